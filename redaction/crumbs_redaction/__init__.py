@@ -1,0 +1,1 @@
+"""Values in, masked values out."""
