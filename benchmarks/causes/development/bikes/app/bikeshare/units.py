@@ -1,0 +1,2 @@
+def kilometres(metres):
+    return round(metres / 1000, 2)

@@ -1,0 +1,1 @@
+"""An evening school: courses, lessons, enrolments and quizzes."""

@@ -1,0 +1,5 @@
+from .models import Course
+
+
+def listed_courses():
+    return Course.objects.exclude(state="draft")

@@ -1,0 +1,1 @@
+"""Time tracking and invoicing for an agency."""
