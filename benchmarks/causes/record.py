@@ -54,6 +54,11 @@ def record(root: Path, set_name: str, tools: list[str], only: str) -> Recording:
     return recording
 
 
+def _bytecode_cache(root: Path) -> dict[str, str]:
+    """Compiling the frameworks again at each start would take most of the run."""
+    return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(root / "bytecode")}
+
+
 def _drive(source: Path, suite: Suite, scenarios: list[Scenario], tool: Tool, folder: Path) -> list[Case]:
     checkout = folder / "repository"
     repository.create(source, checkout)
@@ -62,7 +67,7 @@ def _drive(source: Path, suite: Suite, scenarios: list[Scenario], tool: Tool, fo
         attachment.output.touch()
     with contextlib.ExitStack() as stack:
         partner = stack.enter_context(contextlib.closing(Partner()))
-        variables = {"PARTNER_URL": partner.url}
+        variables = {"PARTNER_URL": partner.url, **_bytecode_cache(folder.parent.parent)}
         if suite.setup:
             setup = [sys.executable, *shlex.split(suite.setup)]
             subprocess.run(setup, cwd=checkout, env=environment(**variables), check=True, stdout=subprocess.DEVNULL)

@@ -15,4 +15,5 @@ class FileTransport(Transport):
                 file.write(json.dumps(event, separators=(",", ":"), ensure_ascii=False) + "\n")
 
 
-sentry_sdk.init(dsn="http://local@127.0.0.1/1", transport=FileTransport, server_name="benchmark")
+# The host is never called. It must not be the loopback address: the SDK leaves no breadcrumb for calls to its own host.
+sentry_sdk.init(dsn="http://local@sentry.invalid/1", transport=FileTransport, server_name="benchmark")
