@@ -2,8 +2,16 @@
 
 import hashlib
 import re
+from dataclasses import dataclass
 
-Fact = str | re.Pattern[str]
+
+@dataclass(frozen=True)
+class _Described:
+    pattern: str
+    description: str
+
+
+Fact = str | re.Pattern[str] | _Described
 
 NULL = re.compile(r"\b(?:null|none|nulled)\b")
 NO_ROWS = re.compile(
@@ -16,25 +24,28 @@ DURATION = re.compile(r"\d ?m?s\b|\bduration\w*\W{1,4}\d")
 
 def either(*facts: Fact) -> Fact:
     """Any one of the facts."""
-    return re.compile("|".join(_source(fact) for fact in facts))
+    return _Described("|".join(map(_source, facts)), f"({' or '.join(map(describe, facts))})")
 
 
 def near(one: Fact, other: Fact, within: int = 160) -> Fact:
     """Both facts, in either order, at most `within` characters apart."""
     first, second = _source(one), _source(other)
-    return re.compile(rf"{first}[\s\S]{{0,{within}}}?{second}|{second}[\s\S]{{0,{within}}}?{first}")
+    gap = rf"[\s\S]{{0,{within}}}?"
+    description = f"{describe(one)} within {within} characters of {describe(other)}"
+    return _Described(f"{first}{gap}{second}|{second}{gap}{first}", description)
 
 
 def route(request: str) -> Fact:
     """A method and path such as `PUT /depots/*`, where `*` is a segment's value or its placeholder."""
     method, path = request.split()
     segments = (r"[^/\s,]++" if segment == "*" else re.escape(segment) for segment in path.strip("/").split("/"))
-    return re.compile(rf"\b{method}\b.{{1,40}}?\b{'/'.join(segments)}(?!/?\w)")
+    return _Described(rf"\b{method}\b.{{1,40}}?\b{'/'.join(segments)}(?!/?\w)", request)
 
 
 def labelled(label: str) -> Fact:
     """A citation, by its trace id, of the request that was sent with this `label`."""
-    return re.compile(trace_id_of(label)[:8])
+    prefix = trace_id_of(label)[:8]
+    return _Described(prefix, f"request {prefix}")
 
 
 def trace_id_of(label: str) -> str:
@@ -46,7 +57,9 @@ def holds(fact: Fact, text: str) -> bool:
 
 
 def describe(fact: Fact) -> str:
-    return fact if isinstance(fact, str) else fact.pattern
+    if isinstance(fact, _Described):
+        return fact.description
+    return repr(fact) if isinstance(fact, str) else f"/{fact.pattern}/"
 
 
 def _source(fact: Fact) -> str:
