@@ -1,18 +1,32 @@
 """The public entry point."""
 
-import hmac
 import os
-import re
 from collections.abc import Iterable
 from typing import Any
 
-_SECRET_KEY = re.compile(r"(?i)(password|passwd|secret|token|api[-_]?key|authorization|cookie|password_hash)$")
-_ASSIGNED = re.compile(r"(?i)((?:password|secret|token|api_key)=)[^\s&<]+")
-_EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}\.[a-z]{2,20}")
+from crumbs_redaction import _presidio
+from crumbs_redaction._errors import RedactionConfigError
+from crumbs_redaction._fields import Fields, spell
+from crumbs_redaction._masks import FAILED, encode
+from crumbs_redaction._text.scanner import Scanner
+from crumbs_redaction._verdicts import Verdicts
+from crumbs_redaction._walk import Walk
 
 
 class Redactor:
-    """Masks secrets and personal data."""
+    """Masks secrets and personal data in JSON-like values. Threads may share one.
+
+    Args:
+        key: Keys the digest in masks such as `<email:3fa9c21b07de>`. The default is `$CRUMBS_KEY`, or else a random
+            key, with which masks agree only within this instance.
+        keys: More names of fields that hold secrets, in any spelling.
+        patterns: Regular expressions in RE2's syntax. A match, or its group named `secret`, is masked.
+        exempt_keys: Names of fields whose values are kept as they are.
+        names: Also look for people's names in free text. This is slow, and needs spaCy's `en_core_web_sm`.
+
+    Raises:
+        RedactionConfigError: A setting has the wrong type, a pattern is not valid, or the model is not installed.
+    """
 
     def __init__(
         self,
@@ -23,21 +37,51 @@ class Redactor:
         exempt_keys: Iterable[str] = (),
         names: bool = False,
     ) -> None:
-        key = key or os.environ.get("CRUMBS_KEY") or os.urandom(32)
-        self._key = key.encode() if isinstance(key, str) else key
-
-    def preload(self) -> None:
-        """Load the recognizers now."""
+        if key is None:
+            key = os.environ.get("CRUMBS_KEY") or os.urandom(32)
+        if not isinstance(key, bytes | str) or not key:
+            raise RedactionConfigError("key must be bytes or a string, and not empty.")
+        if not isinstance(names, bool):
+            raise RedactionConfigError(f"names must be true or false, not {names!r}.")
+        key = encode(key) if isinstance(key, str) else key
+        fields = Fields(_field_names("keys", keys), _field_names("exempt_keys", exempt_keys))
+        self._names = _presidio.NameFinder() if names else None
+        self._verdicts = Verdicts(key, fields, Scanner(key, fields, _strings("patterns", patterns), self._names))
 
     def redact(self, value: Any, *, known: dict[str, str] | None = None) -> Any:
-        """Return a masked copy of `value`."""
-        if isinstance(value, dict):
-            return {k: "<secret>" if v and _SECRET_KEY.search(str(k)) else self.redact(v) for k, v in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.redact(item) for item in value]
-        if isinstance(value, str):
-            return _EMAIL.sub(self._email, _ASSIGNED.sub(r"\1<secret>", value))
-        return value
+        """Return a masked copy of `value`. Never raises: what cannot be redacted becomes a `<dropped: ...>` marker.
 
-    def _email(self, match: re.Match[str]) -> str:
-        return f"<email:{hmac.digest(self._key, match[0].lower().encode(), 'sha256').hex()[:12]}>"
+        Args:
+            value: Dictionaries, lists, tuples, strings, bytes, numbers, booleans and None, nested in any way.
+            known: The memory of one recording: pass the same dictionary, empty at first, with each of its values.
+                What was masked because of its key is then also masked where it recurs without one. It holds up to 512
+                values in the clear, so never store it, and let one thread use it at a time.
+        """
+        try:
+            return Walk(self._verdicts, {} if known is None else known).run(value)
+        except Exception:
+            return FAILED
+
+    def preload(self) -> None:
+        """Import Presidio now (about a second), so that the first value that needs it does not wait."""
+        _presidio.load()
+        if self._names:
+            self._names.load()
+
+
+def _strings(setting: str, given: Iterable[str]) -> list[str]:
+    if isinstance(given, str | bytes | dict) or not isinstance(given, Iterable):
+        raise RedactionConfigError(f'{setting} must be a list of strings, such as ["a", "b"], not {given!r}.')
+    strings = list(given)
+    for item in strings:
+        if not isinstance(item, str):
+            raise RedactionConfigError(f"{setting} must hold only strings, not {item!r}.")
+    return strings
+
+
+def _field_names(setting: str, given: Iterable[str]) -> list[str]:
+    names = _strings(setting, given)
+    for name in names:
+        if not spell(name) or "*" in name:
+            raise RedactionConfigError(f'{setting}: {name!r} is not a field\'s name. Give one such as "member_code".')
+    return names

@@ -1,0 +1,32 @@
+"""What a field can hold."""
+
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """What a key or a detector says about a value. A personal kind's value is the label in its mask."""
+
+    PASSWORD = "password"  # any text at all may be one
+    TOKEN = "token"  # a secret too, but the word has other senses in code and prose
+    OPAQUE = "opaque"  # a secret only if it looks random: `signature`, `widget_key`
+
+    EMAIL = "email"
+    PHONE = "phone"
+    CARD = "card"
+    IBAN = "iban"
+    ACCOUNT = "account"
+    NATIONAL_ID = "national_id"
+    NAME = "name"
+    ADDRESS = "address"
+    BIRTH_DATE = "birth_date"
+
+    NAME_IF_PERSON = "name?"  # a bare `name`
+    ADDRESS_IF_PERSON = "city?"
+    PERSON = "person"  # `customer`, `users`: what it holds describes a person
+    ID = "id"  # digits here are no card number
+    EXEMPT = "exempt"
+
+
+SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.OPAQUE})
+IF_PERSON = {Kind.NAME_IF_PERSON: Kind.NAME, Kind.ADDRESS_IF_PERSON: Kind.ADDRESS}
+SENSITIVE = frozenset(Kind) - {*IF_PERSON, Kind.PERSON, Kind.ID, Kind.EXEMPT}

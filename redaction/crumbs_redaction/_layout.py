@@ -1,0 +1,69 @@
+"""Reads the keys of one dictionary together: what do they say about each other's values?"""
+
+from typing import Any, NamedTuple
+
+from crumbs_redaction import _vocabulary as vocabulary
+from crumbs_redaction._fields import Fields, last_word, split_words
+from crumbs_redaction._kinds import IF_PERSON, Kind
+
+_NAMERS = vocabulary.words("name key field column header param parameter attribute property label loc selector")
+_NAMED = vocabulary.words("value values val old new before after input")
+_STATEMENTS = vocabulary.words("statement sql query")
+_TABLES = vocabulary.words("table collection model entity")
+PARAMETERS = vocabulary.words("params parameters args bindings binds values vars")
+ROWS = vocabulary.words("rows row result results records data")
+_PERSONAL = frozenset({Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID, Kind.NAME, Kind.CARD, Kind.IBAN})
+
+
+class Field(NamedTuple):
+    """One key of a dictionary."""
+
+    key: Any
+    name: str  # the key as text
+    word: str  # its last word
+    kind: Kind | None
+
+
+class Layout(NamedTuple):
+    """What the keys of a dictionary say, whatever their values are."""
+
+    fields: list[Field]
+    about_person: bool
+    about_thing: bool
+    namers: list[Any]  # keys whose value names the field that another holds: {"name": "cookie", "value": ...}
+    named: frozenset[Any]
+    statement: Any  # the keys that hold SQL, a table's name and a list of columns, or None
+    table: Any
+    columns: Any
+    plain: bool  # none of the above applies
+
+
+def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
+    """Return the layout of a dictionary with these keys."""
+    read = []
+    for key in keys:
+        name = key if isinstance(key, str) else key.decode("latin-1") if isinstance(key, bytes) else ""
+        read.append(Field(key, name, last_word(name), fields.kind(name)))
+    kinds = {field.kind for field in read}
+    words = {field.word for field in read}
+    postal = any(field.kind is Kind.ADDRESS and field.word not in ("address", "addr") for field in read)
+    named = frozenset(field.key for field in read if field.word in _NAMED)
+    namers = [field.key for field in read if field.name.lower() in _NAMERS] if named else []
+
+    def holding(nouns: frozenset[str]) -> Any:
+        return next((field.key for field in read if nouns.intersection(split_words(field.name)[-2:])), None)
+
+    statement = holding(_STATEMENTS) if words & (PARAMETERS | ROWS) else None
+    table = next((field.key for field in read if field.word in _TABLES), None)
+    columns = "columns" if "columns" in keys and words & ROWS else None
+    return Layout(
+        fields=read,
+        about_person=bool(kinds & IF_PERSON.keys()) and bool(kinds & _PERSONAL or postal or "password" in words),
+        about_thing=bool(words & vocabulary.THINGS),
+        namers=namers,
+        named=named,
+        statement=statement,
+        table=table,
+        columns=columns,
+        plain=not namers and statement is None and table is None and columns is None,
+    )

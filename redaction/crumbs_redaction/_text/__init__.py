@@ -1,0 +1,1 @@
+"""Detectors for what is sensitive inside a string."""

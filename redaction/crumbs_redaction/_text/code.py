@@ -1,0 +1,67 @@
+"""Tells a value that is written out from code that only refers to one."""
+
+import re
+
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import SENSITIVE
+from crumbs_redaction._vocabulary import words
+
+_PLACEHOLDER = re.compile(
+    r"""\$\{.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_][A-Za-z_.:]*|\$\d{1,3}(?:::\w+)?|%[A-Z_]+%|\#\{.*|\{\{.*|<%.*
+    |\{[\w.!:\[\]'"()]*\}?|(?:%[srdv]|%\(\w+\)?s?|\?\d*)(?:::\w+)?
+    |[:@][a-z_]+(?:_\d+)?|[:@]p?\d{1,3}|<[\w -]+>?|[xX]{4,}""",
+    re.VERBOSE | re.DOTALL,
+)
+_EXPRESSION = re.compile(
+    r"[&*!$@(]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?P<call>!?\(|\[|<[A-Za-z(&])?",
+)
+NOTHING = words("none null nil undefined true false nan yes no on off")
+# Types, keywords and everyday variables.
+_CODE = words("""
+    str string int integer number bool boolean bytes any object optional text varchar char dict list map array void
+    unknown never float date datetime new await async function lambda not self this typeof require import default
+    value val data raw result input hashed hash arg args param params body row config env other user item form
+    pw pwd pass tok key mut match if else return yield
+""")
+_PROSE = words("""
+    a an the is are was be to for of in and or it its you your must should cannot can does did do has have will may
+    required invalid missing expired incorrect wrong empty set unset ok error failed failure denied permission found
+    provided valid enabled disabled changed updated reset too at please enter unexpected expected unable could bad
+    malformed revoked rejected accepted success skipped ignored sent read write use using see all only
+    flag option argument
+""")
+
+
+def is_placeholder(value: str) -> bool:
+    """Tell whether `value` stands for a value: `${TOKEN}`, `{password}`, `%s`, `:name`, `<your key>`."""
+    return bool(_PLACEHOLDER.fullmatch(value))
+
+
+def is_common(word: str) -> bool:
+    """Tell whether `word` is a type, a keyword or a word of prose."""
+    return word.lower().rstrip(".:!?") in _CODE or is_prose(word)
+
+
+def is_prose(word: str) -> bool:
+    """Tell whether `word` is one that messages are made of."""
+    return word.lower().rstrip(".:!?") in _PROSE
+
+
+def is_call(value: str) -> bool:
+    """Tell whether `value` begins a call, a subscript or a generic type."""
+    match = _EXPRESSION.match(value)
+    return bool(match and match["call"] and not re.search(r"\d[A-Za-z]+\d|^[^.]*[a-z]\d+[(\[]\w+$", value[:60]))
+
+
+def is_reference(value: str, fields: Fields) -> bool:
+    """Tell whether `value` reads as a variable or an attribute."""
+    value = value.rstrip("?!:")
+    if not _EXPRESSION.fullmatch(value) or re.search(r"\d[A-Za-z]|\d{3}", re.sub(r"(?i)oauth2|b64|s3", "", value)):
+        return False
+    if re.search(r"\.|::|->|^[&*$@(]", value):
+        return True
+    if any(map(str.isdigit, value)):
+        return False
+    return (
+        len(value) < 3 or is_common(value) or fields.kind(value) in SENSITIVE or bool(re.search("_|[a-z][A-Z]", value))
+    )

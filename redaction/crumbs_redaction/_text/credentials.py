@@ -1,0 +1,144 @@
+"""Secrets that their own form, or the command around them, gives away."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import Kind
+from crumbs_redaction._shapes import is_hidden, looks_random
+from crumbs_redaction._text.code import is_placeholder
+from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+
+_VENDOR_KEYS = r"""
+    [sr]k_(?:live|test|prod)_[A-Za-z0-9]{6,} whsec_[A-Za-z0-9+/=]{12,} (?:pi|seti)_[A-Za-z0-9]{8,40}_secret_\w{8,}
+    sk-[\w-]{16,} gsk_[A-Za-z0-9]{30,} xai-[A-Za-z0-9]{30,} pplx-[A-Za-z0-9]{30,} hf_[A-Za-z0-9]{28,} r8_\w{30,}
+    gh[pousr]_[A-Za-z0-9]{16,} github_pat_\w{20,} gl(?:pat|rt|dt|ptt)-[\w-]{16,} ATATT[\w=-]{30,}
+    (?:AKIA|ASIA)[A-Z0-9]{16}\b AIza[\w-]{30,} ya29\.[\w.-]{20,} GOCSPX-[\w-]{20,}
+    xox[a-z]-[A-Za-z0-9-]{10,} xapp-\d-[A-Za-z0-9-]{10,} SG\.[\w-]{16,}\.[\w-]{16,} key-[0-9a-f]{32}\b
+    npm_[A-Za-z0-9]{30,} pypi-AgE[\w-]{20,} rubygems_[0-9a-f]{40,} dckr_pat_[\w-]{20,} do[opr]_v1_[0-9a-f]{40,}
+    shp(?:at|ca|pa|ss)_[0-9a-fA-F]{30,} sq0(?:atp|csp)-[\w-]{20,} hv[sb]\.[\w-]{20,} dapi[0-9a-f]{32}
+    lin_api_\w{30,} ntn_\w{30,} sntry[su]_[\w+/=]{30,} glsa_\w{30,} PMAK-[\w-]{40,} sbp_[0-9a-f]{40} lsv2_\w{30,}
+    tskey-[\w-]{20,} AGE-SECRET-KEY-1\w{40,} \d{8,10}:AA[\w-]{32,}
+    eyJ[\w-]{8,}\.[\w.-]* eyJ(?:hbGci|0eXAi|raWQi)[\w.-]*
+    \$2[abxy]\$\d\d\$[\w./]{20,} \$(?:argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])\$[\w$=,+/.]{20,}
+    pbkdf2[_:]sha\d+[$:][\w$+/=]{16,} scrypt:\d+:\d+:\d+\$[\w$]{16,}
+"""
+_ESCAPE_OR_COLOUR = re.compile(rb"(?:\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2}|/bot)$")
+
+
+def _vendor_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    for start, end in hits:
+        if data[start - 1 : start].isalnum() and not _ESCAPE_OR_COLOUR.search(before(data, start, 12)):
+            continue
+        key = text_of(data[start:end]).rstrip(".")
+        if key.startswith("sk-") and not re.search(r"[A-Z]|\d[a-z]|[a-z]\d|\w{20}", key):  # a slug or a CSS class
+            continue
+        yield Span(start, start + len(key), Kind.TOKEN, key)
+
+
+# Lines of base64, which a size cap may have cut, and which a log, a diff or a string literal may have prefixed.
+_PEM_BODY = re.compile(
+    rb"""(?:(?:[\s"'+,>#*|-]|\\+[nr"]|\d{1,6}(?:\t|\xe2\x86\x92)){1,80}+
+    (?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,80}|[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++\Z))*+""",
+    re.VERBOSE,
+)
+_PEM_END = re.compile(rb"-----(END|BEGIN) [A-Z0-9 ]{0,40}-----")
+
+
+def _private_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    done = 0
+    for start, end in hits:
+        if start < done:
+            continue
+        closing = _PEM_END.search(data, end, end + 20_000)
+        if closing and closing[1] == b"END" and re.search(rb"[\w+/]{16}|\A\s+\S+\s+\Z", data[end : closing.start()]):
+            done = closing.end()
+        elif (body := _PEM_BODY.match(data, end)) and body.end() > end:
+            done = body.end()
+        else:
+            continue
+        yield Span(start, done, Kind.TOKEN, "")
+
+
+_USERINFO = re.compile(
+    rb"""://(?P<user>[^\s/:?#"'<>\\]{0,200})(?::(?P<password>[^\s"'<>\\]{1,400}))?@(?=[\w\[$({%/])"""
+)
+_PORT = re.compile(rb"(?:\d{1,5}|\$?\{\w+\})[/?#,]")
+
+
+def _userinfo(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    for start, _ in hits:
+        if not (match := _USERINFO.match(data, start)):
+            continue
+        if (password := match["password"]) and not _PORT.match(password):
+            # A password may hold a raw "@", and so may the path or the query after the host.
+            password = re.split(rb"@[^@/?]*[/?]", password, maxsplit=1)[0]
+            value = text_of(password)
+            if not is_placeholder(value) and not is_hidden(value):
+                at = match.start("password")
+                yield Span(at, at + len(password), Kind.PASSWORD, unquote(value), looks_random(value, 5))
+        if looks_random(user := text_of(match["user"]), 20):
+            yield Span(*match.span("user"), Kind.TOKEN, user, True)
+
+
+def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rule:
+    """Make a rule for a secret that matches `value` and follows `lead`, which starts where `gate` does."""
+    pattern = re.compile(f"{lead}(?P<value>{value})".encode())
+
+    def find(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+        done = 0
+        for start, _ in hits:
+            if start >= done and (match := pattern.match(data, start)):
+                begin, done = match.span("value")
+                quoted = match["value"][0] in b"\"'"
+                secret = text_of(data[begin + quoted : done - quoted])
+                if is_placeholder(secret) or is_hidden(secret):
+                    continue
+                if not shortest_random or looks_random(secret, shortest_random) or _is_mixed(secret, shortest_random):
+                    yield Span(begin + quoted, done - quoted, Kind.PASSWORD, secret, looks_random(secret, 5))
+
+    return Rule(gate, find)
+
+
+def _is_mixed(value: str, shortest: int) -> bool:
+    return len(value) >= shortest and bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]", value))
+
+
+_ARGUMENT = r"""'[^'\n]{1,200}'|"[^"\n]{1,200}"|[^\s"'\\;|&<-][^\s"'\\;|&]*+"""
+_ON_THE_LINE = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
+_WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/"
+_SQL_PASSWORD = r"(?i:(?:identified (?:with \w{1,40} )?by|password) )"
+
+RULES = [
+    Rule("|".join(_VENDOR_KEYS.split()), _vendor_keys),
+    Rule(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _private_keys),
+    Rule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
+    _after(r"(?i:bearer) [\w.~+/=-]{6}", r"(?i:bearer) ", r"[\w~+/=-]++(?:\.[\w~+/=-]++)*+", shortest_random=6),
+    _after(r"Basic [A-Za-z0-9+/]{11}", "Basic ", r"[A-Za-z0-9+/]++=*+", shortest_random=12),
+    _after(_WEBHOOKS, f"(?:{_WEBHOOKS})", r"[\w/-]{16,}+"),
+    _after(
+        r"\s(?:-u|-U|--user|--proxy-user|--auth)[ =]?\\?[\"']?[\w.@+$-]*:",
+        r"\s[-a-zU]{2,12}?[ =]?\\?[\"']?(?!\d+:\d|root:root\b|\w+://)[\w.@+$-]{0,100}:(?!/)",
+        r"""[^\s"'\\<]++""",
+    ),
+    _after(r"\b(?:mysql|mariadb)(?:dump|admin)? ", rf"\w+{_ON_THE_LINE} -p", _ARGUMENT),
+    _after(r"\b(?:sshpass|(?:docker|podman|az|registry) login|mongosh) ", rf"\w+{_ON_THE_LINE} -p ?", _ARGUMENT),
+    _after(r"\bredis-cli ", rf"\w+{_ON_THE_LINE} (?:-a|AUTH) ", _ARGUMENT),
+    _after(r"\bcurl [^\n]*? -b ", rf"curl{_ON_THE_LINE} -b (?=\S*=)", _ARGUMENT),
+    _after(r"\becho [^\n|]*\| ?(?:sudo -S|[^\n|]*--password-stdin)", "echo (?:-n )?", _ARGUMENT),
+    _after(_SQL_PASSWORD + "'", _SQL_PASSWORD + r"(?='[^\s']+'(?:;|\s*$|\s+[A-Z]{2}|\\?\"))", r"'[^'\n]{1,200}'"),
+    _after(r"\blogin \S+\s+password ", r"login \S{1,100}\s{1,20}password ", r"\S++", shortest_random=4),
+    _after(
+        r"(?i)(?:password|passphrase|api key|secret key|token) (?:(?:is|was|to|of):? )?[\"'`]?[^\s\d]*\d",
+        r"(?i:(?:password|passphrase|api key|secret key|token(?= (?:is|was) | [\"'`]?[\w-]{16})) "
+        r"(?:(?:is|was|to|of):? )?)[\"'`]?(?!\S{0,200}(?:[=/(\[]|\.[a-z]{2,4}\b))",
+        r"""[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)]""",
+        shortest_random=6,
+    ),
+    _after(
+        r"\b(?i:auth) ?= ?\(|BasicAuth\(|\.login\(",
+        r"""[^(]{1,10}\( ?(?:"[^"\n]{0,80}"|'[^'\n]{0,80}'|[\w.]{1,40}), ?""",
+        r"""'[^'\n]{1,200}'|"[^"\n]{1,200}\"""",
+    ),
+]

@@ -1,0 +1,154 @@
+"""Values that their column gives away: in SQL, in databases' error messages, and in CSV and printed tables."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_redaction._fields import Fields, is_person
+from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._sql import Statement, read_statement
+from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.values import items, literal, string_end
+
+_STATEMENT = (
+    r"(?i:\b(?:(?:insert|replace)(?: or \w+| ignore)? into\s|update\s+\S+\s+set\s|delete\s+from\s"
+    r"|from\s+\S+\s+(?:(?:as )?\w+\s+)?(?:where|(?:inner |left |outer )*join)\s))"
+)
+_STATEMENT_END = re.compile(rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z""")
+
+
+def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    done = stop = 0
+    for start, _ in hits:
+        if start < done:
+            continue
+        if start >= stop:
+            stop = _statement_end(data, start)
+        statement = read_statement(data, fields, start, stop)
+        done = statement.end
+        for begin, end, kind in statement.literals:
+            # In `"... = '" + name + "'"` the literal is code.
+            if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
+                yield from literal(data, begin, end, kind)
+
+
+def _statement_end(data: bytes, start: int) -> int:
+    """Return where the SQL ends within the code or the log around it."""
+    position = quotes = double_quotes = 0
+    for match in _STATEMENT_END.finditer(data, start):
+        stretch = data[position or start : match.start()]
+        quotes += stretch.count(b"'")
+        double_quotes += stretch.count(b'"') + stretch.count(b"`")
+        position = match.start()
+        closes_name = match[0][:1] in b'"`' and double_quotes % 2
+        if match[0] == b"\n\n" or not (quotes % 2 or closes_name):
+            return position
+    return len(data)
+
+
+def _logged_parameters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find SQLAlchemy's `[SQL: ...]` and `[parameters: ...]`."""
+    done = 0
+    for start, end in hits:
+        opening = data.rfind(b"[SQL: ", done, start)
+        done = end
+        if opening >= 0:
+            statement = read_statement(data[opening + 6 : start].replace(b"\\n", b" "), fields)
+            following = data.find(b"[SQL: ", end)
+            yield from _bound(data, end - 1, (len(data) if following < 0 else following) - end, statement)
+
+
+def _bound(data: bytes, start: int, limit: int, statement: Statement) -> Iterator[Span]:
+    row_depth = 2 if data[start : start + 1] == b"[" else 1
+    depth = position = 0
+    name, previous = "", ""
+    for sort, begin, end in items(data, start, limit):
+        depth += (sort == "open") - (sort == "close")
+        if sort == "open" and depth == row_depth:
+            position = -1
+        elif sort == "key":
+            name = text_of(data[begin:end])
+        elif sort != "close" and depth - (sort == "open") == row_depth:
+            # In b'...' and Decimal('1') a word and what follows it are one value.
+            position += not (previous == "word" and before(data, begin - (sort == "string"), 1).isalnum())
+            kind = statement.parameters.get(name or position)
+            if kind and sort in ("string", "number"):
+                yield from literal(data, begin, end, kind)
+        previous = sort
+
+
+_KEY_DETAIL = re.compile(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
+_DUPLICATE = re.compile(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})'")
+_REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
+
+
+def _sensitive(name: bytes, fields: Fields, person: bool = False) -> Kind | None:
+    kind = fields.kind(text_of(name))
+    return kind if kind in SENSITIVE or (person and kind in IF_PERSON) else None
+
+
+def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the values that PostgreSQL, MySQL and pydantic quote in their errors."""
+    for start, end in hits:
+        if match := _KEY_DETAIL.match(data, start):
+            table = re.search(rb'constraint "([a-z]+)_', before(data, start, 120))
+            person = bool(table and is_person(text_of(table[1])))
+            columns = [_sensitive(name.replace(b"::text", b""), fields, person) for name in match[1].split(b", ")]
+            position = match.start(2)
+            for kind, value in zip(columns, match[2].split(b", ", len(columns) - 1), strict=False):
+                if kind:
+                    yield from literal(data, position, position + len(value), kind)
+                position += len(value) + 2
+        elif match := _DUPLICATE.match(data, start):
+            column = re.sub(rb"(?i)_(?:unique|key|idx|uniq)$", b"", match[2])
+            if kind := _sensitive(column, fields) or _sensitive(match[2], fields):
+                yield from literal(data, *match.span(1), kind)
+        elif data.startswith(b"input_value=", start):
+            lines = before(data, end - 1, 400).split(b"\n")[-2:]
+            if (match := _REJECTED_INPUT.match(b"\n".join(lines))) and (kind := _sensitive(match[1], fields)):
+                yield from literal(data, end, string_end(data, end, data[end - 1 : end]), kind)
+
+
+_HEADING = r"""[ ]*"?[A-Za-z][\w -]*"?[ ]*"""
+_CELLS = {
+    separator: re.compile(rb' *+(?:"((?:[^"]|"")*+)"|([^%s]*+)) *+(?:%s|\Z)' % ((re.escape(separator),) * 2))
+    for separator in (b",", b"\t", b"|")
+}
+
+
+def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the rows under a line of column names."""
+    done = 0
+    for start, end in hits:
+        if start < done:
+            continue
+        heading = data[start:end].rstrip(b"\r\n")
+        separator = next(separator for separator in (b"|", b"\t", b",") if separator in heading)
+        names = heading.split(separator)
+        if separator == b"," and (b", " in heading or heading.startswith(b" ")):
+            continue  # a list of names in code
+        kinds = [_sensitive(name, fields) for name in names]
+        if Kind.EMAIL in kinds or Kind.PHONE in kinds:
+            kinds = [_sensitive(name, fields, person=True) for name in names]
+        done = end
+        while any(kinds) and done < len(data):
+            newline = data.find(b"\n", done)
+            line = data[done : len(data) if newline < 0 else newline].rstrip(b"\r")
+            if line.strip(b"-+|: "):
+                if line.count(separator) < len(names) - 1 and newline >= 0:
+                    break
+                for kind, cell in zip(kinds, _CELLS[separator].finditer(line), strict=False):
+                    group = 1 if cell[1] is not None else 2
+                    if kind and separator in line and cell[group].strip().lower() not in (b"null", b"none"):
+                        begin = done + cell.start(group)
+                        yield from literal(data, begin, begin + len(cell[group].rstrip()), kind)
+            elif not line:
+                break
+            done = len(data) if newline < 0 else newline + 1
+
+
+RULES = [
+    Rule(_STATEMENT, _statements),
+    Rule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
+    Rule(r"""Key \(|Duplicate entry '|input_value=["']""", _rejected_values),
+    Rule(rf"(?m:^\|?{_HEADING}(?:[,\t|]{_HEADING})+\|?\r?\n)", _tables),
+]

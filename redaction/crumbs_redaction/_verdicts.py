@@ -1,0 +1,62 @@
+"""Bounded caches of what a `Redactor` has decided. Keys, short values and statements repeat from event to event."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import Kind
+from crumbs_redaction._layout import Layout, read_layout
+from crumbs_redaction._masks import encode
+from crumbs_redaction._sql import Statement, read_statement
+from crumbs_redaction._text.scanner import Scanner
+
+_SHORT = 400
+
+
+class Verdicts:
+    """Each cache is emptied when it is full, which costs less than keeping an order and needs no lock."""
+
+    def __init__(self, key: bytes, fields: Fields, scanner: Scanner) -> None:
+        self.key = key
+        self.fields = fields
+        self.clean: set[str] = set()  # short strings with nothing to mask
+        self._scanner = scanner
+        self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
+        self._statements: dict[str, Statement] = {}
+
+    def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
+        """Scan `text`, and note it if it is short and clean."""
+        result = self._scanner.scan(text)
+        if len(text) <= _SHORT and result[0] == text:
+            if len(self.clean) >= 20_000:
+                self.clean.clear()
+            self.clean.add(text)
+        return result
+
+    def layout(self, keys: tuple[Any, ...]) -> tuple[Layout, str | None]:
+        """Return the layout of these keys and, if they are all short and clean strings, their joined text."""
+        if found := self._layouts.get(keys):
+            return found
+        layout = read_layout(keys, self.fields)
+        if not all(type(key) is str and len(key) <= 120 and self._is_clean(key) for key in keys):
+            return layout, None
+        found = layout, "\0".join(keys)
+        if len(keys) <= 100:
+            if len(self._layouts) >= 1000:
+                self._layouts.clear()
+            self._layouts[keys] = found
+        return found
+
+    def _is_clean(self, text: str) -> bool:
+        return text in self.clean or self.scan(text)[0] == text
+
+    def statement(self, sql: str) -> Statement:
+        """Return what is sensitive in a SQL statement."""
+        if found := self._statements.get(sql):
+            return found
+        found = read_statement(encode(sql), self.fields)
+        if len(sql) <= 10_000:
+            if len(self._statements) >= 500:
+                self._statements.clear()
+            self._statements[sql] = found
+        return found
