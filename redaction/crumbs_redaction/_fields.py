@@ -31,6 +31,11 @@ def last_word(key: str) -> str:
 
 def is_person(name: str) -> bool:
     """Tell whether a table, class or key names people: `users`, `auth_user`, `CustomerCreate`."""
+    return _names_people(name[-_LONGEST_KEY:])
+
+
+@lru_cache(maxsize=1024)
+def _names_people(name: str) -> bool:
     parts = split_words(name)
     if len(parts) > 1 and (parts[-1] in vocabulary.WRAPPERS or parts[-1] in ("create", "update", "dto", "profiles")):
         parts.pop()

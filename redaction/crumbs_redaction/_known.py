@@ -28,7 +28,7 @@ _ORDINARY = vocabulary.words("""
 
 def remember(known: dict[str, str], value: str, kind: Kind, mask: str) -> None:
     """Add `value` to `known`. When that is full, the oldest personal value makes room before any secret does."""
-    if kind in SECRETS:
+    if kind in SECRETS and (" " in value or "=" in value.rstrip("=")):
         for match in _CREDENTIAL.finditer(value, 0, 4096):
             _add(known, match[1] or match[2], mask)
     elif (kind is Kind.EMAIL and "@" in value) or (kind in (Kind.ADDRESS, Kind.BIRTH_DATE) and " " not in value):
@@ -57,7 +57,7 @@ def _is_distinctive(value: str, mask: str) -> bool:
 
 def recurring(known: dict[str, str], text: str) -> list[str]:
     """Return the known values that occur in `text`."""
-    if len(known) < 16 or len(text) < 100_000:
+    if len(known) < 8 or len(text) < 100_000:
         return [value for value in known if value in text]
     values = list(known)
     literals = re2.Set.SearchSet(byte_options())

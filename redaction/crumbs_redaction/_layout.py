@@ -35,7 +35,6 @@ class Layout(NamedTuple):
     statement: Any  # the keys that hold SQL, a table's name and a list of columns, or None
     table: Any
     columns: Any
-    plain: bool  # none of the above applies
 
 
 def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
@@ -65,5 +64,4 @@ def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
         statement=statement,
         table=table,
         columns=columns,
-        plain=not namers and statement is None and table is None and columns is None,
     )

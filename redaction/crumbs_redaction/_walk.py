@@ -18,7 +18,10 @@ from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
+_CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
+_NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
+_NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _FIELD_NAME = re.compile(r"[A-Za-z][\w.-]{0,60}")
 Columns = Mapping[int | str, Kind]
 
@@ -45,7 +48,9 @@ class Walk:
         try:
             if value is None or value is True or value is False:
                 return value
-            if not isinstance(value, dict | list | tuple):
+            if type(value) is str:
+                return self._string(value, kind) if kind else self._text(value)
+            if not isinstance(value, _CONTAINERS):
                 return self._leaf(value, kind)
             if id(value) in self._open:
                 return masks.CYCLE
@@ -69,7 +74,7 @@ class Walk:
             return self._string(value.decode("utf-8", "surrogateescape"), kind).encode("utf-8", "surrogateescape")
         if not isinstance(value, _SCALARS):
             return masks.UNSUPPORTED
-        if kind not in SENSITIVE and not (kind is None and isinstance(value, int) and 10**5 <= value < 10**19):
+        if kind in _NOT_FOR_NUMBERS and not (kind is None and isinstance(value, int) and 10**5 <= value < 10**17):
             return value
         text = str(value)
         masked = self._string(text, kind)
@@ -80,7 +85,7 @@ class Walk:
             return self._text(text)
         if kind is Kind.EXEMPT or (kind is Kind.ID and text.isdigit()):
             return text
-        if not (settled := settle(kind, text)):
+        if kind is Kind.ID or not (settled := settle(kind, text)):
             return self._text(text)
         mask = masks.make_mask(self._verdicts.key, settled, text)
         if kind is not Kind.TOKEN or len(text) >= 6:
@@ -102,23 +107,26 @@ class Walk:
         if key_text is not None:
             self._texts.append(key_text)
         person = person or (layout.about_person and not layout.about_thing)
-        if not layout.plain:
-            person = person or self._is_about_people(value, layout)
+        person = person or (layout.table is not None and self._is_about_people(value, layout))
         named = self._named_kind(value, layout) if layout.namers else None
-        simple = layout.plain and not (outer or person or columns)
+        simple = not (named or outer or person or columns or layout.statement or layout.columns)
         clean, keep = self._clean, self._texts.append
         copy: dict[Any, Any] = {}
         for field, item in zip(layout.fields, value.values(), strict=True):
             key, _, _, kind = field
             if key_text is None and (masked := self._value(key)) != key:
                 key = unused_key(masked, copy, value)
-            if simple and (kind is None or kind is Kind.ID):
-                if type(item) is str and item in clean:
+            if simple and kind in _NO_CONTEXT:  # most fields, so it pays to skip the calls
+                if type(item) is str and item in clean and kind is not Kind.OPAQUE:
                     keep(item)
                     copy[key] = item
-                else:
-                    copy[key] = self._value(item, kind)
-                continue
+                    continue
+                if type(item) is int and (kind or item < 10**5):
+                    copy[key] = item
+                    continue
+                if kind is not Kind.OPAQUE:
+                    copy[key] = self._value(item, None if kind is Kind.NAME_IF_PERSON else kind)
+                    continue
             if named and field.key in layout.named:
                 kind = named
             elif columns and kind is not Kind.EXEMPT and (column := columns.get(field.name.lstrip(":@$"))):
@@ -128,9 +136,7 @@ class Walk:
             else:
                 kind = self._kind_of(field, item, outer, person)
             about_person = kind is Kind.PERSON or (person and field.word in vocabulary.WRAPPERS)
-            copy[key] = self._value(
-                item, kind, about_person, None if layout.plain else self._columns(value, layout, field)
-            )
+            copy[key] = self._value(item, kind, about_person, self._columns(value, layout, field))
         return copy
 
     def _kind_of(self, field: Field, item: Any, outer: Kind | None, person: bool) -> Kind | None:
@@ -166,7 +172,7 @@ class Walk:
 
     def _columns(self, value: dict[Any, Any], layout: Layout, field: Field) -> Columns | None:
         """Return the kinds of the parameters or the rows that `field` holds."""
-        if field.word not in PARAMETERS and field.word not in ROWS:
+        if not (layout.statement or layout.columns) or field.word not in PARAMETERS | ROWS:
             return None
         found: dict[int | str, Kind] = {}
         if layout.statement and isinstance(sql := value[layout.statement], str):

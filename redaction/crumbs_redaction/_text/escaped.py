@@ -4,19 +4,24 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from urllib.parse import unquote_to_bytes
 
-from crumbs_redaction._text.rule import Hits, Span
+from crumbs_redaction._text.rule import Hits, Rule, Span
 
-GATE = r"(?i:%(?:3[ad]|2[02b5]|40|5d)|&(?:quot|#0?3[49]|#x2[27]|#0?64|#x40);|\\u00(?:40|22|26|27|3d))"
+_GATE = r"(?i:%(?:3[ad]|2[02b5]|40|5d)|&(?:quot|#0?3[49]|#x2[27]|#0?64|#x40);|\\u00(?:40|22|26|27|3d))"
 
-_ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}|\+|&(?:quot|amp|lt|gt|#\d{2,3}|#x[0-9a-fA-F]{2});|\\u00[2-7][0-9a-fA-F]")
+_ESCAPE = re.compile(
+    rb"%(?:25){0,2}[0-9A-Fa-f]{2}|\+|&(?:quot|amp|lt|gt|#\d{2,3}|#x[0-9a-fA-F]{2});|\\u00[2-7][0-9a-fA-F]"
+)
 _URL_PART = re.compile(rb"""[^\s"'<>]*+""")
 _MARKUP_PART = re.compile(rb"""[^\n"<>]*+""")
 
 
-def find(data: bytes, hits: Hits, search: Callable[[bytes], list[Span]]) -> Iterator[Span]:
-    """Decode the stretch around each hit, `search` it, and yield what is found at its place in `data`."""
+def rule(search: Callable[[bytes], list[Span]]) -> Rule:
+    """Return a rule that decodes the stretch around each escape, and yields what `search` finds there."""
+    return Rule(_GATE, lambda data, hits, fields: _find(data, hits, search))
+
+
+def _find(data: bytes, hits: Hits, search: Callable[[bytes], list[Span]]) -> Iterator[Span]:
     done = 0
     for hit, _ in hits:
         if hit < done:
@@ -43,7 +48,7 @@ def _decode(raw: bytes, in_url: bool) -> tuple[bytes, list[int], list[int]]:
         if escape == b"+":
             plain += b" " if in_url else b"+"
         elif escape.startswith(b"%"):
-            plain += unquote_to_bytes(escape)
+            plain += bytes.fromhex(escape[-2:].decode())
         elif escape.startswith(b"&"):
             plain += html.unescape(escape.decode()).encode()
         else:

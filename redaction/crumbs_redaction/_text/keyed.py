@@ -213,10 +213,11 @@ def rules(fields: Fields) -> list[Rule]:
         rf"(?i:(?:{'|'.join(endings.split())}{custom})s?(?:[_-]?(?:{same_value}|\d+))*"
         rf"|(?:password|secret|token|api_?key)[_-][\w-]*)"
     )
+    option = rf"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth|cookie|otp|pin|ssn|phone|name{custom})"
     return [
         Rule(rf"{key}(?:{QUOTE}|\]|\*\*|{COLOUR})*[ \t]*(?:[:=]|!=)", _assignments),
         Rule(rf"{key}(?:{QUOTE}, ?b?{QUOTE}|{QUOTE}?,?(?:\s|\\n)+{QUOTE}?[vV]alue|{QUOTE}(?:\s+[\w-]+=|/?>))", _pairs),
-        Rule(rf"{key}(?:>[^<]| [\w:]+=[^<>]*>|><!)", _elements),
+        Rule(rf"{key}(?:>[^<]|><!| [\w:]+=[\"'])", _elements),
         Rule(r"""form-data; name=\\?"[\w.\[\]-]+""", _form_parts),
-        Rule(rf"(?:--|\b(?:ENV|setenv|set|config|global) )[\w.:/-]*?{key} |{key}\({QUOTE}", _options),
+        Rule(rf"(?:--|(?:ENV|setenv|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
     ]

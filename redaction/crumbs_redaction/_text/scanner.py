@@ -1,5 +1,6 @@
 """Runs the detectors over a string and writes the masks."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -12,35 +13,64 @@ from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._masks import MASK_BYTES, decode, encode, make_mask
 from crumbs_redaction._presidio import NameFinder
 from crumbs_redaction._text import credentials, custom, escaped, keyed, personal, tabular
-from crumbs_redaction._text.rule import Hits, Span, byte_options
+from crumbs_redaction._text.rule import Hits, Rule, Span, byte_options
 
-_ENCODING_LAYERS = 2
 _ROUNDS = 5
 
 
+# Hashes, UUIDs, timestamps and single words: most strings that are not in the cache, and nothing for the detectors.
+_PLAIN = re.compile(
+    r"[0-9]{0,40}[a-f][0-9a-f]{0,64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|\d{4}-\d\d-\d\dT[\d:.]{8,18}Z?|[0-9]{1,11}|1[5-7][0-9]{11,17}"
+)
+
+
+class _Gates:
+    """Rules whose gates are all tried in one pass."""
+
+    def __init__(self, rules: list[Rule]) -> None:
+        self._rules = rules
+        self._compiled: dict[int, Any] = {}
+
+    @cached_property
+    def _set(self) -> Any:
+        gates = re2.Set.SearchSet(byte_options())
+        # RE2 reports its own failure as "no match", so the last gate is one that always matches.
+        for gate in (*(rule.gate for rule in self._rules), "^"):
+            gates.Add(gate.encode("latin-1"))
+        gates.Compile()
+        return gates
+
+    def opened(self, data: bytes) -> list[tuple[Rule, Hits]]:
+        """Return the rules whose gates match, each with the places."""
+        indexes = self._set.Match(data) or range(len(self._rules) + 1)
+        if len(indexes) == 1:
+            return []
+        return [(self._rules[index], self._hits(index, data)) for index in sorted(indexes)[:-1]]
+
+    def _hits(self, index: int, data: bytes) -> Hits:
+        if index not in self._compiled:
+            self._compiled[index] = re2.compile(self._rules[index].gate.encode("latin-1"), byte_options())
+        return (match.span() for match in self._compiled[index].finditer(data))
+
+
 class Scanner:
-    """Masks what is sensitive inside text. One pass of all gates at once clears most strings."""
+    """Masks what is sensitive inside text."""
 
     def __init__(self, key: bytes, fields: Fields, patterns: Sequence[str], names: NameFinder | None) -> None:
         self._key = key
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
         self._names = names
-        self._rules = [*credentials.RULES, *keyed.rules(fields), *tabular.RULES, *personal.RULES]
-        self._gates = [gate.encode("latin-1") for gate in (*(rule.gate for rule in self._rules), escaped.GATE)]
-        self._compiled: dict[int, Any] = {}
-
-    @cached_property
-    def _all_gates(self) -> Any:
-        gates = re2.Set.SearchSet(byte_options())
-        # RE2 reports its own failure as "no match", so the last gate is one that always matches.
-        for gate in (*self._gates, b"^"):
-            gates.Add(gate)
-        gates.Compile()
-        return gates
+        # In a single set, the states of these families would multiply, and building them would take most of the time.
+        families = [credentials.RULES + tabular.RULES, keyed.rules(fields), personal.RULES]
+        self._as_written = [_Gates(rules) for rules in families]
+        self._all = [_Gates([*families[0], escaped.rule(self._find_decoded)]), *self._as_written[1:]]
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
         """Return the masked text, and the value, kind and mask of whatever only its key gave away."""
+        if not self._patterns and _PLAIN.fullmatch(text):
+            return text, ()
         data = encode(text)
         spans = self._find(data)
         if not spans:
@@ -61,25 +91,23 @@ class Scanner:
             spans = self._find(data)
         return decode(data), remembered
 
-    def _find(self, data: bytes, layer: int = 0) -> list[Span]:
-        spans: list[Span] = []
-        opened = self._all_gates.Match(data) or range(len(self._gates))
-        if len(opened) > 1:
-            for index in sorted(opened):
-                if index < len(self._rules):
-                    spans += self._rules[index].find(data, self._hits(index, data), self._fields)
-                elif index == len(self._rules) and layer < _ENCODING_LAYERS:
-                    spans += escaped.find(data, self._hits(index, data), lambda plain: self._find(plain, layer + 1))
-        for pattern in self._patterns:
-            spans += custom.find_pattern(data, pattern)
-        if self._names and not layer:
+    def _find(self, data: bytes) -> list[Span]:
+        spans = self._apply(self._all, data)
+        if self._names:
             spans += custom.find_names(data, self._names)
         return spans
 
-    def _hits(self, index: int, data: bytes) -> Hits:
-        if index not in self._compiled:
-            self._compiled[index] = re2.compile(self._gates[index], byte_options())
-        return (match.span() for match in self._compiled[index].finditer(data))
+    def _find_decoded(self, data: bytes) -> list[Span]:
+        return self._apply(self._as_written, data)
+
+    def _apply(self, families: list[_Gates], data: bytes) -> list[Span]:
+        spans: list[Span] = []
+        for gates in families:
+            for rule, hits in gates.opened(data):
+                spans += rule.find(data, hits, self._fields)
+        for pattern in self._patterns:
+            spans += custom.find_pattern(data, pattern)
+        return spans
 
 
 def _resolve(spans: list[Span], data: bytes) -> Iterator[Span]:
