@@ -12,7 +12,7 @@ from typing import Any
 from crumbs_redaction._errors import RedactionConfigError
 
 _MODEL = "en_core_web_sm"
-_PRIVATE_DOMAINS = ("example", "test", "invalid", "internal", "corp", "lan")
+_PRIVATE_DOMAINS = ("example", "test", "invalid", "internal", "corp", "lan", "local")
 _loading = threading.Lock()
 _loaded: dict[str, Any] = {}
 
@@ -41,6 +41,7 @@ def _build() -> dict[str, Any]:
         "card": stock.CreditCardRecognizer(),
         "iban": stock.IbanRecognizer(),
         "possible phone": stock.PhoneRecognizer(supported_regions=("US",), leniency=0),
+        "american phone": stock.PhoneRecognizer(supported_regions=("US",)),
         "national phone": stock.PhoneRecognizer(supported_regions=("GB", "DE", "FR", "IN", "AU", "BR")),
         "us ssn": stock.UsSsnRecognizer(),
         "uk nino": stock.UkNinoRecognizer(),

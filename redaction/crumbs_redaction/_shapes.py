@@ -17,11 +17,13 @@ _COMPLAINT = re.compile(
 )
 _SCHEMES = words("basic bearer digest oauth oauth2 none include omit same-origin")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FILE = re.compile(r"\.[a-z]{2,4}$")
 _RANDOM = re.compile(r"[\w+/=.~%!@#$^&*-]+")
 _LETTER_BY_DIGIT = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 _NUMBER = re.compile(r"(?i)[\d\s()+./*•_-]+(?:(?:x|ext\.?) ?\d+)?")
 _NOT_POSTAL = re.compile(r"(?i)[a-z]+://\S*|\S*[.:/@_]\S*|0x[0-9a-f]+|localhost|\('.*")
+_NOT_A_NAME = re.compile(r"[/@]|^\S*[a-z]{2}\.\w\S*$|^\W*$")  # a path, an address or a dotted identifier
 _NAME = re.compile(r"(?:[^\W\d_]|[ .,'’-]){1,80}")
 _FULL_NAME = re.compile(r"[^\W\d_a-z](?:[^\W\d_A-Z]|['’.-])[\w'’.-]*(?: [^\W\d_a-z][\w'’.-]*){1,3}")
 
@@ -55,13 +57,19 @@ def settle(kind: Kind, value: str) -> Kind | None:
         case Kind.TOKEN:
             fits = value.lower() not in _SCHEMES
         case Kind.OPAQUE:
-            fits = looks_random(value, 12) and not _UUID.fullmatch(value)
+            fits = looks_random(value, 12) and not _UUID.fullmatch(value) and not _FILE.search(value[-6:])
         case Kind.EMAIL:
             # Several addresses, or one with a display name, are left to the detector, which masks each.
             fits = not MASK.search(value) and value.count("@") < 2 and not ("@" in value and " " in value)
             fits = fits and len(value) < 255 and value.count(" ") < 5
         case Kind.PHONE:
-            fits = digits >= 6 and len(value) < 60 and not MASK.search(value) and not _UUID.fullmatch(value)
+            fits = (
+                digits >= 6
+                and len(value) < 60
+                and value[:2] != "0x"
+                and not MASK.search(value)
+                and not _UUID.fullmatch(value)
+            )
         case Kind.CARD:
             fits = digits >= 12 and len(value) < 60 and bool(_NUMBER.fullmatch(value))
         case Kind.IBAN | Kind.ACCOUNT | Kind.NATIONAL_ID:
@@ -71,7 +79,7 @@ def settle(kind: Kind, value: str) -> Kind | None:
         case Kind.ADDRESS:
             fits = not _NOT_POSTAL.fullmatch(value[:200]) and not looks_random(value, 24)
         case Kind.NAME:
-            fits = "/" not in value and "@" not in value and not MASK.search(value)
+            fits = not _NOT_A_NAME.search(value) and not MASK.search(value)
         case Kind.NAME_IF_PERSON:
             return Kind.NAME if _NAME.fullmatch(value) and (" " in value or "." not in value) else None
         case Kind.ADDRESS_IF_PERSON:

@@ -21,7 +21,7 @@ _PHRASES = {
     """,
     Kind.TOKEN: """
         token authorization auth credential cred cookie jwt bearer csrf xsrf pass pw pin
-        jsessionid phpsessid sessid connectsid
+        jsessionid phpsessid sessid connectsid authheader authorizationheader cookieheader
     """,
     Kind.OPAQUE: "key signature sig hmac salt pepper assertion samlresponse pat",
     Kind.EMAIL: "email emailaddress emailaddr mailaddress",
@@ -40,11 +40,11 @@ _PHRASES = {
     """,
     Kind.NAME: """
         firstname lastname fullname middlename givenname familyname surname forename maidenname legalname realname
-        preferredname fname lname cardholder accountholder nameoncard
+        preferredname lname cardholder accountholder nameoncard
     """,
     Kind.ADDRESS: "address addr addressline street streetname housenumber zip zipcode postcode postalcode",
     Kind.BIRTH_DATE: "dob birthdate birthday dateofbirth bornon",
-    Kind.NAME_IF_PERSON: "name displayname nickname",
+    Kind.NAME_IF_PERSON: "name displayname nickname fname",
     Kind.ADDRESS_IF_PERSON: "city town",
 }
 PHRASES = {phrase: kind for kind, text in _PHRASES.items() for phrase in text.split()}
@@ -55,13 +55,13 @@ JOINED = ("password", "passwd", "secret", "apikey", "secretkey", "accesskey", "p
 # After a phrase, these still name the value itself; any other word names something about it.
 SAME_VALUE = words("""
     hash hashed digest value val values raw plain plaintext text str string bytes encrypted enc encoded b base hex pem
-    confirm confirmation repeat again old new current header data json list input param normalized lower
+    confirm confirmation repeat again old new current data json list input param normalized lower
     prod production staging dev test live v
 """)
 ABOUT = words("""
     id ids uuid name names type kind count length len size path file dir url uri endpoint at time date ttl expiry
     expires version ref arn field label prefix format algorithm policy status error message usage limit env var
-    fingerprint pattern regex class method
+    fingerprint pattern regex class method header
 """)
 
 # Before a phrase, these make it a flag, an action or a measure.

@@ -22,6 +22,8 @@ _CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
 _NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
 _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
+_NEVER_SENSITIVE = {float, bool, type(None)}
+_OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
 _FIELD_NAME = re.compile(r"[A-Za-z][\w.-]{0,60}")
 Columns = Mapping[int | str, Kind]
 
@@ -96,7 +98,10 @@ class Walk:
 
     def _text(self, text: str) -> str:
         if text not in self._clean:
-            text, remembered = self._verdicts.scan(text)
+            try:
+                text, remembered = self._verdicts.scan(text)
+            except Exception:
+                return masks.FAILED
             for value, kind, mask in remembered:
                 remember(self._known, value, kind, mask)
         self._texts.append(text)
@@ -117,15 +122,19 @@ class Walk:
             if key_text is None and (masked := self._value(key)) != key:
                 key = unused_key(masked, copy, value)
             if simple and kind in _NO_CONTEXT:  # most fields, so it pays to skip the calls
-                if type(item) is str and item in clean and kind is not Kind.OPAQUE:
+                sort = type(item)
+                if sort is str and item in clean and kind is not _OPAQUE:
                     keep(item)
                     copy[key] = item
                     continue
-                if type(item) is int and (kind or item < 10**5):
+                if sort is str and kind is None:
+                    copy[key] = self._text(item)
+                    continue
+                if sort in _NEVER_SENSITIVE or (sort is int and (kind or item < 10**5)):
                     copy[key] = item
                     continue
-                if kind is not Kind.OPAQUE:
-                    copy[key] = self._value(item, None if kind is Kind.NAME_IF_PERSON else kind)
+                if kind is not _OPAQUE:
+                    copy[key] = self._value(item, None if kind in IF_PERSON else kind)
                     continue
             if named and field.key in layout.named:
                 kind = named

@@ -1,6 +1,7 @@
 """In each case, «marked» parts must be masked and everything else must stay as it is."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -164,6 +165,7 @@ SURVIVORS = [
     '{"password": ["This field is required."], "email": "is already taken"}',
     "SyntaxError: Unexpected token: punc",
     "KeyError: 'password'",
+    'class Token:\n    """One word of the source."""\n',
     "--- PASS: TestLogin (0.01s)",
     "usage: tool [--password PASSWORD] [--token TOKEN]",
     "docker run -u 1000:1000 -p 8080:80 app",
@@ -176,11 +178,16 @@ SURVIVORS = [
     "total 1,234,567.89 took 123.456.7890123 s, +1234567 bytes, v10.15.7",
     f'if line.startswith("{BEGIN}"):',
 ]
+LINES = Path(__file__).with_name("lines.txt").read_text(encoding="utf-8").splitlines()
 
 
-@pytest.mark.parametrize("case", [*URLS, *HEADERS, *DOCUMENTS, *SQL, *COMMANDS, *CODE, *FREE_TEXT, *SURVIVORS])
+@pytest.mark.parametrize("case", [*URLS, *HEADERS, *DOCUMENTS, *SQL, *COMMANDS, *CODE, *FREE_TEXT, *SURVIVORS, *LINES])
 def test_exactly_the_sensitive_parts_are_masked(redact, case):
     masked = redact(re.sub("[«»]", "", case))
 
     assert MASK.sub("█", masked) == MASK.sub("█", re.sub("«[^»]*»", "█", case))
     assert redact(masked) == masked
+
+
+def test_json_stays_valid_when_a_number_is_masked(redact):
+    assert redact('{"pin":1234,"n":1}') == '{"pin":"<secret>","n":1}'

@@ -21,14 +21,14 @@ _CODE = words("""
     str string int integer number bool boolean bytes any object optional text varchar char dict list map array void
     unknown never float date datetime new await async function lambda not self this typeof require import default
     value val data raw result input hashed hash arg args param params body row config env other user item form
-    pw pwd pass tok key mut match if else return yield
+    pw pwd pass tok key mut match if else return yield raise inherit throw
 """)
 _PROSE = words("""
     a an the is are was be to for of in and or it its you your must should cannot can does did do has have will may
     required invalid missing expired incorrect wrong empty set unset ok error failed failure denied permission found
     provided valid enabled disabled changed updated reset too at please enter unexpected expected unable could bad
     malformed revoked rejected accepted success skipped ignored sent read write use using see all only
-    flag option argument
+    flag option argument timeout
 """)
 
 
@@ -56,6 +56,8 @@ def is_call(value: str) -> bool:
 def is_reference(value: str, fields: Fields) -> bool:
     """Tell whether `value` reads as a variable or an attribute."""
     value = value.rstrip("?!:")
+    if re.fullmatch(r"[\w.]*[a-z\d](?:Key|Types)", value):  # Ed25519PrivateKey
+        return True
     if not _EXPRESSION.fullmatch(value) or re.search(r"\d[A-Za-z]|\d{3}", re.sub(r"(?i)oauth2|b64|s3", "", value)):
         return False
     if re.search(r"\.|::|->|^[&*$@(]", value):

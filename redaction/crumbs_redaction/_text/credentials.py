@@ -32,6 +32,8 @@ def _vendor_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         if data[start - 1 : start].isalnum() and not _ESCAPE_OR_COLOUR.search(before(data, start, 12)):
             continue
         key = text_of(data[start:end]).rstrip(".")
+        if key.startswith(("sk-ecdsa-", "sk-ssh-")):  # the names of algorithms
+            continue
         if key.startswith("sk-") and not re.search(r"[A-Z]|\d[a-z]|[a-z]\d|\w{20}", key):  # a slug or a CSS class
             continue
         yield Span(start, start + len(key), Kind.TOKEN, key)
@@ -108,6 +110,8 @@ def _is_mixed(value: str, shortest: int) -> bool:
 _ARGUMENT = r"""'[^'\n]{1,200}'|"[^"\n]{1,200}"|[^\s"'\\;|&<-][^\s"'\\;|&]*+"""
 _ON_THE_LINE = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
 _WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/"
+_ONE_TIME_LINK = r"/(?:reset[_-]?password|password[/_-]reset|reset|(?:verify|confirm)[_-]email|magic[_-]?link)/"
+_ONE_TIME_CODE = r"(?i:(?:(?:verification|security|login|one-time|2fa|reset) code|\botp|\bpin) is:? )"
 _SQL_PASSWORD = r"(?i:(?:identified (?:with \w{1,40} )?by|password) )"
 
 RULES = [
@@ -120,19 +124,26 @@ RULES = [
     _after(
         r"\s(?:-u|-U|--user|--proxy-user|--auth)[ =]?\\?[\"']?[\w.@+$-]*:",
         r"\s[-a-zU]{2,12}?[ =]?\\?[\"']?(?!\d+:\d|root:root\b|\w+://)[\w.@+$-]{0,100}:(?!/)",
-        r"""[^\s"'\\<]++""",
+        r"""(?:[^\s"'\\<]| (?=[^\s"'-]{1,40}["'](?:\s|$)))++""",
     ),
     _after(r"\b(?:mysql|mariadb)(?:dump|admin)? ", rf"\w+{_ON_THE_LINE} -p", _ARGUMENT),
     _after(r"\b(?:sshpass|(?:docker|podman|az|registry) login|mongosh) ", rf"\w+{_ON_THE_LINE} -p ?", _ARGUMENT),
+    _after(r"\b(?:requirepass|masterauth) ", r"\w+ ", _ARGUMENT, shortest_random=4),
+    _after(r"jdbc:oracle:\w+:\w+/", r"[\w:]{1,80}/", r"[^\s@]{1,100}(?=@)"),
+    _after(r":[^\s:@]+@(?:tcp|unix)\(", ":", r"[^\s:@]++"),
+    _after(_ONE_TIME_LINK + r"[\w-]{16}", _ONE_TIME_LINK, r"[\w-]++(?!\.\w)", shortest_random=16),
+    _after(_ONE_TIME_CODE + r"\d{4}", _ONE_TIME_CODE, r"\d{4,8}\b"),
+    _after(r"-pass(?:in|out)? pass:", r"\S+ pass:", _ARGUMENT),
     _after(r"\bredis-cli ", rf"\w+{_ON_THE_LINE} (?:-a|AUTH) ", _ARGUMENT),
     _after(r"\bcurl [^\n]*? -b ", rf"curl{_ON_THE_LINE} -b (?=\S*=)", _ARGUMENT),
     _after(r"\becho [^\n|]*\| ?(?:sudo -S|[^\n|]*--password-stdin)", "echo (?:-n )?", _ARGUMENT),
-    _after(_SQL_PASSWORD + "'", _SQL_PASSWORD + r"(?='[^\s']+'(?:;|\s*$|\s+[A-Z]{2}|\\?\"))", r"'[^'\n]{1,200}'"),
+    _after(_SQL_PASSWORD + "'", _SQL_PASSWORD + r"(?='[^\s',;)+][^\s']{0,200}'(?!\w))", r"'[^'\n]{1,200}'"),
     _after(r"\blogin \S+\s+password ", r"login \S{1,100}\s{1,20}password ", r"\S++", shortest_random=4),
     _after(
-        r"(?i)(?:password|passphrase|api key|secret key|token) (?:(?:is|was|to|of):? )?[\"'`]?[^\s\d]*\d",
-        r"(?i:(?:password|passphrase|api key|secret key|token(?= (?:is|was) | [\"'`]?[\w-]{16})) "
-        r"(?:(?:is|was|to|of):? )?)[\"'`]?(?!\S{0,200}(?:[=/(\[]|\.[a-z]{2,4}\b))",
+        r"(?i)(?:password|passphrase|api key|secret|token) (?:(?:key )?(?:is|was|to|provided):? )?[\"'`]?[^\s\d]*\d",
+        r"(?i:(?:(?:password|passphrase|api key)(?! (?:reset|hash|field|sha|utf|v)\d)|secret(?= (?:key )?(?:is|was))"
+        r"|token(?= (?:is|was) | [\"'`]?[\w-]{16})) (?:(?:key )?(?:is|was|to|provided):? )?)"
+        r"[\"'`]?(?!\S{0,200}(?:[=/(\[]|\.[a-z]{2,4}\b))",
         r"""[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)]""",
         shortest_random=6,
     ),

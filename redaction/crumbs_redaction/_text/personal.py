@@ -140,9 +140,9 @@ def _phones(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             quantity = re.match(rb" ?(?:bytes|[nm]?s)\b", data[end : end + 7])
             is_phone = len(number) > 10 and not quantity and recognizes("possible phone", number.removeprefix("00"))
         else:
-            in_table = re.search(rb"\d[ :,]$", lead)
-            is_phone = len(number) > 10 and not in_table and bool(_NATIONAL.fullmatch(number))
-            is_phone = is_phone and recognizes("national phone", number)
+            in_table = re.search(rb"\d[ :,]$|[+-]$", lead) or re.match(rb" \d", data[end : end + 2])
+            recognizer = "national phone" if _NATIONAL.fullmatch(number) else "american phone"
+            is_phone = len(number) > 10 and not in_table and recognizes(recognizer, number)
         if is_phone:
             yield Span(start, end, Kind.PHONE, number)
 
@@ -199,7 +199,7 @@ RULES = [
         _ibans,
     ),
     Rule(
-        r"\+[1-9](?:[ ().-]{0,2}\d){8}|\(\d{2,5}\) ?\d{3,5}[ .-]\d{3}|(?:(?:00)?1[ .-])?[2-9]\d\d[.-]\d{3}[.-]\d{4}"
+        r"\+[1-9](?:[ ().-]{0,2}\d){8}|\(\d{2,5}\) ?\d{3,5}[ .-]\d{3}|(?:(?:00)?1[ .-])?[2-9]\d\d[ .-]\d{3}[ .-]\d{4}"
         r"|\b0[1-9](?:\d{0,3} \d{2,4} \d\d|\d{1,3}[ -]\d{6}|(?:[.-]\d\d){4}|\d{0,2}-\d{3,4}-\d{4})",
         _phones,
     ),

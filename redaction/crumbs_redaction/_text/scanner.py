@@ -41,6 +41,10 @@ class _Gates:
         gates.Compile()
         return gates
 
+    def all_closed(self, data: bytes) -> bool:
+        """Tell whether no gate matches."""
+        return len(self._set.Match(data) or ()) == 1
+
     def opened(self, data: bytes) -> list[tuple[Rule, Hits]]:
         """Return the rules whose gates match, each with the places."""
         indexes = self._set.Match(data) or range(len(self._rules) + 1)
@@ -66,12 +70,17 @@ class Scanner:
         families = [credentials.RULES + tabular.RULES, keyed.rules(fields), personal.RULES]
         self._as_written = [_Gates(rules) for rules in families]
         self._all = [_Gates([*families[0], escaped.rule(self._find_decoded)]), *self._as_written[1:]]
+        # For a short string, though, a call costs more than its bytes do.
+        self._any = _Gates([*families[0], *families[1], *families[2], escaped.rule(self._find_decoded)])
+        self._short = -1 if patterns or names else 100
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
         """Return the masked text, and the value, kind and mask of whatever only its key gave away."""
         if not self._patterns and _PLAIN.fullmatch(text):
             return text, ()
         data = encode(text)
+        if len(data) <= self._short and self._any.all_closed(data):
+            return text, ()
         spans = self._find(data)
         if not spans:
             return text, ()

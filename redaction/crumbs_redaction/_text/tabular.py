@@ -77,6 +77,7 @@ def _bound(data: bytes, start: int, limit: int, statement: Statement) -> Iterato
 
 
 _KEY_DETAIL = re.compile(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
+_FAILING_ROW = re.compile(rb"Failing row contains \((.{1,2000}?)\)\.")
 _DUPLICATE = re.compile(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})'")
 _REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
 
@@ -102,6 +103,11 @@ def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             column = re.sub(rb"(?i)_(?:unique|key|idx|uniq)$", b"", match[2])
             if kind := _sensitive(column, fields) or _sensitive(match[2], fields):
                 yield from literal(data, *match.span(1), kind)
+        elif match := _FAILING_ROW.match(data, start):
+            table = re.search(rb'relation "(\w+)"', before(data, start, 200))
+            if b"@" in match[1] or (table and is_person(text_of(table[1]))):  # no columns are named
+                for cell in re.finditer(rb"[^, ][^,]*", match[1]):
+                    yield from literal(data, match.start(1) + cell.start(), match.start(1) + cell.end(), Kind.PERSON)
         elif data.startswith(b"input_value=", start):
             lines = before(data, end - 1, 400).split(b"\n")[-2:]
             if (match := _REJECTED_INPUT.match(b"\n".join(lines))) and (kind := _sensitive(match[1], fields)):
@@ -149,6 +155,6 @@ def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 RULES = [
     Rule(_STATEMENT, _statements),
     Rule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
-    Rule(r"""Key \(|Duplicate entry '|input_value=["']""", _rejected_values),
+    Rule(r"""Key \(|Failing row |Duplicate entry '|input_value=["']""", _rejected_values),
     Rule(rf"(?m:^\|?{_HEADING}(?:[,\t|]{_HEADING})+\|?\r?\n)", _tables),
 ]

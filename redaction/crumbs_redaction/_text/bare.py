@@ -1,0 +1,205 @@
+"""Reads an unquoted value that follows a sensitive key in text, where code and prose look much like data."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from crumbs_redaction._fields import Fields, last_word
+from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._masks import MASK_BYTES
+from crumbs_redaction._shapes import looks_random
+from crumbs_redaction._text import code
+from crumbs_redaction._text.rule import Span, before, text_of
+from crumbs_redaction._text.values import SCHEME, Key, literal, match_end
+
+_SAMPLE = 300  # bytes that a verdict rests on; only a value that is masked is read to its end
+_WORD = re.compile(
+    rb"""(?:[^\s"'`\\<\x1b,;&]|[,;&<](?![\w.\[\]%-]{1,40}=|amp;|/|[a-z]+[ />])(?=[^\s"'])|\\[^\snrt"'\\])*+"""
+)
+_FORM_VALUE = re.compile(rb"""[^\s"'`\\<>&\x1b]*+""")
+_LINE = re.compile(rb"""(?:[^\r\n"'\\\x1b]|(?<==)"[^"\r\n]{0,400}"|(?<=\w)'(?=\w))*+""")
+_PHRASE = re.compile(rb"""(?:(?! [\w-]{1,30}[=:]| [-|#(] ?)[^\r\n\t"\\\x1b;<>)}\]&|]){0,120}""")
+_DIGIT_GROUPS = re.compile(rb"[+(]{0,2}\d[\d ().-]{3,30}\d(?![\w:])")
+_LINE_START = re.compile(rb"(?:^|\n|\\n)[ \t+>-]*(?:\d+(?:\t|\xe2\x86\x92) *)?(?:export |ENV |set )?$")
+_LINE_END = re.compile(rb"[ \t]*(?:\Z|[\r\n#\x1b]|\\[nr])")
+_TYPE_OR_VARIABLE = re.compile(r"[.:]|^[a-z]+[A-Z]|(?:Str|String|Bytes|Type|Field|Key)$|^.{1,2}$")
+_FAILED_TO = re.compile(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} $")
+_DATE = re.compile(rb"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|(?:\d\d? \w{3,9}|\w{3,9} \d\d?),? \d{4}")
+_STREET = re.compile(rb"^\d+\w?,? [A-Za-z]|[a-z.] \d+\w?(?:,|$)")
+_SPACED_KINDS = (Kind.NAME, Kind.NAME_IF_PERSON, Kind.ADDRESS, Kind.ADDRESS_IF_PERSON)
+_HEADER = re.compile(rb"[^\r\n']*+")
+_FORM_GOES_ON = re.compile(rb"&[\w.%\[\]-]{1,60}=")
+
+
+def find(data: bytes, start: int, key: Key, fields: Fields) -> Iterator[Span]:
+    """Yield the span of an unquoted value, unless it is code or prose."""
+    if MASK_BYTES.match(data, start):
+        return
+    lead = before(data, key.start, 40)
+    if key.kind is Kind.TOKEN and last_word(key.name) in ("cookie", "authorization"):
+        scheme = SCHEME.match(data, start)
+        if scheme and scheme[0].lower() not in (b"digest ", b"aws4-hmac-sha256 "):
+            end = match_end(_FORM_VALUE, data, scheme.end())
+            if not code.is_common(text_of(data[scheme.end() : end])):
+                yield from literal(data, scheme.end(), end, Kind.PASSWORD)
+            return
+        if scheme or re.match(rb"[\w.%-]{1,80}=[^=\s]", data[start : start + 90]):
+            end = match_end(_HEADER if scheme else _LINE, data, start)
+            yield from literal(data, start, end, key.kind)
+            return
+    end = match_end(_FORM_VALUE, data, start, _SAMPLE)
+    if key.operator == b"=" and (lead.endswith((b"?", b"&", b"&amp;")) or _FORM_GOES_ON.match(data, end)):
+        end = match_end(_FORM_VALUE, data, start) if key.kind in SECRETS else end
+        end = _without_closers(data, start, end)
+        if (value := text_of(data[start:end])).lower() not in code.NOTHING:
+            plus_is_space = key.kind is not Kind.EMAIL or "%" in value
+            yield from literal(data, start, end, key.kind, unquote_plus(value) if plus_is_space else value)
+        return
+    end = _without_closers(data, start, match_end(_WORD, data, start, _SAMPLE))
+    word = text_of(data[start:end])
+    if not word or word.lower().rstrip(".") in code.NOTHING or code.is_placeholder(word):
+        return
+    if key.kind in SECRETS:
+        yield from _bare_secret(data, start, end, key, lead, fields)
+    elif key.kind is Kind.EXEMPT:
+        yield Span(start, end, key.kind, word)
+    elif not code.is_call(word):
+        yield from _bare_personal(data, start, end, key, fields)
+
+
+def _without_closers(data: bytes, start: int, end: int) -> int:
+    """Give back the brackets and the full stop that belong to the text around a value."""
+    head = data[start : min(end, start + _SAMPLE)]
+    closers = b".,:" + bytes(closing for opening, closing in (b"()", b"[]", b"{}", b"<>") if opening not in head)
+    return start + len(data[start:end].rstrip(closers))
+
+
+class _Place(NamedTuple):
+    """Where a bare word stands."""
+
+    lead: bytes  # the text before its key
+    starts_line: bool
+    alone: bool  # the key and the word are a whole line
+    setting: bool  # a shell, a log or a file of settings, where a bare word is a value and not a variable
+
+
+def _place(data: bytes, end: int, key: Key, lead: bytes) -> _Place:
+    starts_line = bool(_LINE_START.search(lead))
+    alone = starts_line and bool(_LINE_END.match(data, end))
+    if key.operator == b"=":
+        setting = data[end : end + 1] not in (b",", b")") and not lead.endswith(b"(")
+    else:
+        variable_or_header = key.name.isupper() or "-" in key.name or key.name == "Authorization"
+        setting = key.operator == b" " or (alone and b":" in key.operator and variable_or_header)
+    return _Place(lead, starts_line, alone, setting)
+
+
+def _is_expression(word: str, key: Key, place: _Place) -> bool:
+    if word.startswith(("(", "*(")) or (code.is_prose if place.setting else code.is_common)(word):
+        return True
+    brackets_in_a_value = place.setting and key.name.isupper() and re.match(r"[^.(\[]*[(\[][^\"')]", word)
+    return code.is_call(word) and not brackets_in_a_value
+
+
+def _is_variable(word: str, key: Key, place: _Place, fields: Fields) -> bool:
+    head = re.match(r"([\w.]+)[)}\],;]", word)
+    if head and ("." in key.name or place.lead.endswith((b"{", b",", b"("))):  # minified code
+        return code.is_reference(head[1], fields)
+    if not code.is_reference(word, fields):
+        return False
+    if place.setting:
+        last = word.rpartition(".")[2]
+        named = word == key.name or ((word.isupper() or last != word) and fields.kind(last) is not None)
+        return key.name.islower() and (named or word.startswith(("self.", "this.", "args.")))
+    in_yaml = place.alone and b":" in key.operator and key.kind is Kind.PASSWORD
+    return not in_yaml or bool(_TYPE_OR_VARIABLE.search(word))
+
+
+def _is_no_secret(word: str, key: Key) -> bool:
+    """Tell punctuation, a path, an option, a count or a cache key."""
+    if not any(map(str.isalnum, word)) or re.match(r"(?:~|\.{0,2})/[\w.-]+/[a-z]|--[a-z]", word):
+        return True
+    if word.isdigit():
+        return len(word) < (3 if key.kind is Kind.PASSWORD or last_word(key.name) == "pin" else 6)
+    if key.operator == b":" and not key.quote:
+        return ":" in word or (key.kind is Kind.TOKEN and not looks_random(word, 6))
+    return False
+
+
+def _bare_secret(data: bytes, start: int, end: int, key: Key, lead: bytes, fields: Fields) -> Iterator[Span]:
+    word = text_of(data[start:end])
+    place = _place(data, end, key, lead)
+    if _is_expression(word, key, place):
+        yield from _literals_in_code(data, start, key, fields)
+        return
+    if _is_no_secret(word, key) or _is_variable(word, key, place, fields):
+        return
+    if word.replace("-", "").isalpha() and not place.setting and len(word) < 20:
+        if key.kind is not Kind.PASSWORD or _FAILED_TO.search(lead):
+            return
+        if re.match(rb" [a-z]", data[end : end + 2]):  # a sentence, unless it is a line of configuration
+            if not place.starts_line or key.name[0].isupper() or b":" not in key.operator:
+                return
+            end = match_end(_LINE, data, start, _SAMPLE)
+            if any(map(code.is_prose, text_of(data[start:end]).split())):
+                return
+    if end - start >= _SAMPLE - 10:
+        end = match_end(_WORD, data, start)
+    # Remembering a wrong guess would spread it through the whole recording.
+    sure = looks_random(word, 6) or ((place.setting or place.alone) and not word.isalpha())
+    for span in literal(data, start, end, key.kind, text_of(data[start:end])):
+        yield span._replace(remember=span.remember and sure, quote=_json_quote(word, key))
+
+
+def _json_quote(word: str, key: Key) -> bytes:
+    return key.quote if word.isdigit() and b":" in key.operator else b""
+
+
+_CODE_LITERAL = re.compile(
+    rb"""(?P<lead>, ?(?:default=)?|\bor |\|\| ?|\?\? ?)?b?(?P<q>["'])(?P<value>[^"'\n]*)(?P=q)"""
+)
+_STATEMENT = re.compile(rb"""(?:[^\n,;()\\]|\((?:[^()\n]|\([^()\n]*\))*\))*""")
+_TAKES_SECRET = re.compile(rb"(?i)(?:secret\w*|some|from|string|hash\w*|make_password|byte)\($")
+
+
+def _literals_in_code(data: bytes, start: int, key: Key, fields: Fields) -> Iterator[Span]:
+    """Find the secret in `SecretStr("...")` or `getenv("KEY", "...")`."""
+    expression = data[start : match_end(_STATEMENT, data, start, 200)]
+    for match in _CODE_LITERAL.finditer(expression):
+        value = text_of(match["value"])
+        if " " in value or (fields.kind(value) in SENSITIVE and not match["lead"]):
+            continue
+        fallback = match["lead"] and re.search(rb"(?i)env", expression)
+        if fallback or _TAKES_SECRET.search(expression, 0, match.start()) or looks_random(value, 8):
+            yield from literal(data, start + match.start("value"), start + match.end("value"), key.kind)
+
+
+def _bare_personal(data: bytes, start: int, end: int, key: Key, fields: Fields) -> Iterator[Span]:
+    word = text_of(data[start:end])
+    if key.kind is Kind.EMAIL:
+        return  # the detector finds it, if it is one
+    if key.kind is Kind.BIRTH_DATE:
+        end = match_end(_DATE, data, start)
+    elif key.kind in _SPACED_KINDS:
+        logged = key.operator == b"=" and word.isalpha() and data[end : end + 1] not in (b",", b")")
+        if word[0].islower() and (not logged or code.is_reference(word, fields)):
+            return
+        if (
+            code.is_common(word)
+            or not word[0].isalnum()
+            or re.search(r"[_<]|::|\w\.[a-z]|\d[.:]\d+[.:]\d+[.:]|^0x", word)
+        ):
+            return
+        phrase = data[start : match_end(_PHRASE, data, start)]
+        if key.kind is not Kind.ADDRESS:
+            phrase = re.split(rb",|\.(?<!\b\w\.)| (?!(?:van|von|de|der|da|la|bin) )(?=[a-z\d])", phrase)[0]
+        end = start + len(phrase.rstrip(b" ,.'"))
+        if key.kind is Kind.ADDRESS and last_word(key.name) in ("address", "addr") and not _STREET.search(phrase):
+            return
+    elif groups := _DIGIT_GROUPS.match(data, start):
+        end = groups.end()
+    elif code.is_reference(word, fields) or key.kind is Kind.IBAN:
+        return
+    for span in literal(data, start, end, key.kind):
+        yield span._replace(quote=_json_quote(word, key))
