@@ -1,1 +1,10 @@
-"""Record what a program does."""
+"""Record what a program does, as redacted bundles that a coding agent can read.
+
+Importing this package loads only the standard library. Redacting and writing happen in a helper process.
+"""
+
+from crumbs_recorder._app.api import bundle, flush, init, log, span
+from crumbs_recorder._app.asgi import asgi
+from crumbs_recorder._app.wsgi import wsgi
+
+__all__ = ["asgi", "bundle", "flush", "init", "log", "span", "wsgi"]

@@ -1,0 +1,37 @@
+"""New ids. They come from a generator of our own: the application may have seeded `random`, or may rely on its state."""
+
+from __future__ import annotations
+
+import _random
+import os
+import time
+
+_generator = _random.Random()
+_process_bundle = (0, "")
+
+
+def new_event_id() -> str:
+    """An id that can also serve as a W3C span id."""
+    return f"{_generator.getrandbits(64):016x}"
+
+
+def new_bundle_id() -> str:
+    """An id that can also serve as a W3C trace id."""
+    return f"{_generator.getrandbits(128):032x}"
+
+
+def process_bundle() -> str:
+    """The bundle for events that belong to no request or run: `$CRUMBS_BUNDLE`, else one per process and hour."""
+    global _process_bundle
+    hour = int(time.time() // 3600)
+    if _process_bundle[0] != hour:
+        _process_bundle = (hour, os.environ.get("CRUMBS_BUNDLE") or new_bundle_id())
+    return _process_bundle[1]
+
+
+def _start_afresh() -> None:
+    global _generator, _process_bundle
+    _generator, _process_bundle = _random.Random(), (0, "")
+
+
+os.register_at_fork(after_in_child=_start_afresh)

@@ -1,0 +1,181 @@
+"""What every database integration records alike: a statement with its rows, and the fate of a transaction's writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from weakref import WeakSet
+
+from crumbs_recorder._app import process
+from crumbs_recorder._app.exceptions import error_text
+from crumbs_recorder._app.frames import caller
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.snapshot import plain_text, snapshot
+from crumbs_recorder._app.sql import WRITES, shape
+from crumbs_recorder._app.steps import Step, current, emit
+
+MAX_ROWS = 20
+MAX_IMAGES = 100
+MAX_PARAMETER_SETS = 10
+_MAX_STATEMENT = 16_000
+_MAX_WRITES = 1000
+
+_reading: WeakSet[Query] = WeakSet()
+
+
+class Query:
+    """One statement. Begin it before the statement runs, and end it with `fail`, `finish` or `read`."""
+
+    def __init__(self, system: str, statement: str, params: Any = None) -> None:
+        statement = str.__str__(statement)
+        self.shape = shape(statement)
+        self.writes = self.shape.operation in WRITES
+        self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, _MAX_STATEMENT)}
+        name = self.data["operation"] = plain_text(self.shape.operation)
+        if self.shape.table and (self.writes or name == "SELECT"):
+            self.data["table"] = plain_text(self.shape.table)
+            name = f"{name} {self.data['table']}"
+        copied = snapshot(params)
+        if copied:
+            self.data["params"] = copied
+        self.data["caller"] = caller()
+        self.within = current()
+        self.step = Step("db.query", name, self.data)
+        self._columns: list[str] = []
+        self._rows: list[Any] = []
+        self._fetched = 0
+
+    def fail(self, error: BaseException) -> None:
+        """The statement raised. It is recorded here, because the application may swallow the error."""
+        self.data["error"] = error_text(error)
+        self.finish("error")
+
+    def add_image(self, table: str, key: Sequence[str], before: dict[str, Any] | None, after: dict[str, Any] | None) -> None:
+        """Record a row that this write changed. `key` names the columns that identify it."""
+        operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
+        row = after or before or {}
+        data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
+        emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
+
+    def read(self, columns: Iterable[str]) -> None:
+        """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
+        self.step.stop_clock()
+        for place, column in enumerate(columns, 1):
+            self._columns.append(f"{column}_{place}" if column in self._columns else column)
+        _reading.add(self)
+        if self.within and not self.within.root.finished:
+            self.within.root.held.add(self)
+
+    def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
+        """Note rows that the application fetched, in whatever form its driver made them."""
+        if self.step.finished:
+            return
+        if self._fetched < MAX_ROWS:
+            self._rows += [self._named(snapshot(row)) for row in rows[: MAX_ROWS - self._fetched]]
+        self._fetched += len(rows)
+        self.step.event["duration_ms"] += seconds * 1000
+
+    def release(self, exhausted: bool = False) -> None:
+        """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
+        if (self._fetched or exhausted) and not self.step.finished:
+            self.data.update(rows=self._rows, row_count=max(self._fetched, self.data.get("row_count", 0)))
+        self.finish()
+
+    def finish(self, status: str = "ok") -> None:
+        """Queue the event."""
+        if self._columns:
+            _reading.discard(self)
+            if self.within:
+                self.within.root.held.discard(self)
+        self.step.finish(status)
+
+    def _named(self, row: Any) -> dict[str, Any]:
+        if isinstance(row, dict):
+            return row
+        return dict(zip(self._columns, row if isinstance(row, list) else [row]))
+
+
+class Transaction:
+    """The writes on one connection that are not committed yet."""
+
+    def __init__(self, system: str) -> None:
+        self._system = system
+        self._writes: list[Query] = []
+        self._savepoints: list[tuple[str, int]] = []
+
+    @property
+    def dirty(self) -> bool:
+        """Whether a commit or rollback now would be worth an event."""
+        return bool(self._writes)
+
+    def follow(self, query: Query, still_open: bool, failed: bool) -> None:
+        """Take note of any statement that has run, before its event is finished."""
+        operation, savepoint, _ = query.shape
+        if query.writes and not failed:
+            query.data["in_transaction"] = still_open
+            if still_open and len(self._writes) < _MAX_WRITES:
+                self._writes.append(query)
+        if operation == "SAVEPOINT" and not failed:
+            self._savepoints.append((str(savepoint).lower(), len(self._writes)))
+        elif operation == "RELEASE" and not failed:
+            self._unwind(str(savepoint), keep=False)
+        elif operation == "ROLLBACK" and not failed:
+            self._undo(self._unwind(savepoint, keep=True) if savepoint else 0, query)
+        elif failed and not still_open:
+            self.abandon("an error ended the transaction")
+        if not still_open:
+            self._commit(query)
+
+    def abandon(self, reason: str) -> None:
+        """The transaction is gone although the application did not roll it back."""
+        self._undo(0, None, reason)
+        self._savepoints.clear()
+
+    def __del__(self) -> None:
+        with guarded:
+            self.abandon("the connection was dropped without a commit")
+
+    def _unwind(self, name: str, keep: bool) -> int:
+        """Forget the savepoints after the named one, and return the number of writes before it."""
+        for place in reversed(range(len(self._savepoints))):
+            if self._savepoints[place][0] == name.lower():
+                writes = self._savepoints[place][1]
+                del self._savepoints[place + keep :]
+                return writes
+        return len(self._writes)
+
+    def _undo(self, start: int, rollback: Query | None, reason: str | None = None) -> None:
+        undone, self._writes = self._writes[start:], self._writes[:start]
+        for cid, writes in _by_bundle(undone).items():
+            data: dict[str, Any] = {"rolled_back": [write.step.id for write in writes]}
+            if rollback and rollback.step.cid == cid:
+                rollback.data.update(data)
+            else:
+                self._tell(writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"})
+
+    def _commit(self, ending: Query) -> None:
+        explicit = ending.shape.operation in ("COMMIT", "END")
+        for cid, writes in _by_bundle(self._writes).items():
+            if not explicit or cid != ending.step.cid:
+                self._tell(writes[-1], "COMMIT", {})
+        self._writes, self._savepoints = [], []
+
+    def _tell(self, write: Query, operation: str, data: dict[str, Any]) -> None:
+        """Put the outcome in the bundle of a write, which may not be the current one."""
+        data = {"system": self._system, "operation": operation, **data}
+        emit("db.query", operation, data, write.within, cid=write.step.cid, status="ok")
+
+
+def _by_bundle(writes: list[Query]) -> dict[str, list[Query]]:
+    groups: dict[str, list[Query]] = {}
+    for write in writes:
+        groups.setdefault(write.step.cid, []).append(write)
+    return groups
+
+
+def _release_all() -> None:
+    for query in list(_reading):
+        query.release()
+
+
+process.before_flush.append(_release_all)

@@ -1,0 +1,1 @@
+"""The event model and its stored form. `ids` uses only the standard library."""

@@ -1,0 +1,26 @@
+"""An event as a source hands it to the writer: not yet redacted, numbered or sealed."""
+
+from typing import Any, Literal, Required, TypedDict
+
+Status = Literal["ok", "error", "denied", "unknown"]
+
+
+class Draft(TypedDict, total=False):
+    """The fields mean what they do in a stored event (see `kinds.Event`); None counts as absent."""
+
+    cid: Required[str]
+    """Any text. One that is not a valid bundle id is hashed into one, and kept as the bundle's alias."""
+    id: Required[str]
+    kind: Required[str]
+    name: Required[str]
+    data: dict[str, Any]
+    ts: float | None
+    """Seconds since the epoch. Without it the event gets the time of the one before it, and `ts_inferred`."""
+    ts_inferred: bool
+    parent: str | None
+    links: list[dict[str, str]] | None
+    phase: Literal["start"] | None
+    session: str | None
+    service: str | None
+    status: Status | None
+    duration_ms: float | None

@@ -1,0 +1,75 @@
+"""Hash-chained JSON lines, as bundles and the ledger store them."""
+
+import codecs
+from collections.abc import Iterator
+from hashlib import sha256
+from os import PathLike
+from typing import Any, NamedTuple
+
+import orjson
+
+from crumbs_recorder._errors import NewerFormat
+
+FORMAT_VERSION = 1
+HASH_KEY = b',"hash":"'
+
+
+class Line(NamedTuple):
+    """One line of a file, from byte `start` to byte `end`."""
+
+    start: int
+    end: int
+    raw: bytes
+    record: dict[str, Any] | None
+    """None if the line is not a JSON object."""
+
+    @property
+    def torn(self) -> bool:
+        """Whether this is a last line whose write has not finished, or never will."""
+        return self.record is None and not self.raw.endswith(b"\n")
+
+
+def chain_hash(previous: str, body: bytes) -> str:
+    """The hash of a line whose bytes before `,"hash":"` are `body`. The first line's `previous` is empty."""
+    return sha256(previous.encode() + body).hexdigest()
+
+
+def seal(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
+    """The stored line for a record, and its hash."""
+    body = orjson.dumps(record)[:-1]
+    digest = chain_hash(previous, body)
+    return b'%b%b%b"}\n' % (body, HASH_KEY, digest.encode()), digest
+
+
+def parse_line(raw: bytes) -> dict[str, Any] | None:
+    """The object on a line, or None if there is none."""
+    try:
+        record = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError:
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def read_lines(path: str | PathLike[str], offset: int = 0) -> Iterator[Line]:
+    """Each line that is not blank, from a byte offset on. Lines end at LF only."""
+    with open(path, "rb") as file:
+        file.seek(offset)
+        for raw in file:
+            start, offset = offset, offset + len(raw)
+            if not raw.isspace():
+                yield Line(start, offset, raw, parse_line(raw))
+            if not raw.endswith(b"\n"):
+                return  # what a writer adds from here on is the rest of this line, not a new one
+
+
+def is_newer(record: dict[str, Any]) -> bool:
+    """Whether a later release wrote this record."""
+    version = record.get("v")
+    return isinstance(version, int) and version > FORMAT_VERSION
+
+
+def newer_format(what: str, record: dict[str, Any]) -> NewerFormat:
+    """The error for a record that `is_newer`."""
+    return NewerFormat(
+        f"{what} has format version {record['v']}, and this Crumbs knows version {FORMAT_VERSION}. Upgrade Crumbs."
+    )

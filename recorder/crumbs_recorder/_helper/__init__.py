@@ -1,0 +1,1 @@
+"""The process that redacts and files what an application hands over."""

@@ -1,0 +1,74 @@
+"""From drafts to redacted events. Whatever is stored has passed through here."""
+
+import math
+import re
+from collections import OrderedDict
+from typing import Any
+
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.ids import bundle_id, digest_id
+from crumbs_recorder._store.config import load_config
+from crumbs_recorder._store.files import Store
+from crumbs_redaction import RedactionConfigError, Redactor
+
+_GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
+_STATUSES = ("ok", "error", "denied", "unknown")
+_BUNDLES_REMEMBERED = 1024
+
+
+def load_redactor(store: Store) -> Redactor:
+    """A redactor with the store's key and the project's settings. Bad settings raise, so that nothing is written."""
+    config = load_config(store.path)
+    settings = config.table("redaction", keys=[], patterns=[], exempt_keys=[], names=False)
+    if misplaced := sorted(settings.keys() & config.tables.keys()):
+        raise CrumbsError(f"{config.path}: `{misplaced[0]}` belongs in the [redaction] table. Move it there.")
+    try:
+        return Redactor(store.key(), **settings)
+    except RedactionConfigError as error:
+        raise CrumbsError(f"{config.path}: {error}") from error
+
+
+class Masker:
+    """Redacts drafts, and remembers per bundle which values were masked so that their echoes are masked too."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self.redactor = redactor
+        self._known: OrderedDict[str, dict[str, str]] = OrderedDict()
+
+    def event_id(self, text: str) -> str:
+        """An event's id as stored. A mask would make different ids equal, so a sensitive id is hashed."""
+        return text if _GENERATED_ID(text) or self.redactor.redact(text) == text else digest_id(text)
+
+    def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
+        """The stored fields of each draft from `kind` on, in their stored order."""
+        known = self._known[cid] = self._known.pop(cid, {})
+        if len(self._known) > _BUNDLES_REMEMBERED:
+            self._known.popitem(last=False)
+        # `data` stands alone in its list, so that its keys say nothing about the event's name, and the reverse.
+        texts = [[d["kind"], d["name"], d.get("session"), d.get("service"), [d.get("data") or {}]] for d in drafts]
+        masked = self.redactor.redact(texts, known=known)
+        if not isinstance(masked, list):
+            masked = [masked] * len(drafts)
+        return [self._fields(draft, parts) for draft, parts in zip(drafts, masked, strict=True)]
+
+    def _fields(self, draft: Draft, parts: Any) -> dict[str, Any]:
+        if not (isinstance(parts, list) and isinstance(parts[4], list)):
+            return {"kind": "gap", "name": "event dropped", "data": {"reason": "redaction failed", "lost": 1}}
+        kind, name, session, service, (data,) = parts
+        fields = {"kind": kind, "name": name, "data": data if isinstance(data, dict) else {"value": data}}
+        if parent := draft.get("parent"):
+            fields["parent"] = self.event_id(parent)
+        if links := draft.get("links"):
+            fields["links"] = [{"cid": bundle_id(link["cid"]), "id": self.event_id(link["id"])} for link in links]
+        if draft.get("phase"):
+            fields["phase"] = "start"
+        if session:
+            fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))
+        if service:
+            fields["service"] = service
+        if status := draft.get("status"):
+            fields["status"] = status if status in _STATUSES else "unknown"
+        if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
+            fields["duration_ms"] = round(duration, 3)
+        return fields

@@ -1,0 +1,104 @@
+"""The end of one bundle's file, as a writer must know it to append."""
+
+import os
+import time
+from typing import Any
+
+from crumbs_recorder._app.snapshot import LOGGED, snapshot
+from crumbs_recorder._format.lines import FORMAT_VERSION, is_newer, newer_format, read_lines, seal
+from crumbs_recorder._format.times import format_time
+from crumbs_recorder._store.files import private_opener
+
+
+class Tail:
+    """A bundle's length, last hash and stored ids. `refresh` reads only what other writers have added."""
+
+    def __init__(self, cid: str, path: str) -> None:
+        self.cid = cid
+        self._path = path
+        self._start_over(0)
+
+    def _start_over(self, inode: int) -> None:
+        self.count = 0
+        self.head = ""
+        self.stored: set[tuple[str, bool]] = set()
+        """The id of each event, and whether it is a start."""
+        self._inode = inode
+        self._size = 0
+        self._torn = 0
+        self._unterminated = False
+        self._last_time = ""
+
+    def refresh(self) -> None:
+        """Catch up with the file."""
+        try:
+            status = os.stat(self._path)
+        except FileNotFoundError:
+            if self._inode:
+                self._start_over(0)
+            return
+        if status.st_ino != self._inode or status.st_size < self._size:
+            self._start_over(status.st_ino)
+        self._torn = 0
+        if status.st_size == self._size:
+            return
+        self._unterminated = False
+        for line in read_lines(self._path, self._size):
+            if line.torn:
+                self._size, self._torn = line.start, len(line.raw)
+                return
+            if line.record and is_newer(line.record):
+                raise newer_format(f"Bundle {self.cid}", line.record)
+            self._size, self._unterminated = line.end, not line.raw.endswith(b"\n")
+            self.count += 1
+            if record := line.record:
+                if isinstance(record.get("seq"), int):
+                    self.count = max(self.count, record["seq"])
+                self.head = str(record.get("hash", ""))
+                self._last_time = str(record.get("ts", ""))
+                self.stored.add((str(record.get("id")), record.get("phase") == "start"))
+
+    def append(self, events: list[tuple[str, float | None, dict[str, Any]]]) -> int:
+        """Seal and write each (id, time, other fields) that is not stored yet, and count them. Needs the lock."""
+        self.refresh()
+        lines = [b"\n"] if self._unterminated else []
+        if self._torn:
+            os.truncate(self._path, self._size)
+            data = {"reason": "a write was cut short", "bytes": self._torn}
+            lines.append(self._seal(os.urandom(8).hex(), None, {"kind": "gap", "name": "torn line", "data": data}))
+        before = self.count
+        for event_id, seconds, fields in events:
+            if (event_id, "phase" in fields) not in self.stored:
+                lines.append(self._seal(event_id, seconds, fields))
+        added = self.count - before
+        try:
+            self._write(b"".join(lines))
+        except OSError:
+            self._start_over(0)
+            raise
+        return added
+
+    def _seal(self, event_id: str, seconds: float | None, fields: dict[str, Any]) -> bytes:
+        self.count += 1
+        record: dict[str, Any] = {"v": FORMAT_VERSION, "cid": self.cid, "seq": self.count, "id": event_id}
+        if seconds is not None and 0 <= seconds < 2**37:
+            record["ts"] = self._last_time = format_time(seconds)
+        else:
+            record |= {"ts": self._last_time or format_time(time.time()), "ts_inferred": True}
+            self._last_time = record["ts"]
+        record |= fields
+        try:
+            line, self.head = seal(record, self.head)
+        except TypeError:  # a value that JSON cannot hold, such as a lone surrogate or a huge integer
+            line, self.head = seal(snapshot(record, LOGGED), self.head)
+        self.stored.add((event_id, "phase" in fields))
+        return line
+
+    def _write(self, content: bytes) -> None:
+        if not self._inode:
+            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+        with open(self._path, "ab", opener=private_opener) as file:
+            file.write(content)
+            file.flush()
+            status = os.fstat(file.fileno())
+        self._inode, self._size, self._torn, self._unterminated = status.st_ino, status.st_size, 0, False

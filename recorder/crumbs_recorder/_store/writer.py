@@ -1,0 +1,103 @@
+"""The one write path: drafts in; redacted, sealed and in the ledger on return."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from crumbs_recorder._errors import NewerFormat
+from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.ids import bundle_id, is_bundle_id
+from crumbs_recorder._store.files import Store, private_opener
+from crumbs_recorder._store.ledger import Change, Ledger
+from crumbs_recorder._store.masking import Masker, load_redactor
+from crumbs_recorder._store.tail import Tail
+
+_EVENTS_PER_LOCK = 1000
+_TAILS_KEPT = 2048
+
+_Ready = list[tuple[str, float | None, dict[str, Any]]]
+
+
+class Writer:
+    """Appends to a store that other processes may be appending to. One thread at a time may use it.
+
+    Raises `CrumbsError` if the store cannot be written or the project's settings are wrong.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._ledger = Ledger(store)
+        self._open()
+
+    def _open(self) -> None:
+        self.store.create()
+        self.masker = Masker(load_redactor(self.store))
+        self._tails: OrderedDict[str, Tail] = OrderedDict()
+
+    def write(self, drafts: Iterable[Draft]) -> Counter[str]:
+        """Store a stream of drafts. Returns, for every bundle that they name, how many of its events were new.
+
+        A bundle in a newer format is left alone: `NewerFormat` is raised after the other bundles are written.
+        """
+        added: Counter[str] = Counter()
+        refused: list[NewerFormat] = []
+        stream = iter(drafts)
+        while batch := list(islice(stream, _EVENTS_PER_LOCK)):
+            if not self.store.ledger.is_dir():  # someone deleted the store to start afresh
+                self._open()
+            groups: dict[str, list[Draft]] = {}
+            for draft in batch:
+                groups.setdefault(draft["cid"], []).append(draft)
+            ready = []
+            with self.store.writing():
+                for given, group in groups.items():
+                    try:
+                        ready.append(self._prepare(given, group))
+                    except NewerFormat as error:
+                        refused.append(error)
+            added.update(self._commit(ready))
+        if refused:
+            raise refused[0]
+        return added
+
+    def _prepare(self, given: str, drafts: list[Draft]) -> tuple[Tail, _Ready]:
+        """Redact what is not stored yet. This is the slow part, so it is done without the lock."""
+        tail = self._tail(bundle_id(given))
+        tail.refresh()
+        named = [(self.masker.event_id(draft["id"]), draft) for draft in drafts]
+        new = [(event_id, draft) for event_id, draft in named if (event_id, bool(draft.get("phase"))) not in tail.stored]
+        events: _Ready = []
+        for (event_id, draft), fields in zip(new, self.masker.mask(tail.cid, [d for _, d in new]), strict=True):
+            events.append((event_id, draft.get("ts"), {"ts_inferred": True} | fields if draft.get("ts_inferred") else fields))
+        if events and given != tail.cid and not tail.count:
+            events[0][2]["alias"] = self.masker.redactor.redact(given)
+        return tail, events
+
+    def _commit(self, ready: list[tuple[Tail, _Ready]]) -> Counter[str]:
+        """Lock, append to the bundles, append to the ledger.
+
+        The file `writing` names the bundles meanwhile. After a crash in between, the next writer enters those in
+        the ledger, so that readers who follow the ledger learn of the events that did get written.
+        """
+        added = Counter({tail.cid: 0 for tail, _ in ready})
+        ready = [(tail, events) for tail, events in ready if events]
+        with self.store.locked(), open(self.store.path / "writing", "a+b", buffering=0, opener=private_opener) as intent:
+            intent.seek(0)
+            changed = {cid: self._tail(cid) for cid in intent.read().decode("ascii", "replace").split() if is_bundle_id(cid)}
+            for tail in changed.values():
+                tail.refresh()
+            intent.write("".join(f"\n{tail.cid}" for tail, _ in ready).encode())
+            for tail, events in ready:
+                added[tail.cid] += tail.append(events)
+                changed[tail.cid] = tail
+            if changes := [Change("append", cid, tail.count, tail.head) for cid, tail in changed.items() if tail.count]:
+                self._ledger.append(changes)
+            intent.truncate(0)
+        return added
+
+    def _tail(self, cid: str) -> Tail:
+        tail = self._tails[cid] = self._tails.pop(cid, None) or Tail(cid, self.store.bundle_path(cid))
+        if len(self._tails) > _TAILS_KEPT:
+            self._tails.popitem(last=False)
+        return tail
