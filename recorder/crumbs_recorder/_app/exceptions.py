@@ -40,8 +40,7 @@ def record_exception(error: BaseException, *, handled: bool | None, within: Step
         _recent.clear()
     _recent[identity] = (time.monotonic(), step, handled)
     data = _describe(error)
-    if handled is not None:
-        data["handled"] = handled
+    data.update({"propagated": True} if handled is None else {"handled": handled})
     chain = _chain(error)
     if chain:
         data["chain"] = chain

@@ -65,7 +65,8 @@ class Outbox:
     def put(self, cid: str, item: bytes | Pending, size: int) -> bool:
         """Queue an event, or count it as lost if the queue is full."""
         if len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._courier.held_bytes > MAX_BYTES:
-            self._lose(cid, "the queue was full", 1)
+            if size:  # work that has only begun gets another chance when it ends
+                self._lose(cid, "the queue was full", 1)
             return False
         self._queued_bytes += size
         self._queue.append((cid, item))

@@ -75,7 +75,8 @@ class Step:
         """Objects that hold back an event, and whose `release` is called when this step ends."""
         self._began = time.monotonic()
         self._final: bytes | None = None
-        self._queued = not process.OFF and self._outbox.put(self.cid, self, 0)
+        if not process.OFF:
+            self._outbox.put(self.cid, self, 0)
 
     @property
     def root(self) -> Step:

@@ -137,6 +137,8 @@ class ExceptionData(Thrown):
 
     handled: bool | None = None
     """True if the application caught it, false if it ended the request, run or thread."""
+    propagated: bool | None = None
+    """In place of `handled`: it left a span, and the status of the work around that span tells the rest."""
     chain: list[Chained] | None = None
     """The exceptions that led to this one, the nearest first, and the members of a group."""
 
@@ -240,6 +242,10 @@ class Note(Open):
     """A remark or a tag that was added to a bundle."""
 
     text: str | None = None
+    tag: str | None = None
+    """A tag that the bundle has from here on."""
+    untag: str | None = None
+    """A tag that it no longer has."""
 
 
 class Gap(Open):

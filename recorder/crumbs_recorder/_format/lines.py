@@ -1,9 +1,9 @@
 """Hash-chained JSON lines, as bundles and the ledger store them."""
 
 import codecs
+import os
 from collections.abc import Iterator
 from hashlib import sha256
-from os import PathLike
 from typing import Any, NamedTuple
 
 import orjson
@@ -50,9 +50,9 @@ def parse_line(raw: bytes) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def read_lines(path: str | PathLike[str], offset: int = 0) -> Iterator[Line]:
-    """Each line that is not blank, from a byte offset on. Lines end at LF only."""
-    with open(path, "rb") as file:
+def read_lines(path: str | os.PathLike[str], offset: int = 0) -> Iterator[Line]:
+    """Each line that is not blank, from a byte offset on. Lines end at LF only. A symbolic link is not followed."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
         file.seek(offset)
         for raw in file:
             start, offset = offset, offset + len(raw)

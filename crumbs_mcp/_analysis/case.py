@@ -1,0 +1,35 @@
+"""What a detector or a section is given."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._index.catalog import Catalog
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._text.budget import Budget
+
+T = TypeVar("T")
+
+
+class Case:
+    """The bundle in question, and the store around it."""
+
+    def __init__(self, source: Source, bundle: Bundle, budget: Budget) -> None:
+        self.source = source
+        self.bundle = bundle
+        self.budget = budget
+        self.consulted: Catalog | None = None
+        """The catalog, if the analysis has looked at other bundles."""
+        self._derived: dict[Callable[..., Any], Any] = {}
+
+    @property
+    def catalog(self) -> Catalog:
+        """The way to other bundles. While it is being rebuilt it knows only the newest, and the summary says so."""
+        self.consulted = self.consulted or self.source.catalog(wait=False)
+        return self.consulted
+
+    def derived(self, derive: Callable[["Case"], T]) -> T:
+        """The result of a function of this case, worked out once for all who need it."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(T, self._derived[derive])

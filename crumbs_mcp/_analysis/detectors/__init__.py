@@ -1,0 +1,1 @@
+"""One file per detector, with a function `detect(case)` that yields findings."""

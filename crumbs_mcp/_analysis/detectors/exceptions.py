@@ -1,0 +1,88 @@
+"""Exceptions, with the line that raised, its locals, and what led to them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.labels import frame_line, statement, thrown
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event, mapping_of, text_of
+from crumbs_mcp._bundles.naming import message_shape, own_frames
+from crumbs_mcp._text.quoting import gutter, literal, quote
+
+_RELATIONS = {"cause": "Caused by", "context": "Raised while handling", "member": "In the group:"}
+_CALLERS = 3
+_STACK_LINES = 8
+_GROUPS_EXPLAINED = 50
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    for place, group in enumerate(groups(case.bundle.of_kind("exception"), _sameness)):
+        event = next((event for event in group if not event.data.get("handled")), group[0])
+        failed_above = [above for above in case.bundle.ancestors(event) if above.failed]
+        handled = event.data.get("handled") or (event.data.get("propagated") and case.bundle.overview.status != "failed")
+        signs = _other_signs(case.bundle, event) if place < _GROUPS_EXPLAINED else []
+        queries = [f"From {statement(sign)}" for sign in signs if sign.kind == "db.query"]
+        details = _details(event)
+        # One that was logged and then got away is in the bundle twice.
+        repeats = [other for other in group if other.data.get("handled") == event.data.get("handled")]
+        yield Evidence(
+            thrown(event.data, event.name) + (" was caught" if handled and not failed_above else "") + times(repeats),
+            92 if not handled else 88 if failed_above else 68,
+            [event, *(other for other in group if other is not event)],
+            details[:2] + queries[:1] + details[2:],
+            [above for other in group[:100] for above in case.bundle.ancestors(other) if above.failed] + signs,
+        )
+
+
+def _sameness(event: Event) -> tuple[Any, ...]:
+    frame = next(iter(own_frames(event.data)), {})
+    return event.service, event.name, message_shape(event.text("message")), str(frame.get("file")), str(frame.get("line"))
+
+
+def _details(event: Event) -> list[str]:
+    frames = own_frames(event.data)
+    lines = _frame(frames[0], 500) if frames else _stack_text(event.text("stacktrace"))
+    for link in event.mappings("chain")[:4]:
+        lines.append(f"{_RELATIONS.get(text_of(link.get('relation')), 'After')} {thrown(link, limit=200)}")
+        inner = own_frames(link)[:1]
+        if inner and inner[0].get("in_app"):
+            same = bool(frames) and inner[0].get("locals") == frames[0].get("locals")
+            lines += [f"  {line}" for line in _frame(inner[0], 0 if same else 250)]
+    for frame in frames[1 : 1 + _CALLERS]:
+        first, *rest = _frame(frame, 300)
+        lines += [f"called from {first}", *rest]
+    return lines + [f"Note: {quote(note)}" for note in event.texts("notes")[:3]]
+
+
+def _frame(frame: dict[str, Any], room: int) -> list[str]:
+    """A frame's line and, in about `room` characters, its locals: first those that the line mentions."""
+    mentioned = set(re.findall(r"\w+", text_of(frame.get("source"))))
+    shown: list[str] = []
+    for variable, held in sorted(mapping_of(frame.get("locals")).items(), key=lambda item: item[0] not in mentioned):
+        opaque = isinstance(held, str) and re.fullmatch(r"<[A-Za-z_]\w*>", held) and held != "<secret>"
+        if room > 0 and not opaque:
+            shown.append(f"{variable} = {literal(held, 240 if variable in mentioned else 100)}")
+            room -= len(shown[-1])
+    return [frame_line(frame), *([f"  locals {quote('; '.join(shown), 900)}"] if shown else [])]
+
+
+def _stack_text(text: str) -> list[str]:
+    """The end of a Python traceback, and the start of any other: there the innermost frames are."""
+    lines = [line.strip() for line in text[:200_000].split("\n") if line.strip(" ^~\r")]
+    return [gutter("", line, 200) for line in (lines[-_STACK_LINES:] if "most recent call last" in text else lines[:_STACK_LINES])]
+
+
+def _other_signs(bundle: Bundle, event: Event) -> list[Event]:
+    """The log records and failed steps that report this same exception."""
+    links = [event.data, *event.mappings("chain")]
+    messages = [message for link in links if len(message := text_of(link.get("message"))[:200]) > 8]
+    return [
+        other
+        for other in bundle.of_kind("log", "db.query", "http.client")
+        if (other.kind == "log" and other.text("exception") == event.name)
+        or (other.failed and any(message in (other.text("error") or other.text("message")) for message in messages))
+    ]

@@ -1,0 +1,46 @@
+"""Requests, queries, tests, commands and spans that failed. A failure that only passes on another is merged into it."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.labels import at, label, outcome, statement
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.naming import is_operation, message_shape, step_name
+from crumbs_mcp._text.quoting import gutter, quote, value
+
+_KINDS = ("http.server", "http.client", "db.query", "test", "process", "span", "ui.action")
+_OUTPUT_LINES = 6
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    bundle = case.bundle
+    failed = [event for event in bundle.of_kind(*_KINDS) if event.failed]
+    passing_on = {event.parent for event in failed}
+    for group in groups(failed, _sameness):
+        event = group[0]
+        above = [other for one in group[:100] for other in bundle.ancestors(one) if other.failed]
+        error = event.text("error") or event.text("message")
+        if event.kind == "db.query":
+            went_on = " and the application went on" if bundle.overview.status == "ok" else ""
+            title = f"{label(event)} failed{at(event)}{went_on}"
+        elif event.kind == "ui.action":
+            title = f"In the page: {label(event)}"
+        else:
+            title = f"{outcome(event)} failed{at(event)}" if not event.number("status_code") else outcome(event) + at(event)
+        # Where a failure starts says more than the work that it brought down.
+        score = 60 if event.id in passing_on else 80 if is_operation(event) or above else 74
+        yield Evidence(title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above)
+
+
+def _sameness(event: Event) -> tuple[object, ...]:
+    return event.kind, event.service, step_name(event), event.number("status_code"), message_shape(event.text("error"))
+
+
+def _details(event: Event) -> list[str]:
+    lines = [statement(event)] if event.text("statement") else []
+    if event.data.get("response_body") not in (None, ""):
+        lines.append(f"Reply: {value(event.data['response_body'], 300)}")
+    output = [line for line in event.text("output")[-20_000:].split("\n") if line.strip()]
+    return lines + [gutter("", line, 200) for line in output[-_OUTPUT_LINES:]]

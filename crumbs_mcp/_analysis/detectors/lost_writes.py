@@ -1,0 +1,38 @@
+"""Writes that left no trace: they matched no row, were rolled back, or were never committed."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.labels import at, label, statement
+from crumbs_mcp._analysis.writes import describe_change, rollbacks, uncommitted
+from crumbs_mcp._bundles.naming import statement_shape
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.quoting import quote
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    bundle = case.bundle
+    # A lost write matters most where the caller was told that all went well.
+    passed = bundle.overview.status == "ok"
+    missed = [
+        event
+        for event in bundle.of_kind("db.query")
+        if event.number("row_count") == 0 and not event.failed and event.text("operation") in ("UPDATE", "DELETE")
+    ]
+    for group in groups(missed, statement_shape):
+        event = group[0]
+        yield Evidence(f"{label(event)} matched no row (0 rows){at(event)}{times(group)}", 76 if passed else 66, group, [statement(event)])
+
+    for rollback, writes in rollbacks(bundle):
+        what = ", ".join(dict.fromkeys(map(label, writes[:4])))
+        reason = f": {quote(rollback.text('reason'))}" if rollback.text("reason") else at(rollback)
+        title = f"{phrases.count(len(writes), 'write was', 'writes were')} rolled back{reason} ({what})"
+        changes = [describe_change(row) for write in writes[:4] for row in bundle.children(write)[:2]]
+        details = [f"Undone: {change}" for change in changes or [statement(writes[0])]]
+        yield Evidence(title + (", yet the run ended well" if passed else ""), 78 if passed else 50, [*writes, rollback], details)
+
+    if writes := uncommitted(bundle):
+        title = f"{label(writes[0])}{at(writes[0])} had not been committed when the run ended{times(writes)}"
+        yield Evidence(title, 72 if passed else 48, writes, [statement(writes[0])])

@@ -1,0 +1,42 @@
+"""What detectors and sections yield. Recorded text in it has been through `_text.quoting`."""
+
+from dataclasses import dataclass, field
+
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._text.layout import Line
+
+
+@dataclass
+class Evidence:
+    """A finding before it is ranked.
+
+    Scores: about 90 for what failed, 70 to 85 for what probably caused it, 40 to 65 for what is merely wrong or odd.
+    """
+
+    title: str
+    """One line, without citations or bundle ids."""
+    score: float
+    events: list[Event]
+    """What it rests on in this bundle; the first is the one that it blames."""
+    details: list[str] = field(default_factory=list)
+    """Further lines, the most telling first."""
+    explains: list[Event] = field(default_factory=list)
+    """Other signs of the same fact. A lower finding that rests only on these is merged into this one."""
+    merged: list[Event] = field(default_factory=list)
+
+    @property
+    def service(self) -> str | None:
+        return self.events[0].service
+
+    @property
+    def cited(self) -> list[int]:
+        return list(dict.fromkeys(event.seq for event in (*self.events, *self.merged)))
+
+
+@dataclass
+class Section:
+    """Lines below the findings. Sections stand in ascending `order`, and their lines compete for room by priority."""
+
+    order: int
+    heading: str | None
+    lines: list[Line]

@@ -1,0 +1,19 @@
+"""Grouping, which most detectors need in order to report a repeated fact once."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items with equal keys, in the order of their first appearance."""
+    found: dict[Hashable, list[T]] = {}
+    for item in items:
+        found.setdefault(key(item), []).append(item)
+    return list(found.values())
+
+
+def times(group: list[T]) -> str:
+    """` (3 times)`, or nothing for one."""
+    return f" ({len(group)} times)" if len(group) > 1 else ""

@@ -1,0 +1,40 @@
+"""What a reader must know before trusting a bundle: that it is unfinished, has gaps, or is damaged."""
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.labels import label
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.quoting import quote
+
+
+def notices(case: Case) -> list[str]:
+    """Call it after the analysis, which decides whether the state of the index matters."""
+    bundle = case.bundle
+    found = damage_notices(bundle)
+    if bundle.overview.unfinished:
+        unfinished = [event for event in bundle.events if event.open]
+        if unfinished:
+            last = unfinished[-1]
+            found.append(
+                f"Incomplete: {label(last)} began and has not finished {phrases.cite([last.seq])}. "
+                "It is still running, or its process died."
+            )
+    if gaps := bundle.of_kind("gap"):
+        lost = sum(gap.number("lost") or 0 for gap in gaps)
+        what = phrases.count(lost, "event was", "events were") if lost else "something was"
+        reason = quote(gaps[0].text("reason") or gaps[0].name, 100)
+        found.append(f"Gap: {what} lost, {reason} {phrases.cite(gap.seq for gap in gaps)}.")
+    if case.consulted and not case.consulted.current:
+        found.append("Note: the index is being rebuilt, so not all other runs were compared. `crumbs list` completes it.")
+    return found
+
+
+def damage_notices(bundle: Bundle) -> list[str]:
+    """Lines that could not be read."""
+    found = []
+    if bundle.damaged:
+        numbers = ", ".join(map(str, bundle.damaged[:3])) + (" and more" if bundle.damaged[3:] else "")
+        found.append(f"Damaged: line {numbers} cannot be read and is skipped. Restore the file from a copy to see it.")
+    if bundle.torn:
+        found.append("Incomplete: the last line is torn and is skipped. It is still being written, or its writer died.")
+    return found

@@ -1,0 +1,26 @@
+"""Runs the detectors, ranks what they find, and merges what is one fact."""
+
+from crumbs_mcp._analysis import detectors
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._plugins import modules
+
+MAX_FINDINGS = 500
+
+
+def ranked_evidence(case: Case) -> list[Evidence]:
+    """By score, and among equals the earliest first."""
+    found: list[Evidence] = [evidence for module in modules(detectors) for evidence in module.detect(case)]
+    found.sort(key=lambda evidence: (-evidence.score, evidence.events[0].ts, evidence.events[0].seq))
+    ranked: list[Evidence] = []
+    explained: dict[int, Evidence] = {}
+    for evidence in found:
+        owner = evidence
+        if all(event.seq in explained for event in evidence.events):
+            owner = explained[evidence.events[0].seq]
+            owner.merged += evidence.events
+        else:
+            ranked.append(evidence)
+        for event in evidence.explains:
+            explained.setdefault(event.seq, owner)
+    return ranked[:MAX_FINDINGS]

@@ -1,0 +1,26 @@
+"""The way from the start of the run to the first finding."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence, Section
+from crumbs_mcp._analysis.labels import label
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.layout import Line
+
+_ENDS = 4
+
+
+def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
+    """The finding's ancestors, and what the other leading findings blame if that came before it."""
+    if not evidence:
+        return
+    end = evidence[0].events[0]
+    above = case.bundle.ancestors(end)[::-1]
+    beside = {found.events[0] for found in evidence[1:3] if above and found.events[0].parent == end.parent}
+    steps = [*above, *sorted((event for event in beside if event.ts < end.ts), key=lambda event: event.ts), end]
+    if len(steps) > 1:
+        parts = [f"{label(step)} {phrases.cite([step.seq])}" for step in steps[:_ENDS] + steps[_ENDS:][-_ENDS:]]
+        if len(steps) > 2 * _ENDS:
+            parts.insert(_ENDS, f"{len(steps) - 2 * _ENDS} more")
+        yield Section(90, None, [Line(f"Path: {' -> '.join(parts)}", 95, [step.seq for step in steps])])

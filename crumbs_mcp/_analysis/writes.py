@@ -1,0 +1,72 @@
+"""What a bundle wrote to a database, and what became of it."""
+
+from typing import Any
+
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._text.quoting import literal, name, quote, value
+
+WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
+
+
+def is_write(event: Event) -> bool:
+    """Whether an event is a statement that changes rows."""
+    return event.kind == "db.query" and event.text("operation").upper() in WRITES
+
+
+def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:
+    """Each rollback that undid something, with the writes. If it does not list them, they are those since the last end."""
+    found = []
+    pending: list[Event] = []
+    for event in bundle.of_kind("db.query"):
+        operation = event.text("operation").upper()
+        if is_write(event) and not event.failed and "in_transaction" not in event.data:
+            pending.append(event)
+        elif operation == "ROLLBACK":
+            listed = [bundle.by_id[write] for write in event.texts("rolled_back") if write in bundle.by_id]
+            if writes := listed or pending:
+                found.append((event, writes))
+        if operation in ("BEGIN", "COMMIT", "ROLLBACK"):
+            pending = []
+    return found
+
+
+def undone(bundle: Bundle) -> set[str]:
+    """The ids of the writes that were rolled back."""
+    return {write.id for _, writes in rollbacks(bundle) for write in writes}
+
+
+def uncommitted(bundle: Bundle) -> list[Event]:
+    """The writes of a finished request that neither a commit nor a rollback followed."""
+    if bundle.overview.unfinished or not (bundle.head and bundle.head.kind == "http.server") or bundle.of_kind("gap"):
+        return []
+    pending: list[Event] = []
+    for event in bundle.of_kind("db.query"):
+        if is_write(event) and event.data.get("in_transaction") is True and event.number("row_count") != 0:
+            pending.append(event)
+        elif event.text("operation").upper() in ("COMMIT", "END") and not event.failed:
+            pending = []
+    gone = undone(bundle)
+    return [write for write in pending if write.id not in gone]
+
+
+def changed_columns(row: Event) -> dict[str, tuple[Any, Any]]:
+    """For an updated row, each column that changed, with its values before and after."""
+    before, after = row.mapping("before"), row.mapping("after")
+    return {column: (before[column], new) for column, new in after.items() if column in before and before[column] != new}
+
+
+def row_name(table: str, key: dict[str, Any]) -> str:
+    """`orders «id=1042»`."""
+    return name(table or "a row") + (" " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else "")
+
+
+def describe_change(row: Event, limit: int = 300) -> str:
+    """A `db.row` event in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
+    before, after = row.mapping("before"), row.mapping("after")
+    if not before or not after:
+        return f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
+    changes = changed_columns(row)
+    room = max(40, limit // (2 * len(changes) or 1))
+    listed = "; ".join(f"{column}: {literal(old, room)} -> {literal(new, room)}" for column, (old, new) in changes.items())
+    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {quote(listed, limit + 100) if listed else 'no value changed'}"

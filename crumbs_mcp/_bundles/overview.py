@@ -1,0 +1,125 @@
+"""What a list says of a bundle. It is built event by event, so the index can carry on where it stopped."""
+
+from dataclasses import dataclass, field
+
+from crumbs_mcp._bundles.event import Event, text_of
+from crumbs_mcp._bundles.naming import is_operation, message_shape, own_frames, step_name
+
+STATUSES = ("failed", "ok", "incomplete")
+_TITLE_KINDS = {"span": 1, "ui.action": 2, "exception": 3, "message": 4, "deploy": 4}
+_LOOSE_ERROR_SECONDS = 5
+
+
+@dataclass
+class Overview:
+    """Holds only JSON values."""
+
+    events: int = 0
+    started: float = 0.0
+    ended: float = 0.0
+    head: int = 0
+    """The seq of the event that gives the title: the outermost operation that failed, else the outermost."""
+    name: str = ""
+    operation: str = ""
+    service: str | None = None
+    services: list[str] = field(default_factory=list)
+    session: str | None = None
+    agent: str | None = None
+    project: str | None = None
+    tags: list[str] = field(default_factory=list)
+    error: str = ""
+    """The most telling error, in a few words."""
+    error_shape: str = ""
+    unfinished: list[str] = field(default_factory=list)
+    vouched: bool = False
+    """An operation ended well, so an error inside it did not fail it."""
+    first_failure: float | None = None
+    head_rank: list[float] = field(default_factory=lambda: [9.0])
+    error_rank: int = 9
+
+    @property
+    def status(self) -> str:
+        """One of `STATUSES`."""
+        if self.first_failure is not None or (self.error and not self.vouched and not self.unfinished):
+            return "failed"
+        return "incomplete" if self.unfinished else "ok"
+
+    @property
+    def title(self) -> str:
+        """Recorded text, not yet set off."""
+        return f"{self.name}: {self.error}" if self.status == "failed" and self.error not in self.name else self.name
+
+    @property
+    def failed_at(self) -> float | None:
+        """When the work that failed began, which puts a request after the command that ran it.
+
+        Errors outside any operation are dated a little earlier: they are often a server's report on a failed request.
+        """
+        if self.first_failure is None and self.status == "failed":
+            return self.started - _LOOSE_ERROR_SECONDS
+        return self.first_failure
+
+    @property
+    def signature(self) -> str | None:
+        """Equal for repeats of one failure."""
+        return f"{self.service}|{self.operation}|{self.error_shape}" if self.status == "failed" else None
+
+    def add(self, event: Event) -> None:
+        """Take in the next stored event."""
+        self.events += 1
+        if event.kind == "note":
+            self.tags = sorted({*self.tags, event.text("tag")} - {"", event.text("untag")})
+            if self.events > 1:  # it was added afterwards, and says nothing about the run
+                return
+        self.started = min(self.started, event.ts) if self.events > 1 else event.ts
+        self.ended = max(self.ended, event.end)
+        if event.service and event.service not in self.services and len(self.services) < 200:
+            self.services.append(event.service)
+        self.session = self.session or event.session
+        if event.kind in ("span", "message", "llm.call"):
+            self.agent = self.agent or event.text("agent") or None
+        if event.kind in ("span", "process"):
+            self.project = self.project or event.text("project") or None
+        # A query stays open until its rows are fetched, which the application may never do.
+        if event.open and event.kind != "db.query":
+            self.unfinished.append(event.id)
+        elif event.id in self.unfinished:
+            self.unfinished.remove(event.id)
+        operation, failed = is_operation(event), event.failed
+        self._consider_head(event, operation, failed)
+        self.vouched = self.vouched or (operation and event.status == "ok")
+        if failed:
+            self._consider_error(event, operation)
+
+    def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:
+        tier = 0 if operation else _TITLE_KINDS.get(event.kind, 5)
+        rank = [tier, not (failed and operation), event.ts, event.open, bool(event.parent)]
+        if rank < self.head_rank:
+            self.head_rank, self.head, self.service = rank, event.seq, event.service
+            self.name, self.operation = event.name[:300], step_name(event)[:300]
+            if event.kind == "http.server" and (code := event.number("status_code")):
+                self.name += f" -> {code:.0f}"
+                self.operation += f" -> {code:.0f}"
+            elif event.kind == "process" and (code := event.number("exit_code")):
+                self.name += f" -> exit {code:.0f}"
+            elif tier == 5 and event.kind != "http.client":
+                self.name = self.operation = "events outside any request"
+
+    def _consider_error(self, event: Event, operation: bool) -> None:
+        uncaught = event.kind == "exception" and not (event.data.get("handled") or event.data.get("propagated"))
+        if operation or uncaught or event.kind == "ui.action":
+            self.first_failure = min(self.first_failure or event.ts, event.ts)
+        rank = 0 if uncaught else 1 if event.kind == "exception" else 3 if operation else 2
+        message = (event.text("error") or event.text("message")).strip()[:300].partition("\n")[0]
+        if rank >= self.error_rank or (operation and not message):
+            return
+        self.error_rank = rank
+        if event.kind == "exception":
+            kind = event.text("type") or event.name
+            self.error = f"{kind}: {message}".removesuffix(": ")[:300]
+            frame = next(iter(own_frames(event.data)), None)
+            place = frame and f"{text_of(frame.get('file'))} {text_of(frame.get('function'))} {frame.get('line')}"
+            self.error_shape = f"{kind} {place or message_shape(message)}"[:600]
+        else:
+            self.error = message or event.name[:300] or event.kind
+            self.error_shape = message_shape(self.error)

@@ -1,0 +1,1 @@
+"""One file per command, with a click `command`. Only the one that runs is imported."""

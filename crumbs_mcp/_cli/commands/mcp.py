@@ -1,0 +1,13 @@
+import click
+
+from crumbs_mcp._cli.options import with_store
+from crumbs_recorder._store.files import Store
+
+
+@click.command()
+@with_store
+def command(store: Store) -> None:
+    """Start the read-only MCP server on standard input and output."""
+    from crumbs_mcp._mcp.server import Server  # the SDK takes a second to load, which `crumbs --help` must not
+
+    Server(store).run()

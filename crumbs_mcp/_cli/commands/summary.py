@@ -1,0 +1,22 @@
+import click
+
+from crumbs_mcp._cli.options import budget_option, json_option, show, show_json, with_store
+from crumbs_mcp._questions.summary import get_summary
+from crumbs_recorder._store.files import Store
+
+
+@click.command()
+@click.argument("id", required=False)
+@budget_option
+@json_option
+@with_store
+def command(store: Store, id: str | None, max_tokens: int, as_json: bool) -> None:
+    """Print the findings of a bundle, by default the newest failure.
+
+    ID is a bundle's id, a unique prefix of it, a traceparent, or `latest`.
+    """
+    summary = get_summary(store, id, max_tokens=max_tokens)
+    if as_json:
+        show_json([summary])
+    else:
+        show(summary.text)

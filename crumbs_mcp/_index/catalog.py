@@ -1,0 +1,166 @@
+"""The index of bundles: a row for each, and the keys by which events are found across them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.overview import Overview
+from crumbs_mcp._index.follower import Index
+from crumbs_mcp._index.keys import keys_of
+
+
+def microseconds(seconds: float) -> int:
+    """Times in an index are whole numbers, so that a cursor can name one exactly."""
+    return round(seconds * 1e6)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which bundles a question is about. What is left empty does not narrow."""
+
+    status: str | None = None
+    tag: str | None = None
+    service: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    project: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+    def where(self, table: str) -> tuple[str, list[Any]]:
+        """The condition on `bundles` under a given name, and its parameters."""
+        labelled = "EXISTS (SELECT 1 FROM labels WHERE label = ? AND bundle = {0}.number)"
+        terms: list[tuple[str, Any]] = [
+            ("{0}.status = ?", self.status),
+            ("{0}.number IN (SELECT bundle FROM labels WHERE label = ?)", self.tag and f"tag|{self.tag}"),
+            (labelled, self.service and f"service|{self.service}"),
+            ("{0}.agent = ?", self.agent),
+            ("{0}.session = ?", self.session),
+            # A project is named by its folder, or by any whole part of that path.
+            ("instr('/' || {0}.project || '/', ?)", self.project and f"/{self.project.strip('/')}/"),
+            ("{0}.ended >= ?", None if self.since is None else microseconds(self.since)),
+            ("{0}.started <= ?", None if self.until is None else microseconds(self.until)),
+        ]
+        used = [(term.format(table), value) for term, value in terms if value not in (None, "")]
+        return " AND ".join(["1", *(term for term, _ in used)]), [value for _, value in used]
+
+
+class Entry(NamedTuple):
+    """A bundle in the catalog; `repeats` is the number of bundles that it stands for."""
+
+    id: str
+    overview: Overview
+    repeats: int = 1
+
+
+class Reference(NamedTuple):
+    """An event that is filed under a key, and the status of its bundle."""
+
+    bundle: str
+    seq: int
+    ts: float
+    status: str
+
+
+class Catalog(Index):
+    NAME = "catalog-1"
+    SCHEMA = """
+    CREATE TABLE IF NOT EXISTS bundles(
+        number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview
+    );
+    CREATE INDEX IF NOT EXISTS by_start ON bundles(started DESC, id);
+    CREATE INDEX IF NOT EXISTS by_status ON bundles(status, started DESC, id) WHERE status != 'ok';
+    CREATE INDEX IF NOT EXISTS by_failure ON bundles(failed_at) WHERE failed_at IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_signature ON bundles(signature, started, id) WHERE signature IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_agent ON bundles(agent, started) WHERE agent IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_session ON bundles(session, started) WHERE session IS NOT NULL;
+    CREATE TABLE IF NOT EXISTS labels(label, bundle, PRIMARY KEY(label, bundle)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS keys(key, ts, bundle, seq, PRIMARY KEY(key, ts, bundle, seq)) WITHOUT ROWID
+    """
+
+    def add(self, number: int, bundle_id: str, events: list[tuple[int, Event]]) -> None:
+        row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
+        overview = _overview(row[0]) if row else Overview()
+        if overview.tags:
+            self.db.executemany("DELETE FROM labels WHERE label=? AND bundle=?", [(f"tag|{t}", number) for t in overview.tags])
+        for _, event in events:
+            overview.add(event)
+        times = microseconds(overview.started), microseconds(overview.ended)
+        outcome = overview.status, overview.failed_at, overview.signature
+        self.db.execute(
+            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (number, bundle_id, *times, *outcome, overview.agent, overview.session, overview.project, orjson.dumps(overview)),
+        )
+        labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
+        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
+        keys = [(key, event.ts, number, event.seq) for _, event in events for key in keys_of(event)]
+        self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
+
+    def drop(self, number: int) -> None:
+        self.db.execute("DELETE FROM bundles WHERE number=?", (number,))
+
+    def latest(self) -> str | None:
+        """The newest failure, else the newest bundle."""
+        row = (
+            self.db.execute("SELECT id FROM bundles WHERE failed_at IS NOT NULL ORDER BY failed_at DESC, id LIMIT 1").fetchone()
+            or self.db.execute("SELECT id FROM bundles ORDER BY started DESC, id LIMIT 1").fetchone()
+        )
+        return row[0] if row else None
+
+    def entry(self, bundle_id: str) -> Entry | None:
+        """One bundle."""
+        query = "SELECT overview FROM files JOIN bundles USING(number) WHERE files.id=?"
+        row = self.db.execute(query, (bundle_id,)).fetchone()
+        return Entry(bundle_id, _overview(row[0])) if row else None
+
+    def entries(
+        self, chosen: Filter, *, grouped: bool = False, limit: int = -1, start: tuple[int, int] | None = None
+    ) -> list[Entry]:
+        """Bundles, the newest first. `grouped` lets the newest of a failure's repeats stand for them all.
+
+        `start` is a time in microseconds, and how many bundles of exactly that time to pass over.
+        """
+        (where, values), (same, _) = chosen.where("b"), chosen.where("r")
+        repeats = f"FROM bundles r WHERE r.signature = b.signature AND {same}"
+        if chosen.status and chosen.status != "ok":
+            where += " AND b.status != 'ok'"  # lets SQLite use the partial index
+        if grouped:
+            where += f" AND NOT EXISTS (SELECT 1 {repeats} AND (r.started, r.id) > (b.started, b.id))"
+        count = f"max(1, (SELECT count(*) {repeats}))" if grouped else "1"
+        newest, skip = start or (2**62, 0)
+        rows = self.db.execute(
+            f"SELECT id, overview, {count} FROM bundles b WHERE {where} AND started <= ?"
+            " ORDER BY started DESC, id LIMIT ? OFFSET ?",
+            [*values * (3 if grouped else 1), newest, limit, skip],
+        )
+        return [Entry(bundle_id, _overview(overview), count) for bundle_id, overview, count in rows]
+
+    def references(
+        self, key: str, *, before: float = 2**62, after: float = -1, limit: int = -1, oldest_first: bool = False
+    ) -> list[Reference]:
+        """The events under a key (see `keys`) that began between two times, the newest first."""
+        rows = self.db.execute(
+            "SELECT id, seq, ts, status FROM keys CROSS JOIN bundles ON number = bundle WHERE key = ? AND ts < ? AND ts > ?"
+            f" ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
+            (key, before, after, limit),
+        )
+        return [Reference(*row) for row in rows]
+
+    def neighbours(self, bundle_id: str) -> list[str]:
+        """The ids just before and after one, which decide how short it can be written."""
+        query = "SELECT (SELECT max(id) FROM files WHERE id < ?1), (SELECT min(id) FROM files WHERE id > ?1)"
+        return [other for other in self.db.execute(query, (bundle_id,)).fetchone() if other]
+
+    def known(self, column: str, limit: int = 20) -> list[str]:
+        """Some values of `service`, `tag`, `agent`, `session` or `project` that occur, for an empty answer."""
+        if column in ("service", "tag"):
+            query = "SELECT DISTINCT label FROM labels JOIN bundles ON number = bundle WHERE label GLOB ? LIMIT ?"
+            return [label.partition("|")[2] for (label,) in self.db.execute(query, (f"{column}|*", limit))]
+        query = f"SELECT DISTINCT {column} FROM bundles WHERE {column} IS NOT NULL ORDER BY 1 LIMIT ?"
+        return [value for (value,) in self.db.execute(query, (limit,))]
+
+
+def _overview(stored: bytes) -> Overview:
+    return Overview(**orjson.loads(stored))

@@ -1,0 +1,121 @@
+"""A store as one question sees it: its bundles by id, and its indexes."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar, cast
+
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._index.catalog import Catalog
+from crumbs_mcp._index.follower import Index
+from crumbs_mcp._text.quoting import one_line, quote
+from crumbs_recorder._errors import CrumbsError, StoreError
+from crumbs_recorder._format.ids import digest_id, is_id_prefix, parse_traceparent
+from crumbs_recorder._store.files import Store
+
+SHORT_ID = 8
+IndexT = TypeVar("IndexT", bound=Index)
+
+
+class Source:
+    """Lives for one question and in one thread. Indexes are opened, and bundles read, once and only if needed."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._indexes: dict[type[Index], Index] = {}
+        self._bundles: dict[str, Bundle] = {}
+
+    def close(self) -> None:
+        for index in self._indexes.values():
+            index.db.close()
+
+    def index(self, kind: type[IndexT], wait: bool = True) -> IndexT:
+        """An index that is up to date or, without `wait`, as far as it gets in a moment (see its `current`)."""
+        new = kind not in self._indexes
+        if new:
+            self._indexes[kind] = kind(self.store)
+        index = self._indexes[kind]
+        if new or (wait and not index.current):
+            index.catch_up(wait)
+        return cast(IndexT, index)
+
+    def catalog(self, wait: bool = True) -> Catalog:
+        """A question that names its bundle must not `wait`."""
+        return self.index(Catalog, wait)
+
+    def bundle(self, given: str | None) -> Bundle:
+        """The bundle that a user means; see `resolve`."""
+        return self._read(*self.resolve(given))
+
+    def other(self, bundle_id: str) -> Bundle | None:
+        """A bundle that an index or an event names, if it can still be read."""
+        if bundle_id in self._bundles:
+            return self._bundles[bundle_id]
+        path = self.store.find(bundle_id) if is_id_prefix(bundle_id) else None
+        try:
+            return self._read(bundle_id, path) if path else None
+        except CrumbsError:
+            return None
+
+    def resolve(self, given: str | None) -> tuple[str, str]:
+        """The id and path for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
+        if given is None or given.strip() in ("", "latest"):
+            return self._latest()
+        text = given.strip().lower()
+        text = trace[0] if (trace := parse_traceparent(text)) else text
+        for exact in (given, digest_id(given), text):
+            if is_id_prefix(exact) and os.path.exists(path := self.store.bundle_path(exact)):
+                return exact, path
+        matches = dict(islice(self.store.walk(text), 200)) if is_id_prefix(text) else {}
+        if text in matches or len(matches) == 1:
+            return (text, matches[text]) if text in matches else matches.popitem()
+        if matches:
+            some = ", ".join(self.short(match) for match in islice(matches, 3))
+            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some} and maybe more. Give more of it.")
+        if "/" in given or "\\" in given or text.endswith(".jsonl"):
+            raise CrumbsError(
+                f"{quote(given, 60)} looks like a path, but a bundle is named by its id: its file's name without .jsonl. "
+                "list_bundles (`crumbs list`) shows the ids."
+            )
+        raise CrumbsError(
+            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows what is there."
+        )
+
+    def short(self, bundle_id: str) -> str:
+        """An id as text prints it: its first 8 characters, or as many as tell it from the others."""
+        catalog = self._indexes.get(Catalog)
+        others: Iterator[str] | list[str]
+        if isinstance(catalog, Catalog) and catalog.current:
+            others = catalog.neighbours(bundle_id)
+        else:
+            others = (other for other, _ in self.store.walk(bundle_id[:SHORT_ID]) if other != bundle_id)
+        shared = max((len(os.path.commonprefix([bundle_id, other])) for other in others), default=0)
+        return bundle_id[: max(SHORT_ID, shared + 1)]
+
+    @property
+    def place(self) -> str:
+        """The store's path, for an answer that found nothing."""
+        return one_line(str(self.store.path), 300)
+
+    def nothing_recorded(self) -> str:
+        """The answer of an empty store."""
+        return (
+            f"No bundles in {self.place}: nothing is recorded there yet. Start the program with `crumbs run -- COMMAND`, "
+            "or try `crumbs demo`. Another store is chosen with --dir or CRUMBS_DIR."
+        )
+
+    def _latest(self) -> tuple[str, str]:
+        catalog = self.catalog()
+        while latest := catalog.latest():
+            if path := self.store.find(latest):
+                return latest, path
+            catalog.recheck(latest)
+        raise CrumbsError(next(iter(catalog.problems()), None) or self.nothing_recorded())
+
+    def _read(self, bundle_id: str, path: str) -> Bundle:
+        if bundle_id not in self._bundles:
+            try:
+                self._bundles[bundle_id] = Bundle.read(bundle_id, path)
+            except OSError as error:
+                raise StoreError(f"Bundle {bundle_id} cannot be read: {error.strerror}. Check {self.place}.") from error
+        return self._bundles[bundle_id]

@@ -1,0 +1,50 @@
+"""Prepares text and queries for FTS5's word tokenizer, which already splits at `_`, `/` and `.`."""
+
+import re
+
+import orjson
+
+from crumbs_mcp._bundles.event import Event
+
+# Scripts that are written without spaces: Thai, kana, CJK ideographs and Hangul.
+_UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+")
+_CAMEL_WORD = re.compile(r"\b[A-Za-z_]{0,40}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})\w{0,80}", re.ASCII)
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ESCAPE = re.compile(r"\\u001b\[[0-9;]*[A-Za-z]|\\u[0-9a-f]{4}|\\.")
+_TERM = re.compile(r'"([^"]+)"|(\S+)')
+
+
+def event_text(event: Event) -> str:
+    """All that a search looks at in an event: its name, and the keys and values of its data."""
+    text = f"{event.name} {event.record.get('alias', '')} {orjson.dumps(event.data).decode()}"
+    return f"{event.name} {_ESCAPE.sub(' ', text)}" if "\\" in text else text
+
+
+def indexed_text(text: str) -> str:
+    """The text with unspaced scripts as pairs of characters, followed by its camelCase words taken apart."""
+    humps = _HUMP.sub(" ", " ".join(set(_CAMEL_WORD.findall(text))))
+    if not text.isascii():
+        text = _UNSPACED.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", text)
+    return f"{text} {humps}"
+
+
+def terms(query: str) -> list[str]:
+    """The words and "quoted phrases" of a query that have something to look for."""
+    return [term for phrase, word in _TERM.findall(query) if any(map(str.isalnum, term := phrase or word))]
+
+
+def match_expression(query: str) -> str:
+    """An FTS5 expression that needs every term. Nothing in the query is taken as FTS5 syntax."""
+    needed = []
+    for term in terms(query.replace("\0", " ")):
+        for run in _UNSPACED.findall(term):
+            needed.append(f'"{run}"*' if len(run) == 1 else f'"{_pairs(run)}"')
+        for part in _UNSPACED.split(term.replace('"', " ")):
+            if any(map(str.isalnum, part)):
+                forms = dict.fromkeys([part, _HUMP.sub(" ", part)])
+                needed.append("(" + " OR ".join(f'"{form}"' for form in forms) + ")")
+    return " AND ".join(needed)
+
+
+def _pairs(run: str) -> str:
+    return " ".join(run[start : start + 2] for start in range(len(run) - 1))

@@ -1,0 +1,94 @@
+"""The Python face."""
+
+import os
+
+from crumbs_mcp._questions import events, listing, search, summary
+from crumbs_mcp._text.budget import DEFAULT_TOKENS
+from crumbs_recorder._store.files import Store
+
+
+class Library:
+    """Asks a store the same questions as the MCP tools, with the same arguments. It never changes a bundle.
+
+    Each result has `text`, which is the tool's reply, and the same facts as typed fields. Bad input raises
+    `CrumbsError`. Without a path, the store is `$CRUMBS_DIR` or `.crumbs` in the project.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self._store = Store(path)
+
+    def list(
+        self,
+        *,
+        status: str | None = None,
+        tag: str | None = None,
+        service: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int = listing.DEFAULT_LIMIT,
+        cursor: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> listing.Listing:
+        """What was recorded, the newest first. Repeats of one failure are one row with a count."""
+        return listing.list_bundles(
+            self._store,
+            status=status,
+            tag=tag,
+            service=service,
+            agent=agent,
+            session=session,
+            since=since,
+            until=until,
+            limit=limit,
+            cursor=cursor,
+            max_tokens=max_tokens,
+        )
+
+    def summary(self, id: str = "latest", *, max_tokens: int = DEFAULT_TOKENS) -> summary.Summary:
+        """The ranked findings of a bundle."""
+        return summary.get_summary(self._store, id, max_tokens=max_tokens)
+
+    def events(
+        self,
+        id: str = "latest",
+        *,
+        kind: str | None = None,
+        around: int | str | None = None,
+        query: str | None = None,
+        limit: int = events.DEFAULT_LIMIT,
+        cursor: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> events.Events:
+        """A page of a bundle's stored events."""
+        return events.get_events(
+            self._store, id, kind=kind, around=around, query=query, limit=limit, cursor=cursor, max_tokens=max_tokens
+        )
+
+    def search(
+        self,
+        query: str,
+        *,
+        tag: str | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        limit: int = search.DEFAULT_LIMIT,
+        cursor: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> search.Matches:
+        """Events in any bundle that have every word of the query, the newest first."""
+        return search.search_events(
+            self._store,
+            query,
+            tag=tag,
+            agent=agent,
+            project=project,
+            since=since,
+            until=until,
+            limit=limit,
+            cursor=cursor,
+            max_tokens=max_tokens,
+        )

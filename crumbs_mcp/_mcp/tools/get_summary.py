@@ -1,0 +1,10 @@
+from crumbs_mcp._mcp.tools._arguments import BundleId
+from crumbs_mcp._questions import summary
+from crumbs_mcp._text.budget import DEFAULT_TOKENS
+from crumbs_recorder._store.files import Store
+
+
+def get_summary(store: Store, id: BundleId = "latest", max_tokens: int = DEFAULT_TOKENS) -> str:
+    """Start here for any bug: ranked findings on why a recorded run failed or misbehaved, each citing its events.
+    The default is the newest failure. max_tokens: 200 to 15000."""
+    return summary.get_summary(store, id, max_tokens=max_tokens).text

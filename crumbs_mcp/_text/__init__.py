@@ -1,0 +1,1 @@
+"""Text for an agent: recorded values set off from our own words, within a token budget."""

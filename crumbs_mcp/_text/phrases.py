@@ -1,0 +1,45 @@
+"""Our own wording of times, counts, citations and calls."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from crumbs_mcp._text.quoting import to_json
+
+_LONGEST_ARGUMENTS = 120
+
+
+def moment(seconds: float) -> str:
+    """`2026-03-02 10:15:04Z`."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%SZ")
+
+
+def duration(milliseconds: float) -> str:
+    """`0.4 ms`, `35 ms`, `9.0 s`, `12 min`, `3.5 h` or `4 days`."""
+    seconds = milliseconds / 1000
+    if seconds < 0.9995:
+        return f"{milliseconds:.1f} ms" if milliseconds < 1 else f"{milliseconds:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 172_800 else f"{seconds / 86_400:.0f} days"
+
+
+def count(number: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `2 rows`."""
+    return f"{number:.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def cite(seqs: Iterable[int], bundle: str | None = None) -> str:
+    """`[e7]`, `[e7, e9]`, `[e7, e9, e11 +20]`, or for another bundle `[9c01d2aa:e6]`."""
+    numbers = list(dict.fromkeys(seqs))
+    listed = ", ".join(f"e{seq}" for seq in numbers[:3]) + (f" +{len(numbers) - 3}" if len(numbers) > 3 else "")
+    return f"[{bundle}:{listed}]" if bundle else f"[{listed}]"
+
+
+def call(tool: str, **arguments: object) -> str:
+    """A tool call for the agent to make next. Long arguments, which the agent gave itself, are not repeated."""
+    given = {key: f"{key}={to_json(value)}" for key, value in arguments.items() if value not in (None, "")}
+    if "cursor" in given and sum(len(text.encode()) for text in given.values()) > _LONGEST_ARGUMENTS:
+        return f"{tool}({given['cursor']}) with the other arguments as before"
+    return f"{tool}({', '.join(given.values())})"

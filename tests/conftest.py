@@ -1,0 +1,39 @@
+"""Every test gets a scratch home, project and store, and none of the caller's settings."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from crumbs_mcp import Library
+from crumbs_recorder._store.files import Store
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+_FOREIGN = ("CRUMBS_", "CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "CURSOR_", "OTEL_", "XDG_", "GIT_")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """The working directory. With CRUMBS_DEBUG, an error that the recorder swallows shows on stderr."""
+    for name in os.environ:
+        if name.startswith(_FOREIGN):
+            monkeypatch.delenv(name)
+    for name in ("home", "project"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CRUMBS_DEBUG", "1")
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def store(project):
+    """The store that a process in the project uses by default."""
+    return Store(project / ".crumbs")
+
+
+@pytest.fixture
+def library(store):
+    return Library(store.path)
