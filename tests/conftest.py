@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 from crumbs_mcp import Library
 from crumbs_recorder._store.files import Store
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 _FOREIGN = ("CRUMBS_", "CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "CURSOR_", "OTEL_", "XDG_", "GIT_")

@@ -25,7 +25,9 @@ def notices(case: Case) -> list[str]:
         reason = quote(gaps[0].text("reason") or gaps[0].name, 100)
         found.append(f"Gap: {what} lost, {reason} {phrases.cite(gap.seq for gap in gaps)}.")
     if case.consulted and not case.consulted.current:
-        found.append("Note: the index is being rebuilt, so not all other runs were compared. `crumbs list` completes it.")
+        found.append(
+            "Note: the index is being rebuilt, so not all other runs were compared. `crumbs list` completes it."
+        )
     return found
 
 

@@ -3,7 +3,7 @@
 from crumbs_mcp._analysis import detectors
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
-from crumbs_mcp._plugins import modules
+from crumbs_recorder._plugins import modules
 
 MAX_FINDINGS = 500
 

@@ -15,7 +15,7 @@ def is_write(event: Event) -> bool:
 
 
 def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:
-    """Each rollback that undid something, with the writes. If it does not list them, they are those since the last end."""
+    """Each rollback that undid something, with the writes. Unless it lists them, they are all since the last end."""
     found = []
     pending: list[Event] = []
     for event in bundle.of_kind("db.query"):
@@ -53,20 +53,29 @@ def uncommitted(bundle: Bundle) -> list[Event]:
 def changed_columns(row: Event) -> dict[str, tuple[Any, Any]]:
     """For an updated row, each column that changed, with its values before and after."""
     before, after = row.mapping("before"), row.mapping("after")
-    return {column: (before[column], new) for column, new in after.items() if column in before and before[column] != new}
+    return {
+        column: (before[column], new) for column, new in after.items() if column in before and before[column] != new
+    }
 
 
 def row_name(table: str, key: dict[str, Any]) -> str:
     """`orders «id=1042»`."""
-    return name(table or "a row") + (" " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else "")
+    return name(table or "a row") + (
+        " " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else ""
+    )
 
 
 def describe_change(row: Event, limit: int = 300) -> str:
     """A `db.row` event in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
     before, after = row.mapping("before"), row.mapping("after")
     if not before or not after:
-        return f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
+        return (
+            f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
+        )
     changes = changed_columns(row)
     room = max(40, limit // (2 * len(changes) or 1))
-    listed = "; ".join(f"{column}: {literal(old, room)} -> {literal(new, room)}" for column, (old, new) in changes.items())
-    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {quote(listed, limit + 100) if listed else 'no value changed'}"
+    listed = "; ".join(
+        f"{column}: {literal(old, room)} -> {literal(new, room)}" for column, (old, new) in changes.items()
+    )
+    what = quote(listed, limit + 100) if listed else "no value changed"
+    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {what}"

@@ -10,7 +10,20 @@ _ERROR_LEVELS = ("error", "critical", "fatal")
 class Event:
     """The envelope's fields are checked. `data` is whatever was logged, so read it through the typed accessors."""
 
-    __slots__ = ("data", "duration_ms", "id", "kind", "name", "open", "parent", "record", "seq", "service", "status", "ts")
+    __slots__ = (
+        "data",
+        "duration_ms",
+        "id",
+        "kind",
+        "name",
+        "open",
+        "parent",
+        "record",
+        "seq",
+        "service",
+        "status",
+        "ts",
+    )
 
     def __init__(self, record: dict[str, Any]) -> None:
         """Raises ValueError for a record that is no event."""

@@ -8,8 +8,8 @@ import click
 
 from crumbs_mcp._cli import commands
 from crumbs_mcp._cli.options import BadInput, remember_folder
-from crumbs_mcp._plugins import module_names
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._plugins import module_names
 
 
 class _Commands(click.Group):

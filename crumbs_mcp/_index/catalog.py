@@ -84,14 +84,25 @@ class Catalog(Index):
         row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
         overview = _overview(row[0]) if row else Overview()
         if overview.tags:
-            self.db.executemany("DELETE FROM labels WHERE label=? AND bundle=?", [(f"tag|{t}", number) for t in overview.tags])
+            self.db.executemany(
+                "DELETE FROM labels WHERE label=? AND bundle=?", [(f"tag|{t}", number) for t in overview.tags]
+            )
         for _, event in events:
             overview.add(event)
         times = microseconds(overview.started), microseconds(overview.ended)
         outcome = overview.status, overview.failed_at, overview.signature
         self.db.execute(
             "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, bundle_id, *times, *outcome, overview.agent, overview.session, overview.project, orjson.dumps(overview)),
+            (
+                number,
+                bundle_id,
+                *times,
+                *outcome,
+                overview.agent,
+                overview.session,
+                overview.project,
+                orjson.dumps(overview),
+            ),
         )
         labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
         self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
@@ -104,7 +115,9 @@ class Catalog(Index):
     def latest(self) -> str | None:
         """The newest failure, else the newest bundle."""
         row = (
-            self.db.execute("SELECT id FROM bundles WHERE failed_at IS NOT NULL ORDER BY failed_at DESC, id LIMIT 1").fetchone()
+            self.db.execute(
+                "SELECT id FROM bundles WHERE failed_at IS NOT NULL ORDER BY failed_at DESC, id LIMIT 1"
+            ).fetchone()
             or self.db.execute("SELECT id FROM bundles ORDER BY started DESC, id LIMIT 1").fetchone()
         )
         return row[0] if row else None
@@ -142,8 +155,8 @@ class Catalog(Index):
     ) -> list[Reference]:
         """The events under a key (see `keys`) that began between two times, the newest first."""
         rows = self.db.execute(
-            "SELECT id, seq, ts, status FROM keys CROSS JOIN bundles ON number = bundle WHERE key = ? AND ts < ? AND ts > ?"
-            f" ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
+            "SELECT id, seq, ts, status FROM keys CROSS JOIN bundles ON number = bundle"
+            f" WHERE key = ? AND ts < ? AND ts > ? ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
             (key, before, after, limit),
         )
         return [Reference(*row) for row in rows]

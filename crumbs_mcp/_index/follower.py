@@ -111,7 +111,9 @@ class Index:
                 self.db.execute("INSERT INTO position VALUES(?, ?, ?)", end)
 
     def _differences(self) -> list[tuple[str, str | None]]:
-        known = {name: (size, modified) for name, size, modified in self.db.execute("SELECT id, size, modified FROM files")}
+        known = {
+            name: (size, modified) for name, size, modified in self.db.execute("SELECT id, size, modified FROM files")
+        }
         changed = []
         for name, path in dict(self.store.walk()).items():
             with suppress(FileNotFoundError):
@@ -122,7 +124,9 @@ class Index:
 
     def _read(self, bundle_id: str, path: str | None) -> None:
         """Read on in one bundle, and take it off the list if that reached its end."""
-        row = self.db.execute("SELECT number, offset, ending, size, modified, problem FROM files WHERE id=?", (bundle_id,))
+        row = self.db.execute(
+            "SELECT number, offset, ending, size, modified, problem FROM files WHERE id=?", (bundle_id,)
+        )
         number, offset, ending, size, modified, problem = row.fetchone() or (None, 0, b"", None, None, None)
         path = path or self.store.find(bundle_id)
         try:
@@ -137,7 +141,9 @@ class Index:
         lines = []
         if path and status:
             try:
-                lines = [pair for pair in islice(read_events(bundle_id, path, offset), _LINES_AT_ONCE) if not pair[0].torn]
+                lines = [
+                    pair for pair in islice(read_events(bundle_id, path, offset), _LINES_AT_ONCE) if not pair[0].torn
+                ]
             except NewerFormat as error:
                 problem = str(error)
             except OSError as error:

@@ -22,7 +22,9 @@ class Hit(NamedTuple):
 class FullText(Index):
     NAME = "words-1"
     SCHEMA = """
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2');
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+        text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2'
+    );
     CREATE TABLE IF NOT EXISTS events(rowid INTEGER PRIMARY KEY, bundle, seq, ts, offset);
     CREATE TABLE IF NOT EXISTS starts(bundle, id, event, PRIMARY KEY(bundle, id)) WITHOUT ROWID
     """
@@ -55,6 +57,13 @@ class FullText(Index):
             "SELECT id, seq, ts, events.offset FROM words CROSS JOIN events ON events.rowid = words.rowid"
             " CROSS JOIN files ON number = bundle WHERE words MATCH ?1 AND ts BETWEEN ?2 AND ?3"
             " AND (?4 IS NULL OR id IN (SELECT value FROM json_each(?4))) ORDER BY ts DESC, id, seq LIMIT ?5 OFFSET ?6",
-            (match_expression(query), since, until, None if bundles is None else orjson.dumps(bundles).decode(), limit, skip),
+            (
+                match_expression(query),
+                since,
+                until,
+                None if bundles is None else orjson.dumps(bundles).decode(),
+                limit,
+                skip,
+            ),
         )
         return [Hit(*row) for row in rows]

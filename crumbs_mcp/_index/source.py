@@ -71,14 +71,14 @@ class Source:
             return (text, matches[text]) if text in matches else matches.popitem()
         if matches:
             some = ", ".join(self.short(match) for match in islice(matches, 3))
-            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some} and maybe more. Give more of it.")
+            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some}. Give more of it.")
         if "/" in given or "\\" in given or text.endswith(".jsonl"):
             raise CrumbsError(
-                f"{quote(given, 60)} looks like a path, but a bundle is named by its id: its file's name without .jsonl. "
+                f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
                 "list_bundles (`crumbs list`) shows the ids."
             )
         raise CrumbsError(
-            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows what is there."
+            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
         )
 
     def short(self, bundle_id: str) -> str:
@@ -89,8 +89,11 @@ class Source:
             others = catalog.neighbours(bundle_id)
         else:
             others = (other for other, _ in self.store.walk(bundle_id[:SHORT_ID]) if other != bundle_id)
-        shared = max((len(os.path.commonprefix([bundle_id, other])) for other in others), default=0)
-        return bundle_id[: max(SHORT_ID, shared + 1)]
+        length = SHORT_ID
+        for other in others:
+            while length < len(bundle_id) and other.startswith(bundle_id[:length]):
+                length += 1
+        return bundle_id[:length]
 
     @property
     def place(self) -> str:
@@ -100,7 +103,7 @@ class Source:
     def nothing_recorded(self) -> str:
         """The answer of an empty store."""
         return (
-            f"No bundles in {self.place}: nothing is recorded there yet. Start the program with `crumbs run -- COMMAND`, "
+            f"No bundles in {self.place}: nothing is recorded yet. Start the program with `crumbs run -- COMMAND`, "
             "or try `crumbs demo`. Another store is chosen with --dir or CRUMBS_DIR."
         )
 

@@ -7,7 +7,9 @@ import orjson
 from crumbs_mcp._bundles.event import Event
 
 # Scripts that are written without spaces: Thai, kana, CJK ideographs and Hangul.
-_UNSPACED = re.compile("[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+")
+_UNSPACED = re.compile(
+    "[\u0e01-\u0e5b\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+"
+)
 _CAMEL_WORD = re.compile(r"\b[A-Za-z_]{0,40}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})\w{0,80}", re.ASCII)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ESCAPE = re.compile(r"\\u001b\[[0-9;]*[A-Za-z]|\\u[0-9a-f]{4}|\\.")

@@ -12,16 +12,16 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from crumbs_mcp._mcp import tools
-from crumbs_mcp._plugins import modules
 from crumbs_mcp._text.budget import MIN_TOKENS, Budget
 from crumbs_mcp._text.quoting import quote
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._plugins import modules
 from crumbs_recorder._store.files import Store
 
 INSTRUCTIONS = """\
 Crumbs holds recordings of this project's runs: requests, queries, row changes, exceptions with their locals, logs, \
-tests and commands, one bundle per correlation id. When you are given a bug, a traceback, a failing test or request, or \
-a Crumbs or trace id, call get_summary before you change code: it gives the likely cause, not only the line that \
+tests and commands, one bundle per correlation id. When you are given a bug, a traceback, a failing test or request, \
+or a Crumbs or trace id, call get_summary before you change code: it gives the likely cause, not just the line that \
 crashed. With no id it takes the newest failure. Then get_events has the raw evidence that it cites, such as e7. \
 list_bundles and search_events find other runs. If nothing is recorded, reproduce the bug with `crumbs run -- COMMAND`.
 Every tool is read-only and takes max_tokens (200 to 15000, default 2000), a hard limit on the reply. Times are \
@@ -34,7 +34,9 @@ class Server(MCPServer[Any]):
     """The tools over one store. Replies are text only: clients show the model structured content in its place."""
 
     def __init__(self, store: Store, **options: Any) -> None:
-        super().__init__("crumbs", version=version("crumbs-mcp"), instructions=INSTRUCTIONS, log_level="WARNING", **options)
+        super().__init__(
+            "crumbs", version=version("crumbs-mcp"), instructions=INSTRUCTIONS, log_level="WARNING", **options
+        )
         read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
         for module in modules(tools):
             tool = getattr(module, module.__name__.rpartition(".")[2])
@@ -49,7 +51,9 @@ class Server(MCPServer[Any]):
                 name: {key: value for key, value in schema.items() if key != "title" and value != ""}
                 for name, schema in tool.input_schema["properties"].items()
             }
-            tool.input_schema = {k: v for k, v in tool.input_schema.items() if k != "title"} | {"properties": properties}
+            tool.input_schema = {k: v for k, v in tool.input_schema.items() if k != "title"} | {
+                "properties": properties
+            }
         return listed
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:

@@ -37,17 +37,21 @@ def question(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenat
                     return answer(source, *args, **kwargs)
             except sqlite3.DatabaseError as error:
                 if remedy is None:
-                    raise StoreError(f"The index of {store.path} cannot be built: {error}. Is the disk full?") from error
+                    raise StoreError(
+                        f"The index of {store.path} cannot be built: {error}. Is the disk full?"
+                    ) from error
                 remedy(store)
             except OSError as error:
-                raise StoreError(f"The store at {store.path} cannot be read: {error}. Check its permissions.") from error
+                raise StoreError(
+                    f"The store at {store.path} cannot be read: {error}. Check its permissions."
+                ) from error
         raise AssertionError("the last attempt returns or raises")
 
     return ask
 
 
 def time_argument(text: str | None, argument: str, *, end_of_day: bool = False) -> float | None:
-    """RFC 3339, a date, or an age such as `2h`, as seconds since the epoch. With `end_of_day` a date includes that day."""
+    """RFC 3339, a date, or an age such as `2h`, in epoch seconds. With `end_of_day` a date includes that day."""
     if not text:
         return None
     text = text.strip()
@@ -57,7 +61,7 @@ def time_argument(text: str | None, argument: str, *, end_of_day: bool = False) 
         return parse_time(text) + (86_399.999999 if end_of_day and len(text) <= 10 else 0)
     except (ValueError, OverflowError):
         raise CrumbsError(
-            f"{argument} must be a time such as 2026-03-02T10:15:00Z, a date, or an age such as 2h; not {quote(text, 40)}."
+            f"{argument} must be a time (2026-03-02T10:15:00Z), a date, or an age such as 2h; not {quote(text, 40)}."
         ) from None
 
 

@@ -65,7 +65,9 @@ def get_events(
     if cursor and not place:
         raise bad_cursor(cursor)
     bundle = source.bundle(id)
-    page = _Page(bundle, source.short(bundle.id), budget, kind, query, f", at most {MAX_LIMIT} a call" * (limit > capped))
+    page = _Page(
+        bundle, source.short(bundle.id), budget, kind, query, f", at most {MAX_LIMIT} a call" * (limit > capped)
+    )
     if place and place[2]:
         return page.piece(event_argument(bundle, place[1], "cursor"), int(place[2]))
     if place:
@@ -81,7 +83,9 @@ def get_events(
 
 
 class _Page:
-    def __init__(self, bundle: Bundle, short: str, budget: Budget, kind: str | None, query: str | None, cap: str) -> None:
+    def __init__(
+        self, bundle: Bundle, short: str, budget: Budget, kind: str | None, query: str | None, cap: str
+    ) -> None:
         self._bundle, self._short, self._budget, self._cap = bundle, short, budget, cap
         self._filters = {"kind": kind, "query": query}
         self._problems = damage_notices(bundle)
@@ -97,7 +101,9 @@ class _Page:
     def empty(self) -> Events:
         kinds = ", ".join(name(kind, 30) for kind in dict.fromkeys(event.kind for event in self._bundle.stored))
         text = f"No event matches. Bundle {self._short} has {phrases.count(len(self._bundle.stored), 'event')}"
-        return self._result(self._budget.clip("\n".join([f"{text}, of the kinds {kinds or 'none'}.", *self._problems])), [])
+        return self._result(
+            self._budget.clip("\n".join([f"{text}, of the kinds {kinds or 'none'}.", *self._problems])), []
+        )
 
     def whole(self, order: list[Event]) -> Events:
         events = sorted(order, key=lambda event: event.seq)
@@ -133,7 +139,9 @@ class _Page:
 
         def render(length: int) -> str:
             more = following(length)
-            step = f"More: {phrases.call('get_events', id=self._short, cursor=more)}" if more else "That is the end of it."
+            step = (
+                f"More: {phrases.call('get_events', id=self._short, cursor=more)}" if more else "That is the end of it."
+            )
             head = f"Event e{event.seq} as JSON, characters {offset} to {offset + length} of {len(whole)}:"
             return f"{head}\n| {whole[offset : offset + length]}\n{step}"
 

@@ -120,8 +120,9 @@ def nothing_matches(source: Source, catalog: Catalog, labels: dict[str, str | No
 def _line(source: Source, entry: Entry) -> str:
     overview = entry.overview
     status = overview.status.upper() if overview.status == "failed" else overview.status
+    status += f" x{entry.repeats}" if entry.repeats > 1 else ""
     parts = [
-        f"{source.short(entry.id)} {status}{f' x{entry.repeats}' if entry.repeats > 1 else ''} {quote(overview.title, 160)}",
+        f"{source.short(entry.id)} {status} {quote(overview.title, 160)}",
         name(overview.agent or overview.service or "-", 40),
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),
@@ -135,5 +136,14 @@ def _row(entry: Entry) -> BundleRow:
     seen = entry.overview
     title, started = one_line(seen.title, 400), format_time(seen.started)
     return BundleRow(
-        entry.id, seen.status, title, seen.events, entry.repeats, started, seen.service, seen.agent, seen.session, seen.tags
+        entry.id,
+        seen.status,
+        title,
+        seen.events,
+        entry.repeats,
+        started,
+        seen.service,
+        seen.agent,
+        seen.session,
+        seen.tags,
     )

@@ -133,7 +133,9 @@ def _line(match: Match, short: str, event: Event) -> str:
 
 def _snippet(event: Event, query: str) -> str:
     """The text around the first match, in the value that has the most of the query."""
-    wanted = [re.compile(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", term))), re.IGNORECASE) for term in terms(query)]
+    wanted = [
+        re.compile(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", term))), re.IGNORECASE) for term in terms(query)
+    ]
     best, best_rank = (event.name, 0), (0, False)
     for key, text in (*_leaves(event.data, ""), ("", event.name)):
         labelled = f"{key}: {text}" if key else text

@@ -9,13 +9,13 @@ from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.notices import notices
 from crumbs_mcp._analysis.ranking import ranked_evidence
 from crumbs_mcp._index.source import Source
-from crumbs_mcp._plugins import modules
 from crumbs_mcp._questions.asking import question
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._text.layout import Line, choose
 from crumbs_mcp._text.quoting import name, quote
 from crumbs_mcp._text.tokens import count_tokens
+from crumbs_recorder._plugins import modules
 
 _LEADING_FINDINGS = 3
 _FINDINGS_PER_2000_TOKENS = 12
@@ -103,7 +103,9 @@ def _finding_lines(evidence: list[Evidence], budget: Budget) -> tuple[list[Line]
 
 def _footer(case: Case, short: str, evidence: list[Evidence], shown: list[Line], findings_cut: int, cut: bool) -> str:
     cited = {seq for line in shown for seq in line.events}
-    kinds = Counter(event.kind for event in case.bundle.events if event.seq not in cited and event is not case.bundle.head)
+    kinds = Counter(
+        event.kind for event in case.bundle.events if event.seq not in cited and event is not case.bundle.head
+    )
     most = kinds.most_common(4 if case.budget.tokens >= 400 else 0)
     parts = [] if evidence or case.bundle.overview.status != "ok" else ["No findings."]
     left = [phrases.count(findings_cut, "finding")] if findings_cut else ["some details"] if cut else []
@@ -115,5 +117,7 @@ def _footer(case: Case, short: str, evidence: list[Evidence], shown: list[Line],
     around = evidence[0].cited[0] if evidence else None
     calls = [phrases.call("get_events", id=short, around=around)]
     if (cut or findings_cut) and case.budget.tokens < MAX_TOKENS:
-        calls.insert(0, phrases.call("get_summary", id=short, max_tokens=min(MAX_TOKENS, max(2000, case.budget.tokens * 3))))
+        calls.insert(
+            0, phrases.call("get_summary", id=short, max_tokens=min(MAX_TOKENS, max(2000, case.budget.tokens * 3)))
+        )
     return " ".join([*parts, f"Next: {' or '.join(calls[: 1 if len(short) > 20 else 2])}"])

@@ -16,7 +16,9 @@ CRUMBS = str(Path(sys.executable).with_name("crumbs"))
 
 def crumbs(*arguments, status=0, **options):
     """Run the command, and check its exit status and that it printed no traceback of its own."""
-    result = subprocess.run([CRUMBS, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=120, **options)
+    result = subprocess.run(
+        [CRUMBS, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=120, **options
+    )
     assert result.returncode == status, result.stdout + result.stderr
     assert "crumbs_mcp/" not in result.stderr, result.stderr
     return result
@@ -34,7 +36,9 @@ def python(source, *arguments, status=0, **options):
 
 def recorded(source, *arguments, **options):
     """As `python`, with the recorder imported as `crumbs` and started."""
-    return python(f"import crumbs_recorder as crumbs; crumbs.init('app')\n{textwrap.dedent(source)}", *arguments, **options)
+    return python(
+        f"import crumbs_recorder as crumbs; crumbs.init('app')\n{textwrap.dedent(source)}", *arguments, **options
+    )
 
 
 def wait_for(condition, seconds=60):

@@ -14,7 +14,9 @@ def event(kind, name, data=None, **fields):
 
 def write(store, cid, *events, at=T0, service="shop"):
     """Store drafts. Unless they say otherwise, their ids are s1, s2, ... and they are a millisecond apart."""
-    defaults = ({"cid": cid, "id": f"s{n}", "ts": at + (n - 1) / 1000, "service": service} for n in range(1, len(events) + 1))
+    defaults = (
+        {"cid": cid, "id": f"s{n}", "ts": at + (n - 1) / 1000, "service": service} for n in range(1, len(events) + 1)
+    )
     return Writer(store).write(default | draft for default, draft in zip(defaults, events, strict=True))
 
 
@@ -22,7 +24,9 @@ def stored(store, kind=None, cid=None):
     """The finished events of all bundles or one, as a reader of the documented format gets them, by time."""
     paths = store.bundles.rglob(f"{cid or '*'}.jsonl")
     events = [json.loads(line) for path in paths for line in path.read_bytes().split(b"\n")[:-1]]
-    return sorted((e for e in events if "phase" not in e and kind in (None, e["kind"])), key=lambda e: (e["ts"], e["seq"]))
+    return sorted(
+        (e for e in events if "phase" not in e and kind in (None, e["kind"])), key=lambda e: (e["ts"], e["seq"])
+    )
 
 
 def everything_on_disk(store):

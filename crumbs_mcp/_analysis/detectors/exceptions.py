@@ -23,7 +23,9 @@ def detect(case: Case) -> Iterator[Evidence]:
     for place, group in enumerate(groups(case.bundle.of_kind("exception"), _sameness)):
         event = next((event for event in group if not event.data.get("handled")), group[0])
         failed_above = [above for above in case.bundle.ancestors(event) if above.failed]
-        handled = event.data.get("handled") or (event.data.get("propagated") and case.bundle.overview.status != "failed")
+        handled = event.data.get("handled") or (
+            event.data.get("propagated") and case.bundle.overview.status != "failed"
+        )
         signs = _other_signs(case.bundle, event) if place < _GROUPS_EXPLAINED else []
         queries = [f"From {statement(sign)}" for sign in signs if sign.kind == "db.query"]
         details = _details(event)
@@ -40,7 +42,13 @@ def detect(case: Case) -> Iterator[Evidence]:
 
 def _sameness(event: Event) -> tuple[Any, ...]:
     frame = next(iter(own_frames(event.data)), {})
-    return event.service, event.name, message_shape(event.text("message")), str(frame.get("file")), str(frame.get("line"))
+    return (
+        event.service,
+        event.name,
+        message_shape(event.text("message")),
+        str(frame.get("file")),
+        str(frame.get("line")),
+    )
 
 
 def _details(event: Event) -> list[str]:
@@ -73,7 +81,10 @@ def _frame(frame: dict[str, Any], room: int) -> list[str]:
 def _stack_text(text: str) -> list[str]:
     """The end of a Python traceback, and the start of any other: there the innermost frames are."""
     lines = [line.strip() for line in text[:200_000].split("\n") if line.strip(" ^~\r")]
-    return [gutter("", line, 200) for line in (lines[-_STACK_LINES:] if "most recent call last" in text else lines[:_STACK_LINES])]
+    return [
+        gutter("", line, 200)
+        for line in (lines[-_STACK_LINES:] if "most recent call last" in text else lines[:_STACK_LINES])
+    ]
 
 
 def _other_signs(bundle: Bundle, event: Event) -> list[Event]:

@@ -28,10 +28,14 @@ def detect(case: Case) -> Iterator[Evidence]:
         elif event.kind == "ui.action":
             title = f"In the page: {label(event)}"
         else:
-            title = f"{outcome(event)} failed{at(event)}" if not event.number("status_code") else outcome(event) + at(event)
+            title = (
+                f"{outcome(event)} failed{at(event)}" if not event.number("status_code") else outcome(event) + at(event)
+            )
         # Where a failure starts says more than the work that it brought down.
         score = 60 if event.id in passing_on else 80 if is_operation(event) or above else 74
-        yield Evidence(title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above)
+        yield Evidence(
+            title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above
+        )
 
 
 def _sameness(event: Event) -> tuple[object, ...]:

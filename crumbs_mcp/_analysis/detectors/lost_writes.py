@@ -23,7 +23,12 @@ def detect(case: Case) -> Iterator[Evidence]:
     ]
     for group in groups(missed, statement_shape):
         event = group[0]
-        yield Evidence(f"{label(event)} matched no row (0 rows){at(event)}{times(group)}", 76 if passed else 66, group, [statement(event)])
+        yield Evidence(
+            f"{label(event)} matched no row (0 rows){at(event)}{times(group)}",
+            76 if passed else 66,
+            group,
+            [statement(event)],
+        )
 
     for rollback, writes in rollbacks(bundle):
         what = ", ".join(dict.fromkeys(map(label, writes[:4])))
@@ -31,7 +36,9 @@ def detect(case: Case) -> Iterator[Evidence]:
         title = f"{phrases.count(len(writes), 'write was', 'writes were')} rolled back{reason} ({what})"
         changes = [describe_change(row) for write in writes[:4] for row in bundle.children(write)[:2]]
         details = [f"Undone: {change}" for change in changes or [statement(writes[0])]]
-        yield Evidence(title + (", yet the run ended well" if passed else ""), 78 if passed else 50, [*writes, rollback], details)
+        yield Evidence(
+            title + (", yet the run ended well" if passed else ""), 78 if passed else 50, [*writes, rollback], details
+        )
 
     if writes := uncommitted(bundle):
         title = f"{label(writes[0])}{at(writes[0])} had not been committed when the run ended{times(writes)}"

@@ -19,7 +19,11 @@ def detect(case: Case) -> Iterator[Evidence]:
         if len(group) >= _MANY:
             event = group[0]
             took = sum(query.duration_ms or 0 for query in group)
-            same = all(q.data.get("params") == event.data.get("params") and q.text("statement") == event.text("statement") for q in group)
+            same = all(
+                q.data.get("params") == event.data.get("params") and q.text("statement") == event.text("statement")
+                for q in group
+            )
             how = "with the same values" if same else "which looks like a query per item (N+1)"
-            title = f"Repeated query: {label(event)} ran {len(group)} times{at(event)}, {how}; {phrases.duration(took)} in all"
+            title = f"Repeated query: {label(event)} ran {len(group)} times{at(event)}, {how}"
+            title += f"; {phrases.duration(took)} in all"
             yield Evidence(title, 56, group, [statement(event)])

@@ -21,7 +21,9 @@ def detect(case: Case) -> Iterator[Evidence]:
     slow = [
         event
         for event in bundle.of_kind(*_SLOW_MS)
-        if event.timed and (event.duration_ms or 0) >= _SLOW_MS[event.kind] and _own_time(bundle, event) >= _SLOW_MS[event.kind]
+        if event.timed
+        and (event.duration_ms or 0) >= _SLOW_MS[event.kind]
+        and _own_time(bundle, event) >= _SLOW_MS[event.kind]
     ]
     slow.sort(key=lambda event: -(event.duration_ms or 0))
     whole = max(1.0, (bundle.overview.ended - bundle.overview.started) * 1000)
@@ -35,7 +37,9 @@ def detect(case: Case) -> Iterator[Evidence]:
             title += f", {took / whole:.0%} of the run"
         if len(group) > 1:
             title += f"; {len(group) - 1} more like it"
-        yield Evidence(title, 45 + 10 * min(1, own / whole), group, [statement(event)] if event.text("statement") else [])
+        yield Evidence(
+            title, 45 + 10 * min(1, own / whole), group, [statement(event)] if event.text("statement") else []
+        )
 
 
 def _own_time(bundle: Bundle, event: Event) -> float:

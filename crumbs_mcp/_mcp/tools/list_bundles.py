@@ -17,7 +17,7 @@ def list_bundles(
     cursor: str = "",
     max_tokens: int = DEFAULT_TOKENS,
 ) -> str:
-    """Recorded runs, newest first; repeats of one failure are one row with a count. status: failed, ok or incomplete."""
+    """Runs, newest first; repeats of one failure are one row with a count. status: failed, ok or incomplete."""
     return listing.list_bundles(
         store,
         status=status,

@@ -29,7 +29,7 @@ def init(service: str | None = None, *, dir: str | os.PathLike[str] | None = Non
     `.crumbs` in the project, and `release` to `$CRUMBS_RELEASE`.
     """
     with guarded:
-        settings.resolve(service and _text(service), dir and os.fspath(dir), release and _text(release))
+        settings.resolve(service and _text(service), os.fspath(dir) if dir else None, release and _text(release))
         if not process.OFF:
             process.outbox()
             install_integrations()
@@ -79,8 +79,9 @@ def bundle(name: str, *, id: str | None = None, session: str | None = None, agen
 
 def span(name: str, data: Mapping[str, Any] | None = None) -> Block:
     """Record a `with` block, or each call of a decorated function, as a timed step of the current bundle."""
-    if callable(name):  # used as a decorator without parentheses
-        return span(name.__qualname__)(name)
+    function: Any = name
+    if callable(function):  # used as a decorator without parentheses
+        return cast(Block, span(function.__qualname__)(function))
     return Block(lambda: Step("span", _text(name), _data(data)))
 
 

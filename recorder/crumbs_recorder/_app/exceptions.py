@@ -81,7 +81,9 @@ def _describe(error: BaseException) -> dict[str, Any]:
         stack = stack[:_OUTER_FRAMES] + stack[-_INNER_FRAMES:]
     own = [place for place, (frame, _) in enumerate(stack) if locate(frame.f_code.co_filename)[1]]
     with_locals = own[-_FRAMES_WITH_LOCALS:]
-    described["frames"] = [describe_frame(frame, line, place in with_locals) for place, (frame, line) in enumerate(stack)]
+    described["frames"] = [
+        describe_frame(frame, line, place in with_locals) for place, (frame, line) in enumerate(stack)
+    ]
     notes = error.__dict__.get("__notes__")
     if type(notes) is list:
         described["notes"] = [plain_text(note) for note in notes[:10] if type(note) is str]
@@ -90,7 +92,7 @@ def _describe(error: BaseException) -> dict[str, Any]:
 
 def _chain(error: BaseException) -> list[dict[str, Any]]:
     found = [error]
-    chain = []
+    chain: list[dict[str, Any]] = []
     for link in found:  # grows as it is walked
         related = [("member", member) for member in link.exceptions] if isinstance(link, _GROUP) else []
         if link.__cause__ is not None:

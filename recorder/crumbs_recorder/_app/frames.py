@@ -32,7 +32,9 @@ def locate(filename: str) -> tuple[str, bool]:
         return path[installed.end() :], False
     if path.startswith((_RECORDER, _STANDARD_LIBRARY)):
         return path.removeprefix(_STANDARD_LIBRARY), False
-    return path.removeprefix(settings.root.rstrip(os.sep) + os.sep), os.path.dirname(path) != os.path.dirname(sys.executable)
+    return path.removeprefix(settings.root.rstrip(os.sep) + os.sep), os.path.dirname(path) != os.path.dirname(
+        sys.executable
+    )
 
 
 def is_recorder(frame: FrameType) -> bool:

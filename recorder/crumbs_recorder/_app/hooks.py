@@ -1,4 +1,4 @@
-"""Installs each integration when its library is imported, so that nothing is loaded that the application does not use."""
+"""Installs each integration when its library is imported, so that only what the application uses is loaded."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""New ids. They come from a generator of our own: the application may have seeded `random`, or may rely on its state."""
+"""New ids. They come from our own generator: the application may have seeded `random`, or may rely on its state."""
 
 from __future__ import annotations
 

@@ -162,7 +162,9 @@ class Outbox:
         counts: dict[str, int] = {}
         for (cid, reason), count in list(lost.items()):
             gap = {"cid": cid, "id": new_event_id(), "ts": time.time(), "kind": "gap", "name": "events lost"}
-            events.append(marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}}))
+            events.append(
+                marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}})
+            )
             counts[cid] = counts.get(cid, 0) + count
         self._send(events, counts)
 

@@ -50,7 +50,9 @@ class Query:
         self.data["error"] = error_text(error)
         self.finish("error")
 
-    def add_image(self, table: str, key: Sequence[str], before: dict[str, Any] | None, after: dict[str, Any] | None) -> None:
+    def add_image(
+        self, table: str, key: Sequence[str], before: dict[str, Any] | None, after: dict[str, Any] | None
+    ) -> None:
         """Record a row that this write changed. `key` names the columns that identify it."""
         operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
         row = after or before or {}

@@ -15,6 +15,7 @@ class Settings:
         self.service = ""
         self.release: str | None = None
         self.store = ""
+        self.row_images = os.environ.get("CRUMBS_ROW_IMAGES") != "0"
         self.folder = ""
         """Where the project's settings are looked for."""
         self.root = ""

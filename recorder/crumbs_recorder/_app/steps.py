@@ -109,7 +109,11 @@ class Step:
             held.release()
         self.event["status"] = status
         self._final = marshal.dumps(self.event)
-        if self._outbox.put(self.cid, self, len(self._final)) and self._root is None and self.event["kind"] != "db.query":
+        if (
+            self._outbox.put(self.cid, self, len(self._final))
+            and self._root is None
+            and self.event["kind"] != "db.query"
+        ):
             self._outbox.hurry(failed=status == "error")
 
     def take(self, begun_before: float) -> bytes | None:

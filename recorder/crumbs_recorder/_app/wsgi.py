@@ -34,7 +34,7 @@ def serve_wsgi(app: WsgiApp, environ: dict[str, Any], start_response: Callable[.
 
         return write_recorded if write else write
 
-    result = _within(request, app, environ, start_recorded)
+    result: Iterable[bytes] = _within(request, app, environ, start_recorded)
     wrapper = environ.get("wsgi.file_wrapper")
     # Servers treat these specially: they take a list's length, and send a file without reading it.
     if type(result) in (list, tuple) or (isinstance(wrapper, type) and isinstance(result, wrapper)):

@@ -10,7 +10,6 @@ from crumbs_recorder._app.http import MAX_BODY
 from crumbs_recorder._app.snapshot import cut_text
 
 
-
 def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) -> Any:
     """The value for a body that starts with `raw` and has `size` bytes in all. Header names are in lower case."""
     size = max(size or 0, len(raw))

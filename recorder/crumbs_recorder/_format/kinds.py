@@ -312,7 +312,8 @@ class Event(Open):
 
 def event_schema() -> dict[str, Any]:
     """The JSON Schema of a line, with the schema of each kind's `data` under `x-kinds`."""
-    references, schema = models_json_schema([(model, "validation") for model in (Event, *KINDS.values())])
+    models: list[type[BaseModel]] = [Event, *KINDS.values()]
+    references, schema = models_json_schema([(model, "validation") for model in models])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema["$defs"].pop("Event"),

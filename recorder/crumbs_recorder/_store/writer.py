@@ -66,10 +66,14 @@ class Writer:
         tail = self._tail(bundle_id(given))
         tail.refresh()
         named = [(self.masker.event_id(draft["id"]), draft) for draft in drafts]
-        new = [(event_id, draft) for event_id, draft in named if (event_id, bool(draft.get("phase"))) not in tail.stored]
+        new = [
+            (event_id, draft) for event_id, draft in named if (event_id, bool(draft.get("phase"))) not in tail.stored
+        ]
         events: _Ready = []
         for (event_id, draft), fields in zip(new, self.masker.mask(tail.cid, [d for _, d in new]), strict=True):
-            events.append((event_id, draft.get("ts"), {"ts_inferred": True} | fields if draft.get("ts_inferred") else fields))
+            events.append(
+                (event_id, draft.get("ts"), {"ts_inferred": True} | fields if draft.get("ts_inferred") else fields)
+            )
         if events and given != tail.cid and not tail.count:
             events[0][2]["alias"] = self.masker.redactor.redact(given)
         return tail, events
@@ -82,9 +86,14 @@ class Writer:
         """
         added = Counter({tail.cid: 0 for tail, _ in ready})
         ready = [(tail, events) for tail, events in ready if events]
-        with self.store.locked(), open(self.store.path / "writing", "a+b", buffering=0, opener=private_opener) as intent:
+        with (
+            self.store.locked(),
+            open(self.store.path / "writing", "a+b", buffering=0, opener=private_opener) as intent,
+        ):
             intent.seek(0)
-            changed = {cid: self._tail(cid) for cid in intent.read().decode("ascii", "replace").split() if is_bundle_id(cid)}
+            changed = {
+                cid: self._tail(cid) for cid in intent.read().decode("ascii", "replace").split() if is_bundle_id(cid)
+            }
             for tail in changed.values():
                 tail.refresh()
             intent.write("".join(f"\n{tail.cid}" for tail, _ in ready).encode())
@@ -97,7 +106,8 @@ class Writer:
         return added
 
     def _tail(self, cid: str) -> Tail:
-        tail = self._tails[cid] = self._tails.pop(cid, None) or Tail(cid, self.store.bundle_path(cid))
+        tail = self._tails.pop(cid, None) or Tail(cid, self.store.bundle_path(cid))
+        self._tails[cid] = tail
         if len(self._tails) > _TAILS_KEPT:
             self._tails.popitem(last=False)
         return tail

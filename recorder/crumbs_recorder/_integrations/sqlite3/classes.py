@@ -79,7 +79,9 @@ class Cursor(_Cursor):
     def _crumbs_fetch(self, size: int | None, method: Callable[..., list[Any]], *args: Any) -> list[Any]:
         query, spare, began = self._crumbs_query, self._crumbs_spare, time.monotonic()
         try:
-            rows = [spare.popleft() for _ in range(min(size or len(spare), len(spare)))] if spare else method(self, *args)
+            rows = (
+                [spare.popleft() for _ in range(min(size or len(spare), len(spare)))] if spare else method(self, *args)
+            )
         except Exception as error:
             if query:
                 guarded(query.fail)(error)

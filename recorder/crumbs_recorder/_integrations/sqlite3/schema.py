@@ -65,8 +65,9 @@ def side_effects(connection: Any, table: str) -> tuple[list[str], bool]:
     """The tables that a write reaches through foreign keys and triggers, and whether the table replaces by default."""
     definitions = ask(
         connection,
-        "SELECT type, tbl_name, sql FROM sqlite_master WHERE type = 'trigger' OR type = 'table' AND (sql LIKE '%cascade%'"
-        " OR sql LIKE '%set null%' OR sql LIKE '%set default%' OR sql LIKE '%conflict replace%')",
+        "SELECT type, tbl_name, sql FROM sqlite_master WHERE type = 'trigger' OR type = 'table'"
+        " AND (sql LIKE '%cascade%' OR sql LIKE '%set null%' OR sql LIKE '%set default%'"
+        " OR sql LIKE '%conflict replace%')",
     )
     found = [table]
     for name in found:  # grows as it is walked

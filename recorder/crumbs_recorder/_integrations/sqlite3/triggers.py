@@ -6,7 +6,6 @@ right), no value can fail to convert, and no Python code runs that could raise i
 
 from __future__ import annotations
 
-import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from crumbs_recorder._app.queries import MAX_IMAGES, Query
+from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import VALUES, cut_text
 from crumbs_recorder._app.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.schema import Table, ask, describe_table, side_effects, unique_keys
@@ -37,7 +37,7 @@ class Triggers:
     """The triggers of one connection. Each is made just before the first write that needs it."""
 
     def __init__(self) -> None:
-        self.off = "row images are switched off" if os.environ.get("CRUMBS_ROW_IMAGES") == "0" else None
+        self.off = None if settings.row_images else "row images are switched off"
         self.in_transaction = False
         """Some were made in the open transaction, and a rollback would take them along."""
         self._armed: dict[tuple[Any, ...], bool] = {}
@@ -163,7 +163,10 @@ def _create(connection: Any, table: Table, target: str, event: str) -> None:
     _tables[number] = table
     source = ""
     if event == "R":
-        keys = [" AND ".join(f"_crumbs.{c} = NEW.{c}" for c in map(quote_name, key)) for key in unique_keys(connection, table)]
+        keys = [
+            " AND ".join(f"_crumbs.{c} = NEW.{c}" for c in map(quote_name, key))
+            for key in unique_keys(connection, table)
+        ]
         source = f" FROM {target} AS _crumbs WHERE {' OR '.join(keys)}"
     values = [_literal(f"{side}.{quote_name(column)}") for side in _SIDES[event] for column in table.columns]
     calls = [

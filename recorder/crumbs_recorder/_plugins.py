@@ -1,4 +1,4 @@
-"""Finds the modules of a folder, so that a detector, tool or command is added by adding its file."""
+"""Finds the modules of a folder, so that an importer, detector, tool or command is added by adding its file."""
 
 import importlib
 import pkgutil
