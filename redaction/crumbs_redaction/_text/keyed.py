@@ -23,9 +23,7 @@ _ASSIGNS = re.compile(
 )
 _AFTER_A_BARE_COLON = SENSITIVE - {Kind.OPAQUE, Kind.ADDRESS}
 _BLOCK = re.compile(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
-_PERSONAL_SIBLING = re.compile(
-    rb"(?i)(?:e-?mail|phone|mobile|lname|birth\w*|\bdob|\bssn|address|street)\\*[\"']?\s?[:=>]"
-)
+_PERSONAL_SIBLING = re.compile(rb"(?i)(?:e-?mail|phone|mobile|lname|birth\w*|\bdob|\bssn)\\*[\"']?\s?[:=>]")
 _THING_SIBLING = re.compile(rb"(?i)\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
 _PARENT = re.compile(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
 
