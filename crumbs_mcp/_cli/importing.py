@@ -1,0 +1,112 @@
+"""Runs an import for a command, and tells the user how it went."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from crumbs_mcp._cli.options import show, show_json, warn
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.quoting import one_line
+from crumbs_recorder._importers.driver import Importer, Result
+from crumbs_recorder._store.files import Store
+
+_FILES_LISTED = 20
+
+
+class Progress:
+    """Says on stderr how far a long import is: in place on a terminal, else with a line every few seconds."""
+
+    def __init__(self) -> None:
+        self.files = 0
+        self._terminal = sys.stderr.isatty()
+        self._due = time.monotonic() + 2
+        self._standing = False
+
+    def __call__(self, path: Path, events: int) -> None:
+        so_far = f", {events:,} events so far" if events else ""
+        self.say(f"Importing file {self.files + 1}, {one_line(path.name, 30)}{so_far}")
+
+    def say(self, text: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + (0.2 if self._terminal else 5)
+            self._standing = self._terminal
+            print(f"\r\x1b[K{text}" if self._terminal else text, end="\n" * (not self._terminal), file=sys.stderr)
+            sys.stderr.flush()
+
+    def clear(self) -> None:
+        if self._standing:
+            self._standing = False
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def import_paths(
+    store: Store, paths: Iterable[str | os.PathLike[str]], *, as_json: bool = False, named: bool = True
+) -> bool:
+    """Import and report. Returns whether any file was imported or was there already."""
+    progress = Progress()
+    results = []
+    for result in Importer(store, progress).run(paths, named=named):
+        progress.files += 1
+        results.append(result)
+        if messages := complaints(result):
+            progress.clear()
+            warn(*messages)
+    stored = [result for result in results if result.bundles]
+    with closing(Source(store)) as source:
+        if stored:
+            progress.say("Indexing")
+            source.catalog()
+        progress.clear()
+        if as_json:
+            files = {cid: result.path for result in stored for cid in result.bundles}
+            show_json({"id": cid, "file": _printable(path)} for cid, path in files.items())
+        elif stored:
+            show("\n".join(_report(source, stored, sum(_skipped(result) for result in results))))
+    if results and all(result.side_file for result in results):
+        warn("Nothing to import: none of these files holds events.")
+    return bool(stored) or any(result.removed for result in results)
+
+
+def complaints(result: Result) -> list[str]:
+    """What the user should know of a file: why it was skipped, and what was left out of it."""
+    path = one_line(_printable(result.path), 500)
+    lines = [f"{path}: {one_line(remark, 400)}" for remark in result.remarks]
+    if result.removed:
+        lines.append(f"{path}: left out {phrases.count(len(result.removed), 'bundle')} pruned or forgotten earlier")
+    if result.problem and not result.side_file:
+        lines.append(f"{'Stopped in' if result.bundles else 'Skipped'} {path}: {one_line(result.problem, 400)}")
+    return lines
+
+
+def _skipped(result: Result) -> bool:
+    return bool(result.problem) and not result.bundles and not result.side_file
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode("utf-8", "replace")
+
+
+def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
+    lines = []
+    for result in stored[:_FILES_LISTED]:
+        first, *others = result.bundles
+        what = phrases.count(len(result.bundles), "bundle") if others else f"bundle {source.short(first)}"
+        added = phrases.count(result.bundles.total(), "event") if result.bundles.total() else "already there"
+        lines.append(f"{one_line(_printable(result.path), 500)}: {result.format}, {what}, {added}")
+    if more := len(stored[_FILES_LISTED:]):
+        lines.append(f"and {phrases.count(more, 'more file')}")
+    bundles: Counter[str] = Counter()
+    for result in stored:
+        bundles.update(result.bundles)
+    files = phrases.count(len(stored), "file")
+    if new := +bundles:
+        total = f"Imported {phrases.count(new.total(), 'event')} into {phrases.count(len(new), 'bundle')} from {files}"
+    else:
+        total = f"Nothing new in {files}"
+    step = f"crumbs summary {source.short(next(iter(bundles)))}" if len(bundles) == 1 else "crumbs list"
+    return [*lines, f"{total}{f'; skipped {skipped}' if skipped else ''}. Next: {step}"]
