@@ -161,6 +161,10 @@ class Catalog(Index):
         )
         return [Reference(*row) for row in rows]
 
+    def statuses(self) -> dict[str, int]:
+        """How many bundles have each status."""
+        return dict(self.db.execute("SELECT status, count(*) FROM bundles GROUP BY 1 ORDER BY 1"))
+
     def neighbours(self, bundle_id: str) -> list[str]:
         """The ids just before and after one, which decide how short it can be written."""
         query = "SELECT (SELECT max(id) FROM files WHERE id < ?1), (SELECT min(id) FROM files WHERE id > ?1)"

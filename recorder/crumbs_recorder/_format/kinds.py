@@ -4,6 +4,7 @@ The models describe; they do not filter. Every field of `data` is optional and o
 dictionary that a user logs is kept as given.
 """
 
+import json
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -320,3 +321,7 @@ def event_schema() -> dict[str, Any]:
         "x-kinds": {kind: references[model, "validation"] for kind, model in KINDS.items()},
         **schema,
     }
+
+
+if __name__ == "__main__":
+    print(json.dumps(event_schema(), indent=1))

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+REQUIREMENTS := $(wildcard tests/requirements/*.txt)
+
+.PHONY: demo test lint schema
+
+demo: .venv/.installed
+	@$(BIN)/crumbs demo
+
+test: .venv/.installed-tests
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
+
+lint: .venv/.installed-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: .venv/.installed
+	$(BIN)/python -m crumbs_recorder._format.kinds > docs/event.schema.json
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Crumbs needs Python 3.11+: make PYTHON=python3.12")'
+	@echo "Installing Crumbs in .venv; this takes a minute."
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-tests: .venv/.installed $(REQUIREMENTS)
+	$(INSTALL) --editable '.[test,lint]' $(addprefix --requirement ,$(REQUIREMENTS))
+	@touch $@

@@ -1,0 +1,19 @@
+import click
+
+from crumbs_mcp._cli.options import show, with_store
+from crumbs_mcp._text.phrases import count
+from crumbs_mcp._text.quoting import clean
+from crumbs_recorder._store.files import Store
+
+
+@click.command()
+@with_store
+def command(store: Store) -> None:
+    """Say what is recorded, where, and what is wrong."""
+    from crumbs_mcp._setup.checkup import check_all
+
+    problems = 0
+    for check in check_all(store):
+        show(f"{check.topic:<10} {'PROBLEM: ' * check.problem}{clean(check.text)}")
+        problems += check.problem
+    show(f"\n{count(problems, 'problem')} found." if problems else "\nNothing is wrong.")

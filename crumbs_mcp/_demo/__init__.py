@@ -1,0 +1,1 @@
+"""`crumbs demo`: a small shop with a real bug, and the customers who run into it."""
