@@ -1,8 +1,9 @@
 """The ledger: a chained record of every change to a bundle, in numbered segments."""
 
 import os
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from crumbs_recorder._store.files import Store, private_opener
 
 SEGMENT_BYTES = 8 * 2**20
 _LOOK_BACK = 8192  # many times the longest record
+REMOVALS = ("prune", "forget")
+_REMOVAL = re.compile(rb'"op":"(prune|forget)","bundle":"([a-z0-9_-]+)"')
 
 
 class Change(NamedTuple):
@@ -36,6 +39,8 @@ class Ledger:
 
     def __init__(self, store: Store) -> None:
         self._folder = store.ledger
+        self._removed: dict[str, set[str]] = {op: set() for op in REMOVALS}
+        self._searched = Position()
 
     def segments(self) -> list[int]:
         """The numbers of the segments, in order."""
@@ -72,13 +77,11 @@ class Ledger:
 
     def tombstones(self) -> set[str]:
         """The bundles that were pruned or forgotten, which no import may bring back."""
-        gone: set[str] = set()
-        for number in self.segments():
-            content = self.segment_path(number).read_bytes()
-            if b'"op":"prune"' in content or b'"op":"forget"' in content:
-                records = filter(None, map(parse_line, content.splitlines()))
-                gone.update(record["bundle"] for record in records if record.get("op") in ("prune", "forget"))
-        return gone
+        return set().union(*self._removals().values())
+
+    def forgotten(self) -> Set[str]:
+        """The bundles that were forgotten, to which nothing may be written again. Cheap to ask repeatedly."""
+        return self._removals()["forget"]
 
     def append(self, changes: Iterable[Change]) -> None:
         """Add records with one write, in place of a torn last line if there is one."""
@@ -95,6 +98,23 @@ class Ledger:
             lines.append(line)
         with open(self.segment_path(segment), "ab" if offset else "wb", opener=private_opener) as file:
             file.write(b"".join(lines))
+
+    def _removals(self) -> dict[str, set[str]]:
+        """The bundles that each operation removed. Only what was appended since the last call is searched."""
+        end = self.end()
+        if end == self._searched:
+            return self._removed
+        if not self.holds(self._searched):
+            self._removed, self._searched = {op: set() for op in REMOVALS}, Position()
+        for number in self.segments():
+            if self._searched.segment <= number <= end.segment:
+                with self.segment_path(number).open("rb") as file:
+                    start = file.seek(self._searched.offset if number == self._searched.segment else 0)
+                    content = file.read(end.offset - start if number == end.segment else -1)
+                for found in _REMOVAL.finditer(content):
+                    self._removed[found[1].decode()].add(found[2].decode())
+        self._searched = end
+        return self._removed
 
     def _before(self, segment: int, offset: int) -> Position:
         """The place after the last line that ends by `offset`."""

@@ -1,0 +1,24 @@
+import click
+
+from crumbs_mcp._cli import options
+from crumbs_recorder._store.files import Store
+
+
+@click.command()
+@click.option("--head", metavar="DIGEST", help="A head from an earlier run, which the store must continue.")
+@options.json_option
+@options.with_store
+def command(store: Store, head: str | None, as_json: bool) -> None:
+    """Check that nothing recorded was changed or lost.
+
+    Prints a head digest to keep elsewhere. Exits with 1 if there is a fault.
+    """
+    from crumbs_mcp._audit.verify import verify
+
+    verdict = verify(store, head)
+    if as_json:
+        options.show_json([verdict])
+    else:
+        options.show(verdict.text)
+    if not verdict.ok:
+        raise SystemExit(1)
