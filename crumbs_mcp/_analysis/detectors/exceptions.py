@@ -53,26 +53,27 @@ def _sameness(event: Event) -> tuple[Any, ...]:
 
 def _details(event: Event) -> list[str]:
     frames = own_frames(event.data)
-    lines = _frame(frames[0], 500) if frames else _stack_text(event.text("stacktrace"))
+    told: set[str] = set()
+    lines = _frame(frames[0], 500, told) if frames else _stack_text(event.text("stacktrace"))
     for link in event.mappings("chain")[:4]:
         lines.append(f"{_RELATIONS.get(text_of(link.get('relation')), 'After')} {thrown(link, limit=200)}")
         inner = own_frames(link)[:1]
         if inner and inner[0].get("in_app"):
-            same = bool(frames) and inner[0].get("locals") == frames[0].get("locals")
-            lines += [f"  {line}" for line in _frame(inner[0], 0 if same else 250)]
+            lines += [f"  {line}" for line in _frame(inner[0], 250, told)]
     for frame in frames[1 : 1 + _CALLERS]:
-        first, *rest = _frame(frame, 300)
+        first, *rest = _frame(frame, 300, told)
         lines += [f"called from {first}", *rest]
     return lines + [f"Note: {quote(note)}" for note in event.texts("notes")[:3]]
 
 
-def _frame(frame: dict[str, Any], room: int) -> list[str]:
-    """A frame's line and, in about `room` characters, its locals: first those that the line mentions."""
+def _frame(frame: dict[str, Any], room: int, told: set[str]) -> list[str]:
+    """A frame's line and, in about `room` characters, its locals that are not `told` yet, first those on the line."""
     mentioned = set(re.findall(r"\w+", text_of(frame.get("source"))))
     shown: list[str] = []
     for variable, held in sorted(mapping_of(frame.get("locals")).items(), key=lambda item: item[0] not in mentioned):
         opaque = isinstance(held, str) and re.fullmatch(r"<[A-Za-z_]\w*>", held) and held != "<secret>"
-        if room > 0 and not opaque:
+        if room > 0 and not opaque and (fact := f"{variable} {held}") not in told:
+            told.add(fact)
             shown.append(f"{variable} = {literal(held, 240 if variable in mentioned else 100)}")
             room -= len(shown[-1])
     return [frame_line(frame), *([f"  locals {quote('; '.join(shown), 900)}"] if shown else [])]

@@ -101,6 +101,9 @@ class _Copier:
     def _copy_other(self, value: Any, kind: type, depth: int) -> Any:
         """Read a value through the methods of its built-in base class, which a subclass cannot override."""
         if kind is dict:
+            # The request's own event has what matters of these, and some servers put the whole environment in.
+            if "wsgi.version" in value or ("asgi" in value and "headers" in value):
+                return "<request>"
             return self._mapping(dict.items(value), len(value), depth)
         bases: Any = kind.__mro__
         if any(base.__name__ == "Enum" and base.__module__ == "enum" for base in bases):
