@@ -1,0 +1,39 @@
+"""Replies as OTLP prescribes them, in the encoding of the request."""
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, Response
+
+PROTOBUF = "application/x-protobuf"
+JSON = "application/json"
+_RETRY_SECONDS = 2
+
+
+def media_type(headers: Headers) -> str:
+    """The request's content type, without parameters."""
+    given = headers.get("content-type", "").partition(";")[0].strip().lower()
+    return PROTOBUF if given == "application/protobuf" else given
+
+
+def refused(headers: Headers, status: int, message: str) -> Response:
+    """A `google.rpc.Status` with its message."""
+    extra = {503: {"retry-after": str(_RETRY_SECONDS)}, 401: {"www-authenticate": "Bearer"}}.get(status)
+    if media_type(headers) != PROTOBUF:
+        return JSONResponse({"message": message}, status, extra)
+    # Both messages have their text in field 2, which saves a dependency on Google's API types.
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
+
+    return Response(ExportTracePartialSuccess(error_message=message).SerializeToString(), status, extra, PROTOBUF)
+
+
+def accepted(headers: Headers, counted: str = "", rejected: int = 0, reason: str = "") -> Response:
+    """An export response. `counted` is the JSON name of the number of rejected records."""
+    if media_type(headers) != PROTOBUF:
+        return JSONResponse({"partialSuccess": {counted: str(rejected), "errorMessage": reason}} if rejected else {})
+    if not rejected:
+        return Response(media_type=PROTOBUF)
+    # On the wire, the responses for traces and logs are the same.
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    response = ExportTraceServiceResponse()
+    response.partial_success.rejected_spans, response.partial_success.error_message = rejected, reason
+    return Response(response.SerializeToString(), media_type=PROTOBUF)
