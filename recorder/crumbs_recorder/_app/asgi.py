@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -19,6 +20,20 @@ def asgi(app: AsgiApp) -> AsgiApp:
         await serve_asgi(app, scope, receive, send)
 
     return recorded
+
+
+def patch_application(kind: type) -> None:
+    """Record the requests to every instance of a class. Servers tell ASGI 3 by `__call__` being `async`."""
+    original = kind.__call__
+
+    @functools.wraps(original)
+    async def call(self: Any, scope: Any, receive: Any, send: Any) -> None:
+        if MARK in scope:
+            await original(self, scope, receive, send)
+        else:
+            await serve_asgi(functools.partial(original, self), scope, receive, send)
+
+    kind.__call__ = call  # type: ignore[method-assign]
 
 
 async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> None:
@@ -51,10 +66,10 @@ async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> None:
     except BaseException as error:
         if isinstance(error, Exception):
             record_exception(error, handled=False)
-        _finish(request, scope, error)
+        _finish(request, error)
         raise
     else:
-        _finish(request, scope, None)
+        _finish(request, None)
     finally:
         request.step.leave(token)
 
@@ -69,8 +84,5 @@ def _begin(scope: Any) -> Request:
 
 
 @guarded
-def _finish(request: Request, scope: Any, error: BaseException | None) -> None:
-    route = getattr(scope.get("route"), "path", None)  # where routers leave what matched
-    if isinstance(route, str) and "route" not in request.step.data:
-        request.set_route(scope.get("root_path", "") + route)
+def _finish(request: Request, error: BaseException | None) -> None:
     request.finish(error)

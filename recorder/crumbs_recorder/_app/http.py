@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from typing import Any
 
+from crumbs_recorder._app import code_watch, process
 from crumbs_recorder._app.ids import new_bundle_id
 from crumbs_recorder._app.snapshot import plain_text
 from crumbs_recorder._app.steps import Step, active
@@ -13,7 +15,14 @@ from crumbs_recorder._format.ids import parse_traceparent
 MAX_BODY = 16_384
 MARK = "crumbs.request"
 """The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
+QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
+"""Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _MAX_HEADERS = 100
+
+
+def expect_requests() -> None:
+    """Start the helper now, so that it is ready when the first request fails."""
+    process.outbox().start_helper()
 
 
 def header_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
@@ -65,6 +74,9 @@ class Request:
         if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
             cid, parent = outer.cid, outer.id
         self.step = Step("http.server", f"{method} {path}", data, cid or new_bundle_id(), parent=parent)
+        self.mount = ""
+        """The pattern under which the router that is now at work is mounted."""
+        self._watch = code_watch.begin(self.step, f"{method} {path}")
 
     def set_route(self, route: str) -> None:
         """Name the request after the pattern that matched it."""
@@ -79,6 +91,8 @@ class Request:
     def finish(self, error: BaseException | None = None) -> None:
         """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
         data = self.step.data
+        if self._watch:
+            self._watch.end()
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")
         if isinstance(error, Exception):

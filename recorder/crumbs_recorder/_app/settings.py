@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
+from pathlib import Path
 
+from crumbs_recorder._app.guard import warn_once
+from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._store.location import project_root, start_folder, store_path
 
 
@@ -16,6 +20,10 @@ class Settings:
         self.release: str | None = None
         self.store = ""
         self.row_images = os.environ.get("CRUMBS_ROW_IMAGES") != "0"
+        self.trace_code = True
+        """Whether requests and tasks note which of the application's functions they ran."""
+        self.trace_hosts: list[str] = []
+        """Hosts besides loopback that are sent a `traceparent`. `*.example.com` stands for any below that domain."""
         self.folder = ""
         """Where the project's settings are looked for."""
         self.root = ""
@@ -31,10 +39,32 @@ class Settings:
             self.service = named or os.path.basename(self.root) or "app"
             self.release = os.environ.get("CRUMBS_RELEASE")
             self.resolved = True
+            self._read_options()
         self.service = service or self.service
         self.release = release or self.release
         if store:
             self.store = str(store_path(store))
+
+    def _read_options(self) -> None:
+        """The environment, else the `[recorder]` table. `crumbs run` has put that table in the environment."""
+        options = dict(os.environ)
+        if "CRUMBS_PYTHON" not in options and sys.version_info >= (3, 11):
+            try:
+                options = recorder_options(self.store) | options
+            except CrumbsError as error:
+                warn_once(str(error))
+        self.row_images = options.get("CRUMBS_ROW_IMAGES") != "0"
+        self.trace_code = options.get("CRUMBS_TRACE_CODE") != "0"
+        self.trace_hosts = options.get("CRUMBS_TRACE_HOSTS", "").lower().replace(",", " ").split()
+
+
+def recorder_options(store: str) -> dict[str, str]:
+    """What the project's `[recorder]` table sets, as environment variables. Raises `CrumbsError`."""
+    from crumbs_recorder._store.config import load_config  # needs Python 3.11
+
+    table = load_config(Path(store)).table("recorder", row_images=True, trace_hosts=[], trace_code=True)
+    options = {"CRUMBS_TRACE_HOSTS": ",".join(table["trace_hosts"])} if table["trace_hosts"] else {}
+    return options | {f"CRUMBS_{name.upper()}": "0" for name in ("row_images", "trace_code") if not table[name]}
 
 
 settings = Settings()

@@ -21,9 +21,13 @@ def main() -> None:
     frames: queue.Queue[bytes | None] = queue.Queue(_BATCHES_AHEAD)
     threading.Thread(target=_read, args=(frames,), daemon=True).start()
 
+    from crumbs_recorder._helper.checkout import look_now
+
+    checkout = look_now()  # before anyone edits the files that the application has just loaded
+
     from crumbs_recorder._helper.filing import Filer
 
-    filer = Filer()
+    filer = Filer(checkout)
     while True:
         try:
             frame = frames.get(timeout=None if filer.preloaded else _IDLE_BEFORE_PRELOAD)

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from crumbs_recorder._app.asgi import asgi
+from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.http import expect_requests
 
 
 def install(uvicorn: Any) -> None:
     @patch(uvicorn.Config, "load")
     def load(original: Any, config: Any) -> None:
+        guarded(expect_requests)()
         original(config)
         config.loaded_app = asgi(config.loaded_app)

@@ -1,0 +1,144 @@
+"""A request that the application sends. Its reply is copied as the application reads it, and never read ahead."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from crumbs_recorder._app import process
+from crumbs_recorder._app.exceptions import error_text
+from crumbs_recorder._app.frames import caller
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.http import QUIET, Body, header_dict
+from crumbs_recorder._app.settings import settings
+from crumbs_recorder._app.snapshot import plain_text
+from crumbs_recorder._app.steps import Step, current
+
+_TRACE_ID = re.compile(r"[0-9a-f]{32}").fullmatch
+_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){3}|::1").fullmatch
+_OTLP_PATHS = ("/v1/traces", "/v1/logs", "/v1/metrics")
+
+_unread: set[Call] = set()
+"""Calls whose reply has begun, and which the application may never read to its end."""
+
+
+@guarded
+def begin_call(method: str, url: Any, headers: Iterable[tuple[Any, Any]], body: Any) -> Call | None:
+    """Start recording a request, unless it is one that is not recorded."""
+    if QUIET.get():
+        return None
+    url, named = str(url), header_dict(headers)
+    telemetry = "otlp" in named.get("user-agent", "").lower() or "protobuf" in named.get("content-type", "")
+    if telemetry and urlsplit(url).path.endswith(_OTLP_PATHS):
+        return None
+    return Call(plain_text(str.__str__(method)), url, named, body)
+
+
+class Call:
+    """Ends with its reply's last byte, when the reply is closed, or at the latest with the work that made it."""
+
+    def __init__(self, method: str, url: str, headers: dict[str, str], body: Any) -> None:
+        parts = urlsplit(url)
+        self._host = parts.hostname or ""
+        self._place = parts.netloc.rpartition("@")[2].lower()
+        self._body = Body()
+        self._outer = current()
+        self._began = time.monotonic()
+        data = {"method": method, "url": plain_text(url), "request_headers": headers}
+        if line := caller():
+            data["caller"] = line
+        sent = Body()
+        sent.add(body.encode("utf-8", "replace") if type(body) is str else body)
+        sent.store(data, "request")
+        self._step = Step(
+            "http.client", plain_text(f"{method} {parts.scheme}://{self._place}{parts.path or '/'}"), data
+        )
+
+    @contextmanager
+    def sending(self, headers: MutableMapping[str, str]) -> Iterator[None]:
+        """Around the library's own sending. `traceparent` is in the headers only meanwhile, so no redirect has it."""
+        traced = self._add_traceparent(headers)
+        try:
+            yield
+        except BaseException as error:
+            self.finish(error)
+            raise
+        finally:
+            if traced:
+                headers.pop("traceparent", None)
+
+    @guarded
+    def _add_traceparent(self, headers: MutableMapping[str, str]) -> bool:
+        # Outside any request or run, the servers' requests would all pile up in this process's bundle.
+        if not self._outer or "traceparent" in self._step.data["request_headers"] or not _TRACE_ID(self._step.cid):
+            return False
+        listed = any(
+            host in (self._host, self._place) or (host.startswith("*.") and self._host.endswith(host[1:]))
+            for host in settings.trace_hosts
+        )
+        if listed or _LOOPBACK(self._host):
+            headers["traceparent"] = f"00-{self._step.cid}-{self._step.id}-01"
+            return True
+        return False
+
+    @guarded
+    def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
+        """Note the start of the reply."""
+        self._step.data.update(status_code=int(status_code), response_headers=header_dict(headers))
+        self._step.stop_clock()
+        _unread.add(self)
+        if self._outer:
+            self._outer.root.held.add(self)
+        if len(_unread) > 100:
+            min(list(_unread), key=lambda call: call._began).release()
+
+    @guarded
+    def read(self, chunk: Any) -> None:
+        """Note a part of the reply that the application has read."""
+        if not self._step.finished:
+            self._body.add(chunk.encode("utf-8", "replace") if type(chunk) is str else chunk)
+            self._step.event["duration_ms"] = (time.monotonic() - self._began) * 1000
+
+    @guarded
+    def finish(self, error: BaseException | None = None) -> None:
+        """End the call. A 4xx reply is an answer, which the application may well expect."""
+        _unread.discard(self)
+        if self._outer:
+            self._outer.root.held.discard(self)
+        if self._step.finished:
+            return
+        data = self._step.data
+        self._body.store(data, "response")
+        status = "error" if data.get("status_code", 0) >= 500 else "ok"
+        if error is not None and not isinstance(error, GeneratorExit):
+            self._step.event.pop("duration_ms", None)
+            data["error"] = error_text(error)
+            status = "error" if isinstance(error, Exception) else "unknown"
+        self._step.finish(status)
+
+    def release(self) -> None:
+        """See `Step.held`."""
+        self.finish()
+
+    def passing(self, chunks: Iterable[Any]) -> Iterator[Any]:
+        """The chunks of the reply, noted as they are taken."""
+        try:
+            for chunk in chunks:
+                self.read(chunk)
+                yield chunk
+        except BaseException as error:
+            self.finish(error)
+            raise
+        self.finish()
+
+
+def _release_unread() -> None:
+    for call in list(_unread):
+        call.release()
+
+
+process.before_flush.append(_release_unread)

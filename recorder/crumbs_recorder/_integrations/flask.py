@@ -1,0 +1,44 @@
+"""Flask: requests on any server or test client, their routes, and the exceptions that Flask turns into replies."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from crumbs_recorder._app.exceptions import record_exception
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.http import MARK, expect_requests
+from crumbs_recorder._app.wsgi import serve_wsgi
+
+
+def install(flask: Any) -> None:
+    from werkzeug.exceptions import HTTPException
+
+    @patch(flask.Flask, "__call__")
+    def call(original: Any, app: Any, environ: Any, start_response: Any) -> Any:
+        return serve_wsgi(functools.partial(original, app), environ, start_response)
+
+    @patch(flask.Flask, "full_dispatch_request")
+    def dispatch(original: Any, *args: Any, **kwargs: Any) -> Any:
+        with guarded:
+            request = flask.request._get_current_object()
+            if request.url_rule and MARK in request.environ:
+                request.environ[MARK].set_route(request.script_root + request.url_rule.rule)
+        return original(*args, **kwargs)
+
+    @patch(flask.Flask, "handle_user_exception")
+    def handle_expected(original: Any, *args: Any, **kwargs: Any) -> Any:
+        reply = original(*args, **kwargs)  # raises again what no handler takes
+        with guarded:
+            error = kwargs.get("e") or args[-1]
+            if not isinstance(error, HTTPException) or (error.code or 0) >= 500:
+                record_exception(error, handled=True)
+        return reply
+
+    @patch(flask.Flask, "handle_exception")
+    def handle_unexpected(original: Any, *args: Any, **kwargs: Any) -> Any:
+        record_exception(kwargs.get("e") or args[-1], handled=False)
+        return original(*args, **kwargs)
+
+    expect_requests()

@@ -1,0 +1,121 @@
+"""Runs a command from its start to its exit status."""
+
+import functools
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import NoReturn
+
+import orjson
+
+from crumbs_recorder._app.settings import recorder_options
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._run.environment import recording_environment, wants_receiver
+from crumbs_recorder._run.record import Record, signal_name
+from crumbs_recorder._run.signals import Relay
+from crumbs_recorder._run.streams import open_channels
+from crumbs_recorder._store.files import Store
+
+_NOT_FOUND = 127
+_NOT_RUNNABLE = 126
+_TESTS_NAMED = 3
+
+
+def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+    """Run and record a command, then end this process as the command ended. `say` prints a line on stderr."""
+    say = functools.cache(say)  # each message once
+    if os.environ.get("CRUMBS_OFF"):
+        _become(command, say)
+    try:
+        options = recorder_options(str(store.path))
+        record = Record(store, command, say)
+    except CrumbsError as error:
+        say(f"{error} The command runs unrecorded.")
+        _become(command, say)
+    with ExitStack() as stack:
+        receiver = _receiver(store, stack) if wants_receiver() else None
+        code, stopped = _supervise(command, recording_environment(store, record.id, options, receiver), record, say)
+    # A reader that leaves early, as `head` does, is no failure of the writer.
+    failed = code != 0 and not stopped and code not in (-signal.SIGINT, -signal.SIGPIPE)
+    if record.finish(code, failed=failed) and failed:
+        say(_failure_line(store, record.id, code))
+    _exit_like(code)
+
+
+def _receiver(store: Store, stack: ExitStack) -> str | None:
+    return None
+
+
+def _supervise(
+    command: Sequence[str], environment: dict[str, str], record: Record, say: Callable[[str], None]
+) -> tuple[int, bool]:
+    """The command's return code, and whether it was asked to stop."""
+    out, err = open_channels()
+    channels = {out, err}
+
+    def resize() -> None:
+        for channel in channels:
+            channel.resize()
+
+    relay = Relay(resize)
+    try:  # descriptors that we inherited, such as make's job server, are the command's too
+        child = subprocess.Popen(command, env=environment, stdout=out.inlet, stderr=err.inlet, close_fds=False)
+    except OSError as error:
+        relay.close()
+        _cannot_run(command, error, say)
+    relay.attach(child)
+    record.start()
+    for channel in channels:
+        channel.start(record.output.add)
+    code = child.wait()
+    relay.close()
+    for channel in channels:
+        channel.finish()
+    if code and err.mid_line and not relay.stopped:
+        with suppress(OSError):
+            os.write(2, b"\n")
+    return code, relay.stopped
+
+
+def _failure_line(store: Store, bundle: str, code: int) -> str:
+    how = f"exit status {code}" if code > 0 else signal_name(-code)
+    line = f"The command failed ({how}). See `crumbs summary {bundle[:8]}`"
+    tests = _failed_tests(store, bundle)
+    if tests:
+        more = f" and {len(tests) - _TESTS_NAMED} more" if len(tests) > _TESTS_NAMED else ""
+        line += f", or that of a failed test: {', '.join(test[:8] for test in tests[:_TESTS_NAMED])}{more}"
+    return line + "."
+
+
+def _failed_tests(store: Store, bundle: str) -> list[str]:
+    """The bundles that pytest's integration has linked to from the command's."""
+    with suppress(OSError, ValueError), open(store.bundle_path(bundle), "rb") as file:
+        events = [orjson.loads(line) for line in file if b'"links"' in line]
+        return [link["cid"] for event in events if event["name"] == "pytest" for link in event.get("links", ())]
+    return []
+
+
+def _become(command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        _cannot_run(command, error, say)
+
+
+def _cannot_run(command: Sequence[str], error: OSError, say: Callable[[str], None]) -> NoReturn:
+    missing = isinstance(error, FileNotFoundError)
+    hint = " For a line of shell, use: crumbs run -- sh -c '...'" if missing and " " in command[0] else ""
+    reason = "command not found" if missing and not os.path.exists(command[0]) else error.strerror
+    say(f"Cannot run `{command[0]}`: {reason}.{hint}")
+    raise SystemExit(_NOT_FOUND if missing else _NOT_RUNNABLE)
+
+
+def _exit_like(code: int) -> NoReturn:
+    """A shell ends its loop, and a service manager sees a clean stop, only if we die of the same signal."""
+    if -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(-code, signal.SIG_DFL)
+        signal.raise_signal(-code)
+    raise SystemExit(code if code >= 0 else 128 - code)

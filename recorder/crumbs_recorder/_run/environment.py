@@ -1,0 +1,31 @@
+"""The environment in which a command is recorded."""
+
+import os
+import sys
+from pathlib import Path
+
+from crumbs_recorder._store.files import Store
+
+_SITE = str(Path(__file__).with_name("site"))
+
+
+def recording_environment(store: Store, bundle: str, options: dict[str, str], receiver: str | None) -> dict[str, str]:
+    """Ours, with what makes each Python process start the recorder, and what points OpenTelemetry at a receiver."""
+    environment = options | dict(os.environ)
+    others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
+    environment |= {
+        "PYTHONPATH": os.pathsep.join([_SITE, *others] if others != [""] else [_SITE]),
+        "CRUMBS_PYTHON": sys.executable,
+        "CRUMBS_DIR": str(store.path),
+        "CRUMBS_BUNDLE": bundle,
+    }
+    if receiver:
+        environment["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver
+        environment.setdefault("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+    return environment
+
+
+def wants_receiver() -> bool:
+    """Whether OpenTelemetry has neither been given an endpoint, nor been told to use a protocol that we lack."""
+    given = {name: value for name, value in os.environ.items() if name.startswith("OTEL_EXPORTER_OTLP_") and value}
+    return not any(name.endswith("ENDPOINT") or value == "grpc" for name, value in given.items())

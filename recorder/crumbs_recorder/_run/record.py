@@ -1,0 +1,120 @@
+"""The command's own bundle: a `process` event, and its output as `log` events."""
+
+import os
+import shlex
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from crumbs_recorder._app.ids import new_bundle_id, new_event_id
+from crumbs_recorder._app.settings import settings
+from crumbs_recorder._app.snapshot import plain_text
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._helper.checkout import look_now
+from crumbs_recorder._helper.deploys import Deploys
+from crumbs_recorder._run.output import Line, Output
+from crumbs_recorder._run.passages import Passages
+from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.writer import Writer
+
+_PAUSE_SECONDS = 0.2
+_LINES_IN_EVENT = 20
+
+
+class Record:
+    """Raises `CrumbsError` if the store cannot be used at the start. A later fault is told to `complain`, once."""
+
+    def __init__(self, store: Store, command: Sequence[str], complain: Callable[[str], None]) -> None:
+        settings.resolve()
+        self._checkout = look_now()
+        self._writer = Writer(store)
+        self._passages = Passages(self._writer.masker.redactor)
+        self._complain = complain
+        self.id = new_bundle_id()
+        self.output = Output()
+        self._lost = 0
+        self._last_lines: deque[str] = deque(maxlen=_LINES_IN_EVENT)
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._began = time.monotonic()
+        data = {"command": plain_text(shlex.join(command)), "project": plain_text(settings.root)}
+        name = plain_text(shlex.join([os.path.basename(command[0]), *command[1:]]), 200)
+        self._process = self._draft("process", name, data, time.time())
+
+    def start(self) -> None:
+        """Store output from now on."""
+        self._thread.start()
+
+    def finish(self, code: int, *, failed: bool) -> bool:
+        """Store the rest, and say whether that worked. `code` is the exit status, or a signal's number negated."""
+        self._process["duration_ms"] = (time.monotonic() - self._began) * 1000
+        self._ended.set()
+        self._thread.join()
+        last, left_out = self.output.take_rest()
+        drafts = self._logs(self.output.take())
+        if left_out:
+            drafts.append(self._gap("the output was too long, so lines in its middle were left out", left_out))
+        drafts += self._logs(last)
+        data = self._process["data"]
+        data["exit_code"] = code if code >= 0 else 128 - code
+        if code < 0:
+            data["signal"] = signal_name(-code)
+        if failed and self._last_lines:
+            data["output"] = "\n".join(self._last_lines)
+        elif code and not failed:
+            data["stopped"] = True
+        self._process["status"] = "error" if failed else "ok"
+        return self._write([*drafts, self._process])
+
+    def _follow(self) -> None:
+        try:
+            Deploys(self._writer, self._checkout()).stamp([self._process], settings.release)
+        except CrumbsError as error:
+            self._complain(str(error))
+        self._write([{**self._process, "phase": "start"}])
+        while not self._ended.wait(_PAUSE_SECONDS):
+            if lines := self.output.take():
+                self._write(self._logs(lines))
+
+    def _write(self, drafts: list[Draft]) -> bool:
+        gap = [self._gap("the store could not be written", self._lost)] if self._lost else []
+        try:
+            self._writer.write(gap + drafts)
+        except CrumbsError as error:
+            self._complain(str(error))
+            self._lost += len(drafts)
+            return False
+        self._lost = 0
+        return True
+
+    def _logs(self, lines: list[Line]) -> list[Draft]:
+        lines = [line for line in self._passages.redact(lines) if line.text.strip()]
+        self._last_lines.extend(line.text for line in lines)
+        return [
+            self._draft("log", line.stream, {"message": line.text, "line": line.number}, line.ts, self._process["id"])
+            for line in lines
+        ]
+
+    def _gap(self, reason: str, lost: int) -> Draft:
+        return self._draft("gap", "output lost", {"reason": reason, "lost": lost}, time.time(), self._process["id"])
+
+    def _draft(self, kind: str, name: str, data: dict[str, Any], ts: float, parent: str | None = None) -> Draft:
+        return Draft(
+            cid=self.id,
+            id=new_event_id(),
+            ts=ts,
+            kind=kind,
+            name=name,
+            data=data,
+            parent=parent,
+            service=settings.service,
+        )
+
+
+def signal_name(number: int) -> str:
+    """Such as SIGKILL."""
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")
