@@ -49,9 +49,11 @@ def verify(store: Store, head: str | None = None) -> Verdict:
             history = History(store, head)
         files = bundle_files(store)
         checked = {b: _check(store, b, files.get(b, []), history) for b in sorted({*files, *history.lives})}
-        if suspects := [bundle for bundle, result in checked.items() if result.faults or result.notes]:
-            later, files = History(store), bundle_files(store)  # a write or a removal may have been under way
-            checked |= {bundle: _check(store, bundle, files.get(bundle, []), later) for bundle in suspects}
+        # A write or a removal may have been under way. A fault counts once a later reading of the ledger confirms it.
+        for with_notes in (True, False):
+            if suspects := [b for b, result in checked.items() if result.faults or (with_notes and result.notes)]:
+                later, files = History(store), bundle_files(store)
+                checked |= {bundle: _check(store, bundle, files.get(bundle, []), later) for bundle in suspects}
     except OSError as error:
         raise CrumbsError(f"The store at {store.path} cannot be read: {error}. Check its permissions.") from error
 
