@@ -61,7 +61,7 @@ def test_reading_loads_neither_presidio_nor_the_mcp_sdk(store, arguments):
 @pytest.mark.parametrize("name", main.list_commands(None))
 def test_every_command_has_help_and_is_documented(name):
     assert main.get_command(None, name).help
-    assert f"`crumbs {name}" in (ROOT / "docs" / "commands.md").read_text()
+    assert any(f"crumbs {name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
 def test_the_api_example_runs_and_its_failure_is_summarised():

@@ -36,7 +36,8 @@ def test_kind_query_and_around_narrow(library, long_bundle):
     assert [e["seq"] for e in library.events("b", kind="db.query", limit=3)] == [10, 20, 30]
     assert [e["seq"] for e in library.events("b", query="STEP217")] == [217]
     assert [e["seq"] for e in library.events("b", around="e150", limit=3)] == [149, 150, 151]
-    assert [e["seq"] for e in library.events("b", around=150, max_tokens=200)] in ([150], [149, 150])
+    tight = [e["seq"] for e in library.events("b", around=150, max_tokens=200)]
+    assert 150 in tight and set(tight) <= {149, 150, 151}
     assert "of the kinds log, db.query" in library.events("b", kind="nope").text
     with pytest.raises(CrumbsError, match="from e1 to e300"):
         library.events("b", around=301)

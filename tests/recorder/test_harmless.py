@@ -21,7 +21,8 @@ def helper():
     mine = f"CRUMBS_DIR={os.getcwd()}/.crumbs".encode()
     for path in glob.glob("/proc/[0-9]*/"):
         try:
-            if b"crumbs_recorder._helper" in open(path + "cmdline", "rb").read() and mine in open(path + "environ", "rb").read():
+            command, environment = (open(path + name, "rb").read() for name in ("cmdline", "environ"))
+            if b"crumbs_recorder._helper" in command and mine in environment:
                 return int(path.split("/")[2])
         except OSError:
             pass

@@ -52,7 +52,18 @@ class Store:
         """Make the store if it is not there: private to its user, ignored by git, and with its key."""
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-            ours = {".gitignore", "bundles", "index", "key", "ledger", "lock", "writing"}
+            ours = {
+                ".gitignore",
+                "bundles",
+                "deploys",
+                "imports",
+                "index",
+                "key",
+                "ledger",
+                "lock",
+                "shares",
+                "writing",
+            }
             # A folder that holds someone's other files keeps its mode, and those files stay visible to git.
             shared = any(name not in ours and not name.startswith(".new") for name in os.listdir(self.path))
             if not shared and not self.ledger.exists():

@@ -154,7 +154,8 @@ from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.writer import Writer
 writer = Writer(Store())
 for n in range(40):
-    writer.write([{"cid": "one", "id": f"{sys.argv[1]}{n}", "kind": "log", "name": "x", "data": {"full_name": "Ann Lee"}}])
+    data = {"full_name": "Ann Lee"}
+    writer.write([{"cid": "one", "id": f"{sys.argv[1]}{n}", "kind": "log", "name": "x", "data": data}])
 """
     writers = [subprocess.Popen([sys.executable, "-c", source, name]) for name in "abcd"]
     assert [writer.wait() for writer in writers] == [0] * 4
