@@ -1,0 +1,14 @@
+"""Messages calls of the Anthropic client."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from crumbs_recorder._app.hooks import when_imported
+from crumbs_recorder._integrations._llm.clients import instrument
+
+_PATHS = ("/v1/messages",)
+
+
+def install(anthropic: Any) -> None:
+    when_imported("anthropic._base_client", lambda module: instrument(module, "anthropic", _PATHS))
