@@ -1,0 +1,225 @@
+"""Codex CLI: response items, bare or in an envelope, among events that partly mirror them."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from crumbs_recorder._importers.file import File, Refused
+from crumbs_recorder._importers.formats.transcripts.codex_calls import Calls
+from crumbs_recorder._importers.formats.transcripts.codex_forks import own_start
+from crumbs_recorder._importers.formats.transcripts.records import DAMAGED, records, skip_unknown
+from crumbs_recorder._importers.formats.transcripts.run import Run
+from crumbs_recorder._importers.formats.transcripts.values import (
+    Record,
+    content_text,
+    integer,
+    mapping,
+    present,
+    seconds,
+    text,
+)
+
+NAME = "codex"
+PATTERNS = ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*")
+RESUME = ("codex", "resume", "{}")
+
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
+_IGNORED = (
+    *("world_state", "ghost_snapshot", "compaction", "context_compacted", "agent_reasoning", "item_started"),
+    *("agent_reasoning_raw_content", "exec_command_begin", "patch_apply_begin", "mcp_tool_call_begin", "turn_diff"),
+    *("web_search_begin", "web_search_end", "entered_review_mode", "exited_review_mode", "view_image_tool_call"),
+    *("session_meta", "state", "warning", "stream_error", "plan_update", "undo_completed", "thread_settings_applied"),
+)
+_TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens")
+_INJECTED = re.compile(r"\s*(?:<(?:\w+_\w+|skill|permissions instructions)[ >]|# AGENTS\.md instructions)")
+_CWD = re.compile(r"\s*<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
+
+
+def home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def opens(record: Record) -> bool:
+    if "payload" in record:
+        return record.get("type") in ("session_meta", "response_item", "turn_context", "event_msg")
+    return {"id", "timestamp", "instructions"} <= record.keys() <= {"id", "timestamp", "instructions", "git"} or (
+        record == {"record_type": "state"}
+    )
+
+
+def read(file: File) -> list[Run]:
+    lines = list(records(file))
+    meta = next((mapping(line.get("payload")) for line in lines if line.get("type") == "session_meta"), lines[0])
+    in_name = re.search(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", file.name)
+    thread = text(meta.get("id")) or (in_name and in_name[0])
+    if not thread:
+        raise Refused("it is a Codex transcript without the first line, which names the run")
+    run, git = Run(NAME, thread), mapping(meta.get("git"))
+    spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+    run.at(seconds(meta.get("timestamp") or lines[0].get("timestamp")))
+    run.enter(meta.get("cwd"))
+    run.describe(branch=git.get("branch"), base_commit=git.get("commit_hash"), version=meta.get("cli_version"))
+    run.describe(repository=git.get("repository_url"), subagent_of=spawn.get("parent_thread_id"))
+    run.describe(forked_from=meta.get("forked_from_id"))
+    if not any("payload" in line for line in lines):  # only the header has a time, and that may be a local one
+        run.now, run.clock_is_known = None, False
+    start = own_start(file.path, meta, lines)
+    reader = _Reader(file, run, meta, lines[start:])
+    for line in lines[:start]:
+        reader.inherit(mapping(line.get("payload")))
+    for line in lines[start:]:
+        if line is not meta:
+            reader.take(line)
+    return [run]
+
+
+def _typed(event: Record) -> str | None:
+    """The prompt that an event shows."""
+    if event.get("type") == "user_message":
+        return text(event.get("message")) + "\n<image dropped>" * bool(event.get("images") or event.get("local_images"))
+    item = mapping(event.get("item"))
+    done = event.get("type") == "item_completed" and item.get("type") == "UserMessage"
+    return content_text(item.get("content")) if done else None
+
+
+class _Reader:
+    def __init__(self, file: File, run: Run, meta: Record, lines: list[Record]) -> None:
+        self._file, self._run, self._calls = file, run, Calls(run)
+        payloads = [mapping(line.get("payload", line)) for line in lines]
+        self._has_prompt_events = any(_typed(payload) is not None for payload in payloads)
+        self._has_reply_items = any(payload.get("role") == "assistant" for payload in payloads)
+        self._provider = text(meta.get("model_provider"))
+        self._model = ""
+        # Messages have no ids. They are told apart by their turn or, in old versions, by the file that they are in.
+        self._scope = str((meta.get("timestamp"), meta.get("history_base")))
+        self._repeats: Counter[object] = Counter()
+        self._total: Record = {}
+        self._replying = False
+        self._thoughts: list[str] = []
+        self._failed = False
+
+    def inherit(self, payload: Record) -> None:
+        self._total = mapping(mapping(payload.get("info")).get("total_token_usage")) or self._total
+
+    def take(self, line: Record) -> None:
+        run, outer = self._run, text(line.get("type") or line.get("record_type"))
+        payload = mapping(line.get("payload", line))
+        kind = text(payload.get("type")) if outer in ("response_item", "event_msg") else outer
+        if run.clock_is_known:
+            run.at(seconds(line.get("timestamp")))
+        if kind == DAMAGED:
+            run.gap(line)
+        elif kind in _IGNORED:
+            pass
+        elif not (self._event(kind, payload) if outer == "event_msg" else self._item(kind, payload)):
+            skip_unknown(self._file, *dict.fromkeys((outer, kind)))
+
+    def _item(self, kind: str, item: Record) -> bool:
+        run = self._run
+        if kind == "message":
+            self._message(item)
+        elif kind == "reasoning":
+            self._thoughts.append(content_text(item.get("summary")) or content_text(item.get("content")))
+        elif kind in _CALLS:
+            key = text(item.get("call_id") or item.get("id")) or str(self._key(kind, item.get("action")))
+            self._reply(key)
+            self._calls.begin(key, item)
+        elif kind in _OUTPUTS:
+            self._calls.finish(text(item.get("call_id")), item)
+            self._replying = False
+        elif kind == "turn_context":
+            run.enter(item.get("cwd"))
+            run.setting((self._scope, run.now), "permission_mode", item.get("approval_policy"))
+            self._model = text(item.get("model")) or self._model
+        elif kind == "compacted":
+            run.compact(key := str(self._key(kind)))
+            run.notice(key, text(item.get("message")), "compaction")
+        else:
+            return False
+        return True
+
+    def _message(self, item: Record) -> None:
+        words = content_text(item.get("content"))
+        if item.get("role") == "assistant":
+            self._say(words)
+        elif item.get("role") == "user":
+            if folder := _CWD.match(words):
+                self._run.enter(folder[1])
+            if not (self._has_prompt_events or _INJECTED.match(words)):
+                self._prompt(words)
+
+    def _event(self, kind: str, event: Record) -> bool:
+        run = self._run
+        if (words := _typed(event)) is not None:
+            self._prompt(words)
+        elif kind == "agent_message":
+            if not self._has_reply_items:
+                self._say(text(event.get("message")))
+        elif kind == "token_count":
+            self._count(mapping(event.get("info")))
+        elif kind in ("task_started", "turn_started"):
+            self._scope, self._failed, self._replying = text(event.get("turn_id")) or self._scope, False, False
+        elif kind in ("task_complete", "turn_complete"):
+            if not self._failed:
+                run.end_turn(self._key(kind), "completed")
+        elif kind == "turn_aborted":
+            run.end_turn(self._key(kind), "interrupted")
+        elif kind == "error":
+            run.end_turn(self._key(kind), "error", text(event.get("message")))
+            self._failed = True
+        elif kind == "thread_rolled_back":
+            run.state(self._key(kind), "rewind", present(turns=event.get("num_turns")))
+        elif kind == "thread_name_updated":
+            run.title = text(event.get("thread_name")) or run.title
+        elif kind in ("exec_command_end", "patch_apply_end", "mcp_tool_call_end"):
+            self._calls.report(text(event.get("call_id")), event)
+        elif kind == "item_completed":
+            item = mapping(event.get("item"))
+            if item.get("type") == "Plan":
+                run.state(self._key("plan"), "plan", {"text": text(item.get("text"))})
+            elif item.get("type") in ("CommandExecution", "FileChange"):
+                self._calls.report(text(item.get("id")), item)
+        else:
+            return False
+        return True
+
+    def _prompt(self, words: str) -> None:
+        self._run.prompt(self._key("user", words), words)
+        self._replying = self._failed = False
+
+    def _say(self, words: str) -> None:
+        self._reply(key := self._key("assistant", words))
+        self._run.say(key, words)
+
+    def _reply(self, key: object) -> None:
+        """Replies have no ids either. One lasts until the model is given something new, or its tokens are counted."""
+        if not self._replying:
+            self._run.ask_model(key, self._model, self._provider)
+        self._run.think("\n\n".join(self._thoughts))
+        self._replying, self._thoughts, self._failed = True, [], False
+
+    def _count(self, info: Record) -> None:
+        """The totals are repeated at will, so only a change counts."""
+        run, total, before = self._run, mapping(info.get("total_token_usage")), self._total
+        if not total or total == before:
+            return
+        self._total = total
+        if not run.reply:  # a file that continues a thread may open with the totals so far
+            return
+        used = mapping(info.get("last_token_usage")) or {
+            field: max((integer(total.get(field)) or 0) - (integer(before.get(field)) or 0), 0) for field in _TOKENS
+        }
+        if not any(used.get(field) for field in _TOKENS):
+            return
+        if "output_tokens" in run.reply["data"]:  # a reply that showed nothing, such as a compaction
+            run.ask_model(self._key("tokens", total), self._model, self._provider)
+        run.spend(*map(used.get, _TOKENS))
+        self._replying = False
+
+    def _key(self, kind: str, content: Any = "") -> object:
+        key = (self._scope, kind, str(content))
+        self._repeats[key] += 1
+        return key, self._repeats[key]

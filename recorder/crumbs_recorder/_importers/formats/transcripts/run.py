@@ -1,0 +1,284 @@
+"""One run of a coding agent, built step by step into the events that all vendors share."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from crumbs_recorder._format.draft import Draft, Status
+from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._importers.formats.transcripts import tools
+from crumbs_recorder._importers.formats.transcripts.edits import Edit, absolute
+from crumbs_recorder._importers.formats.transcripts.patches import shell_edits
+from crumbs_recorder._importers.formats.transcripts.values import (
+    MAX_TEXT,
+    Record,
+    bounded,
+    bounded_text,
+    event_id,
+    first_text,
+    integer,
+    mapping,
+    present,
+)
+
+ROOT = "run0"
+"""The id of every run's root span."""
+TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_MAX_EDIT = 1_000_000
+_MAX_REPEATED = 1000  # of an argument that a `file.edit` or a plan holds whole
+_MAX_TITLE = 120
+_CLOCK_SLIP = 600
+_GIVEN_UP_AFTER = 3600
+
+
+@dataclass
+class Call:
+    """A tool call, as its result needs it."""
+
+    id: str
+    tool: str
+    arguments: Any
+    category: str
+    command: str | None
+    folder: str | None
+    answered: bool = False
+
+    def edits(self, original: str | None = None) -> list[Edit]:
+        """What it changes if it succeeds, going by its arguments."""
+        if self.command:
+            return shell_edits(self.command, self.folder)
+        return tools.intended_edits(self.tool, self.arguments, self.folder, original) if self.category == "edit" else []
+
+
+class Run:
+    """Each step takes a `key` from the source, from which its id follows; a step whose key has been seen is ignored.
+
+    A step may rest only on records before it, so that a file which has grown gives the same events and then more.
+    """
+
+    def __init__(self, vendor: str, run_id: str, *, cid: str | None = None) -> None:
+        self.vendor = vendor
+        self.cid = cid or run_id
+        self.about: Record = {"agent": vendor, "run_id": run_id}
+        """The root's data."""
+        self.title = ""
+        self.folder: str | None = None
+        self.now: float | None = None
+        self.started: float | None = None
+        self.clock_is_known = True
+        self.busy = False
+        """Whether the transcript stops in the middle of a turn."""
+        self.events: dict[str, Draft] = {}
+        self.calls: dict[str, Call] = {}
+        self.openings: list[str] = []
+        """The events with which a copy of this run can begin: its first prompt and its compactions."""
+        self.inherited: set[str] = set()
+        """The ids of the events that it copied from the run that it was forked from."""
+        self.reply: Draft | None = None
+        self._asked = ""
+        self._last = ROOT
+        self._unseen: list[Draft] = []
+        self._settings: Record = {}
+        self._plan = tools.Plan()
+        self._error: str | None = None
+
+    def at(self, moment: float | None) -> None:
+        """Set the time of the next steps. A record that is dated a little before its place keeps its place."""
+        if moment is not None and not (self.now and 0 < self.now - moment < _CLOCK_SLIP):
+            self.now = moment
+            self.started = min(self.started or moment, moment)
+
+    def describe(self, **facts: Any) -> None:
+        """Facts for the root. The first value of each stays."""
+        for key, value in facts.items():
+            if value and isinstance(value, str):
+                self.about.setdefault(key, bounded(value, 4000))
+
+    def enter(self, folder: Any) -> None:
+        if folder and isinstance(folder, str):
+            self.folder = folder
+            self.about.setdefault("project", folder)
+
+    def setting(self, key: object, name: str, value: Any) -> None:
+        """A branch or a permission mode: the first is a fact of the root, and each change is a state."""
+        if value and isinstance(value, str) and self._settings.get(name) != value:
+            if name in self._settings:
+                self.state(key, name.replace("_", " "), {name: value})
+            self._settings[name] = value
+            self.describe(**{name: value})
+
+    def prompt(self, key: object, words: str) -> None:
+        if words.strip() and (event := self._message(key, "user", "user", words, ROOT)):
+            if not self._asked:
+                self.openings.append(event["id"])
+            self._asked = self._asked or words
+            self._unseen.append(event)
+            self._last, self.busy, self._error = event["id"], True, None
+
+    def notice(self, key: object, words: str, name: str = "system") -> None:
+        """Text that the vendor's program, not a person, put into the conversation."""
+        if words.strip():
+            self._message(key, name, "system", words, self._last)
+
+    def ask_model(self, key: object, model: Any = None, provider: Any = None) -> Draft:
+        """Begin a reply, or go back to one. What `say` and `call` add belongs to it."""
+        data = bounded(present(provider=provider or None, model=model or None), 200)
+        if event := self._add(key, "llm.call", str(data.get("model", self.vendor)), data, self._last):
+            if self._unseen:
+                prompts = [item for item in self._unseen if item["kind"] == "message"]
+                event["parent"] = (prompts or self._unseen)[-1]["id"]
+                others = [item["id"] for item in self._unseen if item["id"] != event["parent"]]
+                event["links"] = [{"cid": self.cid, "id": other} for other in others]
+                if self.now and (began := self._unseen[-1]["ts"]) and began <= self.now:
+                    event["ts"], event["duration_ms"] = began, (self.now - began) * 1000
+            self._unseen, self._last, self._error = [], event["id"], None
+        self.reply = event or self.events[event_id("llm.call", key)]
+        return self.reply
+
+    def think(self, words: str) -> None:
+        if self.reply and words.strip():
+            data = self.reply["data"]
+            data["reasoning"] = bounded(f"{data.get('reasoning', '')}\n\n{words}".strip())
+
+    def spend(self, *counts: Any, finish_reason: Any = None) -> None:
+        """The reply's tokens so far, in the order of `TOKEN_FIELDS`. The input includes what came from a cache."""
+        if self.reply:
+            data = self.reply["data"]
+            for field, count in zip(TOKEN_FIELDS, map(integer, counts), strict=False):
+                if count is not None and (count or field in TOKEN_FIELDS[:2]):
+                    data[field] = max(count, data.get(field, 0))
+            if isinstance(finish_reason, str):
+                data["finish_reason"] = finish_reason[:100]
+
+    def say(self, key: object, words: str) -> None:
+        if words.strip() and self._message(key, "assistant", "assistant", words, self._producer):
+            self.busy = False
+
+    def call(self, key: str, tool: str, arguments: Any, *, command: str | None = None, category: str = "") -> Call:
+        if key in self.calls:
+            return self.calls[key]
+        fields = mapping(arguments)
+        category = category or tools.category_of(tool, arguments)
+        if category == "command" and tools.patch_of(fields):
+            category = "edit"
+        elif category == "command":
+            command = command or tools.command_of(fields)
+        folder = absolute(first_text(fields, "workdir", "working_directory", "dir_path") or "", self.folder) or None
+        path = tools.path_of(fields) if category in ("read", "edit") else None
+        data = present(
+            category=category,
+            arguments=bounded(arguments, _MAX_REPEATED if category in ("edit", "plan") or command else MAX_TEXT),
+            command=command and bounded_text(command),
+            path=path and bounded(absolute(path, folder)),
+            cwd=folder if command and folder != self.about.get("project") else None,
+        )
+        tool = tool[:200] or "tool"
+        call = self.calls[key] = Call(event_id("tool.call", key), tool, arguments, category, command, folder)
+        self._add(key, "tool.call", tool, data, self._producer)
+        if category == "plan" and (plan := self._plan.update(tool, fields)):
+            self._add(key, "state", "plan", bounded(plan), call.id)
+        self.busy = True
+        return call
+
+    def result(
+        self,
+        key: str,
+        status: Status,
+        output: str,
+        *,
+        exit_code: int | None = None,
+        edits: list[Edit] | None = None,
+        subagent: str | None = None,
+    ) -> None:
+        """`edits` are changes that are known to have been made. Without them, those of a call that went well count."""
+        call = self.calls.get(key) or Call(self._last, "unknown tool", None, "other", None, None)
+        data = present(output=bounded_text(output), exit_code=exit_code, subagent=subagent and bundle_id(subagent))
+        if not (event := self._add(key, "tool.result", call.tool, data, call.id)):
+            return
+        event["status"] = status
+        if subagent:
+            event["links"] = [{"cid": subagent, "id": ROOT}]
+        self._unseen.append(event)
+        self._last, self.busy, call.answered = event["id"], status != "denied", True
+        if status == "denied":
+            self.decide(key, "permission", "denied")
+        self.edit(call, edits if edits is not None else call.edits() if status == "ok" else [], "ok")
+
+    def edit(self, call: Call, edits: list[Edit], status: Status) -> None:
+        for number, edit in enumerate(edits):
+            data = bounded(present(**edit._asdict()), _MAX_EDIT)
+            if event := self._add((call.id, number), "file.edit", edit.path[:1000], data, call.id):
+                event["status"] = status
+
+    def decide(self, key: str, name: str, outcome: str) -> None:
+        """The answer to a call that needed leave."""
+        call = self.calls.get(key)
+        data = present(outcome=outcome, tool=call and call.tool)
+        self._add((key, outcome), "decision", name, data, call.id if call else self._last)
+
+    def compact(self, key: object, **facts: Any) -> None:
+        self.state(key, "compaction", present(**facts))
+        self.openings.append(event_id("state", ("compaction", key)))
+
+    def end_turn(self, key: object, outcome: Literal["completed", "interrupted", "error"], error: str = "") -> None:
+        self.state(key, "turn ended", present(outcome=outcome, reason=error or None))
+        self.busy, self._error = False, (error or outcome) if outcome == "error" else None
+
+    def state(self, key: object, name: str, data: Record) -> None:
+        self._add((name, key), "state", name, bounded(data), self._last)
+
+    def gap(self, damaged: Record) -> None:
+        data = {"reason": f"line {damaged.get('line')} of the transcript cannot be read", "lost": 1}
+        self._add(damaged.get("line"), "gap", "damaged line", data, ROOT)
+
+    def root(self) -> Draft:
+        """It is open while a turn is under way, and after an error until it is clear that nobody tried again."""
+        origin = self.about.get("subagent_of") or self.about.get("forked_from")
+        root: Draft = {
+            "cid": self.cid,
+            "id": ROOT,
+            "kind": "span",
+            "name": self.name(self.title or self._asked),
+            "ts": self.started,
+            "ts_inferred": not self.clock_is_known,
+            "data": dict(self.about),
+            "session": bundle_id(origin or self.cid),
+            "service": self.vendor,
+        }
+        if origin:
+            root["links"] = [{"cid": origin, "id": ROOT}]
+        if self._error and time.time() - (self.now or 0) > _GIVEN_UP_AFTER:
+            root["status"], root["data"]["error"] = "error", bounded(self._error, 1000)
+        elif self.busy or self._error:
+            root["phase"] = "start"
+        else:
+            root["status"] = "ok"
+        return root
+
+    def name(self, words: str) -> str:
+        """A title or prompt as the root's name. Its first line stands alone, so that redaction reads it as it was."""
+        line = words.strip().partition("\n")[0].strip()
+        if len(line) > _MAX_TITLE:
+            line = bounded(line, _MAX_TITLE).partition("<cut: ")[0].rstrip() + "…"
+        return line or f"{self.vendor} run"
+
+    @property
+    def _producer(self) -> str:
+        return self.reply["id"] if self.reply else self._last
+
+    def _message(self, key: object, name: str, role: str, words: str, parent: str) -> Draft | None:
+        return self._add((role, key), "message", name, {"role": role, "text": bounded_text(words)}, parent)
+
+    def _add(self, key: object, kind: str, name: str, data: Record, parent: str) -> Draft | None:
+        if (new := event_id(kind, key)) in self.events:
+            return None
+        self.events[new] = {
+            "cid": self.cid,
+            "id": new,
+            "kind": kind,
+            "name": name,
+            "data": data,
+            "parent": parent,
+            "ts": self.now,
+        }
+        return self.events[new]
