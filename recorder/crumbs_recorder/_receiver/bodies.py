@@ -1,13 +1,16 @@
 """Reads a request's body within a limit that also holds after decompression."""
 
+import codecs
 import gzip
 import io
+import re
 import zlib
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
 _PIECE = 2**20
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 class Refusal(Exception):
@@ -34,6 +37,11 @@ async def read_body(request: Request, limit: int) -> bytes:
     except ClientDisconnect as error:
         raise Refusal(400, "The body was cut short.") from error
     return await run_in_threadpool(_inflate, body, limit) if encoding == "gzip" else body.getvalue()
+
+
+def strict_json(body: bytes) -> bytes:
+    """Without a BOM, and without the half that is left where JavaScript cuts an emoji: JSON readers refuse both."""
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body.removeprefix(codecs.BOM_UTF8))
 
 
 def _inflate(body: io.BytesIO, limit: int) -> bytes:

@@ -1,7 +1,6 @@
 """OTLP over HTTP."""
 
 import asyncio
-import codecs
 from collections.abc import Callable
 from functools import partial
 
@@ -14,7 +13,7 @@ from starlette.routing import BaseRoute, Route
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._otlp.batch import Batch, NotOtlp
 from crumbs_recorder._otlp.decode import Signal, decode_json, decode_protobuf
-from crumbs_recorder._receiver.bodies import Refusal, read_body
+from crumbs_recorder._receiver.bodies import Refusal, read_body, strict_json
 from crumbs_recorder._receiver.replies import JSON, PROTOBUF, accepted, media_type, refused
 from crumbs_recorder._receiver.sink import Sink
 
@@ -57,6 +56,6 @@ def otlp_routes(sink: Sink, sift: Callable[[Batch], None] = lambda batch: None) 
 
 def _parse(body: bytes) -> object:
     try:
-        return orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+        return orjson.loads(strict_json(body))
     except orjson.JSONDecodeError as error:
         raise NotOtlp(f"The body is not JSON: there is a fault at character {error.pos}.") from error

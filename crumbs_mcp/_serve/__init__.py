@@ -1,0 +1,1 @@
+"""`crumbs serve`: every way in and out over HTTP, on one port."""

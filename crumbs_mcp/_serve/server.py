@@ -1,0 +1,61 @@
+"""Listens, and serves the groups of routes until it is stopped."""
+
+import asyncio
+import errno
+import os
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from crumbs_mcp._serve import routes
+from crumbs_mcp._serve.site import Site
+from crumbs_mcp._serve.warmth import kept_warm
+from crumbs_mcp._text.quoting import quote
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._plugins import modules
+from crumbs_recorder._receiver.access import Policy
+from crumbs_recorder._receiver.gate import Gate, web_server
+from crumbs_recorder._receiver.sink import Sink
+from crumbs_recorder._store.files import Store
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Raises `CrumbsError`."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CrumbsError(
+                f"Port {port} is in use, perhaps by another `crumbs serve` or an OpenTelemetry Collector. "
+                "Stop that, or choose another with --port."
+            ) from error
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is not known"
+        raise CrumbsError(f"Cannot listen on {quote(host, 80)}, port {port}: {reason}.") from error
+
+
+def base_url(listener: socket.socket) -> str:
+    """Where a program on this machine reaches the server."""
+    address, port = listener.getsockname()[:2]
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def serve(
+    store: Store, listener: socket.socket, policy: Policy, ready: Callable[[], None], warn: Callable[[str], None]
+) -> None:
+    """Returns after SIGINT or SIGTERM, once the requests under way are answered. Raises `CrumbsError` at the start."""
+
+    async def run() -> None:
+        async with AsyncExitStack() as lifetime:
+            site = Site(store, Sink(store, warn), policy, lifetime)
+            groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
+            lifetime.enter_context(kept_warm(store, site.sink))
+            server = web_server(Gate(policy, groups))
+            # Uvicorn raises the signal again after it has stopped, and being stopped is no failure.
+            for stop in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(stop, server.handle_exit)
+            ready()
+            await server.serve([listener])
+
+    asyncio.run(run())
