@@ -45,12 +45,17 @@ class Progress:
 
 
 def import_paths(
-    store: Store, paths: Iterable[str | os.PathLike[str]], *, as_json: bool = False, named: bool = True
+    store: Store,
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    as_json: bool = False,
+    named: bool = True,
+    importer: type[Importer] = Importer,
 ) -> bool:
     """Import and report. Returns whether any file was imported or was there already."""
     progress = Progress()
     results = []
-    for result in Importer(store, progress).run(paths, named=named):
+    for result in importer(store, progress).run(paths, named=named):
         progress.files += 1
         results.append(result)
         if messages := complaints(result):
@@ -93,12 +98,13 @@ def _printable(path: Path) -> str:
 
 def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
     lines = []
-    for result in stored[:_FILES_LISTED]:
+    listed = stored if len(stored) <= _FILES_LISTED else [result for result in stored if result.bundles.total()]
+    for result in listed[:_FILES_LISTED]:
         first, *others = result.bundles
         what = phrases.count(len(result.bundles), "bundle") if others else f"bundle {source.short(first)}"
         added = phrases.count(result.bundles.total(), "event") if result.bundles.total() else "already there"
         lines.append(f"{one_line(_printable(result.path), 500)}: {result.format}, {what}, {added}")
-    if more := len(stored[_FILES_LISTED:]):
+    if more := len(listed[_FILES_LISTED:]):
         lines.append(f"and {phrases.count(more, 'more file')}")
     bundles: Counter[str] = Counter()
     for result in stored:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from types import ModuleType
 
@@ -24,9 +23,10 @@ from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import Ledger
 from crumbs_recorder._store.writer import Writer
 
-_HELD_BACK = 20_000
-"""So many events are read before any is stored, so that all but a very long broken file leave nothing behind."""
-_BATCH = 2000
+# So much is read before any of it is stored, so that only a very long broken file leaves anything behind.
+_BATCH_EVENTS = 20_000
+_BATCH_BYTES = 16 * 2**20
+_REPORTED_EVERY = 1000
 _NOT_ENTERED = (".git", ".crumbs", "node_modules", "__pycache__", "__MACOSX")
 # The last row is what a format meets in a file whose fields are missing or of the wrong type.
 _FAULTS = (
@@ -92,19 +92,14 @@ class Importer:
             yield Result(top, problem="the folder holds no files")
 
     def _file(self, path: Path, named: bool) -> Result:
-        result = Result(path)
-        self._progress(path, 0)
-        drafts = self._drafts(result, named)
-        batch, events = list(islice(drafts, _HELD_BACK)), 0
-        if result.problem:
-            return result
+        result, events = Result(path), 0
+        self._progress(path, events)
         try:
-            while batch:
-                for start in range(0, len(batch), _BATCH):
-                    result.bundles.update(self._writer.write(part := batch[start : start + _BATCH]))
+            for batch in self._batches(result, named):
+                for start in range(0, len(batch), _REPORTED_EVERY):
+                    result.bundles.update(self._writer.write(part := batch[start : start + _REPORTED_EVERY]))
                     self._progress(path, events := events + len(part))
-                batch = list(islice(drafts, _BATCH))
-            if result.problem:
+            if result.problem and result.bundles:
                 self._writer.write(_gap(cid, result.problem) for cid in result.bundles)
         except NewerFormat as error:
             result.problem = str(error)
@@ -112,13 +107,16 @@ class Importer:
             result.problem = "it holds nothing to import"
         return result
 
-    def _drafts(self, result: Result, named: bool) -> Iterator[Draft]:
-        """The file's events. A fault ends them, and is noted in the result."""
+    def _batches(self, result: Result, named: bool) -> Iterator[list[Draft]]:
+        """The file's events. A fault ends them, drops the batch at hand, and is noted in the result."""
         seen: set[str] = set()
+        batch: list[Draft] = []
         try:
             file = _open(result.path, named)
+            file.store = self._store
             module = self._format_of(file)
             result.format = getattr(module, "NAME", module.__name__.rpartition(".")[2])
+            file.consumed = 0
             for draft in module.read(file):
                 cid = draft["cid"]
                 if self._tombstones and bundle_id(cid) in self._tombstones:
@@ -127,7 +125,10 @@ class Importer:
                 if cid not in seen or (draft["kind"] == "span" and not draft.get("parent")):
                     seen.add(cid)
                     draft["data"] = {**(draft.get("data") or {}), "imported": result.format}
-                yield draft
+                batch.append(draft)
+                if len(batch) >= _BATCH_EVENTS or file.consumed >= _BATCH_BYTES:
+                    yield batch
+                    batch, file.consumed = [], 0
         except _FAULTS as error:
             result.problem = _reason(error, result.format)
             result.side_file = isinstance(error, NotForImport) and not named
@@ -135,6 +136,7 @@ class Importer:
             result.remarks = file.remarks + [
                 f"skipped {count} record{'s' * (count != 1)}: {reason}" for reason, count in file.skipped.items()
             ]
+            yield batch
 
     def _format_of(self, file: File) -> ModuleType:
         if not file.head.strip():

@@ -17,6 +17,7 @@ import orjson
 import zstandard
 
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._store.files import Store
 
 HEAD_BYTES = 2**16
 MAX_DOCUMENT = 256 * 2**20
@@ -58,6 +59,10 @@ class File:
         """Whether the user named this very file, and not a folder around it."""
         self.skipped: Counter[str] = Counter()
         self.remarks: list[str] = []
+        self.consumed = 0
+        """The bytes that a streaming format has read, by which the driver bounds what it holds in memory."""
+        self.store: Store | None = None
+        """The store that the import writes to, for a format that must know what is there already."""
         self._content = content
 
     def skip(self, reason: str, count: int = 1) -> None:
@@ -152,6 +157,7 @@ class File:
             for number, line in enumerate(iter(lambda: stream.readline(MAX_DOCUMENT + 1), b""), 1):
                 if len(line) > MAX_DOCUMENT:
                     raise too_large()
+                self.consumed += len(line)
                 if not line.isspace():
                     yield number, line
 

@@ -1,0 +1,57 @@
+"""The lines of a failed log, or of a failed command's output, that say why it failed."""
+
+import heapq
+import re
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.groups import times
+from crumbs_mcp._analysis.output.reading import Output, outputs
+from crumbs_mcp._analysis.output.weights import shape
+from crumbs_mcp._text.quoting import quote
+from crumbs_recorder._importers.log_signs import Sign
+
+_FINDINGS = 3
+_LEAST_BLAME = 0.4
+_NEIGHBOURS = 3
+# Headings and tallies mark an error, and leave it to another line to say what it is.
+_SAYS_LITTLE = re.compile(
+    r"^Traceback|^\W*(?:\w+\W*){0,2}$|\b\d+ (?:tests? )?(?:fail|error|pass)|(?i:tests?(?: run)?:? +\d)"
+)
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    for output in case.derived(outputs):
+        if output.failed and not output.outshone:
+            for rank, index in enumerate(_telling(output)):
+                line, row = output.lines[index], output.rows[index]
+                same = shape(row.text)
+                alike = [
+                    other
+                    for other, its in zip(output.lines, output.rows, strict=True)
+                    if its.sign == row.sign and other is not line and shape(its.text) == same
+                ]
+                yield Evidence(
+                    f"Line {line.number('line'):.0f}: {quote(row.text, 100 if rank else 200)}{times([line, *alike])}",
+                    82 - rank,
+                    [line, *alike],
+                    explains=[output.owner] if output.owner and not rank else [],
+                )
+
+
+def _telling(output: Output) -> list[int]:
+    """The errors of most blame, one for each place and shape. The first error of a step tends to cause the others."""
+    rows, (blame, worth) = output.rows, output.weights
+
+    def merit(index: int) -> tuple[float, ...]:
+        red_aside = min(blame[index], 1)
+        return red_aside * (0.5 if _SAYS_LITTLE.search(rows[index].text[:200]) else 1), worth[index] > 1.2, -index
+
+    suspects = [i for i, row in enumerate(rows) if blame[i] >= _LEAST_BLAME and Sign.HINT <= row.sign <= Sign.ERROR]
+    chosen: list[int] = []
+    for index in heapq.nlargest(50, suspects, key=merit):
+        apart = all(abs(index - at) > _NEIGHBOURS and shape(rows[index].text) != shape(rows[at].text) for at in chosen)
+        if apart and (not chosen or merit(index)[0] > 0.5):
+            chosen.append(index)
+    return chosen[:_FINDINGS]
