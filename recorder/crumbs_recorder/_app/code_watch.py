@@ -11,6 +11,7 @@ import functools
 import re
 import sys
 import time
+from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
@@ -29,16 +30,18 @@ _open: dict[Step, dict[int, CodeType]] = {}
 class Watch:
     """One watched operation."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, on_end: Callable[[], None] | None = None) -> None:
         self._step = step
+        self._on_end = on_end
         self._seen = _open[step] = {}
 
     def end(self) -> None:
         """Put what was seen in the step's data."""
         _open.pop(self._step, None)
-        seen, self._seen = self._seen, {}
+        if self._on_end:
+            self._on_end()
         files: dict[str, list[str]] = {}
-        for code in list(seen.values())[:_MAX_FUNCTIONS]:
+        for code in list(self._seen.values())[:_MAX_FUNCTIONS]:
             if code.co_flags & _IS_FUNCTION and not code.co_name.startswith("<"):
                 files.setdefault(locate(code.co_filename)[0], []).append(code.co_qualname)
         if files:
@@ -66,7 +69,7 @@ class _Monitor:
         monitoring.register_callback(tool, monitoring.events.PY_START, self._on_start)
         monitoring.set_events(tool, monitoring.events.PY_START)
 
-    def begin(self, step: Step, name: str) -> Watch | None:
+    def begin(self, step: Step, name: str | None) -> Watch | None:
         if self._calls > self._MAX_CALLS:
             if time.monotonic() - self._restarted < self._REST_SECONDS:
                 return None
@@ -103,7 +106,9 @@ class _Sampler:
         when_imported("concurrent.futures.thread", self._follow_into_pool)
         when_imported("anyio.to_thread", self._follow_into_anyio)
 
-    def begin(self, step: Step, name: str) -> Watch | None:
+    def begin(self, step: Step, name: str | None) -> Watch | None:
+        if name is None:
+            return None
         name = self._ID.sub("/", name[:200])
         if name not in self._runs and len(self._runs) >= self._MAX_NAMES:
             name = ""
@@ -112,10 +117,9 @@ class _Sampler:
         if began < due or sys.gettrace() or sys.getprofile() not in (None, self._profile):
             return None
         self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + 1)
-        step.held.add(_OnEnd(functools.partial(self._rest, name, began)))
         if not _open:
             self._events = 0
-        watch = Watch(step)
+        watch = Watch(step, functools.partial(self._rest, name, began))
         self._join()
         return watch
 
@@ -161,11 +165,6 @@ class _Sampler:
         module.run_sync = run_sync
 
 
-class _OnEnd:
-    def __init__(self, release: Any) -> None:
-        self.release = release
-
-
 @functools.cache
 def _watcher() -> _Monitor | _Sampler | None:
     monitoring = getattr(sys, "monitoring", None)
@@ -175,7 +174,10 @@ def _watcher() -> _Monitor | _Sampler | None:
     return _Sampler() if sys.version_info >= (3, 11) else None
 
 
-def begin(step: Step, name: str) -> Watch | None:
-    """Start watching an operation that is about to run in this thread, if that is cheap enough now."""
+def begin(step: Step, name: str | None) -> Watch | None:
+    """Start watching an operation that is about to run in this thread, if that is cheap enough now.
+
+    `name` is the same for its repeats. It is None for one that has none, and so cannot be sampled.
+    """
     watcher = _watcher() if settings.trace_code else None
     return watcher.begin(step, name) if watcher else None

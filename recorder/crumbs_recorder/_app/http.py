@@ -93,6 +93,7 @@ class Request:
         data = self.step.data
         if self._watch:
             self._watch.end()
+            self._watch = None
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")
         if isinstance(error, Exception):

@@ -170,7 +170,7 @@ class Outbox:
 
     def _send(self, events: list[bytes], counts: dict[str, int]) -> None:
         if events:
-            self._courier.send(Batch(marshal.dumps((settings.store, events)), counts))
+            self._courier.send(Batch(marshal.dumps((settings.store, events, settings.release)), counts))
             self._last_batch = time.monotonic()
 
     def _pump(self) -> None:

@@ -1,5 +1,6 @@
 """Reads batches from standard input, a socket, until the application is gone. See `_app.link` for the protocol."""
 
+import fcntl
 import marshal
 import os
 import queue
@@ -16,6 +17,8 @@ def main() -> None:
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # such as the application's listening socket
     with suppress(OSError):
         os.setsid()
+    with suppress(OSError, KeyError):  # `crumbs run` waits for those that hold this before it returns
+        fcntl.flock(os.open(os.environ["CRUMBS_HELPERS_LOCK"], os.O_RDONLY), fcntl.LOCK_SH)
     for stop in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):  # meant for the application; its end is ours
         signal.signal(stop, signal.SIG_IGN)
     frames: queue.Queue[bytes | None] = queue.Queue(_BATCHES_AHEAD)

@@ -1,7 +1,6 @@
 """Finishes the events that an application hands over, and writes them."""
 
 import marshal
-import os
 import threading
 from collections.abc import Callable
 
@@ -23,14 +22,14 @@ class Filer:
         self.preloaded = False
         self._writers: dict[str, Writer] = {}
 
-    def file(self, store: str, events: list[bytes], release: str | None = None) -> str:
+    def file(self, store: str, events: list[bytes], release: str | None) -> str:
         """Write a batch. Returns nothing once it is in its files, else the reason why it is not."""
         try:
             if store not in self._writers:
                 self._writers[store] = Writer(Store(store))
                 self._deploys[store] = Deploys(self._writers[store], self._checkout())
             drafts = [_decode_bodies(draft) for draft in map(marshal.loads, events) if draft]
-            self._deploys[store].stamp(drafts, release or os.environ.get("CRUMBS_RELEASE"))
+            self._deploys[store].stamp(drafts, release)
             self._writers[store].write(drafts)
         except CrumbsError as error:
             return str(error)

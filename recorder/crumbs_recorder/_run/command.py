@@ -12,7 +12,8 @@ import orjson
 
 from crumbs_recorder._app.settings import recorder_options
 from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._run.environment import recording_environment, wants_receiver
+from crumbs_recorder._receiver.background import receiving
+from crumbs_recorder._run.environment import helpers_drained, recording_environment, wants_receiver
 from crumbs_recorder._run.record import Record, signal_name
 from crumbs_recorder._run.signals import Relay
 from crumbs_recorder._run.streams import open_channels
@@ -35,17 +36,19 @@ def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoR
         say(f"{error} The command runs unrecorded.")
         _become(command, say)
     with ExitStack() as stack:
-        receiver = _receiver(store, stack) if wants_receiver() else None
-        code, stopped = _supervise(command, recording_environment(store, record.id, options, receiver), record, say)
+        receiver = None
+        with suppress(OSError):  # a sandbox may allow no listening
+            receiver = stack.enter_context(receiving(store)) if wants_receiver() else None
+        environment = recording_environment(store, record.id, options, receiver)
+        with suppress(OSError):  # no temporary folder
+            stack.enter_context(helpers_drained(environment))
+        code, stopped = _supervise(command, environment, record, say)
+        record.stop_clock()
     # A reader that leaves early, as `head` does, is no failure of the writer.
     failed = code != 0 and not stopped and code not in (-signal.SIGINT, -signal.SIGPIPE)
     if record.finish(code, failed=failed) and failed:
         say(_failure_line(store, record.id, code))
     _exit_like(code)
-
-
-def _receiver(store: Store, stack: ExitStack) -> str | None:
-    return None
 
 
 def _supervise(

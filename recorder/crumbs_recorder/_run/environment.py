@@ -1,12 +1,18 @@
 """The environment in which a command is recorded."""
 
+import fcntl
 import os
 import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from crumbs_recorder._store.files import Store
 
 _SITE = str(Path(__file__).with_name("site"))
+_DRAIN_SECONDS = 3
 
 
 def recording_environment(store: Store, bundle: str, options: dict[str, str], receiver: str | None) -> dict[str, str]:
@@ -29,3 +35,21 @@ def wants_receiver() -> bool:
     """Whether OpenTelemetry has neither been given an endpoint, nor been told to use a protocol that we lack."""
     given = {name: value for name, value in os.environ.items() if name.startswith("OTEL_EXPORTER_OTLP_") and value}
     return not any(name.endswith("ENDPOINT") or value == "grpc" for name, value in given.items())
+
+
+@contextmanager
+def helpers_drained(environment: dict[str, str]) -> Iterator[None]:
+    """After the block, wait a while for the helpers that were started in an environment.
+
+    The helper of a process that was killed is still filing its last events. That of a daemon stays for good.
+    """
+    with tempfile.NamedTemporaryFile(prefix="crumbs-run-") as lock:
+        environment["CRUMBS_HELPERS_LOCK"] = lock.name
+        yield
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                time.sleep(0.01)

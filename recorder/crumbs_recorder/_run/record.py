@@ -41,6 +41,7 @@ class Record:
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._began = time.monotonic()
+        self._duration_ms = 0.0
         data = {"command": plain_text(shlex.join(command)), "project": plain_text(settings.root)}
         name = plain_text(shlex.join([os.path.basename(command[0]), *command[1:]]), 200)
         self._process = self._draft("process", name, data, time.time())
@@ -49,9 +50,12 @@ class Record:
         """Store output from now on."""
         self._thread.start()
 
+    def stop_clock(self) -> None:
+        """Note that the command has ended."""
+        self._duration_ms = (time.monotonic() - self._began) * 1000
+
     def finish(self, code: int, *, failed: bool) -> bool:
         """Store the rest, and say whether that worked. `code` is the exit status, or a signal's number negated."""
-        self._process["duration_ms"] = (time.monotonic() - self._began) * 1000
         self._ended.set()
         self._thread.join()
         last, left_out = self.output.take_rest()
@@ -67,6 +71,7 @@ class Record:
             data["output"] = "\n".join(self._last_lines)
         elif code and not failed:
             data["stopped"] = True
+        self._process["duration_ms"] = self._duration_ms
         self._process["status"] = "error" if failed else "ok"
         return self._write([*drafts, self._process])
 

@@ -1,0 +1,112 @@
+"""A bundle for each run of a Celery task, linked to the event that queued it."""
+
+from __future__ import annotations
+
+import sys
+from contextvars import Token
+from typing import Any
+
+from crumbs_recorder._app import code_watch
+from crumbs_recorder._app.exceptions import record_exception
+from crumbs_recorder._app.frames import caller
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import when_imported
+from crumbs_recorder._app.ids import new_bundle_id
+from crumbs_recorder._app.snapshot import plain_text, snapshot
+from crumbs_recorder._app.steps import Step, current
+from crumbs_recorder._format.ids import bundle_id
+
+_HEADER = "crumbs_link"
+_STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}
+
+_running: dict[int, tuple[Step, Token[Step | None], code_watch.Watch | None]] = {}
+"""By the identity of Celery's request: an eager retry runs inside the first try, under the same task id."""
+
+
+def install(celery: Any) -> None:
+    when_imported("celery.signals", _connect)
+
+
+def _connect(signals: Any) -> None:
+    signals.before_task_publish.connect(_on_publish, weak=False)
+    signals.task_prerun.connect(_on_start, weak=False)
+    signals.task_failure.connect(_on_failure, weak=False)
+    signals.task_retry.connect(_on_retry, weak=False)
+    signals.task_postrun.connect(_on_end, weak=False)
+
+
+@guarded
+def _on_publish(sender: Any = None, headers: Any = None, **kwargs: Any) -> None:
+    if isinstance(headers, dict):
+        headers.pop(_HEADER, None)  # a retry starts from the last try's headers
+        if link := _note_queued(sender, headers.get("id")):
+            headers[_HEADER] = link
+
+
+def _note_queued(name: Any, task_id: Any) -> str | None:
+    """Record that the current work queues a task, and return that event as `<bundle>:<event>`."""
+    if current() is None:
+        return None
+    step = Step("span", f"queue {snapshot(name)}", {"task_id": snapshot(task_id), "caller": caller()})
+    step.finish()
+    return f"{bundle_id(step.cid)}:{step.id}"
+
+
+@guarded
+def _on_start(task: Any = None, task_id: Any = None, args: Any = (), kwargs: Any = None, **more: Any) -> None:
+    request, name = task.request, plain_text(task.name)
+    if request.is_eager:
+        link = _note_queued(name, task_id)
+    else:
+        link = getattr(request, _HEADER, None) or (request.headers or {}).get(_HEADER)
+    data = {"task": name, "task_id": snapshot(task_id), "arguments": snapshot(_by_name(task, args, kwargs or {}))}
+    if request.retries:
+        data["retries"] = snapshot(request.retries)
+    cid, _, event = plain_text(link, 200).partition(":") if type(link) is str else ("", "", "")
+    step = Step("span", name, data, new_bundle_id(), links=[{"cid": cid, "id": event}] if cid and event else None)
+    _running[id(request)] = (step, step.enter(), code_watch.begin(step, name))
+
+
+def _by_name(task: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Arguments under their parameters' names, by which redaction knows a password."""
+    import inspect  # Celery has loaded it
+
+    try:
+        return dict(inspect.signature(task.run).bind_partial(*args, **kwargs).arguments)
+    except (TypeError, ValueError):
+        return {"args": f"<{len(args)} arguments that do not fit the task>", **kwargs}
+
+
+@guarded
+def _on_failure(sender: Any = None, exception: Any = None, **kwargs: Any) -> None:
+    """Also called in the worker's main process, for a task whose process was killed or ran out of time."""
+    if id(sender.request) in _running:
+        record_exception(sys.exc_info()[1] or exception, handled=False)
+        return
+    name = plain_text(sender.name)
+    step = Step("span", name, {"task": name, "task_id": snapshot(kwargs.get("task_id"))}, new_bundle_id())
+    record_exception(exception, handled=False, within=step)
+    step.finish("error")
+
+
+@guarded
+def _on_retry(reason: Any = None, **kwargs: Any) -> None:
+    if isinstance(error := getattr(reason, "exc", None), BaseException):
+        record_exception(error, handled=True)
+
+
+@guarded
+def _on_end(task: Any = None, state: str | None = None, **kwargs: Any) -> None:
+    if id(task.request) not in _running:
+        return
+    step, token, watch = _running.pop(id(task.request))
+    error = sys.exc_info()[1]
+    if state is None and isinstance(error, Exception):  # on its way to the caller of an eager task
+        state = "RETRY" if type(error).__name__ == "Retry" else "FAILURE"
+        record_exception(error, handled=state == "RETRY")
+    step.leave(token)
+    if watch:
+        watch.end()
+    if state:
+        step.data["outcome"] = plain_text(state).lower()
+    step.finish(_STATUSES.get(state or "", "unknown"))
