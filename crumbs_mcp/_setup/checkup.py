@@ -66,7 +66,9 @@ def _contents(source: Source) -> list[Check]:
     if not newest:
         return [Check("Bundles", "none yet: try `crumbs demo`, or `crumbs run -- COMMAND`"), *checks]
     counts = ", ".join(f"{number} {status}" for status, number in catalog.statuses().items())
-    services = ", ".join(map(name, dict.fromkeys(catalog.known("service") + catalog.known("agent")))) or "no named service"
+    services = (
+        ", ".join(map(name, dict.fromkeys(catalog.known("service") + catalog.known("agent")))) or "no named service"
+    )
     return [
         Check("Bundles", f"{counts}; from {services}; the newest at {phrases.moment(newest[0].overview.started)}"),
         *checks,
