@@ -1,0 +1,1 @@
+"""Many runs against many: what changed, how surely, and since when."""

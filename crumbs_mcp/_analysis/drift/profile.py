@@ -1,0 +1,61 @@
+"""A run as drift sees it. It gives each feature one value, so that a retry loop counts once."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+LONGEST_NAME = 160
+
+
+class Scope(NamedTuple):
+    """The runs among which a feature is compared: those of an agent, or that reach an operation, or use a tool.
+
+    Comparing within a scope keeps a change in the mix of traffic from passing for a change in behaviour.
+    """
+
+    service: str | None
+    agent: str | None = None
+    operation: str = ""
+    part: str = ""
+
+
+class Feature(NamedTuple):
+    """`signal` is a key of `SIGNALS`. Features that differ only in `value` are reported as one change."""
+
+    scope: Scope
+    signal: str
+    subject: str = ""
+    value: str = ""
+
+
+@dataclass
+class Profile:
+    """`started` is None where the source gave no times."""
+
+    id: str
+    started: float | None
+    scopes: set[Scope] = field(default_factory=set)
+    flags: dict[Feature, int] = field(default_factory=dict)
+    """What happened, with the seq of an event that shows it."""
+    numbers: dict[Feature, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """Each measurement. The run's value is their mean."""
+    callers: dict[Scope, set[Scope]] = field(default_factory=lambda: defaultdict(set))
+    """For an operation, those of other services that called it."""
+
+    def flag(self, scope: Scope, signal: str, subject: str = "", value: str = "", *, seq: int = 0) -> None:
+        self.scopes.add(scope)
+        self.flags.setdefault(Feature(scope, signal, subject[:LONGEST_NAME], value[:LONGEST_NAME]), seq)
+
+    def measure(self, scope: Scope, signal: str, subject: str, number: float) -> None:
+        self.scopes.add(scope)
+        self.numbers[Feature(scope, signal, subject[:LONGEST_NAME])].append(number)
+
+    def above(self, scope: Scope) -> set[Scope]:
+        """The operations that led to one, directly or not."""
+        found: set[Scope] = set()
+        pending = [scope]
+        while pending:
+            new = self.callers.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found

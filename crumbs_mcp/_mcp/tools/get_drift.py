@@ -1,0 +1,18 @@
+from crumbs_mcp._questions import drift
+from crumbs_mcp._text.budget import DEFAULT_TOKENS
+from crumbs_recorder._store.files import Store
+
+
+def get_drift(
+    store: Store,
+    agent: str = "",
+    service: str = "",
+    baseline: str = "",
+    recent: str = "",
+    max_tokens: int = DEFAULT_TOKENS,
+) -> str:
+    """What changed in an agent's or service's behaviour, how surely, and since when. baseline, recent: START..END,
+    age, tag:NAME or release:NAME; by default the newest 50 runs against the 200 before."""
+    return drift.get_drift(
+        store, agent=agent, service=service, baseline=baseline, recent=recent, max_tokens=max_tokens
+    ).text
