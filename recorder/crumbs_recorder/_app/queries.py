@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from weakref import WeakSet
 
 from crumbs_recorder._app import process
+from crumbs_recorder._app.columns import column_names
 from crumbs_recorder._app.exceptions import error_text
-from crumbs_recorder._app.frames import caller
 from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.origin import HOUSEKEEPING, origin
 from crumbs_recorder._app.snapshot import plain_text, snapshot
 from crumbs_recorder._app.sql import WRITES, shape
 from crumbs_recorder._app.steps import Step, current, emit
@@ -19,29 +21,52 @@ MAX_IMAGES = 100
 MAX_PARAMETER_SETS = 10
 _MAX_STATEMENT = 16_000
 _MAX_WRITES = 1000
+_QUESTIONS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
+_ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
+_TAKES_LOCK = re.compile(r"IMMEDIATE|EXCLUSIVE|;\s*\w", re.IGNORECASE)
 
 _reading: WeakSet[Query] = WeakSet()
+
+
+def begin(system: str, statement: str, params: Any = None) -> Query | None:
+    """The query for a statement that is about to run. None if a driver or an ORM asks it for its own needs."""
+    statement, caller = str.__str__(statement), origin()
+    if caller != HOUSEKEEPING:
+        return Query(system, statement, params, caller)
+    return None if shape(statement).operation in _QUESTIONS else Query(system, statement, params, None)
+
+
+def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
+    """Pass on the parameter sets of an `executemany`, copying the first few: a generator may reuse one list."""
+    copies: list[Any] = []
+    for parameters in sets:
+        if len(copies) < MAX_PARAMETER_SETS:
+            with guarded:
+                copies.append(snapshot(parameters))
+                query.data["params"] = copies
+        yield parameters
 
 
 class Query:
     """One statement. Begin it before the statement runs, and end it with `fail`, `finish` or `read`."""
 
-    def __init__(self, system: str, statement: str, params: Any = None) -> None:
-        statement = str.__str__(statement)
+    def __init__(self, system: str, statement: str, params: Any, caller: str | None) -> None:
+        self.statement = statement
         self.shape = shape(statement)
         self.writes = self.shape.operation in WRITES
         self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, _MAX_STATEMENT)}
         name = self.data["operation"] = plain_text(self.shape.operation)
-        if self.shape.table and (self.writes or name == "SELECT"):
+        if self.shape.table and (self.writes or name in ("SELECT", "COPY")):
             self.data["table"] = plain_text(self.shape.table)
             name = f"{name} {self.data['table']}"
         copied = snapshot(params)
         if copied:
             self.data["params"] = copied
-        self.data["caller"] = caller()
+        self.data["caller"] = caller
         self.within = current()
         self.step = Step("db.query", name, self.data)
         self._columns: list[str] = []
+        self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
         self._fetched = 0
 
@@ -59,20 +84,25 @@ class Query:
         data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
         emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
 
-    def read(self, columns: Iterable[str]) -> None:
+    def read(self, labels: Iterable[str]) -> None:
         """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
         self.step.stop_clock()
-        for place, column in enumerate(columns, 1):
-            self._columns.append(f"{column}_{place}" if column in self._columns else column)
+        self._labels = tuple(labels)
+        self._columns = column_names(self.statement, self._labels)
         _reading.add(self)
         if self.within and not self.within.root.finished:
             self.within.root.held.add(self)
+
+    @property
+    def wants_rows(self) -> bool:
+        """Whether further rows would be kept, and not only counted."""
+        return self._fetched < MAX_ROWS
 
     def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
         """Note rows that the application fetched, in whatever form its driver made them."""
         if self.step.finished:
             return
-        if self._fetched < MAX_ROWS:
+        if self.wants_rows:
             self._rows += [self._named(snapshot(row)) for row in rows[: MAX_ROWS - self._fetched]]
         self._fetched += len(rows)
         self.step.event["duration_ms"] += seconds * 1000
@@ -93,7 +123,11 @@ class Query:
 
     def _named(self, row: Any) -> dict[str, Any]:
         if isinstance(row, dict):
-            return row
+            if tuple(row) == self._labels:
+                return dict(zip(self._columns, row.values()))
+            renamed = dict(zip(reversed(self._labels), reversed(self._columns)))
+            # Of several values under one label, a row keeps one, and only its factory knows which.
+            return {renamed[key] if self._labels.count(key) == 1 else key: value for key, value in row.items()}
         return dict(zip(self._columns, row if isinstance(row, list) else [row]))
 
 
@@ -105,10 +139,21 @@ class Transaction:
         self._writes: list[Query] = []
         self._savepoints: list[tuple[str, int]] = []
 
-    @property
-    def dirty(self) -> bool:
-        """Whether a commit or rollback now would be worth an event."""
-        return bool(self._writes)
+    def begin(self, statement: str, params: Any = None) -> Query | None:
+        """As `begin`, but with no query for a BEGIN that takes no lock, or the end of a transaction without writes."""
+        operation, savepoint, _ = shape(statement)
+        if operation in ("BEGIN", "START") and not _TAKES_LOCK.search(statement):
+            return None
+        if operation in _ENDS and not savepoint and not self._writes and ";" not in statement.rstrip("; \n"):
+            self._savepoints.clear()
+            return None
+        return begin(self._system, statement, params)
+
+    def fail_unrecorded(self, statement: str, error: BaseException) -> None:
+        """A statement that had no query has failed, which is worth one after all."""
+        query = begin(self._system, statement)
+        if query:
+            query.fail(error)
 
     def follow(self, query: Query, still_open: bool, failed: bool) -> None:
         """Take note of any statement that has run, before its event is finished."""
@@ -121,12 +166,20 @@ class Transaction:
             self._savepoints.append((str(savepoint).lower(), len(self._writes)))
         elif operation == "RELEASE" and not failed:
             self._unwind(str(savepoint), keep=False)
-        elif operation == "ROLLBACK" and not failed:
+        elif operation in ("ROLLBACK", "ABORT") and not failed:
             self._undo(self._unwind(savepoint, keep=True) if savepoint else 0, query)
         elif failed and not still_open:
             self.abandon("an error ended the transaction")
         if not still_open:
-            self._commit(query)
+            self.commit(query)
+
+    def commit(self, ending: Query | None = None) -> None:
+        """The writes now last. Each bundle that has some is told, unless it has the COMMIT statement itself."""
+        told = ending.step.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
+        for cid, writes in _by_bundle(self._writes).items():
+            if cid != told:
+                self._tell(writes[-1], "COMMIT", {})
+        self._writes, self._savepoints = [], []
 
     def abandon(self, reason: str) -> None:
         """The transaction is gone although the application did not roll it back."""
@@ -154,13 +207,6 @@ class Transaction:
                 rollback.data.update(data)
             else:
                 self._tell(writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"})
-
-    def _commit(self, ending: Query) -> None:
-        explicit = ending.shape.operation in ("COMMIT", "END")
-        for cid, writes in _by_bundle(self._writes).items():
-            if not explicit or cid != ending.step.cid:
-                self._tell(writes[-1], "COMMIT", {})
-        self._writes, self._savepoints = [], []
 
     def _tell(self, write: Query, operation: str, data: dict[str, Any]) -> None:
         """Put the outcome in the bundle of a write, which may not be the current one."""

@@ -6,6 +6,9 @@ import functools
 import re
 from typing import NamedTuple
 
+from crumbs_recorder._app.columns import main_table
+from crumbs_recorder._app.syntax import unquote
+
 WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
 
 _TOKEN = re.compile(
@@ -43,17 +46,17 @@ def _shape(statement: str) -> Shape:
         start = next((place for place, word in enumerate(upper) if word == "SELECT" or word in WRITES), 0)
     operation = upper[start] if upper else "SQL"
     if operation in ("SAVEPOINT", "RELEASE") or (operation == "ROLLBACK" and "TO" in upper):
-        return Shape(operation, _unquote(words[-1]))
+        return Shape(operation, unquote(words[-1]))
+    if operation == "SELECT":
+        return Shape(operation, *main_table(statement))
     place = len(words)
-    if operation in WRITES:
+    if operation in WRITES or operation == "COPY":
         place = next((at for at in range(start + 1, len(words)) if upper[at] not in _NOISE), place)
-    elif operation == "SELECT" and "FROM" in upper[start:]:
-        place = upper.index("FROM", start) + 1
     if place >= len(words) or words[place] == "(":
         return Shape(operation)
     if words[place + 1 : place + 2] == ["."] and place + 2 < len(words):
-        return Shape(operation, _unquote(words[place + 2]), _unquote(words[place]))
-    return Shape(operation, _unquote(words[place]))
+        return Shape(operation, unquote(words[place + 2]), unquote(words[place]))
+    return Shape(operation, unquote(words[place]))
 
 
 def _outer_words(statement: str) -> list[str]:
@@ -68,7 +71,3 @@ def _outer_words(statement: str) -> list[str]:
                 words.append(word)
             depth += word == "("
     return words
-
-
-def _unquote(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name[0] in '"`[' else name

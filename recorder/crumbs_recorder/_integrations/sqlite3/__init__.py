@@ -6,6 +6,7 @@ from typing import Any
 
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.origin import follow_thread_pools
 from crumbs_recorder._integrations.sqlite3.classes import Connection, beneath
 from crumbs_recorder._integrations.sqlite3.statements import Statements
 
@@ -13,6 +14,8 @@ _FACTORY_ARGUMENT = 5
 
 
 def install(sqlite3: Any) -> None:
+    follow_thread_pools()
+
     @patch(sqlite3, "connect")
     def connect(original: Any, *args: Any, **kwargs: Any) -> Any:
         with guarded:

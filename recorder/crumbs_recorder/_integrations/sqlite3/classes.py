@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import sqlite3
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import Query
+from crumbs_recorder._app.queries import MAX_ROWS, Query
 from crumbs_recorder._integrations.sqlite3.statements import Statements
 
 _Cursor = sqlite3.Cursor
@@ -88,7 +89,11 @@ class Cursor(_Cursor):
             raise
         if query:
             with guarded:
-                query.add_rows(rows, time.monotonic() - began)
+                # A `Row` hides all but the first of the columns that share a name.
+                plain = query.wants_rows and self.row_factory is sqlite3.Row
+                query.add_rows(
+                    [*map(tuple, rows[:MAX_ROWS]), *rows[MAX_ROWS:]] if plain else rows, time.monotonic() - began
+                )
                 if size is None or len(rows) < size:
                     self._crumbs_query = None
                     query.release(exhausted=True)
@@ -103,13 +108,13 @@ class Connection(_Connection):
         return super().cursor(guarded(beneath)(factory, Cursor) or factory)
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
-        return _Connection.cursor(self, Cursor).execute(sql, parameters)
+        return self._crumbs_cursor().execute(sql, parameters)
 
     def executemany(self, sql: str, parameters: Any, /) -> Any:
-        return _Connection.cursor(self, Cursor).executemany(sql, parameters)
+        return self._crumbs_cursor().executemany(sql, parameters)
 
     def executescript(self, sql: str, /) -> Any:
-        return _Connection.cursor(self, Cursor).executescript(sql)
+        return self._crumbs_cursor().executescript(sql)
 
     def commit(self) -> None:
         self._crumbs_end("COMMIT", super().commit)
@@ -133,10 +138,16 @@ class Connection(_Connection):
         self._crumbs_stand_aside()
         super().set_trace_callback(*args, **kwargs)
 
+    def _crumbs_cursor(self) -> Any:
+        """The driver's shortcuts go through an overridden `cursor` only in older versions."""
+        return self.cursor() if sys.version_info[:2] < (3, 11) else _Connection.cursor(self, Cursor)
+
     @guarded
     def _crumbs_stand_aside(self) -> None:
         if self._crumbs:
             self._crumbs.triggers.switch_off(self, "the application watches this connection's statements")
 
     def _crumbs_end(self, operation: str, method: Callable[..., Any], *args: Any) -> Any:
-        return self._crumbs.end(self, operation, method, *args) if self._crumbs else method(*args)
+        if self._crumbs is None:
+            return method(*args)
+        return self._crumbs.end(self, operation, method, *args)

@@ -22,12 +22,18 @@ class Table(NamedTuple):
 
 
 def ask(connection: Any, sql: str, parameters: Any = ()) -> list[Any]:
-    """Run a statement past the recorder and the application's row and text factories."""
-    text_factory, connection.text_factory = connection.text_factory, str
-    try:
-        return sqlite3.Cursor(connection).execute(sql, parameters).fetchall()
-    finally:
-        connection.text_factory = text_factory
+    """Run a statement past the recorder and the application's row factory."""
+    rows = sqlite3.Cursor(connection).execute(sql, parameters).fetchall()
+    if connection.text_factory is str:
+        return rows
+    # Setting the text factory aside would change the results of other threads.
+    return [tuple(v.decode("utf-8", "replace") if isinstance(v, (bytes, bytearray)) else v for v in r) for r in rows]
+
+
+def declared_name(connection: Any, name: str) -> str:
+    """A table's name as it was created: statements may spell it in any case."""
+    found = ask(connection, "SELECT name FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE", (name,))
+    return str(found[0][0]) if found else name
 
 
 def describe_table(connection: Any, name: str, schema: str | None = None) -> Table:

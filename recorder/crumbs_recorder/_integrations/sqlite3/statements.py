@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,8 +14,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import MAX_PARAMETER_SETS, Query, Transaction
-from crumbs_recorder._app.snapshot import snapshot
+from crumbs_recorder._app.queries import Query, Transaction, watch_sets
+from crumbs_recorder._app.sql import shape
 from crumbs_recorder._integrations.sqlite3.schema import ask, primary_key, survives_schema_change
 from crumbs_recorder._integrations.sqlite3.triggers import Locked, Triggers
 
@@ -37,9 +38,13 @@ class Statements:
         many = method is sqlite3.Cursor.executemany
         query = self._begin(cursor, sql, parameters[0] if parameters and not many else None, script=not parameters)
         if query is None:
-            method(cursor, sql, *parameters)
+            try:
+                method(cursor, sql, *parameters)
+            except Exception as error:
+                guarded(self.transaction.fail_unrecorded)(sql, error)
+                raise
             return None
-        sets = _ParameterSets(parameters[0]) if many else None
+        sets = _ParameterSets(query, parameters[0]) if many else None
         # SQLite runs one statement of a connection at a time anyway; this keeps each thread's rows apart.
         alone = query.writes and self._writing.acquire(timeout=0.5)
         try:
@@ -58,12 +63,13 @@ class Statements:
 
     def end(self, connection: Any, operation: str, method: Callable[..., Any], *args: Any) -> Any:
         """Commit or roll back through one of the connection's methods."""
+        if _autocommit(connection) is True:  # the methods do nothing
+            return method(*args)
         query = None
         with guarded:
             if operation == "ROLLBACK":
-                self.before_rollback()
-            if self.transaction.dirty:
-                query = Query("sqlite", operation)
+                self.before_rollback(resets_cursors=sys.version_info[:2] < (3, 11))
+            query = self.transaction.begin(operation)
         try:
             result = method(*args)
         except BaseException as error:
@@ -80,31 +86,30 @@ class Statements:
                 query.finish()
         return result
 
-    def before_rollback(self) -> None:
+    def before_rollback(self, resets_cursors: bool = False) -> None:
         """Undoing a trigger is a schema change, at which SQLite aborts the reads under way: so finish those first."""
         if self.triggers.in_transaction:
             self.triggers.doubt()
-            for cursor in list(self._readers):
+            for cursor in [] if resets_cursors else list(self._readers):
                 if cursor._crumbs_query and not cursor._crumbs_spare:
                     with suppress(sqlite3.Error):
                         cursor._crumbs_spare = deque(sqlite3.Cursor.fetchall(cursor))
 
     @guarded
-    def _begin(self, cursor: Any, sql: str, parameters: Any, script: bool) -> Query:
+    def _begin(self, cursor: Any, sql: str, parameters: Any, script: bool) -> Query | None:
         self._readers.pop(cursor, None)
-        query = Query("sqlite", sql, parameters)
-        operation = query.shape.operation
-        if script and query.writes:
+        if script and not isinstance(_autocommit(cursor.connection), bool):  # the driver commits first
+            self.transaction.commit()
+        query = self.transaction.begin(sql, parameters)
+        operation = shape(sql).operation
+        if script and query and query.writes:
             query.data["no_images"] = "the statement is part of a script"
         if operation == "ROLLBACK":
             self.before_rollback()
-        elif operation == "PRAGMA":
+        elif operation == "PRAGMA" or script:
             self.triggers.doubt()
-        elif operation == "BEGIN":
-            with suppress(sqlite3.Error, Locked):
-                self.triggers.check_schema(cursor.connection)
         if _CHANGES_TABLES.search(sql if script else operation):
-            self.triggers.disarm(cursor.connection)
+            self.triggers.disarm(cursor.connection, orphans=script or operation == "ALTER")
         return query
 
     def _write(self, cursor: Any, query: Query, sql: str, execute: Callable[[], Any]) -> None:
@@ -141,8 +146,6 @@ class Statements:
         connection = cursor.connection
         query.step.stop_clock()
         still_open = _in_transaction(connection)
-        if sets and sets.first:
-            query.data["params"] = snapshot(sets.first)
         # What `executemany` did before the set that failed stays done.
         partly = bool(sets and sets.count > 1)
         if query.writes:
@@ -151,6 +154,11 @@ class Statements:
             counted = cursor.rowcount >= 0 and cursor.description is None
             if error is None and len(call) > 1 and (counted or changed is not None):
                 query.data["row_count"] = cursor.rowcount if counted else changed
+            if error is None and changed == 0 and counted and cursor.rowcount:
+                query.data["no_images"] = "the table had just been changed"
+            if error is None and still_open and changed is not None:
+                with suppress(sqlite3.Error):
+                    self.triggers.check_schema(connection)
         self.transaction.follow(query, still_open, failed=error is not None and not (partly and still_open))
         if error is not None:
             self.triggers.doubt()
@@ -170,23 +178,30 @@ class Statements:
 
 
 class _ParameterSets:
-    """Passes on the sets of an `executemany`, which may come from a generator, and keeps the first few."""
+    """Passes on the sets of an `executemany`, which may come from a generator, and can start over."""
 
-    def __init__(self, sets: Any) -> None:
-        self.first: list[Any] = []
+    def __init__(self, query: Query, sets: Any) -> None:
         self.count = 0
-        self._sets = iter(sets)
+        self._first: list[Any] = []
+        self._sets = watch_sets(query, sets)
 
     def replay(self) -> Iterator[Any]:
         """The sets that have not run. After a statement that could not start, that includes the first."""
-        return chain(self.first[:] if self.count == 1 else (), self._rest())
+        return chain(self._first if self.count == 1 else (), self._rest())
 
     def _rest(self) -> Iterator[Any]:
         for parameters in self._sets:
             self.count += 1
-            if self.count <= MAX_PARAMETER_SETS:
-                self.first.append(parameters)
+            self._first = self._first or [parameters]
             yield parameters
+
+
+def _autocommit(connection: Any) -> Any:
+    """True or False where the connection uses the transaction control that came with Python 3.12."""
+    try:
+        return getattr(connection, "autocommit", None)
+    except sqlite3.ProgrammingError:  # closed, or another thread's
+        return None
 
 
 def _in_transaction(connection: Any) -> bool:

@@ -16,12 +16,20 @@ from crumbs_recorder._app.queries import MAX_IMAGES, Query
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import VALUES, cut_text
 from crumbs_recorder._app.sql import quote_name
-from crumbs_recorder._integrations.sqlite3.schema import Table, ask, describe_table, side_effects, unique_keys
+from crumbs_recorder._integrations.sqlite3.schema import (
+    Table,
+    ask,
+    declared_name,
+    describe_table,
+    side_effects,
+    unique_keys,
+)
 
 _EVENTS = {"I": "AFTER INSERT", "U": "AFTER UPDATE", "D": "AFTER DELETE", "R": "BEFORE INSERT"}
 _SIDES = {"I": ("NEW",), "U": ("OLD", "NEW"), "D": ("OLD",), "R": ("_crumbs",)}
 _VALUES_PER_CALL = 200  # SQLite limits the depth of an expression
 _LITERAL = re.compile(r"'[^']*(?:''[^']*)*'|[^,]+")
+_OURS = "FROM sqlite_temp_master WHERE name GLOB '_crumbs_*'"
 _REPLACES = re.compile(r"\bREPLACE\s+INTO\b", re.IGNORECASE)
 _UPSERTS = re.compile(r"\bDO\s+UPDATE\b", re.IGNORECASE)
 
@@ -59,7 +67,8 @@ class Triggers:
         if self.off or table is None:
             return
         with suppress(sqlite3.Error), _noticing_locks():
-            self.check_schema(connection)
+            if not connection.in_transaction:  # in one, this read would take a lock and keep it
+                self.check_schema(connection)
             if write not in self._armed:
                 if self._reading(connection) and not reads_are_safe():
                     query.data["no_images"] = "a read was still under way on the connection"
@@ -78,18 +87,19 @@ class Triggers:
         own = 0
         for table, before, after in _images(parts if keep else [], self._encoding, self._replacing):
             query.add_image(table.name, table.key, before, after)
-            own += table.name == query.shape.table
+            own += table.name.lower() == str(query.shape.table).lower()
         if keep and len(parts) >= MAX_IMAGES:
             query.data["no_images"] = f"only the first {MAX_IMAGES} rows are kept"
             return None
         return own
 
     def check_schema(self, connection: Any) -> None:
-        """Start over if a table has changed. Not in a transaction, where this read would take a lock and keep it."""
-        if self._encoding and not self.off and not connection.in_transaction:
-            with _noticing_locks():
-                if ask(connection, "PRAGMA schema_version") != self._schema_version and not self._reading(connection):
-                    self.disarm(connection)
+        """Start over if a table has changed. In a transaction, call this only once it has written."""
+        if self._encoding and not self.off:
+            version = ask(connection, "PRAGMA schema_version")
+            if version != self._schema_version and not self._reading(connection):
+                self.disarm(connection)
+                self._schema_version = version
 
     def doubt(self) -> None:
         """Triggers may have been lost, so have each made again if it is not there."""
@@ -99,13 +109,16 @@ class Triggers:
         """Whether a statement failed because of one of the triggers."""
         return bool(self._encoding and re.search(r"no such column: (?:OLD|NEW)\.|_crumbs", str(error)))
 
-    def disarm(self, connection: Any) -> None:
+    def disarm(self, connection: Any, orphans: bool = False) -> None:
         """Drop the triggers, which would stand in the way of a change to their tables."""
         self._armed.clear()
         if self._encoding:
             with suppress(sqlite3.Error):
-                for (name,) in ask(connection, "SELECT name FROM sqlite_temp_master WHERE name GLOB '_crumbs_*'"):
-                    ask(connection, f"DROP TRIGGER temp.{name}")
+                for (name,) in ask(connection, f"SELECT name {_OURS}"):
+                    ask(connection, f"DROP TRIGGER IF EXISTS temp.{name}")
+                    self.in_transaction |= connection.in_transaction
+                if orphans and ask(connection, f"SELECT 1 {_OURS}"):
+                    _remove_orphans(connection)
 
     def switch_off(self, connection: Any, reason: str) -> None:
         """For good."""
@@ -128,11 +141,12 @@ class Triggers:
             # Take the write lock first, as the application's statement would. After a read, it could not wait for it.
             ask(connection, f"DELETE FROM {target} WHERE 0")
             self.in_transaction = True
+            self.check_schema(connection)
         if not self._encoding:
             connection.create_function("_crumbs_count", 0, self._parts.__len__)
             self._encoding = ask(connection, "PRAGMA encoding")[0][0]
-        if not self._armed:
             self._schema_version = ask(connection, "PRAGMA schema_version")
+        name = declared_name(connection, name)
         others, replaces = side_effects(connection, name)
         events += "R" * (replaces and "I" in events)
         table = describe_table(connection, name, schema)
@@ -140,7 +154,7 @@ class Triggers:
             _create(connection, table, target, event)
         for other in others:
             with suppress(sqlite3.OperationalError):
-                table = describe_table(connection, other)
+                table = describe_table(connection, declared_name(connection, other))
                 for event in "IUD":
                     _create(connection, table, quote_name(other), event)
         return "R" in events
@@ -154,6 +168,16 @@ def _noticing_locks() -> Iterator[None]:
         if "database is locked" in str(error):
             raise Locked from None
         raise
+
+
+def _remove_orphans(connection: Any) -> None:
+    """A trigger whose table another connection has removed cannot be dropped, and would fail every ALTER TABLE."""
+    writable = ask(connection, "PRAGMA writable_schema")[0][0]
+    ask(connection, "PRAGMA writable_schema = ON")
+    try:
+        ask(connection, f"WITH no_implicit_begin AS (SELECT 1) DELETE {_OURS}")
+    finally:
+        ask(connection, f"PRAGMA writable_schema = {writable}")
 
 
 def _create(connection: Any, table: Table, target: str, event: str) -> None:

@@ -1,0 +1,26 @@
+"""aiosqlite runs `sqlite3` in a thread per connection. Each job takes its bundle and its calling line along."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.origin import handed_over, origin
+from crumbs_recorder._app.steps import active, current
+
+
+def install(aiosqlite: Any) -> None:
+    @patch(aiosqlite.Connection, "_execute")
+    def execute(original: Any, connection: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        step, line = current(), guarded(origin)()
+
+        def job() -> Any:
+            active.set(step)
+            handed_over.set(line)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                active.set(None)
+
+        return original(connection, job)

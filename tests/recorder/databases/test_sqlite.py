@@ -1,0 +1,212 @@
+import textwrap
+
+from tests.support.databases import images, line_of, queries, recorded
+from tests.support.stores import everything_on_disk, stored
+
+SHOP = """
+import sqlite3
+db = sqlite3.connect("shop.db", check_same_thread=False)
+db.executescript('''
+    PRAGMA foreign_keys = ON;
+    CREATE TABLE orders (id INTEGER PRIMARY KEY, code TEXT UNIQUE, total);
+    CREATE TABLE lines (id INTEGER PRIMARY KEY, order_id REFERENCES orders ON DELETE CASCADE);
+    INSERT INTO orders VALUES (1, 'a', 10), (2, 'b', 20);
+    INSERT INTO lines VALUES (7, 1);
+''')
+"""
+
+
+def shop(source):
+    return recorded(SHOP + textwrap.dedent(source))
+
+
+def order(id, code, total):
+    return {"id": id, "code": code, "total": total}
+
+
+def test_a_read_keeps_its_statement_parameters_line_key_and_rows(store):
+    shop('db.execute("SELECT * FROM orders WHERE id = ?", (2,)).fetchone()')
+    (query,) = queries(store, "SELECT")
+    del query["id"]
+    assert query == {
+        "system": "sqlite",
+        "statement": "SELECT * FROM orders WHERE id = ?",
+        "operation": "SELECT",
+        "table": "orders",
+        "params": [2],
+        "caller": line_of("SELECT"),
+        "primary_key": ["id"],
+        "rows": [order(2, "b", 20)],
+        "row_count": 1,
+        "status": "ok",
+    }
+
+
+def test_rows_are_the_same_by_any_factory_and_way_of_fetching(store):
+    shop("""
+        import collections
+        named = lambda c, r: collections.namedtuple("Row", [d[0] for d in c.description])(*r)
+        for db.row_factory in (None, sqlite3.Row, named, lambda c, r: {d[0]: v for d, v in zip(c.description, r)}):
+            for fetch in (list, lambda c: c.fetchall(), lambda c: c.fetchmany(5), lambda c: [*iter(c.fetchone, None)]):
+                fetch(db.execute("SELECT o.id AS o_id, code, l.id FROM orders o JOIN lines l ON order_id = o.id"))
+    """)
+    assert [query["rows"] for query in queries(store, "SELECT")] == [[{"id": 1, "code": "a", "lines.id": 7}]] * 16
+
+
+def test_rows_and_images_are_capped_and_counted(store):
+    shop("""
+        db.executemany("INSERT INTO orders (total) VALUES (?)", ((n,) for n in range(300)))
+        db.execute("SELECT * FROM orders").fetchall()
+    """)
+    write, read = queries(store, "INSERT", "SELECT")
+    assert (write["row_count"], len(images(store)), write["params"][:2]) == (300, 100, [[0], [1]])
+    assert write["no_images"] == "only the first 100 rows are kept"
+    assert (read["row_count"], len(read["rows"])) == (302, 20)
+
+
+def test_each_kind_of_write_has_its_rows_before_and_after(store):
+    shop("""
+        db.execute("UPDATE orders SET total = total + 1")
+        db.execute("INSERT INTO orders VALUES (2, 'b', 5) ON CONFLICT (id) DO UPDATE SET total = excluded.total")
+        db.execute("REPLACE INTO orders VALUES (2, 'c', 6)")
+        db.execute("INSERT INTO orders (code) VALUES ('d') RETURNING id").fetchall()
+        db.execute("WITH last AS (SELECT max(id) AS id FROM orders) UPDATE Orders SET total = 0 WHERE id IN last")
+        db.execute("DELETE FROM orders WHERE id = 1")
+        db.execute("DELETE FROM orders WHERE id = 99")
+    """)
+    writes = queries(store, "INSERT", "UPDATE", "DELETE", "REPLACE")
+    assert [images(store, write) for write in writes] == [
+        [(order(1, "a", 10), order(1, "a", 11)), (order(2, "b", 20), order(2, "b", 21))],
+        [(order(2, "b", 21), order(2, "b", 5))],
+        [(order(2, "b", 5), order(2, "c", 6))],
+        [(None, order(3, "d", None))],
+        [(order(3, "d", None), order(3, "d", 0))],
+        [({"id": 7, "order_id": 1}, None), (order(1, "a", 11), None)],
+        [],
+    ]
+    assert [(write["row_count"], write.get("no_images")) for write in writes] == [
+        (count, None) for count in (2, 1, 1, 1, 1, 1, 0)
+    ]
+
+
+def test_odd_tables_and_values_have_images(store):
+    shop("""
+        db.execute("CREATE TABLE pairs (a, b, v, PRIMARY KEY (b, a)) WITHOUT ROWID")
+        db.execute("INSERT INTO pairs VALUES (x'00ff', CAST(x'61ff' AS TEXT), 9e999)")
+        db.execute("INSERT INTO pairs VALUES ('it''s, ok', 0.1, '')")
+        db.execute(f"CREATE TABLE wide ({', '.join(f'c{n}' for n in range(450))})")
+        db.execute("INSERT INTO wide (c449) VALUES (1)")
+        db.execute("UPDATE wide SET c449 = 2")
+    """)
+    odd, quoted, _, (before, after) = images(store)
+    assert odd[1] == {"a": "<2 bytes>", "b": "a\\xff", "v": "<inf>"}
+    assert quoted[1] == {"a": "it's, ok", "b": 0.1, "v": ""}
+    assert (before["c449"], after["c449"], len(after)) == (1, 2, 451)
+    assert [list(row["data"]["key"]) for row in stored(store, "db.row")][1:3] == [["b", "a"], ["rowid"]]
+
+
+def test_images_follow_a_table_that_another_connection_changes(store):
+    shop("""
+        other = sqlite3.connect("shop.db")
+        for change in ("ADD COLUMN note", "DROP COLUMN note"):
+            for begin in ("SELECT 1", "BEGIN"):
+                db.execute(begin)
+                db.execute("UPDATE orders SET total = total + 1 WHERE id = 1")
+                db.execute("UPDATE orders SET total = total + 1 WHERE id = 1")
+                db.commit()
+                if begin != "BEGIN":
+                    other.execute(f"ALTER TABLE orders {change}")
+    """)
+    found = [images(store, write) for write in queries(store, "UPDATE")[1::2]]
+    assert [[len(after) for _, after in rows] for rows in found] == [[3], [4], [4], [3]]
+
+
+def test_a_swallowed_error_is_recorded(store):
+    shop("""
+        try:
+            db.execute("INSERT INTO orders VALUES (3, 'a', 0)")
+        except sqlite3.IntegrityError:
+            pass
+    """)
+    (query,) = queries(store, "INSERT")
+    assert (query["status"], query["error"]) == ("error", "IntegrityError: UNIQUE constraint failed: orders.code")
+    assert images(store) == []
+
+
+def test_the_fate_of_each_write_is_recorded(store):
+    shop("""
+        import contextlib
+        write = lambda n: db.execute("UPDATE orders SET total = ? WHERE id = 1", (n,))
+        with db:
+            write(0)
+            db.execute("SAVEPOINT a"); write(1); db.execute("ROLLBACK TO a")
+        with contextlib.suppress(KeyError), db:
+            write(2); raise KeyError
+        write(3); db.rollback(); db.rollback()
+        write(4)
+        with contextlib.suppress(sqlite3.Error):
+            db.executescript("nonsense")
+        write(5); db.close()
+    """)
+    number = {write["id"]: write["params"][0] for write in queries(store, "UPDATE") if write["in_transaction"]}
+    ends = queries(store, "COMMIT", "ROLLBACK")
+    assert [[number[id] for id in end.get("rolled_back", [])] for end in ends] == [[1], [], [2], [3], [], [5]]
+    assert ends[-1]["reason"] == "the connection was closed without a commit"
+
+
+def test_threads_that_share_a_connection_keep_their_own_rows(store):
+    shop("""
+        import threading
+        def work(name):
+            with crumbs.bundle(name, id=name):
+                for n in range(30):
+                    db.execute(f"INSERT INTO orders (code) VALUES ('{name}{n}')")
+        db.execute("BEGIN")
+        threads = [threading.Thread(target=work, args=(name,)) for name in "xyz"]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        db.commit()
+    """)
+    for name in "xyz":
+        rows = stored(store, "db.row", name)
+        assert [row["data"]["after"]["code"] for row in rows] == [f"{name}{n}" for n in range(30)]
+        assert len(queries(store, "COMMIT", cid=name)) == 1
+
+
+def test_the_applications_own_factories_are_recorded(store):
+    shop("""
+        class Cursor(sqlite3.Cursor):
+            def execute(self, sql):
+                return super().execute(sql.replace("{}", "orders"))
+        class Connection(sqlite3.Connection):
+            pass
+        mine = sqlite3.connect("shop.db", factory=Connection)
+        mine.text_factory = bytes
+        assert isinstance(mine, Connection) and isinstance(mine.cursor(Cursor), Cursor)
+        mine.cursor(Cursor).execute("DELETE FROM {} WHERE id = 2")
+    """)
+    assert images(store, queries(store, "DELETE")[0]) == [(order(2, "b", 20), None)]
+
+
+def test_the_setting_turns_images_off(store, monkeypatch):
+    monkeypatch.setenv("CRUMBS_ROW_IMAGES", "0")
+    shop('db.execute("DELETE FROM lines"); assert not db.execute("SELECT * FROM sqlite_temp_master").fetchall()')
+    assert (queries(store, "DELETE")[0]["no_images"], images(store)) == ("row images are switched off", [])
+
+
+def test_secrets_and_personal_data_do_not_reach_the_disk(store):
+    shop("""
+        db.execute("CREATE TABLE users (id INTEGER PRIMARY KEY, name, email, password)")
+        db.execute("INSERT INTO users (name, email, password) VALUES (?, ?, ?)", ("Zoe Leak", "leak@x.org", "leak1"))
+        db.execute("UPDATE users SET password = 'leak2%' WHERE id = 1")
+        db.executemany("UPDATE users SET password = :p WHERE id = :i", [{"p": "leak3", "i": 1}])
+        db.execute("INSERT INTO users VALUES (?, ?, ?, ?)", (2, "Ian Leak", "leak4@x.org", "leak5"))
+        db.commit()
+        with crumbs.bundle("labels"):
+            db.execute("SELECT users.name AS users_name, password AS p, email FROM users").fetchall()
+        with crumbs.bundle("join"):
+            db.execute("SELECT o.id, u.name, u.password FROM orders o JOIN users u ON u.id = o.id").fetchall()
+        with crumbs.bundle("star"):
+            db.execute("SELECT o.id, u.* FROM orders o JOIN users u ON u.id = o.id").fetchall()
+    """)
+    assert len(images(store)) == 4
+    assert [line for line in everything_on_disk(store).split(b"\n") if b"leak" in line.lower()] == []
