@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -31,7 +32,8 @@ class Served(NamedTuple):
             ):
                 return (await client.call_tool(tool, arguments)).content[0].text
 
-        return asyncio.run(call())
+        with ThreadPoolExecutor(1) as pool:  # Playwright may have an event loop running in this thread
+            return pool.submit(asyncio.run, call()).result()
 
 
 @contextmanager

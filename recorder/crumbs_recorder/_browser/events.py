@@ -140,5 +140,7 @@ def _frames(stack: str, origin: str) -> list[dict[str, Any]]:
     frames: list[dict[str, Any]] = parse_stack(stack).get("frames", [])
     for frame in frames:
         url = frame["file"].partition("?")[0]
-        frame["file"] = (origin and url.removeprefix(f"{origin}/")) or url
+        path = url.removeprefix(f"{origin}/") if origin else url
+        # An inline script's URL is that of its page, which is no file.
+        frame["file"] = path if path == url or "." in path.rpartition("/")[2] else f"(page) /{path}"
     return [frame for frame in frames if not frame["file"].endswith("/crumbs.js")]
