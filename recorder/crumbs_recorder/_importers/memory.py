@@ -28,6 +28,8 @@ def memory(store: Store) -> Iterator[sqlite3.Connection]:
 
 def _connect(store: Store) -> sqlite3.Connection:
     path = store.index / "imports.db"
+    if not store.ledger.is_dir():
+        store.create()
     for _ in range(2):
         with suppress(OSError):
             store.index.mkdir(mode=0o700, exist_ok=True)
@@ -49,16 +51,6 @@ def _set_up(path: Path | str) -> sqlite3.Connection:
     return database
 
 
-def stamp(path: Path) -> str:
-    """Changes whenever the file does. A database changes in its write-ahead log first."""
-    marks = []
-    for name in (str(path), f"{path}-wal"):
-        with suppress(OSError):
-            status = os.stat(name)
-            marks += [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    return " ".join(map(str, marks))
-
-
 class Imported:
     """The files that were imported whole, so that one which has not changed since need not be read."""
 
@@ -69,7 +61,7 @@ class Imported:
             self._files = {path: rest for path, *rest in database.execute("SELECT path, stamp, bundles FROM files")}
 
     def bundles(self, path: Path, now: str) -> list[str]:
-        """The bundles of a file whose `stamp` is as it was, if none of them has been deleted or shortened."""
+        """The bundles of a file whose stamp is as it was, if none of them has been deleted or shortened."""
         then, listed = self._files.get(self._key(path), ("", b""))
         sizes = orjson.loads(listed) if now == then != "" else {}
         return list(sizes) if all(self._size(bundle) >= size for bundle, size in sizes.items()) else []

@@ -22,7 +22,7 @@ _OPENCODE_DOCUMENT = re.compile(rb'\s*\{\s*(?:"info":\s*\{\s*)?"id":\s*"ses_')
 _OPENCODE_PART = re.compile(rb'\{"type": ?"text",.*"_role": ?"user"')
 _IN_VENDOR_FOLDER = re.compile(
     r".*/(?:agent-transcripts/.*\.(?:txt|jsonl)|rollout-\d{4}-[^/]*\.jsonl(?:\.zst)?|chats/session-[^/]*\.jsonl?|"
-    r"session-state/[^/]*/events\.jsonl|projects/[^/]*/[0-9a-f-]{36}\.jsonl)"
+    r"session-state/[^/]*/events\.jsonl|projects/[^/]*/[0-9a-f-]{36}\.jsonl|subagents/(?:.*/)?agent-\w+\.jsonl)"
 )
 _SIDE_FILE = re.compile(r".*/(?:[0-9a-f-]{36}/(?:subagents|tool-results)|session-state/[0-9a-f-]{36})/.*")
 
@@ -48,7 +48,7 @@ def read(file: File) -> Iterator[Draft]:
         ):
             empty = False
             run.describe(transcript=str(file.path.absolute()) if file.path.is_file() else None)
-            yield from drafts(run, getattr(file, "store", None))
+            yield from drafts(run, file)
     if empty and (unknown := [reason for reason in file.skipped if reason.startswith("unknown type")]):
         raise Refused(f"its format is unsupported: it has no conversation, and records of {unknown[0]}")
     if empty:

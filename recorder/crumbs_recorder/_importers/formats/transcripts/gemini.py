@@ -99,7 +99,7 @@ def _replay(file: File, lines: list[Record]) -> tuple[Record, dict[str, Record]]
         elif line.get("type") == DAMAGED:
             history[f"line {number}"] = line
         else:
-            skip_unknown(file, next(iter(line), "empty"))
+            skip_unknown(file, line.get("type") or next(iter(line), "empty"))
         for message in messages:
             key = text(message.get("id")) or str((message.get("timestamp"), message.get("type")))
             earlier = history.get(key, {})

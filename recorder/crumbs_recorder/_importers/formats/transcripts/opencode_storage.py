@@ -3,7 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +45,20 @@ def tables(path: Path) -> set[str]:
 
 def is_opencode(names: set[str]) -> bool:
     return {"session", "message", "part"} <= names or bool(names & _VERSION_2)
+
+
+def companions(path: Path) -> list[Path]:
+    """The files that change in place of this one: a database's write-ahead log, or a session's latest message."""
+    if path.name.startswith("ses_"):
+        return sorted((path.parent.parent.parent / "message" / path.stem).glob("*.json"))[-1:]
+    return [] if ".json" in path.suffix else [Path(f"{path}-wal")]
+
+
+def has_session(path: Path, key: str) -> bool:
+    """A database that cannot be read just now is taken to have it."""
+    with suppress(OSError, sqlite3.Error), closing(connect(path)) as database:
+        return bool(database.execute("SELECT 1 FROM session WHERE id = ?", (key,)).fetchone())
+    return True
 
 
 def sessions(file: File) -> Iterator[Session]:

@@ -12,6 +12,7 @@ from crumbs_recorder._importers.formats.transcripts.values import Record
 
 DAMAGED = "damaged line"
 """The `type` of the record that stands for a line that cannot be read."""
+_HUGE_LINE = 10**7
 _NULS = re.compile(rb"\0+")
 _PLAIN = re.compile(r"[\w./:$-]{1,60}")
 
@@ -31,6 +32,8 @@ def parse(raw: bytes | str) -> Any:
 def records(file: File) -> Iterator[Record]:
     """Each record in order. A last line that is still being written is left for the next import."""
     for number, line in file.lines():
+        if len(line) > _HUGE_LINE:
+            file.remark(f"line {number} has {len(line) // 10**6} MB; what was cut from it leaves a marker")
         if isinstance(record := parse(line), dict):
             yield record
             continue

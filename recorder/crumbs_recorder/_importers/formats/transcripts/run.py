@@ -24,11 +24,12 @@ from crumbs_recorder._importers.formats.transcripts.values import (
 ROOT = "run0"
 """The id of every run's root span."""
 TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+GIVEN_UP_AFTER = 3600
+"""The seconds of silence after which a run that stopped at an error counts as failed."""
 _MAX_EDIT = 1_000_000
 _MAX_REPEATED = 1000  # of an argument that a `file.edit` or a plan holds whole
 _MAX_TITLE = 120
 _CLOCK_SLIP = 600
-_GIVEN_UP_AFTER = 3600
 
 
 @dataclass
@@ -247,7 +248,7 @@ class Run:
         }
         if origin:
             root["links"] = [{"cid": origin, "id": ROOT}]
-        if self._error and time.time() - (self.now or 0) > _GIVEN_UP_AFTER:
+        if self._error and time.time() - (self.now or 0) > GIVEN_UP_AFTER:
             root["status"], root["data"]["error"] = "error", bounded(self._error, 1000)
         elif self.busy or self._error:
             root["phase"] = "start"

@@ -6,14 +6,16 @@ from contextlib import suppress
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._format.ids import bundle_id
 from crumbs_recorder._format.lines import read_lines
+from crumbs_recorder._importers.file import File
 from crumbs_recorder._importers.formats.transcripts.run import ROOT, TOKEN_FIELDS, Run
 from crumbs_recorder._importers.formats.transcripts.values import Record, bounded, event_id, integer, mapping, text
 from crumbs_recorder._importers.memory import memory
 from crumbs_recorder._store.files import Store
 
 
-def drafts(run: Run, store: Store | None) -> Iterator[Draft]:
+def drafts(run: Run, file: File) -> Iterator[Draft]:
     """The root, and the events that belong to this run."""
+    store = file.store
     stored = _finished(store, run.cid)
     original = run.about.get("forked_from", "")
     # Once the original is stored, what it holds counts, and not what its file suggests.
@@ -27,6 +29,8 @@ def drafts(run: Run, store: Store | None) -> Iterator[Draft]:
     if run.inherited and not (homes.keys() & run.inherited) - stored.keys():
         del run.about["forked_from"]  # it holds the shared history itself
     homes = {event: home for event, home in homes.items() if event != ROOT and event not in stored}
+    if file.named and store and (homes or run.vendor == "codex") and original and not store.find(bundle_id(original)):
+        file.remark(f"it is a fork, and its earlier turns come with the transcript of {original}")
     root = run.root()
     own = [event for event in run.events.values() if event["id"] not in homes]
     if len(own) < len(run.events):

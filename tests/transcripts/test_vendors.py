@@ -1,0 +1,76 @@
+"""What holds for every vendor."""
+
+import pytest
+
+from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._store.files import Store
+from tests.support.stores import everything_on_disk, stored
+from tests.support.transcripts import FOLDER, VENDORS, imported, rename
+
+each_vendor = pytest.mark.parametrize("vendor", VENDORS)
+
+
+def gist(store):
+    """Without what differs between stores and files."""
+    events = [event for event in stored(store) if event["kind"] != "span"]
+    return sorted((e["id"], e["kind"], e["name"], e["parent"], e.get("status"), str(e["data"])) for e in events)
+
+
+@each_vendor
+def test_a_run_becomes_one_bundle_of_the_same_events(store, library, vendor):
+    run = rename(VENDORS[vendor](1))
+    (result,) = imported(store, run.save())
+
+    assert (list(result.bundles), result.problem, result.remarks) == ([bundle_id(run.id)], None, [])
+    (root,) = stored(store, "span")
+    assert (root["name"], root["status"]) == ("Rename WINDOW", "ok")
+    assert [root["data"][key] for key in ("agent", "run_id", "project")] == [vendor, run.id, FOLDER]
+    said = [(event["name"], event["data"]["text"]) for event in stored(store, "message")]
+    assert said == [("user", "Rename WINDOW"), ("assistant", "Renamed.")]
+    calls = [(event["data"]["category"], event["data"].get("command")) for event in stored(store, "tool.call")]
+    assert calls == [("command", "pytest"), ("edit", None), ("command", "pytest")]
+    outcomes = [(event["status"], event["data"].get("exit_code")) for event in stored(store, "tool.result")]
+    assert outcomes == ([] if vendor == "cursor" else [("error", 1), ("ok", None), ("ok", 0)])
+    assert "Rename WINDOW" in library.summary(run.id).text
+
+
+@each_vendor
+def test_an_edit_has_both_sides_and_leads_up_to_its_own_prompt(store, vendor):
+    run = VENDORS[vendor](1).prompt("Hello").say("Hello.")
+    imported(store, rename(run).prompt("Thanks").save())
+
+    (event,) = stored(store, "file.edit")
+    sides = [event["data"][key] for key in ("path", "before", "after")]
+    assert sides == [f"{FOLDER}/limits.py", "WINDOW = 60\n", "WINDOW_SECONDS = 60\n"]
+    assert event["status"] == ("unknown" if vendor == "cursor" else "ok")
+    by_id = {each["id"]: each for each in stored(store)}
+    while event["name"] != "user":
+        event = by_id[event["parent"]]
+    assert event["data"]["text"] == "Rename WINDOW"
+
+
+@each_vendor
+def test_a_file_that_is_imported_as_it_grows_gives_what_the_whole_one_does(store, tmp_path, vendor):
+    run = rename(rename(VENDORS[vendor](1)))
+    whole = run.records
+    for length in range(1, len(whole) + 1):
+        run.records = whole[:length]
+        imported(store, path := run.save())
+    imported(at_once := Store(tmp_path / "at-once"), path)
+
+    assert gist(store) == gist(at_once)
+    assert imported(store, path)[0].bundles.total() == 0
+
+
+@each_vendor
+def test_secrets_are_masked_and_the_vendors_files_only_read(store, vendor):
+    key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    run = VENDORS[vendor](1).prompt(f"Mail ada@lovelace.org the key {key}").shell(f"login {key}", key)
+    path = run.edit("app.py", "TOKEN = None", f"TOKEN = '{key}'").say(f"I used {key}.").save()
+    before = {each: (each.read_bytes(), each.stat().st_mtime_ns) for each in path.parent.iterdir()}
+    imported(store, path)
+
+    assert len(stored(store, "file.edit")) == 1
+    assert key.encode() not in everything_on_disk(store)
+    assert b"lovelace" not in everything_on_disk(store)
+    assert before == {each: (each.read_bytes(), each.stat().st_mtime_ns) for each in path.parent.iterdir()}
