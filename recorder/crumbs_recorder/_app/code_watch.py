@@ -93,10 +93,9 @@ class _Sampler:
     """Watches an operation's first few runs, then a run now and then, for a hundredth of the time at most."""
 
     _FIRST_RUNS = 3
-    _QUICK_SECONDS = 0.25
     _MAX_EVENTS = 400_000
     _MAX_NAMES = 500
-    _ID = re.compile(r"/[^/\d]*\d[^/]*")
+    _ID = re.compile(r"/(?!v\d+/)[^/\d]*\d[^/]*")
 
     def __init__(self) -> None:
         self._runs: dict[str, tuple[int, float]] = {}
@@ -109,24 +108,26 @@ class _Sampler:
     def begin(self, step: Step, name: str | None) -> Watch | None:
         if name is None:
             return None
-        name = self._ID.sub("/", name[:200])
-        if name not in self._runs and len(self._runs) >= self._MAX_NAMES:
-            name = ""
+        name = self._ID.sub("/#", name[:200])
+        if name not in self._runs and len(self._runs) >= self._MAX_NAMES:  # paths hold words, such as users' names
+            parts = name.split("/")
+            name = f"{parts[:2]}{len(parts)}"
+            if name not in self._runs and len(self._runs) >= 2 * self._MAX_NAMES:
+                name = ""
         runs, due = self._runs.get(name, (0, 0.0))
         began = time.monotonic()
         if began < due or sys.gettrace() or sys.getprofile() not in (None, self._profile):
             return None
         self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + 1)
-        if not _open:
-            self._events = 0
+        self._events = 0
         watch = Watch(step, functools.partial(self._rest, name, began))
         self._join()
         return watch
 
     def _rest(self, name: str, began: float) -> None:
         runs, due = self._runs[name]
-        took = time.monotonic() - began
-        if runs >= self._FIRST_RUNS or took > self._QUICK_SECONDS:
+        if runs >= self._FIRST_RUNS:
+            took = time.monotonic() - began
             self._runs[name] = (runs, max(due, began + min(100 * took, 600)))
 
     def _join(self) -> None:
