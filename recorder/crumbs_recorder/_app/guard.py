@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import sys
 from collections.abc import Callable
@@ -43,11 +42,13 @@ class _Guard:
         return True
 
     def __call__(self, function: Callable[P, T]) -> Callable[P, T | None]:
-        @functools.wraps(function)
+        # This runs several times for each query, so it does without `with` and `functools.wraps`.
         def call(*args: P.args, **kwargs: P.kwargs) -> T | None:
-            with self:
+            try:
                 return function(*args, **kwargs)
-            return None
+            except Exception as error:
+                self.__exit__(type(error), error, error.__traceback__)
+                return None
 
         return call
 

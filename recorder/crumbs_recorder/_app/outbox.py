@@ -1,17 +1,18 @@
 """The bounded queue between the application's threads and the helper.
 
 Adding takes no lock and makes no system call, so it is safe in a signal handler or a finalizer, and it never gives
-the GIL away. A thread hands the queue over in batches, and exists only while there is something to hand over.
+the GIL away. A thread hands the queue over in batches, and ends soon after the last one.
 """
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would spend 100 µs on enums for each thread
 import _thread
 import marshal
-import signal
 import sys
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any, Protocol
 
 from crumbs_recorder._app.courier import Batch, Courier
@@ -24,6 +25,7 @@ MAX_BYTES = 64 * 2**20
 PATIENCE = 0.1
 """Work that ends within this many seconds is stored as one event, with no `start` before it."""
 _LINGER = 0.02
+_DOZE = 0.25
 _BATCH_EVENTS = 1000
 _BUNDLES_WITH_GAPS = 1000
 
@@ -57,10 +59,12 @@ class Outbox:
         self._lost_since_flush = False
         self._courier = Courier()
         self._last_batch = 0.0
+        self._dozing = False
+        self._hurried = False
         self._running = _new_lock()
         self._pumping = _new_lock()
-        self._hurry = _new_lock()
-        self._hurry.acquire()
+        self._alarm = _new_lock()
+        self._alarm.acquire()
 
     def put(self, cid: str, item: bytes | Pending, size: int) -> bool:
         """Queue an event, or count it as lost if the queue is full."""
@@ -77,12 +81,15 @@ class Outbox:
                 _start_thread(self._run, ())
             except RuntimeError:  # no thread to be had; the next event or flush tries again
                 self._running.release()
+        elif size and self._dozing:
+            self._wake()
         return True
 
     def hurry(self, failed: bool) -> None:
         """Hand over now, unless all is well and traffic is such that batching pays."""
-        if self._hurry.locked() and (failed or time.monotonic() - self._last_batch > _LINGER):
-            self._hurry.release()
+        if failed or time.monotonic() - self._last_batch > _LINGER:
+            self._hurried = True
+            self._wake()
 
     def start_helper(self) -> None:
         """Have the helper ready before the first event, by sending it an empty one."""
@@ -122,18 +129,38 @@ class Outbox:
         """In a forked child, drop the parent's connection, so that its helper can tell when the parent is gone."""
         self._courier.close()
 
+    def _wake(self) -> None:
+        self._dozing = False
+        with suppress(RuntimeError):  # it has been woken already
+            self._alarm.release()
+
     def _run(self) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # signals are for the application's threads
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())  # they are for the application's threads
         while True:
-            self._hurry.acquire(True, 0.002 if self._courier.backlog else _LINGER)
+            idle = not self._doze()
+            self._linger()
             with self._pumping, guarded:
                 if self._collect(time.monotonic() - PATIENCE):
                     self._report_losses()
                 self._pump()
-            if not self._queue and self._courier.settled == self._courier.sent:
+            if idle and not self._queue and self._courier.settled == self._courier.sent:
                 self._running.release()
                 if not (self._queue and self._running.acquire(False)):
                     return
+
+    def _doze(self) -> bool:
+        """Wait for something to do; False if nothing came. Starting or waking a thread costs more than a request."""
+        self._dozing = True  # first, so that an event is either seen in the queue or wakes us
+        busy = bool(self._queue or self._courier.backlog or self._alarm.acquire(True, _DOZE))
+        self._dozing = False
+        return busy
+
+    def _linger(self) -> None:
+        """Give a batch time to grow."""
+        if not self._hurried:
+            self._alarm.acquire(True, 0.002 if self._courier.backlog else _LINGER)
+        self._hurried = False
+        self._alarm.acquire(False)
 
     def _collect(self, begun_before: float) -> bool:
         """Turn the queue into batches, up to the first open work that began after a given moment."""

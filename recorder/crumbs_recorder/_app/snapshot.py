@@ -46,7 +46,24 @@ CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, t
 
 def snapshot(value: object, limits: Limits = VALUES) -> Any:
     """A copy made of dict, list, str, int, float, bool and None. What is cut or cannot be copied is marked `<...>`."""
+    if type(value) is tuple and limits is VALUES and _is_flat(value):
+        return list(value)
     return _Copier(limits).copy(value, limits.depth)
+
+
+def _is_flat(row: tuple[Any, ...]) -> bool:
+    """Whether a tuple needs no copying item by item. Most rows and parameters of a query are like that."""
+    for item in row:
+        kind = type(item)
+        if kind is str:
+            if len(item) > 256 or not item.isascii():
+                return False
+        elif kind is int or kind is float:
+            if not -(2**63) <= item < 2**64:  # nor is NaN
+                return False
+        elif item is not None and kind is not bool:
+            return False
+    return len(row) <= VALUES.items
 
 
 def cut_text(start: str, size: str) -> str:
@@ -105,6 +122,8 @@ class _Copier:
             if "wsgi.version" in value or ("asgi" in value and "headers" in value):
                 return "<request>"
             return self._mapping(dict.items(value), len(value), depth)
+        if kind is list or kind is tuple:
+            return self._sequence(value, len(value), depth)
         bases: Any = kind.__mro__
         if any(base.__name__ == "Enum" and base.__module__ == "enum" for base in bases):
             return self.copy(_attributes(value)["_value_"], depth)

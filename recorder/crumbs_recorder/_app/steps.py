@@ -63,7 +63,9 @@ class Step:
         self._outbox = process.outbox()
         outer = None if cid else current()
         self.event = _event(kind, name, outer)
-        self.event.update(fields, data=data)
+        self.event["data"] = data
+        if fields:
+            self.event.update(fields)
         if cid:
             self.event["cid"] = cid
         self.data = data
@@ -97,7 +99,8 @@ class Step:
 
     def stop_clock(self) -> None:
         """Fix the duration, for work that is over although its event is still to be filled in."""
-        self.event.setdefault("duration_ms", (time.monotonic() - self._began) * 1000)
+        if "duration_ms" not in self.event:
+            self.event["duration_ms"] = (time.monotonic() - self._began) * 1000
 
     def finish(self, status: str = "ok") -> None:
         """Queue the finished event. Only the first call counts, and only in the process that began the step."""
