@@ -9,7 +9,7 @@ from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.quoting import name
-from crumbs_recorder._helper.checkout import _git as git
+from crumbs_recorder._helper.checkout import git
 
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 _MAX_FILE = 16 * 2**20

@@ -1,6 +1,7 @@
 """The rest imports, and what was skipped is said."""
 
 import copy
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -51,6 +52,17 @@ def test_lone_surrogates_and_line_separators_stay_within_their_record(store, lib
     assert all(library.search(query).matches for query in ("窗口", "app/limits.py"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@each_line_format
+def test_a_file_that_was_saved_on_windows_is_the_same_run(store, vendor, encoding):
+    run = rename(VENDORS[vendor](1))
+    imported(store, path := run.save())
+    path.write_bytes(run.content().decode().replace("\n", "\r\n\r\n").encode(encoding))
+
+    (result,) = imported(store, path)
+    assert (result.bundles, result.remarks) == ({run.id: 0}, [])
+
+
 @each_line_format
 def test_unknown_record_types_are_counted(store, vendor):
     run = rename(VENDORS[vendor](1)).add({"type": "hologram"}).add({"type": "hologram"})
@@ -96,9 +108,12 @@ def test_unsupported_formats_are_called_that(store):
     for name, table in (("opencode.db", "session_v2"), ("state.vscdb", "cursorDiskKV")):
         with closing(sqlite3.connect(name)) as database:
             database.execute(f"CREATE TABLE {table}(id)")
-    results = imported(store, newer.save(), Codex(3).line("hologram").save(), old, "opencode.db", "state.vscdb")
+    Path("list.json").write_text(json.dumps(rename(Claude(4)).records, indent=2), encoding="utf-8")
+    results = imported(
+        store, "list.json", newer.save(), Codex(3).line("hologram").save(), old, "opencode.db", "state.vscdb"
+    )
 
-    assert ["unsupported" in result.problem for result in results] == [True] * 5
+    assert ["unsupported" in result.problem for result in results] == [True] * 6
     assert stored(store) == []
 
 

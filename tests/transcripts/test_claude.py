@@ -1,7 +1,9 @@
 import shutil
+import time
 
 import pytest
 
+from crumbs_recorder._importers.formats.transcripts import run as building
 from tests.support.stores import stored
 from tests.support.transcripts import FOLDER, Claude, imported, rename
 
@@ -50,6 +52,24 @@ def test_an_edit_is_widened_to_numbered_lines_and_keeps_its_tabs(store):
 
     (edit,) = stored(store, "file.edit")
     assert [edit["data"][key] for key in ("before", "after", "start_line")] == ["\tx := old()\n", "\tx := new()\n", 2]
+
+
+def test_a_result_that_was_written_before_its_call_waits_for_it(store):
+    run = Claude(1, at=time.time() - 60).prompt("Edit").edit("a.py", "a", "b")
+    call = run.records.pop(1)
+    imported(store, run.save())
+    imported(store, run.add(call).save())
+
+    assert [event["name"] for event in stored(store, "tool.result")] == ["Edit"]
+    assert len(stored(store, "file.edit")) == 1
+
+
+def test_a_result_whose_call_is_lost_is_kept(store):
+    run = Claude(1).prompt("Test").shell("make", code=2)
+    del run.records[1]
+    imported(store, run.save())
+
+    assert [(event["name"], event["status"]) for event in stored(store, "tool.result")] == [("unknown tool", "error")]
 
 
 def test_a_here_document_is_an_edit_unless_the_shell_expands_it(store):
@@ -103,7 +123,10 @@ def fork_of(original):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_fork_holds_only_its_own_turns_whichever_is_imported_first(store, order):
+@pytest.mark.parametrize("held", [6, 1000])
+def test_a_fork_holds_only_its_own_turns_whichever_is_imported_first(store, monkeypatch, order, held):
+    monkeypatch.setattr(building, "_EVENTS_HELD", held)
+    monkeypatch.setattr(building, "_EVENTS_GROWING", 3)
     original = rename(Claude(1))
     fork = fork_of(original)
     imported(store, *[original.save(), fork.save()][::order])

@@ -23,12 +23,14 @@ def test_gemini_keeps_what_was_rewound_and_says_so(store):
     assert [event["name"] for event in stored(store, "state")] == ["rewind"]
 
 
-@pytest.mark.parametrize("indent", [2, None])
-def test_a_gemini_document_and_the_log_that_resumes_it_are_one_run(store, indent):
+@pytest.mark.parametrize(("indent", "sort_keys"), [(2, False), (2, True), (None, False)])
+def test_a_gemini_document_and_the_log_that_resumes_it_are_one_run(store, indent, sort_keys):
     run = rename(Gemini(1))
     path, messages = run.save(), list({record["id"]: record for record in run.records[1:]}.values())
     document = path.with_suffix(".json")
-    document.write_text(json.dumps({**run.records[0], "messages": messages}, indent=indent), encoding="utf-8")
+    document.write_text(
+        json.dumps({**run.records[0], "messages": messages}, indent=indent, sort_keys=sort_keys), encoding="utf-8"
+    )
     imported(store, document)
 
     assert statuses(store) == ["error", "ok", "ok"]

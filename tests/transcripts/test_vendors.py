@@ -3,6 +3,7 @@
 import pytest
 
 from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._importers.formats.transcripts import run as building
 from crumbs_recorder._store.files import Store
 from tests.support.stores import everything_on_disk, stored
 from tests.support.transcripts import FOLDER, VENDORS, imported, rename
@@ -74,3 +75,26 @@ def test_secrets_are_masked_and_the_vendors_files_only_read(store, vendor):
     assert key.encode() not in everything_on_disk(store)
     assert b"lovelace" not in everything_on_disk(store)
     assert before == {each: (each.read_bytes(), each.stat().st_mtime_ns) for each in path.parent.iterdir()}
+
+
+def test_a_secret_from_an_earlier_import_is_masked_where_it_comes_back(store):
+    run = VENDORS["claude"](1).prompt("Log in").shell("cat .env", "DB_PASSWORD=velvet-otter-1987")
+    imported(store, run.save())
+    imported(store, run.say("I will try velvet-otter-1987 first.").save())
+
+    assert b"velvet-otter" not in everything_on_disk(store)
+
+
+@each_vendor
+def test_a_long_run_that_is_stored_in_pieces_is_the_same_run(store, tmp_path, monkeypatch, vendor):
+    run = VENDORS[vendor](1)
+    for _ in range(5):
+        rename(run)
+    imported(at_once := Store(tmp_path / "at-once"), path := run.save())
+    monkeypatch.setattr(building, "_EVENTS_HELD", 12)
+    monkeypatch.setattr(building, "_EVENTS_GROWING", 6)
+    imported(store, path)
+
+    assert gist(store) == gist(at_once)
+    assert [root["data"] for root in stored(store, "span")] == [root["data"] for root in stored(at_once, "span")]
+    assert imported(store, path)[0].bundles.total() == 0

@@ -24,3 +24,5 @@ class Draft(TypedDict, total=False):
     service: str | None
     status: Status | None
     duration_ms: float | None
+    recall: bool
+    """True for a stored event that comes again so that what was masked in it is masked in new events too."""

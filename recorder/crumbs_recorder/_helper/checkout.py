@@ -48,17 +48,17 @@ def look_now() -> Callable[[], Checkout]:
 
 def _look(now: float) -> Checkout:
     root = git_root(start_folder())
-    head = root and _git(root, "log", "-1", "--no-show-signature", "--format=%H %s")
+    head = root and git(root, "log", "-1", "--no-show-signature", "--format=%H %s")
     if not root or not head:
         return Checkout(now)
     commit, _, subject = head.strip().partition(" ")
     # `git diff` would rewrite the index, and so take its lock from under the user.
-    patch = _git(root, "diff-index", "--patch", "--no-ext-diff", "--no-textconv", commit, "--", *_NOT_CODE)
+    patch = git(root, "diff-index", "--patch", "--no-ext-diff", "--no-textconv", commit, "--", *_NOT_CODE)
     changes = {}
     for diff in re.split(r"^diff --git .*\n", patch[:_MAX_DIFF], flags=re.MULTILINE):
         if named := _CHANGED_FILE.search(diff):
             changes[named[1] or named[2]] = diff[named.start() :]
-    new = _git(root, "ls-files", "-z", "--others", "--exclude-standard", *_INSTALLED, "--", *_NEW_CODE)
+    new = git(root, "ls-files", "-z", "--others", "--exclude-standard", *_INSTALLED, "--", *_NEW_CODE)
     for name in new.split("\0")[:-1][:_MAX_NEW_FILES]:
         if diff := _new_file(root, name):
             changes[name] = diff
@@ -76,7 +76,7 @@ def _new_file(root: Path, name: str) -> str | None:
     return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)
 
 
-def _git(root: Path, *arguments: str) -> str:
+def git(root: Path, *arguments: str) -> str:
     """What git prints, or nothing if it fails. In a git hook, the variables would point it at another index."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_DIR", "GIT_INDEX"))}
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]

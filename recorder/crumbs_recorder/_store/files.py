@@ -56,7 +56,6 @@ class Store:
                 ".gitignore",
                 "bundles",
                 "deploys",
-                "imports",
                 "index",
                 "key",
                 "ledger",

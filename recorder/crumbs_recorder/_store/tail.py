@@ -23,6 +23,8 @@ class Tail:
         self.head = ""
         self.stored: set[tuple[str, bool]] = set()
         """The id of each event, and whether it is a start."""
+        self.recalled: set[str] = set()
+        """The ids of the events with a `recall` field that this writer has redacted."""
         self._inode = inode
         self._size = 0
         self._torn = 0

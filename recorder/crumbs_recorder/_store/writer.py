@@ -69,6 +69,9 @@ class Writer:
         new = [
             (event_id, draft) for event_id, draft in named if (event_id, bool(draft.get("phase"))) not in tail.stored
         ]
+        if unseen := [draft for event_id, draft in named if draft.get("recall") and event_id not in tail.recalled]:
+            self.masker.mask(tail.cid, unseen)
+        tail.recalled.update(event_id for event_id, draft in named if "recall" in draft)
         events: _Ready = []
         for (event_id, draft), fields in zip(new, self.masker.mask(tail.cid, [d for _, d in new]), strict=True):
             events.append(

@@ -9,16 +9,17 @@ from types import ModuleType
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._importers.file import File, NotForImport, Refused
 from crumbs_recorder._importers.formats.transcripts import gemini, opencode, opencode_storage
-from crumbs_recorder._importers.formats.transcripts.records import parse
-from crumbs_recorder._importers.formats.transcripts.stored import drafts
-from crumbs_recorder._importers.formats.transcripts.values import mapping
+from crumbs_recorder._importers.formats.transcripts.records import OPENING_LINES, parse
+from crumbs_recorder._importers.formats.transcripts.run import Run
+from crumbs_recorder._importers.formats.transcripts.stored import Filing
+from crumbs_recorder._importers.formats.transcripts.values import mapping, mappings
 from crumbs_recorder._importers.formats.transcripts.vendors import VENDORS
 
 NAME = "transcript"
 ORDER = 5
-_LINES_TRIED = 20
 _GEMINI_DOCUMENT = re.compile(rb'\s*\{(?=[^{\[]*"sessionId":)[^{\[]*"projectHash":')
 _OPENCODE_DOCUMENT = re.compile(rb'\s*\{\s*(?:"info":\s*\{\s*)?"id":\s*"ses_')
+_SIGN = re.compile(rb'"(?:sessionId|session_meta|gemini|ses_\w+)"')
 _OPENCODE_PART = re.compile(rb'\{"type": ?"text",.*"_role": ?"user"')
 _IN_VENDOR_FOLDER = re.compile(
     r".*/(?:agent-transcripts/.*\.(?:txt|jsonl)|rollout-\d{4}-[^/]*\.jsonl(?:\.zst)?|chats/session-[^/]*\.jsonl?|"
@@ -42,17 +43,24 @@ def recognise(file: File) -> bool:
 
 def read(file: File) -> Iterator[Draft]:
     vendor, empty = _vendor(file), True
+    under_way: dict[Run, Filing] = {}
     for run in vendor.read(file) if vendor else ():
-        if any(event["kind"] in ("message", "tool.call", "tool.result") for event in run.events.values()) or (
-            "forked_from" in run.about or "subagent_of" in run.about
-        ):
+        if run.full or run in under_way or _has_content(run):
             empty = False
             run.describe(transcript=str(file.path.absolute()) if file.path.is_file() else None)
-            yield from drafts(run, file)
+            filing = under_way.pop(run, None) or Filing(run, file)
+            if run.full:
+                under_way[run] = filing
+            yield from filing.drafts(last=not run.full)
     if empty and (unknown := [reason for reason in file.skipped if reason.startswith("unknown type")]):
         raise Refused(f"its format is unsupported: it has no conversation, and records of {unknown[0]}")
     if empty:
         raise NotForImport("it is a transcript in which nothing has been said yet")
+
+
+def _has_content(run: Run) -> bool:
+    said = any(event["kind"] in ("message", "tool.call", "tool.result") for event in run.events.values())
+    return said or "forked_from" in run.about or "subagent_of" in run.about
 
 
 def _vendor(file: File) -> ModuleType | None:
@@ -66,9 +74,15 @@ def _vendor(file: File) -> ModuleType | None:
         return gemini
     if _OPENCODE_DOCUMENT.match(head):
         return opencode
+    if _SIGN.search(head) and (document := file.document):
+        first = mappings(document)[:OPENING_LINES]
+        if any(vendor.opens(record) for record in first for vendor in VENDORS.values()):
+            raise Refused("a transcript as one JSON list is unsupported; save it with a record on each line")
+        if vendor := next((each for each in (gemini, opencode) if each.opens(mapping(document))), None):
+            return vendor
     if not head.lstrip(b"\0 \r\n").startswith(b'{"') and b'\n{"' not in head[:20_000]:
         return None
-    for number, line in islice(file.lines(), _LINES_TRIED):
+    for number, line in islice(file.lines(), OPENING_LINES):
         record = (number == 1 and file.first_record) or mapping(parse(line.strip(b"\0")))
         if vendor := next((vendor for vendor in VENDORS.values() if vendor.opens(record)), None):
             return vendor

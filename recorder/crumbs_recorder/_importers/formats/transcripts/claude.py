@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from crumbs_recorder._format.draft import Status
 from crumbs_recorder._importers.file import File
 from crumbs_recorder._importers.formats.transcripts.claude_forks import original_beside
+from crumbs_recorder._importers.formats.transcripts.claude_order import calls_first
 from crumbs_recorder._importers.formats.transcripts.edits import Edit, hunk, located
 from crumbs_recorder._importers.formats.transcripts.records import DAMAGED, records, skip_unknown
 from crumbs_recorder._importers.formats.transcripts.run import Call, Run
@@ -54,13 +56,16 @@ def opens(record: Record) -> bool:
     return kind == "file-history-snapshot" or "leafUuid" in record or ("sessionId" in record and kind in _BOOKKEEPING)
 
 
-def read(file: File) -> list[Run]:
-    runs = _Reader(file).read()
-    for run in runs:
-        if run.cid == file.path.stem and (original := original_beside(file.path, run.about.get("forked_from"))):
-            run.describe(forked_from=original.stem)
-            run.inherited = {event for other in _Reader(File(original)).read() for event in other.events}
-    return runs
+def read(file: File) -> Iterator[Run]:
+    compared = False
+    for run in _Reader(file).read():
+        if run.cid == file.path.stem and not compared:
+            compared = True
+            if original := original_beside(file.path, run.about.get("forked_from")):
+                run.describe(forked_from=original.stem)
+                for other in _Reader(File(original)).read():
+                    run.inherited.update(event["id"] for event in other.take(last=True))
+        yield run
 
 
 class _Reader:
@@ -72,15 +77,17 @@ class _Reader:
         self._titles: list[Record] = []
         self._run: Run | None = None
 
-    def read(self) -> list[Run]:
-        for record in records(self._file):
+    def read(self) -> Iterator[Run]:
+        for record in calls_first(records(self._file)):
             self._take(record)
+            if self._run and self._run.full:
+                yield self._run
         for run in [run for run in self._runs.values() if "subagent_of" not in run.about][-1:]:
             for kind, field in reversed(_TITLES.items()):
                 for record in self._titles:
                     if record["type"] == kind and (kind != "summary" or text(record.get("leafUuid")) in self._uuids):
                         run.title = text(record.get(field)) or run.title
-        return list(self._runs.values())
+        yield from self._runs.values()
 
     def _take(self, record: Record) -> None:
         kind = text(record.get("type"))

@@ -3,17 +3,26 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from crumbs_recorder._importers.file import File, Refused
 from crumbs_recorder._importers.formats.transcripts.codex_calls import Calls
 from crumbs_recorder._importers.formats.transcripts.codex_forks import own_start
-from crumbs_recorder._importers.formats.transcripts.records import DAMAGED, records, skip_unknown
+from crumbs_recorder._importers.formats.transcripts.records import (
+    DAMAGED,
+    OPENING_LINES,
+    preview,
+    records,
+    skip_unknown,
+)
 from crumbs_recorder._importers.formats.transcripts.run import Run
 from crumbs_recorder._importers.formats.transcripts.values import (
     Record,
     content_text,
+    event_id,
     integer,
     mapping,
     present,
@@ -50,30 +59,32 @@ def opens(record: Record) -> bool:
     )
 
 
-def read(file: File) -> list[Run]:
-    lines = list(records(file))
-    meta = next((mapping(line.get("payload")) for line in lines if line.get("type") == "session_meta"), lines[0])
+def read(file: File) -> Iterator[Run]:
+    opening = [line for line in islice(preview(file), OPENING_LINES) if line.get("type") != DAMAGED]
+    meta = next((mapping(line.get("payload")) for line in opening if line.get("type") == "session_meta"), opening[0])
     in_name = re.search(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", file.name)
     thread = text(meta.get("id")) or (in_name and in_name[0])
     if not thread:
         raise Refused("it is a Codex transcript without the first line, which names the run")
     run, git = Run(NAME, thread), mapping(meta.get("git"))
     spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
-    run.at(seconds(meta.get("timestamp") or lines[0].get("timestamp")))
+    run.at(seconds(meta.get("timestamp") or opening[0].get("timestamp")))
     run.enter(meta.get("cwd"))
     run.describe(branch=git.get("branch"), base_commit=git.get("commit_hash"), version=meta.get("cli_version"))
     run.describe(repository=git.get("repository_url"), subagent_of=spawn.get("parent_thread_id"))
     run.describe(forked_from=meta.get("forked_from_id"))
-    if not any("payload" in line for line in lines):  # only the header has a time, and that may be a local one
+    if not any("payload" in line for line in opening):  # only the header has a time, and that may be a local one
         run.now, run.clock_is_known = None, False
-    start = own_start(file.path, meta, lines)
-    reader = _Reader(file, run, meta, lines[start:])
-    for line in lines[:start]:
-        reader.inherit(mapping(line.get("payload")))
-    for line in lines[start:]:
-        if line is not meta:
+    start = own_start(file, meta, opening)
+    reader = _Reader(file, run, meta, start)
+    for number, line in enumerate(records(file)):
+        if number < start:
+            reader.inherit(mapping(line.get("payload")))
+        elif line != meta:
             reader.take(line)
-    return [run]
+        if run.full:
+            yield run
+    yield run
 
 
 def _typed(event: Record) -> str | None:
@@ -86,11 +97,13 @@ def _typed(event: Record) -> str | None:
 
 
 class _Reader:
-    def __init__(self, file: File, run: Run, meta: Record, lines: list[Record]) -> None:
+    def __init__(self, file: File, run: Run, meta: Record, start: int) -> None:
+        def payloads() -> Iterator[Record]:
+            return (mapping(line.get("payload", line)) for line in islice(preview(file), start, None))
+
         self._file, self._run, self._calls = file, run, Calls(run)
-        payloads = [mapping(line.get("payload", line)) for line in lines]
-        self._has_prompt_events = any(_typed(payload) is not None for payload in payloads)
-        self._has_reply_items = any(payload.get("role") == "assistant" for payload in payloads)
+        self._has_prompt_events = run.clock_is_known and any(_typed(payload) is not None for payload in payloads())
+        self._has_reply_items = any(payload.get("role") == "assistant" for payload in payloads())
         self._provider = text(meta.get("model_provider"))
         self._model = ""
         # Messages have no ids. They are told apart by their turn or, in old versions, by the file that they are in.
@@ -221,5 +234,5 @@ class _Reader:
 
     def _key(self, kind: str, content: Any = "") -> object:
         key = (self._scope, kind, str(content))
-        self._repeats[key] += 1
-        return key, self._repeats[key]
+        self._repeats[digest := event_id(key)] += 1
+        return key, self._repeats[digest]

@@ -59,7 +59,8 @@ class Calls:
         """What a script does is reported under ids of its own, before the script's output."""
         if key not in self._run.calls:
             key = next(reversed(self._scripts), key)
-        self._reports[key].append(event)
+        if (call := self._run.calls.get(key)) and not call.answered:
+            self._reports[key].append(event)
 
     def finish(self, key: str, item: Record) -> None:
         call, reports = self._run.calls.get(key), self._reports.pop(key, [])

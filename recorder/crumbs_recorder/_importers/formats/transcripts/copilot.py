@@ -3,12 +3,21 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from crumbs_recorder._format.draft import Status
 from crumbs_recorder._importers.file import File
 from crumbs_recorder._importers.formats.transcripts.edits import unified_diff
-from crumbs_recorder._importers.formats.transcripts.records import DAMAGED, parse, records, skip_unknown
+from crumbs_recorder._importers.formats.transcripts.records import (
+    DAMAGED,
+    OPENING_LINES,
+    parse,
+    preview,
+    records,
+    skip_unknown,
+)
 from crumbs_recorder._importers.formats.transcripts.run import Run
 from crumbs_recorder._importers.formats.transcripts.values import Record, integer, mapping, mappings, seconds, text
 
@@ -36,14 +45,15 @@ def opens(record: Record) -> bool:
     return record.get("type") in kinds and isinstance(record.get("data"), dict) and "timestamp" in record
 
 
-def read(file: File) -> list[Run]:
-    lines = list(records(file))
-    start = next((mapping(line.get("data")) for line in lines if line.get("type") == "session.start"), {})
+def read(file: File) -> Iterator[Run]:
+    opening = islice(preview(file), OPENING_LINES)
+    start = next((mapping(line.get("data")) for line in opening if line.get("type") == "session.start"), {})
     folder = file.path.absolute().parent.name if file.name == "events.jsonl" else file.path.stem
     reader = _Reader(file, Run(NAME, text(start.get("sessionId")) or folder))
-    for line in lines:
-        reader.take(line)
-    return [reader.main, *reader.subagents.values()]
+    for line in records(file):
+        if (run := reader.take(line)).full:
+            yield run
+    yield from (reader.main, *reader.subagents.values())
 
 
 class _Reader:
@@ -55,7 +65,8 @@ class _Reader:
         self._written: Counter[str] = Counter()
         self._read: Counter[tuple[str, str]] = Counter()
 
-    def take(self, line: Record) -> None:
+    def take(self, line: Record) -> Run:
+        """Returns the run that the line belongs to."""
         kind, data = text(line.get("type")), mapping(line.get("data"))
         key = line.get("id") or (kind, line.get("timestamp"))
         run = self._run_of(line, data)
@@ -97,6 +108,7 @@ class _Reader:
             run.gap(line)
         elif kind not in _IGNORED:
             skip_unknown(self._file, kind)
+        return run
 
     def _run_of(self, line: Record, data: Record) -> Run:
         call = text(data.get("toolCallId" if text(line.get("type")).startswith("subagent.") else "parentToolCallId"))
@@ -144,7 +156,7 @@ class _Reader:
             new = [max((integer(usage.get(f)) or 0) - went_on * self._read[model, f], 0) for f in _USAGE]
             self._read.update({(model, field): count for field, count in zip(_USAGE, new, strict=True)})
             if new[0] and (last := run.reply):
-                run.ask_model((key, model), model, "github")["data"]["continues"] = last["id"]
+                run.ask_model((key, model), model, "github", continues=last["id"])
                 run.spend(new[0], None, *new[1:])
 
 

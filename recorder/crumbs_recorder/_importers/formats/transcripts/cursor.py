@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from crumbs_recorder._importers.file import File
@@ -30,7 +31,7 @@ def opens(record: Record) -> bool:
     return record.keys() == {"role", "message"} and isinstance(content, list)
 
 
-def read(file: File) -> list[Run]:
+def read(file: File) -> Iterator[Run]:
     path = file.path.absolute()
     run = Run(NAME, file.name.removesuffix(".jsonl") if path.is_file() else file.digest)
     run.clock_is_known = False
@@ -54,12 +55,15 @@ def read(file: File) -> list[Run]:
                     run.enter(run.folder or _project(slug, text(mapping(block.get("input")).get("path"))))
                     call = run.call(f"{key} {number}", text(block.get("name")), block.get("input"))
                     run.edit(call, call.edits(), "unknown")
+                    call.answered = True  # no result will come
         elif record.get("type") == DAMAGED:
             run.gap(record)
         elif record.get("type") != "turn_ended":
             skip_unknown(file, record.get("type") or record.get("role"))
+        if run.full:
+            yield run
     run.busy = False  # nothing says how far it has come
-    return [run]
+    yield run
 
 
 def _project(slug: str, path: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -42,13 +43,13 @@ def opens(record: Record) -> bool:
     return "sessionId" in record and "projectHash" in record
 
 
-def read(file: File) -> list[Run]:
+def read(file: File) -> Iterator[Run]:
     if file.head.lstrip().split(b"\n", 1)[0].strip() == b"{":
         if not isinstance(document := parse(file.read()), dict):
             raise Refused("its JSON is broken or cut short; if Gemini CLI is writing it, import it again")
         about, history = _replay(file, [document])
     else:
-        about, history = _replay(file, list(records(file)))
+        about, history = _replay(file, records(file))
     run = Run(NAME, text(about.get("sessionId")) or file.path.stem)
     run.title = text(about.get("summary"))
     run.at(seconds(about.get("startTime")))
@@ -77,10 +78,12 @@ def read(file: File) -> list[Run]:
             run.gap(message)
         else:
             skip_unknown(file, kind)
-    return [run]
+        if run.full:
+            yield run
+    yield run
 
 
-def _replay(file: File, lines: list[Record]) -> tuple[Record, dict[str, Record]]:
+def _replay(file: File, lines: Iterable[Record]) -> tuple[Record, dict[str, Record]]:
     """The header, and each message in its last version. Those that were rewound stay: what they did was done."""
     about: Record = {}
     history: dict[str, Record] = {}

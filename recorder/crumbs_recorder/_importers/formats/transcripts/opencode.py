@@ -44,6 +44,8 @@ def read(file: File) -> Iterator[Run]:
                 _prompt(run, message)
             else:
                 _reply(file, run, message, followed=message is not messages[-1])
+            if run.full:
+                yield run
         yield run
 
 

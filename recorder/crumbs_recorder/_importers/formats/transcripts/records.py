@@ -1,7 +1,9 @@
 """The records of a transcript, read past the damage that crashes and concurrent writers leave."""
 
+import copy
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,8 @@ from crumbs_recorder._importers.formats.transcripts.values import Record
 
 DAMAGED = "damaged line"
 """The `type` of the record that stands for a line that cannot be read."""
+OPENING_LINES = 20
+"""So many lines say whose transcript it is."""
 _HUGE_LINE = 10**7
 _NULS = re.compile(rb"\0+")
 _PLAIN = re.compile(r"[\w./:$-]{1,60}")
@@ -48,6 +52,13 @@ def records(file: File) -> Iterator[Record]:
             else:
                 file.skip("not a whole JSON object")
                 yield {"type": DAMAGED, "line": number}
+
+
+def preview(file: File) -> Iterator[Record]:
+    """The records for a look ahead, which reports no damage."""
+    quiet = copy.copy(file)
+    quiet.skipped, quiet.remarks = Counter(), []
+    return records(quiet)
 
 
 def skip_unknown(file: File, *kind: object) -> None:

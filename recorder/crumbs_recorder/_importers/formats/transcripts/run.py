@@ -30,6 +30,8 @@ _MAX_EDIT = 1_000_000
 _MAX_REPEATED = 1000  # of an argument that a `file.edit` or a plan holds whole
 _MAX_TITLE = 120
 _CLOCK_SLIP = 600
+_EVENTS_HELD = 1000
+_EVENTS_GROWING = 200
 
 
 @dataclass
@@ -70,6 +72,8 @@ class Run:
         self.busy = False
         """Whether the transcript stops in the middle of a turn."""
         self.events: dict[str, Draft] = {}
+        """Those that have not been taken yet."""
+        self.ids: set[str] = set()
         self.calls: dict[str, Call] = {}
         self.openings: list[str] = []
         """The events with which a copy of this run can begin: its first prompt and its compactions."""
@@ -121,9 +125,9 @@ class Run:
         if words.strip():
             self._message(key, name, "system", words, self._last)
 
-    def ask_model(self, key: object, model: Any = None, provider: Any = None) -> Draft:
+    def ask_model(self, key: object, model: Any = None, provider: Any = None, continues: str | None = None) -> None:
         """Begin a reply, or go back to one. What `say` and `call` add belongs to it."""
-        data = bounded(present(provider=provider or None, model=model or None), 200)
+        data = bounded(present(provider=provider or None, model=model or None, continues=continues), 200)
         if event := self._add(key, "llm.call", str(data.get("model", self.vendor)), data, self._last):
             if self._unseen:
                 prompts = [item for item in self._unseen if item["kind"] == "message"]
@@ -133,8 +137,7 @@ class Run:
                 if self.now and (began := self._unseen[-1]["ts"]) and began <= self.now:
                     event["ts"], event["duration_ms"] = began, (self.now - began) * 1000
             self._unseen, self._last, self._error = [], event["id"], None
-        self.reply = event or self.events[event_id("llm.call", key)]
-        return self.reply
+        self.reply = event or self.events.get(event_id("llm.call", key))
 
     def think(self, words: str) -> None:
         if self.reply and words.strip():
@@ -232,7 +235,18 @@ class Run:
         data = {"reason": f"line {damaged.get('line')} of the transcript cannot be read", "lost": 1}
         self._add(damaged.get("line"), "gap", "damaged line", data, ROOT)
 
-    def root(self) -> Draft:
+    @property
+    def full(self) -> bool:
+        """Whether its reader should hand it on before reading further, so that a long run is never held whole."""
+        return len(self.events) >= _EVENTS_HELD
+
+    def take(self, *, last: bool) -> list[Draft]:
+        """The events since the last time. Until the run is read to its end the newest stay, as they may still grow."""
+        taken = [self.events.pop(key) for key in list(self.events)[: None if last else -_EVENTS_GROWING]]
+        self.calls = {key: call for key, call in self.calls.items() if not call.answered or call.id in self.events}
+        return taken
+
+    def root(self, *, last: bool) -> Draft:
         """It is open while a turn is under way, and after an error until it is clear that nobody tried again."""
         origin = self.about.get("subagent_of") or self.about.get("forked_from")
         root: Draft = {
@@ -248,9 +262,9 @@ class Run:
         }
         if origin:
             root["links"] = [{"cid": origin, "id": ROOT}]
-        if self._error and time.time() - (self.now or 0) > GIVEN_UP_AFTER:
+        if last and self._error and time.time() - (self.now or 0) > GIVEN_UP_AFTER:
             root["status"], root["data"]["error"] = "error", bounded(self._error, 1000)
-        elif self.busy or self._error:
+        elif self.busy or self._error or not last:
             root["phase"] = "start"
         else:
             root["status"] = "ok"
@@ -271,8 +285,9 @@ class Run:
         return self._add((role, key), "message", name, {"role": role, "text": bounded_text(words)}, parent)
 
     def _add(self, key: object, kind: str, name: str, data: Record, parent: str) -> Draft | None:
-        if (new := event_id(kind, key)) in self.events:
+        if (new := event_id(kind, key)) in self.ids:
             return None
+        self.ids.add(new)
         self.events[new] = {
             "cid": self.cid,
             "id": new,

@@ -13,74 +13,118 @@ from crumbs_recorder._importers.memory import memory
 from crumbs_recorder._store.files import Store
 
 
-def drafts(run: Run, file: File) -> Iterator[Draft]:
-    """The root, and the events that belong to this run."""
-    store = file.store
-    stored = _finished(store, run.cid)
-    original = run.about.get("forked_from", "")
-    # Once the original is stored, what it holds counts, and not what its file suggests.
-    homes = dict.fromkeys(run.inherited, original) if not (run.inherited and _finished(store, original)) else {}
-    if store and run.vendor == "claude":
-        for other in _sharing_history(store, run):
-            theirs = _finished(store, other)
-            homes |= dict.fromkeys(theirs, other)
-            if any(opening in theirs and opening not in stored for opening in run.openings):
-                run.describe(forked_from=other)
-    if run.inherited and not (homes.keys() & run.inherited) - stored.keys():
-        del run.about["forked_from"]  # it holds the shared history itself
-    homes = {event: home for event, home in homes.items() if event != ROOT and event not in stored}
-    if file.named and store and (homes or run.vendor == "codex") and original and not store.find(bundle_id(original)):
-        file.remark(f"it is a fork, and its earlier turns come with the transcript of {original}")
-    root = run.root()
-    own = [event for event in run.events.values() if event["id"] not in homes]
-    if len(own) < len(run.events):
-        _begin_after_copy(run, root, own)
-    if ROOT in stored:  # a start that came after its end would make the run look unfinished for good
-        root["phase"] = None
-    yield root
-    for event in own:
-        if event["id"] in stored:
-            if event["kind"] == "llm.call":
+class Filing:
+    """Turns one run into drafts, at once or piece by piece: the root, and the events that belong to this run."""
+
+    def __init__(self, run: Run, file: File) -> None:
+        self._run, self._file, self._store = run, file, file.store
+        self._stored = _finished(self._store, run.cid)
+        self._compared: set[str] = set()
+        original = run.about.get("forked_from", "")
+        # Once the original is stored, what it holds counts, and not what its file suggests.
+        self._original_is_stored = bool(original and self._store and self._store.find(bundle_id(original)))
+        self._homes = {} if self._original_is_stored else dict.fromkeys(run.inherited, original)
+        """The bundle of each event that belongs to another run."""
+        self._copied = False
+        self._first_own: Draft | None = None
+        self._own_prompt = ""
+
+    def drafts(self, *, last: bool) -> Iterator[Draft]:
+        run, stored = self._run, self._stored
+        self._find_homes()
+        events = run.take(last=last)
+        own = [event for event in events if not self._home(event["id"])]
+        self._copied |= len(own) < len(events)
+        self._first_own = self._first_own or next(iter(own), None)
+        self._own_prompt = self._own_prompt or next((e["data"]["text"] for e in own if _is_prompt(e)), "")
+        if not (own or last):
+            return
+        yield (root := self._root(last))
+        grown = any(event["id"] not in stored for event in own)
+        for event in own:
+            event["recall"] = event["id"] in stored
+            if grown:
+                yield self._relinked(event)
+            if event["recall"] and event["kind"] == "llm.call":
                 yield from _later_tokens(event, stored)
-            continue
-        parent: str = event.get("parent") or ""
-        if parent in homes:
-            event["parent"], event["links"] = ROOT, [*(event.get("links") or []), {"cid": run.cid, "id": parent}]
-        if homes and (links := event.get("links")):
-            event["links"] = [{**link, "cid": homes.get(link["id"]) or link["cid"]} for link in links]
-        yield event
-    if run.title and ROOT in stored and stored[ROOT].get("name") != root["name"]:
-        title: Draft = {"cid": run.cid, "id": event_id("title", run.title), "kind": "state", "name": "title"}
-        yield {**title, "data": {"title": bounded(run.title)}, "parent": ROOT, "ts": run.now}
+        if last and run.title and ROOT in stored and stored[ROOT].get("name") != root["name"]:
+            title: Draft = {"cid": run.cid, "id": event_id("title", run.title), "kind": "state", "name": "title"}
+            yield {**title, "data": {"title": bounded(run.title)}, "parent": ROOT, "ts": run.now}
+        original = run.about.get("forked_from")
+        left_out = original and (self._copied or run.vendor == "codex")
+        if last and left_out and self._file.named and not (self._original_is_stored or self._compared):
+            self._file.remark(f"it is a fork, and its earlier turns come with the transcript of {original}")
+
+    def _find_homes(self) -> None:
+        run = self._run
+        if not self._store or run.vendor != "claude":
+            return
+        for other in _sharing_history(self._store, run):
+            if other not in self._compared and (theirs := _finished(self._store, other)):
+                self._compared.add(other)
+                self._homes |= dict.fromkeys(theirs, other)
+                if any(opening in theirs and opening not in self._stored for opening in run.openings):
+                    run.describe(forked_from=other)
+
+    def _home(self, event: str) -> str | None:
+        return None if event == ROOT or event in self._stored else self._homes.get(event)
+
+    def _root(self, last: bool) -> Draft:
+        run = self._run
+        if run.inherited and not self._copied:
+            run.about.pop("forked_from", None)  # it holds the shared history itself
+        root = run.root(last=last)
+        if self._copied:
+            root["name"] = run.name(self._own_prompt) if self._own_prompt and not run.title else root["name"]
+            root["ts"] = self._first_own["ts"] if self._first_own else run.now
+        if ROOT in self._stored:  # a start that came after its end would make the run look unfinished for good
+            root["phase"] = None
+        return root
+
+    def _relinked(self, event: Draft) -> Draft:
+        if self._homes:
+            links: list[dict[str, str]] = event.get("links") or []
+            parent: str = event.get("parent") or ""
+            if self._home(parent):
+                event["parent"], links = ROOT, [*links, {"cid": event["cid"], "id": parent}]
+            event["links"] = [{**link, "cid": self._home(link["id"]) or link["cid"]} for link in links]
+        return event
 
 
-def _begin_after_copy(run: Run, root: Draft, own: list[Draft]) -> None:
-    prompt = next((event for event in own if event["name"] == "user"), None)
-    if prompt and not run.title:
-        root["name"] = run.name(prompt["data"]["text"])
-    root["ts"] = own[0]["ts"] if own else run.now
+def _is_prompt(event: Draft) -> bool:
+    return (event["kind"], event["name"]) == ("message", "user")
 
 
 def _later_tokens(reply: Draft, stored: dict[str, Record]) -> Iterator[Draft]:
     """A reply that was stored while it was being written gets the rest of its tokens as a further event."""
-    had = [mapping(stored[reply["id"]].get("data"))]
+    had = [stored[reply["id"]]]
     while (key := event_id("later tokens", reply["id"], len(had))) in stored:
-        had.append(mapping(stored[key].get("data")))
+        had.append(stored[key])
     data = reply["data"]
     more = {field: data.get(field, 0) - sum(integer(each.get(field)) or 0 for each in had) for field in TOKEN_FIELDS}
     if more := {field: count for field, count in more.items() if count > 0}:
         same: Record = {field: data[field] for field in ("provider", "model", "finish_reason") if field in data}
         data = {**same, **more, "continues": reply["id"]}
-        yield {**reply, "id": key, "data": data, "parent": reply["id"], "links": None, "duration_ms": None}
+        yield {
+            **reply,
+            "id": key,
+            "data": data,
+            "parent": reply["id"],
+            "links": None,
+            "duration_ms": None,
+            "recall": False,
+        }
 
 
 def _finished(store: Store | None, cid: str) -> dict[str, Record]:
-    """A bundle's finished events by id."""
-    found = {}
+    """A bundle's finished events by id, with the root's name and each reply's tokens."""
+    found: dict[str, Record] = {}
     with suppress(FileNotFoundError):
         for line in read_lines(store.bundle_path(bundle_id(cid))) if store else ():
             if (record := line.record) and "phase" not in record:
-                found[text(record.get("id"))] = record if record.get("kind") in ("llm.call", "span") else {}
+                data = mapping(record.get("data"))
+                kept = {field: data[field] for field in TOKEN_FIELDS if field in data}
+                found[text(record.get("id"))] = record if record.get("id") == ROOT else kept
     return found
 
 

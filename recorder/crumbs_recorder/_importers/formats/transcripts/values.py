@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from crumbs_recorder._app.snapshot import cut_text
+from crumbs_recorder._importers.values import without_codes
 
 Record = dict[str, Any]
 
@@ -14,6 +15,7 @@ _MAX_ITEMS = 500
 _MAX_DEPTH = 20
 _MEDIA = ("image", "input_image", "image_url", "local_image", "localImage", "document", "audio", "input_audio")
 _DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,60});base64,[A-Za-z0-9+/=]{200,}")
+_WHOLE = re.compile(r"-?[0-9]{1,15}")
 _ARMOUR_END = re.compile(r"-----END [A-Z ]+-----")
 
 
@@ -30,6 +32,8 @@ def mappings(value: Any) -> list[Record]:
 
 
 def integer(value: Any) -> int | None:
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _WHOLE.fullmatch(value)):
+        value = int(value)
     return value if type(value) is int and abs(value) < 2**53 else None
 
 
@@ -72,7 +76,9 @@ def _block_text(block: Any) -> str:
 
 
 def bounded_text(whole: str, limit: int = MAX_TEXT) -> str:
-    """Text without inline media. Of a long one the start stays, and the last lines, where a command sums up."""
+    """Text without colours and inline media. Of a long one the start stays, and the last lines, which sum up."""
+    if "\x1b" in whole:
+        whole = without_codes(whole)
     if ";base64," in whole:
         whole = _DATA_URL.sub(r"<\1 dropped>", whole)
     if len(whole) <= limit:

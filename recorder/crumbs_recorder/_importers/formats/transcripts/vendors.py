@@ -1,7 +1,8 @@
 """The coding agents, and where each keeps its transcripts.
 
 A vendor's module has `NAME`, `home()`, the `PATTERNS` of its transcripts under that folder, its `RESUME` command,
-`opens(record)`, which knows one of a transcript's first records, and `read(file)`, which gives the runs.
+`opens(record)`, which knows one of a transcript's first records, and `read(file)`, which gives each run
+whenever it is `full`, and once more at its end.
 """
 
 import os
