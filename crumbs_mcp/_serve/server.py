@@ -16,6 +16,7 @@ from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._plugins import modules
 from crumbs_recorder._receiver.access import Policy
 from crumbs_recorder._receiver.gate import Gate, web_server
+from crumbs_recorder._receiver.listener import open_listener
 from crumbs_recorder._receiver.sink import Sink
 from crumbs_recorder._store.files import Store
 
@@ -23,7 +24,7 @@ from crumbs_recorder._store.files import Store
 def listen(host: str, port: int) -> socket.socket:
     """Raises `CrumbsError`."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return open_listener(host, port)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise CrumbsError(

@@ -14,6 +14,13 @@ def server(tmp_path_factory):
         yield served
 
 
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory):
+    tokens = {"CRUMBS_WRITE_TOKEN": "w-token", "CRUMBS_READ_TOKEN": "r-token"}
+    with serving(tmp_path_factory.mktemp("guarded"), "--allow-host", "crumbs.internal", **tokens) as served:
+        yield served
+
+
 @pytest.fixture
 def cid():
     return secrets.token_hex(16)

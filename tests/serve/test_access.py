@@ -17,13 +17,6 @@ def call(server, path, **headers):
     return send(server.url + path, BODIES[path], accept="application/json, text/event-stream", **headers)
 
 
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    tokens = {"CRUMBS_WRITE_TOKEN": "w-token", "CRUMBS_READ_TOKEN": "r-token"}
-    with serving(tmp_path_factory.mktemp("guarded"), "--allow-host", "crumbs.internal", **tokens) as served:
-        yield served
-
-
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_what_is_sent_can_be_read_over_mcp_at_once(server, cid, mode):
     assert send(f"{server.url}/v1/traces", traces(span(1, "reindex", traceId=cid))).status == 200

@@ -135,8 +135,9 @@ def test_navigation_belongs_to_the_click_that_caused_it(visit):
 
 def test_typed_values_do_not_leave_the_page(visit):
     visit.open("""
-        <form id="find"><input name="q"><input name="pin" type="password"><input name="note"><button>Find</button></form>
-        <div contenteditable></div><p id="echo"></p><p data-crumbs-ignore>Diagnosis</p><script>
+        <form id="find"><input name="q"><input name="pin" type="password"><input name="note">
+        <button>Find</button></form><div contenteditable></div><p id="echo"></p>
+        <p data-crumbs-ignore>Diagnosis</p><script>
         find = document.forms.find;
         find.onsubmit = (event) => {
             event.preventDefault();
@@ -225,6 +226,12 @@ def test_a_listed_origin_gets_the_header_and_the_pages_own_header_is_kept(visit,
     listed, linked = visit.events("http.client", 2)
     assert listed["cid"] in other.seen[-1][2]["traceparent"]
     assert visit.header("/own") == own and linked["links"] == [{"cid": "ab" * 16, "id": "cd" * 8}]
+
+
+def test_a_page_can_hold_the_write_token(visit, guarded):
+    visit.server = guarded
+    visit.open("", 'data-token="w-token"')
+    assert visit.events()[0]["name"] == "open /"
 
 
 EXERCISE = """async () => {

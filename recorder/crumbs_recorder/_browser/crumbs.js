@@ -10,6 +10,7 @@
   };
   const on = (type, listener) => addEventListener(type, safely(listener), true);
   const wrap = safely((owner, name, apply) => { owner[name] = new Proxy(owner[name], { apply }); });
+  const is = safely((node, selector) => Element.prototype.matches.call(node, selector));
   const setting = (name) => (tag.dataset[name] || "").split(/[\s,]+/).filter(Boolean);
   const hex = (bytes) =>
     [...crypto.getRandomValues(new Uint8Array(bytes))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -66,7 +67,7 @@
 
   // Typed values. They are kept in memory only, to be taken out of every URL, label and message.
   const typing = new Map(), typed = new Set();
-  const isTyped = (field) => field.isContentEditable || field.matches("textarea, input") &&
+  const isTyped = (field) => field.isContentEditable || is(field, "textarea, input") &&
     !/^(button|submit|reset|image|checkbox|radio|range|color|hidden)$/.test(field.type);
   function spellings(value) {
     const url = new URL("http://h/"), form = new URLSearchParams({ v: value }).toString().slice(2);
@@ -134,7 +135,7 @@
 
   // What people do.
   const CONTROL = "a, button, input, select, textarea, label, summary, [role=button], [role=link], [role=menuitem]";
-  const ignored = (event) => event.composedPath().some((node) => node.matches?.("[data-crumbs-ignore]"));
+  const ignored = (event) => event.composedPath().some((node) => is(node, "[data-crumbs-ignore]"));
   function selector(element) {
     // As attributes, since a form's fields hide its `id` and `name`.
     const id = element.getAttribute("id"), name = element.getAttribute("name");
@@ -142,11 +143,11 @@
     return element.localName + (id && `#${id}` || name && `[name=${name}]` || classes);
   }
   function caption(element) {
-    if (element.matches("input, select, textarea")) {
+    if (is(element, "input, select, textarea")) {
       return /^(submit|button|reset)$/.test(element.type) ? element.value : element.getAttribute("placeholder");
     }
     const holdsInput = element.isContentEditable || element.querySelector("[contenteditable], select");
-    return !holdsInput && (element.matches(CONTROL) || !element.children.length) && element.innerText;
+    return !holdsInput && (is(element, CONTROL) || !element.children.length) && element.innerText;
   }
   function describe(verb, element) {
     const shown = element.getAttribute("aria-label") || caption(element) || element.getAttribute("alt") || "";
@@ -159,7 +160,7 @@
     // A label passes its click on to its field, with the same time.
     if (ignored(event) || event.isTrusted && event.timeStamp === clickedAt) return;
     clickedAt = event.timeStamp;
-    const path = event.composedPath(), element = path.find((node) => node.matches?.(CONTROL)) || path[0];
+    const path = event.composedPath(), element = path.find((node) => is(node, CONTROL)) || path[0];
     act("click", ...describe("click", element), !event.isTrusted && current());
   });
   on("submit", (event) => {
@@ -206,7 +207,8 @@
   // Requests. Another origin gets the header only if it is listed: it would ask for a preflight that may fail.
   const SLOW_MS = 2000;
   const origins = [location.origin, ...setting("origins").map(safely((origin) => new URL(origin).origin))];
-  const traced = (url) => origins.includes(url.origin) && !setting("skip").some((path) => url.pathname.startsWith(path));
+  const skipped = setting("skip");
+  const traced = (url) => origins.includes(url.origin) && !skipped.some((path) => url.pathname.startsWith(path));
   const unfinished = new Set();
   const begin = safely((method, target, ownHeader) => {
     const url = new URL(target, document.baseURI);
@@ -225,8 +227,9 @@
       if (scope) action.until = Math.max(action.until, Date.now() + AFTER_REPLY_MS);
     });
     unfinished.add(finish);
-    const announce = () => unfinished.has(finish) && record(cause, "http.client", name, data, { ...fields, phase: "start" });
-    later(safely(announce), SLOW_MS);
+    later(safely(() => {
+      if (unfinished.has(finish)) record(cause, "http.client", name, data, { ...fields, phase: "start" });
+    }), SLOW_MS);
     cause.busy = true;
     return { finish, header: !ownHeader && traced(url) && traceparent({ cid: cause.cid, id: fields.id }) };
   });
@@ -294,8 +297,8 @@
   });
   function thrown(error, handled, type, message, stack) {
     if (error instanceof Error) [type, message, stack] = [error.name, error.message, error.stack || stack];
-    const data = { type: mask(type, 200), message: mask(message, 2000), stacktrace: stack && mask(stack, 8000), handled };
-    record(current() || idle, "exception", data.type, data, { status: "error" });
+    const data = { type: mask(type, 200), message: mask(message, 2000), stacktrace: stack && mask(stack, 8000) };
+    record(current() || idle, "exception", data.type, { ...data, handled }, { status: "error" });
   }
   const log = (level, message, exception) =>
     record(current() || idle, "log", "console", { level, message: mask(message, 2000), exception });

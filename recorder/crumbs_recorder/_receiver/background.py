@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crumbs_recorder._receiver.listener import open_listener
 from crumbs_recorder._store.files import Store
 
 
@@ -14,7 +15,7 @@ from crumbs_recorder._store.files import Store
 def receiving(store: Store) -> Iterator[str]:
     """Take OTLP on a free loopback port, and yield the base URL. On exit, all that was sent is stored."""
     stop, stopped = socket.socketpair()
-    with socket.create_server(("127.0.0.1", 0)) as listener, stopped:
+    with open_listener("127.0.0.1", 0) as listener, stopped:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=_wait, args=(store, listener, stopped), name="crumbs-otlp", daemon=True)
         thread.start()
