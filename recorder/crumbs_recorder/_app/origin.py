@@ -30,7 +30,7 @@ _CHORES = {
         "psycopg._typeinfo": "_fetch _fetch_async",
         "psycopg_pool.": "check_connection",
         "psycopg2.extras": "get_oids _from_db",
-        "asyncpg.": "reset",
+        "asyncpg.": "reset _introspect_type",
     }.items()
     for function in functions.split()
 }

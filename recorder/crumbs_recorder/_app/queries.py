@@ -107,6 +107,13 @@ class Query:
         self._fetched += len(rows)
         self.step.event["duration_ms"] += seconds * 1000
 
+    def set_rows(self, labels: Iterable[str], rows: list[list[Any]]) -> None:
+        """Note the first rows, already copied, of a result that arrived whole."""
+        columns = column_names(self.statement, tuple(labels))
+        self.data["rows"] = [dict(zip(columns, row)) for row in rows[:MAX_ROWS]]
+        if not self.writes:
+            self.data.setdefault("row_count", len(rows))
+
     def release(self, exhausted: bool = False) -> None:
         """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
         if (self._fetched or exhausted) and not self.step.finished:

@@ -1,7 +1,9 @@
 """The same expectations of every ORM, driver and database."""
 
+import json
 import textwrap
 from itertools import pairwise
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -137,6 +139,24 @@ def test_sqlalchemy_on_sqlite(store, driver, program):
 @pytest.mark.parametrize("loop", [["own"], []], ids=["as under ASGI", "as under WSGI"])
 def test_django_on_sqlite(store, loop):
     recorded(DJANGO, '{"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.db"}', *loop)
+    check_work(store)
+
+
+@pytest.mark.parametrize(
+    ("driver", "program"),
+    [("psycopg", SYNC), ("psycopg2", SYNC), ("psycopg", ASYNC), ("asyncpg", ASYNC)],
+    ids=["psycopg", "psycopg2", "async psycopg", "asyncpg"],
+)
+def test_sqlalchemy_on_postgres(store, postgres, driver, program):
+    recorded(MODELS + program, postgres.replace("postgresql", f"postgresql+{driver}", 1))
+    check_work(store)
+
+
+@pytest.mark.parametrize("prelude", ["", "import sys; sys.modules['psycopg'] = None"], ids=["psycopg", "psycopg2"])
+def test_django_on_postgres(store, postgres, prelude):
+    url = urlsplit(postgres)
+    place = {"HOST": url.hostname, "PORT": url.port, "USER": url.username, "NAME": url.path[1:]}
+    recorded(prelude + DJANGO, json.dumps({"ENGINE": "django.db.backends.postgresql", **place}))
     check_work(store)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.origin import follow_thread_pools
-from crumbs_recorder._integrations.sqlite3.classes import Connection, beneath
+from crumbs_recorder._integrations._subclasses import beneath
+from crumbs_recorder._integrations.sqlite3.classes import Connection
 from crumbs_recorder._integrations.sqlite3.statements import Statements
 
 _FACTORY_ARGUMENT = 5

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sqlite3
 import sys
 import time
@@ -12,20 +11,11 @@ from typing import Any
 
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.queries import MAX_ROWS, Query
+from crumbs_recorder._integrations._subclasses import beneath
 from crumbs_recorder._integrations.sqlite3.statements import Statements
 
 _Cursor = sqlite3.Cursor
 _Connection = sqlite3.Connection
-
-
-@functools.lru_cache(maxsize=256)
-def beneath(factory: Any, ours: type) -> Any:
-    """The application's class with ours between it and the driver's, where we see what really runs."""
-    if factory is ours.__base__:
-        return ours
-    if not isinstance(factory, type) or issubclass(factory, ours) or not issubclass(factory, ours.__mro__[1]):
-        return factory
-    return type(factory.__name__, (factory, ours), {"__module__": factory.__module__})
 
 
 class Cursor(_Cursor):

@@ -1,0 +1,214 @@
+"""psycopg 3, sync and async."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Generator
+from typing import Any
+
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.origin import follow_thread_pools
+from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server, closed
+from crumbs_recorder._integrations._postgres.reads import Read, drive, drive_async, fence
+
+_psycopg: Any = sys.modules.get("psycopg")
+_IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3
+_TUPLES_OK, _FATAL_ERROR = 2, 7
+_CONTROL = ("COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE")
+
+Waiting = Generator[Any, Any, Any]
+"""psycopg's own unit of I/O, which both kinds of connection can wait for."""
+
+
+def install(psycopg: Any) -> None:
+    follow_thread_pools()
+    for name in ("execute", "executemany"):
+        setattr(psycopg.Cursor, name, _recorded(getattr(psycopg.Cursor, name), name != "execute"))
+        setattr(psycopg.AsyncCursor, name, _recorded_async(getattr(psycopg.AsyncCursor, name), name != "execute"))
+    for cursor, server_cursor, connection in (
+        (psycopg.Cursor, psycopg.ServerCursor, psycopg.Connection),
+        (psycopg.AsyncCursor, psycopg.AsyncServerCursor, psycopg.AsyncConnection),
+    ):
+        patch(cursor, "_stream_send_gen")(_without_rows)
+        patch(cursor, "_start_copy_gen")(_without_rows)
+        patch(server_cursor, "_declare_gen")(_without_rows)
+        patch(connection, "_exec_command")(_command)
+    _patch_close(psycopg)
+
+
+def _recorded(original: Any, many: bool) -> Any:
+    @functools.wraps(original)
+    def execute(cursor: Any, *args: Any, **kwargs: Any) -> Any:
+        call, args = _begin(cursor, many, args, kwargs) or (None, args)
+        if call is None:
+            return original(cursor, *args, **kwargs)
+
+        def run(read: Read) -> Any:
+            with cursor.connection.lock:
+                return cursor.connection.wait(_read(cursor, read))
+
+        try:
+            drive(call.before(), run)
+            result = original(cursor, *args, **kwargs)
+        except BaseException as error:
+            call.fail(error, _in_transaction(cursor.connection))
+            raise
+        drive(call.after(_outcome(cursor)), run)
+        return result
+
+    return execute
+
+
+def _recorded_async(original: Any, many: bool) -> Any:
+    @functools.wraps(original)
+    async def execute(cursor: Any, *args: Any, **kwargs: Any) -> Any:
+        call, args = _begin(cursor, many, args, kwargs) or (None, args)
+        if call is None:
+            return await original(cursor, *args, **kwargs)
+
+        async def run(read: Read) -> Any:
+            async with cursor.connection.lock:
+                return await cursor.connection.wait(_read(cursor, read))
+
+        try:
+            await drive_async(call.before(), run)
+            result = await original(cursor, *args, **kwargs)
+        except BaseException as error:
+            call.fail(error, _in_transaction(cursor.connection))
+            raise
+        await drive_async(call.after(_outcome(cursor)), run)
+        return result
+
+    return execute
+
+
+@guarded
+def _begin(cursor: Any, many: bool, args: Any, kwargs: dict[str, Any]) -> tuple[Call, Any] | None:
+    """The call, and the positional arguments to pass on."""
+    connection, pgconn = cursor.connection, cursor.connection.pgconn
+    statement = _text(connection, args[0] if args else kwargs.get("query"))
+    params = args[1] if args[1:] else kwargs.get("params_seq" if many else "params")
+    if statement is None:
+        return None
+    server = None
+    if not (connection.closed or connection._pipeline):
+        server = Server((pgconn.host, pgconn.port, pgconn.db), pgconn.server_version // 10_000)
+    style = "" if params is None else "$" if "Raw" in cursor._query_cls.__name__ else "%"
+    call = Call(connection, statement, None if many else params, server, style)
+    if connection._pipeline:
+        call.explain("the statement is part of a pipeline")
+    if many:
+        sets = call.for_each(params)
+        args = (args[0], sets, *args[2:]) if args[1:] else args
+    return call, args
+
+
+def _text(connection: Any, statement: Any) -> str | None:
+    """None for what psycopg will refuse."""
+    if isinstance(statement, bytes):
+        return statement.decode("utf-8" if connection.closed else connection.info.encoding, "replace")
+    if isinstance(statement, str):
+        return statement
+    try:
+        sql = _psycopg.sql
+        return statement.as_string(connection) if isinstance(statement, sql.Composable) else sql.as_string(statement)
+    except Exception:
+        return None
+
+
+def _outcome(cursor: Any) -> Callable[[], Outcome]:
+    def get() -> Outcome:
+        connection, result = cursor.connection, cursor.pgresult
+        if connection._pipeline:
+            return Outcome(_in_transaction(connection), status="unknown")
+        outcome = Outcome(_in_transaction(connection), cursor.rowcount, rolled_back=cursor.statusmessage == "ROLLBACK")
+        if not result or result.status != _TUPLES_OK:
+            return outcome
+        if len(cursor._results) > 1:  # an `executemany` that keeps a result for each set
+            return outcome._replace(row_count=sum(each.ntuples for each in cursor._results))
+        return outcome._replace(
+            labels=[result.fname(place).decode(connection.info.encoding) for place in range(result.nfields)],
+            first_rows=lambda limit: cursor._tx.load_rows(0, min(limit, result.ntuples), tuple),
+        )
+
+    return get
+
+
+def _in_transaction(connection: Any) -> bool:
+    if connection._pipeline:  # the server's state lags behind
+        return bool(connection._num_transactions or not connection.autocommit)
+    return connection.pgconn.transaction_status in (_IN_TRANSACTION, _ABORTED)
+
+
+def _read(cursor: Any, read: Read) -> Waiting:
+    """Goes past the cursor, which would drop the application's prepared statements at each ROLLBACK."""
+    pgconn, errors = cursor.connection.pgconn, _psycopg.errors
+    if pgconn.transaction_status not in (_IDLE, _IN_TRANSACTION):
+        raise errors.InFailedSqlTransaction
+    query = _psycopg._queries.PostgresClientQuery(_psycopg.adapt.Transformer(cursor))
+    query.convert(*read.with_percents())
+    opening, closing = fence(pgconn.transaction_status == _IN_TRANSACTION)
+    results: list[Any] = []
+    for message in (opening.encode(), query.query, closing.encode()):
+        pgconn.send_query(message)
+        results.append((yield from _psycopg.generators.execute(pgconn))[-1])
+    encoding = cursor.connection.info.encoding
+    if results[1].status == _FATAL_ERROR:
+        raise errors.error_from_result(results[1], encoding=encoding)
+    value = results[1].get_value(0, 0)
+    return value and bytes(value).decode(encoding)
+
+
+def _without_rows(original: Any, cursor: Any, statement: Any, params: Any = None, *args: Any, **kwargs: Any) -> Waiting:
+    """A statement whose rows come later, if the application asks."""
+    connection, call = cursor.connection, None
+    with guarded:
+        text = _text(connection, statement)
+        call = Call(connection, text, params) if text else None
+    # While the statement is under way, the server does not tell.
+    inside = _in_transaction(connection) or not connection.autocommit
+    return _waiting(connection, call, original(cursor, statement, params, *args, **kwargs), Outcome(inside))
+
+
+def _command(original: Any, connection: Any, command: Any, *args: Any, **kwargs: Any) -> Waiting:
+    """What `commit`, `rollback` and `transaction` send."""
+    call, outcome = None, Outcome(False)
+    with guarded:
+        text = _text(connection, command)
+        if text and text.startswith(_CONTROL):
+            aborted = connection.pgconn.transaction_status == _ABORTED
+            outcome = Outcome(text.startswith(("SAVEPOINT", "RELEASE", "ROLLBACK TO")), rolled_back=aborted)
+            call = Call(connection, text)
+    return _waiting(connection, call, original(connection, command, *args, **kwargs), outcome)
+
+
+def _waiting(connection: Any, call: Call | None, work: Waiting, outcome: Outcome) -> Waiting:
+    try:
+        result = yield from work
+    except BaseException as error:
+        if call:
+            call.fail(error, _in_transaction(connection))
+        raise
+    if call:
+        call.finish(outcome)
+    return result
+
+
+def _patch_close(psycopg: Any) -> None:
+    @patch(psycopg.Connection, "close")
+    def close(original: Any, connection: Any) -> None:
+        original(connection)
+        if connection.closed:  # else it has gone back to its pool
+            closed(connection)
+
+    original = psycopg.AsyncConnection.close
+
+    @functools.wraps(original)
+    async def close_async(connection: Any) -> None:
+        await original(connection)
+        if connection.closed:
+            closed(connection)
+
+    psycopg.AsyncConnection.close = close_async
