@@ -13,11 +13,11 @@ from crumbs_mcp._text.quoting import quote
 from crumbs_recorder._importers.log_signs import Sign
 
 _FINDINGS = 3
-_LEAST_BLAME = 0.4
+_LEAST_BLAME = 0.5
 _NEIGHBOURS = 3
 # Headings and tallies mark an error, and leave it to another line to say what it is.
 _SAYS_LITTLE = re.compile(
-    r"^Traceback|^\W*(?:\w+\W*){0,2}$|\b\d+ (?:tests? )?(?:fail|error|pass)|(?i:tests?(?: run)?:? +\d)"
+    r"^Traceback|^_{3}|:$|^\W*(?:\w+\b\W*){0,2}$|\b\d+ (?:tests? )?(?:fail|error|pass)|(?i:tests?(?: run)?:? +\d)"
 )
 
 
@@ -42,13 +42,15 @@ def detect(case: Case) -> Iterator[Evidence]:
 
 def _telling(output: Output) -> list[int]:
     """The errors of most blame, one for each place and shape. The first error of a step tends to cause the others."""
-    rows, (blame, worth) = output.rows, output.weights
+    rows, blame = output.rows, output.weights.blame
+    # Without a verdict the log is one long step, and an early error may have been overcome.
+    order = -1 if any(row.sign == Sign.STEP_FAILED for row in rows) else 1
 
-    def merit(index: int) -> tuple[float, ...]:
+    def merit(index: int) -> tuple[float, int]:
         red_aside = min(blame[index], 1)
-        return red_aside * (0.5 if _SAYS_LITTLE.search(rows[index].text[:200]) else 1), worth[index] > 1.2, -index
+        return red_aside * (0.5 if _SAYS_LITTLE.search(rows[index].text[:200]) else 1), order * index
 
-    suspects = [i for i, row in enumerate(rows) if blame[i] >= _LEAST_BLAME and Sign.HINT <= row.sign <= Sign.ERROR]
+    suspects = [i for i, row in enumerate(rows) if blame[i] >= _LEAST_BLAME and row.sign == Sign.ERROR]
     chosen: list[int] = []
     for index in heapq.nlargest(50, suspects, key=merit):
         apart = all(abs(index - at) > _NEIGHBOURS and shape(rows[index].text) != shape(rows[at].text) for at in chosen)

@@ -28,6 +28,12 @@ class Output:
     def rows(self) -> list[Row]:
         return [_row(line) for line in self.lines]
 
+    @property
+    def in_doubt(self) -> bool:
+        """It gives no verdict, and speaks of something that went wrong."""
+        undecided = self.owner is not None and self.owner.status == "unknown"
+        return undecided and any(row.sign in (Sign.HINT, Sign.FALLOUT) for row in self.rows)
+
     @cached_property
     def weights(self) -> Weights:
         return weigh(self.rows)

@@ -7,6 +7,7 @@ in it; skip what repeats and what is routine.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from crumbs_recorder._importers.log_signs import Sign
@@ -19,6 +20,8 @@ _ROUTINE = 0.3
 # The last line of the step that failed is worth this, and one that lies so many tokens before it half as much.
 _TAIL, _TAIL_TOKENS = 0.8, 900
 _END_OF_LOG = 0.1
+# However many errors a step has, its first few and its last lines are shown.
+_FIRST_ERRORS, _LAST_LINES, _SURE = 3, 3, 1.5
 # The part of its worth that a line hands on to the next, and to the one before it.
 _ONWARD = {Sign.ROUTINE: 0.3, Sign.FRAME: 0.65}
 _ONWARD_OTHERWISE, _BACKWARD = 0.88, 0.5
@@ -66,6 +69,10 @@ def weigh(rows: Sequence[Row]) -> Weights:
     for step in steps:
         if rows[step[0]].sign == Sign.COMMAND:
             worth[step[0]] = max(worth[step[0]], each)
+    errors = (index for step in steps for index in step if blame[index] >= 1)
+    for index in (*islice(errors, _FIRST_ERRORS), *steps[0][-_LAST_LINES:]):
+        if rows[index].sign != Sign.ROUTINE:
+            worth[index] = max(worth[index], _SURE)
     return Weights(blame, worth)
 
 

@@ -22,13 +22,14 @@ _START = re.compile(r"(?:\s*\S){0,120}\S{0,8}")
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     for output in case.derived(outputs):
-        if output.failed:
+        if output.failed or output.in_doubt:
             lines = _of_failure(output, case.budget.tokens // _SHORTEST_LINE_TOKENS)
         else:
             last = output.lines[-_OF_A_HEALTHY_RUN:]
             lines = [Line(_quoted(line, False), 40 + place, [line.seq]) for place, line in enumerate(last)]
         what = "Log" if output.owner is None or output.owner.kind == "span" else "Output"
-        yield Section(80, f"{what}, by line number (last: {output.lines[-1].number('line'):.0f}):", lines)
+        doubt = " that does not say how it ended" if output.owner and output.owner.status == "unknown" else ""
+        yield Section(80, f"{what}{doubt}, by line number (last: {output.lines[-1].number('line'):.0f}):", lines)
 
 
 def _of_failure(output: Output, most: int) -> list[Line]:

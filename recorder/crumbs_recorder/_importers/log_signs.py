@@ -27,6 +27,7 @@ class Sign(IntEnum):
 _LOOKED_AT = 400
 TIMESTAMP = re.compile(r"\[?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?)( ?(?:Z|[+-]\d\d:?\d\d)\b)?\]? ?")
 _PREFIX = re.compile(rf"(?:[^\t]{{1,100}}\t[^\t]{{1,100}}\t\ufeff?)?{TIMESTAMP.pattern}")
+_SPELLED_CODES = re.compile(r"\^\[\[[0-9;]*[A-Za-z]")  # as `gh run view --log` prints them
 # A word counts only where it stands alone, and not within a path, an option or an identifier.
 _START, _END = r"(?<![\w/\\.=$@-])", r"(?![\w/\\=-]|\.\w)"
 
@@ -43,12 +44,13 @@ _WORTH_A_LOOK = _any(
 )
 _COMMAND = _any(r"\$ \S", r"##\[group\]Run ", r"##\[section\]Starting", r"Step \d+/\d+ :", r"#\d+ \[.*\] RUN ")
 _ROUTINE_START = _any(
-    r"(?:\[[\w ]+\] )?\s*(?:Download(?:ing|ed)|Fetching|Installing|Collecting|Compiling|Unpacking|Setting up|Selecting"
+    r"(?:\[[\w ]+\] )?\s*(?:- )?(?:Download(?:ing|ed)|Fetching|Installing|Collecting|Compiling|Unpacking|Setting up|Selecting"
     r"|Preparing to|Get:|Hit:|Ign:|Requirement already|Resolving|Receiving|remote: |Extracting|[Cc]opying|[Cc]hecking"
-    r"|=== (?:RUN|PAUSE|CONT))(?!.*\b(?:ERROR|FAIL|failed|error)\b)"
+    r"|=== (?:RUN|PAUSE|CONT)|travis_(?:time|fold):|section_(?:start|end):|##\[endgroup\])"
+    r"(?!.*\b(?:ERROR|FAIL|failed|error)\b)"
 )
 _PASSED_TEST = _any(
-    r"^\W*(?:ok\b|PASS\b|SKIP\b)", r"^\s*[✓✔√]", r"\b(?:PASSED|SKIPPED|XFAIL)\b(?!.*FAILED)", r"\.\. ?ok$"
+    r"^\W*(?:ok\b|PASS\b|SKIP\b)", r"^\s*[✓✔√]", r"\b(?:PASSED|SKIPPED|XFAIL)\b(?!.*FAILED)", r"\.\. ?(?:ok$|SUCCESS)"
 )
 _NOTHING_WRONG = re.compile(
     r"(?i)\b(?:0|no|zero|without) (?:tests? )?(?:errors?|fail\w*|problems?|issues?|offenses)\b"
@@ -89,6 +91,7 @@ _BY_ORDER = (
             r"^\s*not ok\b|^\s*[✗✘✖×✕❌●] |^E {2,}\S|^\s*\d+\) \S|^_{3,} .* _{3,}$",
             r"(?i:assertion.{0,40}fail|failed assert|failed test|segmentation fault|core dumped|out of memory)",
             r"undefined reference|command not found|^Killed\b|\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b",
+            r"^\W*(?:\w+ )?Error (?:at|in|on|while) |^E: \S|\bERROR\(S\)",
             r"^\s*\d+:\d+\s+error\s|(?i:\b(?:level|severity)\W{1,4}(?:error|fatal|critical)\b)",
         ),
     ),
@@ -111,6 +114,8 @@ _BY_ORDER = (
 def visible(line: str) -> str:
     """What a terminal would show last of a line that carriage returns redraw, less a timestamp at its start."""
     text = line.rpartition("\r")[2]
+    if "^[" in text:
+        text = _SPELLED_CODES.sub("", text)
     prefix = _PREFIX.match(text)
     return text[prefix.end() :] if prefix else text
 

@@ -31,8 +31,6 @@ def read(file: File) -> Iterator[Draft]:
     requests = [draft for draft in drafts if draft["kind"] == "http.client"]
     if not requests:
         raise Refused("it is a HAR file without requests")
-    times = [(ts, ts + (draft.get("duration_ms") or 0) / 1000) for draft in drafts if (ts := draft["ts"])]
-    start = min(times)[0] if times else None
     attributes = {
         "creator": text((log.get("creator") or {}).get("name")),
         "pages": [text(page.get("title")) for page in log.get("pages") or []],
@@ -44,6 +42,6 @@ def read(file: File) -> Iterator[Draft]:
         "name": file.name,
         "data": {"attributes": attributes},
         "status": "error" if any(draft["status"] == "error" for draft in requests) else "ok",
-        "ts": start,
+        "ts": min((ts for draft in drafts if (ts := draft["ts"])), default=None),
     }
     yield from drafts

@@ -67,7 +67,7 @@ class Call:
             "text": typed,
             "caller": self.caller or inner.caller,
             "error": text(self.error.get("message")),
-            "log": log,
+            "output": "\n".join(log),
             "attributes": {key: value for key, value in params.items() if key != "timeout" or self.error},
         }
         return name, {key: value for key, value in data.items() if value}
