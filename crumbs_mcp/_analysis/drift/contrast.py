@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
 
 from crumbs_mcp._analysis.drift.profile import Feature, Profile, Scope
 from crumbs_mcp._analysis.drift.signals import LEAST_RATIO, SIGNALS, Signal
-from crumbs_mcp._analysis.drift.significance import Test, fisher, holm, least_p, mann_whitney
+from crumbs_mcp._analysis.drift.significance import Test, fisher, holm, leap, least_p, mann_whitney
+from crumbs_mcp._analysis.groups import groups
 
 Observations = list[tuple[Profile, float]]
 
@@ -56,48 +57,61 @@ class Difference:
 @dataclass
 class Contrast:
     differences: list[Difference]
-    tested: int
     comparable: int
     """The runs in the smaller window of the scope that has most."""
 
 
 class _Window:
+    """A set of runs is an integer with a bit for each."""
+
     def __init__(self, runs: Sequence[Profile]) -> None:
-        self.scopes: dict[Scope, list[Profile]] = defaultdict(list)
+        self.runs = runs
+        self.scopes: dict[Scope, int] = defaultdict(int)
         self.hits: dict[Feature, int] = defaultdict(int)
         self.numbers: dict[Feature, Observations] = defaultdict(list)
-        for run in runs:
+        for index, run in enumerate(runs):
             for scope in run.scopes:
-                self.scopes[scope].append(run)
+                self.scopes[scope] |= 1 << index
             for feature in run.flags:
-                self.hits[feature] += 1
+                self.hits[feature] |= 1 << index
             for feature, values in run.numbers.items():
                 self.numbers[feature].append((run, fmean(values)))
+
+    def size(self, scope: Scope) -> int:
+        return self.scopes[scope].bit_count()
 
     def observations(self, feature: Feature) -> Observations:
         if feature in self.numbers:
             return self.numbers[feature]
-        return [(run, float(feature in run.flags)) for run in self.scopes[feature.scope]]
+        return [(run, float(feature in run.flags)) for run in self.runs if feature.scope in run.scopes]
 
 
 def contrast(baseline: Sequence[Profile], recent: Sequence[Profile], alpha: float) -> Contrast:
     """If nothing has changed, the chance of any difference is at most `alpha`."""
     old, new = _Window(baseline), _Window(recent)
-    tests = dict(_share_tests(old, new)) | dict(_number_tests(old, new))
+    tests = [*_share_tests(old, new), *_number_tests(old, new)]
     differences = [
         Difference(feature, old.observations(feature), new.observations(feature), p)
-        for feature, p in zip(tests, holm(list(tests.values())), strict=True)
+        for (features, _), p in zip(tests, holm([test for _, test in tests]), strict=True)
         if p <= alpha
+        for feature in features
     ]
-    comparable = max((min(len(runs), len(new.scopes[scope])) for scope, runs in old.scopes.items()), default=0)
-    return Contrast(differences, len(tests), comparable)
+    return Contrast(differences, max((min(old.size(scope), new.size(scope)) for scope in old.scopes), default=0))
 
 
-def _share_tests(old: _Window, new: _Window) -> Iterator[tuple[Feature, Test]]:
-    for feature in dict.fromkeys([*old.hits, *new.hits]):
-        signal = SIGNALS[feature.signal]
-        size, new_size = len(old.scopes[feature.scope]), len(new.scopes[feature.scope])
-        hits, total = old.hits[feature], old.hits[feature] + new.hits[feature]
+def _share_tests(old: _Window, new: _Window) -> Iterator[tuple[list[Feature], Test]]:
+    """Features that split the same runs in the same way are one test, and take one share of alpha."""
+
+    def split(feature: Feature) -> Hashable:
+        having = old.hits[feature], new.hits[feature]
+        lacking = old.scopes[feature.scope] ^ having[0], new.scopes[feature.scope] ^ having[1]
+        return frozenset({having, lacking}), SIGNALS[feature.signal].least
+
+    for features in groups(dict.fromkeys([*old.hits, *new.hits]), split):
+        feature = max(features, key=lambda feature: SIGNALS[feature.signal].weight)
+        signal, size, new_size = SIGNALS[feature.signal], old.size(feature.scope), new.size(feature.scope)
+        hits = old.hits[feature].bit_count()
+        total = hits + new.hits[feature].bit_count()
         if size and new_size and total < size + new_size:
             # As observed, and with the same number of hits dealt out in the two most uneven ways.
             p, *extremes = (
@@ -106,10 +120,10 @@ def _share_tests(old: _Window, new: _Window) -> Iterator[tuple[Feature, Test]]:
                 else 1.0
                 for count in (hits, min(size, total), max(0, total - new_size))
             )
-            yield feature, Test(p, min(extremes), signal.weight)
+            yield features, Test(p, min(extremes), signal.weight)
 
 
-def _number_tests(old: _Window, new: _Window) -> Iterator[tuple[Feature, Test]]:
+def _number_tests(old: _Window, new: _Window) -> Iterator[tuple[list[Feature], Test]]:
     for feature, observations in old.numbers.items():
         if feature not in new.numbers:
             continue
@@ -118,7 +132,11 @@ def _number_tests(old: _Window, new: _Window) -> Iterator[tuple[Feature, Test]]:
         pooled = sorted(first + second)
         if any(_enough(signal, pooled[:size], pooled[size:]) for size in (len(first), len(second))):
             p = mann_whitney(first, second) if _enough(signal, first, second) else 1.0
-            yield feature, Test(p, least_p(len(first), len(second)), signal.weight)
+            floor = least_p(len(first), len(second))
+            if signal.unit == "ms":
+                floor *= leap([value + signal.least for value in pooled], len(second))
+                p = floor if min(second) > max(first) and p < 1 else p
+            yield [feature], Test(p, floor, signal.weight)
 
 
 def _enough(signal: Signal, first: list[float], second: list[float]) -> bool:

@@ -4,12 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from crumbs_mcp._analysis.drift.contrast import Difference
-from crumbs_mcp._analysis.drift.profile import Profile
+from crumbs_mcp._analysis.drift.profile import Profile, Scope
 from crumbs_mcp._analysis.groups import groups
 
 _OWN_TIMES = ("own_duration", "step_duration", "transit")
+_ERRORS = ("error_log", "exception", "failure")
+_RECOVERY = 0.3
 _COMPARABLE = 0.6
 """A change explains another only if it has this part of the other's strength."""
 _CAUSES_TRIED = 40
@@ -36,20 +39,45 @@ def rank(differences: list[Difference], recent: Sequence[Profile]) -> list[Ranke
         for parts in groups(ordered, lambda part: part.feature[:3])
     ]
     _place_transits([change for change in changes if change.lead.feature.signal == "transit"], recent)
+    operations = groups((change for change in changes if change.lead.feature.scope.operation), _scope)
+    for change in chain.from_iterable(filter(_recovered, operations)):
+        change.strength *= _RECOVERY
+    changes.sort(key=lambda change: -change.strength)
     for change in changes:
         cause = next((cause for cause in changes[:_CAUSES_TRIED] if _explains(cause, change)), None)
         change.inherited_from = cause.service if cause else None
-    return sorted(changes, key=lambda change: change.inherited_from is not None)
+    # One branch in the code shows in many steps and log lines, which must not crowd out other operations.
+    further = {change for operation in operations for change in operation[1:]}
+    return sorted(changes, key=lambda change: (change.inherited_from is not None, change in further))
+
+
+def _scope(change: Ranked) -> Scope:
+    return change.lead.feature.scope
+
+
+def _recovered(operation: list[Ranked]) -> bool:
+    """Whether an operation fails less and does more: its new steps are those that the error had cut off."""
+    errors = [_rose(change) for change in operation if change.lead.feature.signal in _ERRORS]
+    return bool(errors) and not any(errors) and sum(map(_rose, operation)) * 2 > len(operation) - len(errors)
+
+
+def _rose(change: Ranked) -> bool:
+    return change.lead.after > change.lead.before
 
 
 def _strength(difference: Difference) -> float:
     """About 1 for a step that always ran and now never does, and for one that takes ten times as long."""
     signal, before, after = difference.signal, difference.before, difference.after
     if signal.unit == "share":
-        size = abs(after - before)
+        size = abs(_cautious(after, len(difference.recent)) - _cautious(before, len(difference.baseline)))
     else:
         size = math.sqrt(abs(math.log10((after + signal.least) / (before + signal.least))))
     return size * (signal.rises if after > before else signal.falls)
+
+
+def _cautious(share: float, runs: int) -> float:
+    """Five of five say less than fifty of fifty."""
+    return (share * runs + 0.5) / (runs + 1)
 
 
 def _place_transits(slowed: list[Ranked], recent: Sequence[Profile]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from crumbs_mcp._analysis.drift import agents
-from crumbs_mcp._analysis.drift.profile import Profile, Scope
+from crumbs_mcp._analysis.drift.profile import LONGEST_NAME, Profile, Scope
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_operation, step_name
@@ -53,7 +53,7 @@ def template(message: str) -> str:
     """The fixed start of a log line: without numbers, ids and quoted values, and up to its first named value."""
     text = _VALUE.sub("#", message[:300].strip())
     cut = next((m.start() for m in _NAMED_VALUE.finditer(text) if len(_WORD.findall(text, 0, m.start())) >= 3), None)
-    return " ".join(text[:cut].split())[:120]
+    return " ".join(text[:cut].split())
 
 
 def _name(bundle: Bundle, event: Event) -> str:
@@ -73,7 +73,7 @@ def _scope(bundle: Bundle, entry: Event) -> Scope:
     if bundle.overview.agent and (entry.parent is None or entry.kind in agents.KINDS):
         return Scope(entry.service, bundle.overview.agent)
     loose = entry.duration_ms is None and not is_operation(entry)
-    return Scope(entry.service, None, "" if loose else _name(bundle, entry)[:160])
+    return Scope(entry.service, None, "" if loose else _name(bundle, entry)[:LONGEST_NAME])
 
 
 def _entries(bundle: Bundle) -> dict[str, Event]:

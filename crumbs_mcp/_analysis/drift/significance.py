@@ -61,6 +61,16 @@ def least_p(size: int, other_size: int) -> float:
     return min(1.0, 2 * math.exp(-_log_choose(size + other_size, size)) * (1 - 1e-9))
 
 
+def leap(ordered: Sequence[float], top: int) -> float:
+    """The chance of the gap below the `top` largest values if it is tenfold or more, else 1.
+
+    Ranks cannot tell 3 ms against 4 ms from 3 ms against 2 s, so by them alone a rare operation could never be found
+    slow. Even in a tail as heavy as 1/x, the k largest values are g times the next only with the chance g ** -k.
+    """
+    gap = ordered[-top] / ordered[-top - 1]
+    return gap**-top if gap >= 10 and top >= 2 and len(ordered) - top >= 4 else 1.0
+
+
 class Test(NamedTuple):
     """A p-value, the least that these observations could have given in any order, and a share of alpha."""
 
