@@ -14,6 +14,8 @@ _CAMEL_WORD = re.compile(r"\b[A-Za-z_]{0,40}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})\w{0
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ESCAPE = re.compile(r"\\u001b\[[0-9;]*[A-Za-z]|\\u[0-9a-f]{4}|\\.")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
+_ASCII = bytes(range(128))
+_WORD_BYTES = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
 def event_text(event: Event) -> str:
@@ -24,8 +26,10 @@ def event_text(event: Event) -> str:
 
 def indexed_text(text: str) -> str:
     """The text with unspaced scripts as pairs of characters, followed by its camelCase words taken apart."""
-    humps = _HUMP.sub(" ", " ".join(set(_CAMEL_WORD.findall(text))))
-    if not text.isascii():
+    raw = text.encode("utf-8", "replace")  # the patterns are slow, so they first see only what could match
+    mixed = [word for word in set(raw.translate(_WORD_BYTES).split()) if not (word.islower() or word.isdigit())]
+    humps = _HUMP.sub(" ", " ".join(_CAMEL_WORD.findall(b" ".join(mixed).decode())))
+    if not text.isascii() and _UNSPACED.search(raw.translate(None, _ASCII).decode()):
         text = _UNSPACED.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", text)
     return f"{text} {humps}"
 
