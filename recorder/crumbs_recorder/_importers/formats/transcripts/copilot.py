@@ -117,7 +117,8 @@ class _Reader:
         if agent not in self.subagents:
             run = self.subagents[agent] = Run(NAME, self.main.cid, cid=f"{agent}-{self.main.cid}")
             run.enter(self.main.folder)
-            run.describe(subagent_of=self.main.cid, branch=self.main.about.get("branch"))
+            checkout = {field: self.main.about.get(field) for field in ("branch", "base_commit")}
+            run.describe(subagent_of=self.main.cid, **checkout)
         if call:
             self._spawned[call] = agent
         return self.subagents[agent]
