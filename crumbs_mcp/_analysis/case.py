@@ -1,9 +1,10 @@
 """What a detector or a section is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.catalog import Catalog
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._text.budget import Budget
@@ -14,13 +15,15 @@ T = TypeVar("T")
 class Case:
     """The bundle in question, and the store around it."""
 
-    def __init__(self, source: Source, bundle: Bundle, budget: Budget) -> None:
+    def __init__(self, source: Source, bundle: Bundle, budget: Budget, focus: Event | None = None) -> None:
         self.source = source
         self.bundle = bundle
         self.budget = budget
+        self.focus = focus
+        """For a case that is opened from another one, its operation. Such a case opens no further ones."""
         self.consulted: Catalog | None = None
         """The catalog, if the analysis has looked at other bundles."""
-        self._derived: dict[Callable[..., Any], Any] = {}
+        self._derived: dict[Hashable, Any] = {}
 
     @property
     def catalog(self) -> Catalog:
@@ -28,8 +31,8 @@ class Case:
         self.consulted = self.consulted or self.source.catalog(wait=False)
         return self.consulted
 
-    def derived(self, derive: Callable[["Case"], T]) -> T:
+    def derived(self, derive: Callable[..., T], *arguments: Hashable) -> T:
         """The result of a function of this case, worked out once for all who need it."""
-        if derive not in self._derived:
-            self._derived[derive] = derive(self)
-        return cast(T, self._derived[derive])
+        if (derive, arguments) not in self._derived:
+            self._derived[derive, arguments] = derive(self, *arguments)
+        return cast(T, self._derived[derive, arguments])

@@ -1,5 +1,6 @@
 """What detectors and sections yield. Recorded text in it has been through `_text.quoting`."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from crumbs_mcp._bundles.event import Event
@@ -23,6 +24,12 @@ class Evidence:
     explains: list[Event] = field(default_factory=list)
     """Other signs of the same fact. A lower finding that rests only on these is merged into this one."""
     merged: list[Event] = field(default_factory=list)
+    tells: list[Hashable] = field(default_factory=list)
+    """The differences, changes and commits in it, which the sections need not repeat."""
+    apart: bool = False
+    """It says something of its own about its events, so it is not merged for resting on them."""
+    fading: float = 8
+    """How much less each detail is worth than the one before."""
 
     @property
     def service(self) -> str | None:
@@ -31,6 +38,11 @@ class Evidence:
     @property
     def cited(self) -> list[int]:
         return list(dict.fromkeys(event.seq for event in (*self.events, *self.merged)))
+
+
+def told(findings: list[Evidence]) -> set[Hashable]:
+    """All that some findings tell."""
+    return {fact for finding in findings for fact in finding.tells}
 
 
 @dataclass

@@ -21,6 +21,16 @@ def outcome(event: Event) -> str:
     return label(event) + result + ("" if event.duration_ms is None else f" in {phrases.duration(event.duration_ms)}")
 
 
+def request_line(event: Event, limit: int = 240) -> str:
+    """An operation or a call as it was made, as in `PUT /orders/7 with «{qty: 2}» -> 200`."""
+    method, url, code = event.text("method"), event.text("url"), event.number("status_code")
+    given = event.data.get("request_body", event.data.get("arguments"))
+    what = name(f"{method} {url}", 200) if method and url else label(event)
+    return (
+        what + (f" with {value(given, limit)}" if given not in (None, "") else "") + (f" -> {code:.0f}" if code else "")
+    )
+
+
 def at(event: Event) -> str:
     """` at shop/orders.py:18`, if the event says which line did it."""
     return f" at {name(event.text('caller'))}" if event.text("caller") else ""

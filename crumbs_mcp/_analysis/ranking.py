@@ -1,5 +1,7 @@
 """Runs the detectors, ranks what they find, and merges what is one fact."""
 
+from collections.abc import Hashable
+
 from crumbs_mcp._analysis import detectors
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
@@ -14,9 +16,13 @@ def ranked_evidence(case: Case) -> list[Evidence]:
     found.sort(key=lambda evidence: (-evidence.score, evidence.events[0].ts, evidence.events[0].seq))
     ranked: list[Evidence] = []
     explained: dict[int, Evidence] = {}
+    already: set[Hashable] = set()
     for evidence in found:
         owner = evidence
-        if all(event.seq in explained for event in evidence.events):
+        if evidence.tells and already.issuperset(evidence.tells):
+            continue
+        already.update(evidence.tells)
+        if not evidence.apart and all(event.seq in explained for event in evidence.events):
             owner = explained[evidence.events[0].seq]
             owner.merged += evidence.events
         else:

@@ -2,16 +2,11 @@
 
 from typing import Any
 
+from crumbs_mcp._analysis.values import ABSENT, changes_between, shown
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.naming import is_write
 from crumbs_mcp._text.quoting import literal, name, quote, value
-
-WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
-
-
-def is_write(event: Event) -> bool:
-    """Whether an event is a statement that changes rows."""
-    return event.kind == "db.query" and event.text("operation").upper() in WRITES
 
 
 def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:
@@ -58,6 +53,20 @@ def changed_columns(row: Event) -> dict[str, tuple[Any, Any]]:
     }
 
 
+def changed_values(row: Event) -> dict[str, tuple[Any, Any]]:
+    """As `changed_columns`, but for a column that holds JSON, the places within it, such as `prefs.locale`."""
+    return {
+        path: (was, now)
+        for column, (old, new) in changed_columns(row).items()
+        for path, was, now in changes_between(old, new, column)
+    }
+
+
+def emptied(row: Event) -> list[str]:
+    """The columns, or places in JSON, that an update set to null or dropped."""
+    return [path for path, (was, now) in changed_values(row).items() if now in (None, ABSENT) and was is not ABSENT]
+
+
 def row_name(table: str, key: dict[str, Any]) -> str:
     """`orders «id=1042»`."""
     return name(table or "a row") + (
@@ -72,10 +81,8 @@ def describe_change(row: Event, limit: int = 300) -> str:
         return (
             f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
         )
-    changes = changed_columns(row)
+    changes = changed_values(row)
     room = max(40, limit // (2 * len(changes) or 1))
-    listed = "; ".join(
-        f"{column}: {literal(old, room)} -> {literal(new, room)}" for column, (old, new) in changes.items()
-    )
+    listed = "; ".join(f"{column}: {shown(old, room)} -> {shown(new, room)}" for column, (old, new) in changes.items())
     what = quote(listed, limit + 100) if listed else "no value changed"
     return f"updated {row_name(row.text('table'), row.mapping('key'))}: {what}"

@@ -5,6 +5,8 @@ from typing import Any
 
 from crumbs_mcp._bundles.event import Event, mappings_of
 
+_WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
+_CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SET", "SHOW")
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|<[a-z_]+(?::[0-9a-f]{12})?>)(?=/|$)")
 _ORIGIN = re.compile(r"(\w+://[^/]*?)(?::\d+)?(?=/|$)")
 _VARYING = re.compile(r"<[a-z_]+:[0-9a-f]{12}>|\b[0-9a-f-]{8,}\b|\d+(?:\.\d+)?")
@@ -17,6 +19,16 @@ def is_operation(event: Event) -> bool:
     if event.kind == "span":
         return event.parent is None or "agent" in event.data or "task" in event.data
     return event.kind in ("http.server", "test", "process")
+
+
+def is_write(event: Event) -> bool:
+    """Whether an event is a statement that changes rows."""
+    return event.kind == "db.query" and event.text("operation").upper() in _WRITES
+
+
+def is_control(event: Event) -> bool:
+    """Whether a statement only steers its connection or transaction."""
+    return event.text("operation").upper() in _CONTROL
 
 
 def step_name(event: Event) -> str:

@@ -151,13 +151,21 @@ class Catalog(Index):
         return [Entry(bundle_id, _overview(overview), count) for bundle_id, overview, count in rows]
 
     def references(
-        self, key: str, *, before: float = 2**62, after: float = -1, limit: int = -1, oldest_first: bool = False
+        self,
+        key: str,
+        *,
+        before: float = 2**62,
+        after: float = -1,
+        limit: int = -1,
+        oldest_first: bool = False,
+        status: str | None = None,
     ) -> list[Reference]:
         """The events under a key (see `keys`) that began between two times, the newest first."""
         rows = self.db.execute(
             "SELECT id, seq, ts, status FROM keys CROSS JOIN bundles ON number = bundle"
-            f" WHERE key = ? AND ts < ? AND ts > ? ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
-            (key, before, after, limit),
+            " WHERE key = ? AND ts < ? AND ts > ? AND status = coalesce(?, status)"
+            f" ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
+            (key, before, after, status, limit),
         )
         return [Reference(*row) for row in rows]
 

@@ -5,10 +5,13 @@ from posixpath import basename
 from typing import Any
 
 from crumbs_mcp._bundles.event import Event
-from crumbs_mcp._bundles.naming import is_operation, step_name
+from crumbs_mcp._bundles.naming import is_operation, is_write, step_name
 
 _COLUMNS_PER_ROW = 16
 _LONGEST_VALUE = 80
+
+OVERWRITE_KEY = "overwrite"
+"""Shared by all updates and deletes of rows."""
 
 
 def operation_key(event: Event) -> str:
@@ -24,6 +27,11 @@ def row_key(table: str, column: str, value: Any) -> str:
 def table_key(table: str) -> str:
     """Shared by all changes to a table's rows."""
     return f"table|{table.lower()}"
+
+
+def missed_key(table: str) -> str:
+    """Shared by the writes to a table that failed or matched no row."""
+    return f"missed|{table.lower()}"
 
 
 def link_key(bundle_id: str) -> str:
@@ -49,11 +57,16 @@ def keys_of(event: Event) -> Iterator[str]:
         yield operation_key(event)
     elif event.kind == "db.row":
         yield table_key(event.text("table"))
+        if event.data.get("before"):
+            yield OVERWRITE_KEY
         yield from {
             row_key(event.text("table"), column, value)
             for row in (event.mapping("key"), event.mapping("before"), event.mapping("after"))
             for column, value in _identifying(row)
         }
+    elif is_write(event):
+        if event.failed or event.number("row_count") == 0:
+            yield missed_key(event.text("table"))
     elif event.kind == "file.edit":
         yield edit_key(event.text("path"))
     elif event.kind == "deploy":

@@ -96,7 +96,7 @@ def _finding_lines(evidence: list[Evidence], budget: Budget) -> tuple[list[Line]
         titles.append(title := Line(text, 2 * lead + found.score, found.cited))
         lines.append(title)
         for place, detail in enumerate(found.details):
-            priority = min(title.priority, found.score + lead / 2) - 1 - 8 * place
+            priority = min(title.priority, found.score + lead / 2) - 1 - found.fading * place
             lines.append(Line(f"   {budget.share(0.3).clip(detail)}", priority, (), title))
     return titles, lines
 

@@ -1,0 +1,1 @@
+"""Change: the commits that touch code which a run ran."""

@@ -1,0 +1,85 @@
+"""The code that a run reached: the functions that it ran, and the constants, classes and files that those use."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from posixpath import basename, splitext
+
+from crumbs_mcp._analysis.code.definitions import Definition, definitions, enclosing
+from crumbs_mcp._analysis.code.repository import Repository
+from crumbs_mcp._analysis.runs import Run
+from crumbs_mcp._bundles.event import text_of
+from crumbs_mcp._bundles.naming import own_frames
+
+_MAX_FILES = 60
+
+
+class Reach:
+    """Not every run is watched, so what its peers ran stands in for it, together with its own frames and callers."""
+
+    def __init__(self, repository: Repository, commit: str, run: Run, peers: list[Run]) -> None:
+        self._repository, self._commit = repository, commit
+        watched = [run] if run.operation.mapping("code") else peers
+        self.ran: dict[str, set[str]] = {}
+        for other in watched:
+            for path, names in other.operation.mapping("code").items():
+                for name in names if isinstance(names, list) else ():
+                    self.ran.setdefault(path, set()).add(str(name).partition(".<locals>")[0])
+        self._watched_itself = watched == [run]
+        for path, line in dict.fromkeys(places(run)):
+            if len(self.ran) < _MAX_FILES and not path.startswith("/"):
+                self.ran.setdefault(path, set()).update(filter(None, [enclosing(self._parts(path), line)]))
+
+    def holds(self, path: str, name: str, definition: Definition) -> bool:
+        """Whether a part of a Python file is reached."""
+        ran = self.ran.get(path, set())
+        if name in ran or any(function.startswith(f"{name}.") for function in ran):
+            return True
+        # A function that is only named may lie on a branch that was not taken.
+        if definition.is_function and self._watched_itself:
+            return False
+        return any(name.rpartition(".")[2] in self._uses[user] for user in self._users(path))
+
+    def may_hold(self, path: str) -> bool:
+        """Whether a file is worth reading."""
+        return bool(self._users(path)) if path.endswith(".py") else self.holds_file(path)
+
+    def holds_file(self, path: str) -> bool:
+        """Whether a file that is not Python is reached: it has a frame, or reached code names it."""
+        return path in self.ran or any(basename(path) in uses for uses in self._uses.values())
+
+    def _users(self, path: str) -> list[str]:
+        """The files with code that ran which are this module, or name it."""
+        module = splitext(basename(path.removesuffix("/__init__.py")))[0]
+        return [user for user in self._uses if user == path or module in self._repository.file(self._commit, user)]
+
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
+        """For each file with code that ran, the names in that code and in the constants and classes that it uses."""
+        found = {}
+        for path, ran in list(self.ran.items())[:_MAX_FILES]:
+            parts = self._parts(path)
+            uses = {use for name in ran if name in parts for use in parts[name].uses}
+            for _ in range(3):
+                uses |= {u for name in uses if name in parts and not parts[name].is_function for u in parts[name].uses}
+            found[path] = uses
+        return found
+
+    def _parts(self, path: str) -> dict[str, Definition]:
+        return (path.endswith(".py") and definitions(self._repository.file(self._commit, path))) or {}
+
+
+def places(run: Run) -> Iterator[tuple[str, int]]:
+    """The lines that are known to have run: first those of its exceptions, from the innermost."""
+    yield from crash_places(run)
+    for event in run.events:
+        path, _, line = event.text("caller").rpartition(":")
+        if path and line.isdecimal() and len(line) < 9:
+            yield path, int(line)
+
+
+def crash_places(run: Run) -> Iterator[tuple[str, int]]:
+    for event in run.of_kind("exception"):
+        for thrown in (event.data, *event.mappings("chain")):
+            for frame in own_frames(thrown):
+                if frame.get("in_app") is not False and type(frame.get("line")) is int:
+                    yield text_of(frame.get("file")), frame["line"]

@@ -1,0 +1,64 @@
+"""The project's git repository, which is only read."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from crumbs_recorder._helper.checkout import git
+from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.location import git_root, start_folder
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
+_MAX_COMMITS = 100
+_MAX_FILE = 1_000_000
+_FORMAT = ["--no-show-signature", "--no-renames", "--no-merges", "--name-only", "--format=%x00%H %ct %s"]
+
+
+class Revision(NamedTuple):
+    id: str
+    time: float
+    subject: str
+    files: list[str]
+
+
+class Repository:
+    """Ids and paths come from recordings, so none can pass for an option."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._files: dict[tuple[str, str], str] = {}
+
+    @classmethod
+    def holding(cls, commit: str, store: Store) -> "Repository | None":
+        """The repository of the working directory, or else that of the store, if it has the commit."""
+        for root in dict.fromkeys(filter(None, (git_root(start_folder()), git_root(store.path)))):
+            if _COMMIT_ID.fullmatch(commit) and git(root, "cat-file", "-t", commit).strip() == "commit":
+                return cls(root)
+        return None
+
+    def between(self, old: str, new: str) -> list[Revision]:
+        """The commits that only one of the two has, the newest first. Going back to an old commit is a change too."""
+        if old == new or not (_COMMIT_ID.fullmatch(old) and _COMMIT_ID.fullmatch(new)):
+            return []
+        return self._log(f"--max-count={_MAX_COMMITS}", f"{old}...{new}", "--")
+
+    def last_to_change(self, commit: str, path: str, line: int) -> Revision | None:
+        """The commit that wrote a line, unless that is the first of all."""
+        blamed = git(self.root, "blame", "--porcelain", "--no-textconv", f"-L{line},{line}", commit, "--", path)
+        found = self._log("--max-count=1", blamed.split()[0], "--") if blamed and "\nboundary\n" not in blamed else []
+        return found[0] if found else None
+
+    def file(self, commit: str, path: str) -> str:
+        """A file's text at a commit; empty if it has none, or is binary or huge."""
+        if (commit, path) not in self._files:
+            text = git(self.root, "cat-file", "blob", f"{commit}:{path}") if "\0" not in path else ""
+            self._files[commit, path] = "" if len(text) > _MAX_FILE or "\0" in text else text.removeprefix("\ufeff")
+        return self._files[commit, path]
+
+    def _log(self, *arguments: str) -> list[Revision]:
+        revisions = []
+        for entry in git(self.root, "log", *_FORMAT, *arguments).split("\0")[1:]:
+            head, *files = entry.split("\n")
+            commit, time, subject = [*head.split(" ", 2), ""][:3]
+            revisions.append(Revision(commit, float(time), subject, list(filter(None, files))))
+        return revisions

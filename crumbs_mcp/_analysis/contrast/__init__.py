@@ -1,0 +1,1 @@
+"""A run beside the passing runs of the same operation."""

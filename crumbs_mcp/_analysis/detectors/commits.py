@@ -1,0 +1,39 @@
+"""A commit to code that a run ran, where the run fails or answers otherwise since."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.code.commits import Commit, commits
+from crumbs_mcp._analysis.code.reach import crash_places
+from crumbs_mcp._analysis.code.wording import commit_lines, since
+from crumbs_mcp._analysis.contrast.changed_reply import changed_reply
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.runs import Run, runs
+
+_PER_RUN = 3
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    for run in runs(case):
+        found = commits(case, run)
+        if not found.relevant:
+            continue
+        changed = changed_reply(case, run)
+        blamed = [c for c in found.relevant if changed or (run.failed and (not found.passes or _at_the_crash(run, c)))]
+        blamed.sort(key=lambda commit: not _at_the_crash(run, commit))
+        for commit in blamed[:_PER_RUN]:
+            title, *hunks = commit_lines(case, commit)
+            details = [*hunks[:4], *([changed] if changed else []), *hunks[4:]]
+            score = 83 if found.passes == 0 else 72
+            title = f"{title}, which this run uses; {since(found)}"
+            yield Evidence(title, score, [run.operation], details, tells=[commit], apart=True, fading=2)
+            changed = None
+
+
+def _at_the_crash(run: Run, commit: Commit) -> bool:
+    places = list(crash_places(run))
+    return any(
+        hunk.path == path and hunk.line - 5 <= line <= hunk.line + len(hunk.added) + 5
+        for hunk in commit.hunks
+        for path, line in places
+    )

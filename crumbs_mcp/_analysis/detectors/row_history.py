@@ -1,0 +1,54 @@
+"""An earlier request that removed or spoiled a row which this run needed."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.labels import at, label, statement
+from crumbs_mcp._analysis.rows.history import Bearing, history
+from crumbs_mcp._analysis.rows.writers import findings_of, writer_lines
+from crumbs_mcp._analysis.runs import Run, runs, split_url
+from crumbs_mcp._analysis.values import last_key
+from crumbs_mcp._analysis.writes import changed_values, emptied, row_name
+from crumbs_mcp._text.quoting import name
+
+_CONSIDERED = 6
+_PER_RUN = 2
+_SERIOUS = 70
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    for run in [] if case.focus else runs(case):
+        bearings = [bearing for bearing in history(case, run) if bearing.latest and bearing.lookup.where]
+        titled = [(bearing, title) for bearing in bearings[:_CONSIDERED] if (title := _title(case, run, bearing))]
+        for bearing, title in titled[:_PER_RUN]:
+            query, change = bearing.lookup.query, bearing.change
+            details = writer_lines(case, run, change) + ([statement(query)] if bearing.lookup.in_vain else [])
+            yield Evidence(title, 77, [query], details, tells=[change], apart=True)
+
+
+def _title(case: Case, run: Run, bearing: Bearing) -> str | None:
+    change, query = bearing.change, bearing.lookup.query
+    row = row_name(change.event.text("table"), change.event.mapping("key"))
+    if change.event.ts > query.ts or (run.operation.kind == "test" and change.bundle is not run.bundle):
+        return None
+    if change.lasting and not change.after:
+        # To ask for what one has deleted, and be refused, is how it should be.
+        same_path = split_url(run.operation.text("url"))[0].startswith(split_url(change.run.operation.text("url"))[0])
+        if bearing.lookup.in_vain and (run.failed or (not same_path and run.refused and bearing.fresh)):
+            return f"{label(query)} found no row{at(query)}: {row} had been deleted"
+        return None
+    if run.failed and change.lasting and change.before:
+        named = [path for path in changed_values(change.event) if _in_crash(run, last_key(path))]
+        if paths := [path for path in emptied(change.event) if path in named] or (named if bearing.fresh else []):
+            return f"{name(paths[0])} of {row}, which the failing code uses, had been changed by another request"
+    if (run.failed or (bearing.fresh and run.passed)) and bearing.weight >= 4:
+        serious = [found for found in findings_of(case, change.run) if found.score >= _SERIOUS]
+        if any({change.event, change.query} & set(found.events) for found in serious):
+            return f"The last write to {row}, which {label(query)} reads, went wrong"
+    return None
+
+
+def _in_crash(run: Run, word: str) -> bool:
+    return re.search(rf"\b{re.escape(word.lower())}\b", run.crash_words) is not None

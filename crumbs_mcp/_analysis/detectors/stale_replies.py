@@ -1,0 +1,33 @@
+"""A reply with a value that the database has since changed, given without reading it."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.rows.caches import builder, stale_values, unread_history
+from crumbs_mcp._analysis.rows.writers import other_run, writer_lines
+from crumbs_mcp._analysis.runs import runs
+from crumbs_mcp._analysis.writes import row_name
+from crumbs_mcp._text.quoting import name, value
+
+_SURE = 5
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    for run in runs(case):
+        for bearing in unread_history(case, run):
+            change = bearing.change
+            stale = stale_values(run, change)
+            if stale and bearing.latest and bearing.weight >= _SURE:
+                path, held, now = stale[0]
+                row = row_name(change.event.text("table"), change.event.mapping("key"))
+                how = "did not read that row" if run.queries else "made no query"
+                title = (
+                    f"Stale reply, probably from a cache: {name(path or 'body')} is {value(held, 80)}, "
+                    f"but {row} has since changed to {value(now, 80)}, and this run {how}"
+                )
+                details = writer_lines(case, run, change)
+                if source := builder(case, run):
+                    details.append(f"Last read by {other_run(case, run, source)}")
+                yield Evidence(title, 82, [run.operation], details, tells=[change], apart=True)
+                break

@@ -1,0 +1,94 @@
+"""One step of a run in a line or a few: what was asked, and what came of it."""
+
+import re
+
+from crumbs_mcp._analysis.contrast.profile import own_headers
+from crumbs_mcp._analysis.labels import at, label, request_line, statement, thrown
+from crumbs_mcp._analysis.writes import describe_change
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.naming import is_control, is_operation, is_write
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.quoting import name, quote, value
+
+_ROWS_PER_WRITE = 3
+_NOTABLE_MS = 100
+_STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
+_IMPORTANCE = {"http.server": 76, "ui.action": 74, "http.client": 64, "state": 56, "decision": 56, "deploy": 70}
+
+
+def importance(bundle: Bundle, event: Event) -> float:
+    """How much a reader needs the step; 0 for one that says nothing of its own."""
+    if event.kind == "db.query":
+        if is_control(event):
+            return 66 * (event.text("operation").upper() in ("COMMIT", "ROLLBACK"))
+        return 70 if is_write(event) or event.failed else 62 if event.number("row_count") == 0 else 58
+    if event.kind == "log":
+        if (
+            "line" in event.data
+            or event.parent is None
+            or event.text("exception")
+            or event.name in ("stdout", "stderr")
+        ):
+            return 0
+        return {"debug": 30, "info": 44}.get(event.text("level").lower(), 60)
+    if event.kind == "span":
+        return 60 if event.mapping("attributes") or event.data.get("arguments") else 0 if is_operation(event) else 36
+    if event.kind == "http.client" and not event.failed:  # the request that it made tells the same
+        return 64 * all(child.kind != "http.server" for child in bundle.children(event))
+    return _IMPORTANCE.get(event.kind, 0)
+
+
+def describe_step(bundle: Bundle, event: Event, room: int) -> list[str]:
+    """A line, and details to go below it. No value in them takes more than about `room` characters."""
+    details: list[str] = []
+    if event.kind == "db.query":
+        text, details = _query(bundle, event, room)
+    elif event.kind in ("http.server", "http.client"):
+        text = _exchange(event, room)
+    elif event.kind == "log":
+        text = f"Logged {name(event.text('level') or 'text')}{at(event)}: {quote(event.text('message'), room)}"
+    elif event.kind == "exception":
+        text = thrown(event.data, event.name, room)
+    elif event.kind == "ui.action":
+        text = f"In the page: {label(event)}"
+    elif event.kind == "span":
+        text = request_line(event, room) + _took(event, 0)
+    else:
+        text = f"{label(event)} {value(event.data, room)}"
+    attributes = event.mapping("attributes") if event.kind in ("http.server", "span", "log") else {}
+    return [text + (f", attributes {value(attributes, room)}" if attributes else ""), *details]
+
+
+def _query(bundle: Bundle, query: Event, room: int) -> tuple[str, list[str]]:
+    if is_control(query):
+        return label(query) + (f": {quote(query.text('reason'))}" if query.text("reason") else ""), []
+    count, rows = query.number("row_count"), query.mappings("rows")
+    text = statement(query, min(room, 260)) + (at(query) if is_write(query) or query.failed else "")
+    if query.failed:
+        text += f" -> failed: {quote(query.text('error'))}"
+    elif count is not None:
+        text += f" -> {phrases.count(count, 'row')}"
+    if rows and not is_write(query):
+        text += f" {value(rows[0] if len(rows) == 1 else rows, room)}"
+    images = [row for row in bundle.children(query) if row.kind == "db.row"]
+    return text + _took(query, _NOTABLE_MS), [describe_change(row, room) for row in images[:_ROWS_PER_WRITE]]
+
+
+def _exchange(event: Event, room: int) -> str:
+    served = event.kind == "http.server"
+    text = ("" if served else "Called ") + request_line(event, room) + _took(event, 0 if not served else _NOTABLE_MS)
+    if served:
+        headers = {
+            header: held for header, held in own_headers(event).items() if not _STANDARD_HEADERS.fullmatch(header)
+        }
+        return text + (f", headers {value(headers, room // 2)}" if headers else "")
+    if event.text("error"):
+        return f"{text}: {quote(event.text('error'))}"
+    reply = event.data.get("response_body")
+    return text + (f": {value(reply, room)}" if reply not in (None, "") else "")
+
+
+def _took(event: Event, notable: float) -> str:
+    took = event.duration_ms
+    return f" in {phrases.duration(took)}" if took is not None and took >= notable and event.timed else ""
