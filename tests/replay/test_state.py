@@ -118,7 +118,7 @@ def test_an_imported_run_does_not_give_away_its_title_or_its_end(store):
     )
     state = get_state_at(store, "b", "e3")
     assert seqs(state.context) == [2, 3] and seqs(state.open) == [1] and "LATER" not in everything(state)
-    with pytest.raises(CrumbsError, match="gives no times.*e1 to e4"):
+    with pytest.raises(CrumbsError, match=r"gives no times.*e1 to e4"):
         at(store, 1)
 
 

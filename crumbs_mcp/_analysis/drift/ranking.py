@@ -40,7 +40,7 @@ def rank(differences: list[Difference], recent: Sequence[Profile]) -> list[Ranke
     ]
     _place_transits([change for change in changes if change.lead.feature.signal == "transit"], recent)
     operations = groups((change for change in changes if change.lead.feature.scope.operation), _scope)
-    for change in chain.from_iterable(filter(_recovered, operations)):
+    for change in chain.from_iterable(group for group in operations if _recovered(group)):
         change.strength *= _RECOVERY
     changes.sort(key=lambda change: -change.strength)
     for change in changes:

@@ -44,9 +44,9 @@ _WORTH_A_LOOK = _any(
 )
 _COMMAND = _any(r"\$ \S", r"##\[group\]Run ", r"##\[section\]Starting", r"Step \d+/\d+ :", r"#\d+ \[.*\] RUN ")
 _ROUTINE_START = _any(
-    r"(?:\[[\w ]+\] )?\s*(?:- )?(?:Download(?:ing|ed)|Fetching|Installing|Collecting|Compiling|Unpacking|Setting up|Selecting"
-    r"|Preparing to|Get:|Hit:|Ign:|Requirement already|Resolving|Receiving|remote: |Extracting|[Cc]opying|[Cc]hecking"
-    r"|=== (?:RUN|PAUSE|CONT)|travis_(?:time|fold):|section_(?:start|end):|##\[endgroup\])"
+    r"(?:\[[\w ]+\] )?\s*(?:- )?(?:Download(?:ing|ed)|Fetching|Installing|Collecting|Compiling|Unpacking|Setting up"
+    r"|Selecting|Preparing to|Get:|Hit:|Ign:|Requirement already|Resolving|Receiving|remote: |Extracting|[Cc]opying"
+    r"|[Cc]hecking|=== (?:RUN|PAUSE|CONT)|travis_(?:time|fold):|section_(?:start|end):|##\[endgroup\])"
     r"(?!.*\b(?:ERROR|FAIL|failed|error)\b)"
 )
 _PASSED_TEST = _any(

@@ -113,7 +113,8 @@ def _text(connection: Any, statement: Any) -> str | None:
         return statement
     try:
         sql = _psycopg.sql
-        return statement.as_string(connection) if isinstance(statement, sql.Composable) else sql.as_string(statement)
+        composed = isinstance(statement, sql.Composable)
+        return str(statement.as_string(connection) if composed else sql.as_string(statement))
     except Exception:
         return None
 

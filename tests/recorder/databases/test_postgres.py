@@ -115,7 +115,8 @@ def test_secrets_and_personal_data_do_not_reach_the_disk(store, shop, driver):
     shop(
         """
         db("CREATE TABLE users (id serial PRIMARY KEY, name text, email text UNIQUE, password text)")
-        db("INSERT INTO users (name, email, password) VALUES (%s::text, %s, %s::varchar)", ("Zoe Leak", "leak@x.org", "leak1"))
+        db("INSERT INTO users (name, email, password) VALUES (%s::text, %s, %s::varchar)",
+           ("Zoe Leak", "leak@x.org", "leak1"))
         db("UPDATE users SET password = %s WHERE id = %s", [("leak2", 1)])
         db("SELECT u.name AS u_name, password AS p FROM users u")
         for wrong in ("INSERT INTO users (email) VALUES ('leak@x.org')", "UPDATE users SET id = NULL"):
@@ -207,7 +208,8 @@ def test_psycopg_in_its_other_modes(store, shop):
         from psycopg import rows, sql
         db = psycopg.connect(sys.argv[2], row_factory=rows.dict_row)
         with db.transaction():
-            db.execute(sql.SQL("UPDATE {} SET total = %(n)s WHERE id = %(n)s").format(sql.Identifier("orders")), {"n": 1})
+            update = sql.SQL("UPDATE {} SET total = %(n)s WHERE id = %(n)s").format(sql.Identifier("orders"))
+            db.execute(update, {"n": 1})
             with db.transaction(force_rollback=True):
                 psycopg.RawCursor(db).execute("DELETE FROM orders WHERE id = $1", [2])
         assert db.execute(b"SELECT code FROM orders WHERE id = 2").fetchall() == [{"code": "b"}]
