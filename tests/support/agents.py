@@ -1,6 +1,13 @@
 """Small agents on the real clients, as source text, and ways to read what they recorded."""
 
+import itertools
+import json
+from pathlib import Path
+
+from crumbs_recorder._importers.driver import Importer
 from tests.support.stores import stored
+
+_numbers = itertools.count(1)
 
 _START = """
 import asyncio, json
@@ -90,3 +97,28 @@ def context(events, call):
     given = call["data"]["context"]
     kept = context(events, by_id[given["base"]])[: given["kept"]] if given["base"] else []
     return kept + [by_id[added] for added in given["added"]]
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def says(text, name=None):
+    return {"role": "assistant", "content": text, "name": name}
+
+
+def uses(tool, arguments, output):
+    """A call and its result, in OpenAI's shape."""
+    call = {"id": f"call_{next(_numbers)}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    content = output if isinstance(output, str) else json.dumps(output)
+    return [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": content},
+    ]
+
+
+def import_chat(store, conversation, name="chat.json"):
+    """The importer's result for a file with this JSON, or with this text."""
+    Path(name).write_text(conversation if isinstance(conversation, str) else json.dumps(conversation), encoding="utf-8")
+    (result,) = Importer(store).run([name])
+    return result

@@ -12,14 +12,13 @@ from crumbs_mcp._text.quoting import name, quote, value
 
 INLINE_CONTENT = ("prompt", "messages", "input", "response", "output", "completion")
 """Where users who log a model call by hand put what went in and came out."""
-_ENDINGS = {"error": "FAILED", "denied": "DENIED"}
 _CUT_SHORT = ("length", "max_tokens", "max_output_tokens", "content_filter", "refusal", "incomplete")
 
 
 def describe(event: Event, limit: int = 160) -> str:
     """`limit` is the room for each recorded value, in characters."""
     parts = [_WORDINGS.get(event.kind, _other)(event, limit)]
-    if event.kind not in ("exception", "log") and (ending := _ENDINGS.get(event.status or "")):
+    if event.kind not in ("exception", "log") and (ending := _ending(event)):
         parts.append(ending)
     if event.kind in _WORDINGS and event.kind != "tool.result" and event.text("error"):
         parts.append(quote(event.text("error"), limit))
@@ -28,8 +27,7 @@ def describe(event: Event, limit: int = 160) -> str:
 
 def exchange(call: Event, result: Event, limit: int = 160) -> str:
     """A tool call with what came back."""
-    ending = _ENDINGS.get(result.status or "")
-    return " ".join(filter(None, [_tool_call(call, limit), "->", ending, _output(result, limit)]))
+    return " ".join(filter(None, [_tool_call(call, limit), "->", _ending(result), _output(result, limit)]))
 
 
 def shown(recorded: Any, limit: int) -> str:
@@ -40,6 +38,10 @@ def shown(recorded: Any, limit: int) -> str:
 def is_prompt(event: Event) -> bool:
     """Whether it is something that a person said to an agent."""
     return event.kind == "message" and (event.text("role") or event.name).lower() in ("user", "human")
+
+
+def _ending(event: Event) -> str:
+    return "FAILED" if event.failed else "DENIED" if event.status == "denied" else ""
 
 
 def _content(event: Event, limit: int, *keys: str) -> str:

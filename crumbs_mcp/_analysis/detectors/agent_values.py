@@ -1,0 +1,55 @@
+"""A value in an answer, or an id in a tool's arguments, that no tool or user supplied."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_mcp._analysis.agents.contents import arguments_of, leaves, said
+from crumbs_mcp._analysis.agents.run import AgentRun, agent_run, speaker
+from crumbs_mcp._analysis.agents.values import Supplied
+from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._text.quoting import name, quote
+
+_ID_FIELD = re.compile(r"(?:\b|_)ids?(?:\[\])?$|[a-z]Ids?(?:\[\])?$")
+_UNSEEN = re.compile(r"<(?:input_)?(?:image|image_url|audio|file|document|blob|uri)>")
+_MOST = 5
+
+
+def detect(case: Case) -> Iterator[Evidence]:
+    run = case.derived(agent_run)
+    # Without tools a model answers from what it knows. And what was lost may have supplied anything.
+    if not (run.asked and any(use.result for use in run.uses)) or case.bundle.of_kind("gap"):
+        return
+    if any(_UNSEEN.search(said(message)) for message in run.asked) or any(_is_unseen(use.result) for use in run.uses):
+        return
+    found = list(_unsupplied(run))
+    for event, values in found[:_MOST]:
+        listed = ", ".join(quote(value, 80) for value in values[:4]) + (" and more" if values[4:] else "")
+        if event.kind == "tool.call":
+            yield Evidence(f"{name(event.name)} was called with {listed}, which no tool or user supplied", 76, [event])
+            continue
+        text = said(event)
+        start = max(0, text.find(values[0]) - 80)
+        title = f"{name(speaker(event))} stated {listed}, which no tool or user supplied; it may be made up"
+        yield Evidence(title, 72, [event], [f"It said: {quote('…' * bool(start) + text[start:], 200)}"])
+
+
+def _is_unseen(result: Event | None) -> bool:
+    """Whether the model got more from a tool than the record holds."""
+    return result is not None and (not result.data or _UNSEEN.search(result.text("output")) is not None)
+
+
+def _unsupplied(run: AgentRun) -> Iterator[tuple[Event, list[str]]]:
+    supplied, by_agents = Supplied(), set(run.said)
+    results = {use.result for use in run.uses}
+    for event in run.place:
+        if event in by_agents:
+            claims = said(event)
+        elif event.kind == "tool.call" and event not in results:
+            claims = " ".join(str(leaf) for path, leaf in leaves(arguments_of(event)) if _ID_FIELD.search(path))
+        else:
+            supplied.add(event.mapping("tools") if event.kind == "llm.call" else event.data)
+            continue
+        if values := list(supplied.missing(claims)):
+            yield event, values

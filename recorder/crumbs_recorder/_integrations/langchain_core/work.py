@@ -1,0 +1,94 @@
+"""The LangChain runs that are open, and the steps in which their events are recorded."""
+
+from __future__ import annotations
+
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.snapshot import plain_text
+from crumbs_recorder._app.steps import Step, active
+from crumbs_recorder._integrations._llm.replies import Prompt
+from crumbs_recorder._integrations._llm.runs import ModelCall, OwnRun, enclosing, find_conversation
+from crumbs_recorder._integrations._llm.threads import MAX_THREADS
+
+_MAX_OPEN = 10_000
+_by_thread: OrderedDict[str, OwnRun] = OrderedDict()
+
+
+class Invocation:
+    """An outermost chain or graph. Its span begins with its first event, so a bare prompt or parser leaves nothing."""
+
+    def __init__(self, name: str, inputs: Any, thread_id: Any) -> None:
+        self.name, self.inputs = plain_text(name), inputs
+        self.thread_id = None if thread_id is None else plain_text(str(thread_id))
+        self.outer = enclosing()
+        self.step: Step | None = None
+        self.run: OwnRun | None = None
+        self.retrieved: list[str] = []
+        """The retrievals that no model call has followed yet."""
+        self.interrupts: set[str] = set()
+        self.began = time.time()
+
+    def begin(self, prompt: Prompt | None = None) -> Step:
+        """A thread of a checkpointer, or a prompt that carries a conversation on, joins the earlier bundle."""
+        if self.step:
+            return self.step
+        if self.outer:
+            token = self.outer.enter()
+            self.step = Step("span", self.name, {}, ts=self.began)
+            self.outer.leave(token)
+            return self.step
+        earlier = prompt and find_conversation(prompt)
+        run: Any = _by_thread.get(self.thread_id or "") or (earlier and earlier.run) or OwnRun(self.thread_id)
+        if self.thread_id:
+            remember(_by_thread, self.thread_id, run, MAX_THREADS)
+        step: Step = run.span(Step, self.name, None, ts=self.began)
+        self.run, self.step = run, step
+        return step
+
+
+@dataclass
+class Work:
+    """One of LangChain's runs."""
+
+    invocation: Invocation | None
+    outermost: bool = False
+    name: str = ""
+    """Of a tool, or of a graph's node."""
+    call: ModelCall | None = None
+    step: Step | None = None
+    """For a tool, the place below its call; for a retriever, its event."""
+    tool_call: str = ""
+    began: float = 0.0
+
+
+open_work: OrderedDict[Any, Work] = OrderedDict()
+
+
+def remember(known: OrderedDict[Any, Any], key: Any, value: Any, limit: int = _MAX_OPEN) -> None:
+    known[key] = value
+    known.move_to_end(key)
+    if len(known) > limit:
+        known.popitem(last=False)
+
+
+def place(invocation: Invocation | None, prompt: Prompt | None = None) -> Step | None:
+    """The step for an event: one that began inside the invocation, else the invocation's own."""
+    step = enclosing()
+    return invocation.begin(prompt) if invocation and step in (None, invocation.outer) else step
+
+
+def follow_contexts(module: Any) -> None:
+    """Nodes and tools run in a context of their own. There, their queries and logs join the run."""
+
+    @patch(module, "_set_config_context")
+    def enter(original: Any, config: Any, *args: Any, **kwargs: Any) -> Any:
+        with guarded:
+            work = open_work.get(getattr(config.get("callbacks"), "parent_run_id", None))
+            if work and (work.step or (work.invocation and work.invocation.step)):
+                active.set(work.step or place(work.invocation))
+        return original(config, *args, **kwargs)

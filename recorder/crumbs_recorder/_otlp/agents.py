@@ -1,0 +1,121 @@
+"""The events for an agent's spans, whichever family of attribute names described them.
+
+The span of a model call repeats the whole conversation, and a tool's span repeats a call that the model's span holds.
+The recent traces are remembered, without their content, so that each is stored once. A trace that is not remembered
+gets the same ids as long as its conversation only grows.
+"""
+
+import threading
+from collections import OrderedDict
+from typing import Any, cast
+
+from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._integrations._llm.items import Item, digest, parsed, tool_result
+from crumbs_recorder._integrations._llm.replies import Prompt, Reply
+from crumbs_recorder._integrations._llm.threads import MAX_THREADS, Fields, Run, Thread, Threads, result_id
+from crumbs_recorder._otlp.attributes import take_prefixed
+from crumbs_recorder._otlp.spans import Span
+
+
+class _Trace:
+    def __init__(self, trace_id: str) -> None:
+        self.run, self.threads = Run(trace_id), Threads()
+        self.seen: set[str] = set()
+        self.asked: list[Item] = []
+        """Calls that a model made, and that no tool's span has come for."""
+        self.calls: dict[str, str] = {}
+        """For each span of a tool, the id of its `tool.call`."""
+        self.early: dict[str, str] = {}
+        """The spans of tools that came before the model's, by the vendor's id of the call."""
+
+
+_traces: OrderedDict[str, _Trace] = OrderedDict()
+_lock = threading.Lock()
+
+
+def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[Draft]:
+    """A call that is a trace by itself gets a span around it, to stand for the run."""
+    agent = str(prompt.data.pop("agent", None) or span.service or "agent")
+    within = span.parent or digest("run", span.span_id)
+    root: Draft = {**draft, "id": within, "name": agent, "data": {**draft["data"], "agent": agent}}
+    with _lock:
+        trace = _trace(span)
+        if span.span_id in trace.seen:  # it is sent again, perhaps because it was not stored
+            trace.run, trace.threads, trace.seen = Run(span.trace_id), Threads(), set()
+        trace.seen.add(span.span_id)
+        for item in (*prompt.items, *reply.items):
+            if item.kind == "tool.call":
+                item.id = trace.early.get(item.call_id, "")
+        base = trace.threads.find(prompt, trace.threads.recent)
+        thread = Thread(trace.run, span.span_id, prompt.items)
+        given, fields = thread.ask(prompt, base, within)
+        produced = thread.answer(reply)
+        trace.threads.add(thread, base)
+        taken = set(trace.calls.values())
+        trace.asked = [*trace.asked[-100:], *(i for i in reply.items if i.kind == "tool.call" and i.id not in taken)]
+    facts = {"agent": agent, **fields["data"], **{k: v for k, v in reply.data.items() if v is not None}}
+    draft["data"].update({key: value for key, value in facts.items() if value is not None})
+    draft.update({"kind": "llm.call", "name": str(facts.get("model") or draft["name"]), "parent": fields["parent"]})
+    draft["links"] = [*(draft.get("links") or ()), *fields["links"]]
+    before = [_draft(span, event, span.start) for event in given]
+    after = [_draft(span, event, span.end) for event in produced]
+    return [*([] if span.parent else [root]), *before, draft, *after]
+
+
+def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
+    """Where a model's span has the call already, the tool's span stays a span, below that call."""
+    with _lock:
+        trace = _trace(span)
+        if span.span_id not in trace.calls:
+            alike = (i for i in trace.asked if i.name == call.name and call.call_id in ("", i.call_id))
+            if asked := max(alike, key=lambda item: item.key == _as_asked(call, item), default=None):
+                trace.asked.remove(asked)
+            elif call.call_id:
+                trace.early[call.call_id] = span.span_id
+            trace.calls[span.span_id] = asked.id if asked else span.span_id
+        call_id = trace.calls[span.span_id]
+    status, error = draft["status"], draft["data"].get("error")
+    if call_id == span.span_id:
+        draft.update({"kind": "tool.call", "name": call.name})
+        draft["data"].update(call.data if call.data["arguments"] is not None else {})
+    else:
+        draft["parent"] = call_id
+    output = error if output is None else output
+    data = {} if output is None else tool_result(call.name, output, None).data
+    result = {"id": result_id(call_id), "kind": "tool.result", "name": call.name, "data": data, "status": status}
+    return [draft, _draft(span, {**result, "parent": call_id}, span.end)]
+
+
+def retrieval(draft: Draft, query: Any, documents: Any) -> list[Draft]:
+    draft["kind"] = "retrieval"
+    draft["data"].update({k: v for k, v in (("query", query), ("documents", parsed(documents))) if v is not None})
+    return [draft]
+
+
+def take_list(attributes: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    """Remove the attributes `name.0.x`, `name.1.x` and so on, and return the list that was flattened into them."""
+    entries: dict[int, dict[str, Any]] = {}
+    for key, value in take_prefixed(attributes, f"{name}.").items():
+        place, _, rest = key.partition(".")
+        if place.isdecimal() and len(place) < 10:
+            entries.setdefault(int(place), {})[rest] = value
+        else:
+            attributes[f"{name}.{key}"] = value
+    return [entries[place] for place in sorted(entries)]
+
+
+def _as_asked(call: Item, asked: Item) -> str:
+    """The key that a call would have under the vendor's id of another."""
+    return Item(call.kind, call.name, call.data, asked.call_id).key
+
+
+def _trace(span: Span) -> _Trace:
+    trace = _traces.setdefault(span.trace_id, _Trace(span.trace_id))
+    _traces.move_to_end(span.trace_id)
+    if len(_traces) > MAX_THREADS:
+        _traces.popitem(last=False)
+    return trace
+
+
+def _draft(span: Span, event: Fields, time: float | None) -> Draft:
+    return cast(Draft, {**event, "cid": span.trace_id, "ts": time or span.start, "service": span.service})
