@@ -2,7 +2,7 @@
 
 import os
 
-from crumbs_mcp._questions import events, listing, search, summary
+from crumbs_mcp._questions import events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
 from crumbs_recorder._store.files import Store
 
@@ -92,3 +92,29 @@ class Library:
             cursor=cursor,
             max_tokens=max_tokens,
         )
+
+    def why(self, id: str, event: int | str, *, max_tokens: int = DEFAULT_TOKENS) -> lineage.Lineage:
+        """An event's causes back to the root, and its consequences, across bundles."""
+        return lineage.get_lineage(self._store, id, event, max_tokens=max_tokens)
+
+    def at(
+        self,
+        id: str = "latest",
+        at: int | str | None = None,
+        *,
+        agent: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> state.State:
+        """What a run, or an agent, knew at a time or when an event began, and nothing later."""
+        return state.get_state_at(self._store, id, at, agent=agent, max_tokens=max_tokens)
+
+    def replay(
+        self,
+        id: str = "latest",
+        *,
+        session: str | None = None,
+        cursor: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> replay.Replay:
+        """A page of the steps of a bundle or a session, with dead time and repeats folded."""
+        return replay.get_replay(self._store, id, session=session, cursor=cursor, max_tokens=max_tokens)

@@ -13,8 +13,9 @@ from crumbs_mcp._bundles.event import mapping_of, mappings_of, text_of
 from crumbs_mcp._text.quoting import name, quote
 
 _IN_WORDS = re.compile(
-    r"\W*(?:\w+ly,? |then,? )?(?:tell|answer|reply|respond|report|summar|explain|present|give|provide|share|confirm"
-    r"|let |inform|compar|decide|determine|analy[sz]|review|recommend|pick|choose|calculate|compute|ask|wait|if |write)",
+    r"\W*(?:\w+ly,? |then,? )?(?:tell|answer|reply|respond|report|summar|explain|present|give|provide|share"
+    r"|confirm|let |inform|compar|decide|determine|analy[sz]|review|recommend|pick|choose|calculate|compute|ask|wait"
+    r"|if |write)",
     re.IGNORECASE,
 )
 _OPEN = ("pending", "in_progress", "todo", "not_started")
