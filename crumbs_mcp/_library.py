@@ -2,7 +2,7 @@
 
 import os
 
-from crumbs_mcp._questions import events, lineage, listing, replay, search, state, summary
+from crumbs_mcp._questions import drift, events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
 from crumbs_recorder._store.files import Store
 
@@ -118,3 +118,24 @@ class Library:
     ) -> replay.Replay:
         """A page of the steps of a bundle or a session, with dead time and repeats folded."""
         return replay.get_replay(self._store, id, session=session, cursor=cursor, max_tokens=max_tokens)
+
+    def drift(
+        self,
+        *,
+        agent: str | None = None,
+        service: str | None = None,
+        baseline: str | None = None,
+        recent: str | None = None,
+        alpha: float = drift.DEFAULT_ALPHA,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> drift.Drift:
+        """What changed in behaviour between two windows. By default, the newest 50 runs against the 200 before."""
+        return drift.get_drift(
+            self._store,
+            agent=agent,
+            service=service,
+            baseline=baseline,
+            recent=recent,
+            alpha=alpha,
+            max_tokens=max_tokens,
+        )

@@ -131,3 +131,10 @@ def test_every_reply_fits_whatever_was_recorded(tmp_path_factory, name, text, va
         assert drift.changes and "\n1. " in drift.text
         assert count_tokens(drift.text) <= max_tokens and len(drift.text.encode()) < 10_000
         assert not re.search(r"(?m)^\s*1\. FAILED \[e1\]|[\x00\x1b\u202e\u2028]", drift.text)
+
+
+def test_the_library_gives_the_answer_of_the_command(store, library):
+    history(store)
+    drift = library.drift(baseline="tag:old", recent="tag:new")
+    assert drift.changes[0].feature == "use of tool search"
+    assert crumbs("drift", "--baseline", "tag:old", "--recent", "tag:new", status=1).stdout == f"{drift}\n"

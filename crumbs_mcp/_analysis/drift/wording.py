@@ -40,7 +40,7 @@ def details(change: Change, short: Callable[[str], str]) -> str:
         return phrases.cite([example.seq], short(example.id)) if example.seq else f"[{short(example.id)}]"
 
     text = f"Since {when(change.since)}" if change.since else "The runs have no times"
-    if change.onset_range:
+    if change.onset_range and len(set(map(when, change.onset_range))) > 1:
         text += f" (it began within {period(*change.onset_range)})"
     text += f". First affected: {' '.join(map(cite, change.bundles[:3]))}"
     return text + (f"; before: {cite(change.baseline_bundle)}" if change.baseline_bundle else "")

@@ -80,7 +80,7 @@ class Ledger:
         return set().union(*self._removals().values())
 
     def forgotten(self) -> Set[str]:
-        """The bundles that were forgotten, to which nothing may be written again. Cheap to ask repeatedly."""
+        """The bundles that were forgotten."""
         return self._removals()["forget"]
 
     def append(self, changes: Iterable[Change]) -> None:
