@@ -47,6 +47,7 @@ FAULTY = {
     ),
     "Plan abandoned: the run ended with 1 of its 3": (4, [says(PLAN), *order(), says("I found your order.")]),
     "Plan abandoned: the run ended with 1 of its 2": (3, [*todos("completed", "pending"), says("All done.")]),
+    "The run was stopped at a limit": (3, [*order(), says("Agent stopped due to iteration limit or time limit.")]),
     "The code of Coder failed: «KeyError: 7»": (1, [says("```\nrun()\n```", "Coder"), says(TRACEBACK, "Shell")]),
     "The turn of Scout ended in an error": (2, errand("Find the order.", TRACEBACK)),
     "A reply of Scout seems to have fallen short": (

@@ -184,6 +184,6 @@ def _messages(model, say, calls, number):
         events.append({"type": "content_block_start", "index": index, "content_block": block | empty})
         events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         events.append({"type": "content_block_stop", "index": index})
-    events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}})
+    events.append({"type": "message_delta", "delta": stop, "usage": usage})
     events.append({"type": "message_stop"})
     return head | stop | {"content": [block for block, _, _ in blocks], "usage": usage}, events

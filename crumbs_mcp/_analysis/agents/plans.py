@@ -1,4 +1,4 @@
-"""The plans that an agent states in its messages."""
+"""The plans that an agent states in its messages, and the signs that it gave them up."""
 
 import re
 from typing import NamedTuple
@@ -10,6 +10,11 @@ from crumbs_mcp._bundles.event import Event
 _PLAN = re.compile(r"(?:\bplan\b|\bI(?: will|['’]ll))[^\n]{0,80}?[:.]\**\s+(?=(?:step )?\**1[.):])", re.IGNORECASE)
 _STEP = re.compile(r"(?:^|(?<=\s))(?:step )?\d{1,2}[.):]\s", re.IGNORECASE)
 _NEW_PLAN = re.compile(r"\W*(?:here is (?:a|the|my) )?(?:new|revised|updated) plan\b", re.IGNORECASE)
+_AT_LIMIT = re.compile(
+    r"\W*(?:max(?:imum)? (?:number of )?(?:round|time|turn|step|iteration|message)s?\b.{0,20} (?:reached|exceeded)"
+    r"|agent stopped due to|sorry, need more steps)",
+    re.IGNORECASE,
+)
 
 
 class Plan(NamedTuple):
@@ -31,3 +36,8 @@ def plans(run: AgentRun) -> list[Plan]:
 def restarts(run: AgentRun) -> list[Event]:
     """The messages in which the lead of a team gives its plan up for a new one."""
     return [m for m in run.said if run.team[1:] and speaker(m) == run.team[0] and _NEW_PLAN.match(said(m))]
+
+
+def stopped(run: AgentRun) -> Event | None:
+    """The last message, if a framework wrote it because the run had used up its turns or its time."""
+    return next((message for message in run.said[-1:] if _AT_LIMIT.match(said(message))), None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.agents.contents import said, words
-from crumbs_mcp._analysis.agents.plans import Plan, plans, restarts
+from crumbs_mcp._analysis.agents.plans import Plan, plans, restarts, stopped
 from crumbs_mcp._analysis.agents.run import AgentRun, agent_run, speaker
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
@@ -25,6 +25,8 @@ def detect(case: Case) -> Iterator[Evidence]:
     run = case.derived(agent_run)
     if again := restarts(run):
         yield Evidence(f"{name(speaker(again[0]))} gave its plan up for a new one{times(again)}", 64, again)
+    if last := stopped(run):
+        yield Evidence(f"The run was stopped at a limit: {quote(said(last).splitlines()[0], 120)}", 63, [last])
     answer = run.answer
     if not answer or case.bundle.overview.unfinished or said(answer).rstrip().endswith("?"):
         return

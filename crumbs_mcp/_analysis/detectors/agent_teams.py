@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple, cast
 
 from crumbs_mcp._analysis.agents.contents import said, words
-from crumbs_mcp._analysis.agents.plans import restarts
+from crumbs_mcp._analysis.agents.plans import restarts, stopped
 from crumbs_mcp._analysis.agents.run import AgentRun, agent_run, speaker
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
@@ -27,7 +27,6 @@ class Errand(NamedTuple):
     member: str
     request: Event
     reply: Event | None
-    """Only the last errand can lack one."""
 
 
 def detect(case: Case) -> Iterator[Evidence]:
@@ -37,22 +36,24 @@ def detect(case: Case) -> Iterator[Evidence]:
     errors = list(_errors(run))
     yield from errors
     stalled = bool(restarts(run))
-    troubled = stalled or bool(errors)
-    pairs = pairwise(_errands(run))
-    again = [(one, then) for one, then in pairs if _repeats(one, then) or (troubled and one.member == then.member)]
-    for one, then in again[:_MOST] if troubled or again[1:] else ():
+    pairs = [(one, then) for one, then in pairwise(_errands(run)) if one.reply]
+    repeated = [pair for pair in pairs if _repeats(*pair)]
+    if not (stalled or errors or stopped(run) or repeated[1:]):
+        return
+    # Mistakes compound, so in a run that went badly the earliest unfinished errands are the ones to read.
+    for one, then in [pair for pair in pairs if pair in repeated or pair[0].member == pair[1].member][:_MOST]:
         reply, lead = cast(Event, one.reply), name(run.team[0])
-        if _repeats(one, then):
+        if (one, then) in repeated:
             title = f"A reply of {name(one.member)} seems to have fallen short: {lead} asked about the same again"
         else:
-            title = f"{name(one.member)} was sent back to work after a reply, in a run that later broke down"
+            title = f"An early reply of {name(one.member)} may have led the run astray: {lead} built on it"
         details = [
             f"Asked: {quote(said(one.request))}",
             f"Asked next: {quote(said(then.request))}",
             f"The reply: {quote(said(reply))}",
         ]
         # Where the lead had to start over, the run was lost before anything crashed.
-        yield Evidence(title, 75 if stalled and one is again[0][0] else 65, [reply, then.request], details)
+        yield Evidence(title, 75 if stalled else 65, [reply, then.request], details)
 
 
 def _errors(run: AgentRun) -> Iterator[Evidence]:
@@ -82,10 +83,13 @@ def _errands(run: AgentRun) -> list[Errand]:
             since.append(message)
         elif since:
             request = max(reversed(since), key=lambda one: (member in one.name, len(words(said(one))) > 3))
-            found.append(Errand(member, request, message))
+            found += [*_unanswered(run, since[: since.index(request)]), Errand(member, request, message)]
             since = []
-    unanswered = [Errand(member, one, None) for one in since for member in run.team[1:] if member in one.name]
-    return found + unanswered[:1]
+    return found + _unanswered(run, since)
+
+
+def _unanswered(run: AgentRun, messages: list[Event]) -> list[Errand]:
+    return [Errand(member, one, None) for one in messages for member in run.team[1:] if member in one.name][:1]
 
 
 def _repeats(one: Errand, then: Errand) -> bool:

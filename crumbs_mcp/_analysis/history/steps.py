@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from crumbs_mcp._analysis.history.conversation import awaits_result, results_by_call
 from crumbs_mcp._analysis.history.wording import describe, exchange
@@ -51,8 +52,13 @@ class Move:
 
 
 def moves_of(bundle: Bundle) -> list[Move]:
-    """A step for each event, but a tool's result goes with its call, and changed rows with their query."""
-    results = results_by_call(bundle.events)
+    """A step for each event, but changed rows go with their query, and a tool's result with its call.
+
+    A result that came after a decision keeps its own place, so that nothing seems done before it was approved.
+    """
+    answered = results_by_call(bundle.events)
+    decided = dict(zip(bundle.events, accumulate(e.kind == "decision" for e in bundle.events), strict=True))
+    results = {call: result for call, result in answered.items() if decided[result] == decided[bundle.by_id[call]]}
     parts = {
         event.id: [row for row in bundle.children(event) if row.kind == "db.row"]
         for event in bundle.of_kind("db.query")
@@ -69,7 +75,7 @@ def moves_of(bundle: Bundle) -> list[Move]:
         else:
             rows = parts.get(event.id, [])
             text = describe(event, 300 if event.kind == "message" else 160)
-            text += " -> no result recorded" * awaits_result(event)
+            text += " -> no result recorded" * (awaits_result(event) and event.id not in answered)
             move = Move(bundle.id, [event, *rows], text, status_of(event), [describe(r) for r in rows[:_ROWS_SHOWN]])
             move.details += [f"and {len(rows) - _ROWS_SHOWN} more rows"] * (len(rows) > _ROWS_SHOWN)
         move.depth, move.shape = depths[event.id], (event.kind, event.service, move.status, _shape(event, move.text))

@@ -156,8 +156,8 @@ def _begin_call(items: list[Item], serialized: Any, run: dict[str, Any]) -> None
     within = place(work.invocation, prompt)
     work.call = call = ModelCall(prompt, within, work.invocation.run if work.invocation else None)
     if work.invocation:
-        retrieved, work.invocation.retrieved = work.invocation.retrieved, []
-        call.step.event["links"] += [{"cid": call.step.cid, "id": event} for event in retrieved]
+        causes, work.invocation.causes, work.invocation.approval = work.invocation.causes, [], None
+        call.step.event["links"] += [{"cid": call.step.cid, "id": event} for event in causes]
     announced.set((*(slot for slot in announced.get() if slot and not slot[0].step.finished), [call]))
 
 
@@ -179,6 +179,8 @@ def _end_tool(work: Work, output: Any, status: str) -> None:
     """A result is dated when it was there, so the time that the tool took is in its data."""
     data = {**tool_result(work.name, output, None).data, "took_ms": round((time.time() - work.began) * 1000, 3)}
     fields: dict[str, Any] = {"id": result_id(work.tool_call), "parent": work.tool_call, "status": status}
+    if work.step and work.invocation and work.invocation.approval:
+        fields["links"] = [{"cid": work.step.cid, "id": work.invocation.approval}]
     emit("tool.result", work.name, snapshot(data, CONTENT), work.step, **fields)
 
 
@@ -188,4 +190,4 @@ def _end_retrieval(run: dict[str, Any], status: str, **data: Any) -> None:
         work.step.data.update(data)
         work.step.finish(status)
         if work.invocation:
-            work.invocation.retrieved.append(work.step.id)
+            work.invocation.causes.append(work.step.id)

@@ -37,7 +37,9 @@ def begin_graph(invocation: Invocation) -> None:
         cause: dict[str, Any] = {}
         if pause:
             cause = {"parent": pause["id"]} if pause["cid"] == step.cid else {"links": [pause]}
-        emit("decision", "approval", {"outcome": _outcome(answer), "by": "human", "value": answer}, step, **cause)
+        data = {"outcome": _outcome(answer), "by": "human", "value": answer}
+        invocation.approval = emit("decision", "approval", data, step, **cause)
+        invocation.causes.append(invocation.approval)
     record_update("input", inputs, step)
 
 

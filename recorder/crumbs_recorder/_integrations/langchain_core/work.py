@@ -28,8 +28,10 @@ class Invocation:
         self.outer = enclosing()
         self.step: Step | None = None
         self.run: OwnRun | None = None
-        self.retrieved: list[str] = []
-        """The retrievals that no model call has followed yet."""
+        self.causes: list[str] = []
+        """The retrievals and decisions that no model call has followed yet."""
+        self.approval: str | None = None
+        """The decision with which a person let the tools that were waiting run."""
         self.interrupts: set[str] = set()
         self.began = time.time()
 
