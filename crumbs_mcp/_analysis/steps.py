@@ -4,6 +4,7 @@ import re
 
 from crumbs_mcp._analysis.contrast.profile import own_headers
 from crumbs_mcp._analysis.labels import at, label, request_line, statement, thrown
+from crumbs_mcp._analysis.values import is_opaque
 from crumbs_mcp._analysis.writes import describe_change
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
@@ -14,6 +15,7 @@ from crumbs_mcp._text.quoting import name, quote, value
 _ROWS_PER_WRITE = 3
 _NOTABLE_MS = 100
 _STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
+_ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
 _IMPORTANCE = {"http.server": 76, "ui.action": 74, "http.client": 64, "state": 56, "decision": 56, "deploy": 70}
 
 
@@ -24,19 +26,18 @@ def importance(bundle: Bundle, event: Event) -> float:
             return 66 * (event.text("operation").upper() in ("COMMIT", "ROLLBACK"))
         return 70 if is_write(event) or event.failed else 62 if event.number("row_count") == 0 else 58
     if event.kind == "log":
-        if (
-            "line" in event.data
-            or event.parent is None
-            or event.text("exception")
-            or event.name in ("stdout", "stderr")
-        ):
-            return 0
-        return {"debug": 30, "info": 44}.get(event.text("level").lower(), 60)
+        told = is_logged_step(event) and not event.text("exception") and not _ACCESS_LOG.search(event.text("message"))
+        return {"debug": 30, "info": 44}.get(event.text("level").lower(), 60) if told else 0
     if event.kind == "span":
         return 60 if event.mapping("attributes") or event.data.get("arguments") else 0 if is_operation(event) else 36
     if event.kind == "http.client" and not event.failed:  # the request that it made tells the same
         return 64 * all(child.kind != "http.server" for child in bundle.children(event))
     return _IMPORTANCE.get(event.kind, 0)
+
+
+def is_logged_step(record: Event) -> bool:
+    """Whether a log record comes from within a run, and is no line of a file or of a command's output."""
+    return "line" not in record.data and record.parent is not None and record.name not in ("stdout", "stderr")
 
 
 def describe_step(bundle: Bundle, event: Event, room: int) -> list[str]:
@@ -57,6 +58,7 @@ def describe_step(bundle: Bundle, event: Event, room: int) -> list[str]:
     else:
         text = f"{label(event)} {value(event.data, room)}"
     attributes = event.mapping("attributes") if event.kind in ("http.server", "span", "log") else {}
+    attributes = {key: held for key, held in attributes.items() if not is_opaque(held)}
     return [text + (f", attributes {value(attributes, room)}" if attributes else ""), *details]
 
 

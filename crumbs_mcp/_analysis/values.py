@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from crumbs_mcp._text.quoting import literal
+from crumbs_mcp._text.quoting import length, literal
 
 ABSENT: Any = object()
 """In place of a value whose key is not there."""
@@ -20,6 +20,7 @@ _IDENTIFIER = re.compile(r"(?:^|[_.\s-])(?:[Ii][Dd]|uuid|guid|pk|token|nonce|ref
 _MOMENT = re.compile(r"(?:^|[_.\s-])(?:at|ts|time|timestamp|created|updated|modified)$|[a-z]At$")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?:[a-z]{1,8}[_-])?(?=[a-z]*\d)[0-9a-z]{16,}", re.IGNORECASE)
+_CUT = re.compile(r"<cut: (\d{1,12}) \w+ in all>$")
 _NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d{1,18})?")
 
 
@@ -41,7 +42,7 @@ def parts(value: Any, path: str = "", depth: int = _DEPTH) -> Iterator[tuple[str
         for key, item in islice(value.items(), _KEYS):
             yield from parts(item, inside(path, key), depth - 1)
     elif depth and isinstance(value, list):
-        for item in value[:_ITEMS]:
+        for item in value[: min(_ITEMS, len(value) - (length(value) != len(value)))]:
             yield from parts(item, f"{path}[]", depth - 1)
 
 
@@ -58,6 +59,12 @@ def inside(path: str, key: str) -> str:
 def last_key(path: str) -> str:
     """`price` for `items[].price`."""
     return path.replace("[]", "").rpartition(".")[2]
+
+
+def cut_size(value: Any) -> int | None:
+    """The size of a text or body of which only the start was recorded."""
+    cut = _CUT.search(value[-60:]) if isinstance(value, str) else None
+    return int(cut[1]) if cut else None
 
 
 def changes_between(old: Any, new: Any, path: str = "", depth: int = _DEPTH) -> Iterator[tuple[str, Any, Any]]:
@@ -98,6 +105,11 @@ def type_name(value: Any) -> str:
     """`a number`, `text` and so on."""
     names = {bool: "a boolean", int: "a number", float: "a number", str: "text", list: "a list", dict: "an object"}
     return names.get(type(value), "null")
+
+
+def is_opaque(value: Any) -> bool:
+    """Whether only an object's type was recorded, as in `<Session>`."""
+    return isinstance(value, str) and value != "<secret>" and re.fullmatch(r"<[A-Za-z_]\w*>", value) is not None
 
 
 def is_identifier(path: str) -> bool:

@@ -55,7 +55,9 @@ def get_summary(source: Source, id: str | None = None, *, max_tokens: int = DEFA
     parts = [section for module in modules(section_modules) for section in module.sections(case, evidence)]
     for section in sorted(parts, key=lambda section: section.order):
         heading = Line(section.heading) if section.heading else None
-        lines += [Line(line.text, line.priority, line.events, line.under or heading) for line in section.lines]
+        for line in section.lines:
+            line.under = line.under or heading
+        lines += section.lines
     lines[:0] = [Line(budget.share(0.25).clip(notice), 300) for notice in notices(case)]
     short = source.short(case.bundle.id)
     header = _header(case, short, budget)

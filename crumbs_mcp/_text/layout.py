@@ -20,6 +20,10 @@ class Line:
     under: "Line | None" = None
     """A heading or title, which is shown whenever this line is."""
 
+    @property
+    def with_headings(self) -> list["Line"]:
+        return [*self.under.with_headings, self] if self.under else [self]
+
 
 def choose(lines: list[Line], budget: Budget, render: Callable[[list[Line]], str]) -> str:
     """The reply that `render` makes of as many lines as fit. It adds what must always be there, such as a footer."""
@@ -28,7 +32,7 @@ def choose(lines: list[Line], budget: Budget, render: Callable[[list[Line]], str
     chosen: dict[Line, None] = {}
     misses = 0
     for line in sorted(lines, key=lambda line: -line.priority):
-        needed = [part for part in (line.under, line) if part and part not in chosen]
+        needed = [part for part in line.with_headings if part not in chosen]
         text = "".join(f"{part.text}\n" for part in needed)
         if len(text.encode()) <= size and (cost := count_tokens(text)) <= tokens:
             chosen |= dict.fromkeys(needed)
@@ -36,7 +40,7 @@ def choose(lines: list[Line], budget: Budget, render: Callable[[list[Line]], str
         elif (misses := misses + 1) > _MISSES_BEFORE_GIVING_UP:
             break
     while True:
-        shown = {part: None for line in lines if line in chosen for part in (line.under, line) if part}
+        shown = {part: None for line in lines if line in chosen for part in line.with_headings}
         reply = render(list(shown))
         if not chosen or budget.holds(reply):
             return budget.clip(reply)

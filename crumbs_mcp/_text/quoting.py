@@ -19,6 +19,7 @@ _UNSAFE = re.compile(
     r"\U000e0000-\U000e007f]"
 )
 _INLINE = str.maketrans({"\n": "\\n", "\t": " ", "«": "‹", "»": "›"})
+_CUT_LIST = re.compile(r"<cut: (\d{1,12}) items in all>")
 _PLAIN_NAME = re.compile(r"(?:[A-Z]{3,8} )?[\w/<{.][\w/<>{}.:@+-]{0,159}", re.ASCII)
 
 
@@ -63,11 +64,17 @@ def value(recorded: Any, limit: int = 200) -> str:
 
 def literal(recorded: Any, limit: int = 200) -> str:
     """A value as JSON-like text of about `limit` characters, for use within `quote`. Long parts give way first."""
-    for characters, items in ((limit, 50), (80, 30), (60, 5), (40, 2), (24, 1)):
-        text = _literal(shrink(recorded, min(characters, limit), items, keys=max(items, 16)))
+    for characters, items, depth in ((limit, 50, 8), (80, 12, 8), (60, 5, 8), (40, 2, 4), (24, 1, 3), (24, 1, 2)):
+        text = _literal(shrink(recorded, min(characters, limit), items, max(items, 16), depth))
         if len(text) <= limit or isinstance(recorded, str):
-            break
-    return text
+            return text
+    return text if len(text) <= 2 * limit else f"{text[: 2 * limit]}…"
+
+
+def length(items: list[Any]) -> int:
+    """How many items a list had before the recorder cut it."""
+    cut = _CUT_LIST.fullmatch(items[-1]) if items and isinstance(items[-1], str) else None
+    return int(cut[1]) if cut else len(items)
 
 
 def shrink(recorded: Any, characters: int, items: int, keys: int, depth: int = 8) -> Any:
@@ -77,7 +84,7 @@ def shrink(recorded: Any, characters: int, items: int, keys: int, depth: int = 8
     if isinstance(recorded, list | dict) and recorded and not depth:
         return "…"
     if isinstance(recorded, list):
-        rest = [f"…(+{len(recorded) - items})"] if len(recorded) > items else []
+        rest = [f"…({length(recorded)} in all)"] if len(recorded) > items else []
         return [shrink(item, characters, items, keys, depth - 1) for item in recorded[:items]] + rest
     if isinstance(recorded, dict):
         kept = {

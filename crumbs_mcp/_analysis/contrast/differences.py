@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.contrast.peers import peers
-from crumbs_mcp._analysis.contrast.profile import Field, Profile, Seen, profile
+from crumbs_mcp._analysis.contrast.profile import Field, Profile, Seen, profile, step_key
 from crumbs_mcp._analysis.contrast.value_rules import Oddity, oddities, other_constant, other_size, span
 from crumbs_mcp._analysis.labels import at, label
-from crumbs_mcp._analysis.runs import Run
+from crumbs_mcp._analysis.runs import Run, runs
 from crumbs_mcp._analysis.values import last_key, loosely
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import step_name
 from crumbs_mcp._text import phrases
-from crumbs_mcp._text.quoting import name, quote
+from crumbs_mcp._text.quoting import length, name, quote
 
 MIN_PEERS = 3
 _WEIGHTS = {"null": 8, "missing": 8, "type": 8, "format": 7, "large": 7, "far": 7, "outcome": 7, "constant": 5}
 _WEIGHTS |= {"slow": 5, "count": 5, "empty": 5, "range": 5, "skipped": 5, "extra": 4, "new": 4, "rare": 3}
-_EFFECTS = ("sent", "wrote", "reply")
+EFFECTS = ("sent", "wrote", "reply")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,11 @@ def is_usual(case: Case, run: Run, step: str | None, holds: Callable[[list[Event
     return sum(bool(events) and holds(events) for events in others) >= max(MIN_PEERS, len(others) / 4)
 
 
+def is_routine(case: Case, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
+    """As `is_usual`, for an event's step in the run that it belongs to."""
+    return any(is_usual(case, run, step_key(event), holds) for run in runs(case) if event in run.events)
+
+
 def _differences(case: Case, run: Run) -> list[Difference]:
     others = [profile(case, peer) for peer in peers(case, run)]
     if len(others) < MIN_PEERS:
@@ -58,7 +63,7 @@ def _differences(case: Case, run: Run) -> list[Difference]:
     mine = profile(case, run)
     found = [*_value_differences(run, mine, others), *_step_differences(run, mine, others)]
     first: dict[object, Difference] = {}
-    for difference in sorted(found, key=lambda d: (d.origin in _EFFECTS, d.origin == "read", d.event.ts)):
+    for difference in sorted(found, key=lambda d: (d.origin in EFFECTS, d.origin == "read", d.event.ts)):
         kept = first.setdefault(_fact(difference), difference)
         if difference.origin == "read" and kept.origin == "row" and difference.weight > kept.weight:
             first[_fact(difference)] = difference
@@ -69,7 +74,7 @@ def _fact(difference: Difference) -> object:
     if not (difference.field and difference.seen):
         return difference
     held = None if difference.kind == "missing" else difference.seen.value
-    return last_key(difference.field.path), len(held) if isinstance(held, list) else loosely(held)
+    return last_key(difference.field.path), length(held) if isinstance(held, list) else loosely(held)
 
 
 def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterator[Difference]:
@@ -89,13 +94,13 @@ def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterat
 
 
 def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int) -> Difference:
-    weight = _WEIGHTS[oddity.kind] - 2 * (field.origin in _EFFECTS) - 2 * (oddity.agreeing < compared)
+    weight = _WEIGHTS[oddity.kind] - 2 * (field.origin in EFFECTS) - 2 * (oddity.agreeing < compared)
     if oddity.kind == "constant":
         weight += 2 * (field.origin == "row") + (seen.value in (0, 1, "true", "false", "on", "off", "0", "1"))
     key, held = last_key(field.path), seen.value
     clues = [key, *([held] if isinstance(held, str) and 2 < len(held) < 100 else [])]
     weight += 3 * any(clue and re.search(rf"\b{re.escape(clue.lower().strip())}\b", run.crash_words) for clue in clues)
-    text = f"{_subject(field)} {oddity.here}; {oddity.usual} {_in_runs(oddity.agreeing, compared)}"
+    text = f"{_subject(field)} {oddity.here}, but {oddity.usual} {_in_runs(oddity.agreeing, compared)}"
     return Difference(oddity.kind, text, seen.event, weight, oddity.agreeing, oddity.agreeing == compared, field, seen)
 
 
@@ -114,7 +119,9 @@ def _subject(field: Field) -> str:
 
 def _step_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterator[Difference]:
     def difference(kind: str, event: Event, here: str, usual: str, agreeing: int, compared: int) -> Difference:
-        text = f"{here}; {usual} {_in_runs(agreeing, compared)}"
+        text = f"{here}, but {usual} {_in_runs(agreeing, compared)}"
+        if kind == "extra":
+            text = f"{here} here, and in none of {compared} passing runs"
         return Difference(kind, text, event, _WEIGHTS[kind], agreeing, agreeing == compared)
 
     everyone = len(others)
@@ -122,7 +129,7 @@ def _step_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterato
         event, theirs = events[0], [other.steps[step] for other in others if step in other.steps]
         what = _step(event)
         if not theirs and event.kind != "exception" and run.passed == (not event.failed) and not run.refused:
-            yield difference("extra", event, f"{what} ran", "it does not", everyone, everyone)
+            yield difference("extra", event, f"{what} ran", "", everyone, everyone)
         if len(theirs) < MIN_PEERS:
             continue
         counts, compared = [len(other) for other in theirs], len(theirs)
@@ -146,7 +153,7 @@ def _step_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterato
             yield difference("slow", slowest, here, f"at most {phrases.duration(limit)}", compared, compared)
     for step, events in others[0].steps.items() if run.passed else ():
         if step not in mine.steps and all(step in other.steps for other in others):
-            yield difference("skipped", run.operation, f"{_step(events[0])} did not run", "it does", everyone, everyone)
+            yield difference("skipped", run.operation, f"{_step(events[0])} did not run", "ran", everyone, everyone)
 
 
 def _step(event: Event) -> str:

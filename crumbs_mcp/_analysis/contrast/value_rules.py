@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from crumbs_mcp._analysis.values import form, inside, is_incidental, number_in, type_name
+from crumbs_mcp._analysis.values import cut_size, form, inside, is_incidental, number_in, type_name
 from crumbs_mcp._text import phrases
-from crumbs_mcp._text.quoting import quote, value
+from crumbs_mcp._text.quoting import length, quote, to_json, value
 
 Kind = Literal["null", "missing", "type", "format", "large", "far", "constant", "empty", "range", "new", "rare"]
 Others = list[list[Any]]
@@ -27,13 +27,17 @@ class Oddity(NamedTuple):
 
 def oddities(path: str, held: Any, others: Others) -> Iterator[Oddity]:
     """The plainest way in which a value stands out, if any; for a dictionary, its missing and new keys."""
-    if oddity := _other_type(path, held, others):
+    if size := cut_size(held):
+        sizes = [[cut_size(other) or len(to_json(other)) for other in run] for run in others]
+        if oddity := other_size(path, size, sizes, "byte"):
+            yield oddity
+    elif oddity := _other_type(path, held, others):
         yield oddity
     elif isinstance(held, dict):
         yield from _other_keys(path, held, others)
     elif isinstance(held, list):
-        sizes = [[len(other) for other in run if isinstance(other, list)] for run in others]
-        if oddity := other_size(path, len(held), sizes, "item"):
+        sizes = [[length(other) for other in run if isinstance(other, list)] for run in others]
+        if oddity := other_size(path, length(held), sizes, "item"):
             yield oddity
     elif held is not None and (oddity := _other_form(path, held, others) or _other_value(path, held, others)):
         yield oddity
@@ -95,10 +99,10 @@ def _other_keys(path: str, held: dict[str, Any], others: Others) -> Iterator[Odd
     usual = next((other for run in reversed(others) for other in run if isinstance(other, dict)), {})
     new = {key: n for key in list(held)[:60] if (n := _having(others, key, False))}
     gone = {key: n for key in list(usual)[:60] if key not in held and (n := _having(others, key, True))}
-    instead = f", and there is {value({key: held[key] for key in new}, 200)} instead" if new else ""
+    instead = f" (new instead: {value({key: held[key] for key in new}, 200)})" if new else ""
     for key, agreeing in gone.items():
         place = inside(path, key)
-        yield Oddity("missing", place, f"is missing{instead}", f"there{_such_as(place, usual[key])}", agreeing)
+        yield Oddity("missing", place, f"is missing{instead}", f"present{_such_as(place, usual[key])}", agreeing)
         instead = ""
     for key, agreeing in new.items() if not gone else ():
         if not (key[:1].isdigit() or is_incidental("", key)):
@@ -122,7 +126,7 @@ def _other_form(path: str, held: Any, others: Others) -> Oddity | None:
     if not (mine and usual) or mine == usual:
         return None
     # Words differ in length and punctuation by nature. Their form counts only where it is their case.
-    structured = "9" in usual and " a" not in usual and "a " not in usual
+    structured = "9" in usual and not ("a" in usual and "a" in mine) and " a" not in usual and "a " not in usual
     if (structured or mine.lower() == usual.lower()) and (
         agreeing := _most(others, lambda other: isinstance(other, str) and form(other) == usual)
     ):
@@ -153,8 +157,9 @@ def _other_range(path: str, held: Any, number: float, others: Others) -> Oddity 
 
     kinds: tuple[tuple[Kind, float], ...] = (("far", 30), ("range", 4))
     for kind, factor in kinds:
-        if agreeing := _most(others, partial(beyond, factor)):
-            usual = [number_in(other) for run in others for other in run if beyond(factor, other)]
+        if _most(others, partial(beyond, factor)):
+            agreeing = _most(others, partial(beyond, 4))
+            usual = [number_in(other) for run in others for other in run if beyond(4, other)]
             if len(set(usual)) == 1 and (not number or kind == "range"):
                 return None  # a constant that differs
             return Oddity(kind if number > 0 else "range", path, f"is {value(held, 80)}", span(usual), agreeing)

@@ -7,6 +7,7 @@ from crumbs_mcp._analysis.code.commits import Commit, commits
 from crumbs_mcp._analysis.code.reach import crash_places
 from crumbs_mcp._analysis.code.wording import commit_lines, since
 from crumbs_mcp._analysis.contrast.changed_reply import changed_reply
+from crumbs_mcp._analysis.contrast.differences import EFFECTS, differences
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.runs import Run, runs
 
@@ -18,7 +19,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         found = commits(case, run)
         if not found.relevant:
             continue
-        changed = changed_reply(case, run)
+        changed = changed_reply(case, run) or (_odd_effect(case, run) if found.passes == 0 else None)
         blamed = [c for c in found.relevant if changed or (run.failed and (not found.passes or _at_the_crash(run, c)))]
         blamed.sort(key=lambda commit: not _at_the_crash(run, commit))
         for commit in blamed[:_PER_RUN]:
@@ -28,6 +29,12 @@ def detect(case: Case) -> Iterator[Evidence]:
             title = f"{title}, which this run uses; {since(found)}"
             yield Evidence(title, score, [run.operation], details, tells=[commit], apart=True, fading=2)
             changed = None
+
+
+def _odd_effect(case: Case, run: Run) -> str | None:
+    """What it answered or wrote is unlike all passing runs, although nothing that it was given is."""
+    found = [difference for difference in differences(case, run) if difference.unanimous and not run.failed]
+    return found[0].text if found and all(difference.origin in EFFECTS for difference in found) else None
 
 
 def _at_the_crash(run: Run, commit: Commit) -> bool:

@@ -29,7 +29,10 @@ def detect(case: Case) -> Iterator[Evidence]:
 
 
 def _explains(difference: Difference) -> bool:
-    return difference.weight >= _TELLING and not (difference.origin == "step" and difference.event.failed)
+    switched = difference.kind == "constant" and difference.unanimous and difference.origin not in ("input", "read")
+    return (difference.weight >= _TELLING or (switched and difference.agreeing >= ENOUGH_PEERS)) and not (
+        difference.origin == "step" and difference.event.failed
+    )
 
 
 def _is_wrong(run: Run, difference: Difference, writer: Change | None) -> bool:
@@ -56,9 +59,7 @@ def _is_wrong(run: Run, difference: Difference, writer: Change | None) -> bool:
 
 def _is_setting(run: Run, difference: Difference) -> bool:
     """Every run reads this same row, whatever it is asked."""
-    given = difference.event.data.get("params")
-    asked = run.given & {loosely(held) for _, held in scalars(given)}
-    return (not asked and not run.of_kind("db.row")) or (not asked and difference.weight > _TELLING)
+    return run.given.isdisjoint(loosely(held) for _, held in scalars(difference.event.data.get("params")))
 
 
 def _asked_for(run: Run, difference: Difference) -> bool:

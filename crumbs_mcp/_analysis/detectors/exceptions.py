@@ -8,6 +8,7 @@ from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import frame_line, statement, thrown
+from crumbs_mcp._analysis.values import is_opaque
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event, mapping_of, text_of
 from crumbs_mcp._bundles.naming import message_shape, own_frames
@@ -30,7 +31,9 @@ def detect(case: Case) -> Iterator[Evidence]:
         queries = [f"From {statement(sign)}" for sign in signs if sign.kind == "db.query"]
         details = _details(event)
         # One that was logged and then got away is in the bundle twice.
-        repeats = [other for other in group if other.data.get("handled") == event.data.get("handled")]
+        # And a tracer notes one exception on each span that it passes.
+        passed = {above.id for other in group[:100] for above in case.bundle.ancestors(other)[1:]}
+        repeats = [e for e in group if e.data.get("handled") == event.data.get("handled") and e.parent not in passed]
         yield Evidence(
             thrown(event.data, event.name) + (" was caught" if handled and not failed_above else "") + times(repeats),
             92 if not handled else 88 if failed_above else 68,
@@ -55,7 +58,7 @@ def _details(event: Event) -> list[str]:
     frames = own_frames(event.data)
     told: set[str] = set()
     lines = _frame(frames[0], 500, told) if frames else _stack_text(event.text("stacktrace"))
-    for link in event.mappings("chain")[:4]:
+    for link in [link for link in event.mappings("chain") if thrown(link) != thrown(event.data)][:4]:
         lines.append(f"{_RELATIONS.get(text_of(link.get('relation')), 'After')} {thrown(link, limit=200)}")
         inner = own_frames(link)[:1]
         if inner and inner[0].get("in_app"):
@@ -71,8 +74,7 @@ def _frame(frame: dict[str, Any], room: int, told: set[str]) -> list[str]:
     mentioned = set(re.findall(r"\w+", text_of(frame.get("source"))))
     shown: list[str] = []
     for variable, held in sorted(mapping_of(frame.get("locals")).items(), key=lambda item: item[0] not in mentioned):
-        opaque = isinstance(held, str) and re.fullmatch(r"<[A-Za-z_]\w*>", held) and held != "<secret>"
-        if room > 0 and not opaque and (fact := f"{variable} {held}") not in told:
+        if room > 0 and not is_opaque(held) and (fact := f"{variable} {held}") not in told:
             told.add(fact)
             shown.append(f"{variable} = {literal(held, 240 if variable in mentioned else 100)}")
             room -= len(shown[-1])

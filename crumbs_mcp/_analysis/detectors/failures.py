@@ -6,6 +6,7 @@ from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import at, label, outcome, statement
+from crumbs_mcp._analysis.runs import runs
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_operation, message_shape, step_name
 from crumbs_mcp._text.quoting import gutter, quote, value
@@ -20,6 +21,12 @@ def detect(case: Case) -> Iterator[Evidence]:
     passing_on = {event.parent for event in failed}
     for group in groups(failed, _sameness):
         event = group[0]
+        if (
+            event.kind == "db.query"
+            and any(run.refused for run in runs(case)[:1])
+            and "Integrity" in event.text("error")
+        ):
+            continue  # the constraint is how the request was checked
         above = [other for one in group[:100] for other in bundle.ancestors(one) if other.failed]
         error = event.text("error") or event.text("message")
         if event.kind == "db.query":

@@ -10,13 +10,13 @@ from crumbs_mcp._analysis.rows.lookups import of_query
 from crumbs_mcp._analysis.rows.statements import parsed
 from crumbs_mcp._analysis.rows.writers import change_text, other_run
 from crumbs_mcp._analysis.runs import Run, runs
-from crumbs_mcp._analysis.values import ABSENT, is_incidental, shown
+from crumbs_mcp._analysis.values import ABSENT, is_incidental, unpacked
 from crumbs_mcp._analysis.writes import changed_values, row_name
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_write
 from crumbs_mcp._index.keys import row_key
 from crumbs_mcp._text import phrases
-from crumbs_mcp._text.quoting import name, quote
+from crumbs_mcp._text.quoting import name, value
 
 _ROWS = 20
 _OVERLAP_SECONDS = 60
@@ -42,9 +42,8 @@ def _of(case: Case, run: Run, mine: Change) -> Iterator[Evidence]:
         read, column = _read_before(second, first), _wiped(first, second)
         if not (read and column):
             continue
-        was, theirs = (quote(shown(held, 80)) for held in changed_values(first.event)[column])
-        final = quote(
-            shown(changed_values(second.event).get(column, (None, changed_values(first.event)[column][1]))[1], 80)
+        was, theirs, final = (
+            value(unpacked(image.get(column)), 120) for image in (first.before, first.after, second.after)
         )
         details = [
             f"The other is {other_run(case, run, other.run, other.event)}: {change_text(other)}",
@@ -84,12 +83,12 @@ def _committed(change: Change) -> float:
 
 
 def _wiped(first: Change, second: Change) -> str | None:
-    """A value that the first write changed and the second set anew, without regard to what was there."""
+    """A column that the first write changed and the second set anew, without regard to what was there."""
     statement = parsed(second.query)
     for path, (_, now) in changed_values(first.event).items():
-        column = path.partition(".")[0].partition("[")[0].lower()
-        set_again = path in changed_values(second.event) or (column in statement.assigned and "." not in path)
-        careful = column in statement.adjusted | statement.guarded
+        column = path.partition(".")[0].partition("[")[0]
+        set_again = path in changed_values(second.event) or (column.lower() in statement.assigned and "." not in path)
+        careful = column.lower() in statement.adjusted | statement.guarded
         if set_again and not careful and now is not ABSENT and not is_incidental(path, None):
-            return path
+            return column
     return None

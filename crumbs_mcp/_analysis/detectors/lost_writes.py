@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.contrast.differences import is_routine
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import at, label, statement
+from crumbs_mcp._analysis.runs import runs
 from crumbs_mcp._analysis.writes import describe_change, rollbacks, uncommitted
 from crumbs_mcp._bundles.naming import statement_shape
 from crumbs_mcp._text import phrases
@@ -16,6 +18,8 @@ def detect(case: Case) -> Iterator[Evidence]:
     bundle = case.bundle
     # A lost write matters most where the caller was told that all went well.
     passed = bundle.overview.status == "ok"
+    if any(run.refused for run in runs(case)[:1]):  # it said so
+        return
     missed = [
         event
         for event in bundle.of_kind("db.query")
@@ -23,6 +27,8 @@ def detect(case: Case) -> Iterator[Evidence]:
     ]
     for group in groups(missed, statement_shape):
         event = group[0]
+        if is_routine(case, event, lambda usual: any(other.number("row_count") == 0 for other in usual)):
+            continue
         yield Evidence(
             f"{label(event)} matched no row (0 rows){at(event)}{times(group)}",
             76 if passed else 66,
@@ -32,7 +38,7 @@ def detect(case: Case) -> Iterator[Evidence]:
 
     for rollback, writes in rollbacks(bundle):
         what = ", ".join(dict.fromkeys(map(label, writes[:4])))
-        reason = f": {quote(rollback.text('reason'))}" if rollback.text("reason") else at(rollback)
+        reason = at(rollback) + (f": {quote(rollback.text('reason'))}" if rollback.text("reason") else "")
         title = f"{phrases.count(len(writes), 'write was', 'writes were')} rolled back{reason} ({what})"
         changes = [describe_change(row) for write in writes[:4] for row in bundle.children(write)[:2]]
         details = [f"Undone: {change}" for change in changes or [statement(writes[0])]]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.contrast.differences import differences
 from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.labels import at, label, statement
 from crumbs_mcp._analysis.rows.history import Bearing, history
 from crumbs_mcp._analysis.rows.writers import findings_of, writer_lines
@@ -22,7 +24,7 @@ def detect(case: Case) -> Iterator[Evidence]:
     for run in [] if case.focus else runs(case):
         bearings = [bearing for bearing in history(case, run) if bearing.latest and bearing.lookup.where]
         titled = [(bearing, title) for bearing in bearings[:_CONSIDERED] if (title := _title(case, run, bearing))]
-        for bearing, title in titled[:_PER_RUN]:
+        for (bearing, title), *_ in groups(titled, lambda item: item[0].change.run)[:_PER_RUN]:
             query, change = bearing.lookup.query, bearing.change
             details = writer_lines(case, run, change) + ([statement(query)] if bearing.lookup.in_vain else [])
             yield Evidence(title, 77, [query], details, tells=[change], apart=True)
@@ -36,7 +38,8 @@ def _title(case: Case, run: Run, bearing: Bearing) -> str | None:
     if change.lasting and not change.after:
         # To ask for what one has deleted, and be refused, is how it should be.
         same_path = split_url(run.operation.text("url"))[0].startswith(split_url(change.run.operation.text("url"))[0])
-        if bearing.lookup.in_vain and (run.failed or (not same_path and run.refused and bearing.fresh)):
+        unusual = any(difference.event is query for difference in differences(case, run))
+        if bearing.lookup.in_vain and (run.failed or (not same_path and unusual)):
             return f"{label(query)} found no row{at(query)}: {row} had been deleted"
         return None
     if run.failed and change.lasting and change.before:

@@ -21,7 +21,7 @@ _RECENT_CHANGES = 100
 def builder(case: Case, run: Run) -> Run | None:
     """The last run of this operation that read what this one did not, with the same reply or else the same input."""
     reply, mine = run.operation.data.get("response_body"), _reads(run)
-    fuller = [other for other in earlier_runs(case, run) if other.passed and _reads(other) > mine]
+    fuller = [other for other in earlier_runs(case, run) if not other.failed and _reads(other) > mine]
     alike = [other for other in fuller if reply and not mine and other.operation.data.get("response_body") == reply]
     asked = [other for other in fuller if other.input == run.input]
     return next(iter([other for other in alike if other in asked] or alike or asked), None)
@@ -29,7 +29,7 @@ def builder(case: Case, run: Run) -> Run | None:
 
 def unread_history(case: Case, run: Run) -> list[Bearing]:
     """Changes to rows that the reply seems to rest on, although this run did not read them."""
-    return case.derived(_unread_history, run) if run.passed else []
+    return case.derived(_unread_history, run) if run.passed or run.refused else []
 
 
 def stale_values(run: Run, change: Change) -> list[tuple[str, Any, Any]]:

@@ -99,6 +99,8 @@ def _weight(change: Change, lookup: Lookup) -> float:
         operation = change.run.operation
         return 2 + 3 * lookup.in_vain if is_operation(operation) and operation.kind != "process" else -9
     mentioned = parsed(lookup.query).mentioned
-    if not change.columns or (mentioned is not None and not change.columns & mentioned):
+    if not change.columns:
+        return -9
+    if mentioned is not None and not change.columns & mentioned:
         return 1
     return 5 + 2 * bool(emptied(change.event))

@@ -14,7 +14,7 @@ _PER_2000_TOKENS = 4
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     already = told(evidence)
-    reported = {event for finding in evidence for event in finding.events}
+    reported = {event for finding in evidence for event in (*finding.events, *finding.merged)}
     rest = [
         difference
         for run in runs(case)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.steps import is_logged_step
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import message_shape
 from crumbs_mcp._text import phrases
@@ -19,6 +20,8 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     bundle = case.bundle
     cited = {seq for found in evidence for seq in found.cited}
     records = [log for log in bundle.of_kind("log") if "line" not in log.data and log.seq not in cited]
+    if not bundle.overview.agent:  # these are among what it did
+        records = [record for record in records if not is_logged_step(record)]
     if bundle.overview.status == "ok" and len(bundle.of_kind("log")) < len(bundle.events):
         records = [record for record in records if _is_warning(record)]
     alike = groups((record for record in records if record.text("message")), lambda r: message_shape(r.text("message")))

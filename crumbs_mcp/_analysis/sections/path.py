@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.labels import label
+from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.layout import Line
 
@@ -19,8 +20,14 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     above = case.bundle.ancestors(end)[::-1]
     beside = {found.events[0] for found in evidence[1:3] if above and found.events[0].parent == end.parent}
     steps = [*above, *sorted((event for event in beside if event.ts < end.ts), key=lambda event: event.ts), end]
+    steps = [step for step, after in zip(steps, [*steps[1:], None], strict=True) if not _only_leads_to(step, after)]
     if len(steps) > 1:
         parts = [f"{label(step)} {phrases.cite([step.seq])}" for step in steps[:_ENDS] + steps[_ENDS:][-_ENDS:]]
         if len(steps) > 2 * _ENDS:
             parts.insert(_ENDS, f"{len(steps) - 2 * _ENDS} more")
         yield Section(90, None, [Line(f"Path: {' -> '.join(parts)}", 95, [step.seq for step in steps])])
+
+
+def _only_leads_to(step: Event, after: Event | None) -> bool:
+    """A call says no more than the request that it made, and a write no more than its row."""
+    return after is not None and (step.kind, after.kind) in (("http.client", "http.server"), ("db.query", "db.row"))

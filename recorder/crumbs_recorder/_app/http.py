@@ -13,6 +13,8 @@ from crumbs_recorder._app.steps import Step, active
 from crumbs_recorder._format.ids import parse_traceparent
 
 MAX_BODY = 16_384
+MAX_JSON = 262_144
+"""Up to this size JSON goes to the helper whole, which can then cut it and still tell how long each list was."""
 MARK = "crumbs.request"
 """The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
 QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
@@ -50,14 +52,16 @@ class Body:
     def add(self, chunk: Any) -> None:
         """Take note of a chunk. What is not bytes is ignored."""
         if isinstance(chunk, (bytes, bytearray, memoryview)):
-            if self.size < MAX_BODY:
-                self.start += bytes(chunk[: MAX_BODY - self.size])
+            room = (MAX_JSON if (self.start[:1] or chunk[:1]) in (b"{", b"[") else MAX_BODY) - self.size
+            if room > 0:
+                self.start += bytes(chunk[:room])
             self.size += len(chunk)
 
     def store(self, data: dict[str, Any], side: str) -> None:
         """Put it in an event's data; `side` is `request` or `response`."""
         if self.size:
-            data[f"{side}_body"], data[f"{side}_size"] = self.start, self.size
+            start = self.start if self.size <= MAX_JSON else self.start[:MAX_BODY]
+            data[f"{side}_body"], data[f"{side}_size"] = start, self.size
 
 
 class Request:

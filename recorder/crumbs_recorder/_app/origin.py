@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from crumbs_recorder._app.frames import locate
@@ -19,6 +19,7 @@ HOUSEKEEPING = "<housekeeping>"
 handed_over: ContextVar[str | None] = ContextVar("crumbs_origin", default=None)
 """For work that a library has moved to a thread or task of its own, the origin of the call that moved it."""
 
+_STATEMENT_NAMES = frozenset(("sql", "statement", "stmt"))
 _POOLS = ("concurrent/futures/thread.py", "asgiref/current_thread_executor.py")
 _CHORES = {
     function: package
@@ -66,12 +67,18 @@ def _patch_jobs(module: Any) -> None:
         job._crumbs_origin = guarded(origin)()
 
 
+@functools.lru_cache(maxsize=4096)
+def _is_wrapper(code: CodeType) -> bool:
+    """Whether a function is handed the statement, and so says less than its caller."""
+    return not _STATEMENT_NAMES.isdisjoint(code.co_varnames[: min(3, code.co_argcount)])
+
+
 def _search(frame: FrameType | None) -> str | None:
     while frame:
         code = frame.f_code
         path, own = locate(code.co_filename)
         if own:
-            return f"{path}:{frame.f_lineno}"
+            return (_is_wrapper(code) and _search(frame.f_back)) or f"{path}:{frame.f_lineno}"
         function = code.co_name
         if function in _CHORES and frame.f_globals.get("__name__", "").startswith(_CHORES[function]):
             return HOUSEKEEPING

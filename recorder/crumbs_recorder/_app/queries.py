@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from weakref import WeakSet
@@ -145,16 +146,20 @@ class Transaction:
         self._system = system
         self._writes: list[Query] = []
         self._savepoints: list[tuple[str, int]] = []
+        self._tried_to_write = False
 
     def begin(self, statement: str, params: Any = None) -> Query | None:
         """As `begin`, but with no query for a BEGIN that takes no lock, or the end of a transaction without writes."""
         operation, savepoint, _ = shape(statement)
         if operation in ("BEGIN", "START") and not _TAKES_LOCK.search(statement):
             return None
-        if operation in _ENDS and not savepoint and not self._writes and ";" not in statement.rstrip("; \n"):
+        if operation in _ENDS and not savepoint and not self._tried_to_write and ";" not in statement.rstrip("; \n"):
             self._savepoints.clear()
             return None
-        return begin(self._system, statement, params)
+        query, error = begin(self._system, statement, params), sys.exc_info()[1]
+        if query and operation == "ROLLBACK" and isinstance(error, Exception):
+            query.data["reason"] = f"after {error_text(error)}"  # which the application may never report
+        return query
 
     def fail_unrecorded(self, statement: str, error: BaseException) -> None:
         """A statement that had no query has failed, which is worth one after all."""
@@ -165,6 +170,7 @@ class Transaction:
     def follow(self, query: Query, still_open: bool, failed: bool) -> None:
         """Take note of any statement that has run, before its event is finished."""
         operation, savepoint, _ = query.shape
+        self._tried_to_write |= query.writes
         if query.writes and not failed:
             query.data["in_transaction"] = still_open
             if still_open and len(self._writes) < _MAX_WRITES:
@@ -186,12 +192,12 @@ class Transaction:
         for cid, writes in _by_bundle(self._writes).items():
             if cid != told:
                 self._tell(writes[-1], "COMMIT", {})
-        self._writes, self._savepoints = [], []
+        self._writes, self._savepoints, self._tried_to_write = [], [], False
 
     def abandon(self, reason: str) -> None:
         """The transaction is gone although the application did not roll it back."""
         self._undo(0, None, reason)
-        self._savepoints.clear()
+        self._savepoints, self._tried_to_write = [], False
 
     def __del__(self) -> None:
         with guarded:

@@ -7,6 +7,7 @@ it asks for `__class__`, which makes a lazy object load itself.
 from __future__ import annotations
 
 import re
+import sys
 import types
 from itertools import islice
 from typing import Any, NamedTuple
@@ -41,6 +42,7 @@ _TEXTUAL = {
     ("builtins", "complex"): "__repr__",
 }
 _SEQUENCES = {("builtins", name) for name in ("list", "tuple", "set", "frozenset")} | {("collections", "deque")}
+_PLAIN_MODULES = {module for module, _ in _TEXTUAL}
 CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
 
@@ -148,6 +150,8 @@ class _Copier:
         fields = {name: item for name, item in _attributes(value).items() if not name.startswith("_")}
         if issubclass(kind, BaseException):
             fields["args"] = BaseException.__dict__["args"].__get__(value)
+        elif self._limits is not LOGGED and _is_machinery(kind, fields):
+            fields = {}
         if not fields:
             return f"<{kind.__name__}>"
         return {"__type__": kind.__name__, **self._mapping(fields.items(), len(fields), depth)}
@@ -184,6 +188,17 @@ class _Copier:
         if len(copied) < size:
             copied.append(f"<cut: {size} items in all>")
         return copied
+
+
+def _is_machinery(kind: type, fields: dict[str, Any]) -> bool:
+    """Whether an object is a library's and more than plain data, as a session, a client or a request is."""
+    module = sys.modules.get(kind.__module__)
+    file = vars(module).get("__file__") if type(module) is types.ModuleType else None
+    return (
+        type(file) is str
+        and "-packages" in file
+        and any(type(item).__module__ not in _PLAIN_MODULES or issubclass(type(item), CODE) for item in fields.values())
+    )
 
 
 def _attributes(value: object) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """HTTP bodies as events hold them: parsed where they are whole JSON or a form, else text or a marker."""
 
 import zlib
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs
 
 import orjson
 
 from crumbs_recorder._app.http import MAX_BODY
-from crumbs_recorder._app.snapshot import cut_text
+from crumbs_recorder._app.snapshot import Limits, cut_text, snapshot
+
+_LONG_JSON = Limits(depth=16, items=20, text=1_000, total=MAX_BODY)
 
 
 def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) -> Any:
@@ -15,6 +18,9 @@ def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) ->
     size = max(size or 0, len(raw))
     whole = size == len(raw) <= MAX_BODY
     content_type = headers.get("content-type", "").lower()
+    if size == len(raw) > MAX_BODY and raw.startswith((b"{", b"[")):
+        with suppress(orjson.JSONDecodeError):
+            return snapshot(orjson.loads(raw), _LONG_JSON)
     if raw.startswith(b"\x1f\x8b"):
         inflater = zlib.decompressobj(wbits=31)
         try:
