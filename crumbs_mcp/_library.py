@@ -2,7 +2,7 @@
 
 import os
 
-from crumbs_mcp._questions import drift, events, lineage, listing, replay, search, state, summary
+from crumbs_mcp._questions import compare, drift, events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
 from crumbs_recorder._store.files import Store
 
@@ -92,6 +92,12 @@ class Library:
             cursor=cursor,
             max_tokens=max_tokens,
         )
+
+    def compare(
+        self, id: str = "latest", other: str | None = None, *, max_tokens: int = DEFAULT_TOKENS
+    ) -> compare.Comparison:
+        """Where two runs part. Without `other`, it is the last passing run of the same operation."""
+        return compare.compare_bundles(self._store, id, other, max_tokens=max_tokens)
 
     def why(self, id: str, event: int | str, *, max_tokens: int = DEFAULT_TOKENS) -> lineage.Lineage:
         """An event's causes back to the root, and its consequences, across bundles."""

@@ -30,6 +30,10 @@ class Run:
         """Without the operation itself."""
         return self.bundle.descendants(self.operation)
 
+    @cached_property
+    def members(self) -> set[Event]:
+        return set(self.events)
+
     def of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.events if event.kind in kinds]
 

@@ -53,7 +53,7 @@ def is_usual(case: Case, run: Run, step: str | None, holds: Callable[[list[Event
 
 def is_routine(case: Case, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
     """As `is_usual`, for an event's step in the run that it belongs to."""
-    return any(is_usual(case, run, step_key(event), holds) for run in runs(case) if event in run.events)
+    return any(is_usual(case, run, step_key(event), holds) for run in runs(case) if event in run.members)
 
 
 def _differences(case: Case, run: Run) -> list[Difference]:

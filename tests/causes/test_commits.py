@@ -1,0 +1,60 @@
+"""Commits since an operation last passed are named if it runs their code, in a real repository."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import crumbs
+
+APP = """
+import sys
+from flask import Flask
+import rates
+app = Flask("shop")
+
+@app.get("/price/<int:cents>")
+def price(cents):
+    return {"total": cents + rates.tax(cents)}
+
+for cents in sys.argv[1:]:
+    app.test_client().get(f"/price/{cents}").close()
+"""
+RATES = "def tax(cents):\n    return cents // 5\n\n\n\n\ndef unused():\n    return 1\n"
+
+
+def commit(subject, **files):
+    for name, text in files.items():
+        Path(f"{name}.py").write_text(text)
+    for words in (["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", subject]):
+        subprocess.run(["git", *words], check=True)
+
+
+def serve(*prices):
+    crumbs("run", "--", sys.executable, "-B", "app.py", *prices)
+
+
+@pytest.fixture(autouse=True)
+def shop(project):
+    subprocess.run(["git", "init", "-q"], check=True)
+    commit("Start", app=APP, rates=RATES)
+    serve(100, 200, 300, 400, 500, 600)
+
+
+def test_a_commit_in_no_stack_frame_is_named_and_others_are_not(library):
+    commit("Show the tax as text", rates=RATES.replace("cents // 5", "str(cents // 5)"))
+    commit("Touch what never runs", rates=Path("rates.py").read_text().replace("return 1", "return 2"))
+    commit("Add a script", script="print(1)\n")
+    serve(100)
+    text = library.summary().text
+    assert "«Show the tax as text» changed rates.py:2 in tax" in text and "+| return str(cents // 5)" in text
+    assert "never runs" not in text and "Add a script" not in text
+
+
+def test_another_reply_to_the_same_input_blames_an_uncommitted_edit(library):
+    Path("rates.py").write_text(RATES.replace("// 5", "// 50"))
+    serve(100)
+    summary = library.summary(next(row.id for row in library.list() if "/price" in row.title))
+    assert summary.findings[0].title.startswith("An uncommitted edit changed rates.py:2")
+    assert "total: 120 -> 102" in summary.text
