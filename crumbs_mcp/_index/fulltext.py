@@ -31,7 +31,7 @@ class FullText(Index):
 
     def add(self, number: int, bundle_id: str, events: list[tuple[int, Event]]) -> None:
         first = self.db.execute("SELECT coalesce(max(rowid), 0) + 1 FROM events").fetchone()[0]
-        rows = list(enumerate(events, first))
+        rows = list(enumerate((pair for pair in events if not _only_tags(pair[1])), first))
         self.db.executemany(
             "INSERT INTO events VALUES(?, ?, ?, ?, ?)",
             [(rowid, number, event.seq, microseconds(event.ts), offset) for rowid, (offset, event) in rows],
@@ -67,3 +67,8 @@ class FullText(Index):
             ),
         )
         return [Hit(*row) for row in rows]
+
+
+def _only_tags(event: Event) -> bool:
+    """A tag is found by its filter. As a word it would still match after it was taken off."""
+    return event.kind == "note" and event.data.keys() <= {"tag", "untag"}

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from crumbs_mcp._cli import options
+from crumbs_mcp._text.phrases import count
+from crumbs_mcp._text.quoting import name
+from crumbs_recorder._store.files import Store
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.argument("tag")
+@click.option("--remove", is_flag=True, help="Take the tag off; with no ID or search, off every bundle.")
+@click.option("--search", metavar="TEXT", help="Every bundle in which `crumbs search TEXT` finds something.")
+@click.option("--agent", help="With --search: only this agent's runs.")
+@click.option("--project", help="With --search: only runs in this folder, given by its path or name.")
+@options.since_option
+@options.until_option
+@options.json_option
+@options.with_store
+def command(
+    store: Store, ids: tuple[str, ...], tag: str, remove: bool, search: str | None, as_json: bool, **filters: Any
+) -> None:
+    """Put a tag on bundles, or take it off.
+
+    `list`, `search` and `drift` select by tag. Exits with 1 if a search finds nothing.
+    """
+    from crumbs_mcp._annotations import set_tag
+    from crumbs_mcp._questions.search import search_events
+
+    chosen = list(ids)
+    if search is not None:
+        if not (found := search_events(store, search, everything=True, **filters)):
+            options.warn(found.text)
+            raise SystemExit(1)
+        chosen += dict.fromkeys(match.id for match in found)
+    elif any(filters.values()):
+        raise click.UsageError("--agent, --project, --since and --until narrow a search. Give --search TEXT too.")
+    elif not (ids or remove):
+        raise click.UsageError("Name the bundles before the tag, as in `crumbs tag 4f2a9c1e outage`, or give --search.")
+    changed = set_tag(store, tag, chosen or None, remove=remove)
+    if as_json:
+        options.show_json({"id": cid, "tag": tag, "changed": change} for cid, change in changed.items())
+        return
+    done, same = sum(changed.values()), len(changed) - sum(changed.values())
+    if remove:
+        options.show(f"Took {name(tag)} off {count(done, 'bundle')}" + f"; {same} did not have it" * bool(same) + ".")
+    else:
+        options.show(f"Put {name(tag)} on {count(done, 'bundle')}" + f"; {same} had it already" * bool(same) + ".")
