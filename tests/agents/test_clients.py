@@ -167,3 +167,41 @@ def test_a_conversation_that_the_vendor_keeps_is_followed(store):
     (run,) = runs(store)
     assert outline(run) == ONE_TURN
     assert context(run, run[6]) == [run[1], run[2], run[4], run[5]]
+
+
+def test_a_long_conversation_takes_linear_space_also_when_old_turns_are_dropped(store):
+    source = """
+        for window in (1000, 6):
+            history = []
+            for number in range(40):
+                del history[:-window]
+                ask(f"Question {number} of {window}: " + "and so on " * 50, history)
+    """
+    play("chat", lambda request: Say("An answer to " + request["messages"][-1]["content"]), source)
+    whole, windowed = runs(store)
+    for run, given in ((whole, 80), (windowed, 8)):
+        calls = [event for event in run if event["kind"] == "llm.call"]
+        assert len([event for event in run if event["kind"] == "message"]) == 81
+        assert len(context(run, calls[-1])) == given
+        assert max(len(call["data"]["context"]["added"]) for call in calls) < 8
+
+
+def test_conversations_side_by_side_stay_apart(store):
+    source = """
+        async def converse(order):
+            history = [{"role": "user", "content": order}]
+            while follow(history, await async_api.create(**request(history))):
+                pass
+        async def main():
+            await asyncio.gather(*(converse(f"A-{number}") for number in range(10)))
+        asyncio.run(main())
+    """
+
+    def reply(request):
+        _, question, *rest = request["messages"]
+        return Say(question["content"]) if rest else Say(calls=[("lookup", {"order": question["content"]})])
+
+    play("chat", reply, source)
+    assert [outline(run) for run in runs(store)] == [ONE_TURN] * 10
+    for run in runs(store):
+        assert run[2]["data"]["text"] == run[5]["data"]["output"]["order"] == run[7]["data"]["text"]
