@@ -1,7 +1,7 @@
 """A store as one question sees it: its bundles by id, and its indexes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeVar, cast
 
@@ -22,6 +22,7 @@ class Source:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.read_file: Callable[[str, str], Bundle] = Bundle.read
         self._indexes: dict[type[Index], Index] = {}
         self._bundles: dict[str, Bundle] = {}
 
@@ -118,7 +119,7 @@ class Source:
     def _read(self, bundle_id: str, path: str) -> Bundle:
         if bundle_id not in self._bundles:
             try:
-                self._bundles[bundle_id] = Bundle.read(bundle_id, path)
+                self._bundles[bundle_id] = self.read_file(bundle_id, path)
             except OSError as error:
                 raise StoreError(f"Bundle {bundle_id} cannot be read: {error.strerror}. Check {self.place}.") from error
         return self._bundles[bundle_id]

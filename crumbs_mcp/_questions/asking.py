@@ -26,11 +26,16 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def question(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenate[Store, P], T]:
-    """Turn a function of a `Source` into one of a `Store`, which survives a corrupt index or a full disk."""
+def question(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenate[Store | Source, P], T]:
+    """Turn a function of a `Source` into one of a `Store`, which survives a corrupt index or a full disk.
+
+    One question asks another by passing on its `Source`.
+    """
 
     @functools.wraps(answer)
-    def ask(store: Store, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def ask(store: Store | Source, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if isinstance(store, Source):
+            return answer(store, *args, **kwargs)
         for remedy in (discard_indexes, avoid_store, None):
             try:
                 with closing(Source(store)) as source:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from crumbs_mcp._serve import routes
+from crumbs_mcp._serve.address import announced
 from crumbs_mcp._serve.site import Site
 from crumbs_mcp._serve.warmth import kept_warm
 from crumbs_mcp._text.quoting import quote
@@ -52,11 +53,16 @@ def serve(
             site = Site(store, Sink(store, warn), policy, lifetime)
             groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
             lifetime.enter_context(kept_warm(store, site.sink))
-            server = web_server(Gate(policy, groups))
-            # Uvicorn raises the signal again after it has stopped, and being stopped is no failure.
-            for stop in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(stop, server.handle_exit)
-            ready()
-            await server.serve([listener])
+            lifetime.enter_context(announced(store, base_url(listener)))
+            await until_stopped(Gate(policy, groups), listener, ready)
 
     asyncio.run(run())
+
+
+async def until_stopped(gate: Gate, listener: socket.socket, ready: Callable[[], None]) -> None:
+    server = web_server(gate)
+    # Uvicorn raises the signal again after it has stopped, and being stopped is no failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    ready()
+    await server.serve([listener])

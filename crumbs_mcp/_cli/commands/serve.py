@@ -21,7 +21,7 @@ def command(
     write_token: str | None,
     read_token: str | None,
 ) -> None:
-    """Receive OpenTelemetry and browser events, and serve MCP over HTTP.
+    """Receive OpenTelemetry and browser events, and serve the viewer and MCP over HTTP.
 
     Give tokens in the environment: other users of a machine can see a command line.
     """
@@ -38,6 +38,7 @@ def command(
             f"  OpenTelemetry  OTEL_EXPORTER_OTLP_ENDPOINT={url} OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
             f'  In a page      <script src="{url}/crumbs.js"></script>',
             f"  MCP            {url}/mcp",
+            f"  Viewer         {url}/",
         ]
         if policy.has_tokens:
             writing = "needs the write token" if policy.write_token else "is off without CRUMBS_WRITE_TOKEN"

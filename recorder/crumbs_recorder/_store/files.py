@@ -60,6 +60,7 @@ class Store:
                 "key",
                 "ledger",
                 "lock",
+                "serving",
                 "shares",
                 "writing",
             }

@@ -1,0 +1,1 @@
+"""The page for people. It presents the answers to the questions, and analyses nothing itself."""

@@ -1,0 +1,17 @@
+"""Addresses within the page."""
+
+import re
+
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._questions.asking import event_argument, question
+
+
+@question
+def place_of(source: Source, given: str | None) -> str:
+    """The path and fragment that show a bundle, an event as replies cite it, or else the library."""
+    if given is None:
+        return "/"
+    if cited := re.fullmatch(r"\[?(.+):(e[0-9]+)\]?", given.strip()):
+        bundle = source.bundle(cited[1])
+        return f"/#bundle?id={bundle.id}&e={event_argument(bundle, cited[2], 'ID').seq}"
+    return f"/#bundle?id={source.resolve(given)[0]}"

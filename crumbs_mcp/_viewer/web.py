@@ -1,0 +1,74 @@
+"""The viewer over HTTP. What lies under /viewer/ is for the page of the same release, and no public interface."""
+
+import inspect
+import os
+from functools import lru_cache
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._questions.asking import question
+from crumbs_mcp._viewer.answers import ANSWERS
+from crumbs_mcp._viewer.page import encode, policy_of, render_page
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._receiver.access import Access, Policy
+from crumbs_recorder._receiver.gate import Gate
+from crumbs_recorder._store.files import Store
+
+_PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
+_UNFRAMED = "frame-ancestors 'none'"
+_LARGE_BYTES = 1_000_000
+
+
+def viewer_gate(store: Store, policy: Policy) -> Gate:
+    """The viewer alone, which takes no events."""
+    return Gate(policy, [(Access.OPEN, page_routes()), (Access.READ, answer_routes(store))])
+
+
+def page_routes() -> list[BaseRoute]:
+    html, headers = render_page(), _PRIVATE | {"content-security-policy": f"{policy_of(served=True)}; {_UNFRAMED}"}
+
+    async def page(request: Request) -> Response:
+        return HTMLResponse(html, headers=headers)
+
+    return [Route("/", page)]
+
+
+def answer_routes(store: Store) -> list[BaseRoute]:
+    headers = _PRIVATE | {"content-security-policy": f"default-src 'none'; {_UNFRAMED}"}
+
+    def answer(request: Request) -> Response:
+        try:
+            status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
+        except CrumbsError as error:
+            status, body = 400, {"message": str(error)}
+        return Response(encode(body), status, headers, "application/json")
+
+    return [Route("/viewer/{name}", answer)]
+
+
+@question
+def _answer(source: Source, name: str, arguments: dict[str, str]) -> Any:
+    try:
+        call = inspect.signature(ANSWERS[name]).bind(source, **arguments)
+    except (KeyError, TypeError):
+        raise CrumbsError("This server does not know that question. Reload the page.") from None
+    source.read_file = _read
+    return ANSWERS[name](*call.args, **call.kwargs)
+
+
+def _read(bundle_id: str, path: str) -> Bundle:
+    """Each click is a question, and a large bundle takes seconds to read."""
+    status = os.stat(path)
+    if status.st_size < _LARGE_BYTES:
+        return Bundle.read(bundle_id, path)
+    return _read_large(bundle_id, path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=2)
+def _read_large(bundle_id: str, path: str, size: int, changed: int) -> Bundle:
+    return Bundle.read(bundle_id, path)
