@@ -2,7 +2,7 @@
 
 import os
 
-from crumbs_mcp._questions import compare, drift, events, lineage, listing, replay, search, state, summary
+from crumbs_mcp._questions import blame, compare, drift, events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
 from crumbs_recorder._store.files import Store
 
@@ -145,3 +145,15 @@ class Library:
             alpha=alpha,
             max_tokens=max_tokens,
         )
+
+    def blame(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        line: int | None = None,
+        *,
+        commit: str | None = None,
+        max_tokens: int = DEFAULT_TOKENS,
+    ) -> blame.Blame:
+        """The coding agents' runs, edits and prompts behind a line or a commit, the best match first."""
+        file = None if path is None else os.fspath(path)
+        return blame.blame_line(self._store, file, line, commit=commit, max_tokens=max_tokens)

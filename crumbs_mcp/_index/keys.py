@@ -1,7 +1,6 @@
 """The keys under which the catalog files an event, so that a question can find it from another bundle."""
 
 from collections.abc import Iterator
-from posixpath import basename
 from typing import Any
 
 from crumbs_mcp._bundles.event import Event
@@ -39,9 +38,9 @@ def link_key(bundle_id: str) -> str:
     return f"link|{bundle_id}"
 
 
-def edit_key(path: str) -> str:
-    """Shared by the edits of all files of this name, in whatever folder."""
-    return "edit|" + basename(path.replace("\\", "/"))
+def edit_key(path: str, parts: int = 2) -> str:
+    """Shared by the edits of all files whose paths end in the same one or two parts."""
+    return "edit|" + "/".join(path.replace("\\", "/").split("/")[-parts:])
 
 
 def deploy_key(service: str | None) -> str:
@@ -68,7 +67,7 @@ def keys_of(event: Event) -> Iterator[str]:
         if event.failed or event.number("row_count") == 0:
             yield missed_key(event.text("table"))
     elif event.kind == "file.edit":
-        yield edit_key(event.text("path"))
+        yield from {edit_key(event.text("path"), parts) for parts in (1, 2)}
     elif event.kind == "deploy":
         yield deploy_key(event.service)
     if "links" in event.record:

@@ -76,13 +76,13 @@ def _new_file(root: Path, name: str) -> str | None:
     return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)
 
 
-def git(root: Path, *arguments: str) -> str:
+def git(root: Path, *arguments: str, seconds: float = _GIT_SECONDS) -> str:
     """What git prints, or nothing if it fails. In a git hook, the variables would point it at another index."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_DIR", "GIT_INDEX"))}
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
     try:
         done = subprocess.run(
-            command, cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS
+            command, cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
