@@ -1,0 +1,3 @@
+from .models import Base, engine
+
+Base.metadata.create_all(engine)

@@ -1,0 +1,3 @@
+def canonical(code):
+    """The form in which pen codes are stored."""
+    return code.strip().upper()

@@ -1,0 +1,1 @@
+"""A solar co-operative's sites, inverters and members."""

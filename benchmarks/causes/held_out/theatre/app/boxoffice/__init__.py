@@ -1,0 +1,1 @@
+"""A theatre's programme, bookings and gift cards."""
