@@ -3,6 +3,7 @@
 import textwrap
 
 from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.code.authors import author_lines
 from crumbs_mcp._analysis.code.commits import Commit, Commits
 from crumbs_mcp._analysis.code.hunks import Hunk
 from crumbs_mcp._text import phrases
@@ -13,9 +14,9 @@ _LINES_PER_SIDE = 6
 
 
 def commit_lines(case: Case, commit: Commit) -> list[str]:
-    """A line that names it, and then its hunks."""
+    """A line that names it, the agents' runs that wrote it, and then its hunks."""
     what = f"Commit {commit.id[:7]} {quote(commit.subject, 120)}" if commit.id else "An uncommitted edit"
-    lines = [f"{what} changed {_place(commit.hunks[0])}"]
+    lines = [f"{what} changed {_place(commit.hunks[0])}", *author_lines(case, commit)]
     for number, hunk in enumerate(commit.hunks[:_HUNKS]):
         lines += [f"and {_place(hunk)}"] if number else []
         removed, added = hunk.removed[:_LINES_PER_SIDE], hunk.added[:_LINES_PER_SIDE]
