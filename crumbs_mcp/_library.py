@@ -2,20 +2,21 @@
 
 import os
 
+from crumbs_mcp._export.opening import open_store
 from crumbs_mcp._questions import blame, compare, drift, events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
-from crumbs_recorder._store.files import Store
 
 
 class Library:
     """Asks a store the same questions as the MCP tools, with the same arguments. It never changes a bundle.
 
     Each result has `text`, which is the tool's reply, and the same facts as typed fields. Bad input raises
-    `CrumbsError`. Without a path, the store is `$CRUMBS_DIR` or `.crumbs` in the project.
+    `CrumbsError`. Without a path, the store is `$CRUMBS_DIR` or `.crumbs` in the project. A path may also be
+    that of a .zip from `crumbs export`.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._store = Store(path)
+        self._store = open_store(path)
 
     def list(
         self,

@@ -1,10 +1,9 @@
 """Follows a hash chain, and says where and how it breaks."""
 
-import codecs
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crumbs_recorder._format.lines import HASH_KEY, Line, chain_hash, is_newer, read_lines
+from crumbs_recorder._format.lines import Line, claimed_hash, follows, is_newer, read_lines
 
 
 class Break(NamedTuple):
@@ -20,17 +19,6 @@ class Chain(NamedTuple):
     hashes: list[str]
     broken: Break | None
     torn: bool
-
-
-def claimed_hash(line: Line) -> str:
-    """The hash that is written on a line."""
-    return str((line.record or {}).get("hash", ""))
-
-
-def follows(line: Line, previous: str) -> bool:
-    """Whether a line's hash fits its bytes and the hash before it. A BOM or a CRLF changes nothing that it says."""
-    body, _, ending = line.raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").rpartition(HASH_KEY)
-    return line.record is not None and ending == b'%b"}' % chain_hash(previous, body).encode()
 
 
 def read_chain(path: str) -> Chain:

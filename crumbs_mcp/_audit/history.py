@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crumbs_mcp._audit.chains import claimed_hash, follows
 from crumbs_recorder._format.ids import is_bundle_id
-from crumbs_recorder._format.lines import Line, is_newer, newer_format, read_lines
+from crumbs_recorder._format.lines import Line, claimed_hash, follows, is_newer, newer_format, read_lines
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import REMOVALS, Ledger
 

@@ -114,5 +114,6 @@ def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
         total = f"Imported {phrases.count(new.total(), 'event')} into {phrases.count(len(new), 'bundle')} from {files}"
     else:
         total = f"Nothing new in {files}"
-    step = f"crumbs summary {source.short(next(iter(bundles)))}" if len(bundles) == 1 else "crumbs list"
+    subject = next(iter(bundles)) if len(bundles) == 1 else stored[0].subject if len(stored) == 1 else None
+    step = f"crumbs summary {source.short(subject)}" if subject else "crumbs list"
     return [*lines, f"{total}{f'; skipped {skipped}' if skipped else ''}. Next: {step}"]

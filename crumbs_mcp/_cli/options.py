@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from crumbs_mcp._export.opening import open_store
 from crumbs_mcp._text.quoting import clean, to_json
-from crumbs_recorder._store.files import Store
 
 
 class BadInput(click.ClickException):
@@ -30,7 +30,7 @@ remember_folder = click.option(
     metavar="FOLDER",
     expose_value=False,
     callback=_remember,
-    help="The store. Default: $CRUMBS_DIR, else .crumbs at the project's root.",
+    help="The store, or an exported .zip. Default: $CRUMBS_DIR, else .crumbs at the project's root.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
 budget_option = click.option("--max-tokens", type=int, default=2000, help="The limit on the text: 200 to 15000 (2000).")
@@ -44,7 +44,7 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        command(Store(click.get_current_context().meta.get("crumbs.dir")), **arguments)
+        command(open_store(click.get_current_context().meta.get("crumbs.dir")), **arguments)
 
     return remember_folder(run)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._index.catalog import Catalog
@@ -25,6 +25,13 @@ class Source:
         self.read_file: Callable[[str, str], Bundle] = Bundle.read
         self._indexes: dict[type[Index], Index] = {}
         self._bundles: dict[str, Bundle] = {}
+        self.commits: dict[tuple[str, str], Any] = {}
+        """By bundle and event id, the commits that were found for an operation. An export carries them."""
+
+    @property
+    def consulted(self) -> list[str]:
+        """The bundles that have been read."""
+        return list(self._bundles)
 
     def close(self) -> None:
         for index in self._indexes.values():
@@ -61,7 +68,7 @@ class Source:
     def resolve(self, given: str | None) -> tuple[str, str]:
         """The id and path for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
         if given is None or given.strip() in ("", "latest"):
-            return self._latest()
+            return self.resolve(self.store.subject) if self.store.subject not in (None, "latest") else self._latest()
         text = given.strip().lower()
         text = trace[0] if (trace := parse_traceparent(text)) else text
         for exact in (given, digest_id(given), text):

@@ -48,6 +48,11 @@ class Summary:
 @question
 def get_summary(source: Source, id: str | None = None, *, max_tokens: int = DEFAULT_TOKENS) -> Summary:
     """Ranked findings, the sections below them, what was left out, and the next call to make."""
+    return summarise(source, id, max_tokens)
+
+
+def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
+    """As `get_summary`, for a caller that wants to know afterwards what the source was asked."""
     budget = Budget.of(max_tokens)
     case = Case(source, source.bundle(id), budget)
     evidence = ranked_evidence(case)

@@ -1,8 +1,11 @@
 """The commits, since an operation last ran on other code, that touch code which it runs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+import orjson
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.code.hunks import Hunk, patched, patches, reached_hunks
@@ -48,7 +51,10 @@ class Version(NamedTuple):
 
 
 def commits(case: Case, run: Run) -> Commits:
-    return case.derived(_commits, run)
+    found = case.derived(_received, run) or case.derived(_commits, run)
+    if found.relevant:
+        case.source.commits[run.bundle.id, run.operation.id] = found
+    return found
 
 
 def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | None:
@@ -59,6 +65,19 @@ def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | Non
         if bundle and (event := bundle.by_seq.get(reference.seq)) and Version.of(event) == version:
             return bundle.id, event
     return None
+
+
+def _received(case: Case, run: Run) -> Commits | None:
+    """What came with the bundle in an export, whose reader may have no repository. It is as untrusted as the bundle."""
+    try:
+        given = orjson.loads(case.source.store.receipt_path(run.bundle.id).read_bytes())["commits"][run.operation.id]
+        from pydantic import TypeAdapter
+
+        found = TypeAdapter(Commits).validate_python(given)
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    valid = all(c.hunks and re.fullmatch("[0-9a-f]*", c.id) and 0 <= c.time < 2**37 for c in found.relevant)
+    return found if valid and 0 <= (found.passes or 0) < 2**32 else None
 
 
 def _commits(case: Case, run: Run) -> Commits:

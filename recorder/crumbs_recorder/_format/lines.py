@@ -41,6 +41,17 @@ def seal(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
     return b'%b%b%b"}\n' % (body, HASH_KEY, digest.encode()), digest
 
 
+def claimed_hash(line: Line) -> str:
+    """The hash that is written on a line."""
+    return str((line.record or {}).get("hash", ""))
+
+
+def follows(line: Line, previous: str) -> bool:
+    """Whether a line's hash fits its bytes and the hash before it. A BOM or a CRLF changes nothing that it says."""
+    body, _, ending = line.raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").rpartition(HASH_KEY)
+    return line.record is not None and ending == b'%b"}' % chain_hash(previous, body).encode()
+
+
 def parse_line(raw: bytes) -> dict[str, Any] | None:
     """The object on a line, or None if there is none."""
     try:

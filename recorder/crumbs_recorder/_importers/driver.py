@@ -50,6 +50,8 @@ class Result:
     side_file: bool = False
     """It lay in a folder and is not for import, which is not worth a word."""
     remarks: list[str] = field(default_factory=list)
+    subject: str | None = None
+    """For an export, the bundle that it is about."""
 
 
 class Importer:
@@ -116,6 +118,11 @@ class Importer:
             file.store = self._store
             module = self._format_of(file)
             result.format = getattr(module, "NAME", module.__name__.rpartition(".")[2])
+            if hasattr(module, "take"):
+                receipt = module.take(file, lambda: self._writer)
+                result.bundles, result.removed, result.remarks = receipt.added, receipt.removed, receipt.remarks
+                result.subject = next(iter(receipt.added), None)
+                return
             file.consumed = 0
             for draft in module.read(file):
                 cid = draft["cid"]

@@ -26,10 +26,18 @@ class Store:
         self.bundles = self.path / "bundles"
         self.ledger = self.path / "ledger"
         self.index = self.path / "index"
+        self.received = self.path / "received"
+        self.shares = self.path / "shares"
+        self.subject: str | None = None
+        """For an export that is read in place, the bundle that it is about."""
 
     def bundle_path(self, bundle_id: str) -> str:
         """Where a writer puts a bundle. A reader takes it from anywhere under `bundles`."""
         return f"{self.bundles}/{bundle_id[:2]}/{bundle_id}.jsonl"
+
+    def receipt_path(self, bundle_id: str) -> Path:
+        """Where a bundle that came from an export has its entry of the manifest."""
+        return self.received / f"{bundle_id}.json"
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, str]]:
         """The id and path of every bundle whose id starts with the prefix."""
@@ -61,6 +69,7 @@ class Store:
                 "ledger",
                 "lock",
                 "serving",
+                "received",
                 "shares",
                 "writing",
             }

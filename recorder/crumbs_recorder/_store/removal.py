@@ -26,8 +26,8 @@ def remove_bundles(store: Store, files: Mapping[str, Sequence[str]], op: Literal
             store.ledger.mkdir(exist_ok=True, mode=0o700)
             changes = [Change(op, bundle, *_last_state(paths)) for bundle, paths in batch]
             ledger.append(changes)
-            for _, paths in batch:
-                for path in paths:
+            for bundle, paths in batch:
+                for path in (store.receipt_path(bundle), *paths):
                     with suppress(FileNotFoundError):
                         os.unlink(path)
         done += changes

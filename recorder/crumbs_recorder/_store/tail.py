@@ -80,6 +80,21 @@ class Tail:
             raise
         return added
 
+    def extend(self, chain: list[bytes]) -> int:
+        """Write the rest of a sealed chain with which the file begins, and count its lines. Needs the lock."""
+        self.refresh()
+        rest = chain[self.count :]
+        if not rest or (self.count and self.head.encode() not in chain[self.count - 1]):
+            return 0
+        if self._torn:
+            os.truncate(self._path, self._size)
+        try:
+            self._write(b"\n" * self._unterminated + b"".join(rest))
+        finally:
+            self._start_over(0)
+        self.refresh()
+        return len(rest)
+
     def _seal(self, event_id: str, seconds: float | None, fields: dict[str, Any]) -> bytes:
         self.count += 1
         record: dict[str, Any] = {"v": FORMAT_VERSION, "cid": self.cid, "seq": self.count, "id": event_id}

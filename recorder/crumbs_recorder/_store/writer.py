@@ -1,7 +1,8 @@
 """The one write path: drafts in; redacted, sealed and in the ledger on return."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -61,6 +62,12 @@ class Writer:
             raise refused[0]
         return added
 
+    def adopt(self, chains: dict[str, list[bytes]]) -> Counter[str]:
+        """Store bundles that are redacted and sealed already. Returns how many lines of each were new."""
+        tails = [self._tail(cid) for cid in chains]
+        with self._changing(tails):
+            return Counter({tail.cid: tail.extend(chains[tail.cid]) for tail in tails})
+
     def _prepare(self, given: str, drafts: list[Draft]) -> tuple[Tail, _Ready]:
         """Redact what is not stored yet. This is the slow part, so it is done without the lock."""
         tail = self._tail(bundle_id(given))
@@ -82,13 +89,20 @@ class Writer:
         return tail, events
 
     def _commit(self, ready: list[tuple[Tail, _Ready]]) -> Counter[str]:
-        """Lock, append to the bundles, append to the ledger.
+        added = Counter({tail.cid: 0 for tail, _ in ready})
+        ready = [(tail, events) for tail, events in ready if events]
+        with self._changing([tail for tail, _ in ready]):
+            for tail, events in ready:
+                added[tail.cid] += tail.append(events)
+        return added
+
+    @contextmanager
+    def _changing(self, tails: list[Tail]) -> Iterator[None]:
+        """Lock, let the caller append to the bundles, append to the ledger.
 
         The file `writing` names the bundles meanwhile. After a crash in between, the next writer enters those in
         the ledger, so that readers who follow the ledger learn of the events that did get written.
         """
-        added = Counter({tail.cid: 0 for tail, _ in ready})
-        ready = [(tail, events) for tail, events in ready if events]
         with (
             self.store.locked(),
             open(self.store.path / "writing", "a+b", buffering=0, opener=private_opener) as intent,
@@ -99,14 +113,12 @@ class Writer:
             }
             for tail in changed.values():
                 tail.refresh()
-            intent.write("".join(f"\n{tail.cid}" for tail, _ in ready).encode())
-            for tail, events in ready:
-                added[tail.cid] += tail.append(events)
-                changed[tail.cid] = tail
+            intent.write("".join(f"\n{tail.cid}" for tail in tails).encode())
+            yield
+            changed |= {tail.cid: tail for tail in tails}
             if changes := [Change("append", cid, tail.count, tail.head) for cid, tail in changed.items() if tail.count]:
                 self._ledger.append(changes)
             intent.truncate(0)
-        return added
 
     def _tail(self, cid: str) -> Tail:
         tail = self._tails.pop(cid, None) or Tail(cid, self.store.bundle_path(cid))

@@ -1,0 +1,53 @@
+"""An export that is read in place, as a store."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crumbs_recorder._errors import CrumbsError, StoreError
+from crumbs_recorder._format.archive import MAX_BYTES, Archive, BadArchive, unpack
+from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.ledger import Change, Ledger
+from crumbs_recorder._store.receiving import keep_receipt
+
+
+class Attachment(Store):
+    """Its `path` is the file's. Its folders are private and temporary, and go when it does."""
+
+    def __init__(self, archive: Archive, path: Path) -> None:
+        unpacked = Store(tempfile.mkdtemp(prefix="crumbs-export-"))
+        weakref.finalize(self, shutil.rmtree, unpacked.path, ignore_errors=True)
+        super().__init__(unpacked.path)
+        self.path = path
+        self.subject = archive.subjects[0]
+        with unpacked.writing():
+            for item in archive.manifest.bundles:
+                file = Path(self.bundle_path(item.id))
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(archive.contents[item.id])
+                keep_receipt(unpacked, item)
+            self.ledger.mkdir()
+            Ledger(self).append(Change("append", item.id, item.events, item.head) for item in archive.manifest.bundles)
+
+    @classmethod
+    def read(cls, path: Path) -> "Attachment":
+        """Raises `CrumbsError`."""
+        try:
+            with path.open("rb") as file:
+                if (start := file.read(2)) != b"PK":
+                    raise BadArchive(
+                        "a store is a folder, or a .zip from `crumbs export`. `crumbs import` reads others"
+                    )
+                if path.stat().st_size > MAX_BYTES:
+                    raise BadArchive(f"it is too large: an export has up to {MAX_BYTES >> 20} MB")
+                return cls(unpack(start + file.read()), path)
+        except (OSError, BadArchive) as error:
+            raise CrumbsError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        raise StoreError(f"{self.path} is an export, which is only read. `crumbs import` takes it into a store.")
+        yield

@@ -1,0 +1,124 @@
+"""Writes an export in the form that its file's name asks for, and says what is in it."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from crumbs_mcp._export.case_file import CaseFile, gather
+from crumbs_mcp._export.chat import conversation
+from crumbs_mcp._export.markdown import markdown
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._text.phrases import count
+from crumbs_mcp._text.quoting import one_line, to_json
+from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.archive import Item, pack
+from crumbs_recorder._store.files import Store
+
+_RESEALED_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Exported:
+    """`bundles` are those that the file was made from, and `masks` how many of each kind they hold."""
+
+    file: str
+    bytes: int
+    bundles: list[dict[str, object]]
+    masks: dict[str, int]
+    text: str
+
+
+def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exported:
+    """Raises `CrumbsError`, and then leaves an earlier file of that name as it was."""
+    if (ending := file.suffix.lower()) not in _FORMS:
+        raise CrumbsError(f"The file's ending chooses its form: {', '.join(_FORMS)}. Give -o a name such as bug.zip.")
+    if any(file.resolve().is_relative_to(own.resolve()) for own in (store.bundles, store.ledger)):
+        raise CrumbsError(f"{file} lies among the store's own files. Choose another folder.")
+    case = gather(store, id, tag, alone=ending == ".jsonl")
+    content, holds = _FORMS[ending](case)
+    draft = file.with_name(f".crumbs-{os.getpid()}.part")
+    try:
+        try:
+            draft.write_bytes(content)
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise CrumbsError(f"Cannot write {file}: {error.strerror}. Choose another path with -o.") from error
+    manifest = case.archive.manifest
+    text = f"Wrote {one_line(str(file), 500)} ({len(content) / 1000:,.1f} kB): {holds}.\n{redaction_report(case)}"
+    bundles = [item.model_dump(exclude={"commits"}) for item in manifest.bundles]
+    return Exported(str(file), len(content), bundles, manifest.masks, text)
+
+
+def redaction_report(case: CaseFile) -> str:
+    """What is masked in the bundles, and which of them today's rules changed."""
+    manifest = case.archive.manifest
+    masks = ", ".join(f"{number} {kind}" for kind, number in manifest.masks.items()) or "nothing"
+    resealed = [item for item in manifest.bundles if item.resealed]
+    lines = [f"Masked: {masks}." + ("" if resealed else " Today's redaction rules found nothing more.")]
+    lines += [f"Bundle {item.id} is sealed anew: {item.resealed}." for item in resealed[:_RESEALED_LISTED]]
+    if more := len(resealed[_RESEALED_LISTED:]):
+        lines.append(f"And so {'is' if more == 1 else 'are'} {count(more, 'more bundle')}; --json lists all.")
+    return "\n".join(lines)
+
+
+def page(case: CaseFile) -> tuple[bytes, str]:
+    """The viewer with the evidence in it."""
+    from crumbs_mcp._viewer.standalone import standalone_page
+
+    html = standalone_page(case.store, case.archive.subjects)
+    return html.encode(), f"a page with {_holdings(case, 'subject', 'cited')}"
+
+
+def _zip(case: CaseFile) -> tuple[bytes, str]:
+    holds = f"{_holdings(case, 'subject', 'cited', 'peer')}, a manifest and a summary"
+    return pack(case.archive, markdown(case)), holds
+
+
+def _markdown(case: CaseFile) -> tuple[bytes, str]:
+    return markdown(case).encode(), f"the summary of {_named(case.archive.subjects)}"
+
+
+def _chat(case: CaseFile) -> tuple[bytes, str]:
+    subjects = case.archive.subjects
+    with closing(Source(case.store)) as source:
+        runs = [run for cid in subjects if (run := conversation(source.bundle(cid)))]
+    if not runs:
+        raise CrumbsError(
+            f"A .jsonl holds agent runs as chat messages, and there are none in {_named(subjects)}. "
+            "Export a .zip, or get the raw events with `crumbs events ID --all --json`."
+        )
+    holds = f"{count(sum(len(run['messages']) for run in runs), 'chat message')} of {count(len(runs), 'run')}"
+    if others := len(subjects) - len(runs):
+        holds += f"; left out {count(others, 'bundle')} without any"
+    return "".join(f"{to_json(run)}\n" for run in runs).encode(), holds
+
+
+def _holdings(case: CaseFile, *roles: str) -> str:
+    items: list[Item] = [item for item in case.archive.manifest.bundles if item.role in roles]
+    numbers = Counter(item.role for item in items)
+    events = sum(item.events for item in items if item.role == "subject")
+    commits = {c["id"] for item in items for found in item.commits.values() for c in found["relevant"]}
+    parts = [
+        f"{_named(case.archive.subjects)} ({count(events, 'event')})",
+        numbers["cited"] and count(numbers["cited"], "cited bundle"),
+        numbers["peer"] and count(numbers["peer"], "other run") + " that the findings rest on",
+        commits and f"source code from {count(len(commits), 'commit')}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _named(ids: list[str]) -> str:
+    return f"bundle {ids[0]}" if len(ids) == 1 else count(len(ids), "bundle")
+
+
+_FORMS: dict[str, Callable[[CaseFile], tuple[bytes, str]]] = {
+    ".zip": _zip,
+    ".html": page,
+    ".md": _markdown,
+    ".jsonl": _chat,
+}
