@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from crumbs_mcp._audit.history import History
 from crumbs_mcp._audit.holders import Person
 from crumbs_mcp._audit.verify import bundle_files
+from crumbs_mcp._export.shares import shares
 from crumbs_mcp._index.source import Source
 from crumbs_recorder._errors import CrumbsError, StoreError
 from crumbs_recorder._format.ids import bundle_id
@@ -43,8 +44,12 @@ def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chos
 
 
 def forget(store: Store, bundles: Sequence[str]) -> None:
-    """Remove bundles with any copies of their files, and every index."""
+    """Remove bundles with any copies of their files, the shared pages that were made from them, and every index."""
     files, gone = bundle_files(store), Ledger(store).forgotten()
+    with store.writing():
+        for share in shares(store):
+            if not set(share.bundles).isdisjoint(bundles):
+                share.revoke()
     try:
         remove_bundles(store, {b: files.get(b, []) for b in bundles if b in files or b not in gone}, "forget")
     finally:

@@ -36,14 +36,9 @@ class Attachment(Store):
     def read(cls, path: Path) -> "Attachment":
         """Raises `CrumbsError`."""
         try:
-            with path.open("rb") as file:
-                if (start := file.read(2)) != b"PK":
-                    raise BadArchive(
-                        "a store is a folder, or a .zip from `crumbs export`. `crumbs import` reads others"
-                    )
-                if path.stat().st_size > MAX_BYTES:
-                    raise BadArchive(f"it is too large: an export has up to {MAX_BYTES >> 20} MB")
-                return cls(unpack(start + file.read()), path)
+            if path.stat().st_size > MAX_BYTES:
+                raise BadArchive(f"it is too large: an export has up to {MAX_BYTES >> 20} MB")
+            return cls(unpack(path.read_bytes()), path)
         except (OSError, BadArchive) as error:
             raise CrumbsError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
 

@@ -69,10 +69,17 @@ def gather(source: Source, id: str | None, tag: str | None, *, alone: bool = Fal
             item.role = "subject"
             if not sealed.lines:
                 raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
-        items.append(item)
-        contents[cid] = b"".join(sealed.lines)
+        if sealed.lines:
+            items.append(item)
+            contents[cid] = b"".join(sealed.lines)
     case = _case_file(items, contents)
     return case if len(items) == len(subjects) else _trimmed(case, source)
+
+
+def count_masks(*contents: bytes) -> dict[str, int]:
+    """How many masks there are of each kind, the commonest first."""
+    kinds = (b"".join(found).decode() for content in contents for found in _MASK.findall(content))
+    return dict(Counter(kinds).most_common())
 
 
 def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
@@ -108,5 +115,4 @@ def _trimmed(case: CaseFile, source: Source) -> CaseFile:
 
 def _case_file(items: Sequence[Item], contents: dict[str, bytes]) -> CaseFile:
     kept = {item.id: contents[item.id] for item in items}
-    masks = Counter(b"".join(kinds).decode() for content in kept.values() for kinds in _MASK.findall(content))
-    return CaseFile(Archive(Manifest(bundles=list(items), masks=dict(masks.most_common())), kept))
+    return CaseFile(Archive(Manifest(bundles=list(items), masks=count_masks(*kept.values())), kept))

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from crumbs_mcp._export.case_file import CaseFile, gather
+from crumbs_mcp._export.case_file import CaseFile, count_masks, gather
 from crumbs_mcp._export.chat import conversation
 from crumbs_mcp._export.markdown import markdown
 from crumbs_mcp._index.source import Source
@@ -20,9 +21,17 @@ from crumbs_recorder._store.files import Store
 _RESEALED_LISTED = 5
 
 
+class Form(NamedTuple):
+    """A file's content, what it holds in words, and its masks by kind."""
+
+    content: bytes
+    holds: str
+    masks: dict[str, int]
+
+
 @dataclass(frozen=True)
 class Exported:
-    """`bundles` are those that the file was made from, and `masks` how many of each kind they hold."""
+    """`bundles` are those that the file was made from."""
 
     file: str
     bytes: int
@@ -38,7 +47,7 @@ def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exporte
     if any(file.resolve().is_relative_to(own.resolve()) for own in (store.bundles, store.ledger)):
         raise CrumbsError(f"{file} lies among the store's own files. Choose another folder.")
     case = gather(store, id, tag, alone=ending == ".jsonl")
-    content, holds = _FORMS[ending](case)
+    content, holds, masks = _FORMS[ending](case)
     draft = file.with_name(f".crumbs-{os.getpid()}.part")
     try:
         try:
@@ -48,42 +57,42 @@ def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exporte
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise CrumbsError(f"Cannot write {file}: {error.strerror}. Choose another path with -o.") from error
-    manifest = case.archive.manifest
-    text = f"Wrote {one_line(str(file), 500)} ({len(content) / 1000:,.1f} kB): {holds}.\n{redaction_report(case)}"
-    bundles = [item.model_dump(exclude={"commits"}) for item in manifest.bundles]
-    return Exported(str(file), len(content), bundles, manifest.masks, text)
+    text = f"Wrote {one_line(str(file), 500)} ({len(content) / 1000:,.1f} kB): {holds}."
+    bundles = [item.model_dump(exclude={"commits"}) for item in case.archive.manifest.bundles]
+    return Exported(str(file), len(content), bundles, masks, f"{text}\n{redaction_report(case, masks)}")
 
 
-def redaction_report(case: CaseFile) -> str:
-    """What is masked in the bundles, and which of them today's rules changed."""
-    manifest = case.archive.manifest
-    masks = ", ".join(f"{number} {kind}" for kind, number in manifest.masks.items()) or "nothing"
-    resealed = [item for item in manifest.bundles if item.resealed]
-    lines = [f"Masked: {masks}." + ("" if resealed else " Today's redaction rules found nothing more.")]
+def redaction_report(case: CaseFile, masks: dict[str, int]) -> str:
+    """What is masked, and which bundles today's rules changed."""
+    masked = ", ".join(f"{number} {kind}" for kind, number in masks.items()) or "nothing"
+    resealed = [item for item in case.archive.manifest.bundles if item.resealed]
+    lines = [f"Masked: {masked}." + ("" if resealed else " Today's redaction rules found nothing more.")]
     lines += [f"Bundle {item.id} is sealed anew: {item.resealed}." for item in resealed[:_RESEALED_LISTED]]
     if more := len(resealed[_RESEALED_LISTED:]):
         lines.append(f"And so {'is' if more == 1 else 'are'} {count(more, 'more bundle')}; --json lists all.")
     return "\n".join(lines)
 
 
-def page(case: CaseFile) -> tuple[bytes, str]:
+def page(case: CaseFile) -> Form:
     """The viewer with the evidence in it."""
     from crumbs_mcp._viewer.standalone import standalone_page
 
     html = standalone_page(case.store, case.archive.subjects)
-    return html.encode(), f"a page with {_holdings(case, 'subject', 'cited')}"
+    shown = (case.archive.contents[item.id] for item in case.archive.manifest.bundles if item.role != "peer")
+    return Form(html.encode(), f"a page with {_holdings(case, 'subject', 'cited')}", count_masks(*shown))
 
 
-def _zip(case: CaseFile) -> tuple[bytes, str]:
+def _zip(case: CaseFile) -> Form:
     holds = f"{_holdings(case, 'subject', 'cited', 'peer')}, a manifest and a summary"
-    return pack(case.archive, markdown(case)), holds
+    return Form(pack(case.archive, markdown(case)), holds, case.archive.manifest.masks)
 
 
-def _markdown(case: CaseFile) -> tuple[bytes, str]:
-    return markdown(case).encode(), f"the summary of {_named(case.archive.subjects)}"
+def _markdown(case: CaseFile) -> Form:
+    content = markdown(case).encode()
+    return Form(content, f"the summary of {_named(case.archive.subjects)}", count_masks(content))
 
 
-def _chat(case: CaseFile) -> tuple[bytes, str]:
+def _chat(case: CaseFile) -> Form:
     subjects = case.archive.subjects
     with closing(Source(case.store)) as source:
         runs = [run for cid in subjects if (run := conversation(source.bundle(cid)))]
@@ -95,7 +104,8 @@ def _chat(case: CaseFile) -> tuple[bytes, str]:
     holds = f"{count(sum(len(run['messages']) for run in runs), 'chat message')} of {count(len(runs), 'run')}"
     if others := len(subjects) - len(runs):
         holds += f"; left out {count(others, 'bundle')} without any"
-    return "".join(f"{to_json(run)}\n" for run in runs).encode(), holds
+    content = "".join(f"{to_json(run)}\n" for run in runs).encode()
+    return Form(content, holds, count_masks(content))
 
 
 def _holdings(case: CaseFile, *roles: str) -> str:
@@ -116,7 +126,7 @@ def _named(ids: list[str]) -> str:
     return f"bundle {ids[0]}" if len(ids) == 1 else count(len(ids), "bundle")
 
 
-_FORMS: dict[str, Callable[[CaseFile], tuple[bytes, str]]] = {
+_FORMS: dict[str, Callable[[CaseFile], Form]] = {
     ".zip": _zip,
     ".html": page,
     ".md": _markdown,

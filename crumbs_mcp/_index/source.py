@@ -68,7 +68,7 @@ class Source:
     def resolve(self, given: str | None) -> tuple[str, str]:
         """The id and path for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
         if given is None or given.strip() in ("", "latest"):
-            return self.resolve(self.store.subject) if self.store.subject not in (None, "latest") else self._latest()
+            return self._latest()
         text = given.strip().lower()
         text = trace[0] if (trace := parse_traceparent(text)) else text
         for exact in (given, digest_id(given), text):
@@ -116,6 +116,8 @@ class Source:
         )
 
     def _latest(self) -> tuple[str, str]:
+        if subject := self.store.subject:
+            return subject, self.store.bundle_path(subject)
         catalog = self.catalog()
         while latest := catalog.latest():
             if path := self.store.find(latest):

@@ -55,13 +55,19 @@ def question(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenat
     return ask
 
 
+def age_in_seconds(text: str) -> float | None:
+    """None unless the text is an age such as `2h`."""
+    age = _AGE.fullmatch(text.strip())
+    return float(age[1]) * _SECONDS[age[2]] if age else None
+
+
 def time_argument(text: str | None, argument: str, *, end_of_day: bool = False) -> float | None:
     """RFC 3339, a date, or an age such as `2h`, in epoch seconds. With `end_of_day` a date includes that day."""
     if not text:
         return None
     text = text.strip()
-    if age := _AGE.fullmatch(text):
-        return max(0.0, time.time() - float(age[1]) * _SECONDS[age[2]])
+    if (age := age_in_seconds(text)) is not None:
+        return max(0.0, time.time() - age)
     try:
         return parse_time(text) + (86_399.999999 if end_of_day and len(text) <= 10 else 0)
     except (ValueError, OverflowError):

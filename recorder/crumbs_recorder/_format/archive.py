@@ -73,7 +73,7 @@ def pack(archive: Archive, summary: str) -> bytes:
     files = {MANIFEST: orjson.dumps(manifest, option=orjson.OPT_INDENT_2)} | files
     if sum(map(len, files.values())) > MAX_BYTES or len(archive.contents) > MAX_BUNDLES:
         raise CrumbsError(
-            f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles, and this is more. Export fewer, or as .md."
+            f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles. Export fewer, or a .md."
         )
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as zipped:

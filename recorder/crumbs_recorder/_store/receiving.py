@@ -43,7 +43,7 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
                 receipt.remarks.append(f"this project's rules masked more in bundle {item.id}, so it is sealed anew")
         elif item.role == "subject":
             raise BadArchive(
-                f"the store has a different bundle with the id {item.id}, which stays; read the file in place with --dir"
+                f"the store has a different bundle with the id {item.id}; read the file in place with --dir"
             )
         else:
             receipt.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")

@@ -26,7 +26,7 @@ class Sealed(NamedTuple):
 
 
 def reseal(cid: str, stored: Iterable[Line], masker: Masker) -> Sealed:
-    """Lines keep their bytes up to the first that changes. A broken chain is mended, and ends in a `gap` that says so."""
+    """Lines keep their bytes up to the first that changes. A broken chain is mended, and a last `gap` says so."""
     lines: list[bytes] = []
     head = original = ""
     masked, broken_at, time = 0, None, "1970-01-01T00:00:00Z"
