@@ -72,9 +72,7 @@ def pack(archive: Archive, summary: str) -> bytes:
     manifest["digest"] = _digest(manifest)
     files = {MANIFEST: orjson.dumps(manifest, option=orjson.OPT_INDENT_2)} | files
     if sum(map(len, files.values())) > MAX_BYTES or len(archive.contents) > MAX_BUNDLES:
-        raise CrumbsError(
-            f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles. Export fewer, or a .md."
-        )
+        raise CrumbsError(f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles. Export fewer, or a .md.")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as zipped:
         for name, content in files.items():

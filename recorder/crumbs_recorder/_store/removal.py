@@ -27,7 +27,7 @@ def remove_bundles(store: Store, files: Mapping[str, Sequence[str]], op: Literal
             changes = [Change(op, bundle, *_last_state(paths)) for bundle, paths in batch]
             ledger.append(changes)
             for bundle, paths in batch:
-                for path in (store.receipt_path(bundle), *paths):
+                for path in (str(store.receipt_path(bundle)), *paths):
                     with suppress(FileNotFoundError):
                         os.unlink(path)
         done += changes
