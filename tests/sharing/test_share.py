@@ -39,7 +39,9 @@ def test_the_life_of_a_link(store, project):
         assert looks(get(f"{served.url}/s/{token}")) == unknown
 
         get(link)
-        old, new = sorted(map(json.loads, crumbs("share", "--list", "--json").stdout.splitlines()), key=lambda r: r["opens"])
+        old, new = sorted(
+            map(json.loads, crumbs("share", "--list", "--json").stdout.splitlines()), key=lambda r: r["opens"]
+        )
         assert (old["state"], old["opens"], new["purpose"], new["opens"]) == ("expired", 0, "review", 2)
         crumbs("share", "--revoke", link)
         assert looks(get(link)) == unknown
