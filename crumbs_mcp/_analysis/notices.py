@@ -15,10 +15,10 @@ def notices(case: Case) -> list[str]:
         unfinished = [event for event in bundle.events if event.open]
         if unfinished:
             last = unfinished[-1]
-            found.append(
-                f"Incomplete: {label(last)} began and has not finished {phrases.cite([last.seq])}. "
-                "It is still running, or its process died."
-            )
+            why = "It is still running, or its process died."
+            if last.text("transcript"):
+                why = "Its transcript stopped in the middle of a turn when it was last imported."
+            found.append(f"Incomplete: {label(last)} began and has not finished {phrases.cite([last.seq])}. {why}")
     if gaps := bundle.of_kind("gap"):
         lost = sum(gap.number("lost") or 0 for gap in gaps)
         what = phrases.count(lost, "event was", "events were") if lost else "something was"

@@ -9,6 +9,12 @@ from crumbs_mcp._index.catalog import microseconds
 from crumbs_mcp._index.follower import Index
 from crumbs_mcp._index.words import event_text, indexed_text, match_expression
 
+_MATCHING = (
+    "FROM words CROSS JOIN events ON events.rowid = words.rowid CROSS JOIN files ON number = bundle"
+    " WHERE words MATCH ?1 AND ts BETWEEN ?2 AND ?3 AND (?4 IS NULL OR id IN (SELECT value FROM json_each(?4)))"
+)
+_MOST_COUNTED = 10_000
+
 
 class Hit(NamedTuple):
     """An event that matches, with its time in microseconds and the offset of its line."""
@@ -54,19 +60,21 @@ class FullText(Index):
     ) -> list[Hit]:
         """Matches between two times, the newest first, in the given bundles or in all."""
         rows = self.db.execute(
-            "SELECT id, seq, ts, events.offset FROM words CROSS JOIN events ON events.rowid = words.rowid"
-            " CROSS JOIN files ON number = bundle WHERE words MATCH ?1 AND ts BETWEEN ?2 AND ?3"
-            " AND (?4 IS NULL OR id IN (SELECT value FROM json_each(?4))) ORDER BY ts DESC, id, seq LIMIT ?5 OFFSET ?6",
-            (
-                match_expression(query),
-                since,
-                until,
-                None if bundles is None else orjson.dumps(bundles).decode(),
-                limit,
-                skip,
-            ),
+            f"SELECT id, seq, ts, events.offset {_MATCHING} ORDER BY ts DESC, id, seq LIMIT ?5 OFFSET ?6",
+            (*_parameters(query, bundles, since, until), limit, skip),
         )
         return [Hit(*row) for row in rows]
+
+    def spread(self, query: str, *, bundles: list[str] | None, since: int, until: int) -> list[tuple[str, int]]:
+        """Each bundle that has matches, with their number, the newest first. Empty if there are very many."""
+        inner = f"SELECT id, ts {_MATCHING} LIMIT {_MOST_COUNTED}"
+        grouped = f"SELECT id, count(*) FROM ({inner}) GROUP BY id ORDER BY max(ts) DESC, id"
+        rows = self.db.execute(grouped, _parameters(query, bundles, since, until)).fetchall()
+        return rows if sum(count for _, count in rows) < _MOST_COUNTED else []
+
+
+def _parameters(query: str, bundles: list[str] | None, since: int, until: int) -> tuple[str, int, int, str | None]:
+    return match_expression(query), since, until, None if bundles is None else orjson.dumps(bundles).decode()
 
 
 def _only_tags(event: Event) -> bool:

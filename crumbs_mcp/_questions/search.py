@@ -23,6 +23,7 @@ from crumbs_recorder._format.times import format_time
 
 DEFAULT_LIMIT = 20
 _BEFORE, _AFTER = 50, 110
+_BUNDLES_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def search_events(
         chosen = Filter(tag=labels["tag"], agent=labels["agent"], project=labels["project"])
         within = [entry.id for entry in source.catalog().entries(chosen)]
     newest = min(2**62 if latest is None else microseconds(latest), start[0] if start else 2**62)
-    hits = source.index(FullText).search(
+    index = source.index(FullText)
+    hits = index.search(
         query,
         bundles=within,
         since=microseconds(earliest or 0),
@@ -101,14 +103,23 @@ def search_events(
         for hit, event in (found if everything else found[:limit])
     ]
     shorts = {bundle: source.short(bundle) for bundle in {match.id for match in matches}}
-    lines = [_line(match, shorts[match.id], event) for match, (_, event) in zip(matches, found, strict=False)]
+    agents = {bundle: _agent(source, bundle) for bundle in shorts}
+    lines = [
+        _line(match, shorts[match.id], agents[match.id], event)
+        for match, (_, event) in zip(matches, found, strict=False)
+    ]
     if not everything:
         lines = [budget.share(0.4).clip(line) for line in lines]
+
+    # One long run can fill a page, and must not hide that there are others.
+    spread = [] if start else index.spread(query, bundles=within, since=microseconds(earliest or 0), until=newest)
+    overview = budget.share(0.25).clip(_spread(source, spread))
 
     def render(shown: int) -> str:
         if following := next_cursor(start, times, shown):
             arguments = {"query": query, **labels, "since": since, "until": until, "cursor": following}
             step = f"More: {phrases.call('search_events', **arguments)}"
+            step = f"{overview}\n{step}" if spread[1:] else step
         else:
             step = f"Next: {phrases.call('get_events', id=shorts[matches[0].id], around=matches[0].seq)}"
         return "\n".join([f"{phrases.count(shown, 'match', 'matches')}, newest first:", *lines[:shown], step])
@@ -126,9 +137,23 @@ def _event(source: Source, hit: Hit) -> Event | None:
     return None
 
 
-def _line(match: Match, short: str, event: Event) -> str:
+def _agent(source: Source, bundle_id: str) -> str:
+    """A space and the name of the agent whose run a bundle is, if its first event says so."""
+    first = _event(source, Hit(bundle_id, 1, 0, 0))
+    return f" {name(first.text('agent'), 40)}" if first and first.text("agent") else ""
+
+
+def _spread(source: Source, spread: list[tuple[str, int]]) -> str:
+    total = phrases.count(sum(count for _, count in spread), "match", "matches")
+    named = [f"{source.short(bundle)}{_agent(source, bundle)} ({count})" for bundle, count in spread[:_BUNDLES_NAMED]]
+    return f"In all, {total} in {phrases.count(len(spread), 'bundle')}: {', '.join(named)}" + ", …" * (
+        spread[len(named) :] != []
+    )
+
+
+def _line(match: Match, short: str, agent: str, event: Event) -> str:
     what = f"{name(match.kind, 30)} {name(match.name, 60)}" + (" FAILED" if event.failed else "")
-    return f"{short}:e{match.seq} {phrases.moment(event.ts)} {what}: {quote(match.snippet, 200)}"
+    return f"{short}:e{match.seq} {phrases.moment(event.ts)}{agent} {what}: {quote(match.snippet, 200)}"
 
 
 def _snippet(event: Event, query: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 from crumbs_recorder._format.ids import bundle_id
 from crumbs_recorder._importers.formats.transcripts import run as building
 from crumbs_recorder._store.files import Store
-from tests.support.stores import everything_on_disk, stored
+from tests.support.stores import T0, everything_on_disk, stored
 from tests.support.transcripts import FOLDER, VENDORS, imported, rename
 
 each_vendor = pytest.mark.parametrize("vendor", VENDORS)
@@ -98,3 +98,13 @@ def test_a_long_run_that_is_stored_in_pieces_is_the_same_run(store, tmp_path, mo
     assert gist(store) == gist(at_once)
     assert [root["data"] for root in stored(store, "span")] == [root["data"] for root in stored(at_once, "span")]
     assert imported(store, path)[0].bundles.total() == 0
+
+
+def test_one_search_names_every_run_although_one_fills_the_page(store, library):
+    long = VENDORS["codex"](2, at=T0 + 600)
+    for number in range(30):
+        long.prompt(f"WINDOW, part {number}")
+    imported(store, rename(VENDORS["claude"](1)).save(), long.save())
+    first, *_, spread, _ = library.search("WINDOW").text.split("\n")[1:]
+
+    assert " codex message user" in first and spread.endswith("2 bundles: 00000002 codex (31), 00000001 claude (4)")

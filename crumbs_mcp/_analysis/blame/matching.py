@@ -210,16 +210,15 @@ class Matching:
         return [each for each in same if line in each.removed and not self._late(each.edit)]
 
     def _taken_back(self, claim: _Claim) -> bool:
-        """Whether its own run removed or discarded it, or it was removed as often as it was written."""
+        """Whether its run discarded it, or it was removed as often as it was written."""
         edit, line = claim.writing.edit, claim.writing.after.keys[claim.number]
-        later = [each for each in self._removers(claim) if each.edit.order > edit.order]
-        if not later and not edit.run.trail.changes[edit.event].dropped_by:
-            return False
-        if edit.run.made(self._change.commit):
-            return False
-        others = [each for each in later if each.edit.run is not edit.run]
-        authors = sum(line in each.written for each in self._writings)
-        return others != later or not later or authors <= len(others)
+        authors = [each.edit for each in self._writings if line in each.written]
+        removers = [each.edit for each in self._removers(claim)]
+        own_writes, own_removals = (sum(each.run is edit.run for each in edits) for edits in (authors, removers))
+        outnumbered = own_writes <= own_removals or len(authors) <= len(removers)
+        removed = outnumbered and any(remover.order > edit.order for remover in removers)
+        gone = removed or edit.run.trail.changes[edit.event].dropped_by is not None
+        return gone and not edit.run.made(self._change.commit)
 
     def _evidence(self, claim: _Claim) -> tuple[int, ...]:
         """What tells runs that wrote the same line apart, the surest first."""

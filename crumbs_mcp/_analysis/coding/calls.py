@@ -32,7 +32,8 @@ class Call:
     def subject(self) -> str:
         """What a call without a command is about."""
         given = (text_of(self.event.mapping("arguments").get(key)) for key in _SUBJECTS)
-        return self.event.text("path") or next(filter(None, given), "")
+        edited = (edit.text("path") for edit in self.edits)
+        return self.event.text("path") or next(filter(None, [*given, *edited]), "")
 
     @cached_property
     def commands(self) -> list[list[str]]:

@@ -102,6 +102,8 @@ def _aside(event: Event) -> _Beat | None:
     quiet = event.kind in ("span", "message") or (event.kind == "note" and not event.text("text"))
     if quiet or (event.kind == "decision" and event.name == "permission"):
         return None
+    if event.kind == "decision" and event.name == "plan":
+        return _Beat("noted", [event], text=f"the plan was {words.said(event.text('outcome'), 40)}")
     return _Beat("noted", [event], text=describe(event))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.coding.trail import trail_of
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.labels import label
 from crumbs_mcp._bundles.event import Event
@@ -14,7 +15,7 @@ _ENDS = 4
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     """The finding's ancestors, and what the other leading findings blame if that came before it."""
-    if not evidence:
+    if not evidence or case.derived(trail_of):  # in a coding run, every earlier call is an ancestor
         return
     end = evidence[0].events[0]
     above = case.bundle.ancestors(end)[::-1]
