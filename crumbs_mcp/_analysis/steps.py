@@ -16,6 +16,7 @@ _ROWS_PER_WRITE = 3
 _NOTABLE_MS = 100
 _STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
 _ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
+_ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf)$")
 _IMPORTANCE = {"http.server": 76, "ui.action": 74, "http.client": 64, "state": 56, "decision": 56, "deploy": 70}
 
 
@@ -28,9 +29,15 @@ def importance(bundle: Bundle, event: Event) -> float:
     if event.kind == "log":
         told = is_logged_step(event) and not event.text("exception") and not _ACCESS_LOG.search(event.text("message"))
         return {"debug": 30, "info": 44}.get(event.text("level").lower(), 60) if told else 0
+    if event.kind == "ui.action" and bundle.of_kind("ui.action")[1:2]:
+        return 0  # they have a section of their own
     if event.kind == "span":
+        if not event.failed and (event.data.get("set_up") or event.text("imported") in ("har", "playwright")):
+            return 0
         return 60 if event.mapping("attributes") or event.data.get("arguments") else 0 if is_operation(event) else 36
     if event.kind == "http.client" and not event.failed:  # the request that it made tells the same
+        if _ASSET.search(event.name) and event.name.startswith("GET ") and bundle.of_kind("http.client")[5:6]:
+            return 0  # one of the many files of a page, which are counted
         return 64 * all(child.kind != "http.server" for child in bundle.children(event))
     return _IMPORTANCE.get(event.kind, 0)
 
@@ -87,7 +94,7 @@ def _exchange(event: Event, room: int) -> str:
         return text + (f", headers {value(headers, room // 2)}" if headers else "")
     if event.text("error"):
         return f"{text}: {quote(event.text('error'))}"
-    reply = event.data.get("response_body")
+    reply = None if _ASSET.search(event.name) and not event.failed else event.data.get("response_body")
     return text + (f": {value(reply, room)}" if reply not in (None, "") else "")
 
 

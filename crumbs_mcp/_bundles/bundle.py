@@ -90,6 +90,15 @@ class Bundle:
             event = found[parent.id] = parent
         return list(found.values())[1:]
 
+    def own_time(self, event: Event) -> float:
+        """The milliseconds of an event in which none of its children ran."""
+        covered, reached = 0.0, event.ts
+        for child in sorted(self.children(event), key=lambda child: child.ts):
+            end = min(child.end, event.end)
+            covered += max(0.0, end - max(child.ts, reached))
+            reached = max(reached, end)
+        return max(0.0, (event.duration_ms or 0) - covered * 1000)
+
     def descendants(self, event: Event) -> list[Event]:
         """Everything below an event, in order."""
         found = {event.id}

@@ -88,7 +88,7 @@ class Overview:
         operation, failed = is_operation(event), event.failed
         self._consider_head(event, operation, failed)
         self.vouched = self.vouched or (operation and event.status == "ok")
-        if failed:
+        if failed and not event.data.get("in_page"):  # a script's error does not decide a browser test
             self._consider_error(event, operation)
 
     def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:

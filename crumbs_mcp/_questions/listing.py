@@ -123,7 +123,7 @@ def _line(source: Source, entry: Entry) -> str:
     status += f" x{entry.repeats}" if entry.repeats > 1 else ""
     parts = [
         f"{source.short(entry.id)} {status} {quote(overview.title, 160)}",
-        name(overview.agent or overview.service or "-", 40),
+        name(who, 40) if (who := overview.agent or overview.service) else "-",
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),
     ]

@@ -111,7 +111,7 @@ class Walk:
         layout, key_text = self._verdicts.layout(tuple(value))
         if key_text is not None:
             self._texts.append(key_text)
-        person = person or (layout.about_person and not layout.about_thing)
+        person = person or (layout.about_person and not layout.about_thing and not _is_repository(value))
         person = person or (layout.table is not None and self._is_about_people(value, layout))
         named = self._named_kind(value, layout) if layout.namers else None
         simple = not (named or outer or person or columns or layout.statement or layout.columns)
@@ -234,3 +234,9 @@ class Walk:
         lead = f"{program if isinstance(program, str) and len(program) < 200 else ''} {option} "
         line = self._value(lead + item) if len(item) < 200 else ""
         return self._value(line.removeprefix(lead) if line.startswith(lead) else item)
+
+
+def _is_repository(value: dict[Any, Any]) -> bool:
+    """Code hosts give a repository a `full_name` too, as `owner/name`."""
+    full_name = value.get("full_name")
+    return type(full_name) is str and "/" in full_name and " " not in full_name

@@ -46,7 +46,12 @@ class Use:
 
     @cached_property
     def output(self) -> Any:
-        return self.result and (self.result.text("error") or output_of(self.result))
+        return (self.result.text("error") or output_of(self.result)) if self.result and self.recorded else None
+
+    @property
+    def recorded(self) -> bool:
+        """Whether the record holds what came back. A span often says only that a tool ran."""
+        return self.result is not None and bool(self.result.data.keys() - {"attributes", "query", "imported"})
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -58,9 +63,8 @@ class Use:
             return "denied"
         if result.failed or result.number("exit_code") or reports_error(result.data) or reports_error(self.output):
             return "failed"
-        recorded = bool(result.data.keys() - {"attributes"})
         silent = self.output in (None, "", {}) and not self.reads
-        return "empty" if recorded and not silent and is_empty(self.output) else "ok"
+        return "empty" if self.recorded and not silent and is_empty(self.output) else "ok"
 
 
 class AgentRun:
@@ -113,6 +117,7 @@ def _uses(events: list[Event], asked: set[Event]) -> list[Use]:
         turn += event in asked
         if event.kind in ("tool.call", "retrieval"):
             whole = event.failed or any(key in event.data for key in OUTPUT_KEYS[:2] + OUTPUT_KEYS[-1:])
+            whole = whole or (event.kind == "retrieval" and event.status == "ok")
             by_id[event.id] = use = Use(event, event if whole else None, turn)
             uses.append(use)
             waiting.setdefault(event.name, []).append(use)

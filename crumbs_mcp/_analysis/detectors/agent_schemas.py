@@ -73,7 +73,7 @@ def _shapes(run: AgentRun) -> Shapes:
         for tool, schema in event.mapping("tools").items() if event.kind in ("llm.call", "span") else ():
             found.setdefault((tool, "definition"), []).append(Shape(run.bundle.id, event, _parameters(schema)))
     for use in run.uses:
-        if use.result and use.outcome == "ok" and use.result.data:
+        if use.result and use.outcome == "ok" and use.recorded:
             fields = {
                 _KEYED_BY_ID.sub("*", path) or "the whole": _TYPES.get(type(leaf), "")
                 for path, leaf in leaves(use.output)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.agents.contents import arguments_of, leaves, said
-from crumbs_mcp._analysis.agents.run import AgentRun, agent_run, speaker
+from crumbs_mcp._analysis.agents.run import AgentRun, Use, agent_run, speaker
 from crumbs_mcp._analysis.agents.values import Supplied
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
@@ -21,7 +21,7 @@ def detect(case: Case) -> Iterator[Evidence]:
     # Without tools a model answers from what it knows. And what was lost may have supplied anything.
     if not (run.asked and any(use.result for use in run.uses)) or case.bundle.of_kind("gap"):
         return
-    if any(_UNSEEN.search(said(message)) for message in run.asked) or any(_is_unseen(use.result) for use in run.uses):
+    if any(_UNSEEN.search(said(message)) for message in run.asked) or any(_is_unseen(use) for use in run.uses):
         return
     found = list(_unsupplied(run))
     for event, values in found[:_MOST]:
@@ -35,9 +35,9 @@ def detect(case: Case) -> Iterator[Evidence]:
         yield Evidence(title, 72, [event], [f"It said: {quote('…' * bool(start) + text[start:], 200)}"])
 
 
-def _is_unseen(result: Event | None) -> bool:
+def _is_unseen(use: Use) -> bool:
     """Whether the model got more from a tool than the record holds."""
-    return result is not None and (not result.data or _UNSEEN.search(result.text("output")) is not None)
+    return use.result is not None and (not use.recorded or _UNSEEN.search(use.result.text("output")) is not None)
 
 
 def _unsupplied(run: AgentRun) -> Iterator[tuple[Event, list[str]]]:

@@ -6,8 +6,6 @@ from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.labels import at, label, statement
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import step_name
 from crumbs_mcp._text import phrases
 
@@ -23,13 +21,13 @@ def detect(case: Case) -> Iterator[Evidence]:
         for event in bundle.of_kind(*_SLOW_MS)
         if event.timed
         and (event.duration_ms or 0) >= _SLOW_MS[event.kind]
-        and _own_time(bundle, event) >= _SLOW_MS[event.kind]
+        and bundle.own_time(event) >= _SLOW_MS[event.kind]
     ]
     slow.sort(key=lambda event: -(event.duration_ms or 0))
     whole = max(1.0, (bundle.overview.ended - bundle.overview.started) * 1000)
     for group in groups(slow, lambda event: (event.service, step_name(event)))[:3]:
         event = group[0]
-        took, own = event.duration_ms or 0, _own_time(bundle, event)
+        took, own = event.duration_ms or 0, bundle.own_time(event)
         title = f"Slow: {label(event)} took {phrases.duration(took)}{at(event)}"
         if own < 0.9 * took:
             title += f", {phrases.duration(own)} of it outside any recorded step"
@@ -40,13 +38,3 @@ def detect(case: Case) -> Iterator[Evidence]:
         yield Evidence(
             title, 45 + 10 * min(1, own / whole), group, [statement(event)] if event.text("statement") else []
         )
-
-
-def _own_time(bundle: Bundle, event: Event) -> float:
-    """The milliseconds in which none of its children ran."""
-    covered, reached = 0.0, event.ts
-    for child in sorted(bundle.children(event), key=lambda child: child.ts):
-        end = min(child.end, event.end)
-        covered += max(0.0, end - max(child.ts, reached))
-        reached = max(reached, end)
-    return (event.duration_ms or 0) - covered * 1000

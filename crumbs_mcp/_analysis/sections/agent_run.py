@@ -53,6 +53,8 @@ def _exchange(use: Use) -> str:
     given = f"{value(use.arguments, 100)} -> " if use.arguments else ""
     if not use.result:
         return f"{given}no result"
+    if not use.recorded:
+        return f"{given}{use.outcome}, its output not recorded"
     return given + ("" if use.outcome == "ok" else f"{use.outcome} ") + value(use.output, 140)
 
 

@@ -81,6 +81,8 @@ def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
     else:
         draft["parent"] = call_id
     output = error if output is None else output
+    if output is None and status != "error" and call_id != span.span_id:
+        return [draft]  # the next model call is given the result, with its content
     data = {} if output is None else tool_result(call.name, output, None).data
     result = {"id": result_id(call_id), "kind": "tool.result", "name": call.name, "data": data, "status": status}
     return [draft, _draft(span, {**result, "parent": call_id}, span.end)]

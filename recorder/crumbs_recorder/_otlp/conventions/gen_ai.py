@@ -30,8 +30,9 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
         return model_call(span, draft, _prompt(span, agent), _reply(span))
     if operation == "execute_tool":
         name = take(attributes, "gen_ai.tool.name") or span.name.removeprefix("execute_tool ")
-        call = tool_call(name, take(attributes, "gen_ai.tool.call.arguments"), take(attributes, "gen_ai.tool.call.id"))
-        return tool_run(span, draft, call, take(attributes, "gen_ai.tool.call.result"))
+        arguments = take(attributes, "gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args")
+        output = take(attributes, "gen_ai.tool.call.result", "gcp.vertex.agent.tool_response")
+        return tool_run(span, draft, tool_call(name, arguments, take(attributes, "gen_ai.tool.call.id")), output)
     if operation == "retrieval":
         query = take(attributes, "gen_ai.retrieval.query.text")
         return retrieval(draft, query, take(attributes, "gen_ai.retrieval.documents"))

@@ -8,6 +8,10 @@ from crumbs_recorder._importers.values import number, text
 
 _TYPED = ("value", "text")
 _SECRET_FIELD = re.compile(r"(?i)pass|pwd|secret|token|api.?key|\bpin\b|otp|cv[cv]|card")
+_SET_UP = re.compile(
+    r"(?:Before|After) Hooks|Worker Cleanup|Attach |[Ff]ixture\b|(?:before|after)(?:All|Each) hook"
+    r"|browser\w*\.(?:launch|new|close)|(?:Launch|Create|Close) (?:browser|context|page)"
+)
 _SHOWN = ("url", "selector", "key", "expression", "expected", "expectedText", "method", "state", "timeout", *_TYPED)
 
 
@@ -67,6 +71,7 @@ class Call:
             "text": typed,
             "caller": self.caller or inner.caller,
             "error": text(self.error.get("message")),
+            "set_up": _SET_UP.match(name) is not None,
             "output": "\n".join(log),
             "attributes": {key: value for key, value in params.items() if key != "timeout" or self.error},
         }
