@@ -36,14 +36,17 @@ class History:
         self.faults: list[Remark] = []
         self.notes: list[Remark] = []
         self.records = 0
-        self.head = ""
         self.kept_at: int | None = None
         """The number of the record whose hash is the kept head."""
         self.removed_since: dict[str, str] = {}
         """How bundles were removed after that record."""
         ledger = Ledger(store)
         self.segments = ledger.segments()
-        for expected, number in zip([0, *self.segments], self.segments, strict=False):
+        start = ledger.head_before(self.segments[0]) if self.segments else None
+        self.head = start or ""
+        self.retired = self.segments[0] - 1 if start else 0
+        """How many segments pruning has taken from the ledger's start."""
+        for expected, number in zip([self.retired, *self.segments], self.segments, strict=False):
             if number != expected + 1:
                 missing = f"ledger/{ledger.segment_path(expected + 1).name}"
                 self.faults.append(Remark(missing, None, None, "deleted: this segment of the ledger is missing"))

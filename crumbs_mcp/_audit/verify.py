@@ -64,7 +64,10 @@ def verify(store: Store, head: str | None = None) -> Verdict:
         notes = []
     if head and not history.kept_at:
         problem = "no record has the given head: the store was rewritten or rolled back, or it is another store"
+        problem += "; or the head is older than the ledger, whose start was pruned" * bool(history.retired)
         faults.insert(0, Remark("ledger", None, None, problem))
+    if history.retired:
+        notes.append(Remark("ledger", None, None, f"pruning has retired its first {count(history.retired, 'segment')}"))
     for bundle, op in history.removed_since.items():
         again = "" if history.lives[bundle].removed else ", and written anew: that head does not vouch for it"
         notes.append(Remark(_place(store, bundle), None, bundle, f"{_PAST[op]} after the given head{again}"))

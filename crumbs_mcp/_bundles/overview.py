@@ -36,6 +36,9 @@ class Overview:
     first_failure: float | None = None
     head_rank: list[float] = field(default_factory=lambda: [9.0])
     error_rank: int = 9
+    imported: bool = False
+    conversation: bool = False
+    """It has an agent's steps, whether or not the agent was named."""
 
     @property
     def status(self) -> str:
@@ -76,6 +79,8 @@ class Overview:
         if event.service and event.service not in self.services and len(self.services) < 200:
             self.services.append(event.service)
         self.session = self.session or event.session
+        self.imported = self.imported or "imported" in event.data
+        self.conversation = self.conversation or event.kind in ("message", "llm.call", "tool.call")
         if event.kind in ("span", "message", "llm.call"):
             self.agent = self.agent or event.text("agent") or None
         if event.kind in ("span", "process"):

@@ -12,7 +12,7 @@ from crumbs_mcp._export.case_file import CaseFile, count_masks, gather
 from crumbs_mcp._export.chat import conversation
 from crumbs_mcp._export.markdown import markdown
 from crumbs_mcp._index.source import Source
-from crumbs_mcp._text.phrases import count
+from crumbs_mcp._text.phrases import count, size
 from crumbs_mcp._text.quoting import one_line, to_json
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._format.archive import Item, pack
@@ -57,7 +57,7 @@ def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exporte
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise CrumbsError(f"Cannot write {file}: {error.strerror}. Choose another path with -o.") from error
-    text = f"Wrote {one_line(str(file), 500)} ({len(content) / 1000:,.1f} kB): {holds}."
+    text = f"Wrote {one_line(str(file), 500)} ({size(len(content))}): {holds}."
     bundles = [item.model_dump(exclude={"commits"}) for item in case.archive.manifest.bundles]
     return Exported(str(file), len(content), bundles, masks, f"{text}\n{redaction_report(case, masks)}")
 

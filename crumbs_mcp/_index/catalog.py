@@ -1,5 +1,6 @@
 """The index of bundles: a row for each, and the keys by which events are found across them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ class Reference(NamedTuple):
 
 
 class Catalog(Index):
-    NAME = "catalog-1"
+    NAME = "catalog-2"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview
@@ -111,6 +112,22 @@ class Catalog(Index):
 
     def drop(self, number: int) -> None:
         self.db.execute("DELETE FROM bundles WHERE number=?", (number,))
+
+    def sweep(self) -> None:
+        """Delete the rows that dropped bundles left behind, and give back their room if that is much."""
+        for table in ("labels", "keys"):
+            self.db.execute(f"DELETE FROM {table} WHERE bundle NOT IN (SELECT number FROM bundles)")
+        free, pages = self.db.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
+        if free > pages / 5:
+            self.db.execute("VACUUM")
+
+    def with_sizes(self) -> Iterator[tuple[str, Overview, int]]:
+        """Each bundle that was read without a problem, with the length of its file then, the newest first."""
+        query = (
+            "SELECT b.id, overview, size FROM bundles b CROSS JOIN files USING(number)"
+            " WHERE problem IS NULL AND size IS NOT NULL ORDER BY started DESC, b.id"
+        )
+        return ((bundle_id, _overview(overview), size) for bundle_id, overview, size in self.db.execute(query))
 
     def latest(self) -> str | None:
         """The newest failure, else the newest bundle."""

@@ -14,13 +14,11 @@ from crumbs_mcp._index.database import avoid_store, discard_indexes
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._text.quoting import quote
 from crumbs_recorder._errors import CrumbsError, StoreError
-from crumbs_recorder._format.times import parse_time
+from crumbs_recorder._format.times import age_in_seconds, parse_time
 from crumbs_recorder._store.files import Store
 
 MAX_LIMIT = 200
 MAX_QUERY = 1000
-_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w)")
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,12 +51,6 @@ def question(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenat
         raise AssertionError("the last attempt returns or raises")
 
     return ask
-
-
-def age_in_seconds(text: str) -> float | None:
-    """None unless the text is an age such as `2h`."""
-    age = _AGE.fullmatch(text.strip())
-    return float(age[1]) * _SECONDS[age[2]] if age else None
 
 
 def time_argument(text: str | None, argument: str, *, end_of_day: bool = False) -> float | None:

@@ -51,8 +51,8 @@ def serve(
     async def run() -> None:
         async with AsyncExitStack() as lifetime:
             site = Site(store, Sink(store, warn), policy, lifetime)
+            lifetime.enter_context(kept_warm(store, site.sink))  # first: a task group would wrap its error
             groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
-            lifetime.enter_context(kept_warm(store, site.sink))
             lifetime.enter_context(announced(store, base_url(listener)))
             await until_stopped(Gate(policy, groups), listener, ready)
 

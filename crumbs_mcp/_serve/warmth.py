@@ -19,10 +19,11 @@ _POLL_SECONDS = 0.5
 def kept_warm(store: Store, sink: Sink) -> Iterator[None]:
     """Load the redactor and the tokenizer, and keep the index up to date, whichever process writes."""
     stop = threading.Event()
-    redactor = sink.open().masker.redactor
+    writer = None if store.subject else sink.open()  # an export is only read
 
     def warm() -> None:
-        redactor.preload()
+        if writer:
+            writer.masker.redactor.preload()
         count_tokens("warm")
         indexed = None
         while not stop.is_set():

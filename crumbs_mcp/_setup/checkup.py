@@ -20,6 +20,7 @@ from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._store.config import load_config
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.masking import load_redactor
+from crumbs_recorder._store.upkeep import load_limits
 
 _LITTLE_ROOM = 100 * 2**20
 _PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(not c.flush(30))"
@@ -36,7 +37,13 @@ class Check(NamedTuple):
 def check_all(store: Store) -> Iterator[Check]:
     """Every check; one that fails does not keep the others from running."""
     yield Check("Crumbs", f"{version('crumbs-mcp')} on Python {sys.version.split()[0]} ({sys.executable})")
-    for topic, check in (("Store", _place), ("Bundles", _contents), ("Redaction", _redaction), ("Recorder", _recorder)):
+    for topic, check in (
+        ("Store", _place),
+        ("Bundles", _contents),
+        ("Retention", _retention),
+        ("Redaction", _redaction),
+        ("Recorder", _recorder),
+    ):
         try:
             yield from check(store)
         except CrumbsError as error:
@@ -73,6 +80,12 @@ def _contents(source: Source) -> list[Check]:
         Check("Bundles", f"{counts}; from {services}; the newest at {phrases.moment(newest[0].overview.started)}"),
         *checks,
     ]
+
+
+def _retention(store: Store) -> Iterator[Check]:
+    limits = load_limits(store)
+    size = "no limit of size" if limits.size is None else f"up to {phrases.size(limits.size)}"
+    yield Check("Retention", size + (f", for {phrases.duration(limits.age * 1000)}" if limits.age else ""))
 
 
 def _redaction(store: Store) -> Iterator[Check]:

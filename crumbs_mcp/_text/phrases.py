@@ -25,6 +25,12 @@ def duration(milliseconds: float) -> str:
     return f"{seconds / 3600:.1f} h" if seconds < 172_800 else f"{seconds / 86_400:.0f} days"
 
 
+def size(number: float) -> str:
+    """`1.4 kB`, `30.2 MB` or `5.0 GB`."""
+    power = 3 if number >= 1e9 else 2 if number >= 1e6 else 1
+    return f"{number / 1000**power:.1f} {' kMG'[power]}B"
+
+
 def count(number: float, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2 rows`."""
     return f"{number:.0f} {noun if number == 1 else plural or noun + 's'}"

@@ -6,7 +6,7 @@ import click
 
 from crumbs_mcp._cli import options
 from crumbs_mcp._text import phrases
-from crumbs_recorder._format.times import format_time
+from crumbs_recorder._format.times import age_in_seconds, format_time
 from crumbs_recorder._store.files import Store
 
 if TYPE_CHECKING:
@@ -54,7 +54,6 @@ def _share(
     from crumbs_mcp._export import shares
     from crumbs_mcp._export.case_file import gather
     from crumbs_mcp._export.files import page, redaction_report
-    from crumbs_mcp._questions.asking import age_in_seconds
     from crumbs_mcp._serve.address import running_at
 
     seconds = age_in_seconds(expires) or 0

@@ -1,6 +1,10 @@
 """Times are seconds since the epoch in memory, and RFC 3339 in UTC in files."""
 
+import re
 from datetime import UTC, datetime
+
+_AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w)")
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def format_time(seconds: float) -> str:
@@ -12,3 +16,9 @@ def parse_time(text: str) -> float:
     """Read an RFC 3339 time or a date; with no zone it is UTC. Raises ValueError."""
     moment = datetime.fromisoformat(text.upper())
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def age_in_seconds(text: str) -> float | None:
+    """None unless the text is an age such as `2h`."""
+    age = _AGE.fullmatch(text.strip())
+    return float(age[1]) * _SECONDS[age[2]] if age else None

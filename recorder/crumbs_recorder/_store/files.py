@@ -11,6 +11,10 @@ from crumbs_recorder._format.ids import is_bundle_id
 from crumbs_recorder._store.location import store_path
 
 LOCK_TIMEOUT = 60
+_OURS = {
+    *("bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
+    *(".gitignore", "key", "lock", "pruning", "tally", "writing"),
+}
 
 
 def private_opener(path: str, flags: int) -> int:
@@ -60,25 +64,12 @@ class Store:
         """Make the store if it is not there: private to its user, ignored by git, and with its key."""
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-            ours = {
-                ".gitignore",
-                "bundles",
-                "deploys",
-                "index",
-                "key",
-                "ledger",
-                "lock",
-                "serving",
-                "received",
-                "shares",
-                "writing",
-            }
             # A folder that holds someone's other files keeps its mode, and those files stay visible to git.
-            shared = any(name not in ours and not name.startswith(".new") for name in os.listdir(self.path))
+            shared = any(name not in _OURS and not name.startswith(".new") for name in os.listdir(self.path))
             if not shared and not self.ledger.exists():
                 with suppress(PermissionError):
                     self.path.chmod(self.path.stat().st_mode & 0o700)
-            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(ours)) if shared else "*\n")
+            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(_OURS)) if shared else "*\n")
             self._write_once("key", os.urandom(32).hex() + "\n")
             for folder in (self.bundles, self.ledger):
                 folder.mkdir(exist_ok=True, mode=0o700)

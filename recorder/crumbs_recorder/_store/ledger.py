@@ -14,6 +14,8 @@ from crumbs_recorder._store.files import Store, private_opener
 SEGMENT_BYTES = 8 * 2**20
 _LOOK_BACK = 8192  # many times the longest record
 REMOVALS = ("prune", "forget")
+RETIRE = "retire"
+"""In such a record, `count` is the number of a segment that is deleted, and `head` its last hash."""
 _REMOVAL = re.compile(rb'"op":"(prune|forget)","bundle":"([a-z0-9_-]+)"')
 
 
@@ -74,6 +76,14 @@ class Ledger:
                 for line in read_lines(self.segment_path(number), after.offset if number == after.segment else 0):
                     if not line.torn:
                         yield number, line
+
+    def head_before(self, segment: int) -> str | None:
+        """The hash with which the oldest segment must begin. None if nothing explains why those before it are gone."""
+        if segment == 1:
+            return ""
+        record = re.compile(rb'"op":"retire","bundle":"","count":%d,"head":"([0-9a-f]{64})"' % (segment - 1))
+        found = (record.search(self.segment_path(number).read_bytes()) for number in reversed(self.segments()))
+        return next((match[1].decode() for match in found if match), None)
 
     def tombstones(self) -> set[str]:
         """The bundles that were pruned or forgotten, which no import may bring back."""

@@ -9,6 +9,8 @@ from crumbs_recorder._format.lines import FORMAT_VERSION, is_newer, newer_format
 from crumbs_recorder._format.times import format_time
 from crumbs_recorder._store.files import private_opener
 
+_BLOCK = 4096
+
 
 class Tail:
     """A bundle's length, last hash and stored ids. `refresh` reads only what other writers have added."""
@@ -16,6 +18,8 @@ class Tail:
     def __init__(self, cid: str, path: str) -> None:
         self.cid = cid
         self._path = path
+        self.written = 0
+        """About how much of the disk this writer has used for it."""
         self._start_over(0)
 
     def _start_over(self, inode: int) -> None:
@@ -118,4 +122,5 @@ class Tail:
             file.write(content)
             file.flush()
             status = os.fstat(file.fileno())
+        self.written += len(content) if self._inode else max(len(content), _BLOCK)
         self._inode, self._size, self._torn, self._unterminated = status.st_ino, status.st_size, 0, False

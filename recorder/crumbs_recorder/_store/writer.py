@@ -13,6 +13,7 @@ from crumbs_recorder._store.files import Store, private_opener
 from crumbs_recorder._store.ledger import Change, Ledger
 from crumbs_recorder._store.masking import Masker, load_redactor
 from crumbs_recorder._store.tail import Tail
+from crumbs_recorder._store.upkeep import Upkeep
 
 _EVENTS_PER_LOCK = 1000
 _TAILS_KEPT = 2048
@@ -34,6 +35,7 @@ class Writer:
     def _open(self) -> None:
         self.store.create()
         self.masker = Masker(load_redactor(self.store))
+        self._upkeep = Upkeep(self.store)
         self._tails: OrderedDict[str, Tail] = OrderedDict()
 
     def write(self, drafts: Iterable[Draft]) -> Counter[str]:
@@ -114,11 +116,13 @@ class Writer:
             for tail in changed.values():
                 tail.refresh()
             intent.write("".join(f"\n{tail.cid}" for tail in tails).encode())
+            before = sum(tail.written for tail in tails)
             yield
             changed |= {tail.cid: tail for tail in tails}
             if changes := [Change("append", cid, tail.count, tail.head) for cid, tail in changed.items() if tail.count]:
                 self._ledger.append(changes)
             intent.truncate(0)
+            self._upkeep.wrote(sum(tail.written for tail in tails) - before)
 
     def _tail(self, cid: str) -> Tail:
         tail = self._tails.pop(cid, None) or Tail(cid, self.store.bundle_path(cid))

@@ -1,0 +1,1 @@
+"""Keeps a store within its limits of size and age."""
