@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'|("(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|[\w$]+|[().])""",
     re.DOTALL,
 )
+_VALUE = re.compile(r"(?:(?<=[=<>,(])|(?<=[=<>,] ))(?:\d+|'[\w-]{1,64}')(?=[ ,)]|$)")
 _NOISE = {"OR", "REPLACE", "IGNORE", "ABORT", "FAIL", "ROLLBACK", "INTO", "FROM", "ONLY"}
 _SCANNED = 20_000
 
@@ -39,6 +40,11 @@ def quote_name(name: str) -> str:
 
 @functools.lru_cache(maxsize=512)
 def _shape(statement: str) -> Shape:
+    return _read(_VALUE.sub("0", statement))  # statements with their values written in rarely repeat
+
+
+@functools.lru_cache(maxsize=512)
+def _read(statement: str) -> Shape:
     words = _outer_words(statement)
     upper = [word.upper() for word in words]
     start = 0

@@ -1,5 +1,6 @@
 """Values that their column gives away: in SQL, in databases' error messages, and in CSV and printed tables."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -13,10 +14,26 @@ _STATEMENT = (
     r"(?i:\b(?:(?:insert|replace)(?: or \w+| ignore)? into\s|update\s+\S+\s+set\s|delete\s+from\s"
     r"|from\s+\S+\s+(?:(?:as )?\w+\s+)?(?:where|(?:inner |left |outer )*join)\s))"
 )
+_SHORT_STATEMENT = 1000
+_VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
 _STATEMENT_END = re.compile(rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z""")
 
 
 def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    if len(data) > _SHORT_STATEMENT or _has_sensitive_columns(_VARYING.sub(b"000", data), fields):
+        for begin, end, kind in _literals(data, hits, fields):
+            # In `"... = '" + name + "'"` the literal is code.
+            if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
+                yield from literal(data, begin, end, kind)
+
+
+@functools.lru_cache(maxsize=1000)
+def _has_sensitive_columns(form: bytes, fields: Fields) -> bool:
+    """Most statements differ from an earlier one only in their numbers and ids, and need not be read again."""
+    return any(_literals(form, (match.span() for match in re.finditer(_STATEMENT.encode(), form)), fields))
+
+
+def _literals(data: bytes, hits: Hits, fields: Fields) -> Iterator[tuple[int, int, Kind]]:
     done = stop = 0
     for start, _ in hits:
         if start < done:
@@ -25,10 +42,7 @@ def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             stop = _statement_end(data, start)
         statement = read_statement(data, fields, start, stop)
         done = statement.end
-        for begin, end, kind in statement.literals:
-            # In `"... = '" + name + "'"` the literal is code.
-            if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
-                yield from literal(data, begin, end, kind)
+        yield from statement.literals
 
 
 def _statement_end(data: bytes, start: int) -> int:
