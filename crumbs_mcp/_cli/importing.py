@@ -1,5 +1,6 @@
 """Runs an import for a command, and tells the user how it went."""
 
+import gc
 import os
 import sys
 import time
@@ -16,6 +17,7 @@ from crumbs_recorder._importers.driver import Importer, Result
 from crumbs_recorder._store.files import Store
 
 _FILES_LISTED = 20
+_OBJECTS_PER_COLLECTION = 200_000  # events hold no cycles, and at the default the collector takes a sixth of the time
 
 
 class Progress:
@@ -53,6 +55,7 @@ def import_paths(
     importer: type[Importer] = Importer,
 ) -> bool:
     """Import and report. Returns whether any file was imported or was there already."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     progress = Progress()
     results = []
     for result in importer(store, progress).run(paths, named=named):

@@ -58,3 +58,19 @@ def test_another_reply_to_the_same_input_blames_an_uncommitted_edit(library):
     summary = library.summary(next(row.id for row in library.list() if "/price" in row.title))
     assert summary.findings[0].title.startswith("An uncommitted edit changed rates.py:2")
     assert "total: 120 -> 102" in summary.text
+
+
+def test_a_settings_file_counts_where_the_code_uses_the_key_that_changed(library):
+    Path("shop.toml").write_text("divisor = 5\n\n\ncolour = 'red'\n")
+    loader = "import tomllib, pathlib\nconfig = tomllib.loads(pathlib.Path('shop.toml').read_text())\n"
+    commit(
+        "Read settings", loader=loader, rates="from loader import config\n" + RATES.replace("5", "config['divisor']")
+    )
+    serve(100, 200, 300, 400)
+    for old, new in (("red", "blue"), ("5", "0")):
+        Path("shop.toml").write_text(Path("shop.toml").read_text().replace(old, new))
+        commit(f"Make it {new}")
+    serve(100)
+    text = library.summary().text
+    assert "«Make it 0» changed shop.toml:1" in text and "blue" not in text
+    assert "Setting config.divisor is 0, but 5 in all 4 passing runs" in text

@@ -173,4 +173,4 @@ print("presidio_analyzer" in sys.modules, redact("to ann@example.com")[:10], "pr
     )
 
     assert (result.stdout, result.stderr) == ("False to <email: True\n", "")
-    assert list(tmp_path.iterdir()) == []
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from crumbs_mcp._analysis.code.definitions import changed, definitions, enclosing
-from crumbs_mcp._analysis.code.reach import Reach
+from crumbs_mcp._analysis.code.reach import Reach, is_settings
 
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
 _FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ "?b/(.*?)"?\t?\n', re.MULTILINE)
@@ -25,7 +25,10 @@ class Hunk:
 def reached_hunks(reach: Reach, path: str, old: str, new: str) -> list[Hunk]:
     before, after = (definitions(text) if path.endswith(".py") else None for text in (old, new))
     if before is None or after is None:
-        return _hunks(path, old, new) if reach.holds_file(path) else []
+        if reach.holds_file(path):
+            return _hunks(path, old, new)
+        settings = _hunks(path, old, new) if is_settings(path) else []
+        return [hunk for hunk in settings if any(map(reach.names_key, hunk.removed + hunk.added))]
     names = {name for name in changed(before, after) if reach.holds(path, name, after.get(name) or before[name])}
     old_lines, new_lines = (
         {line for name in names if name in side for line in side[name].lines} for side in (before, after)

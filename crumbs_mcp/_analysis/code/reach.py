@@ -1,5 +1,6 @@
 """The code that a run reached: the functions that it ran, and the constants, classes and files that those use."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename, splitext
@@ -11,6 +12,9 @@ from crumbs_mcp._bundles.event import text_of
 from crumbs_mcp._bundles.naming import own_frames
 
 _MAX_FILES = 60
+_SETTINGS = re.compile(r"\.(?:toml|ya?ml|json|ini|cfg|conf|env|properties)$")
+_TOOLING = re.compile(r"(?:^|/)(?:pyproject|package|setup|tox|tests?/|\.(?!env))|lock")
+_KEY = re.compile(r"""\s*(?:export |- )?["']?(?:\w+\.)*([\w-]{3,})["']?\s*[=:]""")
 
 
 class Reach:
@@ -41,7 +45,12 @@ class Reach:
 
     def may_hold(self, path: str) -> bool:
         """Whether a file is worth reading."""
-        return bool(self._users(path)) if path.endswith(".py") else self.holds_file(path)
+        return bool(self._users(path)) if path.endswith(".py") else self.holds_file(path) or is_settings(path)
+
+    def names_key(self, line: str) -> bool:
+        """Whether reached code uses the key that a line of a settings file sets."""
+        key = _KEY.match(line)
+        return key is not None and any(key[1].lower() in map(str.lower, uses) for uses in self._uses.values())
 
     def holds_file(self, path: str) -> bool:
         """Whether a file that is not Python is reached: it has a frame, or reached code names it."""
@@ -66,6 +75,11 @@ class Reach:
 
     def _parts(self, path: str) -> dict[str, Definition]:
         return (path.endswith(".py") and definitions(self._repository.file(self._commit, path))) or {}
+
+
+def is_settings(path: str) -> bool:
+    """Whether a file may hold the application's settings, as against those of its tools."""
+    return _SETTINGS.search(path) is not None and _TOOLING.search(path) is None
 
 
 def places(run: Run) -> Iterator[tuple[str, int]]:

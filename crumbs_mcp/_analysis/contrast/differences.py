@@ -83,7 +83,7 @@ def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterat
         if len(theirs) < MIN_PEERS:
             continue
         for seen in occurrences[:40]:
-            if field.origin == "row":
+            if field.origin in ("row", "setting"):
                 found = [oddity] if (oddity := other_constant(field.path, seen.value, theirs)) else []
             else:
                 found = list(oddities(field.path, seen.value, theirs))
@@ -96,7 +96,9 @@ def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterat
 def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int) -> Difference:
     weight = _WEIGHTS[oddity.kind] - 2 * (field.origin in EFFECTS) - 2 * (oddity.agreeing < compared)
     if oddity.kind == "constant":
-        weight += 2 * (field.origin == "row") + (seen.value in (0, 1, "true", "false", "on", "off", "0", "1"))
+        weight += 2 * (field.origin in ("row", "setting")) + (
+            seen.value in (0, 1, "true", "false", "on", "off", "0", "1")
+        )
     key, held = last_key(field.path), seen.value
     clues = [key, *([held] if isinstance(held, str) and 2 < len(held) < 100 else [])]
     weight += 3 * any(clue and re.search(rf"\b{re.escape(clue.lower().strip())}\b", run.crash_words) for clue in clues)
@@ -114,7 +116,7 @@ def _subject(field: Field) -> str:
         return f"{path} in the {'request to' if field.origin == 'sent' else 'reply of'} {name(field.subject)}"
     if field.origin == "noted":
         return path + (f" of {name(field.subject)}" if field.subject else "")
-    return {"input": f"Input {path}", "header": f"Header {path}", "reply": f"{path} in the reply"}[field.origin]
+    return f"{path} in the reply" if field.origin == "reply" else f"{field.origin.capitalize()} {path}"
 
 
 def _step_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterator[Difference]:

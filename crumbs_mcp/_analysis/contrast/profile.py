@@ -12,7 +12,7 @@ from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_control, message_shape, statement_shape, step_name
 from crumbs_mcp._text.quoting import literal
 
-Origin = Literal["input", "header", "read", "row", "received", "noted", "sent", "wrote", "reply"]
+Origin = Literal["input", "header", "setting", "read", "row", "received", "noted", "sent", "wrote", "reply"]
 """`read` pools a column over all rows, and `row` has it for one row. The last three are what the run itself made."""
 
 _STEP_KINDS = ("db.query", "http.client", "http.server", "span", "log", "exception")
@@ -47,6 +47,8 @@ class Profile:
         operation = run.operation
         self._add("input", "", run.input, operation)
         self._add("header", "", own_headers(operation), operation)
+        for label, held in operation.mapping("settings").items():
+            self._add("setting", "", held, operation, label)
         self._add("noted", "", operation.mapping("attributes"), operation)
         for event in run.events:
             step = step_key(event)

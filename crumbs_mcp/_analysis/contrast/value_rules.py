@@ -144,7 +144,8 @@ def _other_value(path: str, held: Any, others: Others) -> Oddity | None:
     if constant := other_constant(path, held, others):
         return constant
     usual = dict.fromkeys(other for run in others for other in run if isinstance(other, str))
-    if isinstance(held, str) and number is None and held not in usual and 0 < len(usual) <= min(4, len(others) / 3):
+    word = isinstance(held, str) and not any(map(str.isdigit, held))
+    if word and held not in usual and 0 < len(usual) <= min(4, len(others) / 3):
         return Oddity("rare", path, f"is {value(held, 80)}", f"one of {value(list(usual), 120)}", len(others))
     return None
 

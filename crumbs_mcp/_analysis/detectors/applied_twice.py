@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.contrast.differences import is_usual
-from crumbs_mcp._analysis.contrast.peers import peers
+from crumbs_mcp._analysis.contrast.peers import earlier_runs, peers
 from crumbs_mcp._analysis.contrast.profile import step_key
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups
@@ -12,6 +12,7 @@ from crumbs_mcp._analysis.labels import at, label, request_line, statement
 from crumbs_mcp._analysis.rows.repeats import SAFE_METHODS, effects, identity, original
 from crumbs_mcp._analysis.rows.writers import other_run
 from crumbs_mcp._analysis.runs import Run, runs
+from crumbs_mcp._analysis.values import is_identifier, scalars
 from crumbs_mcp._analysis.writes import describe_change, undone
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_write
@@ -30,6 +31,10 @@ def detect(case: Case) -> Iterator[Evidence]:
 def _repeated_request(case: Case, run: Run) -> Iterator[Evidence]:
     first = original(case, run)
     if not first or run.operation.ts - first.operation.ts > _SOON_SECONDS or run.refused:
+        return
+    # Input that names no row or reference recurs by chance, so there only a repeat that follows at once counts.
+    names_one = any(is_identifier(path) or path.startswith("path.") for path, _ in scalars(run.input))
+    if not names_one and first not in earlier_runs(case, run)[:2]:
         return
     others = [identity(peer) for peer in peers(case, run) if identity(peer) != identity(run)]
     if len(others) < _MIN_PEERS or len(set(others)) < 0.8 * len(others):  # repeats are how this route is used

@@ -34,6 +34,7 @@ def detect(case: Case) -> Iterator[Evidence]:
 def _odd_effect(case: Case, run: Run) -> str | None:
     """What it answered or wrote is unlike all passing runs, although nothing that it was given is."""
     found = [difference for difference in differences(case, run) if difference.unanimous and not run.failed]
+    found = [difference for difference in found if difference.origin != "setting"]
     return found[0].text if found and all(difference.origin in EFFECTS for difference in found) else None
 
 

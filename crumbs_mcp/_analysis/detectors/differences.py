@@ -38,6 +38,8 @@ def _explains(difference: Difference) -> bool:
 def _is_wrong(run: Run, difference: Difference, writer: Change | None) -> bool:
     """A run that did not fail is most often healthy, and healthy runs differ too. So this takes much more."""
     kind, origin = difference.kind, difference.origin
+    if origin == "setting":
+        return difference.unanimous
     if not difference.unanimous or difference.agreeing < ENOUGH_PEERS:
         return False
     if origin == "received":

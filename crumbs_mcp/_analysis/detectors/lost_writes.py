@@ -7,9 +7,10 @@ from crumbs_mcp._analysis.contrast.differences import is_routine
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import at, label, statement
-from crumbs_mcp._analysis.runs import runs
+from crumbs_mcp._analysis.runs import Run, runs
 from crumbs_mcp._analysis.writes import describe_change, rollbacks, uncommitted
-from crumbs_mcp._bundles.naming import statement_shape
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.naming import is_write, statement_shape
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.quoting import quote
 
@@ -27,7 +28,7 @@ def detect(case: Case) -> Iterator[Evidence]:
     ]
     for group in groups(missed, statement_shape):
         event = group[0]
-        if is_routine(case, event, lambda usual: any(other.number("row_count") == 0 for other in usual)):
+        if _is_harmless(case, event):
             continue
         yield Evidence(
             f"{label(event)} matched no row (0 rows){at(event)}{times(group)}",
@@ -49,3 +50,17 @@ def detect(case: Case) -> Iterator[Evidence]:
     if writes := uncommitted(bundle):
         title = f"{label(writes[0])}{at(writes[0])} had not been committed when the run ended{times(writes)}"
         yield Evidence(title, 72 if passed else 48, writes, [statement(writes[0])])
+
+
+def _is_harmless(case: Case, write: Event) -> bool:
+    """It tidies up beside a write that took effect, its reply owns up to a count of 0, or it is usual."""
+    run = Run.around(case.bundle, write)
+    deletes = write.text("operation") == "DELETE"
+    done = {query.text("operation") for query in run.queries if is_write(query) and query.number("row_count")}
+    reply = run.operation.mapping("response_body")
+    owns_up = len(reply) == 1 and any(type(held) is int and held == 0 for held in reply.values())
+    return (
+        "DELETE" in done
+        or (deletes and (bool(done) or owns_up))
+        or is_routine(case, write, lambda usual: any(other.number("row_count") == 0 for other in usual))
+    )

@@ -46,7 +46,8 @@ def _title(case: Case, run: Run, bearing: Bearing) -> str | None:
         named = [path for path in changed_values(change.event) if _in_crash(run, last_key(path))]
         if paths := [path for path in emptied(change.event) if path in named] or (named if bearing.fresh else []):
             return f"{name(paths[0])} of {row}, which the failing code uses, had been changed by another request"
-    if (run.failed or (bearing.fresh and run.passed)) and bearing.weight >= 4:
+    lone_new_row = change.lasting and not change.before and query.number("row_count") == 1
+    if (run.failed or (bearing.fresh and run.passed and not lone_new_row)) and bearing.weight >= 4:
         serious = [found for found in findings_of(case, change.run) if found.score >= _SERIOUS]
         if any({change.event, change.query} & set(found.events) for found in serious):
             return f"The last write to {row}, which {label(query)} reads, went wrong"

@@ -53,6 +53,8 @@ def _unread_history(case: Case, run: Run) -> list[Bearing]:
         since = [b for b in weigh(case, run, borrowed) if b.change.event.ts > source.operation.ts and b.change.lasting]
         if since:
             return since
+        if source.input == run.input:  # the rows that it read are the ones behind this reply
+            read |= {lookup.table for lookup in borrowed}
     return list(_by_values(case, run, read))
 
 

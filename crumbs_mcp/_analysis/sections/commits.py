@@ -9,7 +9,7 @@ from crumbs_mcp._analysis.evidence import Evidence, Section, told
 from crumbs_mcp._analysis.runs import Run, runs
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.layout import Line
-from crumbs_mcp._text.quoting import name
+from crumbs_mcp._text.quoting import name, value
 
 _RECENT_PASSES = 3
 
@@ -30,6 +30,8 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
             yield Section(70, f"Changes to code that this run uses ({since(found)}):", lines)
         if running := _running(case, run):
             yield Section(75, None, [Line(running, 60)])
+        if settings := run.operation.mapping("settings"):
+            yield Section(76, None, [Line(f"Settings that its code names: {value(settings, 300)}", 46)])
 
 
 def _running(case: Case, run: Run) -> str | None:

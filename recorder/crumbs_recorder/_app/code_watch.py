@@ -15,7 +15,9 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from crumbs_recorder._app import switches
 from crumbs_recorder._app.frames import locate
+from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.steps import Step, active
@@ -41,7 +43,11 @@ class Watch:
         if self._on_end:
             self._on_end()
         files: dict[str, list[str]] = {}
-        for code in list(self._seen.values())[:_MAX_FUNCTIONS]:
+        ran = list(self._seen.values())[:_MAX_FUNCTIONS]
+        with guarded:
+            switches.learn(self._step, ran)
+            switches.note(self._step)
+        for code in ran:
             if code.co_flags & _IS_FUNCTION and not code.co_name.startswith("<"):
                 files.setdefault(locate(code.co_filename)[0], []).append(code.co_qualname)
         if files:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._app import code_watch, process
+from crumbs_recorder._app import code_watch, process, switches
+from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.ids import new_bundle_id
 from crumbs_recorder._app.snapshot import plain_text
 from crumbs_recorder._app.steps import Step, active
@@ -20,6 +22,8 @@ MARK = "crumbs.request"
 QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _MAX_HEADERS = 100
+_CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_traceparent=([0-9a-f-]{55})")
+_note_settings = guarded(switches.note)
 
 
 def expect_requests() -> None:
@@ -38,6 +42,12 @@ def header_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
         elif len(headers) < _MAX_HEADERS:
             headers[name] = value
     return headers
+
+
+def _page_cause(headers: dict[str, str]) -> str:
+    """A form post or a link can carry no header, so the browser script leaves its `traceparent` in a cookie."""
+    found = _CAUSE_COOKIE.search(headers["cookie"]) if "crumbs_traceparent" in headers.get("cookie", "") else None
+    return found[1] if found and headers.get("sec-fetch-mode", "navigate") == "navigate" else ""
 
 
 class Body:
@@ -72,7 +82,7 @@ class Request:
         self.response_body = Body()
         method, path = plain_text(method), plain_text(path)
         data = {"method": method, "url": f"{path}?{plain_text(query)}" if query else path, "request_headers": headers}
-        cid, parent = parse_traceparent(headers.get("traceparent", "")) or (None, None)
+        cid, parent = parse_traceparent(headers.get("traceparent") or _page_cause(headers)) or (None, None)
         outer = active.get(None)
         # A test client calls the application directly. But a server may leak one request's context into the next.
         if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
@@ -98,6 +108,8 @@ class Request:
         if self._watch:
             self._watch.end()
             self._watch = None
+        else:
+            _note_settings(self.step)
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")
         if isinstance(error, Exception):

@@ -128,7 +128,7 @@ class _Copier:
             return self._sequence(value, len(value), depth)
         bases: Any = kind.__mro__
         if any(base.__name__ == "Enum" and base.__module__ == "enum" for base in bases):
-            return self.copy(_attributes(value)["_value_"], depth)
+            return self.copy(stored_attributes(value)["_value_"], depth)
         for base in bases:
             name = (base.__module__, base.__name__)
             if base is dict:
@@ -147,7 +147,7 @@ class _Copier:
                 return self._mapping(zip(base.keys(value), base.__iter__(value)), base.__len__(value), depth)
         if issubclass(kind, CODE) or depth <= 0:
             return f"<{kind.__name__}>"
-        fields = {name: item for name, item in _attributes(value).items() if not name.startswith("_")}
+        fields = {name: item for name, item in stored_attributes(value).items() if not name.startswith("_")}
         if issubclass(kind, BaseException):
             fields["args"] = BaseException.__dict__["args"].__get__(value)
         elif self._limits is not LOGGED and _is_machinery(kind, fields):
@@ -201,7 +201,7 @@ def _is_machinery(kind: type, fields: dict[str, Any]) -> bool:
     )
 
 
-def _attributes(value: object) -> dict[str, Any]:
+def stored_attributes(value: object) -> dict[str, Any]:
     """What an object stores in its `__dict__` and slots, through the interpreter's own descriptors only."""
     found: dict[str, Any] = {}
     for base in type(value).__mro__:

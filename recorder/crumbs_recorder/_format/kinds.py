@@ -30,7 +30,13 @@ class Work(Open):
     """The folder in which the work was done."""
     commit: str | None = None
     """The commit that was running."""
+    dirty: str | None = None
+    """A digest of the changes that were not committed, if there were any."""
     release: str | None = None
+    code: dict[str, list[str]] | None = None
+    """For each of the application's files, the functions that ran."""
+    settings: dict[str, Any] | None = None
+    """The constants, configuration values and environment variables that this code names."""
     attributes: dict[str, Any] | None = None
     """What the source gave that has no field of its own."""
 
@@ -53,7 +59,7 @@ class Http(Open):
     request_headers: dict[str, str] | None = None
     """Names are in lower case."""
     request_body: Any = None
-    """Parsed if it is whole JSON or a form; else text, or a marker in angle brackets."""
+    """Parsed if it is JSON or a form; else text. What is cut or binary has a marker in angle brackets."""
     request_size: int | None = None
     response_headers: dict[str, str] | None = None
     response_body: Any = None

@@ -227,7 +227,7 @@ def test_psycopg_in_its_other_modes(store, shop):
         "UPDATE SAVEPOINT DELETE ROLLBACK RELEASE COMMIT SELECT SELECT SELECT DELETE COPY ROLLBACK"
     )
     assert images(store) == [(order(1, "a", 10), order(1, "a", 1)), (order(2, "b", 20), None)]
-    assert (found[0]["caller"], found[3]["rolled_back"]) == (line_of("UPDATE"), [found[2]["id"]])
+    assert (found[0]["caller"], found[3]["rolled_back"]) == (line_of("execute(update"), [found[2]["id"]])
     assert (found[6]["rows"], found[9]["no_images"]) == ([{"code": "b"}], "the statement is part of a pipeline")
     assert found[-1]["rolled_back"] == [found[9]["id"], found[10]["id"]]
 

@@ -64,6 +64,9 @@ class Watch:
             raise NoImages("the rows could not be told from those of other writers")
         for before, after in pairs:
             query.add_image(self._table.name, self._table.key, before and before.values, after and after.values)
+        query.data["table"] = self._table.name
+        if any(before and before.contested for before, _ in pairs):
+            query.data["no_images"] = "another transaction was changing these rows, so `before` may be out of date"
         if len(pairs) == MAX_IMAGES != count:
             query.data["no_images"] = f"only the first {MAX_IMAGES} rows are kept"
         elif count is not None and len(pairs) < count:

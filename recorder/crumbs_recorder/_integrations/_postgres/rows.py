@@ -18,7 +18,9 @@ from crumbs_recorder._integrations._postgres.writes import Write
 _FRACTION = re.compile(r"(?<=\.)\d+")
 _ROW = f"""json_build_array(tableoid::regclass::text, ctid::text, xmin::text, ARRAY[{{key}}]::text[], (
   SELECT json_object_agg(key, CASE WHEN length(value::text) <= {VALUES.text} THEN value
-    ELSE to_json(left(value #>> ARRAY[]::text[], {VALUES.text + 1})) END) FROM json_each(row_to_json({{alias}}.*))))"""
+    ELSE to_json(left(value #>> ARRAY[]::text[], {VALUES.text + 1})) END) FROM json_each(row_to_json({{alias}}.*))),
+  CASE WHEN xmax::text = '0' THEN false ELSE EXISTS (
+    SELECT FROM pg_locks _locks WHERE _locks.transactionid = {{alias}}.xmax AND _locks.pid <> pg_backend_pid()) END)"""
 
 
 class Row(NamedTuple):
@@ -29,6 +31,8 @@ class Row(NamedTuple):
     writer: str
     key: list[str]
     values: dict[str, Any]
+    contested: bool
+    """Another transaction is changing it or has locked it."""
 
 
 class Rows:
