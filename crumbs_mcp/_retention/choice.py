@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from crumbs_mcp._analysis.contrast.peers import ENOUGH_PEERS, MAX_PEERS
+from crumbs_mcp._bundles.naming import message_shape
 from crumbs_mcp._bundles.overview import Overview
 
 _REPEATS_KEPT = 3
@@ -77,10 +78,17 @@ class _Ranks:
         if overview.status != "ok":
             self._failures[signature := overview.signature or f"{overview.service}|{overview.operation}"] += 1
             return Worth.FAILURE if self._failures[signature] <= _REPEATS_KEPT else Worth.REPEATED_FAILURE
-        operation = overview.service, "deploy" if overview.name.startswith("deploy ") else overview.operation
+        operation = overview.service, _operation(overview)
         if operation not in self._passes and len(self._passes) >= _OPERATIONS_WITH_PEERS:
             return Worth.PASSING
         self._passes[operation] += 1
         if self._passes[operation] <= ENOUGH_PEERS:
             return Worth.LAST_PEER
         return Worth.SPARE_PEER if self._passes[operation] <= MAX_PEERS else Worth.PASSING
+
+
+def _operation(overview: Overview) -> str:
+    """`job 17` and `job 18` are one operation, and so are a service's deploys. A route has no ids left in it."""
+    if overview.name.startswith("deploy "):
+        return "deploy"
+    return overview.operation if "/" in overview.operation else message_shape(overview.operation)
