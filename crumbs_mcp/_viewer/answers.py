@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_mcp._viewer import across, detail, within
+from crumbs_mcp._viewer import across, comparing, detail, within
 
 ANSWERS: dict[str, Callable[..., Any]] = {
     "facets": across.facets,
@@ -16,5 +16,7 @@ ANSWERS: dict[str, Callable[..., Any]] = {
     "replay": within.replay,
     "lineage": within.lineage,
     "state": within.state,
+    "others": comparing.others,
+    "compare": comparing.compare,
     "event": detail.event,
 }

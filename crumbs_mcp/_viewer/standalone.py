@@ -6,66 +6,82 @@ from contextlib import suppress
 from typing import Any
 
 from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question
+from crumbs_mcp._viewer.across import card
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import render_page
 from crumbs_recorder._errors import CrumbsError
 
-_QUOTED = re.compile(r"«[^»]*»")
-_CITED = re.compile(r"\[([a-z0-9][a-z0-9_-]*)(?::e[0-9]|\])")
+_RECORDED = re.compile(r"«[^»\n]*»?|^ *[^\s«]*\| .*", re.MULTILINE)
+_CITED = re.compile(r"\[([a-z0-9][a-z0-9_-]*):e[0-9]")
 _EVENTS_WALKED = 1_000_000
 """Lineage and state each walk the whole bundle, so in a large one only some events have them."""
 _FEWEST_EXPLAINED = 3
+_COMPARED = 3
 
 
 @question
 def standalone_page(source: Source, ids: Sequence[str]) -> str:
     """A page with some bundles and those that their summaries cite. It redacts nothing, and loads nothing."""
-    evidence = _Evidence(source)
     chosen = [source.bundle(given) for given in ids]
+    evidence = _Evidence(source, chosen)
     for bundle in chosen:
-        evidence.add(bundle)
-    for bundle in chosen:
-        for other in evidence.cited_by(bundle):
-            evidence.add(other)
+        evidence.add_cited(bundle)
+    for bundle in evidence.bundles:
+        evidence.explain(bundle)
     held = {"chosen": [bundle.id for bundle in chosen], "answers": evidence.answers, "facts": list(evidence.facts)}
     return render_page(held)
 
 
 class _Evidence:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, chosen: list[Bundle]) -> None:
         self._source = source
+        self.bundles: list[Bundle] = []
         self.answers: dict[str, dict[str, Any]] = {}
         """By bundle, then by the question and its other argument."""
         self.facts: dict[tuple[Any, ...], int] = {}
         """Lineages and states list the same events again and again, so they hold only their numbers here."""
+        for bundle in chosen:
+            self._add(bundle)
 
-    def add(self, bundle: Bundle) -> None:
-        if bundle.id in self.answers:
-            return
-        self.answers[bundle.id] = {}
-        findings = self._ask("bundle", bundle)["summary"].findings
-        self._ask("replay", bundle)
-        for event in bundle.events:
-            self._ask("event", bundle, str(event.seq))
-        blamed = {bundle.by_id[bundle.by_seq[seq].id] for finding in findings for seq in finding.events[:3]}
-        ranked = sorted(
-            bundle.events, key=lambda e: (e not in blamed, not e.failed, e.kind not in ("file.edit", "db.row"))
-        )
-        for event in ranked[: max(_FEWEST_EXPLAINED, _EVENTS_WALKED // (len(ranked) or 1))]:
-            for name in ("lineage", "state"):
-                for listed in self._ask(name, bundle, str(event.seq))["lists"].values():
-                    listed["facts"] = [self.facts.setdefault(fact, len(self.facts)) for fact in listed["facts"]]
-
-    def cited_by(self, bundle: Bundle) -> list[Bundle]:
+    def add_cited(self, bundle: Bundle) -> None:
         summary = self.answers[bundle.id]["bundle"]["summary"]
         lines = [summary.text, *(line for found in summary.findings for line in (found.title, *found.details))]
-        cited = []
-        for prefix in dict.fromkeys(_CITED.findall(_QUOTED.sub("", "\n".join(lines)))):
+        for prefix in dict.fromkeys(_CITED.findall(_RECORDED.sub("", "\n".join(lines)))):
             with suppress(CrumbsError):
-                cited.append(self._source.bundle(prefix))
-        return cited
+                self._add(self._source.bundle(prefix))
+
+    def explain(self, bundle: Bundle) -> None:
+        """Lineages, states and comparisons, which say nothing of a bundle that is not in the file."""
+        for event in self._key_events(bundle):
+            for name in ("lineage", "state"):
+                for listed in self._ask(name, bundle, str(event.seq))["lists"].values():
+                    kept = [fact for fact in listed["facts"] if fact[0] in self.answers]
+                    listed["more"] += len(listed["facts"]) - len(kept)
+                    listed["facts"] = [self.facts.setdefault(fact, len(self.facts)) for fact in kept]
+        others = [other for other in self.bundles if other is not bundle]
+        others.sort(key=lambda o: (o.overview.operation != bundle.overview.operation, o.overview.status != "ok"))
+        self.answers[bundle.id]["others"] = [card(other.id, other.overview) for other in others[:_COMPARED]]
+        for other in others[:_COMPARED]:
+            self._ask("compare", bundle, other.id)
+
+    def _add(self, bundle: Bundle) -> None:
+        if bundle.id not in self.answers:
+            self.bundles.append(bundle)
+            self.answers[bundle.id] = {}
+            self._ask("bundle", bundle)
+            self._ask("replay", bundle)
+            for event in bundle.events:
+                self._ask("event", bundle, str(event.seq))
+
+    def _key_events(self, bundle: Bundle) -> list[Event]:
+        findings = self.answers[bundle.id]["bundle"]["summary"].findings
+        blamed = {seq for finding in findings for seq in finding.events[:1]}
+        edits = ("file.edit", "db.row")
+        ranked = sorted(bundle.events, key=lambda e: (e.seq not in blamed, not e.failed, e.kind not in edits))
+        return ranked[: max(_FEWEST_EXPLAINED, _EVENTS_WALKED // (len(ranked) or 1))]
 
     def _ask(self, name: str, bundle: Bundle, *other: str) -> Any:
         answer = self.answers[bundle.id][" ".join([name, *other])] = ANSWERS[name](self._source, bundle.id, *other)

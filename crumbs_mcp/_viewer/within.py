@@ -28,7 +28,7 @@ def bundle(source: Source, id: str) -> dict[str, Any]:
         "summary": get_summary(source, found.id),
         "notices": notices(Case(source, found, Budget.of(DEFAULT_TOKENS))),
         "coding": is_coding_run(found),
-        "head": found.head and found.head.seq,
+        "notes": [(note.seq, note.text("text")) for note in found.of_kind("note") if note.text("text")],
         "rows": _rows(found),
         "finished_as": [(e.seq, last.seq) for e in found.stored if e.open and (last := found.by_id[e.id]) is not e],
     }

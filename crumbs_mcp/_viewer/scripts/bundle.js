@@ -2,6 +2,7 @@
 
 import { ask, evidence } from "./answers.js";
 import { changes } from "./changes.js";
+import { compare } from "./compare.js";
 import { fill, h } from "./dom.js";
 import { findings, summaryView } from "./findings.js";
 import { count, duration, folderName, moment, shortId } from "./format.js";
@@ -18,6 +19,7 @@ const VIEWS = {
   steps: ["Steps", steps],
   changes: ["Changes", (model) => ({ node: changes(model) })],
   summary: ["Summary", (model) => ({ node: summaryView(model) })],
+  compare: ["Compare", compare],
 };
 
 export async function bundlePage(params) {
@@ -83,7 +85,7 @@ export async function bundlePage(params) {
   const main = h("div.main", heading(model), remark, findings(model), h("section.views", bar.node, stage));
   return {
     title: model.name,
-    node: h("div.bundle", main, side.node, controls.node),
+    node: h(model.coding ? "div.bundle.coding" : "div.bundle", main, side.node, controls.node),
     /** A link within the bundle moves the selection, and builds nothing anew. */
     follows(next) {
       if (next.id !== model.id) return false;

@@ -26,7 +26,8 @@ export function rowDiff({ record: { data, name }, rolled_back }) {
   );
 }
 
-export function fileDiff({ record: { data, name }, hunks }) {
+export function fileDiff({ record: { data, name }, hunks }, { project }) {
+  const within = (path) => (project && path.startsWith(`${project}/`) ? path.slice(project.length + 1) : path);
   const lines = hunks.flatMap((hunk, place) => (place ? [["gap", null, null, "⋯"], ...hunk] : hunk));
   const total = (wanted) => lines.filter(([sign]) => sign === wanted).length;
   const numbered = lines.some(([, before, after]) => before !== null || after !== null);
@@ -41,7 +42,7 @@ export function fileDiff({ record: { data, name }, hunks }) {
     "figure.diff",
     h(
       "figcaption",
-      h("bdi", data.old_path && `${asText(data.old_path)} → `, asText(data.path ?? name)),
+      h("bdi", data.old_path && `${within(asText(data.old_path))} → `, within(asText(data.path ?? name))),
       data.change !== "update" && chip(data.change),
       h("span.tally", h("ins", `+${total("+")}`), " ", h("del", `−${total("-")}`)),
     ),

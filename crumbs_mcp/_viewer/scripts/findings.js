@@ -8,7 +8,8 @@ import { cite, prose } from "./prose.js";
 const OPEN = 3;
 const CITED = 5;
 
-export function findings({ id, notices, summary }) {
+export function findings({ id, notices, notes, summary }) {
+  const note = ([seq, text]) => h("p.note", h("strong", "Note "), h("bdi", text.slice(0, 600)), " ", cite(id, seq));
   const finding = ({ title, events, details }, rank) => {
     const cites = [events.slice(0, CITED).map((seq) => [" ", cite(id, seq)]), events[CITED] && h("span.faint", ` +${events.length - CITED}`)];
     const line = [h("span.rank", rank + 1), h("span", prose(title, id), cites)];
@@ -17,11 +18,12 @@ export function findings({ id, notices, summary }) {
     return h("details.finding", { open: rank < OPEN }, h("summary.claim", line), h("div.grounds", lines));
   };
   return (
-    notices.length + summary.findings.length > 0 &&
+    notices.length + notes.length + summary.findings.length > 0 &&
     h(
       "section.findings",
       { "aria-label": "Findings" },
       notices.map((text) => h("p.notice", prose(text, id))),
+      inPortions(notes, 3, note),
       inPortions(summary.findings, 6, finding),
     )
   );

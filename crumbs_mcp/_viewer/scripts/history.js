@@ -15,7 +15,7 @@ const STATE_PARTS = {
   earlier: "Earlier",
 };
 
-export function lineageView({ lists, problems }, id, event) {
+export function lineageView({ lists, problems }, { id }, event) {
   const own = fact([id, event.seq, event.kind, event.status, event.text], id, true);
   return [
     problems.map((text) => h("p.notice", prose(text, id))),
@@ -27,7 +27,7 @@ export function lineageView({ lists, problems }, id, event) {
   ];
 }
 
-export function stateView({ lists, problems, model, prompt_version, tools }, id) {
+export function stateView({ lists, problems, model, prompt_version, tools }, { id }) {
   const setup = Object.entries({ model, "prompt version": prompt_version, tools: tools.join(", ") }).filter(([, value]) => value);
   const parts = Object.entries(STATE_PARTS).map(([part, title]) => section(title, lists[part], id));
   return [

@@ -23,7 +23,7 @@ export function inspector(model, choose) {
     while (shown !== wanted) {
       const { event, panel, step } = (shown = wanted);
       const content = await ask(panel, { id: model.id, e: event.seq })
-        .then((answer) => [heading(model, event, answer.record?.name), VIEWS[panel](answer, model.id, event)])
+        .then((answer) => [heading(model, event), VIEWS[panel](answer, model, event)])
         .catch((error) => [heading(model, event), problem(error)]);
       fill(body, panel === "event" && step?.events.length > 1 && stepView(step, model.id, event), content).scrollTop = 0;
     }
@@ -40,13 +40,9 @@ export function inspector(model, choose) {
   return { node: h("aside.inspector", { "aria-label": "The selected event" }, bar.node, body), show };
 }
 
-function heading(model, event, name) {
+function heading(model, event) {
   const facts = [event.service, event.at !== null && `at ${clock(event.at, model.length)}`, event.took !== null && `took ${duration(event.took)}`];
-  return h(
-    "header",
-    h("div.meta", h("strong", `e${event.seq}`), kindBadge(event.kind), statusBadge(event.status), facts.map((text) => text && h("span", text))),
-    name && h("h2", name.slice(0, 300)),
-  );
+  return h("div.meta", h("strong", `e${event.seq}`), kindBadge(event.kind), statusBadge(event.status), facts.map((text) => text && h("span", text)));
 }
 
 function stepView(step, id, selected) {

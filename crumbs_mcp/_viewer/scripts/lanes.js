@@ -14,7 +14,8 @@ const TONES = ["tool", "http", "model", "db", "ui", "change"];
 const PATIENCE_MS = 3600e3;
 const SHORTEST = 0.012;
 const LABEL = 0.2;
-const TICK = 0.11;
+const MOST_LABELS = 150;
+const TICK = 0.125;
 
 export async function lanesPage(params) {
   const chosen = only(params, FILTERS);
@@ -26,31 +27,32 @@ export async function lanesPage(params) {
   }
   const axis = foldedAxis(runs.map((run) => [run.started, run.ended]), PATIENCE_MS);
   const vendors = [...new Set(runs.map((run) => run.agent))].sort();
-  const crowded = runs.length > 150;
+  const label = runs.length > MOST_LABELS ? 0 : LABEL;
+  const scale = 1 - SHORTEST - 0.8 * label;
 
   function bar({ run, left, width, room, row }) {
     const about = `${run.subagent ? "Subagent: " : ""}${run.name}\n${run.status}, ${moment(run.started)}, ${duration(run.ended - run.started)}`;
     const style = { left: percent(left), width: percent(room), "--row": row };
     const properties = { href: eventHref(run.id), title: about, "aria-label": about, "data-item": true, "data-status": run.status, style };
     const drawn = h("i", { style: { width: percent(width / room) } });
-    return h(run.subagent ? "a.run.subagent" : "a.run", properties, drawn, !crowded && h("bdi.line", run.name));
+    return h(run.subagent ? "a.run.subagent" : "a.run", properties, drawn, label > 0 && h("bdi.line", run.name));
   }
 
   function lane([vendor, teams]) {
-    const bars = arrange(teams, axis, crowded ? 0 : LABEL);
+    const bars = arrange(teams, (time) => axis.at(time) * scale, label);
     const rows = Math.max(...bars.map(({ row }) => row)) + 1;
     const tone = { "data-family": TONES[vendors.indexOf(vendor) % TONES.length] };
     return h("div.lane", tone, h("span.kind", vendor), h("div.runs", { style: { "--rows": rows } }, bars.map(bar)));
   }
 
   function group([project, teams]) {
-    const title = h("h2", { title: project }, h("bdi", project ? folderName(project) : "No project"), h("bdi.faint.line", project));
-    return h("section.project", title, [...Map.groupBy(teams, ([lead]) => lead.agent)].map(lane));
+    const title = h("h2", { title: project }, h("span.line", project ? folderName(project) : "No project"), h("span.faint.line.path", h("bdi", project)));
+    return h("section.project", title, h("div", [...Map.groupBy(teams, ([lead]) => lead.agent)].map(lane)));
   }
 
   const projects = [...Map.groupBy(teamsOf(runs).reverse(), ([lead]) => lead.project)];
   const subtitle = `${cut ? "The newest " : ""}${count(runs.length, "run")}. Hours in which none was going on are folded.`;
-  return page("Coding runs", subtitle, toolbar, h("div.lanes", h("div.chart-width", ticks(axis, runs), projects.map(group))));
+  return page("Coding runs", subtitle, toolbar, h("div.lanes", h("div.chart-width", ticks(axis, scale), projects.map(group))));
 }
 
 /** Each run with its subagents. A subagent whose run is not here stands alone. */
@@ -67,11 +69,11 @@ function teamsOf(runs) {
 }
 
 /** Puts each team in the first rows that are free for it and its labels. */
-function arrange(teams, axis, label) {
+function arrange(teams, at, label) {
   const taken = [];
   return teams.toReversed().flatMap((team) => {
     const bars = team.map((run) => {
-      const [left, right] = [run.started, run.ended].map((time) => axis.at(time) * (1 - SHORTEST - label / 2));
+      const [left, right] = [at(run.started), at(run.ended)];
       const width = Math.max(SHORTEST, right - left);
       return { run, left, width, room: Math.min(1 - left, width + label) };
     });
@@ -93,8 +95,7 @@ function freeRow(ends, left, height) {
   return row;
 }
 
-function ticks(axis, runs) {
-  const scale = 1 - SHORTEST - (runs.length > 150 ? 0 : LABEL / 2);
+function ticks(axis, scale) {
   const tick = (_, place) => {
     const [day, time] = moment(axis.timeAt((place * TICK) / scale)).split(" ");
     return h("span", { style: { left: percent(place * TICK) } }, day, h("span.faint", `${time.slice(0, 5)}Z`));

@@ -78,7 +78,7 @@ function bundleRow({ id, status, title, events, count: repeats, started, service
         others && h("button.chip.times", { type: "button", "aria-expanded": "false", title: "Show the repeats", onclick: expand }, `×${repeats}`),
         tags.slice(0, 4).map((tag) => h(evidence ? "span.chip.tag" : "a.chip.tag", { href: !evidence && href("library", { tag }) }, tag)),
       ),
-      h("span.about", h("span.line", agent ?? service), h("span", count(events, "event")), time(started)),
+      h("span.about", h("span.line", agent ?? service), h("span", count(events, "event")), h("code.line", shortId(id)), time(started)),
     ),
     others,
   ];
