@@ -54,9 +54,7 @@ def get_lineage(source: Source, id: str | None, event: int | str, *, max_tokens:
     other, _, event = str(event).strip("[] ").rpartition(":")
     bundle = source.bundle(other or id)
     graph = Graph(source, Node(bundle, bundle.by_id[event_argument(bundle, event, "event").id]))
-    causes, consequences = graph.back(), graph.forward()
-    consequences = {node: distance for node, distance in consequences.items() if node not in causes}
-    heading, nearby = _nearby(graph.start, causes)
+    causes, consequences, heading, nearby = relatives_of(graph)
     problems = [*graph.problems, *damage_notices(bundle)]
     parts = [
         _Part(graph, budget, "Causes, from the root:", "No cause is recorded: it is a root.", causes, 100),
@@ -79,6 +77,13 @@ def get_lineage(source: Source, id: str | None, event: int | str, *, max_tokens:
     text = _render(graph, budget, parts, problems)
     [asked] = relatives({graph.start: 0})
     return Lineage(text, bundle.id, asked, relatives(causes), relatives(consequences), relatives(nearby), problems)
+
+
+def relatives_of(graph: Graph) -> tuple[dict[Node, int], dict[Node, int], str, dict[Node, int]]:
+    """The causes, the consequences, and what is nearby with its heading."""
+    causes, consequences = graph.back(), graph.forward()
+    consequences = {node: distance for node, distance in consequences.items() if node not in causes}
+    return causes, consequences, *_nearby(graph.start, causes)
 
 
 def _nearby(start: Node, causes: dict[Node, int]) -> tuple[str, dict[Node, int]]:

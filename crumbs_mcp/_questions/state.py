@@ -106,8 +106,8 @@ def get_state_at(
         text,
         bundle.id,
         None if seconds is None else format_time(seconds),
-        (known.call.text("model") or known.call.name) if known.call else None,
-        _prompt_version(known),
+        model_of(known),
+        prompt_version(known),
         known.tools,
         listed(known.context),
         listed(known.documents),
@@ -148,7 +148,11 @@ def _run_of(source: Source, agent: str, seconds: float | None) -> tuple[Bundle, 
     )
 
 
-def _prompt_version(known: Knowledge) -> str | None:
+def model_of(known: Knowledge) -> str | None:
+    return (known.call.text("model") or known.call.name) if known.call else None
+
+
+def prompt_version(known: Knowledge) -> str | None:
     version = known.call.data.get("prompt_version") if known.call else None
     return None if version is None else str(version)
 
@@ -168,7 +172,7 @@ def _render(known: Knowledge, header: str, short: str, problems: list[str], budg
     notes = [Line(budget.share(0.25).clip(problem), 200) for problem in problems]
     if known.call:
         facts = [f"Model {name(known.call.text('model') or known.call.name, 60)}"]
-        facts += [f"prompt version {name(version, 40)}"] if (version := _prompt_version(known)) else []
+        facts += [f"prompt version {name(version, 40)}"] if (version := prompt_version(known)) else []
         facts += [f"tools {', '.join(name(tool, 40) for tool in known.tools[:20])}"] if known.tools else []
         notes.append(Line(budget.share(0.2).clip(f"{'; '.join(facts)} [e{known.call.seq}]"), 150))
     given = len(known.context) if known.given is None else known.given

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_mcp._viewer import across, comparing, detail, within
+from crumbs_mcp._viewer import across, comparing, detail, history, within
 
 ANSWERS: dict[str, Callable[..., Any]] = {
     "facets": across.facets,
@@ -14,8 +14,8 @@ ANSWERS: dict[str, Callable[..., Any]] = {
     "drift": across.drift,
     "bundle": within.bundle,
     "replay": within.replay,
-    "lineage": within.lineage,
-    "state": within.state,
+    "lineage": history.lineage,
+    "state": history.state,
     "others": comparing.others,
     "compare": comparing.compare,
     "event": detail.event,

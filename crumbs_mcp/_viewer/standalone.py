@@ -31,7 +31,7 @@ def standalone_page(source: Source, ids: Sequence[str]) -> str:
         evidence.add_cited(bundle)
     for bundle in evidence.bundles:
         evidence.explain(bundle)
-    held = {"chosen": [bundle.id for bundle in chosen], "answers": evidence.answers, "facts": list(evidence.facts)}
+    held = {"chosen": [bundle.id for bundle in chosen], "answers": evidence.answers}
     return render_page(held)
 
 
@@ -41,8 +41,6 @@ class _Evidence:
         self.bundles: list[Bundle] = []
         self.answers: dict[str, dict[str, Any]] = {}
         """By bundle, then by the question and its other argument."""
-        self.facts: dict[tuple[Any, ...], int] = {}
-        """Lineages and states list the same events again and again, so they hold only their numbers here."""
         for bundle in chosen:
             self._add(bundle)
 
@@ -58,9 +56,9 @@ class _Evidence:
         for event in self._key_events(bundle):
             for name in ("lineage", "state"):
                 for listed in self._ask(name, bundle, str(event.seq))["lists"].values():
-                    kept = [fact for fact in listed["facts"] if fact[0] in self.answers]
+                    kept = [fact for fact in listed["facts"] if isinstance(fact, int) or fact[0] in self.answers]
                     listed["more"] += len(listed["facts"]) - len(kept)
-                    listed["facts"] = [self.facts.setdefault(fact, len(self.facts)) for fact in kept]
+                    listed["facts"] = kept
         others = [other for other in self.bundles if other is not bundle]
         others.sort(key=lambda o: (o.overview.operation != bundle.overview.operation, o.overview.status != "ok"))
         self.answers[bundle.id]["others"] = [card(other.id, other.overview) for other in others[:_COMPARED]]

@@ -28,7 +28,7 @@ async function fetchAnswer(name, params) {
 }
 
 /** The whole id of a bundle in the file. */
-export function heldId(prefix) {
+function heldId(prefix) {
   const ids = Object.keys(evidence.answers);
   return ids.find((id) => id === prefix) ?? ids.find((id) => id.startsWith(prefix));
 }
@@ -40,7 +40,5 @@ function lookUp(name, { id, e, other }) {
   if (!answer) {
     throw new Error("This file was made without that answer. A .zip export, opened with `crumbs open`, has them all.");
   }
-  if (!answer.lists) return answer;
-  const whole = ([part, { facts, more }]) => [part, { facts: facts.map((number) => evidence.facts[number]), more }];
-  return { ...answer, lists: Object.fromEntries(Object.entries(answer.lists).map(whole)) };
+  return answer;
 }

@@ -8,7 +8,7 @@ import { findings, summaryView } from "./findings.js";
 import { count, duration, folderName, moment, shortId } from "./format.js";
 import { PANELS, inspector } from "./inspector.js";
 import { modelOf } from "./model.js";
-import { problem, statusBadge, tabs } from "./parts.js";
+import { iconButton, problem, statusBadge, tabs } from "./parts.js";
 import { player } from "./player.js";
 import { href, note } from "./route.js";
 import { steps } from "./steps.js";
@@ -82,7 +82,11 @@ export async function bundlePage(params) {
   await follow(params);
   const down = (by) => () => (view.move ? view.move(by) : false);
   const numbered = Object.keys(VIEWS).map((key, place) => [place + 1, () => change({ view: key })]);
-  const main = h("div.main", heading(model), remark, findings(model), h("section.views", bar.node, stage));
+  const found = findings(model);
+  const enlarge = () => enlarger.setAttribute("aria-pressed", found.toggleAttribute("hidden"));
+  const enlarger = found && iconButton("enlarge", "Hide or show the findings", enlarge);
+  const views = h("section.views", { style: { "--events": model.events.length } }, h("header", bar.node, enlarger), stage);
+  const main = h("div.main", heading(model), remark, found, views);
   return {
     title: model.name,
     node: h(model.coding ? "div.bundle.coding" : "div.bundle", main, side.node, controls.node),
@@ -94,6 +98,7 @@ export async function bundlePage(params) {
     },
     keys: {
       ...controls.keys,
+      ...(found && { x: enlarge }),
       ...Object.fromEntries(numbered),
       ...{ j: down(1), ArrowDown: down(1), k: down(-1), ArrowUp: down(-1), PageDown: down(20), PageUp: down(-20) },
       ...{ i: () => change({ panel: "event" }), l: () => change({ panel: "lineage" }), s: () => change({ panel: "state" }) },

@@ -37,7 +37,7 @@ export async function compare(model, select, state, change) {
 
 function table({ runs, steps, parting }) {
   const title = ({ id, status, name, started }) =>
-    h("a.side", { href: eventHref(id), title: `${name}, ${moment(started)}` }, statusBadge(status), h("strong.line", name), h("code.faint", shortId(id)));
+    h("a.side", { href: eventHref(id), title: `${name}, ${moment(started)}` }, statusBadge(status), h("strong.line", name.replace(" -> ", " → ")), h("code.faint", shortId(id)));
   const side = (one, place) =>
     one
       ? h(

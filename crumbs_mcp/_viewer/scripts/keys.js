@@ -12,6 +12,7 @@ const HELP = [
   ["+ -", "Faster and slower"],
   ["1 2 3 4 5", "Waterfall, steps, changes, summary, compare"],
   ["i l s", "The event, its lineage, the state"],
+  ["x", "Hide or show the findings"],
   ["c", "Copy a link to this moment"],
   ["/", "Search, or filter the events"],
   ["t", "Light or dark"],

@@ -10,6 +10,7 @@ import { empty } from "./parts.js";
 import { eventHref } from "./route.js";
 
 const FILTERS = ["agent", "project", "since"];
+const WORKTREE = /[\\/]\.claude[\\/]worktrees[\\/].*/;
 const TONES = ["tool", "http", "model", "db", "ui", "change"];
 const PATIENCE_MS = 3600e3;
 const SHORTEST = 0.012;
@@ -50,7 +51,7 @@ export async function lanesPage(params) {
     return h("section.project", title, h("div", [...Map.groupBy(teams, ([lead]) => lead.agent)].map(lane)));
   }
 
-  const projects = [...Map.groupBy(teamsOf(runs).reverse(), ([lead]) => lead.project)];
+  const projects = [...Map.groupBy(teamsOf(runs).reverse(), ([lead]) => lead.project?.replace(WORKTREE, ""))];
   const subtitle = `${cut ? "The newest " : ""}${count(runs.length, "run")}. Hours in which none was going on are folded.`;
   return page("Coding runs", subtitle, toolbar, h("div.lanes", h("div.chart-width", ticks(axis, scale), projects.map(group))));
 }

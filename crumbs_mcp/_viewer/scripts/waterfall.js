@@ -11,7 +11,7 @@ const DEEPEST = 10;
 const MOST_FOLDS = 30;
 
 export function waterfall(model, select) {
-  const timed = model.events.filter((event) => event.at !== null && event.kind !== "note");
+  const timed = model.events.filter((event) => event.at !== null);
   const axis = foldedAxis(timed.flatMap(busyTimes), model.coding ? 60e3 : Math.max(2000, model.length / 20));
   const services = new Set(model.events.map((event) => event.service).filter(Boolean));
   let selected = null;
@@ -29,7 +29,7 @@ export function waterfall(model, select) {
         { style: { "--depth": Math.min(event.depth, DEEPEST) } },
         kindBadge(event.kind, event.status),
         services.size > 1 && event.service && h("span.service", event.service),
-        h("span.line", prose(event.text, model.id)),
+        h("span.line", prose(event.kind === "file.edit" ? event.text.replace(`${model.project}/`, "") : event.text, model.id)),
       ),
       h("span.took", event.status === "open" ? "open" : event.took !== null && duration(event.took)),
       h("span.track", event.at !== null && h(right > left ? "span.bar" : "span.bar.instant", { style })),

@@ -1,0 +1,60 @@
+"""The lineage of an event and the state when it began, as `get_lineage` and `get_state_at` find them.
+
+An export asks these for every event, so nothing is put into words that the page has among its rows already.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from crumbs_mcp._analysis.history.causes import Graph, Node
+from crumbs_mcp._analysis.history.knowledge import knowledge
+from crumbs_mcp._analysis.history.moment import at_event
+from crumbs_mcp._analysis.history.steps import status_of
+from crumbs_mcp._analysis.history.wording import describe
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._index.source import Source
+from crumbs_mcp._questions.asking import event_argument
+from crumbs_mcp._questions.lineage import relatives_of
+from crumbs_mcp._questions.state import model_of, prompt_version
+
+_NEAREST = 40
+_STATE_PARTS = ("open", "context", "documents", "state", "decisions", "earlier")
+
+
+def lineage(source: Source, id: str, e: str) -> dict[str, Any]:
+    bundle = source.bundle(id)
+    graph = Graph(source, Node(bundle, bundle.by_id[event_argument(bundle, e, "e").id]))
+    causes, consequences, _, nearby = relatives_of(graph)
+    lists = {"causes": _latest(bundle, causes), "nearby": _latest(bundle, nearby)}
+    lists["consequences"] = _listed(bundle, list(consequences)[:_NEAREST], len(consequences))
+    return {"lists": lists, "problems": list(graph.problems)}
+
+
+def state(source: Source, id: str, e: str) -> dict[str, Any]:
+    bundle = source.bundle(id)
+    anchor = bundle.by_id[event_argument(bundle, e, "e").id]
+    past = Bundle(bundle.id, at_event(bundle, anchor))
+    known = knowledge(past, past.by_id.get(anchor.id, anchor))
+    return {
+        "lists": {part: _latest(bundle, [Node(bundle, e) for e in getattr(known, part)]) for part in _STATE_PARTS},
+        "model": model_of(known),
+        "prompt_version": prompt_version(known),
+        "tools": known.tools,
+    }
+
+
+def _latest(bundle: Bundle, nodes: Collection[Node]) -> dict[str, Any]:
+    """The first is kept too: it is the root, or the instructions."""
+    ordered = list(nodes)
+    return _listed(bundle, [*ordered[:1], *ordered[1:][1 - _NEAREST :]], len(ordered))
+
+
+def _listed(bundle: Bundle, nodes: list[Node], total: int) -> dict[str, Any]:
+    """A seq stands for a row. An event of another bundle, or one as it stood before it ended, is spelled out."""
+    facts = [
+        event.seq
+        if event is bundle.by_id.get(event.id)
+        else (other.id, event.seq, event.kind, status_of(event), describe(event))
+        for other, event in nodes
+    ]
+    return {"facts": facts, "more": total - len(nodes)}
