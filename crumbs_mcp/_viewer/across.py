@@ -65,7 +65,7 @@ def repeats(source: Source, id: str) -> list[dict[str, Any]]:
 
 def search(
     source: Source,
-    query: str,
+    query: str = "",
     tag: _Text = None,
     agent: _Text = None,
     project: _Text = None,

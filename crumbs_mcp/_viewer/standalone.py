@@ -7,6 +7,7 @@ from typing import Any
 
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._index.keys import operation_key
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question
 from crumbs_mcp._viewer.across import card
@@ -60,7 +61,7 @@ class _Evidence:
                     listed["more"] += len(listed["facts"]) - len(kept)
                     listed["facts"] = kept
         others = [other for other in self.bundles if other is not bundle]
-        others.sort(key=lambda o: (o.overview.operation != bundle.overview.operation, o.overview.status != "ok"))
+        others.sort(key=lambda o: (_operation(o) != _operation(bundle), o.overview.status != "ok"))
         self.answers[bundle.id]["others"] = [card(other.id, other.overview) for other in others[:_COMPARED]]
         for other in others[:_COMPARED]:
             self._ask("compare", bundle, other.id)
@@ -84,3 +85,7 @@ class _Evidence:
     def _ask(self, name: str, bundle: Bundle, *other: str) -> Any:
         answer = self.answers[bundle.id][" ".join([name, *other])] = ANSWERS[name](self._source, bundle.id, *other)
         return answer
+
+
+def _operation(bundle: Bundle) -> str | None:
+    return operation_key(bundle.head) if bundle.head else None

@@ -1,9 +1,8 @@
 import secrets
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.support.processes import need
+from tests.support.browser import chromium as chromium
 from tests.support.serving import serving
 
 
@@ -24,14 +23,6 @@ def guarded(tmp_path_factory):
 @pytest.fixture
 def cid():
     return secrets.token_hex(16)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    """For a module, since Playwright keeps an event loop running in this thread."""
-    program = need("chromium", "install Chromium, as with `apt install chromium`")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -25,11 +25,20 @@ const VIEWS = {
 export async function bundlePage(params) {
   const model = modelOf(await ask("bundle", { id: params.id || "latest" }));
   const blamed = model.bySeq.get(model.summary.findings[0]?.events[0]);
-  const state = { id: model.id, e: (blamed ?? model.events[0])?.seq, view: model.coding ? "steps" : "waterfall", panel: "event" };
+  const state = {
+    id: model.id,
+    e: (blamed ?? model.events[0])?.seq,
+    view: model.coding ? "steps" : "waterfall",
+    panel: "event",
+  };
   const titles = Object.fromEntries(Object.entries(VIEWS).map(([key, [title]]) => [key, title]));
   const bar = tabs("Views of the bundle", titles, (view) => change({ view }));
   const side = inspector(model, (panel) => change({ panel }));
-  const controls = player(model.length, (e) => change({ e }), () => new URL(href("bundle", state), location.href).href);
+  const controls = player(
+    model.length,
+    (e) => change({ e }),
+    () => new URL(href("bundle", state), location.href).href,
+  );
   const [stage, remark] = [h("div.stage", { role: "tabpanel" }), h("div")];
   const built = new Map();
   let view = null;
@@ -85,7 +94,12 @@ export async function bundlePage(params) {
   const found = findings(model);
   const enlarge = () => enlarger.setAttribute("aria-pressed", found.toggleAttribute("hidden"));
   const enlarger = found && iconButton("enlarge", "Hide or show the findings", enlarge);
-  const views = h("section.views", { style: { "--events": model.events.length } }, h("header", bar.node, enlarger), stage);
+  const views = h(
+    "section.views",
+    { style: { "--events": model.events.length } },
+    h("header", bar.node, enlarger),
+    stage,
+  );
   const main = h("div.main", heading(model), remark, found, views);
   return {
     title: model.name,
@@ -101,7 +115,11 @@ export async function bundlePage(params) {
       ...(found && { x: enlarge }),
       ...Object.fromEntries(numbered),
       ...{ j: down(1), ArrowDown: down(1), k: down(-1), ArrowUp: down(-1), PageDown: down(20), PageUp: down(-20) },
-      ...{ i: () => change({ panel: "event" }), l: () => change({ panel: "lineage" }), s: () => change({ panel: "state" }) },
+      ...{
+        i: () => change({ panel: "event" }),
+        l: () => change({ panel: "lineage" }),
+        s: () => change({ panel: "state" }),
+      },
     },
   };
 }

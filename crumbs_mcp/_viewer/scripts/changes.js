@@ -13,7 +13,14 @@ export function changes(model) {
     h(
       "div.change",
       h("div.meta", cite(model.id, seq), at !== null && h("span", clock(at, model.length))),
-      later(ask("event", { id: model.id, e: seq }).then((answer) => (kind === "db.row" ? rowDiff : fileDiff)(answer, model))),
+      later(
+        ask("event", { id: model.id, e: seq }).then((answer) =>
+          (kind === "db.row" ? rowDiff : fileDiff)(answer, model),
+        ),
+      ),
     );
-  return h("div.scroller", edits.length ? inPortions(edits, 20, change) : empty("No change to a row or a file was recorded"));
+  return h(
+    "div.scroller",
+    edits.length ? inPortions(edits, 20, change) : empty("No change to a row or a file was recorded"),
+  );
 }

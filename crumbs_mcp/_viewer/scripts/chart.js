@@ -13,7 +13,9 @@ export function amount(value, unit) {
 
 export function driftChart(change, deploys, width) {
   const ms = (time) => Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`);
-  const times = [...change.series.map(({ time }) => time), change.since, ...deploys.map(({ time }) => time)].filter(Boolean).map(ms);
+  const times = [...change.series.map(({ time }) => time), change.since, ...deploys.map(({ time }) => time)]
+    .filter(Boolean)
+    .map(ms);
   const [start, end] = [Math.min(...times), Math.max(...times)];
   const top = change.unit === "share" ? 1 : roundUp(Math.max(...change.series.map(({ value }) => value)));
   const x = (time) => LEFT + (width - LEFT - RIGHT) * Math.max(0, Math.min(1, (ms(time) - start) / (end - start || 1)));
@@ -28,7 +30,11 @@ export function driftChart(change, deploys, width) {
       window === "recent" ? "g.recent" : "g.baseline",
       svg("polyline", { points: points.map(({ time, value }) => `${x(time)},${y(value)}`).join(" ") }),
       points.map(({ time, value, runs }) =>
-        svg("circle", { cx: x(time), cy: y(value), r: 3 }, svg("title", `${amount(value, change.unit)} in ${count(runs, "run")} from ${moment(time)}`)),
+        svg(
+          "circle",
+          { cx: x(time), cy: y(value), r: 3 },
+          svg("title", `${amount(value, change.unit)} in ${count(runs, "run")} from ${moment(time)}`),
+        ),
       ),
     );
   const flag = (time, label, height) => {
@@ -43,11 +49,21 @@ export function driftChart(change, deploys, width) {
     const name = `deploy ${(release ?? commit?.slice(0, 7) ?? "").slice(0, 20)}`;
     const beside = deploys[place + (x(time) > width / 2 ? -1 : 1)];
     const label = (!beside || Math.abs(x(beside.time) - x(time)) > 14 * name.length) && name;
-    return svg("a.deploy", { href: eventHref(id, seq) }, svg("title", `${name}, ${moment(time)}`), flag(time, label, 28));
+    return svg(
+      "a.deploy",
+      { href: eventHref(id, seq) },
+      svg("title", `${name}, ${moment(time)}`),
+      flag(time, label, 28),
+    );
   };
   const tick = (share, anchor) => {
     const text = new Date(start + share * (end - start)).toISOString();
-    const label = end - start < 60e3 ? text.slice(11) : end - start < 86400e3 ? `${text.slice(11, 19)}Z` : `${text.slice(5, 10)} ${text.slice(11, 16)}Z`;
+    const label =
+      end - start < 60e3
+        ? text.slice(11)
+        : end - start < 86400e3
+          ? `${text.slice(11, 19)}Z`
+          : `${text.slice(5, 10)} ${text.slice(11, 16)}Z`;
     return svg("text", { x: LEFT + share * (width - LEFT - RIGHT), y: HEIGHT - 6, "text-anchor": anchor }, label);
   };
   const [from, to] = change.onset_range?.map(x) ?? [];

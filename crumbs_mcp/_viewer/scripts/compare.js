@@ -18,9 +18,17 @@ export async function compare(model, select, state, change) {
   }
   const result = h("div.later");
   const choose = ({ target }) => change({ other: target.value.trim() });
-  const option = ({ id, status, started }) => h("option", { value: id }, `${shortId(id)}, ${status}, ${moment(started)}`);
-  const menu = h("select", { "aria-label": "The other run", onchange: choose }, h("option", { value: "" }, evidence ? "Choose a run" : "The last run that passed"), others.map(option));
-  const typed = !evidence && h("input", { "aria-label": "The other run's id", placeholder: "or any bundle's id", onchange: choose });
+  const option = ({ id, status, started }) =>
+    h("option", { value: id }, `${shortId(id)}, ${status}, ${moment(started)}`);
+  const menu = h(
+    "select",
+    { "aria-label": "The other run", onchange: choose },
+    h("option", { value: "" }, evidence ? "Choose a run" : "The last run that passed"),
+    others.map(option),
+  );
+  const typed =
+    !evidence &&
+    h("input", { "aria-label": "The other run's id", placeholder: "or any bundle's id", onchange: choose });
   let shown = null;
 
   function mark() {
@@ -37,7 +45,13 @@ export async function compare(model, select, state, change) {
 
 function table({ runs, steps, parting }) {
   const title = ({ id, status, name, started }) =>
-    h("a.side", { href: eventHref(id), title: `${name}, ${moment(started)}` }, statusBadge(status), h("strong.line", name.replace(" -> ", " → ")), h("code.faint", shortId(id)));
+    h(
+      "a.side",
+      { href: eventHref(id), title: `${name}, ${moment(started)}` },
+      statusBadge(status),
+      h("strong.line", name.replace(" -> ", " → ")),
+      h("code.faint", shortId(id)),
+    );
   const side = (one, place) =>
     one
       ? h(
@@ -50,16 +64,31 @@ function table({ runs, steps, parting }) {
       : h("div.side.absent", "not in this run");
   const pair = (step) => {
     const { sides, differences } = step;
-    const listed = differences.length > 0 && h("div.differences", inPortions(differences, DIFFERENCES, (text) => h("p", text)));
-    return h(differs(step) ? "div.pair.differs" : "div.pair", step === steps[parting] && h("p.parting", "They part here"), sides.map(side), listed);
+    const listed =
+      differences.length > 0 &&
+      h(
+        "div.differences",
+        inPortions(differences, DIFFERENCES, (text) => h("p", text)),
+      );
+    return h(
+      differs(step) ? "div.pair.differs" : "div.pair",
+      step === steps[parting] && h("p.parting", "They part here"),
+      sides.map(side),
+      listed,
+    );
   };
   const folded = (same) => {
     const unfold = ({ target }) => target.replaceWith(fill(new DocumentFragment(), inPortions(same, 200, pair)));
     return h("button.more", { type: "button", onclick: unfold }, `${count(same.length, "step")} the same`);
   };
   return [
-    parting === null && h("p.notice", "They do not part: the steps and their values are the same, ids and times aside."),
-    h("div.pairs", h("div.pair.heading", runs.map(title)), inPortions(foldSame(steps), 200, (item) => (Array.isArray(item) ? folded : pair)(item))),
+    parting === null &&
+      h("p.notice", "They do not part: the steps and their values are the same, ids and times aside."),
+    h(
+      "div.pairs",
+      h("div.pair.heading", runs.map(title)),
+      inPortions(foldSame(steps), 200, (item) => (Array.isArray(item) ? folded : pair)(item)),
+    ),
   ];
 }
 

@@ -8,19 +8,35 @@ const LINE_CLASSES = { "+": ".added", "-": ".removed", " ": "", gap: ".between" 
 
 export function rowDiff({ record: { data, name }, rolled_back }) {
   const [before, after] = [data.before, data.after].map((row) => new Map(isMapping(row) ? Object.entries(row) : []));
-  const sides = [["Before", before, "td.removed"], ["After", after, "td.added"]].filter(([, row]) => row.size);
+  const sides = [
+    ["Before", before, "td.removed"],
+    ["After", after, "td.added"],
+  ].filter(([, row]) => row.size);
   const line = (column) => {
     const changed = JSON.stringify(before.get(column)) !== JSON.stringify(after.get(column));
-    const cells = sides.map(([, row, cell]) => h(changed ? cell : "td", row.has(column) && valueView(row.get(column), 9)));
+    const cells = sides.map(([, row, cell]) =>
+      h(changed ? cell : "td", row.has(column) && valueView(row.get(column), 9)),
+    );
     return h("tr", h("th", { scope: "row" }, column), cells);
   };
-  const key = isMapping(data.key) ? Object.entries(data.key).map(([column, value]) => `${column}=${asText(value)}`) : [];
+  const key = isMapping(data.key)
+    ? Object.entries(data.key).map(([column, value]) => `${column}=${asText(value)}`)
+    : [];
   return h(
     "figure.diff",
-    h("figcaption", h("bdi", asText(data.table ?? name), " ", key.join(", ")), chip(data.operation), rolled_back && chip("rolled back")),
+    h(
+      "figcaption",
+      h("bdi", asText(data.table ?? name), " ", key.join(", ")),
+      chip(data.operation),
+      rolled_back && chip("rolled back"),
+    ),
     h(
       "table.row-diff",
-      h("tr", h("td"), sides.map(([title]) => h("th", { scope: "col" }, title))),
+      h(
+        "tr",
+        h("td"),
+        sides.map(([title]) => h("th", { scope: "col" }, title)),
+      ),
       [...new Set([...before.keys(), ...after.keys()])].map(line),
     ),
   );

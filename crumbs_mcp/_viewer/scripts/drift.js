@@ -5,8 +5,7 @@ import { amount, driftChart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { filters, only } from "./filters.js";
 import { count, moment, shortId } from "./format.js";
-import { page } from "./library.js";
-import { empty, inPortions, later } from "./parts.js";
+import { empty, inPortions, later, page } from "./parts.js";
 import { cite, prose } from "./prose.js";
 import { go } from "./route.js";
 
@@ -17,7 +16,14 @@ export async function driftPage(params) {
   const facets = await ask("facets");
   const window = ([name, placeholder]) => {
     const onchange = ({ target }) => go("drift", { ...chosen, [name]: target.value.trim() });
-    return h("input", { id: `filter-${name}`, "aria-label": name, placeholder, value: chosen[name], size: 26, onchange });
+    return h("input", {
+      id: `filter-${name}`,
+      "aria-label": name,
+      placeholder,
+      value: chosen[name],
+      size: 26,
+      onchange,
+    });
   };
   const toolbar = [filters("drift", chosen, facets, ["agent", "service"]), Object.entries(WINDOWS).map(window)];
   const subtitle = "Unless you name the windows, the newest 50 runs are compared with the 200 before them.";
@@ -29,7 +35,8 @@ function result({ verdict, changes, baseline, recent, deploys, notes, alpha }) {
     h(`span.key.${name}`, h("strong", name), ` ${count(runs, "run")}`, start && `, ${moment(start)} to ${moment(end)}`);
   return [
     h("div.meta.windows", Object.entries({ baseline, recent }).map(window)),
-    verdict === "no_drift" && empty("No drift", `Nothing differs by more than chance would explain, at alpha ${alpha}.`),
+    verdict === "no_drift" &&
+      empty("No drift", `Nothing differs by more than chance would explain, at alpha ${alpha}.`),
     verdict === "too_few_runs" && empty("Too few runs to tell"),
     notes.map((text) => h("p.notice", prose(text))),
     inPortions(changes, 10, (change, rank) => changeView(change, rank, deploys)),
@@ -42,13 +49,18 @@ function changeView(change, rank, deploys) {
   const example = ({ id, seq }) => [cite(id, seq, shortId(id)), " "];
   const own = deploys.filter(({ service }) => [change.service, change.inherited_from].includes(service));
   const figure = h("figure");
-  if (change.series.length) new ResizeObserver(() => fill(figure, driftChart(change, own, figure.clientWidth))).observe(figure);
+  const draw = () => figure.clientWidth && fill(figure, driftChart(change, own, figure.clientWidth));
+  if (change.series.length) new ResizeObserver(() => requestAnimationFrame(draw)).observe(figure);
   return h(
     "section.drifted",
     h(
       "header",
       h("h2", h("span.rank", rank + 1), h("bdi", change.feature)),
-      h("p.shift", shift(change.before, change.after), h("small", unit === "share" ? " of runs" : unit === "ms" ? " median" : ` ${unit}, median`)),
+      h(
+        "p.shift",
+        shift(change.before, change.after),
+        h("small", unit === "share" ? " of runs" : unit === "ms" ? " median" : ` ${unit}, median`),
+      ),
     ),
     h(
       "div.meta",
@@ -57,7 +69,11 @@ function changeView(change, rank, deploys) {
       h("span", change.p < 1e-9 ? "p < 1e-9" : `p = ${change.p.toExponential(0)}`),
       change.inherited_from && h("span.chip", `probably inherited from ${change.inherited_from}`),
     ),
-    parts.length > 0 && h("ul.parts", parts.slice(0, 12).map((part) => h("li", h("bdi.recorded", part.value), " ", shift(part.before, part.after)))),
+    parts.length > 0 &&
+      h(
+        "ul.parts",
+        parts.slice(0, 12).map((part) => h("li", h("bdi.recorded", part.value), " ", shift(part.before, part.after))),
+      ),
     figure,
     h("div.meta", h("span", "First affected ", bundles.map(example)), before && h("span", "Before ", example(before))),
   );

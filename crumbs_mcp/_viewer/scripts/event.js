@@ -11,7 +11,13 @@ const LEADS = ["statement", "command", "text", "message", "output", "reasoning"]
 
 /** The view for a kind, and the fields that it shows with the form in which it expects them. */
 const VIEWS = new Map([
-  ["exception", [({ record }) => exception({ type: record.name, ...record.data }), { type: isText, message: isText, stacktrace: isText, frames: Array.isArray, chain: Array.isArray }]],
+  [
+    "exception",
+    [
+      ({ record }) => exception({ type: record.name, ...record.data }),
+      { type: isText, message: isText, stacktrace: isText, frames: Array.isArray, chain: Array.isArray },
+    ],
+  ],
   ["db.row", [rowDiff, { table: isText, operation: isText, key: isMapping, before: isMapping, after: isMapping }]],
   ["file.edit", [fileDiff, { path: isText, change: isText, before: isText, after: isText }]],
 ]);

@@ -4,7 +4,11 @@ import { h } from "./dom.js";
 import { inPortions } from "./parts.js";
 import { asText, block, fields, isMapping, mappings, masked } from "./values.js";
 
-const RELATIONS = new Map([["cause", "Caused by"], ["context", "While handling"], ["member", "In the group"]]);
+const RELATIONS = new Map([
+  ["cause", "Caused by"],
+  ["context", "While handling"],
+  ["member", "In the group"],
+]);
 
 export function exception(data) {
   const behind = (other) => [h("h3", RELATIONS.get(other.relation) ?? "After"), thrown(other)];
@@ -15,9 +19,11 @@ function thrown({ type, message, frames, stacktrace }) {
   const stack = mappings(frames).toReversed();
   const lead = stack.find((frame) => frame.in_app) ?? stack[0];
   return [
-    (type || message) && h("p.thrown", h("strong", asText(type ?? "")), " ", masked(asText(message ?? "").slice(0, 4000))),
+    (type || message) &&
+      h("p.thrown", h("strong", asText(type ?? "")), " ", masked(asText(message ?? "").slice(0, 4000))),
     inPortions(stack, 40, (frame) => frameView(frame, frame === lead)),
-    stacktrace && h("details.nested", { open: !stack.length }, h("summary", "The stack as text"), block(asText(stacktrace))),
+    stacktrace &&
+      h("details.nested", { open: !stack.length }, h("summary", "The stack as text"), block(asText(stacktrace))),
   ];
 }
 

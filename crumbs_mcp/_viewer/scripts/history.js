@@ -28,7 +28,9 @@ export function lineageView({ lists, problems }, model, event) {
 }
 
 export function stateView({ lists, model: called, prompt_version, tools }, model) {
-  const setup = Object.entries({ model: called, "prompt version": prompt_version, tools: tools.join(", ") }).filter(([, value]) => value);
+  const setup = Object.entries({ model: called, "prompt version": prompt_version, tools: tools.join(", ") }).filter(
+    ([, value]) => value,
+  );
   const parts = Object.entries(STATE_PARTS).map(([part, title]) => section(title, lists[part], model));
   return [
     setup.length > 0 && fields(Object.fromEntries(setup)),

@@ -25,7 +25,8 @@ export function inspector(model, choose) {
       const content = await ask(panel, { id: model.id, e: event.seq })
         .then((answer) => [heading(model, event), VIEWS[panel](answer, model, event)])
         .catch((error) => [heading(model, event), problem(error)]);
-      fill(body, panel === "event" && step?.events.length > 1 && stepView(step, model.id, event), content).scrollTop = 0;
+      fill(body, panel === "event" && step?.events.length > 1 && stepView(step, model.id, event), content).scrollTop =
+        0;
     }
     body.removeAttribute("aria-busy");
   }
@@ -41,8 +42,18 @@ export function inspector(model, choose) {
 }
 
 function heading(model, event) {
-  const facts = [event.service, event.at !== null && `at ${clock(event.at, model.length)}`, event.took !== null && `took ${duration(event.took)}`];
-  return h("div.meta", h("strong", `e${event.seq}`), kindBadge(event.kind), statusBadge(event.status), facts.map((text) => text && h("span", text)));
+  const facts = [
+    event.service,
+    event.at !== null && `at ${clock(event.at, model.length)}`,
+    event.took !== null && `took ${duration(event.took)}`,
+  ];
+  return h(
+    "div.meta",
+    h("strong", `e${event.seq}`),
+    kindBadge(event.kind),
+    statusBadge(event.status),
+    facts.map((text) => text && h("span", text)),
+  );
 }
 
 function stepView(step, id, selected) {

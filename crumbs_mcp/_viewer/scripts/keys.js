@@ -20,7 +20,13 @@ const HELP = [
 ];
 
 export function helpDialog() {
-  const line = ([keys, what]) => [h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", what)];
+  const line = ([keys, what]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => h("kbd", key)),
+    ),
+    h("dd", what),
+  ];
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
   const dialog = h("dialog", { "aria-label": "Keys" }, h("h2", "Keys"), h("dl", HELP.map(line)), close);
   return dialog;

@@ -5,8 +5,7 @@ import { foldedAxis } from "./axis.js";
 import { h } from "./dom.js";
 import { filters, only } from "./filters.js";
 import { count, duration, folderName, moment, percent } from "./format.js";
-import { page } from "./library.js";
-import { empty } from "./parts.js";
+import { empty, page } from "./parts.js";
 import { eventHref } from "./route.js";
 
 const FILTERS = ["agent", "project", "since"];
@@ -23,10 +22,16 @@ export async function lanesPage(params) {
   const [facets, { runs, cut }] = await Promise.all([ask("facets"), ask("lanes", chosen)]);
   const toolbar = filters("agents", chosen, facets, FILTERS);
   if (!runs.length) {
-    const advice = [h("code", "crumbs import --agents"), " reads those of Claude Code, Codex, Gemini, Copilot, OpenCode and Cursor."];
+    const advice = [
+      h("code", "crumbs import --agents"),
+      " reads those of Claude Code, Codex, Gemini, Copilot, OpenCode and Cursor.",
+    ];
     return page("Coding runs", "", toolbar, empty("No coding runs to show", advice));
   }
-  const axis = foldedAxis(runs.map((run) => [run.started, run.ended]), PATIENCE_MS);
+  const axis = foldedAxis(
+    runs.map((run) => [run.started, run.ended]),
+    PATIENCE_MS,
+  );
   const vendors = [...new Set(runs.map((run) => run.agent))].sort();
   const label = runs.length > MOST_LABELS ? 0 : LABEL;
   const scale = 1 - SHORTEST - 0.8 * label;
@@ -34,7 +39,14 @@ export async function lanesPage(params) {
   function bar({ run, left, width, room, row }) {
     const about = `${run.subagent ? "Subagent: " : ""}${run.name}\n${run.status}, ${moment(run.started)}, ${duration(run.ended - run.started)}`;
     const style = { left: percent(left), width: percent(room), "--row": row };
-    const properties = { href: eventHref(run.id), title: about, "aria-label": about, "data-item": true, "data-status": run.status, style };
+    const properties = {
+      href: eventHref(run.id),
+      title: about,
+      "aria-label": about,
+      "data-item": true,
+      "data-status": run.status,
+      style,
+    };
     const drawn = h("i", { style: { width: percent(width / room) } });
     return h(run.subagent ? "a.run.subagent" : "a.run", properties, drawn, label > 0 && h("bdi.line", run.name));
   }
@@ -47,13 +59,23 @@ export async function lanesPage(params) {
   }
 
   function group([project, teams]) {
-    const title = h("h2", { title: project }, h("span.line", project ? folderName(project) : "No project"), h("span.faint.line.path", h("bdi", project)));
+    const title = h(
+      "h2",
+      { title: project },
+      h("span.line", project ? folderName(project) : "No project"),
+      h("span.faint.line.path", h("bdi", project)),
+    );
     return h("section.project", title, h("div", [...Map.groupBy(teams, ([lead]) => lead.agent)].map(lane)));
   }
 
   const projects = [...Map.groupBy(teamsOf(runs).reverse(), ([lead]) => lead.project?.replace(WORKTREE, ""))];
   const subtitle = `${cut ? "The newest " : ""}${count(runs.length, "run")}. Hours in which none was going on are folded.`;
-  return page("Coding runs", subtitle, toolbar, h("div.lanes", h("div.chart-width", ticks(axis, scale), projects.map(group))));
+  return page(
+    "Coding runs",
+    subtitle,
+    toolbar,
+    h("div.lanes", h("div.chart-width", ticks(axis, scale), projects.map(group))),
+  );
 }
 
 /** Each run with its subagents. A subagent whose run is not here stands alone. */

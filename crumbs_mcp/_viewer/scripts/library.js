@@ -4,7 +4,7 @@ import { ask, evidence } from "./answers.js";
 import { fill, h } from "./dom.js";
 import { filters, only } from "./filters.js";
 import { ago, count, moment, shortId } from "./format.js";
-import { empty, inPortions, kindBadge, later, problem, statusBadge } from "./parts.js";
+import { empty, inPortions, kindBadge, later, page, problem, statusBadge } from "./parts.js";
 import { eventHref, href } from "./route.js";
 
 const LIST_FILTERS = ["service", "agent", "tag", "session", "since"];
@@ -13,7 +13,12 @@ const SEARCH_FILTERS = ["agent", "project", "tag", "since"];
 export async function libraryPage(params) {
   if (evidence) {
     const held = await Promise.all(evidence.chosen.map((id) => ask("bundle", { id })));
-    return page("Library", count(held.length, "bundle") + " in this file", null, h("div.cards", inPortions(held, 200, bundleRow)));
+    return page(
+      "Library",
+      count(held.length, "bundle") + " in this file",
+      null,
+      h("div.cards", inPortions(held, 200, bundleRow)),
+    );
   }
   const chosen = only(params, ["status", ...LIST_FILTERS]);
   const [facets, first] = await Promise.all([ask("facets"), ask("list", chosen)]);
@@ -25,14 +30,29 @@ export async function libraryPage(params) {
       status || "all",
       h("span.faint", number.toLocaleString("en")),
     );
-  const bar = [h("nav.segments", { "aria-label": "Status" }, [["", total], ...Object.entries(facets.statuses)].map(segment)), filters("library", chosen, facets, LIST_FILTERS)];
+  const bar = [
+    h("nav.segments", { "aria-label": "Status" }, [["", total], ...Object.entries(facets.statuses)].map(segment)),
+    filters("library", chosen, facets, LIST_FILTERS),
+  ];
   const tag = (name) => h("a.chip.tag", { href: href("library", { ...chosen, tag: name }) }, name);
   const nothing = total
     ? empty("No bundle matches", h("a", { href: href("library") }, "Clear the filters"))
-    : empty("Nothing is recorded yet", "Start a program with ", h("code", "crumbs run -- COMMAND"), ", or try ", h("code", "crumbs demo"), ".");
+    : empty(
+        "Nothing is recorded yet",
+        "Start a program with ",
+        h("code", "crumbs run -- COMMAND"),
+        ", or try ",
+        h("code", "crumbs demo"),
+        ".",
+      );
   return page("Library", facets.store, total > 0 && [bar, facets.tag.slice(0, 8).map(tag)], [
     first.problems.slice(0, 3).map((text) => h("p.notice", text)),
-    first.bundles.length ? h("div.cards", paged("list", chosen, first, (answer) => answer.bundles.map(bundleRow))) : nothing,
+    first.bundles.length
+      ? h(
+          "div.cards",
+          paged("list", chosen, first, (answer) => answer.bundles.map(bundleRow)),
+        )
+      : nothing,
   ]);
 }
 
@@ -46,16 +66,13 @@ export async function searchPage(params) {
   return page("Search", params.query, filters("search", chosen, facets, SEARCH_FILTERS), body);
 }
 
-/** The frame of every page but a bundle's. */
-export function page(title, subtitle, toolbar, body) {
-  const header = h("header", h("h1", title), h("p.faint", subtitle));
-  return { title, node: h("div.page", header, toolbar && h("div.toolbar", toolbar), body) };
-}
-
 function paged(name, params, answer, render) {
   const onclick = async ({ target }) => {
     target.disabled = true;
-    const rows = await ask(name, { ...params, cursor: answer.cursor }).then((next) => paged(name, params, next, render), problem);
+    const rows = await ask(name, { ...params, cursor: answer.cursor }).then(
+      (next) => paged(name, params, next, render),
+      problem,
+    );
     target.replaceWith(fill(new DocumentFragment(), rows));
   };
   return [render(answer), answer.cursor && h("button.more", { type: "button", onclick }, "Show older")];
@@ -75,10 +92,25 @@ function bundleRow({ id, status, title, events, count: repeats, started, service
       h("a.line", { href: eventHref(id), "data-item": true, title }, title.replace(" -> ", " → ") || "No name"),
       h(
         "span.labels",
-        others && h("button.chip.times", { type: "button", "aria-expanded": "false", title: "Show the repeats", onclick: expand }, `×${repeats}`),
-        tags.slice(0, 4).map((tag) => h(evidence ? "span.chip.tag" : "a.chip.tag", { href: !evidence && href("library", { tag }) }, tag)),
+        others &&
+          h(
+            "button.chip.times",
+            { type: "button", "aria-expanded": "false", title: "Show the repeats", onclick: expand },
+            `×${repeats}`,
+          ),
+        tags
+          .slice(0, 4)
+          .map((tag) =>
+            h(evidence ? "span.chip.tag" : "a.chip.tag", { href: !evidence && href("library", { tag }) }, tag),
+          ),
       ),
-      h("span.about", h("span.line", agent ?? service), h("span", count(events, "event")), h("code.line", shortId(id)), time(started)),
+      h(
+        "span.about",
+        h("span.line", agent ?? service),
+        h("span", count(events, "event")),
+        h("code.line", shortId(id)),
+        time(started),
+      ),
     ),
     others,
   ];
@@ -89,7 +121,12 @@ function matchRow({ id, seq, ts, kind, name, snippet }, words) {
   return h(
     "div.card.match",
     kindBadge(kind),
-    h("a", { href: eventHref(id, seq), "data-item": true }, h("span.line", name || kind), h("bdi.line.snippet", marked)),
+    h(
+      "a",
+      { href: eventHref(id, seq), "data-item": true },
+      h("span.line", name || kind),
+      h("bdi.line.snippet", marked),
+    ),
     h("span.about", h("code", `${shortId(id)}:e${seq}`), time(ts)),
   );
 }

@@ -6,13 +6,21 @@ import { fill, h, svg, visible } from "./dom.js";
 import { driftPage } from "./drift.js";
 import { focusItem, helpDialog, listen } from "./keys.js";
 import { lanesPage } from "./lanes.js";
-import { libraryPage, page, searchPage } from "./library.js";
-import { iconButton, problem } from "./parts.js";
+import { libraryPage, searchPage } from "./library.js";
+import { iconButton, page, problem } from "./parts.js";
 import { current, go, href } from "./route.js";
 import { toggleTheme } from "./theme.js";
 
-const PAGES = { library: libraryPage, bundle: bundlePage, ...(!evidence && { search: searchPage, agents: lanesPage, drift: driftPage }) };
-const MENU = evidence ? (evidence.chosen.length > 1 ? { library: "Library" } : {}) : { library: "Library", agents: "Coding runs", drift: "Drift" };
+const PAGES = {
+  library: libraryPage,
+  bundle: bundlePage,
+  ...(!evidence && { search: searchPage, agents: lanesPage, drift: driftPage }),
+};
+const MENU = evidence
+  ? evidence.chosen.length > 1
+    ? { library: "Library" }
+    : {}
+  : { library: "Library", agents: "Coding runs", drift: "Drift" };
 const single = evidence?.chosen.length === 1 && { id: evidence.chosen[0] };
 
 const outlet = h("main");
@@ -35,15 +43,22 @@ async function navigate() {
   fill(outlet, next.node).removeAttribute("aria-busy");
   document.title = visible(`${next.title.slice(0, 80)} · Crumbs`);
   for (const link of links) link.setAttribute("aria-current", link.dataset.page === name && "page");
-  search.value = name === "search" ? (params.query ?? "") : "";
+  if (search !== document.activeElement) search.value = name === "search" ? (params.query ?? "") : "";
   scrollTo(0, 0);
   document.getElementById(focused)?.focus();
 }
 
 function failurePage(error) {
   if (!(error instanceof NeedsToken)) return page("That cannot be shown", "", null, problem(error));
-  const token = h("input", { type: "password", "aria-label": "Read token", placeholder: "Read token", autofocus: true });
-  const advice = "It is the value of CRUMBS_READ_TOKEN where the server was started. This tab keeps it until you close it.";
+  const token = h("input", {
+    type: "password",
+    "aria-label": "Read token",
+    placeholder: "Read token",
+    autocomplete: "off",
+    autofocus: true,
+  });
+  const advice =
+    "It is the value of CRUMBS_READ_TOKEN where the server was started. This tab keeps it until you close it.";
   const form = submitting(() => navigate(keepToken(token.value.trim())), token, h("button.primary", "Open"));
   return page("This server needs its read token", advice, form);
 }
@@ -61,11 +76,20 @@ function find() {
   if (search.value.trim()) go("search", { query: search.value.trim() });
 }
 
-const crumbs = [[2.5, 13, 1.5], [6.5, 9.5, 2], [12, 4.5, 3.2]].map(([cx, cy, r]) => svg("circle", { cx, cy, r }));
+const crumbs = [
+  [2.5, 13, 1.5],
+  [6.5, 9.5, 2],
+  [12, 4.5, 3.2],
+].map(([cx, cy, r]) => svg("circle", { cx, cy, r }));
 document.body.append(
   h(
     "header.top",
-    h("a.brand", { href: single ? href("bundle", single) : href("library") }, svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, crumbs), "Crumbs"),
+    h(
+      "a.brand",
+      { href: single ? href("bundle", single) : href("library") },
+      svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, crumbs),
+      "Crumbs",
+    ),
     h("nav", { "aria-label": "Pages" }, links),
     evidence ? h("span.faint", "Exported evidence. This file loads nothing.") : submitting(find, search),
     iconButton("theme", "Light or dark", toggleTheme),

@@ -5,7 +5,19 @@ const EDITS = new Set(["file.edit", "db.row"]);
 
 export function modelOf(bundle) {
   const events = bundle.rows.map(([seq, parent, at, took, kind, status, service, text], place) => {
-    return { seq, parent, at, took, kind, status, service, text, place, failed: status === "error", edit: EDITS.has(kind) };
+    return {
+      seq,
+      parent,
+      at,
+      took,
+      kind,
+      status,
+      service,
+      text,
+      place,
+      failed: status === "error",
+      edit: EDITS.has(kind),
+    };
   });
   const bySeq = new Map(events.map((event) => [event.seq, event]));
   for (const [start, end] of bundle.finished_as) bySeq.set(start, bySeq.get(end));

@@ -47,12 +47,22 @@ export function iconButton(name, label, onclick) {
   return h("button.square", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
 }
 
+/** The frame of every page but a bundle's. */
+export function page(title, subtitle, toolbar, body) {
+  const header = h("header", h("h1", title), h("p.faint", subtitle));
+  return { title, node: h("div.page", header, toolbar && h("div.toolbar", toolbar), body) };
+}
+
 export function empty(title, ...advice) {
   return h("div.empty", h("strong", title), advice.length > 0 && h("p", advice));
 }
 
 export function problem(error) {
-  return h("p.notice", { role: "alert" }, error.message.split("`").map((part, n) => (n % 2 ? h("code", part) : part)));
+  return h(
+    "p.notice",
+    { role: "alert" },
+    error.message.split("`").map((part, n) => (n % 2 ? h("code", part) : part)),
+  );
 }
 
 /** A node that shows what a promise gives, or why it failed. */
@@ -74,7 +84,8 @@ export function tabs(label, titles, choose) {
 /** Shows some items, and a button for as many again. */
 export function inPortions(items, size, render, start = 0) {
   const rest = items.length - start - size;
-  const more = ({ target }) => target.replaceWith(fill(new DocumentFragment(), inPortions(items, size, render, start + size)));
+  const more = ({ target }) =>
+    target.replaceWith(fill(new DocumentFragment(), inPortions(items, size, render, start + size)));
   return [
     items.slice(start, start + size).map((item, place) => render(item, start + place)),
     rest > 0 && h("button.more", { type: "button", onclick: more }, `Show more (${rest.toLocaleString("en")} left)`),

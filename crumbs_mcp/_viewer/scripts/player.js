@@ -17,7 +17,11 @@ export function player(length, select, link) {
   const toggleButton = iconButton("play", "Play", toggle);
   const scrub = ({ target }) => jump(target.valueAsNumber);
   const slider = h("input", { type: "range", min: 0, "aria-label": "Position", oninput: scrub });
-  const speed = h("select", { "aria-label": "Speed" }, SPEEDS.map((n) => h("option", { value: n, selected: n === 1 }, `${n}×`)));
+  const speed = h(
+    "select",
+    { "aria-label": "Speed" },
+    SPEEDS.map((n) => h("option", { value: n, selected: n === 1 }, `${n}×`)),
+  );
   const [marks, readout, aside] = [h("div.marks"), h("output"), h("span.aside", { role: "status" })];
   const seeker = (flag, label) => h(`button.${flag}`, { type: "button", onclick: () => seek(flag, 1) }, label);
   const seekers = { failed: seeker("failed", "Next failure"), edit: seeker("edit", "Next edit") };
@@ -88,11 +92,18 @@ export function player(length, select, link) {
     pause();
     track = items;
     slider.max = track.length - 1;
-    fill(marks, Object.entries(seekers).reverse().map(([flag, button]) => {
-      const places = new Set(track.flatMap((item, n) => (item[flag] ? Math.round((MARKS * n) / (track.length - 1 || 1)) : [])));
-      button.disabled = !places.size;
-      return [...places].map((mark) => h(`i.${flag}`, { style: { left: percent(mark / MARKS) } }));
-    }));
+    fill(
+      marks,
+      Object.entries(seekers)
+        .reverse()
+        .map(([flag, button]) => {
+          const places = new Set(
+            track.flatMap((item, n) => (item[flag] ? Math.round((MARKS * n) / (track.length - 1 || 1)) : [])),
+          );
+          button.disabled = !places.size;
+          return [...places].map((mark) => h(`i.${flag}`, { style: { left: percent(mark / MARKS) } }));
+        }),
+    );
   }
 
   function mark(item) {
@@ -121,7 +132,12 @@ export function player(length, select, link) {
   const node = h(
     "section.player",
     { "aria-label": "Player" },
-    h("div.controls", iconButton("back", "Step back", keys.ArrowLeft), toggleButton, iconButton("on", "Step on", keys.ArrowRight)),
+    h(
+      "div.controls",
+      iconButton("back", "Step back", keys.ArrowLeft),
+      toggleButton,
+      iconButton("on", "Step on", keys.ArrowRight),
+    ),
     h("div.scrubber", marks, slider, aside),
     readout,
     h("div.controls", speed, seekers.failed, seekers.edit, iconButton("link", "Copy a link to this moment", copy)),

@@ -35,7 +35,11 @@ export async function steps(model, select) {
         "span.told",
         { style: { "--depth": Math.min(step.depth, 6) } },
         h("span.line", prose(step.text, model.id)),
-        step.details.length > 0 && h("span.line.faint", step.details.map((line) => [prose(line, model.id), " "])),
+        step.details.length > 0 &&
+          h(
+            "span.line.faint",
+            step.details.map((line) => [prose(line, model.id), " "]),
+          ),
       ),
       step.repeats > 1 && h("span.chip", `×${step.repeats.toLocaleString("en")}`),
       h("span.took", step.status === "open" ? "open" : step.duration_ms > 0 && duration(step.duration_ms)),

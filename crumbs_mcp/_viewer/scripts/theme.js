@@ -12,7 +12,9 @@ function stored(use) {
 }
 
 export function toggleTheme() {
-  const dark = root.style.colorScheme ? root.style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = root.style.colorScheme
+    ? root.style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.style.colorScheme = dark ? "light" : "dark";
   stored((storage) => storage.setItem("crumbs-theme", root.style.colorScheme));
 }

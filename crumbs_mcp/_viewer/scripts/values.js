@@ -22,7 +22,9 @@ export function asText(value) {
 }
 
 export function masked(text) {
-  return text.split(MASK).map((part, place) => (place % 2 ? h("span.mask", { title: "Masked when it was recorded" }, part) : part));
+  return text
+    .split(MASK)
+    .map((part, place) => (place % 2 ? h("span.mask", { title: "Masked when it was recorded" }, part) : part));
 }
 
 export function block(text) {
@@ -37,10 +39,15 @@ export function valueView(value, depth = 0) {
     if (value.length > 160 || value.includes("\n")) return block(value);
     return value ? h("bdi.string", masked(value)) : h("span.literal", '""');
   }
-  if (typeof value !== "object" || value === null) return h(value === null ? "span.literal.null" : "span.literal", String(value));
+  if (typeof value !== "object" || value === null)
+    return h(value === null ? "span.literal.null" : "span.literal", String(value));
   const size = Object.keys(value).length;
   if (!size) return h("span.literal", JSON.stringify(value));
-  if (Array.isArray(value) && size <= 8 && value.every((item) => asText(item).length < 30 && !(item instanceof Object))) {
+  if (
+    Array.isArray(value) &&
+    size <= 8 &&
+    value.every((item) => asText(item).length < 30 && !(item instanceof Object))
+  ) {
     return ["[", value.map((item, place) => [place > 0 && ", ", valueView(item)]), "]"];
   }
   if (depth < OPEN_DEPTH && size <= 16) return fields(value, depth + 1);

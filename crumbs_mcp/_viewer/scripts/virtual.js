@@ -29,7 +29,10 @@ export function virtualList(label, rowHeight, render, choose) {
     const first = Math.max(0, Math.floor(node.scrollTop / rowHeight) - SPARE);
     const shown = items.slice(first, first + Math.ceil(node.clientHeight / rowHeight) + 2 * SPARE);
     sight.style.top = `${first * rowHeight}px`;
-    fill(sight, shown.map((item, place) => row(item, first + place)));
+    fill(
+      sight,
+      shown.map((item, place) => row(item, first + place)),
+    );
   }
 
   function reveal() {

@@ -29,7 +29,10 @@ export function waterfall(model, select) {
         { style: { "--depth": Math.min(event.depth, DEEPEST) } },
         kindBadge(event.kind, event.status),
         services.size > 1 && event.service && h("span.service", event.service),
-        h("span.line", prose(event.kind === "file.edit" ? event.text.replace(`${model.project}/`, "") : event.text, model.id)),
+        h(
+          "span.line",
+          prose(event.kind === "file.edit" ? event.text.replace(`${model.project}/`, "") : event.text, model.id),
+        ),
       ),
       h("span.took", event.status === "open" ? "open" : event.took !== null && duration(event.took)),
       h("span.track", event.at !== null && h(right > left ? "span.bar" : "span.bar.instant", { style })),
@@ -49,10 +52,19 @@ export function waterfall(model, select) {
     list.show(shown);
     list.mark(selected);
   };
-  const filter = h("input.filter", { type: "search", placeholder: "Filter events", "aria-label": "Filter events", oninput: narrow });
+  const filter = h("input.filter", {
+    type: "search",
+    placeholder: "Filter events",
+    "aria-label": "Filter events",
+    oninput: narrow,
+  });
   list.show(model.tree);
   return {
-    node: h("div.listing", h("div.event.heading", h("span.finder", filter, found), ruler(model, axis, timed)), list.node),
+    node: h(
+      "div.listing",
+      h("div.event.heading", h("span.finder", filter, found), ruler(model, axis, timed)),
+      list.node,
+    ),
     track: model.events,
     move: list.move,
     mark: (event) => list.mark((selected = event)),
@@ -62,7 +74,12 @@ export function waterfall(model, select) {
 /** Work that only encloses other work does not show that anything was going on. */
 function busyTimes({ at, took, encloses }) {
   const end = at + took;
-  return encloses ? [[at, at], [end, end]] : [[at, end]];
+  return encloses
+    ? [
+        [at, at],
+        [end, end],
+      ]
+    : [[at, end]];
 }
 
 function ruler(model, axis, timed) {
@@ -71,5 +88,9 @@ function ruler(model, axis, timed) {
   const longest = axis.folds.toSorted((a, b) => b.end - b.start - (a.end - a.start)).slice(0, MOST_FOLDS);
   const fold = ({ left, width, start, end }) =>
     h("i.fold", { title: `${duration(end - start)} folded`, style: { left: percent(left), width: percent(width) } });
-  return h("span.track.ruler", longest.map(fold), [0, 0.5, 1].map((share) => h("span", label(axis.timeAt(share)))));
+  return h(
+    "span.track.ruler",
+    longest.map(fold),
+    [0, 0.5, 1].map((share) => h("span", label(axis.timeAt(share)))),
+  );
 }

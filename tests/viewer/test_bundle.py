@@ -1,0 +1,85 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from crumbs_mcp import Library
+from tests.support.stores import event, write
+from tests.viewer.scenes import CODING, opened, selected
+
+
+def test_the_findings_are_the_tools_and_their_citations_jump(page, url, scenes):
+    page.goto(url + "#bundle?id=failed-0")
+    titles = [re.sub("[«»]", "", finding.title) for finding in Library(scenes.path).summary("failed-0").findings]
+    expect(page.locator(".claim")).to_contain_text(titles)
+    expect(selected(page)).to_have_text("e3")
+    page.locator(".claim").get_by_role("link", name="e2").click()
+    expect(page.get_by_role("option", selected=True).filter(has_text="SELECT")).to_contain_text("e2")
+    page.locator(".findings").get_by_role("link", name="address:e3").click()
+    expect(page.locator(".row-diff :is(.removed, .added)")).to_have_text(["0.08", "null"])
+    page.go_back()
+    expect(selected(page)).to_have_text("e2")
+
+
+def test_the_innermost_frame_shows_its_source_and_exact_locals(page, url):
+    page.goto(url + "#bundle?id=failed-0&e=3")
+    frame = page.locator(".frame[open]")
+    expect(frame.locator("summary")).to_have_text("pricing.py:8 in pricereturn cents * rate")
+    expect(frame.locator("dd")).to_have_text(["null", str(2**60 + 1)])
+
+
+def test_the_waterfall_nests_and_places_work_by_time(page, url):
+    page.goto(url + "#bundle?id=failed-0")
+    expect(page.locator(".bar")).to_have_count(3)
+    request, query = (bar.bounding_box() for bar in page.locator(".bar").all()[:2])
+    assert (query["x"] - request["x"], query["width"]) == pytest.approx([request["width"] / 10] * 2, abs=1)
+    outer, inner = (kind.bounding_box()["x"] for kind in page.locator(".row .kind").all()[:2])
+    assert inner > outer
+
+
+def test_an_edit_is_a_numbered_diff(page, url):
+    page.goto(f"{url}#bundle?id={CODING}&view=changes")
+    expect(page.locator(".change figcaption")).to_have_text("limits.py+1 −1")
+    expect(page.locator(".change :is(.removed, .added)")).to_have_text(["2-LIMIT = 5", "2+LIMIT = 50"])
+
+
+@pytest.mark.parametrize(("bundle", "seq"), [("failed-0", 3), (CODING, 7)])
+def test_lineage_and_state_are_those_of_the_tools(page, url, scenes, bundle, seq):
+    def worded(*facts):
+        return [f"e{fact.seq} " + re.sub("[«»]", "", fact.text) for fact in facts]
+
+    def listed(heading):
+        expect(page.locator(".panel h3").first).to_have_text(heading)
+        return [text.replace("→", "->") for text in page.locator(".chain li").all_text_contents()]
+
+    why, at = Library(scenes.path).why(bundle, seq), Library(scenes.path).at(bundle, seq)
+    page.goto(f"{url}#bundle?id={bundle}&e={seq}&panel=lineage")
+    assert listed(re.compile("causes")) == worded(*why.causes, why.event, *why.consequences, *why.nearby)
+    page.keyboard.press("s")
+    assert listed("Under way") == worded(*at.open, *at.context, *at.state, *at.decisions, *at.earlier)
+
+
+def test_two_runs_stand_side_by_side(page, url):
+    page.goto(url + "#bundle?id=failed-0&view=compare")
+    expect(page.locator(".pair.heading code")).to_have_text(["failed-0", "paid-5"])
+    expect(page.locator(".pair", has_text="They part here")).to_contain_text("tax_rate: null vs 0.08")
+    expect(page.locator(".pair", has_text="not in this run")).to_contain_text("TypeError")
+    page.get_by_label("The other run", exact=True).select_option("failed-1")
+    expect(page.locator(".stage")).to_contain_text("They do not part")
+    expect(page).to_have_url(re.compile("other=failed-1"))
+
+
+def test_a_bundle_of_100000_events_scrolls_with_few_rows(page, store):
+    lines = (event("log", "job", {"message": f"item {n}"}, parent="s1") for n in range(2, 100_000))
+    write(store, "large", event("span", "job", duration_ms=100_000), *lines, event("exception", "KeyError"))
+    with opened(store, "large:e2") as url:
+        page.goto(url)
+        events = page.get_by_role("listbox", name="Events")
+        events.hover()
+        page.mouse.wheel(0, 28 * 50_000)
+        expect(events.get_by_text("item 50010")).to_be_in_viewport()
+        assert events.get_by_role("option").count() < 100
+        page.keyboard.press("f")
+        expect(events.get_by_text("e100000")).to_be_in_viewport()
+        page.keyboard.type("/item 77777")
+        expect(events.get_by_role("option")).to_have_count(1)

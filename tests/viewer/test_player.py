@@ -1,0 +1,67 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.viewer.scenes import CODING
+
+
+@pytest.fixture
+def run(page, url):
+    """A coding run of six steps, with an hour of silence before the fourth, on a clock that the test moves."""
+    page.clock.install(time=0)
+    page.goto(f"{url}#bundle?id={CODING}")
+    expect(step(page)).to_have_text("asked")
+    page.clock.pause_at(3600)
+    return page
+
+
+def step(page):
+    return page.locator(".row[aria-selected=true] .kind")
+
+
+def test_a_run_plays_to_its_end_with_dead_time_folded(run):
+    expect(run.locator(".pause")).to_have_text("60 min later")
+    run.get_by_role("button", name="Play").click()
+    seen = []
+    for _ in range(24):
+        seen.append((step(run).inner_text(), run.locator(".aside").inner_text()))
+        run.clock.run_for(500)
+    assert list(dict.fromkeys(act for act, _ in seen)) == ["asked", "failed", "edited", "checked", "said"]
+    assert ("edited", "skipping 60 min") in seen
+    expect(run.get_by_role("button", name="Play")).to_be_visible()
+
+
+def test_speed_and_pause(run):
+    run.keyboard.type("  ")
+    run.clock.run_for(10_000)
+    expect(step(run)).to_have_text("asked")
+    run.get_by_label("Speed").select_option("16")
+    run.get_by_role("button", name="Play").click()
+    run.clock.run_for(600)
+    expect(step(run)).to_have_text("said")
+
+
+def test_stepping_scrubbing_and_jumping(run):
+    keys = {"ArrowRight": "failed", "End": "said", "ArrowLeft": "checked", "f": "failed", "Home": "asked"}
+    for key, act in (keys | {"e": "edited"}).items():
+        run.keyboard.press(key)
+        expect(step(run)).to_have_text(act)
+    expect(run.locator(".panel .added")).to_contain_text("LIMIT = 50")
+    run.get_by_label("Position").fill("4")
+    expect(step(run)).to_have_text("checked")
+    run.get_by_role("button", name="Next failure").click()
+    expect(run.locator(".panel .block")).to_contain_text("1 failed")
+
+
+def test_a_copied_link_opens_the_same_moment(run):
+    run.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    run.keyboard.type("elc")
+    expect(run.locator(".aside")).to_have_text("link copied")
+    link = run.evaluate("navigator.clipboard.readText()")
+    run.clock.resume()
+    expect(run).to_have_url(link)
+    other = run.context.new_page()
+    other.goto(link)
+    expect(step(other)).to_have_text("edited")
+    expect(other.locator(".chain [aria-current]")).to_have_text(re.compile("edit .*limits.py"))
