@@ -1,5 +1,6 @@
 """The index of bundles: a row for each, and the keys by which events are found across them."""
 
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -205,4 +206,7 @@ class Catalog(Index):
 
 
 def _overview(stored: bytes) -> Overview:
-    return Overview(**orjson.loads(stored))
+    try:
+        return Overview(**orjson.loads(stored))
+    except (ValueError, TypeError) as error:  # SQLite does not notice damage inside a value
+        raise sqlite3.DatabaseError("a row is damaged") from error

@@ -171,7 +171,7 @@ class Index:
 
     def _position(self) -> Position | None:
         row = self.db.execute("SELECT * FROM position").fetchone()
-        return Position(*row) if row else None
+        return Position(*row) if row and list(map(type, row)) == [int, int, str] else None
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
