@@ -37,15 +37,20 @@ class Server(MCPServer[Any]):
         super().__init__(
             "crumbs", version=version("crumbs-mcp"), instructions=INSTRUCTIONS, log_level="WARNING", **options
         )
+        self._store = store
+
+    async def _all_tools(self) -> list[Tool]:
+        """They are loaded on first use, so that a client's handshake does not wait for the analysis."""
         read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        for module in modules(tools):
-            tool = getattr(module, module.__name__.rpartition(".")[2])
-            description = " ".join(tool.__doc__.split())
-            self.add_tool(_bound(tool, store), description=description, annotations=read_only, structured_output=False)
+        for module in [] if await super().list_tools() else modules(tools):
+            tool = _bound(getattr(module, module.__name__.rpartition(".")[2]), self._store)
+            description = " ".join(str(tool.__doc__).split())
+            self.add_tool(tool, description=description, annotations=read_only, structured_output=False)
+        return await super().list_tools()
 
     async def list_tools(self) -> list[Tool]:
         """Without the generated titles and empty defaults, which every conversation would pay for."""
-        listed = await super().list_tools()
+        listed = await self._all_tools()
         for tool in listed:
             properties = {
                 name: {key: value for key, value in schema.items() if key != "title" and value != ""}
@@ -58,7 +63,7 @@ class Server(MCPServer[Any]):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """Bad input gets one plain message. The SDK would ignore a misspelt argument, and answer another question."""
-        schemas = {tool.name: tool.input_schema["properties"] for tool in await super().list_tools()}
+        schemas = {tool.name: tool.input_schema["properties"] for tool in await self._all_tools()}
         if name not in schemas:
             return _error(f"There is no tool {quote(name, 40)}. The tools are {', '.join(schemas)}.")
         if unknown := [key for key in arguments if key not in schemas[name]]:

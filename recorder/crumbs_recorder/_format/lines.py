@@ -11,6 +11,7 @@ import orjson
 from crumbs_recorder._errors import NewerFormat
 
 FORMAT_VERSION = 1
+_BUFFER = 2**15  # given, so that `open` need not ask whether the file is a terminal
 HASH_KEY = b',"hash":"'
 
 
@@ -63,8 +64,9 @@ def parse_line(raw: bytes) -> dict[str, Any] | None:
 
 def read_lines(path: str | os.PathLike[str], offset: int = 0) -> Iterator[Line]:
     """Each line that is not blank, from a byte offset on. Lines end at LF only. A symbolic link is not followed."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
-        file.seek(offset)
+    with open(path, "rb", _BUFFER, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+        if offset:
+            file.seek(offset)
         for raw in file:
             start, offset = offset, offset + len(raw)
             if not raw.isspace():

@@ -1,6 +1,7 @@
 """Times are seconds since the epoch in memory, and RFC 3339 in UTC in files."""
 
 import re
+import functools
 from datetime import UTC, datetime
 
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w)")
@@ -9,7 +10,13 @@ _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 def format_time(seconds: float) -> str:
     """`2026-03-02T10:15:04.123456Z`. The width is fixed, so these strings sort by time."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+    whole, fraction = divmod(round(seconds * 1e6), 10**6)
+    return f"{_second(whole)}.{fraction:06}Z"
+
+
+@functools.lru_cache(maxsize=64)
+def _second(whole: int) -> str:
+    return datetime.fromtimestamp(whole, UTC).isoformat()[:19]
 
 
 def parse_time(text: str) -> float:

@@ -10,6 +10,7 @@ from crumbs_recorder._format.times import format_time
 from crumbs_recorder._store.files import private_opener
 
 _BLOCK = 4096
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 
 
 class Tail:
@@ -116,11 +117,17 @@ class Tail:
         return line
 
     def _write(self, content: bytes) -> None:
-        if not self._inode:
+        try:
+            file = private_opener(self._path, _APPEND)
+        except FileNotFoundError:
             os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-        with open(self._path, "ab", opener=private_opener) as file:
-            file.write(content)
-            file.flush()
-            status = os.fstat(file.fileno())
+            file = private_opener(self._path, _APPEND)
+        try:  # a file object would triple the system calls, and most bundles are a single small write
+            rest = memoryview(content)
+            while rest:
+                rest = rest[os.write(file, rest) :]
+            status = os.fstat(file)
+        finally:
+            os.close(file)
         self.written += len(content) if self._inode else max(len(content), _BLOCK)
         self._inode, self._size, self._torn, self._unterminated = status.st_ino, status.st_size, 0, False
