@@ -1,5 +1,6 @@
 """The entry points `crumbs` and `crumbs-mcp`."""
 
+import gc
 import importlib
 import keyword
 from typing import Any
@@ -10,6 +11,8 @@ from crumbs_mcp._cli import commands
 from crumbs_mcp._cli.options import BadInput, remember_folder
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._plugins import module_names
+
+_ALLOCATIONS_PER_COLLECTION = 50_000  # events are many small objects without cycles
 
 
 class _Commands(click.Group):
@@ -37,6 +40,7 @@ class _Commands(click.Group):
 @remember_folder
 def main() -> None:
     """Record what a program did, and give a coding agent the cause of a failure. Start with `crumbs demo`."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
 
 
 def serve_mcp() -> None:

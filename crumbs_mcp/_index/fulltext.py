@@ -31,6 +31,7 @@ class FullText(Index):
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
         text, content='', columnsize=0, tokenize='unicode61 remove_diacritics 2'
     );
+    INSERT INTO words(words, rank) VALUES('hashsize', 16000000), ('automerge', 16), ('pgsz', 16000);
     CREATE TABLE IF NOT EXISTS events(rowid INTEGER PRIMARY KEY, bundle, seq, ts, offset);
     CREATE TABLE IF NOT EXISTS starts(bundle, id, event, PRIMARY KEY(bundle, id)) WITHOUT ROWID
     """

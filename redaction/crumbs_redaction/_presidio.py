@@ -12,7 +12,6 @@ from typing import Any
 from crumbs_redaction._errors import RedactionConfigError
 
 _MODEL = "en_core_web_sm"
-_PRIVATE_DOMAINS = ("example", "test", "invalid", "internal", "corp", "lan", "local")
 _loading = threading.Lock()
 _loaded: dict[str, Any] = {}
 
@@ -27,17 +26,8 @@ def load() -> dict[str, Any]:
 
 def _build() -> dict[str, Any]:
     from presidio_analyzer import predefined_recognizers as stock
-    from tldextract import TLDExtract
-
-    suffixes = TLDExtract(suffix_list_urls=(), cache_dir=None, extra_suffixes=_PRIVATE_DOMAINS)
-
-    class OfflineEmailRecognizer(stock.EmailRecognizer):
-        def validate_result(self, pattern_text: str) -> bool:
-            # The stock check downloads the list of public suffixes.
-            return bool(suffixes(pattern_text).fqdn)
 
     return {
-        "email": OfflineEmailRecognizer(),
         "card": stock.CreditCardRecognizer(),
         "iban": stock.IbanRecognizer(),
         "possible phone": stock.PhoneRecognizer(supported_regions=("US",), leniency=0),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from crumbs_redaction import _presidio
+from crumbs_redaction import _domains, _presidio
 from crumbs_redaction._errors import RedactionConfigError
 from crumbs_redaction._fields import Fields, spell
 from crumbs_redaction._masks import FAILED, encode
@@ -64,6 +64,7 @@ class Redactor:
 
     def preload(self) -> None:
         """Import Presidio now (about a second), so that the first value that needs it does not wait."""
+        _domains.is_domain("example.com")
         _presidio.load()
         if self._names:
             self._names.load()

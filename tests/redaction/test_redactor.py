@@ -166,11 +166,12 @@ sys.addaudithook(refuse)
 from crumbs_redaction import Redactor
 redact = Redactor().redact
 redact({"password": "x", "email": "ann@example.com", "log": "order 1042 at 1700000000123456"})
-print("presidio_analyzer" in sys.modules, redact("to ann@example.com")[:10], "presidio_analyzer" in sys.modules)
+print(redact("to ann@example.com")[:10], "presidio_analyzer" in sys.modules, end=" ")
+print(redact("4111 1111 1111 1111")[:6], "presidio_analyzer" in sys.modules)
 """
     result = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, env={"HOME": str(tmp_path)}
     )
 
-    assert (result.stdout, result.stderr) == ("False to <email: True\n", "")
+    assert (result.stdout, result.stderr) == ("to <email: False <card: True\n", "")
     assert not any(path.is_file() for path in tmp_path.rglob("*"))

@@ -1,8 +1,9 @@
-"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio judges it."""
+"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio or its domain judges it."""
 
 import re
 from collections.abc import Iterator
 
+from crumbs_redaction._domains import is_domain
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._presidio import recognizes, validates
@@ -32,7 +33,7 @@ def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             continue
         if _NOT_A_MAILBOX.search(lead[: -len(mailbox)]):
             continue
-        while "." in host and not validates("email", host.lower()):  # ann@example.com.Please
+        while "." in host and not is_domain(host.lower()):  # ann@example.com.Please
             host = host.rpartition(".")[0]
         if "." in host:
             start, end = hit + 1 - len(mailbox.encode()), hit + 2 + len(host.encode())
@@ -83,11 +84,15 @@ def _is_card(digits: str, lead: bytes, grouped: bool) -> bool:
     return bool(_CARD_BRANDS.fullmatch(digits)) and validates("card", digits)
 
 
+# Of the countries whose codes are hexadecimal, only Andorra has letters in its account numbers.
+_HASH = re.compile(r"(?!AD.{22}$)[A-F]{2}\d+[A-F][0-9A-F]*")
+
+
 def _ibans(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
     for start, end in hits:
         groups = re.split("[ -]", data[start:end].decode())
         while len(number := "".join(groups).upper()) >= 15:  # a short word after it looks like one more group
-            if _passes_mod_97(number) and validates("iban", number):
+            if not _HASH.fullmatch(number) and _passes_mod_97(number) and validates("iban", number):
                 yield Span(start, start + len(number) + len(groups) - 1, Kind.IBAN, number)
                 break
             groups.pop()
