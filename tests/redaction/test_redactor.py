@@ -64,7 +64,7 @@ def test_deep_nesting_is_cut_with_a_marker(redact):
 def test_a_failure_drops_only_that_value(monkeypatch):
     monkeypatch.setattr(_presidio, "load", lambda: 1 / 0)
 
-    masked = Redactor().redact({"note": "mail ann@never-seen.example.org", "id": 7})
+    masked = Redactor().redact({"note": "paid with 5105105105105100", "id": 7})
 
     assert masked == {"note": "<dropped: redaction failed>", "id": 7}
 

@@ -51,7 +51,8 @@ def test_an_unchanged_file_is_read_again_only_if_its_bundle_is_gone(store):
 
     def import_again():
         read.clear()
-        return next(AgentsImporter(store, lambda path, events: read.append(path)).run([path])).bundles
+        (result,) = AgentsImporter(store, lambda path, events: read.append(path)).run([path])
+        return result.bundles
 
     events = import_again()[run.id]
     assert (import_again(), read) == ({run.id: 0}, [])

@@ -33,6 +33,7 @@ class AgentsImporter(Importer):
             if result.bundles and not result.problem:
                 self._imported.note(result.path, changed[result.path], list(result.bundles))
             yield result
+        self._imported.save()
 
     def _format_of(self, file: File) -> ModuleType:
         if not (file.head.strip() and transcripts.recognise(file)):

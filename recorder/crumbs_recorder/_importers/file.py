@@ -84,7 +84,9 @@ class File:
         """The content. Only that of a plain file can seek."""
         with ExitStack() as stack:
             stream: Any = stack.enter_context(
-                self.path.open("rb") if self._content is None else io.BufferedReader(io.BytesIO(self._content))
+                self.path.open("rb", HEAD_BYTES)
+                if self._content is None
+                else io.BufferedReader(io.BytesIO(self._content))
             )
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(stack.enter_context(gzip.GzipFile(fileobj=stream)), HEAD_BYTES)

@@ -12,6 +12,7 @@ import orjson
 
 from crumbs_recorder._store.files import Store
 
+_SAVED_AT_ONCE = 50
 _SETUP = """
 PRAGMA synchronous=OFF;
 CREATE TABLE IF NOT EXISTS files (path PRIMARY KEY, stamp, bundles) WITHOUT ROWID;
@@ -56,6 +57,7 @@ class Imported:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._unsaved: list[tuple[bytes, str, bytes]] = []
         self._release = version("crumbs-mcp")
         with memory(store) as database:
             self._files = {path: rest for path, *rest in database.execute("SELECT path, stamp, bundles FROM files")}
@@ -70,8 +72,15 @@ class Imported:
         """`then` is the file's stamp from before it was read."""
         key, listed = self._key(path), orjson.dumps({bundle: self._size(bundle) or 1 for bundle in bundles})
         self._files[key] = [then, listed]
-        with suppress(sqlite3.Error), memory(self._store) as database:
-            database.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", (key, then, listed))
+        self._unsaved.append((key, then, listed))
+        if len(self._unsaved) >= _SAVED_AT_ONCE:
+            self.save()
+
+    def save(self) -> None:
+        rows, self._unsaved = self._unsaved, []
+        if rows:
+            with suppress(sqlite3.Error), memory(self._store) as database:
+                database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
 
     def _key(self, path: Path) -> bytes:
         """A later release may get more out of the same file."""
