@@ -86,14 +86,14 @@ class Assembly:
 
     def _take_message_event(self, kind: str, event: dict[str, Any]) -> None:
         if kind == "message_start":
-            self._body = event["message"]
+            self._body = mapping(event.get("message"))
         elif kind == "content_block_start":
-            self._parts[event["index"]] = event["content_block"]
+            self._parts[event.get("index")] = mapping(event.get("content_block"))
         elif kind == "content_block_delta":
-            _append(self._parts.get(event["index"], {}), event["delta"], "text", "partial_json")
+            _append(self._parts.get(event.get("index"), {}), mapping(event.get("delta")), "text", "partial_json")
         elif kind == "message_delta":
             counts = {key: count for key, count in mapping(event.get("usage")).items() if count is not None}
-            self._body.update(event["delta"], usage={**mapping(self._body.get("usage")), **counts})
+            self._body.update(mapping(event.get("delta")), usage={**mapping(self._body.get("usage")), **counts})
 
 
 def _append(whole: dict[str, Any], piece: dict[str, Any], *keys: str) -> None:
