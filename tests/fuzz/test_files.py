@@ -49,7 +49,10 @@ SEEDS = {
     "otlp logs": (otlp.logs(otlp.record({"msg": "a"}, {"exception.type": "E"}, severityNumber=17)), json.dumps),
     "chat": (CHAT, json.dumps),
     "har": (har(REQUEST, *[entry("https://a.test/c.png") for _ in range(4)]), json.dumps),
-    "log json": ([{"level": 50, "time": 1772446504, "msg": "a"}, {"level": "info", "ts": "2026-03-02 10:15:04"}], lines),
+    "log json": (
+        [{"level": 50, "time": 1772446504, "msg": "a"}, {"level": "info", "ts": "2026-03-02 10:15:04"}],
+        lines,
+    ),
     "playwright records": (MEMBERS, trace),
     **{name: (rename(vendor(1)).records, lines) for name, vendor in VENDORS.items() if name != "opencode"},
 }

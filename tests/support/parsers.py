@@ -29,7 +29,9 @@ STACKS = [
     "During handling of the above exception, another exception occurred:\n\nValueError",
     "TypeError: x\n    at async f (file:///a/b.js:1:2)\nf@http://a/b.js:3:4\nCaused by: E\n\tat a/b.C.d(C.java:5)",
 ]
-PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@ f\n a\n-b\n+c\n*** Add File: c\n+d\n*** End Patch"
+PATCH = (
+    "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@ f\n a\n-b\n+c\n*** Add File: c\n+d\n*** End Patch"
+)
 SHELL = [
     f"cd src && apply_patch <<'EOF'\n{PATCH}\nEOF",
     "A=1 timeout 5 uv run pytest -q 2>&1 | tail; cat > 'a b' <<-E\nx\nE\nbash -lc \"sed -i s/a/b/ f\"",
@@ -40,7 +42,7 @@ STREAMS = [
     'data: {"type": "content_block_delta", "index": 0, "delta": {"text": "a"}}\ndata: [DONE]\n',
 ]
 LINES = ["\x1b[31m2026-03-02T10:15:04.5+01:00 a.c:1:2: error: x\x1b]0;t\x07\r", '{"time": 1772446504, "level": 50}']
-SECRETS = ["curl -u ann:pw https://a:b@c.test/?token=abc%40d --password 'x y' {\"ssn\": \"078-05-1120\"} a@b.org", *SQL]
+SECRETS = ['curl -u ann:pw https://a:b@c.test/?token=abc%40d --password \'x y\' {"ssn": "078-05-1120"} a@b.org', *SQL]
 _redactor = Redactor()
 
 
@@ -77,8 +79,20 @@ PARSERS = {
     "log lines": (lambda text: (sign_of(visible(without_codes(text))), fields_of(text), telling_line(text)), LINES, ()),
     "bodies": (_body, ["application/json; charset=utf-8\n[1]", "application/x-www-form-urlencoded\na=%41&b"], ()),
     "ids": (lambda text: (bundle_id(text), parse_traceparent(text)), [f"00-{'a1' * 16}-{'b2' * 8}-01"], ()),
-    "times": (lambda text: time_argument(text, "at"), ["2026-03-02T10:15:04+01:00", "2026-03-02", "1.5h"], (CrumbsError,)),
-    "search words": (lambda text: (indexed_text(text), match_expression(text)), ['app/x.py "a b" 注文'], (CrumbsError,)),
-    "values in answers": (_claims, ["$1,299.50 or 7% on March 9th, the 5th of May, 2026-03-05: ORD-8842 https://a.b"], ()),
+    "times": (
+        lambda text: time_argument(text, "at"),
+        ["2026-03-02T10:15:04+01:00", "2026-03-02", "1.5h"],
+        (CrumbsError,),
+    ),
+    "search words": (
+        lambda text: (indexed_text(text), match_expression(text)),
+        ['app/x.py "a b" 注文'],
+        (CrumbsError,),
+    ),
+    "values in answers": (
+        _claims,
+        ["$1,299.50 or 7% on March 9th, the 5th of May, 2026-03-05: ORD-8842 https://a.b"],
+        (),
+    ),
     "redaction": (_redact, SECRETS, ()),
 }

@@ -8,7 +8,7 @@ from typing import Literal
 Purpose = Literal["test", "build", "look", "other"]
 
 _LONGEST = 20_000
-_HERE_DOCUMENT = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2(?=\n|\Z)|\Z)", re.DOTALL)
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? *(['\"]?)(\w++)\1([^\n]*+).*?(?:\n[ \t]*+\2(?=\n|\Z)|\Z)", re.DOTALL)
 _QUIET_REDIRECT = re.compile(r"\d?>&\d|&?\d?>\s*/dev/null")
 _LAUNCHER = re.compile(
     r"(?:\w+=\S*|do|then|else|!|\{|time|sudo|env|nice|nohup|xargs|timeout \S+|npx|bunx|uvx|(?:ba|z)?sh(?: -l?c)?"

@@ -10,7 +10,13 @@ import orjson
 from crumbs_recorder._app.http import MAX_BODY
 from crumbs_recorder._app.snapshot import Limits, cut_text, snapshot
 
+MAX_VALUES = 20_000_000
 _LONG_JSON = Limits(depth=16, items=20, text=1_000, total=MAX_BODY)
+
+
+def too_many_values(raw: bytes) -> bool:
+    """Whether JSON would take gigabytes to parse: a value of three bytes may need a hundred. It errs towards yes."""
+    return len(raw) > MAX_VALUES and sum(map(raw.count, (b",", b"{", b"["))) > MAX_VALUES
 
 
 def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) -> Any:

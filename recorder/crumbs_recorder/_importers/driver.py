@@ -177,6 +177,8 @@ def _reason(error: Exception, format_name: str | None) -> str:
         return f"its compression is broken or cut short ({error})"
     if isinstance(error, OSError):
         return f"it cannot be read ({error.strerror or error})"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
     what = f"the field {error} is missing" if isinstance(error, KeyError) else "a field has an unexpected type or value"
     return f"it is broken: it opens as {format_name or 'a known format'}, but {what}"
 

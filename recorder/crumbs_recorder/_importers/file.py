@@ -17,12 +17,16 @@ import orjson
 import zstandard
 
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.bodies import MAX_VALUES, too_many_values
 from crumbs_recorder._store.files import Store
 
 HEAD_BYTES = 2**16
 MAX_DOCUMENT = 256 * 2**20
 """For a format that is parsed whole, and for one line of JSON."""
 MAX_UNPACKED = 16 * 2**30
+MAX_PACKING = 500
+"""Past `MAX_DOCUMENT`, content may be so many times the size of its file. Logs and traces pack 5 to 50 times."""
+MAX_LINES = 20_000_000
 _CHUNK = 2**20
 _OPENS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[\s*[\[{]|\]\s*$|"))')
 
@@ -37,6 +41,8 @@ class NotForImport(CrumbsError):
 
 def parse_json(raw: bytes) -> Any:
     """Raises ValueError. What orjson refuses but programs do write, such as lone surrogates and NaN, is accepted."""
+    if too_many_values(raw):
+        raise Refused(f"its JSON has more than {MAX_VALUES:,} values in one piece; export a part of it")
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
@@ -88,10 +94,12 @@ class File:
                 if self._content is None
                 else io.BufferedReader(io.BytesIO(self._content))
             )
+            if (size := self.path.stat().st_size if self._content is None else len(self._content)) > MAX_UNPACKED:
+                raise _too_much()
             if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = io.BufferedReader(stack.enter_context(gzip.GzipFile(fileobj=stream)), HEAD_BYTES)
+                stream = _unpacked(_chunks(stack.enter_context(gzip.GzipFile(fileobj=stream)).read1), size)
             elif stream.peek(4).startswith(b"\x28\xb5\x2f\xfd"):
-                stream = io.BufferedReader(_Chunks(_unpack_zstd(stream)), HEAD_BYTES)
+                stream = _unpacked(_unpack_zstd(stream), size)
             if stream.peek(3).startswith(codecs.BOM_UTF8):
                 stream.read(3)
             elif stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -108,12 +116,12 @@ class File:
     @cached_property
     def digest(self) -> str:
         """Of the content, however it was packed; it can serve as a bundle's id. It also proves the packing whole."""
-        digest, size = hashlib.sha256(), 0
+        digest, lines = hashlib.sha256(), 0
         with self.open() as stream:
             for chunk in _chunks(stream.read):
                 digest.update(chunk)
-                if (size := size + len(chunk)) > MAX_UNPACKED:
-                    raise Refused(f"it holds more than {MAX_UNPACKED >> 30} GB; import a part of it")
+                if (lines := lines + chunk.count(b"\n")) > MAX_LINES:
+                    raise Refused(f"it has more than {MAX_LINES:,} lines; import a part of it, as `tail` gives")
         return digest.hexdigest()[:32]
 
     def read(self) -> bytes:
@@ -195,10 +203,29 @@ def _chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
     return iter(lambda: read(_CHUNK), b"")
 
 
+def _too_much() -> Refused:
+    return Refused(f"it holds more than {MAX_UNPACKED >> 30} GB; import a part of it")
+
+
+def _unpacked(pieces: Iterator[bytes], packed_size: int) -> IO[bytes]:
+    def counted() -> Iterator[bytes]:
+        size = 0
+        for piece in pieces:
+            if (size := size + len(piece)) > MAX_UNPACKED:
+                raise _too_much()
+            if size > max(MAX_DOCUMENT, MAX_PACKING * packed_size):
+                raise Refused(
+                    f"it unpacks to more than {MAX_PACKING} times its size; if that is right, unpack it first"
+                )
+            yield piece
+
+    return io.BufferedReader(_Chunks(counted()), HEAD_BYTES)
+
+
 def _unpack_zstd(stream: IO[bytes]) -> Iterator[bytes]:
     """The library's own reader takes a file that is cut short for a whole one. Small steps keep the output small."""
     frame = zstandard.ZstdDecompressor().decompressobj()
-    while packed := frame.unused_data or stream.read(1024):
+    while packed := frame.unused_data or stream.read(256):
         if frame.eof:
             frame = zstandard.ZstdDecompressor().decompressobj()
         yield frame.decompress(packed)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.bodies import MAX_VALUES, too_many_values
 from crumbs_recorder._otlp.batch import Batch, NotOtlp
 from crumbs_recorder._otlp.decode import Signal, decode_json, decode_protobuf
 from crumbs_recorder._receiver.bodies import Refusal, read_body, strict_json
@@ -55,6 +56,8 @@ def otlp_routes(sink: Sink, sift: Callable[[Batch], None] = lambda batch: None) 
 
 
 def _parse(body: bytes) -> object:
+    if too_many_values(body):
+        raise Refusal(413, f"A body may have {MAX_VALUES:,} values. Send smaller batches.")
     try:
         return orjson.loads(strict_json(body))
     except orjson.JSONDecodeError as error:

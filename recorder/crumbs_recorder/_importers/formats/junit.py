@@ -25,6 +25,7 @@ _OUTCOMES: tuple[tuple[str, str, Status], ...] = (
 )
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _MAX_OUTPUT = 30_000
+_MAX_TAGS = 4_000_000
 
 
 class _NoDoctype(ElementTree.TreeBuilder):
@@ -64,8 +65,11 @@ def read(file: File) -> Iterator[Draft]:
 
 
 def _parse(file: File) -> Element:
+    content = file.read().lstrip()
+    if content.count(b"<") > _MAX_TAGS:
+        raise Refused(f"its XML has more than {_MAX_TAGS:,} tags; write a report for each suite")
     # The file has been turned into UTF-8 if it was in UTF-16.
-    content = _WIDE_ENCODING.sub(rb"\1", _NOT_XML.sub(b"", file.read().lstrip()))
+    content = _WIDE_ENCODING.sub(rb"\1", _NOT_XML.sub(b"", content))
     try:
         top = ElementTree.fromstring(content, ElementTree.XMLParser(target=_NoDoctype()))
     except (ElementTree.ParseError, ValueError, LookupError) as error:

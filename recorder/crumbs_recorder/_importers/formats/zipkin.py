@@ -48,7 +48,7 @@ def _joined(file: File) -> Iterator[dict[str, Any]]:
                 file.skip("not a Zipkin span with a traceId and an id")
                 continue
             known = parts.setdefault(key, [])
-            whole = next((other for other in known if _same_span(other, record)), None)
+            whole = next((other for other in known[-8:] if _same_span(other, record)), None)
             if whole is None:
                 known.append(record)
             else:

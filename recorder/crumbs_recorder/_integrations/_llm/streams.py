@@ -105,5 +105,5 @@ def _append(whole: dict[str, Any], piece: dict[str, Any], *keys: str) -> None:
 def _object(text: bytearray) -> dict[str, Any]:
     try:
         return mapping(json.loads(text))
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}

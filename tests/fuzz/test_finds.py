@@ -1,0 +1,52 @@
+"""Input that once got past a parser or a limit. benchmarks/limits.py tries the limits at their real size."""
+
+import gzip
+
+import pytest
+import zstandard
+
+from crumbs_mcp._analysis.coding.shell import simple_commands
+from crumbs_recorder._format import bodies
+from crumbs_recorder._importers import file
+from crumbs_recorder._importers.formats import junit
+from crumbs_recorder._integrations._llm.replies import read_reply
+from crumbs_recorder._integrations._llm.streams import Assembly
+from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, imported
+from tests.support.stores import stored
+
+
+@pytest.mark.parametrize("event", [b'{"type": "content_block_start"}', b'{"type": "message_delta"}', b"[" * 100_000])
+def test_a_broken_event_does_not_cost_the_rest_of_a_stream(event):
+    assembly = Assembly(events=True)
+    block = b'{"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Hi"}}'
+    assembly.feed(b"data: %b\ndata: %b\n" % (event, block))
+    assert read_reply(assembly.body()).items[-1].data["text"].endswith("Hi")
+
+
+def test_a_here_document_may_be_empty_or_mostly_blank():
+    assert (
+        simple_commands("cat <<E\nE\nls") == simple_commands("cat <<E" + "\n" * 19_000 + "E\nls") == [["cat"], ["ls"]]
+    )
+
+
+@pytest.mark.parametrize("content", ['{"log": {"entries": ' + "[" * 5000, "<testsuite>" * 5000 + "</testsuite>" * 5000])
+def test_deep_nesting_is_called_that(content, store):
+    assert "nested too deeply" in imported(store, content).problem
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "content", "reason"),
+    [
+        (file, "MAX_DOCUMENT", SAMPLES["har"], "the limit for what is read whole"),
+        (file, "MAX_DOCUMENT", gzip.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
+        (file, "MAX_DOCUMENT", zstandard.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
+        (file, "MAX_UNPACKED", CI_LOG, "import a part of it"),
+        (file, "MAX_LINES", CI_LOG, "more than 5 lines"),
+        (bodies, "MAX_VALUES", SAMPLES["zipkin"], "values in one piece"),
+        (junit, "_MAX_TAGS", JUNIT, "more than 5 tags"),
+    ],
+    ids=lambda given: given if isinstance(given, str) and len(given) < 40 else "",
+)
+def test_a_file_past_a_limit_is_refused_and_leaves_nothing(module, limit, content, reason, store, monkeypatch):
+    monkeypatch.setattr(module, limit, 5)
+    assert reason in imported(store, content).problem and not stored(store)
