@@ -103,9 +103,9 @@ def test_any_data_under_any_kind_can_be_shown(page, store):
     expect(page.locator(".findings")).to_contain_text("cannot be read and is skipped")
     for seq in range(1, len(events) + 1):
         expect(selected(page)).to_have_text(f"e{seq}")
-        assert page.get_by_role("alert").all_inner_texts() == []
+        assert page.locator("[role=alert]").all_inner_texts() == []
         page.keyboard.press("ArrowRight")
     for key, part in {"2": ".step", "3": ".diff", "l": ".chain", "s": ".chain.loose"}.items():
         page.keyboard.press(key)
         page.locator(part).first.wait_for()
-    assert page.get_by_role("alert").all_inner_texts() == []
+    assert page.locator("[role=alert]").all_inner_texts() == []
