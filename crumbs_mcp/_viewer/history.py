@@ -10,7 +10,7 @@ from crumbs_mcp._analysis.history.causes import Graph, Node
 from crumbs_mcp._analysis.history.knowledge import knowledge
 from crumbs_mcp._analysis.history.moment import at_event
 from crumbs_mcp._analysis.history.steps import status_of
-from crumbs_mcp._analysis.history.wording import describe
+from crumbs_mcp._analysis.history.wording import describe, is_prompt
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import event_argument
@@ -44,9 +44,10 @@ def state(source: Source, id: str, e: str) -> dict[str, Any]:
 
 
 def _latest(bundle: Bundle, nodes: Collection[Node]) -> dict[str, Any]:
-    """The first is kept too: it is the root, or the instructions."""
-    ordered = list(nodes)
-    return _listed(bundle, [*ordered[:1], *ordered[1:][1 - _NEAREST :]], len(ordered))
+    """Of those before, the first is kept, which is the root or the instructions, and so is the last prompt."""
+    before, latest = list(nodes)[:-_NEAREST], list(nodes)[-_NEAREST:]
+    kept = before[:1] + [node for node in before[1:] if is_prompt(node.event)][-1:]
+    return _listed(bundle, kept + latest, len(nodes)) | {"cut_at": len(kept)}
 
 
 def _listed(bundle: Bundle, nodes: list[Node], total: int) -> dict[str, Any]:

@@ -20,7 +20,7 @@ export function lineageView({ lists, problems }, model, event) {
   return [
     problems.map((text) => h("p.notice", prose(text, model.id))),
     h("h3", "From its causes to its consequences"),
-    h("ol.chain", facts(lists.causes, model), own, facts(lists.consequences, model, Infinity)),
+    h("ol.chain", facts(lists.causes, model), own, facts(lists.consequences, model)),
     !lists.causes.facts.length && h("p.faint", "No cause is recorded."),
     !lists.consequences.facts.length && h("p.faint", "Nothing recorded followed from it."),
     section("Before it, but no recorded cause", lists.nearby, model),
@@ -42,9 +42,9 @@ function section(title, list, model) {
   return list.facts.length > 0 && [h("h3", title), h("ol.chain.loose", facts(list, model))];
 }
 
-function facts(list, model, cutAfter = 1) {
+function facts(list, model) {
   const items = list.facts.map((one) => fact(one, model));
-  if (list.more) items.splice(cutAfter, 0, h("li.faint", `${count(list.more, "more event")}`));
+  if (list.more) items.splice(list.cut_at ?? Infinity, 0, h("li.faint", `${count(list.more, "more event")}`));
   return items;
 }
 
