@@ -1,7 +1,7 @@
 """Times are seconds since the epoch in memory, and RFC 3339 in UTC in files."""
 
-import re
 import functools
+import re
 from datetime import UTC, datetime
 
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w)")
