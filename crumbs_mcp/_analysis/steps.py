@@ -81,7 +81,10 @@ def _query(bundle: Bundle, query: Event, room: int) -> tuple[str, list[str]]:
     if rows and not is_write(query):
         text += f" {value(rows[0] if len(rows) == 1 else rows, room)}"
     images = [row for row in bundle.children(query) if row.kind == "db.row"]
-    return text + _took(query, _NOTABLE_MS), [describe_change(row, room) for row in images[:_ROWS_PER_WRITE]]
+    details = [describe_change(row, room) for row in images[:_ROWS_PER_WRITE]]
+    if count != 0 and not query.failed and (reason := query.text("no_images")):
+        details.append(f"Rows before and after are {'incomplete' if images else 'missing'}: {quote(reason)}")
+    return text + _took(query, _NOTABLE_MS), details
 
 
 def _exchange(event: Event, room: int) -> str:

@@ -98,8 +98,8 @@ def test_a_person_s_answer_to_an_interrupt_is_a_decision_in_the_same_run(store, 
         assert [known.seq for known in library.at(run[0]["cid"], pause["seq"]).decisions] == [pause["seq"]]
         causes = [cause.seq for cause in library.why(run[0]["cid"], run[-1]["seq"]).causes]
         assert answer["seq"] in causes
-        steps = [step.text.split()[0] for step in library.replay(run[0]["cid"]) if "lookup" in step.text]
-        assert steps[:2] == ["call", "decision"] and steps[-1] == "result"
+        steps = [step.kind for step in library.replay(run[0]["cid"]) if step.kind.startswith(("tool.", "decision"))]
+        assert steps == ["tool.call", "decision", "decision", "tool.result"]
 
 
 def test_chains_graphs_and_failures(store, library):

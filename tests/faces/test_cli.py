@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_mcp._cli.main import main
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
 
@@ -47,21 +46,19 @@ def test_the_demo_says_when_the_store_cannot_be_written(project):
     assert "Cannot write to the store" in crumbs("demo", "--dir", "file/store", status=2).stderr
 
 
-@pytest.mark.parametrize("arguments", [["summary"], ["list"], ["events"], ["search", "x"], ["--help"]])
-def test_reading_loads_neither_presidio_nor_the_mcp_sdk(store, arguments):
-    write(store, "b", event("log", "x"))
+READING = "summary, list, events, search x, replay, why b 1, at b e1, compare b c, drift, verify, share --list, --help"
+
+
+@pytest.mark.parametrize("command", READING.split(", "))
+def test_reading_loads_neither_presidio_nor_the_mcp_sdk(store, command):
+    for cid in "bc":
+        write(store, cid, event("log", "x"))
     result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "crumbs_mcp", *arguments], capture_output=True, text=True
+        [sys.executable, "-X", "importtime", "-m", "crumbs_mcp", *command.split()], capture_output=True, text=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0 and "click" in loaded
     assert not loaded & {"mcp", "presidio_analyzer"}
-
-
-@pytest.mark.parametrize("name", main.list_commands(None))
-def test_every_command_has_help_and_is_documented(name):
-    assert main.get_command(None, name).help
-    assert any(f"crumbs {name}" in page.read_text() for page in (ROOT / "docs").glob("*.md"))
 
 
 def test_the_api_example_runs_and_its_failure_is_summarised():

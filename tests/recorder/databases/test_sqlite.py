@@ -187,6 +187,15 @@ def test_the_applications_own_factories_are_recorded(store):
     assert images(store, queries(store, "DELETE")[0]) == [(order(2, "b", 20), None)]
 
 
+def test_the_summary_says_why_a_write_has_no_images(library):
+    shop("""
+        db.execute("CREATE VIRTUAL TABLE notes USING fts5(words)")
+        with crumbs.bundle("note", id="b"), db:
+            db.execute("INSERT INTO notes VALUES ('hello')")
+    """)
+    assert "Rows before and after are missing: «the table cannot be watched»" in library.summary("b").text
+
+
 def test_the_setting_turns_images_off(store, monkeypatch):
     monkeypatch.setenv("CRUMBS_ROW_IMAGES", "0")
     shop('db.execute("DELETE FROM lines"); assert not db.execute("SELECT * FROM sqlite_temp_master").fetchall()')

@@ -1,0 +1,82 @@
+"""Each `crumbs` command in the manual runs in a shell, in a project that has the files and ids which it names."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.docs.pages import blocks
+from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes
+from tests.support.processes import crumbs
+from tests.support.stores import event, write
+from tests.support.transcripts import Claude, Codex, imported
+
+COMMAND = re.compile(r"^(?:\$ )?((?:gh .*\| )?crumbs .*|export .*)", re.M)
+SCRIPTS = [block for block in blocks("sh", "text", "console") if "crumbs " in "".join(COMMAND.findall(block.values[0]))]
+
+
+@pytest.fixture
+def scene(project, store, monkeypatch):
+    files = {
+        "trace.json": as_bytes(SAMPLES["otlp"]),
+        "ticket-attachments/report.xml": JUNIT.encode(),
+        "report.xml": JUNIT.encode(),
+        "build.log.gz": gzip.compress(CI_LOG.encode()),
+        "values.txt": b"ann@example.org\n",
+        "agent.py": b"",
+        **dict.fromkeys(("settings.py", "app/limits.py"), b"import os\n\n\nRATE_LIMIT_WINDOW = 30\n"),
+        # Stand-ins for the programs that the examples record or pipe from.
+        **dict.fromkeys(("bin/uvicorn", "bin/pytest", "bin/npm", "bin/gh", ".venv/bin/flask"), b"#!/bin/sh\necho ok\n"),
+    }
+    for name, content in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(content)
+        (project / name).chmod(0o755)
+    for words in ("init -q", "add .", "-c user.name=T -c user.email=t@example.com commit -qm Start", "tag 3f9c2e1"):
+        subprocess.run(["git", *words.split()], check=True)
+    programs = (project / "bin", Path(sys.executable).parent, os.environ["PATH"])
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, programs)))
+    monkeypatch.setenv("BROWSER", shutil.which("true"))
+
+    steps = [event("message", "user", {"text": f"ann@example.org, {n}"}, parent=f"s{n}") for n in range(1, 14)]
+    for cid in ("4bf92f35", "9433fb41"):
+        write(store, cid, event("span", "refund", {"agent": "support-agent"}, status="error"), *steps)
+    for run in (Claude(0x4F2A9C1E, project), Codex(0x019D6F34, project), Codex(0x4861D608, project)):
+        for _ in range(3):
+            run.prompt("Halve RATE_LIMIT_WINDOW").edit(
+                "settings.py", "RATE_LIMIT_WINDOW = 60", "RATE_LIMIT_WINDOW = 30"
+            )
+        imported(store, run.say("Done").save())
+
+
+def filled(line):
+    """With a real value in place of one that only the reader can know."""
+    if "--head" in line:
+        return re.sub(r"[0-9a-f]{64}", re.search(r"Head: (\w+)", crumbs("verify").stdout)[1], line)
+    return (
+        line.replace("LINK", re.search(r"http\S+", crumbs("share", "4bf92f35").stdout)[0]) if "LINK" in line else line
+    )
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_commands(script, scene):
+    exports = ""
+    for line in map(filled, COMMAND.findall(script)):
+        if line.startswith("export "):
+            exports += line + "\n"
+        elif line.startswith(("crumbs serve", "crumbs open")):
+            command = f"{exports}exec {line.partition('#')[0]} --port 0"
+            with subprocess.Popen(["bash", "-c", command], stdout=subprocess.PIPE, encoding="utf-8") as server:
+                first = server.stdout.readline()
+                server.terminate()
+                server.communicate()
+            assert "http://127.0.0.1:" in first, line
+        else:
+            result = subprocess.run(["bash", "-c", exports + line], capture_output=True, encoding="utf-8")
+            allowed = (0, 1) if line.startswith("crumbs blame") else (0,)
+            assert result.returncode in allowed and "Traceback" not in result.stderr, (line, result.stderr)

@@ -1,0 +1,36 @@
+import re
+
+import pytest
+
+from crumbs_mcp._cli.main import main
+from crumbs_mcp._mcp import tools
+from crumbs_recorder._plugins import module_names
+from tests.docs.pages import PAGES, ROOT
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)(\S+?)\)", page.read_text("utf-8"))
+    ):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_every_command_has_help_and_a_row(name):
+    assert main.get_command(None, name).help
+    assert f"| `crumbs {name}" in (ROOT / "docs/commands.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", module_names(tools))
+def test_every_tool_has_a_row(name):
+    assert f"| `{name}` |" in (ROOT / "docs/tools.md").read_text("utf-8")
