@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 REQUIREMENTS := $(wildcard tests/requirements/*.txt)
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint bench schema constraints
 
 demo: .venv/.installed
 	@$(BIN)/crumbs demo
@@ -16,6 +16,16 @@ lint: .venv/.installed-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The peers that it measures want other versions than the tests, so it has an environment of its own.
+bench:
+	$(PYTHON) -m venv .venv/bench
+	.venv/bench/bin/python -m pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	.venv/bench/bin/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+constraints: .venv/.installed-tests
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate --all-extras \
+		pyproject.toml $(REQUIREMENTS) --output-file constraints.txt
 
 schema: .venv/.installed
 	$(BIN)/python -m crumbs_recorder._format.kinds > docs/event.schema.json

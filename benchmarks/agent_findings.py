@@ -1,6 +1,6 @@
 """How often a finding blames the step that people marked as the decisive mistake of a failed agent run.
 
-    python benchmarks/agent_findings.py --data FOLDER
+    python -m benchmarks.agent_findings --data FOLDER
 
 FOLDER holds `who-and-when` and `agentrx-tau`, each with `labels.jsonl` and `cases/`; docs/agents.md credits them.
 """

@@ -1,6 +1,6 @@
 """Measures drift on simulated histories of an agent, and on faults injected into a system of services.
 
-    python benchmarks/drift.py [--histories 500] [--data DIR]
+    python -m benchmarks.drift [--histories 500] [--data DIR]
 
 Simulated runs go straight to the analysis, since a store for each history would only add time. DIR holds
 `nezha-trainticket/`, whose tables are turned into OTLP and go through `crumbs import` and `crumbs drift`.

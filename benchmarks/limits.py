@@ -1,6 +1,6 @@
 """Goes past each limit in docs/limits.md, under a cap on memory and CPU time, and prints what that took.
 
-    python benchmarks/limits.py [WORD]
+    python -m benchmarks.limits [WORD]
 
 With WORD, only the trials whose name has it. It needs Linux, and exits with 1 if a trial does not end as documented.
 """

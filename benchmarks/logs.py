@@ -1,6 +1,6 @@
 """Measures how often the summary of a failed CI log shows the lines that people marked, beside the plain tail.
 
-    python benchmarks/logs.py --data DIR
+    python -m benchmarks.logs --data DIR
 
 DIR holds `logchunks/` and `logdx-ci/`, each with `labels.jsonl` and the logs that it names. A line counts as shown if
 its first 120 characters appear, terminal codes and white space aside.

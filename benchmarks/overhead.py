@@ -1,8 +1,7 @@
 """The CPU that recording adds to a FastAPI request: bare, with Crumbs, with sentry-sdk tracing, with OpenTelemetry.
 
-    pip install -r benchmarks/overhead-requirements.txt
-    python benchmarks/overhead.py
-    python benchmarks/overhead.py --memory 1000000
+    python -m benchmarks.overhead
+    python -m benchmarks.overhead --memory 1000000
 
 Each tool has a process of its own, and they take turns. The application is called as a server calls it, without a
 socket. The time is the whole process's CPU, with background threads, up to the end of a flush. Sentry and

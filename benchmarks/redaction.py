@@ -1,6 +1,6 @@
 """Measures redaction: recall, false masks, speed and growth.
 
-    python benchmarks/redaction.py --data DIR
+    python -m benchmarks.redaction --data DIR
 
 DIR holds `pii/*.json` (presidio-research's format), `logchunks/logs/**/*.log.gz` and `transcripts/**/*.jsonl`.
 A part whose folder is missing is skipped. Times are CPU time.

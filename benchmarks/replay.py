@@ -1,6 +1,6 @@
 """How much shorter a coding run's replay is than its transcript, in tokens of `o200k_base`.
 
-    python benchmarks/replay.py --data DIR
+    python -m benchmarks.replay --data DIR
 
 DIR holds `transcripts/`, with a folder per vendor. The replay is the whole of it, not its first page.
 """

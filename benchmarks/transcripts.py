@@ -1,6 +1,6 @@
 """Checks the transcript importers against labelled samples, and times an import beside agentsview.
 
-    python benchmarks/transcripts.py --data DIR [--copies 20] [--agentsview PROGRAM]
+    python -m benchmarks.transcripts --data DIR [--copies 20] [--agentsview PROGRAM]
 
 DIR holds `transcripts/`, with a folder per vendor and a `SOURCES.md` whose table ends in `calls / failed / edited`.
 Times are CPU time with all child processes. Everything runs under a scratch home folder.

@@ -1,0 +1,49 @@
+"""Runs the benchmarks, one after another. Each is also a module with options of its own.
+
+    python -m benchmarks [--data DIR] [NAME...]
+
+DIR holds the public data sets, which docs/benchmarks.md lists. Without it, the benchmarks that need them are left out.
+"""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+ON_THEIR_OWN = [
+    "speed",
+    "overhead",
+    "overhead --memory 1000000",
+    "click_to_summary",
+    "crashes",
+    "limits",
+    "causes",
+    "causes --set held_out",
+]
+ON_DATA = ["transcripts", "redaction", "logs", "replay", "drift", "agent_findings"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="all by default")
+    parser.add_argument("--data", type=Path, metavar="DIR")
+    options = parser.parse_args()
+    runs = [words.split() for words in ON_THEIR_OWN]
+    runs += [[name, "--data", str(options.data)] for name in ON_DATA if options.data]
+    if unknown := set(options.names) - {name for name, *_ in runs}:
+        parser.error(f"{unknown.pop()} is no benchmark, or needs --data")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    print(f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    failed = []
+    for name, *arguments in runs:
+        if name in options.names or not options.names:
+            print(f"\n## {' '.join([name, *arguments])}\n", flush=True)
+            if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments], env=environment):
+                failed.append(name)
+    sys.exit(f"\nFailed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
