@@ -125,7 +125,7 @@ TRIALS: dict[str, tuple[Trial, str]] = {
     "import: a log of 20 GB": (sparse(b"ERROR\n", 20 * 1024 * MB), "more than 16 GB"),
     "import: 1 GB in a gzip file of 1 MB": (importing(lambda: pieces(b"ERROR", b" ", 1024), gzip.open), "500 times"),
     "import: 4 GB in a small zstd file": (importing(lambda: pieces(b"ERROR", b" ", 4096), zstandard.open), "500 times"),
-    "import: 100 million lines": (importing(lambda: pieces(b"ERROR", b"\n", 100), gzip.open), "20,000,000 lines"),
+    "import: 100 million lines": (importing(lambda: pieces(b"ERROR", b"\n", 100), gzip.open), "50,000,000 lines"),
     "import: 60 million JSON values": (importing(lambda: pieces(HAR, b"{},", 180), gzip.open), "20,000,000 values"),
     "import: 40 million XML tags": (importing(lambda: pieces(b"<testsuite>", b"<a/>", 160), gzip.open), "tags"),
     "import: JSON a million levels deep": (importing(lambda: pieces(HAR, b"[", 1)), "nested too deeply"),

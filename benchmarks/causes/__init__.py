@@ -1,6 +1,5 @@
 """Seeded bugs in ordinary web apps: does one answer hold both the symptom and the cause?
 
-    pip install -r benchmarks/causes/requirements.txt
     python -m benchmarks.causes [--set NAME] [--only SUBSTRING] [--tools LIST] [--keep DIR] [--rescore DIR] [--show]
 
 Each app's scenarios run once per tool, in a fresh git repository, and the tool's answer for each buggy request is

@@ -26,7 +26,7 @@ MAX_DOCUMENT = 256 * 2**20
 MAX_UNPACKED = 16 * 2**30
 MAX_PACKING = 500
 """Past `MAX_DOCUMENT`, content may be so many times the size of its file. Logs and traces pack 5 to 50 times."""
-MAX_LINES = 20_000_000
+MAX_LINES = 50_000_000
 _CHUNK = 2**20
 _OPENS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[\s*[\[{]|\]\s*$|"))')
 

@@ -114,5 +114,6 @@ class Store:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, prefix=".new") as draft:
             draft.write(text)
             draft.flush()
+            os.fsync(draft.fileno())  # a key that a power cut left empty would stop all recording
             with suppress(FileExistsError):
                 os.link(draft.name, Path(self.path, name))

@@ -23,8 +23,10 @@ def load_redactor(store: Store) -> Redactor:
     settings = config.table("redaction", keys=[], patterns=[], exempt_keys=[], names=False)
     if misplaced := sorted(settings.keys() & config.tables.keys()):
         raise CrumbsError(f"{config.path}: `{misplaced[0]}` belongs in the [redaction] table. Move it there.")
+    if (key := store.key()) == "":
+        raise CrumbsError(f"{store.path / 'key'} is empty. Restore it, or delete it to go on under a new key.")
     try:
-        return Redactor(store.key(), **settings)
+        return Redactor(key, **settings)
     except RedactionConfigError as error:
         raise CrumbsError(f"{config.path}: {error}") from error
 
