@@ -191,11 +191,6 @@ class Catalog(Index):
         """How many bundles have each status."""
         return dict(self.db.execute("SELECT status, count(*) FROM bundles GROUP BY 1 ORDER BY 1"))
 
-    def neighbours(self, bundle_id: str) -> list[str]:
-        """The ids just before and after one, which decide how short it can be written."""
-        query = "SELECT (SELECT max(id) FROM files WHERE id < ?1), (SELECT min(id) FROM files WHERE id > ?1)"
-        return [other for other in self.db.execute(query, (bundle_id,)).fetchone() if other]
-
     def known(self, column: str, limit: int = 20) -> list[str]:
         """Some values of `service`, `tag`, `agent`, `session` or `project` that occur, for an empty answer."""
         if column in ("service", "tag"):

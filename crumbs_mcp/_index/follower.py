@@ -87,6 +87,11 @@ class Index:
         with self._transaction():
             self._read(bundle_id, None)
 
+    def neighbours(self, bundle_id: str) -> list[str]:
+        """The ids just before and after one, which decide how short it can be written."""
+        query = "SELECT (SELECT max(id) FROM files WHERE id < ?1), (SELECT min(id) FROM files WHERE id > ?1)"
+        return [other for other in self.db.execute(query, (bundle_id,)).fetchone() if other]
+
     def problems(self) -> list[str]:
         """A message for each bundle that could not be read, or only in part."""
         return [text for (text,) in self.db.execute("SELECT problem FROM files WHERE problem IS NOT NULL ORDER BY id")]

@@ -91,10 +91,9 @@ class Source:
 
     def short(self, bundle_id: str) -> str:
         """An id as text prints it: its first 8 characters, or as many as tell it from the others."""
-        catalog = self._indexes.get(Catalog)
         others: Iterator[str] | list[str]
-        if isinstance(catalog, Catalog) and catalog.current:
-            others = catalog.neighbours(bundle_id)
+        if current := [index for index in self._indexes.values() if index.current]:
+            others = current[0].neighbours(bundle_id)
         else:
             others = (other for other, _ in self.store.walk(bundle_id[:SHORT_ID]) if other != bundle_id)
         length = SHORT_ID
