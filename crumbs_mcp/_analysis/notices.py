@@ -3,6 +3,7 @@
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.labels import label
 from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.excerpt import MAX_BYTES
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.quoting import quote
 
@@ -32,8 +33,13 @@ def notices(case: Case) -> list[str]:
 
 
 def damage_notices(bundle: Bundle) -> list[str]:
-    """Lines that could not be read."""
+    """Lines that could not be read, or had no room."""
     found = []
+    if bundle.excerpted:
+        found.append(
+            f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "
+            f"{MAX_BYTES >> 20} MB. search_events and the filters of get_events reach them all."
+        )
     if bundle.damaged:
         numbers = ", ".join(map(str, bundle.damaged[:3])) + (" and more" if bundle.damaged[3:] else "")
         found.append(f"Damaged: line {numbers} cannot be read and is skipped. Restore the file from a copy to see it.")

@@ -1,12 +1,16 @@
-"""One bundle, read whole."""
+"""One bundle in memory."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.excerpt import MAX_BYTES, Excerpt
 from crumbs_mcp._bundles.overview import Overview
 from crumbs_recorder._format.lines import Line, is_newer, newer_format, read_lines
+
+_FAILURES = Excerpt(lambda event: event.failed)
 
 
 def read_events(bundle_id: str, path: str, offset: int = 0) -> Iterator[tuple[Line, Event | None]]:
@@ -30,19 +34,27 @@ class Bundle:
         self.damaged: list[int] = []
         """The numbers of the lines that could not be read."""
         self.torn = False
+        self.excerpted = False
 
     @classmethod
-    def read(cls, bundle_id: str, path: str) -> "Bundle":
-        """Raises `NewerFormat` and `OSError`."""
+    def read(cls, bundle_id: str, path: str, excerpt: Excerpt | None = _FAILURES) -> "Bundle":
+        """Of a huge file, `stored` has only the excerpt, and `overview` all. Raises `NewerFormat` and `OSError`."""
         bundle = cls(bundle_id, [])
-        for number, (line, event) in enumerate(read_events(bundle_id, path), 1):
-            if event:
-                bundle.stored.append(event)
-            elif line.torn:
-                bundle.torn = True
-            else:
-                bundle.damaged.append(number)
+        events = bundle._readable(path)
+        if excerpt and os.path.getsize(path) > MAX_BYTES:
+            bundle.stored, bundle.excerpted = excerpt.take(events, bundle.overview), True
+        else:
+            bundle.stored = list(events)
         return bundle
+
+    def _readable(self, path: str) -> Iterator[Event]:
+        for number, (line, event) in enumerate(read_events(self.id, path), 1):
+            if event:
+                yield event
+            elif line.torn:
+                self.torn = True
+            else:
+                self.damaged.append(number)
 
     @cached_property
     def events(self) -> list[Event]:

@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -103,18 +102,18 @@ def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
     lines = []
     listed = stored if len(stored) <= _FILES_LISTED else [result for result in stored if result.bundles.total()]
     for result in listed[:_FILES_LISTED]:
-        first, *others = result.bundles
-        what = phrases.count(len(result.bundles), "bundle") if others else f"bundle {source.short(first)}"
+        first, several = next(iter(result.bundles)), len(result.bundles) > 1
+        what = phrases.count(len(result.bundles), "bundle") if several else f"bundle {source.short(first)}"
         added = phrases.count(result.bundles.total(), "event") if result.bundles.total() else "already there"
         lines.append(f"{one_line(_printable(result.path), 500)}: {result.format}, {what}, {added}")
     if more := len(listed[_FILES_LISTED:]):
         lines.append(f"and {phrases.count(more, 'more file')}")
-    bundles: Counter[str] = Counter()
-    for result in stored:
+    bundles = stored[0].bundles  # not copied, since there may be millions
+    for result in stored[1:]:
         bundles.update(result.bundles)
     files = phrases.count(len(stored), "file")
-    if new := +bundles:
-        total = f"Imported {phrases.count(new.total(), 'event')} into {phrases.count(len(new), 'bundle')} from {files}"
+    if grown := sum(map(bool, bundles.values())):
+        total = f"Imported {phrases.count(bundles.total(), 'event')} into {phrases.count(grown, 'bundle')} from {files}"
     else:
         total = f"Nothing new in {files}"
     subject = next(iter(bundles)) if len(bundles) == 1 else stored[0].subject if len(stored) == 1 else None

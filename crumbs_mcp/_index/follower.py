@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar
 
 from crumbs_mcp._bundles.bundle import read_events
@@ -29,6 +29,9 @@ _LARGE_BACKLOG = 5000
 _LINES_AT_ONCE = 10_000
 _SECONDS_PER_TRANSACTION = 0.25
 _ENDING = 80  # bytes, which hold the last line's hash
+
+_Change = tuple[int, str, str | None]
+"""A rank, of which the highest is read first; a bundle's id; and its path, if that is known."""
 
 
 class Index:
@@ -104,28 +107,33 @@ class Index:
         small = not self.db.execute("SELECT 1 FROM files LIMIT 1 OFFSET ?", (_SMALL_STORE,)).fetchone()
         position = self._position()
         if position and ledger.holds(position) and (not small or self.backlog() > _SMALL_STORE):
-            records = [line.record for _, line in ledger.read(position) if line.record] if position != end else []
-            names = (str(record.get("bundle")) for record in records)
-            changed: list[tuple[str, str | None]] = [(name, None) for name in names if is_bundle_id(name)]
+            lines = ledger.read(position) if position != end else ()
+            names = (str(line.record.get("bundle")) for _, line in lines if line.record)
+            changed: Iterator[_Change] = ((order, name, None) for order, name in enumerate(filter(is_bundle_id, names)))
         else:
             changed = self._differences()
-        if changed or position != end:
+        if (first := list(islice(changed, 1))) or position != end:
+            # Through a temporary table, a million changes take little memory, and hold no lock while they are found.
+            self.db.executescript("DROP TABLE IF EXISTS temp.changed; CREATE TEMP TABLE changed(rank, id, path); BEGIN")
+            with self.db:
+                self.db.executemany("INSERT INTO changed VALUES(?, ?, ?)", chain(first, changed))
             with self._transaction():
-                self.db.executemany("INSERT OR REPLACE INTO todo VALUES(?, ?)", changed)
+                self.db.execute("INSERT OR REPLACE INTO todo SELECT id, path FROM changed ORDER BY rank, id")
                 self.db.execute("DELETE FROM position")
                 self.db.execute("INSERT INTO position VALUES(?, ?, ?)", end)
 
-    def _differences(self) -> list[tuple[str, str | None]]:
+    def _differences(self) -> Iterator[_Change]:
         known = {
             name: (size, modified) for name, size, modified in self.db.execute("SELECT id, size, modified FROM files")
         }
-        changed = []
-        for name, path in dict(self.store.walk()).items():
+        for name, path in self.store.walk():
+            if path != (proper := self.store.bundle_path(name)) and os.path.exists(proper):
+                continue  # a stray copy
             with suppress(FileNotFoundError):
                 status = os.stat(path)
                 if known.pop(name, None) != (status.st_size, status.st_mtime_ns):
-                    changed.append((status.st_mtime_ns, name, path))
-        return [*((name, path) for _, name, path in sorted(changed)), *((name, None) for name in known)]
+                    yield status.st_mtime_ns, name, path
+        yield from ((2**62, name, None) for name in known)
 
     def _read(self, bundle_id: str, path: str | None) -> None:
         """Read on in one bundle, and take it off the list if that reached its end."""

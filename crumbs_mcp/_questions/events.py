@@ -1,13 +1,15 @@
 """The raw events of one bundle."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from crumbs_mcp._analysis.notices import damage_notices
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._bundles.excerpt import Excerpt
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._index.words import event_text, terms
 from crumbs_mcp._questions.asking import MAX_LIMIT, bad_cursor, event_argument, limit_argument, question, text_argument
@@ -64,6 +66,11 @@ def get_events(
     place = _CURSOR.fullmatch(cursor.strip()) if cursor else None
     if cursor and not place:
         raise bad_cursor(cursor)
+    matches = _matcher(kind, query)
+    near = re.search(r"[0-9]{1,18}", place[1] if place else str(around or ""))
+    start = int(near[0]) - MAX_LIMIT if near else 0
+    excerpt = Excerpt(lambda event: event.seq >= start and matches(event))
+    source.read_file = partial(Bundle.read, excerpt=None if everything else excerpt)
     bundle = source.bundle(id)
     page = _Page(
         bundle, source.short(bundle.id), budget, kind, query, f", at most {MAX_LIMIT} a call" * (limit > capped)
@@ -89,14 +96,7 @@ class _Page:
         self._bundle, self._short, self._budget, self._cap = bundle, short, budget, cap
         self._filters = {"kind": kind, "query": query}
         self._problems = damage_notices(bundle)
-        kinds = [part.strip() for part in kind.split(",")] if kind else []
-        words = [term.casefold() for term in terms(query) or [query]] if query else []
-        self.matches = [
-            event
-            for event in bundle.stored
-            if (not kinds or event.kind in kinds or event.kind.partition(".")[0] in kinds)
-            and (not words or _holds_all(event, words))
-        ]
+        self.matches = list(filter(_matcher(kind, query), bundle.stored))
 
     def empty(self) -> Events:
         kinds = ", ".join(name(kind, 30) for kind in dict.fromkeys(event.kind for event in self._bundle.stored))
@@ -164,6 +164,15 @@ class _Page:
 
     def _result(self, text: str, events: list[Event], cursor: str | None = None) -> Events:
         return Events(text, self._bundle.id, [event.record for event in events], cursor, self._problems)
+
+
+def _matcher(kind: str | None, query: str | None) -> Callable[[Event], bool]:
+    kinds = [part.strip() for part in kind.split(",")] if kind else []
+    words = [term.casefold() for term in terms(query) or [query]] if query else []
+    return lambda event: (
+        (not kinds or event.kind in kinds or event.kind.partition(".")[0] in kinds)
+        and (not words or _holds_all(event, words))
+    )
 
 
 def _holds_all(event: Event, words: list[str]) -> bool:

@@ -129,13 +129,14 @@ class Importer:
                 if self._tombstones and bundle_id(cid) in self._tombstones:
                     result.removed.add(bundle_id(cid))
                     continue
-                if cid not in seen or (draft["kind"] == "span" and not draft.get("parent")):
-                    seen.add(cid)
+                first = cid not in seen and bundle_id(cid) not in result.bundles
+                seen.add(cid)
+                if first or (draft["kind"] == "span" and not draft.get("parent")):
                     draft["data"] = {**(draft.get("data") or {}), "imported": result.format}
                 batch.append(draft)
                 if len(batch) >= _BATCH_EVENTS or file.consumed >= _BATCH_BYTES:
                     yield batch
-                    batch, file.consumed = [], 0
+                    batch, seen, file.consumed = [], set(), 0
         except _FAULTS as error:
             result.problem = _reason(error, result.format)
             result.side_file = isinstance(error, NotForImport) and not named

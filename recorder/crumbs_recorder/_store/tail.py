@@ -8,6 +8,7 @@ from crumbs_recorder._app.snapshot import LOGGED, snapshot
 from crumbs_recorder._format.lines import FORMAT_VERSION, is_newer, newer_format, read_lines, seal
 from crumbs_recorder._format.times import format_time
 from crumbs_recorder._store.files import private_opener
+from crumbs_recorder._store.seen import Seen
 
 _BLOCK = 4096
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
@@ -26,8 +27,7 @@ class Tail:
     def _start_over(self, inode: int) -> None:
         self.count = 0
         self.head = ""
-        self.stored: set[tuple[str, bool]] = set()
-        """The id of each event, and whether it is a start."""
+        self.stored = Seen()
         self.recalled: set[str] = set()
         """The ids of the events with a `recall` field that this writer has redacted."""
         self._inode = inode
@@ -63,7 +63,7 @@ class Tail:
                     self.count = max(self.count, record["seq"])
                 self.head = str(record.get("hash", ""))
                 self._last_time = str(record.get("ts", ""))
-                self.stored.add((str(record.get("id")), record.get("phase") == "start"))
+                self.stored.add(str(record.get("id")), record.get("phase") == "start")
 
     def append(self, events: list[tuple[str, float | None, dict[str, Any]]]) -> int:
         """Seal and write each (id, time, other fields) that is not stored yet, and count them. Needs the lock."""
@@ -74,16 +74,15 @@ class Tail:
             data = {"reason": "a write was cut short", "bytes": self._torn}
             lines.append(self._seal(os.urandom(8).hex(), None, {"kind": "gap", "name": "torn line", "data": data}))
         before = self.count
-        for event_id, seconds, fields in events:
-            if (event_id, "phase" in fields) not in self.stored:
-                lines.append(self._seal(event_id, seconds, fields))
-        added = self.count - before
         try:
+            for event_id, seconds, fields in events:
+                if not self.stored.has(event_id, "phase" in fields):
+                    lines.append(self._seal(event_id, seconds, fields))
             self._write(b"".join(lines))
         except OSError:
             self._start_over(0)
             raise
-        return added
+        return self.count - before
 
     def extend(self, chain: list[bytes]) -> int:
         """Write the rest of a sealed chain with which the file begins, and count its lines. Needs the lock."""
@@ -113,7 +112,7 @@ class Tail:
             line, self.head = seal(record, self.head)
         except TypeError:  # a value that JSON cannot hold, such as a lone surrogate or a huge integer
             line, self.head = seal(snapshot(record, LOGGED), self.head)
-        self.stored.add((event_id, "phase" in fields))
+        self.stored.add(event_id, "phase" in fields)
         return line
 
     def _write(self, content: bytes) -> None:
