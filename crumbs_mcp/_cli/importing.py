@@ -65,7 +65,7 @@ def import_paths(
             warn(*messages)
     stored = [result for result in results if result.bundles]
     with closing(Source(store)) as source:
-        if stored:
+        if _would_keep_a_question_waiting(stored):
             progress.say("Indexing")
             source.catalog()
         progress.clear()
@@ -88,6 +88,12 @@ def complaints(result: Result) -> list[str]:
     if result.problem and not result.side_file:
         lines.append(f"{'Stopped in' if result.bundles else 'Skipped'} {path}: {one_line(result.problem, 400)}")
     return lines
+
+
+def _would_keep_a_question_waiting(stored: list[Result]) -> bool:
+    """A smaller import is indexed in a second or two by the first question that needs it. A search does not."""
+    bundles, events = sum(len(result.bundles) for result in stored), sum(result.bundles.total() for result in stored)
+    return bundles > 2000 or events > 50_000
 
 
 def _skipped(result: Result) -> bool:
