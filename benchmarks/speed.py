@@ -124,9 +124,18 @@ def start(folder: Path) -> Iterator[Row]:
 
 
 def memory(folder: Path) -> Iterator[Row]:
-    file = write_spans(folder / "spans.jsonl", 2_000_000)
-    megabytes = run(CRUMBS, "import", file, "--dir", folder / "store")[1]
-    yield f"importing {file.stat().st_size / 1e9:.1f} GB of spans", f"{megabytes} MB at the peak", "400 MB"
+    write_spans(folder / "spans", 2_000_000)
+    with (folder / "log").open("w", encoding="utf-8") as log:
+        line = "2026-03-02 10:15:04 INFO shop.orders priced order {} for the cart of session {:x} in {} ms\n"
+        log.writelines(line.format(number, number * 7919**2, number % 97) for number in range(10_000_000))
+    for name, work in (("spans", "spans in 1,000,000 traces"), ("log", "a log of 10,000,000 lines")):
+        megabytes = run(CRUMBS, "import", folder / name, "--dir", folder / "store")[1]
+        shutil.rmtree(folder / "store")
+        yield (
+            f"importing {(folder / name).stat().st_size / 1e9:.1f} GB: {work}",
+            f"{megabytes} MB at the peak",
+            "400 MB",
+        )
 
 
 PARTS = {"import": importing, "growth": growth, "server": server, "start": start, "memory": memory}
