@@ -16,6 +16,8 @@ from crumbs_recorder._otlp.spans import Span, SpanEvent
 
 _KINDS = wire.KINDS | {f"SPAN_KIND_{kind.upper()}": kind for kind in wire.KINDS.values()}
 _STATUSES: dict[Any, Any] = wire.STATUSES | {"STATUS_CODE_OK": "ok", "STATUS_CODE_ERROR": "error"}
+for _names in (_KINDS, _STATUSES):
+    _names |= {str(code): name for code, name in _names.items()}  # some tools write every number as text
 _IS_HEX_ID = re.compile(r"0*[1-9a-f][0-9a-f]*").fullmatch
 _WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _EMPTY: dict[str, Any] = {}

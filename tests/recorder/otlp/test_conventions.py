@@ -124,6 +124,12 @@ def test_a_stack_gives_frames_outermost_first_and_its_cause(text):
     assert (cause["type"], cause["relation"], cause["frames"][-1]["line"]) == ("KeyError", "cause", 3)
 
 
+def test_a_kind_and_a_status_may_be_numbers_in_quotes():
+    request = {"http.request.method": "GET", "url.path": "/a"}
+    [quoted] = decode_json(traces(span(1, attributes=request, kind=str(SERVER), status={"code": "2"}))).drafts()
+    assert (quoted["kind"], quoted["status"]) == ("http.server", "error")
+
+
 NAMES = """http.method http.request.method http.status_code http.url url.path url.query http.route server.port
     http.request.header.accept http.request.body.size db.statement db.system db.operation db.sql.table db.row_count
     db.query.parameter.0 event_type target_element target_text exception.type exception.message exception.stacktrace
