@@ -79,7 +79,9 @@ def test_watch_follows_growing_and_new_transcripts(store, where):
             run.prompt("More").save()
             Codex(2).prompt("New").save()
             wait_for(lambda: {"More", "New"} <= {event["data"]["text"] for event in stored(store, "message")})
-        finally:
             process.send_signal(signal.SIGINT)
+            process.wait(60)
+        finally:
+            process.kill()
         assert f"{run.id}: 1 new event" in process.stdout.read()
     assert process.returncode == 0
