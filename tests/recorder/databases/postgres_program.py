@@ -18,11 +18,10 @@ CREATE VIEW w AS SELECT * FROM t;
 CREATE SEQUENCE s;
 INSERT INTO t (v) VALUES (1), (2), (3);
 """
-LOCKS = """SELECT locktype, relation::regclass::text, mode FROM pg_locks
-WHERE pid <> pg_backend_pid() AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-OR pid <> pg_backend_pid() AND locktype = 'transactionid' AND pid IN
-(SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend')
-ORDER BY 1, 2, 3"""
+# Clients only: autovacuum takes locks of its own, at any moment.
+LOCKS = """SELECT locktype, relation::regclass::text, mode FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE pid <> pg_backend_pid() AND datname = current_database() AND backend_type = 'client backend'
+AND locktype <> 'virtualxid' ORDER BY 1, 2, 3"""
 
 
 def run(connection, *statements):
