@@ -56,6 +56,15 @@ def test_a_file_that_is_cut_short_is_broken_and_no_log(form, store):
     assert not stored(store)
 
 
+@pytest.mark.parametrize("around", ["```json\n{}\n```\n", "// from staging\r\n\r\n{}", "# Trace\n```\n{}\n```"])
+def test_json_after_a_fence_or_a_comment_is_a_log_only_by_its_name(around, store):
+    content = around.format(json.dumps(SAMPLES["har"], indent=2))
+    assert "code fence or a comment" in imported(store, content, "trace.json").problem
+    assert not stored(store)
+    assert imported(store, content, "trace.log").format == "log"
+    assert imported(store, "# build 7\n[12:00:01] started\n", "build.txt").format == "log"
+
+
 def test_in_a_folder_bad_files_are_named_and_the_rest_is_imported(project):
     files = {"ci/build.txt": CI_LOG, "Ünï code/report 1.xml": JUNIT, "cut.xml": JUNIT[:-30], "empty": ""}
     files |= {"notes.md": "Steps to reproduce", "shot.png": b"\x89PNG\r\n\x1a\n\0\0\0\r", "package.json": {"a": 1}}

@@ -29,6 +29,7 @@ MAX_PACKING = 500
 MAX_LINES = 50_000_000
 _CHUNK = 2**20
 _OPENS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[\s*[\[{]|\]\s*$|"))')
+_WRAPPED_JSON = re.compile(rb"(?:\s*+(?:```|//|#).*+)++" + _OPENS_AS_JSON.pattern)
 
 
 class Refused(CrumbsError):
@@ -138,6 +139,11 @@ class File:
     def opens_as_json(self) -> bool:
         """Whether it starts as a JSON object or list would, which `[12:00] started` does not."""
         return _OPENS_AS_JSON.match(self.head) is not None
+
+    @property
+    def wraps_json(self) -> bool:
+        """Whether JSON starts after a Markdown fence or comment lines, as when it was copied from a ticket."""
+        return _WRAPPED_JSON.match(self.head) is not None
 
     @property
     def document(self) -> Any:

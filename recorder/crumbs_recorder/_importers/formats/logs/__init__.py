@@ -32,6 +32,8 @@ def recognise(file: File) -> bool:
         return False
     if head.lstrip().startswith(b"<?xml"):
         raise Refused("it is XML, but no JUnit report")
+    if file.wraps_json and not _LOG_NAME.search(file.name):
+        raise Refused("its JSON follows a code fence or a comment; remove that, or if it is a log, name it *.log")
     if file.opens_as_json:
         if file.first_record is not None:
             fields = fields_of(head.lstrip().partition(b"\n")[0].decode("utf-8", "replace"))
