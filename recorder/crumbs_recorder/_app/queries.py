@@ -83,6 +83,8 @@ class Query:
         operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
         row = after or before or {}
         data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
+        if "database" in self.data:
+            data["database"] = self.data["database"]
         emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
 
     def read(self, labels: Iterable[str]) -> None:

@@ -82,6 +82,8 @@ class DbQuery(Located):
     """One statement, commit or rollback. `name` is its operation and table."""
 
     system: str | None = None
+    database: str | None = None
+    """Which database, such as `host:port/name` or a file. Rows are the same row only where this is equal."""
     statement: str | None = None
     params: Any = None
     """For `executemany`, the first few sets."""
@@ -108,6 +110,7 @@ class DbQuery(Located):
 class DbRow(Open):
     """One row that a write changed. Its parent is the `db.query`."""
 
+    database: str | None = None
     table: str | None = None
     operation: str | None = None
     """What happened to the row, whatever the statement was called: INSERT, UPDATE or DELETE."""
