@@ -71,6 +71,11 @@ class Query:
         self._rows: list[Any] = []
         self._fetched = 0
 
+    @property
+    def location(self) -> dict[str, Any]:
+        """The fields that say where the statement ran."""
+        return {field: self.data[field] for field in ("database", "schema") if field in self.data}
+
     def fail(self, error: BaseException) -> None:
         """The statement raised. It is recorded here, because the application may swallow the error."""
         self.data["error"] = error_text(error)
@@ -83,8 +88,7 @@ class Query:
         operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
         row = after or before or {}
         data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
-        if "database" in self.data:
-            data["database"] = self.data["database"]
+        data.update(self.location)
         emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
 
     def read(self, labels: Iterable[str]) -> None:
@@ -142,9 +146,10 @@ class Query:
 
 
 class Transaction:
-    """The writes on one connection that are not committed yet."""
+    """The writes on one connection that are not committed yet. Each of its queries is given `database`."""
 
-    def __init__(self, system: str) -> None:
+    def __init__(self, system: str, database: str | None = None) -> None:
+        self.database = database
         self._system = system
         self._writes: list[Query] = []
         self._savepoints: list[tuple[str, int]] = []
@@ -158,14 +163,14 @@ class Transaction:
         if operation in _ENDS and not savepoint and not self._tried_to_write and ";" not in statement.rstrip("; \n"):
             self._savepoints.clear()
             return None
-        query, error = begin(self._system, statement, params), sys.exc_info()[1]
+        query, error = self._begin(statement, params), sys.exc_info()[1]
         if query and operation == "ROLLBACK" and isinstance(error, Exception):
             query.data["reason"] = f"after {error_text(error)}"  # which the application may never report
         return query
 
     def fail_unrecorded(self, statement: str, error: BaseException) -> None:
         """A statement that had no query has failed, which is worth one after all."""
-        query = begin(self._system, statement)
+        query = self._begin(statement)
         if query:
             query.fail(error)
 
@@ -205,6 +210,12 @@ class Transaction:
         with guarded:
             self.abandon("the connection was dropped without a commit")
 
+    def _begin(self, statement: str, params: Any = None) -> Query | None:
+        query = begin(self._system, statement, params)
+        if query and self.database:
+            query.data["database"] = self.database
+        return query
+
     def _unwind(self, name: str, keep: bool) -> int:
         """Forget the savepoints after the named one, and return the number of writes before it."""
         for place in reversed(range(len(self._savepoints))):
@@ -226,6 +237,8 @@ class Transaction:
     def _tell(self, write: Query, operation: str, data: dict[str, Any]) -> None:
         """Put the outcome in the bundle of a write, which may not be the current one."""
         data = {"system": self._system, "operation": operation, **data}
+        if "database" in write.data:
+            data["database"] = write.data["database"]
         emit("db.query", operation, data, write.within, cid=write.step.cid, status="ok")
 
 
