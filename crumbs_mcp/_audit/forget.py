@@ -13,6 +13,7 @@ from crumbs_recorder._format.ids import bundle_id
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import Ledger
 from crumbs_recorder._store.removal import remove_bundles
+from crumbs_recorder._store.syncing import sync
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def _delete_indexes(store: Store) -> None:
         for path in list(store.index.rglob("*")):
             if not path.is_dir():
                 path.unlink(missing_ok=True)
+        sync([folder for folder in (store.index, store.received) if folder.is_dir()])
 
 
 def _resolve(store: Store, given: str) -> str:

@@ -13,6 +13,7 @@ import orjson
 
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._store.files import Store, private_opener
+from crumbs_recorder._store.syncing import sync
 
 _RECORD, _PAGE, _OPENS, _REVOKED = "share.json", "page.html", "opens", "revoked"
 _SHORT_ID = 8
@@ -61,6 +62,7 @@ class Share:
         (self.folder / _PAGE).unlink(missing_ok=True)
         if self.state == "active":
             (self.folder / _REVOKED).touch(0o600)
+            sync([self.folder])
 
 
 def create(

@@ -24,5 +24,9 @@ class Draft(TypedDict, total=False):
     service: str | None
     status: Status | None
     duration_ms: float | None
+    secrets: list[str]
+    """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
+    secret_fields: list[str]
+    """Keys, at any depth of this event's `data`, whose values count as `secrets`."""
     recall: bool
     """True for a stored event that comes again so that what was masked in it is masked in new events too."""

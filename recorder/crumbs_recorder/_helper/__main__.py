@@ -6,9 +6,15 @@ import os
 import queue
 import signal
 import threading
+import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crumbs_recorder._helper.filing import Filer
 
 _BATCHES_AHEAD = 256
+_BYTES_AT_ONCE = 2**20
 _IDLE_BEFORE_PRELOAD = 0.2
 
 
@@ -30,18 +36,43 @@ def main() -> None:
 
     from crumbs_recorder._helper.filing import Filer
 
-    filer = Filer(checkout)
-    while True:
-        try:
-            frame = frames.get(timeout=None if filer.preloaded else _IDLE_BEFORE_PRELOAD)
-        except queue.Empty:
-            filer.preload()
-            continue
-        if frame is None:
-            os._exit(0)  # without waiting for a preload
-        reply = filer.file(*marshal.loads(frame))
-        with suppress(OSError):
-            os.write(0, " ".join(reply.split()).encode("utf-8", "replace") + b"\n")
+    _serve(Filer(checkout), frames)
+    os._exit(0)  # without waiting for a preload
+
+
+def _serve(filer: "Filer", frames: queue.Queue[bytes | None]) -> None:
+    """Take in all the batches that have come, write what is due, and reply; until the input ends."""
+    ended = False
+    while not ended:
+        due = filer.due()
+        wait = None if due is None else max(0.0, due - time.monotonic())
+        if not filer.preloaded and (wait is None or wait > _IDLE_BEFORE_PRELOAD):
+            arrived = _take(frames, _IDLE_BEFORE_PRELOAD)
+            if not arrived:
+                filer.preload()
+        else:
+            arrived = _take(frames, wait)
+        for frame in arrived:
+            if frame is None:
+                ended = True
+                filer.flush()
+            else:
+                store, events, release = marshal.loads(frame)
+                filer.add(store, events, release, time.monotonic())
+        replies = "".join(" ".join(reply.split()) + "\n" for reply in filer.write(time.monotonic()))
+        if replies:
+            with suppress(OSError):
+                os.write(0, replies.encode("utf-8", "replace"))
+
+
+def _take(frames: queue.Queue[bytes | None], wait: float | None) -> list[bytes | None]:
+    """Wait for a frame, and take those that wait behind it too, up to a size that is written in good time."""
+    taken: list[bytes | None] = []
+    with suppress(queue.Empty):
+        taken.append(frames.get(timeout=wait))
+        while sum(len(frame or b"") for frame in taken) < _BYTES_AT_ONCE:
+            taken.append(frames.get_nowait())
+    return taken
 
 
 def _read(frames: queue.Queue[bytes | None]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 
 import orjson
@@ -19,12 +20,13 @@ from crumbs_recorder._receiver.replies import JSON, PROTOBUF, accepted, media_ty
 from crumbs_recorder._receiver.sink import Sink
 
 MAX_BODY = 64 * 2**20
+_SMALL_BODY = 2**17
 _COUNTED = {"traces": "rejectedSpans", "logs": "rejectedLogRecords"}
 
 
 def otlp_routes(sink: Sink, sift: Callable[[Batch], None] = lambda batch: None) -> list[BaseRoute]:
     """The routes for traces, logs and metrics. `sift` may take records out of a batch before it is stored."""
-    turn = asyncio.Lock()  # a decoded batch is many times the size of its body, so only one is held
+    turn = asyncio.Lock()  # a decoded batch is many times the size of its body, so only one large one is held
 
     def store(body: bytes, encoding: str, signal: Signal) -> Batch:
         batch = decode_protobuf(body, signal) if encoding == PROTOBUF else decode_json(_parse(body))
@@ -40,7 +42,7 @@ def otlp_routes(sink: Sink, sift: Callable[[Batch], None] = lambda batch: None) 
             body = await read_body(request, MAX_BODY)
             if signal is None or not body:
                 return accepted(headers)
-            async with turn:
+            async with turn if len(body) > _SMALL_BODY else nullcontext():
                 batch = await run_in_threadpool(store, body, encoding, signal)
         except Refusal as refusal:
             return refused(headers, refusal.status, str(refusal))

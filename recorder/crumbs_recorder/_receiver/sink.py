@@ -1,12 +1,16 @@
 """The one writer that a server's requests share."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 
-from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._errors import CrumbsError, NewerFormat
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.writer import Writer
+
+_Waiting = tuple[list[Draft], Future[None]]
 
 
 class Sink:
@@ -16,6 +20,7 @@ class Sink:
         self._store = store
         self._report = report
         self._lock = threading.Lock()
+        self._waiting: deque[_Waiting] = deque()
         self._writer: Writer | None = None
         self._trouble = ""
 
@@ -25,13 +30,31 @@ class Sink:
         return self._writer
 
     def write(self, drafts: Iterable[Draft]) -> None:
-        """Returns once the events are in their files. Raises `CrumbsError`."""
+        """Returns once the events are synced to the disk. Raises `CrumbsError`.
+
+        Requests that arrive during one write are written together in the next, and share its sync.
+        """
+        done: Future[None] = Future()
+        self._waiting.append((list(drafts), done))
         with self._lock:
-            try:
-                self.open().write(drafts)
-            except CrumbsError as error:
-                if str(error) != self._trouble:
-                    self._trouble = str(error)
-                    self._report(self._trouble)
-                raise
+            if not done.done():
+                self._write_group([self._waiting.popleft() for _ in range(len(self._waiting))])
+        done.result()
+
+    def _write_group(self, group: list[_Waiting]) -> None:
+        try:
+            self.open().write(draft for drafts, _ in group for draft in drafts)
+        except Exception as error:
+            if len(group) > 1 and (isinstance(error, NewerFormat) or not isinstance(error, CrumbsError)):
+                for request in group:  # the fault may lie with one of them; what is stored is not stored again
+                    self._write_group([request])
+                return
+            if isinstance(error, CrumbsError) and str(error) != self._trouble:
+                self._trouble = str(error)
+                self._report(self._trouble)
+            for _, done in group:
+                done.set_exception(error)
+        else:
             self._trouble = ""
+            for _, done in group:
+                done.set_result(None)

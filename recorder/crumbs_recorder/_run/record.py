@@ -16,12 +16,17 @@ from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._helper.checkout import look_now
 from crumbs_recorder._helper.deploys import Deploys
+from crumbs_recorder._helper.holding import HOLD_SECONDS
+from crumbs_recorder._helper.secret_pipe import SecretReceiver
 from crumbs_recorder._run.output import Line, Output
 from crumbs_recorder._run.passages import Passages
 from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.masking import secrets_in
 from crumbs_recorder._store.writer import Writer
 
 _PAUSE_SECONDS = 0.2
+_HOLD_OUTPUT_SECONDS = HOLD_SECONDS + 1
+"""By then a helper has told of the secrets in the events that were recorded when a line was printed."""
 _LINES_IN_EVENT = 20
 
 
@@ -32,7 +37,14 @@ class Record:
         settings.resolve()
         self._checkout = look_now()
         self._writer = Writer(store)
-        self._passages = Passages(self._writer.masker.redactor)
+        redactor = self._writer.masker.redactor
+        given = secrets_in(redactor, [list(command), shlex.join(command)])
+        self._writer.memory.standing = [*given, *secrets_in(redactor, dict(os.environ))]
+        self._secrets = SecretReceiver(given)
+        self.environment = self._secrets.environment
+        """What the command's environment needs."""
+        self._passages = Passages(redactor)
+        self._held: deque[Line] = deque()
         self._complain = complain
         self.id = new_bundle_id()
         self.output = Output()
@@ -59,7 +71,10 @@ class Record:
         self._ended.set()
         self._thread.join()
         last, left_out = self.output.take_rest()
-        drafts = self._logs(self.output.take())
+        self._hold(self.output.take())
+        self._learn(last)
+        drafts = self._logs(self._release(float("inf")))
+        self._secrets.close()
         if left_out:
             drafts.append(self._gap("the output was too long, so lines in its middle were left out", left_out))
         drafts += self._logs(last)
@@ -82,8 +97,25 @@ class Record:
             self._complain(str(error))
         self._write([{**self._process, "phase": "start"}])
         while not self._ended.wait(_PAUSE_SECONDS):
-            if lines := self.output.take():
+            self._hold(self.output.take())
+            if lines := self._release(time.time() - _HOLD_OUTPUT_SECONDS):
                 self._write(self._logs(lines))
+
+    def _hold(self, lines: list[Line]) -> None:
+        self._learn(lines)
+        self._held += lines
+
+    def _release(self, printed_before: float) -> list[Line]:
+        lines = []
+        while self._held and self._held[0].ts < printed_before:
+            lines.append(self._held.popleft())
+        return lines
+
+    def _learn(self, lines: list[Line]) -> None:
+        """Have the secrets that these lines give away masked in the lines before them too."""
+        if lines:
+            text = "\n".join(line.text for line in lines)
+            self._writer.masker.redactor.redact(text, known=self._writer.memory.of(self.id))
 
     def _write(self, drafts: list[Draft]) -> bool:
         gap = [self._gap("the store could not be written", self._lost)] if self._lost else []
@@ -97,6 +129,7 @@ class Record:
         return True
 
     def _logs(self, lines: list[Line]) -> list[Draft]:
+        self._writer.memory.of(self.id).update(self._secrets.found_in("\n".join(line.text for line in lines)))
         lines = [line for line in self._passages.redact(lines) if line.text.strip()]
         self._last_lines.extend(line.text for line in lines)
         return [

@@ -9,6 +9,7 @@ from pathlib import Path
 from crumbs_recorder._errors import StoreError
 from crumbs_recorder._format.ids import is_bundle_id
 from crumbs_recorder._store.location import store_path
+from crumbs_recorder._store.syncing import sync
 
 LOCK_TIMEOUT = 60
 _OURS = {
@@ -63,6 +64,7 @@ class Store:
     def create(self) -> None:
         """Make the store if it is not there: private to its user, ignored by git, and with its key."""
         with self.writing():
+            existing = next(folder for folder in (self.ledger, *self.ledger.parents) if folder.exists())
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
             # A folder that holds someone's other files keeps its mode, and those files stay visible to git.
             shared = any(name not in _OURS and not name.startswith(".new") for name in os.listdir(self.path))
@@ -73,6 +75,10 @@ class Store:
             self._write_once("key", os.urandom(32).hex() + "\n")
             for folder in (self.bundles, self.ledger):
                 folder.mkdir(exist_ok=True, mode=0o700)
+            for folder in self.ledger.parents:
+                if folder.is_relative_to(existing):  # it has a new entry
+                    with suppress(PermissionError):  # a folder can be writable and not readable
+                        sync([folder])
 
     def key(self) -> str | None:
         """The key of the digests in masks: `$CRUMBS_KEY`, else the store's own, if it has one that can be read."""

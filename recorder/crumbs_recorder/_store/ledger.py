@@ -10,6 +10,7 @@ from typing import NamedTuple
 from crumbs_recorder._format.lines import FORMAT_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
 from crumbs_recorder._format.times import format_time
 from crumbs_recorder._store.files import Store, private_opener
+from crumbs_recorder._store.syncing import sync
 
 SEGMENT_BYTES = 8 * 2**20
 _LOOK_BACK = 8192  # many times the longest record
@@ -94,7 +95,7 @@ class Ledger:
         return self._removals()["forget"]
 
     def append(self, changes: Iterable[Change]) -> None:
-        """Add records with one write, in place of a torn last line if there is one."""
+        """Add records with one write, in place of a torn last line if there is one, and sync them."""
         segment, offset, head = self.end()
         if offset:
             os.truncate(self.segment_path(segment), offset)
@@ -108,6 +109,7 @@ class Ledger:
             lines.append(line)
         with open(self.segment_path(segment), "ab" if offset else "wb", opener=private_opener) as file:
             file.write(b"".join(lines))
+        sync([self.segment_path(segment)] if offset else [self.segment_path(segment), self._folder])
 
     def _removals(self) -> dict[str, set[str]]:
         """The bundles that each operation removed. Only what was appended since the last call is searched."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import OrderedDict
+from collections.abc import Callable, Collection
 from typing import Any
 
 from crumbs_recorder._errors import CrumbsError
@@ -15,6 +16,8 @@ from crumbs_redaction import RedactionConfigError, Redactor
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
 _STATUSES = ("ok", "error", "denied", "unknown")
 _BUNDLES_REMEMBERED = 1024
+_SECRET = "<secret>"
+_SHORTEST_STANDING_SECRET = 8
 
 
 def load_redactor(store: Store) -> Redactor:
@@ -31,12 +34,41 @@ def load_redactor(store: Store) -> Redactor:
         raise CrumbsError(f"{config.path}: {error}") from error
 
 
+def secrets_in(redactor: Redactor, value: Any) -> list[str]:
+    """The secrets in a program's environment or command line, but for those that could be an ordinary word."""
+    known: dict[str, str] = {}
+    redactor.redact(value, known=known)
+    return [
+        text
+        for text, mask in known.items()
+        if mask == _SECRET and len(text) >= _SHORTEST_STANDING_SECRET and not (text.isalpha() and text.islower())
+    ]
+
+
+class Memory:
+    """The values that were masked in each of the latest bundles. They are in the clear, and are never stored."""
+
+    def __init__(self) -> None:
+        self.standing: list[str] = []
+        """Secrets that are known in every bundle."""
+        self.on_learnt: Callable[[dict[str, str]], None] | None = None
+        """Is told the values that were newly masked in a bundle, each with its mask."""
+        self._known: OrderedDict[str, dict[str, str]] = OrderedDict()
+
+    def of(self, cid: str) -> dict[str, str]:
+        """A bundle's values, each with its mask."""
+        known = self._known[cid] = self._known.pop(cid, {}) or dict.fromkeys(self.standing, _SECRET)
+        if len(self._known) > _BUNDLES_REMEMBERED:
+            self._known.popitem(last=False)
+        return known
+
+
 class Masker:
     """Redacts drafts, and remembers per bundle which values were masked so that their echoes are masked too."""
 
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, memory: Memory | None = None) -> None:
         self.redactor = redactor
-        self._known: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._memory = memory or Memory()
 
     def event_id(self, text: str) -> str:
         """An event's id as stored. A mask would make different ids equal, so a sensitive id is hashed."""
@@ -44,15 +76,24 @@ class Masker:
 
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
         """The stored fields of each draft from `kind` on, in their stored order."""
-        known = self._known[cid] = self._known.pop(cid, {})
-        if len(self._known) > _BUNDLES_REMEMBERED:
-            self._known.popitem(last=False)
+        known, on_learnt = self._memory.of(cid), self._memory.on_learnt
+        before = set(known) if on_learnt else set()
+        drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
         # `data` stands alone in its list, so that its keys say nothing about the event's name, and the reverse.
         texts = [[d["kind"], d["name"], d.get("session"), d.get("service"), [d.get("data") or {}]] for d in drafts]
         masked = self.redactor.redact(texts, known=known)
         if not isinstance(masked, list):
             masked = [masked] * len(drafts)
+        if on_learnt and (learnt := {value: mask for value, mask in known.items() if value not in before}):
+            on_learnt(learnt)
         return [self._fields(draft, parts) for draft, parts in zip(drafts, masked, strict=True)]
+
+    def _without_marked(self, draft: Draft, known: dict[str, str]) -> Draft:
+        """Mask the fields that the application has marked as sensitive, and remember the values that it has."""
+        values: list[Any] = list(draft.get("secrets") or ())
+        data = _without_fields(draft.get("data") or {}, draft.get("secret_fields") or (), values)
+        self.redactor.redact([{"password": value} for value in values], known=known)
+        return {**draft, "data": data}
 
     def _fields(self, draft: Draft, parts: Any) -> dict[str, Any]:
         if not (isinstance(parts, list) and isinstance(parts[4], list)):
@@ -74,3 +115,19 @@ class Masker:
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
             fields["duration_ms"] = round(duration, 3)
         return fields
+
+
+def _without_fields(value: Any, names: Collection[str], taken: list[Any]) -> Any:
+    """A copy with masks under these keys. The values that stood there are added to `taken`."""
+    if isinstance(value, list | tuple):
+        return [_without_fields(item, names, taken) for item in value]
+    if not isinstance(value, dict):
+        return value
+    copy = {}
+    for key, item in value.items():
+        if key in names and item not in (None, ""):
+            taken.append(item)
+            copy[key] = _SECRET
+        else:
+            copy[key] = _without_fields(item, names, taken)
+    return copy

@@ -11,6 +11,7 @@ from crumbs_recorder._format.lines import claimed_hash, read_lines
 from crumbs_recorder._store.files import Store, private_opener
 from crumbs_recorder._store.ledger import Ledger
 from crumbs_recorder._store.resealing import reseal
+from crumbs_recorder._store.syncing import sync
 from crumbs_recorder._store.writer import Writer
 
 
@@ -49,6 +50,9 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
             receipt.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")
     for item, _ in new:
         keep_receipt(store, item.model_copy(update={"commits": writer.masker.redactor.redact(item.commits)}))
+    if new:
+        with store.writing():
+            sync([*(store.receipt_path(item.id) for item, _ in new), store.received, store.path])
     receipt.added.update(writer.adopt({item.id: lines for item, lines in new}))
     return receipt
 

@@ -11,6 +11,7 @@ from typing import Literal
 from crumbs_recorder._format.lines import read_lines
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import Change, Ledger
+from crumbs_recorder._store.syncing import sync
 
 _BUNDLES_PER_LOCK = 200
 _PAUSE = 0.005  # writers poll for the lock, and would never find it free
@@ -44,6 +45,8 @@ def remove_bundles(
                 _delete(store, batch)  # on a full disk, only this makes room for the record
                 ledger.append(changes)
             _delete(store, batch)
+            if op == "forget":  # a power cut must not bring it back
+                sync({os.path.dirname(path) for paths in batch.values() for path in paths})
         done += changes
         time.sleep(_PAUSE)
     return done

@@ -1,6 +1,5 @@
 """Keeps the ledger from growing for ever: what still matters in its oldest segments is entered again, and they go."""
 
-import os
 from collections.abc import Iterable
 
 from crumbs_recorder._format.lines import Line, claimed_hash, follows, read_lines
@@ -42,8 +41,6 @@ def retire_segments(store: Store, room: int) -> None:
         if len(kept) > records / 2:  # it would only be moved
             return
         ledger.append([*kept, *marks])
-        with ledger.segment_path(ledger.end().segment).open("rb") as file:
-            os.fsync(file.fileno())
         for number in old:
             ledger.segment_path(number).unlink()
 

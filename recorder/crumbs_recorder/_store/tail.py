@@ -19,7 +19,7 @@ class Tail:
 
     def __init__(self, cid: str, path: str) -> None:
         self.cid = cid
-        self._path = path
+        self.path = path
         self.written = 0
         """About how much of the disk this writer has used for it."""
         self._start_over(0)
@@ -39,7 +39,7 @@ class Tail:
     def refresh(self) -> None:
         """Catch up with the file."""
         try:
-            status = os.stat(self._path)
+            status = os.stat(self.path)
         except FileNotFoundError:
             if self._inode:
                 self._start_over(0)
@@ -50,7 +50,7 @@ class Tail:
         if status.st_size == self._size:
             return
         self._unterminated = False
-        for line in read_lines(self._path, self._size):
+        for line in read_lines(self.path, self._size):
             if line.torn:
                 self._size, self._torn = line.start, len(line.raw)
                 return
@@ -70,7 +70,7 @@ class Tail:
         self.refresh()
         lines = [b"\n"] if self._unterminated else []
         if self._torn:
-            os.truncate(self._path, self._size)
+            os.truncate(self.path, self._size)
             data = {"reason": "a write was cut short", "bytes": self._torn}
             lines.append(self._seal(os.urandom(8).hex(), None, {"kind": "gap", "name": "torn line", "data": data}))
         before = self.count
@@ -91,7 +91,7 @@ class Tail:
         if not rest or (self.count and self.head.encode() not in chain[self.count - 1]):
             return 0
         if self._torn:
-            os.truncate(self._path, self._size)
+            os.truncate(self.path, self._size)
         try:
             self._write(b"\n" * self._unterminated + b"".join(rest))
         finally:
@@ -117,10 +117,10 @@ class Tail:
 
     def _write(self, content: bytes) -> None:
         try:
-            file = private_opener(self._path, _APPEND)
+            file = private_opener(self.path, _APPEND)
         except FileNotFoundError:
-            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-            file = private_opener(self._path, _APPEND)
+            os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+            file = private_opener(self.path, _APPEND)
         try:  # a file object would triple the system calls, and most bundles are a single small write
             rest = memoryview(content)
             while rest:

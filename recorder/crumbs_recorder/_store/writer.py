@@ -1,5 +1,6 @@
-"""The one write path: drafts in; redacted, sealed and in the ledger on return."""
+"""The one write path: drafts in; redacted, sealed, synced and in the ledger on return."""
 
+import os
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,11 +12,13 @@ from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._format.ids import bundle_id, is_bundle_id
 from crumbs_recorder._store.files import Store, private_opener
 from crumbs_recorder._store.ledger import Change, Ledger
-from crumbs_recorder._store.masking import Masker, load_redactor
+from crumbs_recorder._store.masking import Masker, Memory, load_redactor
+from crumbs_recorder._store.syncing import sync
 from crumbs_recorder._store.tail import Tail
 from crumbs_recorder._store.upkeep import Upkeep
 
-_EVENTS_PER_LOCK = 1000
+_EVENTS_AT_ONCE = 20_000
+"""So many are redacted together, so that a secret is masked before its first sign too, and then synced together."""
 _TAILS_KEPT = 2048
 
 _Ready = list[tuple[str, float | None, dict[str, Any]]]
@@ -29,12 +32,13 @@ class Writer:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.memory = Memory()
         self._ledger = Ledger(store)
         self._open()
 
     def _open(self) -> None:
         self.store.create()
-        self.masker = Masker(load_redactor(self.store))
+        self.masker = Masker(load_redactor(self.store), self.memory)
         self._upkeep = Upkeep(self.store)
         self._tails: OrderedDict[str, Tail] = OrderedDict()
 
@@ -46,15 +50,12 @@ class Writer:
         added: Counter[str] = Counter()
         refused: list[NewerFormat] = []
         stream = iter(drafts)
-        while batch := list(islice(stream, _EVENTS_PER_LOCK)):
+        while batch := list(islice(stream, _EVENTS_AT_ONCE)):
             if not self.store.ledger.is_dir():  # someone deleted the store to start afresh
                 self._open()
-            groups: dict[str, list[Draft]] = {}
-            for draft in batch:
-                groups.setdefault(draft["cid"], []).append(draft)
             ready = []
             with self.store.writing():
-                for given, group in groups.items():
+                for given, group in _by_bundle(batch).items():
                     try:
                         ready.append(self._prepare(given, group))
                     except NewerFormat as error:
@@ -63,6 +64,11 @@ class Writer:
         if refused:
             raise refused[0]
         return added
+
+    def preview(self, drafts: Iterable[Draft]) -> None:
+        """Learn the secrets of drafts that are written later, so that they are masked in those written before."""
+        for given, group in _by_bundle(drafts).items():
+            self.masker.mask(bundle_id(given), group)
 
     def adopt(self, chains: dict[str, list[bytes]]) -> Counter[str]:
         """Store bundles that are redacted and sealed already. Returns how many lines of each were new."""
@@ -100,7 +106,9 @@ class Writer:
 
     @contextmanager
     def _changing(self, tails: list[Tail]) -> Iterator[None]:
-        """Lock, let the caller append to the bundles, append to the ledger.
+        """Lock, let the caller append to the bundles, sync them, append to the ledger.
+
+        In that order, the ledger never names an event that a power cut can still take.
 
         The file `writing` names the bundles meanwhile. After a crash in between, the next writer enters those in
         the ledger, so that readers who follow the ledger learn of the events that did get written.
@@ -117,9 +125,13 @@ class Writer:
                 tail.refresh()
             intent.write("".join(f"\n{tail.cid}" for tail in tails).encode())
             before = sum(tail.written for tail in tails)
+            may_be_new = [*changed.values(), *(tail for tail in tails if not tail.count)]
             yield
             changed |= {tail.cid: tail for tail in tails}
             if changes := [Change("append", cid, tail.count, tail.head) for cid, tail in changed.items() if tail.count]:
+                folders = {os.path.dirname(tail.path) for tail in may_be_new if tail.count}
+                folders |= {os.path.dirname(folder) for folder in folders}
+                sync([*(tail.path for tail in changed.values() if tail.count), *folders])
                 self._ledger.append(changes)
             intent.truncate(0)
             self._upkeep.wrote(sum(tail.written for tail in tails) - before)
@@ -130,3 +142,10 @@ class Writer:
         if len(self._tails) > _TAILS_KEPT:
             self._tails.popitem(last=False)
         return tail
+
+
+def _by_bundle(drafts: Iterable[Draft]) -> dict[str, list[Draft]]:
+    groups: dict[str, list[Draft]] = {}
+    for draft in drafts:
+        groups.setdefault(draft["cid"], []).append(draft)
+    return groups

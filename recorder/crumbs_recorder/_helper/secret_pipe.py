@@ -1,0 +1,88 @@
+"""Shares masked values between `crumbs run` and its helpers, in memory only.
+
+A program prints what it also logs or sends, and `crumbs run` stores that output. So a helper tells it each value that
+it masks, through a named pipe. The other way, the secrets of the command line travel in the environment.
+"""
+
+import os
+import select
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import orjson
+
+_PIPE_VARIABLE = "CRUMBS_PIPE"
+_COMMAND_VARIABLE = "CRUMBS_COMMAND_SECRETS"
+_VALUES_KEPT = 4096
+
+
+def command_secrets() -> list[str]:
+    """The secrets in the command line that `crumbs run` was given."""
+    return os.environ.get(_COMMAND_VARIABLE, "").splitlines()
+
+
+def secret_sender() -> Callable[[dict[str, str]], None] | None:
+    """A function that sends values with their masks and never waits; None if no `crumbs run` is listening."""
+    try:
+        pipe = os.open(os.environ[_PIPE_VARIABLE], os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except (KeyError, OSError):
+        return None
+    if os.fstat(pipe).st_uid != os.geteuid():  # after the run has ended, another user could take the name
+        os.close(pipe)
+        return None
+
+    def send(masks: dict[str, str]) -> None:
+        for pair in masks.items():
+            with suppress(OSError, orjson.JSONEncodeError):
+                line = orjson.dumps(pair, option=orjson.OPT_APPEND_NEWLINE)
+                if len(line) <= select.PIPE_BUF:  # a longer one could mix with another helper's
+                    os.write(pipe, line)
+
+    return send
+
+
+class SecretReceiver:
+    """Keeps the latest values that helpers have sent. `environment` leads them here."""
+
+    def __init__(self, command_secrets: list[str]) -> None:
+        self.environment = {_COMMAND_VARIABLE: "\n".join(command_secrets)} if command_secrets else {}
+        self._masks: dict[str, str] = {}
+        self._unended = b""
+        self._lock = threading.Lock()
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._pipe: int | None = None
+        with suppress(OSError):  # no temporary folder
+            self._folder = tempfile.TemporaryDirectory(prefix="crumbs-run-")
+            os.mkfifo(path := os.path.join(self._folder.name, "pipe"), 0o600)
+            self._pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never reads an end
+            self.environment[_PIPE_VARIABLE] = path
+            threading.Thread(target=self._listen, args=(self._pipe,), daemon=True).start()
+
+    def found_in(self, text: str) -> dict[str, str]:
+        """Of all values sent so far, those that occur in a text, each with its mask."""
+        with self._lock:
+            self._receive()
+            masks = self._masks.copy()
+        return {value: mask for value, mask in masks.items() if value in text}
+
+    def close(self) -> None:
+        """Remove the pipe's name."""
+        if self._folder:
+            self._folder.cleanup()
+
+    def _listen(self, pipe: int) -> None:
+        while select.select([pipe], [], []):
+            with self._lock:
+                self._receive()
+
+    def _receive(self) -> None:
+        with suppress(BlockingIOError):
+            while self._pipe is not None:
+                *lines, self._unended = (self._unended + os.read(self._pipe, 2**16)).split(b"\n")
+                for value, mask in map(orjson.loads, lines):
+                    self._masks.pop(value, None)
+                    self._masks[value] = mask
+                    if len(self._masks) > _VALUES_KEPT:
+                        del self._masks[next(iter(self._masks))]
