@@ -1,6 +1,7 @@
 """Names that stay the same from run to run, by which work is grouped and compared."""
 
 import re
+import zlib
 from typing import Any
 
 from crumbs_mcp._bundles.event import Event, mappings_of
@@ -38,6 +39,14 @@ def step_name(event: Event) -> str:
     origin = _ORIGIN.search(event.name)
     start, path = (event.name[: origin.end(1)], event.name[origin.end() :]) if origin else ("", event.name)
     return start + _ID_SEGMENT.sub("{id}", path.partition("?")[0][:500])
+
+
+def request_key(event: Event) -> str:
+    """Return a text that is equal for attempts at the same outgoing request, and empty for any other event."""
+    if event.kind != "http.client":
+        return ""
+    sent = ascii([event.service, event.name, event.text("url"), event.data.get("request_body")])
+    return f"{zlib.crc32(sent.encode()):08x}"
 
 
 def statement_shape(event: Event) -> str:

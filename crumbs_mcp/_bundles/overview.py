@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from crumbs_mcp._bundles.event import Event, text_of
-from crumbs_mcp._bundles.naming import is_operation, message_shape, own_frames, step_name
+from crumbs_mcp._bundles.naming import is_operation, message_shape, own_frames, request_key, step_name
 
 STATUSES = ("failed", "ok", "incomplete")
 _TITLE_KINDS = {"span": 1, "ui.action": 2, "exception": 3, "message": 4, "deploy": 4}
 _LOOSE_ERROR_SECONDS = 5
+_MOST_FAILED_TURNS = 50
 
 
 @dataclass
@@ -39,11 +40,17 @@ class Overview:
     imported: bool = False
     conversation: bool = False
     """It has an agent's steps, whether or not the agent was named."""
+    failed_turns: dict[str, float] = field(default_factory=dict)
+    """When each failed turn of an agent began, by the id of its first attempt. A retry that succeeds removes it."""
+    failed_request: str | None = None
+    """The `request_key` of every failure so far, if they are all attempts at one request; else it is empty."""
 
     @property
     def status(self) -> str:
         """One of `STATUSES`."""
-        if self.first_failure is not None or (self.error and not self.vouched and not self.unfinished):
+        if self.first_failure is not None or self.failed_turns:
+            return "failed"
+        if self.error and not self.vouched and not self.unfinished:
             return "failed"
         return "incomplete" if self.unfinished else "ok"
 
@@ -58,9 +65,10 @@ class Overview:
 
         Errors outside any operation are dated a little earlier: they are often a server's report on a failed request.
         """
-        if self.first_failure is None and self.status == "failed":
+        times = [time for time in (self.first_failure, *self.failed_turns.values()) if time is not None]
+        if not times and self.status == "failed":
             return self.started - _LOOSE_ERROR_SECONDS
-        return self.first_failure
+        return min(times, default=None)
 
     @property
     def signature(self) -> str | None:
@@ -95,6 +103,15 @@ class Overview:
         self.vouched = self.vouched or (operation and event.status == "ok")
         if failed and not event.data.get("in_page"):  # a script's error does not decide a browser test
             self._consider_error(event, operation)
+        elif event.status == "ok":
+            self._consider_retry(event)
+
+    def _consider_retry(self, event: Event) -> None:
+        """Forget the failure of an earlier attempt at the work that this event completed."""
+        mended_turn = self.failed_turns.pop(event.text("retry_of"), None) is not None
+        mended_request = self.failed_request and self.failed_request == request_key(event)
+        if (mended_turn or mended_request) and self.first_failure is None and not self.failed_turns:
+            self.error, self.error_shape, self.error_rank, self.failed_request = "", "", 9, None
 
     def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:
         tier = 0 if operation else _TITLE_KINDS.get(event.kind, 5)
@@ -112,7 +129,11 @@ class Overview:
 
     def _consider_error(self, event: Event, operation: bool) -> None:
         uncaught = event.kind == "exception" and not (event.data.get("handled") or event.data.get("propagated"))
-        if operation or uncaught or event.kind == "ui.action":
+        request = request_key(event)
+        self.failed_request = request if self.failed_request in (None, request) else ""
+        if event.kind == "span" and "agent" in event.data and len(self.failed_turns) < _MOST_FAILED_TURNS:
+            self.failed_turns.setdefault(event.text("retry_of") or event.id, event.ts)
+        elif operation or uncaught or event.kind == "ui.action":
             self.first_failure = min(self.first_failure or event.ts, event.ts)
         rank = 0 if uncaught else 1 if event.kind == "exception" else 3 if operation else 2
         message = (event.text("error") or event.text("message")).strip()[:300].partition("\n")[0]
