@@ -10,12 +10,11 @@ from __future__ import annotations
 import functools
 import re
 import sys
-import time
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from crumbs_recorder._app import switches
+from crumbs_recorder._app import real, switches
 from crumbs_recorder._app.frames import locate
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
@@ -77,9 +76,9 @@ class _Monitor:
 
     def begin(self, step: Step, name: str | None) -> Watch | None:
         if self._calls > self._MAX_CALLS:
-            if time.monotonic() - self._restarted < self._REST_SECONDS:
+            if real.monotonic() - self._restarted < self._REST_SECONDS:
                 return None
-            self._restarted = time.monotonic()
+            self._restarted = real.monotonic()
             self._monitoring.restart_events()
         self._calls = 0
         return Watch(step)
@@ -121,7 +120,7 @@ class _Sampler:
             if name not in self._runs and len(self._runs) >= 2 * self._MAX_NAMES:
                 name = ""
         runs, due = self._runs.get(name, (0, 0.0))
-        began = time.monotonic()
+        began = real.monotonic()
         if began < due or sys.gettrace() or sys.getprofile() not in (None, self._profile):
             return None
         self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + 1)
@@ -133,7 +132,7 @@ class _Sampler:
     def _rest(self, name: str, began: float) -> None:
         runs, due = self._runs[name]
         if runs >= self._FIRST_RUNS:
-            took = time.monotonic() - began
+            took = real.monotonic() - began
             self._runs[name] = (runs, max(due, began + min(100 * took, 600)))
 
     def _join(self) -> None:

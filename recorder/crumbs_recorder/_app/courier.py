@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections import deque
 from typing import NamedTuple
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import warn_once
 from crumbs_recorder._app.link import HelperGone, Link
 
@@ -51,7 +51,7 @@ class Courier:
         """Do what can be done without waiting. Returns the batches that were lost, each with the reason."""
         if not self._open:
             return []
-        if time.monotonic() < self._rest_until:
+        if real.monotonic() < self._rest_until:
             return [(self._settle(), _NO_HELPER) for _ in range(len(self._open))]
         try:
             if self._link is None:
@@ -63,7 +63,7 @@ class Courier:
             self.close()
             self._deaths += 1
             if self._deaths >= _TRIES:
-                self._deaths, self._rest_until = 0, time.monotonic() + _REST_SECONDS
+                self._deaths, self._rest_until = 0, real.monotonic() + _REST_SECONDS
                 warn_once(f"Events are being lost: {_NO_HELPER}. Run `crumbs doctor`.")
             return []
         lost = []

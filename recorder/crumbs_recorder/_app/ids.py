@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import _random
 import os
-import time
+
+from crumbs_recorder._app import real
 
 _generator = _random.Random()
 _process_bundle = (0, "")
@@ -23,7 +24,7 @@ def new_bundle_id() -> str:
 def process_bundle() -> str:
     """The bundle for events that belong to no request or run: `$CRUMBS_BUNDLE`, else one per process and hour."""
     global _process_bundle
-    hour = int(time.time() // 3600)
+    hour = int(real.now() // 3600)
     if _process_bundle[0] != hour:
         _process_bundle = (hour, os.environ.get("CRUMBS_BUNDLE") or new_bundle_id())
     return _process_bundle[1]

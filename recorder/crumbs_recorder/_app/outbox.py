@@ -7,14 +7,12 @@ the GIL away. A thread hands the queue over in batches, and ends soon after the 
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` would spend 100 µs on enums for each thread
-import _thread
 import marshal
-import sys
-import time
 from collections import deque
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.courier import Batch, Courier
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.ids import new_event_id, process_bundle
@@ -28,16 +26,6 @@ _LINGER = 0.02
 _DOZE = 0.25
 _BATCH_EVENTS = 1000
 _BUNDLES_WITH_GAPS = 1000
-
-
-def _native(name: str) -> Any:
-    """A function of `_thread` as it was before gevent patched it: handing over needs a real thread."""
-    monkey = sys.modules.get("gevent.monkey")
-    return monkey.get_original("_thread", name) if monkey else getattr(_thread, name)
-
-
-_new_lock = _native("allocate_lock")
-_start_thread = _native("start_new_thread")
 
 
 class Pending(Protocol):
@@ -61,9 +49,9 @@ class Outbox:
         self._last_batch = 0.0
         self._dozing = False
         self._hurried = False
-        self._running = _new_lock()
-        self._pumping = _new_lock()
-        self._alarm = _new_lock()
+        self._running = real.Lock()
+        self._pumping = real.Lock()
+        self._alarm = real.Lock()
         self._alarm.acquire()
 
     def put(self, cid: str, item: bytes | Pending, size: int) -> bool:
@@ -78,7 +66,7 @@ class Outbox:
             self.exiting = self.flush(1.0)
         elif self._running.acquire(False):
             try:
-                _start_thread(self._run, ())
+                real.thread.start_new_thread(self._run, ())
             except RuntimeError:  # no thread to be had; the next event or flush tries again
                 self._running.release()
         elif size and self._dozing:
@@ -87,7 +75,7 @@ class Outbox:
 
     def hurry(self, failed: bool) -> None:
         """Hand over now, unless all is well and traffic is such that batching pays."""
-        if failed or time.monotonic() - self._last_batch > _LINGER:
+        if failed or real.monotonic() - self._last_batch > _LINGER:
             self._hurried = True
             self._wake()
 
@@ -97,15 +85,14 @@ class Outbox:
 
     def flush(self, timeout: float) -> bool:
         """Wait until all that is queued now is in its files. False if that takes too long, or some of it was lost."""
-        deadline = time.monotonic() + timeout
-        nap = _new_lock()
-        nap.acquire()
-        target = None
-        while self._pumping.acquire(True, max(0.0, deadline - time.monotonic())):
+        deadline = real.monotonic() + timeout
+        target, nap = None, 0.001
+        while self._pumping.acquire(True, max(0.0, deadline - real.monotonic())):
             try:
                 if target is None:
                     self._collect(float("inf"))
                     self._report_losses()
+                    self._ask_for_sync()
                     target = self._courier.sent
                 self._pump()
             finally:
@@ -113,9 +100,10 @@ class Outbox:
             if self._courier.settled >= target:
                 lost, self._lost_since_flush = self._lost_since_flush, False
                 return not lost
-            if time.monotonic() >= deadline:
+            if real.monotonic() >= deadline:
                 break
-            nap.acquire(True, 0.002)
+            real.sleep(nap)
+            nap = 0.002 if self._courier.backlog else min(nap * 1.5, _LINGER)
         return False
 
     def drain(self, patience: float, rounds: int) -> None:
@@ -140,7 +128,7 @@ class Outbox:
             idle = not self._doze()
             self._linger()
             with self._pumping, guarded:
-                if self._collect(time.monotonic() - PATIENCE):
+                if self._collect(real.monotonic() - PATIENCE):
                     self._report_losses()
                 self._pump()
             if idle and not self._queue and self._courier.settled == self._courier.sent:
@@ -188,7 +176,7 @@ class Outbox:
         events = []
         counts: dict[str, int] = {}
         for (cid, reason), count in list(lost.items()):
-            gap = {"cid": cid, "id": new_event_id(), "ts": time.time(), "kind": "gap", "name": "events lost"}
+            gap = {"cid": cid, "id": new_event_id(), "ts": real.now(), "kind": "gap", "name": "events lost"}
             events.append(
                 marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}})
             )
@@ -198,7 +186,12 @@ class Outbox:
     def _send(self, events: list[bytes], counts: dict[str, int]) -> None:
         if events:
             self._courier.send(Batch(marshal.dumps((settings.store, events, settings.release)), counts))
-            self._last_batch = time.monotonic()
+            self._last_batch = real.monotonic()
+
+    def _ask_for_sync(self) -> None:
+        """Send a batch without events, which tells the helper to hold nothing back."""
+        if self._courier.settled < self._courier.sent:
+            self._courier.send(Batch(marshal.dumps((settings.store, [], settings.release)), {}))
 
     def _pump(self) -> None:
         for batch, reason in self._courier.pump():

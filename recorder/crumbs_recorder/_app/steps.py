@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import marshal
 import threading
-import time
 from contextvars import ContextVar, Token
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import process
+from crumbs_recorder._app import process, real
 from crumbs_recorder._app.ids import new_event_id, process_bundle
 from crumbs_recorder._app.settings import settings
 
@@ -44,7 +43,7 @@ def _event(kind: str, name: str, step: Step | None) -> dict[str, Any]:
     return {
         "cid": step.cid if step else process_bundle(),
         "id": new_event_id(),
-        "ts": time.time(),
+        "ts": real.now(),
         "kind": kind,
         "name": name,
         "parent": step and step.id,
@@ -75,7 +74,7 @@ class Step:
         self.finished = False
         self.held: set[Any] = set()
         """Objects that hold back an event, and whose `release` is called when this step ends."""
-        self._began = time.monotonic()
+        self._began = real.monotonic()
         self._final: bytes | None = None
         if not process.OFF:
             self._outbox.put(self.cid, self, 0)
@@ -100,7 +99,7 @@ class Step:
     def stop_clock(self) -> None:
         """Fix the duration, for work that is over although its event is still to be filled in."""
         if "duration_ms" not in self.event:
-            self.event["duration_ms"] = (time.monotonic() - self._began) * 1000
+            self.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     def finish(self, status: str = "ok") -> None:
         """Queue the finished event. Only the first call counts, and only in the process that began the step."""

@@ -1,0 +1,62 @@
+"""The real clocks, system calls, threads and JSON functions, out of reach of what a test mocks, freezes or fakes.
+
+A recorder that called a mock would use up its values, and one that read a frozen clock would record false times. So
+the half inside the application gets these from here, and never from `time`, `os`, `threading` or `json`.
+
+Most come from private copies of the interpreter's built-in modules. No library knows those copies, so neither
+`mock.patch`, freezegun, pyfakefs, gevent nor eventlet changes them, even if it was at work before this was imported.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from importlib.machinery import BuiltinImporter, ModuleSpec
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+
+def _private_copy(name: str) -> Any:
+    """The contents of a built-in module, made anew. They stay in a namespace, as pyfakefs searches modules by name."""
+    if name == "_thread" and sys.version_info[:2] < (3, 11):  # a copy would reset the original; nothing ran before us
+        return SimpleNamespace(**vars(__import__(name)))
+    module: Any = BuiltinImporter.create_module(ModuleSpec(name, None))
+    BuiltinImporter.exec_module(module)
+    return SimpleNamespace(**vars(module))
+
+
+if TYPE_CHECKING:
+    import _thread as thread
+    import posix
+    import time as _time
+else:
+    thread, posix, _time = _private_copy("_thread"), _private_copy("posix"), _private_copy("time")
+
+__all__ = ["Lock", "RLock", "json_dumps", "json_loads", "modules", "monotonic", "now", "posix", "sleep", "thread"]
+
+modules = sys.modules
+"""The interpreter's table of modules, also while `sys.modules` names another."""
+
+json_dumps = json.dumps
+json_loads = json.loads
+sleep = _time.sleep
+
+# These block the whole thread, so under gevent they must not be held around anything that lets another greenlet run.
+Lock = thread.allocate_lock
+RLock = thread.RLock
+
+
+def now() -> float:
+    """The true time in seconds since 1970."""
+    time_machine = modules.get("_time_machine")  # it replaces the C function behind every copy of `time.time`
+    if time_machine is not None:
+        try:
+            return float(time_machine.original_time())
+        except ValueError:  # it is not travelling
+            pass
+    return _time.time()
+
+
+def monotonic() -> float:
+    """Seconds on a clock that never goes back. Some releases of time-machine replace `time.monotonic`, but not this."""
+    return _time.clock_gettime(_time.CLOCK_MONOTONIC)
