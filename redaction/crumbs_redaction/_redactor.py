@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from crumbs_redaction import _domains, _presidio
+from crumbs_redaction import _domains, _lexicon, _presidio
 from crumbs_redaction._errors import RedactionConfigError
 from crumbs_redaction._fields import Fields, spell
 from crumbs_redaction._masks import FAILED, encode
+from crumbs_redaction._text import addresses, people
 from crumbs_redaction._text.scanner import Scanner
 from crumbs_redaction._verdicts import Verdicts
 from crumbs_redaction._walk import Walk
@@ -22,10 +23,10 @@ class Redactor:
         keys: More names of fields that hold secrets, in any spelling.
         patterns: Regular expressions in RE2's syntax. A match, or its group named `secret`, is masked.
         exempt_keys: Names of fields whose values are kept as they are.
-        names: Also look for people's names in free text. This is slow, and needs spaCy's `en_core_web_sm`.
+        names: Mask people's names in free text. Names under a key such as `full_name` are masked either way.
 
     Raises:
-        RedactionConfigError: A setting has the wrong type, a pattern is not valid, or the model is not installed.
+        RedactionConfigError: A setting has the wrong type, or a pattern is not valid.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class Redactor:
         keys: Iterable[str] = (),
         patterns: Iterable[str] = (),
         exempt_keys: Iterable[str] = (),
-        names: bool = False,
+        names: bool = True,
     ) -> None:
         if key is None:
             key = os.environ.get("CRUMBS_KEY") or os.urandom(32)
@@ -45,8 +46,8 @@ class Redactor:
             raise RedactionConfigError(f"names must be true or false, not {names!r}.")
         key = encode(key) if isinstance(key, str) else key
         fields = Fields(_field_names("keys", keys), _field_names("exempt_keys", exempt_keys))
-        self._names = _presidio.NameFinder() if names else None
-        self._verdicts = Verdicts(key, fields, Scanner(key, fields, _strings("patterns", patterns), self._names))
+        prose = addresses.RULES + people.RULES if names else addresses.RULES
+        self._verdicts = Verdicts(key, fields, Scanner(key, fields, _strings("patterns", patterns), prose))
 
     def redact(self, value: Any, *, known: dict[str, str] | None = None) -> Any:
         """Return a masked copy of `value`. Never raises: what cannot be redacted becomes a `<dropped: ...>` marker.
@@ -63,11 +64,10 @@ class Redactor:
             return FAILED
 
     def preload(self) -> None:
-        """Import Presidio now (about a second), so that the first value that needs it does not wait."""
+        """Load Presidio and the word lists now (about a second), so that no value has to wait for them."""
         _domains.is_domain("example.com")
         _presidio.load()
-        if self._names:
-            self._names.load()
+        _lexicon.load()
 
 
 def _strings(setting: str, given: Iterable[str]) -> list[str]:

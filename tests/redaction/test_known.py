@@ -7,15 +7,15 @@ def test_a_value_is_masked_where_it_recurs_whatever_the_order(redact):
 def test_the_memory_carries_over_to_later_calls(redact):
     known = {}
     first = redact(
-        {"body": "password=letmein&x=1", "full_name": "Ann Lee", "Authorization": "Bearer abc123x"}, known=known
+        {"body": "password=letmein&x=1", "full_name": "Annika", "Authorization": "Bearer abc123x"}, known=known
     )
 
-    assert redact(["letmein", "no account for Ann Lee", "abc123x"], known=known) == [
+    assert redact(["letmein", "no account for Annika", "abc123x"], known=known) == [
         "<secret>",
         f"no account for {first['full_name']}",
         "<secret>",
     ]
-    assert redact("no account for Ann Lee") == "no account for Ann Lee"
+    assert redact("no account for Annika") == "no account for Annika"
 
 
 def test_a_weak_password_does_not_eat_words_numbers_or_labels(redact):

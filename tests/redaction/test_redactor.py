@@ -1,5 +1,4 @@
 import copy
-import importlib.util
 import json
 import re
 import subprocess
@@ -125,24 +124,6 @@ def test_a_bad_setting_is_named(settings, message, capfd):
     with pytest.raises(RedactionConfigError, match=re.escape(message)):
         Redactor(**settings)
     assert capfd.readouterr().err == ""
-
-
-def test_a_missing_model_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(_presidio, "_MODEL", "no_such_model")
-
-    with pytest.raises(RedactionConfigError, match="spacy download"):
-        Redactor(names=True)
-
-
-@pytest.mark.skipif(not importlib.util.find_spec("en_core_web_sm"), reason="needs spaCy's en_core_web_sm")
-def test_names_in_free_text_are_an_option(redact):
-    text = "→ Please refund Margaret Thompson for order 1042."
-    with_names = Redactor("a key for tests", names=True).redact
-
-    assert redact(text) == text
-    assert with_names(text) == text.replace(
-        "Margaret Thompson", redact({"full_name": "Margaret Thompson"})["full_name"]
-    )
 
 
 def test_threads_can_share_a_redactor():

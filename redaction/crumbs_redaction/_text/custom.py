@@ -1,6 +1,5 @@
-"""A user's own patterns, and names in free text."""
+"""A user's own patterns."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,8 +7,7 @@ import re2
 
 from crumbs_redaction._errors import RedactionConfigError
 from crumbs_redaction._kinds import Kind
-from crumbs_redaction._masks import MASK_BYTES, decode, encode
-from crumbs_redaction._presidio import NameFinder
+from crumbs_redaction._masks import MASK_BYTES, encode
 from crumbs_redaction._text.rule import Span
 
 _WINDOW = 4096
@@ -51,23 +49,3 @@ def find_pattern(data: bytes, pattern: Any) -> Iterator[Span]:
             yield Span(start, mask.start(), Kind.PASSWORD, "")
             start = mask.end()
         yield Span(start, end, Kind.PASSWORD, "")
-
-
-_CHUNK = re.compile(r"[^\ud800-\udfff]{1,4000}(?:\s|\Z)|[^\ud800-\udfff]{1,4000}")
-_CAPITALIZED = re.compile(r"[^\W\d_a-z][^\W\d_A-Z]")
-_NAME = re.compile(r"[^\W\d_a-z](?:[^\W\d_]|[ .'’-])+")
-
-
-def find_names(data: bytes, finder: NameFinder) -> Iterator[Span]:
-    """Yield people's names in running text."""
-    text = decode(data)
-    characters = offset = 0
-    for chunk in _CHUNK.finditer(text):
-        if " " not in chunk[0] or not _CAPITALIZED.search(chunk[0]):
-            continue
-        for start, end in finder.find(chunk[0]):
-            name = chunk[0][start:end]
-            if _NAME.fullmatch(name) and not re.search(r"[a-z]{3}[A-Z]|\.[a-z]", name):  # not an identifier
-                offset += len(encode(text[characters : chunk.start() + start]))
-                characters = chunk.start() + start
-                yield Span(offset, offset + len(encode(name)), Kind.NAME, name)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import re2
@@ -11,7 +12,6 @@ import re2
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._masks import MASK_BYTES, decode, encode, make_mask
-from crumbs_redaction._presidio import NameFinder
 from crumbs_redaction._text import credentials, custom, escaped, keyed, personal, tabular
 from crumbs_redaction._text.rule import Hits, Rule, Span, byte_options
 
@@ -61,18 +61,17 @@ class _Gates:
 class Scanner:
     """Masks what is sensitive inside text."""
 
-    def __init__(self, key: bytes, fields: Fields, patterns: Sequence[str], names: NameFinder | None) -> None:
+    def __init__(self, key: bytes, fields: Fields, patterns: Sequence[str], extra: list[Rule]) -> None:
         self._key = key
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
-        self._names = names
         # In a single set, the states of these families would multiply, and building them would take most of the time.
-        families = [credentials.RULES + tabular.RULES, keyed.rules(fields), personal.RULES]
+        families = [credentials.RULES + tabular.RULES, keyed.rules(fields), personal.RULES, extra]
         self._as_written = [_Gates(rules) for rules in families]
         self._all = [_Gates([*families[0], escaped.rule(self._find_decoded)]), *self._as_written[1:]]
         # For a short string, though, a call costs more than its bytes do.
-        self._any = _Gates([*families[0], *families[1], *families[2], escaped.rule(self._find_decoded)])
-        self._short = -1 if patterns or names else 100
+        self._any = _Gates([*chain(*families), escaped.rule(self._find_decoded)])
+        self._short = -1 if patterns else 100
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
         """Return the masked text, and the value, kind and mask of whatever only its key gave away."""
@@ -101,10 +100,7 @@ class Scanner:
         return decode(data), remembered
 
     def _find(self, data: bytes) -> list[Span]:
-        spans = self._apply(self._all, data)
-        if self._names:
-            spans += custom.find_names(data, self._names)
-        return spans
+        return self._apply(self._all, data)
 
     def _find_decoded(self, data: bytes) -> list[Span]:
         return self._apply(self._as_written, data)
