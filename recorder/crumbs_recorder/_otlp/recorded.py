@@ -20,7 +20,7 @@ class TraceJoiner:
 
     def join(self, drafts: Iterable[Any]) -> list[Draft]:
         """The drafts to store for those of one application, which must be given in the order of its queue."""
-        joined = []
+        joined: list[Draft] = []
         for draft in drafts:
             self._follow_move(draft)
             joined += _convert(draft) if draft["kind"] in ("otel.span", "otel.log") else [draft]

@@ -40,6 +40,7 @@ def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoR
         with suppress(OSError):  # a sandbox may allow no listening
             receiver = stack.enter_context(receiving(store)) if wants_receiver() else None
         environment = recording_environment(store, record.id, options, receiver)
+        environment |= record.environment
         with suppress(OSError):  # no temporary folder
             stack.enter_context(helpers_drained(environment))
         code, stopped = _supervise(command, environment, record, say)
