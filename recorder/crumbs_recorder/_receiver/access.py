@@ -1,4 +1,4 @@
-"""Who may do what: the checks of Host, Origin and token."""
+"""Who may do what: the checks of Host, Origin, token and user."""
 
 import enum
 import hmac
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers
 
 from crumbs_recorder._receiver.bodies import Refusal
+from crumbs_recorder._receiver.peers import Address, is_own
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 
@@ -45,7 +46,7 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 @dataclass(frozen=True)
 class Policy:
-    """The default admits this machine and nobody else. Once there is a token, writing and reading each need theirs."""
+    """By default this machine may write and the server's user may read. With any token, each needs its own."""
 
     hosts: frozenset[str] = frozenset()
     """The names by which the server may be called, beside those of loopback."""
@@ -94,3 +95,12 @@ class Policy:
         if access not in held:
             message = f"This needs the server's {access.value} token, as `Authorization: Bearer TOKEN`."
             raise Refusal(403 if held else 401, message)
+
+    def check_user(self, client: Address | None, server: Address | None, access: Access) -> None:
+        """Refuse another user of this machine, who could not read the store's files either."""
+        if access is Access.READ and not self.has_tokens and not (client and server and is_own(client, server)):
+            raise Refusal(
+                403,
+                "Only the user who started this server can read its recordings. "
+                "To let others read, start it with CRUMBS_READ_TOKEN set, and give them that token.",
+            )

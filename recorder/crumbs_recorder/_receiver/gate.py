@@ -48,6 +48,7 @@ class Gate:
             if scope["method"] == "OPTIONS":
                 return _preflight(headers)
         self._policy.check_token(headers, access)
+        self._policy.check_user(scope.get("client"), scope.get("server"), access)
         return router
 
     def _group(self, scope: Scope) -> tuple[Access, Router]:
