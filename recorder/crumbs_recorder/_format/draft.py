@@ -24,6 +24,8 @@ class Draft(TypedDict, total=False):
     service: str | None
     status: Status | None
     duration_ms: float | None
+    from_span: str | None
+    """The OpenTelemetry span that it comes from. It is left out if a recorded request lists that in `span_ids`."""
     secrets: list[str]
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
     secret_fields: list[str]

@@ -15,6 +15,7 @@ from crumbs_recorder._helper.checkout import Checkout
 from crumbs_recorder._helper.deploys import Deploys
 from crumbs_recorder._helper.holding import HoldingArea, Ticket
 from crumbs_recorder._helper.secret_pipe import command_secrets, secret_sender
+from crumbs_recorder._otlp.recorded import TraceJoiner
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.masking import secrets_in
 from crumbs_recorder._store.writer import Writer
@@ -37,6 +38,7 @@ class Filer:
         self._checkout = checkout
         self._destinations: dict[str, _Destination] = {}
         self._tickets: deque[Ticket] = deque()
+        self._joiner = TraceJoiner()
         self._flushing = False
         self._next_group = 0.0
 
@@ -48,7 +50,7 @@ class Filer:
             return
         with _reported_to([ticket]):
             destination = self._destination(store)
-            drafts = [_decode_bodies(draft) for draft in map(marshal.loads, events) if draft]
+            drafts = [_decode_bodies(draft) for draft in self._joiner.join(filter(None, map(marshal.loads, events)))]
             destination.deploys.stamp(drafts, release)
             destination.held.add(drafts, ticket, now)
 

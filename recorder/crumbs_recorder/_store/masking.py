@@ -23,7 +23,7 @@ _SHORTEST_STANDING_SECRET = 8
 def load_redactor(store: Store) -> Redactor:
     """A redactor with the store's key and the project's settings. Bad settings raise, so that nothing is written."""
     config = load_config(store.path)
-    settings = config.table("redaction", keys=[], patterns=[], exempt_keys=[], names=False)
+    settings = config.table("redaction", keys=[], patterns=[], exempt_keys=[], names=True)
     if misplaced := sorted(settings.keys() & config.tables.keys()):
         raise CrumbsError(f"{config.path}: `{misplaced[0]}` belongs in the [redaction] table. Move it there.")
     if (key := store.key()) == "":
@@ -105,6 +105,9 @@ class Masker:
         if links := draft.get("links"):
             fields["links"] = [{"cid": bundle_id(link["cid"]), "id": self.event_id(link["id"])} for link in links]
         if draft.get("phase"):
+            # A request's body comes early for its secrets' sake. What the application marks in it is known at the end.
+            if kind == "http.server" and "hash" not in draft:
+                fields["data"].pop("request_body", None)
             fields["phase"] = "start"
         if session:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))

@@ -27,7 +27,7 @@ class Tail:
     def _start_over(self, inode: int) -> None:
         self.count = 0
         self.head = ""
-        self.stored = Seen()
+        self._stored = Seen()
         self.recalled: set[str] = set()
         """The ids of the events with a `recall` field that this writer has redacted."""
         self._inode = inode
@@ -63,7 +63,17 @@ class Tail:
                     self.count = max(self.count, record["seq"])
                 self.head = str(record.get("hash", ""))
                 self._last_time = str(record.get("ts", ""))
-                self.stored.add(str(record.get("id")), record.get("phase") == "start")
+                self._note(record)
+
+    def lacks(self, event_id: str, start: bool, from_span: str | None = None) -> bool:
+        """Whether an event is new: it is not stored, nor does it come from a span that a request has recorded."""
+        return not (self._stored.has(event_id, start) or (from_span and self._stored.has(f"span\n{from_span}", False)))
+
+    def _note(self, record: dict[str, Any]) -> None:
+        self._stored.add(str(record.get("id")), record.get("phase") == "start")
+        if record.get("kind") == "http.server" and isinstance(data := record.get("data"), dict):
+            for span in spans if isinstance(spans := data.get("span_ids"), list) else ():
+                self._stored.add(f"span\n{span}", False)
 
     def append(self, events: list[tuple[str, float | None, dict[str, Any]]]) -> int:
         """Seal and write each (id, time, other fields) that is not stored yet, and count them. Needs the lock."""
@@ -76,7 +86,7 @@ class Tail:
         before = self.count
         try:
             for event_id, seconds, fields in events:
-                if not self.stored.has(event_id, "phase" in fields):
+                if self.lacks(event_id, "phase" in fields):
                     lines.append(self._seal(event_id, seconds, fields))
             self._write(b"".join(lines))
         except OSError:
@@ -112,7 +122,7 @@ class Tail:
             line, self.head = seal(record, self.head)
         except TypeError:  # a value that JSON cannot hold, such as a lone surrogate or a huge integer
             line, self.head = seal(snapshot(record, LOGGED), self.head)
-        self.stored.add(event_id, "phase" in fields)
+        self._note(record)
         return line
 
     def _write(self, content: bytes) -> None:

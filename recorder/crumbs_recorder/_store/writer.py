@@ -82,7 +82,9 @@ class Writer:
         tail.refresh()
         named = [(self.masker.event_id(draft["id"]), draft) for draft in drafts]
         new = [
-            (event_id, draft) for event_id, draft in named if not tail.stored.has(event_id, bool(draft.get("phase")))
+            (event_id, draft)
+            for event_id, draft in named
+            if tail.lacks(event_id, bool(draft.get("phase")), draft.get("from_span"))
         ]
         if unseen := [draft for event_id, draft in named if draft.get("recall") and event_id not in tail.recalled]:
             self.masker.mask(tail.cid, unseen)
