@@ -62,6 +62,9 @@ def verify(store: Store, head: str | None = None) -> Verdict:
     if not history.segments and files.keys() - _being_written(store) and not any(store.ledger.glob("*.jsonl")):
         faults.insert(0, Remark("ledger", None, None, "deleted: there are bundles, but no ledger vouches for them"))
         notes = []
+    if store.key() == "":
+        problem = "empty, so nothing is recorded: restore it, or delete it to go on under a new key"
+        faults.insert(0, Remark("key", None, None, problem))
     if head and not history.kept_at:
         problem = "no record has the given head: the store was rewritten or rolled back, or it is another store"
         problem += "; or the head is older than the ledger, whose start was pruned" * bool(history.retired)

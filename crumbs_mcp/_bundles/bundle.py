@@ -47,6 +47,12 @@ class Bundle:
             bundle.stored = list(events)
         return bundle
 
+    def expect(self, recorded: int) -> None:
+        """Note how many events the ledger had recorded before the file was read."""
+        readable = self.overview.events if self.excerpted else len(self.stored)
+        if missing := max(recorded - readable, len(self.damaged)):
+            self.overview.missing = missing
+
     def _readable(self, path: str) -> Iterator[Event]:
         for number, (line, event) in enumerate(read_events(self.id, path), 1):
             if event:

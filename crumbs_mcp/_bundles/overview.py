@@ -44,6 +44,14 @@ class Overview:
     """When each failed turn of an agent began, by the id of its first attempt. A retry that succeeds removes it."""
     failed_request: str | None = None
     """The `request_key` of every failure so far, if they are all attempts at one request; else it is empty."""
+    has_gap: bool = False
+    missing: int = 0
+    """How many events the ledger records beyond those that can be read."""
+
+    @property
+    def whole(self) -> bool:
+        """Whether nothing is known to be lost."""
+        return self.events > 0 and not self.has_gap and not self.missing
 
     @property
     def status(self) -> str:
@@ -52,11 +60,13 @@ class Overview:
             return "failed"
         if self.error and not self.vouched and not self.unfinished:
             return "failed"
-        return "incomplete" if self.unfinished else "ok"
+        return "ok" if self.whole and not self.unfinished else "incomplete"
 
     @property
     def title(self) -> str:
         """Recorded text, not yet set off."""
+        if not self.events:
+            return "no events"
         return f"{self.name}: {self.error}" if self.status == "failed" and self.error not in self.name else self.name
 
     @property
@@ -86,6 +96,7 @@ class Overview:
         self.ended = max(self.ended, event.end)
         if event.service and event.service not in self.services and len(self.services) < 200:
             self.services.append(event.service)
+        self.has_gap = self.has_gap or event.kind == "gap"
         self.session = self.session or event.session
         self.imported = self.imported or "imported" in event.data
         self.conversation = self.conversation or event.kind in ("message", "llm.call", "tool.call")

@@ -2,15 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import orjson
 
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.overview import Overview
+from crumbs_mcp._index import recorded
 from crumbs_mcp._index.follower import Index
 from crumbs_mcp._index.keys import keys_of
+from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.ledger import Ledger
 
 
 def microseconds(seconds: float) -> int:
@@ -67,10 +70,12 @@ class Reference(NamedTuple):
 
 
 class Catalog(Index):
-    NAME = "catalog-2"
-    SCHEMA = """
+    NAME = "catalog-3"
+    SCHEMA = f"""
+    {recorded.SCHEMA}
     CREATE TABLE IF NOT EXISTS bundles(
-        number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview
+        number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
+        events, missing
     );
     CREATE INDEX IF NOT EXISTS by_start ON bundles(started DESC, id);
     CREATE INDEX IF NOT EXISTS by_status ON bundles(status, started DESC, id) WHERE status != 'ok';
@@ -82,6 +87,10 @@ class Catalog(Index):
     CREATE TABLE IF NOT EXISTS keys(key, ts, bundle, seq, PRIMARY KEY(key, ts, bundle, seq)) WITHOUT ROWID
     """
 
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.recorded = recorded.RecordedCounts(self.db, Ledger(store))
+
     def add(self, number: int, bundle_id: str, events: list[tuple[int, Event]]) -> None:
         row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
         overview = _overview(row[0]) if row else Overview()
@@ -91,10 +100,33 @@ class Catalog(Index):
             )
         for _, event in events:
             overview.add(event)
+        self._save(number, bundle_id, overview)
+        labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
+        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
+        keys = [(key, event.ts, number, event.seq) for _, event in events for key in keys_of(event)]
+        self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
+
+    def reached_end(self, number: int, bundle_id: str, damaged: bool) -> None:
+        query = (
+            "SELECT overview, events, missing, modified / 1e9 FROM files LEFT JOIN bundles USING(number) WHERE number=?"
+        )
+        stored, events, was_missing, modified = self.db.execute(query, (number,)).fetchone()
+        if damaged and not stored:  # it is in a newer format, or may not be read: `problems` tells of that
+            return
+        missing = max(self.recorded.followed(bundle_id) - (events or 0), int(damaged))
+        if missing != (was_missing or 0):
+            overview = _overview(stored) if stored else Overview(started=modified, ended=modified)
+            self._save(number, bundle_id, replace(overview, missing=missing))
+
+    def _plan(self) -> None:
+        self.recorded.follow()
+        super()._plan()
+
+    def _save(self, number: int, bundle_id: str, overview: Overview) -> None:
         times = microseconds(overview.started), microseconds(overview.ended)
         outcome = overview.status, overview.failed_at, overview.signature
         self.db.execute(
-            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 number,
                 bundle_id,
@@ -104,12 +136,10 @@ class Catalog(Index):
                 overview.session,
                 overview.project,
                 orjson.dumps(overview),
+                overview.events,
+                overview.missing,
             ),
         )
-        labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
-        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
-        keys = [(key, event.ts, number, event.seq) for _, event in events for key in keys_of(event)]
-        self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
 
     def drop(self, number: int) -> None:
         self.db.execute("DELETE FROM bundles WHERE number=?", (number,))
@@ -118,6 +148,7 @@ class Catalog(Index):
         """Delete the rows that dropped bundles left behind, and give back their room if that is much."""
         for table in ("labels", "keys"):
             self.db.execute(f"DELETE FROM {table} WHERE bundle NOT IN (SELECT number FROM bundles)")
+        self.recorded.sweep()
         free, pages = self.db.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
         if free > pages / 5:
             self.db.execute("VACUUM")

@@ -59,6 +59,9 @@ class Index:
         """Take in a bundle's next events, each with the offset of its line."""
         raise NotImplementedError
 
+    def reached_end(self, number: int, bundle_id: str, damaged: bool) -> None:
+        """Note that a bundle has been read to its end, and whether any of it could not be read."""
+
     def drop(self, number: int) -> None:
         """Forget a bundle that is gone, or will be read again."""
 
@@ -174,6 +177,8 @@ class Index:
             )
             if events:
                 self.add(int(added.lastrowid or 0), bundle_id, events)
+            if len(lines) < _LINES_AT_ONCE:
+                self.reached_end(int(added.lastrowid or 0), bundle_id, problem is not None)
         if len(lines) < _LINES_AT_ONCE:
             self.db.execute("DELETE FROM todo WHERE id=?", (bundle_id,))
         else:

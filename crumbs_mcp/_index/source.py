@@ -1,7 +1,9 @@
 """A store as one question sees it: its bundles by id, and its indexes."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar, cast
 
@@ -24,6 +26,7 @@ class Source:
         self.store = store
         self.read_file: Callable[[str, str], Bundle] = Bundle.read
         self._indexes: dict[type[Index], Index] = {}
+        self._caught_up: set[type[Index]] = set()
         self._bundles: dict[str, Bundle] = {}
         self.commits: dict[tuple[str, str], Any] = {}
         """By bundle and event id, the commits that were found for an operation. An export carries them."""
@@ -39,13 +42,16 @@ class Source:
 
     def index(self, kind: type[IndexT], wait: bool = True) -> IndexT:
         """An index that is up to date or, without `wait`, as far as it gets in a moment (see its `current`)."""
-        new = kind not in self._indexes
-        if new:
-            self._indexes[kind] = kind(self.store)
-        index = self._indexes[kind]
-        if new or (wait and not index.current):
+        index = self._opened(kind)
+        if kind not in self._caught_up or (wait and not index.current):
+            self._caught_up.add(kind)
             index.catch_up(wait)
-        return cast(IndexT, index)
+        return index
+
+    def _opened(self, kind: type[IndexT]) -> IndexT:
+        if kind not in self._indexes:
+            self._indexes[kind] = kind(self.store)
+        return cast(IndexT, self._indexes[kind])
 
     def catalog(self, wait: bool = True) -> Catalog:
         """A question that names its bundle must not `wait`."""
@@ -53,7 +59,11 @@ class Source:
 
     def bundle(self, given: str | None) -> Bundle:
         """The bundle that a user means; see `resolve`."""
-        return self._read(*self.resolve(given))
+        bundle = self._read(*self.resolve(given))
+        if bundle.overview.missing:  # in a large store, the catalog learns only of changes that the ledger names
+            with suppress(sqlite3.OperationalError):  # another process is busy with it
+                self.catalog(wait=False).recheck(bundle.id)
+        return bundle
 
     def other(self, bundle_id: str) -> Bundle | None:
         """A bundle that an index or an event names, if it can still be read."""
@@ -127,7 +137,10 @@ class Source:
     def _read(self, bundle_id: str, path: str) -> Bundle:
         if bundle_id not in self._bundles:
             try:
+                counts = self._opened(Catalog).recorded
+                recorded = counts.followed(bundle_id) if Catalog in self._caught_up else counts.current(bundle_id)
                 self._bundles[bundle_id] = self.read_file(bundle_id, path)
+                self._bundles[bundle_id].expect(recorded)
             except OSError as error:
                 raise StoreError(f"Bundle {bundle_id} cannot be read: {error.strerror}. Check {self.place}.") from error
         return self._bundles[bundle_id]

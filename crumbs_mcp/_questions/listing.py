@@ -127,6 +127,8 @@ def _line(source: Source, entry: Entry) -> str:
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),
     ]
+    if not overview.whole:
+        parts.append(f"{overview.missing} lost" if overview.missing else "has gaps")
     if overview.tags:
         parts.append("tags " + ", ".join(name(tag, 40) for tag in overview.tags[:8]))
     return " | ".join(parts)

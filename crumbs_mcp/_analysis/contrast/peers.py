@@ -45,7 +45,7 @@ def _neighbours(case: Case, run: Run, later: bool, status: str | None) -> list[R
     read = 0
     for reference in references:
         bundle = case.source.other(reference.bundle)
-        if bundle and reference.seq in bundle.by_seq:
+        if bundle and bundle.overview.whole and reference.seq in bundle.by_seq:
             found.append(Run(bundle, bundle.by_seq[reference.seq]))
             if (read := read + len(bundle.stored)) > _MAX_EVENTS:
                 break

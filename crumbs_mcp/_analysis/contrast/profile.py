@@ -11,6 +11,7 @@ from crumbs_mcp._analysis.writes import changed_columns
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_control, message_shape, statement_shape, step_name
 from crumbs_mcp._text.quoting import literal
+from crumbs_recorder._format.excerpts import OMITTED
 
 Origin = Literal["input", "header", "setting", "read", "row", "received", "noted", "sent", "wrote", "reply"]
 """`read` pools a column over all rows, and `row` has it for one row. The last three are what the run itself made."""
@@ -82,13 +83,16 @@ class Profile:
         for label, held in row.items():
             table, column = table_and_column(query, label)
             for path, part in parts(held, column):
+                if part == OMITTED:
+                    continue
                 seen = Seen(part, query, row)
                 self.values[Field("read", table, path)].append(seen)
                 self.values[Field("row", table, path, identity)].append(seen)
 
     def _add(self, origin: Origin, subject: str, held: Any, event: Event, start: str = "") -> None:
         for path, part in parts(held, start):
-            self.values[Field(origin, subject, path)].append(Seen(part, event))
+            if part != OMITTED:
+                self.values[Field(origin, subject, path)].append(Seen(part, event))
 
 
 def profile(case: Case, run: Run) -> Profile:

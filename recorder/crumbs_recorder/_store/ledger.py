@@ -4,8 +4,9 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crumbs_recorder._format.lines import FORMAT_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
 from crumbs_recorder._format.times import format_time
@@ -77,6 +78,19 @@ class Ledger:
                 for line in read_lines(self.segment_path(number), after.offset if number == after.segment else 0):
                     if not line.torn:
                         yield number, line
+
+    def last_record(self, bundle: str, after: Position | None = None) -> dict[str, Any] | None:
+        """The latest whole record of a bundle after a position."""
+        after = after or Position()
+        for number in reversed(self.segments()):
+            if number >= after.segment:
+                with suppress(FileNotFoundError), self.segment_path(number).open("rb") as file:  # it may be retired
+                    file.seek(after.offset if number == after.segment else 0)
+                    content = file.read()
+                    found = content.rfind(b'"bundle":"%b"' % bundle.encode(), 0, content.rfind(b"\n") + 1)
+                    if found >= 0:
+                        return parse_line(content[content.rfind(b"\n", 0, found) + 1 : content.index(b"\n", found)])
+        return None
 
     def head_before(self, segment: int) -> str | None:
         """The hash with which the oldest segment must begin. None if nothing explains why those before it are gone."""
