@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from crumbs_mcp._analysis import detectors
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.retries import superseded
 from crumbs_recorder._plugins import modules
 
 MAX_FINDINGS = 500
@@ -13,6 +14,7 @@ MAX_FINDINGS = 500
 def ranked_evidence(case: Case) -> list[Evidence]:
     """By score, and among equals the earliest first."""
     found: list[Evidence] = [evidence for module in modules(detectors) for evidence in module.detect(case)]
+    found = [evidence for evidence in found if not case.derived(superseded).issuperset(evidence.events)]
     found.sort(key=lambda evidence: (-evidence.score, evidence.events[0].ts, evidence.events[0].seq))
     ranked: list[Evidence] = []
     explained: dict[int, Evidence] = {}

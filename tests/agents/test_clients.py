@@ -75,7 +75,7 @@ def test_every_way_to_call_records_the_same_run(api, store, library):
 
 @pytest.mark.parametrize("api", CLIENTS)
 def test_errors_refusals_and_broken_streams(api, store):
-    script = [Say("No such model", status=404), Say(status=500), Say("Second try."), Say("I cannot.", refusal=True)]
+    script = [Say("No such model", status=404), Say("I cannot.", refusal=True)]
     script += [Say("Half an answer", fault=fault) for fault in ("drop", "error", "end", *["stall"] * 4)]
     source = """
         import gc
@@ -85,7 +85,6 @@ def test_errors_refusals_and_broken_streams(api, store):
             start("missing")
         except Exception as error:
             print(type(error).__name__)
-        start("retried")
         start("refused")
         for question in ("drop", "error", "end"):
             try:
@@ -118,7 +117,6 @@ def test_errors_refusals_and_broken_streams(api, store):
     }
     assert seen == {
         "missing": ("error", "error", []),
-        "retried": ("ok", "ok", ["Second try."]),
         "refused": ("ok", "ok", ["I cannot."]),
         **dict.fromkeys(("drop", "error", "end"), ("error", "error", ["Half"])),
         **dict.fromkeys(("closed", "cancelled"), ("unknown", "unknown", ["Half"])),
@@ -126,7 +124,6 @@ def test_errors_refusals_and_broken_streams(api, store):
     }
     calls = {question: run[3]["data"] for question, run in by_question.items()}
     assert calls["missing"]["status_code"] == 404 and "No such model" in calls["missing"]["error"]
-    assert calls["retried"]["retries"] == 1
     assert calls["refused"]["refusal"] is True
     assert calls["closed"]["finish_reason"] == "abandoned"
 

@@ -149,3 +149,43 @@ def test_chains_graphs_and_failures(store, library):
     for run, cause in ((broken_tool, "LookupError: no such order"), (broken_model, "503 - Down")):
         assert run[0]["status"] == "error" and cause in library.summary(run[0]["cid"]).findings[0].title
     assert [run[-1]["data"]["text"] for run in (one, two)] == ["1", "2"]
+
+
+def test_a_retry_or_fallback_that_answers_fails_no_run(store, library):
+    source = """
+        from langchain_anthropic import ChatAnthropic
+        from langchain_core.prompts import ChatPromptTemplate
+        def worded(template):
+            return ChatPromptTemplate([("user", template)])
+        other = ChatAnthropic(model="m-2", max_retries=0)
+        model.with_retry(wait_exponential_jitter=False).invoke("with_retry")
+        list(model.with_fallbacks([other]).stream("with_fallbacks"))
+        (worded("Say {x}") | model).with_fallbacks([worded("Tell {x}") | other]).invoke({"x": "more"})
+        ChatOpenAI(model="m-1", max_retries=1).invoke("the client's own")
+        agent, kept = create_agent(model, [lookup]), create_agent(model, [lookup], checkpointer=InMemorySaver())
+        config = {"configurable": {"thread_id": "t"}}
+        def in_a_bundle():
+            with crumbs.bundle("job"):
+                twice(lambda: agent.invoke(asking("inside")))
+        def twice(first, then=None):
+            try:
+                first()
+            except Exception:
+                (then or first)()
+        twice(lambda: model.invoke("a model"))
+        twice(lambda: agent.invoke(asking("an agent")))
+        twice(lambda: kept.invoke(asking("resumed"), config), lambda: kept.invoke(None, config))
+        in_a_bundle()
+        list(ChatOpenAI(model="m-1", use_responses_api=True).stream("cut"))
+    """
+    play([Say("Overloaded", status=529), Say("It has shipped.")] * 8 + [Say("It", finish="max_output_tokens")], source)
+    *retried, cut = runs(store)
+    assert len(retried) == 8
+    for run in retried:
+        summary = library.summary(run[0]["cid"])
+        assert [event["status"] for event in run if event["kind"] == "llm.call"] == ["error", "ok"]
+        assert (summary.status, summary.findings) == ("ok", []), summary.text
+        assert "Overloaded" in summary.text and "Answer: «It has shipped.»" in summary.text
+    assert [found.title for found in library.summary(cut[0]["cid"]).findings] == [
+        "A call to m-1 was cut off at its token limit"
+    ]

@@ -6,7 +6,7 @@ import pytest
 
 from crumbs_recorder._receiver.background import receiving
 from tests.support.agents import context
-from tests.support.otlp import FAILED, TRACE, pairs, send, span, traces
+from tests.support.otlp import FAILED, TRACE, pairs, send, span, thrown, traces
 from tests.support.stores import everything_on_disk, stored
 
 ARGUMENTS, OUTPUT = '{"order": "A-17"}', '{"status": "shipped"}'
@@ -163,3 +163,95 @@ def test_attributes_of_any_type_lose_no_span(odd, deliver):
             kept = {key: attributes[key] for key in attributes if key.endswith(("operation.name", "span.kind"))}
             spans.append(span(len(spans) + 1, "odd", dict.fromkeys(attributes, odd) | kept, parent=99))
     assert {one["spanId"] for one in spans} <= {event["id"] for event in deliver(spans)}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        CHAT | {"gen_ai.response.finish_reasons": ["content_filter"]},
+        CHAT | {"gen_ai.response.finish_reasons": '["SAFETY"]'},
+        CHAT | {"gen_ai.output.messages": [text("assistant", "It") | {"finish_reason": "content_filter"}]},
+        {"openinference.span.kind": "LLM", "output.value": '{"choices": [{"finish_reason": "content_filter"}]}'},
+        {"ai.operationId": "ai.streamText.doStream", "ai.response.finishReason": "content-filter"},
+    ],
+)
+def test_a_content_filter_is_found(attributes, deliver, library):
+    events = deliver([span(1, "run", AGENT, ms=50), span(2, "m-1", attributes, 1), span(20, "m-1", CHAT, 1)])
+    (found,) = library.summary(events[0]["cid"]).findings
+    assert found.title.startswith("A call to m-1 was refused by a content filter")
+
+
+BUSY = {"status": FAILED | {"message": "Overloaded"}, "events": [thrown("APIError", "Overloaded")]}
+ASKED = AGENT | {"gen_ai.input.messages": json.dumps(PARTS[:1])}
+RETRIES = {
+    "with messages": [span(2, "chat", chat(PARTS[:1], {})["attributes"], 1, ms=8, **BUSY)],
+    "without": [span(2, "chat", CHAT, 1, ms=8, **BUSY), span(11, "chat", CHAT, 1)],
+    "in a chain": [
+        span(3, "chat", chat(PARTS[:1], {})["attributes"], 2, ms=7, **BUSY),
+        span(2, "chain", {}, 1, 9, **BUSY),
+    ],
+    "of the whole agent": [span(2, "run", ASKED, 1, ms=8, **BUSY), span(19, "run", ASKED, 1, ms=10)],
+}
+
+
+@pytest.mark.parametrize("attempts", RETRIES)
+def test_a_failure_that_a_retry_made_good_fails_nothing(attempts, deliver, library):
+    answered = span(20, parent=1, **chat(PARTS[:1], PARTS[3]))
+    events = deliver([*RETRIES[attempts], answered, span(1, "job", ms=50)])
+    summary = library.summary(events[0]["cid"])
+    assert (summary.status, summary.findings) == ("ok", [])
+
+
+def test_a_failed_call_beside_one_that_answered_is_found(deliver, library):
+    other = span(20, parent=1, **chat([text("user", "Where is B-2?")], PARTS[3]))
+    events = deliver([*RETRIES["with messages"], other, span(1, "job", ms=50)])
+    assert "Overloaded" in library.summary(events[0]["cid"]).findings[0].title
+
+
+def vercel(operation, **attributes):
+    named = {f"ai.{key.replace('_', '.')}": held for key, held in attributes.items()}
+    encoded = {key: held if isinstance(held, str) else json.dumps(held) for key, held in named.items()}
+    return {"ai.operationId": f"ai.{operation}", "ai.telemetry.functionId": "clerk", **encoded}
+
+
+@pytest.mark.parametrize("tools_run_inside", [False, True])
+@pytest.mark.parametrize(
+    ("given", "returned"),
+    [("args", {"result": json.loads(OUTPUT)}), ("input", {"output": {"type": "json", "value": json.loads(OUTPUT)}})],
+    ids=["version 4", "version 5 and later"],
+)
+def test_vercels_spans_give_each_message_and_tool_once(given, returned, tools_run_inside, deliver, library, store):
+    tool = {"toolCallId": "c1", "toolName": "lookup"}
+    call = tool | {given: json.loads(ARGUMENTS)}
+    messages = [
+        {"role": "user", "content": [{"type": "text", "text": "Where is A-17?"}]},
+        {"role": "assistant", "content": [{"type": "text", "text": "Looking."}, call | {"type": "tool-call"}]},
+        {"role": "tool", "content": [tool | {"type": "tool-result"} | returned]},
+    ]
+    model = {
+        "gen_ai.request.model": "m-1",
+        "ai.prompt.tools": [json.dumps({"name": "lookup", "inputSchema": {"a": 1}})],
+    }
+    step = "streamText.doStream"
+    asks = vercel(step, prompt_messages=messages[:1], response_text="Looking.", response_toolCalls=[call])
+    runs = vercel("toolCall", toolCall_name="lookup", toolCall_id="c1", toolCall_args=ARGUMENTS, toolCall_result=OUTPUT)
+    first = [span(2, "ai", asks | model, 1, ms=20 if tools_run_inside else 5), span(10, "ai", runs, 1)]
+    second = span(30, "ai", vercel(step, prompt_messages=messages, response_text="It has shipped.") | model, 1)
+    root = span(
+        1, "ai", vercel("streamText", prompt={"prompt": "Where is A-17?"}, response_text="It has shipped."), ms=50
+    )
+    events = deliver([*(reversed(first) if tools_run_inside else first), second, root])
+    assert [(e["kind"], e["name"]) for e in events if e["kind"] != "span"] == [
+        ("message", "user"),
+        ("llm.call", "m-1"),
+        ("message", "assistant"),
+        ("tool.call", "lookup"),
+        ("tool.result", "lookup"),
+        ("llm.call", "m-1"),
+        ("message", "assistant"),
+    ]
+    assert [everything_on_disk(store).count(said) for said in (b"Where is A-17?", b"It has shipped.")] == [1, 1]
+    assert stored(store, "llm.call")[0]["data"]["tools"] == {"lookup": {"a": 1}}
+    summary = library.summary(events[0]["cid"])
+    assert summary.findings == [] and "| clerk |" in summary.text
+    assert 'Tool lookup: «{order: "A-17"}» -> «{status: "shipped"}»' in summary.text

@@ -23,6 +23,8 @@ class Say:
 
     A `fault` strikes a stream after the first word: `drop` cuts the connection, `end` ends the response in good
     order, `error` sends an error event, and `stall` sends nothing more until the client hangs up.
+    With `status` 0 the server hangs up without a reply. `finish` replaces the reason for which the model stopped.
+    `hosted` are items or content blocks that come before the text, and `more` are further fields of the whole reply.
     """
 
     text: str = ""
@@ -30,6 +32,9 @@ class Say:
     refusal: bool = False
     status: int = 200
     fault: str = ""
+    finish: str = ""
+    hosted: list = field(default_factory=list)
+    more: dict = field(default_factory=dict)
 
 
 @contextmanager
@@ -69,16 +74,26 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             super().handle()
 
+    def do_GET(self):
+        """Fetches a response that was begun in the background."""
+        self._answer({"model": "m-1", "stream": "stream=true" in self.path}, "responses")
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self._answer(request, self.path.partition("?")[0].rpartition("/")[2])
+
+    def _answer(self, request, resource):
         self.server.requests.append(request)
         say, number = self.server.reply(request), next(self.server.numbers)
         error = {"type": "error", "error": {"type": "api_error", "message": say.text}}
+        if not say.status:
+            self.close_connection = True
+            return None
         if say.status != 200:
             return self._send(say.status, error)
         api = {"completions": _chat, "responses": _responses, "messages": _messages}
         calls = [(f"call_{number}_{n}", name, arguments) for n, (name, arguments) in enumerate(say.calls)]
-        whole, events = api[self.path.partition("?")[0].rpartition("/")[2]](request["model"], say, calls, number)
+        whole, events = api[resource](request["model"], say, calls, number)
         if not request.get("stream"):
             return self._send(200, whole)
         if say.fault:
@@ -122,7 +137,7 @@ def _halves(arguments):
 
 
 def _chat(model, say, calls, number):
-    key, reason = "refusal" if say.refusal else "content", "tool_calls" if calls else "stop"
+    key, reason = "refusal" if say.refusal else "content", say.finish or ("tool_calls" if calls else "stop")
     head = {"id": f"chatcmpl-{number}", "created": 1, "model": model}
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": 18}
     message = {"role": "assistant", "content": None, key: say.text or None}
@@ -141,7 +156,7 @@ def _chat(model, say, calls, number):
 
 
 def _responses(model, say, calls, number):
-    head = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": model, "tools": []}
+    head = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": model, "tools": []} | say.more
     events = [{"type": "response.created", "response": head | {"status": "in_progress", "output": []}}]
     output = []
 
@@ -151,6 +166,8 @@ def _responses(model, say, calls, number):
         events.extend(place | event for event in [added | {"item": item | empty}, *inner, done | {"item": item}])
         output.append(item)
 
+    for item in say.hosted:
+        add(item, {"status": "in_progress"}, [])
     if say.text:
         kind, key = ("refusal", "refusal") if say.refusal else ("output_text", "text")
         part = {"type": kind, key: say.text, "annotations": []}
@@ -163,20 +180,22 @@ def _responses(model, say, calls, number):
         inner = [{"type": "response.function_call_arguments.delta", "delta": half} for half in _halves(arguments)]
         add(item | {"arguments": json.dumps(arguments)}, {"arguments": ""}, inner)
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": 18}
-    whole = head | {"status": "completed", "output": output, "usage": usage}
-    events.append({"type": "response.completed", "response": whole})
+    ending = {"status": "incomplete", "incomplete_details": {"reason": say.finish}} if say.finish else {}
+    whole = head | {"status": "completed", "output": output, "usage": usage} | ending | say.more
+    events.append({"type": f"response.{whole['status']}", "response": whole})
     return whole, [event | {"sequence_number": n} for n, event in enumerate(events)]
 
 
 def _messages(model, say, calls, number):
-    blocks = []
+    blocks = [(block, {}, []) for block in say.hosted]
     if say.text:
         deltas = [{"type": "text_delta", "text": word} for word in _words(say.text)]
         blocks.append(({"type": "text", "text": say.text}, {"text": ""}, deltas))
     for call_id, name, arguments in calls:
         deltas = [{"type": "input_json_delta", "partial_json": half} for half in _halves(arguments)]
         blocks.append(({"type": "tool_use", "id": call_id, "name": name, "input": arguments}, {"input": {}}, deltas))
-    stop = {"stop_reason": "refusal" if say.refusal else "tool_use" if calls else "end_turn", "stop_sequence": None}
+    reason = say.finish or ("refusal" if say.refusal else "tool_use" if calls else "end_turn")
+    stop = {"stop_reason": reason, "stop_sequence": None} | say.more
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model}
     events = [{"type": "message_start", "message": head | {"content": [], "usage": usage | {"output_tokens": 1}}}]

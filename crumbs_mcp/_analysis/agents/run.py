@@ -9,6 +9,8 @@ from crumbs_mcp._analysis.agents.contents import OUTPUT_KEYS, arguments_of, is_e
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._text.quoting import name
+from crumbs_recorder._integrations._llm.endings import ending_of
 
 Outcome = Literal["ok", "failed", "denied", "empty", "unanswered"]
 
@@ -96,6 +98,21 @@ def agent_run(case: Case) -> AgentRun:
     coding = any(span.text("project") and span.text("agent") for span in bundle.of_kind("span"))
     agentic = any(bundle.of_kind(kind) for kind in ("message", "llm.call", "tool.call", "tool.result", "retrieval"))
     return AgentRun(bundle, bundle.events if agentic and not coding else [])
+
+
+def shortfall(call: Event) -> str:
+    """Return how a model call fell short of a whole answer, as in `was refused`, or nothing if it did not."""
+    ending, reason = ending_of(call.data), call.text("finish_reason")
+    if call.failed or ending == "failed":
+        return "failed"
+    if ending == "cut":
+        at_token_limit = reason.lower() in ("length", "max_tokens", "max_output_tokens")
+        return "was cut off at its token limit" if at_token_limit else f"was cut off ({name(reason, 60)})"
+    if ending == "filtered":
+        return f"was refused by a content filter ({name(reason, 60)})"
+    if ending == "malformed":
+        return f"gave an answer that is not in the required form ({name(reason, 60)})"
+    return "was refused" if ending == "refused" else ""
 
 
 def speaker(message: Event) -> str:

@@ -23,6 +23,8 @@ def detect(case: Case) -> Iterator[Evidence]:
         return
     if any(_UNSEEN.search(said(message)) for message in run.asked) or any(_is_unseen(use) for use in run.uses):
         return
+    if any(call.data.get("unrecorded_context") for call in case.bundle.of_kind("llm.call")):
+        return
     found = list(_unsupplied(run))
     for event, values in found[:_MOST]:
         listed = ", ".join(quote(value, 80) for value in values[:4]) + (" and more" if values[4:] else "")
@@ -37,7 +39,9 @@ def detect(case: Case) -> Iterator[Evidence]:
 
 def _is_unseen(use: Use) -> bool:
     """Whether the model got more from a tool than the record holds."""
-    return use.result is not None and (not use.recorded or _UNSEEN.search(use.result.text("output")) is not None)
+    if use.result is None:
+        return False
+    return not use.recorded or "partial" in use.result.data or _UNSEEN.search(use.result.text("output")) is not None
 
 
 def _unsupplied(run: AgentRun) -> Iterator[tuple[Event, list[str]]]:

@@ -6,6 +6,7 @@ from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import at, label, outcome, statement
+from crumbs_mcp._analysis.retries import successful_retries
 from crumbs_mcp._analysis.runs import runs
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_operation, message_shape, step_name
@@ -19,7 +20,9 @@ def detect(case: Case) -> Iterator[Evidence]:
     bundle = case.bundle
     failed = [event for event in bundle.of_kind(*_KINDS) if event.failed]
     passing_on = {event.parent for event in failed}
-    for group in groups(failed, _sameness):
+    retries = case.derived(successful_retries)
+    yield from _retried([event for event in failed if event.kind == "http.client" and event in retries], retries)
+    for group in groups((event for event in failed if event not in retries), _sameness):
         event = group[0]
         if (
             event.kind == "db.query"
@@ -43,6 +46,15 @@ def detect(case: Case) -> Iterator[Evidence]:
         yield Evidence(
             title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above
         )
+
+
+def _retried(calls: list[Event], retries: dict[Event, Event]) -> Iterator[Evidence]:
+    """A request that succeeded in the end is no failure, but its earlier attempts may explain a delay."""
+    for group in groups(calls, _sameness):
+        first = group[0]
+        got = quote(first.text("error")) if first.text("error") else f"{first.number('status_code') or 0:.0f}"
+        title = f"{label(first)}{at(first)} succeeded when it was retried, after {got}{times(group)}"
+        yield Evidence(title, 42, [*group, retries[first]])
 
 
 def _sameness(event: Event) -> tuple[object, ...]:

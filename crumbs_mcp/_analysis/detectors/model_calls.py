@@ -1,30 +1,25 @@
-"""Calls to a language model that failed, were refused, or ran into the limit on their length."""
+"""Calls to a language model that gave no whole answer, and that no retry or fallback made good."""
 
 from collections.abc import Iterator
 
-from crumbs_mcp._analysis.agents.run import agent_run
+from crumbs_mcp._analysis.agents.run import agent_run, shortfall
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups, times
-from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._analysis.retries import superseded
 from crumbs_mcp._text.quoting import name, quote
-
-_SCORES = {"failed": 81, "was cut off at its token limit": 69, "was refused": 55}
+from crumbs_recorder._integrations._llm.endings import ending_of
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    calls = [event for event in case.derived(agent_run).place if event.kind == "llm.call" and _fault(event)]
-    for group in groups(calls, lambda call: (call.name, _fault(call))):
+    calls = [event for event in case.derived(agent_run).place if event.kind == "llm.call" and shortfall(event)]
+    calls = [call for call in calls if call not in case.derived(superseded)]
+    for group in groups(calls, lambda call: (call.name, shortfall(call))):
         call = group[0]
-        error = f": {quote(call.text('error'), 300)}" if call.text("error") else ""
+        why = call.text("error") or call.text("finish_detail")
         above = [other for other in case.bundle.ancestors(call) if other.failed and other.kind == "span"]
-        title = f"A call to {name(call.name)} {_fault(call)}{times(group)}{error}"
-        yield Evidence(title, _SCORES[_fault(call)], group, explains=above if call.failed else [])
-
-
-def _fault(call: Event) -> str:
-    if call.failed:
-        return "failed"
-    if call.text("finish_reason").lower() in ("length", "max_tokens", "max_output_tokens"):
-        return "was cut off at its token limit"
-    return "was refused" if call.data.get("refusal") is True else ""
+        first_attempts = {span.id for span in above}
+        above += [span for span in case.bundle.of_kind("span") if span.text("retry_of") in first_attempts]
+        title = f"A call to {name(call.name)} {shortfall(call)}{times(group)}" + (f": {quote(why, 300)}" if why else "")
+        score = 81 if call.failed else 55 if ending_of(call.data) == "refused" else 69
+        yield Evidence(title, score, group, explains=above if call.failed else [])

@@ -1,28 +1,28 @@
 """An agent's run in a few lines: what was asked, the tools and their outcomes, the decisions and the answer."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.agents.contents import said
-from crumbs_mcp._analysis.agents.run import AgentRun, Use, agent_run, speaker
+from crumbs_mcp._analysis.agents.run import AgentRun, Use, agent_run, shortfall, speaker
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence, Section
-from crumbs_mcp._analysis.groups import groups
+from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.retries import successful_retries
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.layout import Line
 from crumbs_mcp._text.quoting import name, quote, value
 
 _TOOLS, _DECISIONS = 12, 5
-_VERDICT = re.compile(r"^\W*final answer\b", re.IGNORECASE | re.MULTILINE)
 
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     run = case.derived(agent_run)
     if run.place:
         room = min(1000, max(80, case.budget.tokens // 6))
-        yield Section(30, None, [*_asked(run, room), *_tools(run), *_decisions(run), *_answer(run, room), *_cast(run)])
+        lines = [*_asked(run, room), *_tools(run), *_decisions(run), *_retries(case), *_answer(run, room), *_cast(run)]
+        yield Section(30, None, lines)
 
 
 def _line(text: str, priority: float, *events: Event) -> Line:
@@ -31,10 +31,11 @@ def _line(text: str, priority: float, *events: Event) -> Line:
 
 
 def _asked(run: AgentRun, room: int) -> Iterator[Line]:
-    for first in run.asked[:1] or run.said[: bool(run.team[1:])]:
+    for first in run.asked[:1]:
         yield _line(f"Asked: {quote(said(first), room)}", 130, first)
     for last in run.asked[1:][-1:]:
-        yield _line(f"Last of {len(run.asked)} messages from the user: {quote(said(last), room // 2)}", 85, last)
+        who = "the user" if speaker(last) == "user" else name(speaker(last), 40)
+        yield _line(f"Last of {len(run.asked)} messages from {who}: {quote(said(last), room // 2)}", 85, last)
 
 
 def _tools(run: AgentRun) -> Iterator[Line]:
@@ -65,21 +66,43 @@ def _decisions(run: AgentRun) -> Iterator[Line]:
         yield _line(f"Decision {name(decision.name)}: {outcome}{by}", 88, decision)
 
 
+def _retries(case: Case) -> Iterator[Line]:
+    retries = case.derived(successful_retries)
+    attempts = [call for call in case.bundle.of_kind("llm.call") if call in retries]
+    for group in groups(attempts, lambda call: (call.name, shortfall(call), retries[call].name))[:_DECISIONS]:
+        first, retry = group[0], retries[group[0]]
+        got = f"got {quote(first.text('error'), 120)}" if first.text("error") else shortfall(first)
+        text = f"An attempt with {name(first.name)} {got}{times(group)}; a later one with {name(retry.name)} answered"
+        yield _line(text, 86, *group, retry)
+
+
 def _answer(run: AgentRun, room: int) -> Iterator[Line]:
     if answer := run.answer:
-        text = said(answer)
-        verdict = _VERDICT.search(text)
-        by = f" of {name(speaker(answer))}" if run.team[1:] and not verdict else ""
+        parts = [*_continued(run, answer), answer]
+        by = f" of {name(speaker(answer))}" if len(run.team) > 1 else ""
         label = "Last answer" if run.asked and run.place[run.asked[-1]] > run.place[answer] else "Answer"
-        yield _line(f"{label}{by}: {quote(text[verdict.start() if verdict else 0 :], room)}", 125, answer)
+        text = " ".join(said(part).strip() for part in parts)
+        yield _line(f"{label}{by}: {quote(_ends(text, room), room + 10)}", 125, *parts)
     elif run.asked:
         yield Line("No answer is recorded.", 125)
 
 
+def _continued(run: AgentRun, answer: Event) -> list[Event]:
+    """Return the start of an answer, if the client sent it back so that another attempt would finish it."""
+    call, start, *_ = [*run.bundle.ancestors(answer)[:2], None, None]
+    return [start] if call and start and call.text("retry_of") and start.text("role") == "assistant" else []
+
+
+def _ends(text: str, room: int) -> str:
+    """Return a long answer's start and end, because its conclusion may stand at either."""
+    return text if len(text) <= room else f"{text[: room - room // 3]}…{text[-(room // 3) :]}"
+
+
 def _cast(run: AgentRun) -> Iterator[Line]:
     if run.team[1:]:
-        counts = Counter(map(speaker, run.said)).most_common(8)
-        yield Line("Messages: " + ", ".join(f"{number} by {name(who, 40)}" for who, number in counts), 70)
+        counts = Counter(map(speaker, run.said))
+        listed = ", ".join(f"{number} by {name(who, 40)}" for who, number in counts.most_common(8))
+        yield Line(f"Messages: {listed}" + (f", and some by {len(counts) - 8} more" if len(counts) > 8 else ""), 70)
     for calls in groups(run.bundle.of_kind("llm.call"), lambda call: call.name)[:3]:
         taken, given = (sum(call.number(f"{side}_tokens") or 0 for call in calls) for side in ("input", "output"))
         tokens = f", {taken:.0f} tokens in and {given:.0f} out" if taken or given else ""

@@ -10,10 +10,11 @@ from collections import OrderedDict
 from typing import Any, cast
 
 from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._integrations._llm.endings import ending_of
 from crumbs_recorder._integrations._llm.items import Item, digest, parsed, tool_result
 from crumbs_recorder._integrations._llm.replies import Prompt, Reply
 from crumbs_recorder._integrations._llm.threads import MAX_THREADS, Fields, Run, Thread, Threads, result_id
-from crumbs_recorder._otlp.attributes import take_prefixed
+from crumbs_recorder._otlp.attributes import take, take_prefixed
 from crumbs_recorder._otlp.spans import Span
 
 
@@ -21,12 +22,24 @@ class _Trace:
     def __init__(self, trace_id: str) -> None:
         self.run, self.threads = Run(trace_id), Threads()
         self.seen: set[str] = set()
+        self.has_messages = False
         self.asked: list[Item] = []
         """Calls that a model made, and that no tool's span has come for."""
         self.calls: dict[str, str] = {}
         """For each span of a tool, the id of its `tool.call`."""
-        self.early: dict[str, str] = {}
-        """The spans of tools that came before the model's, by the vendor's id of the call."""
+        self.early: dict[str, tuple[str, float | None]] = {}
+        """The id and start of each span of a tool that came before the model's, by the vendor's id of the call."""
+        self.failed: dict[str, str] = {}
+        """The first span of each agent that failed, by a digest of its place and its input."""
+        self._latest = 0.0
+
+    def in_order(self, time: float | None) -> float | None:
+        """Return a time that is not just before the last one. JavaScript rounds a span's start to a millisecond."""
+        if time is None:
+            return None
+        if not 0 < self._latest - time < 0.001:
+            self._latest = time
+        return self._latest
 
 
 _traces: OrderedDict[str, _Trace] = OrderedDict()
@@ -43,12 +56,19 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
         if span.span_id in trace.seen:  # it is sent again, perhaps because it was not stored
             trace.run, trace.threads, trace.seen = Run(span.trace_id), Threads(), set()
         trace.seen.add(span.span_id)
+        trace.has_messages = trace.has_messages or bool(prompt.items)
         for item in (*prompt.items, *reply.items):
-            if item.kind == "tool.call":
-                item.id = trace.early.get(item.call_id, "")
+            if item.kind == "tool.call" and item.call_id in trace.early:
+                item.id = trace.early[item.call_id][0]
+        # Some libraries run the tools inside the model's span. The model had spoken before they began.
+        tool_starts = [trace.early[item.call_id][1] for item in reply.items if item.call_id in trace.early]
+        answered = min((start - 1e-6 for start in tool_starts if start), default=None) or trace.in_order(span.end)
         base = trace.threads.find(prompt, trace.threads.recent)
         thread = Thread(trace.run, span.span_id, prompt.items)
         given, fields = thread.ask(prompt, base, within)
+        if any(item.data.get("refusal") for item in reply.items):
+            reply.data["refusal"] = True
+        thread.failed = draft["status"] == "error" or ending_of(reply.data) is not None
         produced = thread.answer(reply)
         trace.threads.add(thread, base)
         taken = set(trace.calls.values())
@@ -58,7 +78,7 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
     draft.update({"kind": "llm.call", "name": str(facts.get("model") or draft["name"]), "parent": fields["parent"]})
     draft["links"] = [*(draft.get("links") or ()), *fields["links"]]
     before = [_draft(span, event, span.start) for event in given]
-    after = [_draft(span, event, span.end) for event in produced]
+    after = [_draft(span, event, answered and max(answered, span.start or 0)) for event in produced]
     return [*([] if span.parent else [root]), *before, draft, *after]
 
 
@@ -71,9 +91,9 @@ def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
             if asked := max(alike, key=lambda item: item.key == _as_asked(call, item), default=None):
                 trace.asked.remove(asked)
             elif call.call_id:
-                trace.early[call.call_id] = span.span_id
+                trace.early[call.call_id] = span.span_id, span.start
             trace.calls[span.span_id] = asked.id if asked else span.span_id
-        call_id = trace.calls[span.span_id]
+        call_id, ended = trace.calls[span.span_id], trace.in_order(span.end)
     status, error = draft["status"], draft["data"].get("error")
     if call_id == span.span_id:
         draft.update({"kind": "tool.call", "name": call.name})
@@ -85,7 +105,28 @@ def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
         return [draft]  # the next model call is given the result, with its content
     data = {} if output is None else tool_result(call.name, output, None).data
     result = {"id": result_id(call_id), "kind": "tool.result", "name": call.name, "data": data, "status": status}
-    return [draft, _draft(span, {**result, "parent": call_id}, span.end)]
+    return [draft, _draft(span, {**result, "parent": call_id}, ended)]
+
+
+def agent_span(span: Span, draft: Draft, agent: Any, given: Any) -> None:
+    """Mark a span as an agent's run. One that has the place and the input of a run that failed is its retry."""
+    draft["data"]["agent"] = str(agent or span.service or span.name)
+    if given is None:
+        return
+    key = digest(span.parent, draft["data"]["agent"], given)
+    with _lock:
+        failed = _trace(span).failed
+        if failed.get(key, span.span_id) != span.span_id:
+            draft["data"]["retry_of"] = failed[key]
+        if draft["status"] == "error":
+            failed.setdefault(key, span.span_id)
+
+
+def drop_repeated(span: Span, *names: str) -> None:
+    """Remove attributes of an outer span that repeat the conversation, if the trace's model calls have given it."""
+    with _lock:
+        if _trace(span).has_messages:
+            take(span.attributes, *names)
 
 
 def retrieval(draft: Draft, query: Any, documents: Any) -> list[Draft]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from crumbs_recorder._app.real import json_dumps, json_loads
+from crumbs_recorder._integrations._llm import hosted
+
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant"}
 _STANDARD_ROLES = ("system", "user", "assistant")
-_REASONING = ("thinking", "redacted_thinking", "reasoning")
+_SILENT = ("thinking", "redacted_thinking", "reasoning", "fallback", "mcp_tool_listing")
 _CALLS = ("tool_use", "tool_call", "_call")
 _RESULTS = ("tool_result", "tool_call_response", "_call_output")
 
@@ -44,7 +46,7 @@ class Item:
 
 def digest(*parts: Any) -> str:
     """Sixteen hex digits that depend only on some JSON values."""
-    return hashlib.blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(json_dumps(parts, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
 def message(role: str, text: str, name: str = "") -> Item:
@@ -69,7 +71,7 @@ def parsed(value: Any) -> Any:
     """Text that is a JSON object or array as that value, so that its fields can be redacted and compared."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
-            return json.loads(value)
+            return json_loads(value)
         except (ValueError, RecursionError):
             pass
     return value
@@ -97,6 +99,14 @@ def read_message(entry: Any) -> Iterator[Item]:
         return
     content = entry.get("content", entry.get("parts"))
     parts = listed(content)
+    if role == "assistant" and (end := _first_result(parts)) < len(parts):
+        # What the model said after a hosted tool's result is a message of its own, and comes after that result.
+        start = 0
+        while end < len(parts):
+            yield from read_message({"role": role, "name": name, "content": parts[start:end]})
+            yield from _tool_use(parts[end])
+            start, end = end + 1, _first_result(parts, end + 1)
+        parts = parts[start:]
     tools = [item for part in parts for item in _tool_use(mapping(part))]
     if role in ("tool", "function") and not tools:
         yield tool_result(name, content, entry.get("tool_call_id"), _status(entry))
@@ -118,25 +128,61 @@ def read_tools(tools: Any) -> dict[str, Any]:
     schemas = {}
     for tool in map(mapping, listed(tools)):
         tool = mapping(tool.get("function") or tool.get("custom")) or tool
-        schema = mapping(parsed(tool.get("parameters") or tool.get("input_schema")))
+        schema = mapping(parsed(_first(tool, "parameters", "input_schema", "inputSchema")))
         described = {"description": tool["description"]} if tool.get("description") else {}
         schemas[str(tool.get("name") or tool.get("type") or "tool")] = {**schema, **described}
     return schemas
 
 
+def _first_result(parts: list[Any], start: int = 0) -> int:
+    """Return the place of the first part from `start` on that holds a tool's result, or else the number of parts."""
+    for place in range(start, len(parts)):
+        kind = str(mapping(parts[place]).get("type"))
+        if kind.endswith(_RESULTS) or kind in hosted.OUTPUT_KEYS:
+            return place
+    return len(parts)
+
+
 def _tool_use(part: dict[str, Any]) -> Iterator[Item]:
     kind = str(part.get("type"))
-    call_id = part.get("call_id") or part.get("tool_use_id") or part.get("id")
+    call_id = _first(part, "call_id", "tool_use_id", "tool_call_id", "id")
     if kind.endswith(_RESULTS):
-        output = next((part[key] for key in ("output", "content", "response", "result") if key in part), None)
-        yield tool_result(part.get("name"), output, call_id, _status(part))
-    elif kind.endswith(_CALLS):
-        arguments = next((part[key] for key in ("arguments", "input", "action", "queries") if key in part), None)
-        yield tool_call(part.get("name") or kind.removesuffix("_call"), arguments, call_id)
+        output = _first(part, "output", "content", "response", "result")
+        if kind.endswith("_tool_result"):
+            status = "error" if hosted.is_error(output) else _status(part)
+            yield _hosted_result(part.get("name"), output, call_id, status)
+        else:
+            yield tool_result(part.get("name"), output, call_id, _status(part))
+    elif kind.endswith(_CALLS) or (kind == "mcp_list_tools" and part.get("error")):
+        name = part.get("name") or kind.removesuffix("_call")
+        arguments = _first(part, "arguments", "input", "args", "action", "queries", "code", "operation")
+        yield tool_call(name, arguments, call_id)
+        if part.get("error") or part.get("status") == "failed":
+            yield _hosted_result(name, part.get("error"), call_id, "error")
+        elif kind in hosted.OUTPUT_KEYS and part.get("status") in (None, "completed"):
+            result = _hosted_result(name, part.get(hosted.OUTPUT_KEYS[kind]), call_id, "ok")
+            if kind == "web_search_call" and result.data:  # the model reads the pages, and these are excerpts
+                result.data["partial"] = True
+            yield result
+
+
+def _hosted_result(name: Any, output: Any, call_id: Any, status: str) -> Item:
+    """`partial` says that the model got more than this. An output that the vendor did not send is not an empty one."""
+    readable = hosted.readable(output)
+    result = tool_result(name, readable, call_id, status)
+    if output is None:
+        result.data = {}
+    elif readable != output:
+        result.data["partial"] = True
+    return result
+
+
+def _first(part: dict[str, Any], *keys: str) -> Any:
+    return next((part[key] for key in keys if part.get(key) is not None), None)
 
 
 def _status(result: dict[str, Any]) -> str:
-    if result.get("is_error") or result.get("status") == "error":
+    if result.get("is_error") or result.get("status") in ("error", "failed"):
         return "error"
     return "ok" if result.get("is_error") is False else "unknown"
 
@@ -153,9 +199,9 @@ def _text(part: Any) -> str:
     if not isinstance(part, dict):
         return "" if part is None else str(part)
     kind = str(part.get("type") or "")
-    if kind in _REASONING or kind.endswith(_CALLS + _RESULTS):
+    if kind in _SILENT or kind.endswith(_CALLS + _RESULTS):
         return ""
     for key in ("text", "refusal", "content"):
         if isinstance(part.get(key), str) and kind != "blob":
             return str(part[key])
-    return f"<{kind}>" if kind else json.dumps(part, ensure_ascii=False)
+    return f"<{kind}>" if kind else json_dumps(part, ensure_ascii=False)

@@ -17,6 +17,8 @@ class Prompt:
     data: dict[str, Any]
     continues: str = ""
     """The earlier response or conversation whose items the vendor puts before these."""
+    conversation: str = ""
+    """The conversation to which the vendor adds these items and the answer."""
     forced: bool = False
     """The model must call a given tool, which is a way to get structured output: no result need follow."""
 
@@ -36,9 +38,10 @@ def read_prompt(body: dict[str, Any], provider: str) -> Prompt:
     data = {"provider": provider, "model": body.get("model")}
     if stored := mapping(body.get("prompt")):
         data["prompt_version"] = "@".join(str(stored[key]) for key in ("id", "version") if stored.get(key))
-    earlier = body.get("previous_response_id") or body.get("conversation") or ""
+    conversation = str(mapping(body.get("conversation")).get("id") or body.get("conversation") or "")
+    earlier = body.get("previous_response_id") or mapping(body.get("thread")).get("previous_message_id")
     tools = read_tools(body.get("tools") or body.get("functions"))
-    return Prompt(items, tools, data, str(mapping(earlier).get("id", earlier)), is_forced(body.get("tool_choice")))
+    return Prompt(items, tools, data, str(earlier or conversation), conversation, is_forced(body.get("tool_choice")))
 
 
 def is_forced(tool_choice: Any) -> bool:
@@ -66,6 +69,7 @@ def read_reply(body: dict[str, Any]) -> Reply:
         "input_tokens": taken,
         "output_tokens": usage.get("completion_tokens", usage.get("output_tokens")),
         "finish_reason": None if reason == "in_progress" else reason,
-        "error": mapping(body.get("error")).get("message"),
+        "finish_detail": mapping(body.get("stop_details")).get("explanation"),
+        "error": mapping(body.get("error")).get("message") or ("the response failed" if reason == "failed" else None),
     }
     return Reply(items, data, str(body.get("id") or ""))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
+from crumbs_recorder._app.real import json_loads
 from crumbs_recorder._integrations._llm.items import listed, mapping
 
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
@@ -79,8 +79,8 @@ class Assembly:
         elif "item" in event:
             self._parts[place] = event["item"]
         elif kind in ("response.output_text.delta", "response.refusal.delta"):
-            part = self._parts.setdefault(place, {"role": "assistant"})
-            _append(part, {"content": event.get("delta")}, "content")
+            key = "refusal" if kind == "response.refusal.delta" else "content"
+            _append(self._parts.setdefault(place, {"role": "assistant"}), {key: event.get("delta")}, key)
         elif kind == "response.function_call_arguments.delta":
             _append(self._parts.get(place, {}), {"arguments": event.get("delta")}, "arguments")
 
@@ -104,6 +104,6 @@ def _append(whole: dict[str, Any], piece: dict[str, Any], *keys: str) -> None:
 
 def _object(text: bytearray) -> dict[str, Any]:
     try:
-        return mapping(json.loads(text))
+        return mapping(json_loads(text))
     except (ValueError, RecursionError):
         return {}

@@ -7,6 +7,7 @@ conversation, or never saw its start, arrives at the same ids, and the writer st
 from __future__ import annotations
 
 import copy
+from collections import OrderedDict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any
@@ -19,6 +20,8 @@ Fields = dict[str, Any]
 
 MAX_THREADS = 500
 MAX_ITEMS = 50_000
+RETRY_SECONDS = 600
+"""The same question counts as a retry of a failure for so long after it."""
 _MAX_LINKS = 100
 
 
@@ -42,6 +45,7 @@ class Thread:
         self.opening = len(items)
         """How many items the conversation's first call was given."""
         self.failed = False
+        """The call gave no whole answer, so the same context may be sent again."""
         self._chain = ""
 
     def ask(self, prompt: Prompt, base: Thread | None, within: str | None) -> tuple[list[Fields], Fields]:
@@ -60,6 +64,8 @@ class Thread:
             data["prompt_version"] = system[0][:8]
         if (tools := digest(prompt.tools)) != self.run.tools:
             self.run.tools, data["tools"] = tools, prompt.tools
+        if prompt.continues and not base:
+            data["unrecorded_context"] = True
         if self.items:
             added = [item.id for item in self.items[kept:]]
             data["context"] = {"base": base.call if base and kept else None, "kept": kept, "added": added}
@@ -156,6 +162,20 @@ class Threads:
         while recent and size > MAX_ITEMS:
             size -= len(recent.pop(0).items)
         self.recent = [*recent, thread]
+
+
+def question_key(items: list[Item]) -> str | None:
+    """Return a key for what a person asked last, with the conversation before it but not the agent's instructions."""
+    end = max((place for place, item in enumerate(items) if item.role == "user"), default=None)
+    return None if end is None else digest([item.key for item in items[: end + 1] if item.role != "system"])
+
+
+def remember(known: OrderedDict[Any, Any], key: Any, value: Any, limit: int = MAX_THREADS) -> None:
+    """Set a key, and forget the oldest one beyond the limit."""
+    known[key] = value
+    known.move_to_end(key)
+    if len(known) > limit:
+        known.popitem(last=False)
 
 
 def result_id(call: str) -> str:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import copy
-import time
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.exceptions import error_text, record_exception
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.snapshot import plain_text, snapshot
 from crumbs_recorder._app.steps import Step, current, emit
-from crumbs_recorder._integrations._llm.clients import announced
+from crumbs_recorder._integrations._llm.attempts import announced
 from crumbs_recorder._integrations._llm.items import Item, mapping, message, read_tools, tool_result
 from crumbs_recorder._integrations._llm.replies import Prompt, is_forced
 from crumbs_recorder._integrations._llm.runs import CONTENT, ModelCall, open_turn, threads
-from crumbs_recorder._integrations._llm.threads import result_id
+from crumbs_recorder._integrations._llm.threads import remember, result_id
 from crumbs_recorder._integrations.langchain_core import graphs
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of, reply_of
-from crumbs_recorder._integrations.langchain_core.work import Invocation, Work, open_work, place, remember
+from crumbs_recorder._integrations.langchain_core.work import MAX_OPEN, Invocation, Work, open_work, place
 
 
 class Callbacks:
@@ -29,6 +29,8 @@ class Callbacks:
     def on_chain_start(self, serialized: Any, inputs: Any, **run: Any) -> None:
         name, metadata = _name(serialized, run), mapping(run.get("metadata"))
         work = _open(run)
+        if name == "RunnableWithFallbacks" and work.failed_calls is None:
+            work.failed_calls = []
         if not work.invocation:
             work.invocation, work.outermost = Invocation(name, inputs, metadata.get("thread_id")), True
         elif metadata.get("langgraph_node") == name and any(t.startswith("graph:step:") for t in run.get("tags") or ()):
@@ -41,8 +43,8 @@ class Callbacks:
         work = open_work.pop(run["run_id"], None)
         if work and work.name:
             graphs.record_update(work.name, outputs, place(work.invocation))
-        elif work and work.outermost:
-            _end_invocation(work.invocation, "ok")
+        elif work and work.outermost and work.invocation:
+            work.invocation.end("ok")
 
     @guarded
     def on_chain_error(self, error: BaseException, **run: Any) -> None:
@@ -55,8 +57,8 @@ class Callbacks:
                 graphs.record_interrupt(work.invocation, str(getattr(interrupt, "id", "")), interrupt.value)
         if work.outermost:
             if failed and work.invocation.step:
-                record_exception(error, handled=None if work.invocation.outer else False, within=work.invocation.step)
-            _end_invocation(work.invocation, "error" if failed else "unknown")
+                record_exception(error, handled=None, within=work.invocation.step)
+            work.invocation.end("error" if failed else "unknown")
 
     @guarded
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
@@ -77,6 +79,8 @@ class Callbacks:
             reply = reply_of(run.get("response"))
             if isinstance(error, Exception):
                 reply.data.update(error=error_text(error), status_code=getattr(error, "status_code", None))
+                if work.failed_calls is not None:
+                    work.failed_calls.append(work.call.step.id)
             else:
                 reply.data["finish_reason"] = "abandoned"
             work.call.end(reply, "error" if isinstance(error, Exception) else "unknown")
@@ -88,7 +92,7 @@ class Callbacks:
         call, within = _requested(name, run.get("tool_call_id"), within) or (None, within or current())
         if not call:
             call = emit("tool.call", name, {"arguments": snapshot(run.get("inputs") or input_str, CONTENT)}, within)
-        work.began, work.name, work.tool_call = time.time(), name, call
+        work.began, work.name, work.tool_call = real.now(), name, call
         if within:  # stands for the call, so that what the tool does is recorded below it
             work.step = copy.copy(within)
             work.step.id, work.step._root = call, within.root
@@ -132,15 +136,9 @@ def _name(serialized: Any, run: dict[str, Any]) -> str:
 
 def _open(run: dict[str, Any]) -> Work:
     parent = open_work.get(run.get("parent_run_id"))
-    work = Work(parent.invocation if parent else None)
-    remember(open_work, run["run_id"], work)
+    work = Work(parent.invocation, failed_calls=parent.failed_calls) if parent else Work(None)
+    remember(open_work, run["run_id"], work, MAX_OPEN)
     return work
-
-
-def _end_invocation(invocation: Invocation | None, status: str) -> None:
-    if invocation and invocation.step:
-        invocation.step.event["duration_ms"] = (time.time() - invocation.began) * 1000
-        invocation.step.finish(status)
 
 
 def _begin_call(items: list[Item], serialized: Any, run: dict[str, Any]) -> None:
@@ -155,6 +153,8 @@ def _begin_call(items: list[Item], serialized: Any, run: dict[str, Any]) -> None
     work = _open(run)
     within = place(work.invocation, prompt)
     work.call = call = ModelCall(prompt, within, work.invocation.run if work.invocation else None)
+    if work.failed_calls:
+        call.step.data["retry_of"] = work.failed_calls.pop()
     if work.invocation:
         causes, work.invocation.causes, work.invocation.approval = work.invocation.causes, [], None
         call.step.event["links"] += [{"cid": call.step.cid, "id": event} for event in causes]
@@ -177,7 +177,7 @@ def _requested(name: str, call_id: str | None, within: Step | None) -> tuple[str
 
 def _end_tool(work: Work, output: Any, status: str) -> None:
     """A result is dated when it was there, so the time that the tool took is in its data."""
-    data = {**tool_result(work.name, output, None).data, "took_ms": round((time.time() - work.began) * 1000, 3)}
+    data = {**tool_result(work.name, output, None).data, "took_ms": round((real.now() - work.began) * 1000, 3)}
     fields: dict[str, Any] = {"id": result_id(work.tool_call), "parent": work.tool_call, "status": status}
     if work.step and work.invocation and work.invocation.approval:
         fields["links"] = [{"cid": work.step.cid, "id": work.invocation.approval}]

@@ -9,9 +9,9 @@ from crumbs_recorder._app.snapshot import snapshot
 from crumbs_recorder._app.steps import Step, emit
 from crumbs_recorder._integrations._llm.items import listed, mapping
 from crumbs_recorder._integrations._llm.replies import Prompt
-from crumbs_recorder._integrations._llm.threads import MAX_THREADS
+from crumbs_recorder._integrations._llm.threads import remember
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of
-from crumbs_recorder._integrations.langchain_core.work import Invocation, remember
+from crumbs_recorder._integrations.langchain_core.work import Invocation
 
 _OUTCOMES = {
     **dict.fromkeys(("true", "yes", "y", "approve", "approved", "accept", "accepted"), "approved"),
@@ -63,7 +63,7 @@ def record_interrupt(invocation: Invocation, identity: str, request: Any) -> Non
         invocation.interrupts.add(identity)
         step = invocation.begin()
         event = emit("decision", "interrupt", {"outcome": "paused", "by": "agent", "value": snapshot(request)}, step)
-        remember(_paused, invocation.thread_id, {"cid": step.cid, "id": event}, MAX_THREADS)
+        remember(_paused, invocation.thread_id, {"cid": step.cid, "id": event})
 
 
 def _is_command(value: Any) -> bool:

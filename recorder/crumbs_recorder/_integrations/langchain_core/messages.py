@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.snapshot import snapshot
 from crumbs_recorder._integrations._llm.items import (
     Item,
@@ -18,9 +18,11 @@ from crumbs_recorder._integrations._llm.items import (
 from crumbs_recorder._integrations._llm.replies import Reply
 from crumbs_recorder._integrations._llm.runs import CONTENT
 
+_REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+
 
 def is_message(value: Any) -> bool:
-    module = sys.modules.get("langchain_core.messages.base")
+    module = real.modules.get("langchain_core.messages.base")
     return module is not None and issubclass(type(value), module.BaseMessage)
 
 
@@ -36,8 +38,9 @@ def items_of(entry: Any) -> list[Item]:
         return [tool_result(entry.name, content, getattr(entry, "tool_call_id", None), status)]
     said = {"role": role, "name": entry.name, "content": content, "refusal": entry.additional_kwargs.get("refusal")}
     calls = snapshot([*getattr(entry, "tool_calls", ()), *getattr(entry, "invalid_tool_calls", ())], CONTENT)
+    repeated = {str(call.get("id") or "") for call in calls}
     return [
-        *(item for item in read_message(said) if not (calls and item.kind == "tool.call")),
+        *(item for item in read_message(said) if not (item.kind == "tool.call" and item.call_id in repeated)),
         *(tool_call(call.get("name"), call.get("args"), call.get("id")) for call in calls),
     ]
 
@@ -50,10 +53,11 @@ def reply_of(result: Any) -> Reply:
     about = {**mapping(result.llm_output), **mapping(generation.generation_info)}
     about.update(getattr(said, "response_metadata", {}))
     usage = mapping(getattr(said, "usage_metadata", None))
+    reasons = [mapping(about.get("incomplete_details")).get("reason"), *map(about.get, _REASON_KEYS)]
     data = {
         "model": about.get("model_name") or about.get("model"),
         "input_tokens": usage.get("input_tokens"),
         "output_tokens": usage.get("output_tokens"),
-        "finish_reason": about.get("finish_reason") or about.get("stop_reason") or about.get("status"),
+        "finish_reason": next(filter(None, reasons), None),
     }
     return Reply([message("assistant", generation.text)] if said is None else items_of(said), data)

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-import time
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.snapshot import plain_text
 from crumbs_recorder._app.steps import Step, active
+from crumbs_recorder._integrations._llm.items import digest
 from crumbs_recorder._integrations._llm.replies import Prompt
-from crumbs_recorder._integrations._llm.runs import ModelCall, OwnRun, enclosing, find_conversation
-from crumbs_recorder._integrations._llm.threads import MAX_THREADS
+from crumbs_recorder._integrations._llm.runs import (
+    ModelCall,
+    OwnRun,
+    enclosing,
+    find_conversation,
+    note_failure,
+    take_failure,
+)
+from crumbs_recorder._integrations._llm.threads import question_key, remember
 
-_MAX_OPEN = 10_000
+MAX_OPEN = 10_000
 _by_thread: OrderedDict[str, OwnRun] = OrderedDict()
 
 
@@ -33,7 +41,8 @@ class Invocation:
         self.approval: str | None = None
         """The decision with which a person let the tools that were waiting run."""
         self.interrupts: set[str] = set()
-        self.began = time.time()
+        self.began = real.now()
+        self._question: str | None = None
 
     def begin(self, prompt: Prompt | None = None) -> Step:
         """A thread of a checkpointer, or a prompt that carries a conversation on, joins the earlier bundle."""
@@ -45,12 +54,35 @@ class Invocation:
             self.outer.leave(token)
             return self.step
         earlier = prompt and find_conversation(prompt)
-        run: Any = _by_thread.get(self.thread_id or "") or (earlier and earlier.run) or OwnRun(self.thread_id)
+        self._question = self._question_key(prompt)
+        retried = take_failure(self._question)
+        if self.thread_id:  # a graph is resumed after a failure by invoking it with no input
+            resumed = take_failure(self.thread_id)
+            retried = resumed if self.inputs is None else retried
+        run: Any = _by_thread.get(self.thread_id or "") or (earlier and earlier.run) or (retried and retried.run)
+        run = run or OwnRun(self.thread_id)
         if self.thread_id:
-            remember(_by_thread, self.thread_id, run, MAX_THREADS)
-        step: Step = run.span(Step, self.name, None, ts=self.began)
+            remember(_by_thread, self.thread_id, run)
+        step: Step = run.span(Step, self.name, None, retried, ts=self.began)
         self.run, self.step = run, step
         return step
+
+    def end(self, status: str) -> None:
+        """Finish the span, if there is one."""
+        if not self.step:
+            return
+        if status == "error" and self.run:
+            note_failure(self._question, self.run, self.step)
+            note_failure(self.thread_id, self.run, self.step)
+        self.step.event["duration_ms"] = (real.now() - self.began) * 1000
+        self.step.finish(status)
+
+    def _question_key(self, prompt: Prompt | None) -> str | None:
+        """Return a key that is equal when the application invokes the same again, or None if that cannot be told."""
+        try:
+            return digest(self.thread_id, (prompt and question_key(prompt.items)) or [self.name, self.inputs])
+        except (TypeError, ValueError):  # the input is not JSON
+            return None
 
 
 @dataclass
@@ -66,16 +98,11 @@ class Work:
     """For a tool, the place below its call; for a retriever, its event."""
     tool_call: str = ""
     began: float = 0.0
+    failed_calls: list[str] | None = None
+    """Inside `with_fallbacks`, the model calls that have failed and that no call has followed yet."""
 
 
 open_work: OrderedDict[Any, Work] = OrderedDict()
-
-
-def remember(known: OrderedDict[Any, Any], key: Any, value: Any, limit: int = _MAX_OPEN) -> None:
-    known[key] = value
-    known.move_to_end(key)
-    if len(known) > limit:
-        known.popitem(last=False)
 
 
 def place(invocation: Invocation | None, prompt: Prompt | None = None) -> Step | None:

@@ -5,7 +5,7 @@ from typing import Any
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._integrations._llm.items import listed, mapping, parsed, read_messages, read_tools, tool_call
 from crumbs_recorder._integrations._llm.replies import Prompt, Reply
-from crumbs_recorder._otlp.agents import model_call, retrieval, take_list, tool_run
+from crumbs_recorder._otlp.agents import agent_span, drop_repeated, model_call, retrieval, take_list, tool_run
 from crumbs_recorder._otlp.attributes import take, take_integer
 from crumbs_recorder._otlp.spans import Span
 
@@ -36,7 +36,8 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
     if operation == "retrieval":
         query = take(attributes, "gen_ai.retrieval.query.text")
         return retrieval(draft, query, take(attributes, "gen_ai.retrieval.documents"))
-    draft["data"]["agent"] = str(agent or span.service or span.name)
+    agent_span(span, draft, agent, attributes.get("gen_ai.input.messages"))
+    drop_repeated(span, "gen_ai.system_instructions", "gen_ai.input.messages", "gen_ai.output.messages")
     return [draft]
 
 
@@ -59,7 +60,8 @@ def _reply(span: Span) -> Reply:
     attributes = span.attributes
     events = {"gen_ai.choice": "assistant"}
     messages = _messages(span, "gen_ai.output.messages", "gen_ai.completion", "assistant", events)[:1]
-    reasons = listed(take(attributes, "gen_ai.response.finish_reasons")) or [m.get("finish_reason") for m in messages]
+    reasons = listed(parsed(take(attributes, "gen_ai.response.finish_reasons", "gen_ai.response.finish_reason")))
+    reasons = reasons or [message.get("finish_reason") for message in messages]
     data = {
         "input_tokens": take_integer(attributes, "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
         "output_tokens": take_integer(attributes, "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),

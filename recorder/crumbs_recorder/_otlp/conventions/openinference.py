@@ -4,8 +4,8 @@ from typing import Any
 
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._integrations._llm.items import mapping, parsed, read_messages, read_tools, tool_call
-from crumbs_recorder._integrations._llm.replies import Prompt, Reply
-from crumbs_recorder._otlp.agents import model_call, retrieval, take_list, tool_run
+from crumbs_recorder._integrations._llm.replies import Prompt, Reply, read_reply
+from crumbs_recorder._otlp.agents import agent_span, model_call, retrieval, take_list, tool_run
 from crumbs_recorder._otlp.attributes import take, take_integer, take_prefixed
 from crumbs_recorder._otlp.spans import Span
 
@@ -37,7 +37,7 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
         return retrieval(draft, given, documents or returned)
     data = draft["data"]
     if kind == "AGENT":
-        data["agent"] = str(take(attributes, "agent.name") or span.service or span.name)
+        agent_span(span, draft, take(attributes, "agent.name"), given)
     take_list(attributes, "llm.input_messages")
     for key, held in (("input", given), ("output", returned)):
         if held is not None:
@@ -62,10 +62,12 @@ def _prompt(attributes: dict[str, Any], given: Any) -> Prompt:
 
 def _reply(attributes: dict[str, Any], returned: Any) -> Reply:
     take(attributes, "llm.token_count.total")
+    raw = read_reply({**mapping(parsed(returned)), "usage": None})  # often only the vendor's JSON says how it ended
     data = {
         "input_tokens": take_integer(attributes, "llm.token_count.prompt"),
         "output_tokens": take_integer(attributes, "llm.token_count.completion"),
-        "finish_reason": take(attributes, "llm.finish_reason"),
+        "finish_reason": take(attributes, "llm.finish_reason") or raw.data["finish_reason"],
+        "refusal": any(item.data.get("refusal") for item in raw.items) or None,
     }
     return Reply(read_messages(_messages(attributes, "llm.output_messages", "assistant", returned)), data)
 
