@@ -50,14 +50,6 @@ FAULTY = {
     "The run was stopped at a limit": (3, [*order(), says("Agent stopped due to iteration limit or time limit.")]),
     "The code of Coder failed: «KeyError: 7»": (1, [says("```\nrun()\n```", "Coder"), says(TRACEBACK, "Shell")]),
     "The turn of Scout ended in an error": (2, errand("Find the order.", TRACEBACK)),
-    "A reply of Scout seems to have fallen short": (
-        2,
-        [
-            *errand("Find the refund policy of Acme.", "I opened their home page."),
-            *errand("Look for the Acme refund policy in the footer.", "I scrolled."),
-            *errand("Search again for the refund policy of Acme.", "I clicked."),
-        ],
-    ),
 }
 HEALTHY = {
     "a plain run": [*order(), *refund(), says("ORD-8842 is refunded.")],
@@ -77,6 +69,18 @@ HEALTHY = {
     "a plan that waits": [says(PLAN), *order(), says("Shall I go on?")],
     "a finished list": [*todos("pending", "pending"), *todos("completed", "completed"), says("All done.")],
     "a user's traceback": [says("What happened?"), user(TRACEBACK), says("The key is absent.")],
+    "a plan with a step of thought": [
+        says("Here is my plan:\n1. Look up the order\n2. Weigh whether a refund is due\n3. Tell you"),
+        *order(),
+        says("No refund is due."),
+    ],
+    "a list whose last step is the answer": [*todos("completed", "in_progress"), says("It is refunded.")],
+    "a traceback that a member quotes": errand("Explain it.", f"This one:\n```\n{TRACEBACK}\n```\nA key is absent."),
+    "a team that asks again and starts over": [
+        *errand("Find the refund policy of Acme.", "I opened their home page."),
+        *errand("Look for the Acme refund policy in the footer.", "I scrolled."),
+        *errand("New plan: search again for the refund policy of Acme.", "It is 30 days."),
+    ],
     "a team with like errands": [
         *errand("Find the population of Paris.", "Two million."),
         *errand("Find the population of Rome.", "Three million."),
@@ -94,15 +98,54 @@ def findings(library, store, messages):
 @pytest.mark.parametrize("title", FAULTY)
 def test_the_first_finding_names_the_fault_and_cites_the_step(title, library, store):
     step, messages = FAULTY[title]
-    first, *others = findings(library, store, messages)
+    (first,) = findings(library, store, messages)
     assert first.title.startswith(title)
     assert next(e["data"]["index"] for e in stored(store) if e["seq"] == first.events[0]) == step
-    assert not others or "Scout" in title
 
 
 @pytest.mark.parametrize("case", HEALTHY)
 def test_a_healthy_run_has_no_findings(case, library, store):
     assert findings(library, store, HEALTHY[case]) == []
+
+
+def test_a_step_that_names_a_tool_which_was_never_called_is_not_done(library, store):
+    tools = [{"name": name} for name in ("lookup_order", "send_receipt")]
+    plan = says("I will do this:\n1. Look up the order\n2. Send the receipt")
+    (bundle,) = import_chat(store, {"tools": tools, "messages": [ASK, plan, *order(), says("All set.")]}).bundles
+    (found,) = library.summary(bundle).findings
+    assert found.title.startswith("Plan abandoned") and found.details == ["Left: «Send the receipt»"]
+
+
+def test_a_teams_plan_hand_overs_and_claims_are_told_and_not_judged(library, store):
+    messages = [
+        ASK,
+        says("Here is the plan:\n\n- Find the order\n- Check the policy", "Lead"),
+        says("Please find the order and its total.", "Lead"),
+        says("Over.", "Lead"),
+        says("I searched the shop. " + "The page has many rows. " * 200 + "So the total is nine euros.", "Scout"),
+        says("Now check the policy on refunds.", "Lead"),
+        says("Refunds are allowed.", "Clerk"),
+    ]
+    (bundle,) = import_chat(store, messages).bundles
+    summary = library.summary(bundle, max_tokens=600)
+    lines = summary.text.splitlines()
+    assert summary.findings == []
+    assert "Plan, by Lead: «1. Find the order; 2. Check the policy» [e3]" in lines
+    steps = lines[lines.index("Steps in order, cut short:") + 1 : -1]
+    assert [step.partition(":")[0] for step in steps] == [
+        f"  [e{n}] {'Scout' if n == 6 else 'Lead'}" for n in range(3, 8)
+    ]
+    assert steps[3].startswith("  [e6] Scout: «I searched the shop.") and steps[3].endswith("total is nine euros.»")
+
+
+def test_the_steps_of_a_long_run_stay_within_the_budget(library, store):
+    errands = [
+        m for n in range(300) for m in errand(f"Please look at shelf {n} for me.", f"Shelf {n} " + "is bare. " * n)
+    ]
+    (bundle,) = import_chat(store, [ASK, *errands]).bundles
+    summary = library.summary(bundle)
+    assert summary.tokens <= 2000 and "[e64] Scout: «Shelf 30 is bare." in summary.text
+    assert "Left out: some details" in summary.text
 
 
 def record(store, number, output, parameters=("order",), **root):

@@ -1,43 +1,47 @@
-"""The plans that an agent states in its messages, and the signs that it gave them up."""
+"""The plans that an agent states in its messages or keeps in a to-do list."""
 
 import re
 from typing import NamedTuple
 
 from crumbs_mcp._analysis.agents.contents import said
-from crumbs_mcp._analysis.agents.run import AgentRun, speaker
-from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._analysis.agents.run import AgentRun
+from crumbs_mcp._bundles.event import Event, mapping_of, mappings_of, text_of
 
-_PLAN = re.compile(r"(?:\bplan\b|\bI(?: will|['’]ll))[^\n]{0,80}?[:.]\**\s+(?=(?:step )?\**1[.):])", re.IGNORECASE)
-_STEP = re.compile(r"(?:^|(?<=\s))(?:step )?\d{1,2}[.):]\s", re.IGNORECASE)
-_NEW_PLAN = re.compile(r"\W*(?:here is (?:a|the|my) )?(?:new|revised|updated) plan\b", re.IGNORECASE)
-_AT_LIMIT = re.compile(
-    r"\W*(?:max(?:imum)? (?:number of )?(?:round|time|turn|step|iteration|message)s?\b.{0,20} (?:reached|exceeded)"
-    r"|agent stopped due to|sorry, need more steps)",
+_INTRODUCTION = re.compile(
+    r"(?:\bplan\b|\bI will|\bI['’]ll)[^\n]{0,80}?[:.]\**\s+(?=(?:step )?\**1[.):])"
+    r"|\b(?:my|the|our) plan(?: to [^\n]{0,60})?:\**\s+(?=[-*] )",
     re.IGNORECASE,
 )
+_STEP = re.compile(r"(?:^[-*]|(?<!\S)(?:step )?\d{1,2}[.):])\s", re.IGNORECASE | re.MULTILINE)
 
 
 class Plan(NamedTuple):
-    message: Event
+    """`states` has the state of each step of a to-do list, and is empty for a plan in a message."""
+
+    event: Event
     steps: list[str]
+    states: list[str]
 
 
 def plans(run: AgentRun) -> list[Plan]:
-    """Numbered lists that are introduced as what the agent will do."""
-    found = []
-    for message in run.said:
-        text = said(message)[:20_000]
-        if start := _PLAN.search(text):
-            steps = [step.strip().partition("\n")[0] for step in _STEP.split(text[start.end() :])[1:]]
-            found += [Plan(message, steps)] if steps[1:] else []
-    return found
+    """Return the lists that are introduced as what an agent will do, and the to-do lists given to tools, in order."""
+    found = [*map(_stated, run.said), *(_todo_list(use.call, use.arguments) for use in run.uses)]
+    return sorted((plan for plan in found if len(plan.steps) > 1 or plan.states), key=lambda p: run.place[p.event])
 
 
-def restarts(run: AgentRun) -> list[Event]:
-    """The messages in which the lead of a team gives its plan up for a new one."""
-    return [m for m in run.said if run.team[1:] and speaker(m) == run.team[0] and _NEW_PLAN.match(said(m))]
+def _stated(message: Event) -> Plan:
+    text = said(message)[:20_000]
+    start = _INTRODUCTION.search(text)
+    steps = _STEP.split(text[start.end() :])[1:] if start else []
+    return Plan(message, [step.strip().partition("\n")[0] for step in steps], [])
 
 
-def stopped(run: AgentRun) -> Event | None:
-    """The last message, if a framework wrote it because the run had used up its turns or its time."""
-    return next((message for message in run.said[-1:] if _AT_LIMIT.match(said(message))), None)
+def _todo_list(call: Event, arguments: object) -> Plan:
+    items = [
+        (step, text_of(item.get("status")))
+        for key, held in mapping_of(arguments).items()
+        if key in ("todos", "plan", "steps", "tasks")
+        for item in mappings_of(held)
+        if (step := next((text_of(item[k]) for k in ("content", "step", "title", "task") if k in item), ""))
+    ]
+    return Plan(call, [step for step, _ in items], [state for _, state in items])

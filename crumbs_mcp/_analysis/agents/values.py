@@ -78,8 +78,8 @@ class Supplied:
         if match.lastgroup == "date":
             return False
         runs = re.findall(r"\d+", text)
-        if max(map(len, runs)) < 3:
-            return not re.fullmatch(r"[A-Z]{4,}\d\d", text)
+        if max(map(len, runs)) < 3:  # a name with a number in it, such as that of a product
+            return True
         return _QUANTITY.fullmatch(text) is not None or self._words.issuperset(runs)
 
     def _follows(self, amount: float, beside: list[float]) -> bool:

@@ -1,70 +1,69 @@
-"""A plan that the agent stated and did not carry out."""
+"""A plan that the agent stated and did not carry out, and a run that its framework stopped."""
 
 import re
 from collections.abc import Iterator
 
 from crumbs_mcp._analysis.agents.contents import said, words
-from crumbs_mcp._analysis.agents.plans import Plan, plans, restarts, stopped
-from crumbs_mcp._analysis.agents.run import AgentRun, agent_run, speaker
+from crumbs_mcp._analysis.agents.plans import Plan, plans
+from crumbs_mcp._analysis.agents.run import AgentRun, agent_run
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
-from crumbs_mcp._analysis.groups import times
-from crumbs_mcp._bundles.event import mapping_of, mappings_of, text_of
-from crumbs_mcp._text.quoting import name, quote
+from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._text.quoting import quote
 
-_IN_WORDS = re.compile(
-    r"\W*(?:\w+ly,? |then,? )?(?:tell|answer|reply|respond|report|summar|explain|present|give|provide|share"
-    r"|confirm|let |inform|compar|decide|determine|analy[sz]|review|recommend|pick|choose|calculate|compute|ask|wait"
-    r"|if |write)",
-    re.IGNORECASE,
-)
-_OPEN = ("pending", "in_progress", "todo", "not_started")
+# What LangChain's AgentExecutor and LangGraph's prebuilt agent give as the answer when they run out of steps.
+_STOPPED = re.compile(r"Agent stopped due to (?:iteration limit|max iterations)|Sorry, need more steps to process")
+_NOT_BEGUN = ("pending", "todo", "not_started")
 
 
 def detect(case: Case) -> Iterator[Evidence]:
     run = case.derived(agent_run)
-    if again := restarts(run):
-        yield Evidence(f"{name(speaker(again[0]))} gave its plan up for a new one{times(again)}", 64, again)
-    if last := stopped(run):
-        yield Evidence(f"The run was stopped at a limit: {quote(said(last).splitlines()[0], 120)}", 63, [last])
     answer = run.answer
+    if answer and _STOPPED.match(said(answer)):
+        yield Evidence(f"The run was stopped at a limit: {quote(said(answer), 120)}", 63, [answer])
     if not answer or case.bundle.overview.unfinished or said(answer).rstrip().endswith("?"):
         return
-    lists = [(use.call, items) for use in run.uses if (items := _todo_list(use.arguments))]
-    if lists:
-        stated, total = lists[-1][0], len(lists[-1][1])
-        left = [step for step, status in lists[-1][1] if status in _OPEN and not _IN_WORDS.match(step)]
-    elif (stated_plans := plans(run)) and not run.team[1:]:
-        stated, total, left = stated_plans[-1].message, len(stated_plans[-1].steps), _not_begun(run, stated_plans[-1])
+    stated = plans(run)
+    if lists := [plan for plan in stated if plan.states]:
+        plan, left, how = lists[-1], _open_steps(lists[-1]), "not marked as done"
+    elif stated and len(run.team) == 1:
+        plan, left, how = stated[-1], _untouched_steps(run, stated[-1], answer), "apparently not done"
     else:
         return
     if left:
-        title = f"Plan abandoned: the run ended with {len(left)} of its {total} steps not done"
-        yield Evidence(title, 70, [answer, stated], [f"Not done: {quote(step, 120)}" for step in left[:4]])
+        title = f"Plan abandoned: the run ended with {len(left)} of its {len(plan.steps)} steps {how}"
+        yield Evidence(title, 70, [answer, plan.event], [f"Left: {quote(step, 120)}" for step in left[:4]])
 
 
-def _todo_list(arguments: object) -> list[tuple[str, str]]:
-    """The steps and their states, if a tool was given a list of them."""
+def _open_steps(plan: Plan) -> list[str]:
+    """A last step that is in progress may be the answer itself."""
     return [
-        (step, text_of(item.get("status")))
-        for key, held in mapping_of(arguments).items()
-        if key in ("todos", "plan", "steps", "tasks")
-        for item in mappings_of(held)
-        if (step := next((text_of(item[k]) for k in ("content", "step", "title", "task") if k in item), ""))
+        step
+        for number, (step, state) in enumerate(zip(plan.steps, plan.states, strict=True), 1)
+        if state in _NOT_BEGUN or (state == "in_progress" and number < len(plan.steps))
     ]
 
 
-def _not_begun(run: AgentRun, plan: Plan) -> list[str]:
-    """Steps are matched with later calls by their words. That counts only for a plan that was begun with a tool."""
-    later = [use for use in run.uses if run.place[use.call] > run.place[plan.message]]
-    work = [step for step in plan.steps if not _IN_WORDS.match(step)]
-    if len(later) >= len(work) or any(run.place[asked] > run.place[plan.message] for asked in run.asked):
+def _untouched_steps(run: AgentRun, plan: Plan, answer: Event) -> list[str]:
+    """Return the steps that name an unused tool or the request, and of which nothing later in the run has a word.
+
+    That counts only for a plan that the agent began with a tool, and not for a last step, which may be the answer.
+    """
+    start = run.place[plan.event]
+    later = [use for use in run.uses if run.place[use.call] > start]
+    if not later or any(run.place[asked] > start for asked in run.asked):
         return []
-    left = list(work)
+    called = words(" ".join(use.name for use in later))
+    touched = called | words(said(answer))
     for use in later:
-        about = words(f"{use.name} {use.arguments}")
-        nearest = max(left, key=lambda step: len(words(step) & about) + len(words(step) & words(use.name)))
-        if not words(nearest) & about:
-            return []
-        left.remove(nearest)
-    return left if later else []
+        touched |= words(str(use.arguments)) | words(str(use.output))
+    offered = {tool for event in run.place if event.kind in ("llm.call", "span") for tool in event.mapping("tools")}
+    unused = [words(tool) for tool in offered - {use.name for use in run.uses}]
+    requested = words(" ".join(map(said, run.asked[-1:])))
+    spare = len(later) < len(plan.steps) - 1
+    return [
+        step
+        for step in plan.steps
+        if any(tool and tool <= words(step) and not tool <= touched for tool in unused)
+        or (spare and step != plan.steps[-1] and words(step) & requested and not words(step) & touched)
+    ]

@@ -12,11 +12,11 @@ from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text.quoting import name, quote, value
 
+# These only hold a finding back: an answer with a negation, a word for trouble or a question may admit the problem.
 _ADMITS = re.compile(
-    r"n['’]t\b(?! (?:hesitate|worry|forget))|\?\s*$(?<!else\?)(?<!with\?)(?<!today\?)"
+    r"n['’]t\b|(?<!anything else)\?\s*$"
     r"|\b(?:not|no|none|nothing|zero|0|cannot|unable|unavailable|sorry|apolog\w+|unfortunately|fail\w*|errors?"
-    r"|problems?|issues?(?<!to issue)|trouble|timed out|denied|declined|rejected|empty|missing|invalid|unknown|down"
-    r"|try again|transferr\w+|escalat\w+)\b",
+    r"|problems?|issues?|trouble|timed out|denied|declined|rejected|empty|missing|invalid|unknown|down|try again)\b",
     re.IGNORECASE,
 )
 _ENGLISH = re.compile(r"\b(?:the|is|are|was|has|have|your?|will|it|to|of|and|for|done|I)\b", re.IGNORECASE)
@@ -30,12 +30,13 @@ def detect(case: Case) -> Iterator[Evidence]:
         events = [event for one in group for event in reversed(one.events)]
         what = f"{name(use.name)} {_WHAT[use.outcome]}{times(group)}"
         called = [f"Called with {value(use.arguments)}"] if use.arguments else []
+        result = [f"The result: {value(use.output)}"] if use.recorded else []
         if going_on := _ignoring_step(run, group[-1]):
-            details = [f"The result: {value(use.output)}", f"It then said: {quote(said(going_on))}", *called]
+            details = [*result, f"It then said: {quote(said(going_on))}", *called]
             title = f"{what}, and the answer that followed does not say so"
             yield Evidence(title, 82 if use.outcome != "empty" else 78, [going_on, *events], details, events)
         elif use.outcome == "failed":
-            yield Evidence(f"{what}: {value(use.output)}", 68, [use.call, *events], called)
+            yield Evidence(f"{what}: {value(use.output)}" if use.recorded else what, 68, [use.call, *events], called)
 
 
 def _unmended(run: AgentRun) -> list[Use]:
