@@ -12,7 +12,7 @@ def notices(case: Case) -> list[str]:
     """Call it after the analysis, which decides whether the state of the index matters."""
     bundle = case.bundle
     found = damage_notices(bundle)
-    if bundle.overview.unfinished:
+    if bundle.overview.unfinished and not bundle.received_in_part:
         unfinished = [event for event in bundle.events if event.open]
         if unfinished:
             last = unfinished[-1]
@@ -35,6 +35,11 @@ def notices(case: Case) -> list[str]:
 def damage_notices(bundle: Bundle) -> list[str]:
     """Lines that could not be read, or had no room."""
     found = []
+    if bundle.received_in_part:
+        found.append(
+            "Excerpt: this is only the part of a run that a ticket's findings rest on. The other events and values "
+            "stayed in the store that it came from, and importing the whole bundle replaces this."
+        )
     if bundle.excerpted:
         found.append(
             f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from crumbs_mcp._audit.history import History
 from crumbs_mcp._audit.holders import Person
@@ -30,7 +31,7 @@ def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chos
         raise CrumbsError(Source(store).nothing_recorded())
     chosen = {bundle: Chosen(bundle) for bundle in (_resolve(store, given) for given in ids)}
     people = [Person(store, value) for value in values]
-    for bundle, path in store.walk() if people else ():
+    for bundle, path in chain(store.walk(), store.walk_excerpts()) if people else ():
         try:
             if line := next(filter(None, (person.first_line(path) for person in people)), None):
                 chosen[bundle] = Chosen(bundle, line)
@@ -46,7 +47,7 @@ def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chos
 
 def forget(store: Store, bundles: Sequence[str]) -> None:
     """Remove bundles with any copies of their files, the shared pages that were made from them, and every index."""
-    files, gone = bundle_files(store), Ledger(store).forgotten()
+    files, gone = _files(store), Ledger(store).forgotten()
     with store.writing():
         for share in shares(store):
             if not set(share.bundles).isdisjoint(bundles):
@@ -55,6 +56,14 @@ def forget(store: Store, bundles: Sequence[str]) -> None:
         remove_bundles(store, {b: files.get(b, []) for b in bundles if b in files or b not in gone}, "forget")
     finally:
         _delete_indexes(store)
+
+
+def _files(store: Store) -> dict[str, list[str]]:
+    """The files of each bundle, its excerpts in other bundles' tickets included."""
+    files = bundle_files(store)
+    for bundle, path in store.walk_excerpts():
+        files.setdefault(bundle, []).append(path)
+    return files
 
 
 def _delete_indexes(store: Store) -> None:
@@ -80,7 +89,7 @@ def _resolve(store: Store, given: str) -> str:
     recorded = History(store).lives
     if exact in recorded:
         return exact
-    starting = {bundle for bundle in (*recorded, *bundle_files(store)) if bundle.startswith(given.strip().lower())}
+    starting = {bundle for bundle in (*recorded, *_files(store)) if bundle.startswith(given.strip().lower())}
     if len(starting) == 1:
         return starting.pop()
     if starting:

@@ -3,15 +3,19 @@
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from crumbs_mcp._audit.chains import Break, Chain, read_chain
 from crumbs_mcp._audit.history import History, Life, Remark
+from crumbs_mcp._bundles.event import mapping_of
 from crumbs_mcp._text.phrases import count
 from crumbs_mcp._text.quoting import one_line
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.lines import parse_line
 from crumbs_recorder._store.files import Store
 
 _SHOWN = {"FAULT": 50, "Note": 20}
@@ -48,6 +52,7 @@ def verify(store: Store, head: str | None = None) -> Verdict:
         if history.faults:  # a writer may have been replacing a torn line
             history = History(store, head)
         files = bundle_files(store)
+        excerpt_faults = list(_check_excerpts(store))
         checked = {b: _check(store, b, files.get(b, []), history) for b in sorted({*files, *history.lives})}
         # A write or a removal may have been under way. A fault counts once a later reading of the ledger confirms it.
         for with_notes in (True, False):
@@ -57,7 +62,7 @@ def verify(store: Store, head: str | None = None) -> Verdict:
     except OSError as error:
         raise CrumbsError(f"The store at {store.path} cannot be read: {error}. Check its permissions.") from error
 
-    faults = history.faults + [fault for result in checked.values() for fault in result.faults]
+    faults = history.faults + [fault for result in checked.values() for fault in result.faults] + excerpt_faults
     notes = history.notes + [note for result in checked.values() for note in result.notes]
     if not history.segments and files.keys() - _being_written(store) and not any(store.ledger.glob("*.jsonl")):
         faults.insert(0, Remark("ledger", None, None, "deleted: there are bundles, but no ledger vouches for them"))
@@ -114,6 +119,20 @@ def _check(store: Store, bundle: str, paths: list[str], history: History) -> _Ch
         else:
             result.notes += [Remark(file, line, bundle, note) for line, note in _loose_ends(chain, life)]
     return result
+
+
+def _check_excerpts(store: Store) -> Iterator[Remark]:
+    """The receipt of the bundle that an excerpt came with names its last hash."""
+    for bundle, path in store.walk_excerpts():
+        with suppress(FileNotFoundError):  # it is being replaced or removed
+            chain, file = read_chain(path), os.path.relpath(path, store.received.parent)
+            receipt = parse_line(store.receipt_path(Path(path).parent.name).read_bytes()) or {}
+            if chain.broken:
+                yield Remark(
+                    file, chain.broken.line, bundle, "edited or damaged: it no longer fits its chain of hashes"
+                )
+            elif chain.hashes[-1:] != [mapping_of(receipt.get("excerpts")).get(bundle)]:
+                yield Remark(file, None, bundle, "shortened or replaced: it is not the excerpt that was received")
 
 
 def _departure(chain: Chain, life: Life) -> Break | None:

@@ -47,6 +47,11 @@ class Bundle:
             bundle.stored = list(events)
         return bundle
 
+    @property
+    def received_in_part(self) -> bool:
+        """Whether it is only the excerpt of a run that came with a ticket."""
+        return bool(self.stored and self.stored[0].record.get("excerpt"))
+
     def expect(self, recorded: int) -> None:
         """Note how many events the ledger had recorded before the file was read."""
         readable = self.overview.events if self.excerpted else len(self.stored)

@@ -24,13 +24,15 @@ class Attachment(Store):
         self.path = path
         self.subject = archive.subjects[0]
         with unpacked.writing():
-            for item in archive.manifest.bundles:
+            whole = [item for item in archive.manifest.bundles if not item.excerpt]
+            for item in whole:
                 file = Path(self.bundle_path(item.id))
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(archive.contents[item.id])
-                keep_receipt(unpacked, item)
+            for item in archive.manifest.bundles:
+                keep_receipt(unpacked, item, archive.contents)
             self.ledger.mkdir()
-            Ledger(self).append(Change("append", item.id, item.events, item.head) for item in archive.manifest.bundles)
+            Ledger(self).append(Change("append", item.id, item.events, item.head) for item in whole)
 
     @classmethod
     def read(cls, path: Path) -> "Attachment":

@@ -2,29 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from crumbs_mcp._analysis.groups import groups
+from crumbs_mcp._bundles.bundle import Bundle
+from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._export.attachment import Attachment
+from crumbs_mcp._export.excerpting import Excerpter, Records
 from crumbs_mcp._index.catalog import Filter
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question, text_argument
-from crumbs_mcp._questions.summary import Summary, get_summary, summarise
+from crumbs_mcp._questions.summary import Summary, summarise
 from crumbs_mcp._text.budget import MAX_TOKENS
+from crumbs_mcp._text.phrases import count
 from crumbs_mcp._text.quoting import name, quote
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._format.archive import Archive, Item, Manifest
+from crumbs_recorder._format.excerpts import seal_excerpt
 from crumbs_recorder._format.lines import read_lines
 from crumbs_recorder._store.masking import Masker, load_redactor
-from crumbs_recorder._store.resealing import reseal
+from crumbs_recorder._store.resealing import Sealed, redact_again, reseal
 
 _MASK = re.compile(rb"<(?:(secret)|([a-z_]{3,12}):[0-9a-f]{12})>")
-_CITATION = re.compile(r"\[([a-z0-9_-]{1,100}):e\d")
-_MOST_TRIALS = 60  # summaries
+_CITATION = re.compile(r"\[([a-z0-9_-]{1,100}):(e\d{1,18}(?:, e\d{1,18})*)")
+_FEWEST_TRIALS, _MOST_TRIALS = 20, 400  # summaries
 
 
 @dataclass(frozen=True)
@@ -36,44 +41,42 @@ class CaseFile:
         """What a reader of the export has."""
         return Attachment(self.archive, Path("export.zip"))
 
-    @cached_property
-    def summaries(self) -> list[Summary]:
-        """Of the chosen bundles, in full."""
-        return [get_summary(self.store, cid, max_tokens=MAX_TOKENS) for cid in self.archive.subjects]
-
-    def without(self, unwanted: set[str]) -> "CaseFile":
-        items = [item for item in self.archive.manifest.bundles if item.id not in unwanted]
-        return _case_file(items, self.archive.contents)
-
 
 @question
 def gather(source: Source, id: str | None, tag: str | None, *, alone: bool = False) -> CaseFile:
-    """A bundle, or all with a tag. `alone` leaves out what only their findings need."""
+    """A bundle, or all with a tag, and excerpts of the runs that their findings rest on. `alone` leaves those out."""
     subjects = _subjects(source, id, tag)
     masker = Masker(load_redactor(source.store))
     source.catalog()
-    for cid in () if alone else subjects:
-        summarise(source, cid, MAX_TOKENS)
+    consulted: dict[str, list[str]] = {}
     commits: dict[str, dict[str, Any]] = {}
-    for (cid, event_id), found in source.commits.items():
-        commits.setdefault(cid, {})[masker.event_id(event_id)] = masker.redactor.redact(asdict(found))
+    others: dict[str, Bundle] = {}
+    for cid in () if alone else subjects:
+        with closing(Source(source.store)) as own:
+            summarise(own, cid, MAX_TOKENS)
+        read = sorted((b for b in own.consulted if b.id not in subjects), key=lambda b: (b.overview.started, b.id))
+        consulted[cid] = [bundle.id for bundle in read]
+        others |= {bundle.id: _redacted(bundle, masker) for bundle in read if bundle.id not in others}
+        for (owner, event_id), found in own.commits.items():
+            commits.setdefault(owner, {})[masker.event_id(event_id)] = masker.redactor.redact(asdict(found))
     items, contents = [], {}
-    for cid in dict.fromkeys([*subjects, *sorted(source.consulted)]):
-        sealed = reseal(cid, read_lines(source.resolve(cid)[1]), masker)
-        item = Item(id=cid, role="peer", events=len(sealed.lines), head=sealed.head, commits=commits.get(cid, {}))
-        if sealed.head != sealed.original_head:
-            masked = f"today's redaction rules changed {sealed.masked} of its events" * bool(sealed.masked)
-            broken = f"it had been edited or damaged at line {sealed.broken_at}" * bool(sealed.broken_at)
-            item.resealed, item.original_head = ", and ".join(filter(None, (masked, broken))), sealed.original_head
-        if cid in subjects:
-            item.role = "subject"
-            if not sealed.lines:
-                raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
-        if sealed.lines:
-            items.append(item)
-            contents[cid] = b"".join(sealed.lines)
-    case = _case_file(items, contents)
-    return case if len(items) == len(subjects) else _trimmed(case, source)
+    for cid in subjects:
+        sealed = reseal(cid, read_lines(source.resolve(cid)[1]), masker, lost=_lost(source.bundle(cid)))
+        items.append(_subject_item(cid, sealed, commits.get(cid, {})))
+        contents[cid] = b"".join(sealed.lines)
+    if others:
+        # What the repository said of the other runs must be at hand while they are cut down.
+        stubs = [_excerpt_item(cid, "peer", 0, "", commits) for cid in others if cid in commits]
+        store = Attachment(Archive(Manifest(bundles=[*items, *stubs], masks={}), contents), Path("export.zip"))
+        excerpts, needs, cited = _excerpts(store, consulted, others)
+        for cid, records in sorted(excerpts.items()):
+            lines, head = seal_excerpt(records)
+            items.append(_excerpt_item(cid, "cited" if cid in cited else "peer", len(lines), head, commits))
+            contents[cid] = b"".join(lines)
+        heads = {item.id: item.head for item in items}
+        for item in items[: len(subjects)]:
+            item.excerpts = {cid: heads[cid] for cid in needs[item.id]} or None
+    return CaseFile(Archive(Manifest(bundles=items, masks=count_masks(*contents.values())), contents))
 
 
 def count_masks(*contents: bytes) -> dict[str, int]:
@@ -97,22 +100,61 @@ def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
     return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
 
 
-def _trimmed(case: CaseFile, source: Source) -> CaseFile:
-    """Other runs are other people's data: those without which the summaries stay the same do not leave."""
-    wanted = case.summaries
-    cited = {short for summary in wanted for short in _CITATION.findall(summary.text)}
-    for item in case.archive.manifest.bundles:
-        if item.role == "peer" and item.id.startswith(tuple(cited)):
-            item.role = "cited"
-    peers = [source.bundle(item.id) for item in case.archive.manifest.bundles if item.role == "peer"]
-    alike = groups(peers, lambda bundle: (bundle.overview.operation, bundle.overview.status))
-    for group in sorted(alike, key=len, reverse=True)[: _MOST_TRIALS // len(wanted)]:
-        smaller = case.without({bundle.id for bundle in group})
-        if smaller.summaries == wanted:
-            case = smaller
-    return case
+def _lost(bundle: Bundle) -> int:
+    return max(0, bundle.overview.missing - len(bundle.damaged))
 
 
-def _case_file(items: Sequence[Item], contents: dict[str, bytes]) -> CaseFile:
-    kept = {item.id: contents[item.id] for item in items}
-    return CaseFile(Archive(Manifest(bundles=list(items), masks=count_masks(*kept.values())), kept))
+def _subject_item(cid: str, sealed: Sealed, commits: dict[str, Any]) -> Item:
+    if not sealed.lines:
+        raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
+    item = Item(id=cid, role="subject", events=len(sealed.lines), head=sealed.head, commits=commits)
+    if sealed.head != sealed.original_head:
+        reasons = [
+            sealed.masked and f"today's redaction rules changed {sealed.masked} of its events",
+            sealed.broken_at and f"it had been edited or damaged at line {sealed.broken_at}",
+            sealed.lost and f"it had lost {count(sealed.lost, 'event')}",
+        ]
+        item.resealed, item.original_head = ", and ".join(str(r) for r in reasons if r), sealed.original_head
+    return item
+
+
+def _excerpt_item(cid: str, role: Literal["cited", "peer"], events: int, head: str, commits: dict[str, Any]) -> Item:
+    return Item(id=cid, role=role, events=events, head=head, commits=commits.get(cid, {}), excerpt=True)
+
+
+def _redacted(bundle: Bundle, masker: Masker) -> Bundle:
+    records = redact_again(bundle.id, [event.record for event in bundle.stored], masker)
+    return Bundle(bundle.id, (Event(record) for record in records if record))
+
+
+def _excerpts(
+    store: Attachment, consulted: dict[str, list[str]], others: dict[str, Bundle]
+) -> tuple[Records, dict[str, list[str]], set[str]]:
+    """The excerpts, the ids of those that each subject needs, and the ids of those that a summary cites."""
+
+    def summary_with(cid: str, records: Records) -> Summary:
+        bundles = [Bundle(other, map(Event, events)) for other, events in records.items()]
+        with closing(Source(store)) as source, source.including(bundles):
+            return summarise(source, cid, MAX_TOKENS)
+
+    wanted = {
+        cid: summary_with(cid, {other: [event.record for event in others[other].stored] for other in ids})
+        for cid, ids in consulted.items()
+    }
+    cited = {citation for summary in wanted.values() for citation in _citations(summary, list(others))}
+    with closing(Source(store)) as source:
+        excerpter = Excerpter([source.bundle(cid) for cid in consulted], list(others.values()), cited)
+    trials = max(_FEWEST_TRIALS, _MOST_TRIALS // len(consulted))
+    kept = {
+        cid: excerpter.needed(ids, wanted[cid].text, lambda r, cid=cid: summary_with(cid, r) == wanted[cid], trials)  # type: ignore[misc]
+        for cid, ids in consulted.items()
+    }
+    needs = {cid: sorted(excerpter.records(parts)) for cid, parts in kept.items()}
+    return excerpter.records(set().union(*kept.values())), needs, {cid for cid, _ in cited}
+
+
+def _citations(summary: Summary, ids: list[str]) -> Iterator[tuple[str, int]]:
+    """The events of other bundles that a summary cites."""
+    for short, numbers in _CITATION.findall(summary.text):
+        for cid in [short] if short in ids else [cid for cid in ids if cid.startswith(short)]:
+            yield from ((cid, int(number)) for number in re.findall(r"\d+", numbers))

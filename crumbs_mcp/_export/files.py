@@ -115,8 +115,8 @@ def _holdings(case: CaseFile, *roles: str) -> str:
     commits = {c["id"] for item in items for found in item.commits.values() for c in found["relevant"]}
     parts = [
         f"{_named(case.archive.subjects)} ({count(events, 'event')})",
-        numbers["cited"] and count(numbers["cited"], "cited bundle"),
-        numbers["peer"] and count(numbers["peer"], "other run") + " that the findings rest on",
+        numbers["cited"] and f"excerpts of {count(numbers['cited'], 'cited run')}",
+        numbers["peer"] and f"what the findings rest on from {count(numbers['peer'], 'other run')}",
         commits and f"source code from {count(len(commits), 'commit')}",
     ]
     return ", ".join(str(part) for part in parts if part)

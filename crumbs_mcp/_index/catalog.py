@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import orjson
 
+from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.overview import Overview
 from crumbs_mcp._index import recorded
@@ -105,6 +107,18 @@ class Catalog(Index):
         self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
         keys = [(key, event.ts, number, event.seq) for _, event in events for key in keys_of(event)]
         self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
+
+    @contextmanager
+    def including(self, bundles: list[Bundle]) -> Iterator[None]:
+        """List bundles that the store does not have, in a transaction that nobody else sees and that is undone."""
+        self.db.execute("BEGIN IMMEDIATE")
+        try:
+            for bundle in bundles:
+                added = self.db.execute("INSERT OR REPLACE INTO files(id) VALUES(?)", (bundle.id,))
+                self.add(int(added.lastrowid or 0), bundle.id, [(0, event) for event in bundle.stored])
+            yield
+        finally:
+            self.db.rollback()
 
     def reached_end(self, number: int, bundle_id: str, damaged: bool) -> None:
         query = (

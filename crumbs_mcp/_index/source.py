@@ -3,12 +3,13 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, TypeVar, cast
 
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._index.catalog import Catalog
+from crumbs_mcp._index.excerpts import find_excerpt
 from crumbs_mcp._index.follower import Index
 from crumbs_mcp._text.quoting import one_line, quote
 from crumbs_recorder._errors import CrumbsError, StoreError
@@ -17,6 +18,10 @@ from crumbs_recorder._store.files import Store
 
 SHORT_ID = 8
 IndexT = TypeVar("IndexT", bound=Index)
+
+
+class UnknownBundle(CrumbsError):
+    """The store has no whole bundle with that id."""
 
 
 class Source:
@@ -32,9 +37,9 @@ class Source:
         """By bundle and event id, the commits that were found for an operation. An export carries them."""
 
     @property
-    def consulted(self) -> list[str]:
+    def consulted(self) -> list[Bundle]:
         """The bundles that have been read."""
-        return list(self._bundles)
+        return list(self._bundles.values())
 
     def close(self) -> None:
         for index in self._indexes.values():
@@ -59,7 +64,12 @@ class Source:
 
     def bundle(self, given: str | None) -> Bundle:
         """The bundle that a user means; see `resolve`."""
-        bundle = self._read(*self.resolve(given))
+        try:
+            bundle = self._read(*self.resolve(given))
+        except UnknownBundle:
+            if excerpt := find_excerpt(self.store, (given or "").strip().lower()):
+                return excerpt
+            raise
         if bundle.overview.missing:  # in a large store, the catalog learns only of changes that the ledger names
             with suppress(sqlite3.OperationalError):  # another process is busy with it
                 self.catalog(wait=False).recheck(bundle.id)
@@ -71,9 +81,22 @@ class Source:
             return self._bundles[bundle_id]
         path = self.store.find(bundle_id) if is_id_prefix(bundle_id) else None
         try:
-            return self._read(bundle_id, path) if path else None
+            if path:
+                return self._read(bundle_id, path)
+            excerpt = find_excerpt(self.store, bundle_id) if is_id_prefix(bundle_id) else None
+            return excerpt if excerpt and excerpt.id == bundle_id else None
         except CrumbsError:
             return None
+
+    @contextmanager
+    def including(self, excerpts: list[Bundle]) -> Iterator[None]:
+        """Let some excerpts count as runs of this store for the length of a block."""
+        if not excerpts:
+            yield
+            return
+        with self.catalog().including(excerpts):
+            self._bundles.update((excerpt.id, excerpt) for excerpt in excerpts)
+            yield
 
     def resolve(self, given: str | None) -> tuple[str, str]:
         """The id and path for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
@@ -95,7 +118,11 @@ class Source:
                 f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
                 "list_bundles (`crumbs list`) shows the ids."
             )
-        raise CrumbsError(
+        if is_id_prefix(text) and any(self.store.walk_excerpts(text)):
+            raise UnknownBundle(
+                f"{self.place} has only an excerpt of {quote(given, 40)}. It came with a ticket and is only read."
+            )
+        raise UnknownBundle(
             f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
         )
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from crumbs_mcp._analysis import sections as section_modules
 from crumbs_mcp._analysis.case import Case
-from crumbs_mcp._analysis.evidence import Evidence
+from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.notices import notices
 from crumbs_mcp._analysis.ranking import ranked_evidence
+from crumbs_mcp._index.excerpts import excerpts_with
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question
 from crumbs_mcp._text import phrases
@@ -55,9 +56,8 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     """As `get_summary`, for a caller that wants to know afterwards what the source was asked."""
     budget = Budget.of(max_tokens)
     case = Case(source, source.bundle(id), budget)
-    evidence = ranked_evidence(case)
+    evidence, parts = _analyse(case)
     titles, lines = _finding_lines(evidence, budget)
-    parts = [section for module in modules(section_modules) for section in module.sections(case, evidence)]
     for section in sorted(parts, key=lambda section: section.order):
         heading = Line(section.heading) if section.heading else None
         for line in section.lines:
@@ -76,13 +76,22 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     return Summary(text, count_tokens(text), case.bundle.id, case.bundle.overview.status, findings)
 
 
+def _analyse(case: Case) -> tuple[list[Evidence], list[Section]]:
+    if case.bundle.received_in_part:  # what it lacks would read as a fault
+        return [], []
+    with case.source.including(excerpts_with(case.source.store, case.bundle.id)):
+        evidence = ranked_evidence(case)
+        return evidence, [part for module in modules(section_modules) for part in module.sections(case, evidence)]
+
+
 def _header(case: Case, short: str, budget: Budget) -> str:
     overview, head = case.bundle.overview, case.bundle.head
     title, arrow, outcome = overview.name.rpartition(" -> ")
     plain = arrow and outcome.removeprefix("exit ").lstrip("-").isdigit()
     what = f"{name(title)} -> {outcome}" if plain else name(overview.name or "no events")
     took = f" in {phrases.duration(head.duration_ms)}" if head and head.duration_ms is not None and head.timed else ""
-    parts = [f"{overview.status.upper()}  {budget.share(0.15).clip(what)}{took}"]
+    verdict = "EXCERPT" if case.bundle.received_in_part else overview.status.upper()
+    parts = [f"{verdict}  {budget.share(0.15).clip(what)}{took}"]
     if who := overview.agent or overview.service:
         parts.append(budget.share(0.06).clip(name(who, 60)))
     if head and head.timed:
@@ -114,7 +123,8 @@ def _footer(case: Case, short: str, evidence: list[Evidence], shown: list[Line],
         event.kind for event in case.bundle.events if event.seq not in cited and event is not case.bundle.head
     )
     most = kinds.most_common(4 if case.budget.tokens >= 400 else 0)
-    parts = [] if evidence or case.bundle.overview.status != "ok" else ["No findings."]
+    healthy = not evidence and case.bundle.overview.status == "ok" and not case.bundle.received_in_part
+    parts = ["No findings."] if healthy else []
     left = [phrases.count(findings_cut, "finding")] if findings_cut else ["some details"] if cut else []
     if kinds:
         listed = ", ".join(f"{number} {name(kind, 20)}" for kind, number in most)

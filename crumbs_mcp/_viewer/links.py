@@ -2,7 +2,7 @@
 
 import re
 
-from crumbs_mcp._index.source import Source
+from crumbs_mcp._index.source import Source, UnknownBundle
 from crumbs_mcp._questions.asking import event_argument, question
 
 
@@ -14,4 +14,11 @@ def place_of(source: Source, given: str | None) -> str:
     if cited := re.fullmatch(r"\[?(.+):(e[0-9]+)\]?", given.strip()):
         bundle = source.bundle(cited[1])
         return f"/#bundle?id={bundle.id}&e={event_argument(bundle, cited[2], 'ID').seq}"
-    return f"/#bundle?id={source.resolve(given)[0]}"
+    return f"/#bundle?id={_full_id(source, given)}"
+
+
+def _full_id(source: Source, given: str) -> str:
+    try:
+        return source.resolve(given)[0]
+    except UnknownBundle:  # there may be an excerpt of it
+        return source.bundle(given).id

@@ -60,7 +60,8 @@ class _Evidence:
                     kept = [fact for fact in listed["facts"] if isinstance(fact, int) or fact[0] in self.answers]
                     listed["more"] += len(listed["facts"]) - len(kept)
                     listed["facts"] = kept
-        others = [other for other in self.bundles if other is not bundle]
+        others = [other for other in self.bundles if other is not bundle and not other.received_in_part]
+        others = [] if bundle.received_in_part else others
         others.sort(key=lambda o: (_operation(o) != _operation(bundle), o.overview.status != "ok"))
         self.answers[bundle.id]["others"] = [card(other.id, other.overview) for other in others[:_COMPARED]]
         for other in others[:_COMPARED]:

@@ -51,7 +51,10 @@ def test_the_viewer_alone_refuses_another_user(store):
 def test_a_read_token_lets_another_user_read(project, store):
     write(store, "aa11", event("span", "marigold", status="ok"))
     with serving(project, CRUMBS_READ_TOKEN="r-token") as server:
-        assert get("nobody", f"{server.url}/viewer/search?query=marigold", "-H", "authorization: Bearer r-token") == (200, True)
+        assert get("nobody", f"{server.url}/viewer/search?query=marigold", "-H", "authorization: Bearer r-token") == (
+            200,
+            True,
+        )
 
 
 @pytest.mark.parametrize("platform", sorted({sys.platform, "darwin"}))

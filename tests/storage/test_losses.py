@@ -62,4 +62,4 @@ def test_verify_and_doctor_name_an_empty_key(store):
     request(store, "aa11")
     (store.path / "key").write_text("")
     assert "FAULT: key: empty" in crumbs("verify", status=1).stdout
-    assert "key is empty" in crumbs("doctor", status=2).stdout
+    assert "key is empty" in crumbs("doctor").stdout

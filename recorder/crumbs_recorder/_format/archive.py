@@ -12,6 +12,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from crumbs_recorder._errors import CrumbsError
+from crumbs_recorder._format.excerpts import due_seq
 from crumbs_recorder._format.ids import is_bundle_id
 from crumbs_recorder._format.lines import FORMAT_VERSION, Line, claimed_hash, follows, is_newer, parse_line
 
@@ -37,6 +38,10 @@ class Item(BaseModel):
     original_head: str | None = None
     commits: dict[str, Any] = {}
     """By an operation's event id, what the repository said about it."""
+    excerpt: bool | None = None
+    """Whether it is only the part of a run that a subject's findings rest on."""
+    excerpts: dict[str, str] | None = None
+    """For a subject, the last hash of each excerpt that its findings rest on."""
 
 
 class Manifest(BaseModel):
@@ -135,20 +140,30 @@ def _read_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
     ids = {item.id for item in manifest.bundles if is_bundle_id(item.id)}
     if len(ids) < len(manifest.bundles) or not isinstance(fields.get("files"), dict):
         raise _altered("its manifest is not valid")
+    excerpts = {(item.id, item.head) for item in manifest.bundles if item.excerpt}
+    for item in manifest.bundles:
+        if (item.excerpt and item.role == "subject") or not excerpts.issuperset((item.excerpts or {}).items()):
+            raise _altered("its manifest is not valid")
     if not any(item.role == "subject" for item in manifest.bundles):
         raise _altered("its manifest names no bundle")
     return manifest, fields["files"]
 
 
 def _check_chain(item: Item, lines: Iterator[Line]) -> None:
-    head, seq = "", 0
-    for seq, line in enumerate(lines, 1):
+    head, number, seq = "", 0, 0
+    for number, line in enumerate(lines, 1):
         record = line.record or {}
-        placed = (record.get("v"), record.get("cid"), record.get("seq")) == (FORMAT_VERSION, item.id, seq)
+        seq = due_seq(record, seq) if item.excerpt else number
+        placed = [record.get(key) for key in ("v", "cid", "seq", "excerpt")] == [
+            FORMAT_VERSION,
+            item.id,
+            seq,
+            item.excerpt,
+        ]
         if not (placed and follows(line, head) and line.raw.endswith(b"}\n")):
-            raise _altered(f"line {seq} of bundle {item.id} does not fit its chain of hashes")
+            raise _altered(f"line {number} of bundle {item.id} does not fit its chain of hashes")
         head = claimed_hash(line)
-    if not seq or (seq, head) != (item.events, item.head):
+    if not number or (number, head) != (item.events, item.head):
         raise _altered(f"bundle {item.id} does not end as its manifest says")
 
 

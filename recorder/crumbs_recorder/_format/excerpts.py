@@ -19,3 +19,9 @@ def seal_excerpt(records: Iterable[dict[str, Any]]) -> tuple[list[bytes], str]:
         line, head = seal({key: value for key, value in record.items() if key != "hash"} | {"excerpt": True}, head)
         lines.append(line)
     return lines, head
+
+
+def due_seq(record: dict[str, Any] | None, previous: int) -> int:
+    """The number that a line must have after another: the next, or in an excerpt any higher one."""
+    seq = record.get("seq") if record and record.get("excerpt") else None
+    return seq if type(seq) is int and seq > previous else previous + 1

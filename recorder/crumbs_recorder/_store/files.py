@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crumbs_recorder._errors import StoreError
-from crumbs_recorder._format.ids import is_bundle_id
+from crumbs_recorder._format.ids import is_bundle_id, is_id_prefix
 from crumbs_recorder._store.location import store_path
 from crumbs_recorder._store.syncing import sync
 
@@ -43,6 +43,12 @@ class Store:
     def receipt_path(self, bundle_id: str) -> Path:
         """Where a bundle that came from an export has its entry of the manifest."""
         return self.received / f"{bundle_id}.json"
+
+    def walk_excerpts(self, prefix: str = "", subject: str = "*") -> Iterator[tuple[str, str]]:
+        """The id and path of each excerpt of another run that came with a bundle, or with any."""
+        if not prefix or is_id_prefix(prefix):
+            for path in sorted(self.received.glob(f"{subject}/{prefix}*.jsonl")):
+                yield path.stem, str(path)
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, str]]:
         """The id and path of every bundle whose id starts with the prefix."""

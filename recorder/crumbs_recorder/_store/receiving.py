@@ -1,8 +1,11 @@
 """Takes the bundles of an export into a store, with their hashes."""
 
 import os
+import shutil
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import orjson
 
@@ -26,9 +29,12 @@ class Receipt:
 def receive(writer: Writer, archive: Archive) -> Receipt:
     """A bundle that an earlier export brought may grow; no other changes. `BadArchive` comes before any write."""
     store, receipt = writer.store, Receipt()
-    tombstones = Ledger(store).tombstones()
+    ledger = Ledger(store)
+    tombstones = ledger.tombstones()
     new: list[tuple[Item, list[bytes]]] = []
     for item in archive.manifest.bundles:
+        if item.excerpt:
+            continue
         if item.id in tombstones:
             receipt.removed.add(item.id)
             continue
@@ -48,23 +54,42 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
             )
         else:
             receipt.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")
-    for item, _ in new:
-        keep_receipt(store, item.model_copy(update={"commits": writer.masker.redactor.redact(item.commits)}))
-    if new:
-        with store.writing():
-            sync([*(store.receipt_path(item.id) for item, _ in new), store.received, store.path])
+    items = {item.id: item for item in archive.manifest.bundles}
+    wanted = {cid for item, _ in new for cid in item.excerpts or ()} - ledger.forgotten() - receipt.added.keys()
+    excerpts = {cid: reseal(cid, archive.lines(cid), writer.masker) for cid in wanted if not store.find(cid)}
+    written = []
+    for item in [*(item for item, _ in new), *(items[cid] for cid in excerpts if items[cid].commits)]:
+        own_excerpts = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
+        changes = {
+            "commits": writer.masker.redactor.redact(item.commits),
+            "excerpts": {cid: sealed.head for cid, sealed in own_excerpts.items()} or None,
+        }
+        contents = {cid: b"".join(sealed.lines) for cid, sealed in own_excerpts.items()}
+        written += keep_receipt(store, item.model_copy(update=changes), contents)
+    with store.writing():
+        sync({*written, *(path.parent for path in written), *([store.path] if written else [])})
     receipt.added.update(writer.adopt({item.id: lines for item, lines in new}))
+    with store.writing():
+        for cid, path in store.walk_excerpts():
+            if cid in receipt.added:  # the whole bundle replaces it
+                os.unlink(path)
     return receipt
 
 
-def keep_receipt(store: Store, item: Item) -> None:
-    """Keep what the manifest says of a bundle."""
-    path = store.receipt_path(item.id)
+def keep_receipt(store: Store, item: Item, contents: Mapping[str, bytes]) -> list[Path]:
+    """Keep what the manifest says of a bundle, and its excerpts from among `contents`. Returns the files."""
+    folder = store.received / item.id
+    files = {folder / f"{cid}.jsonl": contents[cid] for cid in item.excerpts or ()}
+    files[store.receipt_path(item.id)] = orjson.dumps(item.model_dump(exclude_none=True))
     with store.writing():
-        path.parent.mkdir(exist_ok=True, mode=0o700)
-        with open(draft := path.with_suffix(f".{os.getpid()}"), "wb", opener=private_opener) as file:
-            file.write(orjson.dumps(item.model_dump(exclude_none=True)))
-        draft.replace(path)
+        store.received.mkdir(exist_ok=True, mode=0o700)
+        shutil.rmtree(folder, ignore_errors=True)  # those of an earlier export
+        for path, content in files.items():
+            path.parent.mkdir(exist_ok=True, mode=0o700)
+            with open(draft := path.with_suffix(f".{os.getpid()}"), "wb", opener=private_opener) as file:
+                file.write(content)
+            draft.replace(path)
+    return list(files)
 
 
 def _continues(lines: list[bytes], hashes: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -46,7 +47,7 @@ def remove_bundles(
                 ledger.append(changes)
             _delete(store, batch)
             if op == "forget":  # a power cut must not bring it back
-                sync({os.path.dirname(path) for paths in batch.values() for path in paths})
+                sync([*filter(os.path.isdir, {os.path.dirname(path) for paths in batch.values() for path in paths})])
         done += changes
         time.sleep(_PAUSE)
     return done
@@ -63,6 +64,8 @@ def _delete(store: Store, files: Mapping[str, Sequence[str]]) -> None:
         for path in (str(store.receipt_path(bundle)), *paths):
             with suppress(FileNotFoundError):
                 os.unlink(path)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(store.received / bundle)  # the excerpts that came with it
 
 
 def _last_state(paths: Sequence[str]) -> tuple[int, str]:

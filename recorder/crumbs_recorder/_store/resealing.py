@@ -6,10 +6,11 @@ from itertools import islice
 from typing import Any, NamedTuple, cast
 
 from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.excerpts import due_seq
 from crumbs_recorder._format.lines import FORMAT_VERSION, Line, claimed_hash, follows, seal
 from crumbs_recorder._store.masking import Masker
 
-_EVENTS_AT_ONCE = 1000
+_EVENTS_AT_ONCE = 20_000
 _ENVELOPE = ("v", "cid", "seq", "id", "ts", "ts_inferred", "hash")
 
 
@@ -23,14 +24,16 @@ class Sealed(NamedTuple):
     """How many events the rules changed."""
     broken_at: int | None
     """The first line that did not fit the original chain."""
+    lost: int
 
 
-def reseal(cid: str, stored: Iterable[Line], masker: Masker) -> Sealed:
-    """Lines keep their bytes up to the first that changes. A broken chain is mended, and a last `gap` says so."""
+def reseal(cid: str, stored: Iterable[Line], masker: Masker, lost: int = 0) -> Sealed:
+    """Lines keep their bytes up to the first that changes. A last `gap` tells of a broken chain or `lost` events."""
     lines: list[bytes] = []
     head = original = ""
-    masked, broken_at, time = 0, None, "1970-01-01T00:00:00Z"
-    for seq, (line, record) in enumerate(_redacted(cid, stored, masker), 1):
+    seq, masked, broken_at, time = 0, 0, None, "1970-01-01T00:00:00Z"
+    for line, record in _redacted(cid, stored, masker):
+        seq = due_seq(record, seq)
         if not (record and follows(line, original) and (record.get("cid"), record.get("seq")) == (cid, seq)):
             broken_at = broken_at or seq
         changed = record is not None and record != line.record
@@ -42,21 +45,26 @@ def reseal(cid: str, stored: Iterable[Line], masker: Masker) -> Sealed:
             raw, head = line.raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n", claimed_hash(line)
         lines.append(raw)
         original, time = claimed_hash(line), (record or {}).get("ts", time)
-    if broken_at:
-        reason = f"the bundle was edited or damaged at line {broken_at} before it was exported"
-        raw, head = seal(_gap(f"broken-{head[:16]}", time, reason) | {"cid": cid, "seq": len(lines) + 1}, head)
+    if broken_at or (lost and lines):
+        harm = f"edited or damaged at line {broken_at}" if broken_at else "shortened"
+        gap = _gap(f"broken-{head[:16]}", time, f"the bundle was {harm} before it was exported")
+        gap["data"] |= {"lost": lost} if lost else {}
+        raw, head = seal(gap | {"cid": cid, "seq": seq + 1}, head)
         lines.append(raw)
-    return Sealed(lines, head, original, masked, broken_at)
+    return Sealed(lines, head, original, masked, broken_at, lost)
+
+
+def redact_again(cid: str, records: list[dict[str, Any] | None], masker: Masker) -> list[dict[str, Any] | None]:
+    """Each stored event as the rules would store it now, or None for a record that is no event."""
+    events = [record if record and _is_event(record) else None for record in records]
+    masked = iter(masker.mask(cid, [cast(Draft, event) for event in events if event]))
+    return [event and _merged(event, next(masked), masker) for event in events]
 
 
 def _redacted(cid: str, stored: Iterable[Line], masker: Masker) -> Iterator[tuple[Line, dict[str, Any] | None]]:
-    """Each whole line with its event as the rules would store it, or None if it holds no event."""
     stream = (line for line in stored if not line.torn)
     while batch := list(islice(stream, _EVENTS_AT_ONCE)):
-        events = [line.record if line.record and _is_event(line.record) else None for line in batch]
-        masked = iter(masker.mask(cid, [cast(Draft, event) for event in events if event]))
-        for line, event in zip(batch, events, strict=True):
-            yield line, event and _merged(event, next(masked), masker)
+        yield from zip(batch, redact_again(cid, [line.record for line in batch], masker), strict=True)
 
 
 def _merged(event: dict[str, Any], fields: dict[str, Any], masker: Masker) -> dict[str, Any]:

@@ -1,0 +1,141 @@
+"""A ticket holds of other people's runs only what its findings rest on."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from crumbs_mcp import CrumbsError, Library
+from crumbs_mcp._audit.forget import choose, forget
+from crumbs_mcp._audit.verify import verify
+from crumbs_mcp._export import case_file
+from crumbs_recorder._store.files import Store
+from tests.sharing.test_export import exported, imported, members
+from tests.support.processes import crumbs
+from tests.support.stores import T0, event, everything_on_disk, stored, write
+
+CITED = "edit-7"
+
+
+def renewal(store, number, fee=12.5):
+    """A member renews a loan, which fails if the loan has no fee."""
+    loan = {"id": number, "title": f"private title {number}", "fee": fee}
+    asked = {"route": "/renew/<id>", "url": f"/renew/{number}", "request_body": {"why": f"private reason {number}"}}
+    read = {"statement": f"SELECT * FROM loans WHERE id = {number}", "operation": "SELECT", "table": "loans"}
+    outcome = (
+        {"status_code": 200, "response_body": {"note": f"private reply {number}"}} if fee else {"status_code": 500}
+    )
+    write(
+        store,
+        f"run-{number}",
+        event(
+            "http.server", "POST /renew/<id>", asked | outcome, status="ok" if fee else "error", session=f"tab{number}"
+        ),
+        event("db.query", "SELECT loans", read | {"rows": [loan], "row_count": 1, "primary_key": ["id"]}, parent="s1"),
+        event(
+            "log", "app", {"message": f"private line {number}", "caller": f"mail.py:{min(number, 7) // 7}"}, parent="s1"
+        )
+        if fee
+        else event("exception", "TypeError", {"type": "TypeError", "message": "fee is None"}, parent="s1"),
+        at=T0 + number * 10,
+    )
+
+
+@pytest.fixture
+def failure(store):
+    """Six members renew. The seventh fails, because an edit of two loans took the fee from theirs."""
+    for number in range(1, 7):
+        renewal(store, number)
+    rows = [
+        {"table": "loans", "operation": "UPDATE", "key": {"id": n}, "before": {"id": n, "fee": 12.5}}
+        | {"after": {"id": n, "fee": fee}}
+        for n, fee in ((40, 987.25), (7, None))
+    ]
+    write(
+        store,
+        CITED,
+        event("http.server", "POST /edit", {"route": "/edit", "status_code": 200}, status="ok"),
+        event("log", "app", {"message": "private remark"}, parent="s1"),
+        event("db.query", "UPDATE loans", {"statement": "UPDATE loans", "operation": "UPDATE"}, parent="s1"),
+        *(event("db.row", "UPDATE loans", row, parent="s3") for row in rows),
+        at=T0 + 65,
+    )
+    renewal(store, 7, None)
+    summary = Library(store.path).summary("run-7")
+    assert "in all 6 passing runs" in summary.text and f"[{CITED}:e5]" in summary.text
+    return summary
+
+
+def private(content):
+    wanted = [f"private {what} {n}" for what in ("title", "reason", "reply", "line") for n in range(1, 7)]
+    return [text for text in (*wanted, "private remark", "tab1", "/renew/1") if text.encode() in content]
+
+
+def test_no_form_holds_what_no_finding_needs(store, failure):
+    zipped = b"".join(members(exported(store, "bug.zip", "run-7")).values())
+    crumbs("share", "run-7")
+    (link,) = store.shares.glob("*/page.html")
+    for content in (zipped, exported(store, "bug.html", "run-7").read_bytes(), link.read_bytes()):
+        assert private(content) == [] and b"private reason 7" in content and b"987.25" not in content
+    assert Library("bug.zip").summary() == failure
+
+
+def test_where_trials_run_out_privacy_goes_first(store, failure, monkeypatch):
+    monkeypatch.setattr(case_file, "_MOST_TRIALS", 0)
+    monkeypatch.setattr(case_file, "_FEWEST_TRIALS", 0)
+    assert private(b"".join(members(exported(store, "bug.zip", "run-7")).values())) == []
+
+
+def test_excerpts_serve_their_ticket_and_no_other_run(store, failure, tmp_path):
+    other = Store(tmp_path / "other")
+    imported(exported(store, "bug.zip", "run-7"), other)
+    library = Library(other.path)
+    assert library.summary("run-7") == failure
+    assert [row.id for row in library.list()] == ["run-7"]
+    assert verify(other).ok and not verify(other).notes and crumbs("--dir", "bug.zip", "verify")
+
+    page = library.events(CITED, around=5).text
+    assert '"seq":5' in page and "Excerpt:" in page and "Lost" not in page
+    cited = library.summary(CITED)
+    assert cited.text.startswith("EXCERPT") and not cited.findings and "No findings" not in cited.text
+
+    renewal(other, 8, None)
+    assert "passing runs" not in library.summary("run-8").text
+    assert Library(exported(other, "again.zip", "run-7")).summary() == failure
+    with pytest.raises(CrumbsError, match="only an excerpt"):
+        exported(other, "excerpt.zip", CITED)
+
+
+def test_the_whole_bundle_replaces_its_excerpt(store, failure, tmp_path):
+    other = Store(tmp_path / "other")
+    imported(exported(store, "bug.zip", "run-7"), other)
+    imported(exported(store, "edit.zip", CITED), other)
+    assert stored(other, cid=CITED) == stored(store, cid=CITED) and not list(other.walk_excerpts(CITED))
+    assert "Excerpt" not in Library(other.path).events(CITED).text
+    assert Library(other.path).summary("run-7") == failure and verify(other).ok
+
+
+def test_verify_and_forget_reach_excerpts(store, failure, tmp_path):
+    other = Store(tmp_path / "other")
+    imported(exported(store, "bug.zip", "run-7"), other)
+    path = Path(dict(other.walk_excerpts())[CITED])
+    path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")
+    assert [fault["bundle"] for fault in verify(other).faults] == [CITED]
+    assert [chosen.id for chosen in choose(other, [], ["POST /edit"])] == [CITED]
+    forget(other, [CITED])
+    assert not path.exists() and verify(other).ok
+    forget(other, ["run-7"])
+    assert b"12.5" not in everything_on_disk(other)
+
+
+def test_the_manifest_marks_excerpts(store, failure):
+    subject, *others = json.loads(members(exported(store, "bug.zip", "run-7"))["manifest.json"])["bundles"]
+    assert subject["excerpts"] == {item["id"]: item["head"] for item in others} and "excerpt" not in subject
+    assert all(item["excerpt"] for item in others) and [i["id"] for i in others if i["role"] == "cited"] == [CITED]
+
+
+def test_an_export_keeps_word_of_lost_events(store, failure):
+    path = Path(store.find("run-1"))
+    path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")
+    summary = Library(exported(store, "bug.zip", "run-1")).summary()
+    assert summary.status == "incomplete" and "2 events were lost" in summary.text
