@@ -7,7 +7,7 @@ import zstandard
 
 from crumbs_mcp._analysis.coding.shell import simple_commands
 from crumbs_recorder._format import bodies
-from crumbs_recorder._importers import file
+from crumbs_recorder._importers import compression, file
 from crumbs_recorder._importers.formats import junit
 from crumbs_recorder._integrations._llm.replies import read_reply
 from crumbs_recorder._integrations._llm.streams import Assembly
@@ -38,9 +38,9 @@ def test_deep_nesting_is_called_that(content, store):
     ("module", "limit", "content", "reason"),
     [
         (file, "MAX_DOCUMENT", SAMPLES["har"], "the limit for what is read whole"),
-        (file, "MAX_DOCUMENT", gzip.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
-        (file, "MAX_DOCUMENT", zstandard.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
-        (file, "MAX_UNPACKED", CI_LOG, "import a part of it"),
+        (compression, "ANY_RATIO_UP_TO", gzip.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
+        (compression, "ANY_RATIO_UP_TO", zstandard.compress(b"ERROR" + b" " * 10**6), "500 times its size"),
+        (compression, "MAX_UNPACKED", CI_LOG, "import a part of it"),
         (file, "MAX_LINES", CI_LOG, "more than 5 lines"),
         (bodies, "MAX_VALUES", SAMPLES["zipkin"], "values in one piece"),
         (junit, "_MAX_TAGS", JUNIT, "more than 5 tags"),

@@ -66,6 +66,5 @@ def test_a_playwright_trace_tells_the_actions_the_network_the_console_and_the_fa
     assert "Before Hooks" not in summary.text and b"hunter2" not in everything_on_disk(store)
 
 
-def test_other_zip_files_and_later_versions_are_refused(store):
-    assert "unpack it" in imported(store, zipped({"a.txt": "a"})).problem
+def test_a_later_version_of_a_trace_is_refused(store):
     assert "version 99" in imported(store, zipped(playwright_members(99))).problem

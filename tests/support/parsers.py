@@ -9,8 +9,8 @@ from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._format.bodies import decode_body
 from crumbs_recorder._format.ids import bundle_id, parse_traceparent
 from crumbs_recorder._importers.formats.transcripts.patches import patch_edits, shell_edits
-from crumbs_recorder._importers.log_fields import fields_of
-from crumbs_recorder._importers.log_signs import sign_of, visible
+from crumbs_recorder._importers.log_exceptions import ExceptionFinder
+from crumbs_recorder._importers.log_lines import judge, parse_line
 from crumbs_recorder._importers.values import without_codes
 from crumbs_recorder._integrations._llm.replies import read_reply
 from crumbs_recorder._integrations._llm.streams import Assembly
@@ -57,6 +57,11 @@ def _body(text):
     return decode_body(body.encode(), {"content-type": kind})
 
 
+def _log_line(text):
+    line = parse_line(without_codes(text))
+    return list(judge(line, {}, ExceptionFinder(), 0)), line.moment, telling_line(text)
+
+
 def _claims(text):
     supplied = Supplied()
     supplied.add(text[: len(text) // 2])
@@ -76,7 +81,7 @@ PARSERS = {
     "shell edits": (lambda text: shell_edits(text, "/srv"), SHELL, ()),
     "shell commands": (lambda text: [purpose_of(words) for words in simple_commands(text)], SHELL, ()),
     "model streams": (_stream, STREAMS, ()),
-    "log lines": (lambda text: (sign_of(visible(without_codes(text))), fields_of(text), telling_line(text)), LINES, ()),
+    "log lines": (_log_line, LINES, ()),
     "bodies": (_body, ["application/json; charset=utf-8\n[1]", "application/x-www-form-urlencoded\na=%41&b"], ()),
     "ids": (lambda text: (bundle_id(text), parse_traceparent(text)), [f"00-{'a1' * 16}-{'b2' * 8}-01"], ()),
     "times": (

@@ -15,9 +15,11 @@ from crumbs_recorder._importers.log_signs import Sign
 _FINDINGS = 3
 _LEAST_BLAME = 0.5
 _NEIGHBOURS = 3
+_EXCEPTION_MERIT = 1.2
 # Headings and tallies mark an error, and leave it to another line to say what it is.
 _SAYS_LITTLE = re.compile(
     r"^Traceback|^_{3}|:$|^\W*(?:\w+\b\W*){0,2}$|\b\d+ (?:tests? )?(?:fail|error|pass)|(?i:tests?(?: run)?:? +\d)"
+    r"|^\S+ exited with code|: Failed with result|^\s*\+ CategoryInfo"
 )
 
 
@@ -25,13 +27,10 @@ def detect(case: Case) -> Iterator[Evidence]:
     for output in case.derived(outputs):
         if output.failed and not output.outshone:
             for rank, index in enumerate(_telling(output)):
-                line, row = output.lines[index], output.rows[index]
-                same = shape(row.text)
-                alike = [
-                    other
-                    for other, its in zip(output.lines, output.rows, strict=True)
-                    if its.sign == row.sign and other is not line and shape(its.text) == same
-                ]
+                row = output.rows[index]
+                line, same = row.event, shape(row.text)
+                others = (its.event for its in output.rows if its.sign == row.sign and shape(its.text) == same)
+                alike = list({other.seq: other for other in others if other is not line}.values())
                 yield Evidence(
                     f"Line {line.number('line'):.0f}: {quote(row.text, 100 if rank else 200)}{times([line, *alike])}",
                     82 - rank,
@@ -48,6 +47,8 @@ def _telling(output: Output) -> list[int]:
 
     def merit(index: int) -> tuple[float, int]:
         red_aside = min(blame[index], 1)
+        if rows[index].names_exception:
+            return red_aside * _EXCEPTION_MERIT, order * index
         return red_aside * (0.5 if _SAYS_LITTLE.search(rows[index].text[:200]) else 1), order * index
 
     suspects = [i for i, row in enumerate(rows) if blame[i] >= _LEAST_BLAME and row.sign == Sign.ERROR]

@@ -24,9 +24,11 @@ def detect(case: Case) -> Iterator[Evidence]:
     for place, group in enumerate(groups(case.bundle.of_kind("exception"), _sameness)):
         event = next((event for event in group if not event.data.get("handled")), group[0])
         failed_above = [above for above in case.bundle.ancestors(event) if above.failed]
+        in_page = event.data.get("in_page")  # a test may pass although a script of its page threw
         handled = event.data.get("handled") or (
-            event.data.get("propagated") and case.bundle.overview.status != "failed"
+            event.data.get("propagated") and not in_page and case.bundle.overview.status != "failed"
         )
+        fate = " was uncaught in the page" if in_page else " was caught" if handled and not failed_above else ""
         signs = _other_signs(case.bundle, event) if place < _GROUPS_EXPLAINED else []
         queries = [f"From {statement(sign)}" for sign in signs if sign.kind == "db.query"]
         details = _details(event)
@@ -35,7 +37,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         passed = {above.id for other in group[:100] for above in case.bundle.ancestors(other)[1:]}
         repeats = [e for e in group if e.data.get("handled") == event.data.get("handled") and e.parent not in passed]
         yield Evidence(
-            thrown(event.data, event.name) + (" was caught" if handled and not failed_above else "") + times(repeats),
+            thrown(event.data, event.name) + fate + times(repeats),
             92 if not handled else 88 if failed_above else 68,
             [event, *(other for other in group if other is not event)],
             details[:2] + queries[:1] + details[2:],

@@ -1,17 +1,18 @@
 """A bundle's numbered lines, weighed once for the findings and the section that quote them."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.output.weights import Row, Weights, weigh
 from crumbs_mcp._bundles.event import Event
-from crumbs_recorder._importers.log_fields import fields_of
-from crumbs_recorder._importers.log_signs import Sign, sign_of, visible
+from crumbs_recorder._importers.log_exceptions import ExceptionFinder
+from crumbs_recorder._importers.log_fields import Fields
+from crumbs_recorder._importers.log_lines import LogLine, as_pairs, judge, parse_line
+from crumbs_recorder._importers.log_signs import Sign
 
-_BY_LEVEL = {"error": Sign.ERROR, "critical": Sign.ERROR, "warning": Sign.HINT, "debug": Sign.ROUTINE}
-_sign_of = lru_cache(4096)(sign_of)
+_LONGEST_QUOTED = 135
 
 
 @dataclass
@@ -26,7 +27,12 @@ class Output:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return [_row(line) for line in self.lines]
+        """An entry with a message of several lines has a row for each."""
+        return _rows(self.lines)
+
+    def last_rows(self, count: int) -> list[Row]:
+        """The last rows, without the work of reading the others."""
+        return _rows(self.lines[-count:])[-count:]
 
     @property
     def in_doubt(self) -> bool:
@@ -42,7 +48,7 @@ class Output:
 def outputs(case: Case) -> list[Output]:
     """For `Case.derived`."""
     bundle = case.bundle
-    numbered = [event for event in bundle.of_kind("log") if event.number("line") and event.text("message").strip()]
+    numbered = [event for event in bundle.of_kind("log") if event.number("line") and _says_something(event)]
     if not numbered:
         return []
     outshone = any(event.failed and not event.data.get("handled") for event in bundle.of_kind("exception", "test"))
@@ -55,9 +61,33 @@ def outputs(case: Case) -> list[Output]:
     return found
 
 
-def _row(line: Event) -> Row:
-    whole = line.text("message")
-    fields = fields_of(whole) if whole.startswith("{") else None
-    text = fields.message if fields and fields.message else visible(whole)
-    sign = _BY_LEVEL.get(fields.level, Sign.NONE) if fields and fields.level else _sign_of(text[:400])
-    return Row(text, sign, line.data.get("red") is True, min(len(whole), 135) // 4 + 4)
+def _says_something(event: Event) -> bool:
+    """A row of a table may have no message. A container's blank line has only its stream."""
+    return bool(event.text("message").strip() or event.mapping("attributes").keys() - {"stream", "attrs"})
+
+
+def _rows(events: list[Event]) -> list[Row]:
+    rows: list[Row] = []
+    finder = ExceptionFinder()
+    for event in events:
+        line, first = parse_line(event.text("message")), len(rows)
+        for text, sign, exception in judge(line, event.data, finder, first):
+            shown = _first_line(event, line, text, sign) if len(rows) == first else text
+            size = min(len(shown), _LONGEST_QUOTED) // 4 + 4
+            rows.append(Row(event, text, shown, sign, event.data.get("red") is True, size))
+            if exception:
+                rows[exception[0]] = rows[exception[0]]._replace(sign=Sign.ERROR, names_exception=True)
+    return rows
+
+
+def _first_line(event: Event, line: LogLine, text: str, sign: Sign) -> str:
+    """A line of text is shown as it stands. A record has its message first, since a long line is cut."""
+    level, attributes = line.level or event.text("level"), event.mapping("attributes")
+    if not (level or attributes):
+        return event.text("message").partition("\n")[0]
+    others = line.fields.others if line.fields and line.fields.message else {}
+    if sign == Sign.ERROR and event.text("message"):
+        others = others | Fields(attributes).others
+    source = f"{event.text('source')}:" if event.text("source") else ""
+    marked = "" if event.data.get("default_level") else level.upper()
+    return " ".join(filter(None, (source, line.prefix.strip(), marked, text, as_pairs(others))))

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from crumbs_mcp._bundles.event import Event
 from crumbs_recorder._importers.log_signs import Sign
 
 _STRENGTH = {Sign.ERROR: 1.0, Sign.FALLOUT: 0.45, Sign.HINT: 0.25}
@@ -31,11 +32,16 @@ _VARYING = re.compile(r"\b[0-9a-f]{7,}\b|\d+")
 class Row(NamedTuple):
     """A line that is not blank."""
 
+    event: Event
     text: str
+    """What the program wrote."""
+    shown: str
+    """That, with its prefix or with the other fields of its record."""
     sign: Sign
     red: bool
     size: int
     """About the tokens that it takes to show."""
+    names_exception: bool = False
 
 
 class Weights(NamedTuple):

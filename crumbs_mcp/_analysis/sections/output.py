@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.output.reading import Output, outputs
-from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._analysis.output.weights import Row
 from crumbs_mcp._text.layout import Line
 from crumbs_mcp._text.quoting import gutter
 from crumbs_recorder._importers.log_signs import Sign
@@ -25,8 +25,8 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
         if output.failed or output.in_doubt:
             lines = _of_failure(output, case.budget.tokens // _SHORTEST_LINE_TOKENS)
         else:
-            last = output.lines[-_OF_A_HEALTHY_RUN:]
-            lines = [Line(_quoted(line, False), 40 + place, [line.seq]) for place, line in enumerate(last)]
+            last = output.last_rows(_OF_A_HEALTHY_RUN)
+            lines = [Line(_quoted(row, False), 40 + place, [row.event.seq]) for place, row in enumerate(last)]
         what = "Log" if output.owner is None or output.owner.kind == "span" else "Output"
         doubt = " that does not say how it ended" if output.owner and output.owner.status == "unknown" else ""
         yield Section(80, f"{what}{doubt}, by line number (last: {output.lines[-1].number('line'):.0f}):", lines)
@@ -39,18 +39,18 @@ def _of_failure(output: Output, most: int) -> list[Line]:
     in_full = [index for index in best if rows[index].sign == Sign.ERROR and blame[index] >= 1][:_SHOWN_IN_FULL]
     base = 15 if output.outshone else 30
     return [
-        Line(_quoted(output.lines[index], index in in_full), base + 20 * worth[index], [output.lines[index].seq])
+        Line(_quoted(rows[index], index in in_full), base + 20 * worth[index], [rows[index].event.seq])
         for index in sorted(best)
     ]
 
 
-def _quoted(line: Event, in_full: bool) -> str:
+def _quoted(row: Row, in_full: bool) -> str:
     """A line's start; of one that carriage returns redrew, also what a terminal showed in the end."""
-    text = line.text("message")
+    text = row.shown
     start = _START.match(text[: 4 * _FULL_LENGTH])
     limit = max(start.end() if start else 0, _FULL_LENGTH * in_full)
     if len(text) > limit and text.rfind("\r") > 0:
         last = text.rpartition("\r")[2][:limit]
         text = f"{text[:limit]}…\r{last}" if text.rfind("\r") > limit else text[: text.rfind("\r") + 1] + last
         limit = len(text)
-    return gutter(f"{line.number('line'):.0f}", text.replace("\r", " "), limit)
+    return gutter(f"{row.event.number('line'):.0f}", text.replace("\r", " "), limit)

@@ -1,43 +1,33 @@
-"""A file as the formats see it: unpacked, in UTF-8 if it had a byte order mark, and read no more than needed."""
+"""A file as the formats see it: unpacked, as UTF-8 text, and read no more than needed."""
 
-import codecs
-import gzip
 import hashlib
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import orjson
-import zstandard
+import webencodings
 
-from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._format.bodies import MAX_VALUES, too_many_values
+from crumbs_recorder._importers.compression import Allowance, as_stream, chunks, decompressed
+from crumbs_recorder._importers.errors import NotForImport as NotForImport
+from crumbs_recorder._importers.errors import Refused as Refused
 from crumbs_recorder._store.files import Store
 
 HEAD_BYTES = 2**16
 MAX_DOCUMENT = 256 * 2**20
-"""For a format that is parsed whole, and for one line of JSON."""
-MAX_UNPACKED = 16 * 2**30
-MAX_PACKING = 500
-"""Past `MAX_DOCUMENT`, content may be so many times the size of its file. Logs and traces pack 5 to 50 times."""
+"""For a format that is parsed whole, for one line of JSON, and for a file in an archive."""
 MAX_LINES = 50_000_000
-_CHUNK = 2**20
+ZIP = b"PK\x03\x04"
+_COMPRESSION_SUFFIXES = (".gz", ".zst", ".bz2", ".xz")
 _OPENS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[\s*[\[{]|\]\s*$|"))')
 _WRAPPED_JSON = re.compile(rb"(?:\s*+(?:```|//|#).*+)++" + _OPENS_AS_JSON.pattern)
-
-
-class Refused(CrumbsError):
-    """The file is broken, too large or of a version that is not supported. The message is the reason."""
-
-
-class NotForImport(CrumbsError):
-    """The file is known, and holds nothing to import. In a folder it is passed over in silence."""
 
 
 def parse_json(raw: bytes) -> Any:
@@ -58,12 +48,20 @@ def too_large() -> Refused:
 
 
 class File:
-    """Each `open` starts again from the first byte. `content` stands in for a file that can be read only once."""
+    """Each `open` starts again from the first byte. `content` stands in for a pipe, or for a file in an archive."""
 
-    def __init__(self, path: Path, *, named: bool = True, content: bytes | None = None) -> None:
+    def __init__(
+        self, path: Path, *, named: bool = True, content: bytes | None = None, allowance: Allowance | None = None
+    ) -> None:
         self.path = path
         self.named = named
         """Whether the user named this very file, and not a folder around it."""
+        self.on_disk = content is None
+        self.allowance = allowance or Allowance(path.stat().st_size if content is None else len(content))
+        self.is_text = True
+        """A format that reads the bytes as they are clears it."""
+        self.unreadable_line: int | None = None
+        """The first line read so far that has bytes which are not valid in its encoding."""
         self.skipped: Counter[str] = Counter()
         self.remarks: list[str] = []
         self.consumed = 0
@@ -71,6 +69,7 @@ class File:
         self.store: Store | None = None
         """The store that the import writes to, for a format that must know what is there already."""
         self._content = content
+        self._encoding = "utf-8"
 
     def skip(self, reason: str, count: int = 1) -> None:
         """Count records that are left out. The command reports `skipped 3 records: <reason>`."""
@@ -81,36 +80,47 @@ class File:
         if text not in self.remarks:
             self.remarks.append(text)
 
+    def reread_as(self, encoding: str) -> None:
+        """From now on, decode the file by the encoding that it declares."""
+        self._encoding, self.unreadable_line = encoding, None
+
     @property
     def name(self) -> str:
         """The file's name without the suffix of its compression."""
-        return self.path.name.removesuffix(".gz").removesuffix(".zst")
+        return self.path.stem if self.path.suffix in _COMPRESSION_SUFFIXES else self.path.name
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[io.BufferedReader]:
+        """The content as it is, for a binary format. It can seek unless the file is compressed."""
+        raw: Any = io.FileIO(self.path) if self._content is None else io.BytesIO(self._content)
+        with io.BufferedReader(raw, HEAD_BYTES) as stream:
+            yield decompressed(stream, partial(self.allowance.use, ("decompressed", self.path)))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content. Only that of a plain file can seek."""
-        with ExitStack() as stack:
-            stream: Any = stack.enter_context(
-                self.path.open("rb", HEAD_BYTES)
-                if self._content is None
-                else io.BufferedReader(io.BytesIO(self._content))
-            )
-            if (size := self.path.stat().st_size if self._content is None else len(self._content)) > MAX_UNPACKED:
-                raise _too_much()
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = _unpacked(_chunks(stack.enter_context(gzip.GzipFile(fileobj=stream)).read1), size)
-            elif stream.peek(4).startswith(b"\x28\xb5\x2f\xfd"):
-                stream = _unpacked(_unpack_zstd(stream), size)
-            if stream.peek(3).startswith(codecs.BOM_UTF8):
-                stream.read(3)
-            elif stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                text = codecs.iterdecode(_chunks(stream.read), "utf-16", "replace")
-                stream = io.BufferedReader(_Chunks(part.encode() for part in text), HEAD_BYTES)
-            yield cast(IO[bytes], stream)
+        """The content as valid UTF-8. A zip file is no text, and stays as it is."""
+        with self.open_bytes() as stream:
+            yield stream if stream.peek(len(ZIP)).startswith(ZIP) else as_stream(self._as_utf8(stream))
+
+    def _as_utf8(self, stream: IO[bytes]) -> Iterator[bytes]:
+        texts, _ = webencodings.iter_decode(chunks(stream.read), self._encoding)
+        line = 1
+        for text in texts:
+            if self.unreadable_line is None:
+                before, unreadable, _ = text.partition("\ufffd")
+                line += before.count("\n")
+                self.unreadable_line = line if unreadable else None
+            yield text.encode()
+
+    @cached_property
+    def first_bytes(self) -> bytes:
+        """The first 64 kB of the content as it is."""
+        with self.open_bytes() as stream:
+            return stream.read(HEAD_BYTES)
 
     @cached_property
     def head(self) -> bytes:
-        """The first 64 kB of the content."""
+        """The first 64 kB of the content as UTF-8."""
         with self.open() as stream:
             return stream.read(HEAD_BYTES)
 
@@ -119,7 +129,7 @@ class File:
         """Of the content, however it was packed; it can serve as a bundle's id. It also proves the packing whole."""
         digest, lines = hashlib.sha256(), 0
         with self.open() as stream:
-            for chunk in _chunks(stream.read):
+            for chunk in chunks(stream.read):
                 digest.update(chunk)
                 if (lines := lines + chunk.count(b"\n")) > MAX_LINES:
                     raise Refused(f"it has more than {MAX_LINES:,} lines; import a part of it, as `tail` gives")
@@ -127,7 +137,7 @@ class File:
 
     def read(self) -> bytes:
         """The whole content. Raises `Refused` past `MAX_DOCUMENT`."""
-        if self._content is None and self.path.stat().st_size > MAX_DOCUMENT:
+        if self.on_disk and self.path.stat().st_size > MAX_DOCUMENT:
             raise too_large()
         with self.open() as stream:
             content = stream.read(MAX_DOCUMENT + 1)
@@ -203,54 +213,3 @@ class File:
             return None, str(error)
         except ValueError as error:
             return None, f"its JSON is broken or cut short ({error})"
-
-
-def _chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
-    return iter(lambda: read(_CHUNK), b"")
-
-
-def _too_much() -> Refused:
-    return Refused(f"it holds more than {MAX_UNPACKED >> 30} GB; import a part of it")
-
-
-def _unpacked(pieces: Iterator[bytes], packed_size: int) -> IO[bytes]:
-    def counted() -> Iterator[bytes]:
-        size = 0
-        for piece in pieces:
-            if (size := size + len(piece)) > MAX_UNPACKED:
-                raise _too_much()
-            if size > max(MAX_DOCUMENT, MAX_PACKING * packed_size):
-                raise Refused(
-                    f"it unpacks to more than {MAX_PACKING} times its size; if that is right, unpack it first"
-                )
-            yield piece
-
-    return io.BufferedReader(_Chunks(counted()), HEAD_BYTES)
-
-
-def _unpack_zstd(stream: IO[bytes]) -> Iterator[bytes]:
-    """The library's own reader takes a file that is cut short for a whole one. Small steps keep the output small."""
-    frame = zstandard.ZstdDecompressor().decompressobj()
-    while packed := frame.unused_data or stream.read(256):
-        if frame.eof:
-            frame = zstandard.ZstdDecompressor().decompressobj()
-        yield frame.decompress(packed)
-    if not frame.eof:
-        raise EOFError("the zstd data ends too early")
-
-
-class _Chunks(io.RawIOBase):
-    """Pieces of bytes as a stream."""
-
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = filter(None, pieces)
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(rest))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size

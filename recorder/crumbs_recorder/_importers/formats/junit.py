@@ -9,15 +9,13 @@ from xml.etree.ElementTree import Element
 from crumbs_recorder._format.draft import Draft, Status
 from crumbs_recorder._importers.file import File, Refused
 from crumbs_recorder._importers.values import moment, number, text, without_codes
+from crumbs_recorder._importers.xml_text import use_declared_encoding, well_formed
 
 ORDER = 20
 
 _OPENING = re.compile(
     rb"(?s)\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*)*+<(?:\w+:)?testsuites?[\s/>]"
 )
-_WIDE_ENCODING = re.compile(rb"""(?i)\A(<\?xml[^>]*?)\sencoding=["']utf-?16["']""")
-# Test runners copy a test's output into the report as it is, though XML has no place for control characters.
-_NOT_XML = re.compile(rb"(?:\x1b|&#27;|&#x1[bB];)\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#27;|&#x1[bB];")
 _OUTCOMES: tuple[tuple[str, str, Status], ...] = (
     ("error", "error", "error"),
     ("failure", "failed", "error"),
@@ -65,13 +63,12 @@ def read(file: File) -> Iterator[Draft]:
 
 
 def _parse(file: File) -> Element:
+    use_declared_encoding(file)
     content = file.read().lstrip()
     if content.count(b"<") > _MAX_TAGS:
         raise Refused(f"its XML has more than {_MAX_TAGS:,} tags; write a report for each suite")
-    # The file has been turned into UTF-8 if it was in UTF-16.
-    content = _WIDE_ENCODING.sub(rb"\1", _NOT_XML.sub(b"", content))
     try:
-        top = ElementTree.fromstring(content, ElementTree.XMLParser(target=_NoDoctype()))
+        top = ElementTree.fromstring(well_formed(content), ElementTree.XMLParser(target=_NoDoctype(), encoding="utf-8"))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise Refused(f"its XML is broken or cut short ({error})") from error
     for element in top.iter():
@@ -103,7 +100,7 @@ def _test(case: Element, suite: Element) -> dict[str, Any]:
         "message": text("\n".join(dict.fromkeys(filter(None, messages)))),
         "stacktrace": _ends("\n".join(_content(report) for report in reports)),
         "output": _ends("\n".join(_content(part) for part in case if part.tag in ("system-out", "system-err"))),
-        "caller": ":".join(filter(None, (case.get("file"), case.get("file") and case.get("line")))),
+        "caller": _caller(case, suite),
         "retries": [_message(retry) for retry in case if retry.tag in _RETRIES],
         "attributes": {item.get("name", ""): item.get("value") for item in case.iterfind("properties/property")},
     }
@@ -115,6 +112,20 @@ def _test(case: Element, suite: Element) -> dict[str, Any]:
         "status": status,
         "duration_ms": None if seconds is None else seconds * 1000,
     }
+
+
+def _caller(case: Element, suite: Element) -> str:
+    """pytest counts lines from 0, and other runners from 1. A project may have renamed pytest's suite."""
+    file, line = case.get("file", ""), case.get("line", "")
+    if not (file and line.isdecimal()):
+        return file
+    from_pytest = suite.get("name") == "pytest" or (file.endswith(".py") and _is_pytest_suite(suite))
+    return f"{file}:{int(line) + from_pytest}"
+
+
+def _is_pytest_suite(suite: Element) -> bool:
+    """unittest-xml-reporting names a suite's file, and pytest its host or, before version 5, its `skips`."""
+    return "file" not in suite.attrib and ("hostname" in suite.attrib or "skips" in suite.attrib)
 
 
 def _suite_output(element: Element, suite: Element) -> dict[str, Any] | None:

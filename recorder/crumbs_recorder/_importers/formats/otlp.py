@@ -25,12 +25,13 @@ _METRICS = "metrics are not imported"
 
 
 def recognise(file: File) -> bool:
-    return bool(_JSON.match(file.head) or _PROTOBUF.match(file.head))
+    return bool(_JSON.match(file.head) or _PROTOBUF.match(file.first_bytes))
 
 
 def read(file: File) -> Iterator[Draft]:
     found = False
-    for batch in _json_batches(file) if _JSON.match(file.head) else map(_decode_binary, _messages(file)):
+    file.is_text = _JSON.match(file.head) is not None
+    for batch in _json_batches(file) if file.is_text else map(_decode_binary, _messages(file)):
         if batch.rejected:
             file.skip(batch.reason, batch.rejected)
         found = found or bool(batch.spans or batch.logs)
@@ -53,11 +54,12 @@ def _json_batches(file: File) -> Iterator[Batch]:
 
 
 def _messages(file: File) -> Iterator[bytes]:
-    opening = _PROTOBUF.match(file.head)
-    if not (opening and opening["framed"]):
-        yield file.read()
-        return
-    with file.open() as stream:
+    opening = _PROTOBUF.match(file.first_bytes)
+    with file.open_bytes() as stream:
+        if not (opening and opening["framed"]):
+            if len(message := stream.read(MAX_DOCUMENT + 1)) > MAX_DOCUMENT:
+                raise too_large()
+            yield message
         while length := stream.read(4):
             if (size := int.from_bytes(length)) > MAX_DOCUMENT:
                 raise too_large()

@@ -1,14 +1,19 @@
-"""Text and JSON logs: a bundle per file, and an event per line, whose seq is its line number."""
+"""Logs in any layout: a bundle per file, and an event per line or record."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
-from crumbs_recorder._format.draft import Draft, Status
-from crumbs_recorder._importers.file import File, Refused
-from crumbs_recorder._importers.formats.logs.text import text_lines
-from crumbs_recorder._importers.log_fields import Fields, fields_of
-from crumbs_recorder._importers.log_signs import Sign, sign_of, visible
+from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._importers.errors import Refused, UnknownFormat
+from crumbs_recorder._importers.file import File
+from crumbs_recorder._importers.formats.logs import journal, lines, tables, windows_text, windows_xml
+from crumbs_recorder._importers.formats.logs.entries import Entry
+from crumbs_recorder._importers.formats.logs.outcome import Outcome
+from crumbs_recorder._importers.formats.logs.text import Cleaner, is_red
+from crumbs_recorder._importers.log_lines import parse_line
 
 ORDER = 99
 NAME = "log"
@@ -22,88 +27,123 @@ _LIKE_A_LOG = re.compile(
     rb"|\b[Ee]rror: |Error\b"
 )
 _CONTROLS = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
-_FAILURES = (Sign.ERROR, Sign.STEP_FAILED, Sign.JOB_FAILED)
+_WIDE_RUN = re.compile(rb"(?:[\t\n\r -~]\0){4,}")
+_BINARY_LOGS = {
+    b"ElfFile\0": "it is a binary Windows event log; export it with `wevtutil qe FILE /lf /f:RenderedXml`",
+    b"LPKSHHRH": "it is a binary journal; export it with `journalctl --file FILE -o json --all`",
+}
+_OPENING_ENTRIES = 200
 
 
 def recognise(file: File) -> bool:
     """Any text that the user names; in a folder, only text that has the name or the looks of a log."""
-    head = file.head
-    if len(_CONTROLS.findall(head)) > len(head) // 100 or head.startswith(b"%PDF"):
+    for magic, advice in _BINARY_LOGS.items():
+        if file.first_bytes.startswith(magic):
+            raise Refused(advice)
+    if journal.is_export(file) or windows_xml.is_event_xml(file) or lines.opens_with_log_record(file):
+        return True
+    head, has_log_name = file.head, _LOG_NAME.search(file.name) is not None
+    if _is_binary(head):
         return False
     if head.lstrip().startswith(b"<?xml"):
-        raise Refused("it is XML, but no JUnit report")
-    if file.wraps_json and not _LOG_NAME.search(file.name):
+        raise UnknownFormat("it is XML, but neither a JUnit report nor Windows events")
+    if file.wraps_json and not has_log_name:
         raise Refused("its JSON follows a code fence or a comment; remove that, or if it is a log, name it *.log")
     if file.opens_as_json:
-        if file.first_record is not None:
-            fields = fields_of(head.lstrip().partition(b"\n")[0].decode("utf-8", "replace"))
-            if fields.level or fields.ts or fields.message or _LOG_NAME.search(file.name):
-                return True
-            if file.document is None and file.named:
-                return True
-            raise Refused("it is JSON, but of no known format")
-        if not _LOG_NAME.search(file.name) or file.document is not None:
-            file.whole_document()
-            raise Refused("it is JSON, but of no known format")
-    if file.named or _LOG_NAME.search(file.name):
+        return _recognise_json(file, has_log_name)
+    if file.named or has_log_name or ((header := tables.find_header(file)) and header.of_a_log):
         return True
     if _OTHER_NAME.search(file.name) or file.name.startswith(".") or not _LIKE_A_LOG.search(head):
-        raise Refused("it is of no known format; if it is a log, name the file itself")
+        raise UnknownFormat("it is of no known format; if it is a log, name the file itself")
     return True
 
 
 def read(file: File) -> Iterator[Draft]:
-    cid, outcome = file.digest, _Outcome()
-    opening = (fields_of(line) for line in file.head.decode("utf-8", "replace").split("\n")[:200])
-    first = last = next((fields for fields in opening if fields.ts), Fields())
+    cid, outcome, cleaner = file.digest, Outcome(), Cleaner(file)
+    entries = _layout(file)(file)
+    opening = list(islice(entries, _OPENING_ENTRIES))
+    moments = (entry.moment or parse_line(entry.text).moment for entry in opening)
+    first = earliest = latest = last = next(filter(None, moments), None)
     number = 0
-    for number, (text, red) in enumerate(text_lines(file), 1):
-        fields = fields_of(text)
-        last = fields if fields.ts else last
-        outcome.add(text, fields)
-        data: dict[str, Any] = {"line": number, "message": text}
-        if fields.level:
-            data["level"] = fields.level
-        if red:
-            data["red"] = True
+    for number, entry in enumerate(chain(opening, entries), 1):
+        text = cleaner.clean(entry.text)
+        line = parse_line(text)
+        if moment := entry.moment or line.moment:
+            last, earliest, latest = moment, min(earliest or moment, moment), max(latest or moment, moment)
+        data = _data(entry, text, line.level)
+        outcome.add(line, data)
         yield {
             "cid": cid,
             "id": f"l{number}",
             "kind": "log",
             "name": "line",
             "data": data,
-            "ts": last.ts,
-            "ts_inferred": not fields.zoned,
+            "ts": last.seconds if last else None,
+            "ts_inferred": not (moment and moment.zoned),
         }
-    took = (last.ts - first.ts) * 1000 if first.ts and last.ts and first.zoned and last.ts > first.ts else None
+    if not number:
+        raise Refused("it is a log without entries")
+    took = (latest.seconds - earliest.seconds) * 1000 if earliest and latest and first and first.zoned else 0
     yield {
         "cid": cid,
         "id": "log0",
         "kind": "span",
         "name": file.name,
-        "data": {"lines": number} | ({"error": outcome.error} if outcome.status == "error" else {}),
+        "data": {"lines": number} | ({"error": outcome.error} if outcome.error else {}),
         "status": outcome.status,
-        "ts": first.ts,
-        "ts_inferred": not first.zoned,
-        "duration_ms": took,
+        "ts": earliest.seconds if earliest else None,
+        "ts_inferred": not (earliest and earliest.zoned),
+        "duration_ms": took or None,
     }
 
 
-class _Outcome:
-    """A log failed if it has an error that no later verdict of success overrules."""
+def _is_binary(head: bytes) -> bool:
+    """The zero bytes of ASCII in UTF-16, which PowerShell may have added to a log, do not count."""
+    controls = len(_CONTROLS.findall(head)) - sum(len(run) // 2 for run in _WIDE_RUN.findall(head))
+    return controls > len(head) // 100 or head.startswith(b"%PDF")
 
-    def __init__(self) -> None:
-        self.status: Status = "unknown"
-        self.error = ""
-        self._step_failed = False
 
-    def add(self, line: str, fields: Fields) -> None:
-        text = visible(line)
-        sign = sign_of(text) if not fields.level else Sign.ERROR if fields.failed else Sign.NONE
-        if sign in _FAILURES:
-            self.status = "error"
-            if not self._step_failed and (sign != Sign.JOB_FAILED or not self.error):
-                self.error = (fields.message or text).strip()
-            self._step_failed |= sign == Sign.STEP_FAILED
-        elif sign == Sign.JOB_PASSED and not self._step_failed:
-            self.status, self.error = "ok", ""
+def _recognise_json(file: File, has_log_name: bool) -> bool:
+    if file.first_record is not None:
+        line = parse_line(file.head.lstrip().partition(b"\n")[0].decode("utf-8", "ignore"))
+        if line.level or line.moment or (line.fields and line.fields.message_key not in (None, "description")):
+            return True
+        if has_log_name or (file.document is None and file.named):
+            return True
+    elif has_log_name and file.document is None:
+        return True
+    else:
+        file.whole_document()
+    raise UnknownFormat("it is JSON, but of no known format")
+
+
+def _layout(file: File) -> Callable[[File], Iterator[Entry]]:
+    """The function that reads the file's entries."""
+    for is_in_layout, entries in (
+        (journal.is_export, journal.export_entries),
+        (journal.is_verbose, journal.verbose_entries),
+        (windows_xml.is_event_xml, windows_xml.xml_entries),
+        (windows_text.is_list, windows_text.list_entries),
+        (windows_text.is_table, windows_text.table_entries),
+    ):
+        if is_in_layout(file):
+            return entries
+    if not file.opens_as_json and (header := tables.find_header(file)):
+        return partial(tables.table_entries, header=header)
+    return lines.line_entries
+
+
+def _data(entry: Entry, text: str, own_level: str | None) -> dict[str, Any]:
+    """The level in a program's own JSON overrules that of the collector around it."""
+    data: dict[str, Any] = {"line": entry.line, "message": text}
+    if level := own_level or entry.level:
+        data["level"] = level
+        if entry.default_level and not own_level:
+            data["default_level"] = True
+    if is_red(entry.text):
+        data["red"] = True
+    if entry.source:
+        data["source"] = entry.source
+    if entry.attributes:
+        data["attributes"] = entry.attributes
+    return data

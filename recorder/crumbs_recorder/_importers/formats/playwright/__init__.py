@@ -5,27 +5,25 @@ from typing import Any
 
 from crumbs_recorder._format.draft import Draft, Status
 from crumbs_recorder._importers.file import File, Refused
-from crumbs_recorder._importers.formats.playwright.archive import Archive, open_archive
+from crumbs_recorder._importers.formats.playwright.archive import Archive, is_trace, open_archive
 from crumbs_recorder._importers.formats.playwright.calls import Call, place
 from crumbs_recorder._importers.har_entries import entry_drafts
 from crumbs_recorder._importers.values import number, text
 
 ORDER = 10
 
-_VERSIONS = range(3, 9)
+_VERSIONS = range(3, 11)
 _ROOT = "trace0"
-_LEVELS = {"error": "error", "assert": "error", "warning": "warning", "debug": "debug"}
+_LEVELS = {"error": "error", "assert": "error", "warning": "warning", "debug": "debug", "verbose": "debug"}
 
 
 def recognise(file: File) -> bool:
-    return file.head.startswith(b"PK\x03\x04")
+    return is_trace(file)
 
 
 def read(file: File) -> Iterator[Draft]:
-    trace = _Trace(file.digest)
     with open_archive(file) as archive:
-        if not archive.names(".trace"):
-            raise Refused("it is a zip file, but no Playwright trace; unpack it and import the folder")
+        trace = _Trace(archive.digest)
         for name in archive.names(".trace"):
             trace.read_actions(archive, name)
         for name in archive.names(".network"):
@@ -44,6 +42,7 @@ class _Trace:
         self._title = ""
         self._browser = ""
         self._from_runner = False
+        self._version = 0
 
     def read_actions(self, archive: Archive, name: str) -> None:
         records = list(archive.records(name))
@@ -88,15 +87,17 @@ class _Trace:
         for (name, _), call in self._calls.items():
             if not name.endswith("test.trace"):
                 get = call.start.get
-                step = steps.get(get("stepId", "")) or by_start.get((get("wallTime"), get("apiName")))
+                step_id = get("stepId") or (get("callId") if self._version >= 9 else None)
+                step = steps.get(step_id or "") or by_start.get((get("wallTime"), get("apiName")))
                 if step and not step.browser:
                     step.browser = call
                 else:
                     standing.append(call)
-        # An error that a test survives was caught, or was a try of an assertion that polls. Older runners, whose
-        # steps have no `stepId`, record no error of the test itself.
+        # An error that a test survives was caught, or was a try of an assertion that polls. Runners from before
+        # `stepId` was introduced record no error of the test itself.
         outermost = [step for step in steps.values() if not step.start.keys() & {"parentId", "stepId"}]
-        counts = self._errors or not self._from_runner or any(step.error for step in outermost)
+        failed_step = self._version < 9 and any(step.error for step in outermost)
+        counts = self._errors or not self._from_runner or failed_step
         status: Status
         for call in standing:
             name, data = call.describe()
@@ -112,6 +113,7 @@ class _Trace:
                 "status": status,
                 "ts": call.began / 1000 if call.offset else None,
                 "duration_ms": call.ended and call.ended - call.began,
+                "secrets": call.secrets,
             }
 
     def root(self, file_name: str, drafts: list[Draft]) -> Draft:
@@ -142,6 +144,7 @@ class _Trace:
                 f"it is a Playwright trace of version {record.get('version')}, and this Crumbs reads versions "
                 f"{_VERSIONS[0]} to {_VERSIONS[-1]}"
             )
+        self._version = max(self._version, record["version"])
         self._title = self._title or text(record.get("title"))
         self._browser = self._browser or text(record.get("browserName"))
 
@@ -161,8 +164,8 @@ class _Trace:
             error = (params.get("error") or {}).get("error") or {"message": str(params.get("error"))}
             name = text(error.get("name")) or "Error"
             thrown = {"type": name, "message": text(error.get("message")), "stacktrace": text(error.get("stack"))}
-            # A script's error does not end the test, whose own outcome tells the rest.
-            self._add("exception", name, thrown | {"propagated": True, "in_page": True}, record, offset)
+            # Nothing in the page caught it, yet it does not end the test, whose own outcome tells the rest.
+            self._add("exception", name, thrown | {"handled": False, "in_page": True}, record, offset)
 
     def _add(self, kind: str, name: str, data: dict[str, Any], record: dict[str, Any], offset: float) -> None:
         time = number(record.get("time") or record.get("timestamp") or record.get("startTime"))
@@ -192,7 +195,7 @@ def _clock_offset(records: list[dict[str, Any]]) -> float:
 def _callers(archive: Archive, trace: str) -> dict[str, str]:
     name = trace.removesuffix(".trace") + ".stacks"
     return {
-        f"call@{call}": f"{record['files'][frames[0][0]]}:{frames[0][1]}"
+        call if isinstance(call, str) else f"call@{call}": f"{record['files'][frames[0][0]]}:{frames[0][1]}"
         for record in (archive.records(name) if name in archive.names(".stacks") else ())
         for call, frames in record["stacks"]
         if frames

@@ -46,23 +46,35 @@ class Call:
         start = (self.browser or self).start
         return start.get("class") in ("Frame", "Page", "ElementHandle") or start.get("method") == "expect"
 
+    @property
+    def secrets(self) -> list[str]:
+        """What was typed into a password field, which has no key or form by which redaction could know it."""
+        inner = self.browser or self
+        params = self._params
+        typed = next((str(params[key]) for key in _TYPED if key in params), "")
+        target = [text(params.get("selector") or params.get("locator")), *(x for x in inner.log if "resolved to" in x)]
+        return [typed] if typed and _SECRET_FIELD.search(" ".join(target)) else []
+
+    @property
+    def _params(self) -> dict[str, Any]:
+        return (self.start.get("params") or {}) | ((self.browser or self).start.get("params") or {})
+
     def describe(self) -> tuple[str, dict[str, Any]]:
         """The event's name and data."""
         inner = self.browser or self
-        given = (self.start.get("params") or {}) | (inner.start.get("params") or {})
-        params = {
-            key: text(value) if isinstance(value, str) else value for key, value in given.items() if key in _SHOWN
-        }
+        shown = {key: value for key, value in self._params.items() if key in _SHOWN}
+        params = {key: text(value) if isinstance(value, str) else value for key, value in shown.items()}
         name = text(self.start.get("title") or self.start.get("apiName"))
         name = name or f"{self.start.get('class')}.{self.start.get('method')}"
         log = [text(line, 1000) for line in inner.log[-50:]]
         selector, url = text(params.pop("selector", "")), text(params.pop("url", ""))
         typed = next((str(params.pop(key)) for key in _TYPED if key in params), "")
-        # What is typed into a password field has no key or form by which redaction could know it.
-        if typed and _SECRET_FIELD.search(" ".join([selector, *(line for line in log if "resolved to" in line)])):
+        if self.secrets:
             name = re.sub(r'^(\w[\w ]*) ".*"', r'\1 "<secret>"', name, count=1, flags=re.DOTALL)
             log, typed = [line for line in log if typed not in line and '("' not in line], "<secret>"
-        if (subject := selector or url) and '"' not in name and subject not in name:
+        if subtitle := text(self.start.get("subtitle")):
+            name = f"{name} {subtitle}"
+        elif (subject := selector or url) and '"' not in name and subject not in name:
             name = f"{name} {subject}"
         data = {
             "action": inner.start.get("method"),
