@@ -10,6 +10,7 @@ import argparse
 import gzip
 import json
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -27,6 +28,19 @@ HOSTILE = [
     *("password=", 'password="', "token: ", "token=a(", '"address":{', '"token":["', "name=", "<password>", "--token "),
     *('name="password" ', "-----BEGIN PRIVATE KEY-----", "update a set ", "insert into t (", "curl ", "echo "),
     *("mysql ", "password,a\n", "Key (", "[SQL: a]\n[parameters: (", "password is a1", "Cookie: ", "DE89 ", "<secret>"),
+    *(
+        "Aa ",
+        "Aa",
+        "A. ",
+        "Ann Lee ",
+        "Ann Lee, ",
+        "Aa de ",
+        "my name is ",
+        "\\u00c9a ",
+        "1 Aa St ",
+        "Via Aa 1 ",
+        "Aaweg 1\n",
+    ),
 ]
 
 
@@ -67,6 +81,44 @@ def recall(folder: Path, presidio: Callable[[str], list[Any]]) -> None:
                     theirs[entity] += any(h.entity_type == entity and h.start < end and start < h.end for h in hits)
     for entity in ENTITIES:
         print(f"{entity:14} Crumbs {ours[entity]}/{total[entity]}, stock Presidio {theirs[entity]}/{total[entity]}")
+    names_and_addresses(folder)
+
+
+def names_and_addresses(folder: Path) -> None:
+    """Count names of two or more words, and addresses with a street and a number, by their template's number.
+
+    The rules were tuned on the even templates only. A label is found when its text is gone, even in part, and found
+    whole when none of its words is left where it stood.
+    """
+    redactor = fresh()
+    total, found, whole = Counter[str](), Counter[str](), Counter[str]()
+    for path in sorted(folder.glob("*.json")):
+        for record in json.loads(path.read_bytes()):
+            text, masked = record["full_text"], redactor.redact(record["full_text"])
+            for span in record["spans"]:
+                value = text[span["start_position"] : span["end_position"]]
+                if is_counted(span["entity_type"], value):
+                    row = f"{span['entity_type']:14} {'held out' if record['template_id'] % 2 else 'tuned on'}"
+                    total[row] += 1
+                    found[row] += value not in masked
+                    whole[row] += all(occurrences(word, masked) < occurrences(word, text) for word in words_of(value))
+    for row, count in sorted(total.items()):
+        print(f"{row}: found {found[row]}/{count} ({found[row] / count:.0%}), whole {whole[row] / count:.0%}")
+
+
+def is_counted(entity: str, value: str) -> bool:
+    if entity == "PERSON":
+        return len(value.split()) > 1
+    street = re.sub(r"(?i)\b(?:apt|suite|unit)\b\.? \d+", "", value)
+    return entity == "STREET_ADDRESS" and bool(re.search(r"\d", street) and re.search(r"[^\W\d]{3}", street))
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w{2,}", text)
+
+
+def occurrences(word: str, text: str) -> int:
+    return words_of(text).count(word)
 
 
 def changed_lines(folder: Path, sample: int) -> None:

@@ -62,7 +62,7 @@ class FullText(Index):
         """Matches between two times, the newest first, in the given bundles or in all."""
         rows = self.db.execute(
             f"SELECT id, seq, ts, events.offset {_MATCHING} ORDER BY ts DESC, id, seq LIMIT ?5 OFFSET ?6",
-            (*_parameters(query, bundles, since, until), limit, skip),
+            (*self._parameters(query, bundles, since, until), limit, skip),
         )
         return [Hit(*row) for row in rows]
 
@@ -70,12 +70,14 @@ class FullText(Index):
         """Each bundle that has matches, with their number, the newest first. Empty if there are very many."""
         inner = f"SELECT id, ts {_MATCHING} LIMIT {_MOST_COUNTED}"
         grouped = f"SELECT id, count(*) FROM ({inner}) GROUP BY id ORDER BY max(ts) DESC, id"
-        rows = self.db.execute(grouped, _parameters(query, bundles, since, until)).fetchall()
+        rows = self.db.execute(grouped, self._parameters(query, bundles, since, until)).fetchall()
         return rows if sum(count for _, count in rows) < _MOST_COUNTED else []
 
-
-def _parameters(query: str, bundles: list[str] | None, since: int, until: int) -> tuple[str, int, int, str | None]:
-    return match_expression(query), since, until, None if bundles is None else orjson.dumps(bundles).decode()
+    def _parameters(
+        self, query: str, bundles: list[str] | None, since: int, until: int
+    ) -> tuple[str, int, int, str | None]:
+        within = None if bundles is None else orjson.dumps(bundles).decode()
+        return match_expression(query, self.store.key()), since, until, within
 
 
 def _only_tags(event: Event) -> bool:

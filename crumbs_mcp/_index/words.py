@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from crumbs_mcp._bundles.event import Event
+from crumbs_mcp._index.masked import masks_by_term
 
 # Scripts that are written without spaces: Thai, kana, CJK ideographs and Hangul.
 _UNSPACED = re.compile(
@@ -66,16 +67,22 @@ def terms(query: str) -> list[str]:
     return [term for phrase, word in _TERM.findall(query) if any(map(str.isalnum, term := phrase or word))]
 
 
-def match_expression(query: str) -> str:
-    """An FTS5 expression that needs every term. Nothing in the query is taken as FTS5 syntax."""
-    needed = []
-    for term in terms(query.replace("\0", " ")):
-        for run in _UNSPACED.findall(term):
-            needed.append(f'"{run}"*' if len(run) == 1 else f'"{_pairs(run)}"')
-        for part in _UNSPACED.split(term.replace('"', " ")):
-            if any(map(str.isalnum, part)):
-                forms = dict.fromkeys([part, _HUMP.sub(" ", part)])
-                needed.append("(" + " OR ".join(f'"{form}"' for form in forms) + ")")
+def match_expression(query: str, key: str | None = None) -> str:
+    """An FTS5 expression that needs every term, or its mask under `key`. Nothing in the query is taken as syntax."""
+    wanted = terms(query.replace("\0", " "))
+    choices = [
+        [_term_expression(term), *(f'"{mask}"' for mask in masks)]
+        for term, masks in zip(wanted, masks_by_term(wanted, key), strict=True)
+    ]
+    return " AND ".join(f"({' OR '.join(forms)})" for forms in choices)
+
+
+def _term_expression(term: str) -> str:
+    needed = [f'"{run}"*' if len(run) == 1 else f'"{_pairs(run)}"' for run in _UNSPACED.findall(term)]
+    for part in _UNSPACED.split(term.replace('"', " ")):
+        if any(map(str.isalnum, part)):
+            forms = dict.fromkeys([part, _HUMP.sub(" ", part)])
+            needed.append("(" + " OR ".join(f'"{form}"' for form in forms) + ")")
     return " AND ".join(needed)
 
 

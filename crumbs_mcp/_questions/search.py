@@ -10,6 +10,7 @@ from crumbs_mcp._bundles.bundle import read_events
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.catalog import Filter, microseconds
 from crumbs_mcp._index.fulltext import FullText, Hit
+from crumbs_mcp._index.masked import masks_by_term
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._index.words import terms
 from crumbs_mcp._questions.asking import limit_argument, question, text_argument, time_argument
@@ -97,9 +98,10 @@ def search_events(
         advice = " Whole words are matched, and an event must have all of them." * bool(source.catalog().latest())
         return Matches(budget.clip(nothing_matches(source, source.catalog(), labels, "event") + advice), [], None)
 
+    sought = set(terms(query)).union(*masks_by_term(terms(query), source.store.key()))
     times = [hit.ts for hit, _ in found]
     matches = [
-        Match(hit.bundle, hit.seq, format_time(event.ts), event.kind, one_line(event.name), _snippet(event, query))
+        Match(hit.bundle, hit.seq, format_time(event.ts), event.kind, one_line(event.name), _snippet(event, sought))
         for hit, event in (found if everything else found[:limit])
     ]
     shorts = {bundle: source.short(bundle) for bundle in {match.id for match in matches}}
@@ -156,10 +158,10 @@ def _line(match: Match, short: str, agent: str, event: Event) -> str:
     return f"{short}:e{match.seq} {phrases.moment(event.ts)}{agent} {what}: {quote(match.snippet, 200)}"
 
 
-def _snippet(event: Event, query: str) -> str:
+def _snippet(event: Event, sought: set[str]) -> str:
     """The text around the first match, in the value that has the most of the query."""
     wanted = [
-        re.compile(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", term))), re.IGNORECASE) for term in terms(query)
+        re.compile(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", term))), re.IGNORECASE) for term in sought
     ]
     best, best_rank = (event.name, 0), (0, False)
     for key, text in (*_leaves(event.data, ""), ("", event.name)):

@@ -85,7 +85,7 @@ _UNIT_NEXT = re.compile(rf"\.?{_BREAK}(?!#){_UNIT}")
 _TOWN_AND_POSTCODE = re.compile(
     rf"\.?(?:{_BREAK}{_TOWN}){{1,3}}{_BREAK}{_POSTCODE}(?![\w:/-]|\.\d)|\.?{_BREAK}{_POSTCODE} {_TOWN}(?![\w:=])"
 )
-_TOWN_ALONE = re.compile(rf"\.?, {_TOWN}(?:, [A-Z]{{2}})?(?![\w:=(]| [a-z]{{3}})")
+_TOWN_ALONE = re.compile(rf"\.?, (?:{_TOWN},? [A-Z]{{2}}|(?>{_TOWN})(?! [a-z]{{3}}))(?![\w:=(])")
 _LINE = re.compile(r"[^\s,>](?:[^\r\n]*[^\s,])?")  # each line gets its own mask, so that the lines stay as many
 
 
