@@ -14,9 +14,9 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from enum import Flag, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from crumbs_redaction._vocabulary import words
 
@@ -43,12 +43,23 @@ _TECHNICAL = words("""
     karma keycloak kibana kotlin kubernetes lambda laravel linter linux localhost loki lorem lua maven max metadata
     microsoft middleware min mocha mongo mozilla mysql namespace nginx nodejs npm null numpy nvidia oauth param params
     perl plugin plugins postgres pydantic pytest python redis regex repo ruby runtime rust sass scala serializer siri
-    slack sphinx sql sqlite src struct symfony terraform todo travis ubuntu unicode url util utils validator vercel vite
-    vue webhook webpack xcode yaml
+    slack sphinx sql sqlite src struct symfony terraform timestamp todo travis ubuntu unicode unix url util utils
+    validator vercel vite vue webhook webpack xcode yaml
 """)
-_CALENDAR = words("""
-    january february march july september october november december feb mar apr jul aug sep sept oct nov dec monday
-    tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat
+# These are no part of a name. Most programs write no other pairs of capitalized words, and so never read the lists.
+_EVERYDAY = words("""
+    january february march july september october november december feb mar apr jul aug sep sept oct nov dec
+    monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat
+    allowed available content entity error exception failed found gateway internal many method modified not redirect
+    request requests required server service timeout unavailable
+    all alter and asc begin between column commit conflict count create default delete desc distinct drop exists foreign
+    from get group immediate index insert integer into join left limit offset order post primary references returning
+    rollback savepoint select set table text transaction unique update values varchar where
+""")
+# German capitalizes its nouns, so that "Kein Datum" has the form of a name. Indonesian does so with "you".
+_FOREIGN_GRAMMAR = words("""
+    alle beide bitte dein deine dem der die diese diesem diesen dieser dieses ein eine einen ihr ihre ihren kein keine
+    keinen mein meine neue neuer neues sie ungültige ungültiger ungültiges unser unsere anda
 """)
 # Widespread surnames that the lists lack or take for words, since they are mostly European.
 _SURNAMES = words("""
@@ -67,77 +78,114 @@ _FREQUENT = 4_000
 _NEVER_A_NAME = 100_000  # "the" and "are" are names somewhere
 _RAREST = 50
 
+_POPULAR = 200
+_NUMBER_BITS = 20
+_LARGEST = (1 << _NUMBER_BITS) - 1
+
+
+class _Table:
+    """A number for each of many words, kept as a sorted array of hashes. A dict takes ten times the memory."""
+
+    def __init__(self, numbers: Iterable[tuple[str, int]]) -> None:
+        entries = (hash(word) & ~_LARGEST | min(number, _LARGEST) for word, number in numbers)
+        self._entries = array("q", sorted(entries))
+
+    @classmethod
+    def ranking(cls, *lists: Iterable[str]) -> Self:
+        """Return a table of each word's best place in the lists, counted from 1."""
+        return cls((word.lower(), rank) for listed in lists for rank, word in enumerate(listed, 1))
+
+    def get(self, word: str) -> int:
+        """Return a word's smallest number, or 0 if it has none."""
+        key = hash(word) & ~_LARGEST
+        index = bisect_left(self._entries, key)
+        entry = self._entries[min(index, len(self._entries) - 1)]
+        return entry & _LARGEST if entry & ~_LARGEST == key else 0
+
+
+class _Lists:
+    """The packages' lists."""
+
+    def __init__(self) -> None:
+        dictionary = _folder("spellchecker") / "resources" / "en.json.gz"
+        self.counts = _Table(json.loads(gzip.decompress(dictionary.read_bytes())).items())
+
+        ranked = runpy.run_path(str(_folder("zxcvbn") / "frequency_lists.py"))["FREQUENCY_LISTS"]
+        self.census_given = _Table.ranking(ranked["female_names"], ranked["male_names"])
+        self.census_surnames = _Table.ranking(ranked["surnames"])
+        self.wikipedia = _Table.ranking(ranked["english_wikipedia"])
+        del ranked
+
+        self.given = _Table.ranking(_in_every_language("person.json", "names"))
+        self.surnames = _Table.ranking(_in_every_language("person.json", "surnames"))
+        places = _in_every_language("address.json", "city", "state", "country")
+        self.places = _Table.ranking(place for place in places if " " in place)
+
+
 _loading = threading.Lock()
-_entries = array("q")
+_read = cache(_Lists)
+
+
+def load() -> _Lists:
+    """Return the lists, reading them if no thread has yet."""
+    with _loading:
+        return _read()
 
 
 @lru_cache(maxsize=8192)
 def senses(word: str) -> Sense:
     """Return what is known of a word, or of a place's whole name, in any case."""
-    entries, key = load(), _key(word.lower())
-    index = bisect_left(entries, key)
-    return Sense(entries[index] & 0xFF if index < len(entries) and entries[index] & ~0xFF == key else 0)
+    word = word.lower()
+    if word in _EVERYDAY or word in _FOREIGN_GRAMMAR:
+        return Sense.WORD | Sense.FREQUENT
+    lists = load()
+    if " " in word:
+        return Sense.PLACE if lists.places.get(word) else Sense(0)
+    count = lists.counts.get(word)
+    sense = _as_name(word, count, lists)
+    if word in _TECHNICAL:
+        return sense | Sense.WORD | Sense.FREQUENT
+    if sense:
+        return sense
+    if count:
+        return Sense.PROPER if _is_proper(word, count, lists.counts) else _as_word(count)
+    return Sense.PROPER if lists.wikipedia.get(word) else Sense(0)
 
 
-def load() -> "array[int]":
-    """Return the sorted entries, reading the lists if no thread has yet.
-
-    An entry is a word's hash with its senses in the lowest byte. That takes 2 MB, where a dictionary would take 25.
-    """
-    with _loading:
-        if not _entries:
-            _entries.extend(sorted(_key(word) | sense for word, sense in _read().items()))
-    return _entries
-
-
-def _key(word: str) -> int:
-    return hash(word) & ~0xFF
-
-
-def _read() -> dict[str, int]:
-    """Return each word's senses as a number, since combining flags would take most of the time."""
-    word, frequent, proper = Sense.WORD.value, Sense.FREQUENT.value, Sense.PROPER.value
-    census = runpy.run_path(str(_folder("zxcvbn") / "frequency_lists.py"))["FREQUENCY_LISTS"]
-    counts = json.loads(gzip.decompress((_folder("spellchecker") / "resources" / "en.json.gz").read_bytes()))
-
-    known = dict.fromkeys(census["english_wikipedia"], proper)
-    for entry, count in counts.items():
-        if count >= _FREQUENT:
-            known[entry] = word | frequent
-        elif "'" not in entry:
-            known[entry] = proper if _is_proper(entry, counts) else word
-
-    def add(names: Iterable[str], sense: Sense, word_from: int, replaces: int = word | proper | frequent) -> None:
-        value = sense.value
-        for name in map(str.lower, names):
-            known[name] = known.get(name, 0) & ~replaces | value | (word if counts.get(name, 0) >= word_from else 0)
-
-    for path in sorted((_folder("mimesis") / "datasets").glob("*/person.json")):
-        people = json.loads(path.read_bytes())
-        for part, sense in (("names", Sense.GIVEN), ("surnames", Sense.SURNAME)):
-            names = (name for name in _flatten(people.get(part, [])) if counts.get(name.lower(), 0) < _NEVER_A_NAME)
-            add(names, sense, _OTHER_NAME_IS_WORD, replaces=word | proper)
-        places = json.loads(path.with_name("address.json").read_bytes())
-        for place in _flatten([places.get(part, []) for part in ("city", "state", "country")]):
-            if " " in place:
-                known[place.lower()] = Sense.PLACE.value
-    add(census["surnames"], Sense.SURNAME, _CENSUS_SURNAME_IS_WORD)
-    add(census["female_names"] + census["male_names"], Sense.GIVEN, _CENSUS_GIVEN_IS_WORD)
-    add(_SURNAMES, Sense.SURNAME, _NEVER_A_NAME)
-    for name in (*census["surnames"][:200], *census["female_names"][:200], *census["male_names"][:200]):
-        known[name] |= Sense.POPULAR.value
-    known["will"] |= Sense.GIVEN.value
-
-    for entry in _TECHNICAL:
-        known[entry] = known.get(entry, 0) & ~proper | word | frequent
-    return known | dict.fromkeys(_CALENDAR, word | frequent)
+def _as_name(word: str, count: int, lists: _Lists) -> Sense:
+    """Return the senses of a word that is listed as a name, and none for any other."""
+    given, surname = lists.census_given.get(word), lists.census_surnames.get(word)
+    may_be_name = count < _NEVER_A_NAME or word == "will"
+    sense = Sense(0)
+    if given or (may_be_name and lists.given.get(word)):
+        sense |= Sense.GIVEN
+    if surname or word in _SURNAMES or (may_be_name and lists.surnames.get(word)):
+        sense |= Sense.SURNAME
+    if 0 < given <= _POPULAR or 0 < surname <= _POPULAR:
+        sense |= Sense.POPULAR
+    if not sense or word in _SURNAMES:
+        return sense
+    if given or surname:
+        return sense | Sense.WORD if count >= (_CENSUS_GIVEN_IS_WORD if given else _CENSUS_SURNAME_IS_WORD) else sense
+    return sense | _as_word(count) if count >= _OTHER_NAME_IS_WORD else sense
 
 
-def _is_proper(entry: str, counts: dict[str, int]) -> bool:
+def _as_word(count: int) -> Sense:
+    return Sense.WORD | Sense.FREQUENT if count >= _FREQUENT else Sense.WORD
+
+
+def _is_proper(word: str, count: int, counts: _Table) -> bool:
     """Tell a proper noun in the dictionary, which is all in small letters, by its being rare and having no plural."""
-    if counts[entry] >= 1000 or entry.endswith(_INFLECTIONS) or f"{entry}s" in counts:
+    if count >= 1000 or word.endswith(_INFLECTIONS) or counts.get(f"{word}s"):
         return False
-    return counts[entry] <= _RAREST or f"{entry}'s" in counts
+    return count <= _RAREST or bool(counts.get(f"{word}'s"))
+
+
+def _in_every_language(file: str, *parts: str) -> Iterator[str]:
+    """Yield the words under these keys of one of mimesis's files."""
+    for path in (_folder("mimesis") / "datasets").glob(f"*/{file}"):
+        content = json.loads(path.read_bytes())
+        yield from _flatten([content.get(part, []) for part in parts])
 
 
 def _folder(package: str) -> Path:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from crumbs_redaction import Redactor
+from crumbs_redaction._text import addresses
 
 LISTED = [
     *("Margaret Thompson", "Jane Doe", "Mark Brown", "Will Turner", "Grace Lee", "Julia Roberts", "JOHN SMITH"),
@@ -58,7 +59,13 @@ KEPT = [
     *("Django REST Framework", "written with Claude Code", "Visual Studio", "Travis CI", "tested with Apache Kafka"),
     *("flights to New York", "ship to Los Angeles", "from Buenos Aires", "Santa Clara", "Sierra Leone", "Mon Jan 5"),
     *("Calvin Klein Jeans", "Earl Grey Tea", "Wireless Mouse", "Caesar Salad", "The Great Gatsby", "Lorem Ipsum"),
-    *("Ungültige Eingabe", "Der Benutzer wurde nicht gefunden", "Iniciar Sesión", "customer Not Found"),
+    *(
+        "Ungültige Eingabe",
+        "Der Benutzer wurde nicht gefunden",
+        "Iniciar Sesión",
+        "Dieses Feld fehlt",
+        "customer Not Found",
+    ),
     *("class JohnSmith(Base):", "Optional Martin.parse(x)", "/srv/Ann Lee/notes.txt", "took 5 ms. Retrying now"),
     *("2 Test Suites", "Test Suite 3", "2 Hard Drive", "1 Table Row", "built via Gradle 5", "sent to Kafka 3 times"),
     *("Copyright (c) 2004-2019 Margaret Thompson", "linty 2.4.1 by Margaret Thompson, Raj Patel and contributors"),
@@ -99,6 +106,7 @@ def test_the_words_around_a_name_count(redact, text, name):
 def test_a_name_is_found_behind_escapes(redact):
     mask = name_mask(redact, "José Müller")
     assert redact(json.dumps({"text": "Hi\nJosé Müller\nbye"})) == json.dumps({"text": f"Hi\n{mask}\nbye"})
+    assert redact(json.dumps(json.dumps({"note": "José Müller"}))) == json.dumps(json.dumps({"note": mask}))
     assert redact("/find?q=Jos%C3%A9%20M%C3%BCller&page=2") == f"/find?q={mask}&page=2"
 
 
@@ -107,6 +115,22 @@ def test_an_address_gets_the_mask_that_it_has_under_a_key(redact, address):
     mask = redact({"street": address})["street"]
     assert redact(address) == mask
     assert redact(f"geocoding of {address} failed (timeout)") == f"geocoding of {mask} failed (timeout)"
+
+
+@pytest.mark.parametrize(
+    ("kinds", "form"),
+    [
+        (addresses._ENGLISH, "12 Larch {}"),
+        (addresses._ENGLISH_WORDS, "12 Larch {}"),
+        (addresses._BEFORE_NAME, "{} Garibaldi 12"),
+        (addresses._AFTER_NAME, "Kossuth {} 12"),
+        (addresses._UNITS, "12 Larch Road, {} 4"),
+    ],
+    ids=["english", "english words", "before the name", "after the name", "units"],
+)
+def test_each_listed_kind_of_street_passes_the_gate_and_is_masked(redact, kinds, form):
+    texts = [form.format(kind.capitalize()) for kind in kinds.replace("\\", "")[3:-1].split("|")]
+    assert [text for text in texts if redact(text) != redact({"street": text})["street"]] == []
 
 
 def test_a_label_keeps_its_lines(redact):
@@ -147,10 +171,10 @@ def test_the_lists_are_read_only_when_a_text_needs_them():
     program = """
 from crumbs_redaction import Redactor, _lexicon
 redact = Redactor().redact
-redact("GET /orders/7 took 12 ms")
-print(bool(_lexicon._entries))
+redact("GET /orders/7: 404 Not Found, SELECT id FROM orders ORDER BY id")
+print(bool(_lexicon._read.cache_info().currsize))
 redact("for Jane Doe")
-print(bool(_lexicon._entries))
+print(bool(_lexicon._read.cache_info().currsize))
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert printed.split() == ["False", "True"]

@@ -43,7 +43,7 @@ _LEADS = (
 
 _START = r"(?<![\w.:/=$#%+-])"
 _NUMBER = r"\d{1,5}(?:[A-Za-z]|[-/]\d{1,4}[A-Za-z]?)?(?![\w%]|[.:,/-]\d)"
-_WORD = rf"{UPPER}(?:{LETTER}|['’-](?={LETTER})){{0,30}}+"
+_WORD = rf"(?!(?i:{_UNITS})\.? #?\d){UPPER}(?:{LETTER}|['’-](?={LETTER})){{0,30}}+"
 _PART = rf"(?:{_WORD}|(?:{UPPER}|St|Dr|Jr)\.|\d{{1,3}}(?:st|nd|rd|th))"
 _LINK = _any_of("de del della dei degli di da das do dos du des la las le les los el van von den der am")
 _STREET = rf"(?:{_LINK} ){{0,2}}(?:[dl]['’])?{_WORD}(?:\.? (?:{_LINK} ){{0,2}}(?:[dl]['’])?{_WORD}){{0,3}}"
@@ -70,7 +70,7 @@ _SMALL_FORM = re.compile(
 )
 _KIND_FIRST = re.compile(
     rf"{_START}(?:(?P<number>{_NUMBER})(?: bis)?,? )?(?P<kind>(?i:{_BEFORE_NAME})) (?P<name>{_STREET})"
-    rf"(?(number)|,? (?:n[º°o]\.? ?|д\. ?)?{_NUMBER})"
+    rf"(?(number)(?: \d{{1,3}}\b)?|,? (?:n[º°o]\.? ?|д\. ?)?{_NUMBER})"
 )
 _KIND_LAST = re.compile(
     rf"{_START}(?P<name>(?:{_WORD}[ -]){{0,2}}{LETTER}(?:{LETTER}|-){{1,30}}? ?)"
@@ -141,6 +141,8 @@ def _start_of_street(match: re.Match[str]) -> int | None:
         return None
     if not whole[0].isupper() and match["kind"].isascii() and (len(match["kind"]) < 5 or whole == last):
         return None
+    if whole != last and match["kind"] in ("u.", "sk.", "cad.", "út", "tee"):  # as endings, these say nothing
+        return None
     start = match.start()
     for word in leading:
         if Sense.WORD in senses(word):
@@ -179,11 +181,13 @@ def _end_of_address(text: str, end: int) -> int:
 
 
 def _gate(pattern: str) -> str:
-    """Return a pattern as the gates read text, one character for each byte, with JSON's escapes as alternatives."""
-    return "".join(
-        letter if letter.isascii() else rf"(?:{letter.encode().decode('latin-1')}|\\u{ord(letter):04x})"
-        for letter in pattern
-    )
+    """Return a pattern as the gates read it: a letter outside ASCII as its bytes or its escape, in either case."""
+    return "".join(letter if letter.isascii() else _spellings(letter) for letter in pattern)
+
+
+def _spellings(letter: str) -> str:
+    cases = sorted({letter, letter.upper()[0]})
+    return "(?:" + "|".join(rf"{case.encode().decode('latin-1')}|\\u{ord(case):04x}" for case in cases) + ")"
 
 
 _GATE_WORD = rf"{GATE_UPPER}{GATE_LETTER}*"

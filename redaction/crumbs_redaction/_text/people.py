@@ -7,6 +7,7 @@ must point to a person.
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import Kind
@@ -36,7 +37,7 @@ _PERSON_VERBS = words("said says wrote writes asked asks called replied complain
 # Other short words are in the English dictionary and in other languages too, as "die" and "con" are.
 _SHORT_WORDS = words("to for by and or is am i'm of has had at add pay not did got can")
 _BEFORE_THINGS = words("the a an in on via using use uses install installing installed running starting building")
-_PLACE_PREFIXES = words("san santa santo são saint st los las fort lake mount port rio new")
+_THING_PREFIXES = words("das san santa santo são saint st los las fort lake mount port rio new")
 # Another capitalized word after a name makes it the name of a thing, unless it is one of these.
 _LABELS = _ROLES | words("""
     order invoice account phone tel email date address sent subject signed added updated created approved senior junior
@@ -50,7 +51,7 @@ _RUN = re.compile(
     rf"(?:{_WORD}|{_INITIAL})){{0,11}}"
 )
 _TOKEN = re.compile(r"[^ .]+\.?")
-_NAME_CASE = re.compile(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’]|[ae]l-)?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
+_NAME_CASE = re.compile(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’])?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
 _JOINED_TO_CODE = re.compile(r"[\w=\\]|\.\w*[a-z]|::|\((?! )|[-/]\w")
 _MORE_CAPITALIZED = re.compile(r"(?: [A-Z][a-z]{2,20}\b(?!:)){1,3}")
 _LAST_WORD = re.compile(r"""([\w'/]{1,20})[.:,=]?["']?[\s:=]{0,3}["'(]?$""")
@@ -71,7 +72,7 @@ _CREDIT = re.compile(
 _SYLLABLE = r"(?:[bdghjkmnstwy]|ch|sh)?y?(?:ae|eo|eu|oo|ee|ou|[aeiou])(?:ng|[nmklh])?"
 _KOREAN_GIVEN_NAME = re.compile(rf"(?i)(?!.*-(?:in|on)$){_SYLLABLE}-{_SYLLABLE}")
 _SURNAME_ENDING = re.compile(
-    r"(?:[eo]v[aá]?|[sc]k[iaáý]|[iy][cć]h?z?|enko|[cz]h?[uy]k|s[se]on|sen|dóttir|escu|nen|poulos|shvili|yan)$"
+    r"(?:[eo]v[aá]?|[sc]k[iaáý]|[iy][cć]h?z?|enko|[cz]h?[uy]k|sson|sen|dóttir|escu|(?<!io)nen|poulos|shvili|yan)$"
 )
 _SMALL_LEAD = (
     rf"(?:{_INTRODUCTION}|(?i:\b(?:mrs?|dr)\.?|\b(?:customer|patient|i am|i'm|dear|(?:up|spoke|speak|talk|talked)"
@@ -84,7 +85,7 @@ _CERTAIN = 4  # a name's score and its context must add up to this
 
 
 def _capitalized(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
-    for window in windows(data, hits):
+    for window in windows(data, (hit for hit in hits if _deserves_a_look(data[max(hit[0], hit[1] - 64) : hit[1]]))):
         text = window.text
         for run in _RUN.finditer(text, max(0, window.first - 80)):
             if run.start() > window.last:
@@ -92,6 +93,19 @@ def _capitalized(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             if run.end() > window.first and (" " in run[0] or _context(text, *run.span()) is _Context.ANNOUNCED):
                 for start, end in _names_in(text, list(_TOKEN.finditer(text, *run.span()))):
                     yield window.span(start, end, Kind.NAME)
+
+
+@lru_cache(maxsize=8192)
+def _deserves_a_look(pair: bytes) -> bool:
+    """Tell whether the second of two capitalized words could belong to a name. In most pairs it cannot."""
+    first, _, second = pair.decode("utf-8", "replace").rpartition(" ")
+    if not (second.isascii() and second.isalpha()) or len(second) == 1 or _ANNOUNCEMENT.search(f"{first} "):
+        return True
+    if second.isupper() and len(second) < 3:
+        return False
+    if second.lower() in _TITLES or senses(second) & _NAMES:
+        return True
+    return bool(_NAME_CASE.fullmatch(second)) and Sense.WORD not in senses(second)
 
 
 def _names_in(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, int]]:
@@ -142,6 +156,8 @@ def _sense(part: str) -> Sense:
 
 def _is_name(parts: list[str], text: str, start: int, end: int) -> bool:
     if parts[0] in _PARTICLES or len(parts[0]) == 1 or parts[-1] in _PARTICLES or _is_initial(parts[-1]):
+        return False
+    if "der" in parts and not {"van", "von", "Van"}.intersection(parts):  # German for "of the"
         return False
     needed = _context_needed(parts)
     if needed is None or _JOINED_TO_CODE.match(text, end):
@@ -220,11 +236,11 @@ def _names_a_thing(text: str, start: int, end: int) -> bool:
     """Tell whether the words are a place, or a part of the name of a product, a firm or a work."""
     previous = text[max(0, start - 8) : start].rpartition(" ")[0].rpartition(" ")[2]
     name = text[start:end]
-    if Sense.PLACE in senses(name) or name.split()[0].lower() in _PLACE_PREFIXES:
+    if Sense.PLACE in senses(name) or name.split()[0].lower() in _THING_PREFIXES:
         return True
     if Sense.PROPER in senses(name.replace(" ", "")):  # Shang Hai
         return True
-    if previous.istitle() and previous.lower() in _PLACE_PREFIXES - {"new"}:
+    if previous.istitle() and previous.lower() in _THING_PREFIXES - {"new"}:
         return True
     more = _MORE_CAPITALIZED.match(text, end)
     following = more[0].lower().split() if more else []
@@ -248,11 +264,11 @@ def _in_small_letters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]
                 yield window.span(*match.span(1), Kind.NAME)
 
 
-_GATE_WORD = rf"{GATE_UPPER}{GATE_LETTER}*"
+_GATE_WORD = rf"{GATE_UPPER}(?:[-']?{GATE_LETTER})*"
 RULES = [
     Rule(
-        rf"{_GATE_WORD}(?:-{GATE_LETTER}+)?\.? (?:(?:{'|'.join(sorted(_PARTICLES))})[ -])*{GATE_UPPER}"
-        rf"|(?:{_INTRODUCTION}:?|\b(?:mrs?|dr)\.) {GATE_UPPER}",
+        rf"{_GATE_WORD}\.? (?:(?:{'|'.join(sorted(_PARTICLES))})[ -])*{_GATE_WORD}"
+        rf"|(?:{_INTRODUCTION}:?|\b(?:mrs?|dr)\.) {_GATE_WORD}",
         _capitalized,
     ),
     Rule(rf"{_SMALL_LEAD}[a-z\xc3-\xd1]{GATE_LETTER}*[\x80-\xff]* [a-z\xc3-\xd1]", _in_small_letters),

@@ -16,8 +16,8 @@ UPPER = r"[^\W\d_a-zß-ÿά-ώа-џ]"
 LETTER = r"[^\W\d_]"
 
 _BEHIND, _STEP, _AHEAD = 160, 200, 240
-_ESCAPE = re.compile(r"\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt])|(?:\x1b|\\u001b)\[[\d;]{0,12}m")
-_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPE = re.compile(r"\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt\x22'])|(?:\x1b|\\u001b)\[[\d;]{0,12}m")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'"}
 
 
 class Window(NamedTuple):
@@ -66,4 +66,4 @@ def _character(escape: re.Match[str]) -> str:
     if escape[0].endswith("m"):
         return "\t"
     code = escape[0].lstrip("\\")
-    return _CONTROLS.get(code) or chr(int(code[1:], 16))
+    return _ESCAPED.get(code) or chr(int(code[1:], 16))
