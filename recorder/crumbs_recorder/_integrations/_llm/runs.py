@@ -131,6 +131,7 @@ class ModelCall:
         self._outcome: tuple[str, bool] | None = None
         self.may_be_retried = False
         """While this is set, the end of the call leaves its turn open. `settle` clears it."""
+        base: Thread | None
         with _lock:
             if earlier:
                 base = threads.find(prompt, [earlier.thread]) or earlier.thread
