@@ -20,7 +20,7 @@ from crumbs_recorder._app.steps import Step, current, emit
 MAX_ROWS = 20
 MAX_IMAGES = 100
 MAX_PARAMETER_SETS = 10
-_MAX_STATEMENT = 16_000
+MAX_STATEMENT = 16_000
 _MAX_WRITES = 1000
 _QUESTIONS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
 _ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
@@ -55,7 +55,7 @@ class Query:
         self.statement = statement
         self.shape = shape(statement)
         self.writes = self.shape.operation in WRITES
-        self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, _MAX_STATEMENT)}
+        self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, MAX_STATEMENT)}
         name = self.data["operation"] = plain_text(self.shape.operation)
         if self.shape.table and (self.writes or name in ("SELECT", "COPY")):
             self.data["table"] = plain_text(self.shape.table)
@@ -69,7 +69,7 @@ class Query:
         self._columns: list[str] = []
         self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
-        self._fetched = 0
+        self.fetched = 0
 
     @property
     def location(self) -> dict[str, Any]:
@@ -103,15 +103,15 @@ class Query:
     @property
     def wants_rows(self) -> bool:
         """Whether further rows would be kept, and not only counted."""
-        return self._fetched < MAX_ROWS
+        return self.fetched < MAX_ROWS
 
     def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
         """Note rows that the application fetched, in whatever form its driver made them."""
         if self.step.finished:
             return
         if self.wants_rows:
-            self._rows += [self._named(snapshot(row)) for row in rows[: MAX_ROWS - self._fetched]]
-        self._fetched += len(rows)
+            self._rows += [self._named(snapshot(row)) for row in rows[: MAX_ROWS - self.fetched]]
+        self.fetched += len(rows)
         self.step.event["duration_ms"] += seconds * 1000
 
     def set_rows(self, labels: Iterable[str], rows: list[list[Any]]) -> None:
@@ -123,8 +123,8 @@ class Query:
 
     def release(self, exhausted: bool = False) -> None:
         """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
-        if (self._fetched or exhausted) and not self.step.finished:
-            self.data.update(rows=self._rows, row_count=max(self._fetched, self.data.get("row_count", 0)))
+        if (self.fetched or exhausted) and not self.step.finished:
+            self.data.update(rows=self._rows, row_count=max(self.fetched, self.data.get("row_count", 0)))
         self.finish()
 
     def finish(self, status: str = "ok") -> None:
@@ -163,14 +163,21 @@ class Transaction:
         if operation in _ENDS and not savepoint and not self._tried_to_write and ";" not in statement.rstrip("; \n"):
             self._savepoints.clear()
             return None
-        query, error = self._begin(statement, params), sys.exc_info()[1]
+        query, error = self.begin_anyway(statement, params), sys.exc_info()[1]
         if query and operation == "ROLLBACK" and isinstance(error, Exception):
             query.data["reason"] = f"after {error_text(error)}"  # which the application may never report
         return query
 
+    def begin_anyway(self, statement: str, params: Any = None) -> Query | None:
+        """As `begin`, but also for the start or end of a transaction without writes."""
+        query = begin(self._system, statement, params)
+        if query and self.database:
+            query.data["database"] = self.database
+        return query
+
     def fail_unrecorded(self, statement: str, error: BaseException) -> None:
         """A statement that had no query has failed, which is worth one after all."""
-        query = self._begin(statement)
+        query = self.begin_anyway(statement)
         if query:
             query.fail(error)
 
@@ -180,7 +187,7 @@ class Transaction:
         self._tried_to_write |= query.writes
         if query.writes and not failed:
             query.data["in_transaction"] = still_open
-            if still_open and len(self._writes) < _MAX_WRITES:
+            if still_open and (len(self._writes) < _MAX_WRITES or "folded" in query.data):
                 self._writes.append(query)
         if operation == "SAVEPOINT" and not failed:
             self._savepoints.append((str(savepoint).lower(), len(self._writes)))
@@ -209,12 +216,6 @@ class Transaction:
     def __del__(self) -> None:
         with guarded:
             self.abandon("the connection was dropped without a commit")
-
-    def _begin(self, statement: str, params: Any = None) -> Query | None:
-        query = begin(self._system, statement, params)
-        if query and self.database:
-            query.data["database"] = self.database
-        return query
 
     def _unwind(self, name: str, keep: bool) -> int:
         """Forget the savepoints after the named one, and return the number of writes before it."""

@@ -28,6 +28,7 @@ def test_a_read_keeps_its_statement_parameters_line_key_and_rows(store):
     shop('db.execute("SELECT * FROM orders WHERE id = ?", (2,)).fetchone()')
     (query,) = queries(store, "SELECT")
     del query["id"]
+    assert "shop.db#" in query.pop("database")
     assert query == {
         "system": "sqlite",
         "statement": "SELECT * FROM orders WHERE id = ?",
@@ -81,7 +82,7 @@ def test_each_kind_of_write_has_its_rows_before_and_after(store):
         [(order(2, "b", 5), order(2, "c", 6))],
         [(None, order(3, "d", None))],
         [(order(3, "d", None), order(3, "d", 0))],
-        [({"id": 7, "order_id": 1}, None), (order(1, "a", 11), None)],
+        [(order(1, "a", 11), None), ({"id": 7, "order_id": 1}, None)],
         [],
     ]
     assert [(write["row_count"], write.get("no_images")) for write in writes] == [

@@ -1,97 +1,208 @@
-"""The recorder's own questions to a connection. None of them is recorded or changes anything."""
+"""What the recorder knows of one connection's databases and tables."""
 
 from __future__ import annotations
 
-import re
-import sqlite3
+from _sqlite3 import Error
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from crumbs_recorder._app.sql import Shape, quote_name
+from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._integrations.sqlite3.databases import Database, identify
+from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
 
-_WRITTEN_BY_TRIGGER = re.compile(r"\b(?:INTO|UPDATE|DELETE\s+FROM)\s+[\"`\[]?(\w+)", re.IGNORECASE)
-_OPENS = ("OpenRead", "OpenWrite", "ReopenIdx")
-_STARTS_WORK = ("Rewind", "Last", "Seek", "NotExists", "ResultRow", "Yield", "Gosub", "VFilter")
+UNWATCHABLE = "the table cannot be watched"
+_ROWID_NAMES = ("rowid", "_rowid_", "oid")
+_MAX_CACHED = 512
 
-_keys: dict[tuple[str, str | None, str | None], list[str]] = {}
+
+class ForeignKey(NamedTuple):
+    """`parent_columns` is empty where the key refers to the parent's primary key."""
+
+    columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+    on_update: str
+    on_delete: str
 
 
 class Table(NamedTuple):
+    """An ordinary table. `columns` are those that an INSERT can fill, so generated ones are left out."""
+
+    schema: str
     name: str
     columns: tuple[str, ...]
     key: tuple[str, ...]
+    rowid: tuple[str, ...]
+    """The names of its rowid, in lower case; none for a table WITHOUT ROWID."""
+    with_default: frozenset[str]
+    unique_keys: tuple[dict[str, str] | None, ...]
+    """The columns and collations of each unique index; None for a partial index or one on an expression."""
+    foreign_keys: tuple[ForeignKey, ...]
+    resolves_conflicts: bool
+    """Whether a constraint may have its own ON CONFLICT clause."""
+
+    @property
+    def sql(self) -> str:
+        """The table's full name as SQL."""
+        return f"{quote_name(self.schema)}.{quote_name(self.name)}"
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The columns by which one row is found."""
+        return self.rowid[:1] or self.key
 
 
-def ask(connection: Any, sql: str, parameters: Any = ()) -> list[Any]:
-    """Run a statement past the recorder and the application's row factory."""
-    rows = sqlite3.Cursor(connection).execute(sql, parameters).fetchall()
-    if connection.text_factory is str:
-        return rows
-    # Setting the text factory aside would change the results of other threads.
-    return [tuple(v.decode("utf-8", "replace") if isinstance(v, (bytes, bytearray)) else v for v in r) for r in rows]
+class Catalog:
+    """Asks each question once, until the schema changes."""
+
+    def __init__(self, opened_as: str) -> None:
+        self.databases: dict[str, Database] = {}
+        self.schemas: dict[int, str] = {}
+        """The name of each database by its number in a compiled statement."""
+        self.outdated = True
+        """Whether databases may have come or gone since they were listed."""
+        self.has_attached = False
+        self._opened_as = {"main": opened_as}
+        self._answers: dict[Any, Any] = {}
+
+    def forget(self) -> None:
+        """Note that the schema may have changed."""
+        self._answers.clear()
+        self.outdated = True
+
+    def attach(self, schema: str, opened_as: str) -> None:
+        """Note that a schema name now stands for another database."""
+        self.has_attached |= schema != "main"
+        self._opened_as[schema] = opened_as
+        self.databases.pop(schema, None)
+        self.forget()
+
+    def recall(self, question: Any) -> Any:
+        """Return the answer that `remember` was given, or None."""
+        return self._answers.get(question)
+
+    def remember(self, question: Any, answer: Any) -> None:
+        """Keep something that is true until the schema changes."""
+        if len(self._answers) >= _MAX_CACHED:
+            self._answers = {kept: value for kept, value in self._answers.items() if kept[0] == "version"}
+        self._answers[question] = answer
+
+    def list_databases(self, reader: Reader) -> None:
+        """Bring `databases` and `schemas` up to date. This takes no lock."""
+        if self.outdated:
+            listed = [(number, name.lower(), path) for number, name, path in reader.rows("PRAGMA database_list")]
+            self.schemas = {number: name for number, name, _ in listed}
+            self.databases = {name: self.databases.get(name) or self._identify(name, path) for _, name, path in listed}
+            self.outdated = False
+
+    def known_schema(self, schema: str | None, table: str | None) -> str | None:
+        """Return the schema in which a statement finds a table, if that takes no question."""
+        if schema or not table:
+            return (schema or "main").lower()
+        if self.outdated:
+            return None
+        return "main" if len(self.databases) == 1 else self.recall(("schema", table.lower()))
+
+    def find_schema(self, reader: Reader, schema: str | None, table: str | None) -> str:
+        """Return the schema in which a statement finds a table. This takes no lock."""
+        self.list_databases(reader)
+        found = self.known_schema(schema, table)
+        if found is None and table:
+            found = "main"
+            with suppress(Error):  # there is no such table
+                program = reader.explain(f"SELECT 1 FROM {quote_name(table)}")
+                number = next((step.p1 for step in program if step.opcode == "Transaction"), 0)
+                found = self.schemas.get(number, "temp")
+                self.remember(("schema", table.lower()), found)
+        self.outdated = found not in self.databases  # `temp` comes into being when it is first mentioned
+        self.list_databases(reader)
+        return found or "main"
+
+    def columns(self, reader: Reader, schema: str | None, table: str) -> tuple[list[str], list[str]]:
+        """Return the columns and the primary key of a table or view, if it exists. This takes no lock."""
+        self.list_databases(reader)
+        if schema and schema.lower() not in self.databases:  # asking about `temp` would create it
+            return [], []
+        prefix = f"{quote_name(schema)}." if schema else ""
+        rows = reader.pragma_without_lock(f"{prefix}table_info({quote_name(table)})")
+        return [row[1] for row in rows], list(_primary_key(rows))
+
+    def check_version(self, reader: Reader, schema: str) -> None:
+        """Forget everything if another connection has changed a schema. This reads the database."""
+        version = reader.value(f"PRAGMA {quote_name(schema)}.schema_version")
+        known = self.recall(("version", schema))
+        if version != known:
+            if known is not None:
+                self._answers.clear()
+            self.remember(("version", schema), version)
+
+    def table(self, reader: Reader, schema: str, name: str) -> Table | None:
+        """Describe a table, or return None for a view. This reads the database, and may raise `NoImages`."""
+        question = ("table", schema, name.lower())
+        if question not in self._answers:
+            self.remember(question, _describe(reader, schema, name))
+        table: Table | None = self._answers[question]
+        return table
+
+    def _identify(self, schema: str, path: str) -> Database:
+        return Database(private=True) if schema == "temp" else identify(path, self._opened_as.get(schema, ""))
 
 
-def declared_name(connection: Any, name: str) -> str:
-    """A table's name as it was created: statements may spell it in any case."""
-    found = ask(connection, "SELECT name FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE", (name,))
-    return str(found[0][0]) if found else name
+def _primary_key(columns: list[Any]) -> tuple[str, ...]:
+    return tuple(name for _, name in sorted((column[5], column[1]) for column in columns if column[5]))
 
 
-def describe_table(connection: Any, name: str, schema: str | None = None) -> Table:
-    """A table's columns and primary key; there are none if it does not exist."""
-    prefix = f"{quote_name(schema)}." if schema else ""
-    columns = ask(connection, f"PRAGMA {prefix}table_info({quote_name(name)})")
-    key = sorted((place, column) for _, column, _, _, _, place in columns if place)
-    return Table(name, tuple(column[1] for column in columns), tuple(column for _, column in key))
+def _describe(reader: Reader, schema: str, name: str) -> Table | None:
+    def pragma(kind: str, subject: str) -> list[Any]:
+        return reader.rows(f"PRAGMA {quote_name(schema)}.{kind}({quote_name(subject)})")
 
-
-def primary_key(connection: Any, database: str, shape: Shape) -> list[str]:
-    """The key of a table that has just been read. Asked once per process."""
-    place = (database, shape.schema, shape.table)
-    if place not in _keys:
-        if len(_keys) > 4096:
-            _keys.clear()
-        try:
-            _keys[place] = list(describe_table(connection, str(shape.table), shape.schema).key)
-        except sqlite3.Error:
-            return []
-    return _keys[place]
-
-
-def unique_keys(connection: Any, table: Table) -> list[tuple[str, ...]]:
-    """The sets of columns by which a REPLACE can push a row out."""
-    keys = [table.key] if table.key else []
-    for _, index, unique, _, partial in ask(connection, f"PRAGMA index_list({quote_name(table.name)})"):
-        columns = tuple(column for _, _, column in ask(connection, f"PRAGMA index_info({quote_name(index)})"))
-        if unique and not partial and all(columns):
-            keys.append(columns)
-    return keys
-
-
-def side_effects(connection: Any, table: str) -> tuple[list[str], bool]:
-    """The tables that a write reaches through foreign keys and triggers, and whether the table replaces by default."""
-    definitions = ask(
-        connection,
-        "SELECT type, tbl_name, sql FROM sqlite_master WHERE type = 'trigger' OR type = 'table'"
-        " AND (sql LIKE '%cascade%' OR sql LIKE '%set null%' OR sql LIKE '%set default%'"
-        " OR sql LIKE '%conflict replace%')",
+    literal = "'{}'".format(name.replace("'", "''"))
+    found = reader.rows(
+        f"SELECT +name, +type, +rootpage, +sql FROM {quote_name(schema)}.sqlite_master"
+        f" WHERE type IN ('table', 'view') AND name = {literal} COLLATE NOCASE"
     )
-    found = [table]
-    for name in found:  # grows as it is walked
-        for kind, owner, sql in definitions:
-            reached = []
-            if kind == "trigger" and owner.lower() == name.lower():
-                reached = _WRITTEN_BY_TRIGGER.findall(sql)
-            elif kind == "table" and re.search(rf"\bREFERENCES\W+{re.escape(name)}\b", sql, re.IGNORECASE):
-                reached = [owner]
-            found += [other for other in dict.fromkeys(reached) if other.lower() not in map(str.lower, found)]
-    return found[1:], any(owner == table and "conflict replace" in sql.lower() for _, owner, sql in definitions)
+    if found and found[0][1] == "view":
+        return None
+    if not found or not found[0][2]:  # a virtual table has no root page
+        raise NoImages(UNWATCHABLE)
+    name, _, _, definition = found[0]
+    every_column = pragma("table_xinfo", name)
+    columns = [column for column in every_column if not column[6]]
+    names = {column[1].lower() for column in columns}
+    key = _primary_key(columns)
+    rowid = [column.lower() for column in key]  # a key that has no index of its own is the rowid
+    has_rowid = True
+    unique_keys = []
+    for _, index, unique, origin, partial in pragma("index_list", name):
+        parts = pragma("index_xinfo", index) if unique else []
+        if origin == "pk":
+            rowid, has_rowid = [], any(part[1] == -1 for part in parts)
+        collations = {(part[2] or "").lower(): part[4] for part in parts if part[5]}
+        if unique:
+            unique_keys.append(None if partial or not names.issuperset(collations) else collations)
+    taken = {column[1].lower() for column in every_column}
+    rowid = [alias for alias in _ROWID_NAMES if alias not in taken] + rowid if has_rowid else []
+    if not columns or (has_rowid and not rowid):
+        raise NoImages(UNWATCHABLE)
+    return Table(
+        schema,
+        name,
+        tuple(column[1] for column in columns),
+        key,
+        tuple(rowid),
+        frozenset(column[1].lower() for column in columns if column[4] is not None),
+        tuple(unique_keys),
+        _foreign_keys(pragma("foreign_key_list", name)),
+        "conflict" in definition.lower(),
+    )
 
 
-def survives_schema_change(connection: Any, sql: str, parameters: Any) -> bool:
-    """Whether a read that is under way can go on after a trigger is made. One that has yet to open a table cannot."""
-    working = False
-    for _, opcode, *_ in ask(connection, f"EXPLAIN {sql}", parameters):
-        if working and opcode in _OPENS:
-            return False
-        working = working or opcode.startswith(_STARTS_WORK)
-    return True
+def _foreign_keys(rows: list[Any]) -> tuple[ForeignKey, ...]:
+    """Group the rows of `foreign_key_list` into the keys that pass a change on to this table."""
+    keys: dict[int, ForeignKey] = {}
+    for number, _, parent, column, parent_column, on_update, on_delete, _ in rows:
+        if not {"NO ACTION", "RESTRICT"}.issuperset((on_update, on_delete)):
+            key = keys.get(number, ForeignKey((), parent.lower(), (), on_update, on_delete))
+            parent_columns = (*key.parent_columns, parent_column) if parent_column else ()
+            keys[number] = key._replace(columns=(*key.columns, column), parent_columns=parent_columns)
+    return tuple(keys.values())

@@ -2,210 +2,360 @@
 
 from __future__ import annotations
 
-import re
-import sqlite3
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator
+from _sqlite3 import Cursor, Error, ProgrammingError
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
+from math import nan
 from typing import Any
-from weakref import WeakKeyDictionary
 
+from crumbs_recorder._app import real
+from crumbs_recorder._app.exceptions import error_text
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import Query, Transaction, watch_sets
+from crumbs_recorder._app.queries import MAX_IMAGES, Query, Transaction, watch_sets
+from crumbs_recorder._app.repeats import MAX_RECORDED, Repeats, Tally
+from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.sql import shape
-from crumbs_recorder._integrations.sqlite3.schema import ask, primary_key, survives_schema_change
-from crumbs_recorder._integrations.sqlite3.triggers import Locked, Triggers
+from crumbs_recorder._integrations.sqlite3.binding import may_warn
+from crumbs_recorder._integrations.sqlite3.caller import call_as_application
+from crumbs_recorder._integrations.sqlite3.details import add_details
+from crumbs_recorder._integrations.sqlite3.images import Watch
+from crumbs_recorder._integrations.sqlite3.reader import Callbacks, Reader
+from crumbs_recorder._integrations.sqlite3.results import Result
+from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
+from crumbs_recorder._integrations.sqlite3.writes import attachments, parse_write
 
-_CHANGES_TABLES = re.compile(r"\b(?:ALTER|DROP|DETACH)\b", re.IGNORECASE)
+_CHANGES_SCHEMA = ("CREATE", "ALTER", "DROP", "ATTACH", "DETACH", "VACUUM")
+_MAX_IMAGES_IN_ALL = 10 * MAX_IMAGES
+_LONGEST = 100_000
+_TURN_SECONDS = 1.0
+_execute = Cursor.execute
 
 
 class Statements:
     """Holds no reference to its connection, which must close as soon as the application drops it."""
 
-    def __init__(self, database: str) -> None:
-        self.transaction = Transaction("sqlite")
-        self.triggers = Triggers()
-        self._database = database
-        self._readers: WeakKeyDictionary[Any, tuple[str, Any]] = WeakKeyDictionary()
-        """Cursors that may have rows left, with their statement and its parameters."""
-        self._writing = threading.RLock()
+    def __init__(self, connection: Any, opened_as: str, converts: bool) -> None:
+        self.callbacks = Callbacks()
+        self.catalog = Catalog(opened_as)
+        self._converts = converts
+        self._transaction = Transaction("sqlite")
+        self._repeats = Repeats(self._transaction)
+        self._lock = real.RLock()
+        """SQLite runs one statement of a connection at a time anyway. This keeps a write and its reads together."""
+        self._activity = 0
+        self._changed_schema = False
+        self.name_database(connection)
 
-    def run(self, cursor: Any, method: Callable[..., Any], sql: str, *parameters: Any) -> Query | None:
-        """Execute a statement. Returns its query if that is waiting for the rows to be fetched."""
-        many = method is sqlite3.Cursor.executemany
-        query = self._begin(cursor, sql, parameters[0] if parameters and not many else None, script=not parameters)
-        if query is None:
-            try:
-                method(cursor, sql, *parameters)
-            except Exception as error:
-                guarded(self.transaction.fail_unrecorded)(sql, error)
-                raise
-            return None
-        sets = _ParameterSets(query, parameters[0]) if many else None
-        # SQLite runs one statement of a connection at a time anyway; this keeps each thread's rows apart.
-        alone = query.writes and self._writing.acquire(timeout=0.5)
+    def name_database(self, connection: Any) -> None:
+        """Find out which database the connection's own is."""
+        if not self.callbacks.objection:
+            with suppress(Error), Reader(connection, self.callbacks) as reader:
+                self.catalog.list_databases(reader)
+        main = self.catalog.databases.get("main")
+        self._transaction.database = main.name if main else None
+
+    def execute(self, cursor: Any, sql: str, parameters: Any) -> Result | None:
+        """Run a statement. Return its result if there are rows to fetch."""
+        locked = self._lock.acquire(True, _TURN_SECONDS)
         try:
-            if alone and parameters:
-                self._write(cursor, query, sql, lambda: method(cursor, sql, sets.replay() if sets else parameters[0]))
-            else:
-                method(cursor, sql, *((sets.replay(),) if sets else parameters))
-        except BaseException as error:
-            self._finish(cursor, query, sets, error)
-            raise
-        else:
-            return self._finish(cursor, query, sets, None, sql, *parameters)
+            self._activity += 1
+            began = real.monotonic()
+            try:
+                tally = self._repeats.tally(sql, began)
+            except Exception:  # `guarded` would cost as much as the rest of a folded statement
+                tally = None
+            if tally and tally.recorded >= MAX_RECORDED:
+                return self._count(cursor, sql, parameters, tally, began)
+            return self._record(cursor, sql, parameters, tally, locked)
         finally:
-            if alone:
-                self._writing.release()
+            if locked:
+                self._lock.release()
+
+    def executemany(self, cursor: Any, sql: str, sets: Any) -> None:
+        """Run a statement for each set of parameters."""
+        with _Turn(self._lock) as turn:
+            self._activity += 1
+            tally = guarded(self._repeats.tally)(sql, real.monotonic())
+            query = self._begin(sql, None)
+            watch = self._watch(cursor, query, tally, turn.taken)
+            done = [0]
+            try:
+                if query and _is_iterable(sets):
+                    sets = chain.from_iterable(_follow(query, turn.between(sets), watch, done))
+                call_as_application(Cursor.executemany, cursor, sql, sets)
+            except BaseException as error:
+                self._fail(cursor, sql, query, watch, error, partly=done[0] > 0)
+                raise
+            self._finish(cursor, query, watch, tally)
+
+    def executescript(self, cursor: Any, script: str) -> None:
+        """Run several statements, which are recorded as one."""
+        with _Turn(self._lock):
+            self._activity += 1
+            with guarded:
+                self._repeats.settle()
+                if not isinstance(_autocommit(cursor.connection), bool):  # the driver commits first
+                    self._transaction.commit()
+            query = self._begin(script, None)
+            if query and query.writes:
+                query.data["no_images"] = "the statement is part of a script"
+            try:
+                Cursor.executescript(cursor, script)
+            except BaseException as error:
+                self._note_schema_change(script, ())
+                self._fail(cursor, script, query, None, error, script=True)
+                raise
+            self._note_schema_change(script, ())
+            self._finish(cursor, query, None, None, script=True)
 
     def end(self, connection: Any, operation: str, method: Callable[..., Any], *args: Any) -> Any:
         """Commit or roll back through one of the connection's methods."""
         if _autocommit(connection) is True:  # the methods do nothing
-            return method(*args)
-        query = None
-        with guarded:
-            if operation == "ROLLBACK":
-                self.before_rollback(resets_cursors=sys.version_info[:2] < (3, 11))
-            query = self.transaction.begin(operation)
+            return method(connection, *args)
+        locked = self._lock.acquire(True, _TURN_SECONDS)
         try:
-            result = method(*args)
-        except BaseException as error:
+            self._activity += 1
+            query = self._begin(operation, None)
+            try:
+                result = method(connection, *args)
+            except BaseException as error:
+                with guarded:
+                    query = query or self._transaction.begin_anyway(operation)
+                    self._follow_transaction(query, _in_transaction(connection), failed=True)
+                    if query:
+                        query.fail(error)
+                raise
             with guarded:
-                self.triggers.doubt()
+                self._follow_transaction(query, still_open=False, failed=False)
                 if query:
-                    query.fail(error)
-                    self.transaction.follow(query, _in_transaction(connection), failed=True)
-            raise
-        with guarded:
-            self.triggers.in_transaction = False
-            if query:
-                self.transaction.follow(query, still_open=False, failed=False)
-                query.finish()
-        return result
-
-    def before_rollback(self, resets_cursors: bool = False) -> None:
-        """Undoing a trigger is a schema change, at which SQLite aborts the reads under way: so finish those first."""
-        if self.triggers.in_transaction:
-            self.triggers.doubt()
-            for cursor in [] if resets_cursors else list(self._readers):
-                if cursor._crumbs_query and not cursor._crumbs_spare:
-                    with suppress(sqlite3.Error):
-                        cursor._crumbs_spare = deque(sqlite3.Cursor.fetchall(cursor))
+                    query.finish()
+            return result
+        finally:
+            if locked:
+                self._lock.release()
 
     @guarded
-    def _begin(self, cursor: Any, sql: str, parameters: Any, script: bool) -> Query | None:
-        self._readers.pop(cursor, None)
-        if script and not isinstance(_autocommit(cursor.connection), bool):  # the driver commits first
-            self.transaction.commit()
-        query = self.transaction.begin(sql, parameters)
-        operation = shape(sql).operation
-        if script and query and query.writes:
-            query.data["no_images"] = "the statement is part of a script"
-        if operation == "ROLLBACK":
-            self.before_rollback()
-        elif operation == "PRAGMA" or script:
-            self.triggers.doubt()
-        if _CHANGES_TABLES.search(sql if script else operation):
-            self.triggers.disarm(cursor.connection, orphans=script or operation == "ALTER")
-        return query
+    def close(self) -> None:
+        """Note that the connection has been closed."""
+        self._repeats.release()
+        self._transaction.abandon("the connection was closed without a commit")
+        self.catalog.databases.clear()
 
-    def _write(self, cursor: Any, query: Query, sql: str, execute: Callable[[], Any]) -> None:
-        connection = cursor.connection
-        patience = None
-        with guarded:
-            try:
-                self.triggers.arm(connection, query, sql, lambda: self._reads_are_safe(connection))
-            except Locked:  # we have used up the time that the application was willing to wait
-                patience = ask(connection, "PRAGMA busy_timeout")[0][0]
-                ask(connection, "PRAGMA busy_timeout=0")
+    def _count(self, cursor: Any, sql: str, parameters: Any, tally: Tally, began: float) -> Result | None:
+        """Run a statement that is folded. This is the path that must stay within a few microseconds."""
         try:
-            execute()
-            return
-        except sqlite3.OperationalError as error:
-            if not self.triggers.caused(error):
-                raise
-        finally:
-            if patience is not None:
-                guarded(ask)(connection, f"PRAGMA busy_timeout={patience}")
-        # Another connection has dropped a column that a trigger names. The statement failed before it did anything.
-        guarded(self.triggers.disarm)(connection)
-        query.data["no_images"] = "the table had just been changed"
-        execute()
+            if may_warn(sql, parameters):
+                call_as_application(_execute, cursor, sql, parameters)
+            else:
+                _execute(cursor, sql, parameters)
+        except BaseException as error:
+            self._fail(cursor, sql, self._begin(sql, parameters), None, error)
+            raise
+        seconds, has_rows = real.monotonic() - began, cursor.description is not None
+        if tally.query is None:
+            self._fold(cursor, sql, tally)
+        tally.count += 1
+        tally.seconds += seconds
+        if tally.writes:
+            tally.rows += nan if has_rows or cursor.rowcount < 0 else cursor.rowcount
+            if cursor.connection.in_transaction:
+                self._repeats.uncommitted.add(tally)
+            else:
+                tally.commit()
+        return Result(None, self._converts, (self._unfold, sql, parameters)) if has_rows else None
 
-    def _reads_are_safe(self, connection: Any) -> bool:
-        reads = [read for cursor, read in list(self._readers.items()) if cursor._crumbs_query]
-        return all(survives_schema_change(connection, *read) for read in reads)
+    @guarded
+    def _fold(self, cursor: Any, sql: str, tally: Tally) -> None:
+        query = self._transaction.begin(sql)
+        if query:
+            tally.fold_into(query)
+            add_details(query, cursor.connection, self.callbacks, self.catalog, script=False)
+
+    def _unfold(self, cursor: Any, sql: str, parameters: Any, error: BaseException) -> None:
+        """Record a folded statement that has failed while its rows were fetched."""
+        self._fail(cursor, sql, self._begin(sql, parameters), None, error)
+
+    def _record(self, cursor: Any, sql: str, parameters: Any, tally: Tally | None, alone: bool) -> Result | None:
+        query = self._begin(sql, parameters)
+        watch = self._watch(cursor, query, tally, alone) if query and query.writes else None
+        handed = watch.parameters(parameters) if watch else parameters
+        try:
+            if may_warn(sql, parameters):
+                call_as_application(_execute, cursor, sql, handed)
+            else:
+                _execute(cursor, sql, handed)
+        except BaseException as error:
+            self._fail(cursor, sql, query, watch, error)
+            raise
+        if watch:
+            watch.collect(rows_pending=cursor.description is not None)
+        if query and query.shape.operation in _CHANGES_SCHEMA:
+            self._note_schema_change(sql, parameters)
+        if query and tally and tally.foldable:
+            tally.recorded += 1
+        self._finish(cursor, query, watch, tally)
+        return Result(query, self._converts) if cursor.description is not None else None
+
+    @guarded
+    def _begin(self, sql: str, parameters: Any) -> Query | None:
+        if self._repeats.uncommitted and shape(sql).operation in ("ROLLBACK", "SAVEPOINT"):
+            self._repeats.settle()
+        return self._transaction.begin(sql, parameters)
+
+    @guarded
+    def _watch(self, cursor: Any, query: Query | None, tally: Tally | None, alone: bool) -> Watch | None:
+        """Return the watch for a write, or say in its event why it has none."""
+        if not query or not query.writes:
+            return None
+        if not settings.row_images:
+            reason = "row images are switched off"
+        elif not alone:
+            reason = "another thread was using the connection"
+        elif len(query.statement) > _LONGEST:
+            reason = "the statement is too long"
+        elif tally and tally.images >= _MAX_IMAGES_IN_ALL:
+            reason = f"{_MAX_IMAGES_IN_ALL} rows of this statement had been recorded already"
+        elif write := parse_write(query.statement):
+            return Watch(query, write, Reader(cursor.connection, self.callbacks), self.catalog, lambda: self._activity)
+        else:
+            reason = UNWATCHABLE
+        query.data["no_images"] = reason
+        return None
+
+    @guarded
+    def _note_schema_change(self, script: str, parameters: Any) -> None:
+        self._changed_schema = True
+        self.catalog.forget()
+        for schema, file in attachments(script) if "attach" in script.lower() else ():
+            values = list(
+                parameters.values()
+                if type(parameters) is dict
+                else parameters
+                if type(parameters) in (tuple, list)
+                else ()
+            )
+            self.catalog.attach(schema, file or (values[0] if values and type(values[0]) is str else ""))
 
     @guarded
     def _finish(
-        self, cursor: Any, query: Query, sets: _ParameterSets | None, error: BaseException | None, *call: Any
-    ) -> Query | None:
-        connection = cursor.connection
-        query.step.stop_clock()
-        still_open = _in_transaction(connection)
-        # What `executemany` did before the set that failed stays done.
-        partly = bool(sets and sets.count > 1)
-        if query.writes:
-            changed = self.triggers.collect(query, keep=error is None or partly)
-            # The driver has no count after WITH, and with RETURNING it has none until the rows are fetched.
-            counted = cursor.rowcount >= 0 and cursor.description is None
-            if error is None and len(call) > 1 and (counted or changed is not None):
-                query.data["row_count"] = cursor.rowcount if counted else changed
-            if error is None and changed == 0 and counted and cursor.rowcount:
-                query.data["no_images"] = "the table had just been changed"
-            if error is None and still_open and changed is not None:
-                with suppress(sqlite3.Error):
-                    self.triggers.check_schema(connection)
-        self.transaction.follow(query, still_open, failed=error is not None and not (partly and still_open))
-        if error is not None:
-            self.triggers.doubt()
-        self.triggers.in_transaction &= still_open
-        if error is not None:
-            query.fail(error)
-        elif cursor.description and len(call) > 1:
-            if "table" in query.data and not self.triggers.off:
-                query.data["primary_key"] = primary_key(connection, self._database, query.shape)
+        self, cursor: Any, query: Query | None, watch: Watch | None, tally: Tally | None, script: bool = False
+    ) -> None:
+        if query:
+            query.step.stop_clock()
+            add_details(query, cursor.connection, self.callbacks, self.catalog, script)
+        self._follow_transaction(query, _in_transaction(cursor.connection), failed=False)
+        if not query:
+            return
+        if watch:
+            query.step.event["duration_ms"] = max(0.0, query.step.event["duration_ms"] - watch.seconds * 1000)
+            if tally:
+                tally.images += watch.images
+        # The driver has no count after WITH, and with RETURNING it has none until the rows are fetched.
+        has_rows = cursor.description is not None and not script
+        count = cursor.rowcount if cursor.rowcount >= 0 and not has_rows else watch.row_count if watch else None
+        if query.writes and count is not None and not script:
+            query.data["row_count"] = count
+        if has_rows:
             query.read(column[0] for column in cursor.description)
-            sql, parameters = call
-            self._readers[cursor] = (sql, parameters)
-            return query
         else:
             query.finish()
-        return None
+
+    @guarded
+    def _fail(
+        self,
+        cursor: Any,
+        sql: str,
+        query: Query | None,
+        watch: Watch | None,
+        error: BaseException,
+        partly: bool = False,
+        script: bool = False,
+    ) -> None:
+        """Record a failure. With `partly`, earlier parameter sets of the statement have been written."""
+        if watch:
+            watch.collect(failed=True)
+        still_open = _in_transaction(cursor.connection)
+        query = query or self._transaction.begin_anyway(sql)
+        if query:
+            query.step.stop_clock()
+            query.data["error"] = error_text(error)
+            guarded(add_details)(query, cursor.connection, self.callbacks, self.catalog, script)
+        partly = partly or bool(watch and watch.images)
+        self._follow_transaction(query, still_open, failed=not (partly and still_open))
+        if query:
+            query.finish("error")
+
+    def _follow_transaction(self, query: Query | None, still_open: bool, failed: bool) -> None:
+        if not still_open:
+            (self._repeats.settle if failed else self._repeats.commit)()
+        if self._changed_schema and (not still_open or (query and query.shape.operation == "ROLLBACK")):
+            self.catalog.forget()  # a rollback may have undone the change
+            self._changed_schema = still_open
+        if query:
+            self._transaction.follow(query, still_open, failed)
 
 
-class _ParameterSets:
-    """Passes on the sets of an `executemany`, which may come from a generator, and can start over."""
+class _Turn:
+    """Holds a connection's lock, unless that takes so long that its holder may be waiting for this thread."""
 
-    def __init__(self, query: Query, sets: Any) -> None:
-        self.count = 0
-        self._first: list[Any] = []
-        self._sets = watch_sets(query, sets)
+    def __init__(self, lock: Any) -> None:
+        self._lock = lock
+        self.taken = False
 
-    def replay(self) -> Iterator[Any]:
-        """The sets that have not run. After a statement that could not start, that includes the first."""
-        return chain(self._first if self.count == 1 else (), self._rest())
+    def __enter__(self) -> _Turn:
+        self.taken = self._lock.acquire(True, _TURN_SECONDS)
+        return self
 
-    def _rest(self) -> Iterator[Any]:
-        for parameters in self._sets:
-            self.count += 1
-            self._first = self._first or [parameters]
+    def __exit__(self, *exception: object) -> None:
+        if self.taken:
+            self.taken = False
+            self._lock.release()
+
+    def between(self, sets: Any) -> Iterator[Any]:
+        """Iterate over parameter sets, and let other threads in while the application's code makes the next one."""
+        return (
+            iter(sets)
+            if type(sets) in (list, tuple)
+            else self._pausing(sets if hasattr(type(sets), "__next__") else iter(sets))
+        )
+
+    def _pausing(self, sets: Iterator[Any]) -> Iterator[Any]:
+        while True:
+            self.__exit__()
+            try:
+                parameters = next(sets)
+            except StopIteration:
+                return
+            finally:
+                self.__enter__()
             yield parameters
+
+
+def _is_iterable(sets: Any) -> bool:
+    return any(hasattr(type(sets), method) for method in ("__next__", "__iter__", "__getitem__"))
+
+
+def _follow(query: Query, sets: Iterator[Any], watch: Watch | None, done: list[int]) -> Iterator[Iterable[Any]]:
+    """Yield the first parameter sets one by one, with a look at the rows around each, and then all the rest."""
+    for parameters in watch_sets(query, islice(sets, MAX_IMAGES + 1)):
+        yield (watch.parameters(parameters) if watch else parameters,)
+        done[0] += 1
+        if watch:
+            watch.collect()
+    yield sets
 
 
 def _autocommit(connection: Any) -> Any:
     """True or False where the connection uses the transaction control that came with Python 3.12."""
     try:
         return getattr(connection, "autocommit", None)
-    except sqlite3.ProgrammingError:  # closed, or another thread's
+    except ProgrammingError:  # closed, or another thread's
         return None
 
 
 def _in_transaction(connection: Any) -> bool:
     try:
         return bool(connection.in_transaction)
-    except sqlite3.ProgrammingError:  # closed
+    except ProgrammingError:  # closed
         return False

@@ -1,0 +1,62 @@
+"""Adds to a query what only the connection knows: its database, its table's key, and the columns that it fills."""
+
+from __future__ import annotations
+
+import re
+from _sqlite3 import Error
+from contextlib import suppress
+from typing import Any
+
+from crumbs_recorder._app.queries import MAX_STATEMENT, Query
+from crumbs_recorder._integrations.sqlite3.reader import Callbacks, NoImages, Reader
+from crumbs_recorder._integrations.sqlite3.schema import Catalog
+from crumbs_recorder._integrations.sqlite3.writes import inserts_without_columns
+
+_RESHAPES_TABLE = re.compile(r"\b(?:ALTER|DROP)\s+TABLE\b", re.IGNORECASE)
+
+
+def add_details(query: Query, connection: Any, callbacks: Callbacks, catalog: Catalog, script: bool) -> None:
+    """Fill in a query that has run. Whatever the connection cannot be asked is left out."""
+    table = query.data.get("table")
+    schema = query.shape.schema if table else None
+    wants_key = bool(table) and not query.writes and not script
+    inserts = script or query.shape.operation in ("INSERT", "REPLACE")
+    wants_columns = inserts and "columns" not in query.data and _unlisted(query)
+    key = catalog.recall(("key", schema, table)) if wants_key else None
+    found = catalog.known_schema(schema, table)
+    if found not in catalog.databases or (wants_key and key is None) or wants_columns:
+        with suppress(NoImages, Error), Reader(connection, callbacks) as reader:
+            found = catalog.find_schema(reader, schema, table)
+            if table and wants_key and key is None:
+                key = catalog.columns(reader, schema, table)[1]
+                catalog.remember(("key", schema, table), key)
+            if wants_columns:
+                _add_columns(query, reader, catalog, script)
+    if key is not None:
+        query.data["primary_key"] = key
+    if found in catalog.databases:
+        query.data["database"] = catalog.databases[found].name
+    elif catalog.has_attached:  # no database is better than the wrong one
+        query.data.pop("database", None)
+
+
+def _unlisted(query: Query) -> dict[Any, int]:
+    return inserts_without_columns(query.statement[:MAX_STATEMENT])
+
+
+def _add_columns(query: Query, reader: Reader, catalog: Catalog, script: bool) -> None:
+    """Wrong names would have a secret masked as something else, so a table that may not fit its values gets none."""
+    if "values were supplied" in query.data.get("error", ""):
+        return
+    targets = _unlisted(query)
+    names = [target.table for target in targets]
+    columns = {
+        target.table: catalog.columns(reader, *target)[0]
+        for target, offset in targets.items()
+        if names.count(target.table) == 1 and not (script and _RESHAPES_TABLE.search(query.statement, offset))
+    }
+    columns = {table: names for table, names in columns.items() if names}
+    if script and columns:
+        query.data["table_columns"] = columns
+    if len(columns) == len(targets) == 1:
+        (query.data["columns"],) = columns.values()

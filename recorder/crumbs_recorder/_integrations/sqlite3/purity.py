@@ -1,0 +1,33 @@
+"""Whether a read that holds the application's expressions can run without anyone noticing."""
+
+from __future__ import annotations
+
+from crumbs_recorder._integrations.sqlite3.reader import Callbacks, Instruction
+
+OWN_FUNCTIONS = frozenset(("typeof", "length", "substr", "changes"))
+"""The functions that the recorder's own reads call."""
+_VOLATILE = frozenset(("random", "randomblob", "load_extension"))
+_SHOWN_OF_COLLATION = 18
+
+
+def may_be_impure(sql: str, callbacks: Callbacks) -> bool:
+    """Return whether a read is worth compiling for `is_pure`."""
+    return bool(callbacks.functions or callbacks.extensions or "random" in sql.lower())
+
+
+def is_pure(program: list[Instruction], callbacks: Callbacks) -> bool:
+    """Return whether a compiled read runs no code of the application or an extension, and no volatile function.
+
+    The program also shows what views, generated columns and indexes bring in.
+    """
+    return not any(_is_impure(step, callbacks) for step in program)
+
+
+def _is_impure(step: Instruction, callbacks: Callbacks) -> bool:
+    operand = step.p4.lower() if type(step.p4) is str and not step.opcode.startswith("String") else ""
+    if step.opcode.startswith(("Function", "PureFunc", "Agg")):
+        name = operand.rpartition("(")[0]
+        return name in _VOLATILE or name in callbacks.functions or (callbacks.extensions and name not in OWN_FUNCTIONS)
+    if step.opcode == "VOpen":
+        return callbacks.extensions
+    return any(name[:_SHOWN_OF_COLLATION] in operand for name in callbacks.collations)

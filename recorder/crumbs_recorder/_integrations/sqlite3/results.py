@@ -1,0 +1,52 @@
+"""The rows that the application fetches from a cursor."""
+
+from __future__ import annotations
+
+from _sqlite3 import Row
+from collections.abc import Callable
+from typing import Any
+
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.queries import MAX_ROWS, Query
+from crumbs_recorder._integrations.sqlite3.caller import DRIVER_WARNS
+
+Unfold = tuple[Callable[[Any, str, Any, BaseException], None], str, Any]
+"""A function that records a failure of a folded statement, with that statement and its parameters."""
+
+
+class Result:
+    """Belongs to a cursor, and lets its query go when the cursor runs another statement or is dropped."""
+
+    __slots__ = ("_unfold", "may_warn", "query")
+
+    def __init__(self, query: Query | None, converts: bool, unfold: Unfold | None = None) -> None:
+        self.query = query
+        self.may_warn = converts and DRIVER_WARNS
+        self._unfold = unfold
+
+    @guarded
+    def add(self, rows: list[Any], seconds: float, exhausted: bool) -> None:
+        """Note rows that were fetched."""
+        query = self.query
+        if query:
+            if query.wants_rows and rows and type(rows[0]) is Row:  # a Row hides columns that share a name
+                rows = [*map(tuple, rows[:MAX_ROWS]), *rows[MAX_ROWS:]]
+            query.add_rows(rows, seconds)
+            if exhausted:
+                self.query = None
+                query.release(exhausted=True)
+
+    @guarded
+    def fail(self, cursor: Any, error: BaseException) -> None:
+        """Note that fetching has raised."""
+        query, unfold, self.query, self._unfold = self.query, self._unfold, None, None
+        if query:
+            query.fail(error)
+        elif unfold:
+            record, sql, parameters = unfold
+            record(cursor, sql, parameters, error)
+
+    def __del__(self) -> None:
+        if self.query:
+            with guarded:
+                self.query.release()
