@@ -120,6 +120,13 @@ def test_a_masked_line_is_found_and_shown_masked(repo):
     assert repo.authors("ALERT") == []
 
 
+def test_a_line_with_a_name_and_an_address_is_found(repo):
+    repo.ship(Codex(1), "BURST = 10\n", 'BURST = 10\nSAMPLE_LABEL = "for Raj Patel, 14 Mill Lane, Leeds LS1 4AP"\n')
+    repo.commit()
+    assert repo.authors("SAMPLE_LABEL") == [1]
+    assert "for <name:" in repo.blame("SAMPLE_LABEL").text
+
+
 def test_a_folder_without_git(repo):
     repo.ship(Codex(1, repo.root), OLD, NEW)
     (repo.root / ".git").rename(repo.root.parent / "away")

@@ -47,7 +47,7 @@ _WORD = rf"(?!(?i:{_UNITS})\.? #?\d){UPPER}(?:{LETTER}|['’-](?={LETTER})){{0,3
 _PART = rf"(?:{_WORD}|(?:{UPPER}|St|Dr|Jr)\.|\d{{1,3}}(?:st|nd|rd|th))"
 _LINK = _any_of("de del della dei degli di da das do dos du des la las le les los el van von den der am")
 _STREET = rf"(?:{_LINK} ){{0,2}}(?:[dl]['’])?{_WORD}(?:\.? (?:{_LINK} ){{0,2}}(?:[dl]['’])?{_WORD}){{0,3}}"
-_UNIT = rf"(?:(?i:{_UNITS})\.? #?|#)(?:\d{{1,5}}[A-Za-z]?|[A-Z]\d{{0,4}})\b"
+_UNIT = rf"(?i:{_UNITS})\.? #?(?:\d{{1,5}}[A-Za-z]?|[A-Z]\d{{0,4}})\b"
 _DIRECTION = r"(?: (?:[NS][EW]?|[EW]|North|South|East|West)\b)?"
 _BREAK = r"(?:[ ,]{0,3}(?:\r?\n[ ,>]{0,4}){1,2}|,? )"
 _POSTCODE = (
@@ -74,6 +74,7 @@ _KIND_FIRST = re.compile(
 )
 _KIND_LAST = re.compile(
     rf"{_START}(?P<name>(?:{_WORD}[ -]){{0,2}}{LETTER}(?:{LETTER}|-){{1,30}}? ?)"
+    r"(?!(?<! )(?:u\.|sk\.|cad\.|út|tee) )"  # these say nothing as the ending of a word
     rf"(?P<kind>(?i:{_AFTER_NAME})) (?:No[:.] ?)?{_NUMBER}"
 )
 _BARE = re.compile(
@@ -81,7 +82,7 @@ _BARE = re.compile(
     r"(?! (?:times|[a-z]+s ago)\b)"
 )
 _LEAD = re.compile(_LEADS + r":?\s{1,4}$")
-_UNIT_NEXT = re.compile(rf"\.?{_BREAK}(?!#){_UNIT}")
+_UNIT_NEXT = re.compile(rf"\.?{_BREAK}{_UNIT}")
 _TOWN_AND_POSTCODE = re.compile(
     rf"\.?(?:{_BREAK}{_TOWN}){{1,3}}{_BREAK}{_POSTCODE}(?![\w:/-]|\.\d)|\.?{_BREAK}{_POSTCODE} {_TOWN}(?![\w:=])"
 )
@@ -140,8 +141,6 @@ def _start_of_street(match: re.Match[str]) -> int | None:
     if Sense.WORD in senses(whole) and not (whole == last and len(match["kind"]) > 4 and whole.istitle()):
         return None
     if not whole[0].isupper() and match["kind"].isascii() and (len(match["kind"]) < 5 or whole == last):
-        return None
-    if whole != last and match["kind"] in ("u.", "sk.", "cad.", "út", "tee"):  # as endings, these say nothing
         return None
     start = match.start()
     for word in leading:

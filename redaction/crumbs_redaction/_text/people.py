@@ -51,7 +51,7 @@ _RUN = re.compile(
     rf"(?:{_WORD}|{_INITIAL})){{0,11}}"
 )
 _TOKEN = re.compile(r"[^ .]+\.?")
-_NAME_CASE = re.compile(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’])?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
+_NAME_CASE = re.compile(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’]|[ae]l-)?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
 _JOINED_TO_CODE = re.compile(r"[\w=\\]|\.\w*[a-z]|::|\((?! )|[-/]\w")
 _MORE_CAPITALIZED = re.compile(r"(?: [A-Z][a-z]{2,20}\b(?!:)){1,3}")
 _LAST_WORD = re.compile(r"""([\w'/]{1,20})[.:,=]?["']?[\s:=]{0,3}["'(]?$""")
@@ -69,8 +69,7 @@ _CREDIT = re.compile(
     r"|(?i:pull\s+request)\s+#\d+\s+by\s+|(?m:^)Written by |maintained by )"
     rf"(?:{UPPER}[\w.-]*+,? |and )*+$"
 )
-_SYLLABLE = r"(?:[bdghjkmnstwy]|ch|sh)?y?(?:ae|eo|eu|oo|ee|ou|[aeiou])(?:ng|[nmklh])?"
-_KOREAN_GIVEN_NAME = re.compile(rf"(?i)(?!.*-(?:in|on)$){_SYLLABLE}-{_SYLLABLE}")
+_KOREAN_GIVEN_NAME = re.compile(r"(?i)(?=.*-)(?!.*-[io]n$)(?:[bcdghjkmnstwy]?[hy]?[aeiou]{1,2}(?:ng|[nmklh])?-?\b){2}")
 _SURNAME_ENDING = re.compile(
     r"(?:[eo]v[aá]?|[sc]k[iaáý]|[iy][cć]h?z?|enko|[cz]h?[uy]k|sson|sen|dóttir|escu|(?<!io)nen|poulos|shvili|yan)$"
 )

@@ -16,7 +16,7 @@ UPPER = r"[^\W\d_a-zß-ÿά-ώа-џ]"
 LETTER = r"[^\W\d_]"
 
 _BEHIND, _STEP, _AHEAD = 160, 200, 240
-_ESCAPE = re.compile(r"\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt\x22'])|(?:\x1b|\\u001b)\[[\d;]{0,12}m")
+_ESCAPE = re.compile(r"(?:\x1b|\\{1,4}u001b)\[[\d;]{0,12}m|\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt\x22'])")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'"}
 
 
