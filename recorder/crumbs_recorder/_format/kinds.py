@@ -84,6 +84,10 @@ class DbQuery(Located):
     system: str | None = None
     database: str | None = None
     """Which database, such as `host:port/name` or a file. Rows are the same row only where this is equal."""
+    schema_: str | None = Field(None, alias="schema")
+    """The schema of `table`."""
+    endpoint: str | None = None
+    """The `host:port/name` at which the database was reached, where `database` is the id that its server gave."""
     statement: str | None = None
     params: Any = None
     """For `executemany`, the first few sets."""
@@ -96,6 +100,12 @@ class DbQuery(Located):
     """The rows that a write changed, or that the application fetched."""
     rows: list[dict[str, Any]] | None = None
     """The first rows that were fetched."""
+    columns: list[str] | None = None
+    """For an INSERT that does not name its columns, those of its table."""
+    table_columns: dict[str, list[str]] | None = None
+    """For a script, the columns of each table that it fills without naming them."""
+    folded: int | None = None
+    """This one event stands for so many further successful runs of a statement that had repeated very often."""
     in_transaction: bool | None = None
     """On a write: true if it needs a later commit to last."""
     no_images: str | None = None
@@ -111,6 +121,7 @@ class DbRow(Open):
     """One row that a write changed. Its parent is the `db.query`."""
 
     database: str | None = None
+    schema_: str | None = Field(None, alias="schema")
     table: str | None = None
     operation: str | None = None
     """What happened to the row, whatever the statement was called: INSERT, UPDATE or DELETE."""

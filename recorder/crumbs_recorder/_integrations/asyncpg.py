@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
+from crumbs_recorder._app import real
+from crumbs_recorder._app.endpoints import endpoint
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server, closed
+from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
 from crumbs_recorder._integrations._postgres.reads import Read, drive_async, fence
+from crumbs_recorder._integrations._postgres.sessions import closed
 
 _unclosed: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """For a connection whose task was cancelled inside the fence of a read, what closes that fence."""
+_copying: WeakSet[Any] = WeakSet()
+"""The connections within `copy_records_to_table`, which prepares a statement of its own."""
 
 
 def install(asyncpg: Any) -> None:
@@ -25,6 +30,9 @@ def install(asyncpg: Any) -> None:
         (connection, "_execute", _execute),
         (connection, "_executemany", _execute_many),
         (connection, "_prepare", _prepare),
+        (connection, "_copy_in", _copy),
+        (connection, "_copy_out", _copy),
+        (connection, "copy_records_to_table", _copy_records),
         (prepared, "_PreparedStatement__bind_execute", _execute_prepared),
         (prepared, "executemany", _execute_prepared_many),
         (asyncpg.cursor.BaseCursor, "_bind", _open_cursor),
@@ -73,7 +81,8 @@ async def _prepare(original: Any, connection: Any, query: Any, *args: Any, **kwa
     try:
         return await original(connection, query, *args, **kwargs)
     except Exception as error:
-        if call := _begin(connection, query):
+        if connection not in _copying and (call := _begin(connection, query)):
+            call.forbid_reads("the statement failed")
             call.fail(error, _in_transaction(connection))
         raise
 
@@ -90,27 +99,52 @@ async def _execute_prepared_many(original: Any, prepared: Any, args: Any, **kwar
     return await _run(prepared._connection, call, work, lambda rows: (None, None))
 
 
+async def _copy(original: Any, connection: Any, statement: Any, *args: Any, **kwargs: Any) -> Any:
+    work = functools.partial(original, connection, statement, *args, **kwargs)
+    return await _run(connection, _begin(connection, statement), work, lambda tag: (tag, None))
+
+
+async def _copy_records(original: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+    call = None
+    with guarded:
+        names = [kwargs.get("schema_name"), args[0] if args else kwargs["table_name"]]
+        table = ".".join(quote_name(name) for name in names if name)
+        columns = kwargs.get("columns")
+        if columns and isinstance(columns, (list, tuple)):
+            table += " ({})".format(", ".join(map(quote_name, columns)))
+        call = _begin(connection, f"COPY {table} FROM STDIN (FORMAT binary)")
+    _copying.add(connection)
+    try:
+        work = functools.partial(original, connection, *args, **kwargs)
+        return await _run(connection, call, work, lambda tag: (tag, None))
+    finally:
+        _copying.discard(connection)
+
+
 async def _open_cursor(original: Any, cursor: Any, *args: Any) -> Any:
-    call = guarded(Call)(cursor._connection, cursor._query, cursor._args)
+    call = _begin(cursor._connection, cursor._query, cursor._args, "the statement belongs to a cursor")
     return await _run(cursor._connection, call, functools.partial(original, cursor, *args), lambda _: (None, None))
 
 
 @guarded
-def _begin(connection: Any, statement: Any, params: Any = None, may_read: bool = True) -> Call | None:
+def _begin(connection: Any, statement: Any, params: Any = None, why_no_reads: str | None = None) -> Call | None:
     if not isinstance(statement, str):
         return None
-    server = Server((str(connection._addr), connection._params.database), connection._server_version.major)
-    return Call(connection, statement, params, server if may_read else None, "$")
+    address = connection._addr
+    host, port = address.rsplit("/.s.PGSQL.", 1) if isinstance(address, str) else address[:2]
+    server = Server(endpoint("postgresql", host, port, connection._params.database), connection._server_version.major)
+    call = Call(connection, server, statement, params, "$")
+    if why_no_reads:
+        call.forbid_reads(why_no_reads)
+    return call
 
 
 @guarded
 def _begin_prepared(prepared: Any, params: Any) -> Call | None:
     # Any other statement would take the place of one that has no name, unless the driver prepares that again.
     may_read = bool(prepared._state.name or not getattr(prepared._state, "prepared", True))
-    call = _begin(prepared._connection, prepared._query, params, may_read)
-    if call and not may_read:
-        call.explain("the prepared statement has no name")
-    return call
+    reason = None if may_read else "the prepared statement has no name"
+    return _begin(prepared._connection, prepared._query, params, reason)
 
 
 async def _run(
@@ -122,7 +156,7 @@ async def _run(
     run = functools.partial(_read, connection)
     try:
         await _close_fence(connection)
-        await drive_async(call.before(), run)
+        await drive_async(call.before(_in_transaction(connection)), run)
         result = await work()
     except BaseException as error:
         call.fail(error, _in_transaction(connection))
@@ -132,7 +166,7 @@ async def _run(
 
 
 def _outcome(connection: Any, tag: bytes | str | None, rows: Any) -> Outcome:
-    record = sys.modules["asyncpg"].Record  # the application's subclass may override its methods
+    record = real.modules["asyncpg"].Record  # the application's subclass may override its methods
     words = (tag.decode() if isinstance(tag, bytes) else tag or "").split() or [""]
     count = int(words[-1]) if words[-1].isdigit() else None
     outcome = Outcome(_in_transaction(connection), count, rolled_back=words == ["ROLLBACK"])

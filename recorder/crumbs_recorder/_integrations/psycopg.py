@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import functools
-import sys
-from collections.abc import Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
+from crumbs_recorder._app import real
+from crumbs_recorder._app.endpoints import endpoint
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.origin import follow_thread_pools
-from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server, closed
+from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
 from crumbs_recorder._integrations._postgres.reads import Read, drive, drive_async, fence
+from crumbs_recorder._integrations._postgres.sessions import closed
 
-_psycopg: Any = sys.modules.get("psycopg")
+_psycopg: Any = real.modules.get("psycopg")
 _IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3
 _TUPLES_OK, _FATAL_ERROR = 2, 7
 _CONTROL = ("COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE")
@@ -27,14 +30,12 @@ def install(psycopg: Any) -> None:
     for name in ("execute", "executemany"):
         setattr(psycopg.Cursor, name, _recorded(getattr(psycopg.Cursor, name), name != "execute"))
         setattr(psycopg.AsyncCursor, name, _recorded_async(getattr(psycopg.AsyncCursor, name), name != "execute"))
-    for cursor, server_cursor, connection in (
-        (psycopg.Cursor, psycopg.ServerCursor, psycopg.Connection),
-        (psycopg.AsyncCursor, psycopg.AsyncServerCursor, psycopg.AsyncConnection),
-    ):
-        patch(cursor, "_stream_send_gen")(_without_rows)
-        patch(cursor, "_start_copy_gen")(_without_rows)
-        patch(server_cursor, "_declare_gen")(_without_rows)
+    for connection in (psycopg.Connection, psycopg.AsyncConnection):
         patch(connection, "_exec_command")(_command)
+    for cursor in (psycopg.ServerCursor, psycopg.AsyncServerCursor):
+        patch(cursor, "_declare_gen")(_declare)
+    _patch_transfers(psycopg.Cursor)
+    _patch_async_transfers(psycopg.AsyncCursor)
     _patch_close(psycopg)
 
 
@@ -44,13 +45,9 @@ def _recorded(original: Any, many: bool) -> Any:
         call, args = _begin(cursor, many, args, kwargs) or (None, args)
         if call is None:
             return original(cursor, *args, **kwargs)
-
-        def run(read: Read) -> Any:
-            with cursor.connection.lock:
-                return cursor.connection.wait(_read(cursor, read))
-
+        run = functools.partial(_wait_for, cursor)
         try:
-            drive(call.before(), run)
+            drive(call.before(_will_be_in_transaction(cursor.connection)), run)
             result = original(cursor, *args, **kwargs)
         except BaseException as error:
             call.fail(error, _in_transaction(cursor.connection))
@@ -67,13 +64,9 @@ def _recorded_async(original: Any, many: bool) -> Any:
         call, args = _begin(cursor, many, args, kwargs) or (None, args)
         if call is None:
             return await original(cursor, *args, **kwargs)
-
-        async def run(read: Read) -> Any:
-            async with cursor.connection.lock:
-                return await cursor.connection.wait(_read(cursor, read))
-
+        run = functools.partial(_await, cursor)
         try:
-            await drive_async(call.before(), run)
+            await drive_async(call.before(_will_be_in_transaction(cursor.connection)), run)
             result = await original(cursor, *args, **kwargs)
         except BaseException as error:
             call.fail(error, _in_transaction(cursor.connection))
@@ -84,25 +77,95 @@ def _recorded_async(original: Any, many: bool) -> Any:
     return execute
 
 
+def _patch_transfers(owner: Any) -> None:
+    """Patch `copy` and `stream`, whose errors come while the application sends or takes the rows."""
+    original_copy, original_stream = owner.copy, owner.stream
+
+    @contextmanager
+    @functools.wraps(original_copy)
+    def copy(cursor: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        with _transfer(cursor, args, kwargs, counted=True) as call:
+            if call:
+                drive(call.locate(), functools.partial(_wait_for, cursor))
+            with original_copy(cursor, *args, **kwargs) as transfer:
+                yield transfer
+
+    @functools.wraps(original_stream)
+    def stream(cursor: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        with _transfer(cursor, args, kwargs, counted=False) as call:
+            if call:
+                drive(call.locate(), functools.partial(_wait_for, cursor))
+            yield from original_stream(cursor, *args, **kwargs)
+
+    owner.copy, owner.stream = copy, stream
+
+
+def _patch_async_transfers(owner: Any) -> None:
+    original_copy, original_stream = owner.copy, owner.stream
+
+    @asynccontextmanager
+    @functools.wraps(original_copy)
+    async def copy(cursor: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        with _transfer(cursor, args, kwargs, counted=True) as call:
+            if call:
+                await drive_async(call.locate(), functools.partial(_await, cursor))
+            async with original_copy(cursor, *args, **kwargs) as transfer:
+                yield transfer
+
+    @functools.wraps(original_stream)
+    async def stream(cursor: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        with _transfer(cursor, args, kwargs, counted=False) as call:
+            if call:
+                await drive_async(call.locate(), functools.partial(_await, cursor))
+            rows = original_stream(cursor, *args, **kwargs)
+            try:
+                async for row in rows:
+                    yield row
+            finally:
+                await rows.aclose()
+
+    owner.copy, owner.stream = copy, stream
+
+
+@contextmanager
+def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> Iterator[Call | None]:
+    call, _ = _begin(cursor, False, args, kwargs) or (None, args)
+    try:
+        yield call
+    except BaseException as error:
+        if call and isinstance(error, GeneratorExit):  # the application wanted no more rows
+            call.finish(Outcome(_in_transaction(cursor.connection)))
+        elif call:
+            call.fail(error, _in_transaction(cursor.connection))
+        raise
+    if call:
+        call.finish(Outcome(_in_transaction(cursor.connection), cursor.rowcount if counted else None))
+
+
 @guarded
 def _begin(cursor: Any, many: bool, args: Any, kwargs: dict[str, Any]) -> tuple[Call, Any] | None:
     """The call, and the positional arguments to pass on."""
-    connection, pgconn = cursor.connection, cursor.connection.pgconn
-    statement = _text(connection, args[0] if args else kwargs.get("query"))
-    params = args[1] if args[1:] else kwargs.get("params_seq" if many else "params")
+    connection = cursor.connection
+    statement = _text(connection, args[0] if args else kwargs.get("query", kwargs.get("statement")))
+    params = args[1] if len(args) > 1 else kwargs.get("params_seq" if many else "params")
     if statement is None:
         return None
-    server = None
-    if not (connection.closed or connection._pipeline):
-        server = Server((pgconn.host, pgconn.port, pgconn.db), pgconn.server_version // 10_000)
     style = "" if params is None else "$" if "Raw" in cursor._query_cls.__name__ else "%"
-    call = Call(connection, statement, None if many else params, server, style)
+    call = Call(connection, _server(connection), statement, None if many else params, style)
     if connection._pipeline:
-        call.explain("the statement is part of a pipeline")
+        call.forbid_reads("the statement is part of a pipeline")
     if many:
         sets = call.for_each(params)
-        args = (args[0], sets, *args[2:]) if args[1:] else args
+        args = (args[0], sets, *args[2:]) if len(args) > 1 else args
     return call, args
+
+
+def _server(connection: Any) -> Server | None:
+    if connection.closed:
+        return None
+    pgconn = connection.pgconn
+    host, port, name = (part.decode("utf-8", "replace") for part in (pgconn.host, pgconn.port, pgconn.db))
+    return Server(endpoint("postgresql", host, port, name), pgconn.server_version // 10_000)
 
 
 def _text(connection: Any, statement: Any) -> str | None:
@@ -143,6 +206,20 @@ def _in_transaction(connection: Any) -> bool:
     return connection.pgconn.transaction_status in (_IN_TRANSACTION, _ABORTED)
 
 
+def _will_be_in_transaction(connection: Any) -> bool:
+    return _in_transaction(connection) or not connection.autocommit
+
+
+def _wait_for(cursor: Any, read: Read) -> Any:
+    with cursor.connection.lock:
+        return cursor.connection.wait(_read(cursor, read))
+
+
+async def _await(cursor: Any, read: Read) -> Any:
+    async with cursor.connection.lock:
+        return await cursor.connection.wait(_read(cursor, read))
+
+
 def _read(cursor: Any, read: Read) -> Waiting:
     """Goes past the cursor, which would drop the application's prepared statements at each ROLLBACK."""
     pgconn, errors = cursor.connection.pgconn, _psycopg.errors
@@ -162,15 +239,14 @@ def _read(cursor: Any, read: Read) -> Waiting:
     return value and bytes(value).decode(encoding)
 
 
-def _without_rows(original: Any, cursor: Any, statement: Any, params: Any = None, *args: Any, **kwargs: Any) -> Waiting:
-    """A statement whose rows come later, if the application asks."""
-    connection, call = cursor.connection, None
-    with guarded:
-        text = _text(connection, statement)
-        call = Call(connection, text, params) if text else None
-    # While the statement is under way, the server does not tell.
-    inside = _in_transaction(connection) or not connection.autocommit
-    return _waiting(connection, call, original(cursor, statement, params, *args, **kwargs), Outcome(inside))
+def _declare(original: Any, cursor: Any, statement: Any, params: Any = None, *args: Any, **kwargs: Any) -> Waiting:
+    """Record the statement of a server-side cursor, whose rows come later, if the application asks."""
+    connection = cursor.connection
+    call, _ = _begin(cursor, False, (statement, params), {}) or (None, None)
+    if call:
+        call.forbid_reads("the statement belongs to a server-side cursor")
+    outcome = Outcome(_will_be_in_transaction(connection))
+    return _waiting(connection, call, original(cursor, statement, params, *args, **kwargs), outcome)
 
 
 def _command(original: Any, connection: Any, command: Any, *args: Any, **kwargs: Any) -> Waiting:
@@ -181,7 +257,7 @@ def _command(original: Any, connection: Any, command: Any, *args: Any, **kwargs:
         if text and text.startswith(_CONTROL):
             aborted = connection.pgconn.transaction_status == _ABORTED
             outcome = Outcome(text.startswith(("SAVEPOINT", "RELEASE", "ROLLBACK TO")), rolled_back=aborted)
-            call = Call(connection, text)
+            call = Call(connection, _server(connection), text)
     return _waiting(connection, call, original(connection, command, *args, **kwargs), outcome)
 
 

@@ -1,123 +1,182 @@
-"""psycopg2. Its classes are written in C, so the application gets subclasses."""
+"""psycopg2. Its classes are patched in place, so that the application gets the very types that it asks for."""
 
 from __future__ import annotations
 
+import ctypes
 import functools
-import threading
+import gc
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from crumbs_recorder._app.endpoints import endpoint
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.origin import follow_thread_pools
-from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server, closed
+from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
 from crumbs_recorder._integrations._postgres.reads import MARK, Read, drive, fence
-from crumbs_recorder._integrations._subclasses import beneath
+from crumbs_recorder._integrations._postgres.sessions import closed, session_of
 
 extensions: Any = import_module("psycopg2.extensions")
 sql: Any = import_module("psycopg2.sql")
 _Cursor: Any = extensions.cursor
 _Connection: Any = extensions.connection
+_execute, _rollback = _Cursor.execute, _Connection.rollback
 _IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3
+_WRITE_LOCKS = "SELECT count(*)::text FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'RowExclusiveLock'"
+
+Describe = Callable[..., "tuple[Any, Any]"]
+"""Takes the arguments of a cursor's method, and returns the statement and its parameters."""
 
 
 def install(psycopg2: Any) -> None:
     follow_thread_pools()
-
-    @patch(psycopg2, "_connect")
-    def connect(original: Any, dsn: Any, connection_factory: Any = None, **kwargs: Any) -> Any:
-        if not any(kwargs.values()):  # an asynchronous connection's statements end after the call
-            connection_factory = guarded(beneath)(connection_factory or _Connection, Connection) or connection_factory
-        return original(dsn, connection_factory=connection_factory, **kwargs)
-
-
-class Cursor(_Cursor):  # type: ignore[misc]
-    __module__ = "psycopg2.extensions"
-
-    def execute(self, query: Any, vars: Any = None) -> Any:
-        return _run(self, _begin(self, query, vars), super().execute, query, vars)
-
-    def executemany(self, query: Any, vars_list: Any) -> Any:
-        call = _begin(self, query, None, "%")
-        return _run(self, call, super().executemany, query, call.for_each(vars_list) if call else vars_list)
-
-    def copy_expert(self, sql: Any, file: Any, size: int = 8192) -> Any:
-        return _run(self, _begin(self, sql, None), super().copy_expert, sql, file, size)
+    methods: dict[str, Describe] = {
+        "execute": _describe_execute,
+        "executemany": lambda query, vars_list: (query, vars_list),
+        "callproc": _describe_callproc,
+        "copy_expert": lambda sql, *args, **kwargs: (sql, None),
+        "copy_from": _describe_copy_from,
+        "copy_to": _describe_copy_to,
+    }
+    for name, describe in methods.items():
+        _patch(_Cursor, name, functools.partial(_run, describe, name == "executemany"))
+    _patch(_Connection, "commit", functools.partial(_end, "COMMIT"))
+    _patch(_Connection, "rollback", functools.partial(_end, "ROLLBACK"))
+    _patch(_Connection, "close", functools.partial(_leave, "the connection was closed without a commit"))
+    _patch(_Connection, "reset", functools.partial(_leave, "the connection was reset without a commit"))
 
 
-class Connection(_Connection):  # type: ignore[misc]
-    __module__ = "psycopg2.extensions"
+def _patch(owner: type, name: str, replacement: Callable[..., Any]) -> None:
+    """Replace a method of a class that is written in C, which refuses `setattr`."""
+    original = getattr(owner, name)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._crumbs_turn = threading.RLock()
-        """Keeps other threads' statements out of the recorder's savepoint."""
-        super().__init__(*args, **kwargs)
+    @functools.wraps(original)
+    def patched(*args: Any, **kwargs: Any) -> Any:
+        return replacement(original, *args, **kwargs)
 
-    def cursor(self, name: Any = None, cursor_factory: Any = None, *args: Any, **kwargs: Any) -> Any:
-        factory = cursor_factory or self.cursor_factory or _Cursor
-        return super().cursor(name, guarded(beneath)(factory, Cursor) or factory, *args, **kwargs)
-
-    def commit(self) -> None:
-        self._crumbs_end("COMMIT", super().commit)
-
-    def rollback(self) -> None:
-        self._crumbs_end("ROLLBACK", super().rollback)
-
-    def close(self) -> None:
-        super().close()
-        closed(self)
-
-    def _crumbs_end(self, operation: str, method: Callable[[], None]) -> None:
-        with self._crumbs_turn:
-            aborted = _status(self) == _ABORTED
-            call = guarded(Call)(self, operation) if self.status == extensions.STATUS_BEGIN else None
-            try:
-                method()
-            except BaseException as error:
-                if call:
-                    call.fail(error, _in_transaction(self))
-                raise
-            if call:
-                call.finish(Outcome(False, rolled_back=aborted))
+    (attributes,) = gc.get_referents(vars(owner))
+    attributes[name] = patched
+    ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)
 
 
-@guarded
-def _begin(cursor: Any, statement: Any, params: Any, style: str = "") -> Call | None:
+def _describe_execute(query: Any, vars: Any = None) -> tuple[Any, Any]:
+    return query, vars
+
+
+def _describe_callproc(name: str, parameters: Any = None, /) -> tuple[str, Any]:
+    if isinstance(parameters, dict):
+        places = [f"{quote_name(key)} := %({key})s" for key in parameters]
+    else:
+        places = ["%s"] * len(parameters or ())
+    return f"SELECT * FROM {name}({', '.join(places)})", parameters
+
+
+def _describe_copy_from(
+    file: Any, table: str, sep: Any = None, null: Any = None, size: Any = None, columns: Any = None
+) -> tuple[str, None]:
+    return f"COPY {_copied(table, columns)} FROM STDIN", None
+
+
+def _describe_copy_to(
+    file: Any, table: str, sep: Any = None, null: Any = None, columns: Any = None
+) -> tuple[str, None]:
+    return f"COPY {_copied(table, columns)} TO STDOUT", None
+
+
+def _copied(table: str, columns: Any) -> str:
+    if columns and isinstance(columns, (list, tuple)):
+        return f"{quote_name(table)} ({', '.join(map(quote_name, columns))})"
+    return quote_name(table)
+
+
+def _run(describe: Describe, many: bool, original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
     connection = cursor.connection
-    if connection.closed and not isinstance(statement, str):
-        return None
-    if isinstance(statement, sql.Composable):
-        statement = statement.as_string(connection)
-    elif isinstance(statement, bytes):
-        statement = statement.decode(extensions.encodings[connection.encoding], "replace")
-    if not isinstance(statement, str):
-        return None
-    server = None if connection.closed or cursor.name else Server(connection.dsn, connection.server_version // 10_000)
-    return Call(connection, statement, params, server, style or "%" * (params is not None))
-
-
-def _run(cursor: Any, call: Call | None, method: Callable[..., Any], *args: Any) -> Any:
-    connection = cursor.connection
-    with connection._crumbs_turn:
+    if connection is None or connection.async_:  # an asynchronous connection's statements end after the call
+        return original(cursor, *args, **kwargs)
+    with session_of(connection).lock:
+        call, args = _begin(cursor, describe, many, args, kwargs) or (None, args)
         if call is None:
-            return method(*args)
-        run = functools.partial(_read, connection)
+            return original(cursor, *args, **kwargs)
+        run, was_ready = functools.partial(_read, connection), connection.status == extensions.STATUS_READY
+        begun_early = False
         try:
-            drive(call.before(), run)
-            result = method(*args)
+            drive(call.before(_in_transaction(connection) or not connection.autocommit), run)
+            begun_early = was_ready and _in_transaction(connection)
+            result = original(cursor, *args, **kwargs)
         except BaseException as error:
+            if begun_early:
+                _undo_early_begin(connection)
             call.fail(error, _in_transaction(connection))
             raise
         drive(call.after(lambda: _outcome(cursor)), run)
         return result
 
 
+@guarded
+def _undo_early_begin(connection: Any) -> None:
+    """End the transaction that a read began, if the driver then refused the statement without sending it."""
+    if _status(connection) == _IN_TRANSACTION and _read(connection, Read(_WRITE_LOCKS)) == "0":
+        _rollback(connection)
+
+
+@guarded
+def _begin(cursor: Any, describe: Describe, many: bool, args: Any, kwargs: Any) -> tuple[Call, Any] | None:
+    """Return the call and the positional arguments to pass on, or None for what the driver will refuse."""
+    connection = cursor.connection
+    try:
+        statement, params = describe(*args, **kwargs)
+        if isinstance(statement, sql.Composable):
+            statement = statement.as_string(connection)
+        elif isinstance(statement, bytes):
+            statement = statement.decode(extensions.encodings[connection.encoding], "replace")
+    except Exception:
+        return None
+    if not isinstance(statement, str):
+        return None
+    call = Call(connection, _server(connection), statement, None if many else params, "" if params is None else "%")
+    if cursor.name:
+        call.forbid_reads("the statement belongs to a server-side cursor")
+    if many:
+        sets = call.for_each(params)
+        args = (args[0], sets) if len(args) == 2 else args
+    return call, args
+
+
+def _end(operation: str, original: Any, connection: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with session_of(connection).lock:
+        call, aborted = None, _status(connection) == _ABORTED
+        if connection.status == extensions.STATUS_BEGIN:
+            call = guarded(Call)(connection, _server(connection), operation)
+        try:
+            original(connection, *args, **kwargs)
+        except BaseException as error:
+            if call:
+                call.fail(error, _in_transaction(connection))
+            raise
+        if call:
+            call.finish(Outcome(False, rolled_back=aborted))
+
+
+def _leave(reason: str, original: Any, connection: Any, /, *args: Any, **kwargs: Any) -> None:
+    original(connection, *args, **kwargs)
+    closed(connection, reason)
+
+
+@guarded
+def _server(connection: Any) -> Server | None:
+    if connection.closed:
+        return None
+    info = extensions.ConnectionInfo(connection)
+    return Server(endpoint("postgresql", info.host or "", info.port, info.dbname), info.server_version // 10_000)
+
+
 def _outcome(cursor: Any) -> Outcome:
     if cursor.name:
         return Outcome(_in_transaction(cursor.connection))
+    rolled_back = cursor.statusmessage == "ROLLBACK"
     outcome = Outcome(
-        _in_transaction(cursor.connection), cursor.rowcount, rolled_back=cursor.statusmessage == "ROLLBACK"
+        _in_transaction(cursor.connection), cursor.rowcount, rolled_back=rolled_back, commits_each_set=True
     )
     if cursor.description is None:
         return outcome
@@ -140,20 +199,21 @@ def _read(connection: Any, read: Read) -> Any:
     if _status(connection) not in (_IDLE, _IN_TRANSACTION):
         raise ConnectionError
     with _Cursor(connection) as cursor:
+        extensions.register_type(extensions.UNICODE, cursor)  # whatever the application has text converted to
         statement = cursor.mogrify(*read.with_percents()) if MARK in read.sql else read.sql
         if _status(connection) == _IDLE:
-            cursor.execute("SELECT")  # lets the driver begin a transaction, if it is going to
+            _execute(cursor, "SELECT")  # lets the driver begin a transaction, if it is going to
         opening, closing = fence(_status(connection) == _IN_TRANSACTION)
         try:
-            cursor.execute(opening)
-            cursor.execute(statement)
+            _execute(cursor, opening)
+            _execute(cursor, statement)
             return cursor.fetchone()[0]
         finally:
-            cursor.execute(closing)
+            _execute(cursor, closing)
 
 
 def _status(connection: Any) -> int | None:
-    return None if connection.closed else int(connection.get_transaction_status())
+    return None if connection.closed else int(_Connection.get_transaction_status(connection))
 
 
 def _in_transaction(connection: Any) -> bool:

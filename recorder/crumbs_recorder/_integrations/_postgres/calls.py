@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, Transaction, watch_sets
+from crumbs_recorder._app.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, watch_sets
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import snapshot
-from crumbs_recorder._app.sql import Shape, quote_name
+from crumbs_recorder._app.sql import Shape, quote_name, shape
 from crumbs_recorder._app.syntax import parse
 from crumbs_recorder._integrations._postgres import catalog
-from crumbs_recorder._integrations._postgres.images import Watch, watch
-from crumbs_recorder._integrations._postgres.reads import NoImages, Reading
-from crumbs_recorder._integrations._postgres.writes import NOT_SINGLE
+from crumbs_recorder._integrations._postgres.images import choose_watch
+from crumbs_recorder._integrations._postgres.reads import NoImages, Reading, drive_without_reads
+from crumbs_recorder._integrations._postgres.sessions import Scope, session_of
+from crumbs_recorder._integrations._postgres.watch import Result, Watch
+from crumbs_recorder._integrations._postgres.writes import NOT_SINGLE, lists_columns
 
 _OLDEST_SERVER = 12
+_SCANNED = 20_000
 _LOADS = re.compile(r"\bFROM\s+STDIN\b", re.IGNORECASE)
-
-_transactions: WeakKeyDictionary[Any, Transaction] = WeakKeyDictionary()
 
 
 class Server(NamedTuple):
-    """`database` is anything that tells one from another."""
+    """What a connection knows of its server without asking."""
 
-    database: Any
+    endpoint: str
     version: int
 
 
@@ -44,40 +44,38 @@ class Outcome(NamedTuple):
     rolled_back: bool = False
     """The server took a COMMIT for a ROLLBACK."""
     status: str = "ok"
-
-
-@guarded
-def closed(connection: Any) -> None:
-    """A connection has been closed."""
-    if connection in _transactions:
-        _transactions.pop(connection).abandon("the connection was closed without a commit")
+    commits_each_set: bool = False
+    """Outside a transaction, the driver commits each parameter set of an `executemany` by itself."""
 
 
 class Call:
     """Drive `before`, run the statement, and then call `fail` or drive `after`.
 
-    Without `server`, the recorder makes no reads of its own. For `style` see `mark_parameters`.
+    `server` is None for a connection that is closed. For `style` see `mark_parameters`.
     """
 
     def __init__(
-        self, connection: Any, statement: str, params: Any = None, server: Server | None = None, style: str = ""
+        self, connection: Any, server: Server | None, statement: str, params: Any = None, style: str = ""
     ) -> None:
-        self._transaction = _transactions.get(connection) or _transactions.setdefault(
-            connection, Transaction("postgresql")
-        )
+        self._session = session = session_of(connection)
         self._statement, self._style = str.__str__(statement), style
-        self._server = server if server and server.version >= _OLDEST_SERVER and settings.row_images else None
+        self._endpoint = server.endpoint if server else ""
+        self._may_read = bool(server and server.version >= _OLDEST_SERVER and settings.row_images)
         self._sets: Sequence[Any] | None = [params]
         self._watch: Watch | None = None
-        self._query = query = self._transaction.begin(self._statement, params)
+        session.transaction.database = session.transaction.database or self._endpoint or None
+        self._query = query = session.transaction.begin(self._statement, params)
+        self._overlaps = False
+        session.calls[id(self)] = self
+        for reference in session.calls.valuerefs():
+            if (other := reference()) and other is not self:
+                other._overlaps = self._overlaps = True
         if query:
             operation = query.shape.operation
             query.writes |= operation == "TRUNCATE" or (operation == "COPY" and bool(_LOADS.search(statement)))
             if query.writes:
                 query.data["no_images"] = NOT_SINGLE if settings.row_images else "row images are switched off"
-            elif operation in ("CREATE", "ALTER", "DROP"):
-                catalog.forget()
-        self._began = time.monotonic()
+        self._began = real.monotonic()
 
     def for_each(self, sets: Any) -> Any:
         """Make this an `executemany`. Returns the parameter sets to pass on."""
@@ -88,69 +86,84 @@ class Call:
             watch_sets(self._query, sets) if self._query and self._sets is None and hasattr(sets, "__next__") else sets
         )
 
-    def explain(self, reason: str) -> None:
-        """Say why the recorder can make no reads around this statement."""
-        if self._query and self._query.writes and settings.row_images:
-            self._query.data["no_images"] = reason
+    def forbid_reads(self, reason: str) -> None:
+        """Say why the recorder can make no reads around this statement. What it remembers is still used."""
+        self._explain(reason)
+        if self._query and self._may_read:
+            drive_without_reads(self.locate())
+        self._may_read = False
 
-    def before(self) -> Reading[None]:
-        """Read the rows that a write is about to change."""
-        if self._query and self._query.writes and self._server:
+    def locate(self) -> Reading[None]:
+        """Find the statement's database and table. This replaces `before` where the rows come later."""
+        if self._query and self._may_read and "table" in self._query.data:
+            with suppress(NoImages):
+                yield from self._locate(self._query)
+            self._began = real.monotonic()
+
+    def before(self, in_transaction: bool) -> Reading[None]:
+        """Read the rows that a write is about to change. `in_transaction` is how the write will be run."""
+        query = self._query
+        if query and query.writes and self._may_read and self._sets not in ([], ()) and "table" in query.data:
             try:
-                self._watch = yield from watch(self._server.database, self._statement, self._style, self._sets)
+                scope = yield from self._locate(query)
+                watch = yield from choose_watch(scope, self._statement, self._style, self._sets)
+                yield from watch.prepare(in_transaction)
+                self._watch = watch
             except NoImages as reason:
-                self.explain(str(reason))
-            self._began = time.monotonic()
+                self._explain(str(reason))
+            self._began = real.monotonic()
 
     @guarded
     def fail(self, error: BaseException, in_transaction: bool) -> None:
-        """The statement raised."""
+        """Record that the statement raised."""
+        self._session.calls.pop(id(self), None)
+        self._session.follow(self._statement, shape(self._statement), in_transaction)
         if self._query is None:
             if isinstance(error, Exception):
-                self._transaction.fail_unrecorded(self._statement, error)
+                self._session.transaction.fail_unrecorded(self._statement, error)
         else:
             self._stop_clock(self._query)
             self._query.data.pop("no_images", None)
             self._query.fail(error)
-            self._transaction.follow(self._query, in_transaction, failed=True)
+            self._session.transaction.follow(self._query, in_transaction, failed=True)
 
     def after(self, get_outcome: Callable[[], Outcome]) -> Reading[None]:
         """Record the result, and read the rows that a write has changed."""
-        query = self._query
-        if query is None:
-            return
-        self._stop_clock(query)
-        status = "ok"
+        query, status = self._query, "ok"
         try:
+            if query:
+                self._stop_clock(query)
             outcome = get_outcome()
             status = outcome.status
-            returned = self._note(query, outcome)
-            if self._watch:
-                del query.data["no_images"]
-                try:
-                    yield from self._watch.record(query, returned, outcome.in_transaction)
-                except NoImages as reason:
-                    self.explain(str(reason))
-            if self._server and "rows" in query.data and "table" in query.data:
-                with suppress(NoImages):
-                    yield from self._find_key(query, self._server)
+            self._session.follow(self._statement, shape(self._statement), outcome.in_transaction)
+            if query:
+                returned = self._note(query, outcome)
+                if self._watch:
+                    yield from self._record_images(query, self._watch, outcome, returned)
+                elif "rows" in query.data and not query.writes:
+                    yield from self.locate()
         finally:
-            query.finish(status)
+            self._session.calls.pop(id(self), None)
+            if query:
+                query.finish(status)
 
     def finish(self, outcome: Outcome) -> None:
-        """In place of `after`, for a call without a server."""
-        with guarded:
-            next(self.after(lambda: outcome), None)
+        """Record the result, in place of `after`, without any read."""
+        drive_without_reads(self.after(lambda: outcome))
+
+    def _explain(self, reason: str) -> None:
+        if self._query and self._query.writes and settings.row_images:
+            self._query.data["no_images"] = reason
 
     def _stop_clock(self, query: Query) -> None:
-        query.step.event["duration_ms"] = (time.monotonic() - self._began) * 1000
+        query.step.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     def _note(self, query: Query, outcome: Outcome) -> list[dict[str, Any]]:
         """Returns the first rows of a write's result."""
         if outcome.rolled_back and query.shape.operation in ("COMMIT", "END"):
             query.shape, query.step.event["name"] = Shape("ROLLBACK"), "ROLLBACK"
             query.data.update(operation="ROLLBACK", reason="an error had aborted the transaction before its commit")
-        self._transaction.follow(query, outcome.in_transaction, failed=False)
+        self._session.transaction.follow(query, outcome.in_transaction, failed=False)
         if ";" in self._statement.rstrip("; \n") and any(token.text == ";" for token in parse(self._statement)):
             return []  # drivers differ on which statement's result they give
         if outcome.row_count is not None and outcome.row_count >= 0:
@@ -162,9 +175,35 @@ class Call:
                 query.set_rows(outcome.labels, rows)
         return [dict(zip(outcome.labels, row)) for row in rows] if self._watch else []
 
-    def _find_key(self, query: Query, server: Server) -> Reading[None]:
+    def _record_images(
+        self, query: Query, watch: Watch, outcome: Outcome, returned: list[dict[str, Any]]
+    ) -> Reading[None]:
+        del query.data["no_images"]
+        if watch.expected is not None:
+            query.data.setdefault("row_count", watch.expected)
+        count = query.data.get("row_count")
+        commits = min(len(self._sets or [None]), count or 1) if outcome.commits_each_set else 1
+        result = Result(count, returned, 0 if outcome.in_transaction else commits)
+        try:
+            pairs = [] if count == 0 else (yield from watch.find(result))
+            if self._overlaps and count != 0:
+                raise NoImages("another thread or task was using the connection")
+            watch.record(query, result, pairs)
+        except NoImages as reason:
+            self._explain(str(reason))
+
+    def _locate(self, query: Query) -> Reading[Scope]:
+        scope = yield from self._session.scope(self._endpoint)
+        query.data["database"] = scope.database
+        if scope.database != self._endpoint:
+            query.data["endpoint"] = self._endpoint
         names = [name for name in (query.shape.schema, query.shape.table) if name]
         spelt = [quote_name(name if quote_name(name) in self._statement else name.lower()) for name in names]
-        table = yield from catalog.describe_table(server.database, ".".join(spelt))
+        table = yield from catalog.describe_table(scope, ".".join(spelt))
         if table:
-            query.data.update(table=table.name, primary_key=table.key)
+            query.data.update(table=table.name, schema=self._session.schema_of(table))
+            if not query.writes:
+                query.data["primary_key"] = table.key
+            elif query.shape.operation == "INSERT" and not lists_columns(self._statement[:_SCANNED]):
+                query.data["columns"] = list(table.columns)
+        return scope

@@ -6,6 +6,7 @@ import functools
 import re
 from collections.abc import Awaitable, Callable, Generator, Sequence
 from contextlib import closing, suppress
+from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
 from crumbs_recorder._app.guard import guarded
@@ -16,7 +17,11 @@ T = TypeVar("T")
 MARK = "\0"
 """Stands on both sides of a parameter's number. No statement can hold it."""
 
-_LIMITS = "SET LOCAL transaction_read_only = on; SET LOCAL lock_timeout = 50; SET LOCAL statement_timeout = 500"
+_LIMITS = (
+    "SET LOCAL transaction_read_only = on; SET LOCAL lock_timeout = 50; SET LOCAL statement_timeout = 500;"
+    " SET LOCAL client_min_messages = error"
+)
+_PLAIN_MODULES = ("datetime", "decimal", "uuid", "ipaddress", "asyncpg", "psycopg", "psycopg2")
 _PERCENT = re.compile(r"%(?:\(([^)]*)\))?(.)", re.DOTALL)
 _NUMBERED = re.compile(r"\$\d+")
 
@@ -82,6 +87,14 @@ async def drive_async(reading: Reading[None], run: Callable[[Read], Awaitable[An
                 read = reading.send(answer)
 
 
+def drive_without_reads(reading: Reading[None]) -> None:
+    """Run a generator where the connection must not be used. It gets only what is remembered."""
+    with guarded, closing(reading), suppress(StopIteration):
+        next(reading)
+        while True:
+            reading.throw(NoImages("the connection is busy"))
+
+
 def literal(text: str) -> str:
     """A string as SQL."""
     return "E'{}'".format(text.replace("\\", "\\\\").replace("'", "''").replace(MARK, ""))
@@ -113,6 +126,21 @@ def shift(sql: str, by: int) -> str:
     parts = sql.split(MARK)
     parts[1::2] = [str(int(number) + by) for number in parts[1::2]]
     return MARK.join(parts)
+
+
+def can_resend(sql: str, values: Sequence[Any]) -> bool:
+    """Tell whether the driver can convert the marked values once more without running the application's adapters."""
+    return all(_is_plain(values[int(number)]) for number in sql.split(MARK)[1::2])
+
+
+def _is_plain(value: Any) -> bool:
+    kind = type(value)
+    if kind in (list, tuple):
+        return all(map(_is_plain, value))
+    if value is None or issubclass(kind, (str, int, float, bytes, bytearray, memoryview, Enum)):
+        return True
+    modules = [base.__module__ for base in kind.__mro__]
+    return any(module.partition(".")[0] in _PLAIN_MODULES and "json" not in module for module in modules)
 
 
 def _unreadable(error: Exception) -> NoImages:

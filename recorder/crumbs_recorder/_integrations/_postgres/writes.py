@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from crumbs_recorder._app.syntax import Token, dotted, find, parse, split, unquote, walk
 from crumbs_recorder._integrations._postgres.reads import NoImages
 
 NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images"
+_CLOCKS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP")
 
 
 class Expression(NamedTuple):
@@ -19,6 +21,9 @@ class Expression(NamedTuple):
     has_query: bool = False
 
 
+DEFAULT = Expression("DEFAULT")
+
+
 class Write(NamedTuple):
     operation: str
     table: str
@@ -27,14 +32,19 @@ class Write(NamedTuple):
     """The table as a FROM clause, under the alias that the statement gives it."""
     alias: str
     where: Expression = Expression("true")
+    pinned: frozenset[str] = frozenset()
+    """The columns that WHERE holds to values which the statement gives."""
+    assignments: Mapping[str, Expression] = {}
+    """What SET gives each column. It is `DEFAULT` where that is no expression of its own."""
     columns: list[str] | None = None
-    """Those that are assigned to. None if an INSERT does not list them."""
+    """Those that an INSERT lists."""
     rows: list[list[Expression]] | None = None
     """Of VALUES."""
     conflict: list[str] | str | None = None
     """The columns or the constraint of ON CONFLICT; empty if it has neither."""
     upserts: bool = False
     returning: tuple[str, ...] = ()
+    """The columns that it returns as they are."""
 
 
 @functools.lru_cache(maxsize=256)
@@ -49,7 +59,7 @@ def parse_write(statement: str) -> Write:
         raise NoImages(NOT_SINGLE)
     table = statement[path[0].start : path[-1].end]
     end = find(rest, ("RETURNING",))
-    returning = tuple(identifier(item[-1]) for item in split(rest[end + 1 :]))
+    returning = tuple(identifier(item[-1]) for item in split(rest[end + 1 :]) if not dotted(item)[1])
     if words[0] == "INSERT":
         write = Write("INSERT", table, f"{table} AS _crumbs", "_crumbs", returning=returning)
         return _insert(statement, write, rest[2 if rest and rest[0].word == "AS" else 0 : end])
@@ -58,10 +68,25 @@ def parse_write(statement: str) -> Write:
     if find(rest, ("FROM", "USING")) < where:
         raise NoImages(NOT_SINGLE)
     alias = (rest[assignments - 1] if assignments else path[-1]).text
-    targets = [item[0] for item in split(rest[assignments + 1 : where])]
-    columns = [identifier(token) for token in walk(targets) if token.is_name]
-    write = Write(words[0], table, f"{'ONLY ' * only}{table} AS {alias}", alias, columns=columns)
-    return write._replace(where=_expression(statement, rest[where + 1 : end])) if where + 1 < end else write
+    source = f"ONLY {table} AS {alias}" if only else f"{table} AS {alias}"
+    assigned = _assignments(statement, rest[assignments + 1 : where])
+    write = Write(words[0], table, source, alias, assignments=assigned, returning=returning)
+    if condition := rest[where + 1 : end]:
+        return write._replace(where=_expression(statement, condition), pinned=frozenset(_pinned(condition)))
+    return write
+
+
+@functools.lru_cache(maxsize=256)
+def parse_expression(sql: str) -> Expression:
+    """Parse an expression that stands by itself, such as a column's default."""
+    return _expression(sql, parse(sql))
+
+
+def lists_columns(insert: str) -> bool:
+    """Tell whether an INSERT names the columns that it fills."""
+    tokens = parse(insert)
+    _, rest = dotted(tokens[find(tokens, ("INTO",)) + 1 :])
+    return _starts_with_columns(rest[2:] if rest and rest[0].word == "AS" else rest)
 
 
 def identifier(token: Token) -> str:
@@ -69,8 +94,37 @@ def identifier(token: Token) -> str:
     return unquote(token.text) if token.text[0] == '"' else token.text.lower()
 
 
+def _assignments(statement: str, tokens: list[Token]) -> dict[str, Expression]:
+    assigned = {}
+    for target, *rest in split(tokens):
+        if target.is_name and len(rest) > 1 and rest[0].text == "=":
+            assigned[identifier(target)] = _expression(statement, rest[1:])
+        else:  # several columns in brackets, or a part of one
+            assigned.update((identifier(token), DEFAULT) for token in walk([target]) if token.is_name)
+    return assigned
+
+
+def _pinned(condition: list[Token]) -> Iterator[str]:
+    if find(condition, ("OR", "SELECT")) < len(condition):
+        return
+    for term in split(condition, ("AND",)):
+        path, rest = dotted(term)
+        if len(term) == 1:
+            yield from _pinned(term[0].inner)
+        elif path and len(rest) > 1 and rest[0].word in ("=", "IN"):
+            has_query = any(token.word == "SELECT" for token in walk(rest))
+            if not has_query and (rest[1].word == "ANY" or not rest[1].is_name):
+                yield identifier(path[-1])
+
+
+def _starts_with_columns(tokens: list[Token]) -> bool:
+    return (
+        bool(tokens) and tokens[0].text == "(" and find(tokens[0].inner, ("SELECT", "VALUES")) == len(tokens[0].inner)
+    )
+
+
 def _insert(statement: str, write: Write, tokens: list[Token]) -> Write:
-    if tokens and tokens[0].text == "(" and find(tokens[0].inner, ("SELECT", "VALUES")) == len(tokens[0].inner):
+    if _starts_with_columns(tokens):
         write, tokens = write._replace(columns=[identifier(item[0]) for item in split(tokens[0].inner)]), tokens[1:]
     if tokens and tokens[0].word == "OVERRIDING":
         tokens = tokens[3:]
@@ -94,4 +148,6 @@ def _insert(statement: str, write: Write, tokens: list[Token]) -> Write:
 def _expression(statement: str, tokens: list[Token]) -> Expression:
     flat = list(walk(tokens))
     calls = frozenset(unquote(name.word) for name, after in zip(flat, flat[1:]) if after.text == "(" and name.is_name)
+    if any(token.word in _CLOCKS for token in flat):
+        calls |= {"NOW"}
     return Expression(statement[tokens[0].start : tokens[-1].end], calls, any(token.word == "SELECT" for token in flat))

@@ -1,0 +1,12 @@
+"""One spelling for the place at which a client reaches a database."""
+
+from __future__ import annotations
+
+_LOOPBACK = ("", "127.0.0.1", "::1", "[::1]")
+_DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "mariadb": 3306}
+
+
+def endpoint(system: str, host: str, port: object, name: str) -> str:
+    """Return `host:port/name`. The host may be the folder of a Unix socket."""
+    host = "localhost" if host in _LOOPBACK else host if host.startswith("/") else host.lower()
+    return f"{host}:{port or _DEFAULT_PORTS.get(system, '')}/{name}"
