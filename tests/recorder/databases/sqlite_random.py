@@ -164,7 +164,7 @@ def state(db):
 
 
 def listed(rows):
-    return sorted(json.dumps([table, dict(zip(names, row))]) for table, names, row in rows.elements())
+    return sorted(json.dumps([table, dict(zip(names, row))]) for table, names, row in rows.elements())  # noqa: B905
 
 
 def locks(path):
