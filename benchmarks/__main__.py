@@ -19,6 +19,7 @@ ON_THEIR_OWN = [
     "click_to_summary",
     "crashes",
     "limits",
+    "real_suites",
     "causes",
     "causes --set held_out",
 ]
