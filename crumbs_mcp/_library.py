@@ -5,6 +5,7 @@ import os
 from crumbs_mcp._export.opening import open_store
 from crumbs_mcp._questions import blame, compare, drift, events, lineage, listing, replay, search, state, summary
 from crumbs_mcp._text.budget import DEFAULT_TOKENS
+from crumbs_recorder._app.muting import unrecorded
 
 
 class Library:
@@ -15,9 +16,11 @@ class Library:
     that of a .zip from `crumbs export`.
     """
 
+    @unrecorded()
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self._store = open_store(path)
 
+    @unrecorded()
     def list(
         self,
         *,
@@ -47,10 +50,12 @@ class Library:
             max_tokens=max_tokens,
         )
 
+    @unrecorded()
     def summary(self, id: str = "latest", *, max_tokens: int = DEFAULT_TOKENS) -> summary.Summary:
         """The ranked findings of a bundle."""
         return summary.get_summary(self._store, id, max_tokens=max_tokens)
 
+    @unrecorded()
     def events(
         self,
         id: str = "latest",
@@ -67,6 +72,7 @@ class Library:
             self._store, id, kind=kind, around=around, query=query, limit=limit, cursor=cursor, max_tokens=max_tokens
         )
 
+    @unrecorded()
     def search(
         self,
         query: str,
@@ -94,16 +100,19 @@ class Library:
             max_tokens=max_tokens,
         )
 
+    @unrecorded()
     def compare(
         self, id: str = "latest", other: str | None = None, *, max_tokens: int = DEFAULT_TOKENS
     ) -> compare.Comparison:
         """Where two runs part. Without `other`, it is the last passing run of the same operation."""
         return compare.compare_bundles(self._store, id, other, max_tokens=max_tokens)
 
+    @unrecorded()
     def why(self, id: str, event: int | str, *, max_tokens: int = DEFAULT_TOKENS) -> lineage.Lineage:
         """An event's causes back to the root, and its consequences, across bundles."""
         return lineage.get_lineage(self._store, id, event, max_tokens=max_tokens)
 
+    @unrecorded()
     def at(
         self,
         id: str = "latest",
@@ -115,6 +124,7 @@ class Library:
         """What a run, or an agent, knew at a time or when an event began, and nothing later."""
         return state.get_state_at(self._store, id, at, agent=agent, max_tokens=max_tokens)
 
+    @unrecorded()
     def replay(
         self,
         id: str = "latest",
@@ -126,6 +136,7 @@ class Library:
         """A page of the steps of a bundle or a session, with dead time and repeats folded."""
         return replay.get_replay(self._store, id, session=session, cursor=cursor, max_tokens=max_tokens)
 
+    @unrecorded()
     def drift(
         self,
         *,
@@ -147,6 +158,7 @@ class Library:
             max_tokens=max_tokens,
         )
 
+    @unrecorded()
     def blame(
         self,
         path: str | os.PathLike[str] | None = None,

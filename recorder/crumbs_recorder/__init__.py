@@ -3,6 +3,7 @@
 Importing this package loads only the standard library. Redacting and writing happen in a helper process.
 """
 
+from crumbs_recorder import _loader  # noqa: F401 - it must come first, as it loads the others
 from crumbs_recorder._app.api import bundle, flush, init, log, span
 from crumbs_recorder._app.asgi import asgi
 from crumbs_recorder._app.wsgi import wsgi

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,7 @@ assert crumbs.flush(0.2) is False
 """)
     os.kill(int(result.stdout), signal.SIGKILL)
     assert names(store) == ["first"]
+    assert 0 < wait_for(lambda: stored(store, "gap"))[0]["data"]["lost"] <= 200
 
 
 def test_a_full_queue_leaves_a_gap(store, library):
@@ -101,8 +103,35 @@ def test_a_full_queue_leaves_a_gap(store, library):
         assert crumbs.flush(60) is False
     """)
     assert len(names(store)) == 9
-    assert stored(store, "gap")[0]["data"] == {"reason": "the queue was full", "lost": 22}
-    assert "22 events were lost" in library.summary("b").text
+    assert stored(store, "gap")[0]["data"] == {"reason": "the queue was full", "lost": 21}
+    assert "21 events were lost" in library.summary("b").text
+
+
+def test_a_loss_becomes_a_gap_without_a_later_event_or_a_flush(store):
+    source = """
+        import sys
+        from crumbs_recorder._app import outbox
+        outbox.MAX_EVENTS = 0
+        with crumbs.bundle("burst", id="b"): crumbs.log("state", "x")
+        sys.stdin.read()
+    """
+    Path("app.py").write_text(f"import crumbs_recorder as crumbs\n{textwrap.dedent(source)}", encoding="utf-8")
+    with subprocess.Popen([sys.executable, "app.py"], stdin=subprocess.PIPE):
+        wait_for(lambda: sum(gap["data"]["lost"] for gap in stored(store, "gap") if gap["cid"] == "b") == 2)
+
+
+def test_what_failing_helpers_lose_at_the_exit_is_a_gap(project, store, monkeypatch):
+    launcher = project / "python"
+    launcher.write_text(f'#!/bin/sh\necho >>tries\n[ $(wc -l <tries) -gt 3 ] && exec {sys.executable} "$@"\n', "utf-8")
+    launcher.chmod(0o755)
+    monkeypatch.setenv("CRUMBS_PYTHON", str(launcher))
+    recorded("with crumbs.bundle('job', id='b'): crumbs.log('state', 'x')")
+    assert [(gap["cid"], gap["data"]["lost"]) for gap in stored(store, "gap")] == [("b", 2)]
+
+
+def test_events_are_handed_over_before_an_exec(store):
+    recorded("import os; crumbs.log('state', 'last'); os.execvp('true', ['true'])")
+    wait_for(lambda: names(store) == ["last"])
 
 
 def test_an_unwritable_store_is_said_once_and_the_loss_is_a_gap_later(project, store):

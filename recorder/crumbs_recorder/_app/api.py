@@ -9,7 +9,7 @@ from contextvars import Token
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
-from crumbs_recorder._app import process
+from crumbs_recorder._app import process, real
 from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import install_integrations
@@ -29,7 +29,9 @@ def init(service: str | None = None, *, dir: str | os.PathLike[str] | None = Non
     `.crumbs` in the project, and `release` to `$CRUMBS_RELEASE`.
     """
     with guarded:
-        settings.resolve(service and _text(service), os.fspath(dir) if dir else None, release and _text(release))
+        settings.resolve(
+            service and _text(service), real.posix.fspath(dir) if dir else None, release and _text(release)
+        )
         if not process.OFF:
             process.outbox()
             install_integrations()

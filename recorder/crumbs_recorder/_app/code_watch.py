@@ -162,13 +162,9 @@ class _Sampler:
             self._join()
             return function(*args)
 
-        original = module.run_sync
-
-        @functools.wraps(original)
-        async def run_sync(func: Any, *args: Any, **kwargs: Any) -> Any:
-            return await original(functools.partial(joined, func) if _open else func, *args, **kwargs)
-
-        module.run_sync = run_sync
+        @patch(module, "run_sync")
+        def run_sync(original: Any, /, func: Any, *args: Any, **kwargs: Any) -> Any:
+            return original(functools.partial(joined, func) if _open else func, *args, **kwargs)
 
 
 @functools.cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import warn_once
-from crumbs_recorder._app.link import HelperGone, Link
+from crumbs_recorder._app.link import HEADER_BYTES, HelperGone, Link
 
 _TRIES = 3
 _REST_SECONDS = 5.0
@@ -37,7 +37,7 @@ class Courier:
     @property
     def backlog(self) -> bool:
         """Whether another `pump` soon would get more across."""
-        return self._link is not None and self._link.backlog
+        return self._link is not None and self._link.backlog > 0
 
     def send(self, batch: Batch) -> None:
         """Queue a batch for `pump`."""
@@ -73,6 +73,21 @@ class Courier:
             if reason:
                 warn_once(reason)
                 lost.append((batch, "the store could not be written"))
+        return lost
+
+    def stop_resting(self) -> None:
+        """Let the next `pump` try a new helper, however often they have failed."""
+        self._rest_until = 0.0
+
+    def give_up(self) -> list[Batch]:
+        """Leave a helper that does not answer to file what it has got, and return the batches that it never got."""
+        unsent = self._link.backlog if self._link else float("inf")
+        self.close()
+        lost = []
+        for batch in reversed([self._settle() for _ in range(len(self._open))]):
+            if unsent > 0:
+                lost.append(batch)
+            unsent -= HEADER_BYTES + len(batch.payload)
         return lost
 
     def close(self) -> None:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import functools
-import linecache
 import os
 import re
 import sys
 from types import FrameType
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import CODE, LOCALS, plain_text, snapshot
+from crumbs_recorder._app.source import source_line
+from crumbs_recorder._loader import FILE_PREFIX
 
 _RECORDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_SCRIPTS = os.path.dirname(sys.executable)
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 _MAX_LOCALS = 40
 _MAX_STATEMENT_LINES = 6
@@ -26,20 +29,18 @@ def locate(filename: str) -> tuple[str, bool]:
     filename = plain_text(filename)
     if filename.startswith("<"):
         return filename, filename in ("<string>", "<stdin>") and sys.argv[:1] in (["-c"], ["-"], [""])
-    path = os.path.abspath(filename)
+    path = real.abspath(filename)
     installed = _INSTALLED.match(path)
     if installed:
         return path[installed.end() :], False
     if path.startswith((_RECORDER, _STANDARD_LIBRARY)):
         return path.removeprefix(_STANDARD_LIBRARY), False
-    return path.removeprefix(settings.root.rstrip(os.sep) + os.sep), os.path.dirname(path) != os.path.dirname(
-        sys.executable
-    )
+    return path.removeprefix(settings.root.rstrip(os.sep) + os.sep), path.rpartition(os.sep)[0] != _SCRIPTS
 
 
 def is_recorder(frame: FrameType) -> bool:
     """Whether a frame is one of the recorder's wrappers, which no recorded stack shows."""
-    return frame.f_code.co_filename.startswith(_RECORDER)
+    return frame.f_code.co_filename.startswith(FILE_PREFIX)
 
 
 def caller() -> str | None:
@@ -77,7 +78,7 @@ def _statement(filename: str, line: int) -> str:
     """A source line, with those after it while its brackets stay open."""
     text = ""
     for number in range(line, line + _MAX_STATEMENT_LINES):
-        text = f"{text} {linecache.getline(filename, number).strip()}".strip()
+        text = f"{text} {source_line(filename, number).strip()}".strip()
         if sum(map(text.count, "([{")) <= sum(map(text.count, ")]}")):
             break
     return text

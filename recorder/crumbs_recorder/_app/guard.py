@@ -8,12 +8,16 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, TypeVar
 
+from crumbs_recorder._app import real
+
 if TYPE_CHECKING:
     from typing import ParamSpec
 
     P = ParamSpec("P")
 T = TypeVar("T")
 
+_DEBUG = bool(os.environ.get("CRUMBS_DEBUG"))
+_print_exception = sys.__excepthook__
 _warned: set[str] = set()
 
 
@@ -22,9 +26,22 @@ def warn_once(message: str) -> None:
     if message not in _warned and len(_warned) < 3:
         _warned.add(message)
         try:  # noqa: SIM105
-            os.write(2, f"crumbs: {message}\n".encode("utf-8", "replace"))
+            real.posix.write(2, f"crumbs: {message}\n".encode("utf-8", "replace"))
         except OSError:
             pass
+
+
+def _is_from_signal_handler(error: Exception) -> bool:
+    """Whether the application raised this, as a timeout's alarm does, while our code happened to be running."""
+    if isinstance(error, RecursionError):
+        return False
+    handlers = (real.signal.getsignal(number) for number in real.signal.valid_signals())
+    functions = (getattr(handler, "func", handler) for handler in handlers)  # a `partial` has its function there
+    codes = [getattr(function, "__code__", None) for function in functions]
+    traceback = error.__traceback__
+    while traceback and traceback.tb_frame.f_code not in codes:
+        traceback = traceback.tb_next
+    return traceback is not None
 
 
 class _Guard:
@@ -34,11 +51,11 @@ class _Guard:
         pass
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
-        if not isinstance(error, Exception):
+        if not isinstance(error, Exception) or _is_from_signal_handler(error):
             return False
-        if os.environ.get("CRUMBS_DEBUG") and not isinstance(error, RecursionError):
+        if _DEBUG and not isinstance(error, RecursionError):
             print("crumbs: internal error", file=sys.stderr)
-            sys.__excepthook__(type(error), error, traceback)
+            _print_exception(type(error), error, traceback)
         return True
 
     def __call__(self, function: Callable[P, T]) -> Callable[P, T | None]:
@@ -47,7 +64,8 @@ class _Guard:
             try:
                 return function(*args, **kwargs)
             except Exception as error:
-                self.__exit__(type(error), error, error.__traceback__)
+                if not self.__exit__(type(error), error, error.__traceback__):
+                    raise
                 return None
 
         return call

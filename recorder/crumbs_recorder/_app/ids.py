@@ -6,6 +6,7 @@ import _random
 import os
 
 from crumbs_recorder._app import real
+from crumbs_recorder._app.settings import settings
 
 _generator = _random.Random()
 _process_bundle = (0, "")
@@ -26,7 +27,7 @@ def process_bundle() -> str:
     global _process_bundle
     hour = int(real.now() // 3600)
     if _process_bundle[0] != hour:
-        _process_bundle = (hour, os.environ.get("CRUMBS_BUNDLE") or new_bundle_id())
+        _process_bundle = (hour, settings.environment.get("CRUMBS_BUNDLE") or new_bundle_id())
     return _process_bundle[1]
 
 

@@ -6,11 +6,9 @@ the GIL away. A thread hands the queue over in batches, and ends soon after the 
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` would spend 100 µs on enums for each thread
-import marshal
 from collections import deque
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 from crumbs_recorder._app import real
 from crumbs_recorder._app.courier import Batch, Courier
@@ -25,7 +23,10 @@ PATIENCE = 0.1
 _LINGER = 0.02
 _DOZE = 0.25
 _BATCH_EVENTS = 1000
-_BUNDLES_WITH_GAPS = 1000
+_BUNDLES_WITH_GAPS = 100_000
+_REPORT_SECONDS = 1.0
+_HANDOVER_SECONDS = 1.0
+_UNPACKABLE = "the recorder could not copy them"
 
 
 class Pending(Protocol):
@@ -39,31 +40,48 @@ class Outbox:
     """One per process; a forked child gets a new one."""
 
     def __init__(self) -> None:
-        self.exiting = False
-        """No thread can be relied on any more, so each event is handed over as it comes."""
+        self._exit_patience: float | None = None
+        """Set once no thread can be relied on any more. Each event is then flushed as it comes, for this long."""
         self._queue: deque[tuple[str, bytes | Pending]] = deque()
         self._queued_bytes = 0
         self._lost: dict[tuple[str, str], int] = {}
         self._lost_since_flush = False
         self._courier = Courier()
         self._last_batch = 0.0
+        self._last_report = 0.0
         self._dozing = False
         self._hurried = False
+        self._stopping = False
+        self._stalled = False
+        self._thread_id = 0
         self._running = real.Lock()
         self._pumping = real.Lock()
         self._alarm = real.Lock()
         self._alarm.acquire()
 
-    def put(self, cid: str, item: bytes | Pending, size: int) -> bool:
-        """Queue an event, or count it as lost if the queue is full."""
-        if len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._courier.held_bytes > MAX_BYTES:
-            if size:  # work that has only begun gets another chance when it ends
-                self._lose(cid, "the queue was full", 1)
+    def pack(self, event: dict[str, Any]) -> bytes:
+        """An event as the helper is sent it. One that cannot be packed is counted as lost, and raises."""
+        try:
+            return real.marshal.dumps(event)
+        except ValueError:
+            self._lose(event["cid"], _UNPACKABLE, 1)
+            raise
+
+    def put(self, cid: str, item: bytes | Pending, size: int, *, has_place: bool = False) -> bool:
+        """Queue an event, or count it as lost if the queue is full. `has_place` says that it waits there already."""
+        if not settings.store:
+            self._lost_since_flush = True
             return False
-        self._queued_bytes += size
-        self._queue.append((cid, item))
-        if self.exiting:
-            self.exiting = self.flush(1.0)
+        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._courier.held_bytes > MAX_BYTES
+        accepted = has_place or not is_full
+        if accepted:
+            self._queued_bytes += size
+            self._queue.append((cid, item))
+        elif size:  # work that has only begun gets another chance when it ends
+            self._lose(cid, "the queue was full", 1)
+        if self._exit_patience is not None:
+            if not self.flush(self._exit_patience):
+                self._exit_patience = 0.0
         elif self._running.acquire(False):
             try:
                 real.thread.start_new_thread(self._run, ())
@@ -71,7 +89,7 @@ class Outbox:
                 self._running.release()
         elif size and self._dozing:
             self._wake()
-        return True
+        return accepted
 
     def hurry(self, failed: bool) -> None:
         """Hand over now, unless all is well and traffic is such that batching pays."""
@@ -81,7 +99,7 @@ class Outbox:
 
     def start_helper(self) -> None:
         """Have the helper ready before the first event, by sending it an empty one."""
-        self.put("", marshal.dumps(None), 0)
+        self.put("", real.marshal.dumps(None), 0)
 
     def flush(self, timeout: float) -> bool:
         """Wait until all that is queued now is in its files. False if that takes too long, or some of it was lost."""
@@ -106,12 +124,54 @@ class Outbox:
             nap = 0.002 if self._courier.backlog else min(nap * 1.5, _LINGER)
         return False
 
+    def hand_over(self) -> None:
+        """Give the helper all that is queued now, without waiting for it to be filed."""
+        deadline = real.monotonic() + (0.0 if self._stalled else _HANDOVER_SECONDS)
+        if not self._pumping.acquire(True, max(0.0, deadline - real.monotonic())):
+            return
+        try:
+            self._collect(float("inf"))
+            self._report_losses()
+            self._pump()
+            while self._courier.backlog and real.monotonic() < deadline:
+                real.sleep(0.002)
+                self._pump()
+            self._stalled = self._courier.backlog
+        finally:
+            self._pumping.release()
+
+    def stop_thread(self) -> None:
+        """Hand over, and wait until the system no longer counts our thread. The next event starts a new one."""
+        self._stopping = self._hurried = True
+        self._wake()
+        stopped = self._running.acquire(True, _HANDOVER_SECONDS)
+        self._stopping = False
+        if stopped:
+            try:
+                self.hand_over()
+                if thread_id := self._thread_id:
+                    self._thread_id = 0
+                    _wait_until_gone(thread_id)
+            finally:
+                self._running.release()
+
     def drain(self, patience: float, rounds: int) -> None:
-        """Flush for a process that is ending: go on for as long as the helper makes progress."""
+        """Flush for a process that is ending, for as long as the helper makes progress, and report what is lost."""
+        self.stop_thread()
+        self._exit_patience = _HANDOVER_SECONDS
         for _ in range(rounds):
             settled = self._courier.settled
             if self.flush(patience) or self._courier.settled in (settled, self._courier.sent):
-                return
+                break
+        if self._courier.settled < self._courier.sent and self._pumping.acquire(True, _HANDOVER_SECONDS):
+            try:
+                for batch in self._courier.give_up():
+                    self._lose_batch(batch, "the helper process did not take them before the exit")
+            finally:
+                self._pumping.release()
+        if self._lost:
+            self._courier.stop_resting()
+            self.flush(patience)
 
     def abandon(self) -> None:
         """In a forked child, drop the parent's connection, so that its helper can tell when the parent is gone."""
@@ -123,18 +183,21 @@ class Outbox:
             self._alarm.release()
 
     def _run(self) -> None:
-        _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())  # they are for the application's threads
-        while True:
+        real.signal.pthread_sigmask(real.signal.SIG_BLOCK, real.signal.valid_signals())  # they are the application's
+        self._thread_id = real.thread.get_native_id()
+        while not self._stopping:
             idle = not self._doze()
             self._linger()
             with self._pumping, guarded:
-                if self._collect(real.monotonic() - PATIENCE):
+                now = real.monotonic()
+                if self._collect(now - PATIENCE) or now - self._last_report > _REPORT_SECONDS:
                     self._report_losses()
                 self._pump()
-            if idle and not self._queue and self._courier.settled == self._courier.sent:
+            if idle and not self._queue and not self._lost and self._courier.settled == self._courier.sent:
                 self._running.release()
                 if not (self._queue and self._running.acquire(False)):
                     return
+        self._running.release()
 
     def _doze(self) -> bool:
         """Wait for something to do; False if nothing came. Starting or waking a thread costs more than a request."""
@@ -157,7 +220,10 @@ class Outbox:
         sent = self._courier.sent
         for _ in range(len(self._queue)):
             cid, item = self._queue[0]
-            event = item if isinstance(item, bytes) else item.take(begun_before)
+            try:
+                event = item if isinstance(item, bytes) else item.take(begun_before)
+            except ValueError:  # open work cannot be packed; it gets another chance when it ends
+                event = b""
             if event is None:
                 break
             self._queue.popleft()
@@ -172,35 +238,50 @@ class Outbox:
         return self._courier.sent > sent
 
     def _report_losses(self) -> None:
+        if not self._lost:
+            return
+        self._last_report = real.monotonic()
         lost, self._lost = self._lost, {}
         events = []
         counts: dict[str, int] = {}
         for (cid, reason), count in list(lost.items()):
             gap = {"cid": cid, "id": new_event_id(), "ts": real.now(), "kind": "gap", "name": "events lost"}
             events.append(
-                marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}})
+                real.marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}})
             )
             counts[cid] = counts.get(cid, 0) + count
         self._send(events, counts)
 
     def _send(self, events: list[bytes], counts: dict[str, int]) -> None:
         if events:
-            self._courier.send(Batch(marshal.dumps((settings.store, events, settings.release)), counts))
+            self._courier.send(Batch(real.marshal.dumps((settings.store, events, settings.release)), counts))
             self._last_batch = real.monotonic()
 
     def _ask_for_sync(self) -> None:
         """Send a batch without events, which tells the helper to hold nothing back."""
         if self._courier.settled < self._courier.sent:
-            self._courier.send(Batch(marshal.dumps((settings.store, [], settings.release)), {}))
+            self._courier.send(Batch(real.marshal.dumps((settings.store, [], settings.release)), {}))
 
     def _pump(self) -> None:
         for batch, reason in self._courier.pump():
-            for cid, count in batch.counts.items():
-                if cid:
-                    self._lose(cid, reason, count)
+            self._lose_batch(batch, reason)
+
+    def _lose_batch(self, batch: Batch, reason: str) -> None:
+        for cid, count in batch.counts.items():
+            if cid:
+                self._lose(cid, reason, count)
 
     def _lose(self, cid: str, reason: str, count: int) -> None:
         if len(self._lost) >= _BUNDLES_WITH_GAPS and (cid, reason) not in self._lost:
             cid = process_bundle()
         self._lost[cid, reason] = self._lost.get((cid, reason), 0) + count
         self._lost_since_flush = True
+
+
+def _wait_until_gone(thread_id: int) -> None:
+    """A thread outlasts its function by a moment. Only Linux lists threads, so elsewhere one pause must do."""
+    deadline = real.monotonic() + _HANDOVER_SECONDS
+    if not real.posix.access("/proc/self/task", real.posix.F_OK):
+        real.sleep(0.002)
+    while real.posix.access(f"/proc/self/task/{thread_id}", real.posix.F_OK) and real.monotonic() < deadline:
+        real.sleep(0.0002)

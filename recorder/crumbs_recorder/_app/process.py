@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import atexit
-import functools
 import os
+import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any
 
 from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.outbox import Outbox
 from crumbs_recorder._app.settings import settings
 
@@ -40,6 +41,14 @@ def flush(timeout: float) -> bool:
     return _outbox is None or _outbox.flush(timeout)
 
 
+@guarded
+def hand_over() -> None:
+    """Give the helper what is queued, without waiting for it to be filed. The process may be killed next."""
+    _release_held()
+    if _outbox:
+        _outbox.hand_over()
+
+
 def _release_held() -> None:
     for release in before_flush:
         with guarded:
@@ -51,7 +60,6 @@ def _drain() -> None:
     _release_held()
     if _outbox:
         _outbox.drain(patience=4.0, rounds=8)
-        _outbox.exiting = True
 
 
 @guarded
@@ -62,17 +70,31 @@ def _forget_parent() -> None:
         inherited.abandon()
 
 
-def _hook_exits() -> None:
-    exit_at_once = os._exit
+@guarded
+def _before_fork() -> None:
+    if _outbox:
+        _outbox.stop_thread()
 
-    @functools.wraps(exit_at_once)
-    def drain_and_exit(status: int) -> NoReturn:
-        """Forked workers leave through `os._exit`, which skips `atexit`."""
+
+def _hook_exits() -> None:
+    @patch(os, "_exit")
+    def exit_at_once(original: Any, /, *args: Any, **kwargs: Any) -> None:
+        """Forked workers leave this way, which skips `atexit`."""
         try:
             _drain()
         finally:
-            exit_at_once(status)
+            original(*args, **kwargs)
 
-    os._exit = drain_and_exit
+    for name in ("execv", "execve"):  # the other `exec` functions call these
+
+        @patch(os, name)
+        def replace_program(original: Any, /, *args: Any, **kwargs: Any) -> None:
+            hand_over()
+            original(*args, **kwargs)
+
+    if os.execve.__wrapped__ in os.supports_fd:  # type: ignore[attr-defined]
+        os.supports_fd.add(os.execve)
     atexit.register(_drain)
     os.register_at_fork(after_in_child=_forget_parent)
+    if sys.version_info >= (3, 12):  # `fork` warns if the process has a second thread
+        os.register_at_fork(before=_before_fork)

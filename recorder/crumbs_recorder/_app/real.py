@@ -9,7 +9,11 @@ Most come from private copies of the interpreter's built-in modules. No library 
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would spend 100 µs on enums for each thread
+import _socket
+import fcntl as _fcntl
 import json
+import marshal as _marshal
 import sys
 from importlib.machinery import BuiltinImporter, ModuleSpec
 from types import SimpleNamespace
@@ -27,12 +31,19 @@ def _private_copy(name: str) -> Any:
 
 if TYPE_CHECKING:
     import _thread as thread
+    import fcntl
+    import marshal
     import posix
+    import signal
+    import socket
     import time as _time
 else:
     thread, posix, _time = _private_copy("_thread"), _private_copy("posix"), _private_copy("time")
+    fcntl, marshal, signal, socket = (
+        SimpleNamespace(**vars(module)) for module in (_fcntl, _marshal, _signal, _socket)
+    )
 
-__all__ = ["Lock", "RLock", "json_dumps", "json_loads", "modules", "monotonic", "now", "posix", "sleep", "thread"]
+__all__ = ["fcntl", "marshal", "posix", "signal", "socket", "thread"]
 
 modules = sys.modules
 """The interpreter's table of modules, also while `sys.modules` names another."""
@@ -44,6 +55,17 @@ sleep = _time.sleep
 # These block the whole thread, so under gevent they must not be held around anything that lets another greenlet run.
 Lock = thread.allocate_lock
 RLock = thread.RLock
+
+
+def abspath(path: str) -> str:
+    """As `os.path.abspath`."""
+    parts: list[str] = []
+    for part in (path if path.startswith("/") else f"{posix.getcwd()}/{path}").split("/"):
+        if part == "..":
+            del parts[-1:]
+        elif part not in ("", "."):
+            parts.append(part)
+    return "/" + "/".join(parts)
 
 
 def now() -> float:

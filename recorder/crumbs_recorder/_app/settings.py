@@ -19,6 +19,10 @@ class Settings:
         self.service = ""
         self.release: str | None = None
         self.store = ""
+        """The store's folder. It is empty if what was named is no folder, and then nothing is recorded."""
+        self.environment: dict[str, str] = {}
+        """The environment as it was when recording began. A test may clear or replace `os.environ`."""
+        self.python = sys.executable
         self.row_images = os.environ.get("CRUMBS_ROW_IMAGES") != "0"
         self.trace_code = True
         """Whether requests and tasks note which of the application's functions they ran."""
@@ -34,21 +38,22 @@ class Settings:
         if not self.resolved:
             self.folder = str(start_folder())
             self.root = str(project_root())
-            self.store = str(store_path())
+            self.store = _store_folder(store)
+            self.environment = dict(os.environ)
             named = os.environ.get("CRUMBS_SERVICE") or os.environ.get("OTEL_SERVICE_NAME")
             self.service = named or os.path.basename(self.root) or "app"
             self.release = os.environ.get("CRUMBS_RELEASE")
             self.resolved = True
             self._read_options()
+        elif store:
+            self.store = _store_folder(store)
         self.service = service or self.service
         self.release = release or self.release
-        if store:
-            self.store = str(store_path(store))
 
     def _read_options(self) -> None:
         """The environment, else the `[recorder]` table. `crumbs run` has put that table in the environment."""
-        options = dict(os.environ)
-        if "CRUMBS_PYTHON" not in options and sys.version_info >= (3, 11):
+        options = self.environment
+        if self.store and "CRUMBS_PYTHON" not in options and sys.version_info >= (3, 11):
             try:
                 options = recorder_options(self.store) | options
             except CrumbsError as error:
@@ -56,6 +61,15 @@ class Settings:
         self.row_images = options.get("CRUMBS_ROW_IMAGES") != "0"
         self.trace_code = options.get("CRUMBS_TRACE_CODE") != "0"
         self.trace_hosts = options.get("CRUMBS_TRACE_HOSTS", "").lower().replace(",", " ").split()
+
+
+def _store_folder(given: str | None) -> str:
+    try:
+        return str(store_path(given))
+    except CrumbsError as error:
+        if not os.environ.get("CRUMBS_OFF"):
+            warn_once(f"Nothing is recorded. {error}")
+        return ""
 
 
 def recorder_options(store: str) -> dict[str, str]:

@@ -7,10 +7,12 @@ it asks for `__class__`, which makes a lazy object load itself.
 from __future__ import annotations
 
 import re
-import sys
 import types
 from itertools import islice
 from typing import Any, NamedTuple
+
+from crumbs_recorder._app import real
+from crumbs_recorder._app.hidden_fields import mask_hidden_fields
 
 
 class Limits(NamedTuple):
@@ -148,6 +150,7 @@ class _Copier:
         if issubclass(kind, CODE) or depth <= 0:
             return f"<{kind.__name__}>"
         fields = {name: item for name, item in stored_attributes(value).items() if not name.startswith("_")}
+        fields = mask_hidden_fields(kind, fields)
         if issubclass(kind, BaseException):
             fields["args"] = BaseException.__dict__["args"].__get__(value)
         elif self._limits is not LOGGED and _is_machinery(kind, fields):
@@ -192,7 +195,7 @@ class _Copier:
 
 def _is_machinery(kind: type, fields: dict[str, Any]) -> bool:
     """Whether an object is a library's and more than plain data, as a session, a client or a request is."""
-    module = sys.modules.get(kind.__module__)
+    module = real.modules.get(kind.__module__)
     file = vars(module).get("__file__") if type(module) is types.ModuleType else None
     return (
         type(file) is str

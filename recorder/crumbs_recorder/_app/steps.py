@@ -5,27 +5,65 @@ Callers pass `data` that is already plain (see `snapshot`), and call from inside
 
 from __future__ import annotations
 
-import marshal
-import threading
+import functools
+import sys
+from collections.abc import Callable
 from contextvars import ContextVar, Token
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import process, real
+from crumbs_recorder._app import process, real, workers
 from crumbs_recorder._app.ids import new_event_id, process_bundle
+from crumbs_recorder._app.muting import muted
 from crumbs_recorder._app.settings import settings
 
 active: ContextVar[Step | None] = ContextVar("crumbs_step")
-inherited: WeakKeyDictionary[threading.Thread, Step] = WeakKeyDictionary()
-"""For each thread, the step in which it was started. Context variables follow tasks, but not threads."""
+inherited: ContextVar[Step | None] = ContextVar("crumbs_inherited", default=None)
+"""The step in which this thread was started. It counts for as long as the thread has set no `active` one."""
+
+fallbacks: list[Callable[[], Step | None]] = []
+"""Other ways to find an inherited step, such as that of a greenlet."""
+
+event_hooks: list[Callable[[dict[str, Any], Step | None], None]] = []
+"""Each is called with every new event and the step that encloses it."""
+
+_UNSET: Any = object()
+_newest_bundle = ""
 
 
 def current() -> Step | None:
     """The step in which the calling code runs."""
+    step = active.get(_UNSET)
+    is_inherited = step is _UNSET
+    if is_inherited:
+        step = inherited.get()
+        for fallback in fallbacks:
+            step = step or fallback()
+    if step is not None and step.root.finished and _is_left_behind(step, is_inherited):
+        return None
+    return step
+
+
+def run_within(step: Step | None, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function with a step as the current one, as a pool's worker does for each job."""
+    token = active.set(step)
     try:
-        return active.get()
-    except LookupError:
-        return inherited.get(threading.current_thread()) if inherited else None
+        return original(*args, **kwargs)
+    finally:
+        active.reset(token)
+
+
+def bind(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that runs in the step that is current now, whichever thread calls it."""
+    return functools.partial(run_within, current(), function)
+
+
+def _is_left_behind(step: Step, is_inherited: bool) -> bool:
+    """Whether a worker still has the step of the request that started it, though other requests have followed."""
+    return (
+        step.root.was_left
+        and step.cid != _newest_bundle
+        and workers.runs_in_loop(sys._getframe(), run_within.__code__, whole_thread=is_inherited)
+    )
 
 
 def emit(kind: str, name: str, data: dict[str, Any], within: Step | None = None, **fields: Any) -> str:
@@ -33,14 +71,14 @@ def emit(kind: str, name: str, data: dict[str, Any], within: Step | None = None,
     outbox = process.outbox()
     event = _event(kind, name, within or current())
     event.update(fields, data=data)
-    if not process.OFF:
-        packed = marshal.dumps(event)
+    if not process.OFF and not muted.get():
+        packed = outbox.pack(event)
         outbox.put(event["cid"], packed, len(packed))
     return str(event["id"])
 
 
 def _event(kind: str, name: str, step: Step | None) -> dict[str, Any]:
-    return {
+    event = {
         "cid": step.cid if step else process_bundle(),
         "id": new_event_id(),
         "ts": real.now(),
@@ -50,6 +88,9 @@ def _event(kind: str, name: str, step: Step | None) -> dict[str, Any]:
         "session": step and step.event["session"],
         "service": settings.service,
     }
+    for hook in event_hooks:
+        hook(event, step)
+    return event
 
 
 class Step:
@@ -59,6 +100,7 @@ class Step:
     """
 
     def __init__(self, kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> None:
+        global _newest_bundle
         self._outbox = process.outbox()
         outer = None if cid else current()
         self.event = _event(kind, name, outer)
@@ -66,18 +108,20 @@ class Step:
         if fields:
             self.event.update(fields)
         if cid:
-            self.event["cid"] = cid
+            self.event["cid"] = _newest_bundle = cid
         self.data = data
         self.cid: str = self.event["cid"]
         self.id: str = self.event["id"]
         self._root = outer.root if outer else None
         self.finished = False
+        self.was_left = False
+        """Whether the code that entered this step has left it."""
         self.held: set[Any] = set()
         """Objects that hold back an event, and whose `release` is called when this step ends."""
         self._began = real.monotonic()
         self._final: bytes | None = None
-        if not process.OFF:
-            self._outbox.put(self.cid, self, 0)
+        self._is_recorded = not process.OFF and not muted.get()
+        self._is_queued = self._is_recorded and self._outbox.put(self.cid, self, 0)
 
     @property
     def root(self) -> Step:
@@ -90,6 +134,7 @@ class Step:
 
     def leave(self, token: Token[Step | None]) -> None:
         """Undo `enter`."""
+        self.was_left = True
         try:
             active.reset(token)
         except ValueError:  # a generator was entered in one context and is closed in another
@@ -103,16 +148,16 @@ class Step:
 
     def finish(self, status: str = "ok") -> None:
         """Queue the finished event. Only the first call counts, and only in the process that began the step."""
-        if self.finished or process.OFF or self._outbox is not process.outbox():
+        if self.finished or not self._is_recorded or self._outbox is not process.outbox():
             return
         self.finished = True
         self.stop_clock()
         for held in list(self.held):
             held.release()
         self.event["status"] = status
-        self._final = marshal.dumps(self.event)
+        self._final = self._outbox.pack(self.event)
         if (
-            self._outbox.put(self.cid, self, len(self._final))
+            self._outbox.put(self.cid, self, len(self._final), has_place=self._is_queued)
             and self._root is None
             and self.event["kind"] != "db.query"
         ):
@@ -123,4 +168,7 @@ class Step:
         if self._final is not None:
             final, self._final = self._final, b""
             return final
-        return marshal.dumps({**self.event, "phase": "start"}) if self._began < begun_before else None
+        if self._began >= begun_before:
+            return None
+        self._is_queued = False
+        return real.marshal.dumps({**self.event, "phase": "start"})

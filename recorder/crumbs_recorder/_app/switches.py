@@ -10,11 +10,11 @@ from __future__ import annotations
 import functools
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.frames import locate
 from crumbs_recorder._app.snapshot import stored_attributes
 from crumbs_recorder._app.steps import Step
@@ -26,6 +26,7 @@ _CONSTANT = re.compile(r"[A-Z][A-Z0-9_]{2,}").fullmatch
 _HOLDER = re.compile(r"_?(?:\w+_)?(?:settings?|config|conf|cfg|flags?|features?|options|app)").fullmatch
 _WORD = re.compile(r"(?:(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,5}|v?\d{1,6})(?:[ _./,:-]|$)){0,4}").fullmatch
 _ABSENT: Any = object()
+_ENVIRONMENT: Any = os.environ
 
 _Place = tuple[str, Any, tuple[str, ...]]
 """A label, a namespace, and the names that lead from there to the value."""
@@ -44,9 +45,15 @@ def note(step: Step) -> None:
     """Put the present values in the step's data."""
     for label, held, path in _known.get(step.event["name"], ()):
         for name in path:
-            held = os.environ.get(name) if held is os.environ else _members(held).get(name, _ABSENT)
+            held = _variable(name) if held is _ENVIRONMENT else _members(held).get(name, _ABSENT)
         if _is_switch(held):
             step.data.setdefault("settings", {})[label] = held
+
+
+def _variable(name: str) -> str | None:
+    """An environment variable, read from behind `os.environ`, whose methods a test may have mocked."""
+    value = _ENVIRONMENT._data.get(name.encode())
+    return None if value is None else str(value, "utf-8", "replace")
 
 
 @functools.lru_cache(maxsize=2048)
@@ -55,7 +62,7 @@ def _places(code: CodeType) -> list[_Place]:
     names, space = list(dict.fromkeys([*code.co_names, *texts])), _globals(code.co_filename)
     found: list[_Place] = []
     if "environ" in code.co_names or "getenv" in code.co_names:
-        found += [(name, os.environ, (name,)) for name in _variables(code)]
+        found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
     for name in code.co_names:
         held = space.get(name, _ABSENT)
         if _CONSTANT(name) and _is_switch(held):
@@ -106,5 +113,5 @@ def _is_switch(value: Any) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _globals(filename: str) -> dict[str, Any]:
-    spaces = (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
+    spaces = (vars(module) for module in list(real.modules.values()) if type(module) is ModuleType)
     return next((space for space in spaces if space.get("__file__") == filename), {})

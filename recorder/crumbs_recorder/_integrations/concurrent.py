@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from crumbs_recorder._app.hooks import patch, when_imported
-from crumbs_recorder._app.steps import active, current
+from crumbs_recorder._app.steps import current, run_within
 
 
 def install(concurrent: Any) -> None:
@@ -21,8 +21,4 @@ def _patch_pool(module: Any) -> None:
 
     @patch(module._WorkItem, "run")
     def run(original: Callable[..., None], item: Any, *args: Any) -> None:
-        token = active.set(getattr(item, "_crumbs_step", None))
-        try:
-            original(item, *args)
-        finally:
-            active.reset(token)
+        run_within(getattr(item, "_crumbs_step", None), original, item, *args)

@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
+import functools
 import logging
+from types import FunctionType
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.exceptions import origin, record_exception
 from crumbs_recorder._app.frames import locate
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
 from crumbs_recorder._app.snapshot import plain_text, snapshot
 from crumbs_recorder._app.steps import current, emit
 
-_STANDARD = {*vars(logging.LogRecord("", 0, "", 0, "", (), None)), "message", "asctime", "color_message"}
+_STANDARD = {
+    *("name", "msg", "args", "message", "color_message", "levelname", "levelno", "exc_info", "exc_text", "stack_info"),
+    *("pathname", "filename", "module", "lineno", "funcName", "created", "msecs", "relativeCreated", "asctime"),
+    *("thread", "threadName", "process", "processName", "taskName"),
+}
 _LEVELS = ((50, "critical"), (40, "error"), (30, "warning"), (20, "info"))
 _MAX_MESSAGE = 64_000
 
 
 def install(module: Any) -> None:
-    @patch(module.Logger, "callHandlers")
-    def call_handlers(original: Any, logger: logging.Logger, record: logging.LogRecord) -> None:
+    original, now, record_event = module.Logger.callHandlers, real.now, _record
+
+    def call_handlers(self: logging.Logger, record: logging.LogRecord) -> None:
+        moment = now()  # `record.created` comes from a clock that a test may have frozen
         try:
-            original(logger, record)
+            original(self, record)
         finally:
-            _record(record)
+            record_event(record, moment)
+
+    # Handlers such as structlog's and Loguru's find the caller by skipping the frames of `logging`, so this is one.
+    code = call_handlers.__code__.replace(co_filename=module.__file__, co_firstlineno=original.__code__.co_firstlineno)
+    disguised = FunctionType(code, vars(module), closure=call_handlers.__closure__)
+    module.Logger.callHandlers = functools.update_wrapper(disguised, original)
 
 
 @guarded
-def _record(record: logging.LogRecord) -> None:
+def _record(record: logging.LogRecord, moment: float) -> None:
     error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
     step = current() or (origin(error) if error else None)
     data: dict[str, Any] = {
@@ -42,8 +55,9 @@ def _record(record: logging.LogRecord) -> None:
         data["attributes"] = snapshot(extra)
     if error is not None:
         data["exception"] = type(error).__name__
-        record_exception(error, handled=True, within=step)
-    emit("log", str(record.name), data, step, ts=record.created, status="error" if record.levelno >= 40 else None)
+        # asyncio logs the exceptions of tasks and callbacks, which nothing has caught.
+        record_exception(error, handled=record.name != "asyncio", within=step)
+    emit("log", str(record.name), data, step, ts=moment, status="error" if record.levelno >= 40 else None)
 
 
 def _message(record: logging.LogRecord) -> str:

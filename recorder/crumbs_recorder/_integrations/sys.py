@@ -6,12 +6,13 @@ from types import TracebackType
 from typing import Any
 
 from crumbs_recorder._app.exceptions import record_exception
-from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.hooks import patch_hook
 
 
 def install(sys: Any) -> None:
-    @patch(sys, "excepthook")
+    @patch_hook(sys, "excepthook")
     def excepthook(original: Any, kind: type, error: BaseException, traceback: TracebackType | None) -> None:
         if isinstance(error, Exception):
-            record_exception(error, handled=False)
+            # A program may also call the hook, to print an exception that it has caught.
+            record_exception(error, handled=error is not getattr(sys, "last_value", None))
         original(kind, error, traceback)

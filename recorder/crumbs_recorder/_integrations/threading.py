@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
+from contextvars import Context
 from typing import Any
 
 from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.steps import current, inherited
+from crumbs_recorder._app.hooks import patch, patch_hook
+from crumbs_recorder._app.steps import Step, current, inherited
+
+_starting: dict[int, Step] = {}
+"""By the identity of a thread that is being started, the step that starts it."""
 
 
 def install(threading: Any) -> None:
     @patch(threading.Thread, "start")
-    def start(original: Any, thread: Any, *args: Any, **kwargs: Any) -> Any:
+    def start(original: Any, thread: Any, /, *args: Any, **kwargs: Any) -> Any:
         with guarded:
-            step = current()
-            if step:
-                inherited[thread] = step
-        return original(thread, *args, **kwargs)
+            if step := current():
+                _starting[id(thread)] = step
+        try:
+            return original(thread, *args, **kwargs)
+        finally:
+            _starting.pop(id(thread), None)
 
-    @patch(threading, "excepthook")
+    @patch(threading.Thread, "_set_ident")
+    def begin(original: Any, thread: Any) -> None:
+        """This runs in the new thread, while `start` still waits for it."""
+        original(thread)
+        if step := _starting.get(id(thread)):
+            inherited.set(step)
+            context = getattr(thread, "_context", None)  # from Python 3.14, `run` is called in this
+            if type(context) is Context:
+                with guarded:
+                    context.run(inherited.set, step)
+
+    @patch_hook(threading, "excepthook")
     def excepthook(original: Any, failure: Any) -> None:
         if isinstance(failure.exc_value, Exception):
             record_exception(failure.exc_value, handled=False)

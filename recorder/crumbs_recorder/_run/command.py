@@ -28,13 +28,13 @@ def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoR
     """Run and record a command, then end this process as the command ended. `say` prints a line on stderr."""
     say = functools.cache(say)  # each message once
     if os.environ.get("CRUMBS_OFF"):
-        _become(command, say)
+        run_unrecorded(command, say)
     try:
         options = recorder_options(str(store.path))
         record = Record(store, command, say)
     except CrumbsError as error:
         say(f"{error} The command runs unrecorded.")
-        _become(command, say)
+        run_unrecorded(command, say)
     with ExitStack() as stack:
         receiver = None
         with suppress(OSError):  # a sandbox may allow no listening
@@ -101,7 +101,8 @@ def _failed_tests(store: Store, bundle: str) -> list[str]:
     return []
 
 
-def _become(command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+def run_unrecorded(command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+    """Replace this process with the command."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     try:
         os.execvp(command[0], list(command))

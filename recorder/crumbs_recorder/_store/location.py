@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
+
+from crumbs_recorder._errors import StoreError
+
+_URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):/")  # one slash, since `Path` joins the two
 
 
 def start_folder() -> Path:
@@ -23,8 +28,11 @@ def project_root(folder: Path | None = None) -> Path:
 
 
 def store_path(given: str | os.PathLike[str] | None = None) -> Path:
-    """The given folder, else `$CRUMBS_DIR`, else `.crumbs` in the project."""
+    """The given folder, else `$CRUMBS_DIR`, else `.crumbs` in the project. Raises `StoreError` for a URL."""
     named = given or os.environ.get("CRUMBS_DIR")
+    if named and (url := _URL.match(os.fspath(named))):
+        source = "The store's path" if given else "CRUMBS_DIR"
+        raise StoreError(f"{source} is a URL ({url[1]}://...), but a store is a folder on this machine. Name a folder.")
     if named:
         return Path(os.path.abspath(os.path.expanduser(named)))
     return _main_checkout(project_root()) / ".crumbs"

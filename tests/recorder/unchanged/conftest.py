@@ -1,0 +1,49 @@
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from crumbs_recorder._run import environment
+
+
+@pytest.fixture
+def lent():
+    """The variables by which `crumbs run` lends the recorder. Setting them directly saves a second for each run."""
+    return {"PYTHONPATH": str(Path(environment.__file__).with_name("site")), "CRUMBS_PYTHON": sys.executable}
+
+
+@pytest.fixture
+def both_ways(lent, monkeypatch):
+    """Runs `app.py` without and with the recorder, checks that it did the same, and returns the recorded run."""
+
+    def run(source, *options, python=sys.executable, status=0):
+        Path("app.py").write_text(textwrap.dedent(source), encoding="utf-8")
+        command = [python, *(options or ["app.py"])]
+        plain = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert plain.returncode == status, plain.stdout + plain.stderr
+        with monkeypatch.context() as patched:
+            for name, value in lent.items():
+                patched.setenv(name, value)
+            recorded = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert (recorded.stderr, recorded.stdout, recorded.returncode) == (plain.stderr, plain.stdout, status)
+        return recorded
+
+    return run
+
+
+@pytest.fixture
+def newest_python():
+    """An interpreter from 3.12 on."""
+    found = [Path(sys.executable), *Path("/usr/bin").glob("python3"), *_pyenv_pythons()]
+    for python in found:
+        if subprocess.run([python, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]).returncode == 0:
+            return python
+    pytest.skip("needs Python 3.12 or later")
+
+
+def _pyenv_pythons():
+    pyenv = shutil.which("pyenv")
+    return sorted(Path(pyenv).resolve().parents[1].glob("versions/3.1*/bin/python"), reverse=True) if pyenv else []
