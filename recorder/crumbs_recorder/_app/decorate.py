@@ -13,6 +13,8 @@ from crumbs_recorder._app.steps import Step, active, current
 
 def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextManager[Any]]) -> Callable[..., Any]:
     """A generator's block lasts until it is exhausted, but is current only while the generator runs."""
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(decorate(function.__func__, block))
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with block():

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import CodeType, FrameType
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.frames import locate
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
@@ -39,7 +39,7 @@ _CHORES = {
 
 def origin() -> str | None:
     """The application's innermost line as `path:line`, or `HOUSEKEEPING`."""
-    return _search(sys._getframe(1)) or handed_over.get()
+    return _search(real.getframe(1)) or handed_over.get()
 
 
 @contextmanager

@@ -48,6 +48,7 @@ __all__ = ["fcntl", "marshal", "posix", "signal", "socket", "thread"]
 modules = sys.modules
 """The interpreter's table of modules, also while `sys.modules` names another."""
 
+getframe = sys._getframe
 json_dumps = json.dumps
 json_loads = json.loads
 sleep = _time.sleep

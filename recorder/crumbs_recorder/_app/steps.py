@@ -6,7 +6,6 @@ Callers pass `data` that is already plain (see `snapshot`), and call from inside
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar, Token
 from typing import Any
@@ -62,7 +61,7 @@ def _is_left_behind(step: Step, is_inherited: bool) -> bool:
     return (
         step.root.was_left
         and step.cid != _newest_bundle
-        and workers.runs_in_loop(sys._getframe(), run_within.__code__, whole_thread=is_inherited)
+        and workers.runs_in_loop(real.getframe(), run_within.__code__, whole_thread=is_inherited)
     )
 
 

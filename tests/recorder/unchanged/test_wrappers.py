@@ -8,6 +8,8 @@ from unittest import mock
 import pytest
 
 from crumbs_recorder._app.hooks import patch
+from tests.support.processes import recorded
+from tests.support.stores import stored
 
 
 class Base:
@@ -93,6 +95,20 @@ def test_a_patched_method_can_be_pickled_and_checked_by_autospec(calls):
         assert pickle.loads(pickle.dumps(getattr(Oven, name))) is getattr(Oven, name)
     with mock.patch.object(Oven, "bake", autospec=True), pytest.raises(TypeError):
         Oven().bake(1, 2)
+
+
+def test_a_span_may_decorate_a_static_or_class_method(store):
+    recorded("""
+        class Oven:
+            @crumbs.span("convert")
+            @staticmethod
+            def convert(degrees): return degrees * 2
+            @crumbs.span("make")
+            @classmethod
+            def make(cls): return cls
+        assert (Oven().convert(4), Oven().make()) == (8, Oven)
+    """)
+    assert [event["name"] for event in stored(store, "span")] == ["convert", "make"]
 
 
 def test_patched_built_in_functions_hooks_and_loaders_look_the_same(both_ways):
