@@ -1,0 +1,95 @@
+"""A value that is known to be secret is masked throughout its run, also where it came a moment earlier."""
+
+import os
+import sys
+from pathlib import Path
+
+from crumbs_recorder._helper.holding import HOLD_SECONDS, HoldingArea, Ticket
+from tests.support.processes import crumbs, recorded
+from tests.support.stores import event, everything_on_disk, stored, write
+
+SECRET = "Tk4marmalade!9"
+
+
+def messages(store):
+    return [found["data"]["message"] for found in stored(store, "log")]
+
+
+def test_a_secret_is_masked_in_an_earlier_batch_of_its_run(store):
+    recorded(f"""
+        import time
+        for block in (crumbs.bundle("login"), crumbs.span("outside any bundle")):
+            with block:
+                crumbs.log("log", "app", {{"message": "trying {SECRET}"}})
+                time.sleep(0.3)
+                crumbs.log("log", "app", {{"message": "sent", "password": "{SECRET}"}})
+    """)
+    assert messages(store) == ["trying <secret>", "sent"] * 2
+
+
+def test_held_events_are_written_without_a_flush_while_their_run_goes_on(store):
+    recorded("""
+        import glob, time
+        with crumbs.bundle("long", id="aa01"):
+            crumbs.log("log", "app", {"message": "early"})
+            while not any("early" in open(path).read() for path in glob.glob(".crumbs/bundles/aa/*")):
+                time.sleep(0.05)
+    """)
+    assert messages(store) == ["early"]
+
+
+def test_events_that_are_due_are_released_with_a_preview_of_the_later_ones():
+    area, ticket = HoldingArea(), Ticket()
+    first, second, third = ({"cid": "a", "id": str(n), **event("log", "x")} for n in range(3))
+    for draft, now in ((first, 0), (second, 1), (third, 1.5)):
+        area.add([draft], ticket, now)
+    assert area.due() == HOLD_SECONDS
+    released = [area.release(HOLD_SECONDS + late, everything=False) for late in (-0.1, 0, 1, 1.5)]
+    assert [[held.draft for held in release.events] for release in released] == [[], [first], [second], [third]]
+    assert [release.preview for release in released] == [[], [second, third], [], []]
+    assert area.due() is None
+
+
+def test_a_run_is_released_when_its_outermost_operation_ends():
+    area = HoldingArea()
+    outer, inner = ({"cid": "a", "id": name, **event("http.server", name)} for name in ("outer", "inner"))
+    area.add([{**outer, "phase": "start"}, inner], Ticket(), 10)
+    assert area.due() == 10 + HOLD_SECONDS
+    area.add([outer], Ticket(), 10.5)
+    assert len(area.release(10.5, everything=False).events) == 3
+
+
+def test_what_the_application_marks_is_masked_with_its_echoes(store):
+    marked = event("http.server", "POST /", {"request_body": {"diagnosis": ["rare lichen"], "ward": "7"}})
+    write(
+        store,
+        "aa01",
+        event("log", "app", {"message": f"saw rare lichen and {SECRET}"}),
+        marked | {"secret_fields": ["diagnosis"], "secrets": [SECRET]},
+    )
+    assert messages(store) == ["saw <secret> and <secret>"]
+    assert stored(store, "http.server")[0]["data"]["request_body"] == {"diagnosis": "<secret>", "ward": "7"}
+    assert b"lichen" not in everything_on_disk(store)
+
+
+def test_secrets_are_shared_between_the_command_line_the_environment_the_events_and_the_output(store):
+    Path("app.py").write_text(
+        "import os, sys, crumbs_recorder as crumbs\n"
+        "sent = 'Qw3' + 'dandelion!5'\n"
+        "for value in (sys.argv[2], os.environ['SMTP_PASSWORD'], sent):\n"
+        "    print('printed', value)\n"
+        "    with crumbs.bundle('job'):\n"
+        "        crumbs.log('log', 'app', {'message': 'logged ' + value, 'token': value if value is sent else None})\n"
+    )
+    environment = os.environ | {"SMTP_PASSWORD": "Ev5thistledown!"}
+    result = crumbs("run", "--", sys.executable, "app.py", "--password", SECRET, env=environment)
+    assert SECRET in result.stdout
+    assert sorted(messages(store)) == ["logged <secret>"] * 3 + ["printed <secret>"] * 3
+
+
+def test_a_secret_is_masked_in_earlier_output_and_in_earlier_lines_of_an_import(store):
+    crumbs("run", "--", "sh", "-c", 'echo "trying $X"; sleep 0.5; echo "password=$X"', env=os.environ | {"X": SECRET})
+    Path("app.log").write_text(f"trying {SECRET}\n" + "all is well\n" * 2500 + f"password={SECRET}\n")
+    crumbs("import", "app.log")
+    assert messages(store).count("trying <secret>") == 2
+    assert SECRET.encode() not in everything_on_disk(store)
