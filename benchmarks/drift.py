@@ -24,7 +24,7 @@ from crumbs_mcp._analysis.drift.changes import Change, describe
 from crumbs_mcp._analysis.drift.contrast import contrast
 from crumbs_mcp._analysis.drift.profile import Profile
 from crumbs_mcp._analysis.drift.ranking import rank
-from crumbs_mcp._analysis.drift.windows import profile_run
+from crumbs_mcp._analysis.drift.windows import Population, Sample, profile_run
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_recorder._format.times import format_time, parse_time
@@ -49,15 +49,19 @@ class Scenario(NamedTuple):
     feature: str | None = None
     """The change that must be named. Without one, any change is a false alarm."""
     recent: int = 50
+    others: int = 0
+    """How many more agents are checked at the same time. Their habits stay as they were."""
 
 
 TOOL = "use of tool check_policy"
 SCENARIOS = [
     Scenario("nothing", Habits(), Habits()),
     Scenario("nothing, and 5% of runs have retry loops", Habits(loops=0.05), Habits(loops=0.05)),
+    Scenario("nothing, in five agents at once", Habits(), Habits(), others=4),
     Scenario("a tool's use falls from 90% to 60%", Habits(), Habits(0.6), TOOL),
     Scenario("the same, with retry loops", Habits(loops=0.05), Habits(0.6, 0.05), TOOL),
     Scenario("the same, with 20 recent runs", Habits(), Habits(0.6), TOOL, recent=20),
+    Scenario("the same, in one of five agents", Habits(), Habits(0.6), TOOL, others=4),
     Scenario("a tool's use falls from 90% to 75%", Habits(), Habits(0.75), TOOL),
     Scenario("replies double in length", Habits(), Habits(reply_length=600), "reply length"),
 ]
@@ -92,11 +96,11 @@ def pool(habits: Habits, dice: random.Random) -> list[Profile]:
     return [profile for bundle in bundles if (profile := profile_run(bundle))]
 
 
-def history(runs: list[Profile]) -> list[Change]:
-    """Run N begins N seconds after the epoch."""
-    runs = [Profile(str(n), n, run.scopes, run.flags, run.numbers) for n, run in enumerate(runs)]
-    found = contrast(runs[:BASELINE], runs[BASELINE:], alpha=0.05)
-    return [describe(change) for change in rank(found.differences, runs[BASELINE:])]
+def history(agents: list[list[Profile]]) -> list[Change]:
+    """Run N of each agent begins N seconds after the epoch."""
+    dated = [[Profile(str(n), n, run.scopes, run.flags, run.numbers) for n, run in enumerate(runs)] for runs in agents]
+    found = contrast([Population(None, Sample(runs[:BASELINE]), Sample(runs[BASELINE:])) for runs in dated], 0.05)
+    return [describe(change) for change in rank(found.differences, dated[0][BASELINE:])]
 
 
 def simulate(histories: int) -> None:
@@ -104,9 +108,10 @@ def simulate(histories: int) -> None:
     pools = {habits: pool(habits, dice) for habits in dict.fromkeys(h for s in SCENARIOS for h in (s.before, s.after))}
     print("| What happened | Alarms | Named | Median error of the onset | Onset within its range |")
     print("|---|---|---|---|---|")
-    for title, before, after, feature, recent in SCENARIOS:
+    for title, before, after, feature, recent, others in SCENARIOS:
+        habits = [after, *[before] * others]
         results = [
-            history(dice.choices(pools[before], k=BASELINE) + dice.choices(pools[after], k=recent))
+            history([dice.choices(pools[before], k=BASELINE) + dice.choices(pools[now], k=recent) for now in habits])
             for _ in range(histories)
         ]
         row = [title, f"{fmean(map(bool, results)):.1%}", "", "", ""]

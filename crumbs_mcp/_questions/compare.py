@@ -6,7 +6,7 @@ from itertools import groupby
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.contrast.alignment import MAX_STEPS, Change, Pair, align, is_stark, steps
-from crumbs_mcp._analysis.contrast.peers import peers
+from crumbs_mcp._analysis.contrast.peers import is_sample, peers
 from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.history.wording import describe
 from crumbs_mcp._analysis.labels import label
@@ -66,7 +66,7 @@ def compare_bundles(
     pairs = align(mine, theirs)
     parting = _parting(pairs)
     lines = [Line(budget.share(0.25).clip(text), 300) for text in _notices(mine, theirs)]
-    lines.append(Line(budget.share(0.3).clip(_verdict(parting)), 200))
+    lines.append(Line(budget.share(0.3).clip(_verdict(parting, max(len(steps(mine)), len(steps(theirs))))), 200))
     heading = Line("Step by step (= same, ~ A vs B, - only A, + only B):")
     for text, priority in _folded(pairs, parting):
         lines.append(Line(budget.share(0.3).clip(f"  {text}"), priority, (), heading))
@@ -89,8 +89,9 @@ def _last_passed(case: Case) -> Bundle:
     passed = peers(case, Run(case.bundle, head)) if head else []
     found = [peer.bundle for peer in passed if peer.bundle is not case.bundle]
     if not found:
+        where = "is among its nearest runs" if head and is_sample(case, Run(case.bundle, head)) else "is recorded"
         raise CrumbsError(
-            "No passing run of the same operation is recorded. Name the bundle to compare with as `other`; "
+            f"No passing run of the same operation {where}. Name the bundle to compare with as `other`; "
             "list_bundles (`crumbs list`) shows the ids."
         )
     return found[0]
@@ -122,7 +123,10 @@ def _notices(mine: Bundle, theirs: Bundle) -> Iterator[str]:
             yield f"{side} has {count} steps, of which the first {MAX_STEPS} are compared."
 
 
-def _verdict(parting: Pair | None) -> str:
+def _verdict(parting: Pair | None, length: int) -> str:
+    if length > MAX_STEPS and not (parting and parting.parts):
+        differ = f" The first to differ is {_told(parting)}" if parting else ""
+        return f"They do not part within the first {MAX_STEPS} steps.{differ}"
     if not parting:
         return "They do not part: the steps and their values are the same, ids and times aside."
     if not (parting.mine and parting.theirs):
@@ -160,7 +164,11 @@ def _told(pair: Pair) -> str:
         return f"{describe(_event(pair))} [{', '.join(places)}]"
     changes = sorted(pair.changes, key=lambda change: not is_stark(change))
     listed = "; ".join(map(_change, changes[:_CHANGES_SHOWN]))
-    rest = f" and {len(changes) - _CHANGES_SHOWN} more" if changes[_CHANGES_SHOWN:] else ""
+    rest = (
+        f" and {'at least ' if pair.cut else ''}{len(changes) - _CHANGES_SHOWN} more"
+        if changes[_CHANGES_SHOWN:]
+        else ""
+    )
     return f"{label(_event(pair))} [{', '.join(places)}]: {quote(listed, 900)}{rest}"
 
 

@@ -7,7 +7,7 @@ from crumbs_mcp._analysis.drift.changes import Change, describe
 from crumbs_mcp._analysis.drift.contrast import contrast
 from crumbs_mcp._analysis.drift.profile import Profile
 from crumbs_mcp._analysis.drift.ranking import Ranked, rank
-from crumbs_mcp._analysis.drift.windows import Sample, Sampler, Selector, unknown
+from crumbs_mcp._analysis.drift.windows import Population, Sample, Sampler, Selector, unknown
 from crumbs_mcp._index.catalog import Filter
 from crumbs_mcp._index.keys import deploy_key
 from crumbs_mcp._index.source import Source
@@ -23,6 +23,7 @@ DEFAULT_ALPHA = 0.05
 ENOUGH_RUNS = 20
 """With fewer in a window, a fall from 90% to 60% of runs is missed about as often as it is found."""
 _MOST_CHANGES, _MOST_DEPLOYS, _CHANGES_WORDED = 200, 50, 100
+_OWNERS_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def get_drift(
     alpha: float = DEFAULT_ALPHA,
     max_tokens: int = DEFAULT_TOKENS,
 ) -> Drift:
-    """Without windows, the newest 50 runs are compared with the 200 before them."""
+    """Without windows, the newest 50 runs of each agent and service are compared with the 200 before them."""
     budget = Budget.of(max_tokens)
     if not isinstance(alpha, int | float) or not 0 < alpha < 1:
         raise CrumbsError("alpha is the chance of a false alarm: a number between 0 and 1, such as 0.05.")
@@ -84,25 +85,32 @@ def get_drift(
     chosen = Filter(agent=text_argument(agent, "agent"), service=text_argument(service, "service"))
     catalog = source.catalog()
     if not catalog.latest():
-        empty = _window(Sample())
+        empty = _window([])
         return Drift(budget.clip(source.nothing_recorded()), "too_few_runs", [], empty, empty, [], alpha, [])
     for what, only in (("agent", Filter(agent=chosen.agent)), ("service", Filter(service=chosen.service))):
         if not catalog.entries(only, limit=1):
-            raise unknown(what, getattr(chosen, what), catalog.known(what, 10), source)
+            raise unknown(what, getattr(chosen, what), catalog.known(what, phrases.NAMES_SHOWN + 1), source)
 
     sampler = Sampler(source, chosen)
-    old, new = sampler.samples(*selectors)
-    found = contrast(old.runs, new.runs, alpha)
-    ranked = [change for change in rank(found.differences, new.runs) if _concerns(change, chosen.service)]
+    populations = sampler.samples(*selectors)
+    old, new = [one.baseline for one in populations], [one.recent for one in populations]
+    found = contrast(populations, alpha)
+    recent_runs = [run for sample in new for run in sample.runs]
+    ranked = [change for change in rank(found.differences, recent_runs) if _concerns(change, chosen.service)]
     changes = [describe(change) for change in ranked[:_MOST_CHANGES]]
     windows = {"baseline": _window(old), "recent": _window(new)}
-    deploys = _deploys(source, old.runs + new.runs)
+    deploys = _deploys(source, [run for sample in old + new for run in sample.runs])
+    sampled = any(window.sampled for window in windows.values())
     notes = [f"The {key} window was sampled: {w.runs} of {w.bundles} runs." for key, w in windows.items() if w.sampled]
-    notes += [f"Left out: {phrases.count(number, 'run')} {why}." for why, number in sampler.left_out.items()]
+    notes += _own_windows(populations, found.comparable)
+    if sampler.unchecked:
+        notes.append(f"Not checked: {sampler.unchecked} more agents and services. Name one to check it.")
+    left_out = "Left out of the sample" if sampled else "Left out"
+    notes += [f"{left_out}: {phrases.count(number, 'run')} {why}." for why, number in sampler.left_out.items()]
 
     if changes:
         verdict, opening = "drift", f"DRIFT: {phrases.count(len(ranked), 'change')}"
-    elif found.comparable >= ENOUGH_RUNS:
+    elif max(found.comparable, default=0) >= ENOUGH_RUNS:
         verdict, opening = "no_drift", f"No drift at alpha {alpha:g}"
     else:
         verdict, opening = "too_few_runs", "Too few runs to tell"
@@ -116,7 +124,7 @@ def get_drift(
     for number, (change, parts) in enumerate(zip(changes[:_CHANGES_WORDED], ranked, strict=False), 1):
         title = budget.share(0.4).clip(f"{number}. {wording.headline(change, parts, with_owner)}")
         titles.append(Line(title, 100 if number == 1 else 80 - number))
-        detail = f"   {wording.details(change, source.short)}{_deploy_text(source, change, deploys)}"
+        detail = f"   {wording.details(change, source.short, sampled)}{_deploy_text(source, change, deploys)}"
         lines += [titles[-1], Line(detail, 99 if number == 1 else 79.5 - number, under=titles[-1])]
 
     def render(shown: list[Line]) -> str:
@@ -165,9 +173,25 @@ def _concerns(change: Ranked, service: str | None) -> bool:
     )
 
 
-def _window(sample: Sample) -> Window:
-    times = [format_time(run.started) for run in sample.runs if run.started is not None]
-    return Window(len(sample.runs), sample.bundles, sample.sampled, min(times, default=None), max(times, default=None))
+def _window(samples: list[Sample]) -> Window:
+    runs = {run.id: run for sample in samples for run in sample.runs}.values()
+    times = [format_time(run.started) for run in runs if run.started is not None]
+    drawn_from = [sample.bundles for sample in samples if sample.sampled]
+    bundles, sampled = sum(drawn_from) or len(runs), bool(drawn_from)
+    return Window(len(runs), bundles, sampled, min(times, default=None), max(times, default=None))
+
+
+def _own_windows(populations: list[Population], comparable: list[int]) -> list[str]:
+    """Return a note on the windows of each agent and service, if there are several."""
+    if len(populations) < 2:
+        return []
+    parts = [
+        f"{name(one.owner or 'unnamed', 60)} {len(one.baseline.runs)} and {len(one.recent.runs)} runs"
+        + (" (too few to rule a change out)" if size < ENOUGH_RUNS else "")
+        for one, size in zip(populations, comparable, strict=True)
+    ]
+    more = f", and {len(parts) - _OWNERS_NAMED} more" if len(parts) > _OWNERS_NAMED else ""
+    return [f"Each agent and service has its own windows: {', '.join(parts[:_OWNERS_NAMED])}{more}."]
 
 
 def _window_text(named: tuple[str, Window]) -> str:

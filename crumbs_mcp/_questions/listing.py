@@ -112,8 +112,8 @@ def nothing_matches(source: Source, catalog: Catalog, labels: dict[str, str | No
         return source.nothing_recorded()
     text = f"No {what} in {source.place} matches."
     for column, wanted in labels.items():
-        if wanted and wanted not in (known := catalog.known(column, 10)):
-            text += f" Recorded {column}s: {', '.join(name(value, 60) for value in known) or 'none'}."
+        if wanted and wanted not in (known := catalog.known(column, phrases.NAMES_SHOWN + 1)):
+            text += f" Recorded {column}s: {phrases.some_names(known)}."
     return text
 
 

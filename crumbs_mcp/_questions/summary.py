@@ -7,7 +7,7 @@ from crumbs_mcp._analysis import sections as section_modules
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.notices import notices
-from crumbs_mcp._analysis.ranking import ranked_evidence
+from crumbs_mcp._analysis.ranking import MAX_FINDINGS, ranked_evidence
 from crumbs_mcp._index.excerpts import excerpts_with
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question
@@ -126,6 +126,8 @@ def _footer(case: Case, short: str, evidence: list[Evidence], shown: list[Line],
     healthy = not evidence and case.bundle.overview.status == "ok" and not case.bundle.received_in_part
     parts = ["No findings."] if healthy else []
     left = [phrases.count(findings_cut, "finding")] if findings_cut else ["some details"] if cut else []
+    if len(evidence) == MAX_FINDINGS:
+        left = [f"at least {part}" for part in left]
     if kinds:
         listed = ", ".join(f"{number} {name(kind, 20)}" for kind, number in most)
         left.append(phrases.count(kinds.total(), "event") + (f" ({listed})" if listed else ""))

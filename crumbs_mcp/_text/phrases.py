@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from crumbs_mcp._text.quoting import to_json
+from crumbs_mcp._text.quoting import name, to_json
 
+NAMES_SHOWN = 10
 _LONGEST_ARGUMENTS = 120
 
 
@@ -34,6 +35,12 @@ def size(number: float) -> str:
 def count(number: float, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2 rows`."""
     return f"{number:.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_names(names: list[str]) -> str:
+    """Return `api, shop`, `none`, or the first `NAMES_SHOWN` names and then `and more`."""
+    listed = ", ".join(name(text, 60) for text in names[:NAMES_SHOWN]) or "none"
+    return f"{listed} and more" if len(names) > NAMES_SHOWN else listed
 
 
 def cite(seqs: Iterable[int], bundle: str | None = None) -> str:

@@ -188,6 +188,14 @@ def test_a_changed_definition_is_found(library, store):
     assert found.details == ["The old shape was seen 1 time, last in [run-0:e2]"]
 
 
+def test_a_count_from_some_of_the_earlier_runs_is_called_a_sample(library, store):
+    for number in range(65):
+        record(store, number, {"status": "sent"})
+    record(store, 65, {"state": "sent"})
+    (found,) = library.summary("run-65").findings
+    assert found.details == ["The old shape was seen 60 times in a sample of 60 earlier runs, last in [run-64:e4]"]
+
+
 def test_a_coding_agents_run_is_left_alone(library, store):
     record(store, 0, "Error: no such file", project="/home/ann/shop")
     summary = library.summary("run-0")

@@ -1,5 +1,6 @@
 import re
 import time
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -109,7 +110,28 @@ def test_a_large_window_is_sampled_and_says_so(store, monkeypatch):
     monkeypatch.setattr(windows, "MOST_RUNS", 10)
     history(store)
     drift = get_drift(store, baseline=EARLY, recent=LATE)
-    assert drift.changes and "sampled: 10 of 12 runs" in drift.text
+    assert drift.changes and "sampled: 10 of 12 runs" in drift.text and "First affected in the sample: " in drift.text
+
+
+def test_other_traffic_does_not_push_an_agents_runs_out_of_the_windows(store, monkeypatch):
+    monkeypatch.setattr(windows, "_LOOKED_AT", 100)
+    record(store, [agent(*tool("search"))] * 25 + [agent()] * 25)
+    record(store, [request()] * 260, first=50)
+    record(store, [agent(*tool("search"), name="helper")] * 4, first=310, service="desk")
+    drift = get_drift(store)
+    assert [(change.agent, change.feature) for change in drift.changes] == [("bot", "use of tool search")]
+    assert drift.changes == get_drift(store, service="support").changes == get_drift(store, agent="bot").changes
+    assert "bot 25 and 25 runs, helper 2 and 2 runs (too few to rule a change out)." in drift.text
+
+
+def test_a_change_in_a_service_that_two_others_call_is_reported_once(store):
+    def calling(status):
+        return request(event("http.server", "GET /stock", duration_ms=5, status=status, service="stock"))
+
+    for part, (status, service) in enumerate(product(("ok", "error"), ("shop", "admin"))):
+        record(store, [calling(status)] * 20, first=20 * part, service=service)
+    [change] = get_drift(store).changes
+    assert (change.service, change.before, change.after, change.parts) == ("stock", 0, 1, [])
 
 
 @settings(max_examples=15)

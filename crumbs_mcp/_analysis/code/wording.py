@@ -34,7 +34,7 @@ def commit_lines(case: Case, commit: Commit) -> list[str]:
 def since(found: Commits) -> str:
     """How the commits stand to the operation's passing runs."""
     if found.passes is None:
-        return "no earlier passing run is recorded"
+        return "no earlier passing run was found"
     return (
         f"it has passed {phrases.count(found.passes, 'time')} since" if found.passes else "it last passed before that"
     )

@@ -18,7 +18,7 @@ _CHANGES_PER_STEP = 200
 _BOOKKEEPING = (
     *("request_headers", "response_headers", "request_size", "response_size", "caller", "code", "frames", "chain"),
     *("stacktrace", "primary_key", "rolled_back", "key", "in_transaction", "input_tokens", "output_tokens"),
-    *("cached_tokens", "context", "call_id", "line", "index", "pid", "thread"),
+    *("cached_tokens", "context", "call_id", "line", "index", "pid", "thread", "retry_of"),
 )
 
 Change = tuple[str, Any, Any]
@@ -32,6 +32,8 @@ class Pair:
     mine: Event | None
     theirs: Event | None
     changes: list[Change]
+    cut: bool = False
+    """There are more changes than were looked at."""
 
     @property
     def same(self) -> bool:
@@ -60,10 +62,12 @@ def steps(bundle: Bundle) -> list[Event]:
 def align(bundle: Bundle, other: Bundle) -> list[Pair]:
     """The first `MAX_STEPS` of each. Two values that differ are told where they first do, and new ids not at all."""
     told: set[tuple[str, str]] = set()
-    return [
-        Pair(mine, theirs, list(_news(_facts(bundle, mine), _facts(other, theirs), told)) if mine and theirs else [])
-        for mine, theirs in _matched(steps(bundle)[:MAX_STEPS], steps(other)[:MAX_STEPS])
-    ]
+    pairs = []
+    for mine, theirs in _matched(steps(bundle)[:MAX_STEPS], steps(other)[:MAX_STEPS]):
+        found = changes_between(_facts(bundle, mine), _facts(other, theirs)) if mine and theirs else iter(())
+        changes = list(_news(list(islice(found, _CHANGES_PER_STEP)), told))
+        pairs.append(Pair(mine, theirs, changes, next(found, None) is not None))
+    return pairs
 
 
 def _matched(mine: list[Event], theirs: list[Event]) -> Iterator[tuple[Event | None, Event | None]]:
@@ -88,8 +92,7 @@ def _facts(bundle: Bundle, event: Event) -> dict[str, Any]:
     return facts | {"status": "error" if event.failed else event.status or "ok"}
 
 
-def _news(mine: dict[str, Any], theirs: dict[str, Any], told: set[tuple[str, str]]) -> Iterator[Change]:
-    changes = list(islice(changes_between(mine, theirs), _CHANGES_PER_STEP))
+def _news(changes: list[Change], told: set[tuple[str, str]]) -> Iterator[Change]:
     incidental = [c for c in changes if not is_stark(c) and is_incidental(c[0], c[1]) and is_incidental(c[0], c[2])]
     told.update((loosely(here), loosely(there)) for _, here, there in incidental)
     for change in changes:

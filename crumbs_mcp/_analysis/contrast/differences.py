@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from crumbs_mcp._analysis.case import Case
-from crumbs_mcp._analysis.contrast.peers import peers
+from crumbs_mcp._analysis.contrast.peers import is_sample, peers
 from crumbs_mcp._analysis.contrast.profile import Field, Profile, Seen, profile, step_key
 from crumbs_mcp._analysis.contrast.value_rules import Oddity, oddities, other_constant, other_size, span
 from crumbs_mcp._analysis.labels import at, label
@@ -40,6 +41,23 @@ class Difference:
         return self.field.origin if self.field else "step"
 
 
+class _Baseline(NamedTuple):
+    """The passing runs that were read, and whether the store holds more."""
+
+    profiles: list[Profile]
+    sampled: bool
+
+    def among(self, how_many: str, compared: int) -> str:
+        """Return words such as `in all 12 passing runs`, and say so if those are not all that there are."""
+        which = " sampled" if self.sampled else ""
+        if compared < len(self.profiles):
+            which += " that have it"
+        return f"in {how_many} {compared} passing runs{which}"
+
+    def agree(self, agreeing: int, compared: int) -> str:
+        return self.among("all" if agreeing == compared else f"{agreeing} of", compared)
+
+
 def differences(case: Case, run: Run) -> list[Difference]:
     """The weightiest first. A value that was only passed on is told where it first appears."""
     return case.derived(_differences, run)
@@ -61,7 +79,8 @@ def _differences(case: Case, run: Run) -> list[Difference]:
     if len(others) < MIN_PEERS:
         return []
     mine = profile(case, run)
-    found = [*_value_differences(run, mine, others), *_step_differences(run, mine, others)]
+    baseline = _Baseline(others, is_sample(case, run))
+    found = [*_value_differences(run, mine, baseline), *_step_differences(run, mine, baseline)]
     first: dict[object, Difference] = {}
     for difference in sorted(found, key=lambda d: (d.origin in EFFECTS, d.origin == "read", d.event.ts)):
         kept = first.setdefault(_fact(difference), difference)
@@ -77,7 +96,8 @@ def _fact(difference: Difference) -> object:
     return last_key(difference.field.path), length(held) if isinstance(held, list) else loosely(held)
 
 
-def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterator[Difference]:
+def _value_differences(run: Run, mine: Profile, baseline: _Baseline) -> Iterator[Difference]:
+    others = baseline.profiles
     for field, occurrences in mine.values.items():
         theirs = [[seen.value for seen in other.values[field]] for other in others if field in other.values]
         if len(theirs) < MIN_PEERS:
@@ -88,12 +108,12 @@ def _value_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterat
             else:
                 found = list(oddities(field.path, seen.value, theirs))
             for oddity in found:
-                yield _of_value(run, field._replace(path=oddity.path), seen, oddity, len(theirs))
+                yield _of_value(run, field._replace(path=oddity.path), seen, oddity, len(theirs), baseline)
             if found:
                 break
 
 
-def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int) -> Difference:
+def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int, baseline: _Baseline) -> Difference:
     weight = _WEIGHTS[oddity.kind] - 2 * (field.origin in EFFECTS) - 2 * (oddity.agreeing < compared)
     if oddity.kind == "constant":
         weight += 2 * (field.origin in ("row", "setting")) + (
@@ -102,7 +122,7 @@ def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int)
     key, held = last_key(field.path), seen.value
     clues = [key, *([held] if isinstance(held, str) and 2 < len(held) < 100 else [])]
     weight += 3 * any(clue and re.search(rf"\b{re.escape(clue.lower().strip())}\b", run.crash_words) for clue in clues)
-    text = f"{_subject(field)} {oddity.here}, but {oddity.usual} {_in_runs(oddity.agreeing, compared)}"
+    text = f"{_subject(field)} {oddity.here}, but {oddity.usual} {baseline.agree(oddity.agreeing, compared)}"
     return Difference(oddity.kind, text, seen.event, weight, oddity.agreeing, oddity.agreeing == compared, field, seen)
 
 
@@ -119,13 +139,14 @@ def _subject(field: Field) -> str:
     return f"{path} in the reply" if field.origin == "reply" else f"{field.origin.capitalize()} {path}"
 
 
-def _step_differences(run: Run, mine: Profile, others: list[Profile]) -> Iterator[Difference]:
+def _step_differences(run: Run, mine: Profile, baseline: _Baseline) -> Iterator[Difference]:
     def difference(kind: str, event: Event, here: str, usual: str, agreeing: int, compared: int) -> Difference:
-        text = f"{here}, but {usual} {_in_runs(agreeing, compared)}"
+        text = f"{here}, but {usual} {baseline.agree(agreeing, compared)}"
         if kind == "extra":
-            text = f"{here} here, and in none of {compared} passing runs"
+            text = f"{here} here, and {baseline.among('none of', compared)}"
         return Difference(kind, text, event, _WEIGHTS[kind], agreeing, agreeing == compared)
 
+    others = baseline.profiles
     everyone = len(others)
     for step, events in mine.steps.items():
         event, theirs = events[0], [other.steps[step] for other in others if step in other.steps]
@@ -162,7 +183,3 @@ def _step(event: Event) -> str:
     if event.kind == "log":
         return f"The line that logs {quote(event.text('message'), 80)}"
     return (name(step_name(event)) if event.kind.startswith("http.") else label(event)) + at(event)
-
-
-def _in_runs(agreeing: int, compared: int) -> str:
-    return f"in all {compared} passing runs" if agreeing == compared else f"in {agreeing} of {compared} passing runs"

@@ -20,6 +20,14 @@ def earlier_runs(case: Case, run: Run) -> list[Run]:
     return case.derived(_neighbours, run, False, None)
 
 
+def is_sample(case: Case, run: Run) -> bool:
+    """Return whether the store may hold passing runs of the operation that are not among the peers."""
+    known = {(other.bundle.id, other.operation.seq) for other in (run, *peers(case, run), *earlier_runs(case, run))}
+    passed = sum(other.passed for other in earlier_runs(case, run))
+    references = case.catalog.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
+    return passed > MAX_PEERS or any((reference.bundle, reference.seq) not in known for reference in references)
+
+
 def _peers(case: Case, run: Run) -> list[Run]:
     found = [other for other in earlier_runs(case, run) if other.passed]
     if len(found) < ENOUGH_PEERS:  # a failure that repeats pushes the passing runs far back

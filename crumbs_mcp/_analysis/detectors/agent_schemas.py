@@ -34,17 +34,20 @@ Shapes = dict[tuple[str, str], list[Shape]]
 def detect(case: Case) -> Iterator[Evidence]:
     run = case.derived(agent_run)
     mine = _shapes(run)
-    earlier = _earlier(case) if mine else {}
+    earlier, sampled = _earlier(case) if mine else ({}, None)
     used = {use.name for use in run.uses}
     for (tool, part), shapes in mine.items():
         history = earlier.get((tool, part), [])
         for shape in shapes[:20] if tool in used else ():
             if change := _change(history, shape, 1 if part == "definition" else _SURE_OF_REPLY):
                 before, what = change
-                where = None if before[-1].bundle == case.bundle.id else case.source.short(before[-1].bundle)
+                known = [old.fields for old in before]
+                seen = [old for old in history if old.fields in known]
+                where = None if seen[-1].bundle == case.bundle.id else case.source.short(seen[-1].bundle)
+                among = "" if sampled is None else f" in a sample of {phrases.count(sampled, 'earlier run')}"
                 detail = (
-                    f"The old shape was seen {phrases.count(len(before), 'time')}, "
-                    f"last in {phrases.cite([before[-1].event.seq], where)}"
+                    f"The old shape was seen {phrases.count(len(seen), 'time')}{among}, "
+                    f"last in {phrases.cite([seen[-1].event.seq], where)}"
                 )
                 title = f"The {part} of {name(tool)} changed shape: {what}"
                 yield Evidence(title, 84 if part == "reply" else 66, [shape.event], [detail])
@@ -52,19 +55,23 @@ def detect(case: Case) -> Iterator[Evidence]:
             history = [*history, shape]
 
 
-def _earlier(case: Case) -> Shapes:
+def _earlier(case: Case) -> tuple[Shapes, int | None]:
+    """Return the shapes in this agent's last runs and, if it has more than were read, the number that were."""
     overview = case.bundle.overview
     found: Shapes = {}
     if not overview.agent:
-        return found
-    room = _EVENTS
-    for entry in case.catalog.entries(Filter(agent=overview.agent, until=overview.started), limit=_RUNS):
-        if entry.id == case.bundle.id or entry.overview.events > room or not (other := case.source.other(entry.id)):
+        return found, None
+    room, read = _EVENTS, 0
+    entries = case.catalog.entries(Filter(agent=overview.agent, until=overview.started), limit=_RUNS + 2)
+    entries = [entry for entry in entries if entry.id != case.bundle.id]
+    for entry in entries[:_RUNS]:
+        if entry.overview.events > room or not (other := case.source.other(entry.id)):
             continue
         room -= entry.overview.events
+        read += 1
         for key, shapes in _shapes(AgentRun(other, other.events)).items():
             found.setdefault(key, [])[:0] = shapes
-    return found
+    return found, read if read < len(entries) else None
 
 
 def _shapes(run: AgentRun) -> Shapes:
@@ -85,7 +92,7 @@ def _shapes(run: AgentRun) -> Shapes:
 def _parameters(schema: Any) -> dict[str, str]:
     required = str(mapping_of(schema).get("required"))
     return {
-        field: f"{'required ' * (repr(field) in required)}{mapping_of(about).get('type', 'value')}"
+        field: f"{'required ' if repr(field) in required else ''}{mapping_of(about).get('type', 'value')}"
         for field, about in mapping_of(mapping_of(schema).get("properties")).items()
     }
 

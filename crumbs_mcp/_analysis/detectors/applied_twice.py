@@ -43,7 +43,8 @@ def _repeated_request(case: Case, run: Run) -> Iterator[Evidence]:
         e.data.get("before") is None for e in effects(run)
     ):
         return
-    details = [f"The first was {other_run(case, run, first)}"]
+    several = sum(identity(other) == identity(run) for other in earlier_runs(case, run)) > 1
+    details = [f"{'Of several earlier ones, the last' if several else 'The first'} was {other_run(case, run, first)}"]
     details += [
         f"{who} {_effect(event)}" for who, one in (("It", first), ("This one", run)) for event in effects(one)[:2]
     ]

@@ -13,6 +13,7 @@ import orjson
 from crumbs_mcp._analysis.drift.profile import Profile, Scope
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event, mappings_of, number_of, text_of
+from crumbs_recorder._integrations._llm.endings import ending_of
 
 KINDS = frozenset({"message", "llm.call", "tool.call", "tool.result", "retrieval", "decision", "state", "file.edit"})
 _ASSISTANTS = ("assistant", "ai", "agent", "bot", "model", "reply", "answer", "response")
@@ -136,7 +137,7 @@ def _models(bundle: Bundle, profile: Profile, run: Scope) -> None:
             profile.measure(run, "model_duration", "", call.duration_ms)
         if call.failed:
             profile.flag(run, "failure", "model calls", seq=call.seq)
-        if call.data.get("refusal") or call.text("finish_reason") in ("refusal", "content_filter"):
+        if call.data.get("refusal") or ending_of(call.data) in ("refused", "filtered"):
             profile.flag(run, "refusal", seq=call.seq)
         for tool, schema in call.mapping("tools").items():
             digest = zlib.crc32(orjson.dumps(schema, option=orjson.OPT_SORT_KEYS))

@@ -10,6 +10,7 @@ from statistics import fmean, median
 from crumbs_mcp._analysis.drift.profile import Feature, Profile, Scope
 from crumbs_mcp._analysis.drift.signals import LEAST_RATIO, SIGNALS, Signal
 from crumbs_mcp._analysis.drift.significance import Test, fisher, holm, leap, least_p, mann_whitney
+from crumbs_mcp._analysis.drift.windows import Population
 from crumbs_mcp._analysis.groups import groups
 
 Observations = list[tuple[Profile, float]]
@@ -57,14 +58,14 @@ class Difference:
 @dataclass
 class Contrast:
     differences: list[Difference]
-    comparable: int
-    """The runs in the smaller window of the scope that has most."""
+    comparable: list[int]
+    """For each population, the runs in the smaller window of the scope that has most."""
 
 
 class _Window:
     """A set of runs is an integer with a bit for each."""
 
-    def __init__(self, runs: Sequence[Profile]) -> None:
+    def __init__(self, runs: Sequence[Profile], only_service: str | None) -> None:
         self.runs = runs
         self.scopes: dict[Scope, int] = defaultdict(int)
         self.hits: dict[Feature, int] = defaultdict(int)
@@ -76,6 +77,10 @@ class _Window:
                 self.hits[feature] |= 1 << index
             for feature, values in run.numbers.items():
                 self.numbers[feature].append((run, fmean(values)))
+        if only_service:
+            for table in (self.hits, self.numbers):
+                for feature in [feature for feature in table if feature.scope.service not in (only_service, None)]:
+                    del table[feature]
 
     def size(self, scope: Scope) -> int:
         return self.scopes[scope].bit_count()
@@ -86,17 +91,21 @@ class _Window:
         return [(run, float(feature in run.flags)) for run in self.runs if feature.scope in run.scopes]
 
 
-def contrast(baseline: Sequence[Profile], recent: Sequence[Profile], alpha: float) -> Contrast:
-    """If nothing has changed, the chance of any difference is at most `alpha`."""
-    old, new = _Window(baseline), _Window(recent)
-    tests = [*_share_tests(old, new), *_number_tests(old, new)]
-    differences = [
-        Difference(feature, old.observations(feature), new.observations(feature), p)
-        for (features, _), p in zip(tests, holm([test for _, test in tests]), strict=True)
-        if p <= alpha
-        for feature in features
+def contrast(populations: Sequence[Population], alpha: float) -> Contrast:
+    """If nothing has changed, the chance of any difference is at most `alpha`: all tests share one correction."""
+    pairs = [
+        (_Window(one.baseline.runs, one.only_service), _Window(one.recent.runs, one.only_service))
+        for one in populations
     ]
-    return Contrast(differences, max((min(old.size(scope), new.size(scope)) for scope in old.scopes), default=0))
+    tests = [(old, new, *test) for old, new in pairs for test in (*_share_tests(old, new), *_number_tests(old, new))]
+    differences: dict[Feature, Difference] = {}
+    for (old, new, features, _), p in zip(tests, holm([test for *_, test in tests]), strict=True):
+        for feature in features if p <= alpha else ():
+            # An agent's runs can reach a service that has windows of its own. A change there is reported once.
+            if feature not in differences or p < differences[feature].p:
+                differences[feature] = Difference(feature, old.observations(feature), new.observations(feature), p)
+    sizes = [max((min(old.size(scope), new.size(scope)) for scope in old.scopes), default=0) for old, new in pairs]
+    return Contrast(list(differences.values()), sizes)
 
 
 def _share_tests(old: _Window, new: _Window) -> Iterator[tuple[list[Feature], Test]]:

@@ -1,9 +1,10 @@
 """From two windows as a user writes them to the profiles of their runs."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from crumbs_mcp._analysis.drift.agents import profile_agent
 from crumbs_mcp._analysis.drift.profile import Profile
@@ -12,13 +13,15 @@ from crumbs_mcp._analysis.drift.services import NO_BEHAVIOUR, profile_services
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._index.catalog import Entry, Filter
 from crumbs_mcp._index.source import Source
-from crumbs_mcp._text.quoting import name, quote
+from crumbs_mcp._text import phrases
+from crumbs_mcp._text.quoting import quote
 from crumbs_recorder._errors import CrumbsError, NewerFormat
 
 RECENT_RUNS, BASELINE_RUNS = 50, 200
 MOST_RUNS, MOST_EVENTS = 1000, 150_000
 """Of a larger window, a sample is read."""
 _LOOKED_AT = 5000  # bundles, in the search for the runs of a default window
+_MOST_POPULATIONS = 50
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,30 @@ class Sample:
     sampled: bool = False
 
 
+class Population(NamedTuple):
+    """Runs that are compared with each other. `owner` is their agent or service, where they were chosen by it."""
+
+    owner: str | None
+    baseline: Sample
+    recent: Sample
+    only_service: str | None = None
+    """The one service whose part in these runs is compared. The others have windows of their own."""
+
+
 class Sampler:
-    """Reads the runs of one agent or service."""
+    """Reads the runs that a filter chooses."""
 
     def __init__(self, source: Source, chosen: Filter) -> None:
         self._source = source
         self._chosen = chosen
         self.left_out: Counter[str] = Counter()
         """How many bundles could not be used, by reason."""
+        self.unchecked = 0
+        """How many agents and services there are beyond those that got windows."""
+        self._profiles: dict[str, Profile | None] = {}
 
-    def samples(self, baseline: Selector | None, recent: Selector | None) -> tuple[Sample, Sample]:
-        """No run is in both. A window that is not given lies next to the other."""
+    def samples(self, baseline: Selector | None, recent: Selector | None) -> list[Population]:
+        """No run is in two windows. A window that is not given lies next to the other."""
         if baseline and recent:
             old, new = _apart(self._entries(baseline), self._entries(recent))
         elif recent:
@@ -63,14 +79,29 @@ class Sampler:
             new = self._beside(old, Selector(since=last), instead=bool(baseline.tag or baseline.release))
         else:
             return self._newest()
-        return self._sample(old, baseline), self._sample(new, recent)
+        return [Population(None, self._sample(old, baseline), self._sample(new, recent))]
 
-    def _newest(self) -> tuple[Sample, Sample]:
-        entries = self._source.catalog().entries(self._chosen, limit=_LOOKED_AT)
-        runs = list(self._read(entries, need_times=True, most=RECENT_RUNS + BASELINE_RUNS))
-        runs.sort(key=_by_time)
-        split = len(runs) - min(RECENT_RUNS, (len(runs) + 1) // 2)
-        return Sample(runs[:split], split), Sample(runs[split:], len(runs) - split)
+    def _newest(self) -> list[Population]:
+        """Give each agent and service its own windows, so that the traffic of one cannot push another's runs out."""
+        members: dict[tuple[str | None, str | None, bool], list[Entry]] = defaultdict(list)
+        for entry in self._source.catalog().entries(self._chosen, limit=_LOOKED_AT if self._chosen.agent else -1):
+            overview = entry.overview
+            services: list[str | None] = [None] if overview.agent or self._chosen.service else [*overview.services]
+            for service in services or [None]:  # an agent that has no name is kept apart from its service's other work
+                group = members[overview.agent, service, overview.conversation or bool(overview.agent)]
+                if len(group) < _LOOKED_AT:
+                    group.append(entry)
+        keys = sorted(members, key=lambda key: len(members[key]) < RECENT_RUNS)  # and then the last to be active
+        self.unchecked = max(0, len(keys) - _MOST_POPULATIONS)
+        populations = []
+        for key in keys[:_MOST_POPULATIONS]:
+            agent, service, _ = key
+            runs = sorted(self._read(members[key], need_times=True, most=RECENT_RUNS + BASELINE_RUNS), key=_by_time)
+            split = len(runs) - min(RECENT_RUNS, (len(runs) + 1) // 2)
+            if runs:
+                windows = Sample(runs[:split], split), Sample(runs[split:], len(runs) - split)
+                populations.append(Population(agent or service or self._chosen.service, *windows, service))
+        return populations
 
     def _beside(self, window: list[Entry], side: Selector, instead: bool = True) -> list[Entry]:
         """The runs on one side of a window or, `instead` of none, all others."""
@@ -81,12 +112,12 @@ class Sampler:
     def _entries(self, selector: Selector) -> list[Entry]:
         catalog = self._source.catalog()
         if selector.tag and not catalog.entries(Filter(tag=selector.tag), limit=1):
-            raise unknown("tag", selector.tag, catalog.known("tag", 10), self._source)
+            raise unknown("tag", selector.tag, catalog.known("tag", phrases.NAMES_SHOWN + 1), self._source)
         entries = catalog.entries(replace(self._chosen, tag=selector.tag, since=selector.since, until=selector.until))
         if selector.release:
             releases = self._source.index(Releases)
             if not (bundles := releases.bundles(selector.release)):
-                raise unknown("release", selector.release, releases.known(), self._source)
+                raise unknown("release", selector.release, releases.known(phrases.NAMES_SHOWN + 1), self._source)
             return [entry for entry in entries if entry.id in bundles]
         return [entry for entry in entries if entry.overview.started >= (selector.since or 0) - 1e-6]
 
@@ -100,7 +131,9 @@ class Sampler:
     def _read(self, entries: Iterable[Entry], *, need_times: bool, most: int) -> Iterator[Profile]:
         runs = events = 0
         for entry in entries:
-            if profile := self._profile(entry, need_times):
+            if entry.id not in self._profiles:
+                self._profiles[entry.id] = self._profile(entry, need_times)
+            if profile := self._profiles[entry.id]:
                 runs += 1
                 yield profile
             events += entry.overview.events
@@ -137,7 +170,7 @@ def profile_run(bundle: Bundle) -> Profile | None:
 
 def unknown(what: str, given: str, known: list[str], source: Source) -> CrumbsError:
     """The error for a name that no run has."""
-    names = ", ".join(name(value, 60) for value in known) or "none"
+    names = phrases.some_names(known)
     return CrumbsError(f"No run in {source.place} has the {what} {quote(given, 60)}. Recorded {what}s: {names}.")
 
 

@@ -33,7 +33,7 @@ def headline(change: Change, ranked: Ranked, with_owner: bool) -> str:
     return f"{what}: {size} ({change.baseline_runs} and {change.recent_runs} runs, {certainty}){inherited}"
 
 
-def details(change: Change, short: Callable[[str], str]) -> str:
+def details(change: Change, short: Callable[[str], str], sampled: bool) -> str:
     """Since when, and which runs to look at."""
 
     def cite(example: Example) -> str:
@@ -42,7 +42,7 @@ def details(change: Change, short: Callable[[str], str]) -> str:
     text = f"Since {when(change.since)}" if change.since else "The runs have no times"
     if change.onset_range and len(set(map(when, change.onset_range))) > 1:
         text += f" (it began within {period(*change.onset_range)})"
-    text += f". First affected: {' '.join(map(cite, change.bundles[:3]))}"
+    text += f". First affected{' in the sample' if sampled else ''}: {' '.join(map(cite, change.bundles[:3]))}"
     return text + (f"; before: {cite(change.baseline_bundle)}" if change.baseline_bundle else "")
 
 

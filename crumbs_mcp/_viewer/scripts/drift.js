@@ -39,11 +39,11 @@ function result({ verdict, changes, baseline, recent, deploys, notes, alpha }) {
       empty("No drift", `Nothing differs by more than chance would explain, at alpha ${alpha}.`),
     verdict === "too_few_runs" && empty("Too few runs to tell"),
     notes.map((text) => h("p.notice", prose(text))),
-    inPortions(changes, 10, (change, rank) => changeView(change, rank, deploys)),
+    inPortions(changes, 10, (change, rank) => changeView(change, rank, deploys, baseline.sampled || recent.sampled)),
   ];
 }
 
-function changeView(change, rank, deploys) {
+function changeView(change, rank, deploys, sampled) {
   const { unit, parts, bundles, baseline_bundle: before } = change;
   const shift = (from, to) => [amount(from, unit), h("span.faint", " → "), h("strong", amount(to, unit))];
   const example = ({ id, seq }) => [cite(id, seq, shortId(id)), " "];
@@ -75,6 +75,10 @@ function changeView(change, rank, deploys) {
         parts.slice(0, 12).map((part) => h("li", h("bdi.recorded", part.value), " ", shift(part.before, part.after))),
       ),
     figure,
-    h("div.meta", h("span", "First affected ", bundles.map(example)), before && h("span", "Before ", example(before))),
+    h(
+      "div.meta",
+      h("span", sampled ? "First affected in the sample " : "First affected ", bundles.map(example)),
+      before && h("span", "Before ", example(before)),
+    ),
   );
 }
