@@ -27,7 +27,7 @@ def wrap(original: Callable[..., Any], replacement: Callable[..., Any]) -> Any:
         try:
             return original(*args, **kwargs) if muted.get() else replacement(original, *args, **kwargs)
         except BaseException as error:
-            _drop_our_frames(error)
+            drop_our_frames(error)
             raise
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
@@ -59,7 +59,7 @@ def wrap(original: Callable[..., Any], replacement: Callable[..., Any]) -> Any:
     return functools.update_wrapper(wrapper, original)
 
 
-def _drop_our_frames(error: BaseException) -> None:
+def drop_our_frames(error: BaseException) -> None:
     """Take the wrapper's frames off the traceback of an exception that passes through it."""
     traceback = error.__traceback__
     while traceback and traceback.tb_frame.f_code.co_filename.startswith(FILE_PREFIX):
@@ -79,7 +79,7 @@ class _Unbound:
         try:
             return self._call(*args, **kwargs)
         except BaseException as error:
-            _drop_our_frames(error)
+            drop_our_frames(error)
             raise
 
     @property  # type: ignore[misc]
