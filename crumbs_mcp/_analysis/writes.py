@@ -9,6 +9,26 @@ from crumbs_mcp._bundles.naming import is_write
 from crumbs_mcp._text.quoting import literal, name, quote, value
 
 
+def is_whole(bundle: Bundle) -> bool:
+    """Tell whether no event of a bundle is lost or left out, so that counts and absences can be trusted."""
+    return not (bundle.of_kind("gap") or bundle.excerpted or bundle.received_in_part or bundle.overview.missing)
+
+
+def is_commit(query: Event) -> bool:
+    """Tell whether a query is a commit that succeeded."""
+    return query.text("operation").upper() in ("COMMIT", "END") and not query.failed
+
+
+def same_database(one: Event, other: Event) -> bool:
+    """Tell whether two queries may have gone through one connection."""
+    return one.service == other.service and len({one.text("database"), other.text("database")} - {""}) <= 1
+
+
+def executions(queries: list[Event]) -> int:
+    """Count how often statements ran. One event may stand for many."""
+    return sum(int(query.number("folded") or 1) for query in queries)
+
+
 def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:
     """Each rollback that undid something, with the writes. Unless it lists them, they are all since the last end."""
     found = []
@@ -17,12 +37,12 @@ def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:
         operation = event.text("operation").upper()
         if is_write(event) and not event.failed and "in_transaction" not in event.data:
             pending.append(event)
-        elif operation == "ROLLBACK":
+        elif operation == "ROLLBACK" and not event.failed:
             listed = [bundle.by_id[write] for write in event.texts("rolled_back") if write in bundle.by_id]
-            if writes := listed or pending:
+            if writes := listed or [write for write in pending if same_database(write, event)]:
                 found.append((event, writes))
-        if operation in ("BEGIN", "COMMIT", "ROLLBACK"):
-            pending = []
+        if operation in ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT"):
+            pending = [write for write in pending if not same_database(write, event)]
     return found
 
 
@@ -33,13 +53,13 @@ def undone(bundle: Bundle) -> set[str]:
 
 def uncommitted(bundle: Bundle) -> list[Event]:
     """The writes of a finished request that neither a commit nor a rollback followed."""
-    if bundle.overview.unfinished or not (bundle.head and bundle.head.kind == "http.server") or bundle.of_kind("gap"):
+    if bundle.overview.unfinished or not (bundle.head and bundle.head.kind == "http.server") or not is_whole(bundle):
         return []
     pending: list[Event] = []
     for event in bundle.of_kind("db.query"):
         if is_write(event) and event.data.get("in_transaction") is True and event.number("row_count") != 0:
             pending.append(event)
-        elif event.text("operation").upper() in ("COMMIT", "END") and not event.failed:
+        elif is_commit(event):
             pending = []
     gone = undone(bundle)
     return [write for write in pending if write.id not in gone]

@@ -72,7 +72,7 @@ class Reference(NamedTuple):
 
 
 class Catalog(Index):
-    NAME = "catalog-3"
+    NAME = "catalog-4"
     SCHEMA = f"""
     {recorded.SCHEMA}
     CREATE TABLE IF NOT EXISTS bundles(
@@ -105,7 +105,7 @@ class Catalog(Index):
         self._save(number, bundle_id, overview)
         labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
         self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
-        keys = [(key, event.ts, number, event.seq) for _, event in events for key in keys_of(event)]
+        keys = [(key, event.ts, number, event.seq) for key, event in keys_of([event for _, event in events])]
         self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
 
     @contextmanager

@@ -1,16 +1,19 @@
 """Two requests that read a row and then wrote it, so that the second write wiped out the first."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from crumbs_mcp._analysis.case import Case
+from crumbs_mcp._analysis.contrast.profile import table_and_column
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.labels import at
 from crumbs_mcp._analysis.rows.changes import Change, filed_under
 from crumbs_mcp._analysis.rows.lookups import of_query
+from crumbs_mcp._analysis.rows.places import own_place, places
 from crumbs_mcp._analysis.rows.statements import parsed
 from crumbs_mcp._analysis.rows.writers import change_text, other_run
 from crumbs_mcp._analysis.runs import Run, runs
-from crumbs_mcp._analysis.values import ABSENT, is_incidental, unpacked
+from crumbs_mcp._analysis.values import ABSENT, is_incidental, loosely, number_in, unpacked
 from crumbs_mcp._analysis.writes import changed_values, row_name
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_write
@@ -34,13 +37,15 @@ def _of(case: Case, run: Run, mine: Change) -> Iterator[Evidence]:
     key = mine.event.mapping("key")
     if not key or not mine.after:
         return
-    filed = row_key(mine.row[0], *next(iter(key.items())))
-    nearby = filed_under(case, run, filed, mine.event.ts + _OVERLAP_SECONDS, 50, run.operation.ts)
+    table, (column, held) = mine.row[0], next(iter(key.items()))
+    keys = [row_key(home, table, column, held) for home in places(case, mine.query, table)]
+    nearby = filed_under(case, run, mine.query, keys, mine.event.ts + _OVERLAP_SECONDS, 50, run.operation.ts)
     row = row_name(mine.event.text("table"), key)
     for other in reversed([change for change in nearby if change.row == mine.row and change.lasting and change.before]):
         first, second = sorted((mine, other), key=lambda change: change.event.ts)
-        read, column = _read_before(second, first), _wiped(first, second)
-        if not (read and column):
+        column = _wiped(first, second)
+        read = _read_before(second, first, column) if column else None
+        if not read:
             continue
         was, theirs, final = (
             value(unpacked(image.get(column)), 120) for image in (first.before, first.after, second.after)
@@ -63,32 +68,59 @@ def _of(case: Case, run: Run, mine: Change) -> Iterator[Evidence]:
         yield Evidence(title, 84, events, details, tells=[other], apart=True)
 
 
-def _read_before(second: Change, first: Change) -> Event | None:
-    """The second writer's last read of the row, if that came before the first one's write."""
+def _read_before(second: Change, first: Change, column: str) -> Event | None:
+    """Return the second writer's last read of the column, if that gave what was there before the first write."""
+    table = second.row[0]
     reads = [
         query
         for query in second.run.queries
         if not is_write(query) and query.ts < second.query.ts and query.number("row_count") != 0
-        if any(
-            lookup.table == second.row[0] and lookup.where and lookup.matches(first.before)
-            for lookup in of_query(query)
-        )
+        if own_place(query, table) == own_place(second.query, table) and _may_read(query, table, column)
+        if any(lookup.table == table and lookup.where and lookup.matches(first.before) for lookup in of_query(query))
     ]
-    return reads[-1] if reads and reads[-1].ts < max(first.event.ts, _committed(first)) else None
+    if not reads or reads[-1].ts >= first.committed:
+        return None
+    # A read that began earlier may have waited for the first writer's lock, and then have seen its value.
+    seen = _values_read(reads[-1], table, column)
+    if not seen:
+        return reads[-1] if reads[-1].end < first.committed else None
+    return reads[-1] if _form(first.before.get(column)) in map(_form, seen) else None
 
 
-def _committed(change: Change) -> float:
-    commits = (e for e in change.run.of_kind("db.query") if e.text("operation") == "COMMIT" and e.ts >= change.query.ts)
-    return next((commit.ts for commit in commits), 0)
+def _may_read(query: Event, table: str, column: str) -> bool:
+    if query.mappings("rows"):
+        return bool(_values_read(query, table, column))
+    mentioned = parsed(query).mentioned
+    return mentioned is None or column.lower() in mentioned
 
 
-def _wiped(first: Change, second: Change) -> str | None:
-    """A column that the first write changed and the second set anew, without regard to what was there."""
+def _values_read(query: Event, table: str, column: str) -> list[Any]:
+    return [
+        held
+        for row in query.mappings("rows")
+        for label, held in row.items()
+        if [part.lower() for part in table_and_column(query, label)] == [table, column.lower()]
+    ]
+
+
+def _form(held: Any) -> Any:
+    held = unpacked(held)
+    return held if isinstance(held, dict | list) else loosely(held)
+
+
+def _wiped(first: Change, second: Change) -> str:
+    """Return a column that the first write changed and the second set without regard to what was there, if any."""
     statement = parsed(second.query)
+    careful = statement.adjusted | statement.guarded | statement.computed
     for path, (_, now) in changed_values(first.event).items():
         column = path.partition(".")[0].partition("[")[0]
-        set_again = path in changed_values(second.event) or (column.lower() in statement.assigned and "." not in path)
-        careful = column.lower() in statement.adjusted | statement.guarded
-        if set_again and not careful and now is not ABSENT and not is_incidental(path, None):
+        given = (
+            column.lower() in statement.assigned if statement.assigned else second.query.text("operation") != "UPDATE"
+        )
+        set_again = path in changed_values(second.event) or "." not in path
+        # Two counts that end at one number have lost a step, but two writes of one text have lost nothing.
+        agree = second.after.get(column) == first.after.get(column) and number_in(now) is None and path == column
+        matters = now is not ABSENT and not is_incidental(path, None) and not agree
+        if given and set_again and matters and column.lower() not in careful:
             return column
-    return None
+    return ""

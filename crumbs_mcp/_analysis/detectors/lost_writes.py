@@ -5,14 +5,20 @@ from collections.abc import Iterator
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.contrast.differences import is_routine
 from crumbs_mcp._analysis.evidence import Evidence
-from crumbs_mcp._analysis.groups import groups, times
+from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.labels import at, label, statement
+from crumbs_mcp._analysis.rows.retries import was_made_up_for, was_redone
 from crumbs_mcp._analysis.runs import Run, runs
-from crumbs_mcp._analysis.writes import describe_change, rollbacks, uncommitted
+from crumbs_mcp._analysis.writes import describe_change, executions, is_whole, rollbacks, uncommitted
+from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_write, statement_shape
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.quoting import quote
+
+_CHECKED = 20
+_MOST_LISTED = 1000
+"""The recorder lists no more writes for one rollback."""
 
 
 def detect(case: Case) -> Iterator[Evidence]:
@@ -26,21 +32,26 @@ def detect(case: Case) -> Iterator[Evidence]:
         for event in bundle.of_kind("db.query")
         if event.number("row_count") == 0 and not event.failed and event.text("operation") in ("UPDATE", "DELETE")
     ]
-    for group in groups(missed, statement_shape):
+    for group in groups(missed, lambda event: (event.text("database"), statement_shape(event))):
         event = group[0]
-        if _is_harmless(case, event):
+        if _is_harmless(case, event) or all(was_made_up_for(case, write) for write in group[:_CHECKED]):
             continue
         yield Evidence(
-            f"{label(event)} matched no row (0 rows){at(event)}{times(group)}",
+            f"{label(event)} matched no row (0 rows){at(event)}{_times(bundle, group)}",
             76 if passed else 66,
             group,
             [statement(event)],
         )
 
     for rollback, writes in rollbacks(bundle):
+        writes = [write for write in writes if write.number("row_count") != 0]
+        if not writes or _is_intended(case, rollback, writes):
+            continue
         what = ", ".join(dict.fromkeys(map(label, writes[:4])))
         reason = at(rollback) + (f": {quote(rollback.text('reason'))}" if rollback.text("reason") else "")
-        title = f"{phrases.count(len(writes), 'write was', 'writes were')} rolled back{reason} ({what})"
+        count = phrases.count(executions(writes), "write was", "writes were")
+        exact = is_whole(bundle) and len(rollback.texts("rolled_back")) < _MOST_LISTED
+        title = f"{count if exact else f'At least {count}'} rolled back{reason} ({what})"
         changes = [describe_change(row) for write in writes[:4] for row in bundle.children(write)[:2]]
         details = [f"Undone: {change}" for change in changes or [statement(writes[0])]]
         yield Evidence(
@@ -48,8 +59,23 @@ def detect(case: Case) -> Iterator[Evidence]:
         )
 
     if writes := uncommitted(bundle):
-        title = f"{label(writes[0])}{at(writes[0])} had not been committed when the run ended{times(writes)}"
+        title = f"{label(writes[0])}{at(writes[0])} had not been committed when the run ended{_times(bundle, writes)}"
         yield Evidence(title, 72 if passed else 48, writes, [statement(writes[0])])
+
+
+def _times(bundle: Bundle, writes: list[Event]) -> str:
+    count = executions(writes)
+    if count == 1:
+        return ""
+    return f" ({count} times)" if is_whole(bundle) else f" (at least {count} times)"
+
+
+def _is_intended(case: Case, rollback: Event, writes: list[Event]) -> bool:
+    """Tell whether a test is clearing up, or a retry did the writes again."""
+    run = Run.around(case.bundle, writes[0])
+    if run.operation.kind == "test" and (run.passed or not rollback.text("reason").startswith("after ")):
+        return True
+    return all(was_redone(case, write) for write in writes[:_CHECKED])
 
 
 def _is_harmless(case: Case, write: Event) -> bool:

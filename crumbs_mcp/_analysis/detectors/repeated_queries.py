@@ -7,8 +7,12 @@ from crumbs_mcp._analysis.contrast.differences import is_routine
 from crumbs_mcp._analysis.evidence import Evidence
 from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.labels import at, label, statement
+from crumbs_mcp._analysis.rows.repeats import is_known_in_full
+from crumbs_mcp._analysis.rows.statements import has_parameters
+from crumbs_mcp._analysis.writes import executions, is_whole
+from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
-from crumbs_mcp._bundles.naming import statement_shape
+from crumbs_mcp._bundles.naming import is_operation, statement_shape
 from crumbs_mcp._text import phrases
 
 _MANY = 10
@@ -17,21 +21,35 @@ _CONTROL = ("BEGIN", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SE
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    queries = [event for event in case.bundle.of_kind("db.query") if event.text("operation") not in _CONTROL]
-    for group in groups(queries, lambda event: (event.service, statement_shape(event))):
-        if len(group) >= _MANY and not _is_routine(case, group):
-            event = group[0]
-            took = sum(query.duration_ms or 0 for query in group)
-            same = all(
-                q.data.get("params") == event.data.get("params") and q.text("statement") == event.text("statement")
-                for q in group
-            )
-            how = "with the same values" if same else "which looks like a query per item (N+1)"
-            title = f"Repeated query: {label(event)} ran {len(group)} times{at(event)}, {how}"
-            title += f"; {phrases.duration(took)} in all"
+    bundle = case.bundle
+    queries = [event for event in bundle.of_kind("db.query") if event.text("operation") not in _CONTROL]
+    for alike in groups(queries, lambda event: (event.service, event.text("database"), statement_shape(event))):
+        if executions(alike) < _MANY:
+            continue
+        # Requests that share a bundle, each with a query of its own, repeat nothing.
+        group = max(groups(alike, lambda event: _operation(bundle, event)), key=executions)
+        count, event = executions(group), group[0]
+        if count >= _MANY and not _is_routine(case, event, count):
+            times = f"{count} times" if is_whole(bundle) else f"at least {count} times"
+            took = phrases.duration(sum(query.duration_ms or 0 for query in group))
+            title = f"Repeated query: {label(event)} ran {times}{at(event)}{_pattern(group)}; {took} in all"
             yield Evidence(title, 56, group, [statement(event)])
 
 
-def _is_routine(case: Case, group: list[Event]) -> bool:
+def _operation(bundle: Bundle, query: Event) -> Event | None:
+    return next(filter(is_operation, bundle.ancestors(query)), None)
+
+
+def _pattern(group: list[Event]) -> str:
+    """Say what the repeats look like, as far as their values are known."""
+    recorded = [query for query in group if not query.number("folded")]
+    if len({str([query.text("statement"), query.data.get("params")]) for query in recorded}) > 1:
+        return ", which looks like a query per item (N+1)"
+    params = group[0].data.get("params")
+    known = is_known_in_full(params) if params else not has_parameters(group[0])
+    return ", with the same values" if known and len(recorded) == len(group) else ""
+
+
+def _is_routine(case: Case, query: Event, count: int) -> bool:
     """A small batch of about the usual size is how the operation works. What it did still gives the count."""
-    return len(group) < _ALWAYS and is_routine(case, group[0], lambda usual: 2 * len(usual) >= len(group))
+    return count < _ALWAYS and is_routine(case, query, lambda usual: 2 * executions(usual) >= count)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.evidence import Evidence
-from crumbs_mcp._analysis.rows.caches import builder, stale_values, unread_history
+from crumbs_mcp._analysis.rows.caches import builder, unread_history
+from crumbs_mcp._analysis.rows.stale import is_other_row, stale_values
 from crumbs_mcp._analysis.rows.writers import other_run, writer_lines
 from crumbs_mcp._analysis.runs import runs
 from crumbs_mcp._analysis.writes import row_name
@@ -18,10 +19,10 @@ def detect(case: Case) -> Iterator[Evidence]:
         for bearing in unread_history(case, run):
             change = bearing.change
             stale = stale_values(run, change)
-            if stale and bearing.latest and bearing.weight >= _SURE:
-                path, held, now = stale[0]
+            if stale and bearing.latest and bearing.weight >= _SURE and change.committed < run.operation.ts:
+                path, held, now, _ = next((one for one in stale if not is_other_row(run, change, one)), stale[0])
                 row = row_name(change.event.text("table"), change.event.mapping("key"))
-                how = "did not read that row" if run.queries else "made no query"
+                how = "did not read that value" if run.queries else "made no query"
                 title = (
                     f"Stale reply, probably from a cache: {name(path or 'body')} is {value(held, 80)}, "
                     f"but {row} has since changed to {value(now, 80)}, and this run {how}"

@@ -1,19 +1,20 @@
 """The rows behind a reply that made no query, or fewer than the run that first built it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.contrast.peers import earlier_runs
-from crumbs_mcp._analysis.rows.changes import Change, filed_under
+from crumbs_mcp._analysis.rows.changes import filed_under
 from crumbs_mcp._analysis.rows.history import Bearing, weigh
 from crumbs_mcp._analysis.rows.lookups import Lookup, lookups
+from crumbs_mcp._analysis.rows.places import last_use, places
+from crumbs_mcp._analysis.rows.stale import is_other_row, names_row, stale_values
 from crumbs_mcp._analysis.rows.statements import parsed
 from crumbs_mcp._analysis.runs import Run
-from crumbs_mcp._analysis.values import is_incidental, last_key, loosely, scalars
-from crumbs_mcp._analysis.writes import changed_values
+from crumbs_mcp._analysis.values import loosely
+from crumbs_mcp._analysis.writes import is_whole
 from crumbs_mcp._bundles.naming import is_write, statement_shape
-from crumbs_mcp._index.keys import OVERWRITE_KEY
+from crumbs_mcp._index.keys import overwrite_key, place_of
 
 _RECENT_CHANGES = 100
 
@@ -22,31 +23,22 @@ def builder(case: Case, run: Run) -> Run | None:
     """The last run of this operation that read what this one did not, with the same reply or else the same input."""
     reply, mine = run.operation.data.get("response_body"), _reads(run)
     fuller = [other for other in earlier_runs(case, run) if not other.failed and _reads(other) > mine]
-    alike = [other for other in fuller if reply and not mine and other.operation.data.get("response_body") == reply]
+    fuller = [other for other in fuller if _places(run) <= _places(other)]
+    alike = [
+        other for other in fuller if reply and not run.queries and other.operation.data.get("response_body") == reply
+    ]
     asked = [other for other in fuller if other.input == run.input]
     return next(iter([other for other in alike if other in asked] or alike or asked), None)
 
 
 def unread_history(case: Case, run: Run) -> list[Bearing]:
     """Changes to rows that the reply seems to rest on, although this run did not read them."""
-    return case.derived(_unread_history, run) if run.passed or run.refused else []
-
-
-def stale_values(run: Run, change: Change) -> list[tuple[str, Any, Any]]:
-    """Each place in the reply that has a value from before the change, with that value and the new one."""
-    reply = list(scalars(run.operation.data.get("response_body")))
-    pairs = changed_values(change.event).items()
-    return [
-        (path, held, now)
-        for column, (was, now) in pairs
-        if not is_incidental(column, was)
-        for path, held in reply
-        if loosely(held) == loosely(was) and (last_key(path) == last_key(column) or len(loosely(was)) > 2)
-    ]
+    return case.derived(_unread_history, run) if (run.passed or run.refused) and is_whole(run.bundle) else []
 
 
 def _unread_history(case: Case, run: Run) -> list[Bearing]:
     read = {table for query in run.queries if not is_write(query) for table in parsed(query).tables}
+    read |= {query.text("table").lower() for query in run.queries}
     if source := builder(case, run):
         mine = _reads(run)
         borrowed = [lookup for lookup in lookups(source) if statement_shape(lookup.query) not in mine]
@@ -60,22 +52,26 @@ def _unread_history(case: Case, run: Run) -> list[Bearing]:
 
 def _by_values(case: Case, run: Run, read: set[str]) -> Iterator[Bearing]:
     """Another route, or the start of the process, may have filled the cache. Then only the values can tell."""
-    reply = run.operation.data.get("response_body")
-    if not reply:
+    if not run.operation.data.get("response_body"):
         return
-    known = run.given | {loosely(held) for _, held in scalars(reply)}
-    overwritten: set[tuple[tuple[str, str], str]] = set()
-    for change in filed_under(case, run, OVERWRITE_KEY, run.operation.ts, _RECENT_CHANGES):
-        table = change.row[0]
-        if table in read or not change.lasting:
-            continue
-        latest = not all((change.row, column) in overwritten for column in change.columns)
-        overwritten |= {(change.row, column) for column in change.columns}
-        names = [*change.event.mapping("key").values(), *(v for v in change.before.values() if isinstance(v, str))]
-        stale = stale_values(run, change)
-        named = any(loosely(held) in known for held in names)
-        if latest and stale and (named or any(len(loosely(held)) > 3 for _, held, _ in stale)):
-            yield Bearing(change, Lookup(table, {}, run.operation), 3 + 2 * named, latest, True)
+    own = {place_of(query): query for query in run.queries if query.text("table")}
+    for query in list(own.values()) or filter(None, [last_use(case, run.operation)]):
+        keys = map(overwrite_key, places(case, query, query.text("table").lower()))
+        overwritten: set[tuple[tuple[str, str], str]] = set()
+        for change in filed_under(case, run, query, keys, run.operation.ts, _RECENT_CHANGES):
+            table = change.row[0]
+            if table in read or not change.lasting:
+                continue
+            latest = not all((change.row, column) in overwritten for column in change.columns)
+            overwritten |= {(change.row, column) for column in change.columns}
+            stale = [found for found in stale_values(run, change) if not is_other_row(run, change, found)]
+            named = any(names_row(run, change, found) for found in stale)
+            if latest and (named or any(len(loosely(found.held)) > 3 for found in stale)):
+                yield Bearing(change, Lookup(table, {}, run.operation), 5 if named else 3, latest, True)
+
+
+def _places(run: Run) -> set[str]:
+    return {place_of(query) for query in run.queries if query.text("table")}
 
 
 def _reads(run: Run) -> set[str]:

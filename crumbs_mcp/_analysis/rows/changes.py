@@ -1,15 +1,16 @@
 """Follows the index from a lookup to the changes that other runs made to its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.rows.lookups import Lookup
+from crumbs_mcp._analysis.rows.places import may_share_system, places
 from crumbs_mcp._analysis.runs import Run
 from crumbs_mcp._analysis.values import is_incidental, loosely, scalars
-from crumbs_mcp._analysis.writes import changed_columns, uncommitted, undone
+from crumbs_mcp._analysis.writes import changed_columns, is_commit, same_database, uncommitted, undone
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.keys import missed_key, row_key, table_key
@@ -42,6 +43,18 @@ class Change:
     def undone(self) -> bool:
         return self.query.id in undone(self.bundle) or self.query in uncommitted(self.bundle)
 
+    @cached_property
+    def committed(self) -> float:
+        """When others could first see it, as far as that is known."""
+        if self.query.data.get("in_transaction") is False:
+            return self.event.ts
+        commits = (
+            event.ts
+            for event in self.bundle.of_kind("db.query")
+            if is_commit(event) and event.ts >= self.query.ts and same_database(event, self.query)
+        )
+        return max(self.event.ts, next(commits, 0))
+
     @property
     def lasting(self) -> bool:
         return not (self.missed or self.undone)
@@ -56,7 +69,7 @@ class Change:
 
     @property
     def row(self) -> tuple[str, str]:
-        """Equal for the changes to one row."""
+        """Equal for the changes to one row of one place."""
         return self.event.text("table").lower(), str(self.event.mapping("key") or id(self.event))
 
     @property
@@ -68,26 +81,37 @@ class Change:
 
 def changes_to(case: Case, run: Run, lookup: Lookup) -> list[Change]:
     """What other runs did to a lookup's rows until this run ended, the newest first."""
-    table, until = lookup.table, run.operation.end
+    table, homes = lookup.table, places(case, lookup.query, lookup.table)
+
+    def under(keys: Iterable[str], limit: int) -> list[Change]:
+        return filed_under(case, run, lookup.query, keys, run.operation.end, limit)
+
+    whole_table = [table_key(home, table) for home in homes]
     if lookup.where:
         column, values = next(iter(lookup.where.items()))
-        keys = dict.fromkeys(row_key(table, column, form) for held in values for form in (held, loosely(held)))
-        found = [change for key in keys for change in filed_under(case, run, key, until, _PER_KEY)]
+        forms = [form for held in values for form in (held, loosely(held))]
+        found = under((row_key(home, table, column, form) for home in homes for form in forms), _PER_KEY)
         if not found and lookup.in_vain:  # it may be there in another spelling
-            found = filed_under(case, run, table_key(table), until, _NEAR_MISSES)
+            found = under(whole_table, _NEAR_MISSES)
     else:
-        found = filed_under(case, run, table_key(table), until, _PER_KEY)
+        found = under(whole_table, _PER_KEY)
     found = [change for change in found if lookup.matches(change.before) or lookup.matches(change.after)]
-    missed = [change for change in filed_under(case, run, missed_key(table), until, 5) if _meant(change, lookup)]
+    missed = [change for change in under((missed_key(home, table) for home in homes), 5) if _meant(change, lookup)]
     return sorted([*_current(found, lookup), *missed], key=lambda change: -change.event.ts)
 
 
-def filed_under(case: Case, run: Run, key: str, before: float, limit: int, after: float = -1) -> list[Change]:
-    """The newest changes under a key, less the run's own."""
-    found = case.derived(_filed_under, key, before, after, limit)
-    return [
-        change for change in found if change.bundle.id != run.bundle.id or change.run.operation.id != run.operation.id
+def filed_under(
+    case: Case, run: Run, query: Event, keys: Iterable[str], before: float, limit: int, after: float = -1
+) -> list[Change]:
+    """Return the newest changes under each key, in the database system of a query, less the run's own."""
+    found = [
+        change
+        for key in dict.fromkeys(keys)
+        for change in case.derived(_filed_under, key, before, after, limit)
+        if change.bundle.id != run.bundle.id or change.run.operation.id != run.operation.id
+        if may_share_system(query, change.query)
     ]
+    return sorted(found, key=lambda change: -change.event.ts)
 
 
 def _filed_under(case: Case, key: str, before: float, after: float, limit: int) -> list[Change]:

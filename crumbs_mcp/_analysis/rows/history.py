@@ -8,6 +8,7 @@ from crumbs_mcp._analysis.contrast.peers import peers
 from crumbs_mcp._analysis.contrast.profile import table_and_column
 from crumbs_mcp._analysis.rows.changes import Change, changes_to
 from crumbs_mcp._analysis.rows.lookups import Lookup, across_joins, lookups, of_query, of_row
+from crumbs_mcp._analysis.rows.places import own_place
 from crumbs_mcp._analysis.rows.statements import parsed
 from crumbs_mcp._analysis.runs import Run
 from crumbs_mcp._analysis.values import loosely
@@ -41,9 +42,10 @@ def weigh(case: Case, run: Run, pending: list[Lookup]) -> list[Bearing]:
         (peer.operation.ts for peer in peers(case, run) if peer.operation.ts < run.operation.ts), default=0
     )
     best: dict[Change, Bearing] = {}
-    asked: set[tuple[str, str]] = set()
+    asked: set[tuple[str, str, str]] = set()
     for lookup in pending:  # grows, by the rows that joins lead to
-        if (question := (lookup.table, str(lookup.where))) in asked or len(asked) >= _MAX_LOOKUPS:
+        question = own_place(lookup.query, lookup.table), lookup.table, str(lookup.where)
+        if question in asked or len(asked) >= _MAX_LOOKUPS:
             continue
         asked.add(question)
         later: dict[tuple[str, str], set[str]] = {}
@@ -77,7 +79,11 @@ def writer_of(case: Case, run: Run, difference: Difference) -> Change | None:
             if in_time and same and _gave(change, column, field.path):
                 return change
     # A column may be known only by an alias, or the row by no key: then the value itself must tell.
-    updates = (bearing.change for bearing in history(case, run) if bearing.change.before and bearing.change.lasting)
+    updates = (
+        bearing.change
+        for bearing in history(case, run)
+        if bearing.lookup.query is seen.event and bearing.change.before and bearing.change.lasting
+    )
     return next((c for c in updates if any(now == held for _, now in changed_values(c.event).values())), None)
 
 

@@ -85,8 +85,13 @@ def across_joins(query: Event, cells: dict[Column, Any], home: str) -> Iterator[
                 yield Lookup(far[0], {far[1]: [held]}, query)
 
 
+def is_naming(column: str) -> bool:
+    """Tell whether a column's name says that rows are known by it."""
+    return _NAMING.search(column) is not None
+
+
 def _identifying(where: dict[str, list[Any]], key: list[str]) -> dict[str, list[Any]]:
     """The conditions that say which row is meant. Those on its state are dropped: a change of state is the point."""
     if key and all(column.lower() in where for column in key):
         return {column.lower(): where[column.lower()] for column in key}
-    return {c: values for c, values in where.items() if is_identifier(c) or _NAMING.search(c)} or where
+    return {c: values for c, values in where.items() if is_identifier(c) or is_naming(c)} or where

@@ -35,6 +35,8 @@ class Statement:
     """Empty for one that cannot be parsed."""
 
     tables: list[str] = field(default_factory=list)
+    schemas: dict[str, str] = field(default_factory=dict)
+    """The schema of each table that is written with one."""
     equal: list[tuple[Column, list[Any]]] = field(default_factory=list)
     """The columns that are compared with values, which are literals or `Parameter`s."""
     joined: list[tuple[Column, Column]] = field(default_factory=list)
@@ -43,12 +45,20 @@ class Statement:
     assigned: set[str] = field(default_factory=set)
     adjusted: set[str] = field(default_factory=set)
     """The columns that it sets from their own value, as in `stock = stock - 1`."""
+    computed: set[str] = field(default_factory=set)
+    """The columns that it sets from a query."""
     guarded: set[str] = field(default_factory=set)
     """The columns in its WHERE clause."""
 
 
 def parsed(query: Event) -> Statement:
     return _parse(query.text("statement")[:_LONGEST], query.text("system"))
+
+
+def has_parameters(query: Event) -> bool:
+    """Tell whether a statement has placeholders, or was not recorded."""
+    text = query.text("statement")[:_LONGEST]
+    return not text or any(match.lastindex for match in _PARAMETER.finditer(text))
 
 
 def conditions(query: Event) -> list[tuple[Column, list[Any]]]:
@@ -81,14 +91,17 @@ def _parse(text: str, system: str) -> Statement:
         return Statement()
     tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
     statement = Statement(list(dict.fromkeys(tables.values())))
+    statement.schemas = {table.name.lower(): table.db.lower() for table in tree.find_all(exp.Table) if table.db}
     if not any(star.find_ancestor(exp.AggFunc) is None for star in tree.find_all(exp.Star)):
         statement.mentioned = _names(tree)
     for where in tree.find_all(exp.Where):
         statement.guarded |= _names(where)
     for test in tree.find_all(exp.EQ, exp.In):
-        if isinstance(test.parent, exp.Update):
+        if isinstance(test, exp.EQ) and isinstance(test.parent, exp.Update | exp.OnConflict):
             statement.assigned |= _names(test.this)
-            statement.adjusted |= _names(test.this) & _names(test.expression)
+            used = [c for c in test.expression.find_all(exp.Column) if c.table.lower() != "excluded"]
+            statement.adjusted |= _names(test.this) & {column.name.lower() for column in used}
+            statement.computed |= _names(test.this) if test.expression.find(exp.Select) else set()
         elif test.find_ancestor(exp.Where, exp.Join) and not isinstance(test.parent, exp.Not):
             _add_test(statement, test, tables)
     return statement

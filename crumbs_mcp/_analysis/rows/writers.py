@@ -9,7 +9,7 @@ from crumbs_mcp._analysis.labels import at, label, request_line, statement
 from crumbs_mcp._analysis.ranking import ranked_evidence
 from crumbs_mcp._analysis.rows.changes import Change
 from crumbs_mcp._analysis.runs import Run
-from crumbs_mcp._analysis.writes import describe_change
+from crumbs_mcp._analysis.writes import describe_change, undone
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_operation
 from crumbs_mcp._text import phrases
@@ -25,7 +25,9 @@ def change_text(change: Change) -> str:
     if change.missed:
         fate = f"failed with {quote(query.text('error'))}" if query.failed else "matched no row (0 rows)"
         return f"{label(query)} {fate}{at(query)}: {statement(query)}"
-    fate = ", but that was rolled back" if change.undone else ""
+    fate = ""
+    if change.undone:
+        fate = ", but that was rolled back" if query.id in undone(change.bundle) else ", but did not commit that"
     return describe_change(change.event) + at(query) + fate
 
 

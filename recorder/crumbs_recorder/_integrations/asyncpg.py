@@ -25,7 +25,7 @@ _copying: WeakSet[Any] = WeakSet()
 
 def install(asyncpg: Any) -> None:
     connection, prepared = asyncpg.Connection, asyncpg.prepared_stmt.PreparedStatement
-    for owner, name, replacement in (
+    replacements: tuple[tuple[Any, str, Callable[..., Any]], ...] = (
         (connection, "execute", _execute_script),
         (connection, "_execute", _execute),
         (connection, "_executemany", _execute_many),
@@ -37,23 +37,14 @@ def install(asyncpg: Any) -> None:
         (prepared, "executemany", _execute_prepared_many),
         (asyncpg.cursor.BaseCursor, "_bind", _open_cursor),
         (asyncpg.cursor.BaseCursor, "_bind_exec", _open_cursor),
-    ):
-        _patch_async(owner, name, replacement)
+    )
+    for owner, name, replacement in replacements:
+        patch(owner, name)(replacement)
 
     @patch(connection, "_cleanup")
     def cleanup(original: Any, connection: Any) -> None:
         closed(connection)
         original(connection)
-
-
-def _patch_async(owner: Any, name: str, replacement: Any) -> None:
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    async def patched(*args: Any, **kwargs: Any) -> Any:
-        return await replacement(original, *args, **kwargs)
-
-    setattr(owner, name, patched)
 
 
 async def _execute_script(original: Any, connection: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
@@ -104,7 +95,7 @@ async def _copy(original: Any, connection: Any, statement: Any, *args: Any, **kw
     return await _run(connection, _begin(connection, statement), work, lambda tag: (tag, None))
 
 
-async def _copy_records(original: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+async def _copy_records(original: Any, connection: Any, /, *args: Any, **kwargs: Any) -> Any:
     call = None
     with guarded:
         names = [kwargs.get("schema_name"), args[0] if args else kwargs["table_name"]]

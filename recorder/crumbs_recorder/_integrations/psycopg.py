@@ -28,110 +28,86 @@ Waiting = Generator[Any, Any, Any]
 def install(psycopg: Any) -> None:
     follow_thread_pools()
     for name in ("execute", "executemany"):
-        setattr(psycopg.Cursor, name, _recorded(getattr(psycopg.Cursor, name), name != "execute"))
-        setattr(psycopg.AsyncCursor, name, _recorded_async(getattr(psycopg.AsyncCursor, name), name != "execute"))
+        patch(psycopg.Cursor, name)(functools.partial(_execute, name == "executemany"))
+        patch(psycopg.AsyncCursor, name)(functools.partial(_execute_async, name == "executemany"))
     for connection in (psycopg.Connection, psycopg.AsyncConnection):
         patch(connection, "_exec_command")(_command)
     for cursor in (psycopg.ServerCursor, psycopg.AsyncServerCursor):
         patch(cursor, "_declare_gen")(_declare)
-    _patch_transfers(psycopg.Cursor)
-    _patch_async_transfers(psycopg.AsyncCursor)
-    _patch_close(psycopg)
+    patch(psycopg.Cursor, "copy")(_copy)
+    patch(psycopg.AsyncCursor, "copy")(_copy_async)
+    patch(psycopg.Cursor, "stream")(_stream)
+    patch(psycopg.AsyncCursor, "stream")(_stream_async)
+    patch(psycopg.Connection, "close")(_close)
+    patch(psycopg.AsyncConnection, "close")(_close_async)
 
 
-def _recorded(original: Any, many: bool) -> Any:
-    @functools.wraps(original)
-    def execute(cursor: Any, *args: Any, **kwargs: Any) -> Any:
-        call, args = _begin(cursor, many, args, kwargs) or (None, args)
-        if call is None:
-            return original(cursor, *args, **kwargs)
-        run = functools.partial(_wait_for, cursor)
-        try:
-            drive(call.before(_will_be_in_transaction(cursor.connection)), run)
-            result = original(cursor, *args, **kwargs)
-        except BaseException as error:
-            call.fail(error, _in_transaction(cursor.connection))
-            raise
-        drive(call.after(_outcome(cursor)), run)
-        return result
-
-    return execute
+def _execute(many: bool, original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    call, args = _begin(cursor, many, args, kwargs) or (None, args)
+    if call is None:
+        return original(cursor, *args, **kwargs)
+    run = functools.partial(_wait_for, cursor)
+    try:
+        drive(call.before(_will_be_in_transaction(cursor.connection)), run)
+        result = original(cursor, *args, **kwargs)
+    except BaseException as error:
+        call.fail(error, _in_transaction(cursor.connection))
+        raise
+    drive(call.after(_outcome(cursor)), run)
+    return result
 
 
-def _recorded_async(original: Any, many: bool) -> Any:
-    @functools.wraps(original)
-    async def execute(cursor: Any, *args: Any, **kwargs: Any) -> Any:
-        call, args = _begin(cursor, many, args, kwargs) or (None, args)
-        if call is None:
-            return await original(cursor, *args, **kwargs)
-        run = functools.partial(_await, cursor)
-        try:
-            await drive_async(call.before(_will_be_in_transaction(cursor.connection)), run)
-            result = await original(cursor, *args, **kwargs)
-        except BaseException as error:
-            call.fail(error, _in_transaction(cursor.connection))
-            raise
-        await drive_async(call.after(_outcome(cursor)), run)
-        return result
-
-    return execute
-
-
-def _patch_transfers(owner: Any) -> None:
-    """Patch `copy` and `stream`, whose errors come while the application sends or takes the rows."""
-    original_copy, original_stream = owner.copy, owner.stream
-
-    @contextmanager
-    @functools.wraps(original_copy)
-    def copy(cursor: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        with _transfer(cursor, args, kwargs, counted=True) as call:
-            if call:
-                drive(call.locate(), functools.partial(_wait_for, cursor))
-            with original_copy(cursor, *args, **kwargs) as transfer:
-                yield transfer
-
-    @functools.wraps(original_stream)
-    def stream(cursor: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        with _transfer(cursor, args, kwargs, counted=False) as call:
-            if call:
-                drive(call.locate(), functools.partial(_wait_for, cursor))
-            yield from original_stream(cursor, *args, **kwargs)
-
-    owner.copy, owner.stream = copy, stream
-
-
-def _patch_async_transfers(owner: Any) -> None:
-    original_copy, original_stream = owner.copy, owner.stream
-
-    @asynccontextmanager
-    @functools.wraps(original_copy)
-    async def copy(cursor: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        with _transfer(cursor, args, kwargs, counted=True) as call:
-            if call:
-                await drive_async(call.locate(), functools.partial(_await, cursor))
-            async with original_copy(cursor, *args, **kwargs) as transfer:
-                yield transfer
-
-    @functools.wraps(original_stream)
-    async def stream(cursor: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        with _transfer(cursor, args, kwargs, counted=False) as call:
-            if call:
-                await drive_async(call.locate(), functools.partial(_await, cursor))
-            rows = original_stream(cursor, *args, **kwargs)
-            try:
-                async for row in rows:
-                    yield row
-            finally:
-                await rows.aclose()
-
-    owner.copy, owner.stream = copy, stream
+async def _execute_async(many: bool, original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
+    call, args = _begin(cursor, many, args, kwargs) or (None, args)
+    if call is None:
+        return await original(cursor, *args, **kwargs)
+    run = functools.partial(_await, cursor)
+    try:
+        await drive_async(call.before(_will_be_in_transaction(cursor.connection)), run)
+        result = await original(cursor, *args, **kwargs)
+    except BaseException as error:
+        call.fail(error, _in_transaction(cursor.connection))
+        raise
+    await drive_async(call.after(_outcome(cursor)), run)
+    return result
 
 
 @contextmanager
-def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> Iterator[Call | None]:
+def _copy(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    with _transfer(cursor, args, kwargs, counted=True), original(cursor, *args, **kwargs) as copy:
+        yield copy
+
+
+@asynccontextmanager
+async def _copy_async(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+    with _transfer(cursor, args, kwargs, counted=True):
+        async with original(cursor, *args, **kwargs) as copy:
+            yield copy
+
+
+def _stream(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    with _transfer(cursor, args, kwargs, counted=False):
+        yield from original(cursor, *args, **kwargs)
+
+
+async def _stream_async(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+    with _transfer(cursor, args, kwargs, counted=False):
+        rows = original(cursor, *args, **kwargs)
+        try:
+            async for row in rows:
+                yield row
+        finally:
+            await rows.aclose()
+
+
+@contextmanager
+def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> Iterator[None]:
+    """Record a statement whose errors come while the application sends or takes its rows."""
     call, _ = _begin(cursor, False, args, kwargs) or (None, args)
+    if call:
+        call.forbid_reads("its rows are copied or streamed")
     try:
-        yield call
+        yield
     except BaseException as error:
         if call and isinstance(error, GeneratorExit):  # the application wanted no more rows
             call.finish(Outcome(_in_transaction(cursor.connection)))
@@ -273,19 +249,13 @@ def _waiting(connection: Any, call: Call | None, work: Waiting, outcome: Outcome
     return result
 
 
-def _patch_close(psycopg: Any) -> None:
-    @patch(psycopg.Connection, "close")
-    def close(original: Any, connection: Any) -> None:
-        original(connection)
-        if connection.closed:  # else it has gone back to its pool
-            closed(connection)
+def _close(original: Any, connection: Any) -> None:
+    original(connection)
+    if connection.closed:  # else it has gone back to its pool
+        closed(connection)
 
-    original = psycopg.AsyncConnection.close
 
-    @functools.wraps(original)
-    async def close_async(connection: Any) -> None:
-        await original(connection)
-        if connection.closed:
-            closed(connection)
-
-    psycopg.AsyncConnection.close = close_async
+async def _close_async(original: Any, connection: Any) -> None:
+    await original(connection)
+    if connection.closed:
+        closed(connection)

@@ -13,6 +13,7 @@ from crumbs_recorder._app.endpoints import endpoint
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.origin import follow_thread_pools
 from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._app.wrappers import wrap
 from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
 from crumbs_recorder._integrations._postgres.reads import MARK, Read, drive, fence
 from crumbs_recorder._integrations._postgres.sessions import closed, session_of
@@ -49,14 +50,8 @@ def install(psycopg2: Any) -> None:
 
 def _patch(owner: type, name: str, replacement: Callable[..., Any]) -> None:
     """Replace a method of a class that is written in C, which refuses `setattr`."""
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def patched(*args: Any, **kwargs: Any) -> Any:
-        return replacement(original, *args, **kwargs)
-
     (attributes,) = gc.get_referents(vars(owner))
-    attributes[name] = patched
+    attributes[name] = wrap(getattr(owner, name), replacement)
     ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)
 
 

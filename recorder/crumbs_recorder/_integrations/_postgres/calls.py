@@ -90,15 +90,14 @@ class Call:
         """Say why the recorder can make no reads around this statement. What it remembers is still used."""
         self._explain(reason)
         if self._query and self._may_read:
-            drive_without_reads(self.locate())
+            drive_without_reads(self._try_to_locate())
         self._may_read = False
 
-    def locate(self) -> Reading[None]:
-        """Find the statement's database and table. This replaces `before` where the rows come later."""
+    def _try_to_locate(self) -> Reading[None]:
+        """Find the statement's database and table, if it has one."""
         if self._query and self._may_read and "table" in self._query.data:
             with suppress(NoImages):
                 yield from self._locate(self._query)
-            self._began = real.monotonic()
 
     def before(self, in_transaction: bool) -> Reading[None]:
         """Read the rows that a write is about to change. `in_transaction` is how the write will be run."""
@@ -141,7 +140,7 @@ class Call:
                 if self._watch:
                     yield from self._record_images(query, self._watch, outcome, returned)
                 elif "rows" in query.data and not query.writes:
-                    yield from self.locate()
+                    yield from self._try_to_locate()
         finally:
             self._session.calls.pop(id(self), None)
             if query:

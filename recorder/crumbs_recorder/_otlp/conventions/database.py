@@ -1,5 +1,8 @@
 """Database calls, under the names from before and after the database conventions became stable."""
 
+from typing import Any
+
+from crumbs_recorder._app.endpoints import endpoint
 from crumbs_recorder._app.sql import shape
 from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._otlp.attributes import take, take_integer, take_prefixed
@@ -23,6 +26,7 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
         return None  # such as opening a connection
     if system := take(attributes, "db.system.name", "db.system"):
         data["system"] = str(system)
+    data.update(_place(span, data.get("system", "")))
     if statement:
         data["statement"] = statement = str(statement)
         if not (operation and table) and not statement.startswith(("{", "[")):
@@ -44,3 +48,26 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
         elif given := params or take(attributes, "db.statement.parameters", "db.postgresql.values"):
             data["params"] = given
     return [draft]
+
+
+def _place(span: Span, system: str) -> dict[str, str]:
+    """Return `database`, and `schema` where the span gives it. The attributes stay, for a reader to see."""
+    attributes = span.attributes
+    name, schema = str(_first(attributes, "db.namespace", "db.name") or ""), ""
+    host = _first(attributes, "server.address", "net.peer.name", "network.peer.address", "net.peer.ip")
+    if not name:
+        return {}
+    if system == "postgresql":
+        name, _, schema = name.partition("|")
+    if host and system != "sqlite":
+        port = _first(attributes, "server.port", "net.peer.port", "network.peer.port")
+        database = endpoint(system, str(host), port, name)
+    elif ":memory:" in name:  # nothing tells one such database from the next
+        database = f":memory:{span.trace_id}"
+    else:  # the same name may mean another database in another service
+        database = f"{span.service}/{name}"
+    return {"database": database, "schema": schema} if schema else {"database": database}
+
+
+def _first(attributes: dict[str, Any], *names: str) -> Any:
+    return next((attributes[name] for name in names if attributes.get(name)), None)
