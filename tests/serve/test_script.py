@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(self.server.html.encode() if url.path == "/" else body)
 
-    do_GET = do_POST = do_OPTIONS = answer
+    do_GET = do_HEAD = do_POST = do_OPTIONS = answer
 
     def log_message(self, *arguments):
         pass
@@ -207,15 +207,55 @@ def test_cors_is_as_it_would_be_without_the_script(visit, other):
             (await fetch(`${other}/a`)).status,
             await xhr(`${other}/b`, "POST"),
             (await fetch(`${other}/c`, { mode: "no-cors" })).status,
-            (await fetch(`/go?status=302&to=${other}/d`)).status,
             await xhr(`/files?status=303&to=${other}/e`, "POST"),
         ]""",
         other.url,
     )
-    assert statuses == [200, 200, 0, 200, 200]
+    assert statuses == [200, 200, 0, 200]
     assert not [path for _, path, headers in other.seen if "traceparent" in headers]
-    assert [path for method, path, _ in other.seen if method == "OPTIONS"] == ["/d"]
-    assert len(visit.events("http.client", 5)) == 5
+    assert not [path for method, path, _ in other.seen if method == "OPTIONS"]
+    assert len(visit.events("http.client", 4)) == 4
+
+
+@pytest.mark.parametrize("call", ["fetch(url)", "fetch(url, {method: 'HEAD'})", "fetch(new Request(url))", "xhr(url)"])
+def test_a_request_that_fails_is_sent_once_and_the_page_gets_the_error(visit, call):
+    attempt = f"(url) => {call}.catch((error) => error.name)"
+    visit.site.html = f'<link rel="icon" href="data:,"><script>{XHR}</script>'
+    visit.page.goto(visit.site.url)
+    bare = visit.page.evaluate(attempt, "/drop")
+    visit.open(f"<script>{XHR}</script>")
+    assert visit.page.evaluate(attempt, "/drop") == bare and bare in ("TypeError", 0)
+    assert [bool(headers["traceparent"]) for _, path, headers in visit.site.seen if path == "/drop"] == [False, True]
+
+
+def test_a_path_whose_redirect_refused_the_header_goes_without_it_from_then_on(visit, other):
+    def download(number):
+        url = f"/files/{number}?status=302&to={other.url}/a"
+        return visit.page.evaluate("(url) => fetch(url).then((reply) => reply.status, (error) => error.name)", url)
+
+    visit.open("")
+    assert download(1) == "TypeError"
+    assert "data-skip" in visit.events("http.client")[0]["data"]["error"]
+    visit.open("")
+    assert download(2) == 200
+    second = visit.events("http.client", 2)[1]
+    assert visit.header("/files/2", "cookie") == f"crumbs_request=00-{second['cid']}-{second['id']}-01"
+    assert [path for _, path, _ in visit.site.seen if path != "/"] == ["/files/1", "/files/2"]
+    visit.page.evaluate("fetch('/files/3').then(() => fetch('/files/4'))")
+    assert (visit.header("/files/3"), bool(visit.header("/files/4"))) == (None, True)
+
+
+def test_a_preloaded_reply_is_not_asked_for_again(visit):
+    visit.open("""<link rel="preload" as="fetch" href="/cart" crossorigin>""")
+    assert visit.page.evaluate("fetch('/cart').then((reply) => reply.status)") == 200
+    assert [path for _, path, _ in visit.site.seen] == ["/", "/cart"]
+
+
+def test_a_sandboxed_page_asks_for_no_preflight(visit):
+    visit.open("")
+    visit.page.evaluate("""() => new Promise((onload) => document.body.append(
+        Object.assign(document.createElement("iframe"), { sandbox: "allow-scripts", src: "/", onload })))""")
+    assert visit.page.frames[1].evaluate("fetch('/cart').then((reply) => reply.status)") == 200
 
 
 def test_a_listed_origin_gets_the_header_and_the_pages_own_header_is_kept(visit, other):

@@ -187,28 +187,51 @@
 
   // A form post or a link cannot carry a header, so its cause goes in a cookie that lasts a moment.
   const traceparent = ({ cid, id }) => `00-${cid}-${id}-01`;
-  const setCookie = safely((value, seconds) => {
-    document.cookie = `crumbs_traceparent=${value}; path=/; max-age=${seconds}; samesite=strict`;
+  const setCookie = safely((name, value, seconds, path = "/") => {
+    document.cookie = `crumbs_${name}=${value}; path=${path}; max-age=${seconds}; samesite=strict`;
     return document.cookie; // reading waits until the browser has it
   });
   on("beforeunload", () => {
     const cause = current();
     if (cause) {
-      setCookie(traceparent(cause), 3);
+      setCookie("traceparent", traceparent(cause), 3);
       remember("cause", cause);
     }
     sendBeforeLeaving();
   });
   const broughtHere = recall("cause");
   remember("cause", null);
-  setCookie("", 0);
+  setCookie("traceparent", "", 0);
   navigated(isRecent(broughtHere) && broughtHere);
 
   // Requests. Another origin gets the header only if it is listed: it would ask for a preflight that may fail.
-  const SLOW_MS = 2000;
-  const origins = [location.origin, ...setting("origins").map(safely((origin) => new URL(origin).origin))];
+  const SLOW_MS = 2000, NETWORK_ERROR = /^(TypeError:|network error)/;
+  const home = window.origin ?? location.origin; // in a sandboxed frame, the page's own server is another origin
+  const listed = setting("origins").map(safely((origin) => new URL(origin).origin));
   const skipped = setting("skip");
-  const traced = (url) => origins.includes(url.origin) && !skipped.some((path) => url.pathname.startsWith(path));
+
+  // A redirect to another origin asks for that preflight too, and nothing tells a page of a redirect in advance.
+  // So a path that has failed with the header goes without it, until it answers from the page's own origin.
+  const SUSPECTS = 50, SUSPICION = "if this path redirects to another origin, that may have refused the " +
+    "`traceparent` header of crumbs.js, which `data-skip` leaves out";
+  const route = (url) => url.pathname.replace(/[^/]*\d[^/]*/g, "*");
+  const digest = (text) => [...text].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) | 0, 0);
+  const suspects = () => safely(() => [...JSON.parse(localStorage.getItem("crumbs.suspects"))])() || unsaved;
+  let unsaved = [];
+  function suspect(url, failed) {
+    const key = digest(route(url)), others = suspects().filter((other) => other !== key); // a path may be private
+    unsaved = failed ? [...others.slice(1 - SUSPECTS), key] : others;
+    safely(() => localStorage.setItem("crumbs.suspects", JSON.stringify(unsaved)))();
+  }
+  const isSuspect = (url) => suspects().includes(digest(route(url)));
+  // The browser would not hand a preloaded reply to a request with other headers, and would ask for it again.
+  const isPreloaded = safely((url) =>
+    [...document.querySelectorAll("link[rel~=preload][as=fetch]")].some((link) => link.href === url.href));
+  function carrier(url) {
+    const isSkipped = skipped.some((path) => url.pathname.startsWith(path));
+    if (url.origin !== home) return listed.includes(url.origin) && !isSkipped && !isPreloaded(url) && "header";
+    return isSkipped || isSuspect(url) || isPreloaded(url) ? "cookie" : "header";
+  }
   const unfinished = new Set();
   const begin = safely((method, target, ownHeader) => {
     const url = new URL(target, document.baseURI);
@@ -217,8 +240,16 @@
     const data = { method, url: url.origin + mask(url.pathname + url.search, 2000) };
     const name = `${method} ${data.url.split("?")[0].slice(0, 200)}`, [, cid, id] = ownHeader?.split("-") || [];
     const fields = { id: hex(8), ts: now(), links: id && [{ cid, id }] };
-    const finish = safely((code, error, status) => {
+    const way = !ownHeader && carrier(url), ids = traceparent({ cid: cause.cid, id: fields.id });
+    if (way === "cookie") setCookie("request", ids, 3, url.pathname);
+    const finish = safely((code, error, status, answeredBy) => {
       if (!unfinished.delete(finish)) return;
+      if (way === "cookie" && answeredBy?.startsWith(`${home}/`) && isSuspect(url)) suspect(url, false);
+      if (way === "header" && url.origin === home && NETWORK_ERROR.test(error) && !isSuspect(url)) {
+        suspect(url, true);
+        error += ` (${SUSPICION})`;
+        console.info(`${method} ${url.pathname} failed: ${SUSPICION}. From now on it is sent without the header.`);
+      }
       status ||= error || code >= 400 ? "error" : "ok";
       const outcome = { status_code: code || undefined, error: error && mask(error, 500) };
       const duration_ms = performance.now() - began;
@@ -231,7 +262,7 @@
       if (unfinished.has(finish)) record(cause, "http.client", name, data, { ...fields, phase: "start" });
     }), SLOW_MS);
     cause.busy = true;
-    return { finish, header: !ownHeader && traced(url) && traceparent({ cid: cause.cid, id: fields.id }) };
+    return { finish, header: way === "header" && ids };
   });
   on("pagehide", () => {
     for (const finish of unfinished) finish(0, "the page was left", "unknown");
@@ -243,15 +274,10 @@
     if (!request) return Reflect.apply(original, self, given);
     const call = begin(request.method, request.url, request.headers.get("traceparent"));
     if (call?.header) request.headers.set("traceparent", call.header);
-    let reply = Reflect.apply(original, self, [request]);
+    const reply = Reflect.apply(original, self, [request]);
     if (!call) return reply;
-    if (call.header && /^(GET|HEAD)$/.test(request.method)) {
-      // After a redirect to another origin, our header asks for a preflight that the request did not need.
-      const again = (error) => request.signal.aborted ? Promise.reject(error) : Reflect.apply(original, self, given);
-      reply = reply.catch(again);
-    }
     return reply.then((response) => {
-      call.finish(response.status);
+      call.finish(response.status, undefined, undefined, response.url);
       return response;
     }, (error) => {
       call.finish(0, preview(error), error?.name === "AbortError" && "unknown");
@@ -260,8 +286,9 @@
   });
 
   const opened = new WeakMap(), XHR = XMLHttpRequest.prototype, { setRequestHeader } = XHR;
-  const ENDINGS = { load: [], error: ["network error"], timeout: ["timed out"], abort: ["aborted", "unknown"] };
-  const end = (xhr, ending) => opened.get(xhr)?.call?.finish(xhr.status, ...ENDINGS[ending]);
+  const ENDINGS = { error: "network error", timeout: "timed out", abort: "aborted", load: undefined };
+  const end = (xhr, ending) =>
+    opened.get(xhr)?.call?.finish(xhr.status, ENDINGS[ending], ending === "abort" && "unknown", xhr.responseURL);
   const before = (name, work) => wrap(XHR, name, (original, xhr, given) => {
     safely(work)(xhr, ...given);
     return Reflect.apply(original, xhr, given);
