@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from crumbs_mcp._serve import routes
-from crumbs_mcp._serve.address import announced
 from crumbs_mcp._serve.site import Site
 from crumbs_mcp._serve.warmth import kept_warm
 from crumbs_mcp._text.quoting import quote
@@ -20,6 +19,7 @@ from crumbs_recorder._receiver.gate import Gate, web_server
 from crumbs_recorder._receiver.listener import open_listener
 from crumbs_recorder._receiver.sink import Sink
 from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.servers import announced
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -53,7 +53,7 @@ def serve(
             site = Site(store, Sink(store, warn), policy, lifetime)
             lifetime.enter_context(kept_warm(store, site.sink))  # first: a task group would wrap its error
             groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
-            lifetime.enter_context(announced(store, base_url(listener)))
+            lifetime.enter_context(announced(store.path, base_url(listener)))
             await until_stopped(Gate(policy, groups), listener, ready)
 
     asyncio.run(run())

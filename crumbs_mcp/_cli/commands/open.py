@@ -20,11 +20,11 @@ def command(store: Store, id: str | None, port: int, no_browser: bool) -> None:
 
     If `crumbs serve` is not running for this store, the viewer is served until Ctrl-C.
     """
-    from crumbs_mcp._serve.address import running_at
     from crumbs_mcp._viewer.links import place_of
+    from crumbs_recorder._store.servers import running_at
 
     place = place_of(store, id)
-    if url := running_at(store):
+    if url := running_at(store.path):
         show(url + place)
         if not no_browser:
             webbrowser.open(url + place)

@@ -8,9 +8,10 @@ from crumbs_recorder._store.files import Store
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--otlp", is_flag=True, help="Point the command's OpenTelemetry at Crumbs, not at its own endpoint.")
 @click.argument("words", metavar="-- COMMAND [ARGUMENT]...", nargs=-1, required=True, type=click.UNPROCESSED)
 @remember_folder
-def command(words: tuple[str, ...]) -> None:
+def command(words: tuple[str, ...], otlp: bool) -> None:
     """Run a command, and record it and every Python process that it starts.
 
     Input, output, signals and the exit status are passed on. Nothing needs to be installed in the command's
@@ -26,7 +27,7 @@ def command(words: tuple[str, ...]) -> None:
         _say(f"{error} The command runs unrecorded.")
         os.environ["CRUMBS_OFF"] = "1"
         run_unrecorded(words, _say)
-    run(store, words, _say)
+    run(store, words, _say, otlp=otlp)
 
 
 def _say(message: str) -> None:

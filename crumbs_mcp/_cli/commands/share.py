@@ -54,7 +54,7 @@ def _share(
     from crumbs_mcp._export import shares
     from crumbs_mcp._export.case_file import gather
     from crumbs_mcp._export.files import page, redaction_report
-    from crumbs_mcp._serve.address import running_at
+    from crumbs_recorder._store.servers import running_at
 
     seconds = age_in_seconds(expires) or 0
     if not 0 < seconds <= _LONGEST:
@@ -65,7 +65,7 @@ def _share(
     case = gather(store, id, tag)
     form = page(case)
     share, token = shares.create(store, form.content, case.archive.subjects, [*case.archive.contents], purpose, seconds)
-    server = url or running_at(store)
+    server = url or running_at(store.path)
     link = f"{(server or _DEFAULT_SERVER).rstrip('/')}/s/{token}"
     options.warn(
         f"Until {phrases.moment(share.expires)}, whoever has this link sees {form.holds}.",

@@ -13,19 +13,23 @@ import orjson
 from crumbs_recorder._app.settings import recorder_options
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._receiver.background import receiving
-from crumbs_recorder._run.environment import helpers_drained, recording_environment, wants_receiver
+from crumbs_recorder._run.environment import helpers_drained, otlp_environment, recording_environment
 from crumbs_recorder._run.record import Record, signal_name
 from crumbs_recorder._run.signals import Relay
 from crumbs_recorder._run.streams import open_channels
 from crumbs_recorder._store.files import Store
+from crumbs_recorder._store.servers import announced
 
 _NOT_FOUND = 127
 _NOT_RUNNABLE = 126
 _TESTS_NAMED = 3
 
 
-def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
-    """Run and record a command, then end this process as the command ended. `say` prints a line on stderr."""
+def run(store: Store, command: Sequence[str], say: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
+    """Run and record a command, then end this process as the command ended.
+
+    `say` prints a line on stderr. With `otlp`, the command's OpenTelemetry is sent to a receiver in this process.
+    """
     say = functools.cache(say)  # each message once
     if os.environ.get("CRUMBS_OFF"):
         run_unrecorded(command, say)
@@ -36,11 +40,15 @@ def run(store: Store, command: Sequence[str], say: Callable[[str], None]) -> NoR
         say(f"{error} The command runs unrecorded.")
         run_unrecorded(command, say)
     with ExitStack() as stack:
-        receiver = None
-        with suppress(OSError):  # a sandbox may allow no listening
-            receiver = stack.enter_context(receiving(store)) if wants_receiver() else None
-        environment = recording_environment(store, record.id, options, receiver)
-        environment |= record.environment
+        environment = recording_environment(store, record.id, options) | record.environment
+        if otlp:
+            try:
+                receiver = stack.enter_context(receiving(store))
+            except OSError as error:  # a sandbox may allow no listening
+                say(f"Cannot listen for OpenTelemetry: {error.strerror}.")
+            else:
+                stack.enter_context(announced(store.path, receiver, otlp_only=True))
+                environment |= otlp_environment(receiver)
         with suppress(OSError):  # no temporary folder
             stack.enter_context(helpers_drained(environment))
         code, stopped = _supervise(command, environment, record, say)

@@ -15,8 +15,8 @@ _SITE = str(Path(__file__).with_name("site"))
 _DRAIN_SECONDS = 3
 
 
-def recording_environment(store: Store, bundle: str, options: dict[str, str], receiver: str | None) -> dict[str, str]:
-    """Ours, with what makes each Python process start the recorder, and what points OpenTelemetry at a receiver."""
+def recording_environment(store: Store, bundle: str, options: dict[str, str]) -> dict[str, str]:
+    """Ours, with what makes each Python process start the recorder."""
     environment = options | dict(os.environ)
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
     environment |= {
@@ -25,16 +25,21 @@ def recording_environment(store: Store, bundle: str, options: dict[str, str], re
         "CRUMBS_DIR": str(store.path),
         "CRUMBS_BUNDLE": bundle,
     }
-    if receiver:
-        environment["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver
-        environment.setdefault("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
     return environment
 
 
-def wants_receiver() -> bool:
-    """Whether OpenTelemetry has neither been given an endpoint, nor been told to use a protocol that we lack."""
-    given = {name: value for name, value in os.environ.items() if name.startswith("OTEL_EXPORTER_OTLP_") and value}
-    return not any(name.endswith("ENDPOINT") or value == "grpc" for name, value in given.items())
+def otlp_environment(receiver: str) -> dict[str, str]:
+    """What points an OpenTelemetry SDK at a receiver.
+
+    It is only set on request, since it overrides a `.env` file, a fallback in the code and a local collector.
+    """
+    variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
+    for signal in ("TRACES", "LOGS", "METRICS"):  # these would win over the two above
+        own = {"ENDPOINT": f"{receiver}/v1/{signal.lower()}", "PROTOCOL": "http/protobuf"}
+        for setting, value in own.items():
+            if (name := f"OTEL_EXPORTER_OTLP_{signal}_{setting}") in os.environ:
+                variables[name] = value
+    return variables
 
 
 @contextmanager

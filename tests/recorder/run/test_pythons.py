@@ -118,7 +118,7 @@ def test_the_children_of_multiprocessing_are_recorded(store, method):
 
 
 def test_runs_at_the_same_time_each_receive_opentelemetry_on_a_port_of_their_own(store):
-    command, pipe = [CRUMBS, "run", "--", sys.executable, "-c", SENDS_A_SPAN], subprocess.PIPE
+    command, pipe = [CRUMBS, "run", "--otlp", "--", sys.executable, "-c", SENDS_A_SPAN], subprocess.PIPE
     runs = [subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) for _ in range(2)]
     assert len({run.stdout.readline() for run in runs}) == 2
     for run, name in zip(runs, ("first", "second"), strict=True):
@@ -129,9 +129,13 @@ def test_runs_at_the_same_time_each_receive_opentelemetry_on_a_port_of_their_own
     crumbs("verify")
 
 
-def test_an_endpoint_that_is_already_set_stays(monkeypatch):
+def test_no_variable_of_opentelemetry_is_set_unless_asked_for(monkeypatch):
+    def variables(*options):
+        lines = crumbs("run", *options, "--", "env").stdout.splitlines()
+        return dict(line.removeprefix("OTEL_EXPORTER_OTLP_").split("=") for line in lines if line.startswith("OTEL_"))
+
+    assert variables() == {}
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "http://collector.invalid/v1/traces")
-    said = crumbs("run", "--", "env").stdout.splitlines()
-    assert [line for line in said if line.startswith("OTEL_")] == [
-        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://collector.invalid/v1/traces"
-    ]
+    asked = variables("--otlp")
+    assert asked["ENDPOINT"].startswith("http://127.0.0.1:") and asked["PROTOCOL"] == "http/protobuf"
+    assert asked["TRACES_ENDPOINT"] == f"{asked['ENDPOINT']}/v1/traces"
