@@ -130,7 +130,10 @@ class Overview:
         if rank < self.head_rank:
             self.head_rank, self.head, self.service = rank, event.seq, event.service
             self.name, self.operation = event.name[:300], step_name(event)[:300]
-            if event.kind == "http.server" and (code := event.number("status_code")):
+            if event.kind == "http.server" and event.data.get("disconnected") is True:
+                self.name += " -> client disconnected"
+                self.operation += " -> client disconnected"
+            elif event.kind == "http.server" and (code := event.number("status_code")):
                 self.name += f" -> {code:.0f}"
                 self.operation += f" -> {code:.0f}"
             elif event.kind == "process" and (code := event.number("exit_code")):

@@ -20,6 +20,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         event
         for event in bundle.of_kind(*_SLOW_MS)
         if event.timed
+        and event.number("status_code") != 101  # a WebSocket lasts as long as its client stays
         and (event.duration_ms or 0) >= _SLOW_MS[event.kind]
         and bundle.own_time(event) >= _SLOW_MS[event.kind]
     ]

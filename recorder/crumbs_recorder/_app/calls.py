@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Iterable, Iterator, MutableMapping
-from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from crumbs_recorder._app import process
+from crumbs_recorder._app import process, real, tracing
 from crumbs_recorder._app.exceptions import error_text
 from crumbs_recorder._app.frames import caller
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.http import QUIET, Body, header_dict
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import plain_text
-from crumbs_recorder._app.steps import Step, current
+from crumbs_recorder._app.steps import current
 
 _TRACE_ID = re.compile(r"[0-9a-f]{32}").fullmatch
 _LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){3}|::1").fullmatch
@@ -47,48 +45,49 @@ class Call:
         self._place = parts.netloc.rpartition("@")[2].lower()
         self._body = Body()
         self._outer = current()
-        self._began = time.monotonic()
+        self._began = real.monotonic()
         data = {"method": method, "url": plain_text(url), "request_headers": headers}
         if line := caller():
             data["caller"] = line
-        sent = Body()
+        sent = Body(headers)
         sent.add(body.encode("utf-8", "replace") if type(body) is str else body)
         sent.store(data, "request")
-        self._step = Step(
+        self._step = tracing.begin_step(
             "http.client", plain_text(f"{method} {parts.scheme}://{self._place}{parts.path or '/'}"), data
         )
+        tracing.announce(self._step)
 
-    @contextmanager
-    def sending(self, headers: MutableMapping[str, str]) -> Iterator[None]:
-        """Around the library's own sending. `traceparent` is in the headers only meanwhile, so no redirect has it."""
-        traced = self._add_traceparent(headers)
-        try:
-            yield
-        except BaseException as error:
-            self.finish(error)
-            raise
-        finally:
-            if traced:
-                headers.pop("traceparent", None)
+    def sending(self, headers: MutableMapping[str, str]) -> _Sending:
+        """A `with` block for the library's own sending. Our header is only there meanwhile, so no redirect has it."""
+        return _Sending(self, headers)
 
     @guarded
-    def _add_traceparent(self, headers: MutableMapping[str, str]) -> bool:
+    def _header_name(self) -> str | None:
+        """The header that is to tell the server this call's ids, if any."""
+        step = self._step
         # Outside any request or run, the servers' requests would all pile up in this process's bundle.
-        if not self._outer or "traceparent" in self._step.data["request_headers"] or not _TRACE_ID(self._step.cid):
-            return False
-        listed = any(
+        if not self._outer or not _TRACE_ID(step.cid) or not self._is_trace_host():
+            return None
+        if not isinstance(step, tracing.TracedStep):
+            return None if "traceparent" in step.data["request_headers"] else "traceparent"
+        if "traceparent" in step.data["request_headers"] and step.trace_id in (None, step.cid):
+            return None
+        if isinstance(self._outer.root, tracing.TracedStep):
+            self._outer.root.fix_ids()
+        return tracing.HEADER
+
+    def _is_trace_host(self) -> bool:
+        return bool(_LOOPBACK(self._host)) or any(
             host in (self._host, self._place) or (host.startswith("*.") and self._host.endswith(host[1:]))
             for host in settings.trace_hosts
         )
-        if listed or _LOOPBACK(self._host):
-            headers["traceparent"] = f"00-{self._step.cid}-{self._step.id}-01"
-            return True
-        return False
 
     @guarded
     def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
         """Note the start of the reply."""
-        self._step.data.update(status_code=int(status_code), response_headers=header_dict(headers))
+        named = header_dict(headers)
+        self._step.data.update(status_code=int(status_code), response_headers=named)
+        self._body = Body(named)
         self._step.stop_clock()
         _unread.add(self)
         if self._outer:
@@ -101,7 +100,7 @@ class Call:
         """Note a part of the reply that the application has read."""
         if not self._step.finished:
             self._body.add(chunk.encode("utf-8", "replace") if type(chunk) is str else chunk)
-            self._step.event["duration_ms"] = (time.monotonic() - self._began) * 1000
+            self._step.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     @guarded
     def finish(self, error: BaseException | None = None) -> None:
@@ -134,6 +133,49 @@ class Call:
             self.finish(error)
             raise
         self.finish()
+
+
+class _Sending:
+    """A class, because `contextmanager` writes to the exceptions that pass through it, which a frozen one refuses."""
+
+    def __init__(self, call: Call, headers: MutableMapping[str, str]) -> None:
+        self._call = call
+        self._headers = headers
+        self._name: str | None = None
+
+    @guarded
+    def __enter__(self) -> None:
+        step = self._call._step
+        self._name = self._call._header_name()
+        self._add_header()
+        if isinstance(step, tracing.TracedStep):
+            step.on_span = self._yield_to_span
+            tracing.sending.set(step)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with guarded:
+            if isinstance(step := self._call._step, tracing.TracedStep):
+                step.on_span = None
+                tracing.sending.set(None)
+            self._remove_header()
+        if error is not None:
+            self._call.finish(error)
+
+    def _yield_to_span(self) -> None:
+        """The program's tracing is about to add its own header, which is enough if it names our bundle."""
+        step: Any = self._call._step
+        if step.trace_id == step.cid:
+            self._remove_header()
+        else:
+            self._add_header()
+
+    def _add_header(self) -> None:
+        if self._name:
+            self._headers[self._name] = f"00-{self._call._step.cid}-{self._call._step.id}-01"
+
+    def _remove_header(self) -> None:
+        if self._name:
+            self._headers.pop(self._name, None)
 
 
 def _release_unread() -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import builtins
-import time
 from traceback import walk_tb
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.frames import describe_frame, is_recorder, locate
 from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.sensitive import marks_at
 from crumbs_recorder._app.snapshot import plain_text
 from crumbs_recorder._app.steps import Step, current, emit
 
@@ -17,6 +18,11 @@ _INNER_FRAMES = 45
 _FRAMES_WITH_LOCALS = 8
 _MAX_CHAIN = 8
 _ECHO_SECONDS = 1.0
+_REPORT_SECONDS = 60.0
+_MAX_RECENT = 256
+_SERVERS = frozenset(
+    ("aiohttp", "cheroot", "daphne", "gevent", "granian", "gunicorn", "hypercorn", "tornado", "uvicorn", "waitress")
+) | {"websockets", "werkzeug", "wsgiref"}
 _GROUP: Any = getattr(builtins, "BaseExceptionGroup", ())
 
 _recent: dict[tuple[int, ...], tuple[float, Step | None, bool | None]] = {}
@@ -31,17 +37,21 @@ def record_exception(error: BaseException, *, handled: bool | None, within: Step
     """
     step = within or current()
     identity = _identity(error)
+    if handled and _reached_server(error):
+        handled = False
     if identity in _recent:
         when, where, was_handled = _recent[identity]
         same_work = step is None or (where is not None and where.cid == step.cid)
-        if same_work and time.monotonic() - when < _ECHO_SECONDS and not (was_handled and handled is False):
+        if same_work and _is_recent(when, step, was_handled) and not (was_handled and handled is False):
             return
-    if len(_recent) > 64:
-        _recent.clear()
-    _recent[identity] = (time.monotonic(), step, handled)
-    data = _describe(error)
+    _recent.pop(identity, None)
+    _recent[identity] = (real.monotonic(), step, handled)
+    if len(_recent) > _MAX_RECENT:
+        for oldest in list(_recent)[: _MAX_RECENT // 2]:
+            _recent.pop(oldest, None)
+    data = _describe(error, step)
     data.update({"propagated": True} if handled is None else {"handled": handled})
-    chain = _chain(error)
+    chain = _chain(error, step)
     if chain:
         data["chain"] = chain
     emit("exception", data["type"], data, step, status="error")
@@ -49,8 +59,22 @@ def record_exception(error: BaseException, *, handled: bool | None, within: Step
 
 def origin(error: BaseException) -> Step | None:
     """The step in which an exception was just recorded. Servers log a request's failure after they have left it."""
-    when, step, _ = _recent.get(_identity(error), (0.0, None, False))
-    return step if time.monotonic() - when < _ECHO_SECONDS else None
+    when, step, handled = _recent.get(_identity(error), (0.0, None, True))
+    return step if _is_recent(when, None, handled) else None
+
+
+def _is_recent(when: float, step: Step | None, was_handled: bool | None) -> bool:
+    """Whether an equal identity means the same exception. A busy server may be slow to log one that ended a request."""
+    is_report = step is None and was_handled is False
+    return real.monotonic() - when < (_REPORT_SECONDS if is_report else _ECHO_SECONDS)
+
+
+def _reached_server(error: BaseException) -> bool:
+    """Whether it was a web server that caught an exception from the application's code, which then did not."""
+    frames = [frame for frame, _ in walk_tb(error.__traceback__) if not is_recorder(frame)]
+    if not frames or str(frames[0].f_globals.get("__name__")).partition(".")[0] not in _SERVERS:
+        return False
+    return any(locate(frame.f_code.co_filename)[1] for frame in frames)
 
 
 def error_text(error: BaseException) -> str:
@@ -73,24 +97,28 @@ def _message(error: BaseException) -> str:
         return "<unprintable message>"
 
 
-def _describe(error: BaseException) -> dict[str, Any]:
+def _describe(error: BaseException, step: Step | None) -> dict[str, Any]:
     stack = [(frame, line) for frame, line in walk_tb(error.__traceback__) if not is_recorder(frame)]
     described: dict[str, Any] = {"type": type(error).__name__, "message": _message(error)}
+    kept = range(len(stack))
     if len(stack) > _OUTER_FRAMES + _INNER_FRAMES:
         described["frames_cut"] = len(stack) - _OUTER_FRAMES - _INNER_FRAMES
-        stack = stack[:_OUTER_FRAMES] + stack[-_INNER_FRAMES:]
-    own = [place for place, (frame, _) in enumerate(stack) if locate(frame.f_code.co_filename)[1]]
-    with_locals = own[-_FRAMES_WITH_LOCALS:]
-    described["frames"] = [
-        describe_frame(frame, line, place in with_locals) for place, (frame, line) in enumerate(stack)
-    ]
+    shown = {*kept[:_OUTER_FRAMES], *kept[-_INNER_FRAMES:]}
+    with_locals = [place for place in sorted(shown) if locate(stack[place][0].f_code.co_filename)[1]]
+    marks = marks_at(stack[0][0].f_back if stack else None, step)
+    described["frames"] = []
+    for place, (frame, line) in enumerate(stack):
+        marks.enter(frame)
+        if place in shown:
+            marks.declare_values(frame, step)
+            described["frames"].append(describe_frame(frame, line, place in with_locals[-_FRAMES_WITH_LOCALS:], marks))
     notes = error.__dict__.get("__notes__")
     if type(notes) is list:
         described["notes"] = [plain_text(note) for note in notes[:10] if type(note) is str]
     return described
 
 
-def _chain(error: BaseException) -> list[dict[str, Any]]:
+def _chain(error: BaseException, step: Step | None) -> list[dict[str, Any]]:
     found = [error]
     chain: list[dict[str, Any]] = []
     for link in found:  # grows as it is walked
@@ -102,5 +130,5 @@ def _chain(error: BaseException) -> list[dict[str, Any]]:
         for relation, other in related:
             if len(chain) < _MAX_CHAIN and not any(other is known for known in found):
                 found.append(other)
-                chain.append({**_describe(other), "relation": relation})
+                chain.append({**_describe(other, step), "relation": relation})
     return chain

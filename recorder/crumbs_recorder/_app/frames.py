@@ -6,10 +6,12 @@ import functools
 import os
 import re
 import sys
+from collections.abc import Container
 from types import FrameType
 from typing import Any
 
 from crumbs_recorder._app import real
+from crumbs_recorder._app.hidden_fields import MASK
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.snapshot import CODE, LOCALS, plain_text, snapshot
 from crumbs_recorder._app.source import source_line
@@ -45,7 +47,7 @@ def is_recorder(frame: FrameType) -> bool:
 
 def caller() -> str | None:
     """The application's innermost line on the current stack, as `path:line`."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = real.getframe(1)
     while frame:
         path, own = locate(frame.f_code.co_filename)
         if own:
@@ -54,21 +56,25 @@ def caller() -> str | None:
     return None
 
 
-def describe_frame(frame: FrameType, line: int, with_locals: bool) -> dict[str, Any]:
-    """A frame as an `exception` event holds it."""
+def describe_frame(frame: FrameType, line: int, with_locals: bool, marked: Container[str]) -> dict[str, Any]:
+    """A frame as an `exception` event holds it. `marked` has the variables that the application calls sensitive."""
     path, own = locate(frame.f_code.co_filename)
     described: dict[str, Any] = {"file": path, "line": line, "function": frame.f_code.co_name, "in_app": own}
     source = _statement(frame.f_code.co_filename, line or 0)
     if source:
         described["source"] = plain_text(source, 1000)
-    if with_locals:
+    # Unlike pytest's `__tracebackhide__`, this mark is how error pages and error trackers are told to keep out.
+    if with_locals and not (frame.f_locals.get("__traceback_hide__") or frame.f_globals.get("__traceback_hide__")):
         names = [
             (name, value)
             for name, value in list(frame.f_locals.items())
             if name.isidentifier() and not name.startswith("__") and not issubclass(type(value), CODE)
         ]
         names.sort(key=lambda item: item[0] not in source)  # those on the failing line are never the ones cut
-        described["locals"] = {name: snapshot(value, LOCALS) for name, value in names[:_MAX_LOCALS]}
+        described["locals"] = {
+            name: MASK if name in marked and value is not None else snapshot(value, LOCALS)
+            for name, value in names[:_MAX_LOCALS]
+        }
         if len(names) > _MAX_LOCALS:
             described["locals"]["<cut>"] = f"{len(names)} locals in all"
     return described

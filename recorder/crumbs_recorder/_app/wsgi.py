@@ -2,48 +2,50 @@
 
 from __future__ import annotations
 
+import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.http import MARK, Body, Request, header_dict
+from crumbs_recorder._app.hangups import Connection
+from crumbs_recorder._app.http import MARK, Request, header_dict
+from crumbs_recorder._app.proxy import Proxy
+from crumbs_recorder._app.wsgi_input import Input
 
 WsgiApp = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
+
+_END = object()
 
 
 def wsgi(app: WsgiApp) -> WsgiApp:
     """Wrap a WSGI application, so that each request is recorded in a bundle of its own."""
-    return lambda environ, start_response: serve_wsgi(app, environ, start_response)
+    return cast(WsgiApp, _App(app))
 
 
-def serve_wsgi(app: WsgiApp, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
-    """Call the application for one request, and record it unless an outer layer does."""
+class _App(Proxy):
+    __slots__ = ()
+
+    def __call__(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
+        return serve_wsgi(self.__wrapped__, environ, start_response)
+
+
+def serve_wsgi(
+    app: WsgiApp, environ: dict[str, Any], start_response: Callable[..., Any], socket: Any = None
+) -> Iterable[bytes]:
+    """Call the application for one request, and record it unless an outer layer does.
+
+    `socket` has the `fileno` of the client's connection, for a server that does not put that in the environ.
+    """
     request = None if MARK in environ else _begin(environ)
     if request is None:
         return app(environ, start_response)
-
-    def start_recorded(status: str, headers: Any, *more: Any, **named: Any) -> Any:
-        with guarded:
-            request.respond(int(status[:3]), headers if isinstance(headers, (list, tuple)) else ())
-        write = start_response(status, headers, *more, **named)
-
-        def write_recorded(chunk: bytes) -> Any:
-            request.response_body.add(chunk)
-            return write(chunk)
-
-        return write_recorded if write else write
-
-    result: Iterable[bytes] = _within(request, app, environ, start_recorded)
-    wrapper = environ.get("wsgi.file_wrapper")
-    # Servers treat these specially: they take a list's length, and send a file without reading it.
-    if type(result) in (list, tuple) or (isinstance(wrapper, type) and isinstance(result, wrapper)):
-        with guarded:
-            for chunk in result if isinstance(result, (list, tuple)) else ():
-                request.response_body.add(chunk)
-            request.finish()
-        return result
-    return (_SizedReply if hasattr(result, "__len__") else _Reply)(request, result)
+    exchange = _Exchange(request, socket or environ.get("gunicorn.socket") or environ.get("werkzeug.socket"))
+    reply: Iterable[bytes] = exchange.run(app, environ, _StartResponse(start_response, exchange))
+    followed: Iterable[bytes] | None = _follow(exchange, reply, environ.get("wsgi.file_wrapper"))
+    return reply if followed is None else followed
 
 
 @guarded
@@ -58,86 +60,148 @@ def _begin(environ: dict[str, Any]) -> Request:
     request = Request(environ.get("REQUEST_METHOD", "GET"), path.decode("utf-8", "replace"), query, header_dict(pairs))
     environ[MARK] = request
     if "wsgi.input" in environ and (environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ):
-        environ["wsgi.input"] = _Input(environ["wsgi.input"], request.request_body)
+        environ["wsgi.input"] = Input(environ["wsgi.input"], request)
     return request
 
 
-def _within(request: Request, function: Callable[..., Any], *args: Any) -> Any:
-    """Run some of the application's code as part of a request, which ends if that code raises."""
-    token = request.step.enter()
-    try:
-        return function(*args)
-    except StopIteration:
-        raise
-    except BaseException as error:
+class _Exchange:
+    """One request, from the call of the application to the server's `close`."""
+
+    def __init__(self, request: Request, socket: Any) -> None:
+        self.request = request
+        self.connection = None if socket is None else Connection(socket)
+
+    def run(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Run some of the application's code as part of the request, which ends if that code raises."""
+        token = self.request.step.enter()
+        try:
+            return function(*args)
+        except BaseException as error:
+            if function is not next or not isinstance(error, StopIteration):
+                self._fail(error)
+            raise
+        finally:
+            self.request.step.leave(token)
+
+    @guarded
+    def _fail(self, error: BaseException) -> None:
+        # WSGI has no way to end a WebSocket, so libraries raise one of these, bare, to keep the server from replying.
+        if self.request.is_websocket and type(error) in (StopIteration, ConnectionError) and not error.args:
+            self.request.step.data["status_code"] = 101
+            self.request.finish()
+            return
         if not isinstance(error, GeneratorExit):
             record_exception(error, handled=False)
+        self.request.finish(error)
+
+    def close(self, close: Callable[[], Any] | None) -> None:
+        """End the request. A server that could not write closes the reply while that error is on its way up."""
         with guarded:
-            request.finish(error)
+            error = sys.exc_info()[1]
+            unwritten = isinstance(error, ConnectionError) or type(error).__name__ == "ClientDisconnected"
+            if unwritten or (self.connection and self.connection.refused_reply()):
+                self.request.note_disconnect()
+        if close:
+            self.run(close)
+        self.finish()
+
+    @guarded
+    def finish(self) -> None:
+        self.request.finish()
+
+
+class _StartResponse(Proxy):
+    __slots__ = ("_self_exchange",)
+
+    def __init__(self, start_response: Any, exchange: _Exchange) -> None:
+        self._self_exchange = exchange
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        exchange = self._self_exchange
+        with guarded:
+            status, headers, *rest = *args, *kwargs.values()
+            exchange.request.respond(int(status[:3]), headers if isinstance(headers, (list, tuple)) else ())
+            if exchange.connection:
+                exchange.connection.note_reply()
+            if rest and rest[0] and rest[0][1]:  # `exc_info`, from an error page
+                record_exception(rest[0][1], handled=True, within=exchange.request.step)
+        write = self.__wrapped__(*args, **kwargs)
+        return functools.partial(_write, exchange.request, write) if callable(write) else write
+
+
+def _write(request: Request, write: Callable[[bytes], Any], chunk: bytes) -> Any:
+    request.response_body.add(chunk)
+    try:
+        return write(chunk)
+    except ConnectionError:
+        request.note_disconnect()
         raise
-    finally:
-        request.step.leave(token)
 
 
-class _Input:
-    """Stands in for `wsgi.input`, and has exactly the methods that it has."""
-
-    def __init__(self, stream: Any, body: Body) -> None:
-        self._stream = stream
-        self._body = body
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self.readline, b"")
-
-    def __getattr__(self, name: str) -> Any:
-        member = getattr(self._stream, name)
-        if not name.startswith("read") or name == "readable":
-            return member
-
-        def read(*args: Any, **kwargs: Any) -> Any:
-            result = member(*args, **kwargs)
-            with guarded:
-                if name.startswith("readinto"):
-                    self._body.add(memoryview(args[0])[: result or 0])
-                else:
-                    self._body.add(b"".join(result) if isinstance(result, list) else result)
-            return result
-
-        return read
+@guarded
+def _follow(exchange: _Exchange, reply: Any, file_wrapper: Any) -> Any:
+    """What the server gets in place of a reply. It sends a file without reading it, so that has to stay as it is."""
+    is_file = isinstance(file_wrapper, type) and isinstance(reply, file_wrapper)
+    if is_file:
+        with suppress(AttributeError):
+            if exchange.connection:
+                reply.close = functools.partial(exchange.close, getattr(reply, "close", None))
+                return None
+    elif type(reply) in (list, tuple):
+        for chunk in reply:
+            exchange.request.response_body.add(chunk)
+        if exchange.connection and reply:
+            return _ListReply(reply, exchange)
+    else:
+        return _Reply(reply, exchange)
+    exchange.finish()
+    return None
 
 
-class _Reply:
+class _ListReply(list):  # type: ignore[type-arg]
+    """A reply that is ready. The server's `close` tells us whether the client took it."""
+
+    def __init__(self, chunks: Iterable[bytes], exchange: _Exchange) -> None:
+        super().__init__(chunks)
+        self._exchange = exchange
+
+    def close(self) -> None:
+        self._exchange.close(None)
+
+    def __del__(self) -> None:
+        self._exchange.finish()
+
+
+class _Reply(Proxy):
     """A reply that is made while it is sent. The request ends when the server closes it."""
 
-    def __init__(self, request: Request, chunks: Iterable[bytes]) -> None:
-        self._request = request
-        self._chunks: Any = chunks
-        self._iterator: Iterator[bytes] | None = None
+    __slots__ = ("_self_exchange", "_self_iterated")
+
+    def __init__(self, chunks: Iterable[bytes], exchange: _Exchange) -> None:
+        self._self_exchange = exchange
+        self._self_iterated = False
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._chunks, name)
+        member = getattr(self.__wrapped__, name)
+        return functools.partial(self._self_next, self.__wrapped__) if name == "__next__" else member
 
     def __iter__(self) -> Iterator[bytes]:
-        return self
+        iterator: Iterator[bytes] = self._self_exchange.run(iter, self.__wrapped__)
+        if iterator is self.__wrapped__:
+            return cast("Iterator[bytes]", self)
+        if self._self_iterated:
+            return iterator
+        self._self_iterated = True
+        return iter(functools.partial(self._self_next, iterator), _END)
 
-    def __next__(self) -> bytes:
-        if self._iterator is None:
-            self._iterator = _within(self._request, iter, self._chunks)
-        chunk: bytes = _within(self._request, next, self._iterator)
-        self._request.response_body.add(chunk)
+    def _self_next(self, iterator: Iterator[bytes]) -> Any:
+        chunk = self._self_exchange.run(next, iterator)
+        self._self_exchange.request.response_body.add(chunk)
         return chunk
 
     def close(self) -> None:
-        if hasattr(self._chunks, "close"):
-            _within(self._request, self._chunks.close)
-        self.__del__()
+        self._self_exchange.close(getattr(self.__wrapped__, "close", None))
 
     def __del__(self) -> None:
         """Test clients often drop a reply without closing it."""
-        with guarded:
-            self._request.finish()
-
-
-class _SizedReply(_Reply):
-    def __len__(self) -> int:
-        return len(self._chunks)
+        self._self_exchange.finish()

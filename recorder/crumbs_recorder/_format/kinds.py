@@ -72,6 +72,14 @@ class HttpServer(Http, Work):
     """A request that was served. `name` is the method and the route, or the path where no route is known."""
 
     route: str | None = None
+    disconnected: bool | None = None
+    """True if the client left before the reply was complete, or a WebSocket ended without a proper close."""
+    close_code: int | None = None
+    """Of a WebSocket, whose `method` is WEBSOCKET and whose bodies are its last message in each direction."""
+    messages_received: int | None = None
+    messages_sent: int | None = None
+    span_ids: list[str] | None = None
+    """The program's own OpenTelemetry spans in this request. The recorder has them, so no further copy is stored."""
 
 
 class HttpClient(Http, Located):

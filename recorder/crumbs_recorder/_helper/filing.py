@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._format.bodies import decode_body
-from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.bodies import decode_bodies
 from crumbs_recorder._helper.checkout import Checkout
 from crumbs_recorder._helper.deploys import Deploys
 from crumbs_recorder._helper.holding import HoldingArea, Ticket
@@ -50,7 +49,7 @@ class Filer:
             return
         with _reported_to([ticket]):
             destination = self._destination(store)
-            drafts = [_decode_bodies(draft) for draft in self._joiner.join(filter(None, map(marshal.loads, events)))]
+            drafts = [decode_bodies(draft) for draft in self._joiner.join(filter(None, map(marshal.loads, events)))]
             destination.deploys.stamp(drafts, release)
             destination.held.add(drafts, ticket, now)
 
@@ -108,11 +107,3 @@ def _reported_to(tickets: list[Ticket]) -> Iterator[None]:
         problem = f"Events were lost to a fault in Crumbs ({type(error).__name__}). Please report it."
     for ticket in tickets:
         ticket.problem = problem
-
-
-def _decode_bodies(draft: Draft) -> Draft:
-    data = draft["data"]
-    for side in ("request", "response"):
-        if isinstance(body := data.get(f"{side}_body"), bytes):
-            data[f"{side}_body"] = decode_body(body, data.get(f"{side}_headers") or {}, data.get(f"{side}_size"))
-    return draft

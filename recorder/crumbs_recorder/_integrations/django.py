@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from crumbs_recorder._app.asgi import patch_application
@@ -14,6 +12,8 @@ from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.http import MARK, Request, expect_requests, header_dict
 from crumbs_recorder._app.wsgi import serve_wsgi
+from crumbs_recorder._integrations import _django_marks as marks
+from crumbs_recorder._integrations._django_marks import carrier
 
 _ANCHORS = re.compile(r"^\^|(?:\$|\\Z)$")
 
@@ -23,12 +23,21 @@ def install(django: Any) -> None:
     when_imported("django.core.handlers.asgi", lambda module: patch_application(module.ASGIHandler))
     when_imported("django.core.handlers.base", _patch_handler)
     when_imported("django.core.handlers.exception", _patch_last_resort)
+    when_imported("django.views.decorators.debug", marks.follow_marks)
+    when_imported("django.http.request", _patch_request)
 
 
 def _patch_wsgi(module: Any) -> None:
     @patch(module.WSGIHandler, "__call__")
     def call(original: Any, handler: Any, environ: Any, start_response: Any) -> Any:
         return serve_wsgi(functools.partial(original, handler), environ, start_response)
+
+
+def _patch_request(module: Any) -> None:
+    @patch(module.HttpRequest, "_load_post_and_files")
+    def load_post(original: Any, request: Any) -> None:
+        original(request)
+        marks.declare_parameters(request)
 
 
 def _patch_last_resort(module: Any) -> None:
@@ -50,8 +59,9 @@ def _patch_handler(module: Any) -> None:
     def resolve_request(original: Any, self: Any, request: Any) -> Any:
         match = original(self, request)
         with guarded:
-            if recorded := _carrier(request).get(MARK):
+            if recorded := carrier(request).get(MARK):
                 recorded.set_route("/" + _ANCHORS.sub("", match.route))
+        marks.mark_before_view(request, match.func)
         return match
 
     @patch(handler, "process_exception_by_middleware")
@@ -63,55 +73,50 @@ def _patch_handler(module: Any) -> None:
 
     @patch(handler, "get_response")
     def get_response(original: Any, self: Any, request: Any) -> Any:
-        with _from_test_client(request) as responses:
-            responses.append(original(self, request))
-        return responses[0]
+        with _Handling(request) as handling:
+            handling.response = original(self, request)
+        return handling.response
 
-    original = handler.get_response_async
-
-    @functools.wraps(original)
-    async def get_response_async(self: Any, request: Any) -> Any:
-        with _from_test_client(request) as responses:
-            responses.append(await original(self, request))
-        return responses[0]
-
-    handler.get_response_async = get_response_async
+    @patch(handler, "get_response_async")
+    async def get_response_async(original: Any, self: Any, request: Any) -> Any:
+        with _Handling(request) as handling:
+            handling.response = await original(self, request)
+        return handling.response
 
 
-def _carrier(request: Any) -> Any:
-    """The ASGI scope or the WSGI environ."""
-    return getattr(request, "scope", None) or request.META
+class _Handling:
+    """The `with` block in which Django makes a response. It records a test client's request, which has no server."""
 
+    def __init__(self, request: Any) -> None:
+        self.response: Any = None
+        self._request = request
+        self._recorded = _begin(request)
 
-@contextmanager
-def _from_test_client(request: Any) -> Iterator[list[Any]]:
-    """Record a request that came through neither WSGI nor ASGI. The block puts its response in the list."""
-    responses: list[Any] = []
-    recorded = _begin(request)
-    if recorded is None:
-        yield responses
-        return
-    token = recorded.step.enter()
-    try:
-        yield responses
-    except BaseException as error:
-        if isinstance(error, Exception):
-            record_exception(error, handled=False)
-        guarded(recorded.finish)(error)
-        raise
-    else:
-        _finish(recorded, request, responses[0])
-    finally:
-        recorded.step.leave(token)
+    def __enter__(self) -> _Handling:
+        if self._recorded:
+            self._token = self._recorded.step.enter()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        marks.mark_after_view(self._request)
+        if self._recorded is None:
+            return
+        if error is None:
+            _finish(self._recorded, self._request, self.response)
+        else:
+            if isinstance(error, Exception):
+                record_exception(error, handled=False)
+            guarded(self._recorded.finish)(error)
+        self._recorded.step.leave(self._token)
 
 
 @guarded
 def _begin(request: Any) -> Request | None:
-    if MARK in _carrier(request):
+    if MARK in carrier(request):
         return None
     headers = header_dict(type(request).headers.real_func(request).items())  # `request.headers` would be cached
     recorded = Request(request.method, request.path, request.META.get("QUERY_STRING", ""), headers)
-    _carrier(request)[MARK] = recorded
+    carrier(request)[MARK] = recorded
     return recorded
 
 

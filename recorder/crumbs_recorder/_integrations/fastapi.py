@@ -8,8 +8,9 @@ from crumbs_recorder._integrations.starlette import on_match
 
 
 def install(fastapi: Any) -> None:
-    if "handle" in vars(fastapi.routing.APIRoute):  # else it is Starlette's, and the route has its whole path
-        on_match(fastapi.routing.APIRoute, _note_route)
+    for kind in (fastapi.routing.APIRoute, fastapi.routing.APIWebSocketRoute):
+        if "handle" in vars(kind):  # else it is Starlette's, and the route has its whole path
+            on_match(kind, _note_route)
 
 
 def _note_route(request: Any, route: Any, scope: Any) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import AsyncIterator, Iterator
-from typing import Any
+from typing import Any, cast
 
 from crumbs_recorder._app.calls import Call, begin_call
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.proxy import Proxy
 
 # These call an application in this process, which records the request as one that it served.
 _TEST_TRANSPORTS = ("ASGITransport", "WSGITransport", "_TestClientTransport")
@@ -17,8 +17,6 @@ _TEST_TRANSPORTS = ("ASGITransport", "WSGITransport", "_TestClientTransport")
 def install(httpx: Any) -> None:
     if hasattr(httpx.Client._send_single_request, "_crumbs"):  # httpx2 can stand in under the name httpx
         return
-    sync_stream = type("Stream", (_SyncStream, httpx.SyncByteStream), {})
-    async_stream = type("AsyncStream", (_AsyncStream, httpx.AsyncByteStream), {})
 
     @patch(httpx.Client, "_send_single_request")
     def send(original: Any, client: Any, request: Any) -> Any:
@@ -27,23 +25,20 @@ def install(httpx: Any) -> None:
             return original(client, request)
         with call.sending(request.headers):
             response = original(client, request)
-        _follow(call, response, sync_stream)
+        _follow(call, response, _SyncStream)
         return response
 
     httpx.Client._send_single_request._crumbs = True
-    original = httpx.AsyncClient._send_single_request
 
-    @functools.wraps(original)
-    async def send_async(client: Any, request: Any) -> Any:
+    @patch(httpx.AsyncClient, "_send_single_request")
+    async def send_async(original: Any, client: Any, request: Any) -> Any:
         call = _begin(client, request)
         if call is None:
             return await original(client, request)
         with call.sending(request.headers):
             response = await original(client, request)
-        _follow(call, response, async_stream)
+        _follow(call, response, _AsyncStream)
         return response
-
-    httpx.AsyncClient._send_single_request = send_async
 
 
 @guarded
@@ -60,43 +55,50 @@ def _follow(call: Call, response: Any, stream: type) -> None:
         call.read(response._content)
         call.finish()
     else:
-        response.stream = stream(call, response.stream)
+        response.stream = stream(response.stream, call)
 
 
-class _Stream:
-    def __init__(self, call: Call, stream: Any) -> None:
-        self._call = call
-        self._inner = stream
+class _SyncStream(Proxy):
+    __slots__ = ("_self_call",)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_inner"), name)
+    def __init__(self, stream: Any, call: Call) -> None:
+        self._self_call = call
 
-
-class _SyncStream(_Stream):
     def __iter__(self) -> Iterator[bytes]:
-        return self._call.passing(self._inner)
+        return self._self_call.passing(self.__wrapped__)
 
     def close(self) -> None:
-        self._call.finish()
-        self._inner.close()
+        self._self_call.finish()
+        self.__wrapped__.close()
 
 
-class _AsyncStream(_Stream):
+class _AsyncStream(Proxy):
+    __slots__ = ("_self_call",)
+
+    def __init__(self, stream: Any, call: Call) -> None:
+        self._self_call = call
+
     def __aiter__(self) -> AsyncIterator[bytes]:
-        self._chunks = self._inner.__aiter__()
+        return cast("AsyncIterator[bytes]", _AsyncChunks(self.__wrapped__.__aiter__(), self._self_call))
+
+    async def aclose(self) -> None:
+        self._self_call.finish()
+        await self.__wrapped__.aclose()
+
+
+class _AsyncChunks(_AsyncStream):
+    """No generator of our own stands in between, so the library's is closed just as it is without us."""
+
+    __slots__ = ()
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
         return self
 
     async def __anext__(self) -> bytes:
         try:
-            chunk: bytes = await self._chunks.__anext__()
+            chunk: bytes = await self.__wrapped__.__anext__()
         except BaseException as error:
-            self._call.finish(None if isinstance(error, StopAsyncIteration) else error)
+            self._self_call.finish(None if isinstance(error, StopAsyncIteration) else error)
             raise
-        self._call.read(chunk)
+        self._self_call.read(chunk)
         return chunk
-
-    async def aclose(self) -> None:
-        self._call.finish()
-        if hasattr(chunks := self.__dict__.pop("_chunks", None), "aclose") and not chunks.ag_running:
-            await chunks.aclose()
-        await self._inner.aclose()

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import sys
 from collections.abc import Callable
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.asgi import patch_application
 from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.http import MARK, expect_requests
+from crumbs_recorder._app.proxy import Proxy
+from crumbs_recorder._app.sensitive import declare
 
 
 def install(starlette: Any) -> None:
@@ -19,20 +20,18 @@ def install(starlette: Any) -> None:
     when_imported("starlette.routing", _patch_routes)
     when_imported("starlette._exception_handler", _patch_handlers)
     when_imported("starlette.middleware.errors", _patch_last_resort)
+    when_imported("starlette.datastructures", _patch_secret)
 
 
 def on_match(kind: Any, note: Callable[[Any, Any, Any], None]) -> None:
     """Call `note` with the recorded request, the route and the scope whenever a route of this class is chosen."""
-    original = kind.handle
 
-    @functools.wraps(original)
-    async def handle(route: Any, scope: Any, receive: Any, send: Any) -> None:
+    @patch(kind, "handle")
+    def handle(original: Any, /, self: Any, scope: Any, receive: Any, send: Any) -> Any:
         if MARK in scope:
             with guarded:
-                note(scope[MARK], route, scope)
-        await original(route, scope, receive, send)
-
-    kind.handle = handle
+                note(scope[MARK], self, scope)
+        return original(self, scope, receive, send)
 
 
 def _patch_application(module: Any) -> None:
@@ -41,13 +40,22 @@ def _patch_application(module: Any) -> None:
 
 
 def _patch_routes(module: Any) -> None:
-    on_match(module.Route, lambda request, route, scope: request.set_route(request.mount + route.path))
+    for kind in (module.Route, module.WebSocketRoute):
+        on_match(kind, lambda request, route, scope: request.set_route(request.mount + route.path))
     on_match(module.Mount, _note_mount)
 
 
 def _note_mount(request: Any, mount: Any, scope: Any) -> None:
     request.mount += mount.path
     request.set_route(request.mount + "/{path}")  # stands if what is mounted has no routes, as with static files
+
+
+def _patch_secret(module: Any) -> None:
+    @patch(module.Secret, "__str__")
+    def reveal(original: Any, secret: Any) -> Any:
+        value = original(secret)
+        declare(value)
+        return value
 
 
 def _patch_handlers(module: Any) -> None:
@@ -62,7 +70,7 @@ def _patch_handlers(module: Any) -> None:
 
 def _is_plain_reply(error: Exception) -> bool:
     """Whether an exception is only the framework's way to answer that the request is wrong."""
-    http_error = sys.modules["starlette.exceptions"].HTTPException
+    http_error = real.modules["starlette.exceptions"].HTTPException
     if isinstance(error, http_error):
         return bool(error.status_code < 500)
     return any(kind.__name__ in ("RequestValidationError", "WebSocketException") for kind in type(error).__mro__)
@@ -78,13 +86,12 @@ def _patch_last_resort(module: Any) -> None:
             middleware.app = _Watched(middleware.app)
 
 
-class _Watched:
-    def __init__(self, app: Any) -> None:
-        self.app = app
+class _Watched(Proxy):
+    __slots__ = ()
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
-            await self.app(scope, receive, send)
+            await self.__wrapped__(scope, receive, send)
         except Exception as error:
             record_exception(error, handled=False)
             raise

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.hooks import patch, when_imported
 
@@ -36,7 +36,7 @@ def _patch_handler(module: Any) -> None:
             _calls[response] = call
         return response
 
-    reply = sys.modules["http.client"].HTTPResponse
+    reply = real.modules["http.client"].HTTPResponse
     for name in ("read", "read1", "readline", "readinto"):
         patch(reply, name)(_read)
 
@@ -57,7 +57,7 @@ def _read(original: Any, response: Any, *args: Any, **kwargs: Any) -> Any:
         call.finish(error)
         raise
     with guarded:
-        call.read(memoryview(args[0])[:result] if isinstance(result, int) else result)
+        call.read(memoryview((*args, *kwargs.values())[0]).cast("B")[:result] if isinstance(result, int) else result)
         if response.isclosed() or response.length == 0:
             call.finish()
         else:

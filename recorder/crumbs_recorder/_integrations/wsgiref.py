@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.http import expect_requests
-from crumbs_recorder._app.wsgi import wsgi
+from crumbs_recorder._app.wsgi import serve_wsgi
 
 
 def install(wsgiref: Any) -> None:
@@ -17,4 +18,10 @@ def install(wsgiref: Any) -> None:
 def _patch_handler(module: Any) -> None:
     @patch(module.BaseHandler, "run")
     def run(original: Any, handler: Any, application: Any) -> Any:
-        return original(handler, wsgi(application))
+        return original(handler, functools.partial(serve_wsgi, application, socket=_connection(handler)))
+
+
+def _connection(handler: Any) -> Any:
+    """The writer of a server's socket. A handler for CGI or for a test has another kind of output."""
+    output = getattr(handler, "stdout", None)
+    return output if type(output).__name__ == "_SocketWriter" else None

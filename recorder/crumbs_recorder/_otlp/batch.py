@@ -40,7 +40,9 @@ class Batch:
         """The events of all records. This uses the records up, so call it once."""
         for span in self.spans:
             yield from span_drafts(span)
-        yield from log_drafts(self.logs)
+        for draft in log_drafts(self.logs):
+            draft["from_span"] = draft["parent"]
+            yield draft
 
 
 def service_of(resource: dict[str, Any]) -> str | None:

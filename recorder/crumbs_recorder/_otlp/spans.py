@@ -108,6 +108,8 @@ def span_drafts(span: Span) -> list[Draft]:
         take_caller(attributes, data)
     if attributes:
         data["attributes"] = attributes
+    for each in drafts:
+        each["from_span"] = span.span_id
     return drafts
 
 

@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import random
 import socket
 import textwrap
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import brotli
 import pytest
 
 from tests.support.processes import free_port, recorded
@@ -47,6 +49,7 @@ CLIENTS = {
                 return reply.status, reply.read()
     """,
 }
+LONG_JSON = json.dumps({"rate": 0.08, "ids": random.Random(1).sample(range(10**6), 9000)}).encode()
 each_client = pytest.mark.parametrize("client", CLIENTS)
 
 
@@ -58,7 +61,7 @@ class Partner(BaseHTTPRequestHandler):
             "/down": (503, b"try later", {}),
             "/long": (200, b"a row " * 50_000, {}),
             "/moved": (302, b"", {"Location": "/rates"}),
-            "/packed": (200, gzip.compress(b'{"rate": 0.08}'), {"Content-Encoding": "gzip"}),
+            "/packed": (200, gzip.compress(brotli.compress(LONG_JSON, quality=1)), {"Content-Encoding": "br, gzip"}),
         }.get(self.path, (200, json.dumps({"rate": None}).encode(), {}))
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
@@ -104,7 +107,7 @@ def test_a_call_has_its_status_and_capped_bodies_and_the_server_gets_the_id(stor
     assert b"q7Zt0k" not in everything_on_disk(store)
     assert (down["status"], down["data"]["status_code"], down["data"]["response_body"]) == ("error", 503, "try later")
     assert long["data"]["response_body"].endswith("<cut: 300000 bytes in all>")
-    assert packed["data"]["response_body"] == {"rate": 0.08}
+    assert packed["data"]["response_body"]["rate"] == 0.08
     assert [hop["data"]["status_code"] for hop in hops] == [302, 200]
     assert [header for _, header in partner.seen] == [f"00-{event['cid']}-{event['id']}-01" for event in events]
 
