@@ -5,6 +5,7 @@
 """
 
 import importlib
+import re
 import tomllib
 from pathlib import Path
 
@@ -22,6 +23,8 @@ EXAMPLES = {
 @pytest.mark.parametrize(("module", "name"), EXAMPLES)
 def test_each_alternative_is_needed_by_an_example(module, name):
     pattern = getattr(importlib.import_module(module), name)
+    if isinstance(getattr(pattern, "pattern", None), bytes):  # in its examples, a character stands for a byte
+        pattern = re.compile(pattern.pattern.decode("latin-1"), pattern.flags | re.ASCII)
     find = pattern if callable(pattern) else pattern.search  # some modules keep only a pattern's method
     finds, misses = EXAMPLES[module, name]["finds"], EXAMPLES[module, name].get("misses", [])
     assert [text for text in finds if not find(text)] == []

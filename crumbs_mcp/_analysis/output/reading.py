@@ -87,7 +87,7 @@ def _first_line(event: Event, line: LogLine, text: str, sign: Sign) -> str:
         return event.text("message").partition("\n")[0]
     others = line.fields.others if line.fields and line.fields.message else {}
     if sign == Sign.ERROR and event.text("message"):
-        others = others | Fields(attributes).others
+        others = others | {key: held for key, held in Fields(attributes).others.items() if held != event.text("source")}
     source = f"{event.text('source')}:" if event.text("source") else ""
     marked = "" if event.data.get("default_level") else level.upper()
     return " ".join(filter(None, (source, line.prefix.strip(), marked, text, as_pairs(others))))

@@ -1,7 +1,8 @@
 """Finds the line of a stack trace that names the exception. It goes by the line's place, since any name may be one."""
 
 import re
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from crumbs_recorder._importers.log_signs import Sign
 
@@ -38,6 +39,7 @@ class _Trace:
     has_heading: bool = False
     after_frame: bool = False
     after_panic: bool = False
+    recent: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=_POWERSHELL_WRAPPED_LINES))
 
 
 class ExceptionFinder:
@@ -45,27 +47,26 @@ class ExceptionFinder:
 
     def __init__(self) -> None:
         self._traces: dict[str, _Trace] = {}
-        self._recent: dict[str, list[tuple[int, str]]] = {}
 
     def add(self, place: int, text: str, sign: Sign, source: str = "") -> tuple[int, str] | None:
         """The place and text of this line or an earlier one, if it has now turned out to name an exception."""
-        body = text[:_LOOKED_AT].lstrip(_MARGIN)
+        start = text[:_LOOKED_AT]
+        body = start.lstrip(_MARGIN)
         if not body:
             return None
-        if source not in self._traces:
+        if (trace := self._traces.get(source)) is None:
             if len(self._traces) >= _SOURCES_FOLLOWED:
-                self._traces, self._recent = {}, {}
-            self._traces[source], self._recent[source] = _Trace(), []
-        trace, recent = self._traces[source], self._recent[source]
+                self._traces.clear()
+            trace = self._traces[source] = _Trace()
+        recent = trace.recent
         found = None
-        if _names_exception(trace, body, len(text[:_LOOKED_AT]) - len(body)):
+        if _names_exception(trace, body, len(start) - len(body)):
             found = place, text
-        elif sign == Sign.FRAME and recent and body.startswith("at "):
+        elif body.startswith("at ") and sign == Sign.FRAME and recent:
             found = recent[-1] if _BEFORE_FRAMES.match(recent[-1][1][:_LOOKED_AT].lstrip(_MARGIN)) else None
         elif body.startswith("At ") and _POWERSHELL_PLACE.match(body):
             found = next((line for line in reversed(recent) if _POWERSHELL_ERROR.match(line[1])), None)
         recent.append((place, text))
-        del recent[:-_POWERSHELL_WRAPPED_LINES]
         return found
 
 

@@ -134,8 +134,8 @@ def roles_of(keys: tuple[str, ...]) -> Roles:
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     flat = record
-    for key in _NESTED:
-        if isinstance(record.get(key), dict):
+    for key in filter(record.__contains__, _NESTED):
+        if isinstance(record[key], dict):
             flat = {name: value for name, value in flat.items() if name != key}
             flat |= {f"{key}.{name}": value for name, value in record[key].items()}
     return flat

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import orjson
@@ -12,15 +12,15 @@ from crumbs_recorder._importers.log_fields import Fields
 from crumbs_recorder._importers.log_signs import Sign, sign_of
 from crumbs_recorder._importers.log_times import ISO_TIME, SYSLOG_TIME, ZONE, Moment, moment_of
 
-_FAILED_LEVELS = ("error", "critical")
+FAILED_LEVELS = ("error", "critical")
 _BY_LEVEL = {"error": Sign.ERROR, "critical": Sign.ERROR, "warning": Sign.HINT, "debug": Sign.ROUTINE}
 _NO_LEVEL = r"(?!(?i:err|fatal|crit|warn|fail))"
 # Who wrote the line, as `gh run view --log`, `docker compose logs` and `kubectl logs --prefix` say it.
 _ORIGIN = re.compile(
-    r"[^\t]{1,100}\t[^\t]{1,100}\t\ufeff?(?=\d{4}-)"
-    rf"|{_NO_LEVEL}(?P<container>[a-z][\w.-]{{0,100}})(?:(?<=\d) +| {{2,}})\|(?: |$)"
+    r"[^\t]{1,100}+\t[^\t]{1,100}+\t\ufeff?(?=\d{4}-)"
+    rf"|{_NO_LEVEL}(?P<container>[a-z][\w.-]{{0,100}}+)(?:(?<=\d) +| {{2,}})\|(?: |$)"
     r"|\[(?P<pod>pod/\S+)\] "
-)
+).match
 # The time, in the forms of most programs and of journalctl's short outputs.
 _TIME = re.compile(
     rf"\[?(?P<iso>{ISO_TIME}{ZONE}?)\]? ?"
@@ -28,7 +28,7 @@ _TIME = re.compile(
     rf"|(?P<short>{SYSLOG_TIME}|\d{{10}}\.\d{{6}}) "
     r"|\[ *\d+\.\d{6}[^\]]{0,20}\] "
 )
-_PROCESS = re.compile(rf"{_NO_LEVEL}[\w.-]+ (?P<process>[^\s\[]+\[\d+\]|kernel):(?: |$)")
+_PROCESS = re.compile(rf"{_NO_LEVEL}[\w.-]++ (?P<process>[^\s\[]++\[\d+\]|kernel):(?: |$)").match
 _SPELLED_CODES = re.compile(r"\^\[\[[0-9;]*[A-Za-z]")  # as `gh run view --log` prints them
 
 Judged = tuple[str, Sign, tuple[int, str] | None]
@@ -63,30 +63,35 @@ def parse_line(line: str) -> LogLine:
     if "^[" in line:
         line = _SPELLED_CODES.sub("", line)
     start, source, time = 0, "", None
-    if origin := _ORIGIN.match(line):
+    if origin := _ORIGIN(line):
         start, source = origin.end(), origin["container"] or origin["pod"] or ""
     if stamp := _TIME.match(line, start):
         start, time = stamp.end(), stamp["iso"] or stamp["full"] or stamp["short"]
-        if process := _PROCESS.match(line, start):
+        if process := _PROCESS(line, start):
             start, source = process.end(), process["process"]
     text = line[start:]
     return LogLine(line[:start], text, source, time, _fields(text) if text.startswith("{") else None)
 
 
-def judge(line: LogLine, data: Mapping[str, Any], finder: ExceptionFinder, place: int) -> Iterator[Judged]:
+def judge(line: LogLine, data: Mapping[str, Any], finder: ExceptionFinder, place: int) -> list[Judged]:
     """Each line of an entry's message and stack trace, counted from `place`. `data` is that of the entry's event.
 
     A level overrules what the words say.
     """
+    if not (line.fields or "attributes" in data or "level" in data or "\n" in line.text):  # the usual line of text
+        sign = sign_of(line.text)
+        return [(line.text, sign, finder.add(place, line.text, sign, line.source))]
     level = None if data.get("default_level") else line.level or data.get("level")
-    trusts_words = not level or level in _FAILED_LEVELS
+    trusts_words = not level or level in FAILED_LEVELS
     source = str(data.get("source") or line.source)
+    judged = []
     for offset, text in enumerate(_texts(line, data.get("attributes"))):
         if level and not offset:
             sign = _BY_LEVEL.get(str(level), Sign.NONE)
         else:
             sign = sign_of(text) if trusts_words else Sign.NONE
-        yield text, sign, finder.add(place + offset, text, sign, source) if trusts_words else None
+        judged.append((text, sign, finder.add(place + offset, text, sign, source) if trusts_words else None))
+    return judged
 
 
 def _texts(line: LogLine, attributes: Any) -> list[str]:

@@ -60,7 +60,7 @@ _STEP_FAILED = _any(
     r"^Exited with code|script returned exit code|^Command exited with (?:code|status) [1-9]",
     r"^No output has been received|^Too long with no output|\b(?:job|log) (?:has )?exceeded the maximum",
 )
-_FRAME = _any(r"^(?:\[\w+\])?\s*at \S.*(?::\d+|\))$", r'^\s*File ".*", line \d+', r"^\s+from \S+:\d+:in ")
+_FRAME = _any(r"^(?:\[\w+\])?\s*at \S.*(?::\d+|:line \d+|\))$", r'^\s*File ".*", line \d+', r"^\s+from \S+:\d+:in ")
 _WARNING = _any(rf"^(?:(?!(?i:error|fail)).)*?{_START}(?i:warn(?:ing)?|deprecated|\w+Warning){_END}")
 _SERVICE_DIED = _any(r"^[\w.-]+ exited with code (?!130)(?!143)[1-9]", r"^\S+: Failed with result '")
 _ONLY_A_VERDICT = _any(
@@ -75,7 +75,7 @@ _ERROR = _any(
     r"^\s*not ok\b|^\s*[✗✘✖×✕❌●] |^E {2,}\S|^\s*\d+\) \S|^_{3,} .* _{3,}$",
     r"(?i:assertion.{0,40}fail|failed assert|failed test|segmentation fault|core dumped|out of memory)",
     r"undefined reference|command not found|^Killed\b|\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b",
-    r"^\W*(?:\w+ )?Error (?:at|in|on|while) |^E: \S|\bERROR\(S\)",
+    r"^\W*(?:\w+ )?Error (?:at|in|on|while) |^E: \S",
     r"^\s*\d+:\d+\s+error\s|(?i:\b(?:level|severity)\W{1,4}(?:error|fatal|critical)\b)",
     r": segfault at |\bOOMKilled\b|^Faulting application name|^[EF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ ",
     r"is not recognized as (?:the name|a name|an internal)|^\s*\+ CategoryInfo +: (?!NotSpecified)",

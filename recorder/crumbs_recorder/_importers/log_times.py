@@ -29,16 +29,16 @@ class Moment(NamedTuple):
 
 def moment_of(given: Any, day_first: bool | None = None) -> Moment | None:
     """None for what is no time, and for a date such as 01/02/2026 unless `day_first` says how to read it."""
-    if isinstance(given, int | float):
-        # Seconds, or thousandths and so on of them: the unit that puts it in this century.
-        return next((Moment(given / unit, True) for unit in (1, 1e3, 1e6, 1e9) if 9e8 < given / unit < 4e9), None)
-    if not isinstance(given, str) or len(given) > 60:
+    if not isinstance(given, str):
+        return _from_epoch(given) if isinstance(given, int | float) else None
+    if len(given) > 60:
         return None
     try:
         if iso := _ISO.match(given):
-            return Moment(parse_time(iso[1] + (iso[2] or "").removesuffix("UTC").strip()), bool(iso[2]))
+            clock, zone = iso.groups()
+            return Moment(_minute(clock[:16], zone) + float(clock[17:].replace(",", ".")), zone is not None)
         if epoch := _EPOCH.fullmatch(given):
-            return moment_of(float(epoch[1]))
+            return _from_epoch(float(epoch[1]))
         if _SYSLOG.fullmatch(given):
             whole, _, fraction = given.partition(".")
             return Moment(_in_latest_year(whole) + float(f"0.{fraction}"), False)
@@ -51,6 +51,18 @@ def is_ambiguous(given: Any) -> bool:
     """Whether it gives another time if its day and month are swapped."""
     date = NUMERIC_DATE.match(given) if isinstance(given, str) else None
     return date is not None and int(date[1]) != int(date[2]) and max(int(date[1]), int(date[2])) <= 12
+
+
+def _from_epoch(count: float) -> Moment | None:
+    """Seconds, or thousandths and so on of them: the unit that puts it in this century."""
+    return next(
+        (Moment(count / unit, True) for unit in (1, 10**3, 10**6, 10**9) if 9e8 * unit < count < 4e9 * unit), None
+    )
+
+
+@functools.lru_cache(64)
+def _minute(given: str, zone: str | None) -> float:
+    return parse_time(given + (zone or "").removesuffix("UTC").strip())
 
 
 @functools.lru_cache(64)

@@ -14,7 +14,7 @@ _TERMINAL_CODES = re.compile(
 
 
 def without_codes(given: str) -> str:
-    return _TERMINAL_CODES.sub("", given)
+    return _TERMINAL_CODES.sub("", given) if "\x1b" in given or "\0" in given else given
 
 
 def text(given: Any, limit: int = 20_000) -> str:

@@ -69,7 +69,11 @@ def read(file: File) -> Iterator[Draft]:
         text = cleaner.clean(entry.text)
         line = parse_line(text)
         if moment := entry.moment or line.moment:
-            last, earliest, latest = moment, min(earliest or moment, moment), max(latest or moment, moment)
+            last = moment
+            if not latest or moment > latest:
+                latest = moment
+            if not earliest or moment < earliest:
+                earliest = moment
         data = _data(entry, text, line.level)
         outcome.add(line, data)
         yield {

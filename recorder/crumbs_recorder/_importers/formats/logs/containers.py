@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from crumbs_recorder._importers.formats.logs.entries import MAX_TEXT, Entry
-from crumbs_recorder._importers.log_times import ISO_TIME, ZONE, moment_of
+from crumbs_recorder._importers.log_times import ISO_TIME, moment_of
 
-CRI_LINE = re.compile(rf"({ISO_TIME}{ZONE}) (stdout|stderr) ([PF])(?::\S*)? ?")
+CRI_LINE = re.compile(rf"({ISO_TIME}\S+) (stdout|stderr) ([PF])(?::\S*)? ?")
 _DOCKER_KEYS = frozenset(("log", "stream", "time", "attrs"))
 _DOCKER_PART = 16_000
 

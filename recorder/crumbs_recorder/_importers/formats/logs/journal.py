@@ -37,9 +37,10 @@ def journal_entry(file: File, line: int, record: dict[str, Any]) -> Entry:
     message, level = fields.pop("MESSAGE", ""), SYSLOG_LEVELS.get(fields.pop("PRIORITY", ""))
     source = next((fields[key] for key in _SOURCES if fields.get(key)), "")
     # A service's output is all `info`, tracebacks included, and so is a crash that the kernel or systemd reports.
-    # Docker's driver calls all of a container's stderr an error.
     chosen_by_program = fields.get("_TRANSPORT") in ("syslog", "journal") and source != "systemd"
-    default = "CONTAINER_ID" in fields or (level in ("info", "warning") and not chosen_by_program)
+    default = level in ("info", "warning") and not chosen_by_program
+    if "CONTAINER_ID" in fields:  # Docker's driver calls all of a container's stderr an error
+        level = None
     attributes = {key: text(value, MAX_TEXT) for key, value in fields.items() if not key.startswith("__")}
     return Entry(line, message, moment, level, source, attributes, default)
 

@@ -69,6 +69,8 @@ def _items(file: File) -> Iterable[_Item]:
     lines: Iterator[tuple[int, str]] = numbered_lines(file)
     if _RECORD_SEPARATOR.encode() + b"{" in file.head:
         lines = ((number, line.removeprefix(_RECORD_SEPARATOR)) for number, line in lines)
+    elif file.head.startswith(b"data: {") and b'"__CURSOR"' in file.head:  # journalctl's `json-sse`
+        lines = ((number, line.removeprefix("data: ")) for number, line in lines if line.strip())
     return _indented_items(lines) if _INDENTED.match(_head(file)) else lines
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from crumbs_recorder._format.draft import Status
 from crumbs_recorder._importers.log_exceptions import ExceptionFinder
-from crumbs_recorder._importers.log_lines import LogLine, judge
+from crumbs_recorder._importers.log_lines import FAILED_LEVELS, LogLine, judge
 from crumbs_recorder._importers.log_signs import Sign
 
-_FAILURES = (Sign.ERROR, Sign.STEP_FAILED, Sign.JOB_FAILED)
+_FAILURES = frozenset((Sign.ERROR, Sign.STEP_FAILED, Sign.JOB_FAILED))
 
 
 class Outcome:
@@ -21,6 +21,8 @@ class Outcome:
 
     def add(self, line: LogLine, data: dict[str, Any]) -> None:
         """Take in the next entry, with the data of its event."""
+        if "level" in data and data["level"] not in FAILED_LEVELS and "default_level" not in data:
+            return
         for text, sign, exception in judge(line, data, self._exceptions, 0):
             if exception:
                 text, sign = exception[1], Sign.ERROR
