@@ -6,16 +6,20 @@ import io
 import lzma
 import shutil
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
 import zstandard
 
+from crumbs_mcp import Library
 from crumbs_mcp._audit.verify import verify
 from crumbs_recorder._importers import compression
 from crumbs_recorder._importers.driver import Importer
 from crumbs_recorder._importers.formats import archive
 from crumbs_recorder._store.files import Store
+from tests.sharing.test_excerpts import failure  # noqa: F401
+from tests.sharing.test_export import exported
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported, zipped
 from tests.support.processes import crumbs
 from tests.support.stores import stored
@@ -150,3 +154,15 @@ def test_a_copied_bundle_that_lost_its_end_says_so(original, store):
         (result,) = Importer(store).run([original.path])
         assert bundle in result.remarks[0]
     assert [(gap["cid"], gap["data"]["lost"]) for gap in stored(store, "gap")] == [(bundle, 2)]
+
+
+def test_excerpts_stay_excerpts_in_an_unzipped_export_and_in_a_copied_store(store, failure, tmp_path):  # noqa: F811
+    with zipfile.ZipFile(exported(store, "bug.zip", "run-7")) as packed:
+        packed.extractall("unzipped")
+    first, second, third = (Store(tmp_path / name) for name in ("first", "second", "third"))
+    for source, target in (("unzipped", first), (first.path, second)):
+        (result,) = Importer(target).run([source])
+        assert (list(result.bundles), result.remarks) == (["run-7"], [])
+        assert Library(target.path).summary("run-7") == failure and verify(target).ok
+    (result,) = Importer(third).run(["unzipped/bundles"])
+    assert list(result.bundles) == ["run-7"] and "left out excerpts" in result.remarks[0]

@@ -16,6 +16,10 @@ def test_a_stray_byte_costs_one_character_and_its_line_is_named(store):
     assert "line 9001" in result.remarks[0] and "not UTF-8" in result.remarks[0]
 
 
+def test_a_replacement_character_that_the_file_really_has_is_no_fault(store):
+    assert imported(store, "the page showed caf\ufffd\n").remarks == []
+
+
 @pytest.mark.parametrize(
     ("content", "reason"),
     [

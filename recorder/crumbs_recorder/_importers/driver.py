@@ -18,6 +18,7 @@ from crumbs_recorder._importers.formats import store as store_format
 from crumbs_recorder._importers.members import Member, Tree, folder, parts_of_others, single_file
 from crumbs_recorder._importers.result import Result as Result
 from crumbs_recorder._importers.store_copy import StoreCopy
+from crumbs_recorder._importers.store_files import StoreFiles
 from crumbs_recorder._plugins import modules
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import Ledger
@@ -59,13 +60,14 @@ class Importer:
 
     def _tree(self, tree: Tree, depth: int) -> Iterator[Result]:
         """`depth` is the number of archives around the tree's files."""
-        copy = StoreCopy(tree, Result(tree.top, store_format.NAME), lambda: self._writer)
-        left_out = copy.own_files | parts_of_others(tree.paths)
+        store_files = StoreFiles(tree)
+        copy = StoreCopy(store_files, Result(tree.top, store_format.NAME), lambda: self._writer)
+        left_out = store_files.paths | parts_of_others(tree.paths)
         for member in tree.members():
             if member.path not in left_out:
                 yield from self._member(member, copy, depth)
         copy.finish()
-        if copy.result.bundles or copy.result.removed or copy.result.remarks or copy.result.problem:
+        if copy.result.bundles or copy.result.removed or copy.result.remarks:
             yield copy.result
         elif left_out.issuperset(tree.paths):
             yield Result(tree.top, problem="it holds no events; of a store, only the bundles are imported")

@@ -1,15 +1,16 @@
 """A file as the formats see it: unpacked, as UTF-8 text, and read no more than needed."""
 
+import codecs
 import hashlib
 import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import orjson
 import webencodings
@@ -28,6 +29,9 @@ ZIP = b"PK\x03\x04"
 _COMPRESSION_SUFFIXES = (".gz", ".zst", ".bz2", ".xz")
 _OPENS_AS_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[\s*[\[{]|\]\s*$|"))')
 _WRAPPED_JSON = re.compile(rb"(?:\s*+(?:```|//|#).*+)++" + _OPENS_AS_JSON.pattern)
+# No decoder gives a lone surrogate, so it tells a byte that could not be read from a U+FFFD that the file really has.
+_UNREADABLE, _MARK_UNREADABLE = "\udc80", "crumbs.mark"
+codecs.register_error(_MARK_UNREADABLE, lambda error: (_UNREADABLE, cast(UnicodeDecodeError, error).end))
 
 
 def parse_json(raw: bytes) -> Any:
@@ -98,19 +102,19 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """The content as valid UTF-8. A zip file is no text, and stays as it is."""
+        """The content as valid UTF-8. A byte order mark names its encoding, and without one it is UTF-8."""
         with self.open_bytes() as stream:
-            yield stream if stream.peek(len(ZIP)).startswith(ZIP) else as_stream(self._as_utf8(stream))
+            yield as_stream(self._as_utf8(stream))
 
     def _as_utf8(self, stream: IO[bytes]) -> Iterator[bytes]:
-        texts, _ = webencodings.iter_decode(chunks(stream.read), self._encoding)
+        texts, _ = webencodings.iter_decode(chunks(stream.read), self._encoding, _MARK_UNREADABLE)
         line = 1
         for text in texts:
-            if self.unreadable_line is None:
-                before, unreadable, _ = text.partition("\ufffd")
-                line += before.count("\n")
-                self.unreadable_line = line if unreadable else None
-            yield text.encode()
+            before, unreadable, _ = text.partition(_UNREADABLE)
+            line += before.count("\n")
+            if unreadable and self.unreadable_line is None:
+                self.unreadable_line = line
+            yield text.replace(_UNREADABLE, "\ufffd").encode()
 
     @cached_property
     def first_bytes(self) -> bytes:
@@ -121,14 +125,17 @@ class File:
     @cached_property
     def head(self) -> bytes:
         """The first 64 kB of the content as UTF-8."""
+        unreadable_line = self.unreadable_line
         with self.open() as stream:
-            return stream.read(HEAD_BYTES)
+            head = stream.read(HEAD_BYTES)
+        self.unreadable_line = unreadable_line  # the file may turn out to be no text
+        return head
 
     @cached_property
     def digest(self) -> str:
         """Of the content, however it was packed; it can serve as a bundle's id. It also proves the packing whole."""
         digest, lines = hashlib.sha256(), 0
-        with self.open() as stream:
+        with self.open() if self.is_text else self.open_bytes() as stream:
             for chunk in chunks(stream.read):
                 digest.update(chunk)
                 if (lines := lines + chunk.count(b"\n")) > MAX_LINES:
@@ -136,10 +143,17 @@ class File:
         return digest.hexdigest()[:32]
 
     def read(self) -> bytes:
-        """The whole content. Raises `Refused` past `MAX_DOCUMENT`."""
+        """The whole content as UTF-8. Raises `Refused` past `MAX_DOCUMENT`."""
+        return self._whole(self.open())
+
+    def read_bytes(self) -> bytes:
+        """The whole content as it is, for a binary format. Raises `Refused` past `MAX_DOCUMENT`."""
+        return self._whole(self.open_bytes())
+
+    def _whole(self, opened: AbstractContextManager[IO[bytes]]) -> bytes:
         if self.on_disk and self.path.stat().st_size > MAX_DOCUMENT:
             raise too_large()
-        with self.open() as stream:
+        with opened as stream:
             content = stream.read(MAX_DOCUMENT + 1)
         if len(content) > MAX_DOCUMENT:
             raise too_large()

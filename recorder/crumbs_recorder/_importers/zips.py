@@ -14,7 +14,7 @@ from crumbs_recorder._importers.file import File
 def open_zip(file: File) -> Iterator[zipfile.ZipFile]:
     """Raises `Refused`, also for damage that shows while a member is read."""
     with file.open_bytes() as stream, _damage_refused():
-        yield zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(file.read()))
+        yield zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(file.read_bytes()))
 
 
 def read_member(zipped: zipfile.ZipFile, item: zipfile.ZipInfo, limit: int) -> bytes:

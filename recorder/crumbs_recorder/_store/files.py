@@ -12,7 +12,7 @@ from crumbs_recorder._store.location import store_path
 from crumbs_recorder._store.syncing import sync
 
 LOCK_TIMEOUT = 60
-_OURS = {
+OWN_FILES = {
     *("bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
     *(".gitignore", "key", "lock", "pruning", "tally", "writing"),
 }
@@ -73,11 +73,11 @@ class Store:
             existing = next(folder for folder in (self.ledger, *self.ledger.parents) if folder.exists())
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
             # A folder that holds someone's other files keeps its mode, and those files stay visible to git.
-            shared = any(name not in _OURS and not name.startswith(".new") for name in os.listdir(self.path))
+            shared = any(name not in OWN_FILES and not name.startswith(".new") for name in os.listdir(self.path))
             if not shared and not self.ledger.exists():
                 with suppress(PermissionError):
                     self.path.chmod(self.path.stat().st_mode & 0o700)
-            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(_OURS)) if shared else "*\n")
+            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(OWN_FILES)) if shared else "*\n")
             self._write_once("key", os.urandom(32).hex() + "\n")
             for folder in (self.bundles, self.ledger):
                 folder.mkdir(exist_ok=True, mode=0o700)

@@ -1,11 +1,10 @@
 """The zip files that `crumbs export` writes. Their bundles are sealed already, so they are taken whole."""
 
-import io
-import zipfile
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from crumbs_recorder._importers.file import File, Refused
+from crumbs_recorder._importers.file import ZIP, File, Refused
+from crumbs_recorder._importers.zips import open_zip
 from crumbs_recorder._store.writer import Writer
 
 if TYPE_CHECKING:
@@ -15,19 +14,20 @@ NAME = "Crumbs export"
 ORDER = 4
 
 _FIRST_NAME = 30  # where a zip file names its first member
+_OWN_NAMES = {"manifest.json", "summary.md"}
 
 
 def recognise(file: File) -> bool:
-    """By its first member, so that one that is cut short is known, or by any, if it was packed anew."""
-    if not file.head.startswith(b"PK\x03\x04"):
+    """By the names of its members or, if it is cut short, by that of the first. Bundles alone are a store's copy."""
+    if not file.first_bytes.startswith(ZIP):
         return False
-    if file.head.startswith((b"manifest.json", b"summary.md", b"bundles/"), _FIRST_NAME):
-        return True
     try:
-        with file.open() as stream, zipfile.ZipFile(stream) as zipped:
-            return {"manifest.json", "summary.md"} <= set(zipped.namelist())
-    except (zipfile.BadZipFile, io.UnsupportedOperation, NotImplementedError):
-        return False
+        with open_zip(file) as zipped:
+            names = set(zipped.namelist())
+    except Refused:
+        return file.first_bytes.startswith((b"manifest.json", b"summary.md"), _FIRST_NAME)
+    others = names - _OWN_NAMES
+    return names >= _OWN_NAMES or (others != names and all(name.startswith("bundles/") for name in others))
 
 
 def take(file: File, writer: Callable[[], Writer]) -> "Receipt":
@@ -36,7 +36,7 @@ def take(file: File, writer: Callable[[], Writer]) -> "Receipt":
     from crumbs_recorder._store.receiving import receive
 
     try:
-        archive = unpack(file.read())
+        archive = unpack(file.read_bytes())
         return receive(writer(), archive)
     except BadArchive as error:
         raise Refused(str(error)) from error

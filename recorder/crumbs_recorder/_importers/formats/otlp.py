@@ -55,11 +55,10 @@ def _json_batches(file: File) -> Iterator[Batch]:
 
 def _messages(file: File) -> Iterator[bytes]:
     opening = _PROTOBUF.match(file.first_bytes)
+    if not (opening and opening["framed"]):
+        yield file.read_bytes()
+        return
     with file.open_bytes() as stream:
-        if not (opening and opening["framed"]):
-            if len(message := stream.read(MAX_DOCUMENT + 1)) > MAX_DOCUMENT:
-                raise too_large()
-            yield message
         while length := stream.read(4):
             if (size := int.from_bytes(length)) > MAX_DOCUMENT:
                 raise too_large()

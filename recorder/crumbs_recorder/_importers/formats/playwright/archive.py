@@ -81,6 +81,7 @@ def is_trace(file: File) -> bool:
 @contextmanager
 def open_archive(file: File) -> Iterator[Archive]:
     if file.first_bytes.startswith(ZIP):
+        file.is_text = False
         with open_zip(file) as zipped:
             sizes = {item.filename: item.file_size for item in zipped.infolist()}
             yield Archive(file, sizes, lambda name, limit: read_member(zipped, zipped.getinfo(name), limit))
