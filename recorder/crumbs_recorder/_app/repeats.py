@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 from weakref import WeakSet
 
 from crumbs_recorder._app import process, real
@@ -18,7 +17,8 @@ WINDOW_SECONDS = 60.0
 """Counting starts over after this long, so that a long-lived process is never left without whole events."""
 _FEW = 10
 _MAX_STATEMENTS = 2000
-_MAX_SPELLING = 2000
+_LONGEST = 100_000
+_LONGEST_KEPT = 2000
 _LITERAL = re.compile(r"""("[^"]*")|'[^']*(?:''[^']*)*'|-?\b\d[\w.]*""")
 
 _open: WeakSet[Tally] = WeakSet()
@@ -95,7 +95,7 @@ class Repeats:
         self.uncommitted: set[Tally] = set()
         """The folded writes that have run in the open transaction."""
         self._transaction = transaction
-        self._runs: dict[str | None, dict[Any, Tally]] = {}
+        self._runs: dict[str | None, dict[str | int, Tally]] = {}
         self._window_ends = 0.0
 
     def tally(self, statement: str, now: float) -> Tally:
@@ -131,22 +131,24 @@ class Repeats:
         with guarded:
             self.release()
 
-    def _add_run(self, step: Step | None) -> dict[Any, Tally]:
+    def _add_run(self, step: Step | None) -> dict[str | int, Tally]:
         if len(self._runs) >= 64:  # the oldest has most likely ended
             for tally in list(self._runs.pop(next(iter(self._runs))).values()):
                 tally.release()
         return self._runs.setdefault(step.root.id if step else None, {})
 
-    def _add_statement(self, tallies: dict[Any, Tally], statement: str) -> Tally:
+    def _add_statement(self, tallies: dict[str | int, Tally], statement: str) -> Tally:
         """Statements that differ only in their literals share a tally."""
-        if len(statement) > _MAX_SPELLING:
+        if len(statement) > _LONGEST:
             return Tally(statement, self._transaction)
-        outline = tuple(_LITERAL.split(statement))
+        outline = hash(tuple(_LITERAL.split(statement)))
         tally = tallies.get(outline)
         if tally is None:
             tally = Tally(statement, self._transaction)
             if len(tallies) < _MAX_STATEMENTS:
-                tallies[outline] = tallies[statement] = tally
+                tallies[outline] = tally
+                if len(statement) <= _LONGEST_KEPT:
+                    tallies[statement] = tally
         return tally
 
 

@@ -1,13 +1,21 @@
 """Prints all that an application can see of some hard cases. With an argument, it runs under the recorder."""
 
-import sqlite3
+import copy
+import datetime
+import gc
+import pickle
 import sys
 import tempfile
+import threading
+import traceback
+import warnings
 
 if sys.argv[1:]:
     import crumbs_recorder
 
     crumbs_recorder.init("app")
+
+import sqlite3
 
 SCHEMA = """
 CREATE TABLE t (id INTEGER PRIMARY KEY, v UNIQUE, spare);
@@ -67,8 +75,7 @@ def schema_changes(db, other):
     run(other, "ALTER TABLE t RENAME COLUMN v TO z", "ALTER TABLE u RENAME TO u2")
     run(db, "BEGIN")
     show(db.executemany, "INSERT INTO t (z) VALUES (?)", ((n,) for n in (50, 51)))
-    for statement in ("ALTER TABLE t RENAME TO t2", "SELECT * FROM t2", "DROP TABLE t2"):
-        show(lambda sql: db.execute(sql).fetchall(), statement)  # removing the trigger on `u` counts as a change
+    run(db, "ALTER TABLE t RENAME TO t2", "SELECT * FROM t2", "DROP TABLE t2")
 
 
 def locks(db, other):
@@ -134,8 +141,118 @@ def modern_transactions(db, other):
         run(other, "UPDATE t SET v = v + 100", "SELECT * FROM t")
 
 
-CASES = (writes, errors, schema_changes, locks, authorizer, reads_during_writes, reads_during_rollbacks)
-for case in (*CASES, factories, modern_transactions):
+def counters(db, other):
+    run(db, "UPDATE t SET spare = 1 WHERE id < 3", "INSERT INTO u SELECT 10, 1 WHERE changes() = 2")
+    run(db, "INSERT INTO t (v) VALUES (last_insert_rowid())", "DELETE FROM u WHERE id = changes()")
+    run(db, "SELECT * FROM t, u", "SELECT name FROM pragma_database_list", "PRAGMA temp_store = MEMORY")
+    if hasattr(db, "setlimit"):
+        db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 300)
+        db.setlimit(sqlite3.SQLITE_LIMIT_SQL_LENGTH, 100)
+        show(db.execute, "UPDATE t SET spare = ?", ["x" * 250])
+
+
+def callbacks(db, other):
+    seen = []
+
+    class Money:
+        pass
+
+    sqlite3.register_adapter(Money, lambda money: seen.append("adapter") or 2)
+    sqlite3.register_converter("INTEGER", lambda value: seen.append("converter") or value)
+    typed = sqlite3.connect(":memory:", detect_types=sqlite3.PARSE_DECLTYPES | sqlite3.PARSE_COLNAMES)
+    typed.executescript(f'{SCHEMA} ALTER TABLE t ADD COLUMN "odd [INTEGER]"')
+    typed.row_factory = lambda cursor, row: seen.append("row") or row
+    typed.create_function("like", 2, lambda *values: seen.append(values) or 1)
+    show(typed.execute, "UPDATE t SET spare = 1 WHERE id = ?", [Money()])
+    run(typed, "DELETE FROM t WHERE v LIKE 'x' AND id > 2", "SELECT id FROM t")
+    typed.create_function("length", 1, lambda value: seen.append("length") or 0)
+    run(typed, "UPDATE t SET spare = 2")
+    db.set_progress_handler(lambda: seen.append("progress"), 1)
+    run(db, "UPDATE t SET spare = 1")
+    print(seen)
+    typed.close()
+
+
+def failing_adapters(db, other):
+    class Broken:
+        def __conform__(self, protocol):
+            raise KeyError("from the adapter")
+
+    for value in (Broken(), object(), "\ud800", 2**63):
+        show(db.execute, "UPDATE t SET spare = :value", {"value": value})
+        run(other, "UPDATE t SET spare = 2")
+
+
+def interrupts(db, other):
+    """The other thread goes on interrupting, so it does not matter when the statement begins."""
+    endless = "WITH n(i) AS (SELECT 9 UNION ALL SELECT 9 FROM n) DELETE FROM u WHERE id = (SELECT max(i) FROM n) + ?"
+    for reading in (False, True):
+        run(db, "UPDATE t SET spare = 1")
+        cursor = db.execute("SELECT id FROM t" if reading else "SELECT 1 WHERE 0")
+        done = threading.Event()
+
+        def interrupt(done=done):
+            while not done.wait(0.05):
+                db.interrupt()
+
+        thread = threading.Thread(target=interrupt)
+
+        class Start:
+            def __conform__(self, protocol, thread=thread):
+                thread.start()
+                return 1
+
+        show(db.execute, endless, [Start()])
+        done.set()
+        thread.join()
+        cursor.close()
+        run(db, "PRAGMA busy_timeout", "SELECT spare FROM t")
+
+
+def objects(db, other):
+    class Holder:
+        connect = sqlite3.connect
+
+    for thing in (db, db.cursor(), sqlite3.Cursor(db)):
+        print(type(thing) in (sqlite3.Connection, sqlite3.Cursor), type(thing), hasattr(thing, "__dict__"))
+        print([name for name in dir(thing) if not name.startswith("_")], repr(thing).partition(" at ")[0])
+        show(copy.copy, thing)
+        show(pickle.dumps, thing)
+    print(pickle.loads(pickle.dumps(sqlite3.dbapi2.connect)) is sqlite3.connect)
+    Holder().connect(":memory:").close()
+    try:
+        db.execute("INSERT INTO t (v) VALUES (1)")
+    except sqlite3.Error as error:
+        print(sys.version_info[:2] < (3, 11) or len(traceback.extract_tb(error.__traceback__)))
+
+
+def dropped_connections(db, other):
+    """A connection's locks go with its last reference, without waiting for the garbage collector."""
+    gc.disable()
+    third = sqlite3.connect(db.execute("PRAGMA database_list").fetchall()[0][2])
+    show(third.executemany, "UPDATE t SET v = ? WHERE id = 1", iter([(7,), (2,)]))
+    run(third, "UPDATE t SET spare = 1", "INSERT INTO t (v) VALUES (2)")
+    del third
+    run(other, "UPDATE t SET spare = 2")
+    gc.enable()
+
+
+def deprecations(db, other):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        db.execute("UPDATE t SET spare = ?", [datetime.date(2001, 2, 3)])
+        show(db.execute, "UPDATE t SET spare = :named", [1])
+        show(db.executemany, "UPDATE t SET spare = :named", [[1]])
+        db.create_function(name="one", narg=0, func=lambda: 1)
+        typed = sqlite3.connect(":memory:", 5, sqlite3.PARSE_COLNAMES)
+        list(typed.execute("SELECT '2001-02-03' AS \"day [date]\""))
+        del typed
+    print([(warning.category, warning.filename, warning.lineno) for warning in caught])
+
+
+CASES = (writes, errors, schema_changes, locks, authorizer, reads_during_writes, reads_during_rollbacks, factories)
+CASES += (modern_transactions, counters, callbacks, failing_adapters, interrupts, objects, dropped_connections)
+for case in (*CASES, deprecations):
     for isolation in ("", None):
         with tempfile.TemporaryDirectory() as folder:
             print(case.__name__, repr(isolation))

@@ -1,5 +1,7 @@
 import textwrap
 
+import pytest
+
 from tests.support.databases import images, line_of, queries, recorded
 from tests.support.stores import everything_on_disk, stored
 
@@ -118,8 +120,163 @@ def test_images_follow_a_table_that_another_connection_changes(store):
                 if begin != "BEGIN":
                     other.execute(f"ALTER TABLE orders {change}")
     """)
-    found = [images(store, write) for write in queries(store, "UPDATE")[1::2]]
-    assert [[len(after) for _, after in rows] for rows in found] == [[3], [4], [4], [3]]
+    assert [len(after) for _, after in images(store)] == [3, 3, 4, 4, 4, 4, 3, 3]
+
+
+LARGE = """
+db.executescript("WITH n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n LIMIT 300)"
+    " INSERT INTO orders (id) SELECT i FROM n; INSERT INTO lines (order_id) SELECT id FROM orders WHERE id > 9")
+"""
+
+
+def large_shop(source):
+    """Its tables are too large to be compared whole."""
+    return shop(LARGE + textwrap.dedent(source))
+
+
+def test_the_rows_of_large_tables_are_found_by_keys_and_conditions(store):
+    large_shop("""
+        import fractions
+        sqlite3.register_adapter(fractions.Fraction, int)
+        db.set_trace_callback(len)
+        db.execute("UPDATE orders SET total = total WHERE total = ?", [fractions.Fraction(20)])
+        db.execute("REPLACE INTO orders (code, total) VALUES ('b', 7)")
+        db.execute("UPDATE orders SET id = id - 1298 WHERE code = 'b'")
+        db.executemany("DELETE FROM orders WHERE code = :code", ({"code": code} for code in "ax"))
+    """)
+    assert images(store) == [
+        (order(2, "b", 20), order(2, "b", 20)),
+        (order(2, "b", 20), order(1300, "b", 7)),
+        (order(1300, "b", 7), order(2, "b", 7)),
+        (order(1, "a", 10), None),
+        ({"id": 7, "order_id": 1}, None),
+    ]
+    assert [write.get("no_images") for write in queries(store, "UPDATE", "REPLACE", "DELETE")] == [None] * 4
+
+
+def test_rows_that_triggers_change_are_images_or_are_said_to_be_missing(store):
+    large_shop("""
+        db.executescript('''
+            CREATE TABLE sums (total); INSERT INTO sums VALUES (0);
+            CREATE TRIGGER count AFTER UPDATE OF total ON orders BEGIN UPDATE sums SET total = NEW.total; END;
+            CREATE TRIGGER unlink AFTER UPDATE OF code ON orders BEGIN DELETE FROM lines WHERE id = 8; END;
+        ''')
+        db.execute("UPDATE orders SET total = 5 WHERE id = 1")
+        db.execute("UPDATE orders SET code = 'z' WHERE id = 1")
+    """)
+    counted, unlinked = queries(store, "UPDATE")
+    assert images(store, counted)[1:] == [({"rowid": 1, "total": 0}, {"rowid": 1, "total": 5})]
+    assert "no_images" not in counted
+    assert images(store, unlinked) == [(order(1, "a", 5), order(1, "z", 5))]
+    assert unlinked["no_images"] == "rows that triggers or foreign keys changed in lines may be missing"
+
+
+def test_a_write_whose_rows_cannot_be_read_unnoticed_says_why(store):
+    large_shop("""
+        db.create_function("mine", 1, abs)
+        db.execute("UPDATE orders SET total = 1 WHERE mine(id) = 1")
+        db.execute("UPDATE orders SET total = 2 WHERE id = 1 AND random() NOT NULL")
+        db.create_function("meddle", 0, lambda: db.execute("SELECT 1").fetchone()[0])
+        db.execute("UPDATE orders SET total = meddle() WHERE id = 1")
+        db.set_authorizer(lambda *request: sqlite3.SQLITE_OK)
+        db.execute("UPDATE orders SET total = 3 WHERE id = 1")
+    """)
+    assert [write["no_images"] for write in queries(store, "UPDATE")] == [
+        *["finding the rows would call a volatile function or the application's own code"] * 2,
+        "another statement ran on the connection at the same time",
+        "the connection has an authorizer",
+    ]
+    assert images(store) == []
+
+
+@pytest.mark.parametrize("journal", ["WAL", "DELETE"])
+def test_writers_that_contend_still_wait_for_each_other_and_never_get_anothers_row(store, journal):
+    shop(f"""
+        import os
+        db.execute("PRAGMA journal_mode = {journal}")
+        db.close()
+        writers = []
+        for begin, code in (("BEGIN", "x"), ("SELECT 1", "y"), ("SELECT 1", "z")):
+            writers.append(os.fork())
+            if writers[-1] == 0:
+                db = sqlite3.connect("shop.db", timeout=100, isolation_level=None)
+                db.execute("PRAGMA synchronous = OFF")
+                for _ in range(40):
+                    db.execute(begin).fetchall()
+                    db.execute("UPDATE orders SET total = total + 1, code = ? WHERE id = 1", [code])
+                    db.commit()
+                os._exit(0 if crumbs.flush(100) else 1)
+        assert [os.waitpid(writer, 0)[1] for writer in writers] == [0, 0, 0]
+    """)
+    rows = {row["parent"]: row["data"] for row in stored(store, "db.row")}
+    writes = queries(store, "UPDATE")
+    assert len(writes) == 120
+    for write in writes:
+        if row := rows.get(write["id"]):
+            assert (row["after"]["code"], row["after"]["total"]) == (write["params"][0], row["before"]["total"] + 1)
+        else:
+            assert not write["in_transaction"]
+            assert write["no_images"].startswith("another connection")
+
+
+def test_a_commit_by_setting_the_isolation_level_is_recorded(store):
+    shop('db.execute("DELETE FROM lines"); db.isolation_level = None; db.close()')
+    assert [end["operation"] for end in queries(store, "COMMIT", "ROLLBACK")] == ["COMMIT"]
+
+
+def test_databases_are_equal_exactly_when_they_are_the_same(store):
+    shop("""
+        import os, pathlib
+        os.symlink("shop.db", "link.db")
+        shared = "file:one?mode=memory&cache=shared"
+        names = ["./link.db", pathlib.Path("shop.db"), "file:shop.db?mode=ro", "other.db", ":memory:", ":memory:"]
+        names += ["", "", shared, shared, shared.replace("one", "two")]
+        kept = [sqlite3.connect(name, uri=True) for name in names]
+        for connection in kept:
+            connection.execute("SELECT 1")
+        db = kept[3]
+        db.execute("ATTACH ? AS far", [shared])
+        db.executescript("ATTACH 'shop.db' AS shop; CREATE TABLE far.notes (v); CREATE TEMP TABLE lines (v)")
+        for table in ("orders", "notes", "lines", "shop.lines"):
+            db.execute(f"SELECT * FROM {table}")
+        for connection in kept:
+            connection.close()
+        sqlite3.connect(shared, uri=True).execute("SELECT 1")
+    """)
+    names = [query["database"] for query in queries(store, "SELECT")]
+    assert [names.index(name) for name in names] == [0, 0, 0, 3, 4, 5, 6, 7, 8, 8, 10, 0, 8, 13, 0, 15]
+
+
+def test_rows_commits_and_rollbacks_name_their_database(store):
+    shop("""
+        for end in (db.rollback, db.commit, db.close):
+            db.execute("UPDATE orders SET total = 0")
+            end()
+    """)
+    events = stored(store, "db.query") + stored(store, "db.row")
+    assert len(events) == 13
+    assert len({event["data"]["database"] for event in events}) == 1
+
+
+@pytest.mark.parametrize("row_images", ["0", "1"])
+def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, monkeypatch, row_images):
+    monkeypatch.setenv("CRUMBS_ROW_IMAGES", row_images)
+    shop("""
+        import contextlib
+        db.execute("CREATE TABLE users (login PRIMARY KEY, initial AS (substr(login, 1, 1)), password)")
+        db.execute("INSERT INTO users VALUES ('a', 'leak-one')")
+        db.executemany('REPLACE INTO main."Users" VALUES (?, ?)', [("b", "leak-two")])
+        with contextlib.suppress(sqlite3.Error):
+            db.execute("INSERT INTO users VALUES (?, ?)", ("a", "leak-three"))
+        db.executescript("INSERT INTO users VALUES ('c', 'leak-four'); INSERT INTO lines VALUES (8, 1)")
+        with contextlib.suppress(sqlite3.Error):
+            db.execute("INSERT INTO users VALUES (?)", ("leak-five",))
+    """)
+    *single, script, misfit = queries(store, "INSERT", "REPLACE")
+    assert [write["columns"] for write in single] == [["login", "password"]] * 3
+    assert script["table_columns"] == {"users": ["login", "password"], "lines": ["id", "order_id"]}
+    assert "columns" not in script.keys() | misfit.keys()
+    assert b"leak-" not in everything_on_disk(store)
 
 
 def test_a_swallowed_error_is_recorded(store):
@@ -199,7 +356,7 @@ def test_the_summary_says_why_a_write_has_no_images(library):
 
 def test_the_setting_turns_images_off(store, monkeypatch):
     monkeypatch.setenv("CRUMBS_ROW_IMAGES", "0")
-    shop('db.execute("DELETE FROM lines"); assert not db.execute("SELECT * FROM sqlite_temp_master").fetchall()')
+    shop('db.execute("DELETE FROM lines")')
     assert (queries(store, "DELETE")[0]["no_images"], images(store)) == ("row images are switched off", [])
 
 

@@ -11,8 +11,6 @@ from _sqlite3 import PrepareProtocol, Row, adapt, adapters
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._integrations.sqlite3.caller import DRIVER_WARNS, call_as_application
-
 Ready = Callable[[dict[str, Any]], None]
 """Is given the adapted values under the names that `number_placeholders` gives them."""
 
@@ -54,17 +52,6 @@ def as_is(value: Any) -> Any:
     return value if value is None or (kind in _PLAIN and (kind, PrepareProtocol) not in adapters) else _Adapted(value)
 
 
-def may_warn(statement: str, parameters: Any) -> bool:
-    """Return whether binding may warn of a deprecated adapter, or of named placeholders that are given a sequence."""
-    if not DRIVER_WARNS:
-        return False
-    if type(parameters) is dict:
-        return not _PLAIN.issuperset(map(type, parameters.values()))
-    if type(parameters) not in (tuple, list) or not _PLAIN.issuperset(map(type, parameters)):
-        return True
-    return bool(parameters) and (":" in statement or "@" in statement or "$" in statement or "?1" in statement)
-
-
 class _Adapted:
     def __init__(self, value: Any) -> None:
         self._value = value
@@ -94,7 +81,7 @@ class _Values:
         value = self._given[key]
         if type(value) not in _PLAIN or (type(value), PrepareProtocol) in adapters:
             try:
-                value = call_as_application(adapt, value, PrepareProtocol, value)
+                value = adapt(value, PrepareProtocol, value)
             except LookupError as error:
                 return _Refused(error)
         parameter = as_is(value)

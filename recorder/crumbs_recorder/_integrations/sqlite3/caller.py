@@ -10,18 +10,25 @@ from typing import Any
 
 from crumbs_recorder._app.frames import is_recorder
 
-DRIVER_WARNS = sys.version_info[:2] >= (3, 12)
-"""Whether the driver has deprecations: of its default adapters and converters, and of some ways to pass arguments."""
+_DRIVER_WARNS = sys.version_info[:2] >= (3, 12)
+"""Whether the driver has deprecated some ways to pass arguments and parameters."""
 
 _CALL: CodeType = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
 
-def call_as_application(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call a function from a frame that has the file, line and module of the recorder's caller.
+def binding_may_warn(statement: str, parameters: Any) -> bool:
+    """Return whether a statement may have named placeholders although its parameters are a sequence."""
+    if not _DRIVER_WARNS or type(parameters) is dict:
+        return False
+    return ":" in statement or "@" in statement or "$" in statement or "?1" in statement
 
-    Those decide whether a warning is shown, raised or ignored. The frame is taken out of any traceback.
+
+def call_driver(may_warn: bool, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function. If it may warn, do so from a frame that has the file, line and module of the recorder's caller.
+
+    Those decide whether a warning from C is shown, raised or ignored. The frame is taken out of any traceback.
     """
-    if not DRIVER_WARNS:
+    if not (may_warn and _DRIVER_WARNS):
         return function(*args, **kwargs)
     frame = sys._getframe(1)
     while frame.f_back and is_recorder(frame):

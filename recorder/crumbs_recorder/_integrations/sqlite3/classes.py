@@ -10,12 +10,15 @@ import _sqlite3
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.muting import muted
+from crumbs_recorder._app.wrappers import drop_our_frames
 from crumbs_recorder._integrations._subclasses import beneath
-from crumbs_recorder._integrations.sqlite3.caller import call_as_application
+from crumbs_recorder._integrations.sqlite3.caller import call_driver
+from crumbs_recorder._integrations.sqlite3.registrations import NOTES
 from crumbs_recorder._integrations.sqlite3.results import Result
 from crumbs_recorder._integrations.sqlite3.statements import Statements
 
@@ -25,21 +28,57 @@ _next_row = _Cursor.__next__
 _TIMED_ROWS = 1000
 
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _transparent(method: _Method) -> _Method:
+    """Leave the recorder's frames out of the tracebacks of a method. The hottest methods do this themselves."""
+
+    @functools.wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return method(*args, **kwargs)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
+
+    return cast(_Method, call)
+
+
+def _committing(name: str) -> Any:
+    """Return a property for an attribute of the connection. Setting it may have the driver commit."""
+    attribute = vars(_Connection)[name]
+
+    @_transparent
+    def set_value(connection: Any, value: Any) -> None:
+        attribute.__set__(connection, value)
+        statements = _statements(connection)
+        if statements and not connection.in_transaction:
+            statements.committed()
+
+    return property(attribute.__get__, set_value, attribute.__delete__)
+
+
 class Cursor(_Cursor):
     __doc__ = _Cursor.__doc__
     __module__ = "sqlite3"
     __slots__ = ("_crumbs",)
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
-        _set_result(self, None)
-        statements = _statements(_connection_of(self))
-        if statements is None or not issubclass(type(sql), str):
-            return _Cursor.execute(self, sql, parameters)
-        result = statements.execute(self, sql if type(sql) is str else str.__str__(sql), parameters)
+        try:
+            _set_result(self, None)
+            statements = _statements(_connection_of(self))
+            if statements is None or not issubclass(type(sql), str):
+                return _Cursor.execute(self, sql, parameters)
+            result = statements.execute(self, sql if type(sql) is str else str.__str__(sql), parameters)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
         if result:
             _set_result(self, result)
         return self
 
+    @_transparent
     def executemany(self, sql: str, seq_of_parameters: Any, /) -> Any:
         _set_result(self, None)
         statements = _statements(_connection_of(self))
@@ -48,6 +87,7 @@ class Cursor(_Cursor):
         statements.executemany(self, str.__str__(sql), seq_of_parameters)
         return self
 
+    @_transparent
     def executescript(self, sql_script: str, /) -> Any:
         _set_result(self, None)
         statements = _statements(_connection_of(self))
@@ -56,14 +96,17 @@ class Cursor(_Cursor):
         statements.executescript(self, str.__str__(sql_script))
         return self
 
+    @_transparent
     def fetchone(self) -> Any:
         rows = _fetch(self, 1, _Cursor.fetchmany, 1)  # a row factory may return None
         return rows[0] if rows else None
 
+    @_transparent
     def fetchmany(self, *args: Any, **kwargs: Any) -> list[Any]:
         size = args[0] if args else kwargs.get("size", self.arraysize)
         return _fetch(self, size if type(size) is int else 0, _Cursor.fetchmany, *args, **kwargs)
 
+    @_transparent
     def fetchall(self) -> list[Any]:
         return _fetch(self, sys.maxsize, _Cursor.fetchall)
 
@@ -77,12 +120,13 @@ class Cursor(_Cursor):
         query = result.query
         began = real.monotonic() if query and query.fetched < _TIMED_ROWS else None
         try:
-            row = call_as_application(_next_row, self) if result.may_warn else _next_row(self)
+            row = _next_row(self)
         except StopIteration:
             result.add([], 0.0 if began is None else real.monotonic() - began, True)
             raise
         except Exception as error:
             result.fail(self, error)
+            drop_our_frames(error)
             raise
         if began is not None:
             result.add([row], real.monotonic() - began, False)
@@ -90,6 +134,7 @@ class Cursor(_Cursor):
             query.fetched += 1
         return row
 
+    @_transparent
     def close(self) -> None:
         _Cursor.close(self)
         _set_result(self, None)
@@ -103,46 +148,61 @@ class Connection(_Connection):
     __module__ = "sqlite3"
     __slots__ = ("_crumbs",)
 
+    isolation_level = _committing("isolation_level")
+    if sys.version_info[:2] >= (3, 12):
+        autocommit = _committing("autocommit")
+
+    @_transparent
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         _set_statements(self, None)
-        call_as_application(super().__init__, *args, **kwargs)
+        call_driver(len(args) > 1, super().__init__, *args, **kwargs)
         with guarded:
             database = args[0] if args else kwargs["database"]
             name = database.decode("utf-8", "replace") if type(database) is bytes else database
-            converts = args[2] if len(args) > 2 else kwargs.get("detect_types")
-            _set_statements(self, Statements(self, name if type(name) is str else "", bool(converts)))
+            if not muted.get():
+                _set_statements(self, Statements(self, name if type(name) is str else ""))
 
     def cursor(self, factory: Any = Cursor) -> Any:
         return _Connection.cursor(self, factory if factory is Cursor else guarded(beneath)(factory, Cursor) or factory)
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
-        return _Connection.cursor(self, Cursor).execute(sql, parameters)
+        try:
+            return _Connection.cursor(self, Cursor).execute(sql, parameters)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
 
+    @_transparent
     def executemany(self, sql: str, parameters: Any, /) -> Any:
         return _Connection.cursor(self, Cursor).executemany(sql, parameters)
 
+    @_transparent
     def executescript(self, sql_script: str, /) -> Any:
         return _Connection.cursor(self, Cursor).executescript(sql_script)
 
     if sys.version_info[:2] < (3, 11):  # there the driver's own shortcuts call `cursor`
         del execute, executemany, executescript
 
+    @_transparent
     def commit(self) -> None:
         _end(self, "COMMIT", _Connection.commit)
 
+    @_transparent
     def rollback(self) -> None:
         _end(self, "ROLLBACK", _Connection.rollback)
 
+    @_transparent
     def __exit__(self, kind: Any, error: Any, traceback: Any, /) -> Any:
         return _end(self, "COMMIT" if kind is None else "ROLLBACK", _Connection.__exit__, kind, error, traceback)
 
+    @_transparent
     def close(self) -> None:
         _Connection.close(self)
         if statements := _statements(self):
             statements.close()
 
     def set_trace_callback(self, /, *args: Any, **kwargs: Any) -> None:
-        call_as_application(_Connection.set_trace_callback, self, *args, **kwargs)
+        call_driver(bool(kwargs), _Connection.set_trace_callback, self, *args, **kwargs)
         statements, (callback,) = _statements(self), (*args, *kwargs.values())
         if statements and callback is not None:
             _Connection.set_trace_callback(self, statements.callbacks.filter_trace(callback))
@@ -175,10 +235,7 @@ def _fetch(cursor: Cursor, size: int, method: Callable[..., list[Any]], /, *args
         return method(cursor, *args, **kwargs)
     began = real.monotonic()
     try:
-        if result.may_warn:
-            rows: list[Any] = call_as_application(method, cursor, *args, **kwargs)
-        else:
-            rows = method(cursor, *args, **kwargs)
+        rows = method(cursor, *args, **kwargs)
     except Exception as error:
         result.fail(cursor, error)
         raise
@@ -198,59 +255,21 @@ def _reduce(instance: Any, ours: Any, protocol: Any) -> Any:
     return plain.__reduce_ex__(plain.__new__(plain) if type(instance) is ours else instance, protocol)
 
 
-def _after(*names: str) -> Callable[[Callable[..., None]], None]:
-    """Have a function note each successful call of these methods, as far as this Python has them."""
+def _override(name: str, note: Callable[..., None]) -> None:
+    """Have a function note each successful call of a method of the connection."""
+    original = getattr(_Connection, name)
 
-    def override(name: str, note: Callable[..., None]) -> None:
-        original = getattr(_Connection, name)
+    @_transparent
+    @functools.wraps(original)
+    def method(self: Connection, /, *args: Any, **kwargs: Any) -> Any:
+        result = call_driver(bool(kwargs), original, self, *args, **kwargs)
+        if statements := _statements(self):
+            guarded(note)(statements, self, *args, **kwargs)
+        return result
 
-        @functools.wraps(original)
-        def method(self: Connection, /, *args: Any, **kwargs: Any) -> Any:
-            result = call_as_application(original, self, *args, **kwargs)
-            if statements := _statements(self):
-                guarded(note)(statements, self, *args, **kwargs)
-            return result
-
-        setattr(Connection, name, method)
-
-    def register(note: Callable[..., None]) -> None:
-        for name in names:
-            if hasattr(_Connection, name):
-                override(name, note)
-
-    return register
+    setattr(Connection, name, method)
 
 
-@_after("create_function", "create_aggregate", "create_window_function")
-def _note_function(statements: Statements, connection: Any, name: str, *args: Any, **kwargs: Any) -> None:
-    statements.callbacks.functions.add(str.lower(name))
-    statements.catalog.forget()
-
-
-@_after("create_collation")
-def _note_collation(statements: Statements, connection: Any, name: str, *args: Any) -> None:
-    statements.callbacks.collations.add(str.lower(name))
-    statements.catalog.forget()
-
-
-@_after("enable_load_extension")
-def _note_extensions(statements: Statements, connection: Any, enable: bool) -> None:
-    statements.callbacks.extensions |= bool(enable)
-    statements.catalog.forget()
-
-
-@_after("set_authorizer")
-def _note_authorizer(statements: Statements, connection: Any, authorizer_callback: Any) -> None:
-    # Before Python 3.11, None does not remove the authorizer but denies everything.
-    statements.callbacks.authorizer = authorizer_callback is not None or sys.version_info[:2] < (3, 11)
-
-
-@_after("set_progress_handler")
-def _note_progress_handler(statements: Statements, connection: Any, progress_handler: Any, n: int) -> None:
-    statements.callbacks.progress_handler = progress_handler is not None
-
-
-@_after("deserialize")
-def _note_new_database(statements: Statements, connection: Any, data: Any, name: str = "main") -> None:
-    statements.catalog.attach(name.lower(), "file:?vfs=memdb")
-    statements.name_database(connection)
+for _name, _note in NOTES.items():
+    if hasattr(_Connection, _name):
+        _override(_name, _note)

@@ -10,8 +10,9 @@ from typing import Any
 from crumbs_recorder._app.queries import MAX_STATEMENT, Query
 from crumbs_recorder._integrations.sqlite3.reader import Callbacks, NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import Catalog
-from crumbs_recorder._integrations.sqlite3.writes import inserts_without_columns
+from crumbs_recorder._integrations.sqlite3.writes import Target, inserts_without_columns
 
+_HEAD = 500
 _RESHAPES_TABLE = re.compile(r"\b(?:ALTER|DROP)\s+TABLE\b", re.IGNORECASE)
 
 
@@ -21,7 +22,7 @@ def add_details(query: Query, connection: Any, callbacks: Callbacks, catalog: Ca
     schema = query.shape.schema if table else None
     wants_key = bool(table) and not query.writes and not script
     inserts = script or query.shape.operation in ("INSERT", "REPLACE")
-    wants_columns = inserts and "columns" not in query.data and _unlisted(query)
+    wants_columns = inserts and "columns" not in query.data and _unlisted(query, script)
     key = catalog.recall(("key", schema, table)) if wants_key else None
     found = catalog.known_schema(schema, table)
     if found not in catalog.databases or (wants_key and key is None) or wants_columns:
@@ -40,15 +41,17 @@ def add_details(query: Query, connection: Any, callbacks: Callbacks, catalog: Ca
         query.data.pop("database", None)
 
 
-def _unlisted(query: Query) -> dict[Any, int]:
-    return inserts_without_columns(query.statement[:MAX_STATEMENT])
+def _unlisted(query: Query, script: bool) -> dict[Target, int]:
+    """Only the stored part of a script matters, and only the start of a lone INSERT."""
+    is_lone = not script and query.statement.lstrip()[:6].upper() == "INSERT"
+    return inserts_without_columns(query.statement[: _HEAD if is_lone else MAX_STATEMENT])
 
 
 def _add_columns(query: Query, reader: Reader, catalog: Catalog, script: bool) -> None:
     """Wrong names would have a secret masked as something else, so a table that may not fit its values gets none."""
     if "values were supplied" in query.data.get("error", ""):
         return
-    targets = _unlisted(query)
+    targets = _unlisted(query, script)
     names = [target.table for target in targets]
     columns = {
         target.table: catalog.columns(reader, *target)[0]

@@ -145,7 +145,7 @@ class Watch:
                 self._after_write.callback(database.autocommit_lock.release)
         except Error as error:
             if "database is locked" in str(error):  # the time that the application would wait has been used up
-                self._after_write.callback(reader.rows, f"PRAGMA busy_timeout = {reader.timeout}")
+                self._after_write.callback(reader.set_timeout, reader.timeout)
                 reader.timeout = 0
             raise
         finally:

@@ -72,7 +72,11 @@ class Reader:
         if self.callbacks.objection:
             raise NoImages(self.callbacks.objection)
         self.timeout = self.value("PRAGMA busy_timeout")
-        self.wait(False)
+        try:
+            self.wait(False)
+        except BaseException:  # an interrupt is raised after the timeout has been set
+            self.wait(True)
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -81,7 +85,11 @@ class Reader:
     def wait(self, patiently: bool) -> None:
         """Put the application's busy timeout in force, or none."""
         if self.timeout:
-            self.rows(f"PRAGMA busy_timeout = {self.timeout if patiently else 0}")
+            self.set_timeout(self.timeout if patiently else 0)
+
+    def set_timeout(self, milliseconds: int) -> None:
+        """Set the busy timeout. SQLite looks for an interrupt at each space, so the statement has none."""
+        self.rows(f'PRAGMA"busy_timeout"={milliseconds};')
 
     def rows(self, sql: str, parameters: Any = (), limit: int | None = None) -> list[Any]:
         """Run a statement past the application's trace callback, row factory and text factory."""

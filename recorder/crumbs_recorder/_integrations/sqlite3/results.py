@@ -8,7 +8,6 @@ from typing import Any
 
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.queries import MAX_ROWS, Query
-from crumbs_recorder._integrations.sqlite3.caller import DRIVER_WARNS
 
 Unfold = tuple[Callable[[Any, str, Any, BaseException], None], str, Any]
 """A function that records a failure of a folded statement, with that statement and its parameters."""
@@ -17,11 +16,10 @@ Unfold = tuple[Callable[[Any, str, Any, BaseException], None], str, Any]
 class Result:
     """Belongs to a cursor, and lets its query go when the cursor runs another statement or is dropped."""
 
-    __slots__ = ("_unfold", "may_warn", "query")
+    __slots__ = ("_unfold", "query")
 
-    def __init__(self, query: Query | None, converts: bool, unfold: Unfold | None = None) -> None:
+    def __init__(self, query: Query | None, unfold: Unfold | None = None) -> None:
         self.query = query
-        self.may_warn = converts and DRIVER_WARNS
         self._unfold = unfold
 
     @guarded

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from _sqlite3 import Cursor, Error, ProgrammingError
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from math import nan
 from typing import Any
 
 from crumbs_recorder._app import real
 from crumbs_recorder._app.exceptions import error_text
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import MAX_IMAGES, Query, Transaction, watch_sets
+from crumbs_recorder._app.queries import MAX_IMAGES, Query, Transaction
 from crumbs_recorder._app.repeats import MAX_RECORDED, Repeats, Tally
 from crumbs_recorder._app.settings import settings
 from crumbs_recorder._app.sql import shape
-from crumbs_recorder._integrations.sqlite3.binding import may_warn
-from crumbs_recorder._integrations.sqlite3.caller import call_as_application
+from crumbs_recorder._integrations.sqlite3.caller import binding_may_warn, call_driver
 from crumbs_recorder._integrations.sqlite3.details import add_details
 from crumbs_recorder._integrations.sqlite3.images import Watch
+from crumbs_recorder._integrations.sqlite3.parameter_sets import TURN_SECONDS, Turn, follow_sets, is_iterable
 from crumbs_recorder._integrations.sqlite3.reader import Callbacks, Reader
 from crumbs_recorder._integrations.sqlite3.results import Result
 from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
@@ -28,17 +28,15 @@ from crumbs_recorder._integrations.sqlite3.writes import attachments, parse_writ
 _CHANGES_SCHEMA = ("CREATE", "ALTER", "DROP", "ATTACH", "DETACH", "VACUUM")
 _MAX_IMAGES_IN_ALL = 10 * MAX_IMAGES
 _LONGEST = 100_000
-_TURN_SECONDS = 1.0
 _execute = Cursor.execute
 
 
 class Statements:
     """Holds no reference to its connection, which must close as soon as the application drops it."""
 
-    def __init__(self, connection: Any, opened_as: str, converts: bool) -> None:
+    def __init__(self, connection: Any, opened_as: str) -> None:
         self.callbacks = Callbacks()
         self.catalog = Catalog(opened_as)
-        self._converts = converts
         self._transaction = Transaction("sqlite")
         self._repeats = Repeats(self._transaction)
         self._lock = real.RLock()
@@ -57,7 +55,7 @@ class Statements:
 
     def execute(self, cursor: Any, sql: str, parameters: Any) -> Result | None:
         """Run a statement. Return its result if there are rows to fetch."""
-        locked = self._lock.acquire(True, _TURN_SECONDS)
+        locked = self._lock.acquire(True, TURN_SECONDS)
         try:
             self._activity += 1
             began = real.monotonic()
@@ -74,16 +72,16 @@ class Statements:
 
     def executemany(self, cursor: Any, sql: str, sets: Any) -> None:
         """Run a statement for each set of parameters."""
-        with _Turn(self._lock) as turn:
+        with Turn(self._lock) as turn:
             self._activity += 1
             tally = guarded(self._repeats.tally)(sql, real.monotonic())
             query = self._begin(sql, None)
             watch = self._watch(cursor, query, tally, turn.taken)
             done = [0]
             try:
-                if query and _is_iterable(sets):
-                    sets = chain.from_iterable(_follow(query, turn.between(sets), watch, done))
-                call_as_application(Cursor.executemany, cursor, sql, sets)
+                if query and is_iterable(sets):
+                    sets = chain.from_iterable(follow_sets(query, turn.between(sets), watch, done))
+                call_driver(binding_may_warn(sql, None), Cursor.executemany, cursor, sql, sets)
             except BaseException as error:
                 self._fail(cursor, sql, query, watch, error, partly=done[0] > 0)
                 raise
@@ -91,7 +89,7 @@ class Statements:
 
     def executescript(self, cursor: Any, script: str) -> None:
         """Run several statements, which are recorded as one."""
-        with _Turn(self._lock):
+        with Turn(self._lock):
             self._activity += 1
             with guarded:
                 self._repeats.settle()
@@ -113,7 +111,7 @@ class Statements:
         """Commit or roll back through one of the connection's methods."""
         if _autocommit(connection) is True:  # the methods do nothing
             return method(connection, *args)
-        locked = self._lock.acquire(True, _TURN_SECONDS)
+        locked = self._lock.acquire(True, TURN_SECONDS)
         try:
             self._activity += 1
             query = self._begin(operation, None)
@@ -136,6 +134,12 @@ class Statements:
                 self._lock.release()
 
     @guarded
+    def committed(self) -> None:
+        """Note that the driver has committed of its own accord."""
+        self._follow_transaction(None, still_open=False, failed=False)
+        self._transaction.commit()
+
+    @guarded
     def close(self) -> None:
         """Note that the connection has been closed."""
         self._repeats.release()
@@ -145,8 +149,8 @@ class Statements:
     def _count(self, cursor: Any, sql: str, parameters: Any, tally: Tally, began: float) -> Result | None:
         """Run a statement that is folded. This is the path that must stay within a few microseconds."""
         try:
-            if may_warn(sql, parameters):
-                call_as_application(_execute, cursor, sql, parameters)
+            if binding_may_warn(sql, parameters):
+                call_driver(True, _execute, cursor, sql, parameters)
             else:
                 _execute(cursor, sql, parameters)
         except BaseException as error:
@@ -163,7 +167,7 @@ class Statements:
                 self._repeats.uncommitted.add(tally)
             else:
                 tally.commit()
-        return Result(None, self._converts, (self._unfold, sql, parameters)) if has_rows else None
+        return Result(None, (self._unfold, sql, parameters)) if has_rows else None
 
     @guarded
     def _fold(self, cursor: Any, sql: str, tally: Tally) -> None:
@@ -181,10 +185,7 @@ class Statements:
         watch = self._watch(cursor, query, tally, alone) if query and query.writes else None
         handed = watch.parameters(parameters) if watch else parameters
         try:
-            if may_warn(sql, parameters):
-                call_as_application(_execute, cursor, sql, handed)
-            else:
-                _execute(cursor, sql, handed)
+            call_driver(binding_may_warn(sql, parameters), _execute, cursor, sql, handed)
         except BaseException as error:
             self._fail(cursor, sql, query, watch, error)
             raise
@@ -195,7 +196,7 @@ class Statements:
         if query and tally and tally.foldable:
             tally.recorded += 1
         self._finish(cursor, query, watch, tally)
-        return Result(query, self._converts) if cursor.description is not None else None
+        return Result(query) if cursor.description is not None else None
 
     @guarded
     def _begin(self, sql: str, parameters: Any) -> Query | None:
@@ -228,14 +229,7 @@ class Statements:
         self._changed_schema = True
         self.catalog.forget()
         for schema, file in attachments(script) if "attach" in script.lower() else ():
-            values = list(
-                parameters.values()
-                if type(parameters) is dict
-                else parameters
-                if type(parameters) in (tuple, list)
-                else ()
-            )
-            self.catalog.attach(schema, file or (values[0] if values and type(values[0]) is str else ""))
+            self.catalog.attach(schema, file or _first_text(parameters))
 
     @guarded
     def _finish(
@@ -296,54 +290,9 @@ class Statements:
             self._transaction.follow(query, still_open, failed)
 
 
-class _Turn:
-    """Holds a connection's lock, unless that takes so long that its holder may be waiting for this thread."""
-
-    def __init__(self, lock: Any) -> None:
-        self._lock = lock
-        self.taken = False
-
-    def __enter__(self) -> _Turn:
-        self.taken = self._lock.acquire(True, _TURN_SECONDS)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self.taken:
-            self.taken = False
-            self._lock.release()
-
-    def between(self, sets: Any) -> Iterator[Any]:
-        """Iterate over parameter sets, and let other threads in while the application's code makes the next one."""
-        return (
-            iter(sets)
-            if type(sets) in (list, tuple)
-            else self._pausing(sets if hasattr(type(sets), "__next__") else iter(sets))
-        )
-
-    def _pausing(self, sets: Iterator[Any]) -> Iterator[Any]:
-        while True:
-            self.__exit__()
-            try:
-                parameters = next(sets)
-            except StopIteration:
-                return
-            finally:
-                self.__enter__()
-            yield parameters
-
-
-def _is_iterable(sets: Any) -> bool:
-    return any(hasattr(type(sets), method) for method in ("__next__", "__iter__", "__getitem__"))
-
-
-def _follow(query: Query, sets: Iterator[Any], watch: Watch | None, done: list[int]) -> Iterator[Iterable[Any]]:
-    """Yield the first parameter sets one by one, with a look at the rows around each, and then all the rest."""
-    for parameters in watch_sets(query, islice(sets, MAX_IMAGES + 1)):
-        yield (watch.parameters(parameters) if watch else parameters,)
-        done[0] += 1
-        if watch:
-            watch.collect()
-    yield sets
+def _first_text(parameters: Any) -> str:
+    values = list(parameters.values()) if type(parameters) is dict else parameters
+    return values[0] if type(values) in (tuple, list) and values and type(values[0]) is str else ""
 
 
 def _autocommit(connection: Any) -> Any:
