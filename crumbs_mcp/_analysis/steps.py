@@ -74,6 +74,8 @@ def _query(bundle: Bundle, query: Event, room: int) -> tuple[str, list[str]]:
         return label(query) + (f": {quote(query.text('reason'))}" if query.text("reason") else ""), []
     count, rows = query.number("row_count"), query.mappings("rows")
     text = statement(query, min(room, 260)) + (at(query) if is_write(query) or query.failed else "")
+    if folded := query.number("folded"):
+        text += f" ({phrases.count(folded, 'further run')}, only counted)"
     if query.failed:
         text += f" -> failed: {quote(query.text('error'))}"
     elif count is not None:

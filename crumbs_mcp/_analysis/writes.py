@@ -26,7 +26,7 @@ def same_database(one: Event, other: Event) -> bool:
 
 def executions(queries: list[Event]) -> int:
     """Count how often statements ran. One event may stand for many."""
-    return sum(int(query.number("folded") or 1) for query in queries)
+    return sum(int(query.number("folded") or 1) if query.kind == "db.query" else 1 for query in queries)
 
 
 def rollbacks(bundle: Bundle) -> list[tuple[Event, list[Event]]]:

@@ -10,6 +10,7 @@ from crumbs_mcp._analysis.coding.story import story
 from crumbs_mcp._analysis.coding.trail import Trail, is_coding_run
 from crumbs_mcp._analysis.history.steps import Move, fold_repeats, mark_dead_time, moves_of
 from crumbs_mcp._analysis.notices import damage_notices
+from crumbs_mcp._analysis.writes import executions
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._index.catalog import Filter
 from crumbs_mcp._index.source import Source
@@ -161,7 +162,7 @@ class _Page:
             offset_ms=round((first.ts - (self._origin or 0)) * 1000, 3) if timed else None,
             duration_ms=round(sum(one.end - one.first.ts for one in every) * 1000, 3) if lasts else None,
             gap_ms=round(move.idle * 1000, 3),
-            repeats=len(every),
+            repeats=executions([one.first for one in every]),
             cycle=move.cycle,
             other_bundles=list(dict.fromkeys(one.bundle for one in every if one.bundle != move.bundle)),
         )
@@ -206,7 +207,7 @@ class _Page:
             lines.append(f"In bundle {self._source.short(step.id)}:")
         clock = "-" if step.offset_ms is None else _clock(step.offset_ms, precise=not step.act)
         notes = ["not finished"] if step.status == "open" else []
-        if step.repeats > 1:
+        if self._moves[place].repeats:
             turns = f", a cycle of {step.cycle} steps" * (step.cycle > 1)
             last = self._moves[place].repeats[-1].first
             until = f" until {_clock((last.ts - (self._origin or 0)) * 1000, precise=True)}" if last.timed else ""

@@ -12,6 +12,7 @@ from crumbs_mcp._analysis.contrast.value_rules import Oddity, oddities, other_co
 from crumbs_mcp._analysis.labels import at, label
 from crumbs_mcp._analysis.runs import Run, runs
 from crumbs_mcp._analysis.values import last_key, loosely
+from crumbs_mcp._analysis.writes import executions
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import step_name
 from crumbs_mcp._text import phrases
@@ -155,9 +156,9 @@ def _step_differences(run: Run, mine: Profile, baseline: _Baseline) -> Iterator[
             yield difference("extra", event, f"{what} ran", "", everyone, everyone)
         if len(theirs) < MIN_PEERS:
             continue
-        counts, compared = [len(other) for other in theirs], len(theirs)
-        if len(events) > max(counts) * (1 if len(set(counts)) == 1 else 2):
-            yield difference("count", event, f"{what} ran {len(events)} times", span(counts), compared, compared)
+        counts, compared = [executions(other) for other in theirs], len(theirs)
+        if executions(events) > max(counts) * (1 if len(set(counts)) == 1 else 2):
+            yield difference("count", event, f"{what} ran {executions(events)} times", span(counts), compared, compared)
         codes = {other.number("status_code") for events in theirs for other in events}
         if odd := next((e for e in events if e.number("status_code") and e.number("status_code") not in codes), None):
             usual = " or ".join(f"{code:.0f}" for code in sorted(filter(None, codes))) or "no reply"

@@ -48,7 +48,7 @@ class Move:
 
     @property
     def end(self) -> float:
-        return max(event.end for event in self.events)
+        return max(event.end for event in self.events if event is self.first or event.kind != "db.row")
 
 
 def moves_of(bundle: Bundle) -> list[Move]:

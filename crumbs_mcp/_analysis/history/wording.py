@@ -66,6 +66,8 @@ def _work(event: Event, limit: int) -> str:
 def _query(event: Event, limit: int) -> str:
     rows, number = event.mappings("rows"), event.number("row_count")
     result = "" if number is None else f" -> {phrases.count(number, 'row')}"
+    if folded := event.number("folded"):
+        result = f" ({phrases.count(folded, 'further run')}, only counted){result}"
     return statement(event, limit) + result + (f" {value(rows if rows[1:] else rows[0], limit)}" if rows else "")
 
 

@@ -7,6 +7,7 @@ from crumbs_mcp._analysis.contrast.profile import step_key
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.groups import groups
 from crumbs_mcp._analysis.steps import describe_step, importance
+from crumbs_mcp._analysis.writes import executions
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.layout import Line
@@ -26,9 +27,9 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     shown = [event for event in events if importance(bundle, event) and not (event in blamed and event.kind == "log")]
     lines = []
     for group in groups(shown, lambda event: (event.service, step_key(event) or event.seq)):
-        few = len(group) <= _REPEATS_SHOWN or group[0].text("operation") in ("COMMIT", "ROLLBACK")
+        few = executions(group) <= _REPEATS_SHOWN or group[0].text("operation") in ("COMMIT", "ROLLBACK")
         odd = [event for event in group if event.failed][:1]
-        lines += [(e, 0) for e in group[:_REPEATS_SHOWN]] if few else [(e, len(group)) for e in odd or group[:1]]
+        lines += [(e, 0) for e in group[:_REPEATS_SHOWN]] if few else [(e, executions(group)) for e in odd or group[:1]]
     most = max(_STEPS_PER_2000_TOKENS, _STEPS_PER_2000_TOKENS * case.budget.tokens // 2000)
     kept = set(sorted((event for event, _ in lines), key=lambda event: -importance(bundle, event))[:most])
     room = max(160, min(2400 // max(4, len(kept)), 500)) * max(1, case.budget.tokens // 2000)

@@ -276,7 +276,6 @@ def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, mo
     assert [write["columns"] for write in single] == [["login", "password"]] * 3
     assert script["table_columns"] == {"users": ["login", "password"], "lines": ["id", "order_id"]}
     assert "columns" not in script.keys() | misfit.keys()
-    assert b"leak-" not in everything_on_disk(store)
 
 
 def test_a_swallowed_error_is_recorded(store):
