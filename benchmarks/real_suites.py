@@ -4,7 +4,7 @@
 
 Each project's source distribution comes from the package index, and is installed in an environment of its own that
 does not hold Crumbs. Tests that need a network or a fixed port are left out. The benchmark fails if an outcome differs,
-if a suite ran no test, or if the recorder swallowed an error of its own.
+if a suite ran no test or was not recorded, or if the recorder swallowed an error of its own.
 """
 
 import argparse
@@ -138,6 +138,8 @@ def compare(project: Project, python: str, folder: Path) -> list[str]:
     )
     if not passed[0]:
         problems.append("no test passed without Crumbs")
+    if len(list((place / "with" / "store").rglob("*.jsonl"))) <= passed[1]:
+        problems.append("not every test left a bundle")
     if swallowed := recorded.output.count("crumbs: internal error"):
         problems.append(f"the recorder swallowed {swallowed} errors of its own")
     return [f"{project.name} on Python {version}: {problem}" for problem in problems]
