@@ -4,24 +4,50 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from crumbs_redaction import _languages as languages
 from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._kinds import SECRETS, Kind
+from crumbs_redaction._kinds import IF_PERSON, SECRETS, Kind
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\x00-\x7f]+")
+_UPPER, _LOWER = "A-ZΑ-ΩЀ-Я", "a-zß-ɏά-ώа-џ"
+_UNSPACED = "\u0e00-\u0e7f\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese and Korean
+_WORD = re.compile(rf"[{_UPPER}]+(?![{_LOWER}])|[{_UPPER}]?[{_LOWER}]+|[{_UNSPACED}]+|[\u0460-\u0dff\u0e80-\u1fff]+")
 _WORD_OR_NUMBER = re.compile(_WORD.pattern + r"|\d+")
 _NOT_A_NAME = re.compile(r"[/=]|\w@|<secret>|<\w+:|\.(?:py|js|ts|go|rs|rb|md|txt|json|ya?ml)$")
 _LONGEST_KEY = 120
 _IDS = vocabulary.words("id ids uuid ns nanos nano us micros timestamp time amount seq")
 
 
+_ADDRESS_LINE = re.compile(r"(?i)(?:^|[._\[])line_?[123]\]?$")
+_FOREIGN = frozenset({*languages.PHRASES, *languages.AMBIGUOUS, *languages.PEOPLE, *languages.SAME_VALUE})
+_HALVES = _FOREIGN | vocabulary.PHRASES.keys()
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_UNSPACED_WORD = re.compile(f"({'|'.join(sorted(filter(_IS_UNSPACED, _FOREIGN), key=len, reverse=True))})")
+
+
 def split_words(key: str) -> list[str]:
-    """Return the lower-case words of a key in any spelling, without its numbers."""
-    return [word.lower() for word in _WORD.findall(key[-_LONGEST_KEY:])]
+    """Return the lower-case words of a key in any spelling, without its numbers and accents."""
+    return [word.lower() for word in _WORD.findall(languages.fold(key[-_LONGEST_KEY:]))]
+
+
+def _split_compound(word: str) -> list[str]:
+    """Split a word that is written as one: `用户密码`, `Kundenname`, `novasenha`, `dbpass`."""
+    if word in _HALVES:
+        return [word]
+    if _IS_UNSPACED(word):
+        return [piece for piece in _UNSPACED_WORD.split(word) if piece]
+    for cut in range(2, min(len(word), 30) - 1):
+        first, second = word[:cut], word[cut:]
+        if second in ("pass", "pw") and first in vocabulary.PASS_OWNERS:
+            return [first, second]
+        foreign = any(len(half) > 4 and half in _FOREIGN for half in (first, second))
+        if (foreign and first in _HALVES and second in _HALVES) or second in languages.COMPOUND_ENDINGS:
+            return [first, second]
+    return [word]
 
 
 def spell(key: str) -> list[str]:
     """Return the lower-case words and the numbers of a key."""
-    return [word.lower() for word in _WORD_OR_NUMBER.findall(key[-_LONGEST_KEY:])]
+    return [word.lower() for word in _WORD_OR_NUMBER.findall(languages.fold(key[-_LONGEST_KEY:]))]
 
 
 def last_word(key: str) -> str:
@@ -39,7 +65,11 @@ def _names_people(name: str) -> bool:
     parts = split_words(name)
     if len(parts) > 1 and (parts[-1] in vocabulary.WRAPPERS or parts[-1] in ("create", "update", "dto", "profiles")):
         parts.pop()
-    return bool(parts) and parts[-1].removesuffix("s") in vocabulary.PEOPLE
+    return bool(parts) and (_is_person_word(parts[-1]) or "".join(parts[-2:]) in languages.PEOPLE)
+
+
+def _is_person_word(word: str) -> bool:
+    return word in vocabulary.PEOPLE or word.removesuffix("s") in vocabulary.PEOPLE
 
 
 class Fields:
@@ -67,11 +97,13 @@ class Fields:
 
 
 def _built_in(key: str) -> Kind | None:
-    parts = split_words(key)
+    parts = [piece for word in split_words(key) for piece in _split_compound(word)]
     if not parts or _NOT_A_NAME.search(key) or key in ("PWD", "OLDPWD", "PASS"):
         return None
     if parts[-1] == "sessionid" and key.islower():  # the cookie; `session_id` and `sessionId` correlate events
         return Kind.TOKEN
+    if kind := _in_other_languages(parts, " " in key.strip()):
+        return kind
     head = parts
     while True:
         if found := _ending(head):
@@ -82,11 +114,60 @@ def _built_in(key: str) -> Kind | None:
         head = head[:-1]
     if parts[-1] in _IDS:
         return Kind.ID
-    if is_person(key) or parts[-1] in vocabulary.POSTAL or parts[-2:] in (["ship", "to"], ["bill", "to"]):
+    if parts[-1] in vocabulary.POSTAL or "".join(parts[-2:]) in vocabulary.SENT_TO or _ADDRESS_LINE.search(key):
+        return Kind.POSTAL
+    if is_person(key):
         return Kind.PERSON
     if parts[-1] not in vocabulary.ABOUT and re.search("password|secret|apikey|token(?!i|s)", "".join(parts)):
         return Kind.OPAQUE
     return None
+
+
+def _in_other_languages(parts: list[str], spaced: bool) -> Kind | None:
+    """Find a phrase anywhere in a key, since many languages put the noun first: `senha_do_banco`."""
+    places = [(start, start + length) for length in range(4, 0, -1) for start in range(len(parts) - length, -1, -1)]
+    for start, end in places:
+        phrase, before, after = "".join(parts[start:end]), parts[:start], parts[end:]
+        if phrase in languages.PHRASES:
+            noun_last = spaced or len(phrase) < 4 or bool(_IS_UNSPACED(phrase))
+            kind = _qualify_foreign(languages.PHRASES[phrase], before, after, noun_last)
+        elif phrase in languages.AMBIGUOUS:
+            kind = _qualify_ambiguous(languages.AMBIGUOUS[phrase], before + after)
+        elif phrase in vocabulary.PHRASES and after and all(word in _FOREIGN and len(word) > 1 for word in after):
+            kind = _qualify_ambiguous(vocabulary.PHRASES[phrase], before + after)  # cpf_cliente, token_de_acceso
+        else:
+            continue
+        if kind:
+            return kind
+    return None
+
+
+def _is_qualifier(word: str) -> bool:
+    return word in languages.SAME_VALUE or word in vocabulary.SAME_VALUE or word in vocabulary.PASS_OWNERS
+
+
+def _qualify_foreign(kind: Kind, before: list[str], after: list[str], noun_last: bool) -> Kind | None:
+    """With `noun_last`, any word after the phrase but an owner or a qualifier makes the key name something else."""
+    others = {*before, *after}
+    if others & languages.ABOUT or (after and after[-1] in vocabulary.ABOUT) or before[:1] == ["id"]:
+        return None
+    if others & vocabulary.NOT_A_VALUE or (kind is Kind.ADDRESS and others & vocabulary.PLAIN_ADDRESSES - {"client"}):
+        return None
+    if noun_last and not all(_is_qualifier(word) or _is_person_word(word) or word == "no" for word in after):
+        return None
+    return kind
+
+
+def _qualify_ambiguous(kind: Kind, others: list[str]) -> Kind | None:
+    others = [word for word in others if word in vocabulary.USERS or not _is_qualifier(word)]
+    if not others:
+        return kind
+    owner = "".join(others)
+    if not (_is_person_word(owner) or owner == "client"):
+        return None
+    if kind in (Kind.NAME, Kind.NAME_IF_PERSON):
+        return Kind.PERSON if owner in vocabulary.USERS else Kind.NAME
+    return IF_PERSON.get(kind, kind)
 
 
 def _ending(parts: list[str]) -> tuple[Kind, str, list[str]] | None:
@@ -105,7 +186,7 @@ def _ending(parts: list[str]) -> tuple[Kind, str, list[str]] | None:
 def _qualify(kind: Kind, phrase: str, before: list[str], plural: bool) -> Kind | None:
     """Let the words before a phrase confirm it or overrule it."""
     previous = before[-1] if before else ""
-    personal = previous.removesuffix("s") in vocabulary.PEOPLE or previous in vocabulary.POSTAL
+    personal = _is_person_word(previous) or previous in vocabulary.POSTAL or "".join(before[-2:]) in vocabulary.SENT_TO
     if previous in vocabulary.NOT_A_VALUE or (before and before[0] in ("is", "has", "send")):
         return Kind.OPAQUE if kind in SECRETS and not plural else None
     if phrase == "token":
@@ -125,7 +206,7 @@ def _qualify(kind: Kind, phrase: str, before: list[str], plural: bool) -> Kind |
     if phrase == "fullname" and before and not personal:
         return Kind.NAME_IF_PERSON
     if kind is Kind.NAME_IF_PERSON and before:
-        if previous in ("user", "owner") and phrase == "name":  # as often a login, which is no name
+        if previous in vocabulary.USERS and phrase == "name":  # as often a login, which is no name
             return Kind.PERSON
         return Kind.NAME if personal else None
     if kind is Kind.ADDRESS_IF_PERSON and (personal or previous in ("address", "addresses")):

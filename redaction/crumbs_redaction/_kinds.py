@@ -23,10 +23,14 @@ class Kind(StrEnum):
     NAME_IF_PERSON = "name?"  # a bare `name`
     ADDRESS_IF_PERSON = "city?"
     PERSON = "person"  # `customer`, `users`: what it holds describes a person
+    POSTAL = "postal"  # `ship_to`, `line1`: an address or a name, if the value looks like one
+    UNNAMED = "unnamed"  # its column is not known: a secret if it looks like one
+    UNNAMED_PRIVATE = "unnamed?"  # the same in a table of people or credentials: a secret unless it looks harmless
     ID = "id"  # digits here are no card number
     EXEMPT = "exempt"
 
 
 SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.OPAQUE})
 IF_PERSON = {Kind.NAME_IF_PERSON: Kind.NAME, Kind.ADDRESS_IF_PERSON: Kind.ADDRESS}
-SENSITIVE = frozenset(Kind) - {*IF_PERSON, Kind.PERSON, Kind.ID, Kind.EXEMPT}
+BY_SHAPE = frozenset({Kind.PERSON, Kind.POSTAL, Kind.UNNAMED, Kind.UNNAMED_PRIVATE})
+SENSITIVE = frozenset(Kind) - {*IF_PERSON, *BY_SHAPE, Kind.ID, Kind.EXEMPT}

@@ -1,82 +1,113 @@
 """Remembers values that their key gave away, and masks them where they recur without it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
-
-import re2
+from urllib.parse import unquote
 
 from crumbs_redaction import _vocabulary as vocabulary
+from crumbs_redaction._base64 import decode_base64
 from crumbs_redaction._fields import Fields, last_word
+from crumbs_redaction._forms import Candidates, encoded_occurrences, occurrences
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
-from crumbs_redaction._masks import MASK, SECRET, encode
+from crumbs_redaction._masks import MASK, SECRET
 from crumbs_redaction._shapes import looks_random
-from crumbs_redaction._text.code import NOTHING
-from crumbs_redaction._text.rule import byte_options
+from crumbs_redaction._text.code import NOTHING, could_be_secret
 
 CAPACITY = 512
-_LONGEST = 512
+_MOST_SECRETS = 2048  # secrets may fill `known` beyond its capacity
+_FEWEST_PERSONAL = 256  # and they leave room for this many other values
+_LONGEST = 4096
 _CREDENTIAL = re.compile(
     r"(?i)^(?:bearer|basic|token) +(\S+)$|(?:sess|sid|token|auth|csrf|jwt)[\w.-]{0,30}=([^;\s]{8,})"
 )
+_BASIC = re.compile(r"[A-Za-z0-9+/]{8,}={0,2}")
 # Passwords and names that are also the words of ordinary logs.
 _ORDINARY = vocabulary.words("""
     password postgres postgresql rabbitmq changeme administrator localhost development production database internal
-    admin guest default unknown anonymous customer example testing system support
+    admin guest default unknown anonymous customer example testing system support secret django docker travis python
+    ubuntu vagrant mariadb mongodb elastic oracle server master runner username passphrase
 """)
+_NAME_OF_A_DATABASE = re.compile(r"[a-z]+_(?:test|dev|db|user)")  # in development, it is often the password too
 
 
 def remember(known: dict[str, str], value: str, kind: Kind, mask: str) -> None:
-    """Add `value` to `known`. When that is full, the oldest personal value makes room before any secret does."""
-    if kind in SECRETS and (" " in value or "=" in value.rstrip("=")):
-        for match in _CREDENTIAL.finditer(value, 0, 4096):
-            _add(known, match[1] or match[2], mask)
-    elif (kind is Kind.EMAIL and "@" in value) or (kind in (Kind.ADDRESS, Kind.BIRTH_DATE) and " " not in value):
-        return  # the detector finds the first anywhere; a city, a postcode or a date alone identifies nobody
-    _add(known, value.strip(), mask)
+    """Add `value` to `known`, and the secrets that are part of it."""
+    if kind in SECRETS:
+        parts = [match[1] or match[2] for match in _CREDENTIAL.finditer(value, 0, _LONGEST)]
+        for part in (*parts, value.strip()):
+            for form in {part, unquote(part), _basic_password(part)}:
+                _add(known, form, mask)
+    elif kind is Kind.EMAIL and "@" in value:
+        return  # the detector finds it anywhere
+    elif kind not in (Kind.ADDRESS, Kind.BIRTH_DATE) or " " in value:  # a city or a date alone identifies nobody
+        _add(known, value.strip(), mask)
+
+
+def _basic_password(credentials: str) -> str:
+    """Return the password in the base64 of `user:password`, or else nothing."""
+    if len(credentials) > _LONGEST or not _BASIC.fullmatch(credentials):
+        return ""
+    pair = decode_base64(credentials.encode()).decode("utf-8", "replace")
+    return pair.partition(":")[2] if pair.isprintable() and "\ufffd" not in pair else ""
 
 
 def _add(known: dict[str, str], value: str, mask: str) -> None:
-    if not 3 <= len(value) <= _LONGEST or value in known or value.lower() in NOTHING or MASK.search(value):
+    is_new = value not in known or (mask == SECRET != known[value])
+    if is_new and 3 <= len(value) <= _LONGEST and value.lower() not in NOTHING and not MASK.search(value):
+        known[value] = mask
+
+
+def trim(known: dict[str, str]) -> None:
+    """Forget what matters least: the oldest personal values and, of very many secrets, generated tokens.
+
+    The earliest tokens stay, since they are the program's own keys, and so do the latest, which are still in use.
+    """
+    if len(known) <= CAPACITY:
         return
-    known[value] = mask
-    if len(known) > CAPACITY:
-        del known[next((old for old, its_mask in known.items() if its_mask != SECRET), next(iter(known)))]
+    secrets = [value for value, mask in known.items() if mask == SECRET]
+    personal = [value for value, mask in known.items() if mask != SECRET]
+    forgotten = personal[: -max(_FEWEST_PERSONAL, CAPACITY - len(secrets))]
+    if len(secrets) > _MOST_SECRETS:
+        middle = sorted(secrets[_MOST_SECRETS // 4 : -_MOST_SECRETS // 4], key=lambda value: len(value) < 20)
+        forgotten += middle[: len(secrets) - _MOST_SECRETS * 7 // 8]
+    for value in forgotten:
+        del known[value]
 
 
 def _is_distinctive(value: str, mask: str) -> bool:
     """Tell whether `value` is unlikely to appear in text by chance."""
-    if value.lower() in _ORDINARY:
+    if value.lower() in _ORDINARY or _NAME_OF_A_DATABASE.fullmatch(value):
         return False
     if value.isdigit():
-        return len(value) >= 9
-    if value.isalpha():
-        return len(value) >= 8 or (mask != SECRET and (not value.isascii() or (len(value) >= 5 and value.istitle())))
-    return len(value) >= 5
+        return len(value) >= (6 if mask == SECRET and not value.endswith("000") else 9)
+    if not value.isalpha():
+        return len(value) >= 5
+    if mask == SECRET:
+        return len(value) >= 8 or (len(value) >= 6 and (could_be_secret(value) or not value.isascii()))
+    return len(value) >= 8 or not value.isascii() or (len(value) >= 5 and value.istitle())
 
 
-def recurring(known: dict[str, str], text: str) -> list[str]:
-    """Return the known values that occur in `text`."""
-    if len(known) < 8 or len(text) < 100_000:
-        return [value for value in known if value in text]
-    values = list(known)
-    literals = re2.Set.SearchSet(byte_options())
-    for pattern in (*(re2.escape(encode(value)) for value in values), b"^"):
-        literals.Add(pattern)
-    literals.Compile()
-    return [values[index] for index in literals.Match(encode(text)) or range(len(values)) if index < len(values)]
+def mask_echoes(
+    copy: Any, texts: list[str], known: dict[str, str], fields: Fields, rescan: Callable[[str], str]
+) -> Any:
+    """Return a redacted `copy`, whose strings are `texts`, without the `known` values."""
+    joined = "\0".join(texts if len(texts) < 1000 else set(texts))
+    if found := Candidates(known, len(joined)).within(joined):
+        return _Echoes({value: known[value] for value in found}, len(joined), fields, rescan).mask(copy)
+    return copy
 
 
-class Echoes:
+class _Echoes:
     """Masks given values throughout a copy that has already been redacted."""
 
-    def __init__(self, masks: dict[str, str], fields: Fields, rescan: Callable[[str], str]) -> None:
+    def __init__(self, masks: dict[str, str], size: int, fields: Fields, rescan: Callable[[str], str]) -> None:
         self._masks = masks
         self._fields = fields
         self._rescan = rescan
         self._distinctive = {value for value, mask in masks.items() if _is_distinctive(value, mask)}
-        longest_first = sorted(masks, key=len, reverse=True)
-        self._in_text = [value for value in longest_first if value in self._distinctive or not self._is_field(value)]
+        in_text = {value: masks[value] for value in masks if value in self._distinctive or not self._is_field(value)}
+        self._candidates = Candidates(in_text, size)
         self._done: dict[str, str] = {}
 
     def _is_field(self, value: str) -> bool:
@@ -106,22 +137,23 @@ class Echoes:
 
     def _text(self, text: str) -> str:
         if text not in self._done:
-            masked = text
-            for value in self._in_text:
-                if value in masked:
-                    masked = self._replace(masked, value)
+            masked = self._replace(text, self._candidates.within(text))
             self._done[text] = text if masked == text else self._rescan(masked)
         return self._done[text]
 
-    def _replace(self, text: str, value: str) -> str:
+    def _replace(self, text: str, values: Iterable[str]) -> str:
+        places = []
+        for value in values:
+            for start, end in occurrences(value, text):
+                if self._is_echo(value, text[max(0, start - 32) : start], text[end : end + 32]):
+                    places.append((start, -end, self._masks[value]))
+            if self._masks[value] == SECRET and value in self._distinctive and len(value) >= 6:
+                places += [(start, -end, SECRET) for start, end in encoded_occurrences(value, text)]
         pieces, position = [], 0
-        start = text.find(value)
-        while start >= 0:
-            end = start + len(value)
-            if self._is_echo(value, text[max(0, start - 32) : start], text[end : end + 32]):
-                pieces += [text[position:start], self._masks[value]]
-                position = end
-            start = text.find(value, end)
+        for start, negative_end, mask in sorted(places):  # of those that begin together, the longest comes first
+            if start >= position:
+                pieces += [text[position:start], mask]
+            position = max(position, -negative_end)
         return "".join([*pieces, text[position:]])
 
     def _is_echo(self, value: str, lead: str, rest: str) -> bool:
@@ -133,9 +165,18 @@ class Echoes:
             return False
         if looks_random(value, 10) or not value.isascii():
             return True
-        joined_before = lead[-1:].isalnum() and not re.search(r"(?:\\[nrt]|\[[\d;]*m|%\w\w)$", lead)
+        joined_before = _is_ascii_alphanumeric(lead[-1:]) and not re.search(
+            r"(?:\\[nrt]|\[[\d;]*m|%(?:25)*\w\w|\\u\w{4})$", lead
+        )
         in_identifier = value.isalpha() and "_" in lead[-1:] + rest[:1]
-        return not (joined_before or rest[:1].isalnum() or in_identifier)
+        if len(value) < 9 and (value.isdigit() or (value.islower() and value.isalpha() and len(value) < 8)):
+            in_identifier |= bool(re.search(r"\w[./:-]$", lead) or re.match(r"[./-]\w", rest))  # a time, or a path
+        return not (joined_before or _is_ascii_alphanumeric(rest[:1]) or in_identifier)
+
+
+def _is_ascii_alphanumeric(character: str) -> bool:
+    """Chinese and Japanese put no blank between a value and the words around it."""
+    return character.isascii() and character.isalnum()
 
 
 def unused_key(key: Any, copy: dict[Any, Any], original: dict[Any, Any]) -> Any:

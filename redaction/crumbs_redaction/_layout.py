@@ -3,11 +3,10 @@
 from typing import Any, NamedTuple
 
 from crumbs_redaction import _vocabulary as vocabulary
+from crumbs_redaction._columns import is_value_column
 from crumbs_redaction._fields import Fields, last_word, split_words
 from crumbs_redaction._kinds import IF_PERSON, Kind
 
-_NAMERS = vocabulary.words("name key field column header param parameter attribute property label loc selector")
-_NAMED = vocabulary.words("value values val old new before after input")
 _STATEMENTS = vocabulary.words("statement sql query")
 _TABLES = vocabulary.words("table collection model entity")
 PARAMETERS = vocabulary.words("params parameters args bindings binds values vars")
@@ -46,20 +45,26 @@ def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
     kinds = {field.kind for field in read}
     words = {field.word for field in read}
     postal = any(field.kind is Kind.ADDRESS and field.word not in ("address", "addr") for field in read)
-    named = frozenset(field.key for field in read if field.word in _NAMED)
-    namers = [field.key for field in read if field.name.lower() in _NAMERS] if named else []
+    namers = [field.key for field in read if field.word in vocabulary.NAMERS]
+    has_key = "key" in words  # then `data` and `content` are its value too
+    named = frozenset(
+        field.key
+        for field in read
+        if field.word in vocabulary.NAMED
+        or ((has_key or field.name.startswith("value")) and is_value_column(field.name))
+    )
 
     def holding(nouns: frozenset[str]) -> Any:
         return next((field.key for field in read if nouns.intersection(split_words(field.name)[-2:])), None)
 
-    statement = holding(_STATEMENTS) if words & (PARAMETERS | ROWS) else None
+    statement = holding(_STATEMENTS) if words & (PARAMETERS | ROWS) or "columns" in words else None
     table = next((field.key for field in read if field.word in _TABLES), None)
     columns = "columns" if "columns" in keys and words & ROWS else None
     return Layout(
         fields=read,
         about_person=bool(kinds & IF_PERSON.keys()) and bool(kinds & _PERSONAL or postal or "password" in words),
         about_thing=bool(words & vocabulary.THINGS),
-        namers=namers,
+        namers=namers if named else [],
         named=named,
         statement=statement,
         table=table,

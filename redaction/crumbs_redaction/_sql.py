@@ -4,10 +4,13 @@ It is a tolerant single pass, because statements come in every dialect and may b
 """
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
+from crumbs_redaction._columns import column_kinds, is_key_column, is_value_column, unnamed_kind
 from crumbs_redaction._fields import Fields, is_person
-from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, SENSITIVE, Kind
+from crumbs_redaction._statement import Statement, Value
 from crumbs_redaction._vocabulary import words
 
 _TOKEN = re.compile(
@@ -25,42 +28,76 @@ _TRANSPARENT = words("""
     in like ilike glob regexp not is between any all array as text varchar distinct binary collate nocase null then
     else case end interval date escape similar to ignore only exists
 """)
+# The arguments of these functions are secrets, from the given position to the second.
+_SECRET_ARGUMENTS = {
+    **dict.fromkeys(words("crypt password old_password pwdencrypt pwdcompare encryptbypassphrase sqlcipher_key"), 0),
+    **dict.fromkeys(
+        words("pgp_sym_encrypt pgp_sym_decrypt pgp_pub_decrypt aes_encrypt aes_decrypt encrypt decrypt"), 1
+    ),
+    "hmac": 1,
+}
+_DEFINITION = re.compile(
+    rb"""(?i)create (?:temp\w* )?table (?:if not exists )?(?:[\w"`]+\.)?["`\[]?([\w\x80-\xff]+)["`\]]?\s*\("""
+    rb"""((?:[^();]|\((?:[^();]|\([^();]*+\))*+\))*+)\)"""
+)
+_CONSTRAINT = re.compile(r"(?i)(?:constraint|primary key|foreign key|unique|check)\b(?! x$)")
+_FILLED_TABLE = re.compile(r"""(?i)\binto\s+(?:[\w"`]+\.)?["`\[]?(\w+)["`\]]?\s*(?:as \w+ )?(?:values|select)\b""")
+DEFINITIONS_END = "\x1f"
+_MOST_KEYS = 50
+_Column = tuple[str, Kind | None]  # its name, and what it holds
+_NO_COLUMN: _Column = "", None
+_UNNAMED = "?"
+Tables = Mapping[str, Sequence[str]]  # the columns of each table, by its name in lower case
 
 
-@dataclass
-class Statement:
-    """What is sensitive in one statement."""
-
-    literals: list[tuple[int, int, Kind]] = field(default_factory=list)
-    parameters: dict[int | str, Kind] = field(default_factory=dict)  # by position from 0, and by name
-    results: dict[int | str, Kind] = field(default_factory=dict)  # by position from 0, and by label
-    about_people: bool = False
-    selects_all: bool = False
-    end: int = 0
+def defined_tables(sql: bytes) -> Tables:
+    """Return the tables that the CREATE TABLE statements in `sql` define. The first definition of each counts."""
+    tables: dict[str, list[str]] = {}
+    for match in _DEFINITION.finditer(sql):
+        columns = re.sub(r"\((?:[^()]|\([^()]*\))*\)|'[^']*'|--.*", "", match[2].decode("utf-8", "replace")).split(",")
+        names = [column.split()[0] for column in map(str.strip, columns) if column and not _CONSTRAINT.match(column)]
+        tables.setdefault(match[1].decode("utf-8", "replace").lower(), [name.strip('"`[]') for name in names])
+    return tables
 
 
-def read_statement(sql: bytes, fields: Fields, start: int = 0, end: int | None = None) -> Statement:
-    """Read the statement that begins at `start`, up to its semicolon or `end`."""
+def definitions(sql: str, columns: object, table_columns: object) -> str:
+    """Return SQL that defines the tables which `sql` fills without naming their columns, or else nothing.
+
+    `table_columns` has the columns by table, and `columns` those of any other table. Put before the statement, the
+    result tells the rules for text what each value is.
+    """
+    defined = []
+    for table in dict.fromkeys(_FILLED_TABLE.findall(sql)):
+        names = table_columns.get(table.lower(), columns) if isinstance(table_columns, dict) else columns
+        if isinstance(names, list | tuple):
+            listed = " x, ".join(re.sub(r"[\x00-/:-@\[-^`{-\x7f]", "_", str(name)) for name in names)
+            defined.append(f"CREATE TABLE {table} ({listed} x);")
+    return f"{''.join(defined)}{DEFINITIONS_END}" if defined else ""
+
+
+def read_statement(sql: bytes, fields: Fields, tables: Tables, start: int = 0, end: int | None = None) -> Statement:
+    """Read the statement from `start` to its semicolon or `end`. Without an `end`, read all statements as one."""
     tokens = []
     stop = len(sql) if end is None else end
     for match in _TOKEN.finditer(sql, start, stop):
-        if match[0] == b";":
+        if match[0] == b";" and end is not None:
             stop = match.end()
             break
         if match.lastgroup:
-            tokens.append((match.lastgroup, match[0].decode("latin-1"), match.start()))
-    return _Reader(tokens, fields).read(stop)
+            tokens.append((match.lastgroup, match[0].decode("utf-8", "replace"), match.start(), match.end()))
+    return _Reader(tokens, fields, tables).read(stop)
 
 
 class _Reader:
-    def __init__(self, tokens: list[tuple[str, str, int]], fields: Fields) -> None:
+    def __init__(self, tokens: list[tuple[str, str, int, int]], fields: Fields, definitions: Tables) -> None:
         self._tokens = tokens
         self._fields = fields
-        self._texts = [text.strip('"`[]') if sort == "word" else text for sort, text, _ in tokens] + [""] * 4
+        self._definitions = definitions
+        self._texts = [text.strip('"`[]') if sort == "word" else text for sort, text, _, _ in tokens] + [""] * 4
         self._lower = [text.lower() for text in self._texts]
         self._tables = self._find_tables()
         self._found = Statement(about_people=is_person(self._tables.get("", "")))
-        self._position = 0
+        self._rows: dict[int, list[tuple[str, Value]]] = {}  # the values of each row, with their columns
 
     def _find_tables(self) -> dict[str, str]:
         """Map each alias to its table, and "" to the first table."""
@@ -73,13 +110,12 @@ class _Reader:
                 tables[alias[-1] if alias[0] == "as" else alias[0]] = self._texts[at]
         return tables
 
-    def _column(self, index: int) -> Kind | None:
-        kind = self._fields.kind(self._texts[index])
-        if kind in IF_PERSON:
-            qualifier = self._lower[index - 2] if self._texts[index - 1] == "." else ""
-            table = self._tables.get(qualifier, qualifier)
-            return IF_PERSON[kind] if is_person(table) or "address" in table.lower() else kind
-        return kind if kind in SENSITIVE or kind is Kind.EXEMPT else None
+    def _column(self, index: int) -> tuple[str, Kind | None]:
+        qualifier = self._lower[index - 2] if self._texts[index - 1] == "." else ""
+        name = self._texts[index]
+        if name.lower() == "key" and self._lower[0] == "attach":
+            return name, Kind.PASSWORD
+        return name, column_kinds([name], self._fields, self._tables.get(qualifier, qualifier))[0]
 
     def _is_column(self, index: int) -> bool:
         return (
@@ -93,96 +129,140 @@ class _Reader:
         self._found.end = end
         self._read_values()
         self._read_results()
+        for row in self._rows.values():
+            self._pair_keys_with_values(row)
+        self._found.mask_values_under_written_keys(self._fields)
         return self._found
 
     def _read_values(self) -> None:
-        column: Kind | None = None
-        outer: list[Kind | None] = []  # the column at each open parenthesis
-        listed: list[Kind | None] = []  # the columns of an INSERT, or of (a, b) = (?, ?)
-        row_depth, cell = -1, 0
-        for index, (sort, _, _) in enumerate(self._tokens):
+        column = _NO_COLUMN
+        outer: list[_Column] = []  # the column at each open parenthesis
+        calls: list[tuple[str, int]] = []  # the word before each of them, and the number of commas since
+        listed: list[_Column] | None = None  # the columns of an INSERT, or of (a, b) = (?, ?)
+        row_depth, row, cell, table = -1, 0, 0, ""
+        for index, (sort, _, _, _) in enumerate(self._tokens):
             word = self._lower[index]
             if word == "(":
                 outer.append(column)
+                calls.append((self._lower[index - 1], 0))
                 if len(outer) == row_depth:
-                    cell = 0
+                    row, cell = row + 1, 0
                 elif row_depth < 0 and (names := self._column_list(index)):
                     listed = names
             elif word == ")":
-                inner, column = column, outer.pop() if outer else None
-                column = column or inner  # lower(email) = ?
+                inner, column = column, outer.pop() if outer else _NO_COLUMN
+                del calls[-1:]
+                column = column if column[1] else inner  # lower(email) = ?
                 if listed and row_depth < 0 and self._lower[index + 1] in ("values", "value", "=", "in", "select"):
                     row_depth, cell = len(outer) + (self._lower[index + 1] != "select"), 0
                     row_depth += self._texts[index + 2 : index + 4] == ["(", "("]
             elif word == ",":
-                column = outer[-1] if outer else None
+                column = outer[-1] if outer else _NO_COLUMN
+                calls[-1:] = [(function, commas + 1) for function, commas in calls[-1:]]
                 cell += len(outer) == row_depth
-            elif sort == "word" and word in _CLAUSES:
+            elif word == "by" and "identified" in self._lower[max(0, index - 3) : index]:
+                column = "", Kind.PASSWORD
+            elif word in ("values", "select") and row_depth < 0 and (table := self._filled_table(index)):
+                listed = self._with_kinds(self._definitions.get(table.lower(), ()), table)
+                row_depth, cell = len(outer) + (word == "values"), 0
+            elif word == ";" or (sort == "word" and word in _CLAUSES):
                 if not (word == "and" and self._lower[index - 2] == "between"):
-                    column = None
+                    column = _NO_COLUMN
                 if word != "select" and len(outer) <= row_depth:
-                    listed, row_depth = [], -1
+                    listed, row_depth = None, -1
             elif sort == "word":
                 if self._is_column(index) and word != "values":
                     column = self._column(index)
             elif sort != "mark":
-                if 0 <= row_depth <= len(outer):
-                    self._note(index, listed[cell] if cell < len(listed) else None)
-                elif column is None and self._texts[index + 1] == "=":  # ? = users.email
-                    at = index + 4 if self._texts[index + 3] == "." else index + 2
-                    self._note(index, self._column(at) if self._is_column(at) else None)
+                if listed is not None and 0 <= row_depth <= len(outer):
+                    own = listed[cell] if cell < len(listed) else (_UNNAMED, unnamed_kind(table, cell))
                 else:
-                    self._note(index, column)
+                    own = self._compared_column(index, column)
+                self._note(index, row, own[0], self._in_call(own[1], calls))
 
-    def _column_list(self, opening: int) -> list[Kind | None]:
+    def _filled_table(self, index: int) -> str:
+        """Return the table of `INSERT INTO table VALUES`, if that is what ends at `index`."""
+        at = index - 3 if self._lower[index - 2] == "as" else index - 1
+        into = at - 3 if self._texts[at - 1] == "." else at - 1
+        return self._texts[at] if into >= 0 and self._lower[into] == "into" else ""
+
+    def _compared_column(self, index: int, column: _Column) -> _Column:
+        if self._lower[:2] == ["set", "password"] and self._texts[index - 1] == "=":
+            return "", Kind.PASSWORD
+        if column[1] is None and self._texts[index + 1] == "=":  # ? = users.email
+            at = index + 4 if self._texts[index + 3] == "." else index + 2
+            return self._column(at) if self._is_column(at) else _NO_COLUMN
+        return column
+
+    def _in_call(self, kind: Kind | None, calls: list[tuple[str, int]]) -> Kind | None:
+        function, commas = calls[-1] if calls else ("", 0)
+        if function == "gen_salt":
+            return None
+        first = _SECRET_ARGUMENTS.get(function)
+        return Kind.PASSWORD if first is not None and first <= commas <= 1 else kind
+
+    def _with_kinds(self, names: Sequence[str], table: str) -> list[_Column]:
+        return list(zip(names, column_kinds(names, self._fields, table), strict=True))
+
+    def _column_list(self, opening: int) -> list[_Column]:
         index = opening + 1
-        kinds = []
-        while self._is_column(index) and self._texts[index + 1] in (",", ")"):
-            kinds.append(self._column(index))
+        names = []
+        while index < len(self._tokens) and self._tokens[index][0] == "word" and self._texts[index + 1] in (",", ")"):
+            names.append(self._texts[index])
             if self._texts[index + 1] == ")":
                 follows = self._lower[index + 2]
-                if follows not in ("values", "value", "select") and (len(kinds) < 2 or follows not in ("=", "in")):
+                if follows not in ("values", "value", "select") and (len(names) < 2 or follows not in ("=", "in")):
                     break
-                if Kind.EMAIL in kinds or Kind.PHONE in kinds:
-                    return [IF_PERSON.get(kind, kind) if kind else None for kind in kinds]
-                return kinds
+                return self._with_kinds(names, self._tables.get("", ""))
             index += 2
         return []
 
-    def _note(self, index: int, kind: Kind | None) -> None:
-        sort, text, start = self._tokens[index]
-        if kind in IF_PERSON:
-            kind = None
+    def _note(self, index: int, row: int, column: str, kind: Kind | None) -> None:
+        sort, text, start, end = self._tokens[index]
         if sort == "slot":
             name = text[2:-2] if text.startswith("%(") else "" if text == "%s" else text[1:]
-            if kind:
-                self._found.parameters[int(name) - 1 if name.isdecimal() and len(name) < 6 else self._position] = kind
-                if name:
-                    self._found.parameters[name] = kind
-            self._position += 1
-        elif kind and sort == "string":
+            position = int(name) - 1 if name.isdecimal() and len(name) < 6 else self._found.slots
+            value = Value(keys=(position, name) if name else (position,))
+            self._found.slots += 1
+        elif sort == "string":
             opening = text.index("'") + 1
             closed = len(text) > opening and text.endswith("'")
-            self._found.literals.append((start + opening, start + len(text) - closed, kind))
-        elif kind and len(text) > 2:  # 0 and 1 are flags, or the arguments of a function
-            self._found.literals.append((start, start + len(text), kind))
+            value = Value(text[opening : len(text) - closed], start + opening, end - closed)
+        elif len(text) > 2 and column != _UNNAMED:  # 0 and 1 are flags, or the arguments of a function
+            value = Value(text, start, end)
+        else:
+            return
+        self._rows.setdefault(row, []).append((column, value))
+        if kind:
+            self._found.add(value, kind)
+
+    def _pair_keys_with_values(self, row: list[tuple[str, Value]]) -> None:
+        """Note which values of a row would be stored under which, if the table is a key-value table."""
+        keys = [value for column, value in row if is_key_column(column)][:_MOST_KEYS]
+        self._found.pairs += [(key, value) for column, value in row if is_value_column(column) for key in keys]
+        self._found.pairs += [(key, value) for (_, key), (column, value) in pairwise(row) if column == _UNNAMED]
+        self._found.lookups += keys
 
     def _read_results(self) -> None:
         depth, position, reading = 0, 0, False
         kind: Kind | None = None
+        is_value = False
         for index, word in enumerate(self._lower):
             depth += (word == "(") - (word == ")")
             if depth == 0 and word in ("select", "returning"):
                 position, reading, kind = 0, True, None
             elif reading and depth == 0 and word in (",", "from", ""):
-                if kind in SENSITIVE and kind:
-                    self._found.results[self._texts[index - 1]] = kind
-                    if position >= 0:
-                        self._found.results[position] = kind
+                keys: list[int | str] = (
+                    [self._texts[index - 1], position] if position >= 0 else [self._texts[index - 1]]
+                )
+                if kind in SENSITIVE | BY_SHAPE and kind:
+                    self._found.results |= dict.fromkeys(keys, kind)
+                if is_value:
+                    self._found.value_results += keys
                 if self._texts[index - 1] == "*":  # the positions after it are unknown
                     position, self._found.selects_all = -len(self._lower), True
-                position, reading, kind = position + 1, word == ",", None
+                position, reading, kind, is_value = position + 1, word == ",", None, False
             elif reading and word in ("count", "length", "exists") and self._texts[index + 1] == "(":
                 kind = Kind.ID
             elif reading and kind is None and self._is_column(index):
-                kind = self._column(index)
+                kind, is_value = self._column(index)[1], is_value or is_value_column(word)

@@ -7,7 +7,8 @@ from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._layout import Layout, read_layout
 from crumbs_redaction._masks import encode
-from crumbs_redaction._sql import Statement, read_statement
+from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
+from crumbs_redaction._statement import Statement
 from crumbs_redaction._text.scanner import Scanner
 
 _SHORT = 400
@@ -54,7 +55,8 @@ class Verdicts:
         """Return what is sensitive in a SQL statement."""
         if found := self._statements.get(sql):
             return found
-        found = read_statement(encode(sql), self.fields)
+        data = encode(sql)
+        found = read_statement(data, self.fields, defined_tables(data), data.find(DEFINITIONS_END.encode()) + 1)
         if len(sql) <= 10_000:
             if len(self._statements) >= 500:
                 self._statements.clear()

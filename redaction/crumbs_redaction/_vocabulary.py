@@ -1,5 +1,6 @@
 """The words that field names are made of. A phrase is written without separators: `apikey`, `firstname`."""
 
+from crumbs_redaction import _languages
 from crumbs_redaction._kinds import Kind
 
 
@@ -11,13 +12,15 @@ def words(text: str) -> frozenset[str]:
 # A key that ends in one of these phrases holds that kind of value.
 _PHRASES = {
     Kind.PASSWORD: """
-        password passwd passphrase passcode pwd pswd passwort contrasena secret mnemonic seedphrase recoveryphrase
+        password passwd passphrase passcode pwd pswd psw pswrd pword passw secret mnemonic seedphrase recoveryphrase
         apikey accesskey secretkey privatekey privkey signingkey encryptionkey masterkey authkey licensekey sessionkey
         accountkey subscriptionkey sshkey hmackey appkey applicationkey clientkey consumerkey deploykey adminkey
         servicekey rolekey sharedkey aeskey cryptokey fernetkey jwtkey gpgkey tlskey sslkey webhookkey serverkey
         stripekey openaikey anthropickey awskey sendgridkey mailgunkey twiliokey
         cvv cvc securitycode pincode otp totp otpcode totpcode mfacode facode verificationcode recoverycode backupcode
         resetcode authcode authorizationcode codeverifier securityanswer secretanswer psk
+        pinnumber mpin smscode logincode accesscode unlockcode onetimecode twofactorcode otpseed totpseed
+        sessiondata authhash authuserhash storepass keypass requirepass
     """,
     Kind.TOKEN: """
         token authorization auth credential cred cookie jwt bearer csrf xsrf pass pw pin
@@ -50,12 +53,12 @@ _PHRASES = {
 PHRASES = {phrase: kind for kind, text in _PHRASES.items() for phrase in text.split()}
 
 # These are recognized at the end of a run of letters too: PGPASSWORD, csrfmiddlewaretoken.
-JOINED = ("password", "passwd", "secret", "apikey", "secretkey", "accesskey", "privatekey", "token", "dbpass")
+JOINED = ("password", "passwd", "secret", "apikey", "secretkey", "accesskey", "privatekey", "token", "pwd")
 
 # After a phrase, these still name the value itself; any other word names something about it.
 SAME_VALUE = words("""
     hash hashed digest value val values raw plain plaintext text str string bytes encrypted enc encoded b base hex pem
-    confirm confirmation repeat again old new current data json list input param normalized lower
+    confirm confirmation repeat again old new current first second data json list input param normalized lower
     prod production staging dev test live v
 """)
 ABOUT = words("""
@@ -80,24 +83,41 @@ PLAIN_KEYS = words("""
     bucket file blob redis event task job request trace span order correlation flag feature metric config host
     socket websocket
 """)
-PASS_OWNERS = words("db database mysql pg postgres redis smtp mail ftp ssh user admin root proxy auth key store new")
-PIN_OWNERS = words("card user account atm security login sim new old current wallet")
+PASS_OWNERS = words("""
+    db database mysql pg postgres redis smtp mail email ftp ssh user admin root proxy auth key store new old current
+    confirm login bind ldap mongo rabbitmq mqtt wifi
+""")
+PIN_OWNERS = words("""
+    card user account atm security login sim new old current confirm wallet payment transaction device unlock door
+    access secret customer
+""")
 PLAIN_ADDRESSES = words("""
     ip ipv mac server client host remote local peer bind listen net network socket memory base contract wallet proxy
     broker return virtual instruction web
 """)
 POSTAL = words("billing shipping delivery home mailing postal residential ship bill")
+SENT_TO = words("shipto billto deliverto soldto shippedto billedto deliveredto")
 
-PEOPLE = words("""
+USERS = words("user owner") | _languages.USERS
+PEOPLE = _languages.PEOPLE | words("""
     user customer person people employee patient member contact author committer owner recipient sender buyer guest
     student teacher passenger subscriber applicant candidate payer payee holder beneficiary assignee reviewer staff
-    attendee shopper resident spouse signer
+    attendee shopper resident spouse signer addressee consignee traveler traveller purchaser donor
 """)
 # A value under one of these is about the same thing as its parent.
 WRAPPERS = words("""
     before after old new row rows data record records result results values fields attributes profile details info
     changes params parameters body json form node edges
 """)
+# In a query string or a form, these hold a credential if their value is long and random.
+FORM_SECRETS = words("key code sid session ticket")
+FORMS = words("form body query params args post get data payload")
+# The columns of a key-value table, or the keys of a dictionary, of which one names what the other holds.
+NAMERS = words("""
+    name key k field column header param parameter attribute property label loc selector setting option variable
+    clave chave cle schlussel nombre nome nom ключ
+""")
+NAMED = words("value values val v old new before after input valor valeur wert valore значение")
 # Siblings that make a bare `name` a thing's.
 THINGS = words("sku price quantity qty version kind duration span trace arguments")
 

@@ -2,18 +2,20 @@
 
 import datetime
 import decimal
-import re
 import uuid
-from collections.abc import Mapping
 from typing import Any
 
 from crumbs_redaction import _masks as masks
 from crumbs_redaction import _vocabulary as vocabulary
+from crumbs_redaction._columns import column_kinds, kind_named_by
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._known import Echoes, recurring, remember, unused_key
+from crumbs_redaction._known import mask_echoes, remember, trim, unused_key
 from crumbs_redaction._layout import PARAMETERS, ROWS, Field, Layout
-from crumbs_redaction._shapes import looks_random, settle
+from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
+from crumbs_redaction._shapes import is_certain, is_form_secret, looks_random, settle
+from crumbs_redaction._sql import DEFINITIONS_END, definitions
+from crumbs_redaction._statement import Columns, Statement
 from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
@@ -24,8 +26,7 @@ _NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
 _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
-_FIELD_NAME = re.compile(r"[A-Za-z][\w.-]{0,60}")
-Columns = Mapping[int | str, Kind]
+_COLUMN_LISTS = ("columns", "primary_key")
 
 
 class Walk:
@@ -42,8 +43,9 @@ class Walk:
     def run(self, value: Any) -> Any:
         """Return the masked copy of `value`."""
         copy = self._value(value)
-        if self._known and (found := recurring(self._known, "\0".join(self._texts))):
-            return Echoes({text: self._known[text] for text in found}, self._fields, self._text).mask(copy)
+        if self._known:
+            copy = mask_echoes(copy, self._texts, self._known, self._fields, self._text)
+            trim(self._known)
         return copy
 
     def _value(self, value: Any, kind: Kind | None = None, person: bool = False, columns: Columns | None = None) -> Any:
@@ -90,7 +92,7 @@ class Walk:
         if kind is Kind.ID or not (settled := settle(kind, text)):
             return self._text(text)
         mask = masks.make_mask(self._verdicts.key, settled, text)
-        if kind is not Kind.TOKEN or len(text) >= 6:
+        if is_certain(kind, settled, text):
             remember(self._known, text, settled, mask)
         if settled in SECRETS:
             return mask
@@ -115,6 +117,7 @@ class Walk:
         person = person or (layout.table is not None and self._is_about_people(value, layout))
         named = self._named_kind(value, layout) if layout.namers else None
         simple = not (named or outer or person or columns or layout.statement or layout.columns)
+        prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
         clean, keep = self._clean, self._texts.append
         copy: dict[Any, Any] = {}
         for field, item in zip(layout.fields, value.values(), strict=True):
@@ -133,20 +136,37 @@ class Walk:
                 if sort in _NEVER_SENSITIVE or (sort is int and (kind or item < 10**5)):
                     copy[key] = item
                     continue
-                if kind is not _OPAQUE:
+                if kind is not _OPAQUE and field.word not in vocabulary.FORMS and key not in _COLUMN_LISTS:
                     copy[key] = self._value(item, None if kind in IF_PERSON else kind)
                     continue
             if named and field.key in layout.named:
                 kind = named
             elif columns and kind is not Kind.EXEMPT and (column := columns.get(field.name.lstrip(":@$"))):
                 kind = column
-            elif field.key in layout.namers and (named or outer):
+            elif field.key in layout.namers and self._is_a_name(field, item, named, outer):
                 kind = None
             else:
                 kind = self._kind_of(field, item, outer, person)
             about_person = kind is Kind.PERSON or (person and field.word in vocabulary.WRAPPERS)
-            copy[key] = self._value(item, kind, about_person, self._columns(value, layout, field))
+            if prefix and field.key == layout.statement and kind is None:
+                copy[key] = self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
+            elif statement and field.word in PARAMETERS and kind is None:
+                copy[key] = self._parameters(item, statement)
+            elif (statement or layout.columns) and field.word in ROWS:
+                copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
+            elif field.key in _COLUMN_LISTS and kind is None:
+                copy[key] = self._names(item)
+            elif field.key == "table_columns" and kind is None and type(item) is dict:
+                copy[key] = {self._value(table): self._names(names) for table, names in item.items()}
+            else:
+                copy[key] = self._value(item, kind, about_person, _form_kinds(field, item))
         return copy
+
+    def _is_a_name(self, field: Field, item: Any, named: Kind | None, outer: Kind | None) -> bool:
+        """Tell whether a field such as `name` or `key` only says what its sibling holds."""
+        if outer:
+            return field.name.lower() == field.word
+        return bool(named) and (field.name.lower() == field.word or kind_named_by(item, self._fields) is named)
 
     def _kind_of(self, field: Field, item: Any, outer: Kind | None, person: bool) -> Kind | None:
         if outer:
@@ -172,68 +192,79 @@ class Walk:
             name = value[namer]
             if isinstance(name, list | tuple) and name:  # the path in a validation error
                 name = name[-1]
+            if (kind := kind_named_by(name, self._fields)) and ("value" in value or " " not in name):
+                return kind
             if isinstance(name, str) and " " not in name and (kind := self._fields.kind(name)):
-                if kind in SENSITIVE or kind in (Kind.EXEMPT, Kind.ID):
+                if kind in (Kind.EXEMPT, Kind.ID):
                     return kind
                 if kind in IF_PERSON and self._is_about_people(value, layout):
                     return kind
         return None
 
-    def _columns(self, value: dict[Any, Any], layout: Layout, field: Field) -> Columns | None:
-        """Return the kinds of the parameters or the rows that `field` holds."""
-        if not (layout.statement or layout.columns) or field.word not in PARAMETERS | ROWS:
-            return None
-        found: dict[int | str, Kind] = {}
-        if layout.statement and isinstance(sql := value[layout.statement], str):
-            statement = self._verdicts.statement(sql)
-            if field.word in PARAMETERS:
-                return statement.parameters
-            if statement.about_people and statement.selects_all:
-                found = {"name": Kind.NAME, "display_name": Kind.NAME, "city": Kind.ADDRESS}
-            found |= statement.results
+    def _statement(self, value: dict[Any, Any], layout: Layout) -> tuple[str, Statement | None]:
+        """Return the definitions of the tables that a dictionary's SQL fills, and what is sensitive in that SQL."""
+        if not layout.statement or not isinstance(sql := value[layout.statement], str):
+            return "", None
+        has_columns = "columns" in value or "table_columns" in value
+        prefix = definitions(sql, value.get("columns"), value.get("table_columns")) if has_columns else ""
+        return prefix, self._verdicts.statement(prefix + sql)
+
+    def _parameters(self, item: Any, statement: Statement) -> Any:
+        if not is_batch(item, statement.slots):
+            return self._parameter_set(item, statement)
+        return type(item)([self._parameter_set(one, statement) for one in item])
+
+    def _parameter_set(self, item: Any, statement: Statement) -> Any:
+        for literal, kind in statement.keyed_values(item, self._fields):
+            self._string(literal.text, kind)  # its key is a parameter, so it is masked as an echo
+        kinds = statement.parameter_kinds(item, self._fields)
+        if kinds and type(item) in (list, tuple):
+            return type(item)([self._value(one, kinds.get(position)) for position, one in enumerate(item)])
+        return self._value(item, None, False, kinds)
+
+    def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: Statement | None) -> Columns:
+        """Return the kinds of the columns of the rows that a dictionary holds."""
+        parameters = next((value[field.key] for field in layout.fields if field.word in PARAMETERS), None)
+        found = statement.result_kinds(parameters, self._fields) if statement else {}
         if layout.columns and isinstance(names := value[layout.columns], list | tuple):
-            kinds = [self._fields.kind(name) if isinstance(name, str) else None for name in names]
-            person = "name" in found or Kind.EMAIL in kinds or self._is_about_people(value, layout)
-            found |= {at: kind for at, kind in enumerate(kinds) if kind and (person or kind not in IF_PERSON)}
+            table = "users" if "name" in found or self._is_about_people(value, layout) else ""
+            kinds = column_kinds([name if isinstance(name, str) else "" for name in names], self._fields, table)
+            found |= {position: kind for position, kind in enumerate(kinds) if kind}
         return found
 
     def _list(self, value: Any, kind: Kind | None, person: bool, columns: Columns | None) -> list[Any]:
-        if columns and not all(isinstance(item, dict | list | tuple) for item in value):
-            return [self._value(item, columns.get(position)) for position, item in enumerate(value)]
-        if len(value) == 2 and (paired := self._pair_kind(value[0], value[1], kind)):
-            return [self._value(value[0]), self._value(value[1], paired)]
+        if kind in SENSITIVE or kind is Kind.EXEMPT or len(value) < 2:
+            is_row = columns and value and not isinstance(value[0], _CONTAINERS)
+            return [
+                self._value(item, columns.get(0) if columns and is_row else kind, person, columns) for item in value
+            ]
+        if not columns and (heading := heading_kinds(value, self._fields)):
+            return [self._names(value[0]), *(self._value(row, kind, person, heading) for row in value[1:])]
+        kinds, arguments = item_kinds(value, self._fields)
+        if columns and not all(isinstance(item, _CONTAINERS) for item in value):
+            return [self._value(item, columns.get(at) or kinds.get(at)) for at, item in enumerate(value)]
         copy = []
-        previous: Any = None
-        for item in value:
-            if type(previous) is str and previous.startswith("-") and type(item) is str and kind is None:
-                copy.append(self._argument(value[0], previous, item))
+        for at, item in enumerate(value):
+            if start := arguments.get(at):
+                copy.append(self._text(item[:start]) + self._string(item[start:], kinds[at]))
             else:
-                copy.append(self._value(item, kind, person, columns))
-            previous = item
+                copy.append(self._value(item, kinds.get(at, kind), person, columns))
         return copy
 
-    def _pair_kind(self, name: Any, item: Any, outer: Kind | None) -> Kind | None:
-        """Tell a header and its value from a list of two columns."""
-        text = name.decode("latin-1") if isinstance(name, bytes) else name
-        if outer in SENSITIVE or not isinstance(text, str) or not _FIELD_NAME.fullmatch(text):
-            return None
-        kind = self._fields.kind(text)
-        if kind not in SENSITIVE:
-            return None
-        if isinstance(item, str) and re.fullmatch("[a-z_]+", item) and "-" not in text:
-            names_column = "_" in item or item in vocabulary.LABELS or self._fields.kind(item) is not None
-            return None if names_column or kind not in SECRETS or item == "username" else kind
-        return kind
+    def _names(self, names: Any) -> Any:
+        """Copy a list of columns, in which no item says anything about the next."""
+        if type(names) not in (list, tuple):
+            return self._value(names)
+        return type(names)([self._value(name) for name in names])
 
-    def _argument(self, program: Any, option: str, item: str) -> Any:
-        """Mask one argument of a command as it would be masked on the command line."""
-        if item.startswith("-") or len(option) > 60:
-            return self._value(item)
-        if option.startswith("--") and "=" not in option and (kind := self._fields.kind(option)) in SENSITIVE:
-            return self._value(item, kind)
-        lead = f"{program if isinstance(program, str) and len(program) < 200 else ''} {option} "
-        line = self._value(lead + item) if len(item) < 200 else ""
-        return self._value(line.removeprefix(lead) if line.startswith(lead) else item)
+
+def _form_kinds(field: Field, item: Any) -> Columns | None:
+    """Return the parameters of a parsed form or query string that are credentials, though their names do not say so."""
+    if field.word not in vocabulary.FORMS or type(item) is not dict:
+        return None
+    given = {name: item[name] for name in vocabulary.FORM_SECRETS if name in item}
+    first = {name: one[0] if type(one) is list and one else one for name, one in given.items()}
+    return {name: Kind.TOKEN for name, one in first.items() if type(one) is str and is_form_secret(one)}
 
 
 def _is_repository(value: dict[Any, Any]) -> bool:

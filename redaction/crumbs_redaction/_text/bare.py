@@ -6,18 +6,19 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from crumbs_redaction._fields import Fields, last_word
-from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._masks import MASK_BYTES
-from crumbs_redaction._shapes import looks_random
+from crumbs_redaction._shapes import is_worth_remembering, looks_random
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Span, before, text_of
 from crumbs_redaction._text.values import SCHEME, Key, literal, match_end
+from crumbs_redaction._vocabulary import words
 
 _SAMPLE = 300  # bytes that a verdict rests on; only a value that is masked is read to its end
 _WORD = re.compile(
     rb"""(?:[^\s"'`\\<\x1b,;&]|[,;&<](?![\w.\[\]%-]{1,40}=|amp;|/|[a-z]+[ />])(?=[^\s"'])|\\[^\snrt"'\\])*+"""
 )
-_FORM_VALUE = re.compile(rb"""[^\s"'`\\<>&\x1b]*+""")
+_FORM_VALUE = re.compile(rb"""(?:[^\s"'`\\<>&\x1b]|'(?=[\w!(*%]))*+""")
 _LINE = re.compile(rb"""(?:[^\r\n"'\\\x1b]|(?<==)"[^"\r\n]{0,400}"|(?<=\w)'(?=\w))*+""")
 _PHRASE = re.compile(rb"""(?:(?! [\w-]{1,30}[=:]| [-|#(] ?)[^\r\n\t"\\\x1b;<>)}\]&|]){0,120}""")
 _DIGIT_GROUPS = re.compile(rb"[+(]{0,2}\d[\d ().-]{3,30}\d(?![\w:])")
@@ -25,10 +26,18 @@ _LINE_START = re.compile(rb"(?:^|\n|\\n)[ \t+>-]*(?:\d+(?:\t|\xe2\x86\x92) *)?(?
 _LINE_END = re.compile(rb"[ \t]*(?:\Z|[\r\n#\x1b]|\\[nr])")
 _TYPE_OR_VARIABLE = re.compile(r"[.:]|^[a-z]+[A-Z]|(?:Str|String|Bytes|Type|Field|Key)$|^.{1,2}$")
 _FAILED_TO = re.compile(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} $")
-_DATE = re.compile(rb"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|(?:\d\d? \w{3,9}|\w{3,9} \d\d?),? \d{4}")
+_DATE = re.compile(
+    rb"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|(?:\d\d?\.? (?:de )?[\w\x80-\xff]{3,18}(?: de)?|\w{3,9} \d\d?),? \d{4}"
+    rb"|\d{4}(?:[\x80-\xff]{3} ?\d\d?){2}[\x80-\xff]{3}"
+)
 _STREET = re.compile(rb"^\d+\w?,? [A-Za-z]|[a-z.] \d+\w?(?:,|$)")
-_SPACED_KINDS = (Kind.NAME, Kind.NAME_IF_PERSON, Kind.ADDRESS, Kind.ADDRESS_IF_PERSON)
+_STREET_FIRST = re.compile(r"(?:ul\.|ул\.|rue|rua|calle|via|avenue) ".encode())
+_SPACED_KINDS = (Kind.NAME, Kind.NAME_IF_PERSON, Kind.ADDRESS, Kind.ADDRESS_IF_PERSON, *BY_SHAPE)
 _HEADER = re.compile(rb"[^\r\n']*+")
+_MORE_WORDS = re.compile(rb"""(?: [^\s"'`\\=:<>|&;,(\x1b#-][^\s"'`\\=:<>|;,\x1b]{0,40}+(?![=:])){1,11}""")
+_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n#\x1b,;)"']|\\[nr]|\.(?!\S))| \w+=| (?:for|from|on|at) """)
+_OF_A_PARSER = re.compile(rb"(?i)\b(?:unexpected|expected|unknown|illegal|unrecognized|next|current|last) $")
+_COMMANDS = words("make npm npx yarn node python python3 pytest psql mysql docker bundle rails go cargo java sh bash")
 _FORM_GOES_ON = re.compile(rb"&[\w.%\[\]-]{1,60}=")
 
 
@@ -135,21 +144,57 @@ def _bare_secret(data: bytes, start: int, end: int, key: Key, lead: bytes, field
         return
     if _is_no_secret(word, key) or _is_variable(word, key, place, fields):
         return
-    if word.replace("-", "").isalpha() and not place.setting and len(word) < 20:
-        if key.kind is not Kind.PASSWORD or _FAILED_TO.search(lead):
-            return
-        if re.match(rb" [a-z]", data[end : end + 2]):  # a sentence, unless it is a line of configuration
-            if not place.starts_line or key.name[0].isupper() or b":" not in key.operator:
-                return
-            end = match_end(_LINE, data, start, _SAMPLE)
-            if any(map(code.is_prose, text_of(data[start:end]).split())):
-                return
+    letters = word.replace("-", "").isalpha()
+    phrase_end = _passphrase_end(data, end, key, place, letters)
+    if (
+        letters
+        and not place.setting
+        and len(word) < 20
+        and not _is_secret_word(data, word, end, phrase_end, key, place)
+    ):
+        return
     if end - start >= _SAMPLE - 10:
-        end = match_end(_WORD, data, start)
+        end = phrase_end = match_end(_WORD, data, start)
     # Remembering a wrong guess would spread it through the whole recording.
-    sure = looks_random(word, 6) or ((place.setting or place.alone) and not word.isalpha())
-    for span in literal(data, start, end, key.kind, text_of(data[start:end])):
-        yield span._replace(remember=span.remember and sure, quote=_json_quote(word, key))
+    if letters:
+        sure = (place.setting or place.alone) and (phrase_end > end or code.could_be_secret(word))
+    else:
+        sure = place.setting or place.alone or is_worth_remembering(word)
+    for span in literal(data, start, phrase_end, key.kind, text_of(data[start:phrase_end])):
+        remember = span.remember and (sure or looks_random(word, 6))
+        yield span._replace(remember=remember, quote=_json_quote(word, key))
+        if phrase_end > end and not letters:  # the words after it may be no part of it
+            yield span._replace(end=end, value=word, remember=remember)
+
+
+def _passphrase_end(data: bytes, end: int, key: Key, place: _Place, letters: bool) -> int:
+    """Return where a password ends that goes on after the word that ends at `end`."""
+    if key.kind is not Kind.PASSWORD or key.operator == b" " or not (letters or place.starts_line):
+        return end
+    stop = match_end(_MORE_WORDS, data, end)
+    more = text_of(data[end:stop]).split()
+    if not more or not _CLAUSE_END.match(data, stop) or any(map(code.is_prose, more)):
+        return end
+    if key.name.isupper() and (len(more) < 2 or more[0] in _COMMANDS or not more[0].isalpha()):
+        return end  # a variable that is set for one command
+    if len(more) == 1 and not (letters and place.starts_line and code.could_be_secret(more[0])):
+        return end
+    return _without_closers(data, end, stop)
+
+
+def _is_secret_word(data: bytes, word: str, end: int, phrase_end: int, key: Key, place: _Place) -> bool:
+    """Tell a secret made of letters from the first word of a message."""
+    if _FAILED_TO.search(place.lead) or (not word.isascii() and not place.alone):
+        return False
+    if key.kind is Kind.PASSWORD:
+        if not re.match(rb" [a-z\x80-\xff]", data[end : end + 2]):
+            return True
+        if phrase_end > end:
+            is_english = "password" in key.name.lower() and data.count(b" ", end, phrase_end) > 1
+            return place.starts_line and (is_english or (key.name.isascii() and key.name.islower()))
+    elif key.kind is Kind.OPAQUE or b":" not in key.operator or _OF_A_PARSER.search(place.lead) or not word.islower():
+        return False
+    return word.isalpha() and code.could_be_secret(word) and bool(_CLAUSE_END.match(data, end))
 
 
 def _json_quote(word: str, key: Key) -> bytes:
@@ -183,7 +228,8 @@ def _bare_personal(data: bytes, start: int, end: int, key: Key, fields: Fields) 
         end = match_end(_DATE, data, start)
     elif key.kind in _SPACED_KINDS:
         logged = key.operator == b"=" and word.isalpha() and data[end : end + 1] not in (b",", b")")
-        if word[0].islower() and (not logged or code.is_reference(word, fields)):
+        street = key.kind is Kind.ADDRESS and _STREET_FIRST.match(data, start)
+        if word[0].islower() and not street and (not logged or code.is_reference(word, fields)):
             return
         if (
             code.is_common(word)
@@ -192,7 +238,7 @@ def _bare_personal(data: bytes, start: int, end: int, key: Key, fields: Fields) 
         ):
             return
         phrase = data[start : match_end(_PHRASE, data, start)]
-        if key.kind is not Kind.ADDRESS:
+        if key.kind not in (Kind.ADDRESS, Kind.POSTAL):
             phrase = re.split(rb",|\.(?<!\b\w\.)| (?!(?:van|von|de|der|da|la|bin) )(?=[a-z\d])", phrase)[0]
         end = start + len(phrase.rstrip(b" ,.'"))
         if key.kind is Kind.ADDRESS and last_word(key.name) in ("address", "addr") and not _STREET.search(phrase):

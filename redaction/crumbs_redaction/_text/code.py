@@ -30,6 +30,19 @@ _PROSE = words("""
     malformed revoked rejected accepted success skipped ignored sent read write use using see all only
     flag option argument timeout
 """)
+# What else a message says of a password or a token. Most such words are told by their endings.
+_SAID_OF_SECRETS = words("""
+    absent blank weak strong short long secure unsafe correct right okay good fine same unique unknown hidden shown
+    given taken known stale fresh ready present public private common simple complex random secret needed still also
+    always never being already auth login prompt policy length field file hash manager grant check change entry
+    store value string number digits plaintext cleartext default instead itself expiry refresh header bearer basic
+    access cookie bucket stream input output support recovery strength mismatch match rules update request verify
+    method scheme format prefix suffix source config option options secrets tokens passwords success timeout retry
+    there here this that what which when where from with without again later first only once cache limit count usage
+    name type identifier keyword operator literal comma newline whitespace comment symbol indent dedent integer
+    chosen stolen broken forgotten written
+""")
+_ENDING = re.compile(r"(?:ed|ing|[ai]ble|ly|ive|ous|[ae]nt|ary|ory|al|ful|less|[st]ion|ity|ness|ance|ence|ure)s?$")
 
 
 def is_placeholder(value: str) -> bool:
@@ -45,6 +58,14 @@ def is_common(word: str) -> bool:
 def is_prose(word: str) -> bool:
     """Tell whether `word` is one that messages are made of."""
     return word.lower().rstrip(".:!?") in _PROSE
+
+
+def could_be_secret(word: str) -> bool:
+    """Tell whether a word of letters is none of those that a sentence about a secret is made of."""
+    lower = word.lower()
+    if len(word) < 5 or not word.isascii() or is_common(word) or lower in NOTHING or lower in _SAID_OF_SECRETS:
+        return False
+    return not _ENDING.search(lower) and not re.search("error|exception", lower) and not word.isupper()
 
 
 def is_call(value: str) -> bool:

@@ -20,7 +20,7 @@ _VENDOR_KEYS = r"""
     shp(?:at|ca|pa|ss)_[0-9a-fA-F]{30,} sq0(?:atp|csp)-[\w-]{20,} hv[sb]\.[\w-]{20,} dapi[0-9a-f]{32}
     lin_api_\w{30,} ntn_\w{30,} sntry[su]_[\w+/=]{30,} glsa_\w{30,} PMAK-[\w-]{40,} sbp_[0-9a-f]{40} lsv2_\w{30,}
     tskey-[\w-]{20,} AGE-SECRET-KEY-1\w{40,} \d{8,10}:AA[\w-]{32,}
-    eyJ[\w-]{8,}\.[\w.-]* eyJ(?:hbGci|0eXAi|raWQi)[\w.-]*
+    eyJpdiI6[\w+/]{60,}=* eyJ[\w-]{8,}\.[\w.-]* eyJ(?:hbGci|0eXAi|raWQi)[\w.-]*
     \$2[abxy]\$\d\d\$[\w./]{20,} \$(?:argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])\$[\w$=,+/.]{20,}
     pbkdf2[_:]sha\d+[$:][\w$+/=]{16,} scrypt:\d+:\d+:\d+\$[\w$]{16,}
 """
@@ -79,7 +79,7 @@ def _userinfo(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             value = text_of(password)
             if not is_placeholder(value) and not is_hidden(value):
                 at = match.start("password")
-                yield Span(at, at + len(password), Kind.PASSWORD, unquote(value), looks_random(value, 5))
+                yield Span(at, at + len(password), Kind.PASSWORD, unquote(value), True)
         if looks_random(user := text_of(match["user"]), 20):
             yield Span(*match.span("user"), Kind.TOKEN, user, True)
 
@@ -98,7 +98,7 @@ def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rul
                 if is_placeholder(secret) or is_hidden(secret):
                     continue
                 if not shortest_random or looks_random(secret, shortest_random) or _is_mixed(secret, shortest_random):
-                    yield Span(begin + quoted, done - quoted, Kind.PASSWORD, secret, looks_random(secret, 5))
+                    yield Span(begin + quoted, done - quoted, Kind.PASSWORD, secret, True)
 
     return Rule(gate, find)
 
@@ -109,10 +109,10 @@ def _is_mixed(value: str, shortest: int) -> bool:
 
 _ARGUMENT = r"""'[^'\n]{1,200}'|"[^"\n]{1,200}"|[^\s"'\\;|&<-][^\s"'\\;|&]*+"""
 _ON_THE_LINE = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
-_WEBHOOKS = r"hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/"
-_ONE_TIME_LINK = r"/(?:reset[_-]?password|password[/_-]reset|reset|(?:verify|confirm)[_-]email|magic[_-]?link)/"
-_ONE_TIME_CODE = r"(?i:(?:(?:verification|security|login|one-time|2fa|reset) code|\botp|\bpin) is:? )"
+_CODES = r"(?:verification|security|login|one-time|2fa|reset|confirmation|access) code"
+_ONE_TIME_CODE = rf"(?i:(?:{_CODES}|\botp|\bpin)(?: is:?|:) |\botp )"
 _SQL_PASSWORD = r"(?i:(?:identified (?:with \w{1,40} )?by|password) )"
+_SQL_KEY = r"(?i:pragma (?:\w{1,40}\.)?(?:hex|text)?(?:re)?key ?[=(] ?)"
 
 RULES = [
     Rule("|".join(_VENDOR_KEYS.split()), _vendor_keys),
@@ -120,33 +120,21 @@ RULES = [
     Rule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
     _after(r"(?i:bearer) [\w.~+/=-]{6}", r"(?i:bearer) ", r"[\w~+/=-]++(?:\.[\w~+/=-]++)*+", shortest_random=6),
     _after(r"Basic [A-Za-z0-9+/]{11}", "Basic ", r"[A-Za-z0-9+/]++=*+", shortest_random=12),
-    _after(_WEBHOOKS, f"(?:{_WEBHOOKS})", r"[\w/-]{16,}+"),
     _after(
         r"\s(?:-u|-U|--user|--proxy-user|--auth)[ =]?\\?[\"']?[\w.@+$-]*:",
         r"\s[-a-zU]{2,12}?[ =]?\\?[\"']?(?!\d+:\d|root:root\b|\w+://)[\w.@+$-]{0,100}:(?!/)",
         r"""(?:[^\s"'\\<]| (?=[^\s"'-]{1,40}["'](?:\s|$)))++""",
     ),
-    _after(r"\b(?:mysql|mariadb)(?:dump|admin)? ", rf"\w+{_ON_THE_LINE} -p", _ARGUMENT),
-    _after(r"\b(?:sshpass|(?:docker|podman|az|registry) login|mongosh) ", rf"\w+{_ON_THE_LINE} -p ?", _ARGUMENT),
     _after(r"\b(?:requirepass|masterauth) ", r"\w+ ", _ARGUMENT, shortest_random=4),
     _after(r"jdbc:oracle:\w+:\w+/", r"[\w:]{1,80}/", r"[^\s@]{1,100}(?=@)"),
     _after(r":[^\s:@]+@(?:tcp|unix)\(", ":", r"[^\s:@]++"),
-    _after(_ONE_TIME_LINK + r"[\w-]{16}", _ONE_TIME_LINK, r"[\w-]++(?!\.\w)", shortest_random=16),
     _after(_ONE_TIME_CODE + r"\d{4}", _ONE_TIME_CODE, r"\d{4,8}\b"),
     _after(r"-pass(?:in|out)? pass:", r"\S+ pass:", _ARGUMENT),
-    _after(r"\bredis-cli ", rf"\w+{_ON_THE_LINE} (?:-a|AUTH) ", _ARGUMENT),
     _after(r"\bcurl [^\n]*? -b ", rf"curl{_ON_THE_LINE} -b (?=\S*=)", _ARGUMENT),
     _after(r"\becho [^\n|]*\| ?(?:sudo -S|[^\n|]*--password-stdin)", "echo (?:-n )?", _ARGUMENT),
+    _after(_SQL_KEY + "[\"']", _SQL_KEY, _ARGUMENT),
     _after(_SQL_PASSWORD + "'", _SQL_PASSWORD + r"(?='[^\s',;)+][^\s']{0,200}'(?!\w))", r"'[^'\n]{1,200}'"),
     _after(r"\blogin \S+\s+password ", r"login \S{1,100}\s{1,20}password ", r"\S++", shortest_random=4),
-    _after(
-        r"(?i)(?:password|passphrase|api key|secret|token) (?:(?:key )?(?:is|was|to|provided):? )?[\"'`]?[^\s\d]*\d",
-        r"(?i:(?:(?:password|passphrase|api key)(?! (?:reset|hash|field|sha|utf|v)\d)|secret(?= (?:key )?(?:is|was))"
-        r"|token(?= (?:is|was) | [\"'`]?[\w-]{16})) (?:(?:key )?(?:is|was|to|provided):? )?)"
-        r"[\"'`]?(?!\S{0,200}(?:[=/(\[]|\.[a-z]{2,4}\b))",
-        r"""[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)]""",
-        shortest_random=6,
-    ),
     _after(
         r"\b(?i:auth) ?= ?\(|BasicAuth\(|\.login\(",
         r"""[^(]{1,10}\( ?(?:"[^"\n]{0,80}"|'[^'\n]{0,80}'|[\w.]{1,40}), ?""",

@@ -2,19 +2,15 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._fields import Fields, is_person
-from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._shapes import looks_random
-from crumbs_redaction._text import bare, values
-from crumbs_redaction._text.rule import COLOUR, QUOTE, Hits, Rule, Span, before, text_of
-from crumbs_redaction._text.values import OPENING_QUOTE, Key, literal, match_end
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._text import bare, keys, values
+from crumbs_redaction._text.keys import Keys
+from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.values import OPENING_QUOTE, literal
 
-_KEY_REST = re.compile(rb"[\w.-]{0,120}")
-_KEY_BACKWARDS = re.compile(rb"[\w.-]*")
-_LABEL = re.compile(rb"\b[A-Za-z]+ (?:of )?$")
 _ASSIGNS = re.compile(
     rf"(?P<quote>{QUOTE})?(?:\]|\*\*|{COLOUR}){{0,2}}(?P<late>{QUOTE})?"
     rf"(?:: ?[\w.\[\]|&<> ]{{1,30}}?(?= = [bfr]?[\"'])|: ?str(?==[\"']))?"  # a type annotation
@@ -23,62 +19,12 @@ _ASSIGNS = re.compile(
 )
 _AFTER_A_BARE_COLON = SENSITIVE - {Kind.OPAQUE, Kind.ADDRESS}
 _BLOCK = re.compile(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
-_PERSONAL_SIBLING = re.compile(rb"(?i)(?:e-?mail|phone|mobile|lname|birth\w*|\bdob|\bssn)\\*[\"']?\s?[:=>]")
-_THING_SIBLING = re.compile(rb"(?i)\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
-_PARENT = re.compile(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
 
 
-def _key_at(data: bytes, hit: int, fields: Fields) -> tuple[Key | None, int]:
-    """Return the key around `hit` if it is sensitive, and where it ends."""
-    end = match_end(_KEY_REST, data, hit)
-    start = hit - match_end(_KEY_BACKWARDS, before(data, hit, 60)[::-1], 0)
-    if data[start - 1 : start] == b"\\":
-        start += 1
-    elif data[start - 2 : start] == b"\x1b[" or data[start - 1 : start] == b";":
-        start += match_end(re.compile(rb"\d{0,3}[mK](?<!;[mK])"), data[start - 1 : hit], 1) - 1
-    name = data[start:end].decode()
-    kind = fields.kind(name)
-    if kind in (None, Kind.NAME_IF_PERSON) and (label := _LABEL.search(before(data, start, 24))):
-        spaced = text_of(label[0]) + name  # "API key", "Date of birth"
-        if (longer := fields.kind(spaced)) in SENSITIVE - {Kind.OPAQUE} and longer and name.isalpha():
-            return Key(spaced, longer, start - len(label[0])), end
-    if kind is None and name in ("key", "code", "sid", "session") and data[start - 1 : start] in (b"?", b"&"):
-        kind = Kind.OPAQUE if looks_random(text_of(data[end + 1 : end + 21]), 20) else None
-    if kind is Kind.OPAQUE and name.isupper() and name.endswith("_KEY"):  # an environment variable
-        kind = Kind.TOKEN if re.match(rb"""=["']?[\w-]{0,40}\d""", data[end : end + 50]) else kind
-    if kind is Kind.ID or kind is None or (kind in IF_PERSON and not _about_person(data, start, end)):
-        return None, end
-    return Key(name.lstrip("-"), kind, start), end
-
-
-def _about_person(data: bytes, start: int, end: int) -> bool:
-    """Tell from its siblings or its parent whether a bare `name` is a person's."""
-    lead, rest = before(data, start, 200), data[end : end + 200]
-    opening = max(lead.rfind(b"{"), lead.rfind(b"("))
-    if opening >= 0 and (parent := _PARENT.search(lead[max(0, opening - 48) : opening])):
-        if is_person(text_of(parent[1])):
-            return True
-    elif lead.endswith(b"<") and any(is_person(text_of(tag)) for tag in _open_tags(lead)[-1:]):
-        return True
-    elif lead.endswith(b"[") and (parent := _PARENT.search(lead[-48:])):  # user[name]=
-        return is_person(text_of(parent[1]))
-    siblings = lead[opening + 1 :] + b" " + rest.partition(b"}")[0].partition(b"{")[0]
-    if lead.endswith(b" ") and re.search(rb"<\w+ [^<>]*$", lead) and re.match(rb"=\\?[\"'][a-z]", rest):
-        return False  # the name of a form's field
-    return bool(_PERSONAL_SIBLING.search(siblings)) and not _THING_SIBLING.search(siblings)
-
-
-def _open_tags(markup: bytes) -> list[bytes]:
-    return [tag for tag in re.findall(rb"<(\w+)[ >]", markup) if b"</" + tag not in markup.rpartition(b"<" + tag)[2]]
-
-
-def _assignments(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _assignments(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
     done = container_end = 0
-    for hit, _ in hits:
-        if hit < done:
-            continue
-        key, end = _key_at(data, hit, fields)
-        if not key or not (match := _ASSIGNS.match(data, end)):
+    for key, end in found:
+        if end <= done or not (match := _ASSIGNS.match(data, end)):
             continue
         key = key._replace(operator=match["operator"], quote=match["quote"] or match["late"] or b"")
         start, previous = match.end(), data[key.start - 1 : key.start]
@@ -97,13 +43,14 @@ def _assignments(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 spans = [span for span in spans if span.remember and key.kind not in IF_PERSON]
         elif comparison:
             continue
-        elif re.match(rb"""\[\s*\\*["'{\d]|\{\s*(?:\\*["']|\w+: )""", data[start : start + 60]):
+        elif re.match(rb"""\[\s*b?\\*["'{\d]|\(b?\\*["'][^\n]*,|\{\s*(?:\\*["']|\w+: )""", data[start : start + 60]):
             if start >= container_end and key.kind in SENSITIVE:
                 leaves, container_end = values.container(data, start, key, fields)
-                yield from leaves
+                is_login = data[start : start + 1] == b"(" and re.search("(?i)auth|cred", key.name)
+                yield from (leaf for leaf in leaves if not is_login or leaf.start > start + 3)  # the user's name stays
         elif key.kind in SECRETS and (block := _BLOCK.match(data, start)):
             spans = list(literal(data, *block.span("value"), key.kind))
-        elif key.kind is not Kind.PERSON:
+        else:
             spans = list(bare.find(data, start, key, fields))
         yield from spans
         done = max([done, *(span.end for span in spans)])
@@ -121,12 +68,11 @@ _CONTENT = re.compile(rb"""["'][^<>]{0,200}>([^<]*+)</(?:property|textarea|entry
 _VALUE_FIRST = re.compile(rb"""<input\s[^<>]*?\bvalue=(["'])([^"'<>]*)\1[^<>]*$""")
 
 
-def _pairs(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _pairs(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
     """Find `{"name": "cookie", "value": ...}`, `("cookie", ...)` and `<input name="password" value=...>`."""
     done = 0
-    for hit, _ in hits:
-        key, end = _key_at(data, hit, fields) if hit >= done else (None, 0)
-        if not key or key.kind not in SENSITIVE:
+    for key, end in found:
+        if end <= done or key.kind not in SENSITIVE:
             continue
         lead = before(data, key.start, 300)
         if not (match := _TO_VALUE.match(data, end)):
@@ -154,10 +100,9 @@ def _pairs(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 _ELEMENT = re.compile(rb"(?:\s[^<>]{0,200})?>\s{0,40}(?:<!\[CDATA\[(.{0,2000}?)\]\]>|([^<]*+))\s{0,40}(?:</|\Z)")
 
 
-def _elements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
-    for hit, _ in hits:
-        key, end = _key_at(data, hit, fields)
-        if not key or not re.search(rb"<(?:\w+:)?$", before(data, key.start, 20)):
+def _elements(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
+    for key, end in found:
+        if not re.search(rb"<(?:\w+:)?$", before(data, key.start, 20)):
             continue
         if (match := _ELEMENT.match(data, end)) and match.lastindex:
             closes = re.match(
@@ -181,7 +126,7 @@ def _form_parts(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         kind = fields.kind(text_of(data[start:end].partition(b'"')[2]))
         if kind in IF_PERSON and re.search(rb'name=\\?"(?:email|phone)', data[max(0, start - 600) : end + 600]):
             kind = IF_PERSON[kind]
-        if start >= done and kind and kind in SENSITIVE and (match := _PART.match(data, end)):
+        if start >= done and kind and kind in SENSITIVE | BY_SHAPE and (match := _PART.match(data, end)):
             done = match.end()
             yield from literal(data, *match.span(match.lastindex or 0), kind)
 
@@ -191,9 +136,10 @@ def _options(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
     done = 0
     for hit, stop in hits:
         last = hit + len(data[hit:stop].rstrip(b" (\\\"'`")) - 1
-        key, end = _key_at(data, last, fields) if hit >= done else (None, 0)
-        if not key or key.kind not in SENSITIVE:
+        found = keys.key_at(data, last, fields) if hit >= done else None
+        if not found or found[0].kind not in SENSITIVE:
             continue
+        key, end = found
         opening = OPENING_QUOTE.match(data, end + 1)
         if data[end : end + 1] == b"(":
             if not opening or not re.search(r"(?:^|\.)(?:set|with|check|hash|make|verify)[_A-Z]", key.name):
@@ -215,31 +161,35 @@ def _options(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 _SETS = re.compile(rb"(?:\bENV|\bsetenv|#define|config(?:ure)? set|config --global|\bconfig) $")
 
 
+_OPTION_ENDINGS = r"pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth|cookie|otp|pin|ssn|phone|name|senha|passwort"
+_BEFORE_ASSIGNMENT = rf"(?:{QUOTE}|\]|\[\w*\]|\*\*|{COLOUR})*[ \t]*(?:[:=]|!=)"
+_BEFORE_PAIR = rf"(?:{QUOTE}, ?b?{QUOTE}|{QUOTE}?,?(?:\s|\\n)+{QUOTE}?[vV]alue|{QUOTE}(?:\s+[\w-]+=|/?>|\)\.))"
+_BEFORE_CONTENT = r"""(?:>[^<]|><!| [\w:]+=["'])"""
+
+
+def _in_english(find: Callable[[bytes, Keys, Fields], Iterator[Span]]) -> Find:
+    return lambda data, hits, fields: find(data, keys.english_keys(data, hits, fields), fields)
+
+
+def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    found = list(keys.foreign_keys(data, hits, fields))
+    for find in (_assignments, _pairs, _elements):
+        yield from find(data, iter(found), fields)
+
+
 def rules(fields: Fields) -> list[Rule]:
-    """Return the rules, with gates that know the user's keys."""
-    # A key may break a phrase anywhere, so a gate looks for its last word.
-    endings = r"""
-        pass(?:word|wd|phrase|code|wort|port)? pwd? pswd contrasena secret mnemonic phrase key cv[vc] code otp psk
-        verifier answer token auth(?:orization)? cred(?:ential)? cookie jwt bearer [cx]srf pin sid sess(?:ion)?id
-        session sig(?:nature)? hmac salt pepper assertion samlresponse pat mail phone tel mobile cell fax msisdn
-        whatsapp number num no card cc pan iban account ssn security (?:national|tax|payer|passport)_?id nino itin
-        licen[sc]e aadhaar cpf pesel personnummer fiscale dni nif nric bsn name holder addr(?:ess|esses)?(?:_?line)?
-        street zip dob birth(?:_?da(?:te|y))? born_?on header city town customer patient recipient
-    """
-    custom = f"|{fields.custom_pattern.encode().decode('latin-1')}" if fields.custom_pattern else ""
-    same_value = "|".join(sorted(vocabulary.SAME_VALUE))
-    key = (
-        rf"(?i:(?:{'|'.join(endings.split())}{custom})s?(?:[_-]?(?:{same_value}|\d+))*"
-        rf"|(?:password|secret|token|api_?key)[_-][\w-]*)"
-    )
-    option = rf"(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|auth|cookie|otp|pin|ssn|phone|name{custom})"
+    """Return the rules for English keys, with gates that know the user's keys."""
+    key = keys.english_gate(fields)
+    option = rf"(?i:{_OPTION_ENDINGS}{keys.custom_gate(fields)})"
     return [
-        Rule(rf"{key}(?:{QUOTE}|\]|\*\*|{COLOUR})*[ \t]*(?:[:=]|!=)", _assignments),
-        Rule(
-            rf"{key}(?:{QUOTE}, ?b?{QUOTE}|{QUOTE}?,?(?:\s|\\n)+{QUOTE}?[vV]alue|{QUOTE}(?:\s+[\w-]+=|/?>|\)\.))",
-            _pairs,
-        ),
-        Rule(rf"{key}(?:>[^<]|><!| [\w:]+=[\"'])", _elements),
-        Rule(r"""form-data; name=\\?"[\w.\[\]-]+""", _form_parts),
+        Rule(key + _BEFORE_ASSIGNMENT, _in_english(_assignments)),
+        Rule(key + _BEFORE_PAIR, _in_english(_pairs)),
+        Rule(key + _BEFORE_CONTENT, _in_english(_elements)),
+        Rule(r"""form-data; name=\\?"[\w.\[\]\x80-\xff-]+""", _form_parts),
         Rule(rf"(?:--|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
     ]
+
+
+FOREIGN_RULE = Rule(
+    rf"{keys.foreign_gate()}(?:{_BEFORE_ASSIGNMENT}|{_BEFORE_PAIR}|{_BEFORE_CONTENT})", _in_other_languages
+)

@@ -8,7 +8,7 @@ import re2
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import Kind
 
-QUOTE = r"""(?:\\{0,7}["'`])"""
+QUOTE = r"""(?:\\{0,63}["'`])"""
 COLOUR = r"(?:\x1b\[[0-9;]{0,12}[mK])"
 
 
@@ -24,6 +24,7 @@ class Span(NamedTuple):
 
 
 Hits = Iterator[tuple[int, int]]
+Find = Callable[[bytes, Hits, Fields], Iterator[Span]]
 
 
 class Rule(NamedTuple):
@@ -33,7 +34,7 @@ class Rule(NamedTuple):
     """
 
     gate: str
-    find: Callable[[bytes, Hits, Fields], Iterator[Span]]
+    find: Find
 
 
 def byte_options() -> Any:

@@ -12,10 +12,23 @@ import re2
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._masks import MASK_BYTES, decode, encode, make_mask
-from crumbs_redaction._text import credentials, custom, escaped, keyed, personal, tabular
+from crumbs_redaction._text import (
+    announced,
+    commands,
+    credentials,
+    custom,
+    encoded,
+    escaped,
+    keyed,
+    links,
+    personal,
+    statements,
+    tables,
+)
 from crumbs_redaction._text.rule import Hits, Rule, Span, byte_options
 
 _ROUNDS = 5
+_LAYERS = 8  # of escapes and base64 around a value
 
 
 # Hashes, UUIDs, timestamps and single words: most strings that are not in the cache, and nothing for the detectors.
@@ -23,6 +36,11 @@ _PLAIN = re.compile(
     r"[0-9]{0,40}[a-f][0-9a-f]{0,64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|\d{4}-\d\d-\d\dT[\d:.]{8,18}Z?|[0-9]{1,11}|1[5-7][0-9]{11,17}"
 )
+
+
+# What these two find is decoded and searched again, which takes the scanner.
+_ESCAPES = Rule(escaped.GATE, lambda data, hits, fields: iter(()))
+_BASE64 = Rule(encoded.GATE, lambda data, hits, fields: iter(()))
 
 
 class _Gates:
@@ -66,11 +84,17 @@ class Scanner:
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
         # In a single set, the states of these families would multiply, and building them would take most of the time.
-        families = [credentials.RULES + tabular.RULES, keyed.rules(fields), personal.RULES, extra]
-        self._as_written = [_Gates(rules) for rules in families]
-        self._all = [_Gates([*families[0], escaped.rule(self._find_decoded)]), *self._as_written[1:]]
+        families = [
+            [*credentials.RULES, *statements.RULES, *commands.RULES, *links.RULES],
+            [*tables.RULES, *announced.RULES, keyed.FOREIGN_RULE],
+            [*encoded.RULES, _ESCAPES, _BASE64],
+            keyed.rules(fields),
+            personal.RULES,
+            extra,
+        ]
+        self._families = [_Gates(rules) for rules in families]
         # For a short string, though, a call costs more than its bytes do.
-        self._any = _Gates([*chain(*families), escaped.rule(self._find_decoded)])
+        self._any = _Gates([*chain(*families)])
         self._short = -1 if patterns else 100
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
@@ -87,39 +111,50 @@ class Scanner:
         # A mask changes its neighbours' context. Going on until nothing changes makes a second redaction a no-op.
         for _ in range(_ROUNDS):
             pieces, position = [], 0
-            for span in _resolve(spans, data):
+            for span, inside in _resolve(spans, data):
                 mask = make_mask(self._key, span.kind, span.value)
                 pieces += [data[position : span.start], span.quote, mask.encode(), span.quote]
                 position = span.end
-                if span.remember:
-                    remembered.append((span.value, span.kind, mask))
+                remembered += [
+                    (one.value, one.kind, make_mask(self._key, one.kind, one.value))
+                    for one in (span, *inside)
+                    if one.remember
+                ]
             if not pieces:
                 break
             data = b"".join([*pieces, data[position:]])
             spans = self._find(data)
         return decode(data), remembered
 
-    def _find(self, data: bytes) -> list[Span]:
-        return self._apply(self._all, data)
+    def _find(self, data: bytes, layers: int = _LAYERS) -> list[Span]:
+        """Return the spans in `data`, also those behind as many `layers` of encoding."""
 
-    def _find_decoded(self, data: bytes) -> list[Span]:
-        return self._apply(self._as_written, data)
+        def find_decoded(plain: bytes, inflated: bool = False) -> list[Span]:
+            return self._find(plain, 1 if inflated else layers - 1)
 
-    def _apply(self, families: list[_Gates], data: bytes) -> list[Span]:
         spans: list[Span] = []
-        for gates in families:
+        for gates in self._families:
             for rule, hits in gates.opened(data):
-                spans += rule.find(data, hits, self._fields)
+                if rule is _ESCAPES and layers > 0:
+                    spans += escaped.find(data, hits, find_decoded)
+                elif rule is _BASE64 and layers > 1:
+                    spans += encoded.find(data, hits, self._fields, find_decoded)
+                else:
+                    spans += rule.find(data, hits, self._fields)
         for pattern in self._patterns:
             spans += custom.find_pattern(data, pattern)
         return spans
 
 
-def _resolve(spans: list[Span], data: bytes) -> Iterator[Span]:
-    """Yield the spans in order, joined where they overlap, less those in a mask or an exempt value."""
+def _resolve(spans: list[Span], data: bytes) -> Iterator[tuple[Span, list[Span]]]:
+    """Yield the spans in order, less those in a mask or an exempt value.
+
+    Spans that overlap are joined. Each comes with those that it took in, if they have values of their own.
+    """
     kept = [match.span() for match in MASK_BYTES.finditer(data)] if spans else []
     kept = sorted(kept + [(span.start, span.end) for span in spans if span.kind is Kind.EXEMPT])
     current: Span | None = None
+    inside: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end, span.kind not in SECRETS)):
         index = bisect_right(kept, (span.start, len(data))) - 1
         if index >= 0 and span.start < kept[index][1] and (span.start > kept[index][0] or span.end <= kept[index][1]):
@@ -131,9 +166,11 @@ def _resolve(spans: list[Span], data: bytes) -> Iterator[Span]:
             continue
         if current and span.start < current.end:
             current = current._replace(end=max(current.end, span.end))
+            if span.kind in SECRETS and not (current.remember and span.value.isalpha() and span.value in current.value):
+                inside.append(span)
             continue
         if current:
-            yield current
-        current = span
+            yield current, inside
+        current, inside = span, []
     if current:
-        yield current
+        yield current, inside

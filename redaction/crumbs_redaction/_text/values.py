@@ -9,11 +9,11 @@ from typing import NamedTuple
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import Fields, last_word
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._shapes import looks_random, settle
+from crumbs_redaction._shapes import is_certain, is_worth_remembering, settle
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Span, text_of
 
-OPENING_QUOTE = re.compile(rb"""(?:[bfruBFRUN@]{1,2})?(\"\"\"|'''|\\{0,7}["'`])""")
+OPENING_QUOTE = re.compile(rb"""(?:[bfruBFRUN@]{1,2})?(\"\"\"|'''|\\{0,63}["'`])""")
 SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +")
 
 
@@ -67,7 +67,7 @@ def literal(data: bytes, start: int, end: int, kind: Kind, value: str | None = N
     elif not code.is_placeholder(value) and (settled := settle(kind, value)):
         if kind is Kind.TOKEN and re.fullmatch(r"\W*|#[0-9a-f]{6}", value):  # a lexer's token, or its colour
             return
-        yield Span(start, end, settled, value, kind is not Kind.TOKEN or looks_random(value, 6))
+        yield Span(start, end, settled, value, is_certain(kind, settled, value))
 
 
 def _is_template(string: bytes) -> bool:
@@ -84,14 +84,14 @@ def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[Span]:
         return  # the quote closes a string that ends with the key: print("password: " + password)
     if data[end + 1 : end + 3] == b"." + quote or (quote == b"`" and b":" in key.operator and not key.quote):
         return  # a qualified name in SQL, or code in Markdown
-    if _is_template(data[start : min(end, start + 300)]):
+    if data.startswith(b".join(", end + len(quote)) or _is_template(data[start : min(end, start + 300)]):
         return
     if key.kind is Kind.EMAIL and b"@" not in data[start:end] and not key.quote:
         return
     yield from literal(data, start, end, key.kind)
 
 
-_ITEM = re.compile(rb"""(?P<quote>\\{0,7}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
+_ITEM = re.compile(rb"""(?P<quote>\\{0,63}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
 _NAMES_NEXT = re.compile(rb" ?[:=]")
 
 
@@ -131,7 +131,7 @@ def container(data: bytes, start: int, key: Key, fields: Fields) -> tuple[list[S
         elif sort != "word" and kind and (sort == "string" or (key.quote and kind is not Kind.OPAQUE)):
             quote = key.quote if sort == "number" else b""
             spans += [
-                span._replace(quote=quote, remember=span.remember and looks_random(span.value, 6))
+                span._replace(quote=quote, remember=span.remember and is_worth_remembering(span.value))
                 for span in literal(data, begin, end, kind)
             ]
     return spans, end

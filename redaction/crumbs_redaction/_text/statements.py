@@ -1,19 +1,25 @@
-"""Values that their column gives away: in SQL, in databases' error messages, and in CSV and printed tables."""
+"""Values that their column gives away: in SQL, and in databases' logs and error messages."""
 
 import functools
 import re
 from collections.abc import Iterator
 
+from crumbs_redaction._columns import unnamed_kind
 from crumbs_redaction._fields import Fields, is_person
-from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
-from crumbs_redaction._sql import Statement, read_statement
+from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._sql import defined_tables, read_statement
+from crumbs_redaction._statement import Statement
 from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
-from crumbs_redaction._text.values import items, literal, string_end
+from crumbs_redaction._text.values import items, literal, match_end, string_end
 
 _STATEMENT = (
-    r"(?i:\b(?:(?:insert|replace)(?: or \w+| ignore)? into\s|update\s+\S+\s+set\s|delete\s+from\s"
-    r"|from\s+\S+\s+(?:(?:as )?\w+\s+)?(?:where|(?:inner |left |outer )*join)\s))"
+    r"(?i:\b(?:(?:insert|replace|merge)(?: or \w+| ignore)?\s+into\s|update\s+\S+\s+set\s|delete\s+from\s"
+    r"|from\s+\S+\s+(?:(?:as )?\w+\s+)?(?:where|(?:inner |left |outer )*join)\s"
+    r"|select\s+(?:pgp_sym_|aes_)?(?:en|de)?crypt\(|(?:create|alter) (?:user|role|login)\s|set password\s"
+    r"|attach (?:database )?'))"
 )
+_STATEMENT_START = re.compile(_STATEMENT.encode())
+_LINE = re.compile(rb"[^\n]*+")
 _SHORT_STATEMENT = 1000
 _VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
 _STATEMENT_END = re.compile(rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z""")
@@ -30,17 +36,18 @@ def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 @functools.lru_cache(maxsize=1000)
 def _has_sensitive_columns(form: bytes, fields: Fields) -> bool:
     """Most statements differ from an earlier one only in their numbers and ids, and need not be read again."""
-    return any(_literals(form, (match.span() for match in re.finditer(_STATEMENT.encode(), form)), fields))
+    return any(_literals(form, (match.span() for match in _STATEMENT_START.finditer(form)), fields))
 
 
 def _literals(data: bytes, hits: Hits, fields: Fields) -> Iterator[tuple[int, int, Kind]]:
     done = stop = 0
+    tables = defined_tables(data)
     for start, _ in hits:
         if start < done:
             continue
         if start >= stop:
             stop = _statement_end(data, start)
-        statement = read_statement(data, fields, start, stop)
+        statement = read_statement(data, fields, tables, start, stop)
         done = statement.end
         yield from statement.literals
 
@@ -66,12 +73,24 @@ def _logged_parameters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span
         opening = data.rfind(b"[SQL: ", done, start)
         done = end
         if opening >= 0:
-            statement = read_statement(data[opening + 6 : start].replace(b"\\n", b" "), fields)
+            statement = read_statement(data[opening + 6 : start].replace(b"\\n", b" "), fields, {})
             following = data.find(b"[SQL: ", end)
-            yield from _bound(data, end - 1, (len(data) if following < 0 else following) - end, statement)
+            yield from _bound(data, end - 1, (len(data) if following < 0 else following) - end, statement, fields)
 
 
-def _bound(data: bytes, start: int, limit: int, statement: Statement) -> Iterator[Span]:
+def _bound(data: bytes, start: int, limit: int, statement: Statement, fields: Fields) -> Iterator[Span]:
+    for row in _parameter_sets(data, start, limit):
+        texts = {key: text_of(data[begin:end]) for key, (begin, end) in row.items()}
+        given = texts if any(isinstance(key, str) for key in row) else [texts.get(at) for at in range(statement.slots)]
+        kinds = statement.parameter_kinds(given, fields)
+        for key, (begin, end) in row.items():
+            if (kind := kinds.get(key)) and (kind in SENSITIVE or data[begin - 1] in b"'\""):
+                yield from literal(data, begin, end, kind)
+
+
+def _parameter_sets(data: bytes, start: int, limit: int) -> list[dict[int | str, tuple[int, int]]]:
+    """Return the places of the strings and numbers in the repr of parameters, by position or name."""
+    rows: list[dict[int | str, tuple[int, int]]] = []
     row_depth = 2 if data[start : start + 1] == b"[" else 1
     depth = position = 0
     name, previous = "", ""
@@ -79,15 +98,16 @@ def _bound(data: bytes, start: int, limit: int, statement: Statement) -> Iterato
         depth += (sort == "open") - (sort == "close")
         if sort == "open" and depth == row_depth:
             position = -1
+            rows.append({})
         elif sort == "key":
             name = text_of(data[begin:end])
         elif sort != "close" and depth - (sort == "open") == row_depth:
             # In b'...' and Decimal('1') a word and what follows it are one value.
             position += not (previous == "word" and before(data, begin - (sort == "string"), 1).isalnum())
-            kind = statement.parameters.get(name or position)
-            if kind and sort in ("string", "number"):
-                yield from literal(data, begin, end, kind)
+            if sort in ("string", "number"):
+                rows[-1][name or position] = begin, end
         previous = sort
+    return rows
 
 
 _KEY_DETAIL = re.compile(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
@@ -98,7 +118,7 @@ _REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_
 
 def _sensitive(name: bytes, fields: Fields, person: bool = False) -> Kind | None:
     kind = fields.kind(text_of(name))
-    return kind if kind in SENSITIVE or (person and kind in IF_PERSON) else None
+    return kind if kind in SENSITIVE | BY_SHAPE or (person and kind in IF_PERSON) else None
 
 
 def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
@@ -119,56 +139,43 @@ def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 yield from literal(data, *match.span(1), kind)
         elif match := _FAILING_ROW.match(data, start):
             table = re.search(rb'relation "(\w+)"', before(data, start, 200))
-            if b"@" in match[1] or (table and is_person(text_of(table[1]))):  # no columns are named
-                for cell in re.finditer(rb"[^, ][^,]*", match[1]):
-                    yield from literal(data, match.start(1) + cell.start(), match.start(1) + cell.end(), Kind.PERSON)
+            name = text_of(table[1]) if table else ""
+            for number, cell in enumerate(re.finditer(rb"[^, ][^,]*", match[1])):
+                if not cell[0].isdigit():
+                    kind = unnamed_kind("users" if b"@" in match[1] else name, number)
+                    yield from literal(data, match.start(1) + cell.start(), match.start(1) + cell.end(), kind)
         elif data.startswith(b"input_value=", start):
             lines = before(data, end - 1, 400).split(b"\n")[-2:]
             if (match := _REJECTED_INPUT.match(b"\n".join(lines))) and (kind := _sensitive(match[1], fields)):
                 yield from literal(data, end, string_end(data, end, data[end - 1 : end]), kind)
 
 
-_HEADING = r"""[ ]*"?[A-Za-z][\w -]*"?[ ]*"""
-_CELLS = {
-    separator: re.compile(rb' *+(?:"((?:[^"]|"")*+)"|([^%s]*+)) *+(?:%s|\Z)' % ((re.escape(separator),) * 2))
-    for separator in (b",", b"\t", b"|")
-}
+_BARE_PARAMETERS = re.compile(rb"""(?<![\w'])'((?:[^'\\\n]|\\.|'')*+)'""")
 
 
-def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
-    """Find the rows under a line of column names."""
+def _parameters_alone(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the parameters that SQLAlchemy and PostgreSQL log on a line of their own, after the statement's."""
     done = 0
     for start, end in hits:
         if start < done:
             continue
-        heading = data[start:end].rstrip(b"\r\n")
-        separator = next(separator for separator in (b"|", b"\t", b",") if separator in heading)
-        names = heading.split(separator)
-        if separator == b"," and (b", " in heading or heading.startswith(b" ")):
-            continue  # a list of names in code
-        kinds = [_sensitive(name, fields) for name in names]
-        if Kind.EMAIL in kinds or Kind.PHONE in kinds:
-            kinds = [_sensitive(name, fields, person=True) for name in names]
-        done = end
-        while any(kinds) and done < len(data):
-            newline = data.find(b"\n", done)
-            line = data[done : len(data) if newline < 0 else newline].rstrip(b"\r")
-            if line.strip(b"-+|: "):
-                if line.count(separator) < len(names) - 1 and newline >= 0:
-                    break
-                for kind, cell in zip(kinds, _CELLS[separator].finditer(line), strict=False):
-                    group = 1 if cell[1] is not None else 2
-                    if kind and separator in line and cell[group].strip().lower() not in (b"null", b"none"):
-                        begin = done + cell.start(group)
-                        yield from literal(data, begin, begin + len(cell[group].rstrip()), kind)
-            elif not line:
-                break
-            done = len(data) if newline < 0 else newline + 1
+        lead = data[max(done, start - 4000) : start]
+        done = match_end(_LINE, data, end)
+        openings = [match.start() for match in _STATEMENT_START.finditer(lead)]
+        sql = lead[openings[-1] : lead.rfind(b"\n")] if openings and b"\n" in lead[openings[-1] :] else b""
+        statement = read_statement(sql, fields, {})
+        if sql and data[end - 1] in b"([{":
+            yield from _bound(data, end - 1, done - end + 1, statement, fields)
+            continue
+        for number, value in enumerate(_BARE_PARAMETERS.finditer(data, end - 1, done)):
+            label = re.search(rb"\$(\d{1,4}) = $", before(data, value.start(), 8))
+            if kind := statement.parameters.get(int(label[1]) - 1 if label else number) if sql else Kind.UNNAMED:
+                yield from literal(data, *value.span(1), kind)
 
 
 RULES = [
     Rule(_STATEMENT, _statements),
     Rule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
+    Rule(r"\[(?:generated in|cached since|raw sql)[^\]\n]*\] [(\[{]|[Pp]arameters: \$1 ", _parameters_alone),
     Rule(r"""Key \(|Failing row |Duplicate entry '|input_value=["']""", _rejected_values),
-    Rule(rf"(?m:^\|?{_HEADING}(?:[,\t|]{_HEADING})+\|?\r?\n)", _tables),
 ]

@@ -1,0 +1,79 @@
+"""What is sensitive in a SQL statement, and in the parameters and rows that go with it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from crumbs_redaction._columns import kind_named_by
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import SENSITIVE, Kind
+
+Columns = dict[int | str, Kind]  # by position from 0, and by name
+
+
+class Value(NamedTuple):
+    """A literal with its place in the statement, or a placeholder with its position and name."""
+
+    text: str = ""
+    start: int = 0
+    end: int = 0
+    keys: tuple[int | str, ...] = ()
+
+    def given(self, parameters: Any) -> Any:
+        """Return the literal's text, or the parameter that is bound to the placeholder."""
+        if not self.keys:
+            return self.text
+        if isinstance(parameters, dict):
+            names = (f"{sign}{self.keys[-1]}" for sign in ("", ":", "@", "$"))
+            return next((parameters[name] for name in names if name in parameters), None)
+        position = int(self.keys[0])
+        return (
+            parameters[position] if isinstance(parameters, list | tuple) and 0 <= position < len(parameters) else None
+        )
+
+
+@dataclass
+class Statement:
+    """What is sensitive in one statement."""
+
+    literals: list[tuple[int, int, Kind]] = field(default_factory=list)
+    parameters: Columns = field(default_factory=dict)
+    results: Columns = field(default_factory=dict)
+    pairs: list[tuple[Value, Value]] = field(default_factory=list)  # in a key-value table, a key and its value
+    lookups: list[Value] = field(default_factory=list)  # all the keys of such a table that the statement gives
+    value_results: list[int | str] = field(default_factory=list)  # the results that are the values under them
+    slots: int = 0
+    about_people: bool = False
+    selects_all: bool = False
+    end: int = 0
+
+    def add(self, value: Value, kind: Kind) -> None:
+        """Note that `value` is of this kind."""
+        if value.keys:
+            self.parameters |= dict.fromkeys(value.keys, kind)
+        else:
+            self.literals.append((value.start, value.end, kind))
+
+    def mask_values_under_written_keys(self, fields: Fields) -> None:
+        """Add the values whose keys are literals, which takes no parameters to tell."""
+        for value, kind in self.keyed_values(None, fields):
+            self.add(value, kind)
+
+    def keyed_values(self, parameters: Any, fields: Fields) -> list[tuple[Value, Kind]]:
+        """Return the values that are stored under sensitive keys, given one set of parameters."""
+        return [(value, kind) for key, value in self.pairs if (kind := kind_named_by(key.given(parameters), fields))]
+
+    def parameter_kinds(self, parameters: Any, fields: Fields) -> Columns:
+        """Return the kinds of one set of parameters."""
+        keyed = self.keyed_values(parameters, fields)
+        return self.parameters | {key: kind for value, kind in keyed for key in value.keys}
+
+    def result_kinds(self, parameters: Any, fields: Fields) -> Columns:
+        """Return the kinds of the columns that the statement returns, given its parameters."""
+        found: Columns = {}
+        if self.about_people and self.selects_all:
+            found = {"name": Kind.NAME, "display_name": Kind.NAME, "city": Kind.ADDRESS}
+        if self.value_results:
+            kinds = {kind_named_by(key.given(parameters), fields) for key in self.lookups} & SENSITIVE
+            if kind := Kind.PASSWORD if len(kinds) > 1 else next(iter(kinds), None):
+                found |= dict.fromkeys(self.value_results, kind)
+        return found | self.results

@@ -1,0 +1,86 @@
+"""Secrets that a sentence announces: `the password is X`, `with password X`, `密码是X`."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_redaction import _languages as languages
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import Kind
+from crumbs_redaction._shapes import is_hidden, looks_like_password, looks_random
+from crumbs_redaction._text import code
+from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+
+_ENGLISH = r"pass(?:word|phrase|code|wd)|pwd|api key|secret(?: key)?|token"
+_ANNOUNCED = re.compile(
+    rf"(?i)(?P<noun>{_ENGLISH})(?P<owner> (?:for|of) (?:(?:the|user) )?[\w@.-]{{1,60}})?"
+    r"(?P<verb> (?:(?:is|was) )?(?:(?:set|changed|reset|updated) to|now)| is| was| to| provided|)(?P<colon>:?) "
+    r"""(?:(?P<quote>["'`])(?P<quoted>[^"'`\n]{1,200})(?P=quote)|(?P<word>[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)]))""".encode()
+)
+_INTRODUCED = re.compile(rb"(?i)\b(?:with|using|and|tried|trying|entered|wrong|bad|invalid|temporary)(?: the)? $")
+_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|from|on|at|and) """)
+_CODE_OR_PATH = re.compile(r"[=(\[]|^[~.]*/|/.*/|\.[a-z]{2,4}$|^(?:reset|hash|field|sha|md|utf|v|base|argon|pbkdf)-?\d")
+
+
+def _in_english(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    for hit, _ in hits:
+        if not (match := _ANNOUNCED.match(data, hit)) or (match["owner"] and not (match["verb"] or match["colon"])):
+            continue
+        group = "quoted" if match["quoted"] else "word"
+        value = text_of(match[group])
+        if code.is_placeholder(value) or is_hidden(value) or (group == "word" and _CODE_OR_PATH.search(value)):
+            continue
+        is_password = match["noun"].lower().startswith((b"pass", b"pwd"))
+        stated = match["verb"].endswith((b" is", b" was", b"d to", b"t to", b" now"))
+        if _is_mixed(value) or (value.isdigit() and len(value) >= 4 and is_password and stated):
+            if (
+                is_password
+                or stated
+                or match["noun"].lower() == b"api key"
+                or (len(value) >= 16 and looks_random(value))
+            ):
+                yield Span(*match.span(group), Kind.PASSWORD, value, True)
+        elif is_password and (stated or _INTRODUCED.search(before(data, hit, 20))):
+            one_word = value.isalpha() and code.could_be_secret(value) and _CLAUSE_END.match(data, match.end())
+            if one_word or (group == "quoted" and value[0].isalnum() and not code.is_common(value)):
+                yield Span(*match.span(group), Kind.PASSWORD, value, group == "quoted")
+
+
+def _is_mixed(value: str) -> bool:
+    if " " in value or len(value) < 6:
+        return False
+    return looks_like_password(value) or looks_random(value, 6) or bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]", value))
+
+
+_VERBS = "es era e era est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误 错误是"
+_FOREIGN_NOUN = re.compile(
+    rf"(?:{'|'.join(sorted(word.replace('_', ' ?') for word in languages.PASSWORDS | {'clave', 'parola'}))})"
+    rf"(?P<verb> ?(?:{'|'.join(languages.fold(_VERBS).split())}))?[ :]{{0,3}}[\"'「“«]?$"
+)
+_AFTER_A_NOUN = re.compile(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
+
+
+def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Look back from each word that mixes letters with digits or symbols, for a noun that means password."""
+    done = 0
+    for start, end in hits:
+        begin = start + len(re.sub(rb"[!-~]*\Z", b"", data[start:end]))
+        begin += len(data[begin:end]) - len(data[begin:end].lstrip(b"\"':"))
+        if begin < done or not (match := _AFTER_A_NOUN.match(data, begin)):
+            continue
+        done = match.end()
+        value = text_of(match[0]).rstrip(".")
+        noun = _FOREIGN_NOUN.search(languages.fold(text_of(before(data, begin, 60))).lower())
+        is_secret = _is_mixed(value) or (value.isdigit() and noun and noun["verb"])
+        if noun and is_secret and not _CODE_OR_PATH.search(value) and not code.is_placeholder(value):
+            yield Span(begin, begin + len(value), Kind.PASSWORD, value, True)
+
+
+_ASCII_NOUNS = "|".join(sorted(word.replace("_", " ") for word in languages.PASSWORDS if word.isascii()))
+RULES = [
+    Rule(rf"(?i:{_ENGLISH}) ", _in_english),
+    Rule(
+        rf"""(?:(?i:{_ASCII_NOUNS}|clave|parola) (?:[a-z]+ )?|[\x80-\xff](?:[a-z]* (?:[a-z]+ )?)?)"""
+        r"""["']?[A-Za-z]*[\d!#$%&*@^]""",
+        _in_other_languages,
+    ),
+]

@@ -1,0 +1,138 @@
+"""Secrets in base64, and signed cookies."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from crumbs_redaction._base64 import COMPRESSED, decode_base64, inflate
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import SECRETS, Kind
+from crumbs_redaction._shapes import looks_random
+from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.values import match_end
+
+# Looks for spans in decoded bytes. It is told whether they were inflated, after which nothing may grow again.
+Search = Callable[[bytes, bool], list[Span]]
+
+# Three bytes of ASCII text give four digits of this form, which few words, paths or hashes repeat three times.
+_TEXT_GROUP = r"[CDI-Za-f][AC-HQS-Xgi-nwy-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
+_JSON_PICKLE_OR_MARSHAL = r"eyJ|W3si|gA[JNSW]|BAh7"
+GATE = rf"(?:{_TEXT_GROUP}){{3}}|\b(?:{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL})[A-Za-z0-9+/_-]{{9}}"
+
+_DIGITS = re.compile(rb"[\w+/-]*+")
+_RUN = re.compile(
+    rb"[\w+/-]*+(?:(?<=[\w+/]{60})(?:\r?\n|(?:\\r)?\\n) {0,12}(?=[\w+/]++=*+(?:[\r\n\\\"']|\Z))[\w+/]++)*+=*+"
+)
+_HEADER = re.compile(f"{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL}".encode())
+_PICKLE_OR_MARSHAL = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"\x04\x08")
+_LONGEST_PREFIX = 48  # bytes that a path before the base64 may decode to
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_WORD = re.compile(rb"[A-Za-z_][\w-]{4,60}")
+
+
+def find(data: bytes, hits: Hits, fields: Fields, search: Search) -> Iterator[Span]:
+    """Yield each run of base64 that holds something to mask. All of it is masked, since a part would not decode."""
+    done = 0
+    for hit, _ in hits:
+        if hit < done:
+            continue
+        start = _start(data, hit, done)
+        end = done = match_end(_RUN, data, hit)
+        plain = decode_base64(data[start:end])
+        inflated = inflate(plain)
+        if inflated and inflated[1]:  # too much to read, so it may hold anything
+            yield Span(start, end, Kind.TOKEN, "")
+            continue
+        plain = inflated[0] if inflated else plain
+        spans = [span for span in search(plain, bool(inflated)) if span.kind is not Kind.EXEMPT]
+        serialized = plain.startswith(_PICKLE_OR_MARSHAL)
+        if serialized and _names_a_secret(plain, fields):
+            yield Span(start, end, Kind.TOKEN, "")
+        is_text = not _CONTROL.search(plain, _LONGEST_PREFIX)
+        for span in spans:
+            # In an image or an archive, only a secret that stands in readable text is more than chance.
+            readable = not _CONTROL.search(plain, max(0, span.start - 8), span.end)
+            if serialized or (readable and (is_text or span.kind in SECRETS)):
+                yield span._replace(start=start, end=end, quote=b"")
+
+
+def _start(data: bytes, hit: int, done: int) -> int:
+    """Return where the base64 begins that has a group at `hit`. A path or a prefix may stand before it."""
+    if _HEADER.match(data, hit) and not data[hit - 1 : hit].isalnum():
+        return hit
+    first = hit - match_end(_DIGITS, data[done:hit][::-1], 0)
+    aligned = range(first + (hit - first) % 4, hit + 1, 4)
+    return next((at for at in aligned if at == first or data[at - 1] in b"/_-"), aligned[0])
+
+
+def _names_a_secret(serialized: bytes, fields: Fields) -> bool:
+    """Tell whether a pickle or the like has a secret's key. Its value cannot be told from the bytes around it."""
+    names = {name for word in _WORD.findall(serialized) for name in (word, word[:-1])}  # an opcode may follow
+    return any(fields.kind(name.decode()) in SECRETS - {Kind.OPAQUE} for name in names)
+
+
+_SIGNATURE = r"(?:[\w-]{27}|[\w-]{43}|[\w-]{86})(?![\w-])"
+_SIGNED = re.compile(
+    rf"""[.:][\w-]{{6}}[.:](?P<timed>{_SIGNATURE})  # Django's and itsdangerous' timestamp and signature
+    |[.:](?P<plain>{_SIGNATURE})
+    |--(?P<rails>[0-9a-f]{{40}}(?:[0-9a-f]{{24}})?\b|[\w+/]{{16}}--[\w+/]{{22}}==)
+    |\|(?P<tornado>[0-9a-f]{{64}}\b)""".encode(),
+    re.VERBOSE,
+)
+_PAYLOAD_BACKWARDS = re.compile(rb"(?:={0,2}[\w+/-]++\.?)?")
+_JSON = re.compile(rb'(?s)\{.*\}|\[.*\]|"[ -~]*"')
+_TORNADO_BACKWARDS = re.compile(rb"[\w+/=:|-]{1,4000}?01\|.:1\|2")
+
+
+def _signed_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find a payload with its signature. Whatever it holds, whoever has both is taken for the user."""
+    done = 0
+    for hit, _ in hits:
+        if hit < done or not (match := _SIGNED.match(data, hit)):
+            continue
+        lead = data[max(done, hit - 20_000) : hit][::-1]
+        start = hit - match_end(_TORNADO_BACKWARDS if match["tornado"] else _PAYLOAD_BACKWARDS, lead, 0)
+        done = hit
+        if match["tornado"] or match["rails"]:
+            signed = hit - start >= 16 and (not match["rails"] or looks_random(text_of(data[start:hit][-200:])))
+        else:
+            start = _after_path(data, start, hit)
+            signature = match["timed"] or match["plain"]
+            is_distinct = start < hit and (match["timed"] or len(signature) > 27) and _is_signature(signature)
+            signed = bool(is_distinct) or _is_serialized(decode_base64(data[start:hit]))
+        if signed:
+            done = match.end()
+            yield Span(start, done, Kind.TOKEN, text_of(data[start:done]))
+
+
+def _after_path(data: bytes, start: int, end: int) -> int:
+    path = re.match(rb"(?:\w*/(?=[a-z_-]*/))?(?:[a-z_-]*/)+", data[start : min(end, start + 200)])
+    return start + path.end() if path else start
+
+
+def _is_serialized(payload: bytes) -> bool:
+    return bool(_JSON.fullmatch(payload) or inflate(payload))
+
+
+def _is_signature(digits: bytes) -> bool:
+    """Tell random base64 from a long name, which is made of words."""
+    upper, lower = len(re.findall(rb"[A-Z]", digits)), len(re.findall(rb"[a-z]", digits))
+    in_words = sum(map(len, re.findall(rb"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?=_)", digits)))
+    return min(upper, lower) * 9 >= len(digits) and in_words * 10 < len(digits) * 7
+
+
+_EXPRESS = re.compile(rb"s(?::|%3A)[\w%-]{1,400}\.(?:[\w+/]|%2[BF]){43}(?![\w+/%])")
+
+
+def _express_cookies(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    for start, _ in hits:
+        if (match := _EXPRESS.match(data, start)) and not before(data, start, 1).isalnum():
+            yield Span(start, match.end(), Kind.TOKEN, text_of(match[0]))
+
+
+RULES = [
+    Rule(
+        r"[.:](?:[\w-]{6}[.:])?[\w-]{27}|--(?:[0-9a-f]{40}|[\w+/]{16}--)|\|[0-9a-f]{64}",
+        _signed_values,
+    ),
+    Rule(r"\bs(?::|%3A)[\w%-]+\.[\w+/%]{8}", _express_cookies),
+]

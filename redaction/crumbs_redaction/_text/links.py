@@ -1,0 +1,56 @@
+"""URLs whose path is a credential: webhooks, and links that reset a password or sign someone in."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_redaction import _languages as languages
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import Kind
+from crumbs_redaction._shapes import looks_random
+from crumbs_redaction._text.rule import Hits, Rule, Span, text_of
+
+_WEBHOOK_HOSTS = (
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
+    r"|\.office\.com/webhook(?:b2)?/|hooks\.zapier\.com/hooks/catch/|/bot/v2/hook/|hook\.\w+\.make\.com/"
+)
+_WEBHOOK_PATH = re.compile(rb"[\w/@-]{12,}+")
+
+
+def _webhooks(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    done = 0
+    for _, start in hits:
+        if start >= done and (path := _WEBHOOK_PATH.match(data, start)):
+            done = path.end()
+            yield Span(start, done, Kind.TOKEN, text_of(path[0]), True)
+            if looks_random(token := text_of(path[0].rstrip(b"/").rpartition(b"/")[2])):
+                yield Span(start, done, Kind.TOKEN, token, True)
+
+
+_PASSWORDS = "|".join(sorted(word.replace("_", "[_-]") for word in languages.PASSWORDS if word.isascii()))
+_SIGNS_IN = rf"password|reset|recover|magic|(?:verify|confirm)[_-]email|email[_-](?:verif|confirm)|{_PASSWORDS}"
+# After these, a UUID or the like is as often the id of an order or a webhook.
+_MAY_SIGN_IN = r"(?:verify|verification|confirm|confirmation|activate|activation|invites?|invitations?|accept[_-]invite"
+_MAY_SIGN_IN += r"|unsubscribe|unlock|login|token|key|(?:web)?hooks?)/"
+_LINK = re.compile(
+    rf"/(?:(?P<certain>[a-z_-]{{0,30}}?(?:{_SIGNS_IN})[a-z_-]{{0,20}}/)|{_MAY_SIGN_IN})"
+    r"(?:[\w-]{1,15}/){0,2}?(?P<token>[\w:=-]{16,400}+)(?!\.\w)".encode(),
+    re.IGNORECASE,
+)
+_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24}|[0-9A-Z]{26}|[a-z]{1,8}_[A-Za-z0-9]+")
+_SLUG = re.compile(r"(?:[a-z]{3,}[_-]){2}")
+
+
+def _one_time_links(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    for start, _ in hits:
+        if not (match := _LINK.match(data, start)):
+            continue
+        token = text_of(match["token"]).rstrip(":")
+        is_random = looks_random(token.replace(":", "")) and not _SLUG.match(token)
+        if is_random and (match["certain"] or (len(token) >= 20 and not _ID.fullmatch(token))):
+            yield Span(match.start("token"), match.start("token") + len(token), Kind.TOKEN, token, True)
+
+
+RULES = [
+    Rule(_WEBHOOK_HOSTS, _webhooks),
+    Rule(rf"(?i:/(?:[a-z_-]*(?:{_SIGNS_IN})[a-z_-]*/|{_MAY_SIGN_IN}))(?:[\w-]+/){{0,2}}[\w:=-]{{16}}", _one_time_links),
+]

@@ -1,0 +1,102 @@
+"""Values that their column gives away in CSV, TSV, printed tables and PostgreSQL's dumps."""
+
+import re
+from collections.abc import Iterator
+
+from crumbs_redaction._columns import column_kinds, key_value_columns, kind_named_by
+from crumbs_redaction._fields import Fields
+from crumbs_redaction._kinds import Kind
+from crumbs_redaction._text.rule import Hits, Rule, Span, text_of
+from crumbs_redaction._text.values import literal
+
+_NAME = re.compile(r"[^\W\d][^\x00-\x1f=:{}<>\[\];,]{0,60}")
+_BEFORE_FIRST_NAME = re.compile(r""".*(?:["'>(\ufeff]|: |^\w+=)""")
+_CELLS = {
+    separator: re.compile(
+        rb' *+(?:"((?:[^"]|""){0,20000}+)" *+(?=[%s\r\n]|\Z)|([^%s\r\n]*+))' % ((re.escape(separator),) * 2)
+    )
+    for separator in (b"|", b"\t", b",", b";")
+}
+_RULE = re.compile(rb"[-+|:= ]+\r?\n")
+_TABLE_END = re.compile(rb"(?:\\\.)?\r?\n")  # an empty line, or the end of a dump
+_NO_VALUE = (b"", b"null", b"none", b"\\n", b"nan")
+_LONGEST_HEADING = 4000
+Cell = tuple[int, int]
+
+
+def _row(data: bytes, position: int, separator: bytes, stop: int) -> tuple[list[Cell], int]:
+    """Return the cells of the row that begins at `position`, and where the next row begins."""
+    cells = []
+    while cell := _CELLS[separator].match(data, position, stop):
+        start = cell.start(cell.lastindex or 0)
+        cells.append((start, start + len(cell[cell.lastindex or 0].rstrip())))
+        position = cell.end() + 1
+        if data[cell.end() : position] != separator:
+            break
+    return cells, position + (data[position - 1 : position + 1] == b"\r\n")
+
+
+def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the rows under a line of column names."""
+    done = 0
+    for hit, end in hits:
+        earliest = max(0, hit - _LONGEST_HEADING)
+        start = data.rfind(b"\n", earliest, hit) + 1 or earliest
+        if start < done:
+            continue
+        heading = data[start:end]
+        separator = next(separator for separator in _CELLS if separator in heading)
+        names = [text_of(data[slice(*cell)]) for cell in _row(data, start, separator, end)[0]]
+        prefix = _BEFORE_FIRST_NAME.match(names[0].rstrip('"'))  # a table may begin in the middle of a line
+        names[0] = names[0][prefix.end() if prefix else 0 :].strip('" ')
+        is_spaced = separator + b" " in heading and bool(prefix or " " in "".join(names))
+        in_code = separator in b",;" and (heading.startswith(b" ") or is_spaced)
+        in_code = in_code or (separator == b"|" and bool(prefix))  # a union of types
+        if not in_code and all(not name or _NAME.fullmatch(name) for name in names):
+            spans, done = _rows(data, end, separator, names, fields)
+            yield from spans
+
+
+def _dumps(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the rows after `COPY users (id, password) FROM stdin;`."""
+    done = 0
+    for start, end in hits:
+        if start < done:
+            continue
+        table, _, listed = text_of(data[start + 5 : end]).partition(" (")
+        names = [name.strip('"') for name in listed.partition(")")[0].split(", ")]
+        spans, done = _rows(data, end, b"\t", names, fields, table)
+        yield from spans
+
+
+def _rows(
+    data: bytes, position: int, separator: bytes, names: list[str], fields: Fields, table: str = ""
+) -> tuple[list[Span], int]:
+    """Return the spans in the rows from `position` on, and where the table ends."""
+    kinds = column_kinds(names, fields, table)
+    pair = key_value_columns(names)
+    spans: list[Span] = []
+    while (any(kinds) or pair) and position < len(data) and not _TABLE_END.match(data, position):
+        if rule := _RULE.match(data, position):
+            position = rule.end()
+            continue
+        cells, following = _row(data, position, separator, len(data))
+        is_cut_off = following > len(data) and len(cells) > 1
+        if len(cells) < len(names) and not is_cut_off:
+            break
+        own: list[Kind | None] = list(kinds)
+        if pair and pair[0] < len(cells):
+            own[pair[0]], own[pair[1]] = None, kind_named_by(text_of(data[slice(*cells[pair[0]])]), fields)
+        for kind, name, (start, end) in zip(own, names, cells, strict=False):
+            value = data[start:end]
+            if kind and value.lower() not in _NO_VALUE and text_of(value) != name:
+                spans += literal(data, start, end, kind, text_of(value).replace('""', '"'))
+        position = following
+    return spans, position
+
+
+_HEADING = r""" *"?[A-Za-z_\x80-\xff][\w ./()\x80-\xff-]*"? *"""
+RULES = [
+    Rule(rf"""[\w" \x80-\xff)](?:[,;\t]{_HEADING}|\|{_HEADING}\|?)\r?\n""", _tables),
+    Rule(r"""COPY [\w."]+ \([\w", ]+\) FROM stdin;\r?\n""", _dumps),
+]

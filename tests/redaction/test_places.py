@@ -1,0 +1,143 @@
+"""Secrets in statements, tables, argument lists, sentences and links."""
+
+import pytest
+
+from tests.redaction.marks import Hide, assert_masks_the_marks
+
+
+def query(statement, params=None, **more):
+    return {"statement": statement, "params": params, **more}
+
+
+USERS = ["id", "login", "password", "plan"]
+WITHOUT_COLUMNS = [
+    query("insert into users values (?,?,?,?)", [1, "annabel", Hide("marzipan"), "gold"], columns=USERS),
+    query("INSERT INTO main.t VALUES (1, 'annabel', '«marzipan»', 'gold')", columns=USERS),
+    query("replace into t values (?,?,?,?)", [[1, "a", Hide("x"), "b"], [2, "c", Hide("y"), "d"]], columns=USERS),
+    query("insert into t select ?, ?, ?, ?", [1, "a", Hide("x"), "b"], columns=USERS),
+    query("insert into t values (?, ?)", [Hide("x"), "iphone15"], columns=["password", "hint"]),
+    {
+        "statement": "insert into users values ('anna', '«marzipan»'); insert into b values ('«toffee»', 'v2x9a1')",
+        "table_columns": {"users": ["login", "password"], "b": ["secret", "note"]},
+    },
+    "CREATE TABLE t (id int, price numeric(8, 2), pwd text, UNIQUE (id));\nINSERT INTO t VALUES (1, 2.5, '«marzipan»');",
+    query("insert into users values (?,?,?,?)", [1, Hide("marzipan"), "2026-03-02 10:15", None]),
+    query("insert into users values (?,?)", ["annabel", Hide("marzipan")]),
+    query("insert into t values (?,?,?,?,?)", [1, "paid", "ord_1042", "SKU-77", Hide("Vb7!tqLm")]),
+    "INSERT INTO accounts VALUES (7, '«marzipan»', 1250, 'active', '550e8400-e29b-41d4-a716-446655440000')",
+    "INSERT INTO products VALUES (7, 'Blue Mug', 'mug.png', 12.5)",
+    "[SQL: INSERT INTO users VALUES (?, ?, ?)]\n[parameters: (1042, 'ann', '«marzipan»')]",
+    'null value in relation "users"\nDETAIL:  Failing row contains (1042, null, «marzipan», 2026-03-02).',
+    "INFO Engine UPDATE t SET pwd=? WHERE plan=?\nINFO Engine [generated in 0.00012s] ('«marzipan»', 'gold')",
+    "[cached since 4.1s ago] ('gold', '«Vb7!tqLm»')",
+    "LOG:  execute s1: UPDATE t SET pwd = $2 WHERE plan = $1\nDETAIL:  parameters: $1 = 'gold', $2 = '«marzipan»'",
+]
+FUNCTIONS = [
+    query("select id from t where digest = crypt(?, digest) and plan = ?", [Hide("marzipan"), "gold"]),
+    query("select crypt(%s, gen_salt('md5'))", [Hide("marzipan")]),
+    query("select pgp_sym_decrypt(note, $1) from t where id = $2", [Hide("marzipan"), 7]),
+    query("CREATE USER app WITH PASSWORD %s", [Hide("marzipan")]),
+    query("ALTER USER ? IDENTIFIED WITH sha2 BY ?", ["app", Hide("marzipan")]),
+    query("ATTACH DATABASE ? AS vault KEY ?", ["vault.db", Hide("marzipan")]),
+    query("insert into orders (ship_to, customer) values (?, ?)", [Hide("7 teasel Ct"), "cus_1042"]),
+    "SELECT crypt('«marzipan»', gen_salt('bf'))",
+    "CREATE ROLE app LOGIN ENCRYPTED PASSWORD '«two words»' VALID UNTIL '2030-01-01'",
+    "SET PASSWORD FOR 'app'@'db' = '«marzipan»'",
+    "PRAGMA key = '«marzipan»'",
+    'pragma main.rekey("«marzipan»")',
+    "PRAGMA foreign_keys = 'on'",
+]
+KEY_VALUE = [
+    query("insert into settings (value, key) values (?, ?)", [Hide("marzipan"), "smtp_password"]),
+    query("insert into settings (key, value) values (?, ?), (?, ?)", ["theme", "dark", "api_key", Hide("toffee")]),
+    query("insert into o (id, name, value) values (?,?,?)", [[1, "theme", "dark"], [2, "db.password", Hide("toffee")]]),
+    query("insert into settings values (?, ?, ?)", [1, "smtp_password", Hide("marzipan")]),
+    query("update o set option_value = :v where option_name = :n", {"v": Hide("marzipan"), "n": "mail_password"}),
+    query("update settings set value = '«marzipan»' where key = ?", ["smtp_password"]),
+    query("update settings set value = ? where key = 'smtp_password'", [Hide("marzipan")]),
+    query("select value from settings where key = ?", ["smtp_password"], rows=[{"value": Hide("marzipan")}]),
+    query("select s.v as x, id from s where k like '%secret%'", rows=[[Hide("marzipan"), 7]]),
+    query("select value from settings where key = ?", ["theme"], rows=[{"value": "dark"}]),
+    "INSERT INTO kv (k, v) VALUES ('theme', 'dark'), ('jwt_secret', '«marzipan»')",
+    "insert into s (key, value) values ('api_key', '«a1»') on conflict (key) do update set value = '«a2»'",
+    "[SQL: UPDATE settings SET value=? WHERE key = ?]\n[parameters: ('«marzipan»', 'smtp_password')]",
+    {"table": "wp_options", "after": {"option_id": 7, "option_name": "smtp_password", "option_value": Hide("toffee")}},
+    {"table": "config", "before": {"key": "stripe/api_key", "data": Hide("toffee"), "updated_by": "cron"}},
+    {"clave": "smtp_password", "valor": Hide("marzipan")},
+    ["HSET", "user:7", "plan", "gold", "password", Hide("Vb7!tqLm")],
+    "key,value\ntheme,dark\nsmtp_password,«marzipan»\n",
+]
+TABLES = [
+    "login;password\r\nann;«marzipan»\r\n",
+    "login\tpassword\tplan\nann\t«mar,zipan»\tgold",
+    '\ufeff"password","note"\n"«mar""zi,pan»","two\nlines"\n«toffee»,x\n',
+    "login, password\nann, «marzipan»\n",
+    "<31 bytes> password,login\n«marzipan»,ann\n",
+    r"b'login,password\r\nann,«marzipan»\r\n'",
+    r'{"file": "\"login\",\"password\"\n\"ann\",\"«marzipan»\"\n"}',
+    'level,message\nerror,"{""password"": ""«marzipan»"", ""id"": 7}"\n',
+    "| login | password |\n|---|---|\n| ann | «marzipan» |\n",
+    "COPY public.users (id, password, plan) FROM stdin;\n7\t«marzipan»\tgold\n8\t\\N\tgold\n\\.\n",
+    [["login", "password", "plan"], ["ann", Hide("marzipan"), "gold"]],
+    "from forms import login, password\nprint(login, password)\n",
+]
+COMMANDS = [
+    ["mysql", "-uroot", "-p«marzipan»", "--password", Hide("toffee"), "shop"],
+    ("sudo", "/usr/bin/mysqldump", "-p«two words»", "-P", "3306"),
+    ["mysql", "-p", "shop"],
+    ["sshpass", "-p", Hide("marzipan"), "ssh", "-p", "2222", "host"],
+    ["docker", "login", "-u", "ann", "-p", Hide("marzipan")],
+    ["docker", "run", "-p", "8080:80", "-u", "1000:1000", "-e", "DB_PASSWORD=«marzipan»", "app"],
+    ["curl", "-u", "ann:«marzipan»", "-H", "Authorization: Bearer «abc123»", "https://example.com"],
+    ["keytool", "-storepass", Hide("marzipan"), "-list"],
+    ["aws", "configure", "set", "aws_secret_access_key", Hide("marzipan")],
+    ["htpasswd", "-bc", "users.txt", "ann", Hide("marzipan")],
+    ["app", "--password", "--verbose", "--token-file", "a.txt"],
+    "Command '['mysql', '-p«marzipan»', '--password', '«toffee»']' returned non-zero exit status 1.",
+    'run(["redis-cli", "-h", host, "-a", "«marzipan»"])',
+    r'{"cmd": "[\"app\", \"--api-key\", \"«marzipan»\"]"}',
+    "mysql -u root '-p«Vb7!tqLm»' shop",
+    "mysql -p'«two words»' shop",
+    "sqlcmd -S db -U sa -P «marzipan» -Q go",
+    "rabbitmqctl add_user ann «marzipan»",
+    'parser.add_argument("--password", "-p", help="the password")',
+    "creds = ('ann', '«marzipan»')",
+]
+SENTENCES = [
+    "token: «marzipan»",
+    "the password is «marzipan»",
+    "the password for ann is «marzipan».",
+    "login failed with password «marzipan» from 10.0.0.7",
+    "password changed to «Vb7!tqLm»",
+    "your password is '«two words»'",
+    "the passcode is «4821»",
+    "password=«staple gun marzipan»",
+    "login user=ann password=«staple gun marzipan» plan=gold",
+    "user=ann&password=«it's-Vb7»&plan=gold",
+    "DB_PASSWORD=«marzipan» make test",
+    "the password is incorrect",
+    "password is stored in the vault",
+    "the password is weak, and the token is stale",
+    "connecting with password authentication",
+    "sign in with password or passkey",
+    "token: refreshed",
+    "Unexpected token: semicolon",
+]
+LINKS = [
+    "/accounts/reset/MQ/«cf3k2a-9f8e7d6c5b4a32109f8e7d6c5b4a3210»/",
+    "/password-reset-confirm/Mg/«cf3k2a-9f8e7d6c5b4a3210»/",
+    "/redefinir-senha/«q7Zt0kVb3LmXw9Rc»",
+    "https://shop.example.com/invite/«q7Zt0kVb3LmXw9Rc2Hs5Ja»?from=mail",
+    "https://chat.example.com/hooks/«x7k2m9q4w8e1r5t3y6u0i2o4pa»",
+    "https://acme.webhook.office.com/webhookb2/«1f2e3d4c@5b6a/IncomingWebhook/9f8e7d6c5b4a»",
+    "/orders/confirm/550e8400-e29b-41d4-a716-446655440000",
+    "/v1/webhooks/we_1MtwBwLkdIwHu7ix28a3tqPa",
+    "/docs/password-reset/how-to-use-oauth2-in-2026",
+]
+
+
+@pytest.mark.parametrize(
+    "case", [*WITHOUT_COLUMNS, *FUNCTIONS, *KEY_VALUE, *TABLES, *COMMANDS, *SENTENCES, *LINKS], ids=str
+)
+def test_exactly_the_sensitive_parts_are_masked(redact, case):
+    assert_masks_the_marks(redact, case)
