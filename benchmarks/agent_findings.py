@@ -38,8 +38,7 @@ class Step(NamedTuple):
 class Result(NamedTuple):
     tokens: int
     has_finding: bool
-    first_is_marked: bool
-    any_is_marked: bool
+    blames_marked: bool
     visible: bool
     visible_from_the_start: bool
     visible_cut_evenly: bool
@@ -90,7 +89,7 @@ def measure(path: Path, marked: int) -> Result:
     budget = Budget(summary.tokens)
     width = max(budget.most(10_000, lambda width: listing(steps, width)), 2 * QUOTED)
     texts = summary.text, budget.clip(listing(steps)), budget.clip(listing(steps, width))
-    return Result(summary.tokens, bool(blamed), any(blamed[:1]), any(blamed), *(is_visible(wanted, t) for t in texts))
+    return Result(summary.tokens, bool(blamed), any(blamed), *(is_visible(wanted, t) for t in texts))
 
 
 def main() -> None:
@@ -100,8 +99,8 @@ def main() -> None:
     for subset, path, marked in cases(parser.parse_args().data):
         results[subset].append(measure(path, marked))
     print(
-        "| Set | Runs | Median tokens | With a finding | The first is the marked step | Any is "
-        "| Visible in the summary | In the run's start | In all steps, cut evenly |\n|" + "---|" * 9
+        "| Set | Runs | Median tokens | With a finding | A finding blames the marked step "
+        "| Visible in the summary | In the run's start | In all steps, cut evenly |\n|" + "---|" * 8
     )
     for subset, rows in results.items():
         tokens, *columns = zip(*rows, strict=True)

@@ -118,6 +118,7 @@ def test_anthropics_middleware_and_hosted_tools(store, library):
             api = anthropic.AsyncAnthropic(middleware=[falls_back]).beta.messages
             return [event async for event in await start("async fallback", api, stream=True)]
         asyncio.run(streamed())
+        both("resumed", using(anthropic.BetaAutoResumeMiddleware(max_resumes=1)))
         start("all refuse", using(falls_back))
         both("search failed"), both("mcp failed"), both("searched")
     """
@@ -132,7 +133,12 @@ def test_anthropics_middleware_and_hosted_tools(store, library):
     credit = {"type": "refusal", "fallback_credit_token": "t", "fallback_has_prefill_claim": True}
     refusal, broke_off = Say(refusal=True), Say("It has", refusal=True, more={"stop_details": credit})
     script = [BUSY, ANSWER, BUSY, ANSWER, HANGS_UP, ANSWER, refusal, ANSWER, broke_off, Say("shipped.")]
-    script += [refusal, ANSWER, refusal, refusal]
+    cut = Say(
+        "It has",
+        finish="max_tokens",
+        more={"stop_details": {"type": "max_tokens", "resumption": {"type": "available", "token": "t"}}},
+    )
+    script += [refusal, ANSWER, *[cut, Say("shipped.")] * 2, refusal, refusal]
     script += [Say("It has shipped.", hosted=hosted) for hosted in ([search, down], remote) for _ in range(2)]
     script += [Say("It left on 2026-03-04.", hosted=[search, searched | {"content": [page]}])] * 2
     play("messages", script, source)
@@ -142,7 +148,7 @@ def test_anthropics_middleware_and_hosted_tools(store, library):
         for question, tool in (("search failed", "web_search"), ("mcp failed", "track")):
             assert found.pop(question + way)[2] == [f"{tool} failed, and the answer that followed does not say so"]
         assert found.pop("searched" + way) == ("ok", ["ok"], [])
-    assert len(found) == 6
+    assert len(found) == 8
     for question, (status, calls, findings) in found.items():
         assert (status, len(calls), findings) == ("ok", 2, []), question
         assert "Answer: «It has shipped.»" in text_of(store, library, question)
@@ -222,6 +228,22 @@ def test_a_streamed_response_is_the_librarys_own_and_mocks_do_not_reach_the_reco
     play("chat", [ANSWER] * 4, source)
     assert told(store, library) == dict.fromkeys(("open", "one", "one, streamed", "two"), ("ok", ["ok"], []))
     assert all(e["ts"] > "2020" and e.get("duration_ms", 1) > 0 for e in stored(store))
+
+
+def test_a_script_that_retries_a_plain_request_is_not_failed(store, library):
+    source = """
+        import json, os, urllib.request
+        for _ in range(3):
+            try:
+                urllib.request.urlopen(os.environ["ANTHROPIC_BASE_URL"] + "/messages", b'{"model": "m-1"}').read()
+            except OSError:
+                pass
+    """
+    with serve([HANGS_UP, BUSY, ANSWER]) as server:
+        recorded(textwrap.dedent(source), env=server.env)
+    summary = library.summary()
+    assert summary.status == "ok" and len(summary.findings) == 2
+    assert all("succeeded when it was retried" in found.title for found in summary.findings)
 
 
 def fetch(second, code, body=None):

@@ -202,6 +202,17 @@ def test_a_failure_that_a_retry_made_good_fails_nothing(attempts, deliver, libra
     assert (summary.status, summary.findings) == ("ok", [])
 
 
+def test_a_retry_that_is_a_trace_of_its_own_clears_the_failed_one(store, library):
+    asked = [text("user", "Is the shop open on a holiday?")]
+    attempts = [span(2, "chat", chat(asked, {})["attributes"], ms=8, **BUSY), span(20, **chat(asked, PARTS[3]))]
+    with receiving(store) as url:
+        for letter, attempt in zip("ab", attempts, strict=True):
+            assert send(f"{url}/v1/traces", traces(attempt | {"traceId": letter * 32})).status == 200
+    summary = library.summary("a" * 32)
+    assert (summary.status, summary.findings) == ("ok", [])
+    assert "This attempt got «Overloaded»; bundle bbbbbbbb asked the same and answered" in summary.text
+
+
 def test_a_failed_call_beside_one_that_answered_is_found(deliver, library):
     other = span(20, parent=1, **chat([text("user", "Where is B-2?")], PARTS[3]))
     events = deliver([*RETRIES["with messages"], other, span(1, "job", ms=50)])

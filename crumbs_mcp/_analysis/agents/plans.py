@@ -33,7 +33,7 @@ def _stated(message: Event) -> Plan:
     text = said(message)[:20_000]
     start = _INTRODUCTION.search(text)
     steps = _STEP.split(text[start.end() :])[1:] if start else []
-    return Plan(message, [step.strip().partition("\n")[0] for step in steps], [])
+    return Plan(message, [step.strip().partition("\n")[0].strip("*: ") for step in steps], [])
 
 
 def _todo_list(call: Event, arguments: object) -> Plan:

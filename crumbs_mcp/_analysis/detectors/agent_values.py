@@ -12,7 +12,7 @@ from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._text.quoting import name, quote
 
 _ID_FIELD = re.compile(r"(?:\b|_)ids?(?:\[\])?$|[a-z]Ids?(?:\[\])?$")
-_UNSEEN = re.compile(r"<(?:input_)?(?:image|image_url|audio|file|document|blob|uri)>")
+_UNSEEN = re.compile(r"<(?:input_)?(?:image(?:_url)?|audio|file|document|blob|uri)>")
 _MOST = 5
 
 
@@ -34,7 +34,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         text = said(event)
         start = max(0, text.find(values[0]) - 80)
         title = f"{name(speaker(event))} stated {listed}, which no tool or user supplied; it may be made up"
-        yield Evidence(title, 72, [event], [f"It said: {quote('…' * bool(start) + text[start:], 200)}"])
+        yield Evidence(title, 72, [event], [f"It said: {quote(f'…{text[start:]}' if start else text, 200)}"])
 
 
 def _is_unseen(use: Use) -> bool:

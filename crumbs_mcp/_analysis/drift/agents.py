@@ -32,13 +32,15 @@ _REFUSAL = re.compile(
     r"|\bI (?:must|have to) (?:decline|refuse)|\bsorry,? (?:but )?I (?:can ?not|can['’]t|won['’]t)",
     re.IGNORECASE,
 )
+_LIST_ITEM = re.compile(r"^ {0,8}(?:[-*•]|\d{1,3}[.)]) ", re.MULTILINE)
+_JSON_START = re.compile(r'\A\s*(?:\{\s*"|\[\s*[{"])')
 _STRUCTURES = {
-    "a list": re.compile(r"^ {0,8}(?:[-*•]|\d{1,3}[.)]) ", re.MULTILINE),
+    "a list": _LIST_ITEM,
     "a heading": re.compile(r"^#{1,6} ", re.MULTILINE),
     "a code block": re.compile(r"^```", re.MULTILINE),
     "a table": re.compile(r"^\|.*\|$", re.MULTILINE),
     "a link": re.compile(r"https?://"),
-    "JSON": re.compile(r'\A\s*(?:\{\s*"|\[\s*[{"])'),
+    "JSON": _JSON_START,
     "a closing question": re.compile(r"[?？]\Z"),
 }
 _FIELDS, _DEPTH = 40, 3

@@ -74,15 +74,20 @@ def _retries(case: Case) -> Iterator[Line]:
         got = f"got {quote(first.text('error'), 120)}" if first.text("error") else shortfall(first)
         text = f"An attempt with {name(first.name)} {got}{times(group)}; a later one with {name(retry.name)} answered"
         yield _line(text, 86, *group, retry)
+    for turn, retry in retries.items():
+        for other in {cid for cid, _ in retry.links if retry.name == "retry"} - {case.bundle.id}:
+            got = f"got {quote(turn.text('error'), 120)}" if turn.text("error") else "did not succeed"
+            yield _line(f"This attempt {got}; bundle {case.source.short(other)} asked the same and answered", 126, turn)
 
 
 def _answer(run: AgentRun, room: int) -> Iterator[Line]:
     if answer := run.answer:
         parts = [*_continued(run, answer), answer]
-        by = f" of {name(speaker(answer))}" if len(run.team) > 1 else ""
         label = "Last answer" if run.asked and run.place[run.asked[-1]] > run.place[answer] else "Answer"
+        if len(run.team) > 1:  # which message of a team is its answer cannot be told
+            label = f"Last message, by {name(speaker(answer))}"
         text = " ".join(said(part).strip() for part in parts)
-        yield _line(f"{label}{by}: {quote(_ends(text, room), room + 10)}", 125, *parts)
+        yield _line(f"{label}: {quote(_ends(text, room), room + 10)}", 125, *parts)
     elif run.asked:
         yield Line("No answer is recorded.", 125)
 

@@ -45,21 +45,16 @@ def _plans(run: AgentRun, budget: Budget) -> Iterator[Line]:
 
 
 def _steps(run: AgentRun, budget: Budget) -> list[Line]:
-    """Every hand-over gets the same room. Where even the least is too much, the earliest are shown."""
-    shown_above = {*run.asked[:1], run.answer}
+    """The steps share the room equally. In a long run the hand-overs come first, and of those the earliest."""
+    shown_above = {*run.asked[:1], *run.asked[-1:], run.answer}
     steps = sorted({*run.messages, *(use.call for use in run.uses)} - shown_above, key=run.place.__getitem__)
-    hand_overs = _hand_overs(steps)[: budget.tokens // _TOKENS_PER_LINE]
-    width = budget.share(_SHARE).most(
-        budget.tokens // 4, lambda width: "\n".join(_step(step, width) for step in hand_overs)
-    )
-    leading = set(hand_overs)
-    others = set([step for step in steps if step not in leading][: budget.tokens // _TOKENS_PER_LINE])
-    width = max(width, _NARROWEST)
-    return [
-        Line(_step(step, width), 65, [step.seq]) if step in leading else Line(_step(step, _NARROWEST), 40, [step.seq])
-        for step in steps
-        if step in leading or step in others
-    ]
+    most = budget.tokens // _TOKENS_PER_LINE
+    main = steps if len(steps) <= most // 5 else _hand_overs(steps)[:most]
+    fitting = budget.share(_SHARE).most(budget.tokens // 4, lambda n: "\n".join(_step(step, n) for step in main))
+    lines = {step: Line(_step(step, max(fitting, _NARROWEST)), 65, [step.seq]) for step in main}
+    others = [step for step in steps if step not in lines][:most]
+    lines |= {step: Line(_step(step, _NARROWEST), 40, [step.seq]) for step in others}
+    return [lines[step] for step in steps if step in lines]
 
 
 def _hand_overs(steps: list[Event]) -> list[Event]:

@@ -13,9 +13,21 @@ from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._integrations._llm.endings import ending_of
 from crumbs_recorder._integrations._llm.items import Item, digest, parsed, tool_result
 from crumbs_recorder._integrations._llm.replies import Prompt, Reply
-from crumbs_recorder._integrations._llm.threads import MAX_THREADS, Fields, Run, Thread, Threads, result_id
-from crumbs_recorder._otlp.attributes import take, take_prefixed
+from crumbs_recorder._integrations._llm.threads import (
+    MAX_THREADS,
+    RETRY_SECONDS,
+    Fields,
+    Run,
+    Thread,
+    Threads,
+    question_key,
+    remember,
+    result_id,
+)
+from crumbs_recorder._otlp.attributes import take, take_exception, take_prefixed
 from crumbs_recorder._otlp.spans import Span
+
+_MOST_ATTEMPTS = 20
 
 
 class _Trace:
@@ -43,6 +55,8 @@ class _Trace:
 
 
 _traces: OrderedDict[str, _Trace] = OrderedDict()
+_failed_alone: OrderedDict[str, list[tuple[str, str, float]]] = OrderedDict()
+"""The trace, run and end of the failed calls that had no parent, by a digest of their service and question."""
 _lock = threading.Lock()
 
 
@@ -56,6 +70,7 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
         if span.span_id in trace.seen:  # it is sent again, perhaps because it was not stored
             trace.run, trace.threads, trace.seen = Run(span.trace_id), Threads(), set()
         trace.seen.add(span.span_id)
+        notices = [] if span.parent else _link_attempts(span, root, prompt)
         trace.has_messages = trace.has_messages or bool(prompt.items)
         for item in (*prompt.items, *reply.items):
             if item.kind == "tool.call" and item.call_id in trace.early:
@@ -79,7 +94,41 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
     draft["links"] = [*(draft.get("links") or ()), *fields["links"]]
     before = [_draft(span, event, span.start) for event in given]
     after = [_draft(span, event, answered and max(answered, span.start or 0)) for event in produced]
-    return [*([] if span.parent else [root]), *before, draft, *after]
+    return [*([] if span.parent else [root]), *before, draft, *after, *notices, *_exceptions(span)]
+
+
+def _exceptions(span: Span) -> list[Draft]:
+    """Take the exceptions of a call that has no parent. They reached its caller, who may well have caught them."""
+    if span.parent:
+        return []
+    drafts = []
+    for number, event in enumerate(span.events):
+        if data := take_exception(event.attributes):
+            draft = span.child(
+                f"exception {number}", "exception", data["type"], {**data, "propagated": True}, event.time
+            )
+            drafts.append(cast(Draft, {**draft, "status": "error"}))
+    span.events[:] = [event for event in span.events if event.name != "exception"]
+    return drafts
+
+
+def _link_attempts(span: Span, root: Draft, prompt: Prompt) -> list[Draft]:
+    """Each attempt of an application's retry loop can be a trace of its own. Tell the failed ones of the success."""
+    question = question_key(prompt.items)
+    key = digest(span.service, question)
+    if not (question and span.start):
+        return []
+    if root["status"] == "error":
+        attempt = span.trace_id, root["id"], span.end or span.start
+        remember(_failed_alone, key, [*_failed_alone.get(key, [])[-_MOST_ATTEMPTS:], attempt])
+        return []
+    retry: Draft = {"kind": "span", "name": "retry", "status": "ok", "ts": span.start, "service": span.service}
+    retry["links"] = [{"cid": span.trace_id, "id": span.span_id}]
+    return [
+        {**retry, "cid": trace_id, "id": digest("retry", run), "parent": run, "data": {"retry_of": run}}
+        for trace_id, run, ended in _failed_alone.pop(key, [])
+        if -0.001 <= span.start - ended <= RETRY_SECONDS
+    ]
 
 
 def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:

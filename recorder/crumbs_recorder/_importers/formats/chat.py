@@ -18,7 +18,7 @@ ORDER = 55
 _LISTS = ("messages", "history", "conversation", "chat_history", "input")
 _CONTENT = ("content", "parts", "tool_calls", "function_call")
 _NOT_KEPT = (*_LISTS, "system", "instructions", "tools", "agent")
-_USUAL_ROLE = re.compile(rb'"role"\s*:\s*"(?:system|developer|user|human|assistant)"')
+_USUAL_ROLE = re.compile(r'"role"\s*:\s*"(?:system|developer|user|human|assistant)"')
 _ROOT = "run"
 
 
@@ -27,7 +27,7 @@ def recognise(file: File) -> bool:
         return False
     start = file.first_record or file.document
     if start is None:
-        return bool(_USUAL_ROLE.search(file.head)) and b'"content"' in file.head
+        return bool(_USUAL_ROLE.search(file.head.decode("utf-8", "replace"))) and b'"content"' in file.head
     return _is_message(start) or bool(_messages(start))
 
 
