@@ -20,7 +20,7 @@ WITHOUT_COLUMNS = [
         "statement": "insert into users values ('anna', '«marzipan»'); insert into b values ('«toffee»', 'v2x9a1')",
         "table_columns": {"users": ["login", "password"], "b": ["secret", "note"]},
     },
-    "CREATE TABLE t (id int, price numeric(8, 2), pwd text, UNIQUE (id));\nINSERT INTO t VALUES (1, 2.5, '«marzipan»');",
+    "CREATE TABLE t (id int, price dec(8, 2), pwd text, UNIQUE (id));\nINSERT INTO t VALUES (1, 2.5, '«marzipan»');",
     query("insert into users values (?,?,?,?)", [1, Hide("marzipan"), "2026-03-02 10:15", None]),
     query("insert into users values (?,?)", ["annabel", Hide("marzipan")]),
     query("insert into t values (?,?,?,?,?)", [1, "paid", "ord_1042", "SKU-77", Hide("Vb7!tqLm")]),
