@@ -139,6 +139,7 @@ TRIALS: dict[str, tuple[Trial, str]] = {
         "104857600 bytes",
     ),
     "import: a Playwright trace of 300 MB": (zipping("test.trace"), "more than 256 MB"),
+    "import: 300 MB in a small zip file": (zipping("app.log"), "500 times"),
     "import: an export of 300 MB": (zipping("manifest.json"), "more than 256 MB"),
     "serve: a body of 1 GB": (posting("/v1/traces", bytes, content_length=str(1024 * MB)), "413"),
     "serve: 256 MB in a small gzip body": (

@@ -7,6 +7,8 @@ import pytest
 from crumbs_mcp import Library
 from crumbs_mcp._audit.verify import verify
 from crumbs_recorder._store.files import Store
+from tests.importing.test_log_layouts import LAYOUTS
+from tests.importing.test_sentry import FROM_API, SHOWN
 from tests.support import otlp
 from tests.support.agents import says, user, uses
 from tests.support.attachments import SAMPLES, entry, har, imported, json_lines, playwright_members, zipped
@@ -33,6 +35,7 @@ FORM = {"mimeType": "text/plain", "params": [{"name": "a", "value": "b"}]}
 REQUEST = entry("https://a.test/b", 500, "{}", "POST", headers=[{"name": "a", "value": "b"}], postData=FORM)
 REQUEST |= {"timings": {"wait": 1}, "_webSocketMessages": [{"type": "send", "time": 1772446504.5, "data": "x"}]}
 MEMBERS = {name: list(map(json.loads, lines.splitlines())) for name, lines in playwright_members().items()}
+FUZZED_LAYOUTS = ("array", "journal export", "cri", "spreadsheet", "wevtutil text", "get-winevent table", "clixml")
 
 
 def lines(records):
@@ -53,6 +56,9 @@ SEEDS = {
         [{"level": 50, "time": 1772446504, "msg": "a"}, {"level": "info", "ts": "2026-03-02 10:15:04"}],
         lines,
     ),
+    "sentry": (SHOWN, json.dumps),
+    "sentry api": (FROM_API, json.dumps),
+    **{form: (LAYOUTS[form], None) for form in FUZZED_LAYOUTS},
     "playwright records": (MEMBERS, trace),
     **{name: (rename(vendor(1)).records, lines) for name, vendor in VENDORS.items() if name != "opencode"},
 }

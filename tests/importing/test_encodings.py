@@ -25,6 +25,7 @@ def test_a_replacement_character_that_the_file_really_has_is_no_fault(store):
     [
         (START.encode("utf-16") + ERROR.encode(), "mixes two encodings"),
         (START.encode("utf-16") + ERROR.strip().encode() + b"\n", "mixes two encodings"),
+        (START.encode("utf-16") + ERROR.strip().encode(), "mixes two encodings"),
         ((START + ERROR).encode("utf-16-le"), "iconv -f UTF-16LE"),
         ((START + ERROR).encode("utf-16-be"), "iconv -f UTF-16BE"),
     ],

@@ -70,6 +70,7 @@ LAYOUTS = {
     "cloudwatch json": {"events": [{"timestamp": MICROS // 1000 + n * 2000, "message": NESTED[n]} for n in (0, 1)]},
     "journal json": json_lines(*JOURNAL),
     "journal json-pretty": "".join(json.dumps(r, indent="\t", separators=(",", " : ")) + "\n" for r in JOURNAL),
+    "journal json with old Mac line ends": json_lines(*JOURNAL).replace("\n", "\r"),
     "journal json-seq": "".join(f"\x1e{json.dumps(record)}\n" for record in JOURNAL),
     "journal json-sse": "".join(f"data: {json.dumps(record)}\n\n" for record in JOURNAL),
     "journal bytes": json_lines(JOURNAL[0], JOURNAL[1] | {"MESSAGE": list(b"\x1b[1mpump stalled")}),
@@ -159,6 +160,10 @@ PRINTED = {
     "cri": "".join(f"{THEN}Z stderr F {line}\n" for line in TRACEBACK),
     "compose": "".join(f"pump-1  | {line}\ndb-1    | Checkpoint: done\n" for line in TRACEBACK),
     "a field": json_lines({"level": "error", "msg": "request failed", "exc_info": "\n".join(TRACEBACK)}),
+    "newest first": "time,message\n"
+    + "".join(f"{THEN}.{n}Z,{TRACEBACK[n]}\n" for n in (3, 2, 1, 0)).replace(
+        TRACEBACK[1], '"  File ""pump.py"", line 3, in run"'
+    ),
     "a cell": 'time,message\n{},"{}"\n'.format(THEN, "\n".join(TRACEBACK).replace('"', '""')),
 }
 
@@ -216,8 +221,26 @@ def test_a_layout_that_cannot_be_read_whole_is_refused_with_the_cause(content, r
     assert reason in imported(store, content).problem and not stored(store)
 
 
-def test_text_with_commas_or_bars_stays_as_it_stands(store, library):
-    lines = ["ERROR    | pump stalled, time, message", "hello, world", "12 | let x = 1;"]
+def test_a_table_without_a_header_loses_its_quotes_before_redaction(store):
+    imported(store, f'{THEN}Z,"{{""password"": ""{SECRET}""}}"\n', "export.csv")
+    assert stored(store, "log")[0]["data"]["message"] == f'{THEN}Z {{"password": "<secret>"}}'
+
+
+def test_a_broken_record_is_kept_as_text_and_mentioned(store):
+    result = imported(store, json_lines(*JOURNAL)[:-9])
+    assert "no whole JSON objects" in result.remarks[0] and len(stored(store, "log")) == 2
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["ERROR    | pump stalled, time, message", "hello, world", "12 | let x = 1;"],
+        ["INFO | main | started", "ERROR | main | stalled"],
+        ["INFO,main,started", "ERROR,main,stalled"],
+        ["$ cat events", "time,level,message", "1,info,up", "ERROR stalled"],
+    ],
+)
+def test_text_with_commas_or_bars_stays_as_it_stands(lines, store, library):
     assert summary_of(library, imported(store, "\n".join(lines))).status == "failed"
     assert [event["data"]["message"] for event in stored(store, "log")] == lines
 

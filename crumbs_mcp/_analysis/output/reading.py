@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.groups import groups
@@ -57,8 +58,15 @@ def outputs(case: Case) -> list[Output]:
         owner = bundle.by_id.get(lines[0].parent or "") or bundle.head
         # Of work that has not finished, the reader also wants to know where it stands.
         failed = owner.failed if owner and owner.status else bundle.overview.status != "ok"
-        found.append(Output(owner, lines, failed, outshone))
+        found.append(Output(owner, _oldest_first(lines), failed, outshone))
     return found
+
+
+def _oldest_first(lines: list[Event]) -> list[Event]:
+    """Log services and Windows export the newest record first."""
+    newest_first = lines[0].ts > lines[-1].ts and all(one.ts >= other.ts for one, other in pairwise(lines))
+    are_records = newest_first and all("level" in line.data or "attributes" in line.data for line in lines)
+    return lines[::-1] if are_records else lines
 
 
 def _says_something(event: Event) -> bool:

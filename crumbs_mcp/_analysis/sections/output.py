@@ -29,7 +29,8 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
             lines = [Line(_quoted(row, False), 40 + place, [row.event.seq]) for place, row in enumerate(last)]
         what = "Log" if output.owner is None or output.owner.kind == "span" else "Output"
         doubt = " that does not say how it ended" if output.owner and output.owner.status == "unknown" else ""
-        yield Section(80, f"{what}{doubt}, by line number (last: {output.lines[-1].number('line'):.0f}):", lines)
+        last_number = max(line.number("line") or 0 for line in (output.lines[0], output.lines[-1]))
+        yield Section(80, f"{what}{doubt}, by line number (last: {last_number:.0f}):", lines)
 
 
 def _of_failure(output: Output, most: int) -> list[Line]:

@@ -17,9 +17,9 @@ from crumbs_recorder._store.files import Store
 @json_option
 @with_store
 def command(store: Store, paths: tuple[str, ...], agents: bool, watch: bool, as_json: bool) -> None:
-    """Import traces, HAR files, test reports, logs and coding agents' transcripts.
+    """Import traces, test reports, logs, Sentry events, other stores and coding agents' transcripts.
 
-    A PATH is a file, a folder, or - for standard input. Formats are told apart by content, compressed or not.
+    A PATH is a file, a folder, an archive, or - for standard input. Formats are told apart by content, compressed or not.
     Importing a file again adds only what is new.
     """
     from crumbs_mcp._cli import transcripts

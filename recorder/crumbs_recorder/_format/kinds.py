@@ -179,7 +179,11 @@ class Log(Located):
     """debug, info, warning, error or critical."""
     message: str | None = None
     line: int | None = None
-    """In a text log, the line's number, from 1."""
+    """In an imported log or a command's output, the number of the line on which it begins, from 1."""
+    source: str | None = None
+    """In an imported log, the service, unit or provider that a collector or an export names."""
+    default_level: bool | None = None
+    """True if a collector gave it this level only because it gives that to all of a program's output."""
     attributes: dict[str, Any] | None = None
 
 

@@ -99,6 +99,8 @@ class Importer:
         """An archive often holds pictures, scripts and the like, which get one line for all of them."""
         if depth > MAX_NESTING:
             raise Refused(f"it is an archive within {MAX_NESTING} others; unpack the outer one first")
+        if not tree.paths:
+            raise Refused("it is an archive without files")
         unknown = []
         for result in self._tree(tree, depth):
             if result.unknown_format and len(tree.paths) > 1:

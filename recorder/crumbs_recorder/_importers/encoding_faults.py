@@ -8,16 +8,15 @@ from crumbs_recorder._importers.errors import Refused
 from crumbs_recorder._importers.file import File
 
 _WIDE_TEXT = re.compile(rb"\0?(?:[\t\n\r -~]\0){8}")
-# In UTF-16 a line ends with a zero byte beside its line feed, and words are not parted by a single byte.
-_NARROW_LINE = re.compile(rb"[ -~]{8}[\x80-\xff -~]{0,80}\r?\n(?!\0)")
-_NARROW_WORDS = re.compile(rb"[0-9A-Za-z:,.\]]{2} [\[0-9A-Za-z]{2}[ -~]{8}")
+# Bytes that UTF-16 does not give: a line's end without a zero byte, or a sentence without one.
+_NARROW_TEXT = re.compile(rb"[ -~]{2}\r\n(?!\0)|[ -~]{4}\n\Z|(?:[!-~]{2}[0-9A-Za-z:,\]] [!-~]{0,20}?){2}[0-9A-Za-z]{3}")
 
 
 def refuse_misread_text(file: File) -> None:
     """Raise `Refused` for text that would be stored as noise, in which redaction could find nothing."""
     if file.first_bytes.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         with file.open_bytes() as stream:
-            if any(_NARROW_WORDS.search(chunk) and _NARROW_LINE.search(chunk) for chunk in chunks(stream.read)):
+            if any(map(_NARROW_TEXT.search, chunks(stream.read))):
                 raise Refused(
                     "it mixes two encodings: it begins in UTF-16, as PowerShell's > writes, and another program "
                     "added text that is not UTF-16; write all of it in one encoding, or import the parts separately"

@@ -117,6 +117,11 @@ class Fields:
         return "" if key is None else str(self._flat[key])
 
 
+def is_level(word: str) -> bool:
+    """Whether it is the name of a level, such as `WARN`."""
+    return word.lower() in _NAMED
+
+
 @functools.lru_cache(256)
 def roles_of(keys: tuple[str, ...]) -> Roles:
     """A nested key, such as `log.level`, counts by its whole name, and after all others by its last part."""

@@ -10,7 +10,7 @@ from crumbs_recorder._format.draft import Draft
 from crumbs_recorder._importers.errors import Refused, UnknownFormat
 from crumbs_recorder._importers.file import File
 from crumbs_recorder._importers.formats.logs import journal, lines, tables, windows_text, windows_xml
-from crumbs_recorder._importers.formats.logs.entries import Entry
+from crumbs_recorder._importers.formats.logs.entries import Entry, within_limit
 from crumbs_recorder._importers.formats.logs.outcome import Outcome
 from crumbs_recorder._importers.formats.logs.text import Cleaner, is_red
 from crumbs_recorder._importers.log_lines import parse_line
@@ -59,8 +59,8 @@ def recognise(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Draft]:
-    cid, outcome, cleaner = file.digest, Outcome(), Cleaner(file)
-    entries = _layout(file)(file)
+    cid, outcome, cleaner = file.digest, Outcome(), Cleaner()
+    entries = within_limit(file, _layout(file)(file))
     opening = list(islice(entries, _OPENING_ENTRIES))
     moments = (entry.moment or parse_line(entry.text).moment for entry in opening)
     first = earliest = latest = last = next(filter(None, moments), None)

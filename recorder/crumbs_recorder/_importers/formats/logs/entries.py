@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from crumbs_recorder._app.snapshot import cut_text
+from crumbs_recorder._importers.compression import as_stream, chunks
 from crumbs_recorder._importers.encoding_faults import remark_on_wide_line
 from crumbs_recorder._importers.file import File, parse_json
 from crumbs_recorder._importers.log_fields import Fields
@@ -32,7 +33,11 @@ class Entry(NamedTuple):
 
 def numbered_lines(file: File) -> Iterator[tuple[int, str]]:
     """Each line, blank or not, with its ending. A line that may be a record is kept whole for longer than others."""
-    with file.open() as stream:
+    ends_lines_with_cr = b"\r" in file.head and b"\n" not in file.head
+    with file.open() as opened:
+        stream = (
+            as_stream(piece.replace(b"\r", b"\n") for piece in chunks(opened.read)) if ends_lines_with_cr else opened
+        )
         for number, raw in enumerate(iter(lambda: stream.readline(_MAX_RECORD), b""), 1):
             size, rest = len(raw), raw
             while not rest.endswith(b"\n") and (rest := stream.readline(_MAX_RECORD)):
@@ -42,11 +47,17 @@ def numbered_lines(file: File) -> Iterator[tuple[int, str]]:
             if "\0" in line:
                 remark_on_wide_line(file, number, line)
                 line = line.replace("\0", "").removeprefix("\ufffd\ufffd")
-            yield number, line if size == len(raw) else shortened(file, line, f"{size} bytes")
+            yield number, line if size == len(raw) else _shortened(file, line, f"{size} bytes")
 
 
-def shortened(file: File, given: str, size: str) -> str:
-    """The start of a text that is too long, with a marker."""
+def within_limit(file: File, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """A text that is too long is cut, and has a marker."""
+    for entry in entries:
+        size = len(entry.text)
+        yield entry if size <= MAX_TEXT else entry._replace(text=_shortened(file, entry.text, f"{size} characters"))
+
+
+def _shortened(file: File, given: str, size: str) -> str:
     file.remark(f"lines of more than {MAX_TEXT >> 10} kB were cut")
     return cut_text(given[: MAX_TEXT - 100], size)
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
-
 from crumbs_recorder._format.bodies import too_many_values
 from crumbs_recorder._importers.errors import Refused
 from crumbs_recorder._importers.file import File, parse_json
@@ -20,7 +18,8 @@ _RECORD_SEPARATOR = "\x1e"
 _ARRAY = re.compile(r'\s*(?:\{[^\[]{0,2000}?"(?:events|logs|entries|records|hits|data)"\s*:\s*)?\[\s*(?=\{)')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*(?:\]\s*\[\s*)?")
 _INDENTED = re.compile(r"\s*\{\s*\n")
-_MAX_INDENTED_LINES = 10_000
+_MAX_INDENTED_LINES = 100_000
+_MAX_INDENTED_LINE = 2**20
 _DECODER = json.JSONDecoder()
 
 _Item = tuple[int, str | dict[str, Any]]
@@ -36,10 +35,13 @@ def line_entries(file: File) -> Iterator[Entry]:
     containers, records = ContainerLines(), RecordReader(file)
     keeps_line_feeds = b'\\n"' in file.head
     may_be_cri = b" stdout " in file.head or b" stderr " in file.head
+    is_json = file.opens_as_json
     entry: Entry | None
     for number, item in _items(file):
         record = item if isinstance(item, dict) else _record_on(item) if item.startswith("{") else None
         if record is None:
+            if is_json and str(item).startswith('{"'):
+                file.remark("some lines are no whole JSON objects, and were kept as text without a level or a time")
             cri = CRI_LINE.match(str(item)) if may_be_cri else None
             entry = containers.cri(number, cri) if cri else Entry(number, str(item))
         elif is_journal_record(record):
@@ -101,14 +103,17 @@ def _indented_items(lines: Iterator[tuple[int, str]]) -> Iterator[_Item]:
     for number, line in lines:
         if held and line.startswith("}"):
             text = "".join(part for _, part in held) + "}"
-            if (record := _record_on(text)) is not None:
+            if (record := _record_on(text)) is None:
+                yield from held
+                held = []
+            else:
                 yield held[0][0], record
                 rest = line[1:].lstrip(", ")
                 held = [(number, rest)] if rest.strip() == "{" else []
                 if rest.strip() and not held:
                     yield number, rest
                 continue
-        if line.rstrip() == "{" or len(held) > _MAX_INDENTED_LINES:
+        if line.rstrip() == "{" or len(held) > _MAX_INDENTED_LINES or len(line) > _MAX_INDENTED_LINE:
             yield from held
             held = []
         if held or line.rstrip() == "{":
@@ -147,8 +152,8 @@ def _is_log_record(record: Any) -> bool:
 
 def _record_on(line: str) -> dict[str, Any] | None:
     try:
-        record: dict[str, Any] = orjson.loads(line)
-    except orjson.JSONDecodeError:
+        record: dict[str, Any] = parse_json(line.encode())
+    except ValueError:
         return None
     return record
 

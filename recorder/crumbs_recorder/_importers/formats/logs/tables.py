@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crumbs_recorder._importers.errors import Refused
 from crumbs_recorder._importers.file import File
 from crumbs_recorder._importers.formats.logs.entries import Entry, RecordReader
-from crumbs_recorder._importers.log_fields import roles_of
+from crumbs_recorder._importers.log_fields import is_level, roles_of
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 10
@@ -29,7 +29,7 @@ class Header(NamedTuple):
 
 
 def find_header(file: File) -> Header | None:
-    """The first row that names a log's columns or, in a file that is called a table, any columns."""
+    """The row that names a table's columns. A file that is called a table may have none, and then its line is 0."""
     lines = list(islice(io.StringIO(file.head.decode("utf-8", "ignore"), newline=""), _TITLE_LINES + 100))
     is_named_so = file.name.lower().endswith((".csv", ".tsv"))
     found = []
@@ -37,31 +37,40 @@ def find_header(file: File) -> Header | None:
         for delimiter in (mark for mark in _DELIMITERS if mark in line):
             cells, *below = _rows(lines[place:], delimiter)
             columns = [cell.strip() for cell in cells]
-            named = [column for column in columns if column]
-            if len(named) < 2 or not all(map(_COLUMN_NAME.fullmatch, named)):
-                continue
+            width = sum(map(bool, columns))
             roles = roles_of(tuple(columns))
-            known = sum(map(bool, (roles.times, roles.levels, roles.messages)))
-            first = next((row for row in below if any(row)), [])
-            fits = len(first) >= len(named)
-            if is_named_so or (fits and (known >= 2 or (place == 0 and _is_table(columns, below)))):
-                found.append(
-                    ((known >= 2, fits, len(named), -place), Header(place + 1, delimiter, columns, known >= 2))
+            of_a_log = sum(map(bool, (roles.times, roles.levels, roles.messages))) >= 2
+            widths = [len(row) for row in below if any(row)]
+            if is_named_so:
+                is_header = width > 1 and (of_a_log or _are_names(columns))
+            elif of_a_log:  # a log may print a table too, after its first line
+                is_header = (
+                    bool(widths) and min(widths if place else widths[:1]) >= width and not (place and delimiter == "|")
                 )
-    return max(found)[1] if found else None
+            else:
+                is_header = (
+                    not place and delimiter != "|" and width > 2 and set(widths) == {width} and _are_names(columns)
+                )
+            if is_header:
+                found.append(((of_a_log, width, -place), Header(place + 1, delimiter, columns, of_a_log)))
+    if found:
+        return max(found)[1]
+    return Header(0, max(_DELIMITERS, key="".join(lines).count), [], False) if is_named_so else None
 
 
 def table_entries(file: File, header: Header) -> Iterator[Entry]:
-    """Each row as a record. The lines above the header, and rows of one cell, are plain lines."""
+    """Each row as a record. The lines above the header, rows of one cell, and rows without a header are text."""
     records, columns = RecordReader(file), _distinct(header.columns)
     with file.open() as stream:
         lines = _counted(file, io.TextIOWrapper(stream, "utf-8", newline=""))
-        for number, line in enumerate(islice(lines, header.line - 1), 1):
+        for number, line in enumerate(islice(lines, max(header.line - 1, 0)), 1):
             if line.strip(f'{header.delimiter}" \r\n') and not line.lstrip('"').startswith(_DIRECTIVES):
-                yield Entry(number, line)
+                yield Entry(number, line.rstrip(f"{header.delimiter}\r\n"))
         for number, row in _numbered_rows(lines, header):
             cells = [cell.strip() for cell in row]
-            if len(row) == 1 and cells[0] and not row[0].startswith(_DIRECTIVES):
+            if not columns:
+                yield Entry(number, " ".join(cells))
+            elif len(row) == 1 and cells[0] and not row[0].startswith(_DIRECTIVES):
                 yield Entry(number, row[0])
             elif (
                 len(row) > 1 and any(cells) and [cell.lstrip('\ufeff"').rstrip('"') for cell in cells] != header.columns
@@ -73,11 +82,8 @@ def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
     return list(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 5))
 
 
-def _is_table(columns: list[str], below: list[list[str]]) -> bool:
-    """Under any name, short headings above rows of as many cells are a table."""
-    rows = [row for row in below if row]
-    short = all(0 < len(column.split()) <= 3 for column in columns)
-    return short and len(columns) > 2 and all(len(row) == len(columns) for row in rows)
+def _are_names(columns: list[str]) -> bool:
+    return all(_COLUMN_NAME.fullmatch(name) and len(name.split()) <= 4 and not is_level(name) for name in columns)
 
 
 def _counted(file: File, text: io.TextIOWrapper) -> Iterator[str]:
@@ -90,7 +96,7 @@ def _numbered_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, 
     """A last line of our own comes out as a row unless a quote was left open, which would hide all rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
     reader = csv.reader(chain(lines, [_END]), delimiter=header.delimiter, skipinitialspace=True)
-    number = header.line
+    number = first = max(header.line, 1)
     try:
         for row in reader:
             if row == [_END]:
@@ -98,7 +104,7 @@ def _numbered_rows(lines: Iterator[str], header: Header) -> Iterator[tuple[int, 
             if row and row[-1].endswith(_END):
                 raise Refused(f"its CSV is broken or cut short: a quote that opens on line {number} is never closed")
             yield number, row
-            number = header.line + reader.line_num
+            number = first + reader.line_num
     except csv.Error as error:
         raise Refused(f"its CSV is broken on line {number} ({error})") from error
 

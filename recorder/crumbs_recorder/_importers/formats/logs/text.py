@@ -1,9 +1,7 @@
-"""The text of a log's entries as it is stored: without terminal codes, of bounded length, and with keys masked."""
+"""The text of a log's entries as it is stored: without terminal codes, and with private keys masked."""
 
 import re
 
-from crumbs_recorder._importers.file import File
-from crumbs_recorder._importers.formats.logs.entries import MAX_TEXT, shortened
 from crumbs_recorder._importers.values import without_codes
 
 _RED = re.compile(r"\x1b\[(?:\d+;)*(?<!5;)(?:31|91|41)(?:;\d+)*m(?:\x1b\[[\d;]*m)*\s*[^\s\x1b]")
@@ -16,14 +14,11 @@ _KEY_HEADER_LINES = 6
 class Cleaner:
     """Takes a log's texts in order, because a private key spans several lines."""
 
-    def __init__(self, file: File) -> None:
-        self._file = file
+    def __init__(self) -> None:
         self._key_lines_left = 0
 
     def clean(self, given: str) -> str:
         """A carriage return within a line stays."""
-        if len(given) > MAX_TEXT:
-            given = shortened(self._file, given, f"{len(given)} characters")
         text = without_codes(given).rstrip().lstrip("\r\ufeff").replace("\r\n", "\n")
         # The redactor sees one line at a time, and by itself a line of a key is only base64.
         if "PRIVATE KEY" in text and (edges := _KEY_EDGE.findall(text)):
@@ -39,4 +34,4 @@ class Cleaner:
 
 def is_red(given: str) -> bool:
     """Whether a terminal would show some of it in red."""
-    return "\x1b" in given and _RED.search(given, 0, MAX_TEXT) is not None
+    return "\x1b" in given and _RED.search(given) is not None
