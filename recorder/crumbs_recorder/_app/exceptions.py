@@ -9,7 +9,7 @@ from typing import Any
 from crumbs_recorder._app import real
 from crumbs_recorder._app.frames import describe_frame, is_recorder, locate
 from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.sensitive import marks_at
+from crumbs_recorder._app.sensitive import marks_at, mask_fields
 from crumbs_recorder._app.snapshot import plain_text
 from crumbs_recorder._app.steps import Step, current, emit
 
@@ -111,7 +111,10 @@ def _describe(error: BaseException, step: Step | None) -> dict[str, Any]:
         marks.enter(frame)
         if place in shown:
             marks.declare_values(frame, step)
-            described["frames"].append(describe_frame(frame, line, place in with_locals[-_FRAMES_WITH_LOCALS:], marks))
+            copied = describe_frame(frame, line, place in with_locals[-_FRAMES_WITH_LOCALS:], marks)
+            if "locals" in copied:
+                copied["locals"] = mask_fields(copied["locals"], step)
+            described["frames"].append(copied)
     notes = error.__dict__.get("__notes__")
     if type(notes) is list:
         described["notes"] = [plain_text(note) for note in notes[:10] if type(note) is str]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._app import code_watch, process, switches, tracing
+from crumbs_recorder._app import code_watch, process, sensitive, switches, tracing
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.ids import new_bundle_id
 from crumbs_recorder._app.snapshot import plain_text
@@ -93,6 +93,7 @@ class Request:
         method, path = plain_text(method), plain_text(path)
         data = {"method": method, "url": f"{path}?{plain_text(query)}" if query else path, "request_headers": headers}
         cid, parent = _cause(headers) or (None, None)
+        headers.pop(tracing.HEADER, None)
         outer = active.get(None)
         # A test client calls the application directly. But a server may leak one request's context into the next.
         if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
@@ -134,6 +135,12 @@ class Request:
             return False
         length = data["response_headers"].get("content-length")
         return data["method"] == "HEAD" or data["status_code"] in (204, 304) or length == str(self.response_body.size)
+
+    def mark_parameters(self, names: Iterable[str]) -> None:
+        """Have the helper mask these fields of the body. No names at all stand for every field."""
+        before, marked = self.step.data.get("sensitive_parameters"), set(map(str, names))
+        self.step.data["sensitive_parameters"] = sorted(marked.union(before or ())) if marked and before != [] else []
+        sensitive.declare_fields(marked, self.step)
 
     def note_disconnect(self) -> None:
         """The client has left too early."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from crumbs_recorder._app import hidden_fields, real, steps
 from crumbs_recorder._app.frames import locate
 from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hidden_fields import MASK
 from crumbs_recorder._app.snapshot import snapshot
 from crumbs_recorder._app.steps import Step, current
 
@@ -25,6 +26,8 @@ mark_readers: list[Callable[[FrameType], tuple[str, ...] | None]] = []
 
 _unsent: WeakKeyDictionary[Step, list[str]] = WeakKeyDictionary()
 """For each request or run, the values that no event inside it has carried yet."""
+_fields: WeakKeyDictionary[Step, set[str]] = WeakKeyDictionary()
+"""For each request, the names of the marked fields of its body."""
 _outside: dict[str, None] = {}
 """The latest values from outside any request or run. They are mostly settings, and so hold for all later ones."""
 
@@ -49,6 +52,21 @@ def declare(value: object, within: Step | None = None) -> None:
     unsent = _unsent.setdefault(step.root, [])
     unsent += new
     del unsent[:-_MAX_IN_RUN]
+
+
+def declare_fields(names: Iterable[str], request: Step) -> None:
+    """Have these keys masked in the locals of a request's exceptions. A short value is not known by its text."""
+    _fields.setdefault(request, set()).update(names)
+
+
+def mask_fields(copied: Any, within: Step | None) -> Any:
+    """A snapshot with a mask under each key that was declared for a step's request."""
+    names = _fields.get(within.root) if within else None
+    if names and type(copied) is list:
+        return [mask_fields(item, within) for item in copied]
+    if names and type(copied) is dict:
+        return {key: MASK if key in names and item else mask_fields(item, within) for key, item in copied.items()}
+    return copied
 
 
 def _texts(copied: Any) -> Iterator[str]:

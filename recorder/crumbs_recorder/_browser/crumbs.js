@@ -248,7 +248,7 @@
       if (way === "header" && url.origin === home && NETWORK_ERROR.test(error) && !isSuspect(url)) {
         suspect(url, true);
         error += ` (${SUSPICION})`;
-        console.info(`${method} ${url.pathname} failed: ${SUSPICION}. From now on it is sent without the header.`);
+        console.warn(`${method} ${url.pathname} failed: ${SUSPICION}. From now on it is sent without the header.`);
       }
       status ||= error || code >= 400 ? "error" : "ok";
       const outcome = { status_code: code || undefined, error: error && mask(error, 500) };

@@ -38,6 +38,8 @@ def decode_bodies(draft: Draft) -> Draft:
             data["request_body"] = MASK
         else:
             data["request_body"] = _mask_parameters(data["request_body"], names, draft.setdefault("secrets", []))
+    if names and data.get("status_code") == 422 and "response_body" in data:  # a validation error quotes its input
+        data["response_body"] = _mask_parameters(data["response_body"], names, draft.setdefault("secrets", []))
     return draft
 
 

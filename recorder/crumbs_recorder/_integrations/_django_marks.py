@@ -68,14 +68,12 @@ def declare_parameters(request: Any) -> None:
         for name, values in dict.items(posted):
             if name in names or not names:
                 sensitive.declare(values, recorded.step)
+                sensitive.declare_fields([name], recorded.step)
 
 
 def _mark(request: Any, names: tuple[str, ...]) -> None:
-    """Tell the helper which parameters to mask. An empty list stands for all."""
     if recorded := carrier(request).get(MARK):
-        before = recorded.step.data.get("sensitive_parameters")
-        everything = not names or before == []
-        recorded.step.data["sensitive_parameters"] = [] if everything else sorted({*(before or ()), *map(str, names)})
+        recorded.mark_parameters(names)
         declare_parameters(request)
 
 

@@ -1,10 +1,17 @@
-"""FastAPI is recorded as the Starlette application that it is. Only its routes differ."""
+"""FastAPI is recorded as the Starlette application that it is. Only its routes and their models differ."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
+from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._app.http import MARK
+from crumbs_recorder._integrations._pydantic_marks import secret_names
 from crumbs_recorder._integrations.starlette import on_match
+
+_secret_names = functools.lru_cache(maxsize=1024)(secret_names)
 
 
 def install(fastapi: Any) -> None:
@@ -12,10 +19,21 @@ def install(fastapi: Any) -> None:
         if "handle" in vars(kind):  # else it is Starlette's, and the route has its whole path
             on_match(kind, _note_route)
 
+    @patch(fastapi.routing.APIRoute, "handle")
+    def handle(original: Any, /, self: Any, scope: Any, receive: Any, send: Any) -> Any:
+        """Mark the body's secret fields now, since one that fails validation never becomes a secret value."""
+        with guarded:
+            body = _effective(self, scope).body_field
+            if body and MARK in scope and (names := _secret_names(body.field_info.annotation)):
+                scope[MARK].mark_parameters(names)
+        return original(self, scope, receive, send)
+
 
 def _note_route(request: Any, route: Any, scope: Any) -> None:
-    """A route of an included router does not know the prefix under which it was included."""
+    request.set_route(request.mount + _effective(route, scope).path)
+
+
+def _effective(route: Any, scope: Any) -> Any:
+    """A route of an included router does not know the prefix and the dependencies with which it was included."""
     included = scope.get("fastapi", {}).get("effective_route_context")
-    if getattr(included, "original_route", None) is route:
-        route = included
-    request.set_route(request.mount + route.path)
+    return included if getattr(included, "original_route", None) is route else route

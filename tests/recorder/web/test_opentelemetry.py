@@ -164,3 +164,23 @@ def test_spans_and_log_records_are_recorded_once_although_no_collector_listens(s
         "through the API",
     ]
     assert len([log for log in stored(store, "log") if log["data"]["message"] == "outside"]) == 1
+
+
+def test_a_program_that_is_started_by_opentelemetry_instrument_is_recorded(store, monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
+    monkeypatch.setenv("OTEL_METRICS_EXPORTER", "none")
+    monkeypatch.setenv("OTEL_LOGS_EXPORTER", "none")
+    monkeypatch.setenv("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "django,fastapi,httpx,httpx2,requests")
+    source = """
+import flask, sqlite3
+app = flask.Flask("shop")
+@app.get("/stock")
+def stock():
+    return sqlite3.connect(":memory:").cursor().execute("SELECT 'kettle'").fetchall()
+app.test_client().get("/stock", buffered=True)
+"""
+    launcher = Path(sys.executable).with_name("opentelemetry-instrument")
+    printed = crumbs("run", "--", launcher, sys.executable, "-c", source).stdout
+    (request,), (query,) = stored(store, "http.server"), stored(store, "db.query")
+    assert request["data"]["response_body"] == [["kettle"]] and query["cid"] == request["cid"]
+    assert printed.count(f'"trace_id": "0x{request["cid"]}"') == 2

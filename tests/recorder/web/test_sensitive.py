@@ -98,7 +98,7 @@ def test_django_sensitive_post_parameters_in_every_form(store):
     from django.core.wsgi import get_wsgi_application
     from django.views.decorators.csrf import csrf_exempt
     def fail(request):
-        complaint = request.POST["ailment"]
+        posted, complaint = request.POST, request.POST["ailment"]
         log("treating %s", complaint)
         raise ValueError
     @route
@@ -139,6 +139,7 @@ def test_django_sensitive_post_parameters_in_every_form(store):
     masked = {"ailment": "<secret>", "code": "<secret>", "ward": "east"}
     assert [bodies[url] for url in ("/named?form", "/later", "/refused", "/named?json")] == [masked] * 4
     assert bodies["/named?multipart"] == masked | {"scan": "<file upload>"}
+    assert innermost_locals(requests_by_url(store)["/named?form"])["posted"] == masked | {"ward": ["east"]}
     assert bodies["/everything"] == dict.fromkeys(masked, "<secret>")
 
 
@@ -169,10 +170,21 @@ def test_secret_types_hidden_fields_and_hidden_frames(store):
         hidden(marked("hidden"))
     client = fastapi.testclient.TestClient(app, raise_server_exceptions=False)
     client.post("/orders", json={"sku": "k-1", "voucher": marked("body")})
+    class Batch(pydantic.BaseModel):
+        orders: list[Order] | None
+    batches = fastapi.APIRouter()
+    @batches.post("/batches")
+    def place_all(batch: Batch): ...
+    app.include_router(batches, prefix="/v2")
+    refused = client.post("/v2/batches", json={"orders": [{"voucher": [marked("invalid")], "memo": "41"}]})
+    assert refused.status_code == 422
     """
     recorded(START + source)
     assert leaks(store) == set()
     assert stored(store, "http.server")[0]["data"]["request_body"] == {"sku": "k-1", "voucher": "<secret>"}
+    assert stored(store, "http.server")[1]["data"]["request_body"] == {
+        "orders": [{"voucher": "<secret>", "memo": "<secret>"}]
+    }
     *_, view, hidden = stored(store, "exception")[0]["data"]["frames"]
     assert view["locals"]["safe"] == {"__type__": "Safe", "shelf": "top", "combination": "<secret>"}
     assert (hidden["function"], "locals" in hidden) == ("hidden", False)

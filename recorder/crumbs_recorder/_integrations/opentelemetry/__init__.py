@@ -15,6 +15,7 @@ from crumbs_recorder._integrations.opentelemetry import spans
 from crumbs_recorder._store.servers import takes_otlp
 
 _EXPORTERS = "opentelemetry.exporter.otlp.proto"
+_SITE = "crumbs_recorder/_run/site"
 _FRAMES_TO_HANDLER = 12
 
 
@@ -23,6 +24,17 @@ def install(opentelemetry: Any) -> None:
     when_imported("opentelemetry.sdk._logs._internal", _patch_logs)
     when_imported(f"{_EXPORTERS}.http.trace_exporter", lambda module: _patch_exporter(module.OTLPSpanExporter))
     when_imported(f"{_EXPORTERS}.http._log_exporter", lambda module: _patch_exporter(module.OTLPLogExporter))
+    when_imported("opentelemetry.instrumentation.auto_instrumentation", _patch_launcher)
+
+
+def _patch_launcher(module: Any) -> None:
+    @patch(module, "execl")
+    def execl(original: Any, *args: Any) -> Any:
+        """`opentelemetry-instrument` hides our `sitecustomize` behind its own. Ours goes first, and runs that one."""
+        with guarded:
+            folders = module.environ["PYTHONPATH"].split(":")
+            module.environ["PYTHONPATH"] = ":".join(sorted(folders, key=lambda folder: not folder.endswith(_SITE)))
+        return original(*args)
 
 
 def _patch_traces(sdk: Any) -> None:
