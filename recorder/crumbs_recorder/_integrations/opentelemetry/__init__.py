@@ -96,11 +96,19 @@ def _is_from_logging() -> bool:
 def _patch_exporter(kind: type) -> None:
     @patch(kind, "export")
     def export(original: Any, exporter: Any, *args: Any, **kwargs: Any) -> Any:
-        """A server of our own store has all of this from us. Its poorer copy must not come first and take our ids."""
-        return original(exporter, []) if _leads_to_our_store(exporter) else original(exporter, *args, **kwargs)
+        rest = _not_recorded(exporter, *args, *kwargs.values())
+        return original(exporter, *args, **kwargs) if rest is None else original(exporter, rest)
 
 
 @guarded
-def _leads_to_our_store(exporter: Any) -> bool:
+def _not_recorded(exporter: Any, batch: Any) -> list[Any] | None:
+    """What to send to a server of our own store, or None for any other destination.
+
+    That store gets a request's spans from us. The exporter's poorer copy must not come first and take their ids.
+    """
     url = urlsplit(exporter._endpoint)
-    return takes_otlp(settings.store, url.hostname or "", url.port or 80)
+    if not takes_otlp(settings.store, url.hostname or "", url.port or 80):
+        return None
+    return [
+        item for item in batch if (getattr(item, "log_record", None) or item.context).span_id not in spans.recent_ids
+    ]

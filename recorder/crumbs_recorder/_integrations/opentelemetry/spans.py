@@ -17,6 +17,7 @@ from crumbs_recorder._app.tracing import TracedStep
 _LIMITS = Limits(depth=20, items=2_000, text=256_000, total=4_000_000)
 _MAX_SPAN_IDS = 1000
 _MAX_HELD = 100
+_MAX_RECENT = 20_000
 _STEP_KINDS = {"SERVER": "http.server", "CLIENT": "http.client"}
 _HTTP_ATTRIBUTES = ("http.", "url.", "net.", "network.", "server.", "client.", "user_agent.", "error.type")
 _MODEL_OPERATIONS = ("chat", "text_completion")
@@ -38,6 +39,9 @@ _starts: WeakKeyDictionary[Any, _Start] = WeakKeyDictionary()
 _unmatched: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """The server and client spans that no step stands for yet, each with the kind of step that could."""
 _matched: WeakKeyDictionary[Any, None] = WeakKeyDictionary()
+"""The spans that a step stands for."""
+recent_ids: dict[int, None] = {}
+"""The ids of the latest spans that began inside a request."""
 
 
 class RequestSpans:
@@ -56,6 +60,10 @@ class RequestSpans:
         listed = self.step.data.setdefault("span_ids", [])
         if len(listed) < _MAX_SPAN_IDS:
             listed.append(span_id)
+        recent_ids[int(span_id, 16)] = None
+        if len(recent_ids) > _MAX_RECENT:
+            for oldest in list(recent_ids)[: _MAX_RECENT // 2]:
+                recent_ids.pop(oldest, None)
         _starts[span] = _Start(self, self.events.copy())
 
     def emit(self, copy: dict[str, Any]) -> None:
