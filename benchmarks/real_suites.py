@@ -45,7 +45,7 @@ PROJECTS = [
     Project("flask", "3.1.3", ["pytest==9.0.2", "asgiref", "greenlet", "python-dotenv"], ["tests"]),
     Project("starlette", "1.11.2", _STARLETTE_NEEDS, ["tests"]),
     Project("bottle", "0.13.5", ["pytest", "jinja2", "mako"], ["test"]),
-    Project("gipc", "1.8.0", ["pytest"], ["test", "-k", "not getaddrinfo"]),
+    Project("gipc", "1.8.0", ["pytest==7.4.4"], ["test", "-k", "not getaddrinfo"]),
     Project("freezegun", "1.5.5", ["pytest"], ["tests"]),
     Project("structlog", "26.1.0", ["pytest", "pytest-asyncio", "simplejson", "time-machine", "greenlet"], ["tests"]),
     Project("click", "8.5.1", ["pytest==9.0.2"], ["tests"]),

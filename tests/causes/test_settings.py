@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from tests.support.processes import crumbs
+from tests.support.processes import crumbs, recorded
 from tests.support.stores import everything_on_disk, stored
 
 APP = """
@@ -43,3 +43,11 @@ def test_a_changed_variable_is_the_finding_of_a_request_that_looks_healthy(store
     titles = [finding.title for finding in library.summary(last["cid"]).findings]
     assert titles == ['Setting ROUNDING is «"up"», but «"down"» in all 8 passing runs']
     assert b"x8Kq02vLm9" not in everything_on_disk(store)
+
+
+def test_a_class_may_hold_the_settings(store):
+    source = APP.replace("fee = int(", "fee = LIMITS.TRAYS + int(").replace(
+        "PEPPER =", "class LIMITS: TRAYS = 4\nPEPPER ="
+    )
+    recorded(source, 100)
+    assert stored(store, "http.server")[0]["data"]["settings"]["LIMITS.TRAYS"] == 4

@@ -68,13 +68,17 @@ class _Monitor:
 
     def __init__(self, monitoring: Any, tool: int) -> None:
         self._monitoring = monitoring
+        self._tool = tool
+        self._is_on = False
         self._calls = 0
         self._restarted = 0.0
         monitoring.use_tool_id(tool, "crumbs")
         monitoring.register_callback(tool, monitoring.events.PY_START, self._on_start)
-        monitoring.set_events(tool, monitoring.events.PY_START)
 
     def begin(self, step: Step, name: str | None) -> Watch | None:
+        if not self._is_on:
+            self._is_on = True
+            self._monitoring.set_events(self._tool, self._monitoring.events.PY_START)
         if self._calls > self._MAX_CALLS:
             if real.monotonic() - self._restarted < self._REST_SECONDS:
                 return None
@@ -88,7 +92,11 @@ class _Monitor:
             if not locate(code.co_filename)[1]:
                 return self._monitoring.DISABLE
             _note(code)
-        except Exception:  # such as a RecursionError, which is the application's to meet
+        except RecursionError:  # the application is about to meet it, and must do so on a line of its own
+            self._monitoring.set_events(self._tool, 0)
+            self._is_on = False
+            return None
+        except Exception:
             return None
         self._calls += 1
         return self._monitoring.DISABLE if self._calls > self._MAX_CALLS else None
@@ -148,6 +156,8 @@ class _Sampler:
                 sys.setprofile(None)
             elif event == "call" and locate(frame.f_code.co_filename)[1]:
                 _note(frame.f_code)
+        except RecursionError:  # as in `_Monitor`
+            sys.setprofile(None)
         except Exception:
             return
 

@@ -210,7 +210,9 @@ def stored_attributes(value: object) -> dict[str, Any]:
     for base in type(value).__mro__:
         members = base.__dict__
         if type(members.get("__dict__")) is types.GetSetDescriptorType:
-            found.update((k, v) for k, v in dict.items(members["__dict__"].__get__(value)) if type(k) is str)
+            stored = members["__dict__"].__get__(value)  # that of a class is a read-only view
+            items = stored.items() if type(stored) is types.MappingProxyType else dict.items(stored)
+            found.update((name, item) for name, item in items if type(name) is str)
         if "__slots__" in members:
             for name, member in members.items():
                 if type(member) is types.MemberDescriptorType:

@@ -119,6 +119,27 @@ def test_the_program_sees_no_further_thread_and_no_warning(store, both_ways):
     assert len(stored(store, "db.query")) == 2
 
 
+def test_endless_recursion_in_a_request_ends_on_the_same_line(both_ways, newest_python):
+    source = """
+        import sys, traceback
+        def ping():
+            return pong()
+        def pong():
+            return ping()
+        def app(environ, start_response):
+            try:
+                ping()
+            except RecursionError as error:
+                print(traceback.extract_tb(error.__traceback__)[-1].line.startswith("return"))
+            return []
+        if crumbs := sys.modules.get("crumbs_recorder"):
+            app = crumbs.wsgi(app)
+        list(app({"REQUEST_METHOD": "GET", "PATH_INFO": "/"}, print))
+    """
+    for python in (sys.executable, newest_python):
+        assert both_ways(source, python=python).stdout == "True\n"
+
+
 def test_an_exception_from_a_signal_handler_is_never_swallowed(both_ways):
     both_ways("""
         import signal, sys
