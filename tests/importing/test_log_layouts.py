@@ -221,6 +221,10 @@ def test_a_layout_that_cannot_be_read_whole_is_refused_with_the_cause(content, r
     assert reason in imported(store, content).problem and not stored(store)
 
 
+def test_a_clock_without_a_date_is_not_given_one(store):
+    assert "line 2 is in no known form" in imported(store, "time,message\n10:15:04.123456,up\n").remarks[0]
+
+
 def test_a_table_without_a_header_loses_its_quotes_before_redaction(store):
     imported(store, f'{THEN}Z,"{{""password"": ""{SECRET}""}}"\n', "export.csv")
     assert stored(store, "log")[0]["data"]["message"] == f'{THEN}Z {{"password": "<secret>"}}'

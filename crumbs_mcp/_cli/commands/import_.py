@@ -19,7 +19,7 @@ from crumbs_recorder._store.files import Store
 def command(store: Store, paths: tuple[str, ...], agents: bool, watch: bool, as_json: bool) -> None:
     """Import traces, test reports, logs, Sentry events, other stores and coding agents' transcripts.
 
-    A PATH is a file, a folder, an archive, or - for standard input. Formats are told apart by content, compressed or not.
+    A PATH is a file, a folder, an archive, or - for standard input. Formats are told apart by content.
     Importing a file again adds only what is new.
     """
     from crumbs_mcp._cli import transcripts

@@ -19,6 +19,7 @@ _EPOCH = re.compile(r"(?:/Date\()?(\d{9,19}(?:\.\d+)?)(?:\)/)?")
 _DATE_AND_CLOCK = re.compile(r"(?=.*\d:\d\d)(?=.*(?:\d{4}|\d[./-]\d\d?[./-]\d))")
 _DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d")
 _DAY = 86_400
+_NO_DATE = datetime(1600, 1, 1)
 
 
 class Moment(NamedTuple):
@@ -43,7 +44,7 @@ def moment_of(given: Any, day_first: bool | None = None) -> Moment | None:
             whole, _, fraction = given.partition(".")
             return Moment(_in_latest_year(whole) + float(f"0.{fraction}"), False)
         return _spelled(given, day_first) if _DATE_AND_CLOCK.match(given) else None
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return None
 
 
@@ -88,7 +89,9 @@ def _spelled(given: str, day_first: bool | None) -> Moment | None:
         return None
     day_first = _DOTTED_DATE.match(given) is not None or bool(day_first and NUMERIC_DATE.match(given))
     # Kibana puts an @ before the clock. A zone's abbreviation is not unique, and counts as no zone.
-    found = parser.parse(given.replace("@", ""), dayfirst=day_first, tzinfos=_offset_only)
+    found = parser.parse(given.replace("@", ""), default=_NO_DATE, dayfirst=day_first, tzinfos=_offset_only)
+    if found.year == _NO_DATE.year:
+        return None
     return Moment(found.replace(tzinfo=found.tzinfo or UTC).timestamp(), found.tzinfo is not None)
 
 
