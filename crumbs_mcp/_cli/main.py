@@ -47,4 +47,9 @@ def serve_mcp() -> None:
     """`crumbs-mcp`, which is `crumbs mcp`."""
     from crumbs_mcp._cli.commands.mcp import command
 
-    command.main(help_option_names=["-h", "--help"])
+    try:
+        command.main(help_option_names=["-h", "--help"])
+    except CrumbsError as error:
+        refusal = BadInput(str(error))
+        refusal.show()
+        raise SystemExit(refusal.exit_code) from error

@@ -1,11 +1,12 @@
 """Crumbs never records itself, and never takes a URL for a folder."""
 
+import subprocess
 import sys
 
 import pytest
 
 from crumbs_mcp import CrumbsError, Library
-from tests.support.processes import crumbs, python
+from tests.support.processes import CRUMBS, crumbs, python
 from tests.support.stores import stored
 
 URL = "http://ann:pw99zq@127.0.0.1:1"
@@ -36,4 +37,6 @@ def test_a_url_for_a_store_gets_a_message_and_the_program_runs_on(project, monke
         assert (result.stdout, result.stderr.count("\n")) == ("ran\n", 1)
         assert "CRUMBS_DIR is a URL" in result.stderr
         assert "pw99zq" not in result.stderr
+    server = subprocess.run([f"{CRUMBS}-mcp"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert (server.returncode, server.stderr[:26]) == (2, "Error: CRUMBS_DIR is a URL")
     assert [path.name for path in project.iterdir()] == ["app.py"]
