@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import SENSITIVE, Kind
+from crumbs_redaction._shapes import looks_like_password
 
 # The short options that take a password, by program or subcommand.
 _OPTIONS = {
@@ -33,6 +34,7 @@ PROGRAMS = (
 ) | {f"{program} login" for program in _WITH_LOGIN}
 
 _USER = re.compile(r"(?!\d+:\d|root:root$|\w+://)[\w.@+\\-]{0,100}[:%](?=[^/])")
+_ATTACHED_USER = re.compile(r"-u|--user=")
 _OPTION = re.compile(r"--?[A-Za-z][\w.-]{1,60}")
 
 
@@ -55,7 +57,11 @@ def sensitive_arguments(arguments: Sequence[str], fields: Fields) -> Iterator[Ar
             if not argument.startswith("--"):
                 yield Argument(number, 0, Kind.PASSWORD)
             program = "" if program == "sshpass" else program  # the options after it are those of ssh
+        elif previous == "--password" and looks_like_password(argument) and not _OPTION.fullmatch(argument):
+            yield Argument(number, 0, Kind.PASSWORD)  # even if it begins with a dash
         elif argument.startswith("-"):
+            if (option := _ATTACHED_USER.match(argument)) and (user := _USER.match(argument, option.end())):
+                yield Argument(number, user.end(), Kind.PASSWORD)
             if len(argument) > 2 and argument[:2] == "-p" and program in (*_ATTACHED, "sshpass", "login"):
                 yield Argument(number, 2, Kind.PASSWORD)
         elif previous in _USER_OPTIONS and (user := _USER.match(argument)):

@@ -10,6 +10,7 @@ from crumbs_redaction._base64 import decode_base64
 from crumbs_redaction._fields import Fields, last_word
 from crumbs_redaction._forms import Candidates, encoded_occurrences, occurrences
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._masks import MASK, SECRET
 from crumbs_redaction._shapes import looks_random
 from crumbs_redaction._text.code import NOTHING, could_be_secret
@@ -84,7 +85,7 @@ def _is_distinctive(value: str, mask: str) -> bool:
     if not value.isalpha():
         return len(value) >= 5
     if mask == SECRET:
-        return len(value) >= 8 or (len(value) >= 6 and (could_be_secret(value) or not value.isascii()))
+        return len(value) >= 8 or (len(value) >= 6 and could_be_secret(value) and Sense.FREQUENT not in senses(value))
     return len(value) >= 8 or not value.isascii() or (len(value) >= 5 and value.istitle())
 
 

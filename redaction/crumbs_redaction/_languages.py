@@ -213,7 +213,7 @@ SAME_VALUE = _words("""
     confirmar confirmación confirmação confirmer bestätigung wiederholung conferma bevestiging tekrar konfirmasi
     подтверждение
     número numéro nummer numarası nomor numer số номер رقم नंबर संख्या
-    acceso acesso accès accesso akses доступа sesión sessão
+    bd banco dados datos acceso acesso accès accesso akses доступа sesión sessão
     envío entrega livraison facturación facturation spedizione pengiriman dostawy доставки
 """)
 # These make a key a fact about the value: its length, its date, its type, an error or a rule.

@@ -33,7 +33,8 @@ def item_kinds(items: Sequence[Any], fields: Fields) -> tuple[dict[int, Kind], d
                 kinds[at + 1] = kind
     if not is_command:
         return kinds, {}
-    arguments = list(sensitive_arguments([item if type(item) is str else "" for item in items], fields))
+    texts = [item.decode("latin-1") if type(item) is bytes else item if type(item) is str else "" for item in items]
+    arguments = list(sensitive_arguments(texts, fields))
     return kinds | {at: kind for at, _, kind in arguments}, {at: start for at, start, _ in arguments}
 
 

@@ -55,7 +55,7 @@ class Redactor:
         Args:
             value: Dictionaries, lists, tuples, strings, bytes, numbers, booleans and None, nested in any way.
             known: The memory of one recording: pass the same dictionary, empty at first, with each of its values.
-                What was masked because of its key is then also masked where it recurs without one. It holds up to 512
+                What was masked because of its key is then also masked where it recurs without one. It holds the
                 values in the clear, so never store it, and let one thread use it at a time.
         """
         try:

@@ -101,7 +101,11 @@ def _by_shape(kind: Kind, value: str) -> Kind | None:
     numbered = (
         kind is Kind.POSTAL and " " in value and re.search(r"\d", value) and re.search(r"(?:^| )[A-ZÀ-ÞА-Я]", value)
     )
-    return Kind.ADDRESS if numbered or (_HOUSE_NUMBER.search(value) and not value.islower()) else None
+    return (
+        Kind.ADDRESS
+        if numbered or (_HOUSE_NUMBER.search(value) and (kind is Kind.POSTAL or not value.islower()))
+        else None
+    )
 
 
 def _unnamed(kind: Kind, value: str) -> Kind | None:

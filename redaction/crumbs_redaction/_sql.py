@@ -16,6 +16,7 @@ from crumbs_redaction._vocabulary import words
 _TOKEN = re.compile(
     rb"""--[^\n]*+|/\*(?:[^*]|\*(?!/))*+|::\w++
     |(?P<string>[EeNnXx]?'(?:[^'\\]|''|\\'(?![,)\s;]|\Z)|\\)*+'?)
+    |(?P<dollars>\$\$[^$\n]{1,200}\$\$)
     |(?P<slot>\?\d{0,5}|%s|%\(\w++\)s|\$\d{1,5}|[:@$]\w++)
     |(?P<number>\d++(?:\.\d++)?)
     |(?P<word>[\w\x80-\xff]++|"[^"\n]{1,80}"|`[^`\n]{1,80}`|\[[A-Za-z_][\w ]{0,80}\])
@@ -36,6 +37,7 @@ _SECRET_ARGUMENTS = {
     ),
     "hmac": 1,
 }
+_TAKES_CREDENTIALS = re.compile(r"_password$|^login$|^authenticate")
 _DEFINITION = re.compile(
     rb"""(?i)create (?:temp\w* )?table (?:if not exists )?(?:[\w"`]+\.)?["`\[]?([\w\x80-\xff]+)["`\]]?\s*\("""
     rb"""((?:[^();]|\((?:[^();]|\([^();]*+\))*+\))*+)\)"""
@@ -135,7 +137,7 @@ class _Reader:
         return self._found
 
     def _read_values(self) -> None:
-        column = _NO_COLUMN
+        column = assigned = _NO_COLUMN  # `assigned` gets the result of a CASE
         outer: list[_Column] = []  # the column at each open parenthesis
         calls: list[tuple[str, int]] = []  # the word before each of them, and the number of commas since
         listed: list[_Column] | None = None  # the columns of an INSERT, or of (a, b) = (?, ?)
@@ -170,7 +172,10 @@ class _Reader:
                     column = _NO_COLUMN
                 if word != "select" and len(outer) <= row_depth:
                     listed, row_depth = None, -1
-            elif sort == "word":
+            elif word in ("case", "then", "else") and sort == "word":
+                assigned = column if word == "case" else assigned
+                column = assigned
+            elif sort == "word" and not (len(outer) == row_depth and self._is_quoted_value(index)):
                 if self._is_column(index) and word != "values":
                     column = self._column(index)
             elif sort != "mark":
@@ -180,15 +185,21 @@ class _Reader:
                     own = self._compared_column(index, column)
                 self._note(index, row, own[0], self._in_call(own[1], calls))
 
+    def _is_quoted_value(self, index: int) -> bool:
+        """SQLite and MySQL take a string in double quotes, where it stands alone in a row."""
+        alone = self._texts[index - 1] in "(," and self._texts[index + 1] in (",", ")")
+        return alone and self._tokens[index][1].startswith('"')
+
     def _filled_table(self, index: int) -> str:
         """Return the table of `INSERT INTO table VALUES`, if that is what ends at `index`."""
         at = index - 3 if self._lower[index - 2] == "as" else index - 1
         into = at - 3 if self._texts[at - 1] == "." else at - 1
-        return self._texts[at] if into >= 0 and self._lower[into] == "into" else ""
+        return self._texts[at] if into >= 0 and self._lower[into] in ("into", "insert") else ""
 
     def _compared_column(self, index: int, column: _Column) -> _Column:
         if self._lower[:2] == ["set", "password"] and self._texts[index - 1] == "=":
             return "", Kind.PASSWORD
+        index += self._texts[index + 1] == ")"  # md5(?) = password
         if column[1] is None and self._texts[index + 1] == "=":  # ? = users.email
             at = index + 4 if self._texts[index + 3] == "." else index + 2
             return self._column(at) if self._is_column(at) else _NO_COLUMN
@@ -198,6 +209,8 @@ class _Reader:
         function, commas = calls[-1] if calls else ("", 0)
         if function == "gen_salt":
             return None
+        if kind is None and function not in _SECRET_ARGUMENTS and _TAKES_CREDENTIALS.search(function):
+            return unnamed_kind("users", commas)
         first = _SECRET_ARGUMENTS.get(function)
         return Kind.PASSWORD if first is not None and first <= commas <= 1 else kind
 
@@ -228,6 +241,9 @@ class _Reader:
             opening = text.index("'") + 1
             closed = len(text) > opening and text.endswith("'")
             value = Value(text[opening : len(text) - closed], start + opening, end - closed)
+        elif sort in ("dollars", "word"):
+            width = 2 if sort == "dollars" else 1
+            value = Value(text[width:-width], start + width, end - width)
         elif len(text) > 2 and column != _UNNAMED:  # 0 and 1 are flags, or the arguments of a function
             value = Value(text, start, end)
         else:

@@ -72,8 +72,10 @@ class Statement:
         found: Columns = {}
         if self.about_people and self.selects_all:
             found = {"name": Kind.NAME, "display_name": Kind.NAME, "city": Kind.ADDRESS}
-        if self.value_results:
-            kinds = {kind_named_by(key.given(parameters), fields) for key in self.lookups} & SENSITIVE
+        if holders := self.value_results or (["value"] if self.selects_all else []):
+            given = [key.given(parameters) for key in self.lookups]
+            keys = [key for one in given for key in (one if isinstance(one, list | tuple) else [one])]
+            kinds = {kind_named_by(key, fields) for key in keys} & SENSITIVE
             if kind := Kind.PASSWORD if len(kinds) > 1 else next(iter(kinds), None):
-                found |= dict.fromkeys(self.value_results, kind)
+                found |= dict.fromkeys(holders, kind)
         return found | self.results

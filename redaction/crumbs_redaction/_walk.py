@@ -147,7 +147,7 @@ class Walk:
                 kind = None
             else:
                 kind = self._kind_of(field, item, outer, person)
-            about_person = kind is Kind.PERSON or (person and field.word in vocabulary.WRAPPERS)
+            about_person = kind in (Kind.PERSON, Kind.POSTAL) or (person and field.word in vocabulary.WRAPPERS)
             if prefix and field.key == layout.statement and kind is None:
                 copy[key] = self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
             elif statement and field.word in PARAMETERS and kind is None:
@@ -246,7 +246,7 @@ class Walk:
         copy = []
         for at, item in enumerate(value):
             if start := arguments.get(at):
-                copy.append(self._text(item[:start]) + self._string(item[start:], kinds[at]))
+                copy.append(self._value(item[:start]) + self._value(item[start:], kinds[at]))
             else:
                 copy.append(self._value(item, kinds.get(at, kind), person, columns))
         return copy

@@ -53,7 +53,7 @@ def test_a_flood_of_tokens_pushes_out_neither_a_password_nor_an_early_key(redact
 
 
 def test_one_call_masks_more_values_than_the_memory_keeps(redact):
-    passwords = [f"Vb7!{n}tqLm" for n in range(3000)]
+    passwords = [f"Vb7${n}tqLm" for n in range(3000)]
     masked = redact([*(f"tried {one} again" for one in passwords), *({"password": one} for one in passwords)])
 
     assert set(masked[:3000]) == {"tried <secret> again"}
@@ -66,7 +66,7 @@ def test_one_call_masks_more_values_than_the_memory_keeps(redact):
         ("password=marzipan", "marzipan"),
         ("postgres://app:toffee@db/shop", "toffee"),
         ("GET /reset-password/9f8e7d6c5b4a3210ff", "9f8e7d6c5b4a3210ff"),
-        (["mysql", "-pVb7!tq"], "Vb7!tq"),
+        (["mysql", "-pVb7$tq"], "Vb7$tq"),
         ({"otp": "482913"}, "482913"),
     ],
 )

@@ -9,7 +9,7 @@ from crumbs_redaction._kinds import SENSITIVE
 from tests.redaction.marks import MASK, Hide, assert_masks_the_marks
 
 KEYS = {
-    "Vb7!tqLm": """
+    "Vb7$tqLm": """
         密码 用户密码 新密码 确认密码 登錄密碼 数据库密码
         密码2 验证码 API密钥 パスワード 新しいパスワード パスワード確認 ﾊﾟｽﾜｰﾄﾞ
         비밀번호 새비밀번호 비밀번호_확인 contraseña CONTRASEÑA nuevaContraseña contrasena_usuario clave clave_usuario
@@ -107,7 +107,7 @@ CASES = [
 @pytest.mark.parametrize("value", KEYS)
 def test_a_field_is_known_in_every_language_and_form(redact, value):
     forms = [form(key, value) for key in KEYS[value].split() for form in FORMS]
-    telling_part = max(value.replace("!", " ").split(), key=len)
+    telling_part = max(value.replace("$", " ").split(), key=len)
 
     assert [form for form in forms if telling_part in str(redact(form))] == []
 

@@ -23,16 +23,21 @@ WITHOUT_COLUMNS = [
     "CREATE TABLE t (id int, price dec(8, 2), pwd text, UNIQUE (id));\nINSERT INTO t VALUES (1, 2.5, '«marzipan»');",
     query("insert into users values (?,?,?,?)", [1, Hide("marzipan"), "2026-03-02 10:15", None]),
     query("insert into users values (?,?)", ["annabel", Hide("marzipan")]),
-    query("insert into t values (?,?,?,?,?)", [1, "paid", "ord_1042", "SKU-77", Hide("Vb7!tqLm")]),
+    query("insert into t values (?,?,?,?,?)", [1, "paid", "ord_1042", "SKU-77", Hide("Vb7$tqLm")]),
     "INSERT INTO accounts VALUES (7, '«marzipan»', 1250, 'active', '550e8400-e29b-41d4-a716-446655440000')",
     "INSERT INTO products VALUES (7, 'Blue Mug', 'mug.png', 12.5)",
     "[SQL: INSERT INTO users VALUES (?, ?, ?)]\n[parameters: (1042, 'ann', '«marzipan»')]",
     'null value in relation "users"\nDETAIL:  Failing row contains (1042, null, «marzipan», 2026-03-02).',
     "INFO Engine UPDATE t SET pwd=? WHERE plan=?\nINFO Engine [generated in 0.00012s] ('«marzipan»', 'gold')",
-    "[cached since 4.1s ago] ('gold', '«Vb7!tqLm»')",
+    "[cached since 4.1s ago] ('gold', '«Vb7$tqLm»')",
     "LOG:  execute s1: UPDATE t SET pwd = $2 WHERE plan = $1\nDETAIL:  parameters: $1 = 'gold', $2 = '«marzipan»'",
 ]
 FUNCTIONS = [
+    query("select 1 from t where md5(?) = password", [Hide("marzipan")]),
+    query("update t set password = case when id = ? then ? else ? end", [1042, Hide("marzipan"), Hide("toffee")]),
+    query("call set_password(?, ?)", ["annabel", Hide("marzipan")]),
+    'insert into t (plan, password) values ("gold", "«marzipan»"), ($$gold$$, $$«toffee»$$)',
+    'create user app identified by "«marzipan»"',
     query("select id from t where digest = crypt(?, digest) and plan = ?", [Hide("marzipan"), "gold"]),
     query("select crypt(%s, gen_salt('md5'))", [Hide("marzipan")]),
     query("select pgp_sym_decrypt(note, $1) from t where id = $2", [Hide("marzipan"), 7]),
@@ -48,6 +53,7 @@ FUNCTIONS = [
     "PRAGMA foreign_keys = 'on'",
 ]
 KEY_VALUE = [
+    query("select * from s where name = any(%s)", [["api_token"]], rows=[{"id": 1, "value": Hide("marzipan")}]),
     query("insert into settings (value, key) values (?, ?)", [Hide("marzipan"), "smtp_password"]),
     query("insert into settings (key, value) values (?, ?), (?, ?)", ["theme", "dark", "api_key", Hide("toffee")]),
     query("insert into o (id, name, value) values (?,?,?)", [[1, "theme", "dark"], [2, "db.password", Hide("toffee")]]),
@@ -64,10 +70,14 @@ KEY_VALUE = [
     {"table": "wp_options", "after": {"option_id": 7, "option_name": "smtp_password", "option_value": Hide("toffee")}},
     {"table": "config", "before": {"key": "stripe/api_key", "data": Hide("toffee"), "updated_by": "cron"}},
     {"clave": "smtp_password", "valor": Hide("marzipan")},
-    ["HSET", "user:7", "plan", "gold", "password", Hide("Vb7!tqLm")],
+    ["HSET", "user:7", "plan", "gold", "password", Hide("Vb7$tqLm")],
     "key,value\ntheme,dark\nsmtp_password,«marzipan»\n",
 ]
 TABLES = [
+    "#,password,\r\r\n1,«marzipan»,\r\r\n2,«toffee»,\r\r\n",
+    "password,login,plan\n«marzipan»,ann\nbroken line\n«toffee»,bo,gold\nDone, thanks\nsaved\n",
+    "  login  password\n0   ann  «marzipan»\n",
+    "password\n«marzipan»\n",
     "login;password\r\nann;«marzipan»\r\n",
     "login\tpassword\tplan\nann\t«mar,zipan»\tgold",
     '\ufeff"password","note"\n"«mar""zi,pan»","two\nlines"\n«toffee»,x\n',
@@ -82,6 +92,8 @@ TABLES = [
     "from forms import login, password\nprint(login, password)\n",
 ]
 COMMANDS = [
+    ["curl", "-uann:«marzipan»", "--password", Hide("-Vb7$tqLm")],
+    "influx -password «marzipan» -host db",
     ["mysql", "-uroot", "-p«marzipan»", "--password", Hide("toffee"), "shop"],
     ("sudo", "/usr/bin/mysqldump", "-p«two words»", "-P", "3306"),
     ["mysql", "-p", "shop"],
@@ -96,7 +108,7 @@ COMMANDS = [
     "Command '['mysql', '-p«marzipan»', '--password', '«toffee»']' returned non-zero exit status 1.",
     'run(["redis-cli", "-h", host, "-a", "«marzipan»"])',
     r'{"cmd": "[\"app\", \"--api-key\", \"«marzipan»\"]"}',
-    "mysql -u root '-p«Vb7!tqLm»' shop",
+    "mysql -u root '-p«Vb7$tqLm»' shop",
     "mysql -p'«two words»' shop",
     "sqlcmd -S db -U sa -P «marzipan» -Q go",
     "rabbitmqctl add_user ann «marzipan»",
@@ -104,11 +116,16 @@ COMMANDS = [
     "creds = ('ann', '«marzipan»')",
 ]
 SENTENCES = [
+    "Your new password:\n«Vb7$tqLm»\n",
+    "the token is «marzipan»",
+    "ImmutableMultiDict([('login', 'ann'), ('password', '«marzipan»')])",
+    {"p": Hide("Summer2026!"), "message": "trying «Vb7!tqLm» again"},
+    "Sheet1!B12 holds Base64Data! and !important5A",
     "token: «marzipan»",
     "the password is «marzipan»",
     "the password for ann is «marzipan».",
     "login failed with password «marzipan» from 10.0.0.7",
-    "password changed to «Vb7!tqLm»",
+    "password changed to «Vb7$tqLm»",
     "your password is '«two words»'",
     "the passcode is «4821»",
     "password=«staple gun marzipan»",

@@ -13,11 +13,14 @@ from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
 _ENGLISH = r"pass(?:word|phrase|code|wd)|pwd|api key|secret(?: key)?|token"
 _ANNOUNCED = re.compile(
     rf"(?i)(?P<noun>{_ENGLISH})(?P<owner> (?:for|of) (?:(?:the|user) )?[\w@.-]{{1,60}})?"
-    r"(?P<verb> (?:(?:is|was) )?(?:(?:set|changed|reset|updated) to|now)| is| was| to| provided|)(?P<colon>:?) "
-    r"""(?:(?P<quote>["'`])(?P<quoted>[^"'`\n]{1,200})(?P=quote)|(?P<word>[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)]))""".encode()
+    r"(?P<verb> (?:(?:is|was) )?(?:(?:set|changed|reset|updated) to|now)| is| was| to| provided|)(?P<colon>:?)"
+    r"(?: ->? | [\[(]|(?<=:)\r?\n {0,8}| )"
+    r"""(?:(?P<quote>["'`])(?P<quoted>[^"'`\n]{1,200})(?P=quote)|(?P<word>[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)\]]))""".encode()
 )
-_INTRODUCED = re.compile(rb"(?i)\b(?:with|using|and|tried|trying|entered|wrong|bad|invalid|temporary)(?: the)? $")
-_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|from|on|at|and) """)
+_INTRODUCED = re.compile(
+    rb"(?i)\b(?:with|using|and|tried|trying|entered|wrong|bad|invalid|temporary|user \w+)(?: the)? $"
+)
+_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|from|on|at|and|failed)\b""")
 _CODE_OR_PATH = re.compile(r"[=(\[]|^[~.]*/|/.*/|\.[a-z]{2,4}$|^(?:reset|hash|field|sha|md|utf|v|base|argon|pbkdf)-?\d")
 
 
@@ -39,9 +42,9 @@ def _in_english(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 or (len(value) >= 16 and looks_random(value))
             ):
                 yield Span(*match.span(group), Kind.PASSWORD, value, True)
-        elif is_password and (stated or _INTRODUCED.search(before(data, hit, 20))):
+        elif stated or (is_password and _INTRODUCED.search(before(data, hit, 40))):
             one_word = value.isalpha() and code.could_be_secret(value) and _CLAUSE_END.match(data, match.end())
-            if one_word or (group == "quoted" and value[0].isalnum() and not code.is_common(value)):
+            if one_word or (is_password and group == "quoted" and value[0].isalnum() and not code.is_common(value)):
                 yield Span(*match.span(group), Kind.PASSWORD, value, group == "quoted")
 
 
@@ -51,10 +54,10 @@ def _is_mixed(value: str) -> bool:
     return looks_like_password(value) or looks_random(value, 6) or bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]", value))
 
 
-_VERBS = "es era e era est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误 错误是"
+_VERBS = "es era e est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误 错误是"
 _FOREIGN_NOUN = re.compile(
     rf"(?:{'|'.join(sorted(word.replace('_', ' ?') for word in languages.PASSWORDS | {'clave', 'parola'}))})"
-    rf"(?P<verb> ?(?:{'|'.join(languages.fold(_VERBS).split())}))?[ :]{{0,3}}[\"'「“«]?$"
+    rf"(?P<verb> ?(?:{'|'.join(languages.fold(_VERBS).split())}))?[ :]{{0,3}}[\"'「“«【(]?$"
 )
 _AFTER_A_NOUN = re.compile(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
 
@@ -77,7 +80,7 @@ def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Spa
 
 _ASCII_NOUNS = "|".join(sorted(word.replace("_", " ") for word in languages.PASSWORDS if word.isascii()))
 RULES = [
-    Rule(rf"(?i:{_ENGLISH}) ", _in_english),
+    Rule(rf"(?i:{_ENGLISH})(?: |:\r?\n)", _in_english),
     Rule(
         rf"""(?:(?i:{_ASCII_NOUNS}|clave|parola) (?:[a-z]+ )?|[\x80-\xff](?:[a-z]* (?:[a-z]+ )?)?)"""
         r"""["']?[A-Za-z]*[\d!#$%&*@^]""",

@@ -20,7 +20,7 @@ NOTHING = words("none null nil undefined true false nan yes no on off")
 _CODE = words("""
     str string int integer number bool boolean bytes any object optional text varchar char dict list map array void
     unknown never float date datetime new await async function lambda not self this typeof require import default
-    value val data raw result input hashed hash arg args param params body row config env other user item form
+    value val data raw result input hashed hash arg args param params body row config env other user username item form
     pw pwd pass tok key mut match if else return yield raise inherit throw
 """)
 _PROSE = words("""

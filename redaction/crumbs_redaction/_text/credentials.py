@@ -9,6 +9,7 @@ from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import is_hidden, looks_random
 from crumbs_redaction._text.code import is_placeholder
 from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.values import match_end
 
 _VENDOR_KEYS = r"""
     [sr]k_(?:live|test|prod)_[A-Za-z0-9]{6,} whsec_[A-Za-z0-9+/=]{12,} (?:pi|seti)_[A-Za-z0-9]{8,40}_secret_\w{8,}
@@ -84,6 +85,27 @@ def _userinfo(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             yield Span(*match.span("user"), Kind.TOKEN, user, True)
 
 
+_WORD_BACKWARDS = re.compile(rb"[\w!#$%&*@^?+-]{0,40}+")
+_WORD_ENDS = re.compile(rb"""\Z|[\s"',;)]|\.(?!\w)""")
+_CELL_OR_MACRO = re.compile(rb"\w+!\$?[A-Z]{1,3}\$?\d+|!+\w+|.*%[0-9A-F]{2}.*")
+
+
+def _strong_passwords(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find a word with all that a password policy asks for: both cases, a digit and a symbol that no id has."""
+    end = 0
+    for _, hit in hits:
+        if hit <= end:
+            continue
+        start = hit - match_end(_WORD_BACKWARDS, before(data, hit, 41)[::-1], 0)
+        end = match_end(_WORD_BACKWARDS, data, hit)
+        word = data[start:end]
+        stands_alone = before(data, start, 1) in b" \t\n\"':" and _WORD_ENDS.match(data, end)
+        is_exclamation = word.rstrip(b"!").isalnum() and len(word) < len(data)
+        is_strong = 8 <= len(word) <= 40 and all(re.search(sort, word) for sort in (b"[a-z]", b"[A-Z]", rb"\d"))
+        if stands_alone and is_strong and not is_exclamation and not _CELL_OR_MACRO.fullmatch(word):
+            yield Span(start, end, Kind.PASSWORD, word.decode(), True)
+
+
 def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rule:
     """Make a rule for a secret that matches `value` and follows `lead`, which starts where `gate` does."""
     pattern = re.compile(f"{lead}(?P<value>{value})".encode())
@@ -112,12 +134,14 @@ _ON_THE_LINE = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
 _CODES = r"(?:verification|security|login|one-time|2fa|reset|confirmation|access) code"
 _ONE_TIME_CODE = rf"(?i:(?:{_CODES}|\botp|\bpin)(?: is:?|:) |\botp )"
 _SQL_PASSWORD = r"(?i:(?:identified (?:with \w{1,40} )?by|password) )"
+_IDENTIFIED = r"(?i:user \S{1,60} identified by )"
 _SQL_KEY = r"(?i:pragma (?:\w{1,40}\.)?(?:hex|text)?(?:re)?key ?[=(] ?)"
 
 RULES = [
     Rule("|".join(_VENDOR_KEYS.split()), _vendor_keys),
     Rule(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _private_keys),
     Rule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
+    Rule(r"\w{4}!|!\w{4}", _strong_passwords),
     _after(r"(?i:bearer) [\w.~+/=-]{6}", r"(?i:bearer) ", r"[\w~+/=-]++(?:\.[\w~+/=-]++)*+", shortest_random=6),
     _after(r"Basic [A-Za-z0-9+/]{11}", "Basic ", r"[A-Za-z0-9+/]++=*+", shortest_random=12),
     _after(
@@ -129,9 +153,11 @@ RULES = [
     _after(r"jdbc:oracle:\w+:\w+/", r"[\w:]{1,80}/", r"[^\s@]{1,100}(?=@)"),
     _after(r":[^\s:@]+@(?:tcp|unix)\(", ":", r"[^\s:@]++"),
     _after(_ONE_TIME_CODE + r"\d{4}", _ONE_TIME_CODE, r"\d{4,8}\b"),
+    _after(r" /(?i:password):", r" /\w+:", _ARGUMENT),
     _after(r"-pass(?:in|out)? pass:", r"\S+ pass:", _ARGUMENT),
     _after(r"\bcurl [^\n]*? -b ", rf"curl{_ON_THE_LINE} -b (?=\S*=)", _ARGUMENT),
     _after(r"\becho [^\n|]*\| ?(?:sudo -S|[^\n|]*--password-stdin)", "echo (?:-n )?", _ARGUMENT),
+    _after(_IDENTIFIED + r"[\"\w]", _IDENTIFIED, r"""(?:"[^"\n]{1,200}"|[A-Za-z]++[\d$#_][\w$#]*+)"""),
     _after(_SQL_KEY + "[\"']", _SQL_KEY, _ARGUMENT),
     _after(_SQL_PASSWORD + "'", _SQL_PASSWORD + r"(?='[^\s',;)+][^\s']{0,200}'(?!\w))", r"'[^'\n]{1,200}'"),
     _after(r"\blogin \S+\s+password ", r"login \S{1,100}\s{1,20}password ", r"\S++", shortest_random=4),

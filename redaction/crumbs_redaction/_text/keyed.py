@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._text import bare, keys, values
+from crumbs_redaction._text import bare, code, keys, values
 from crumbs_redaction._text.keys import Keys
 from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, Rule, Span, before, text_of
 from crumbs_redaction._text.values import OPENING_QUOTE, literal
@@ -92,6 +92,9 @@ def _pairs(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
             # Two plain words in brackets are more often a list of columns, or a field and its label.
             plain = re.fullmatch(r"[A-Za-z_ :]+", span.value) and b")" not in (match["pair"] or b"")
             header = re.search("(?i)-|authorization$", key.name) or (key.name.isupper() and not span.value.isupper())
+            in_a_list = re.search(rb"(?:\(\[|\), )\(.$", lead) and span.value.isalpha() and span.value.islower()
+            if in_a_list and code.could_be_secret(span.value) and not fields.kind(span.value):
+                plain = False  # the repr of a form, as a list of pairs
             if not match["pair"] or header or not plain:
                 done = span.end
                 yield span
@@ -144,7 +147,7 @@ def _options(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         if data[end : end + 1] == b"(":
             if not opening or not re.search(r"(?:^|\.)(?:set|with|check|hash|make|verify)[_A-Z]", key.name):
                 continue
-        elif data[key.start : key.start + 2] != b"--" and not _SETS.search(before(data, key.start, 24)):
+        elif not _LONG_OPTION.match(data, key.start) and not _SETS.search(before(data, key.start, 24)):
             continue
         key = key._replace(operator=b" ")
         if opening:
@@ -158,6 +161,7 @@ def _options(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             yield span
 
 
+_LONG_OPTION = re.compile(rb"--|(?<= )-(?:password|storepass|keypass) ")
 _SETS = re.compile(rb"(?:\bENV|\bsetenv|#define|config(?:ure)? set|config --global|\bconfig) $")
 
 
@@ -186,7 +190,7 @@ def rules(fields: Fields) -> list[Rule]:
         Rule(key + _BEFORE_PAIR, _in_english(_pairs)),
         Rule(key + _BEFORE_CONTENT, _in_english(_elements)),
         Rule(r"""form-data; name=\\?"[\w.\[\]\x80-\xff-]+""", _form_parts),
-        Rule(rf"(?:--|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
+        Rule(rf"(?:--| -|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
     ]
 
 

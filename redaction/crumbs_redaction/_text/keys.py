@@ -61,7 +61,7 @@ def foreign_gate() -> str:
     long = "|".join(word.replace("_", "[_ '-]?") for word in spellings if len(word) > 4)
     short = [word for word in spellings if len(word) <= 4]
     whole_word = rf"(?:(?:\b|_)(?i:{'|'.join(short)})|{'|'.join(map(str.title, short))})(?:[_A-Z\d-][\w-]*)?"
-    return rf"(?:(?:(?i:{long})|[\x80-\xff])[\w-]*|{whole_word})(?: (?:d[eiou]l?|da|van) \w+)?"
+    return rf"(?:(?:(?i:{long})|[\x80-\xff])[\w-]*|{whole_word})(?: (?:d[eiou]l?|da|van) \w+){{0,2}}"
 
 
 def english_keys(data: bytes, hits: Hits, fields: Fields) -> Keys:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from crumbs_redaction._columns import column_kinds, key_value_columns, kind_named_by
 from crumbs_redaction._fields import Fields
-from crumbs_redaction._kinds import Kind
+from crumbs_redaction._kinds import SECRETS, Kind
+from crumbs_redaction._shapes import looks_like_password
+from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Hits, Rule, Span, text_of
 from crumbs_redaction._text.values import literal
 
-_NAME = re.compile(r"[^\W\d][^\x00-\x1f=:{}<>\[\];,]{0,60}")
+_NAME = re.compile(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
 _BEFORE_FIRST_NAME = re.compile(r""".*(?:["'>(\ufeff]|: |^\w+=)""")
 _CELLS = {
     separator: re.compile(
@@ -18,7 +20,8 @@ _CELLS = {
     for separator in (b"|", b"\t", b",", b";")
 }
 _RULE = re.compile(rb"[-+|:= ]+\r?\n")
-_TABLE_END = re.compile(rb"(?:\\\.)?\r?\n")  # an empty line, or the end of a dump
+_LINE = re.compile(rb"[^\n]++\n?")
+_UNSPACED = re.compile(rb"\S+")
 _NO_VALUE = (b"", b"null", b"none", b"\\n", b"nan")
 _LONGEST_HEADING = 4000
 Cell = tuple[int, int]
@@ -46,7 +49,7 @@ def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             continue
         heading = data[start:end]
         separator = next(separator for separator in _CELLS if separator in heading)
-        names = [text_of(data[slice(*cell)]) for cell in _row(data, start, separator, end)[0]]
+        names = [text_of(data[slice(*cell)]).strip("'") for cell in _row(data, start, separator, end)[0]]
         prefix = _BEFORE_FIRST_NAME.match(names[0].rstrip('"'))  # a table may begin in the middle of a line
         names[0] = names[0][prefix.end() if prefix else 0 :].strip('" ')
         is_spaced = separator + b" " in heading and bool(prefix or " " in "".join(names))
@@ -76,14 +79,20 @@ def _rows(
     kinds = column_kinds(names, fields, table)
     pair = key_value_columns(names)
     spans: list[Span] = []
-    while (any(kinds) or pair) and position < len(data) and not _TABLE_END.match(data, position):
+    misses = 0
+    while (any(kinds) or pair) and position < len(data) and not data.startswith(b"\\.", position):
         if rule := _RULE.match(data, position):
             position = rule.end()
             continue
         cells, following = _row(data, position, separator, len(data))
-        is_cut_off = following > len(data) and len(cells) > 1
-        if len(cells) < len(names) and not is_cut_off:
-            break
+        is_prose = separator + b" " in data[position:following]
+        is_short_row = len(cells) > 1 and not misses and (following > len(data) or not is_prose)
+        if len(cells) != len(names) and (misses or (len(cells) < len(names) and not is_short_row)):
+            if misses:  # one line may be blank or broken, but the next must be a whole row
+                break
+            misses, position = 1, following
+            continue
+        misses = 0
         own: list[Kind | None] = list(kinds)
         if pair and pair[0] < len(cells):
             own[pair[0]], own[pair[1]] = None, kind_named_by(text_of(data[slice(*cells[pair[0]])]), fields)
@@ -95,8 +104,30 @@ def _rows(
     return spans, position
 
 
-_HEADING = r""" *"?[A-Za-z_\x80-\xff][\w ./()\x80-\xff-]*"? *"""
+def _aligned(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find the rows of a table whose columns only blanks separate, as pandas prints one, or that has one column."""
+    done = 0
+    for start, position in hits:
+        names = text_of(data[start:position]).split()
+        kinds = column_kinds(names, fields)
+        while start >= done and (line := _LINE.match(data, position)):
+            cells = [cell.span() for cell in _UNSPACED.finditer(data, *line.span())]
+            if not len(names) <= len(cells) <= len(names) + (len(names) > 1):  # a row may begin with its number
+                break
+            for kind, (begin, end) in zip(kinds, cells[-len(names) :], strict=True):
+                if kind in SECRETS and kind and _could_be_password(text_of(data[begin:end])):
+                    yield from literal(data, begin, end, kind)
+            position = line.end()
+        done = max(done, position)
+
+
+def _could_be_password(word: str) -> bool:
+    return looks_like_password(word) or (word.isalpha() and word.islower() and code.could_be_secret(word))
+
+
+_HEADING = r""" *["']?[A-Za-z_\x80-\xff][\w ./()\x80-\xff-]*["']? *"""
 RULES = [
-    Rule(rf"""[\w" \x80-\xff)](?:[,;\t]{_HEADING}|\|{_HEADING}\|?)\r?\n""", _tables),
+    Rule(rf"""[\w"' \x80-\xff)#](?:[,;\t]{_HEADING}[,;]?|\|{_HEADING}\|?)\r*\n""", _tables),
+    Rule(r"(?m:^ *(?:\w+  +)*(?i:password|api_key|secret|token)(?:  +\w+)* *\r?\n)", _aligned),
     Rule(r"""COPY [\w."]+ \([\w", ]+\) FROM stdin;\r?\n""", _dumps),
 ]
