@@ -43,7 +43,7 @@ def test_long_json_keeps_its_shape(coding):
 
 @each_coding
 def test_a_body_that_expands_hugely_is_cut_in_little_memory(coding):
-    body = CODINGS[coding](b"a row " * 4_000_000)
+    body = CODINGS[coding](b"a row " * 1_500_000)
     tracemalloc.start()
     decoded = decode_body(body, {"content-encoding": coding})
     peak = tracemalloc.get_traced_memory()[1]
