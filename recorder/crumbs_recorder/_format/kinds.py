@@ -190,6 +190,9 @@ class Log(Located):
 class Span(Work):
     """Any other piece of work."""
 
+    retry_of: str | None = None
+    """The id of the first attempt at the same turn of an agent, which failed."""
+
 
 class Process(Work):
     """A command that was run."""
@@ -230,6 +233,12 @@ class LlmCall(Open):
     input_tokens: int | None = None
     output_tokens: int | None = None
     finish_reason: str | None = None
+    finish_detail: str | None = None
+    """The vendor's explanation of a refusal."""
+    retry_of: str | None = None
+    """The id of the attempt before this one, for a retry or a fallback."""
+    unrecorded_context: bool | None = None
+    """The vendor gave the model earlier messages that the bundle does not hold."""
 
 
 class ToolCall(Open):
@@ -242,6 +251,8 @@ class ToolResult(Open):
     """What a tool gave back. Its parent is the call, and its status is the call's outcome."""
 
     output: Any = None
+    partial: bool | None = None
+    """The model got more than `output`, as from a vendor's web search."""
     exit_code: int | None = None
 
 
