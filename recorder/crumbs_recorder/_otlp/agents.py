@@ -122,10 +122,10 @@ def _link_attempts(span: Span, root: Draft, prompt: Prompt) -> list[Draft]:
         attempt = span.trace_id, root["id"], span.end or span.start
         remember(_failed_alone, key, [*_failed_alone.get(key, [])[-_MOST_ATTEMPTS:], attempt])
         return []
-    retry: Draft = {"kind": "span", "name": "retry", "status": "ok", "ts": span.start, "service": span.service}
+    retry: Fields = {"kind": "span", "name": "retry", "status": "ok", "ts": span.start, "service": span.service}
     retry["links"] = [{"cid": span.trace_id, "id": span.span_id}]
     return [
-        {**retry, "cid": trace_id, "id": digest("retry", run), "parent": run, "data": {"retry_of": run}}
+        cast(Draft, {**retry, "cid": trace_id, "id": digest("retry", run), "parent": run, "data": {"retry_of": run}})
         for trace_id, run, ended in _failed_alone.pop(key, [])
         if -0.001 <= span.start - ended <= RETRY_SECONDS
     ]
