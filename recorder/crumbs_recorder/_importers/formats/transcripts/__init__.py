@@ -19,7 +19,7 @@ NAME = "transcript"
 ORDER = 5
 _GEMINI_DOCUMENT = re.compile(rb'\s*\{(?=[^{\[]*"sessionId":)[^{\[]*"projectHash":')
 _OPENCODE_DOCUMENT = re.compile(rb'\s*\{\s*(?:"info":\s*\{\s*)?"id":\s*"ses_')
-_SIGN = re.compile(rb'"(?:sessionId|session_meta|gemini|ses_\w+)"')
+_SIGNS = (b'"sessionId"', b'"session_meta"', b'"gemini"', b'"ses_')
 _OPENCODE_PART = re.compile(rb'\{"type": ?"text",.*"_role": ?"user"')
 _IN_VENDOR_FOLDER = re.compile(
     r".*/(?:agent-transcripts/.*\.(?:txt|jsonl)|rollout-\d{4}-[^/]*\.jsonl(?:\.zst)?|chats/session-[^/]*\.jsonl?|"
@@ -74,7 +74,7 @@ def _vendor(file: File) -> ModuleType | None:
         return gemini
     if _OPENCODE_DOCUMENT.match(head):
         return opencode
-    if _SIGN.search(head) and (document := file.document):
+    if any(sign in head for sign in _SIGNS) and (document := file.document):
         first = mappings(document)[:OPENING_LINES]
         if any(vendor.opens(record) for record in first for vendor in VENDORS.values()):
             raise Refused("a transcript as one JSON list is unsupported; save it with a record on each line")

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from crumbs_recorder._format.draft import Status
 from crumbs_recorder._importers.file import File
-from crumbs_recorder._importers.formats.transcripts.claude_forks import original_beside
+from crumbs_recorder._importers.formats.transcripts.claude_forks import original_beside, without_parent_records
 from crumbs_recorder._importers.formats.transcripts.claude_order import calls_first
+from crumbs_recorder._importers.formats.transcripts.claude_shell import ShellEdits
+from crumbs_recorder._importers.formats.transcripts.claude_usage import count_tokens
 from crumbs_recorder._importers.formats.transcripts.edits import Edit, hunk, located
 from crumbs_recorder._importers.formats.transcripts.records import DAMAGED, records, skip_unknown
 from crumbs_recorder._importers.formats.transcripts.run import Call, Run
@@ -33,11 +35,21 @@ _CHAIN = ("user", "assistant", "system", "attachment")
 _BOOKKEEPING = (
     *("progress", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode", "mode"),
     *("worktree-state", "agent-name", "agent-color", "agent-setting", "pr-link", "tag", "attribution-snapshot"),
+    *("atis-latch", "file-history-delta", "cost-state", "bridge-session", "frame-link", "continued-in", "relocated"),
+    *("artifact-comment-monitor", "artifact-autoreact-ledger", "fork-context-ref", "history-suppression"),
+    *("api-request", "api-request-blob", "api-request-shape", "session-owner", "session-name", "tools-used"),
+    *("content-replacement", "task-summary", "speculation-accept", "marble-origami-commit", "marble-origami-snapshot"),
 )
+_CUT_OFF = {
+    "max_tokens": "The reply reached its limit of output tokens.",
+    "model_context_window_exceeded": "The reply reached the end of the context window.",
+    "refusal": "The model refused to go on.",
+}
 _NOTICES = ("<command-name>", "<task-notification>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
 _WRAPPERS = ("ide_opened_file", "ide_selection", "system-reminder", "local-command-stdout", "local-command-stderr")
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>(?:\s*<command-args>(.*)</command-args>)?", re.DOTALL)
 _EXIT = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})")
+_API_ERRORS = ("API Error", "Prompt is too long", "Claude AI usage limit reached", "You've hit your ")
 _DENIED = re.compile(
     r"(?:<tool_use_error>|Error: )?(?:The user doesn't want to |User rejected |Permission (?:to use|for this) "
     r".{0,2000}?(?:denied|rejected)|Claude requested permissions to |\[Request interrupted by user for tool use)",
@@ -76,9 +88,10 @@ class _Reader:
         self._uuids: set[str] = set()
         self._titles: list[Record] = []
         self._run: Run | None = None
+        self._shell_edits = ShellEdits()
 
     def read(self) -> Iterator[Run]:
-        for record in calls_first(records(self._file)):
+        for record in calls_first(without_parent_records(self._file.path, records(self._file))):
             self._take(record)
             if self._run and self._run.full:
                 yield self._run
@@ -118,11 +131,13 @@ class _Reader:
         if kind == "assistant":
             _assistant(run, key, record)
         elif kind == "user":
-            _user(run, key, record)
+            _user(run, key, record, self._shell_edits)
         elif kind == "attachment":
             queued = mapping(record.get("attachment"))
             if queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt":
                 _typed(run, key, content_text(queued.get("prompt")))
+            elif queued.get("type") == "max_turns_reached":
+                run.end_turn(key, "error", "The run reached its limit of turns.")
         elif record.get("subtype") == "compact_boundary":
             facts = mapping(record.get("compactMetadata"))
             run.compact(key, trigger=facts.get("trigger"), input_tokens=facts.get("preTokens"))
@@ -144,17 +159,15 @@ class _Reader:
 def _assistant(run: Run, key: object, record: Record) -> None:
     message = mapping(record.get("message"))
     content = message.get("content")
-    if record.get("isApiErrorMessage"):
-        return run.end_turn(key, "error", content_text(content))
-    if message.get("model") == "<synthetic>":  # written by the program, such as the part of an interrupted reply
+    synthetic = message.get("model") == "<synthetic>"
+    unflagged_error = synthetic and (record.get("error") or content_text(content).startswith(_API_ERRORS))
+    if record.get("isApiErrorMessage") or unflagged_error:
+        return run.end_turn(key, "error", content_text(content) or text(record.get("error")))
+    if synthetic:  # written by the program, such as the part of an interrupted reply
         return run.say(key, content_text(content))
     reply = (message["id"], record.get("requestId")) if message.get("id") else key
     run.ask_model(reply, text(message.get("model")), "anthropic")
-    if usage := mapping(message.get("usage")):
-        fresh, cached, stored = (
-            integer(usage.get(f"{part}input_tokens")) or 0 for part in ("", "cache_read_", "cache_creation_")
-        )
-        run.spend(fresh + cached + stored, usage.get("output_tokens"), cached, stored)
+    count_tokens(run, message)
     run.spend(finish_reason=message.get("stop_reason"))
     spoke = False
     for number, block in enumerate(mappings(content) or [{"type": "text", "text": content}]):
@@ -171,14 +184,16 @@ def _assistant(run: Run, key: object, record: Record) -> None:
         run.end_turn(reply, "completed")
     elif message.get("stop_reason") == "tool_use":
         run.busy = True
+    elif reason := _CUT_OFF.get(text(message.get("stop_reason"))):
+        run.end_turn(reply, "error", reason)
     return None
 
 
-def _user(run: Run, key: object, record: Record) -> None:
+def _user(run: Run, key: object, record: Record, shell_edits: ShellEdits) -> None:
     content = mapping(record.get("message")).get("content")
     results = [block for block in mappings(content) if block.get("type") == "tool_result"]
     for block in results:
-        _result(run, block, mapping(record.get("toolUseResult")) if len(results) == 1 else {})
+        _result(run, block, mapping(record.get("toolUseResult")) if len(results) == 1 else {}, shell_edits)
     if record.get("isCompactSummary"):
         run.notice(key, content_text(content), "compaction")
     elif not (results or record.get("isMeta")):
@@ -191,6 +206,7 @@ def _typed(run: Run, key: object, words: str) -> None:
     if words.startswith("[Request interrupted by user"):
         run.end_turn(key, "interrupted")
     elif words.startswith(_NOTICES):
+        run.begin_turn()
         run.notice(key, words)
     elif words.startswith("<command-message>") and (command := _COMMAND.search(words)):
         run.prompt((key, words), f"{command[1]} {command[2] or ''}".strip())
@@ -198,7 +214,7 @@ def _typed(run: Run, key: object, words: str) -> None:
         run.prompt((key, words), words)
 
 
-def _result(run: Run, block: Record, details: Record) -> None:
+def _result(run: Run, block: Record, details: Record, shell_edits: ShellEdits) -> None:
     key, output = text(block.get("tool_use_id")), content_text(block.get("content"))
     call = run.calls.get(key)
     status: Status = "ok"
@@ -215,6 +231,8 @@ def _result(run: Run, block: Record, details: Record) -> None:
         code = None if details.get("returnCodeInterpretation") else 0
     elif call and call.category == "edit":
         edits = _edits(call, details)
+    if call and call.command and not call.answered:
+        edits = shell_edits.of(call, mapping(details.get("bashEditDiff")), succeeded=status == "ok")
     subagent = f"{details['agentId']}-{run.about['run_id']}" if details.get("agentId") else None
     run.result(key, status, output, exit_code=code, edits=edits, subagent=subagent)
     if call and call.tool == "ExitPlanMode" and status == "ok":

@@ -1,4 +1,4 @@
-"""Which of two Claude Code transcripts that begin alike is the copy. A fork made by the program does not say."""
+"""Finds what a Claude Code transcript copied from another. A fork made by the program does not say."""
 
 import functools
 from collections import defaultdict
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crumbs_recorder._importers.file import File, Refused
 from crumbs_recorder._importers.formats.transcripts.records import records
-from crumbs_recorder._importers.formats.transcripts.values import seconds, text
+from crumbs_recorder._importers.formats.transcripts.values import Record, event_id, mapping, mappings, seconds, text
 
 _Step = tuple[str, float]
 
@@ -29,6 +29,39 @@ def original_beside(path: Path, named: str | None) -> Path | None:
             own = set(chains[path])
             return max(elders, key=lambda each: len(own.intersection(chains[each])), default=None)
     return None
+
+
+def without_parent_records(path: Path, lines: Iterator[Record]) -> Iterator[Record]:
+    """Leave out what a subagent's file repeats of the session that it was forked from."""
+    session = next((folder.parent for folder in path.absolute().parents if folder.name == "subagents"), None)
+    theirs: frozenset[str] = frozenset()
+    if session:
+        with suppress(OSError, ValueError, Refused):
+            parent = session.with_name(f"{session.name}.jsonl")
+            theirs = _message_digests(parent, parent.stat().st_size)
+    copied_calls: set[str] = set()
+    for record in lines:
+        message = mapping(record.get("message"))
+        blocks = mappings(message.get("content"))
+        if theirs and message and _digest(record) in theirs:
+            copied_calls.update(text(block["id"]) for block in blocks if "id" in block)
+            continue
+        if record.get("type") == "assistant":  # its first own reply ends the copy
+            theirs = frozenset()
+        if copied_calls and blocks:
+            message["content"] = [block for block in blocks if text(block.get("tool_use_id")) not in copied_calls]
+        yield record
+
+
+@functools.lru_cache(maxsize=2)
+def _message_digests(path: Path, version: int) -> frozenset[str]:
+    own = (record for record in records(File(path)) if "message" in record and not record.get("isSidechain"))
+    return frozenset(map(_digest, own))
+
+
+def _digest(record: Record) -> str:
+    message = mapping(record.get("message"))
+    return event_id(message.get("id") or record.get("uuid"), message.get("content"))
 
 
 @functools.lru_cache(maxsize=8)

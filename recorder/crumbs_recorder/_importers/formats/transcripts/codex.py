@@ -11,6 +11,7 @@ from typing import Any
 from crumbs_recorder._importers.file import File, Refused
 from crumbs_recorder._importers.formats.transcripts.codex_calls import Calls
 from crumbs_recorder._importers.formats.transcripts.codex_forks import own_start
+from crumbs_recorder._importers.formats.transcripts.codex_usage import Counts, Usage
 from crumbs_recorder._importers.formats.transcripts.records import (
     DAMAGED,
     OPENING_LINES,
@@ -23,7 +24,6 @@ from crumbs_recorder._importers.formats.transcripts.values import (
     Record,
     content_text,
     event_id,
-    integer,
     mapping,
     present,
     seconds,
@@ -34,15 +34,26 @@ NAME = "codex"
 PATTERNS = ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*")
 RESUME = ("codex", "resume", "{}")
 
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_CALLS = (
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "web_search_call",
+    "tool_search_call",
+    "image_generation_call",
+)
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
 _IGNORED = (
     *("world_state", "ghost_snapshot", "compaction", "context_compacted", "agent_reasoning", "item_started"),
     *("agent_reasoning_raw_content", "exec_command_begin", "patch_apply_begin", "mcp_tool_call_begin", "turn_diff"),
     *("web_search_begin", "web_search_end", "entered_review_mode", "exited_review_mode", "view_image_tool_call"),
     *("session_meta", "state", "warning", "stream_error", "plan_update", "undo_completed", "thread_settings_applied"),
+    *("inter_agent_communication_metadata", "retained_context", "security_risk_score", "realtime_item"),
+    *("context_compaction", "compaction_summary", "compaction_trigger", "configuration_update", "additional_tools"),
+    *("thread_goal_updated", "image_generation_end", "sub_agent_activity", "guardian_assessment"),
+    *("collab_agent_spawn_end", "collab_agent_interaction_end", "collab_waiting_end", "collab_close_end"),
+    *("collab_resume_end", "dynamic_tool_call_request", "dynamic_tool_call_response"),
 )
-_TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens")
 _INJECTED = re.compile(r"\s*(?:<(?:\w+_\w+|skill|permissions instructions)[ >]|# AGENTS\.md instructions)")
 _CWD = re.compile(r"\s*<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 
@@ -90,7 +101,8 @@ def read(file: File) -> Iterator[Run]:
 def _typed(event: Record) -> str | None:
     """The prompt that an event shows."""
     if event.get("type") == "user_message":
-        return text(event.get("message")) + "\n<image dropped>" * bool(event.get("images") or event.get("local_images"))
+        images = "\n<image dropped>" if event.get("images") or event.get("local_images") else ""
+        return text(event.get("message")) + images
     item = mapping(event.get("item"))
     done = event.get("type") == "item_completed" and item.get("type") == "UserMessage"
     return content_text(item.get("content")) if done else None
@@ -109,13 +121,14 @@ class _Reader:
         # Messages have no ids. They are told apart by their turn or, in old versions, by the file that they are in.
         self._scope = str((meta.get("timestamp"), meta.get("history_base")))
         self._repeats: Counter[object] = Counter()
-        self._total: Record = {}
+        self._usage = Usage(run.about["run_id"])
         self._replying = False
         self._thoughts: list[str] = []
         self._failed = False
+        self._limit_reached = False
 
     def inherit(self, payload: Record) -> None:
-        self._total = mapping(mapping(payload.get("info")).get("total_token_usage")) or self._total
+        self._usage.total = mapping(mapping(payload.get("info")).get("total_token_usage")) or self._usage.total
 
     def take(self, line: Record) -> None:
         run, outer = self._run, text(line.get("type") or line.get("record_type"))
@@ -143,6 +156,12 @@ class _Reader:
         elif kind in _OUTPUTS:
             self._calls.finish(text(item.get("call_id")), item)
             self._replying = False
+        elif kind in ("agent_message", "inter_agent_communication"):  # from another agent of the team
+            words = content_text(item.get("content"))
+            run.notice(self._key(kind, words), words)
+            self._replying = False
+        elif kind == "token_usage_record":
+            self._spend(self._usage.of_record(item), item.get("response_id"))
         elif kind == "turn_context":
             run.enter(item.get("cwd"))
             run.setting((self._scope, run.now), "permission_mode", item.get("approval_policy"))
@@ -172,14 +191,16 @@ class _Reader:
             if not self._has_reply_items:
                 self._say(text(event.get("message")))
         elif kind == "token_count":
-            self._count(mapping(event.get("info")))
+            self._limit_reached = bool(mapping(event.get("rate_limits")).get("rate_limit_reached_type"))
+            counts = self._usage.of_totals(mapping(event.get("info")))
+            if run.reply:  # a file that continues a thread may open with the totals so far
+                self._spend(counts, self._usage.total)
         elif kind in ("task_started", "turn_started"):
             self._scope, self._failed, self._replying = text(event.get("turn_id")) or self._scope, False, False
-        elif kind in ("task_complete", "turn_complete"):
-            if not self._failed:
-                run.end_turn(self._key(kind), "completed")
-        elif kind == "turn_aborted":
-            run.end_turn(self._key(kind), "interrupted")
+            self._limit_reached = False
+            run.begin_turn()
+        elif kind in ("task_complete", "turn_complete", "turn_aborted"):
+            self._end_turn(kind, event)
         elif kind == "error":
             run.end_turn(self._key(kind), "error", text(event.get("message")))
             self._failed = True
@@ -199,6 +220,23 @@ class _Reader:
             return False
         return True
 
+    def _end_turn(self, kind: str, event: Record) -> None:
+        """Codex writes `task_complete` for a failed turn too, and some versions do not record the error."""
+        run, key, error = self._run, self._key(kind), event.get("error")
+        unanswered = run.busy and not event.get("last_agent_message")
+        if error:
+            details = mapping(error)
+            run.end_turn(key, "error", text(error) or text(details.get("message") or details.get("codex_error_info")))
+        elif event.get("reason") == "budget_limited":
+            run.end_turn(key, "error", "The turn used up its token budget.")
+        elif kind == "turn_aborted":
+            run.end_turn(key, "interrupted")
+        elif unanswered and self._limit_reached:
+            run.end_turn(key, "error", "A usage limit was reached.")
+        elif not self._failed:
+            run.end_turn(key, "unanswered" if unanswered else "completed")
+        run.begin_turn()
+
     def _prompt(self, words: str) -> None:
         self._run.prompt(self._key("user", words), words)
         self._replying = self._failed = False
@@ -214,22 +252,13 @@ class _Reader:
         self._run.think("\n\n".join(self._thoughts))
         self._replying, self._thoughts, self._failed = True, [], False
 
-    def _count(self, info: Record) -> None:
-        """The totals are repeated at will, so only a change counts."""
-        run, total, before = self._run, mapping(info.get("total_token_usage")), self._total
-        if not total or total == before:
+    def _spend(self, counts: Counts | None, source: object) -> None:
+        if not counts:
             return
-        self._total = total
-        if not run.reply:  # a file that continues a thread may open with the totals so far
-            return
-        used = mapping(info.get("last_token_usage")) or {
-            field: max((integer(total.get(field)) or 0) - (integer(before.get(field)) or 0), 0) for field in _TOKENS
-        }
-        if not any(used.get(field) for field in _TOKENS):
-            return
-        if "output_tokens" in run.reply["data"]:  # a reply that showed nothing, such as a compaction
-            run.ask_model(self._key("tokens", total), self._model, self._provider)
-        run.spend(*map(used.get, _TOKENS))
+        run = self._run
+        if not run.reply or "output_tokens" in run.reply["data"]:  # a reply that showed nothing, such as a compaction
+            run.ask_model(self._key("tokens", source), self._model, self._provider)
+        run.spend(*counts)
         self._replying = False
 
     def _key(self, kind: str, content: Any = "") -> object:

@@ -52,13 +52,15 @@ class Calls:
         else:  # a poll of a process that is still running stands for its command
             process = self._processes.get(str(mapping(arguments).get("session_id")))
             run.call(key, tool, arguments, command=process.command if process else None)
-        if tool == "web_search":  # the provider runs it, and no output is recorded
+        if tool in ("web_search", "image_generation"):  # the provider runs it, and no output is recorded
             run.result(key, "ok" if item.get("status") == "completed" else "unknown", "")
 
     def report(self, key: str, event: Record) -> None:
         """What a script does is reported under ids of its own, before the script's output."""
         if key not in self._run.calls:
-            key = next(reversed(self._scripts), key)
+            # A script that outlasts its call reports its patches during the call that waits for it.
+            waiting = (name for name, call in reversed(self._run.calls.items()) if call.tool == "wait")
+            key = next(reversed(self._scripts), None) or next(waiting, key)
         if (call := self._run.calls.get(key)) and not call.answered:
             self._reports[key].append(event)
 
@@ -83,6 +85,8 @@ class Calls:
                 edits = [edit for edit in call.edits() if (status == "ok" if edit.via else _applied(status, output))]
             elif status == "ok":
                 edits = call.edits()
+        elif call and status == "ok":  # the reports cover patches, but not what here-documents wrote beside them
+            edits += [edit for edit in (call.edits() if script is None else script) if edit.via]
         spawned = mapping(parse(output)).get("agent_id") if call and call.category == "agent" else None
         self._run.result(key, status, output, exit_code=code, edits=edits, subagent=text(spawned) or None)
 

@@ -91,7 +91,8 @@ class _Reader:
         elif kind == "system.notification":
             run.notice(key, text(data.get("content")))
         elif kind == "session.compaction_complete":
-            run.compact(key, input_tokens=data.get("preCompactionTokens"))
+            if data.get("success") is not False:
+                run.compact(key, input_tokens=data.get("preCompactionTokens"))
             run.notice(key, text(data.get("summaryContent")), "compaction")
         elif kind == "session.title_changed":
             run.title = text(data.get("title"))
@@ -102,6 +103,10 @@ class _Reader:
         elif kind == "abort":
             run.end_turn(key, "interrupted")
         elif kind in ("subagent.completed", "session.shutdown"):
+            if data.get("shutdownType") == "error":
+                run.end_turn(key, "error", text(data.get("errorReason")))
+            elif data.get("cancelled") or (run.busy and kind == "session.shutdown"):
+                run.end_turn(key, "interrupted")
             run.busy = False
             self._count_input(run, key, mapping(data.get("modelMetrics")))
         elif kind == DAMAGED:
@@ -131,7 +136,9 @@ class _Reader:
         run.say(key, text(data.get("content")))
         for request in mappings(data.get("toolRequests")):  # one that is denied may never start
             _call(run, request)
-        if not data.get("toolRequests"):
+        if data.get("phase") == "commentary" or not text(data.get("content")).strip():
+            run.busy = True
+        elif not data.get("toolRequests"):
             run.end_turn(key, "completed")
 
     def _result(self, run: Run, data: Record) -> None:

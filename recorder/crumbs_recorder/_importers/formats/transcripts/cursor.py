@@ -60,6 +60,8 @@ def read(file: File) -> Iterator[Run]:
             run.gap(record)
         elif record.get("type") != "turn_ended":
             skip_unknown(file, record.get("type") or record.get("role"))
+        elif record.get("status") in ("error", "aborted"):
+            run.end_turn(key, "error" if record["status"] == "error" else "interrupted", text(record.get("error")))
         if run.full:
             yield run
     run.busy = False  # nothing says how far it has come

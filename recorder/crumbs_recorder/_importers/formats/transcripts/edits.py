@@ -22,6 +22,12 @@ class Edit(NamedTuple):
     whole_file: bool | None = None
     fragment: bool | None = None
     via: str | None = None
+    observed: bool | None = None
+    """It comes from a comparison of the checkout before and after a command, and not from the command's text."""
+    shared: bool | None = None
+    """Another command ran in the checkout at the same time, and may have made it."""
+    partial: bool | None = None
+    """The transcript lacks some or all of the changed lines."""
 
 
 def absolute(path: str, folder: str | None) -> str:

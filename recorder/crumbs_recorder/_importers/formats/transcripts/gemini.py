@@ -32,6 +32,7 @@ _EXIT = re.compile(
 )
 _NO_EXIT = re.compile(r"(?:^|\n)(?:Signal: [1-9A-Z]|Command (?:was|moved|is running))")
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)|currently working in the directory: (.+)")
+_STOPPED = re.compile(r"\W*(?:Response (?:stopped|truncated) |The session has reached the maximum number of turns)")
 _STATUSES: dict[str, Status] = {"success": "ok", "error": "error", "cancelled": "denied"}
 
 
@@ -66,9 +67,9 @@ def read(file: File) -> Iterator[Run]:
         elif kind == "user":
             if not any("functionResponse" in part for part in mappings(message.get("content"))):
                 run.prompt(key, words)
-        elif kind == "error":
+        elif kind == "error" or (kind in ("info", "warning") and _STOPPED.match(words)):
             run.end_turn(key, "error", words)
-        elif kind == "info" and words.startswith("Request cancelled"):
+        elif kind == "info" and words.startswith(("Request cancelled", "User cancelled")):
             run.end_turn(key, "interrupted")
         elif kind in ("info", "warning"):
             run.notice(key, words)

@@ -93,6 +93,8 @@ def _reply(file: File, run: Run, message: Message, *, followed: bool) -> None:
         run.end_turn(key, "error", text(mapping(error.get("data")).get("message") or error.get("name")))
     elif finish == "stop":
         run.end_turn(key, "completed")
+    elif finish in ("length", "content-filter", "error"):
+        run.end_turn(key, "error", f"The reply ended with the reason {finish}.")
 
 
 def _tokens(given: object) -> list[int]:

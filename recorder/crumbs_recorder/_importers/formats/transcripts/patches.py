@@ -69,6 +69,14 @@ def shell_edits(command: str, folder: str | None) -> list[Edit]:
     return edits
 
 
+def possible_edits(command: str, folder: str | None) -> list[Edit]:
+    """The files that a failed command may have written, because it went on to something else after writing them."""
+    last_line = command.rstrip().rpartition("\n")[2].strip()
+    if any(opening[3] == last_line for opening in _HEREDOC.finditer(command)):
+        return []
+    return [edit for edit in shell_edits(command, folder) if edit.via]
+
+
 def _body(lines: Iterator[str], delimiter: str, *, strip_tabs: bool) -> Iterator[str]:
     for line in lines:
         line = line.lstrip("\t") if strip_tabs else line

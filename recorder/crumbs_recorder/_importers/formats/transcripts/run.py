@@ -1,6 +1,7 @@
 """One run of a coding agent, built step by step into the events that all vendors share."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ from crumbs_recorder._format.draft import Draft, Status
 from crumbs_recorder._format.ids import bundle_id
 from crumbs_recorder._importers.formats.transcripts import tools
 from crumbs_recorder._importers.formats.transcripts.edits import Edit, absolute
-from crumbs_recorder._importers.formats.transcripts.patches import shell_edits
+from crumbs_recorder._importers.formats.transcripts.patches import possible_edits, shell_edits
 from crumbs_recorder._importers.formats.transcripts.values import (
     MAX_TEXT,
     Record,
@@ -26,6 +27,7 @@ ROOT = "run0"
 TOKEN_FIELDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 GIVEN_UP_AFTER = 3600
 """The seconds of silence after which a run that stopped at an error counts as failed."""
+Outcome = Literal["completed", "interrupted", "unanswered", "error"]
 _MAX_EDIT = 1_000_000
 _MAX_REPEATED = 1000  # of an argument that a `file.edit` or a plan holds whole
 _MAX_TITLE = 120
@@ -86,6 +88,8 @@ class Run:
         self._settings: Record = {}
         self._plan = tools.Plan()
         self._error: str | None = None
+        self._failure: Draft | None = None
+        """The event of an error in the current turn, from which the agent may yet recover."""
 
     def at(self, moment: float | None) -> None:
         """Set the time of the next steps. A record that is dated a little before its place keeps its place."""
@@ -119,6 +123,11 @@ class Run:
             self._asked = self._asked or words
             self._unseen.append(event)
             self._last, self.busy, self._error = event["id"], True, None
+            self.begin_turn()
+
+    def begin_turn(self) -> None:
+        """From here on, a reply is no longer a recovery from the last error."""
+        self._failure = None
 
     def notice(self, key: object, words: str, name: str = "system") -> None:
         """Text that the vendor's program, not a person, put into the conversation."""
@@ -136,7 +145,12 @@ class Run:
                 event["links"] = [{"cid": self.cid, "id": other} for other in others]
                 if self.now and (began := self._unseen[-1]["ts"]) and began <= self.now:
                     event["ts"], event["duration_ms"] = began, (self.now - began) * 1000
-            self._unseen, self._last, self._error = [], event["id"], None
+            if self._failure and not continues:
+                self._failure["name"] = "retry"
+                del self._failure["data"]["outcome"]
+            if not continues:
+                self._failure = self._error = None
+            self._unseen, self._last = [], event["id"]
         self.reply = event or self.events.get(event_id("llm.call", key))
 
     def think(self, words: str) -> None:
@@ -147,12 +161,19 @@ class Run:
     def spend(self, *counts: Any, finish_reason: Any = None) -> None:
         """The reply's tokens so far, in the order of `TOKEN_FIELDS`. The input includes what came from a cache."""
         if self.reply:
-            data = self.reply["data"]
-            for field, count in zip(TOKEN_FIELDS, map(integer, counts), strict=False):
-                if count is not None and (count or field in TOKEN_FIELDS[:2]):
-                    data[field] = max(count, data.get(field, 0))
+            _raise_counts(self.reply, counts)
             if isinstance(finish_reason, str):
-                data["finish_reason"] = finish_reason[:100]
+                self.reply["data"]["finish_reason"] = finish_reason[:100]
+
+    def spend_aside(self, purpose: str, model: str, counts: Iterable[int]) -> None:
+        """The tokens so far of a further model call that the provider made within the reply."""
+        if self.reply:
+            reply = self.reply["id"]
+            key, provider = (reply, purpose, model), self.reply["data"].get("provider")
+            data = bounded(present(provider=provider, model=model or None, purpose=purpose, continues=reply), 200)
+            self._add(key, "llm.call", model[:200] or self.vendor, data, reply)
+            if event := self.events.get(event_id("llm.call", key)):
+                _raise_counts(event, counts)
 
     def say(self, key: object, words: str) -> None:
         if words.strip() and self._message(key, "assistant", "assistant", words, self._producer):
@@ -206,6 +227,8 @@ class Run:
         self._last, self.busy, call.answered = event["id"], status != "denied", True
         if status == "denied":
             self.decide(key, "permission", "denied")
+        if not edits and exit_code and call.command:
+            self.edit(call, possible_edits(call.command, call.folder), "unknown")
         self.edit(call, edits if edits is not None else call.edits() if status == "ok" else [], "ok")
 
     def edit(self, call: Call, edits: list[Edit], status: Status) -> None:
@@ -224,12 +247,20 @@ class Run:
         self.state(key, "compaction", present(**facts))
         self.openings.append(event_id("state", ("compaction", key)))
 
-    def end_turn(self, key: object, outcome: Literal["completed", "interrupted", "error"], error: str = "") -> None:
-        self.state(key, "turn ended", present(outcome=outcome, reason=error or None))
-        self.busy, self._error = False, (error or outcome) if outcome == "error" else None
+    def end_turn(self, key: object, outcome: Outcome, reason: str = "") -> None:
+        """An error becomes a `retry` if the model replies again within the turn. Errors in a row end it once."""
+        data = present(outcome=outcome, reason=reason or None)
+        if outcome != "error":
+            self.state(key, "turn ended", data)
+            self._failure = None
+        elif self._failure:
+            self._failure["data"] |= bounded(data)
+        else:
+            self._failure = self.state(key, "turn ended", data)
+        self.busy, self._error = False, (reason or outcome) if outcome == "error" else None
 
-    def state(self, key: object, name: str, data: Record) -> None:
-        self._add((name, key), "state", name, bounded(data), self._last)
+    def state(self, key: object, name: str, data: Record) -> Draft | None:
+        return self._add((name, key), "state", name, bounded(data), self._last)
 
     def gap(self, damaged: Record) -> None:
         data = {"reason": f"line {damaged.get('line')} of the transcript cannot be read", "lost": 1}
@@ -298,3 +329,10 @@ class Run:
             "ts": self.now,
         }
         return self.events[new]
+
+
+def _raise_counts(call: Draft, counts: Iterable[Any]) -> None:
+    """A reply's counts are repeated as it grows, so the largest of each is kept."""
+    for field, count in zip(TOKEN_FIELDS, map(integer, counts), strict=False):
+        if count is not None and (count or field in TOKEN_FIELDS[:2]):
+            call["data"][field] = max(count, call["data"].get(field, 0))
