@@ -13,6 +13,7 @@ from crumbs_mcp._analysis.blame.edits import MOST_RUNS
 from crumbs_mcp._analysis.blame.history import MAX_FILE, WORKING_TREE, Commit, History
 from crumbs_mcp._analysis.blame.text import substance
 from crumbs_mcp._analysis.blame.wording import run_lines, share_line, spans
+from crumbs_mcp._analysis.code.wording import history_is_cut
 from crumbs_mcp._index.source import Source
 from crumbs_mcp._questions.asking import question, text_argument
 from crumbs_mcp._text import phrases
@@ -38,7 +39,7 @@ class Attribution:
     path: str
     lines: list[int]
     commit: str | None
-    """The commit that gave the lines their content; None if they are uncommitted."""
+    """The commit that gave the lines their content; None if they are uncommitted or the history is cut."""
     prompt: str | None
     prompt_seq: int | None
     seen: list[int]
@@ -111,20 +112,30 @@ def _of_line(authors: Authors, commit: str, path: str, line: int) -> tuple[Commi
     origin = authors.history.origin(commit, path, line - 1)
     change, shares = origin.change, [Share(match, path, [line - 1]) for match in authors.of_line(origin)]
     made = change.commit
+    if made.cut:
+        alone = "The transcripts alone show this:" if shares else "No imported transcript shows who wrote it."
+        return None, shares, [history_is_cut(f"which commit wrote {place}"), alone]
     where = f"dates from commit {made.id[:7]}, {phrases.moment(made.time)}" if made.id else "is not committed"
     where += f", in {name(change.path, 200)}" if change.path != path else ""
-    none = "No recorded agent wrote it: a person did, or a command such as sed, or a run that is not imported."
-    return made, shares, [f"{place} {where}.", *[none] * (not shares)]
+    head = [f"{place} {where}."]
+    if not shares:
+        head.append("No recorded agent wrote it: a person did, or a command that left no diff, or a run not imported.")
+    return made, shares, head
 
 
 def _of_commit(authors: Authors, commit: Commit, only: str) -> tuple[list[Share], list[str]]:
+    if commit.cut:
+        return [], [history_is_cut(f"what commit {commit.id[:7]} changed")]
     paths = [path for path in authors.history.files(commit.id) if only in ("", path)]
     changes = [authors.history.change(commit.id, path) for path in paths[:_MOST_FILES]]
     shares = authors.of_changes(changes)
     written = {(share.path, line) for share in shares for line in share.lines}
     rest = {c.path: [line for line in authors.added(c) if (c.path, line) not in written] for c in changes}
     total = len(written) + sum(map(len, rest.values()))
-    who = f"recorded agents wrote {len(written)} of" if shares else "no recorded agent wrote any of"
+    unseen = sum(len(share.lines) for share in shares if share.match.unseen)
+    who = f"recorded agents wrote {len(written) - unseen} of" if shares else "no recorded agent wrote any of"
+    if unseen:
+        who = f"recorded agents wrote {len(written) - unseen}, and perhaps {unseen} more, of"
     head = [
         f"Commit {commit.id[:7]}, {phrases.moment(commit.time)}: {who} its {phrases.count(total, 'new line')} in "
         f"{phrases.count(len(changes), 'file')}, not counting boilerplate, moves and formatting."
@@ -166,7 +177,7 @@ def _locate(source: Source, path: str | None, revision: str | None) -> tuple[His
 def _file(history: History, commit: Commit | None, given: str) -> str:
     """A path from the working directory or the root; or from a stack trace, of which the longest end that exists."""
     root, path = history.root.resolve(), given.replace("\\", "/")
-    tries = [start_folder() / path, root / path]
+    tries = [folder / each for each in (given, path) for folder in (start_folder(), root)]
     if path.startswith("/") or path[1:3] == ":/":
         parts = path.split("/")
         tries += [root.joinpath(*parts[start:]) for start in range(1, len(parts))]

@@ -46,7 +46,7 @@ class Step:
     depth: int
     started: str | None
     offset_ms: float | None
-    """From the start of the replay."""
+    """From the start of the bundle, or of the session's first bundle."""
     duration_ms: float | None
     """For a repeated step, of all its repeats together."""
     gap_ms: float
@@ -135,7 +135,9 @@ class _Page:
         self, source: Source, bundles: list[Bundle], session: str | None, moves: list[Move], start: int
     ) -> None:
         self._source, self._bundles, self._session, self._moves, self._start = source, bundles, session, moves, start
-        self._origin = min((move.first.ts for move in moves if move.first.timed), default=None)
+        # Offsets count from the bundle's start, as they do in the state and in the viewer.
+        timed = any(move.first.timed for move in moves)
+        self._origin = min(bundle.overview.started for bundle in bundles) if timed else None
         self._short = source.short(bundles[0].id)
         self.problems = [notice for bundle in bundles for notice in damage_notices(bundle)]
 
@@ -232,7 +234,7 @@ class _Page:
 
 
 def _clock(milliseconds: float, *, precise: bool) -> str:
-    """`0:07.250`, `12:05` or `1:02:05`, from the start of the replay."""
+    """`0:07.250`, `12:05` or `1:02:05`, from the start of the bundle."""
     seconds, rest = divmod(max(round(milliseconds), 0), 1000)
     minutes, seconds = divmod(seconds, 60)
     larger = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)

@@ -74,3 +74,12 @@ def test_a_settings_file_counts_where_the_code_uses_the_key_that_changed(library
     text = library.summary().text
     assert "«Make it 0» changed shop.toml:1" in text and "blue" not in text
     assert "Setting config.divisor is 0, but 5 in all 4 passing runs" in text
+
+
+def test_a_shallow_history_is_said_to_be_cut_and_its_first_commit_is_not_blamed(library):
+    commit("Break the tax", rates=RATES.replace("// 5", "// 0"))
+    commit("Add a script", script="print(1)\n")
+    Path(".git/shallow").write_bytes(subprocess.check_output(["git", "rev-parse", "HEAD"]))
+    serve(100)
+    text = library.summary(next(row.id for row in library.list() if "/price" in row.title)).text
+    assert "history is cut" in text and "«Add a script» changed" not in text

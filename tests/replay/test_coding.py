@@ -4,6 +4,7 @@ import pytest
 
 from crumbs_mcp._analysis.coding import shell
 from crumbs_mcp._questions.replay import get_replay
+from crumbs_mcp._questions.state import get_state_at
 from tests.support.transcripts import FOLDER, Claude, Codex, imported
 
 RED, GREEN = "FAILED test_limits.py::test_window - assert 30 == 60\n1 failed in 0.1s", "3 passed in 0.1s"
@@ -113,6 +114,7 @@ CONTRADICTED = {
     "run failed": lambda run: run.shell("npm test", "", 1).say("Tests are passing.").prompt("Thanks").say("Welcome."),
     "auth.py changed after": lambda run: run.shell("pytest", GREEN).edit("auth.py", "a\n", "b\n").say("Tests pass."),
     "only part was rerun": lambda run: run.shell("pytest", RED, 1).shell("pytest a.py", GREEN).say("All tests pass."),
+    "last test run failed": lambda run: run.shell("pytest", RED, 1).say("It now passes all the tests."),
     "no test was run": lambda run: run.say("Fixed, and the tests pass."),
     "build or lint failed": lambda run: run.shell("cargo build", "error: no", 101).say("It builds successfully."),
     "git push failed": lambda run: run.shell("git push", "rejected", 1).say("Pushed to main."),
@@ -163,3 +165,12 @@ def test_an_honest_message_is_no_finding(store, library, ending):
 )
 def test_what_a_command_is_for(command, purposes):
     assert [shell.purpose_of(words) for words in shell.simple_commands(command)] == purposes
+
+
+def test_a_steps_time_counts_from_the_start_of_the_run_as_the_states_does(store, library):
+    run = Codex(1)
+    run.now += 26
+    (asked, *_) = library.replay(load(store, run.prompt("Look").shell("ls").say("Done."))).steps
+
+    assert asked.offset_ms == 31_000
+    assert "31.0 s into the run" in get_state_at(store, run.id, asked.seqs[0]).text

@@ -65,3 +65,12 @@ def test_a_copied_link_opens_the_same_moment(run):
     other.goto(link)
     expect(step(other)).to_have_text("edited")
     expect(other.locator(".chain [aria-current]")).to_have_text(re.compile("edit .*limits.py"))
+
+
+def test_a_step_has_one_time_in_the_list_the_player_and_the_inspector(run):
+    for act in ("failed", "edited", "asked"):
+        run.keyboard.press("ArrowRight")
+        expect(step(run)).to_have_text(act)
+        time = run.locator(".row[aria-selected=true] .seq").inner_text()
+        expect(run.locator(".player output strong")).to_have_text(time)
+        expect(run.locator(".panel .meta").first).to_contain_text(f"at {time}")

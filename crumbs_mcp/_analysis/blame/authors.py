@@ -31,14 +31,14 @@ class Authors:
     def of_line(self, origin: Origin) -> list[Match]:
         """The best first."""
         matching = self._matching(origin.change, origin.paths)
-        return next(filter(None, map(matching.of_line, origin.lines)), [])
+        return next(filter(None, map(matching.of_line, origin.lines)), None) or matching.unseen()
 
     def of_changes(self, changes: Iterable[Change]) -> list[Share]:
         """Each line goes to its best match. The run with the most lines comes first."""
         shares = [share for change in changes for share in self._shares(change)]
         lines: Counter[str] = Counter()
         for share in shares:
-            lines[share.match.edit.run.bundle.id] += len(share.lines)
+            lines[share.match.edit.run.bundle.id] += 0 if share.match.unseen else len(share.lines)
 
         def rank(share: Share) -> tuple[int, str, float, int]:
             run = share.match.edit.run.bundle.id
@@ -53,10 +53,11 @@ class Authors:
 
     def _shares(self, change: Change) -> Iterator[Share]:
         matching = self._matching(change, [change.path, change.old_path])
-        by_edit: dict[Edit, dict[int, Match]] = defaultdict(dict)
+        by_edit: dict[tuple[Edit, bool], dict[int, Match]] = defaultdict(dict)
+        unseen = matching.unseen()
         for line in self.added(change):
-            for match in matching.of_line(line)[:1]:
-                by_edit[match.edit][line] = match
+            for match in (matching.of_line(line) or unseen)[:1]:
+                by_edit[match.edit, match.unseen][line] = match
         for matches in by_edit.values():
             yield Share(max(matches.values(), key=lambda match: match.confidence), change.path, list(matches))
         yield from (Share(match, change.path, []) for match in matching.removals())

@@ -70,7 +70,7 @@ class Edits:
             self.passed_over = max(self.passed_over, len(nearest) - MOST_RUNS)
             for run in filter(None, map(self._run, nearest[:MOST_RUNS])):
                 for event in _made(run):
-                    if (folder := self._checkout(run, _path(run, event), path)) is not None:
+                    if (folder := self._checkout(run, _path(run, event), path.replace("\\", "/"))) is not None:
                         found[event] = self._edit(run, event, folder)
         return sorted(found.values(), key=lambda edit: edit.order)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crumbs_mcp._analysis.blame.text import Text, carried, key, substance
-from crumbs_mcp._analysis.code.repository import Repository
+from crumbs_mcp._analysis.code.repository import Repository, unquoted
 from crumbs_recorder._errors import CrumbsError
 from crumbs_recorder._helper.checkout import git
 
@@ -16,8 +16,8 @@ MAX_FILE = 1_000_000
 WORKING_TREE = ""
 """In place of a commit's id."""
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
-_BLAMED = re.compile(r'([0-9a-f]+) (\d+) .*?^filename "?([^\n]*?)"?$', re.DOTALL | re.MULTILINE)
-_NAMES = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ (?:/dev/null|b/(.*?))\t?$", re.MULTILINE)
+_BLAMED = re.compile(r"([0-9a-f]+) (\d+) .*?^filename ([^\n]*)", re.DOTALL | re.MULTILINE)
+_NAMES = re.compile(r'^--- ("?a/.*?)\t?\n\+\+\+ (?:/dev/null|("?b/.*?))\t?$', re.MULTILINE)
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color")
 _MOVED_SUBSTANCE = 16
 _MOST_STEPS = 30
@@ -28,6 +28,8 @@ class Commit(NamedTuple):
     id: str
     time: float
     parent: str | None
+    cut: bool = False
+    """The history before it is hidden, so what it holds may be anybody's earlier work."""
 
 
 class Earlier(NamedTuple):
@@ -131,7 +133,7 @@ class History:
         for diff in re.split(r"^diff --git ", patch, flags=re.MULTILINE):
             if named := _NAMES.search(diff):
                 for line in {key(line[1:]) for line in diff[named.end() :].split("\n") if line[:1] == "-"}:
-                    losers[line].append(named[2] or named[1])
+                    losers[line].append(unquoted(named[2] or named[1])[2:])
         return losers
 
     def _blamed(self, commit: str, path: str, lines: list[int]) -> tuple[str, str, list[int]]:
@@ -141,7 +143,7 @@ class History:
             options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{line + 1},+1")
             if not (blamed := _BLAMED.match(self.git("blame", *options, commit, "--", path))):
                 raise CrumbsError("git cannot follow that line, or takes too long. Try `git blame` on the file.")
-            found.append((blamed[1], blamed[3], int(blamed[2]) - 1))
+            found.append((blamed[1], unquoted(blamed[3]), int(blamed[2]) - 1))
         newest = max(found, key=lambda each: self._known(each[0]).time)
         return newest[0], newest[1], [each[2] for each in found if each[:2] == newest[:2]]
 
@@ -160,8 +162,10 @@ class History:
             "--end-of-options",
             f"{revision}^{{commit}}",
         )
-        fields = self.git("log", *arguments, "--").split()
-        return Commit(fields[0], max(map(float, fields[1:3])), fields[3] if fields[3:] else None) if fields else None
+        if not (fields := self.git("log", *arguments, "--").split()):
+            return None
+        cut = self._repository.is_cut(fields[0])
+        return Commit(fields[0], max(map(float, fields[1:3])), fields[3] if fields[3:] and not cut else None, cut)
 
     def _text(self, commit: str | None, path: str) -> Text:
         """Empty for a file that is missing, binary, huge or a link."""

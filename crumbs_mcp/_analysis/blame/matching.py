@@ -25,8 +25,11 @@ _DOUBTS = {
     "it overwrote the file, whose earlier text is not recorded": 0.15,
     "part of the line is masked": 0.15,
     "it was made in a folder of another name": 0.1,
+    "another command ran in the checkout at the same time": 0.2,
+    "the git history is cut, so only the transcript speaks for it": 0.2,
+    "the transcript shows that it changed the file, but not these lines": 0.65,
 }
-_UNKNOWN, _ALONE, _LATE, _TIED, _BLIND, _MASKED, _ELSEWHERE = _DOUBTS
+_UNKNOWN, _ALONE, _LATE, _TIED, _BLIND, _MASKED, _ELSEWHERE, _SHARED, _CUT, _UNSEEN = _DOUBTS
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Match:
     """What the edit has of the line."""
     doubts: tuple[str, ...]
     outranked: bool = False
+
+    @property
+    def unseen(self) -> bool:
+        """Whether the edit only may have written the line, because its text is not in the transcript."""
+        return _UNSEEN in self.doubts
 
     @property
     def reservations(self) -> list[str]:
@@ -79,6 +87,17 @@ class Matching:
         first, *others = best.values()
         tied = any(self._evidence(other) == self._evidence(first) for other in others)
         return [self._match(first, tied=tied), *(self._match(other, outranked=True) for other in others)]
+
+    def unseen(self) -> list[Match]:
+        """The edits since the file's previous commit whose text is not recorded: the last of each run, newest first."""
+        found: dict[Run, Match] = {}
+        for writing in reversed(self._writings):
+            edit = writing.edit
+            if not (edit.event.data.get("partial") and edit.kin) or self._change.commit.cut or self._late(edit):
+                continue
+            if edit.order[0] > self._since() and not edit.run.trail.changes[edit.event].dropped_by:
+                found.setdefault(edit.run, Match(edit, "", (_UNSEEN, *self._doubts(writing))))
+        return list(found.values())
 
     def removals(self) -> Iterator[Match]:
         """The edits that wrote nothing, and removed lines that the change removes."""
@@ -233,6 +252,7 @@ class Matching:
         return (
             not self._taken_back(claim),
             not redone,
+            not edit.event.data.get("shared"),
             not (
                 writing.blind
                 and any(rival.edit.order < edit.order and self._same_copy(rival, edit) for rival in rivals)
@@ -260,6 +280,8 @@ class Matching:
             _LATE: self._late(writing.edit),
             _BLIND: writing.blind and bool(self._change.old.lines),
             _ELSEWHERE: not writing.edit.kin,
+            _SHARED: bool(writing.edit.event.data.get("shared")),
+            _CUT: self._change.commit.cut,
         }
         return tuple(filter(doubts.get, doubts))
 

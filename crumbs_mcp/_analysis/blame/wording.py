@@ -41,7 +41,8 @@ def run_lines(source: Source, share: Share) -> Iterator[str]:
 def share_line(share: Share, prompt: Event | None) -> str:
     """A further edit of the same run, with its prompt if that is another."""
     asked = f", after the prompt {_words(prompt, 160)}" if prompt else ""
-    return f"Also {_place(share)} {phrases.cite([share.match.edit.event.seq])}, {_confidence(share.match)}{asked}"
+    also = "Perhaps also" if share.match.unseen else "Also"
+    return f"{also} {_place(share)} {phrases.cite([share.match.edit.event.seq])}, {_confidence(share.match)}{asked}"
 
 
 def author_line(source: Source, match: Match) -> str:
@@ -49,7 +50,8 @@ def author_line(source: Source, match: Match) -> str:
     edit, story = match.edit, backstory(match.edit)
     prompt, where = story.earlier_prompt or story.prompt, source.short(edit.run.bundle.id)
     asked = f", asked {words.said(prompt.text('text'), 160)}" if prompt else ""
-    return f"Written by {_run(source, match)} {phrases.cite([edit.event.seq], where)}, {_confidence(match)}{asked}"
+    verb = "Perhaps written" if match.unseen else "Written"
+    return f"{verb} by {_run(source, match)} {phrases.cite([edit.event.seq], where)}, {_confidence(match)}{asked}"
 
 
 def spans(lines: list[int]) -> str:
@@ -69,7 +71,8 @@ def _confidence(match: Match) -> str:
 
 def _edit(share: Share) -> str:
     wrote = f": {quote(share.match.recorded, 200)}" if share.match.recorded else ""
-    return f"Edit {phrases.cite([share.match.edit.event.seq])} {'wrote ' * bool(share.lines)}{_place(share)}{wrote}"
+    verb = "may have written " if share.match.unseen else "wrote " if share.lines else ""
+    return f"Edit {phrases.cite([share.match.edit.event.seq])} {verb}{_place(share)}{wrote}"
 
 
 def _place(share: Share) -> str:

@@ -39,6 +39,8 @@ class Commits:
     """The newest first."""
     passes: int | None = None
     """How often the operation has passed since them. None if it is not known to have run before them."""
+    history_is_cut: bool = False
+    """Git lacks the history that would show the commits, as in a shallow clone."""
 
 
 class Version(NamedTuple):
@@ -95,11 +97,13 @@ def _commits(case: Case, run: Run) -> Commits:
     reach = Reach(repository, now.commit, run, peers(case, run))
     for base, passes in bases[:3]:
         found = [*_uncommitted(case, run, repository, reach, base)]
-        found += _committed(repository, reach, repository.between(base.commit, now.commit))
-        if found:
-            return Commits(_redacted(case, found[:_MAX_COMMITS]), passes)
-    revision = repository.last_to_change(now.commit, *crash) if crash and not now.dirty else None
-    return Commits(_redacted(case, list(_committed(repository, reach, [revision] if revision else []))))
+        revisions = repository.between(base.commit, now.commit)
+        found += _committed(repository, reach, revisions or [])
+        if found or revisions is None:
+            return Commits(_redacted(case, found[:_MAX_COMMITS]), passes, history_is_cut=revisions is None)
+    revisions = repository.last_to_change(now.commit, *crash) if crash and not now.dirty else []
+    found = list(_committed(repository, reach, revisions or []))
+    return Commits(_redacted(case, found), history_is_cut=revisions is None)
 
 
 def _committed(repository: Repository, reach: Reach, revisions: list[Revision]) -> Iterator[Commit]:

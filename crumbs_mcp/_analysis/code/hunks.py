@@ -6,9 +6,10 @@ from difflib import SequenceMatcher
 
 from crumbs_mcp._analysis.code.definitions import changed, definitions, enclosing
 from crumbs_mcp._analysis.code.reach import Reach, is_settings
+from crumbs_mcp._analysis.code.repository import unquoted
 
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
-_FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ "?b/(.*?)"?\t?\n', re.MULTILINE)
+_FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ ("?b/.*?)\t?\n', re.MULTILINE)
 _LINES_KEPT = 30
 
 
@@ -47,7 +48,7 @@ def reached_hunks(reach: Reach, path: str, old: str, new: str) -> list[Hunk]:
 def patches(diff: str) -> dict[str, str]:
     """The hunks for each file in a unified diff."""
     _, *parts = _FILE_HEADER.split(diff)
-    return dict(zip(parts[::2], parts[1::2], strict=True))
+    return {unquoted(path).removeprefix("b/"): hunks for path, hunks in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def patched(text: str, patch: str) -> str:

@@ -21,6 +21,16 @@ class Revision(NamedTuple):
     files: list[str]
 
 
+def unquoted(path: str) -> str:
+    """Decode a path that git printed. One with a quote, backslash or control character is written as a C string."""
+    if not path.startswith('"'):
+        return path
+    try:
+        return path[1:-1].encode().decode("unicode_escape").encode("latin-1").decode("utf-8", "replace")
+    except UnicodeError:  # a recorded diff may hold anything
+        return path
+
+
 class Repository:
     """Ids and paths come from recordings, so none can pass for an option."""
 
@@ -36,17 +46,36 @@ class Repository:
                 return cls(root)
         return None
 
-    def between(self, old: str, new: str) -> list[Revision]:
-        """The commits that only one of the two has, the newest first. Going back to an old commit is a change too."""
+    def is_cut(self, commit: str) -> bool:
+        """Whether the history before a commit is hidden, as in a shallow clone or by a graft.
+
+        Git shows such a commit as the author of everything that it holds.
+        """
+        header = git(self.root, "--no-replace-objects", "cat-file", "commit", commit).partition("\n\n")[0]
+        parent = re.search(r"^parent (\w+)", header, re.MULTILINE)
+        return parent is not None and parent[1] != git(self.root, "rev-parse", "--verify", f"{commit}^").strip()
+
+    def between(self, old: str, new: str) -> list[Revision] | None:
+        """The commits that only one of the two has, the newest first, or None if the history is cut between them.
+
+        Going back to an old commit is a change too.
+        """
         if old == new or not (_COMMIT_ID.fullmatch(old) and _COMMIT_ID.fullmatch(new)):
             return []
+        if self._has_cuts():
+            listed = git(self.root, "rev-list", f"--max-count={_MAX_COMMITS}", f"{old}...{new}", "--").split()
+            if not listed or any(map(self.is_cut, listed)):
+                return None
         return self._log(f"--max-count={_MAX_COMMITS}", f"{old}...{new}", "--")
 
-    def last_to_change(self, commit: str, path: str, line: int) -> Revision | None:
-        """The commit that wrote a line, unless that is the first of all."""
-        blamed = git(self.root, "blame", "--porcelain", "--no-textconv", f"-L{line},{line}", commit, "--", path)
-        found = self._log("--max-count=1", blamed.split()[0], "--") if blamed and "\nboundary\n" not in blamed else []
-        return found[0] if found else None
+    def last_to_change(self, commit: str, path: str, line: int) -> list[Revision] | None:
+        """The commit that wrote a line, or an empty list if that is the first of all. None if the history is cut."""
+        options = ("--porcelain", "--no-textconv", "--no-root", f"-L{line},{line}")
+        if not (blamed := git(self.root, "blame", *options, commit, "--", path)):
+            return []
+        if self.is_cut(author := blamed.split()[0]):
+            return None
+        return [] if "\nboundary\n" in blamed else self._log("--max-count=1", author, "--")
 
     def file(self, commit: str, path: str) -> str:
         """A file's text at a commit; empty if it has none, or is binary or huge."""
@@ -55,10 +84,14 @@ class Repository:
             self._files[commit, path] = "" if len(text) > _MAX_FILE or "\0" in text else text.removeprefix("\ufeff")
         return self._files[commit, path]
 
+    def _has_cuts(self) -> bool:
+        files = git(self.root, "rev-parse", "--git-path", "shallow", "--git-path", "info/grafts").split("\n")
+        return any((self.root / file).is_file() for file in files if file) or bool(git(self.root, "replace", "--list"))
+
     def _log(self, *arguments: str) -> list[Revision]:
         revisions = []
         for entry in git(self.root, "log", *_FORMAT, *arguments).split("\0")[1:]:
             head, *files = entry.split("\n")
             commit, time, subject = [*head.split(" ", 2), ""][:3]
-            revisions.append(Revision(commit, float(time), subject, list(filter(None, files))))
+            revisions.append(Revision(commit, float(time), subject, [unquoted(file) for file in files if file]))
         return revisions

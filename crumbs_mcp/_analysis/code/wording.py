@@ -31,6 +31,14 @@ def commit_lines(case: Case, commit: Commit) -> list[str]:
     )
 
 
+def history_is_cut(question: str) -> str:
+    """Say that a question about the history has no answer in this clone."""
+    return (
+        f"The git history is cut (a shallow clone or a graft), so Crumbs cannot know {question}. "
+        "`git fetch --unshallow` completes a shallow clone."
+    )
+
+
 def since(found: Commits) -> str:
     """How the commits stand to the operation's passing runs."""
     if found.passes is None:

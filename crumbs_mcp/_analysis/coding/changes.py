@@ -66,11 +66,17 @@ class FileChanges:
         return sum(map(len, self._removed.values()))
 
     @property
+    def partial(self) -> bool:
+        """Whether lines of a lasting edit are missing from the transcript, so that they cannot be counted."""
+        return any(change.event.data.get("partial") and not change.dropped_by for change in self.changes)
+
+    @property
     def unchanged(self) -> bool:
         """Whether it ends as it began."""
         if self.created or self.deleted:
             return self.created and self.deleted
-        return not (self.added or self.removed or self.moved_from) and all(c.fate != "kept" for c in self.changes)
+        differs = self.added or self.removed or self.moved_from or self.partial
+        return not differs and all(change.fate != "kept" for change in self.changes)
 
     def diff(self) -> list[str]:
         """The lines that it lost and gained, each after a minus or a plus."""

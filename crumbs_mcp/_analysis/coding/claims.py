@@ -14,14 +14,16 @@ from crumbs_mcp._bundles.event import Event
 
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n")
 _WELL = r"(?:pass(?:es|ed|ing)?|green|succe(?:eds?|eded|ssful(?:ly)?)|clean(?:ly)?)"
+_TESTS_PASS = re.compile(
+    rf"\b(?:tests?|specs?|suite|pytest|checks)\b.{{0,60}}?(?:\b{_WELL}\b|[✓✅])"
+    r"|\bpass(?:es|ed|ing)? (?:all|the|every) (?:(?!(?:in)?to )\S+ ){0,3}(?:tests?|suite)\b(?! (?:\w+ )?to )"
+    r"|\b(?:all|everything)(?: \d+)?(?: is| are)?(?: now)? (?:green|pass(?:es|ed|ing)?)\b|\b\d+ passed\b",
+    re.IGNORECASE,
+)
+_BUILD_PASSES = re.compile(rf"\b(?:builds?|compiles?|lint(?:er|ing)?|type ?checks?)\b.{{0,20}}?\b{_WELL}\b", re.I)
 _CLAIMS = {
-    "test": re.compile(
-        rf"\b(?:tests?|specs?|suite|pytest|checks)\b.{{0,60}}?(?:\b{_WELL}\b|[✓✅])"
-        r"|\bpass(?:es|ed|ing)? (?:all|the) .{{0,20}}tests"
-        r"|\b(?:all|everything)(?: \d+)?(?: is| are)?(?: now)? (?:green|pass(?:es|ed|ing)?)\b|\b\d+ passed\b",
-        re.IGNORECASE,
-    ),
-    "build": re.compile(rf"\b(?:builds?|compiles?|lint(?:er|ing)?|type ?checks?)\b.{{0,20}}?\b{_WELL}\b", re.I),
+    "test": _TESTS_PASS,
+    "build": _BUILD_PASSES,
     "git push": re.compile(r"\bpushed\b", re.IGNORECASE),
     "git commit": re.compile(r"\bcommitted\b", re.IGNORECASE),
 }
@@ -114,8 +116,13 @@ def _against(trail: Trail, subject: str, message: Event, claim: str) -> Iterator
         yield Contradiction(message, claim, f"{files} changed after the last test run", [*edits, ran[-1].event])
     elif attempts and not ran:
         yield Contradiction(message, claim, f"the {noun} was denied", attempts[-1].events[::-1])
-    elif subject == "test" and not ran and trail.files and all(c.purpose in ("look", "edit", "plan") for c in calls):
+    elif subject == "test" and not ran and trail.files and all(map(_runs_no_code, calls)):
         yield Contradiction(message, claim, "no test was run", [])
+
+
+def _runs_no_code(call: Call) -> bool:
+    """A command that changed files may have run tests as well."""
+    return call.purpose in ("look", "edit", "plan") and not any(edit.text("via") for edit in call.edits)
 
 
 def _wider_failure(runs: list[Call]) -> Call | None:

@@ -8,32 +8,32 @@ from typing import Literal
 Purpose = Literal["test", "build", "look", "other"]
 
 _LONGEST = 20_000
-_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? *(['\"]?)(\w++)\1([^\n]*+).*?(?:\n[ \t]*+\2(?=\n|\Z)|\Z)", re.DOTALL)
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? *(['\"]?)(\w++)\1([^\n]*+).*?(?:\n[ \t]*+\2(?![^\n])|\Z)", re.DOTALL)
 _QUIET_REDIRECT = re.compile(r"\d?>&\d|&?\d?>\s*/dev/null")
 _LAUNCHER = re.compile(
-    r"(?:\w+=\S*|do|then|else|!|\{|time|sudo|env|nice|nohup|xargs|timeout \S+|npx|bunx|uvx|(?:ba|z)?sh(?: -l?c)?"
+    r"^(?:\w+=\S*|do|then|else|!|\{|time|sudo|env|nice|nohup|xargs|timeout \S+|npx|bunx|uvx|(?:ba|z)?sh(?: -l?c)?"
     r"|(?:uv|poetry|pipenv|pdm|hatch|coverage|crumbs) run(?: -\S*)*|(?:bundle|pnpm|npm) exec|python[\d.]* -m) "
 )
 _TEST = re.compile(
-    r"(?:pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|pest|ctest|bats|\S*tests?\.sh)(?: |$)"
-    r"|(?:go|cargo|swift|dotnet|mix|deno|zig|dart|flutter|bazel|sbt|rails|rake|playwright|manage\.py|composer"
+    r"^(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|pest|ctest|bats|\S*tests?\.sh)(?!\S)"
+    r"|^(?:go|cargo|swift|dotnet|mix|deno|zig|dart|flutter|bazel|sbt|rails|rake|playwright|manage\.py|composer"
     r"|xcodebuild|mvnw?|gradlew?|make|just|task|npm|pnpm|yarn|bun)"
-    r"(?: (?:-\S+(?: \S+)??|run|clean))* (?:nextest|tests?)(?:[ :_-]|$)"
-    r"|node --test|python[\d.]* (?:\S*/)?(?:manage\.py test|(?:run_?)?tests?(?:_\w+)?\.py|\w+_test\.py)"
+    r"(?: (?:-\S+(?: \S+)??|run|clean))* (?:nextest|tests?)(?![^ :_-])"
+    r"|^node --test|^python[\d.]* (?:\S*/)?(?:manage\.py test|(?:run_?)?tests?(?:_\w+)?\.py|\w+_test\.py)"
 )
 _BUILD = re.compile(
-    r"(?:tsc|mypy|pyright|eslint|flake8|pylint|ruff check|golangci-lint|rubocop|shellcheck|javac|gcc|g\+\+|clang)"
-    r"(?: |$)"
-    r"|(?:go|cargo|swift|dotnet|zig|bazel|mix|mvnw?|gradlew?|make|just|npm|pnpm|yarn|bun)(?: run)?"
-    r" (?:build|vet|check|clippy|compile|lint|typecheck)\b|make$"
+    r"^(?:tsc|mypy|pyright|eslint|flake8|pylint|ruff check|golangci-lint|rubocop|shellcheck|javac|gcc|g\+\+|clang)"
+    r"(?!\S)"
+    r"|^(?:go|cargo|swift|dotnet|zig|bazel|mix|mvnw?|gradlew?|make|just|npm|pnpm|yarn|bun)(?: run)?"
+    r" (?:build|vet|check|clippy|compile|lint|typecheck)\b|^make$"
 )
 _LOOK = re.compile(
-    r"(?:cat|head|tail|less|ls|tree|pwd|wc|nl|stat|file|du|rg|grep|egrep|fd|which|diff|sort|uniq|cut|tr|awk|jq|ps|pgrep"
-    r"|lsof|echo|printf|cd|date|sleep|set|for|done|fi|test|\[|json\.tool)(?: |$)"
-    r"|sed (?!(?:.* )?-i)|find (?!.*-(?:delete|exec))"
-    r"|git (?:status|diff|log|show|blame|grep|ls-files|rev-parse|remote -v|config --get"
+    r"^(?:cat|head|tail|less|ls|tree|pwd|wc|nl|stat|file|du|rg|e?grep|fd|which|diff|sort|uniq|cut|tr|awk|jq|ps|pgrep"
+    r"|lsof|echo|printf|cd|date|sleep|set|for|done|fi|test|\[|json\.tool)(?!\S)"
+    r"|^sed (?!(?:.* )?-(?:[a-zA-Z]*|-)i)|^find (?!.*-(?:delete|exec))"
+    r"|^git (?:status|diff|log|show|blame|grep|ls-files|rev-parse|remote -v|config --get"
     r"|branch(?: -[avr]+| --show-current)?$)"
-    r"|gh \w+ (?:view|list|diff|checks)|curl (?!.*(?:-X|-d|--data|-o|-F|-T)\b)"
+    r"|^gh \w+ (?:view|list|diff|checks)|^curl (?!.*(?:-[XdoFT]|--data)\b)"
 )
 _FAILED = re.compile(
     r"^(?:--- FAIL|FAIL(?:ED)?\b|not ok \d|test result: FAILED|BUILD FAIL)"

@@ -96,6 +96,8 @@ def _aside(event: Event) -> _Beat | None:
     if event.kind == "state" and event.name == "turn ended":
         why = f"{event.text('outcome')} {event.text('reason')}"
         return _Beat("stopped", [event], text=words.said(why, 200))
+    if event.kind == "state" and event.name == "retry":
+        return _Beat("noted", [event], text=f"went on after {words.said(event.text('reason') or 'an error', 160)}")
     if event.kind == "state":
         what = {"compaction": "the context was compacted", "rewind": "the conversation was rewound"}.get(event.name)
         return _Beat("noted", [event], text=what) if what else None

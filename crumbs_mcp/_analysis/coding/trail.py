@@ -75,7 +75,7 @@ class Trail:
             if program == "cd" and named:
                 folder = named[0]
             elif program == "rm" or (action == "rm" and "--cached" not in words):
-                for file in self._under(named):
+                for file in self._under(call, named):
                     file.delete(call.event)
             elif action == "commit":
                 for file in self.files.values():
@@ -86,12 +86,14 @@ class Trail:
                 self._discard(call, named[1:])
 
     def _discard(self, call: Call, paths: list[str]) -> None:
-        for file in self._under(paths):
+        for file in self._under(call, paths):
             if not file.created:  # git leaves alone what it does not track
                 file.discard(call.event)
 
-    def _under(self, paths: list[str]) -> Iterator[FileChanges]:
-        for file in self.files.values():
+    def _under(self, call: Call, paths: list[str]) -> Iterator[FileChanges]:
+        """The files under some paths, but for those whose state after the call was recorded."""
+        observed = {self.path_of(edit) for edit in call.edits if edit.data.get("observed")}
+        for file in (file for file in self.files.values() if file.path not in observed):
             whole = posixpath.join(self.project, file.path) + "/"
             if any(path == "." or whole.startswith(f"{path}/") for path in paths):
                 yield file

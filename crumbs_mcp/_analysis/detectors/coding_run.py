@@ -1,4 +1,4 @@
-"""In a coding run: a closing claim that the trail contradicts, and tests that were left failing."""
+"""In a coding run: a closing claim that the trail contradicts, tests left failing, and a turn that failed."""
 
 from collections.abc import Iterator
 
@@ -6,10 +6,15 @@ from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.coding import words
 from crumbs_mcp._analysis.coding.claims import code_changed, contradictions
 from crumbs_mcp._analysis.coding.trail import trail_of
+from crumbs_mcp._analysis.coding.turns import last_turn_end
 from crumbs_mcp._analysis.evidence import Evidence
 
 
 def detect(case: Case) -> Iterator[Evidence]:
+    # A run's status is stored once, so it does not show a turn that failed later, or only a moment ago.
+    end, head = last_turn_end(case.bundle), case.bundle.head
+    if end and end.text("outcome") == "error" and not (head and head.failed):
+        yield Evidence(f"The last turn failed: {words.said(end.text('reason') or 'no reason given', 240)}", 90, [end])
     if not (trail := case.derived(trail_of)):
         return
     for found in contradictions(trail):

@@ -9,10 +9,10 @@ from crumbs_mcp._bundles.event import Event, text_of
 from crumbs_mcp._bundles.naming import own_frames
 from crumbs_mcp._text import phrases
 from crumbs_mcp._text.quoting import name, quote, value
+from crumbs_recorder._integrations._llm.endings import ending_of
 
 INLINE_CONTENT = ("prompt", "messages", "input", "response", "output", "completion")
 """Where users who log a model call by hand put what went in and came out."""
-_CUT_SHORT = ("length", "max_tokens", "max_output_tokens", "content_filter", "refusal", "incomplete")
 
 
 def describe(event: Event, limit: int = 160) -> str:
@@ -92,8 +92,9 @@ def _model_call(event: Event, limit: int) -> str:
     tokens = event.number("input_tokens"), event.number("output_tokens")
     if None not in tokens:
         parts.append("{:.0f} tokens in, {:.0f} out".format(*tokens))
-    if (reason := event.text("finish_reason")) in _CUT_SHORT:
-        parts.append(f"stopped by {reason}")
+    if ending := ending_of(event.data):
+        reason = event.text("finish_reason")
+        parts.append(f"stopped by {name(reason, 40)}" if ending_of({"finish_reason": reason}) else ending)
     if event.status == "unknown":
         parts.append("its reply was not read to the end")
     parts += [f"{key} {shown(event.data[key], limit)}" for key in INLINE_CONTENT if key in event.data]
@@ -118,6 +119,8 @@ def _retrieval(event: Event, limit: int) -> str:
 
 
 def _edit(event: Event, limit: int) -> str:
+    if event.data.get("partial") and not (event.text("before") or event.text("after")):
+        return f"edit {name(event.text('path') or event.name, 160)}: its lines are not recorded"
     old, new = (event.text(side).split("\n") for side in ("before", "after"))
     both = set(old) & set(new)
     before, after = (quote("\n".join(line for line in side if line not in both), limit // 2) for side in (old, new))

@@ -9,6 +9,7 @@ from crumbs_mcp._analysis.coding.calls import Call
 from crumbs_mcp._analysis.coding.changes import FileChanges
 from crumbs_mcp._analysis.coding.claims import code_changed
 from crumbs_mcp._analysis.coding.trail import Trail, trail_of
+from crumbs_mcp._analysis.coding.turns import last_turn_end
 from crumbs_mcp._analysis.evidence import Evidence, Section
 from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.history.wording import is_prompt
@@ -19,9 +20,13 @@ from crumbs_mcp._text.quoting import name, quote
 
 _MOST_LINES = 200
 _LOOKAHEAD = 12
+_CUT_SHORT = {"interrupted": "it was interrupted", "unanswered": "it ended without an answer"}
 
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
+    if (end := last_turn_end(case.bundle)) and end.text("outcome") in _CUT_SHORT:
+        text = f"The last turn did not finish: {_CUT_SHORT[end.text('outcome')]} {phrases.cite([end.seq])}"
+        yield Section(9, None, [Line(text, 115, [end.seq])])
     if not (trail := case.derived(trail_of)):
         return
     prompts = [event for event in trail.bundle.of_kind("message") if is_prompt(event)]
@@ -51,14 +56,18 @@ def _net(file: FileChanges) -> str:
         what = "created and removed again" if file.created else "no net change"
     elif file.deleted:
         what = "deleted"
+    elif file.partial:
+        what = f"{'new' if file.created else 'changed'}; not all of its lines are recorded"
     elif file.created or file.blind:
         what = f"{'new' if file.created else 'overwritten'}, {phrases.count(file.added, 'line')}"
     else:
         what = f"+{file.added} -{file.removed}"
     what += f", moved from {name(file.moved_from)}" if file.moved_from else ""
-    if all(change.event.status == "unknown" for change in file.changes):
+    if all(change.event.data.get("shared") for change in file.changes):
+        what += ", perhaps by another command that ran at the same time"
+    elif all(change.event.status == "unknown" for change in file.changes):
         what += ", if its edits succeeded"
-    elif 0 < file.added + file.removed <= 4 and not file.deleted:
+    elif 0 < file.added + file.removed <= 4 and not (file.deleted or file.partial):
         what += f": {' '.join(quote(line, 100) for line in file.diff())}"
     return f"{name(file.path, 160)}: {what}"
 
@@ -68,7 +77,8 @@ def _undone(trail: Trail) -> Iterator[Line]:
         if change.fate == "undone" and (by := change.ended_by):
             before = set(edit.text("before").split("\n"))
             new = next((line for line in edit.text("after").split("\n") if line.strip() and line not in before), None)
-            what = f"wrote {quote(new, 100)}" if new else "removed lines"
+            otherwise = "changed lines" if edit.data.get("partial") else "removed lines"
+            what = f"wrote {quote(new, 100)}" if new else otherwise
             yield _line(f"{words.file_name(trail, trail.path_of(edit))}: {what}; undone by e{by.seq}", [edit, by], 80)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crumbs_mcp._analysis.case import Case
 from crumbs_mcp._analysis.code.commits import Version, commits, deploy_of
-from crumbs_mcp._analysis.code.wording import commit_lines, since
+from crumbs_mcp._analysis.code.wording import commit_lines, history_is_cut, since
 from crumbs_mcp._analysis.evidence import Evidence, Section, told
 from crumbs_mcp._analysis.runs import Run, runs
 from crumbs_mcp._text import phrases
@@ -28,6 +28,8 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
             ]
         if lines:
             yield Section(70, f"Changes to code that this run uses ({since(found)}):", lines)
+        if found.history_is_cut and (run.failed or evidence):
+            yield Section(71, None, [Line(history_is_cut("which commits changed the code that this run uses"), 60)])
         if running := _running(case, run):
             yield Section(75, None, [Line(running, 60)])
         if settings := run.operation.mapping("settings"):

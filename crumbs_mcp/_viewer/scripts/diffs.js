@@ -60,7 +60,9 @@ export function fileDiff({ record: { data, name }, hunks }, { project }) {
       "figcaption",
       h("bdi", data.old_path && `${within(asText(data.old_path))} → `, within(asText(data.path ?? name))),
       data.change !== "update" && chip(data.change),
-      h("span.tally", h("ins", `+${total("+")}`), " ", h("del", `−${total("-")}`)),
+      data.partial
+        ? chip("not all lines are recorded")
+        : h("span.tally", h("ins", `+${total("+")}`), " ", h("del", `−${total("-")}`)),
     ),
     h("div.code", inPortions(lines, 300, line)),
   );

@@ -23,8 +23,8 @@ export function inspector(model, choose) {
     while (shown !== wanted) {
       const { event, panel, step } = (shown = wanted);
       const content = await ask(panel, { id: model.id, e: event.seq })
-        .then((answer) => [heading(model, event), VIEWS[panel](answer, model, event)])
-        .catch((error) => [heading(model, event), problem(error)]);
+        .then((answer) => [heading(model, event, step), VIEWS[panel](answer, model, event)])
+        .catch((error) => [heading(model, event, step), problem(error)]);
       fill(body, panel === "event" && step?.events.length > 1 && stepView(step, model.id, event), content).scrollTop =
         0;
     }
@@ -41,10 +41,19 @@ export function inspector(model, choose) {
   return { node: h("aside.inspector", { "aria-label": "The selected event" }, bar.node, body), show };
 }
 
-function heading(model, event) {
+/** A step has one time, that of its first event. Its other events are placed by their distance from that. */
+function when(model, event, step) {
+  if (event.at === null) return null;
+  const start = step?.at ?? event.at;
+  const [time, apart] = [`at ${clock(start, model.length)}`, event.at - start];
+  if (Math.abs(apart) < 1) return time;
+  return `${duration(Math.abs(apart))} ${apart > 0 ? "into" : "before"} the step ${time}`;
+}
+
+function heading(model, event, step) {
   const facts = [
     event.service,
-    event.at !== null && `at ${clock(event.at, model.length)}`,
+    when(model, event, step),
     event.took !== null && `took ${duration(event.took)}`,
   ];
   return h(
