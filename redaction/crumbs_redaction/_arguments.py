@@ -33,7 +33,7 @@ PROGRAMS = (
     | {"rabbitmqctl", "smbclient"}
 ) | {f"{program} login" for program in _WITH_LOGIN}
 
-_USER = re.compile(r"(?!\d+:\d|root:root$|\w+://)[\w.@+\\-]{0,100}[:%](?=[^/])")
+_USER = re.compile(r"(?!\d+:\d|root:root$)[\w.@+\\-]{0,100}[:%](?=[^/])")
 _ATTACHED_USER = re.compile(r"-u|--user=")
 _OPTION = re.compile(r"--?[A-Za-z][\w.-]{1,60}")
 

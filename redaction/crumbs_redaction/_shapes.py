@@ -27,7 +27,7 @@ _RANDOM = re.compile(r"[\w+/=.~%!@#$^&*-]+")
 _LETTER_BY_DIGIT = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 _NUMBER = re.compile(r"(?i)[\d\s()+./*•_-]+(?:(?:x|ext\.?) ?\d+)?")
-_NOT_POSTAL = re.compile(r"(?i)[a-z]+://\S*|\S*[.:/@_]\S*|0x[0-9a-f]+|localhost|\('.*")
+_NOT_POSTAL = re.compile(r"(?i)\S*[.:/@_]\S*|0x[0-9a-f]+|localhost|\('.*")
 _NOT_A_NAME = re.compile(r"[/@]|^\S*[a-z]{2}\.\w\S*$|^\W*$")  # a path, an address or a dotted identifier
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0dff\u0e31-\u0e4e"  # the vowel signs that `\w` leaves out
 _NAME = re.compile(rf"(?:[^\W\d_]|[ .,'’・·\u3000{_MARKS}-]){{1,80}}")

@@ -14,8 +14,8 @@ from crumbs_redaction._statement import Statement, Value
 from crumbs_redaction._vocabulary import words
 
 _TOKEN = re.compile(
-    rb"""--[^\n]*+|/\*(?:[^*]|\*(?!/))*+|::\w++
-    |(?P<string>[EeNnXx]?'(?:[^'\\]|''|\\'(?![,)\s;]|\Z)|\\)*+'?)
+    rb"""--[^\n]*+|/\*(?:[^*]|\*(?!/))*+|::\w++|<secret>|<\w{3,12}:[0-9a-f]{12}>
+    |(?P<string>[EeNnXx]?'(?:[^'\\]|''|\\'(?![,)\s;])|\\)*+'?)
     |(?P<dollars>\$\$[^$\n]{1,200}\$\$)
     |(?P<slot>\?\d{0,5}|%s|%\(\w++\)s|\$\d{1,5}|[:@$]\w++)
     |(?P<number>\d++(?:\.\d++)?)

@@ -14,6 +14,10 @@ class Hide:
         return bool(MASK.fullmatch(str(other)))
 
 
+def query(statement, params=None, **more):
+    return {"statement": statement, "params": params, **more}
+
+
 def unmark(case):
     if isinstance(case, dict):
         return {key: unmark(item) for key, item in case.items()}

@@ -2,12 +2,7 @@
 
 import pytest
 
-from tests.redaction.marks import Hide, assert_masks_the_marks
-
-
-def query(statement, params=None, **more):
-    return {"statement": statement, "params": params, **more}
-
+from tests.redaction.marks import Hide, assert_masks_the_marks, query
 
 USERS = ["id", "login", "password", "plan"]
 WITHOUT_COLUMNS = [

@@ -11,6 +11,21 @@ PIECES = [
     *("password", "token", "email", "name", "address", "cookie", "phone", "value", "Bearer ", "--", "user"),
     *("=", ": ", '"', "'", '\\"', "&", "?", ",", " ", "\n", "{", "}", "[", "]", "(", ")", "<", ">", "</", "%3D", "@"),
     *("hunter2", "Ann Lee", "ann@example.com", "4111111111111111", "415-555-0132", "<secret>", "://", "\udcb2", "é"),
+    *(
+        "senha",
+        "密码",
+        "：",
+        "%26",
+        "\\u0022",
+        "&quot;",
+        '""',
+        "\\n",
+        "cGFzc3dvcmQ9eDEyMzQ1",
+        " is ",
+        "-p",
+        "mysql ",
+        "key",
+    ),
     *("UPDATE users SET ", "INSERT INTO t (", ") VALUES ("),
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text(max_size=20)

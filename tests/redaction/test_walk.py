@@ -1,30 +1,8 @@
 """In each case, values wrapped in `Hide` must be masked and everything else must stay as it is."""
 
-import re
-from dataclasses import dataclass
-
 import pytest
 
-
-@dataclass
-class Hide:
-    value: object
-
-    def __eq__(self, other):
-        return bool(re.fullmatch(r"<(secret|[a-z_]+:[0-9a-f]{12})>", str(other)))
-
-
-def unwrap(case):
-    if isinstance(case, dict):
-        return {key: unwrap(item) for key, item in case.items()}
-    if isinstance(case, list):
-        return [unwrap(item) for item in case]
-    return case.value if isinstance(case, Hide) else case
-
-
-def query(statement, params, **more):
-    return {"statement": statement, "params": params, **more}
-
+from tests.redaction.marks import Hide, assert_masks_the_marks, query
 
 SENSITIVE_KEYS = """
     Authorization x-api-key x_api_key apiKey APIKEY Set-Cookie full_name ssn password_hash hashed_password passwd
@@ -99,10 +77,7 @@ def test_an_ordinary_key_keeps_its_value(redact, key):
 
 @pytest.mark.parametrize("case", CASES)
 def test_exactly_the_sensitive_leaves_are_masked(redact, case):
-    masked = redact(unwrap(case))
-
-    assert case == masked
-    assert redact(masked) == masked
+    assert_masks_the_marks(redact, case)
 
 
 def test_blanks_around_a_personal_value_stay_visible(redact):

@@ -54,11 +54,8 @@ def _is_mixed(value: str) -> bool:
     return looks_like_password(value) or looks_random(value, 6) or bool(re.search(r"[A-Za-z]\d|\d[A-Za-z]", value))
 
 
-_VERBS = "es era e est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误 错误是"
-_FOREIGN_NOUN = re.compile(
-    rf"(?:{'|'.join(sorted(word.replace('_', ' ?') for word in languages.PASSWORDS | {'clave', 'parola'}))})"
-    rf"(?P<verb> ?(?:{'|'.join(languages.fold(_VERBS).split())}))?[ :]{{0,3}}[\"'「“«【(]?$"
-)
+_VERBS = languages.fold("es era e est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误").split()
+_NOUNS = ("clave", "parola", *(word.replace("_", "") for word in languages.PASSWORDS))
 _AFTER_A_NOUN = re.compile(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
 
 
@@ -72,9 +69,10 @@ def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Spa
             continue
         done = match.end()
         value = text_of(match[0]).rstrip(".")
-        noun = _FOREIGN_NOUN.search(languages.fold(text_of(before(data, begin, 60))).lower())
-        is_secret = _is_mixed(value) or (value.isdigit() and noun and noun["verb"])
-        if noun and is_secret and not _CODE_OR_PATH.search(value) and not code.is_placeholder(value):
+        lead = languages.fold(text_of(before(data, begin, 60))).lower().rstrip(" :\"'「“«【(").replace(" ", "")
+        is_stated = any(lead.removesuffix(verb).endswith(_NOUNS) for verb in _VERBS if lead.endswith(verb))
+        is_secret = (is_stated and value.isdigit()) or ((is_stated or lead.endswith(_NOUNS)) and _is_mixed(value))
+        if is_secret and not _CODE_OR_PATH.search(value) and not code.is_placeholder(value):
             yield Span(begin, begin + len(value), Kind.PASSWORD, value, True)
 
 

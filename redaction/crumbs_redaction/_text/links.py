@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from crumbs_redaction import _languages as languages
 from crumbs_redaction._fields import Fields
@@ -31,26 +32,24 @@ _SIGNS_IN = rf"password|reset|recover|magic|(?:verify|confirm)[_-]email|email[_-
 # After these, a UUID or the like is as often the id of an order or a webhook.
 _MAY_SIGN_IN = r"(?:verify|verification|confirm|confirmation|activate|activation|invites?|invitations?|accept[_-]invite"
 _MAY_SIGN_IN += r"|unsubscribe|unlock|login|token|key|(?:web)?hooks?)/"
-_LINK = re.compile(
-    rf"/(?:(?P<certain>[a-z_-]{{0,30}}?(?:{_SIGNS_IN})[a-z_-]{{0,20}}/)|{_MAY_SIGN_IN})"
-    r"(?:[\w-]{1,15}/){0,2}?(?P<token>[\w:=-]{16,400}+)(?!\.\w)".encode(),
-    re.IGNORECASE,
-)
+_TOKEN = re.compile(rb"/[\w-]{1,60}/(?:[\w-]{1,15}/){0,2}?(?P<token>[\w:=-]{16,400}+)(?!\.\w)")
 _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24}|[0-9A-Z]{26}|[a-z]{1,8}_[A-Za-z0-9]+")
 _SLUG = re.compile(r"(?:[a-z]{3,}[_-]){2}")
 
 
-def _one_time_links(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _one_time_links(data: bytes, hits: Hits, fields: Fields, *, certain: bool) -> Iterator[Span]:
     for start, _ in hits:
-        if not (match := _LINK.match(data, start)):
+        if not (match := _TOKEN.match(data, start)):
             continue
         token = text_of(match["token"]).rstrip(":")
         is_random = looks_random(token.replace(":", "")) and not _SLUG.match(token)
-        if is_random and (match["certain"] or (len(token) >= 20 and not _ID.fullmatch(token))):
+        if is_random and (certain or (len(token) >= 20 and not _ID.fullmatch(token))):
             yield Span(match.start("token"), match.start("token") + len(token), Kind.TOKEN, token, True)
 
 
+_LONG_SEGMENT = r"(?:[\w-]+/){0,2}[\w:=-]{16}"
 RULES = [
     Rule(_WEBHOOK_HOSTS, _webhooks),
-    Rule(rf"(?i:/(?:[a-z_-]*(?:{_SIGNS_IN})[a-z_-]*/|{_MAY_SIGN_IN}))(?:[\w-]+/){{0,2}}[\w:=-]{{16}}", _one_time_links),
+    Rule(rf"(?i:/[a-z_-]*(?:{_SIGNS_IN})[a-z_-]*/){_LONG_SEGMENT}", partial(_one_time_links, certain=True)),
+    Rule(rf"(?i:/{_MAY_SIGN_IN}){_LONG_SEGMENT}", partial(_one_time_links, certain=False)),
 ]
