@@ -87,14 +87,14 @@ class Scanner:
         families = [
             [*credentials.RULES, *statements.RULES, *commands.RULES, *links.RULES],
             [*tables.RULES, *announced.RULES, keyed.FOREIGN_RULE],
-            [*encoded.RULES, _ESCAPES, _BASE64],
             keyed.rules(fields),
+            [*encoded.RULES, _ESCAPES, _BASE64],
             personal.RULES,
             extra,
         ]
         self._families = [_Gates(rules) for rules in families]
-        # For a short string, though, a call costs more than its bytes do.
-        self._any = _Gates([*chain(*families)])
+        # For a short string, though, a call costs more than its bytes do. One set for all would outgrow RE2's cache.
+        self._halves = _Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])
         self._short = -1 if patterns else 100
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
@@ -102,7 +102,7 @@ class Scanner:
         if not self._patterns and _PLAIN.fullmatch(text):
             return text, ()
         data = encode(text)
-        if len(data) <= self._short and self._any.all_closed(data):
+        if len(data) <= self._short and self._halves[0].all_closed(data) and self._halves[1].all_closed(data):
             return text, ()
         spans = self._find(data)
         if not spans:
