@@ -55,6 +55,7 @@ def test_a_read_that_waited_for_the_other_writer_loses_no_update(store, library,
     ("statuses", "replies", "twice"),
     [
         ((504, 200), (None, {"id": 2}), True),
+        ((503, 200), (None, {"id": 2}), True),
         ((200, 200), ({"id": 1}, {"id": 2}), True),
         ((429, 200), (None, {"id": 2}), False),
         ((200, 200), ({"done": False}, {"done": True}), False),

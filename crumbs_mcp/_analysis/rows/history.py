@@ -9,7 +9,7 @@ from crumbs_mcp._analysis.contrast.profile import table_and_column
 from crumbs_mcp._analysis.rows.changes import Change, changes_to
 from crumbs_mcp._analysis.rows.lookups import Lookup, across_joins, lookups, of_query, of_row
 from crumbs_mcp._analysis.rows.places import own_place
-from crumbs_mcp._analysis.rows.statements import parsed
+from crumbs_mcp._analysis.rows.statements import conditions, parsed
 from crumbs_mcp._analysis.runs import Run
 from crumbs_mcp._analysis.values import loosely
 from crumbs_mcp._analysis.writes import changed_values, emptied
@@ -60,7 +60,10 @@ def weigh(case: Case, run: Run, pending: list[Lookup]) -> list[Bearing]:
                 cells = {
                     (lookup.table, column.lower()): held for column, held in (change.after or change.before).items()
                 }
-                pending += across_joins(lookup.query, cells, lookup.table)
+                # A join that leads back to a table whose rows the query has chosen would bring in their siblings.
+                chosen = {table for (table, _), _ in conditions(lookup.query)}
+                joined = across_joins(lookup.query, cells, lookup.table)
+                pending += [far for far in joined if far.table not in chosen or lookup.table in chosen]
     return sorted(best.values(), key=lambda bearing: (-bearing.weight, -bearing.change.event.ts))
 
 

@@ -10,7 +10,6 @@ from crumbs_mcp._analysis.writes import changed_columns, changed_values, uncommi
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.keys import place_of
 
-_UNAVAILABLE = 503
 _HIDDEN = re.compile(r"<(?:[A-Za-z_]\w*|cut: .*|\d+ bytes)>$")
 
 
@@ -43,7 +42,8 @@ def effects(run: Run) -> list[Event]:
 def may_add_up(call: Event) -> bool:
     """Tell whether a call may have had an effect that a repeat would have again."""
     status = call.number("status_code") or 0
-    turned_down = 300 <= status < 500 or status == _UNAVAILABLE or "refused" in call.text("error").lower()
+    told_to_wait = status >= 500 and "retry-after" in call.mapping("response_headers")
+    turned_down = 300 <= status < 500 or told_to_wait or "refused" in call.text("error").lower()
     return call.text("method").upper() in ("POST", "PATCH") and not turned_down
 
 

@@ -93,11 +93,11 @@ def _run(describe: Describe, many: bool, original: Any, cursor: Any, /, *args: A
         call, args = _begin(cursor, describe, many, args, kwargs) or (None, args)
         if call is None:
             return original(cursor, *args, **kwargs)
-        run, was_ready = functools.partial(_read, connection), connection.status == extensions.STATUS_READY
+        run, was_open = functools.partial(_read, connection), _in_transaction(connection)
         begun_early = False
         try:
-            drive(call.before(_in_transaction(connection) or not connection.autocommit), run)
-            begun_early = was_ready and _in_transaction(connection)
+            drive(call.before(was_open or _will_begin(connection)), run)
+            begun_early = not was_open and _in_transaction(connection)
             result = original(cursor, *args, **kwargs)
         except BaseException as error:
             if begun_early:
@@ -132,6 +132,8 @@ def _begin(cursor: Any, describe: Describe, many: bool, args: Any, kwargs: Any) 
     call = Call(connection, _server(connection), statement, None if many else params, "" if params is None else "%")
     if cursor.name:
         call.forbid_reads("the statement belongs to a server-side cursor")
+    elif _in_transaction(connection) and _will_begin(connection):
+        call.forbid_reads("the driver does not know of the open transaction")
     if many:
         sets = call.for_each(params)
         args = (args[0], sets) if len(args) == 2 else args
@@ -205,6 +207,10 @@ def _read(connection: Any, read: Read) -> Any:
             return cursor.fetchone()[0]
         finally:
             _execute(cursor, closing)
+
+
+def _will_begin(connection: Any) -> bool:
+    return connection.status == extensions.STATUS_READY and not connection.autocommit
 
 
 def _status(connection: Any) -> int | None:

@@ -129,6 +129,11 @@ async def show(db, label, work):
 
 async def main(driver, url, seed, length):
     chance, db = random.Random(f"{driver} {seed}"), Asyncpg() if driver == "asyncpg" else DbApi()
+    # Any read may clear dead rows from a full page, and so change the order of later ones. An old snapshot stops that.
+    holder = type(db)()
+    await holder.open(driver, url)
+    await holder.end("commit", True)
+    await holder.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     await db.open(driver, url)
     await db.run(SCHEMA + "LISTEN news")
     await db.end("commit", True)

@@ -114,3 +114,24 @@ def test_threads_can_share_a_connection(postgres, library):
         postgres,
     )
     assert result.stdout == "[(100,)]\n"
+
+
+def test_a_statement_that_psycopg2_refuses_leaves_the_transaction_as_it_was(postgres):
+    result = recorded(
+        """
+        import sys, psycopg2
+        db = psycopg2.connect(sys.argv[1])
+        cursor = db.cursor()
+        cursor.execute("CREATE TABLE t (v int)"), db.commit()
+        for statement in ("SELECT", "BEGIN"):
+            db.autocommit = True
+            cursor.execute(statement)
+            db.autocommit = False
+            try:
+                cursor.execute("UPDATE t SET v = %s", [object])
+            except psycopg2.ProgrammingError:
+                print(db.status, db.get_transaction_status(), db.notices)
+        """,
+        postgres,
+    )
+    assert result.stdout == "1 0 []\n1 2 []\n"
