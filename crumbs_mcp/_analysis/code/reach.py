@@ -13,7 +13,7 @@ from crumbs_mcp._bundles.naming import own_frames
 
 _MAX_FILES = 60
 _SETTINGS = re.compile(r"\.(?:toml|ya?ml|json|ini|cfg|conf|env|properties)$")
-_TOOLING = re.compile(r"(?:^|/)(?:pyproject|package|setup|tox|tests?/|\.(?!env))|lock")
+_TOOLING = re.compile(r"(?:^|/)(?:(?:pyproject|package|setup|tox)\.\w+$|tests?/|\.(?!env))|\block\.\w+$")
 _KEY = re.compile(r"""\s*(?:export |- )?["']?(?:\w+\.)*([\w-]{3,})["']?\s*[=:]""")
 
 
