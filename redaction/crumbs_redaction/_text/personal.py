@@ -18,7 +18,10 @@ _DOMAIN = re.compile(rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[{_LETTER}-]*[{_LETTER}
 _NOT_A_MAILBOX = re.compile(
     r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)$"
 )
-_NOT_A_DOMAIN = re.compile(r"(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:py|rs|md|sh|so|zip|java|target)")
+# Some endings of file names are also countries' domains, which a label such as "com" before them gives away.
+_NOT_A_DOMAIN = re.compile(
+    r"^(?:\d+x\.|\d+\.\d|\d\.).*|^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so|zip|java|target)"
+)
 
 
 def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
@@ -50,7 +53,7 @@ def _stands_alone(data: bytes, start: int, end: int) -> bool:
 
 _CARD_WORDS = re.compile(rb"(?i)card|\b(?:cc|visa|amex|maestro|pan|credit|debit|discover|jcb)\b")
 _ID_LABEL = re.compile(
-    rb"(?i)(?:(?:\b|_)(?:id|ids|order|invoice|trace|span|ref|tracking|job|run|build|txn|seq|ts|time|timestamp|ns|size"
+    rb"(?i)(?:(?:\b|_)(?:id|order|invoice|trace|span|ref|tracking|job|run|build|txn|seq|ts|time|timestamp|ns|size"
     rb"|bytes|offset|seed|imei|sku|inode|amount|total|duration|version)s?|(?-i:[a-z]Id))(?: (?:no|number))?\W{1,6}$"
 )
 _CARD_BRANDS = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
@@ -107,7 +110,7 @@ _PHONE = re.compile(rb"(?:\+ ?)?(?:\(\+?\d{1,4}\)[ .-]?|\d{1,15}(?:[ .-](?=[\d(]
 _NORTH_AMERICAN = re.compile(
     r"(?:(?:00)?1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([.-])\d{3}\1)\d{4}(?: ?(?:x|ext\.? ?)\d+)?"
 )
-_NATIONAL = re.compile(r"\(0?[1-9]\d{1,3}\) ?\d{3,5}[ -]\d{3,4}|0[1-9]\d{0,3}([ .-])\d{2,8}(?:\1\d{2,4}){0,3}")
+_NATIONAL = re.compile(r"\(0?[1-9]\d{0,3}\) ?\d{3,5}[ -]\d{3,4}|0[1-9]\d{0,3}([ .-])\d{2,8}(?:\1\d{2,4}){0,3}")
 _NOT_A_PHONE = re.compile(
     r"(?:19|20)\d\d([-. ])[01]?\d\1[0-3]?\d(?!\d).*|[0-3]?\d([-. ])[0-3]?\d\2(?:19|20)\d\d(?!\d).*"
     r"|\d{1,3}(?:\.\d{1,3}){3}|\+?\d+\.\d+|1[5-9]\d{8}(?:\d{3})?"
