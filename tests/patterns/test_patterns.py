@@ -1,17 +1,21 @@
 """Each alternative of a regular expression has an example, so that none is there that can never match.
 
 `examples/<module>.toml` has a table for each pattern of that module that has alternatives, with the texts that it
-`finds` and, where a look-around or an anchor calls for them, those that it `misses`.
+`finds` and, where a look-around or an anchor calls for them, those that it `misses`. A table may also be named for a
+tuple, list or dict of patterns. Patterns that are assembled from the same parts share one table, which lists their
+names as `patterns`, so that a word list gets its examples once. For a pattern of bytes a character of an example
+stands for a byte, unless the table names an `encoding`.
 """
 
 import importlib
 import re
 import tomllib
 from pathlib import Path
+from types import BuiltinMethodType
 
 import pytest
 
-from tests.support.patterns import untried
+from tests.support.patterns import patterns_in, untried
 
 EXAMPLES = {
     (path.stem, name): table
@@ -20,13 +24,27 @@ EXAMPLES = {
 }
 
 
+def values_of(module, name):
+    return [getattr(importlib.import_module(module), each) for each in EXAMPLES[module, name].get("patterns", [name])]
+
+
 @pytest.mark.parametrize(("module", "name"), EXAMPLES)
 def test_each_alternative_is_needed_by_an_example(module, name):
-    pattern = getattr(importlib.import_module(module), name)
-    if isinstance(getattr(pattern, "pattern", None), bytes):  # in its examples, a character stands for a byte
-        pattern = re.compile(pattern.pattern.decode("latin-1"), pattern.flags | re.ASCII)
-    find = pattern if callable(pattern) else pattern.search  # some modules keep only a pattern's method
-    finds, misses = EXAMPLES[module, name]["finds"], EXAMPLES[module, name].get("misses", [])
-    assert [text for text in finds if not find(text)] == []
-    assert [text for text in misses if find(text)] == []
-    assert untried(find.__self__, finds + misses) == []
+    table, values = EXAMPLES[module, name], values_of(module, name)
+    method = values[0].__name__ if isinstance(values[0], BuiltinMethodType) else "search"  # some keep only a method
+    patterns, finds, misses = patterns_in(values), table["finds"], table.get("misses", [])
+    if encoding := table.get("encoding"):
+        finds, misses = ([text.encode(encoding).decode("latin-1") for text in texts] for texts in (finds, misses))
+    found = [text for text in finds + misses if any(getattr(pattern, method)(text) for pattern in patterns)]
+    assert found == finds
+    assert untried(patterns, finds + misses, shared="patterns" in table) == []
+
+
+def test_an_alternative_that_is_hidden_or_has_no_example_is_reported():
+    assert untried([re.compile(r"\b(?:id|ids|key|ref)s?\b")], ["two ids", "a key"]) == ["id", "ids", "ref"]
+
+
+def test_a_shared_choice_needs_each_example_once():
+    patterns = [re.compile(r"to (?:Rome|Oslo|Bern)"), re.compile(r"from (?:Rome|Oslo|Bern)")]
+    assert untried(patterns, ["to Rome", "from Oslo"], shared=True) == ["Bern"]
+    assert untried(patterns, ["to Rome", "from Oslo"]) == ["Oslo", "Bern", "Rome", "Bern"]
