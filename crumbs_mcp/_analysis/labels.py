@@ -17,7 +17,7 @@ def label(event: Event) -> str:
 def outcome(event: Event) -> str:
     """The label with how it ended and how long it took, as in `POST /checkout -> 500 in 9.0 s`."""
     exit_code = event.number("exit_code")
-    result = _reply(event) or ("" if exit_code is None else f" -> exit {exit_code:.0f}")
+    result = reply(event) or ("" if exit_code is None else f" -> exit {exit_code:.0f}")
     return label(event) + result + ("" if event.duration_ms is None else f" in {phrases.duration(event.duration_ms)}")
 
 
@@ -26,10 +26,10 @@ def request_line(event: Event, limit: int = 240) -> str:
     method, url = event.text("method"), event.text("url")
     given = event.data.get("request_body", event.data.get("arguments"))
     what = name(f"{method} {url}", 200) if method and url else label(event)
-    return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + _reply(event)
+    return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + reply(event)
 
 
-def _reply(event: Event) -> str:
+def reply(event: Event) -> str:
     """` -> 200`. The status is left out if the client did not stay for the reply, unless it is itself a failure."""
     code = event.number("status_code")
     if event.data.get("disconnected") is True:

@@ -87,7 +87,7 @@ def _analyse(case: Case) -> tuple[list[Evidence], list[Section]]:
 def _header(case: Case, short: str, budget: Budget) -> str:
     overview, head = case.bundle.overview, case.bundle.head
     title, arrow, outcome = overview.name.rpartition(" -> ")
-    plain = arrow and outcome.removeprefix("exit ").lstrip("-").isdigit()
+    plain = arrow and (outcome == "client disconnected" or outcome.removeprefix("exit ").lstrip("-").isdigit())
     what = f"{name(title)} -> {outcome}" if plain else name(overview.name or "no events")
     took = f" in {phrases.duration(head.duration_ms)}" if head and head.duration_ms is not None and head.timed else ""
     verdict = "EXCERPT" if case.bundle.received_in_part else overview.status.upper()
