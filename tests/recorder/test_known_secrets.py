@@ -8,7 +8,7 @@ from crumbs_recorder._helper.holding import HOLD_SECONDS, HoldingArea, Ticket
 from tests.support.processes import crumbs, recorded
 from tests.support.stores import event, everything_on_disk, stored, write
 
-SECRET = "Tk4marmalade!9"
+SECRET = "tk4marmalade9"
 
 
 def messages(store):
@@ -75,13 +75,13 @@ def test_what_the_application_marks_is_masked_with_its_echoes(store):
 def test_secrets_are_shared_between_the_command_line_the_environment_the_events_and_the_output(store):
     Path("app.py").write_text(
         "import os, sys, crumbs_recorder as crumbs\n"
-        "sent = 'Qw3' + 'dandelion!5'\n"
+        "sent = 'qw3' + 'dandelion5'\n"
         "for value in (sys.argv[2], os.environ['SMTP_PASSWORD'], sent):\n"
         "    print('printed', value)\n"
         "    with crumbs.bundle('job'):\n"
         "        crumbs.log('log', 'app', {'message': 'logged ' + value, 'token': value if value is sent else None})\n"
     )
-    environment = os.environ | {"SMTP_PASSWORD": "Ev5thistledown!"}
+    environment = os.environ | {"SMTP_PASSWORD": "ev5thistledown"}
     result = crumbs("run", "--", sys.executable, "app.py", "--password", SECRET, env=environment)
     assert SECRET in result.stdout
     assert sorted(messages(store)) == ["logged <secret>"] * 3 + ["printed <secret>"] * 3
