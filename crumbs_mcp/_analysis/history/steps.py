@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from crumbs_mcp._analysis.history.conversation import awaits_result, results_by_call
 from crumbs_mcp._analysis.history.wording import describe, exchange
+from crumbs_mcp._analysis.labels import reply
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import message_shape, statement_shape, step_name
@@ -127,7 +128,7 @@ def _shape(event: Event, text: str) -> Hashable:
     if event.kind == "db.query":
         return statement_shape(event)
     if event.kind.startswith("http."):
-        return step_name(event), event.number("status_code")
+        return step_name(event), reply(event)
     if event.kind in ("message", "decision", "state"):
         return event.name, str(event.data)
     return message_shape(text), message_shape(text[300:])

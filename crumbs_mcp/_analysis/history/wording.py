@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_mcp._analysis.labels import at, label, statement, thrown
+from crumbs_mcp._analysis.labels import at, label, reply, statement, thrown
 from crumbs_mcp._analysis.writes import describe_change
 from crumbs_mcp._bundles.event import Event, text_of
 from crumbs_mcp._bundles.naming import own_frames
@@ -54,8 +54,8 @@ def _other(event: Event, limit: int) -> str:
 
 
 def _work(event: Event, limit: int) -> str:
-    code, exit_code = event.number("status_code"), event.number("exit_code")
-    result = f" -> {code:.0f}" if code else f" -> exit {exit_code:.0f}" if exit_code is not None else ""
+    exit_code = event.number("exit_code")
+    result = reply(event) or ("" if exit_code is None else f" -> exit {exit_code:.0f}")
     agent = f"run of {name(event.text('agent'), 60)}" if event.text("agent") else ""
     what = [agent, "" if agent and event.name == event.text("agent") else label(event)]
     body = event.data.get("response_body") if event.kind == "http.client" or event.failed else None
