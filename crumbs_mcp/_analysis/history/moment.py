@@ -79,7 +79,7 @@ def _view(bundle: Bundle, now: int | None, begun: Callable[[Event], bool]) -> li
         given = [bundle.by_id.get(item) for item in context_of(bundle, calls[-1]) or []]
         known.update(event for event in given if event and event.ts <= calls[-1].ts and not running(event))
     waiting, firsts = _waiting(bundle, known), _first_records(bundle)
-    return [_opening(firsts[e.id]) if running(e) or e.id in waiting else e for e in bundle.events if e in known]
+    return [_opening(firsts[e.id], e) if running(e) or e.id in waiting else e for e in bundle.events if e in known]
 
 
 def _waiting(bundle: Bundle, known: set[Event]) -> set[str]:
@@ -99,8 +99,10 @@ def _waiting(bundle: Bundle, known: set[Event]) -> set[str]:
     return waiting | {event.id for event in untimed if event.id in above}
 
 
-def _opening(event: Event) -> Event:
+def _opening(event: Event, latest: Event) -> Event:
     data = {key: event.data[key] for key in _KNOWN_AT_START.get(event.kind, ()) if key in event.data}
+    if event.kind == "http.server" and "request_body" in latest.data:  # it is stored only with the request's end
+        data["request_body"] = latest.data["request_body"]
     if event.kind == "tool.call" and not data and event.duration_ms is None:
         data = event.data  # logged in one go, with the arguments under keys of the user's own
     record = {key: event.record[key] for key in _ENVELOPE if key in event.record}
