@@ -37,6 +37,7 @@ class Overview:
     first_failure: float | None = None
     head_rank: list[float] = field(default_factory=lambda: [9.0])
     error_rank: int = 9
+    agent_rank: int = 9
     imported: bool = False
     conversation: bool = False
     """It has an agent's steps, whether or not the agent was named."""
@@ -100,8 +101,11 @@ class Overview:
         self.session = self.session or event.session
         self.imported = self.imported or "imported" in event.data
         self.conversation = self.conversation or event.kind in ("message", "llm.call", "tool.call")
-        if event.kind in ("span", "message", "llm.call"):
-            self.agent = self.agent or event.text("agent") or None
+        if event.kind in ("span", "message", "llm.call") and (agent := event.text("agent")):
+            # Over OTLP a run's own span comes last, and the calls before it can only name their service.
+            rank = 2 if event.kind != "span" else 1 if event.parent else 0
+            if rank < self.agent_rank:
+                self.agent, self.agent_rank = agent, rank
         if event.kind in ("span", "process"):
             self.project = self.project or event.text("project") or None
         # A query stays open until its rows are fetched, which the application may never do.

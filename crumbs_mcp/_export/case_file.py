@@ -29,6 +29,7 @@ from crumbs_recorder._store.resealing import Sealed, redact_again, reseal
 
 _MASK = re.compile(rb"<(?:(secret)|([a-z_]{3,12}):[0-9a-f]{12})>")
 _CITATION = re.compile(r"\[([a-z0-9_-]{1,100}):(e\d{1,18}(?:, e\d{1,18})*)")
+_MOST_UNREAD = 100
 _FEWEST_TRIALS, _MOST_TRIALS = 20, 400  # summaries
 
 
@@ -54,6 +55,10 @@ def gather(source: Source, id: str | None, tag: str | None, *, alone: bool = Fal
     for cid in () if alone else subjects:
         with closing(Source(source.store)) as own:
             summarise(own, cid, MAX_TOKENS)
+            # That a count is of a sample rests on runs that were not read.
+            known = {bundle.id for bundle in own.consulted}
+            for other in [other for other in own.catalog().named if other not in known][:_MOST_UNREAD]:
+                own.other(other)
         read = sorted((b for b in own.consulted if b.id not in subjects), key=lambda b: (b.overview.started, b.id))
         consulted[cid] = [bundle.id for bundle in read]
         others |= {bundle.id: _redacted(bundle, masker) for bundle in read if bundle.id not in others}

@@ -92,6 +92,8 @@ class Catalog(Index):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self.recorded = recorded.RecordedCounts(self.db, Ledger(store))
+        self.named: dict[str, None] = {}
+        """The bundles that answers have named, in order. A finding can rest on one's mere existence."""
 
     def add(self, number: int, bundle_id: str, events: list[tuple[int, Event]]) -> None:
         row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
@@ -211,7 +213,9 @@ class Catalog(Index):
             " ORDER BY started DESC, id LIMIT ? OFFSET ?",
             [*values * (3 if grouped else 1), newest, limit, skip],
         )
-        return [Entry(bundle_id, _overview(overview), count) for bundle_id, overview, count in rows]
+        found = [Entry(bundle_id, _overview(overview), count) for bundle_id, overview, count in rows]
+        self.named.update((entry.id, None) for entry in found)
+        return found
 
     def references(
         self,
@@ -230,7 +234,9 @@ class Catalog(Index):
             f" ORDER BY ts {'ASC' if oldest_first else 'DESC'}, id, seq LIMIT ?",
             (key, before, after, status, limit),
         )
-        return [Reference(*row) for row in rows]
+        found = [Reference(*row) for row in rows]
+        self.named.update((reference.bundle, None) for reference in found)
+        return found
 
     def statuses(self) -> dict[str, int]:
         """How many bundles have each status."""

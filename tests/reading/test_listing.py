@@ -161,3 +161,10 @@ def test_a_store_that_cannot_hold_an_index_is_still_read(store, library):
 def test_a_bad_argument_is_named(library, arguments):
     with pytest.raises(CrumbsError, match=next(iter(arguments))):
         library.list(**arguments)
+
+
+def test_a_run_is_listed_under_its_own_agent_though_its_calls_came_first(store, library):
+    call = event("llm.call", "m-1", {"agent": "unknown_service"}, parent="s3")
+    inner = event("span", "research", {"agent": "scout"}, parent="s3")
+    write(store, "aa11", call, inner, event("span", "answer", {"agent": "clerk"}, status="ok"))
+    assert [row.agent for row in library.list()] == ["clerk"]

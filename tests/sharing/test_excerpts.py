@@ -139,3 +139,14 @@ def test_an_export_keeps_word_of_lost_events(store, failure):
     path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")
     summary = Library(exported(store, "bug.zip", "run-1")).summary()
     assert summary.status == "incomplete" and "2 events were lost" in summary.text
+
+
+def test_a_count_that_is_a_sample_stays_one_in_the_ticket(store, library):
+    for number in range(64):
+        reply = {"output": {"eta": "soon"} if number < 63 else {"arrival": "soon"}}
+        run = event("span", "answer", {"agent": "clerk"}, status="ok")
+        use = event("tool.call", "track", parent="s1"), event("tool.result", "track", reply, parent="s2", status="ok")
+        write(store, f"run-{number:02}", run, *use, at=T0 + number)
+    summary = library.summary("run-63")
+    assert "in a sample of" in summary.text
+    assert Library(exported(store, "bug.zip", "run-63")).summary() == summary

@@ -40,6 +40,8 @@ def decode_bodies(draft: Draft) -> Draft:
             data["request_body"] = _mask_parameters(data["request_body"], names, draft.setdefault("secrets", []))
     if names and data.get("status_code") == 422 and "response_body" in data:  # a validation error quotes its input
         data["response_body"] = _mask_parameters(data["response_body"], names, draft.setdefault("secrets", []))
+    if draft.get("phase") and draft["kind"] == "http.server" and "request_body" in data:
+        draft["unstored"] = data.pop("request_body")  # what the application marks in it is known only at the end
     return draft
 
 

@@ -30,5 +30,7 @@ class Draft(TypedDict, total=False):
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
     secret_fields: list[str]
     """Keys, at any depth of this event's `data`, whose values count as `secrets`."""
+    unstored: Any
+    """A value that is only searched for secrets, so that they are masked throughout the bundle."""
     recall: bool
     """True for a stored event that comes again so that what was masked in it is masked in new events too."""

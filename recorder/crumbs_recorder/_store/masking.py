@@ -79,6 +79,8 @@ class Masker:
         known, on_learnt = self._memory.of(cid), self._memory.on_learnt
         before = set(known) if on_learnt else set()
         drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
+        if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:
+            self.redactor.redact(unstored, known=known)
         # `data` stands alone in its list, so that its keys say nothing about the event's name, and the reverse.
         texts = [[d["kind"], d["name"], d.get("session"), d.get("service"), [d.get("data") or {}]] for d in drafts]
         masked = self.redactor.redact(texts, known=known)
@@ -105,9 +107,6 @@ class Masker:
         if links := draft.get("links"):
             fields["links"] = [{"cid": bundle_id(link["cid"]), "id": self.event_id(link["id"])} for link in links]
         if draft.get("phase"):
-            # A request's body comes early for its secrets' sake. What the application marks in it is known at the end.
-            if kind == "http.server" and "hash" not in draft:
-                fields["data"].pop("request_body", None)
             fields["phase"] = "start"
         if session:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))

@@ -154,7 +154,7 @@ def test_rows_and_images_are_capped_and_counted(store, shop):
     """)
     *writes, read = queries(store, "SELECT", *WRITES)
     assert [(write["row_count"], len(images(store, write))) for write in writes] == [(120, 100), (122, 100)]
-    assert {write["no_images"] for write in writes} == {"only the first 100 rows are kept"}
+    assert {write["no_images"] for write in writes} == {"only 100 of the rows are kept"}
     assert images(store, writes[0])[-1][1]["code"].endswith("<cut: over 4000 characters in all>")
     assert (read["row_count"], len(read["rows"])) == (122, 20)
 

@@ -68,7 +68,7 @@ class Watch:
         elif not alone and any(before for before, _ in pairs):
             query.data["no_images"] = "other transactions ended meanwhile, so `before` may be out of date"
         if len(pairs) == MAX_IMAGES != count:
-            query.data["no_images"] = f"only the first {MAX_IMAGES} rows are kept"
+            query.data["no_images"] = f"only {MAX_IMAGES} of the rows are kept"
         elif count is not None and len(pairs) < count:
             query.data["no_images"] = f"{count - len(pairs)} of the rows were not found"
         elif count is None and len(self._shifts or ()) == MAX_IMAGES:
