@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crumbs_mcp._analysis.blame.text import Text, carried, key, substance
-from crumbs_mcp._analysis.code.repository import Repository, unquoted
+from crumbs_mcp._analysis.code.repository import Repository
 from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._helper.checkout import git
+from crumbs_recorder._helper.checkout import git, unquoted
 
 MAX_FILE = 1_000_000
 WORKING_TREE = ""

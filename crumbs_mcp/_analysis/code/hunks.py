@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from crumbs_mcp._analysis.code.definitions import changed, definitions, enclosing
 from crumbs_mcp._analysis.code.reach import Reach, is_settings
-from crumbs_mcp._analysis.code.repository import unquoted
+from crumbs_recorder._helper.checkout import unquoted
 
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
 _FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ ("?b/.*?)\t?\n', re.MULTILINE)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from crumbs_recorder._helper.checkout import git
+from crumbs_recorder._helper.checkout import git, unquoted
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.location import git_root, start_folder
 
@@ -19,16 +19,6 @@ class Revision(NamedTuple):
     time: float
     subject: str
     files: list[str]
-
-
-def unquoted(path: str) -> str:
-    """Decode a path that git printed. One with a quote, backslash or control character is written as a C string."""
-    if not path.startswith('"'):
-        return path
-    try:
-        return path[1:-1].encode().decode("unicode_escape").encode("latin-1").decode("utf-8", "replace")
-    except UnicodeError:  # a recorded diff may hold anything
-        return path
 
 
 class Repository:

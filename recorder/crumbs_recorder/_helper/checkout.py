@@ -20,7 +20,7 @@ _MAX_NEW_FILE = 200_000
 _NOT_CODE = [f":(exclude,glob)**/{name}" for name in ("*.log", "*.jsonl", "*.pid", ".env", ".env.*", "*.env")]
 _NEW_CODE = [f"*.{ending}" for ending in ("py", "js", "mjs", "ts", "jsx", "tsx", "go", "rb", "rs", "java", "php")]
 _INSTALLED = [f"--exclude={name}" for name in ("site-packages", "node_modules")]
-_CHANGED_FILE = re.compile(r'^(?:--- "?a/(.*?)"?\t?\n\+\+\+ /dev/null|--- .*\n\+\+\+ "?b/(.*?)"?\t?)$', re.MULTILINE)
+_CHANGED_FILE = re.compile(r'^(?:--- ("?a/.*?)\t?\n\+\+\+ /dev/null|--- .*\n\+\+\+ ("?b/.*?)\t?)$', re.MULTILINE)
 
 
 class Checkout(NamedTuple):
@@ -57,7 +57,7 @@ def _look(now: float) -> Checkout:
     changes = {}
     for diff in re.split(r"^diff --git .*\n", patch[:_MAX_DIFF], flags=re.MULTILINE):
         if named := _CHANGED_FILE.search(diff):
-            changes[named[1] or named[2]] = diff[named.start() :]
+            changes[unquoted(named[1] or named[2])[2:]] = diff[named.start() :]
     new = git(root, "ls-files", "-z", "--others", "--exclude-standard", *_INSTALLED, "--", *_NEW_CODE)
     for name in new.split("\0")[:-1][:_MAX_NEW_FILES]:
         if diff := _new_file(root, name):
@@ -74,6 +74,16 @@ def _new_file(root: Path, name: str) -> str | None:
     except OSError:
         return None
     return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)
+
+
+def unquoted(path: str) -> str:
+    """Decode a path that git printed. One with a quote, backslash or control character is written as a C string."""
+    if not path.startswith('"'):
+        return path
+    try:
+        return path[1:-1].encode().decode("unicode_escape").encode("latin-1").decode("utf-8", "replace")
+    except UnicodeError:  # a recorded diff may hold anything
+        return path
 
 
 def git(root: Path, *arguments: str, seconds: float = _GIT_SECONDS) -> str:

@@ -62,3 +62,13 @@ def test_a_release_needs_no_repository_and_each_service_has_its_own(store, monke
     assert [span["data"]["release"] for span in stored(store, "span")] == ["1.0", "7", "1.1"]
     (deploy,) = stored(store, "deploy")
     assert (deploy["service"], deploy["data"]) == ("app", {"release": "1.1", "previous_release": "1.0"})
+
+
+def test_a_changed_file_keeps_a_name_that_git_quotes(store, first):
+    odd = Path('a "b".py')
+    odd.write_text("A = 1\n")
+    git("add", odd)
+    recorded(WORK)
+    odd.write_text("A = 2\n")
+    recorded(WORK)
+    assert stored(store, "deploy")[0]["data"]["files"] == [odd.name]
