@@ -93,3 +93,8 @@ def test_a_secret_is_masked_in_earlier_output_and_in_earlier_lines_of_an_import(
     crumbs("import", "app.log")
     assert messages(store).count("trying <secret>") == 2
     assert SECRET.encode() not in everything_on_disk(store)
+
+
+def test_an_events_name_says_nothing_about_its_session(store):
+    write(store, "aa11", event("span", "password", session="Tab-7f3k9"), event("span", "--token", session="Tab-7f3k9"))
+    assert [(found["session"], found["service"]) for found in stored(store)] == [("Tab-7f3k9", "shop")] * 2

@@ -15,6 +15,8 @@ from crumbs_redaction import RedactionConfigError, Redactor
 
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
 _STATUSES = ("ok", "error", "denied", "unknown")
+_LABELS = ("kind", "name", "session", "service")
+_REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
 _BUNDLES_REMEMBERED = 1024
 _SECRET = "<secret>"
 _SHORTEST_STANDING_SECRET = 8
@@ -81,14 +83,16 @@ class Masker:
         drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
         if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:
             self.redactor.redact(unstored, known=known)
-        # `data` stands alone in its list, so that its keys say nothing about the event's name, and the reverse.
-        texts = [[d["kind"], d["name"], d.get("session"), d.get("service"), [d.get("data") or {}]] for d in drafts]
-        masked = self.redactor.redact(texts, known=known)
-        if not isinstance(masked, list):
-            masked = [masked] * len(drafts)
+        # Each label stands alone in its list, or it would be read as the key or the flag of its neighbour.
+        labels = list({draft.get(key): None for draft in drafts for key in _LABELS})
+        given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels]]
+        masked = self.redactor.redact(given, known=known)
         if on_learnt and (learnt := {value: mask for value, mask in known.items() if value not in before}):
             on_learnt(learnt)
-        return [self._fields(draft, parts) for draft, parts in zip(drafts, masked, strict=True)]
+        if not (isinstance(masked, list) and isinstance(masked[0], list) and isinstance(masked[1], list)):
+            return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
+        shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
+        return [self._fields(draft, data, shown) for draft, data in zip(drafts, masked[0], strict=True)]
 
     def _without_marked(self, draft: Draft, known: dict[str, str]) -> Draft:
         """Mask the fields that the application has marked as sensitive, and remember the values that it has."""
@@ -97,10 +101,9 @@ class Masker:
         self.redactor.redact([{"password": value} for value in values], known=known)
         return {**draft, "data": data}
 
-    def _fields(self, draft: Draft, parts: Any) -> dict[str, Any]:
-        if not (isinstance(parts, list) and isinstance(parts[4], list)):
-            return {"kind": "gap", "name": "event dropped", "data": {"reason": "redaction failed", "lost": 1}}
-        kind, name, session, service, (data,) = parts
+    def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any]) -> dict[str, Any]:
+        kind, name = labels[draft["kind"]], labels[draft["name"]]
+        session, service = labels[draft.get("session")], labels[draft.get("service")]
         fields = {"kind": kind, "name": name, "data": data if isinstance(data, dict) else {"value": data}}
         if parent := draft.get("parent"):
             fields["parent"] = self.event_id(parent)

@@ -77,7 +77,7 @@ def _is_event(record: dict[str, Any]) -> bool:
     links = record.get("links") or []
     return (
         all(isinstance(record.get(key), str) for key in ("id", "ts", "kind", "name"))
-        and isinstance(record.get("parent"), str | None)
+        and all(isinstance(record.get(key), str | None) for key in ("parent", "session", "service"))
         and isinstance(record.get("duration_ms"), int | float | None)
         and isinstance(links, list)
         and all(isinstance(link, dict) and all(isinstance(link.get(k), str) for k in ("cid", "id")) for link in links)
