@@ -8,7 +8,15 @@ import os
 from crumbs_recorder._app import real
 from crumbs_recorder._app.settings import settings
 
-_generator = _random.Random()
+
+def _new_generator() -> _random.Random:
+    """Return a generator that the system has seeded. In Python 3.9, every new one begins with the same numbers."""
+    generator = _random.Random()
+    generator.seed()
+    return generator
+
+
+_generator = _new_generator()
 _process_bundle = (0, "")
 
 
@@ -33,7 +41,7 @@ def process_bundle() -> str:
 
 def _start_afresh() -> None:
     global _generator, _process_bundle
-    _generator, _process_bundle = _random.Random(), (0, "")
+    _generator, _process_bundle = _new_generator(), (0, "")
 
 
 os.register_at_fork(after_in_child=_start_afresh)

@@ -84,6 +84,21 @@ def test_each_python_from_3_9_is_recorded_and_an_older_one_just_runs(store, othe
         assert code == ({"app.py": ["app"]} if version >= 311 else None), version
 
 
+def test_no_two_processes_make_the_same_ids(store, other_pythons):
+    source = """
+        import os, crumbs_recorder as crumbs
+        child = os.fork()
+        with crumbs.bundle("work"):
+            crumbs.log("state", "seen")
+        crumbs.flush()
+        if child:
+            os.waitpid(child, 0)
+    """
+    run(source, python=other_pythons[min(version for version in other_pythons if version >= 309)])
+    first, second = stored(store, "state")
+    assert first["cid"] != second["cid"] and first["id"] != second["id"]
+
+
 def test_an_existing_sitecustomize_still_runs(store, project, monkeypatch):
     (project / "site").mkdir()
     (project / "site/sitecustomize.py").write_text("import os; pid = os.getpid()", encoding="utf-8")
