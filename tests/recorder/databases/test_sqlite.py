@@ -276,6 +276,12 @@ def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, mo
     assert [write["columns"] for write in single] == [["login", "password"]] * 3
     assert script["table_columns"] == {"users": ["login", "password"], "lines": ["id", "order_id"]}
     assert "columns" not in script.keys() | misfit.keys()
+    assert b"leak-" not in everything_on_disk(store)
+
+
+def test_executemany_with_returning_is_finished(store):
+    shop('db.executemany("INSERT INTO orders (code) VALUES (?) RETURNING id", ["x", "y"])')
+    assert [(write["status"], write["row_count"]) for write in queries(store, "INSERT")] == [("ok", 2)]
 
 
 def test_a_swallowed_error_is_recorded(store):

@@ -169,7 +169,7 @@ class Watch:
         reader = self._reader
         total = reader.connection.total_changes - self._total_changes
         count = None if rows_pending else reader.value("SELECT changes() AS _crumbs")
-        if failed and not count:  # SQLite has undone the statement, and perhaps the transaction with it
+        if failed and not (count and total):  # SQLite has undone the statement, and perhaps the transaction with it
             return
         changes = scope.changes(count, total)
         state = self._present_state()

@@ -133,10 +133,11 @@ class Scope:
         """A matched row that has kept its values counts as written only if the statement cannot have skipped it."""
         write = self._write
         changes = rows.changes()
-        if self._moves_rows(rows.table):
-            skipped = self._has_triggers and count != len(rows.matched)
-            if skipped or not all(change.after for change in changes):
-                raise NoImages("the rows were not found under their new keys")
+        moves = self._moves_rows(rows.table)
+        may_delete = write.operation == "DELETE" or self._replaces(rows.table) or rows in self._reached
+        lost = (moves or not may_delete) and not all(change.after for change in changes)
+        if lost or (moves and self._has_triggers and count != len(rows.matched)):
+            raise NoImages("the rows were not found again by their keys")
         different = [change for change in changes if not is_same(change.before, change.after)]
         if write.operation != "DELETE":
             may_skip = write.resolution == "IGNORE" or rows.table.resolves_conflicts or self._has_triggers

@@ -85,7 +85,7 @@ class Statements:
             except BaseException as error:
                 self._fail(cursor, sql, query, watch, error, partly=done[0] > 0)
                 raise
-            self._finish(cursor, query, watch, tally)
+            self._finish(cursor, query, watch, tally, keeps_rows=False)
 
     def executescript(self, cursor: Any, script: str) -> None:
         """Run several statements, which are recorded as one."""
@@ -105,7 +105,7 @@ class Statements:
                 self._fail(cursor, script, query, None, error, script=True)
                 raise
             self._note_schema_change(script, ())
-            self._finish(cursor, query, None, None, script=True)
+            self._finish(cursor, query, None, None, script=True, keeps_rows=False)
 
     def end(self, connection: Any, operation: str, method: Callable[..., Any], *args: Any) -> Any:
         """Commit or roll back through one of the connection's methods."""
@@ -233,8 +233,15 @@ class Statements:
 
     @guarded
     def _finish(
-        self, cursor: Any, query: Query | None, watch: Watch | None, tally: Tally | None, script: bool = False
+        self,
+        cursor: Any,
+        query: Query | None,
+        watch: Watch | None,
+        tally: Tally | None,
+        script: bool = False,
+        keeps_rows: bool = True,
     ) -> None:
+        """Record a success. With `keeps_rows`, the cursor may have rows for the application to fetch."""
         if query:
             query.step.stop_clock()
             add_details(query, cursor.connection, self.callbacks, self.catalog, script)
@@ -246,11 +253,11 @@ class Statements:
             if tally:
                 tally.images += watch.images
         # The driver has no count after WITH, and with RETURNING it has none until the rows are fetched.
-        has_rows = cursor.description is not None and not script
+        has_rows = cursor.description is not None
         count = cursor.rowcount if cursor.rowcount >= 0 and not has_rows else watch.row_count if watch else None
         if query.writes and count is not None and not script:
             query.data["row_count"] = count
-        if has_rows:
+        if has_rows and keeps_rows:
             query.read(column[0] for column in cursor.description)
         else:
             query.finish()
