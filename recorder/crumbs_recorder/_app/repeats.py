@@ -11,7 +11,7 @@ from crumbs_recorder._app.queries import Query, Transaction
 from crumbs_recorder._app.sql import WRITES, shape
 from crumbs_recorder._app.steps import Step, active, current
 
-MAX_RECORDED = 500
+MAX_RECORDED = 300
 """How often a statement is recorded whole within one window."""
 WINDOW_SECONDS = 60.0
 """Counting starts over after this long, so that a long-lived process is never left without whole events."""

@@ -270,7 +270,7 @@ def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, mo
             db.execute("INSERT INTO users VALUES (?, ?)", ("a", "leak-three"))
         db.executescript("INSERT INTO users VALUES ('c', 'leak-four'); INSERT INTO lines VALUES (8, 1)")
         with contextlib.suppress(sqlite3.Error):
-            db.execute("INSERT INTO users VALUES (?)", ("leak-five",))
+            db.execute("INSERT INTO users VALUES (?, ?, ?)", ("d", "D", "leak-five"))
     """)
     *single, script, misfit = queries(store, "INSERT", "REPLACE")
     assert [write["columns"] for write in single] == [["login", "password"]] * 3
@@ -280,7 +280,7 @@ def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, mo
 
 
 def test_executemany_with_returning_is_finished(store):
-    shop('db.executemany("INSERT INTO orders (code) VALUES (?) RETURNING id", ["x", "y"])')
+    shop('db.executemany("INSERT INTO orders (code) VALUES (?) RETURNING id", [["x"], ["y"]])')
     assert [(write["status"], write["row_count"]) for write in queries(store, "INSERT")] == [("ok", 2)]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
+from crumbs_recorder._app import real
 from crumbs_recorder._app.frames import is_recorder
 
 _DRIVER_WARNS = sys.version_info[:2] >= (3, 12)
@@ -30,7 +31,7 @@ def call_driver(may_warn: bool, function: Callable[..., Any], /, *args: Any, **k
     """
     if not (may_warn and _DRIVER_WARNS):
         return function(*args, **kwargs)
-    frame = sys._getframe(1)
+    frame = real.getframe(1)
     while frame.f_back and is_recorder(frame):
         frame = frame.f_back
     call = FunctionType(_code_at(frame.f_code.co_filename, frame.f_lineno or 1), frame.f_globals)
