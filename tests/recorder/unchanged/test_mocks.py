@@ -132,6 +132,7 @@ def test_a_library_that_is_imported_while_sys_modules_is_patched_is_recorded(sto
 
 
 MOCKABLE = {"time", "os", "posix", "json", "random", "uuid", "linecache", "socket", "threading", "_thread", "marshal"}
+OF_SYS = ("sys.modules", "sys._getframe")
 AT_START = {"settings.py", "real.py", "process.py"}
 """These run when recording begins, or patch what they name."""
 
@@ -148,7 +149,7 @@ def mockable_uses(tree):
     for node in (node for function in functions for statement in function.body for node in ast.walk(statement)):
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             used = f"{node.value.id}.{node.attr}"
-            if (node.value.id in imported and used not in ("os.sep", "threading.RLock")) or used == "sys.modules":
+            if (node.value.id in imported and used not in ("os.sep", "threading.RLock")) or used in OF_SYS:
                 yield f"{node.lineno}: {used}"
 
 
