@@ -32,6 +32,9 @@ _CITATION = re.compile(r"\[([a-z0-9_-]{1,100}):(e\d{1,18}(?:, e\d{1,18})*)")
 _MOST_UNREAD = 100
 _FEWEST_TRIALS, _MOST_TRIALS = 20, 400  # summaries
 
+OtherRuns = Literal["none", "excerpts", "whole"]
+"""Whole runs are quick to gather, and only for a form that holds no events, such as the summary."""
+
 
 @dataclass(frozen=True)
 class CaseFile:
@@ -44,15 +47,15 @@ class CaseFile:
 
 
 @question
-def gather(source: Source, id: str | None, tag: str | None, *, alone: bool = False) -> CaseFile:
-    """A bundle, or all with a tag, and excerpts of the runs that their findings rest on. `alone` leaves those out."""
+def gather(source: Source, id: str | None, tag: str | None, *, other_runs: OtherRuns = "excerpts") -> CaseFile:
+    """A bundle, or all with a tag, and the runs that their findings rest on."""
     subjects = _subjects(source, id, tag)
     masker = Masker(load_redactor(source.store))
     source.catalog()
     consulted: dict[str, list[str]] = {}
     commits: dict[str, dict[str, Any]] = {}
     others: dict[str, Bundle] = {}
-    for cid in () if alone else subjects:
+    for cid in () if other_runs == "none" else subjects:
         with closing(Source(source.store)) as own:
             summarise(own, cid, MAX_TOKENS)
             # That a count is of a sample rests on runs that were not read.
@@ -73,7 +76,7 @@ def gather(source: Source, id: str | None, tag: str | None, *, alone: bool = Fal
         # What the repository said of the other runs must be at hand while they are cut down.
         stubs = [_excerpt_item(cid, "peer", 0, "", commits) for cid in others if cid in commits]
         store = Attachment(Archive(Manifest(bundles=[*items, *stubs], masks={}), contents), Path("export.zip"))
-        excerpts, needs, cited = _excerpts(store, consulted, others)
+        excerpts, needs, cited = _excerpts(store, consulted, others, cut=other_runs == "excerpts")
         for cid, records in sorted(excerpts.items()):
             lines, head = seal_excerpt(records)
             items.append(_excerpt_item(cid, "cited" if cid in cited else "peer", len(lines), head, commits))
@@ -133,7 +136,7 @@ def _redacted(bundle: Bundle, masker: Masker) -> Bundle:
 
 
 def _excerpts(
-    store: Attachment, consulted: dict[str, list[str]], others: dict[str, Bundle]
+    store: Attachment, consulted: dict[str, list[str]], others: dict[str, Bundle], *, cut: bool
 ) -> tuple[Records, dict[str, list[str]], set[str]]:
     """The excerpts, the ids of those that each subject needs, and the ids of those that a summary cites."""
 
@@ -142,11 +145,12 @@ def _excerpts(
         with closing(Source(store)) as source, source.including(bundles):
             return summarise(source, cid, MAX_TOKENS)
 
-    wanted = {
-        cid: summary_with(cid, {other: [event.record for event in others[other].stored] for other in ids})
-        for cid, ids in consulted.items()
-    }
+    whole = {cid: [event.record for event in bundle.stored] for cid, bundle in others.items() if bundle.stored}
+    consulted = {cid: [other for other in ids if other in whole] for cid, ids in consulted.items()}
+    wanted = {cid: summary_with(cid, {other: whole[other] for other in ids}) for cid, ids in consulted.items()}
     cited = {citation for summary in wanted.values() for citation in _citations(summary, list(others))}
+    if not cut:
+        return whole, consulted, {cid for cid, _ in cited}
     with closing(Source(store)) as source:
         excerpter = Excerpter([source.bundle(cid) for cid in consulted], list(others.values()), cited)
     trials = max(_FEWEST_TRIALS, _MOST_TRIALS // len(consulted))

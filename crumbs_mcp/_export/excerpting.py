@@ -12,6 +12,7 @@ from crumbs_mcp._analysis.contrast.profile import step_key
 from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import message_shape, statement_shape, step_name
+from crumbs_mcp._export.urls import joined_url, url_parts
 from crumbs_recorder._format.excerpts import OMITTED
 
 Records = dict[str, list[dict[str, Any]]]
@@ -40,6 +41,7 @@ _ABOUT_THE_PROGRAM = {
     *("operation", "primary_key", "release", "route", "row_count", "status_code", "system", "table", "task"),
 }
 _MOST_EVENTS_TRIED = 200_000
+_MOST_KINDS_TRIED = 5
 
 
 class Excerpter:
@@ -52,9 +54,9 @@ class Excerpter:
         self._shapes = {shape for event in events for shape in _shapes(event).values()}
         self._cited = cited
         named = {cid for cid, _ in cited}
+        self._kinds = {bundle.id: _kind(bundle, bundle.id in named) for bundle in others}
         self._steps = {
-            bundle.id: [(event, _step(bundle, event, bundle.id in named)) for event in bundle.stored]
-            for bundle in others
+            bundle.id: [(event, _step(self._kinds[bundle.id], event)) for event in bundle.stored] for bundle in others
         }
 
     def everything(self, ids: Iterable[str]) -> set[Part]:
@@ -75,27 +77,43 @@ class Excerpter:
         cited: set[Part] = {("event", cid, seq) for cid, seq in self._cited if cid in ids}
         kept, work = self.everything(ids) | cited, 0
 
-        def drop(parts: list[Part], *, untried_too: bool) -> None:
+        def exhausted() -> bool:
+            return trials <= 0 or work > _MOST_EVENTS_TRIED
+
+        def dropped(parts: list[Part]) -> bool:
+            """Take some parts out together, if the summary is the same without them."""
             nonlocal kept, trials, work
-            if not parts:
-                return
-            if trials <= 0 or work > _MOST_EVENTS_TRIED:
-                kept -= set(parts) if untried_too else set()
-                return
+            if exhausted():
+                return False
             records = self.records(smaller := kept.difference(parts))
             trials, work = trials - 1, work + sum(map(len, records.values()))
-            if same(records):
+            if unneeded := same(records):
                 kept = smaller
-            elif len(parts) > 1:
-                drop(parts[: len(parts) // 2], untried_too=untried_too)
-                drop(parts[len(parts) // 2 :], untried_too=untried_too)
+            return unneeded
 
+        def drop(parts: list[Part], *, untried_too: bool = False, some_needed: bool = False) -> bool:
+            """Take out as many of some parts as can go, by halves. Returns whether all went."""
+            if exhausted() and untried_too and not (some_needed and len(parts) == 1):
+                kept.difference_update(parts)
+                return False
+            if not parts or (not some_needed and dropped(parts)):
+                return True
+            if len(parts) > 1:
+                first_went = drop(parts[: len(parts) // 2], untried_too=untried_too)
+                drop(parts[len(parts) // 2 :], untried_too=untried_too, some_needed=first_went)
+            return False
+
+        for runs in self._runs_by_kind(ids)[:_MOST_KINDS_TRIED]:
+            dropped(runs)
+        ids = [cid for cid in ids if ("run", cid) in kept]
         unmentioned, mentioned = self._private_fields(ids, text)
-        steps: list[Part] = list(dict.fromkeys(("step", step) for cid in ids for _, step in self._steps[cid]))
         drop(unmentioned, untried_too=True)
-        drop(steps, untried_too=False)
-        drop([part for part in mentioned if ("step", part[1]) in kept], untried_too=False)
-        drop([("run", cid) for cid in self.records(kept)], untried_too=False)
+        drop(list(dict.fromkeys(("step", step) for cid in ids for _, step in self._steps[cid])))
+        drop([part for part in mentioned if ("step", part[1]) in kept])
+        for runs in self._runs_by_kind(self.records(kept)):
+            # Where the first, the middle and the last are each needed, the summary counts them all.
+            if any(dropped([run]) for run in dict.fromkeys((runs[0], runs[len(runs) // 2], runs[-1]))):
+                drop([run for run in runs if run in kept])
         return kept
 
     def records(self, kept: set[Part]) -> Records:
@@ -110,6 +128,13 @@ class Excerpter:
             if ("run", cid) in kept
         }
         return {cid: records for cid, records in excerpts.items() if records}
+
+    def _runs_by_kind(self, ids: Iterable[str]) -> list[list[Part]]:
+        """The commonest kind comes first."""
+        kinds: dict[Hashable, list[Part]] = {}
+        for cid in ids:
+            kinds.setdefault(self._kinds[cid], []).append(("run", cid))
+        return sorted(kinds.values(), key=len, reverse=True)
 
     def _private_fields(self, ids: list[str], text: str) -> tuple[list[Part], list[Part]]:
         """The fields with a value that the subjects lack: those that a text does not mention, and those it does."""
@@ -142,7 +167,9 @@ class Excerpter:
 
         record = {key: event.record[key] for key in _ENVELOPE if key in event.record}
         record["name"] = event.name if ("field", step, ("name",)) in kept else step_name(event)
-        record["data"] = data = {key: cut(item, ("data", key)) for key, item in event.data.items()}
+        record["data"] = data = {key: cut(item, ("data", key)) for key, item in _data(event).items()}
+        if event.text("url"):
+            data["url"] = event.text("url") if data["url"] == url_parts(event.text("url")) else joined_url(data["url"])
         for key, shape in _shapes(event).items():
             if data[key] == OMITTED and shape in self._shapes:  # so that it is still the same step
                 data[key] = shape
@@ -153,17 +180,26 @@ def _has(event: Event, key: str, step: Hashable, kept: set[Part]) -> bool:
     return key in event.record and ("field", step, (key,)) in kept
 
 
-def _step(bundle: Bundle, event: Event, cited: bool) -> Hashable:
-    """Equal for the events that play the same part in runs of one kind. A cited run is of a kind of its own."""
-    run = bundle.id if cited else (bundle.overview.operation, bundle.overview.status)
-    return run, step_key(event) or (event.kind, event.name), event.open
+def _kind(bundle: Bundle, cited: bool) -> Hashable:
+    """Equal for the runs of one operation that ended alike. A cited run is of a kind of its own."""
+    return bundle.id if cited else (bundle.overview.operation, bundle.overview.status)
+
+
+def _step(kind: Hashable, event: Event) -> Hashable:
+    """Equal for the events that play the same part in runs of one kind."""
+    return kind, step_key(event) or (event.kind, event.name), event.open
+
+
+def _data(event: Event) -> dict[str, Any]:
+    """An event's data, in which each part of a URL is a field."""
+    return {**event.data, "url": url_parts(url)} if (url := event.text("url")) else event.data
 
 
 def _fields(event: Event) -> Iterator[tuple[_Path, Any]]:
     """Every value of an event that could be someone's, with its path."""
     yield ("name",), event.name
     yield from (((key,), str(event.record[key])) for key in ("session", "links") if key in event.record)
-    pending: list[tuple[_Path, Any]] = [(("data",), event.data)]
+    pending: list[tuple[_Path, Any]] = [(("data",), _data(event))]
     while pending:
         yield (field := pending.pop())
         path, value = field

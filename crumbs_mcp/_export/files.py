@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from crumbs_mcp._export.case_file import CaseFile, count_masks, gather
+from crumbs_mcp._export.case_file import CaseFile, OtherRuns, count_masks, gather
 from crumbs_mcp._export.chat import conversation
 from crumbs_mcp._export.markdown import markdown
 from crumbs_mcp._index.source import Source
@@ -19,6 +19,7 @@ from crumbs_recorder._format.archive import Item, pack
 from crumbs_recorder._store.files import Store
 
 _RESEALED_LISTED = 5
+_OTHER_RUNS: dict[str, OtherRuns] = {".jsonl": "none", ".md": "whole"}
 
 
 class Form(NamedTuple):
@@ -46,7 +47,7 @@ def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exporte
         raise CrumbsError(f"The file's ending chooses its form: {', '.join(_FORMS)}. Give -o a name such as bug.zip.")
     if any(file.resolve().is_relative_to(own.resolve()) for own in (store.bundles, store.ledger)):
         raise CrumbsError(f"{file} lies among the store's own files. Choose another folder.")
-    case = gather(store, id, tag, alone=ending == ".jsonl")
+    case = gather(store, id, tag, other_runs=_OTHER_RUNS.get(ending, "excerpts"))
     content, holds, masks = _FORMS[ending](case)
     draft = file.with_name(f".crumbs-{os.getpid()}.part")
     try:

@@ -1,6 +1,7 @@
 """A ticket holds of other people's runs only what its findings rest on."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,11 @@ CITED = "edit-7"
 def renewal(store, number, fee=12.5):
     """A member renews a loan, which fails if the loan has no fee."""
     loan = {"id": number, "title": f"private title {number}", "fee": fee}
-    asked = {"route": "/renew/<id>", "url": f"/renew/{number}", "request_body": {"why": f"private reason {number}"}}
+    asked = {
+        "route": "/renew/<id>",
+        "url": f"/renew/{number}?from=desk{number}x",
+        "request_body": {"why": f"private reason {number}"},
+    }
     read = {"statement": f"SELECT * FROM loans WHERE id = {number}", "operation": "SELECT", "table": "loans"}
     outcome = (
         {"status_code": 200, "response_body": {"note": f"private reply {number}"}} if fee else {"status_code": 500}
@@ -68,7 +73,7 @@ def failure(store):
 
 def private(content):
     wanted = [f"private {what} {n}" for what in ("title", "reason", "reply", "line") for n in range(1, 7)]
-    return [text for text in (*wanted, "private remark", "tab1", "/renew/1") if text.encode() in content]
+    return [text for text in (*wanted, "private remark", "tab1", "/renew/1", "desk1x") if text.encode() in content]
 
 
 def test_no_form_holds_what_no_finding_needs(store, failure):
@@ -150,3 +155,57 @@ def test_a_count_that_is_a_sample_stays_one_in_the_ticket(store, library):
     summary = library.summary("run-63")
     assert "in a sample of" in summary.text
     assert Library(exported(store, "bug.zip", "run-63")).summary() == summary
+
+
+def test_a_parameter_that_a_finding_needs_does_not_bring_the_rest_of_its_url(store, library):
+    for number, shelf in enumerate(["adult"] * 6 + ["Adult "]):
+        passed = shelf == "adult"
+        url = f"/members/reader{number}x/find?shelf={shelf}&words=private{number}x"
+        request = {"route": "/members/<name>/find", "url": url, "status_code": 200 if passed else 500}
+        status = "ok" if passed else "error"
+        write(store, f"run-{number}", event("http.server", "GET /find", request, status=status), at=T0 + number)
+    summary = library.summary("run-6")
+    assert "shelf" in summary.text and "in all 6 passing runs" in summary.text
+    ticket = exported(store, "bug.zip", "run-6")
+    content = b"".join(members(ticket).values())
+    assert Library(ticket).summary() == summary
+    assert set(re.findall(rb"(?:reader|private)(\d)x", content)) == {b"6"}
+
+
+def test_runs_that_are_only_counted_are_not_tried_one_by_one(store, monkeypatch):
+    for number in range(1, 31):
+        renewal(store, number)
+    renewal(store, 31, None)
+    summaries = []
+    summarise = case_file.summarise
+    monkeypatch.setattr(case_file, "summarise", lambda *given: summaries.append(given) or summarise(*given))
+    text = exported(store, "bug.md", "run-31").read_text()
+    assert "in all 30 passing runs" in text and len(summaries) == 2
+    assert "in all 30 passing runs" in Library(exported(store, "bug.zip", "run-31")).summary().text
+    assert len(summaries) < 40
+
+
+def test_a_session_is_not_taken_for_another_persons_because_both_keys_are_masked(store, library):
+    table = {"table": "web_session"}
+    for number, who in enumerate(("own", "private stranger")):
+        session = {"session_key": f"k{number}w8x2v6b4n1", "expires": number}
+        row = table | {"operation": "DELETE", "key": {"session_key": session["session_key"]}, "before": session}
+        request = {"route": "/logout", "request_body": {"who": who}, "status_code": 200}
+        write(
+            store,
+            f"logout-{number}",
+            event("http.server", "POST /logout", request, status="ok"),
+            event("db.query", "DELETE web_session", table | {"operation": "DELETE"}, parent="s1"),
+            event("db.row", "DELETE web_session", row, parent="s2"),
+            at=T0 + number,
+        )
+    read = {"statement": "SELECT * FROM web_session WHERE session_key = ?", "params": ["k0w8x2v6b4n1"]}
+    write(
+        store,
+        "visit",
+        event("http.server", "GET /loans", {"route": "/loans", "status_code": 500}, status="error"),
+        event("db.query", "SELECT web_session", table | read | {"operation": "SELECT", "row_count": 0}, parent="s1"),
+        at=T0 + 5,
+    )
+    assert "logout-1" not in library.summary("visit").text
+    assert b"stranger" not in b"".join(members(exported(store, "bug.zip", "visit")).values())

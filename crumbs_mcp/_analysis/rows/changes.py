@@ -15,6 +15,7 @@ from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._index.keys import missed_key, row_key, table_key
 
+_SECRET = "<secret>"
 _PER_KEY = 12
 _NEAR_MISSES = 40
 _MAX_BUNDLES = 300
@@ -70,7 +71,8 @@ class Change:
     @property
     def row(self) -> tuple[str, str]:
         """Equal for the changes to one row of one place."""
-        return self.event.text("table").lower(), str(self.event.mapping("key") or id(self.event))
+        key = self.event.mapping("key")
+        return self.event.text("table").lower(), str(key if key and _SECRET not in key.values() else id(self.event))
 
     @property
     def columns(self) -> set[str]:
@@ -88,7 +90,10 @@ def changes_to(case: Case, run: Run, lookup: Lookup) -> list[Change]:
 
     whole_table = [table_key(home, table) for home in homes]
     if lookup.where:
-        column, values = next(iter(lookup.where.items()))
+        legible = [(column, values) for column, values in lookup.where.items() if _SECRET not in values]
+        if not legible:  # all secrets have one mask, so a session's key would match everybody's session
+            return []
+        column, values = legible[0]
         forms = [form for held in values for form in (held, loosely(held))]
         found = under((row_key(home, table, column, form) for home in homes for form in forms), _PER_KEY)
         if not found and lookup.in_vain:  # it may be there in another spelling
