@@ -52,6 +52,7 @@ def _patch(owner: type, name: str, replacement: Callable[..., Any]) -> None:
     """Replace a method of a class that is written in C, which refuses `setattr`."""
     (attributes,) = gc.get_referents(vars(owner))
     attributes[name] = wrap(getattr(owner, name), replacement)
+    attributes[name].__module__ = owner.__module__  # where pickle looks for it
     ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)
 
 

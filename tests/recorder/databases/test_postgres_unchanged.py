@@ -51,6 +51,7 @@ def test_the_drivers_objects_and_the_applications_adapters_are_the_same(store, p
             cursor.execute(query="UPDATE t SET w = 'b' WHERE v = %s RETURNING *", vars=[Counted()])
             print(type(cursor), dir(cursor), pickle.loads(pickle.dumps(cursor.fetchall())), cursor.execute.__doc__)
         print(type(db), dir(db), type(psycopg2.connect(sys.argv[1], connection_factory=extras.LoggingConnection)))
+        print(pickle.loads(pickle.dumps(base.cursor.execute)) is base.cursor.execute)
         made[0].execute("DELETE FROM t")
         for wrong in (lambda: setattr(db, "mine", 1), made[0].execute, lambda: made[0].callproc(1)):
             try:
