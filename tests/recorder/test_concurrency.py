@@ -60,6 +60,42 @@ def test_greenlets_stay_in_the_bundle_that_spawned_them(store, first, second, so
     assert notes(store) == [(name, name) for name in "abc" for _ in range(8)]
 
 
+@pytest.mark.parametrize("name", ["gevent", "eventlet"])
+def test_an_exception_that_ends_a_greenlet_is_in_the_bundle_that_spawned_it(library, name):
+    recorded(f"""
+import {name} as green
+with crumbs.bundle("request", id="a"):
+    child = green.spawn(lambda: {{}}["lost"])
+    while not child.dead:
+        green.sleep(0)
+""")
+    summary = library.summary("a")
+    assert summary.status == "ok"
+    assert [found.title for found in summary.findings] == ["«KeyError: 'lost'» ended its greenlet"]
+
+
+def test_an_exception_that_the_program_s_own_hook_logs_was_not_caught(store):
+    source = """
+import logging, sys, threading, crumbs_recorder as crumbs
+crumbs.init()
+sys.excepthook = lambda *failure: logging.critical("The program died", exc_info=failure)
+threading.excepthook = lambda failure: logging.error("A thread died", exc_info=failure.exc_value)
+def work():
+    try:
+        {}["caught"]
+    except KeyError:
+        logging.exception("It goes on")
+    {}["thread"]
+thread = threading.Thread(target=work)
+thread.start()
+thread.join()
+{}["program"]
+"""
+    python(source, status=1)
+    handled = {event["data"]["message"]: event["data"]["handled"] for event in stored(store, "exception")}
+    assert handled == {"'caught'": True, "'thread'": False, "'program'": False}
+
+
 def test_the_hub_passes_on_nothing_from_the_main_greenlet(store):
     recorded(f"""{NOTE}
 import gevent, greenlet

@@ -28,7 +28,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         handled = event.data.get("handled") or (
             event.data.get("propagated") and not in_page and case.bundle.overview.status != "failed"
         )
-        fate = " was uncaught in the page" if in_page else " was caught" if handled and not failed_above else ""
+        fate = _fate(event, bool(handled and not failed_above))
         signs = _other_signs(case.bundle, event) if place < _GROUPS_EXPLAINED else []
         queries = [f"From {statement(sign)}" for sign in signs if sign.kind == "db.query"]
         details = _details(event)
@@ -43,6 +43,14 @@ def detect(case: Case) -> Iterator[Evidence]:
             details[:2] + queries[:1] + details[2:],
             [above for other in group[:100] for above in case.bundle.ancestors(other) if above.failed] + signs,
         )
+
+
+def _fate(event: Event, caught: bool) -> str:
+    if event.data.get("in_page"):
+        return " was uncaught in the page"
+    if event.data.get("in_greenlet"):
+        return " ended its greenlet"
+    return " was caught" if caught else ""
 
 
 def _sameness(event: Event) -> tuple[Any, ...]:

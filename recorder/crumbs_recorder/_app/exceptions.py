@@ -30,14 +30,17 @@ _recent: dict[tuple[int, ...], tuple[float, Step | None, bool | None]] = {}
 
 
 @guarded
-def record_exception(error: BaseException, *, handled: bool | None, within: Step | None = None) -> None:
+def record_exception(
+    error: BaseException, *, handled: bool | None, within: Step | None = None, in_greenlet: bool = False
+) -> None:
     """Queue an `exception` event, unless this exception has just been recorded on its way up.
 
     `handled` is None while that is not known. One that was logged as handled and then gets away is recorded again.
+    `in_greenlet` says that it ended a greenlet, whose spawner may or may not ask for the result.
     """
     step = within or current()
     identity = _identity(error)
-    if handled and _reached_server(error):
+    if handled and (_reached_server(error) or _reached_interpreter(error)):
         handled = False
     if identity in _recent:
         when, where, was_handled = _recent[identity]
@@ -51,6 +54,8 @@ def record_exception(error: BaseException, *, handled: bool | None, within: Step
             _recent.pop(oldest, None)
     data = _describe(error, step)
     data.update({"propagated": True} if handled is None else {"handled": handled})
+    if in_greenlet:
+        data["in_greenlet"] = True
     chain = _chain(error, step)
     if chain:
         data["chain"] = chain
@@ -67,6 +72,14 @@ def _is_recent(when: float, step: Step | None, was_handled: bool | None) -> bool
     """Whether an equal identity means the same exception. A busy server may be slow to log one that ended a request."""
     is_report = step is None and was_handled is False
     return real.monotonic() - when < (_REPORT_SECONDS if is_report else _ECHO_SECONDS)
+
+
+def _reached_interpreter(error: BaseException) -> bool:
+    """Whether it ended the program or a thread. A program's own `excepthook` then logs it like one that it caught."""
+    if error is getattr(real.modules["sys"], "last_value", None):
+        return True
+    outermost = next((frame for frame, _ in walk_tb(error.__traceback__)), None)
+    return outermost is not None and outermost.f_globals.get("__name__") == "threading"
 
 
 def _reached_server(error: BaseException) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.steps import bind, run_within
 from crumbs_recorder._integrations.greenlet import note_spawn
@@ -17,6 +18,14 @@ def install(eventlet: Any) -> None:
     def create(original: Any, thread: Any, /, *args: Any, **kwargs: Any) -> None:
         original(thread, *args, **kwargs)
         note_spawn(thread)
+
+    @patch(eventlet.greenthread.GreenThread, "main")
+    def main(original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(*args, **kwargs)
+        except Exception as error:
+            record_exception(error, handled=None, in_greenlet=True)
+            raise
 
     @patch(eventlet.greenthread, "_spawn_n")
     def spawn_n(original: Any, /, *args: Any, **kwargs: Any) -> Any:

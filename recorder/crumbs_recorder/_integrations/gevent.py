@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from crumbs_recorder._app.exceptions import record_exception
 from crumbs_recorder._app.hooks import patch, when_imported
 from crumbs_recorder._app.steps import bind
 from crumbs_recorder._integrations.greenlet import hub_types, note_spawn
@@ -21,6 +22,13 @@ def install(gevent: Any) -> None:
         return child
 
     gevent.spawn_raw = gevent.hub.spawn_raw
+
+    @patch(gevent.hub.Hub, "print_exception")
+    def print_exception(original: Any, hub: Any, /, context: Any, t: Any, v: Any, tb: Any) -> Any:
+        """gevent calls this in the greenlet that has failed."""
+        if isinstance(context, gevent.Greenlet) and isinstance(v, Exception):
+            record_exception(v, handled=None, in_greenlet=True)
+        return original(hub, context, t, v, tb)
 
 
 def _patch_thread_pool(module: Any) -> None:
