@@ -17,6 +17,13 @@ _NOTABLE_MS = 100
 _STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
 _ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
 _ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf)$")
+_CONNECTION = {
+    *("url.scheme", "server.address", "server.port", "client.address", "client.port", "user_agent.original"),
+    *("network.protocol.version", "network.transport", "network.peer.address", "network.peer.port"),
+    *("http.scheme", "http.flavor", "http.host", "http.server_name", "http.user_agent"),
+    *("net.host.name", "net.host.port", "net.host.ip", "net.peer.ip", "net.peer.port", "net.transport"),
+}
+"""OpenTelemetry's attributes that every request has, and that say nothing of its work."""
 _IMPORTANCE = {"http.server": 76, "ui.action": 74, "http.client": 64, "state": 56, "decision": 56, "deploy": 70}
 
 
@@ -65,7 +72,7 @@ def describe_step(bundle: Bundle, event: Event, room: int) -> list[str]:
     else:
         text = f"{label(event)} {value(event.data, room)}"
     attributes = event.mapping("attributes") if event.kind in ("http.server", "span", "log") else {}
-    attributes = {key: held for key, held in attributes.items() if not is_opaque(held)}
+    attributes = {key: held for key, held in attributes.items() if not (is_opaque(held) or key in _CONNECTION)}
     return [text + (f", attributes {value(attributes, room)}" if attributes else ""), *details]
 
 
@@ -96,6 +103,8 @@ def _exchange(event: Event, room: int) -> str:
         headers = {
             header: held for header, held in own_headers(event).items() if not _STANDARD_HEADERS.fullmatch(header)
         }
+        if code := event.number("close_code"):
+            text += f", closed with {code:.0f}"
         return text + (f", headers {value(headers, room // 2)}" if headers else "")
     if event.text("error"):
         return f"{text}: {quote(event.text('error'))}"

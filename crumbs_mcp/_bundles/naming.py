@@ -49,6 +49,14 @@ def request_key(event: Event) -> str:
     return f"{zlib.crc32(sent.encode()):08x}"
 
 
+def served_key(event: Event) -> str:
+    """Return a text that is equal for attempts at the same request as its server saw them, if it has a known caller."""
+    if event.kind != "http.server" or not event.parent:
+        return ""
+    received = ascii([event.service, event.name, event.text("url"), event.data.get("request_body")])
+    return f"served {zlib.crc32(received.encode()):08x}"
+
+
 def statement_shape(event: Event) -> str:
     """A query's statement without its values."""
     statement = " ".join((event.text("statement") or event.name)[:4000].split())

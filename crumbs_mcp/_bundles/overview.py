@@ -1,14 +1,16 @@
 """What a list says of a bundle. It is built event by event, so the index can carry on where it stopped."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from crumbs_mcp._bundles.event import Event, text_of
-from crumbs_mcp._bundles.naming import is_operation, message_shape, own_frames, request_key, step_name
+from crumbs_mcp._bundles.naming import is_operation, message_shape, own_frames, request_key, served_key, step_name
+from crumbs_mcp._bundles.turns import UNFINISHED, turn_after
 
 STATUSES = ("failed", "ok", "incomplete")
 _TITLE_KINDS = {"span": 1, "ui.action": 2, "exception": 3, "message": 4, "deploy": 4}
 _LOOSE_ERROR_SECONDS = 5
-_MOST_FAILED_TURNS = 50
+_MOST_FAILED_ATTEMPTS = 50
 
 
 @dataclass
@@ -41,8 +43,13 @@ class Overview:
     imported: bool = False
     conversation: bool = False
     """It has an agent's steps, whether or not the agent was named."""
-    failed_turns: dict[str, float] = field(default_factory=dict)
-    """When each failed turn of an agent began, by the id of its first attempt. A retry that succeeds removes it."""
+    failed_attempts: dict[str, float] = field(default_factory=dict)
+    """When each failed turn of an agent began, by the id of its first attempt, and each failed request that another
+    service made, by its `served_key`. A retry that succeeds removes it."""
+    head_if_retried: list[Any] = field(default_factory=lambda: [[9.0], 0, None, "", ""])
+    """The rank, seq, service, name and operation that the head has once those requests have been retried."""
+    last_turn: str | None = None
+    """Of a coding run, the state that `turn_after` gives. Its root is stored once, and knows no later turn."""
     failed_request: str | None = None
     """The `request_key` of every failure so far, if they are all attempts at one request; else it is empty."""
     has_gap: bool = False
@@ -57,11 +64,11 @@ class Overview:
     @property
     def status(self) -> str:
         """One of `STATUSES`."""
-        if self.first_failure is not None or self.failed_turns:
+        if self.first_failure is not None or self.failed_attempts:
             return "failed"
         if self.error and not self.vouched and not self.unfinished:
             return "failed"
-        return "ok" if self.whole and not self.unfinished else "incomplete"
+        return "ok" if self.whole and not self.unfinished and self.last_turn not in UNFINISHED else "incomplete"
 
     @property
     def title(self) -> str:
@@ -76,7 +83,7 @@ class Overview:
 
         Errors outside any operation are dated a little earlier: they are often a server's report on a failed request.
         """
-        times = [time for time in (self.first_failure, *self.failed_turns.values()) if time is not None]
+        times = [time for time in (self.first_failure, *self.failed_attempts.values()) if time is not None]
         if not times and self.status == "failed":
             return self.started - _LOOSE_ERROR_SECONDS
         return min(times, default=None)
@@ -120,37 +127,59 @@ class Overview:
             self._consider_error(event, operation)
         elif event.status == "ok":
             self._consider_retry(event)
+        if self.last_turn is not None:
+            self._consider_turn(event, self.last_turn)
+        elif event.kind == "span" and "transcript" in event.data:
+            self.last_turn = ""
+
+    def _consider_turn(self, event: Event, before: str) -> None:
+        """Let a coding run be failed for as long as its last turn is."""
+        self.last_turn = turn_after(before, event)
+        if self.last_turn == "error" and event.text("outcome") == "error" and not self.unfinished:
+            self.first_failure, self.error_rank = event.ts, 3
+            self.error = event.text("reason").strip()[:300].partition("\n")[0] or "the last turn failed"
+            self.error_shape = message_shape(self.error)
+        elif before == "error" and self.last_turn != "error":
+            self.first_failure, self.failed_attempts = None, {}
+            self._forget_error()
 
     def _consider_retry(self, event: Event) -> None:
         """Forget the failure of an earlier attempt at the work that this event completed."""
-        mended_turn = self.failed_turns.pop(event.text("retry_of"), None) is not None
+        mended_turn = self.failed_attempts.pop(event.text("retry_of"), None) is not None
         mended_request = self.failed_request and self.failed_request == request_key(event)
-        if (mended_turn or mended_request) and self.first_failure is None and not self.failed_turns:
-            self.error, self.error_shape, self.error_rank, self.failed_request = "", "", 9, None
+        served = served_key(event) if (event.number("status_code") or 0) < 400 else ""
+        if mended_service := self.failed_attempts.get(served, event.ts) < event.ts:
+            del self.failed_attempts[served]
+        if self.first_failure is not None or self.failed_attempts:
+            return
+        if mended_service:
+            self.head_rank, self.head, self.service, self.name, self.operation = self.head_if_retried
+        if mended_turn or mended_request or mended_service:
+            self._forget_error()
+
+    def _forget_error(self) -> None:
+        self.error, self.error_shape, self.error_rank, self.failed_request = "", "", 9, None
 
     def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:
         tier = 0 if operation else _TITLE_KINDS.get(event.kind, 5)
         rank = [tier, not (failed and operation), event.ts, event.open, bool(event.parent)]
-        if rank < self.head_rank:
-            self.head_rank, self.head, self.service = rank, event.seq, event.service
-            self.name, self.operation = event.name[:300], step_name(event)[:300]
-            if event.kind == "http.server" and event.data.get("disconnected") is True:
-                self.name += " -> client disconnected"
-                self.operation += " -> client disconnected"
-            elif event.kind == "http.server" and (code := event.number("status_code")):
-                self.name += f" -> {code:.0f}"
-                self.operation += f" -> {code:.0f}"
-            elif event.kind == "process" and (code := event.number("exit_code")):
-                self.name += f" -> exit {code:.0f}"
-            elif tier == 5 and event.kind != "http.client":
-                self.name = self.operation = "events outside any request"
+        leads = rank < self.head_rank
+        leads_if_retried = rank < self.head_if_retried[0] and not (failed and served_key(event))
+        if leads or leads_if_retried:
+            head: list[Any] = [rank, event.seq, event.service, *_names(event, tier)]
+            if leads:
+                self.head_rank, self.head, self.service, self.name, self.operation = head
+            if leads_if_retried:
+                self.head_if_retried = head
 
     def _consider_error(self, event: Event, operation: bool) -> None:
         uncaught = event.kind == "exception" and not (event.data.get("handled") or event.data.get("propagated"))
         request = request_key(event)
         self.failed_request = request if self.failed_request in (None, request) else ""
-        if event.kind == "span" and "agent" in event.data and len(self.failed_turns) < _MOST_FAILED_TURNS:
-            self.failed_turns.setdefault(event.text("retry_of") or event.id, event.ts)
+        if event.kind == "span" and "agent" in event.data and len(self.failed_attempts) < _MOST_FAILED_ATTEMPTS:
+            self.failed_attempts.setdefault(event.text("retry_of") or event.id, event.ts)
+        elif (served := served_key(event)) and len(self.failed_attempts) < _MOST_FAILED_ATTEMPTS:
+            self.failed_attempts.setdefault(served, event.ts)
         elif operation or uncaught or event.kind == "ui.action":
             self.first_failure = min(self.first_failure or event.ts, event.ts)
         rank = 0 if uncaught else 1 if event.kind == "exception" else 3 if operation else 2
@@ -167,3 +196,17 @@ class Overview:
         else:
             self.error = message or event.name[:300] or event.kind
             self.error_shape = message_shape(self.error)
+
+
+def _names(head: Event, tier: int) -> tuple[str, str]:
+    """Return the name and the operation of a bundle with this head."""
+    name, operation = head.name[:300], step_name(head)[:300]
+    if head.kind == "http.server" and head.data.get("disconnected") is True:
+        return f"{name} -> client disconnected", f"{operation} -> client disconnected"
+    if head.kind == "http.server" and (code := head.number("status_code")):
+        return f"{name} -> {code:.0f}", f"{operation} -> {code:.0f}"
+    if head.kind == "process" and (code := head.number("exit_code")):
+        return f"{name} -> exit {code:.0f}", operation
+    if tier == 5 and head.kind != "http.client":
+        return "events outside any request", "events outside any request"
+    return name, operation

@@ -72,7 +72,7 @@ class Reference(NamedTuple):
 
 
 class Catalog(Index):
-    NAME = "catalog-4"
+    NAME = "catalog-5"
     SCHEMA = f"""
     {recorded.SCHEMA}
     CREATE TABLE IF NOT EXISTS bundles(

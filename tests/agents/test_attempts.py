@@ -260,3 +260,29 @@ def test_a_request_that_succeeds_when_it_is_retried_is_no_failure(store, library
         "GET http://rates.example/today succeeded when it was retried, after 503"
     ]
     assert "-> 503" in another.findings[0].title
+
+
+def attempt(second, code, body=None):
+    """A call to a service that is recorded too, and that service's side of it."""
+    state = {"status": "error" if code >= 500 else "ok"}
+    call = fetch(second, code, body) | state | {"id": f"call{second * 10:.0f}", "parent": "page"}
+    data = {"method": "GET", "url": "/today", "status_code": code, "request_body": body}
+    data["attributes"] = {"network.peer.port": 50412, "region": "north"}
+    served = event("http.server", "GET /today", data, ts=T0 + second + 0.001, duration_ms=2)
+    return served | state | {"parent": call["id"], "service": "rates"}, call
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "title"),
+    [((200,), "ok", "GET /prices -> 200"), ((404,), "failed", "GET /today"), ((200, "x"), "failed", "GET /today")],
+)
+@pytest.mark.parametrize("caller_first", [True, False])
+def test_a_retry_also_makes_good_the_other_service_s_side(store, library, second, status, title, caller_first):
+    page = event("http.server", "GET /prices", {"status_code": 200}, ts=T0, duration_ms=300)
+    events = [*attempt(0.1, 503), *attempt(0.2, *second)]
+    events.insert(0 if caller_first else 4, page | {"id": "page", "status": "ok"})
+    write(store, "trace", *events)
+    summary = library.summary("trace")
+    assert summary.text.startswith(f"{status.upper()}  {title}")
+    assert all("when it was retried" in found.title for found in summary.findings) == (status == "ok")
+    assert 'attributes «{region: "north"}»' in summary.text

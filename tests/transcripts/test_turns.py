@@ -78,7 +78,8 @@ def test_a_turn_that_was_cut_short_is_not_completed(store, library, vendor, stop
     imported(store, run.save())
 
     assert outcomes(store) == [outcome]
-    assert "The last turn did not finish" in library.summary(run.id).text
+    summary = library.summary(run.id)
+    assert summary.status == "incomplete" and "The last turn did not finish" in summary.text
 
 
 @pytest.mark.parametrize(
@@ -109,3 +110,22 @@ def test_a_failure_after_an_earlier_import_is_a_finding(store, library):
     imported(store, codex_event(run.prompt("More"), "task_complete", error=LIMIT).save())
 
     assert library.summary(run.id).findings[0].title == "The last turn failed: «Out of credits.»"
+
+
+@pytest.mark.parametrize("first", [0, 2])
+def test_a_run_has_the_status_of_its_last_turn_at_every_import(store, library, first):
+    run = Codex(1)
+    steps = [
+        ("ok", lambda: run.prompt("Go").say("Done.")),
+        ("incomplete", lambda: run.prompt("More")),
+        ("failed", lambda: codex_event(run, "task_complete", error=LIMIT)),
+        ("incomplete", lambda: codex_event(run.prompt("Again").shell("ls"), "turn_aborted", reason="interrupted")),
+        ("ok", lambda: run.prompt("Once more").say("Done.")),
+    ]
+    for number, (status, step) in enumerate(steps):
+        step()
+        if number >= first:
+            imported(store, run.save())
+            summary = library.summary(run.id)
+            assert summary.status == status, number
+            assert summary.text.count("Out of credits") == (1 if status == "failed" else 0), summary.text

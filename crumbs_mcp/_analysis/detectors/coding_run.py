@@ -11,9 +11,7 @@ from crumbs_mcp._analysis.evidence import Evidence
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    # A run's status is stored once, so it does not show a turn that failed later, or only a moment ago.
-    end, head = last_turn_end(case.bundle), case.bundle.head
-    if end and end.text("outcome") == "error" and not (head and head.failed):
+    if (end := last_turn_end(case.bundle)) and end.text("outcome") == "error":
         yield Evidence(f"The last turn failed: {words.said(end.text('reason') or 'no reason given', 240)}", 90, [end])
     if not (trail := case.derived(trail_of)):
         return

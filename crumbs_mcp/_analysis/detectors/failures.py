@@ -8,6 +8,7 @@ from crumbs_mcp._analysis.groups import groups, times
 from crumbs_mcp._analysis.labels import at, label, outcome, statement
 from crumbs_mcp._analysis.retries import successful_retries
 from crumbs_mcp._analysis.runs import runs
+from crumbs_mcp._bundles.bundle import Bundle
 from crumbs_mcp._bundles.event import Event
 from crumbs_mcp._bundles.naming import is_operation, message_shape, step_name
 from crumbs_mcp._text.quoting import gutter, quote, value
@@ -22,7 +23,7 @@ def detect(case: Case) -> Iterator[Evidence]:
     passing_on = {event.parent for event in failed}
     retries = case.derived(successful_retries)
     yield from _retried([event for event in failed if event.kind == "http.client" and event in retries], retries)
-    for group in groups((event for event in failed if event not in retries), _sameness):
+    for group in groups((event for event in failed if not _is_past(bundle, event, retries)), _sameness):
         event = group[0]
         if (
             event.kind == "db.query"
@@ -46,6 +47,15 @@ def detect(case: Case) -> Iterator[Evidence]:
         yield Evidence(
             title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above
         )
+
+
+def _is_past(bundle: Bundle, event: Event, retries: dict[Event, Event]) -> bool:
+    """Whether a failure was made good: by a retry of it or of the call that it answered, or by a later turn."""
+    if event.kind == "http.server":
+        return bundle.by_id.get(event.parent or "") in retries and bundle.overview.status != "failed"
+    if event.kind == "span" and "transcript" in event.data:
+        return bundle.overview.last_turn == "error" or bundle.overview.status != "failed"  # see `coding_run`
+    return event in retries
 
 
 def _retried(calls: list[Event], retries: dict[Event, Event]) -> Iterator[Evidence]:

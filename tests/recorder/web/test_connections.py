@@ -131,6 +131,7 @@ def test_a_websocket_is_one_bundle_and_a_crash_in_its_handler_fails_it(store):
     assert (locked["status"], locked["data"]["status_code"]) == ("ok", 403)
     summary = crumbs("summary", crash["cid"]).stdout
     assert summary.startswith("FAILED") and "was caught" not in summary
+    assert "closed with 1000" in crumbs("summary", calm["cid"]).stdout
 
 
 def test_an_error_that_only_the_server_caught_is_not_called_handled(store):
