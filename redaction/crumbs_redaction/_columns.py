@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import Fields, is_person, last_word, split_words
-from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
 
 _HOLDERS = vocabulary.words("value val v data content valor valeur wert valore значение")
 _CREDENTIAL_TABLES = vocabulary.words("""
@@ -20,7 +20,18 @@ def column_kinds(names: Sequence[str], fields: Fields, table: str = "") -> list[
     about_people = is_person(table) or "address" in table.lower()
     if about_people or {Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID}.intersection(kinds):
         kinds = [IF_PERSON.get(kind, kind) if kind else None for kind in kinds]
+    if table and (held := credential_columns(table, fields)):
+        kinds = [kind or held.get(name.lower()) for name, kind in zip(names, kinds, strict=True)]
     return [kind if kind in SENSITIVE or kind in BY_SHAPE or kind is Kind.EXEMPT else None for kind in kinds]
+
+
+def credential_columns(table: str, fields: Fields) -> dict[str, Kind]:
+    """Return the columns whose names say nothing but in a table of tokens, secrets or sessions."""
+    kind = fields.kind(table)
+    if kind not in SECRETS and last_word(table) not in ("session", "sessions"):
+        return {}
+    held = Kind.PASSWORD if kind is Kind.PASSWORD else Kind.OPAQUE
+    return {"key": Kind.OPAQUE, "sid": Kind.OPAQUE, "value": held, "code": held}
 
 
 def is_key_column(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Reads a field's name: which kind of value does it hold?"""
 
+import difflib
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -112,6 +113,8 @@ def _built_in(key: str) -> Kind | None:
         if len(head) == 1 or head[-1] not in vocabulary.SAME_VALUE:
             break
         head = head[:-1]
+    if parts[-1][0] == "p" and len(parts[-1]) < 10 and difflib.get_close_matches(parts[-1], ["password"], cutoff=0.85):
+        return _qualify(Kind.PASSWORD, "password", parts[:-1], plural=False)  # misspelt, which may be the bug
     if parts[-1] in _IDS:
         return Kind.ID
     if parts[-1] in vocabulary.POSTAL or "".join(parts[-2:]) in vocabulary.SENT_TO or _ADDRESS_LINE.search(key):

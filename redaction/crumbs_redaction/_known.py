@@ -171,7 +171,8 @@ class _Echoes:
         )
         in_identifier = value.isalpha() and "_" in lead[-1:] + rest[:1]
         if len(value) < 9 and (value.isdigit() or (value.islower() and value.isalpha() and len(value) < 8)):
-            in_identifier |= bool(re.search(r"\w[./:-]$", lead) or re.match(r"[./-]\w", rest))  # a time, or a path
+            joins = "[.-]" if value.isdigit() and self._masks[value] == SECRET else "[./-]"  # a code in a URL is masked
+            in_identifier |= bool(re.search(rf"\w(?::|{joins})$", lead) or re.match(rf"{joins}\w", rest))  # time, path
         return not (joined_before or _is_ascii_alphanumeric(rest[:1]) or in_identifier)
 
 

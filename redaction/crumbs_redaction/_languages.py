@@ -24,7 +24,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(fold(text).lower().split())
 
 
-# These name a password in a sentence too.
+# These name a password in a sentence too. The last line has what is left when Latin-1 is read as UTF-8.
 PASSWORDS = _words("""
     密码 密碼 口令 mima
     パスワード 暗証番号 パスコード パスフレーズ
@@ -43,6 +43,7 @@ PASSWORDS = _words("""
     كلمة_المرور كلمة_مرور كلمة_السر كلمة_سر الرقم_السري رمز_المرور رمز_عبور گذرواژه
     पासवर्ड कूटशब्द পাসওয়ার্ড
     lösenord passord adgangskode salasana heslo jelszó lozinka συνθηματικό κωδικός_πρόσβασης סיסמה סיסמא รหัสผ่าน
+    contrase_a l_senord
 """)
 
 # A key that holds one of these phrases holds that kind of value, unless another of its words says otherwise.

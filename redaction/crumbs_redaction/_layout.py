@@ -9,7 +9,7 @@ from crumbs_redaction._kinds import IF_PERSON, Kind
 
 _STATEMENTS = vocabulary.words("statement sql query")
 _TABLES = vocabulary.words("table collection model entity")
-PARAMETERS = vocabulary.words("params parameters args bindings binds values vars")
+PARAMETERS = vocabulary.words("params parameters args bindings binds values vars variables")
 ROWS = vocabulary.words("rows row result results records data")
 _PERSONAL = frozenset({Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID, Kind.NAME, Kind.CARD, Kind.IBAN})
 
@@ -46,6 +46,8 @@ def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
     words = {field.word for field in read}
     postal = any(field.kind is Kind.ADDRESS and field.word not in ("address", "addr") for field in read)
     namers = [field.key for field in read if field.word in vocabulary.NAMERS]
+    if "op" in keys and "path" in keys:  # JSON Patch
+        namers.append("path")
     has_key = "key" in words  # then `data` and `content` are its value too
     named = frozenset(
         field.key

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from crumbs_redaction._columns import column_kinds, is_key_column, is_value_column, unnamed_kind
 from crumbs_redaction._fields import Fields, is_person
-from crumbs_redaction._kinds import BY_SHAPE, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._statement import Statement, Value
 from crumbs_redaction._vocabulary import words
 
@@ -139,6 +139,7 @@ class _Reader:
     def _read_values(self) -> None:
         column = assigned = _NO_COLUMN  # `assigned` gets the result of a CASE
         outer: list[_Column] = []  # the column at each open parenthesis
+        openings: list[int] = []  # where each of them is
         calls: list[tuple[str, int]] = []  # the word before each of them, and the number of commas since
         listed: list[_Column] | None = None  # the columns of an INSERT, or of (a, b) = (?, ?)
         row_depth, row, cell, table = -1, 0, 0, ""
@@ -146,12 +147,16 @@ class _Reader:
             word = self._lower[index]
             if word == "(":
                 outer.append(column)
+                openings.append(index)
                 calls.append((self._lower[index - 1], 0))
                 if len(outer) == row_depth:
                     row, cell = row + 1, 0
                 elif row_depth < 0 and (names := self._column_list(index)):
                     listed = names
             elif word == ")":
+                if listed and len(outer) == row_depth and cell + 1 != len(listed) and self._is_row(openings[-1:]):
+                    self._distrust(row, listed)
+                del openings[-1:]
                 inner, column = column, outer.pop() if outer else _NO_COLUMN
                 del calls[-1:]
                 column = column if column[1] else inner  # lower(email) = ?
@@ -184,6 +189,18 @@ class _Reader:
                 else:
                     own = self._compared_column(index, column)
                 self._note(index, row, own[0], self._in_call(own[1], calls))
+
+    def _is_row(self, opening: list[int]) -> bool:
+        """Tell a row of VALUES from the brackets around a subquery."""
+        return bool(opening) and self._lower[opening[0] - 1] in ("values", "value", ",")
+
+    def _distrust(self, row: int, listed: list[_Column]) -> None:
+        """A row has more or fewer values than columns, so any of them may be meant for the one that is secret."""
+        if any(kind in SECRETS for _, kind in listed):
+            kinds = dict(listed)
+            for column, value in self._rows.get(row, []):
+                if kinds.get(column) not in SECRETS and not value.text.isdigit():
+                    self._found.add(value, Kind.UNNAMED_PRIVATE)
 
     def _is_quoted_value(self, index: int) -> bool:
         """SQLite and MySQL take a string in double quotes, where it stands alone in a row."""
@@ -237,6 +254,7 @@ class _Reader:
             position = int(name) - 1 if name.isdecimal() and len(name) < 6 else self._found.slots
             value = Value(keys=(position, name) if name else (position,))
             self._found.slots += 1
+            self._found.positions = max(self._found.positions, position + 1)
         elif sort == "string":
             opening = text.index("'") + 1
             closed = len(text) > opening and text.endswith("'")

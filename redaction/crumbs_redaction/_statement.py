@@ -1,11 +1,12 @@
 """What is sensitive in a SQL statement, and in the parameters and rows that go with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from crumbs_redaction._columns import kind_named_by
 from crumbs_redaction._fields import Fields
-from crumbs_redaction._kinds import SENSITIVE, Kind
+from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 
 Columns = dict[int | str, Kind]  # by position from 0, and by name
 
@@ -42,9 +43,15 @@ class Statement:
     lookups: list[Value] = field(default_factory=list)  # all the keys of such a table that the statement gives
     value_results: list[int | str] = field(default_factory=list)  # the results that are the values under them
     slots: int = 0
+    positions: int = 0  # fewer than `slots` where a numbered placeholder recurs
     about_people: bool = False
     selects_all: bool = False
     end: int = 0
+
+    @property
+    def takes_secrets(self) -> bool:
+        """Whether any parameter is a secret."""
+        return not SECRETS.isdisjoint(self.parameters.values())
 
     def add(self, value: Value, kind: Kind) -> None:
         """Note that `value` is of this kind."""
@@ -65,7 +72,18 @@ class Statement:
     def parameter_kinds(self, parameters: Any, fields: Fields) -> Columns:
         """Return the kinds of one set of parameters."""
         keyed = self.keyed_values(parameters, fields)
-        return self.parameters | {key: kind for value, kind in keyed for key in value.keys}
+        kinds = self.parameters | {key: kind for value, kind in keyed for key in value.keys}
+        if isinstance(parameters, dict):  # OpenTelemetry numbers them, from 0 or from 1, and leaves out the nulls
+            firsts = (0,) if "0" in parameters else (0, 1)
+            return {str(at + n): kind for at, kind in kinds.items() if isinstance(at, int) for n in firsts} | kinds
+        if self.takes_secrets and isinstance(parameters, list | tuple) and self._is_miscounted(parameters):
+            unplaced: Columns = dict.fromkeys(range(len(parameters)), Kind.UNNAMED_PRIVATE)  # any may be the secret
+            return unplaced | {at: kind for at, kind in kinds.items() if kind in SECRETS}
+        return kinds
+
+    def _is_miscounted(self, parameters: Sequence[Any]) -> bool:
+        is_cut = bool(parameters) and str(parameters[-1]).startswith("<cut: ")
+        return len(parameters) != self.positions and not is_cut
 
     def result_kinds(self, parameters: Any, fields: Fields) -> Columns:
         """Return the kinds of the columns that the statement returns, given its parameters."""

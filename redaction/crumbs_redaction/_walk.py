@@ -7,7 +7,7 @@ from typing import Any
 
 from crumbs_redaction import _masks as masks
 from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._columns import column_kinds, kind_named_by
+from crumbs_redaction._columns import column_kinds, credential_columns, kind_named_by
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._known import mask_echoes, remember, trim, unused_key
@@ -27,6 +27,8 @@ _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
 _COLUMN_LISTS = ("columns", "primary_key")
+_PRINTED = "\n[parameters: "
+_ROW_IMAGES = ("key", "before", "after", "rows")
 
 
 class Walk:
@@ -116,7 +118,8 @@ class Walk:
         person = person or (layout.about_person and not layout.about_thing and not _is_repository(value))
         person = person or (layout.table is not None and self._is_about_people(value, layout))
         named = self._named_kind(value, layout) if layout.namers else None
-        simple = not (named or outer or person or columns or layout.statement or layout.columns)
+        credentials = self._credential_columns(value, layout) if layout.table else None
+        simple = not (named or outer or person or columns or credentials or layout.statement or layout.columns)
         prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
         clean, keep = self._clean, self._texts.append
         copy: dict[Any, Any] = {}
@@ -151,9 +154,11 @@ class Walk:
             if prefix and field.key == layout.statement and kind is None:
                 copy[key] = self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
             elif statement and field.word in PARAMETERS and kind is None:
-                copy[key] = self._parameters(item, statement)
+                copy[key] = self._parameters(item, statement, value[layout.statement])
             elif (statement or layout.columns) and field.word in ROWS:
                 copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
+            elif credentials and field.key in _ROW_IMAGES:
+                copy[key] = self._value(item, kind, about_person, credentials)
             elif field.key in _COLUMN_LISTS and kind is None:
                 copy[key] = self._names(item)
             elif field.key == "table_columns" and kind is None and type(item) is dict:
@@ -187,6 +192,13 @@ class Walk:
         table = value.get(layout.table) if layout.table else None
         return isinstance(table, str) and is_person(table)
 
+    def _credential_columns(self, value: dict[Any, Any], layout: Layout) -> Columns:
+        table = value.get(layout.table)
+        found: Columns = {}
+        if isinstance(table, str):
+            found.update(credential_columns(table, self._fields).items())
+        return found
+
     def _named_kind(self, value: dict[Any, Any], layout: Layout) -> Kind | None:
         for namer in layout.namers:
             name = value[namer]
@@ -209,7 +221,13 @@ class Walk:
         prefix = definitions(sql, value.get("columns"), value.get("table_columns")) if has_columns else ""
         return prefix, self._verdicts.statement(prefix + sql)
 
-    def _parameters(self, item: Any, statement: Statement) -> Any:
+    def _parameters(self, item: Any, statement: Statement, sql: str) -> Any:
+        if type(item) is str and (statement.parameters or statement.pairs):
+            if not item.startswith(("(", "[", "{")):  # one value, given where a tuple was due
+                return self._value(item, Kind.UNNAMED_PRIVATE if statement.takes_secrets else None)
+            # They are printed, so the rules for text read them, in the form that SQLAlchemy gives its errors.
+            _, found, masked = self._text(f"[SQL: {sql}]{_PRINTED}{item}]").partition(_PRINTED)
+            return masked.removesuffix("]") if found else masks.SECRET
         if not is_batch(item, statement.slots):
             return self._parameter_set(item, statement)
         return type(item)([self._parameter_set(one, statement) for one in item])
@@ -225,7 +243,8 @@ class Walk:
     def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: Statement | None) -> Columns:
         """Return the kinds of the columns of the rows that a dictionary holds."""
         parameters = next((value[field.key] for field in layout.fields if field.word in PARAMETERS), None)
-        found = statement.result_kinds(parameters, self._fields) if statement else {}
+        found = self._credential_columns(value, layout)
+        found |= statement.result_kinds(parameters, self._fields) if statement else {}
         if layout.columns and isinstance(names := value[layout.columns], list | tuple):
             table = "users" if "name" in found or self._is_about_people(value, layout) else ""
             kinds = column_kinds([name if isinstance(name, str) else "" for name in names], self._fields, table)

@@ -78,3 +78,9 @@ def test_a_short_secret_is_left_in_times_and_paths(redact):
     line = "10:15:04.482913 /srv/toffee/app.py"
 
     assert redact([{"otp": "482913", "password": "toffee"}, line])[1] == line
+
+
+def test_a_code_is_masked_as_a_segment_of_a_path_but_not_in_a_time(redact):
+    masked = redact([{"otp": "482913"}, "GET /verify/482913/done at 10:15:07.482913"])
+
+    assert masked[1] == "GET /verify/<secret>/done at 10:15:07.482913"

@@ -41,6 +41,7 @@ ADDRESSES = [
     "12 rue de la Paix, 75002 Paris",
     "Calle de Alcalá 45, 28014 Madrid",
     "Via Garibaldi 10, 00184 Roma",
+    "Via della Scala 14",
     "Rua Augusta, 1500",
     "Keizersgracht 123, 1015 CJ Amsterdam",
     "ul. Marszałkowska 10/12",

@@ -27,6 +27,48 @@ WITHOUT_COLUMNS = [
     "[cached since 4.1s ago] ('gold', '«Vb7$tqLm»')",
     "LOG:  execute s1: UPDATE t SET pwd = $2 WHERE plan = $1\nDETAIL:  parameters: $1 = 'gold', $2 = '«marzipan»'",
 ]
+MISTAKES = [
+    query("insert into t values (?)", [Hide("marzipan")], columns=USERS),
+    query("insert into t values (1042, '«marzipan»')", columns=USERS),
+    query("insert into t (password, plan) values (?, ?, ?)", [Hide(1042), Hide("marzipan"), Hide("toffee")]),
+    query("insert into t (plan, password) values (?, ?), (?)", ["gold", Hide("marzipan"), Hide("toffee")]),
+    query("insert into t (plan, note) values (?)", ["marzipan"]),
+    query("insert into t (plan, password) select (select 1), ? where x = ?", [Hide("marzipan"), "gold"]),
+    query("update t set plan = ?, password = ?", [Hide("marzipan")]),
+    query("update t set password = ? where id = ?", [Hide("x"), 1042, Hide("marzipan")]),
+    query("update t set password = $2 where plan = $1 or tier = $1", ["gold", Hide("marzipan")]),
+    query("update t set password = ?", Hide("marzipan")),
+    query("update t set plan = ?, pasword = ?", ["gold", Hide("marzipan")]),
+    query("insert into t (plan, passwrod) values ('gold', '«marzipan»')"),
+    query("insert into t (plan, password) valuse (?, ?)", [None, Hide("marzipan")]),
+    query("update t set plan = ? where password = ? amd id = ?", ["gold", Hide("marzipan"), 1042]),
+    {"passport_country": "Chile", "passwordless": "optional", "passed": "mostly"},
+]
+OTHER_PARAMETERS = [
+    query("update t set note = ?, plan = ?, password = ?", {"0": "hello", "2": Hide("marzipan")}),
+    query("update t set plan = $1, password = $2", {"1": Hide("marzipan")}),
+    query("update t set plan = %s, password = %s", "('gold', '«marzipan»')"),
+    {
+        "query": "mutation($a: ID, $b: ID) { enter(password: $a, shop: $b) }",
+        "variables": {"a": Hide("x"), "b": "7"},
+    },
+    [{"op": "replace", "path": "/password", "value": Hide("x")}, {"op": "add", "path": "/plan", "value": "gold"}],
+    "<member><name>password</name><value><string>«marzipan»</string></value></member>",
+    "<property>\n  <name>db.password</name>\n  <value>«marzipan»</value>\n</property>",
+    "<key>Plan</key><string>gold</string><key>Password</key><string>«marzipan»</string>",
+    'a:2:{s:8:"password";s:8:"«marzipan»";s:4:"plan";s:4:"gold";}',
+    "login;contrase\ufffda\nann;«marzipan»\n",
+]
+TOKEN = "5e1d7c30b9a84f62d07c"
+CREDENTIAL_TABLES = [
+    query("select * from authtoken_token where key = ?", [Hide(TOKEN)]),
+    query("select * from api_token", table="api_token", rows=[{"id": 7, "key": Hide(TOKEN), "label": "nightly"}]),
+    {"table": "sessions", "key": {"sid": Hide(TOKEN)}, "before": None, "after": {"sid": Hide(TOKEN), "plan": "gold"}},
+    query("insert into secrets (key, value) values (?, ?)", ["mailer", Hide("marzipan")]),
+    query("insert into otp_codes (user_id, code) values (7, '«482913»')"),
+    query("insert into tokens (position, value) values (?, ?)", [3, "marzipan"]),
+    query("select * from uploads where key = ?", [TOKEN], table="uploads", rows=[{"key": TOKEN}]),
+]
 FUNCTIONS = [
     query("select 1 from t where md5(?) = password", [Hide("marzipan")]),
     query("update t set password = case when id = ? then ? else ? end", [1042, Hide("marzipan"), Hide("toffee")]),
@@ -127,6 +169,12 @@ SENTENCES = [
     "login user=ann password=«staple gun marzipan» plan=gold",
     "user=ann&password=«it's-Vb7»&plan=gold",
     "DB_PASSWORD=«marzipan» make test",
+    "signed in with token «x7k2m9q4»",
+    "login user ann pass «Vb7tqLm» from cron",
+    "user tests pass again",
+    "AUTH PLAIN «AGFubmFiZWwAbWFyemlwYW5zdGFwbGU=»",
+    "sent «YW5uYWJlbDpWYjd0cUxtMng=» for T3JkZXI6azdmM2s5eDJtMQ==",
+    "mail «ana.ilic@example.sh» and «ana@example.rs» about render@views.py, main@lib.rs:12 and read_all@io.rs",
     "the password is incorrect",
     "password is stored in the vault",
     "the password is weak, and the token is stale",
@@ -148,8 +196,9 @@ LINKS = [
 ]
 
 
-@pytest.mark.parametrize(
-    "case", [*WITHOUT_COLUMNS, *FUNCTIONS, *KEY_VALUE, *TABLES, *COMMANDS, *SENTENCES, *LINKS], ids=str
-)
+STATEMENTS = [*WITHOUT_COLUMNS, *MISTAKES, *OTHER_PARAMETERS, *CREDENTIAL_TABLES, *FUNCTIONS, *KEY_VALUE]
+
+
+@pytest.mark.parametrize("case", [*STATEMENTS, *TABLES, *COMMANDS, *SENTENCES, *LINKS], ids=str)
 def test_exactly_the_sensitive_parts_are_masked(redact, case):
     assert_masks_the_marks(redact, case)

@@ -114,6 +114,7 @@ def _streets(text: str) -> Iterator[tuple[int, int]]:
             yield match.span()
     for match in _KIND_FIRST.finditer(text):
         is_english = match["kind"].lower() in ("via", "place", "route", "r.", "al.", "os.")
+        is_english = is_english and not match["name"].startswith(("del ", "della ", "dei ", "degli ", "de la "))
         if (
             not is_english
             or _is_confirmed(text, *match.span())

@@ -40,12 +40,23 @@ def _in_english(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 or stated
                 or match["noun"].lower() == b"api key"
                 or (len(value) >= 16 and looks_random(value))
+                or (looks_random(value, 8) and before(data, hit, 6).endswith((b"with ", b"using ")))
             ):
                 yield Span(*match.span(group), Kind.PASSWORD, value, True)
         elif stated or (is_password and _INTRODUCED.search(before(data, hit, 40))):
             one_word = value.isalpha() and code.could_be_secret(value) and _CLAUSE_END.match(data, match.end())
             if one_word or (is_password and group == "quoted" and value[0].isalnum() and not code.is_common(value)):
                 yield Span(*match.span(group), Kind.PASSWORD, value, group == "quoted")
+
+
+_USER_AND_PASS = re.compile(rb"(?i)user(?:name)? [\w@.-]{1,60},? (?:and |with )?pass ([^\s\"'`,;<\\]{6,200})")
+
+
+def _after_a_user(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    """Find `user ann pass X`. Anywhere else `pass` is a verb or a test's result."""
+    for hit, _ in hits:
+        if (match := _USER_AND_PASS.match(data, hit)) and _is_mixed(value := text_of(match[1])):
+            yield Span(*match.span(1), Kind.PASSWORD, value, True)
 
 
 def _is_mixed(value: str) -> bool:
@@ -78,6 +89,7 @@ def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Spa
 
 _ASCII_NOUNS = "|".join(sorted(word.replace("_", " ") for word in languages.PASSWORDS if word.isascii()))
 RULES = [
+    Rule(r"(?i:user(?:name)? [\w@.-]+,? (?:and |with )?pass )", _after_a_user),
     Rule(rf"(?i:{_ENGLISH})(?: |:\r?\n)", _in_english),
     Rule(
         rf"""(?:(?i:{_ASCII_NOUNS}|clave|parola) (?:[a-z]+ )?|[\x80-\xff](?:[a-z]* (?:[a-z]+ )?)?)"""

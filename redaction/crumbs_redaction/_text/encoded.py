@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from crumbs_redaction._base64 import COMPRESSED, decode_base64, inflate
 from crumbs_redaction._fields import Fields
 from crumbs_redaction._kinds import SECRETS, Kind
-from crumbs_redaction._shapes import looks_random
+from crumbs_redaction._shapes import looks_like_password, looks_random
 from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
 from crumbs_redaction._text.values import match_end
 
@@ -26,6 +26,7 @@ _HEADER = re.compile(f"{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL}".encode())
 _PICKLE_OR_MARSHAL = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"\x04\x08")
 _LONGEST_PREFIX = 48  # bytes that a path before the base64 may decode to
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+_LOGIN = re.compile(rb"\0?[a-z][\w.@+-]{0,63}([:\0])([!-9;-~]{6,200})")
 _WORD = re.compile(rb"[A-Za-z_][\w-]{4,60}")
 
 
@@ -38,6 +39,9 @@ def find(data: bytes, hits: Hits, fields: Fields, search: Search) -> Iterator[Sp
         start = _start(data, hit, done)
         end = done = match_end(_RUN, data, hit)
         plain = decode_base64(data[start:end])
+        if password := _password_of_login(plain):
+            yield Span(start, end, Kind.PASSWORD, password, True)
+            continue
         inflated = inflate(plain)
         if inflated and inflated[1]:  # too much to read, so it may hold anything
             yield Span(start, end, Kind.TOKEN, "")
@@ -53,6 +57,13 @@ def find(data: bytes, hits: Hits, fields: Fields, search: Search) -> Iterator[Sp
             readable = not _CONTROL.search(plain, max(0, span.start - 8), span.end)
             if serialized or (readable and (is_text or span.kind in SECRETS)):
                 yield span._replace(start=start, end=end, quote=b"")
+
+
+def _password_of_login(plain: bytes) -> str:
+    """Return the password of `user:password` or of SASL's PLAIN. Ids such as `Order:7f3k9x` begin with a capital."""
+    if not (match := _LOGIN.fullmatch(plain)):
+        return ""
+    return match[2].decode() if match[1] != b":" or looks_like_password(match[2].decode()) else ""
 
 
 def _start(data: bytes, hit: int, done: int) -> int:

@@ -60,11 +60,13 @@ _TO_VALUE = re.compile(
     rf"""{QUOTE}?,?(?:\s|\\n){{1,40}}+{QUOTE}?[vV]alue{QUOTE}?(?P<operator>\ ?[:=]\ ?)(?:\{{\s*"stringValue":\ ?)?
     |{QUOTE},{QUOTE}[vV]alue{QUOTE}:(?:\{{{QUOTE}stringValue{QUOTE}:)?
     |{QUOTE}(?:\s+[\w-]+(?:={QUOTE}[^"'<>]{{0,100}}{QUOTE})?){{0,6}}?\s+(?:value|content)=
+    |{QUOTE};s:\d{{1,6}}:  # PHP's serialize
     |(?P<pair>{QUOTE}\)\.(?:fill|type|send_keys)\(|{QUOTE},\ ?(?=b?{QUOTE}[^"'\n]{{1,2000}}{QUOTE}[)\]]))""".encode(),
     re.VERBOSE,
 )
 _OPENS_PAIR = re.compile(rb"""[(\[]b?\\*["']#?$""")
 _CONTENT = re.compile(rb"""["'][^<>]{0,200}>([^<]*+)</(?:property|textarea|entry|string|param\w*|field|value)>""")
+_NEXT_ELEMENT = re.compile(rb"</(?:name|key)>(?:(?:\s|\\n){0,40}<(?:value|string)>){1,2}+([^<]++)</")
 _VALUE_FIRST = re.compile(rb"""<input\s[^<>]*?\bvalue=(["'])([^"'<>]*)\1[^<>]*$""")
 
 
@@ -73,6 +75,9 @@ def _pairs(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
     done = 0
     for key, end in found:
         if end <= done or key.kind not in SENSITIVE:
+            continue
+        if element := _NEXT_ELEMENT.match(data, end):
+            yield from literal(data, *element.span(1), key.kind, html.unescape(text_of(element[1])))
             continue
         lead = before(data, key.start, 300)
         if not (match := _TO_VALUE.match(data, end)):
@@ -111,6 +116,8 @@ def _elements(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
             closes = re.match(
                 rb"(?:\w+:)?%s>" % re.escape(data[key.start : end]), data[match.end() : match.end() + 150]
             )
+            if key.kind in IF_PERSON and _NEXT_ELEMENT.match(data, match.end() - 2):
+                continue  # it names the value that follows
             cut_off = match.end() == len(data) and key.name != "secret" and len(match[0].split()) == 1
             if closes or (cut_off and key.kind is Kind.PASSWORD):
                 start, body = match.start(match.lastindex), match[match.lastindex].rstrip()
@@ -167,7 +174,9 @@ _SETS = re.compile(rb"(?:\bENV|\bsetenv|#define|config(?:ure)? set|config --glob
 
 _OPTION_ENDINGS = r"pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth|cookie|otp|pin|ssn|phone|name|senha|passwort"
 _BEFORE_ASSIGNMENT = rf"(?:{QUOTE}|\]|\[\w*\]|\*\*|{COLOUR})*[ \t]*(?:[:=]|!=)"
-_BEFORE_PAIR = rf"(?:{QUOTE}, ?b?{QUOTE}|{QUOTE}?,?(?:\s|\\n)+{QUOTE}?[vV]alue|{QUOTE}(?:\s+[\w-]+=|/?>|\)\.))"
+_BEFORE_PAIR = (
+    rf"(?:{QUOTE}, ?b?{QUOTE}|{QUOTE}?,?(?:\s|\\n)+{QUOTE}?[vV]alue|{QUOTE}(?:\s+[\w-]+=|/?>|\)\.|;s:)|</(?:name|key)>)"
+)
 _BEFORE_CONTENT = r"""(?:>[^<]|><!| [\w:]+=["'])"""
 
 

@@ -18,10 +18,9 @@ _DOMAIN = re.compile(rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[{_LETTER}-]*[{_LETTER}
 _NOT_A_MAILBOX = re.compile(
     r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)$"
 )
+_NOT_A_DOMAIN = re.compile(r"^(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:zip|java|target)")
 # Some endings of file names are also countries' domains, which a label such as "com" before them gives away.
-_NOT_A_DOMAIN = re.compile(
-    r"^(?:\d+x\.|\d+\.\d|\d\.).*|^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so|zip|java|target)"
-)
+_MAYBE_A_FILE = re.compile(r"^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so)")
 
 
 def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
@@ -34,13 +33,22 @@ def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         mailbox, host = local[0][::-1].lstrip(".+-"), domain[0]
         if mailbox in ("", "git") or _NOT_A_DOMAIN.fullmatch(host) or rest.startswith(("(", ":/", ":~"), len(host)):
             continue
-        if _NOT_A_MAILBOX.search(lead[: -len(mailbox)]):
+        if _NOT_A_MAILBOX.search(lead[: -len(mailbox)]) or _is_place_in_code(mailbox, host, rest[len(host) :]):
             continue
         while "." in host and not is_domain(host.lower()):  # ann@example.com.Please
             host = host.rpartition(".")[0]
         if "." in host:
             start, end = hit + 1 - len(mailbox.encode()), hit + 2 + len(host.encode())
             yield Span(start, end, Kind.EMAIL, f"{mailbox}@{host}")
+
+
+def _is_place_in_code(mailbox: str, host: str, rest: str) -> bool:
+    """Tell `render@views.py:12` from `ana.ilic@example.rs`. Of these domains, only .rs and .md have many mailboxes."""
+    if not _MAYBE_A_FILE.fullmatch(host):
+        return False
+    if re.match(r":\d", rest) or "_" in mailbox or not host.islower():
+        return True
+    return "." not in mailbox and not host.endswith((".rs", ".md"))
 
 
 def _stands_alone(data: bytes, start: int, end: int) -> bool:

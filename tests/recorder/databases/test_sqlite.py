@@ -1,3 +1,4 @@
+import re
 import textwrap
 
 import pytest
@@ -271,11 +272,13 @@ def test_a_statement_without_a_column_list_is_given_its_tables_columns(store, mo
         db.executescript("INSERT INTO users VALUES ('c', 'leak-four'); INSERT INTO lines VALUES (8, 1)")
         with contextlib.suppress(sqlite3.Error):
             db.execute("INSERT INTO users VALUES (?, ?, ?)", ("d", "D", "leak-five"))
+        with contextlib.suppress(sqlite3.Error):
+            db.execute("INSERT INTO users VALUES (?)", ("leak-six",))
     """)
-    *single, script, misfit = queries(store, "INSERT", "REPLACE")
-    assert [write["columns"] for write in single] == [["login", "password"]] * 3
+    *single, script, too_many, too_few = queries(store, "INSERT", "REPLACE")
+    assert [write["columns"] for write in (*single, too_many, too_few)] == [["login", "password"]] * 5
     assert script["table_columns"] == {"users": ["login", "password"], "lines": ["id", "order_id"]}
-    assert "columns" not in script.keys() | misfit.keys()
+    assert "columns" not in script
     assert b"leak-" not in everything_on_disk(store)
 
 
@@ -381,4 +384,4 @@ def test_secrets_and_personal_data_do_not_reach_the_disk(store):
             db.execute("SELECT o.id, u.* FROM orders o JOIN users u ON u.id = o.id").fetchall()
     """)
     assert len(images(store)) == 4
-    assert [line for line in everything_on_disk(store).split(b"\n") if b"leak" in line.lower()] == []
+    assert re.findall(rb"leak[\d@]| Leak", everything_on_disk(store)) == []

@@ -48,9 +48,7 @@ def _unlisted(query: Query, script: bool) -> dict[Target, int]:
 
 
 def _add_columns(query: Query, reader: Reader, catalog: Catalog, script: bool) -> None:
-    """Wrong names would have a secret masked as something else, so a table that may not fit its values gets none."""
-    if "values were supplied" in query.data.get("error", ""):
-        return
+    """Wrong names would have a secret masked as something else, so a table that may have changed gets none."""
     targets = _unlisted(query, script)
     names = [target.table for target in targets]
     columns = {
