@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from crumbs_recorder._helper.holding import HOLD_SECONDS, HoldingArea, Ticket
+from crumbs_recorder._store.masking import Masker
+from crumbs_redaction import Redactor
 from tests.support.processes import crumbs, recorded
 from tests.support.stores import event, everything_on_disk, stored, write
 
@@ -98,3 +100,35 @@ def test_a_secret_is_masked_in_earlier_output_and_in_earlier_lines_of_an_import(
 def test_an_events_name_says_nothing_about_its_session(store):
     write(store, "aa11", event("span", "password", session="Tab-7f3k9"), event("span", "--token", session="Tab-7f3k9"))
     assert [(found["session"], found["service"]) for found in stored(store)] == [("Tab-7f3k9", "shop")] * 2
+
+
+def test_a_quiet_run_remembers_its_secrets_while_many_requests_pass():
+    masker = Masker(Redactor("key"))
+    masker.mask("process", [event("log", "app", {"password": SECRET})])
+    for number in range(1100):
+        masker.mask(f"request-{number}", [event("http.server", "GET /")])
+    (late,) = masker.mask("process", [event("log", "app", {"message": f"trying {SECRET}"})])
+    assert late["data"] == {"message": "trying <secret>"}
+
+
+def test_a_secret_of_the_events_is_masked_where_it_is_printed_escaped_or_encoded(store):
+    Path("app.py").write_text(
+        "import base64, json, urllib.parse, crumbs_recorder as crumbs\n"
+        "sent = 'dandé ' + 'lion&five'\n"
+        "crumbs.log('state', 'form', {'password': sent})\n"
+        "for text in (urllib.parse.quote(sent), json.dumps(sent)[1:-1], base64.b64encode(sent.encode()).decode()):\n"
+        "    print('printed', text)\n"
+    )
+    crumbs("run", "--", sys.executable, "app.py")
+    assert messages(store) == ["printed <secret>"] * 3
+
+
+def test_the_fields_of_a_named_tuple_are_judged_by_their_names(store):
+    recorded("""
+        import collections, sqlite3
+        Login = collections.namedtuple("Login", "user password")
+        crumbs.log("state", "settings", {"database": Login("shop", "marma" + "lade")})
+        sqlite3.connect(":memory:").execute("SELECT ?, ?", collections.namedtuple("Pair", "a b")(1, 2)).fetchall()
+    """)
+    assert stored(store, "state")[0]["data"] == {"database": {"user": "shop", "password": "<secret>"}}
+    assert stored(store, "db.query")[0]["data"]["params"] == [1, 2]

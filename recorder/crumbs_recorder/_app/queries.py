@@ -13,7 +13,7 @@ from crumbs_recorder._app.columns import column_names
 from crumbs_recorder._app.exceptions import error_text
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.origin import HOUSEKEEPING, origin
-from crumbs_recorder._app.snapshot import plain_text, snapshot
+from crumbs_recorder._app.snapshot import POSITIONAL, plain_text, snapshot
 from crumbs_recorder._app.sql import WRITES, shape
 from crumbs_recorder._app.steps import Step, current, emit
 
@@ -43,7 +43,7 @@ def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
     for parameters in sets:
         if len(copies) < MAX_PARAMETER_SETS:
             with guarded:
-                copies.append(snapshot(parameters))
+                copies.append(snapshot(parameters, POSITIONAL))
                 query.data["params"] = copies
         yield parameters
 
@@ -60,7 +60,7 @@ class Query:
         if self.shape.table and (self.writes or name in ("SELECT", "COPY")):
             self.data["table"] = plain_text(self.shape.table)
             name = f"{name} {self.data['table']}"
-        copied = snapshot(params)
+        copied = snapshot(params, POSITIONAL)
         if copied:
             self.data["params"] = copied
         self.data["caller"] = caller
@@ -110,7 +110,7 @@ class Query:
         if self.step.finished:
             return
         if self.wants_rows:
-            self._rows += [self._named(snapshot(row)) for row in rows[: MAX_ROWS - self.fetched]]
+            self._rows += [self._named(snapshot(row, POSITIONAL)) for row in rows[: MAX_ROWS - self.fetched]]
         self.fetched += len(rows)
         self.step.event["duration_ms"] += seconds * 1000
 

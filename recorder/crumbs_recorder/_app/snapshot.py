@@ -26,6 +26,8 @@ class Limits(NamedTuple):
 
 LOGGED = Limits(depth=64, items=100_000, text=4_000_000, total=8_000_000)
 VALUES = Limits(depth=8, items=200, text=4_000, total=64_000)
+POSITIONAL = Limits(*VALUES)
+"""The same limits for a query's parameters and rows, in which a named tuple is a list like any other."""
 LOCALS = Limits(depth=4, items=30, text=500, total=3_000)
 
 # Read backwards from a cut: the word that it split, then groups of digits or capitals, as in a card number or IBAN.
@@ -50,7 +52,7 @@ CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, t
 
 def snapshot(value: object, limits: Limits = VALUES) -> Any:
     """A copy made of dict, list, str, int, float, bool and None. What is cut or cannot be copied is marked `<...>`."""
-    if type(value) is tuple and limits is VALUES and _is_flat(value):
+    if type(value) is tuple and limits is POSITIONAL and _is_flat(value):
         return list(value)
     return _Copier(limits).copy(value, limits.depth)
 
@@ -135,6 +137,8 @@ class _Copier:
             name = (base.__module__, base.__name__)
             if base is dict:
                 return self._mapping(dict.items(value), dict.__len__(value), depth)
+            if base is tuple and self._limits is not POSITIONAL and (names := _field_names(bases)):
+                return self._mapping(zip(names, tuple.__iter__(value)), len(names), depth)  # redaction goes by names
             if name in _SEQUENCES:
                 return self._sequence(base.__iter__(value), base.__len__(value), depth)
             if name in _TEXTUAL:
@@ -191,6 +195,12 @@ class _Copier:
         if len(copied) < size:
             copied.append(f"<cut: {size} items in all>")
         return copied
+
+
+def _field_names(bases: tuple[type, ...]) -> tuple[str, ...]:
+    """The fields of a named tuple's class, or nothing."""
+    names = next((base.__dict__["_fields"] for base in bases if "_fields" in base.__dict__), ())
+    return names if type(names) is tuple else ()
 
 
 def _is_machinery(kind: type, fields: dict[str, Any]) -> bool:

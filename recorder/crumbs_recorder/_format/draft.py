@@ -34,3 +34,11 @@ class Draft(TypedDict, total=False):
     """A value that is only searched for secrets, so that they are masked throughout the bundle."""
     recall: bool
     """True for a stored event that comes again so that what was masked in it is masked in new events too."""
+
+
+def is_run(draft: Draft) -> bool:
+    """Whether an event is a request, a test, a task or an agent's run. Other spans are steps of a process."""
+    if draft["kind"] == "span":
+        data = draft.get("data") or {}
+        return "task" in data or "agent" in data
+    return draft["kind"] in ("http.server", "test")

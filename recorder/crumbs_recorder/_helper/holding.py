@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.draft import Draft, is_run
 
 HOLD_SECONDS = 2.0
 _MAX_EVENTS = 50_000
@@ -61,7 +61,7 @@ class HoldingArea:
             if (cid := draft["cid"]) not in self._runs:
                 self._runs[cid] = _Run()
             self._runs[cid].events.append(Held(draft, ticket, now))
-            if _is_run(draft) and self._ends_run(draft):
+            if is_run(draft) and self._ends_run(draft):
                 ended.add(cid)
         for cid in ended:  # an operation is queued when it begins, so its events can follow it in the batch
             self._runs[cid].ended = len(self._runs[cid].events)
@@ -100,10 +100,3 @@ class HoldingArea:
         if not under_way:
             del self._open[cid]
         return not under_way
-
-
-def _is_run(draft: Draft) -> bool:
-    """Any other span may be one of many in the bundle of its process."""
-    if draft["kind"] == "span":
-        return "task" in draft["data"] or "agent" in draft["data"]
-    return draft["kind"] in ("http.server", "test")

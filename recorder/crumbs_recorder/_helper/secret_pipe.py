@@ -15,7 +15,9 @@ import orjson
 
 _PIPE_VARIABLE = "CRUMBS_PIPE"
 _COMMAND_VARIABLE = "CRUMBS_COMMAND_SECRETS"
-_VALUES_KEPT = 4096
+_SECRET = "<secret>"
+_VALUES_KEPT = 2048
+"""So many secrets, and as many personal values."""
 
 
 def command_secrets() -> list[str]:
@@ -34,7 +36,7 @@ def secret_sender() -> Callable[[dict[str, str]], None] | None:
         return None
 
     def send(masks: dict[str, str]) -> None:
-        for pair in masks.items():
+        for pair in sorted(masks.items(), key=lambda pair: pair[1] != _SECRET):  # the pipe may fill up
             with suppress(OSError, orjson.JSONEncodeError):
                 line = orjson.dumps(pair, option=orjson.OPT_APPEND_NEWLINE)
                 if len(line) <= select.PIPE_BUF:  # a longer one could mix with another helper's
@@ -48,7 +50,8 @@ class SecretReceiver:
 
     def __init__(self, command_secrets: list[str]) -> None:
         self.environment = {_COMMAND_VARIABLE: "\n".join(command_secrets)} if command_secrets else {}
-        self._masks: dict[str, str] = {}
+        self._secrets: dict[str, str] = {}
+        self._personal: dict[str, str] = {}
         self._unended = b""
         self._lock = threading.Lock()
         self._folder: tempfile.TemporaryDirectory[str] | None = None
@@ -60,12 +63,12 @@ class SecretReceiver:
             self.environment[_PIPE_VARIABLE] = path
             threading.Thread(target=self._listen, args=(self._pipe,), daemon=True).start()
 
-    def found_in(self, text: str) -> dict[str, str]:
-        """Of all values sent so far, those that occur in a text, each with its mask."""
+    def masks_for(self, text: str) -> dict[str, str]:
+        """The personal values that a text holds, and all secrets, since it may hold one escaped or encoded."""
         with self._lock:
             self._receive()
-            masks = self._masks.copy()
-        return {value: mask for value, mask in masks.items() if value in text}
+            personal, secrets = self._personal.copy(), self._secrets.copy()
+        return {value: mask for value, mask in personal.items() if value in text} | secrets
 
     def close(self) -> None:
         """Remove the pipe's name."""
@@ -82,7 +85,8 @@ class SecretReceiver:
             while self._pipe is not None:
                 *lines, self._unended = (self._unended + os.read(self._pipe, 2**16)).split(b"\n")
                 for value, mask in map(orjson.loads, lines):
-                    self._masks.pop(value, None)
-                    self._masks[value] = mask
-                    if len(self._masks) > _VALUES_KEPT:
-                        del self._masks[next(iter(self._masks))]
+                    masks = self._secrets if mask == _SECRET else self._personal
+                    masks.pop(value, None)
+                    masks[value] = mask
+                    if len(masks) > _VALUES_KEPT:
+                        del masks[next(iter(masks))]

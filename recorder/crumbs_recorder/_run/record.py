@@ -129,7 +129,7 @@ class Record:
         return True
 
     def _logs(self, lines: list[Line]) -> list[Draft]:
-        self._writer.memory.of(self.id).update(self._secrets.found_in("\n".join(line.text for line in lines)))
+        self._writer.memory.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
         lines = [line for line in self._passages.redact(lines) if line.text.strip()]
         self._last_lines.extend(line.text for line in lines)
         return [

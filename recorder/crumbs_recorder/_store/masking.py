@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._format.draft import Draft
+from crumbs_recorder._format.draft import Draft, is_run
 from crumbs_recorder._format.ids import bundle_id, digest_id
 from crumbs_recorder._store.config import load_config
 from crumbs_recorder._store.files import Store
@@ -55,13 +55,16 @@ class Memory:
         """Secrets that are known in every bundle."""
         self.on_learnt: Callable[[dict[str, str]], None] | None = None
         """Is told the values that were newly masked in a bundle, each with its mask."""
-        self._known: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._under_way: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._ended: OrderedDict[str, dict[str, str]] = OrderedDict()
 
-    def of(self, cid: str) -> dict[str, str]:
-        """A bundle's values, each with its mask."""
-        known = self._known[cid] = self._known.pop(cid, {}) or dict.fromkeys(self.standing, _SECRET)
-        if len(self._known) > _BUNDLES_REMEMBERED:
-            self._known.popitem(last=False)
+    def of(self, cid: str, *, ending: bool = False) -> dict[str, str]:
+        """A bundle's values, each with its mask. Runs that have ended do not displace a quiet one that goes on."""
+        known = self._under_way.pop(cid, {}) or self._ended.pop(cid, {}) or dict.fromkeys(self.standing, _SECRET)
+        latest = self._ended if ending else self._under_way
+        latest[cid] = known
+        if len(latest) > _BUNDLES_REMEMBERED:
+            latest.popitem(last=False)
         return known
 
 
@@ -78,7 +81,8 @@ class Masker:
 
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
         """The stored fields of each draft from `kind` on, in their stored order."""
-        known, on_learnt = self._memory.of(cid), self._memory.on_learnt
+        ending = any(is_run(draft) and not draft.get("phase") for draft in drafts)
+        known, on_learnt = self._memory.of(cid, ending=ending), self._memory.on_learnt
         before = set(known) if on_learnt else set()
         drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
         if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:

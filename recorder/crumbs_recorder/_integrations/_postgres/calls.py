@@ -11,7 +11,7 @@ from crumbs_recorder._app import real
 from crumbs_recorder._app.guard import guarded
 from crumbs_recorder._app.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, watch_sets
 from crumbs_recorder._app.settings import settings
-from crumbs_recorder._app.snapshot import snapshot
+from crumbs_recorder._app.snapshot import POSITIONAL, snapshot
 from crumbs_recorder._app.sql import Shape, quote_name, shape
 from crumbs_recorder._app.syntax import parse
 from crumbs_recorder._integrations._postgres import catalog
@@ -81,7 +81,7 @@ class Call:
         """Make this an `executemany`. Returns the parameter sets to pass on."""
         self._sets = sets if type(sets) in (list, tuple) else None
         if self._query and self._sets is not None:
-            self._query.data["params"] = snapshot(sets[:MAX_PARAMETER_SETS])
+            self._query.data["params"] = snapshot(sets[:MAX_PARAMETER_SETS], POSITIONAL)
         return (
             watch_sets(self._query, sets) if self._query and self._sets is None and hasattr(sets, "__next__") else sets
         )
@@ -170,7 +170,9 @@ class Call:
         rows: list[Any] = []
         with suppress(Exception):  # a value that the driver cannot convert fails when the application fetches it
             if outcome.first_rows:
-                rows = [snapshot(row) for row in outcome.first_rows(MAX_IMAGES if self._watch else MAX_ROWS)]
+                rows = [
+                    snapshot(row, POSITIONAL) for row in outcome.first_rows(MAX_IMAGES if self._watch else MAX_ROWS)
+                ]
                 query.set_rows(outcome.labels, rows)
         return [dict(zip(outcome.labels, row)) for row in rows] if self._watch else []
 
