@@ -116,7 +116,7 @@ def _elements(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
             closes = re.match(
                 rb"(?:\w+:)?%s>" % re.escape(data[key.start : end]), data[match.end() : match.end() + 150]
             )
-            if key.kind in IF_PERSON and _NEXT_ELEMENT.match(data, match.end() - 2):
+            if key.kind in IF_PERSON and re.match(rb"name>\s*<value>", data[match.end() : match.end() + 60]):
                 continue  # it names the value that follows
             cut_off = match.end() == len(data) and key.name != "secret" and len(match[0].split()) == 1
             if closes or (cut_off and key.kind is Kind.PASSWORD):
