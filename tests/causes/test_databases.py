@@ -71,6 +71,20 @@ def test_older_events_are_not_given_to_one_of_a_services_two_databases(store):
     assert not is_blamed(store, PG)
 
 
+@pytest.mark.parametrize(("read_at", "linked"), [(1, True), (3, False)])
+def test_what_is_read_after_the_crash_is_no_cause_of_it(store, library, read_at, linked):
+    delete(store, PG, at=T0 - 60)
+    data = {"operation": "SELECT", "table": "items", "statement": "SELECT * FROM items WHERE id = 7", "row_count": 0}
+    write(
+        store,
+        READER,
+        event("http.server", "GET /cart", {"method": "GET", "url": "/cart", "status_code": 500}, status="error"),
+        event("exception", "KeyError", {"type": "KeyError", "handled": False}, parent="s1", ts=T0 + 2),
+        event("db.query", "SELECT items", data | PG, parent="s1", status="ok", ts=T0 + read_at),
+    )
+    assert ("had been deleted" in library.summary(READER).text) == linked
+
+
 @pytest.mark.parametrize(("kind", "linked"), [("cup", True), ("jug", False)])
 def test_a_deleted_row_that_the_query_would_not_have_found_is_no_cause(store, kind, linked):
     delete(store, PG)

@@ -39,7 +39,11 @@ class Lookup:
 
 
 def lookups(run: Run) -> Iterator[Lookup]:
+    """Yield a run's lookups. Those after its crash, such as an error page's, did not lead to it and are left out."""
+    crashes = [event.ts for event in run.of_kind("exception") if run.failed and event.data.get("handled") is False]
     for query in run.queries[:_MAX_QUERIES]:
+        if crashes and query.ts > max(crashes):
+            continue
         yield from of_query(query)
         for row in run.bundle.children(query)[:_MAX_VALUES]:
             if row.data.get("before") and (key := row.mapping("key")):
