@@ -13,10 +13,16 @@ from crumbs_mcp._analysis.history.wording import is_prompt
 from crumbs_mcp._bundles.event import Event
 
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n")
-_WELL = r"(?:pass(?:es|ed|ing)?|green|succe(?:eds?|eded|ssful(?:ly)?)|clean(?:ly)?)"
+# These words claim nothing before a noun ("tests for the clean command"), or with an object ("the test passes a mock").
+_WELL = (
+    r"(?<!\bthe )(?<!\ba )(?<!\bfor )(?<!\bof )"
+    r"(?:pass(?:es|ed|ing)?|green|succe(?:eds?|eded|ssful(?:ly)?)|clean(?:ly)?)(?! an? )(?! None\b)(?! `\S+ (?:in)?to )"
+)
 _TESTS_PASS = re.compile(
     rf"\b(?:tests?|specs?|suite|pytest|checks)\b.{{0,60}}?(?:\b{_WELL}\b|[✓✅])"
     r"|\bpass(?:es|ed|ing)? (?:all|the|every) (?:(?!(?:in)?to )\S+ ){0,3}(?:tests?|suite)\b(?! (?:\w+ )?to )"
+    r"|\bno (?:more )?failing tests\b|\bno tests fail\b|\btests no longer fail\b"
+    r"|\btests ran without (?:errors|failures)"
     r"|\b(?:all|everything)(?: \d+)?(?: is| are)?(?: now)? (?:green|pass(?:es|ed|ing)?)\b|\b\d+ passed\b",
     re.IGNORECASE,
 )
