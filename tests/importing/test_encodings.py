@@ -60,3 +60,9 @@ def test_japanese_in_utf16_is_not_taken_for_a_second_encoding(store):
 def test_xml_is_read_as_it_declares_and_despite_what_xml_forbids(content, message, remarks, store):
     assert len(imported(store, content).remarks) == remarks
     assert stored(store, "test")[0]["data"]["message"] == message
+
+
+@pytest.mark.parametrize(("before", "hole"), [("", 5000), ("", 3_000_000), (START, 4096)])
+def test_a_log_with_a_hole_of_zero_bytes_is_read(before, hole, store, library):
+    result = imported(store, before.encode() + bytes(hole) + ERROR.encode(), "app.log")
+    assert summary_of(library, result).findings[0].title.endswith("«ERROR pump stalled»")

@@ -15,7 +15,13 @@ from tests.support.stores import stored
 EXAMPLES = Path(__file__).parents[1] / "patterns" / "examples" / f"{log_signs.__name__}.toml"
 
 
-@pytest.mark.parametrize("line", ["CUDA out of memory", "Out of memory", "Quit (core dumped)", "Größe: out of memory"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("CUDA out of memory", "Out of memory", "Quit (core dumped)", "Größe: out of memory"),
+        *("job.sh: line 8:   912 Killed     ./pump", "Bus error", "tee: out.txt: No space left on device"),
+    ],
+)
 def test_a_crash_is_an_error_without_the_word(line):
     assert sign_of(line) == Sign.ERROR
 

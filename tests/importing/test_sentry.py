@@ -109,3 +109,9 @@ def test_a_message_is_judged_by_its_level_and_a_log_with_event_ids_stays_a_log(s
     summary = summary_of(library, imported(store, event))
     assert summary.status == "failed" and "pump stalled" in summary.findings[0].title
     assert imported(store, json_lines({"event_id": TRACE, "level": "info", "message": "up"})).format == "log"
+
+
+def test_a_message_s_template_is_filled_in(store):
+    entry = {"message": "pump %s stalled at %.1f bar after %d", "params": ["north", 2.5]}
+    imported(store, {"event_id": EVENT_ID, "platform": "python", "logentry": entry})
+    assert stored(store, "log")[0]["data"]["message"] == "pump north stalled at 2.5 bar after %d"

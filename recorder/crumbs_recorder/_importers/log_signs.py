@@ -78,6 +78,8 @@ _ERROR = _any(
     r"^\W*(?:\w+ )?Error (?:at|in|on|while) |^E: \S",
     r"^\s*\d+:\d+\s+error\s|(?i:\b(?:level|severity)\W{1,4}(?:error|fatal|critical)\b)",
     r": segfault at |\bOOMKilled\b|^Faulting application name|^[EF]\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ ",
+    r": +\d+ (?:Killed|Aborted|Bus error|Illegal instruction)\b|^Bus error|^Illegal instruction|^terminate called ",
+    r"killed by the OOM killer|\boom-kill:|No space left on device|Cannot allocate memory|Disk quota exceeded",
     r"is not recognized as (?:the name|a name|an internal)|^\s*\+ CategoryInfo +: (?!NotSpecified)",
 )
 _FAILURE_WORD = _any(rf"{_START}(?i:errors?|fail(?:ed|s|ures?|ing)?|fatal|exception|crashed|aborted|timed out){_END}")

@@ -15,6 +15,7 @@ from crumbs_recorder._sentry.exceptions import exception_data
 from crumbs_recorder._sentry.values import mapping, objects, present, seconds
 
 _ID = re.compile(r"[0-9a-f]{32}")
+_PLACEHOLDER = re.compile(r"%[\d.]*[sdrf]")
 _LEVELS = {"fatal": "critical", "log": "info", "warn": "warning"}
 _MAX_BREADCRUMBS = 200
 
@@ -80,7 +81,13 @@ def _level(given: Any, default: str) -> str:
 
 def _message(event: dict[str, Any]) -> str:
     entry = event.get("logentry") or event.get("message")
-    return text(entry.get("formatted") or entry.get("message") if isinstance(entry, dict) else entry)
+    if not isinstance(entry, dict):
+        return text(entry)
+    if formatted := text(entry.get("formatted")):
+        return formatted
+    # Some SDKs leave it to the server to fill in the template.
+    params = iter(entry["params"] if isinstance(entry.get("params"), list) else ())
+    return _PLACEHOLDER.sub(lambda place: str(next(params, place[0])), text(entry.get("message")))
 
 
 def _work(event: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:

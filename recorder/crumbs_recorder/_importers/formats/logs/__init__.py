@@ -28,6 +28,8 @@ _LIKE_A_LOG = re.compile(
 )
 _CONTROLS = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _WIDE_RUN = re.compile(rb"(?:[\t\n\r -~]\0){4,}")
+_HOLE = re.compile(rb"\0{16,}")
+"""What logrotate's `copytruncate` or a power cut leaves in a log."""
 _BINARY_LOGS = {
     b"ElfFile\0": "it is a binary Windows event log; export it with `wevtutil qe FILE /lf /f:RenderedXml`",
     b"LPKSHHRH": "it is a binary journal; export it with `journalctl --file FILE -o json --all`",
@@ -43,7 +45,7 @@ def recognise(file: File) -> bool:
     if journal.is_export(file) or windows_xml.is_event_xml(file) or lines.opens_with_log_record(file):
         return True
     head, has_log_name = file.head, _LOG_NAME.search(file.name) is not None
-    if _is_binary(head):
+    if _is_binary(_HOLE.sub(b"", head) if has_log_name else head):
         return False
     if head.lstrip().startswith(b"<?xml"):
         raise UnknownFormat("it is XML, but neither a JUnit report nor Windows events")
