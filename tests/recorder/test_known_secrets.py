@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crumbs_recorder._helper.holding import HOLD_SECONDS, HoldingArea, Ticket
 from crumbs_recorder._store.masking import Masker
+from crumbs_recorder._store.passages import Passage
 from crumbs_redaction import Redactor
 from tests.support.processes import crumbs, recorded
 from tests.support.stores import event, everything_on_disk, stored, write
@@ -132,3 +133,25 @@ def test_the_fields_of_a_named_tuple_are_judged_by_their_names(store):
     """)
     assert stored(store, "state")[0]["data"] == {"database": {"user": "shop", "password": "<secret>"}}
     assert stored(store, "db.query")[0]["data"]["params"] == [1, 2]
+
+
+def test_an_imported_line_is_judged_with_the_lines_before_it(store):
+    Path("db.log").write_text(
+        "2026-03-02 10:15:00 UTC [7] STATEMENT:  INSERT INTO staff (plan,\n\tpassword) VALUES\n\t('gold', 'marzipan')\n"
+        "2026-03-02 10:15:01 ERROR rejected rows:\nid,plan,password\n1,gold,toffee\n\n2026-03-02 10:15:02 INFO done\n"
+    )
+    crumbs("import", "db.log")
+    assert {"\t('gold', '<secret>')", "1,gold,<secret>", "2026-03-02 10:15:02 INFO done"} <= set(messages(store))
+
+
+def test_a_tables_heading_is_remembered_for_as_long_as_its_rows_go_on():
+    passage = Passage(Redactor("key"))
+    rows = [f"{number},gold,toffee" for number in range(300)]
+    portions = [
+        ["starting"] * 100 + ["id,plan,password", *rows[:100]],
+        rows[100:110],
+        rows[110:],
+        ["finished", "kept 7, dropped 2"],
+    ]
+    *table, after = [passage.redact(portion) for portion in portions]
+    assert "toffee" not in str(table) and table[-1][-1] == "299,gold,<secret>" and after == portions[-1]

@@ -22,6 +22,7 @@ from crumbs_recorder._importers.store_files import StoreFiles
 from crumbs_recorder._plugins import modules
 from crumbs_recorder._store.files import Store
 from crumbs_recorder._store.ledger import Ledger
+from crumbs_recorder._store.passages import Passage, redact_messages
 from crumbs_recorder._store.writer import Writer
 
 # So much is read before any of it is stored, so that only a very long broken file leaves anything behind.
@@ -118,8 +119,11 @@ class Importer:
             result.bundles, result.removed, result.remarks = receipt.added, receipt.removed, receipt.remarks
             result.subject = next(iter(receipt.added), None)
             return
-        events = 0
+        events, passage = 0, None
         for batch in self._batches(file, module, result):
+            if result.format == "log" and batch:
+                passage = passage or Passage(self._writer.masker.redactor)
+                redact_messages(batch, passage, self._writer.memory.of(bundle_id(file.digest)))
             result.bundles.update(self._writer.write(batch))
             self._progress(result.path, events := events + len(batch))
         remark_on_unreadable_bytes(file)

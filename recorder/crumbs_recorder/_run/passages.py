@@ -1,12 +1,11 @@
-"""Redacts lines of output together with those before them: a line of a key or a table is harmless only by itself."""
+"""Redacts each stream of a command's output as running text, and a private key in it line by line."""
 
 import re
-from collections import deque
 
 from crumbs_recorder._run.output import Line
+from crumbs_recorder._store.passages import Passage
 from crumbs_redaction import Redactor
 
-_CONTEXT_LINES = 60
 _KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?!.*-----END )")
 _KEY_GOES_ON = re.compile(r"[A-Za-z0-9+/=]{16,}|^\W*[A-Za-z0-9+/=]*\W*$|(?:Proc-Type|DEK-Info|Version|Comment): ")
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{64,76}")
@@ -17,7 +16,7 @@ class Passages:
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self._before: dict[str, deque[str]] = {}
+        self._streams: dict[str, Passage] = {}
         self._in_key: dict[str, bool] = {}
         self._next: dict[str, int] = {}
 
@@ -26,21 +25,8 @@ class Passages:
         masked = {}
         for stream in {line.stream for line in lines}:
             texts = [self._without_key(line) for line in lines if line.stream == stream]
-            before = self._before.setdefault(stream, deque(maxlen=_CONTEXT_LINES))
-            masked[stream] = iter(self._together([*before, *texts])[len(before) :])
-            before.extend(texts)
+            masked[stream] = iter(self._streams.setdefault(stream, Passage(self._redactor)).redact(texts))
         return [line._replace(text=next(masked[line.stream])) for line in lines]
-
-    def _together(self, texts: list[str]) -> list[str]:
-        masked = str(self._redactor.redact("\n".join(texts))).split("\n")
-        if len(masked) == len(texts):
-            return masked
-        # One mask has taken the place of several lines. Those that are still there, in order, keep their numbers.
-        kept, rest = [], deque(masked)
-        for place, text in enumerate(texts):
-            swallowed = len(rest) < len(texts) - place and (not rest or rest[0][:3] != text[:3])
-            kept.append("<secret>" if swallowed else rest.popleft())
-        return kept
 
     def _without_key(self, line: Line) -> str:
         """A private key is masked line by line, since its end may not have been printed yet."""
