@@ -115,3 +115,11 @@ def test_a_message_s_template_is_filled_in(store):
     entry = {"message": "pump %s stalled at %.1f bar after %d", "params": ["north", 2.5]}
     imported(store, {"event_id": EVENT_ID, "platform": "python", "logentry": entry})
     assert stored(store, "log")[0]["data"]["message"] == "pump north stalled at 2.5 bar after %d"
+
+
+def test_a_query_s_parameters_are_masked_by_their_columns(store):
+    crumb = {"category": "query", "message": "UPDATE t SET plan = %s, password = %s"}
+    crumbs = {"values": [crumb | {"data": {"db.params": ["gold", "marzipan"]}}]}
+    event = {"event_id": "c" * 32, "platform": "python", "timestamp": 1772446500, "message": "saved"}
+    imported(store, event | {"breadcrumbs": crumbs})
+    assert b'["gold","<secret>"]' in everything_on_disk(store) and b"marzipan" not in everything_on_disk(store)

@@ -143,5 +143,7 @@ def _breadcrumb(crumb: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
         return "ui.action", f"{action} {message}", {"action": action, "target": message}
     if category == "navigation" and (target := text(given.get("to"), 4000)):
         return "ui.action", f"navigate to {target}", {"action": "navigate", "url": target}
+    if "db.params" in given:  # redaction judges them by the statement beside them
+        given = {"statement": message, **given}
     data = {"level": _level(crumb.get("level"), "info"), "message": message, "attributes": snapshot(given)}
     return "log", category or "breadcrumb", present(data)
