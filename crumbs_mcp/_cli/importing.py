@@ -16,7 +16,7 @@ from crumbs_recorder._importers.driver import Importer, Result
 from crumbs_recorder._store.files import Store
 
 _FILES_LISTED = 20
-_OBJECTS_PER_COLLECTION = 200_000  # events hold no cycles, and at the default the collector takes a sixth of the time
+_OBJECTS_PER_COLLECTION = 1_000_000  # events hold no cycles, and at the default the collector takes a sixth of the time
 
 
 class Progress:

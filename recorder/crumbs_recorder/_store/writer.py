@@ -18,7 +18,8 @@ from crumbs_recorder._store.tail import Tail
 from crumbs_recorder._store.upkeep import Upkeep
 
 _EVENTS_AT_ONCE = 20_000
-"""So many are redacted together, so that a secret is masked before its first sign too, and then synced together."""
+"""So many are redacted together, so that a secret is masked before its first sign too."""
+_EVENTS_PER_SYNC = 2000
 _TAILS_KEPT = 2048
 
 _Ready = list[tuple[str, float | None, dict[str, Any]]]
@@ -53,13 +54,16 @@ class Writer:
         while batch := list(islice(stream, _EVENTS_AT_ONCE)):
             if not self.store.ledger.is_dir():  # someone deleted the store to start afresh
                 self._open()
-            ready = []
+            ready, events = [], 0
             with self.store.writing():
                 for given, group in _by_bundle(batch).items():
                     try:
                         ready.append(self._prepare(given, group))
                     except NewerFormat as error:
                         refused.append(error)
+                    if (events := events + len(group)) >= _EVENTS_PER_SYNC:
+                        added.update(self._commit(ready))
+                        ready, events = [], 0
             added.update(self._commit(ready))
         if refused:
             raise refused[0]
