@@ -33,7 +33,7 @@ PASSWORDS = _words("""
     senha senhas palavra_passe
     mot_de_passe mots_de_passe mot_passe mdp
     passwort kennwort passwörter
-    parola_chiave parola_d_ordine parola_di_accesso
+    parola_d_ordine parola_di_accesso
     wachtwoord paswoord
     şifre şifresi şifrem şifreniz parolası parolanız
     kata_sandi kata_laluan
