@@ -45,7 +45,7 @@ def damage_notices(bundle: Bundle) -> list[str]:
             f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "
             f"{MAX_BYTES >> 20} MB. search_events and the filters of get_events reach them all."
         )
-    if (lost := bundle.overview.missing - len(bundle.damaged)) > 0:
+    if lost := bundle.lost:
         found.append(
             f"Lost: {phrases.count(lost, 'event is', 'events are')} missing from this bundle's file, which is shorter "
             "than the ledger records. Restore the file from a copy."

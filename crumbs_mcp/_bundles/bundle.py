@@ -52,6 +52,11 @@ class Bundle:
         """Whether it is only the excerpt of a run that came with a ticket."""
         return bool(self.stored and self.stored[0].record.get("excerpt"))
 
+    @property
+    def lost(self) -> int:
+        """How many recorded events are gone from the file, not counting its damaged lines."""
+        return max(0, self.overview.missing - len(self.damaged))
+
     def expect(self, recorded: int) -> None:
         """Note how many events the ledger had recorded before the file was read."""
         readable = self.overview.events if self.excerpted else len(self.stored)

@@ -69,7 +69,7 @@ def gather(source: Source, id: str | None, tag: str | None, *, other_runs: Other
             commits.setdefault(owner, {})[masker.event_id(event_id)] = masker.redactor.redact(asdict(found))
     items, contents = [], {}
     for cid in subjects:
-        sealed = reseal(cid, read_lines(source.resolve(cid)[1]), masker, lost=_lost(source.bundle(cid)))
+        sealed = reseal(cid, read_lines(source.resolve(cid)[1]), masker, lost=source.bundle(cid).lost)
         items.append(_subject_item(cid, sealed, commits.get(cid, {})))
         contents[cid] = b"".join(sealed.lines)
     if others:
@@ -106,10 +106,6 @@ def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
         known = ", ".join(name(other, 60) for other in source.catalog().known("tag", 10)) or "none"
         raise CrumbsError(f"No bundle in {source.place} has the tag {quote(tag, 60)}. Recorded tags: {known}.")
     return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
-
-
-def _lost(bundle: Bundle) -> int:
-    return max(0, bundle.overview.missing - len(bundle.damaged))
 
 
 def _subject_item(cid: str, sealed: Sealed, commits: dict[str, Any]) -> Item:
