@@ -17,10 +17,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import Library
-from crumbs_mcp._text.budget import Budget
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render.budget import Budget
 
 QUOTED = 30
 

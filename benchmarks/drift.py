@@ -20,14 +20,14 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from crumbs_mcp._analysis.drift.changes import Change, describe
-from crumbs_mcp._analysis.drift.contrast import contrast
-from crumbs_mcp._analysis.drift.profile import Profile
-from crumbs_mcp._analysis.drift.ranking import rank
-from crumbs_mcp._analysis.drift.windows import Population, Sample, profile_run
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._bundles.event import Event
-from crumbs_recorder._format.times import format_time, parse_time
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_core.model.times import format_time, parse_time
+from crumbs_mcp._drift.changes import Change, describe
+from crumbs_mcp._drift.contrast import contrast
+from crumbs_mcp._drift.profile import Profile
+from crumbs_mcp._drift.ranking import rank
+from crumbs_mcp._drift.windows import Population, Sample, profile_run
 
 CRUMBS = str(Path(sys.executable).with_name("crumbs"))
 BASELINE, POOL = 200, 10_000

@@ -19,7 +19,7 @@ from statistics import mean
 from typing import Any
 
 from crumbs_mcp import Library
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 
 TOKENS = 2000
 TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")

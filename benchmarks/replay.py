@@ -11,12 +11,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
-from crumbs_mcp._questions.events import get_events
-from crumbs_mcp._questions.listing import list_bundles
-from crumbs_mcp._questions.replay import get_replay
-from crumbs_mcp._text.tokens import count_tokens
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.driver import Importer
+from crumbs_mcp._queries.events import get_events
+from crumbs_mcp._queries.listing import list_bundles
+from crumbs_mcp._queries.replay import get_replay
+from crumbs_mcp._render.tokens import count_tokens
 
 LONG_RUN = 40
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from crumbs_recorder._errors import CrumbsError
+from crumbs_core.errors import CrumbsError
 
 if TYPE_CHECKING:
     from crumbs_mcp._library import Library

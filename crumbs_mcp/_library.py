@@ -2,10 +2,10 @@
 
 import os
 
-from crumbs_mcp._export.opening import open_store
-from crumbs_mcp._questions import blame, compare, drift, events, lineage, listing, replay, search, state, summary
-from crumbs_mcp._text.budget import DEFAULT_TOKENS
-from crumbs_recorder._app.muting import unrecorded
+from crumbs_mcp._admin.export.opening import open_store
+from crumbs_mcp._queries import blame, compare, drift, events, lineage, listing, replay, search, state, summary
+from crumbs_mcp._render.budget import DEFAULT_TOKENS
+from crumbs_recorder._core.muting import unrecorded
 
 
 class Library:

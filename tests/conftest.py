@@ -6,8 +6,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import Library
-from crumbs_recorder._store.files import Store
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator
 
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 
 from .score import Result
 from .suite import KINDS

@@ -29,9 +29,9 @@ def acknowledge(batch: list[tuple[str, str, dict[str, str]]]) -> None:
 
 def writer(name: str, refusals: str = "0") -> None:
     """The write path that all sources share. For each refusal, the system cuts a write short, as on a full disk."""
-    from crumbs_recorder._errors import StoreError
-    from crumbs_recorder._store.files import Store
-    from crumbs_recorder._store.writer import Writer
+    from crumbs_core.errors import StoreError
+    from crumbs_core.storage.files.layout import Store
+    from crumbs_ingest.pipeline.writer import Writer
 
     store, dice, left = Store(), random.Random(name), int(refusals)
     writing, usual = Writer(store), resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -16,10 +16,10 @@ from typing import Any
 
 from benchmarks.crashes.programs import SHARED
 from benchmarks.crashes.trial import CRUMBS, Trial
+from crumbs_core.storage.files.ledger import Ledger
+from crumbs_ingest.pipeline.writer import Writer
 from crumbs_mcp import CrumbsError
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._store.ledger import Ledger
-from crumbs_recorder._store.writer import Writer
+from crumbs_mcp._admin.audit.verify import verify
 
 _WRITERS = 3
 

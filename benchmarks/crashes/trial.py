@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import Library
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._admin.audit.verify import verify
 
 CRUMBS = str(Path(sys.executable).with_name("crumbs"))
 PROGRAMS = str(Path(__file__).with_name("programs.py"))

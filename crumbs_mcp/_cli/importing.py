@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.driver import Importer, Result
 from crumbs_mcp._cli.options import show, show_json, warn
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._text import phrases
-from crumbs_mcp._text.quoting import one_line
-from crumbs_recorder._importers.driver import Importer, Result
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.quoting import one_line
+from crumbs_mcp._source import Source
 
 _FILES_LISTED = 20
 _OBJECTS_PER_COLLECTION = 1_000_000  # events hold no cycles, and at the default the collector takes a sixth of the time

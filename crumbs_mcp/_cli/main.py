@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
+from crumbs_core.errors import CrumbsError
+from crumbs_core.plugins import module_names
 from crumbs_mcp._cli import commands
 from crumbs_mcp._cli.options import BadInput, remember_folder
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._plugins import module_names
 
 _ALLOCATIONS_PER_COLLECTION = 50_000  # events are many small objects without cycles
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from crumbs_mcp._export.opening import open_store
-from crumbs_mcp._text.quoting import clean, to_json
+from crumbs_mcp._admin.export.opening import open_store
+from crumbs_mcp._render.quoting import clean, to_json
 
 
 class BadInput(click.ClickException):

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.agents import AgentsImporter
+from crumbs_ingest.importers.driver import Result
+from crumbs_ingest.importers.formats.transcripts import vendors
 from crumbs_mcp._cli.importing import complaints, import_paths
 from crumbs_mcp._cli.options import show, show_json, warn
-from crumbs_mcp._text import phrases
-from crumbs_mcp._text.quoting import one_line
-from crumbs_recorder._importers.agents import AgentsImporter
-from crumbs_recorder._importers.driver import Result
-from crumbs_recorder._importers.formats.transcripts import vendors
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.quoting import one_line
 
 # A pause lasts so many times as long as the work before it, within these seconds.
 _PAUSE_FACTOR, _SHORTEST_PAUSE, _LONGEST_PAUSE = 20, 1, 30

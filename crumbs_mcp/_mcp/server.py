@@ -11,12 +11,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
+from crumbs_core.errors import CrumbsError
+from crumbs_core.plugins import modules
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._mcp import tools
-from crumbs_mcp._text.budget import MIN_TOKENS, Budget
-from crumbs_mcp._text.quoting import quote
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._plugins import modules
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render.budget import MIN_TOKENS, Budget
+from crumbs_mcp._render.quoting import quote
 
 INSTRUCTIONS = """\
 Crumbs holds recordings of this project's runs: requests, queries, row changes, exceptions with their locals, logs, \

@@ -3,16 +3,16 @@
 from contextlib import suppress
 from typing import Any
 
-from crumbs_mcp._bundles.bundle import read_events
-from crumbs_mcp._bundles.overview import Overview
-from crumbs_mcp._index.catalog import Filter
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.asking import text_argument, time_argument
-from crumbs_mcp._questions.drift import Drift, get_drift
-from crumbs_mcp._questions.listing import Listing, list_bundles
-from crumbs_mcp._questions.search import Matches, search_events
-from crumbs_mcp._text.budget import MAX_TOKENS
-from crumbs_recorder._errors import CrumbsError
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.bundle import read_events
+from crumbs_core.model.overview import Overview
+from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_mcp._queries.asking import text_argument, time_argument
+from crumbs_mcp._queries.drift import Drift, get_drift
+from crumbs_mcp._queries.listing import Listing, list_bundles
+from crumbs_mcp._queries.search import Matches, search_events
+from crumbs_mcp._render.budget import MAX_TOKENS
+from crumbs_mcp._source import Source
 
 _PAGE, _FACETS, _LANE_RUNS, _REPEATS = 50, 200, 1000, 200
 _Text = str | None

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from crumbs_mcp._analysis.history.steps import status_of
-from crumbs_mcp._analysis.history.wording import describe
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._index.keys import operation_key
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.compare import compare_bundles
-from crumbs_mcp._text.budget import MIN_TOKENS
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.keys import operation_key
+from crumbs_mcp._queries.compare import compare_bundles
+from crumbs_mcp._render.budget import MIN_TOKENS
+from crumbs_mcp._render.events import describe
+from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 
 _OFFERED = 30

@@ -4,10 +4,10 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
-from crumbs_mcp._analysis.writes import undone
-from crumbs_mcp._bundles.event import Event
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.asking import event_argument
+from crumbs_core.model.event import Event
+from crumbs_mcp._queries.asking import event_argument
+from crumbs_mcp._runs.writes import undone
+from crumbs_mcp._source import Source
 
 _EXACT_IN_JAVASCRIPT = 2**53
 _MATCHED_LINES = 10_000  # matching takes quadratic time at worst

@@ -6,16 +6,16 @@ An export asks these for every event, so nothing is put into words that the page
 from collections.abc import Collection
 from typing import Any
 
-from crumbs_mcp._analysis.history.causes import Graph, Node
-from crumbs_mcp._analysis.history.knowledge import knowledge
-from crumbs_mcp._analysis.history.moment import at_event
-from crumbs_mcp._analysis.history.steps import status_of
-from crumbs_mcp._analysis.history.wording import describe, is_prompt
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.asking import event_argument
-from crumbs_mcp._questions.lineage import relatives_of
-from crumbs_mcp._questions.state import model_of, prompt_version
+from crumbs_core.model.bundle import Bundle
+from crumbs_mcp._queries.asking import event_argument
+from crumbs_mcp._queries.lineage import relatives_of
+from crumbs_mcp._queries.state import model_of, prompt_version
+from crumbs_mcp._render.events import describe, is_prompt
+from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._source import Source
+from crumbs_mcp._timeline.causes import Graph, Node
+from crumbs_mcp._timeline.knowledge import knowledge
+from crumbs_mcp._timeline.moment import at_event
 
 _NEAREST = 40
 _STATE_PARTS = ("open", "context", "documents", "state", "decisions", "earlier")

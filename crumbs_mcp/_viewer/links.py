@@ -2,8 +2,8 @@
 
 import re
 
-from crumbs_mcp._index.source import Source, UnknownBundle
-from crumbs_mcp._questions.asking import event_argument, question
+from crumbs_mcp._queries.asking import event_argument, question
+from crumbs_mcp._source import Source, UnknownBundle
 
 
 @question

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._bundles.event import Event
-from crumbs_mcp._index.keys import operation_key
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.asking import question
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_core.model.keys import operation_key
+from crumbs_mcp._queries.asking import question
+from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import render_page
-from crumbs_recorder._errors import CrumbsError
 
 _RECORDED = re.compile(r"«[^»\n]*»?|^ *[^\s«]*\| .*", re.MULTILINE)
 _CITED = re.compile(r"\[([a-z0-9][a-z0-9_-]*):e[0-9]")

@@ -9,15 +9,15 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.asking import question
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.receiver.access import Access, Policy
+from crumbs_ingest.receiver.gate import Gate
+from crumbs_mcp._queries.asking import question
+from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import encode, policy_of, render_page
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._receiver.access import Access, Policy
-from crumbs_recorder._receiver.gate import Gate
-from crumbs_recorder._store.files import Store
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"

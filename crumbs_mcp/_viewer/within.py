@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from crumbs_mcp._analysis.case import Case
-from crumbs_mcp._analysis.coding.trail import is_coding_run
-from crumbs_mcp._analysis.history.steps import status_of
-from crumbs_mcp._analysis.history.wording import describe
-from crumbs_mcp._analysis.notices import notices
-from crumbs_mcp._bundles.bundle import Bundle
-from crumbs_mcp._index.source import Source
-from crumbs_mcp._questions.replay import get_replay
-from crumbs_mcp._questions.summary import get_summary
-from crumbs_mcp._text.budget import DEFAULT_TOKENS, Budget
+from crumbs_core.model.bundle import Bundle
+from crumbs_mcp._coding_agents.trail.trail import is_coding_run
+from crumbs_mcp._findings.case import Case
+from crumbs_mcp._findings.notices import notices
+from crumbs_mcp._queries.replay import get_replay
+from crumbs_mcp._queries.summary import get_summary
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
+from crumbs_mcp._render.events import describe
+from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 
 

@@ -18,8 +18,6 @@ FILE_PREFIX = "<crumbs_recorder"
 """How the file name of each frame of the recorder begins."""
 
 _PACKAGE = "crumbs_recorder"
-_HIDDEN = tuple(f"{_PACKAGE}.{name}" for name in ("_app", "_integrations"))
-_SHARED = {f"{_PACKAGE}.{name}" for name in ("_errors", "_format", "_format.ids", "_store", "_store.location")}
 _BUILTINS = dict(vars(builtins))
 
 _loaded: dict[str, ModuleType] = {name: sys.modules[name] for name in (_PACKAGE, __name__)}
@@ -46,7 +44,7 @@ class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in _loaded:
             spec = _loaded[name].__spec__
-        elif name.startswith(_HIDDEN) or name in _SHARED:
+        elif name.startswith(f"{_PACKAGE}."):
             spec = PathFinder.find_spec(name, path)
         else:
             return None

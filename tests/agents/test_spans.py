@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crumbs_recorder._receiver.background import receiving
+from crumbs_ingest.receiver.background import receiving
 from tests.support.agents import context
 from tests.support.otlp import FAILED, TRACE, pairs, send, span, thrown, traces
 from tests.support.stores import everything_on_disk, stored

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_mcp._audit.forget import choose, forget
-from crumbs_mcp._audit.verify import verify
-from crumbs_mcp._index.fulltext import FullText
-from crumbs_recorder._store.ledger import Ledger
-from crumbs_recorder._store.removal import remove_bundles
-from crumbs_recorder._store.writer import Writer
+from crumbs_core.storage.files.index.fulltext import FullText
+from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.files.removal import remove_bundles
+from crumbs_ingest.pipeline.writer import Writer
+from crumbs_mcp._admin.audit.forget import choose, forget
+from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
 from tests.support.stores import event, everything_on_disk, write
 

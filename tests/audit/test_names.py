@@ -1,6 +1,6 @@
 import pytest
 
-from crumbs_mcp._audit.forget import choose
+from crumbs_mcp._admin.audit.forget import choose
 from tests.support.stores import event, everything_on_disk, write
 
 

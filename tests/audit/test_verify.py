@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_mcp._audit.chains import read_chain
-from crumbs_mcp._audit.forget import forget
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._format.lines import seal
-from crumbs_recorder._store import ledger
-from crumbs_recorder._store.ledger import Change, Ledger
-from crumbs_recorder._store.writer import Writer
+from crumbs_core.model.lines import seal
+from crumbs_core.storage.files import ledger
+from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_ingest.pipeline.writer import Writer
+from crumbs_mcp._admin.audit.chains import read_chain
+from crumbs_mcp._admin.audit.forget import forget
+from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from crumbs_mcp._analysis.code.repository import Repository
+from crumbs_mcp._runs.repository import Repository
 from tests.support.transcripts import Claude
 
 OLD, NEW = "BURST = 10", "BURST = 25"

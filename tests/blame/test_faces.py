@@ -5,7 +5,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 from tests.support.processes import CRUMBS, crumbs
 from tests.support.stores import T0
 from tests.support.transcripts import Claude, Codex

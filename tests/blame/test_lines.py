@@ -2,7 +2,7 @@
 
 import pytest
 
-from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._shared.ids import bundle_id
 from tests.support.stores import T0
 from tests.support.transcripts import VENDORS, Claude, Codex
 

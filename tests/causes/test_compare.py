@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crumbs_mcp import CrumbsError
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from crumbs_ingest.otlp.spans import Span, span_drafts
 from crumbs_mcp import Library
-from crumbs_recorder._otlp.spans import Span, span_drafts
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, stored, write
 

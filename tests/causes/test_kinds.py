@@ -2,7 +2,7 @@
 
 import pytest
 
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 
 FINDINGS = {
     "nulled": ["TypeError", "books.days as read is null, but set", "all 8 passing runs", "PUT /books/10", "14 -> null"],

@@ -28,7 +28,7 @@ def test_settings(settings, store):
 
 
 def test_a_detector_an_integration_and_an_importer_take_one_file_each(tmp_path, store, monkeypatch):
-    packages = ("crumbs_mcp", "recorder/crumbs_recorder")
+    packages = ("crumbs_mcp", "recorder/crumbs_ingest", "recorder/crumbs_recorder")
     for package in packages:
         shutil.copytree(ROOT / package, tmp_path / package)
     for block in blocks("python", pages=[ARCHITECTURE]):

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from crumbs_core.plugins import module_names
 from crumbs_mcp._cli.main import main
 from crumbs_mcp._mcp import tools
-from crumbs_recorder._plugins import module_names
 from tests.docs.pages import PAGES, ROOT
 
 

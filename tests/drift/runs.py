@@ -1,6 +1,6 @@
 """Histories of runs, a minute apart."""
 
-from crumbs_recorder._store.writer import Writer
+from crumbs_ingest.pipeline.writer import Writer
 from tests.support.stores import T0, event
 
 

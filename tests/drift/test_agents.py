@@ -4,9 +4,9 @@ import json
 import pytest
 from mcp import Client
 
+from crumbs_core.model.times import parse_time
 from crumbs_mcp._mcp.server import Server
-from crumbs_mcp._questions.drift import get_drift
-from crumbs_recorder._format.times import parse_time
+from crumbs_mcp._queries.drift import get_drift
 from tests.drift.runs import agent, model, record, reply, tool
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write

@@ -1,7 +1,7 @@
 import pytest
 
-from crumbs_mcp._analysis.drift.services import template
-from crumbs_mcp._questions.drift import get_drift
+from crumbs_mcp._drift.services import template
+from crumbs_mcp._queries.drift import get_drift
 from tests.drift.runs import record, request
 from tests.support.stores import event
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_mcp._analysis.drift import significance
-from crumbs_mcp._analysis.drift.significance import change_point, fisher, holm, mann_whitney
+from crumbs_mcp._drift import significance
+from crumbs_mcp._drift.significance import change_point, fisher, holm, mann_whitney
 
 samples = st.lists(st.integers(0, 6), min_size=1, max_size=6)
 

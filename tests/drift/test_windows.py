@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 from hypothesis import given, settings
 
-from crumbs_mcp._analysis.drift import windows
-from crumbs_mcp._questions.drift import get_drift
-from crumbs_mcp._text.tokens import count_tokens
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._store.files import Store
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.files.layout import Store
+from crumbs_mcp._drift import windows
+from crumbs_mcp._queries.drift import get_drift
+from crumbs_mcp._render.tokens import count_tokens
 from tests.drift.runs import agent, model, record, reply, request, tool
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event

@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from crumbs_mcp._mcp.server import Server
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.tokens import count_tokens
 from tests.support.processes import CRUMBS, crumbs, need
 from tests.support.stores import event, everything_on_disk, write
 

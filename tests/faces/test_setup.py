@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mcp import StdioServerParameters
 
-from crumbs_mcp._setup.clients import CLIENTS
+from crumbs_mcp._admin.setup.clients import CLIENTS
 from tests.faces.test_mcp import talk
 from tests.support.processes import crumbs
 from tests.support.stores import event, write

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import Library
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._admin.audit.verify import verify
 from tests.importing.test_log_layouts import LAYOUTS
 from tests.importing.test_sentry import FROM_API, SHOWN
 from tests.support import otlp

@@ -5,12 +5,12 @@ import gzip
 import pytest
 import zstandard
 
-from crumbs_mcp._analysis.coding.shell import simple_commands
-from crumbs_recorder._format import bodies
-from crumbs_recorder._importers import compression, file
-from crumbs_recorder._importers.formats import junit
-from crumbs_recorder._integrations._llm.replies import read_reply
-from crumbs_recorder._integrations._llm.streams import Assembly
+from crumbs_core.parsing import bodies
+from crumbs_ingest.importers import compression, file
+from crumbs_ingest.importers.formats import junit
+from crumbs_mcp._coding_agents.trail.shell import simple_commands
+from crumbs_recorder._llm.replies import read_reply
+from crumbs_recorder._llm.streams import Assembly
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, imported
 from tests.support.stores import stored
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers import compression
+from crumbs_ingest.importers.driver import Importer
+from crumbs_ingest.importers.formats import archive
 from crumbs_mcp import Library
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._importers import compression
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._importers.formats import archive
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._admin.audit.verify import verify
 from tests.sharing.test_excerpts import failure  # noqa: F401
 from tests.sharing.test_export import exported
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported, zipped

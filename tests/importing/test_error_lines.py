@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_recorder._importers import log_signs
-from crumbs_recorder._importers.log_signs import Sign, sign_of
+from crumbs_core.parsing import log_signs
+from crumbs_core.parsing.log_signs import Sign, sign_of
 from tests.support.attachments import imported, summary_of
 from tests.support.stores import stored
 

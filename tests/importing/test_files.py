@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported
 from tests.support.processes import crumbs
 from tests.support.stores import stored

@@ -19,7 +19,7 @@ import pytest
 from tests.support.patterns import alternatives, patterns_in, untried
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = [ROOT / "crumbs_mcp", ROOT / "recorder/crumbs_recorder", ROOT / "redaction/crumbs_redaction"]
+PACKAGES = [ROOT / "crumbs_mcp", *sorted(ROOT.glob("recorder/crumbs_*")), ROOT / "redaction/crumbs_redaction"]
 EXAMPLES = {
     (path.stem, name): table
     for path in sorted(Path(__file__).with_name("examples").glob("*.toml"))

@@ -15,14 +15,14 @@ import click
 import crumbs_mcp
 import crumbs_recorder
 import crumbs_redaction
+from crumbs_core.plugins import modules
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._cli.main import main
 from crumbs_mcp._mcp.server import Server
-from crumbs_mcp._serve import routes
-from crumbs_mcp._serve.policy import make_policy
-from crumbs_mcp._serve.site import Site
-from crumbs_recorder._plugins import modules
-from crumbs_recorder._receiver.sink import Sink
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._server import routes
+from crumbs_mcp._server.policy import make_policy
+from crumbs_mcp._server.site import Site
 
 PINNED = Path(__file__).with_name("surface.json")
 

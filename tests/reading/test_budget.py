@@ -9,10 +9,10 @@ import tiktoken_ext.openai_public as published
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crumbs_core.model.kinds import KINDS
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import Library
-from crumbs_mcp._text import tokens
-from crumbs_recorder._format.kinds import KINDS
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render import tokens
 from tests.support.stores import T0, event, write
 from tests.support.strategies import hard_text, json_values
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from crumbs_core.storage.files.index import follower
 from crumbs_mcp import CrumbsError, Library
-from crumbs_mcp._index import follower
 from tests.support.stores import T0, event, write
 
 

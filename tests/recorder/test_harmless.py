@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crumbs_recorder._app.snapshot import LOGGED, Limits, snapshot
+from crumbs_recorder._core.snapshot import LOGGED, Limits, snapshot
 from tests.support.processes import python, recorded, wait_for
 from tests.support.stores import everything_on_disk, stored
 from tests.support.strategies import json_values
@@ -23,7 +23,7 @@ def helper():
     for path in glob.glob("/proc/[0-9]*/"):
         try:
             command, environment = (open(path + name, "rb").read() for name in ("cmdline", "environ"))
-            if b"crumbs_recorder._helper" in command and mine in environment:
+            if b"crumbs_ingest.helper" in command and mine in environment:
                 return int(path.split("/")[2])
         except OSError:
             pass
@@ -38,7 +38,7 @@ def names(store):
 def test_a_fork_while_the_recorders_lock_is_held(store):
     recorded("""
         import os
-        from crumbs_recorder._app import process
+        from crumbs_recorder._transport import process
         crumbs.log("state", "before")
         with process.outbox()._pumping:
             child = os.fork()
@@ -96,7 +96,7 @@ assert crumbs.flush(0.2) is False
 
 def test_a_full_queue_leaves_a_gap(store, library):
     recorded("""
-        from crumbs_recorder._app import outbox, process
+        from crumbs_recorder._transport import process, queue as outbox
         outbox.MAX_EVENTS = 10
         with process.outbox()._pumping, crumbs.bundle("burst", id="b"):
             for _ in range(30): crumbs.log("state", "x")
@@ -110,7 +110,7 @@ def test_a_full_queue_leaves_a_gap(store, library):
 def test_a_loss_becomes_a_gap_without_a_later_event_or_a_flush(store):
     source = """
         import sys
-        from crumbs_recorder._app import outbox
+        from crumbs_recorder._transport import queue as outbox
         outbox.MAX_EVENTS = 0
         with crumbs.bundle("burst", id="b"): crumbs.log("state", "x")
         sys.stdin.read()
@@ -158,7 +158,7 @@ def test_a_helper_that_cannot_start_costs_only_the_events(monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_the_helper_outlives_the_application(store, library, stop):
     Path("app.py").write_text(
-        "import time, crumbs_recorder as crumbs\nfrom crumbs_recorder._app import process\n"
+        "import time, crumbs_recorder as crumbs\nfrom crumbs_recorder._transport import process\n"
         "with crumbs.bundle('job', id='b'):\n"
         "    crumbs.log('state', 'last')\n"
         "    while not process.outbox()._courier.sent: time.sleep(0.01)\n"

@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from crumbs_recorder._helper.holding import HOLD_SECONDS, HoldingArea, Ticket
-from crumbs_recorder._store.masking import Masker
-from crumbs_recorder._store.passages import Passage
+from crumbs_ingest.helper.holding import HOLD_SECONDS, HoldingArea, Ticket
+from crumbs_ingest.pipeline.masking import Masker
+from crumbs_ingest.pipeline.passages import Passage
 from crumbs_redaction import Redactor
 from tests.support.processes import crumbs, recorded
 from tests.support.stores import event, everything_on_disk, stored, write

@@ -6,13 +6,13 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_mcp._questions.lineage import get_lineage
-from crumbs_mcp._questions.replay import get_replay
-from crumbs_mcp._questions.state import get_state_at
-from crumbs_mcp._questions.summary import get_summary
-from crumbs_mcp._text.tokens import count_tokens
-from crumbs_recorder._format.kinds import KINDS
-from crumbs_recorder._store.files import Store
+from crumbs_core.model.kinds import KINDS
+from crumbs_core.storage.files.layout import Store
+from crumbs_mcp._queries.lineage import get_lineage
+from crumbs_mcp._queries.replay import get_replay
+from crumbs_mcp._queries.state import get_state_at
+from crumbs_mcp._queries.summary import get_summary
+from crumbs_mcp._render.tokens import count_tokens
 from tests.support.stores import event, write
 from tests.support.strategies import hard_text, json_values
 

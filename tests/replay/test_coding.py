@@ -2,9 +2,9 @@
 
 import pytest
 
-from crumbs_mcp._analysis.coding import shell
-from crumbs_mcp._questions.replay import get_replay
-from crumbs_mcp._questions.state import get_state_at
+from crumbs_mcp._coding_agents.trail import shell
+from crumbs_mcp._queries.replay import get_replay
+from crumbs_mcp._queries.state import get_state_at
 from tests.support.transcripts import FOLDER, Claude, Codex, imported
 
 RED, GREEN = "FAILED test_limits.py::test_window - assert 30 == 60\n1 failed in 0.1s", "3 passed in 0.1s"

@@ -1,6 +1,6 @@
 import json
 
-from crumbs_mcp._questions.lineage import get_lineage
+from crumbs_mcp._queries.lineage import get_lineage
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write
 

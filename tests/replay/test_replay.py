@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crumbs_mcp import CrumbsError
-from crumbs_mcp._questions.replay import get_replay
+from crumbs_mcp._queries.replay import get_replay
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write
 

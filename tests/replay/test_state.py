@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crumbs_core.model.kinds import KINDS
+from crumbs_core.model.times import format_time
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import CrumbsError
-from crumbs_mcp._questions.lineage import get_lineage
-from crumbs_mcp._questions.state import get_state_at
-from crumbs_recorder._format.kinds import KINDS
-from crumbs_recorder._format.times import format_time
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.lineage import get_lineage
+from crumbs_mcp._queries.state import get_state_at
 from tests.support.agents import ASK, CLIENTS
 from tests.support.llm_server import Say, serve
 from tests.support.processes import crumbs, recorded

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 from playwright.sync_api import expect
 
-from crumbs_mcp._text.phrases import duration
+from crumbs_mcp._render.phrases import duration
 from tests.support.processes import CRUMBS, free_port, wait_for
 from tests.support.serving import Served, serving
 from tests.support.stores import everything_on_disk, stored

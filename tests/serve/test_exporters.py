@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_mcp._text.phrases import duration
-from crumbs_mcp._text.tokens import count_tokens
+from crumbs_mcp._render.phrases import duration
+from crumbs_mcp._render.tokens import count_tokens
 from tests.support.processes import need, python
 from tests.support.serving import serving
 from tests.support.stores import stored

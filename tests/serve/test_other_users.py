@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from crumbs_recorder._receiver import peers
+from crumbs_ingest.receiver import peers
 from tests.support.processes import CRUMBS, need
 from tests.support.serving import serving
 from tests.support.stores import event, write

@@ -8,8 +8,8 @@ import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from crumbs_recorder._receiver.background import receiving
-from crumbs_recorder._receiver.otlp import MAX_BODY
+from crumbs_ingest.receiver.background import receiving
+from crumbs_ingest.receiver.otlp import MAX_BODY
 from tests.support.otlp import logs, protobuf, record, send, span, traces
 from tests.support.stores import everything_on_disk, stored
 

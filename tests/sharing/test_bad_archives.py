@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from crumbs_core.storage import archive
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
-from crumbs_recorder._format import archive
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._store.files import Store
 from tests.sharing.test_export import exported, failure, members
 from tests.support.processes import crumbs
 from tests.support.stores import everything_on_disk

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp import CrumbsError, Library
-from crumbs_mcp._audit.forget import choose, forget
-from crumbs_mcp._audit.verify import verify
-from crumbs_mcp._export import case_file
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._admin.audit.forget import choose, forget
+from crumbs_mcp._admin.audit.verify import verify
+from crumbs_mcp._admin.export import case_file
 from tests.sharing.test_export import exported, imported, members
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, everything_on_disk, stored, write

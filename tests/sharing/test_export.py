@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
-from crumbs_mcp._audit.verify import verify
-from crumbs_mcp._export.files import export
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._admin.audit.verify import verify
+from crumbs_mcp._admin.export.files import export
 from tests.causes.test_commits import APP, RATES, commit
 from tests.support.processes import CRUMBS, crumbs
 from tests.support.stores import T0, event, everything_on_disk, stored, write

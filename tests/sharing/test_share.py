@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from crumbs_mcp._export import shares
+from crumbs_mcp._admin.export import shares
 from tests.sharing.test_export import exported, failure
 from tests.support.processes import crumbs
 from tests.support.serving import serving

@@ -2,8 +2,9 @@
 
 import pytest
 
-from crumbs_mcp._bundles import bundle, excerpt
-from crumbs_recorder._store import seen
+from crumbs_core.model import bundle
+from crumbs_core.model import huge_bundles as excerpt
+from crumbs_core.storage.files import seen
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from crumbs_mcp._audit.verify import verify
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
+from crumbs_mcp._admin.audit.verify import verify
 from tests.support import otlp
 from tests.support.processes import crumbs, need, recorded
 from tests.support.serving import serving

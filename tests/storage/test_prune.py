@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_mcp._audit.forget import forget
-from crumbs_mcp._audit.verify import verify
-from crumbs_mcp._export import shares
-from crumbs_mcp._retention import prune as pruning
-from crumbs_mcp._retention.prune import plan, prune
-from crumbs_mcp._retention.usage import Usage
-from crumbs_recorder._importers.driver import Importer
-from crumbs_recorder._store import ledger
-from crumbs_recorder._store.retirement import retire_segments
-from crumbs_recorder._store.upkeep import Limits
-from crumbs_recorder._store.writer import Writer
+from crumbs_core.storage.files import ledger
+from crumbs_core.storage.files.retirement import retire_segments
+from crumbs_core.storage.files.upkeep import Limits
+from crumbs_ingest.importers.driver import Importer
+from crumbs_ingest.pipeline.writer import Writer
+from crumbs_mcp._admin.audit.forget import forget
+from crumbs_mcp._admin.audit.verify import verify
+from crumbs_mcp._admin.export import shares
+from crumbs_mcp._admin.retention import prune as pruning
+from crumbs_mcp._admin.retention.prune import plan, prune
+from crumbs_mcp._admin.retention.usage import Usage
 from tests.support.processes import crumbs, recorded, wait_for
 from tests.support.stores import T0, event, write
 

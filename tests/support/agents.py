@@ -4,7 +4,7 @@ import itertools
 import json
 from pathlib import Path
 
-from crumbs_recorder._importers.driver import Importer
+from crumbs_ingest.importers.driver import Importer
 from tests.support.stores import stored
 
 _numbers = itertools.count(1)

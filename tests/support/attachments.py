@@ -5,7 +5,7 @@ import json
 import zipfile
 from pathlib import Path
 
-from crumbs_recorder._importers.driver import Importer
+from crumbs_ingest.importers.driver import Importer
 from tests.support import otlp
 
 MICROS = otlp.NANOS // 1000

@@ -1,21 +1,21 @@
 """The parsers of text that Crumbs wrote itself, each with good input and the errors that it may raise."""
 
-from crumbs_mcp._analysis.agents.values import Supplied
-from crumbs_mcp._analysis.coding.shell import purpose_of, simple_commands, telling_line
-from crumbs_mcp._index.words import indexed_text, match_expression
-from crumbs_mcp._questions.asking import time_argument
-from crumbs_recorder._app import columns, sql
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._format.bodies import decode_body
-from crumbs_recorder._format.ids import bundle_id, parse_traceparent
-from crumbs_recorder._importers.formats.transcripts.patches import patch_edits, shell_edits
-from crumbs_recorder._importers.log_exceptions import ExceptionFinder
-from crumbs_recorder._importers.log_lines import judge, parse_line
-from crumbs_recorder._importers.values import without_codes
-from crumbs_recorder._integrations._llm.replies import read_reply
-from crumbs_recorder._integrations._llm.streams import Assembly
-from crumbs_recorder._integrations._postgres.writes import NoImages, parse_write
-from crumbs_recorder._otlp.stacks import parse_stack
+from crumbs_core.errors import CrumbsError
+from crumbs_core.parsing.bodies import decode_body
+from crumbs_core.parsing.log_exceptions import ExceptionFinder
+from crumbs_core.parsing.log_lines import judge, parse_line
+from crumbs_core.parsing.loose_values import without_codes
+from crumbs_core.parsing.stacks import parse_stack
+from crumbs_core.storage.files.index.words import indexed_text, match_expression
+from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, shell_edits
+from crumbs_mcp._agents.values import Supplied
+from crumbs_mcp._coding_agents.trail.shell import purpose_of, simple_commands, telling_line
+from crumbs_mcp._queries.asking import time_argument
+from crumbs_recorder._databases import columns, sql
+from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
+from crumbs_recorder._llm.replies import read_reply
+from crumbs_recorder._llm.streams import Assembly
+from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 from crumbs_redaction import Redactor
 
 WRITES = [

@@ -12,7 +12,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
 from tests.support.processes import CRUMBS
 
 

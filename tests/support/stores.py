@@ -2,7 +2,7 @@
 
 import json
 
-from crumbs_recorder._store.writer import Writer
+from crumbs_ingest.pipeline.writer import Writer
 
 T0 = 1_772_446_504.0  # 2026-03-02 10:15:04Z
 

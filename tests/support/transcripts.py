@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
-from crumbs_recorder._importers.driver import Importer
+from crumbs_ingest.importers.driver import Importer
 from tests.support.stores import T0
 
 FOLDER = "/srv/shop"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_recorder._importers.file import File
-from crumbs_recorder._importers.formats import transcripts
+from crumbs_ingest.importers.file import File
+from crumbs_ingest.importers.formats import transcripts
 from tests.support.stores import stored
 from tests.support.transcripts import VENDORS, Claude, Codex, Cursor, OpenCode, imported, rename
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from crumbs_recorder._importers.formats.transcripts import run as building
+from crumbs_ingest.importers.formats.transcripts import run as building
 from tests.support.stores import stored
 from tests.support.transcripts import FOLDER, Claude, imported, rename
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_recorder._format.ids import bundle_id
-from crumbs_recorder._importers.agents import AgentsImporter
-from crumbs_recorder._importers.formats.transcripts import vendors
+from crumbs_ingest.importers.agents import AgentsImporter
+from crumbs_ingest.importers.formats.transcripts import vendors
+from crumbs_recorder._shared.ids import bundle_id
 from tests.support.processes import CRUMBS, crumbs, wait_for
 from tests.support.stores import stored
 from tests.support.transcripts import VENDORS, Claude, Codex, rename

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._shared.ids import bundle_id
 from tests.support.stores import everything_on_disk, stored
 from tests.support.transcripts import FOLDER, Copilot, Gemini, OpenCode, imported, rename
 

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from crumbs_mcp._resume.plan import plan_resume
-from crumbs_recorder._errors import CrumbsError
+from crumbs_core.errors import CrumbsError
+from crumbs_mcp._coding_agents.resume.plan import plan_resume
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write
 from tests.support.transcripts import VENDORS, Claude, Codex, OpenCode, imported, rename

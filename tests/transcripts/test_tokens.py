@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from crumbs_mcp._questions.state import get_state_at
+from crumbs_mcp._queries.state import get_state_at
 from tests.support.stores import stored
 from tests.support.transcripts import Claude, Codex, imported
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crumbs_recorder._format.ids import bundle_id
-from crumbs_recorder._importers.formats.transcripts import run as building
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.formats.transcripts import run as building
+from crumbs_recorder._shared.ids import bundle_id
 from tests.support.stores import T0, everything_on_disk, stored
 from tests.support.transcripts import FOLDER, VENDORS, imported, rename
 

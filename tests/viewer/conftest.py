@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
 from tests.support.browser import chromium as chromium
 from tests.viewer.scenes import opened, record_all
 

@@ -5,8 +5,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+from crumbs_ingest.pipeline.writer import Writer
 from crumbs_mcp._viewer.standalone import standalone_page
-from crumbs_recorder._store.writer import Writer
 from tests.drift.runs import record, request
 from tests.support.processes import CRUMBS
 from tests.support.stores import T0, event, write

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import Error, expect
 
-from crumbs_recorder._format.kinds import KINDS
-from crumbs_recorder._store.files import Store
+from crumbs_core.model.kinds import KINDS
+from crumbs_core.storage.files.layout import Store
 from tests.drift.runs import agent, record, tool
 from tests.support.stores import event, write
 from tests.viewer.scenes import opened, saved, selected

@@ -48,6 +48,6 @@ def test_only_the_servers_own_page_may_read(url):
 
 
 def test_the_viewer_alone_loads_neither_presidio_nor_the_mcp_sdk():
-    code = "import sys, crumbs_mcp._viewer.web, crumbs_mcp._serve.server; print(*sys.modules)"
+    code = "import sys, crumbs_mcp._viewer.web, crumbs_mcp._server.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"presidio_analyzer", "mcp"} & set(loaded)

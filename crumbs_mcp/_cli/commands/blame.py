@@ -3,8 +3,8 @@ import sys
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -18,7 +18,7 @@ def command(store: Store, place: str, commit: str | None, max_tokens: int, as_js
 
     Exits with 1 if no recorded agent wrote it.
     """
-    from crumbs_mcp._questions.blame import blame_line
+    from crumbs_mcp._queries.blame import blame_line
 
     numbered = re.fullmatch(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?", place)  # a compiler adds the column
     path, line = (numbered[1], int(numbered[2])) if numbered else (place, None)

@@ -1,9 +1,9 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_mcp._admin.demo.visit import CUSTOMERS, run_shop
 from crumbs_mcp._cli.options import show, warn, with_store
-from crumbs_mcp._demo.visit import CUSTOMERS, run_shop
-from crumbs_mcp._questions.summary import get_summary
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.summary import get_summary
 
 
 @click.command()

@@ -1,16 +1,16 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import show, with_store
-from crumbs_mcp._text.phrases import count
-from crumbs_mcp._text.quoting import clean
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render.phrases import count
+from crumbs_mcp._render.quoting import clean
 
 
 @click.command()
 @with_store
 def command(store: Store) -> None:
     """Say what is recorded, where, and what is wrong."""
-    from crumbs_mcp._setup.checkup import check_all
+    from crumbs_mcp._admin.setup.checkup import check_all
 
     problems = 0
     for check in check_all(store):

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(store: Store, as_json: bool, **arguments: Any) -> None:
 
     A WINDOW is START..END, an age such as 2h, tag:NAME or release:NAME. Exits with 1 if there is drift.
     """
-    from crumbs_mcp._questions.drift import get_drift
+    from crumbs_mcp._queries.drift import get_drift
 
     drift = get_drift(store, **arguments)
     if as_json:

@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._questions.events import DEFAULT_LIMIT, get_events
-from crumbs_mcp._text.budget import DEFAULT_TOKENS, MAX_TOKENS
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.events import DEFAULT_LIMIT, get_events
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS
 
 
 @click.command()

@@ -2,9 +2,9 @@ import sys
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._text.phrases import count
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render.phrases import count
 
 
 @click.command()
@@ -25,7 +25,7 @@ def command(store: Store, ids: tuple[str, ...], values: tuple[str, ...], dry_run
 
     The ledger records the removal, so `verify` still passes and no import brings them back.
     """
-    from crumbs_mcp._audit.forget import choose, forget
+    from crumbs_mcp._admin.audit.forget import choose, forget
 
     given = [value for value in values if value != "-"] + (_piped() if "-" in values else [])
     if not ids and not given:

@@ -2,8 +2,8 @@ from contextlib import suppress
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import json_option, with_store
-from crumbs_recorder._store.files import Store
 
 
 @click.command("import")

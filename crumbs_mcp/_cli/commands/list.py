@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._questions.listing import DEFAULT_LIMIT, list_bundles
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.listing import DEFAULT_LIMIT, list_bundles
 
 
 @click.command()

@@ -1,7 +1,7 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import with_store
-from crumbs_recorder._store.files import Store
 
 
 @click.command()

@@ -1,7 +1,7 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -12,7 +12,7 @@ from crumbs_recorder._store.files import Store
 @options.with_store
 def command(store: Store, id: str, text: tuple[str, ...], event: str | None, as_json: bool) -> None:
     """Add a note to a bundle. It is redacted, shown in the summary and found by search."""
-    from crumbs_mcp._annotations import add_note
+    from crumbs_mcp._admin.annotations import add_note
 
     cid, seq = add_note(store, id, " ".join(text), event)
     if as_json:

@@ -4,8 +4,8 @@ import webbrowser
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import show, with_store
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -21,7 +21,7 @@ def command(store: Store, id: str | None, port: int, no_browser: bool) -> None:
     If `crumbs serve` is not running for this store, the viewer is served until Ctrl-C.
     """
     from crumbs_mcp._viewer.links import place_of
-    from crumbs_recorder._store.servers import running_at
+    from crumbs_recorder._shared.servers import running_at
 
     place = place_of(store, id)
     if url := running_at(store.path):
@@ -32,8 +32,8 @@ def command(store: Store, id: str | None, port: int, no_browser: bool) -> None:
 
     import asyncio
 
-    from crumbs_mcp._serve.policy import make_policy
-    from crumbs_mcp._serve.server import base_url, listen, until_stopped
+    from crumbs_mcp._server.policy import make_policy
+    from crumbs_mcp._server.server import base_url, listen, until_stopped
     from crumbs_mcp._viewer.web import viewer_gate
 
     policy = make_policy("127.0.0.1", (), (), None, os.environ.get("CRUMBS_READ_TOKEN"))

@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.upkeep import SPARED, Limits, load_limits, parse_age, parse_size
 from crumbs_mcp._cli import options
-from crumbs_mcp._text import phrases
-from crumbs_recorder._store.files import Store
-from crumbs_recorder._store.upkeep import SPARED, Limits, load_limits, parse_age, parse_size
+from crumbs_mcp._render import phrases
 
 if TYPE_CHECKING:
-    from crumbs_mcp._retention.prune import Pruned
+    from crumbs_mcp._admin.retention.prune import Pruned
 
 _REASONS = {"agents": "agent runs", "peers": "as peers"}
 
@@ -33,8 +33,8 @@ def command(
 
     Without --older-than and --max-size it applies the project's limits: 5 GB, unless crumbs.toml says otherwise.
     """
-    from crumbs_mcp._retention.prune import plan, prune
-    from crumbs_mcp._retention.usage import Usage
+    from crumbs_mcp._admin.retention.prune import plan, prune
+    from crumbs_mcp._admin.retention.usage import Usage
 
     limits = load_limits(store)
     size, age = limits.size, limits.age

@@ -2,9 +2,9 @@ import os
 
 import click
 
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import remember_folder, warn
-from crumbs_recorder._errors import CrumbsError
-from crumbs_recorder._store.files import Store
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -17,7 +17,7 @@ def command(words: tuple[str, ...], otlp: bool) -> None:
     Input, output, signals and the exit status are passed on. Nothing needs to be installed in the command's
     environment. Example: crumbs run -- uvicorn shop:app --reload
     """
-    from crumbs_recorder._run.command import run, run_unrecorded
+    from crumbs_ingest.run.command import run, run_unrecorded
 
     if not words[0]:
         raise click.UsageError("The command's name is empty.")

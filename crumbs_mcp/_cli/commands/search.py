@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._questions.search import DEFAULT_LIMIT, search_events
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.search import DEFAULT_LIMIT, search_events
 
 
 @click.command()

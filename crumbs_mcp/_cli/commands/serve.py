@@ -1,7 +1,7 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import show, warn, with_store
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -25,11 +25,11 @@ def command(
 
     Give tokens in the environment: other users of a machine can see a command line.
     """
-    from crumbs_mcp._serve.policy import make_policy
+    from crumbs_mcp._server.policy import make_policy
 
     policy = make_policy(host, allow_host, allow_origin, write_token, read_token)
 
-    from crumbs_mcp._serve.server import base_url, listen, serve
+    from crumbs_mcp._server.server import base_url, listen, serve
 
     with listen(host, port) as listener:
         url = base_url(listener)

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crumbs_core.model.times import age_in_seconds, format_time
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._text import phrases
-from crumbs_recorder._format.times import age_in_seconds, format_time
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render import phrases
 
 if TYPE_CHECKING:
-    from crumbs_mcp._export.shares import Share
+    from crumbs_mcp._admin.export.shares import Share
 
 _DEFAULT_SERVER = "http://127.0.0.1:4318"
 _LONGEST = 366 * 86_400
@@ -28,7 +28,7 @@ _LONGEST = 366 * 86_400
 @options.with_store
 def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wanted: Any) -> None:
     """Make an expiring link to one bundle's page, served by `crumbs serve`."""
-    from crumbs_mcp._export import shares
+    from crumbs_mcp._admin.export import shares
 
     if [listing, revoke is not None, bool(wanted["id"] or wanted["tag"])].count(True) != 1:
         raise click.UsageError("Give one of: a bundle's id (or latest), --tag, --list, --revoke.")
@@ -51,10 +51,10 @@ def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wa
 def _share(
     store: Store, id: str | None, tag: str | None, expires: str, purpose: str | None, url: str | None
 ) -> tuple[list[dict[str, Any]], str]:
-    from crumbs_mcp._export import shares
-    from crumbs_mcp._export.case_file import gather
-    from crumbs_mcp._export.files import page, redaction_report
-    from crumbs_recorder._store.servers import running_at
+    from crumbs_mcp._admin.export import shares
+    from crumbs_mcp._admin.export.case_file import gather
+    from crumbs_mcp._admin.export.files import page, redaction_report
+    from crumbs_recorder._shared.servers import running_at
 
     seconds = age_in_seconds(expires) or 0
     if not 0 < seconds <= _LONGEST:

@@ -1,8 +1,8 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli.options import budget_option, json_option, show, show_json, with_store
-from crumbs_mcp._questions.summary import get_summary
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries.summary import get_summary
 
 
 @click.command()

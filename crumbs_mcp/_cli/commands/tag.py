@@ -2,10 +2,10 @@ from typing import Any
 
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_mcp._text.phrases import count
-from crumbs_mcp._text.quoting import name
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._render.phrases import count
+from crumbs_mcp._render.quoting import name
 
 
 @click.command()
@@ -26,8 +26,8 @@ def command(
 
     `list`, `search` and `drift` select by tag. Exits with 1 if a search finds nothing.
     """
-    from crumbs_mcp._annotations import set_tag
-    from crumbs_mcp._questions.search import search_events
+    from crumbs_mcp._admin.annotations import set_tag
+    from crumbs_mcp._queries.search import search_events
 
     chosen = list(ids)
     if search is not None:

@@ -1,7 +1,7 @@
 import click
 
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
-from crumbs_recorder._store.files import Store
 
 
 @click.command()
@@ -13,7 +13,7 @@ def command(store: Store, head: str | None, as_json: bool) -> None:
 
     Prints a head digest to keep elsewhere. Exits with 1 if there is a fault.
     """
-    from crumbs_mcp._audit.verify import verify
+    from crumbs_mcp._admin.audit.verify import verify
 
     verdict = verify(store, head)
     if as_json:

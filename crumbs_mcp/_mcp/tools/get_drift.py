@@ -1,6 +1,6 @@
-from crumbs_mcp._questions import drift
-from crumbs_mcp._text.budget import DEFAULT_TOKENS
-from crumbs_recorder._store.files import Store
+from crumbs_core.storage.files.layout import Store
+from crumbs_mcp._queries import drift
+from crumbs_mcp._render.budget import DEFAULT_TOKENS
 
 
 def get_drift(

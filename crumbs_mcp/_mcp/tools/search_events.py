@@ -1,7 +1,7 @@
+from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._mcp.tools._arguments import Time
-from crumbs_mcp._questions import search
-from crumbs_mcp._text.budget import DEFAULT_TOKENS
-from crumbs_recorder._store.files import Store
+from crumbs_mcp._queries import search
+from crumbs_mcp._render.budget import DEFAULT_TOKENS
 
 
 def search_events(

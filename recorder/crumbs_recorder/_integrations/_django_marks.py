@@ -8,9 +8,9 @@ from types import FrameType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import sensitive
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.http import MARK
+from crumbs_recorder._core import sensitive
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._http.server import MARK
 
 _IS_COROUTINE = 0x80
 _MAX_WRAPPERS = 200

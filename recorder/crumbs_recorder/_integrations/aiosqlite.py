@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.origin import handed_over, origin
-from crumbs_recorder._app.steps import active, current
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._core.steps import active, current
+from crumbs_recorder._databases.origin import handed_over, origin
 
 
 def install(aiosqlite: Any) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from types import FrameType
 from typing import Any
 
-from crumbs_recorder._app.frames import locate
-from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._execution.frames import locate
 from crumbs_recorder._loader import FILE_PREFIX
 
 

@@ -6,15 +6,15 @@ import sys
 from contextvars import Token
 from typing import Any
 
-from crumbs_recorder._app import code_watch
-from crumbs_recorder._app.exceptions import record_exception
-from crumbs_recorder._app.frames import caller
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import when_imported
-from crumbs_recorder._app.ids import new_bundle_id
-from crumbs_recorder._app.snapshot import plain_text, snapshot
-from crumbs_recorder._app.steps import Step, current
-from crumbs_recorder._format.ids import bundle_id
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import when_imported
+from crumbs_recorder._core.ids import new_bundle_id
+from crumbs_recorder._core.snapshot import plain_text, snapshot
+from crumbs_recorder._core.steps import Step, current
+from crumbs_recorder._execution import code_watch
+from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._execution.frames import caller
+from crumbs_recorder._shared.ids import bundle_id
 
 _HEADER = "crumbs_link"
 _STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}

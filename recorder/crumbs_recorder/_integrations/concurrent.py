@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._app.hooks import patch, when_imported
-from crumbs_recorder._app.steps import current, run_within
+from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._core.steps import current, run_within
 
 
 def install(concurrent: Any) -> None:

@@ -6,12 +6,12 @@ import functools
 import re
 from typing import Any
 
-from crumbs_recorder._app.asgi import patch_application
-from crumbs_recorder._app.exceptions import record_exception
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, when_imported
-from crumbs_recorder._app.http import MARK, Request, expect_requests, header_dict
-from crumbs_recorder._app.wsgi import serve_wsgi
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._http.asgi import patch_application
+from crumbs_recorder._http.server import MARK, Request, expect_requests, header_dict
+from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._integrations import _django_marks as marks
 from crumbs_recorder._integrations._django_marks import carrier
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.http import MARK
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._http.server import MARK
 from crumbs_recorder._integrations._pydantic_marks import secret_names
 from crumbs_recorder._integrations.starlette import on_match
 

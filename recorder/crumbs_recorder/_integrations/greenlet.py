@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import steps
-from crumbs_recorder._app.guard import guarded
+from crumbs_recorder._core import steps
+from crumbs_recorder._core.guard import guarded
 
 hub_types: list[type] = []
 """The classes of greenlets that run an event loop. They work for every request, so they pass on no step."""

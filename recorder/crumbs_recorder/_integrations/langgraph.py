@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, when_imported
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._integrations.langchain_core.graphs import record_interrupt
 from crumbs_recorder._integrations.langchain_core.work import follow_contexts, open_work
 

@@ -7,12 +7,12 @@ import logging
 from types import FunctionType
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.exceptions import origin, record_exception
-from crumbs_recorder._app.frames import locate
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.snapshot import plain_text, snapshot
-from crumbs_recorder._app.steps import current, emit
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.snapshot import plain_text, snapshot
+from crumbs_recorder._core.steps import current, emit
+from crumbs_recorder._execution.exceptions import origin, record_exception
+from crumbs_recorder._execution.frames import locate
 
 _STANDARD = {
     *("name", "msg", "args", "message", "color_message", "levelname", "levelno", "exc_info", "exc_text", "stack_info"),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._app import process as recorder
-from crumbs_recorder._app import real
-from crumbs_recorder._app.exceptions import record_exception
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, when_imported
-from crumbs_recorder._app.steps import active, bind
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._core.steps import active, bind
+from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._transport import process as recorder
 
 _POOL_MODULES = ("multiprocessing.pool", "concurrent.futures.process")
 

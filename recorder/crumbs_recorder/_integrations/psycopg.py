@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.endpoints import endpoint
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.origin import follow_thread_pools
-from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
-from crumbs_recorder._integrations._postgres.reads import Read, drive, drive_async, fence
-from crumbs_recorder._integrations._postgres.sessions import closed
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._databases.endpoints import endpoint
+from crumbs_recorder._databases.origin import follow_thread_pools
+from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
+from crumbs_recorder._databases.postgres.reads import Read, drive, drive_async, fence
+from crumbs_recorder._databases.postgres.sessions import closed
 
 _psycopg: Any = real.modules.get("psycopg")
 _IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3

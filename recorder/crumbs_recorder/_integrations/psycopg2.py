@@ -9,14 +9,14 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from crumbs_recorder._app.endpoints import endpoint
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.origin import follow_thread_pools
-from crumbs_recorder._app.sql import quote_name
-from crumbs_recorder._app.wrappers import wrap
-from crumbs_recorder._integrations._postgres.calls import Call, Outcome, Server
-from crumbs_recorder._integrations._postgres.reads import MARK, Read, drive, fence
-from crumbs_recorder._integrations._postgres.sessions import closed, session_of
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.wrappers import wrap
+from crumbs_recorder._databases.endpoints import endpoint
+from crumbs_recorder._databases.origin import follow_thread_pools
+from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
+from crumbs_recorder._databases.postgres.reads import MARK, Read, drive, fence
+from crumbs_recorder._databases.postgres.sessions import closed, session_of
+from crumbs_recorder._databases.sql import quote_name
 
 extensions: Any = import_module("psycopg2.extensions")
 sql: Any = import_module("psycopg2.sql")

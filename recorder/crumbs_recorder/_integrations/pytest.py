@@ -6,13 +6,13 @@ import functools
 from collections.abc import Generator
 from typing import Any
 
-from crumbs_recorder._app import code_watch
-from crumbs_recorder._app.exceptions import error_text, record_exception
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.ids import new_bundle_id, process_bundle
-from crumbs_recorder._app.snapshot import plain_text
-from crumbs_recorder._app.steps import Step, emit
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._core.ids import new_bundle_id, process_bundle
+from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._core.steps import Step, emit
+from crumbs_recorder._execution import code_watch
+from crumbs_recorder._execution.exceptions import error_text, record_exception
 
 _MAX_OUTPUT = 16_000
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app.calls import Call, begin_call
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._http.client import Call, begin_call
 
 _calls: WeakKeyDictionary[Any, Call] = WeakKeyDictionary()
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextvars import Context
 from typing import Any
 
-from crumbs_recorder._app.exceptions import record_exception
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, patch_hook
-from crumbs_recorder._app.steps import Step, current, inherited
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, patch_hook
+from crumbs_recorder._core.steps import Step, current, inherited
+from crumbs_recorder._execution.exceptions import record_exception
 
 _starting: dict[int, Step] = {}
 """By the identity of a thread that is being started, the step that starts it."""

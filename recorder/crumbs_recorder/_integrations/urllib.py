@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, when_imported
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
 
 if TYPE_CHECKING:
-    from crumbs_recorder._app.calls import Call
+    from crumbs_recorder._http.client import Call
 
 _calls: WeakKeyDictionary[Any, Call] = WeakKeyDictionary()
 
@@ -20,7 +20,7 @@ def install(urllib: Any) -> None:
 
 
 def _patch_handler(module: Any) -> None:
-    from crumbs_recorder._app.calls import begin_call  # not sooner: it imports `urllib` itself
+    from crumbs_recorder._http.client import begin_call  # not sooner: it imports `urllib` itself
 
     @patch(module.AbstractHTTPHandler, "do_open")
     def do_open(original: Any, handler: Any, http_class: Any, req: Any, **kwargs: Any) -> Any:

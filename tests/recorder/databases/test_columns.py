@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crumbs_recorder._app.columns import column_names
-from crumbs_recorder._app.sql import shape
+from crumbs_recorder._databases.columns import column_names
+from crumbs_recorder._databases.sql import shape
 
 
 @pytest.mark.parametrize(

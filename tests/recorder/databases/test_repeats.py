@@ -5,7 +5,7 @@ import textwrap
 from tests.support.databases import queries, recorded
 
 START = """
-from crumbs_recorder._app import repeats
+from crumbs_recorder._databases import repeats
 repeats.MAX_RECORDED, repeats.WINDOW_SECONDS = 20, 1e9
 import contextlib, sqlite3
 db = sqlite3.connect(":memory:")
@@ -80,7 +80,7 @@ def test_an_error_in_fetching_a_folded_read_is_recorded(store):
 
 def test_counting_starts_over_in_a_long_lived_process(store):
     run("""
-        from crumbs_recorder._app import real
+        from crumbs_recorder._core import real
         insert(range(50))
         clock = real.monotonic
         real.monotonic = lambda: clock() + 2e9

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_recorder._format.kinds import KINDS
-from crumbs_recorder._otlp.decode import decode_json, decode_protobuf
-from crumbs_recorder._otlp.stacks import parse_stack
+from crumbs_core.model.kinds import KINDS
+from crumbs_core.parsing.stacks import parse_stack
+from crumbs_ingest.otlp.decode import decode_json, decode_protobuf
 from tests.support.otlp import CLIENT, FAILED, SERVER, TRACE, logs, protobuf, record, span, thrown, traces
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crumbs_recorder._receiver.background import receiving
+from crumbs_ingest.receiver.background import receiving
 from tests.support.otlp import logs, protobuf, record, send, span, traces
 from tests.support.processes import python
 from tests.support.stores import stored
@@ -27,8 +27,8 @@ def test_it_takes_only_otlp_and_only_from_this_machine(store):
 def test_it_loads_and_writes_nothing_until_someone_connects(store):
     result = python("""
         import sys
-        from crumbs_recorder._receiver.background import receiving
-        from crumbs_recorder._store.files import Store
+        from crumbs_ingest.receiver.background import receiving
+        from crumbs_core.storage.files.layout import Store
         with receiving(Store()):
             pass
         print([name for name in ("asyncio", "uvicorn", "starlette", "google.protobuf") if name in sys.modules])

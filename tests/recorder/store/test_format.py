@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_recorder._errors import CrumbsError, NewerFormat
-from crumbs_recorder._format.ids import bundle_id, is_bundle_id
-from crumbs_recorder._format.kinds import event_schema
-from crumbs_recorder._store.files import Store
-from crumbs_recorder._store.ledger import Ledger
-from crumbs_recorder._store.writer import Writer
+from crumbs_core.errors import CrumbsError, NewerFormat
+from crumbs_core.model.kinds import event_schema
+from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.ledger import Ledger
+from crumbs_ingest.pipeline.writer import Writer
+from crumbs_recorder._shared.ids import bundle_id, is_bundle_id
 from tests.support.stores import event, everything_on_disk, stored, write
 from tests.support.strategies import json_values
 
@@ -132,7 +132,7 @@ def test_events_that_a_crash_kept_out_of_the_ledger_are_entered_by_the_next_writ
 
 
 def test_the_ledger_chains_across_segments(store, monkeypatch):
-    monkeypatch.setattr("crumbs_recorder._store.ledger.SEGMENT_BYTES", 400)
+    monkeypatch.setattr("crumbs_core.storage.files.ledger.SEGMENT_BYTES", 400)
     for number in range(6):
         write(store, f"b{number}", event("log", "a"))
     assert len(Ledger(store).segments()) == 3
@@ -150,8 +150,8 @@ def test_a_newer_bundle_is_left_alone_and_the_others_are_written(store):
 
 def test_several_processes_append_to_one_new_bundle(store):
     source = """import sys
-from crumbs_recorder._store.files import Store
-from crumbs_recorder._store.writer import Writer
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.pipeline.writer import Writer
 writer = Writer(Store())
 for n in range(40):
     data = {"full_name": "Ann Lee"}

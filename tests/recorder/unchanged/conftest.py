@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_recorder._run import environment
+import crumbs_recorder
 
 
 @pytest.fixture
 def lent():
     """The variables by which `crumbs run` lends the recorder. Setting them directly saves a second for each run."""
-    return {"PYTHONPATH": str(Path(environment.__file__).with_name("site")), "CRUMBS_PYTHON": sys.executable}
+    return {"PYTHONPATH": str(Path(crumbs_recorder.__file__).with_name("_site")), "CRUMBS_PYTHON": sys.executable}
 
 
 @pytest.fixture

@@ -156,12 +156,12 @@ def mockable_uses(tree):
 def test_the_half_inside_the_application_takes_what_can_be_mocked_from_real():
     """A `threading.RLock` is allowed, since a lock that is held across a wait must be gevent's where that is used."""
     package = Path(crumbs_recorder.__file__).parent
-    paths = [path for half in ("_app", "_integrations") for path in (package / half).rglob("*.py")]
+    paths = [path for path in package.glob("*/**/*.py") if path.parent.name not in ("_shared", "_site")]
     uses = [
         f"{path.relative_to(package)}:{use}"
         for path in paths
         if path.name not in AT_START
         for use in mockable_uses(ast.parse(path.read_text(encoding="utf-8")))
     ]
-    assert not uses, "take these from crumbs_recorder._app.real"
+    assert not uses, "take these from crumbs_recorder._core.real"
     assert list(mockable_uses(ast.parse("import time\ndef f(): time.time()"))) == ["2: time.time"]

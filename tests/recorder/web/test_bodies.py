@@ -10,8 +10,8 @@ import brotli
 import pytest
 import zstandard
 
-from crumbs_recorder._app.http import MAX_BODY
-from crumbs_recorder._format.bodies import decode_body
+from crumbs_core.parsing.bodies import decode_body
+from crumbs_recorder._http.server import MAX_BODY
 
 RATES = {"rate": None, "regions": [f"région {number}" for number in range(15)]}
 CODINGS = {

@@ -6,7 +6,7 @@ import importlib
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._app.hooks import when_imported
+from crumbs_recorder._core.hooks import when_imported
 from crumbs_recorder._integrations.langchain_core.callbacks import Callbacks
 from crumbs_recorder._integrations.langchain_core.work import follow_contexts
 

@@ -5,19 +5,19 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.exceptions import error_text, record_exception
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.snapshot import plain_text, snapshot
-from crumbs_recorder._app.steps import Step, current, emit
-from crumbs_recorder._integrations._llm.attempts import announced
-from crumbs_recorder._integrations._llm.items import Item, mapping, message, read_tools, tool_result
-from crumbs_recorder._integrations._llm.replies import Prompt, is_forced
-from crumbs_recorder._integrations._llm.runs import CONTENT, ModelCall, open_turn, threads
-from crumbs_recorder._integrations._llm.threads import remember, result_id
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.snapshot import plain_text, snapshot
+from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._integrations.langchain_core import graphs
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of, reply_of
 from crumbs_recorder._integrations.langchain_core.work import MAX_OPEN, Invocation, Work, open_work, place
+from crumbs_recorder._llm.attempts import announced
+from crumbs_recorder._llm.items import Item, mapping, message, read_tools, tool_result
+from crumbs_recorder._llm.replies import Prompt, is_forced
+from crumbs_recorder._llm.runs import CONTENT, ModelCall, open_turn, threads
+from crumbs_recorder._llm.threads import remember, result_id
 
 
 class Callbacks:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.snapshot import snapshot
-from crumbs_recorder._integrations._llm.items import (
+from crumbs_recorder._core import real
+from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._llm.items import (
     Item,
     listed,
     mapping,
@@ -15,8 +15,8 @@ from crumbs_recorder._integrations._llm.items import (
     tool_call,
     tool_result,
 )
-from crumbs_recorder._integrations._llm.replies import Reply
-from crumbs_recorder._integrations._llm.runs import CONTENT
+from crumbs_recorder._llm.replies import Reply
+from crumbs_recorder._llm.runs import CONTENT
 
 _REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 

@@ -6,14 +6,14 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch
-from crumbs_recorder._app.snapshot import plain_text
-from crumbs_recorder._app.steps import Step, active
-from crumbs_recorder._integrations._llm.items import digest
-from crumbs_recorder._integrations._llm.replies import Prompt
-from crumbs_recorder._integrations._llm.runs import (
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._core.steps import Step, active
+from crumbs_recorder._llm.items import digest
+from crumbs_recorder._llm.replies import Prompt
+from crumbs_recorder._llm.runs import (
     ModelCall,
     OwnRun,
     enclosing,
@@ -21,7 +21,7 @@ from crumbs_recorder._integrations._llm.runs import (
     note_failure,
     take_failure,
 )
-from crumbs_recorder._integrations._llm.threads import question_key, remember
+from crumbs_recorder._llm.threads import question_key, remember
 
 MAX_OPEN = 10_000
 _by_thread: OrderedDict[str, OwnRun] = OrderedDict()

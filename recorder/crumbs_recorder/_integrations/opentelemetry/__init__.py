@@ -6,16 +6,17 @@ import functools
 from typing import Any
 from urllib.parse import urlsplit
 
-from crumbs_recorder._app import process, real
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.hooks import patch, when_imported
-from crumbs_recorder._app.settings import settings
-from crumbs_recorder._app.steps import current, emit
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._core.settings import settings
+from crumbs_recorder._core.steps import current, emit
 from crumbs_recorder._integrations.opentelemetry import spans
-from crumbs_recorder._store.servers import takes_otlp
+from crumbs_recorder._shared.servers import takes_otlp
+from crumbs_recorder._transport import process
 
 _EXPORTERS = "opentelemetry.exporter.otlp.proto"
-_SITE = "crumbs_recorder/_run/site"
+_SITE = "crumbs_recorder/_site"
 _FRAMES_TO_HANDLER = 12
 
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._app import steps, tracing
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.snapshot import Limits, snapshot
-from crumbs_recorder._app.steps import Step, current, emit
-from crumbs_recorder._app.tracing import TracedStep
+from crumbs_recorder._core import steps, tracing
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.snapshot import Limits, snapshot
+from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._core.tracing import TracedStep
 
 _LIMITS = Limits(depth=20, items=2_000, text=256_000, total=4_000_000)
 _MAX_SPAN_IDS = 1000

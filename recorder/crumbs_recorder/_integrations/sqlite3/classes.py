@@ -12,10 +12,10 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.muting import muted
-from crumbs_recorder._app.wrappers import drop_our_frames
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.muting import muted
+from crumbs_recorder._core.wrappers import drop_our_frames
 from crumbs_recorder._integrations._subclasses import beneath
 from crumbs_recorder._integrations.sqlite3.caller import call_driver
 from crumbs_recorder._integrations.sqlite3.registrations import NOTES

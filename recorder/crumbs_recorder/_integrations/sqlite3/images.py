@@ -7,10 +7,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import MAX_IMAGES, Query
-from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._databases.queries import MAX_IMAGES, Query
+from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.binding import announce
 from crumbs_recorder._integrations.sqlite3.effects import find_effects
 from crumbs_recorder._integrations.sqlite3.locks import take_write_lock

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from _sqlite3 import OperationalError
 
-from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import Catalog
 

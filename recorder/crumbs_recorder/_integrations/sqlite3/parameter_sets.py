@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from crumbs_recorder._app.queries import MAX_IMAGES, Query, watch_sets
+from crumbs_recorder._databases.queries import MAX_IMAGES, Query, watch_sets
 from crumbs_recorder._integrations.sqlite3.images import Watch
 
 TURN_SECONDS = 1.0

@@ -6,9 +6,9 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from crumbs_recorder._app.queries import MAX_IMAGES
-from crumbs_recorder._app.snapshot import VALUES, cut_text
-from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._core.snapshot import VALUES, cut_text
+from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.binding import as_is
 from crumbs_recorder._integrations.sqlite3.schema import ForeignKey, Table
 

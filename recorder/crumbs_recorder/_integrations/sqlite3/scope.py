@@ -5,8 +5,8 @@ from __future__ import annotations
 from _sqlite3 import OperationalError
 from collections.abc import Iterator
 
-from crumbs_recorder._app.queries import MAX_IMAGES
-from crumbs_recorder._app.sql import quote_name
+from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.effects import Effects
 from crumbs_recorder._integrations.sqlite3.reader import NoImages
 from crumbs_recorder._integrations.sqlite3.rows import Change, Rows, Select, is_same

@@ -9,13 +9,13 @@ from itertools import chain
 from math import nan
 from typing import Any
 
-from crumbs_recorder._app import real
-from crumbs_recorder._app.exceptions import error_text
-from crumbs_recorder._app.guard import guarded
-from crumbs_recorder._app.queries import MAX_IMAGES, Query, Transaction
-from crumbs_recorder._app.repeats import MAX_RECORDED, Repeats, Tally
-from crumbs_recorder._app.settings import settings
-from crumbs_recorder._app.sql import shape
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.settings import settings
+from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
+from crumbs_recorder._databases.repeats import MAX_RECORDED, Repeats, Tally
+from crumbs_recorder._databases.sql import shape
+from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._integrations.sqlite3.caller import binding_may_warn, call_driver
 from crumbs_recorder._integrations.sqlite3.details import add_details
 from crumbs_recorder._integrations.sqlite3.images import Watch

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crumbs_recorder._app.queries import MAX_IMAGES
-from crumbs_recorder._app.syntax import Token, find, parse, split
+from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.syntax import Token, find, parse, split
 from crumbs_recorder._integrations.sqlite3.binding import number_placeholders
 
 _RESOLUTIONS = ("REPLACE", "IGNORE", "FAIL", "ABORT", "ROLLBACK")

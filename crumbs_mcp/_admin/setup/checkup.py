@@ -1,0 +1,130 @@
+"""What is recorded, where, and what is wrong. Checking changes no bundle and creates no store."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import NamedTuple
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.upkeep import load_limits
+from crumbs_ingest.pipeline.masking import load_redactor
+from crumbs_mcp._admin.setup.clients import CLIENTS
+from crumbs_mcp._queries.asking import question
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.quoting import name
+from crumbs_mcp._source import Source
+from crumbs_recorder._core.hooks import integration_names
+from crumbs_recorder._shared.config import load_config
+
+_LITTLE_ROOM = 100 * 2**20
+_PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(not c.flush(30))"
+
+
+class Check(NamedTuple):
+    """A line of the report. The text of a problem names the next step."""
+
+    topic: str
+    text: str
+    problem: bool = False
+
+
+def check_all(store: Store) -> Iterator[Check]:
+    """Every check; one that fails does not keep the others from running."""
+    yield Check("Crumbs", f"{version('crumbs-mcp')} on Python {sys.version.split()[0]} ({sys.executable})")
+    for topic, check in (
+        ("Store", _place),
+        ("Bundles", _contents),
+        ("Retention", _retention),
+        ("Redaction", _redaction),
+        ("Recorder", _recorder),
+    ):
+        try:
+            yield from check(store)
+        except CrumbsError as error:
+            yield Check(topic, str(error), True)
+    yield from _clients()
+
+
+def _place(store: Store) -> Iterator[Check]:
+    existing = next(folder for folder in (store.path, *store.path.parents) if os.path.exists(folder))
+    yield Check("Store", str(store.path) + ("" if existing == store.path else " (made when something is recorded)"))
+    folders = [existing, *(folder for folder in (store.bundles, store.ledger) if os.path.exists(folder))]
+    if not all(folder.is_dir() and os.access(folder, os.W_OK | os.X_OK) for folder in folders):
+        raise CrumbsError(
+            f"{existing} is no folder that can be written, so nothing is recorded. Fix it, or set CRUMBS_DIR."
+        )
+    if shutil.disk_usage(existing).free < _LITTLE_ROOM:
+        raise CrumbsError(
+            "The disk has less than 100 MB free, and events will be lost when it is full. Free some space."
+        )
+
+
+@question
+def _contents(source: Source) -> list[Check]:
+    catalog = source.catalog()
+    checks = [Check("Bundles", problem, True) for problem in catalog.problems()[:10]]
+    newest = catalog.entries(Filter(), limit=1)
+    if not newest:
+        return [Check("Bundles", "none yet: try `crumbs demo`, or `crumbs run -- COMMAND`"), *checks]
+    counts = ", ".join(f"{number} {status}" for status, number in catalog.statuses().items())
+    services = (
+        ", ".join(map(name, dict.fromkeys(catalog.known("service") + catalog.known("agent")))) or "no named service"
+    )
+    return [
+        Check("Bundles", f"{counts}; from {services}; the newest at {phrases.moment(newest[0].overview.started)}"),
+        *checks,
+    ]
+
+
+def _retention(store: Store) -> Iterator[Check]:
+    limits = load_limits(store)
+    size = "no limit of size" if limits.size is None else f"up to {phrases.size(limits.size)}"
+    yield Check("Retention", size + (f", for {phrases.duration(limits.age * 1000)}" if limits.age else ""))
+
+
+def _redaction(store: Store) -> Iterator[Check]:
+    load_redactor(store)
+    path = load_config(store.path).path
+    key = "$CRUMBS_KEY" if os.environ.get("CRUMBS_KEY") else "the store's key"
+    yield Check("Redaction", f"on, with {f'the settings in {path}' if path else 'the default rules'} and {key}")
+
+
+def _recorder(store: Store) -> Iterator[Check]:
+    if os.environ.get("CRUMBS_OFF"):
+        raise CrumbsError("CRUMBS_OFF is set, so nothing is recorded. Unset it.")
+    with tempfile.TemporaryDirectory(prefix="crumbs-doctor-") as folder:
+        environment = {**os.environ, "CRUMBS_DIR": folder, "CLAUDE_PROJECT_DIR": folder}
+        probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], env=environment, capture_output=True, check=False)
+    if probe.returncode:
+        python = os.environ.get("CRUMBS_PYTHON") or sys.executable
+        raise CrumbsError(
+            f"A trial event was not stored. Check that Crumbs is installed for {python}, which runs the helper."
+        )
+    yield Check("Recorder", f"a trial event was stored; it instruments {', '.join(integration_names())}")
+
+
+def _clients() -> Iterator[Check]:
+    found = False
+    for key, client in CLIENTS.items():
+        try:
+            entry = client.entry()
+        except CrumbsError as error:
+            yield Check("Clients", str(error), True)
+            continue
+        if isinstance(entry, dict):
+            found = True
+            command = str(entry.get("command", ""))
+            if command and "$" not in command and not shutil.which(command):
+                yield Check(
+                    "Clients", f"{client.path} starts {command}, which is gone. Run `crumbs setup {key}`.", True
+                )
+            else:
+                yield Check("Clients", f"{client.title} has the server in {client.path}")
+    if not found:
+        yield Check("Clients", f"none is set up here: run `crumbs setup {'|'.join(CLIENTS)}`")

@@ -1,0 +1,82 @@
+"""What an agent's events hold. Those that were logged by hand may have it under other names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crumbs_core.model.event import Event, mapping_of, mappings_of, number_of, text_of
+from crumbs_recorder._llm.items import parsed
+
+OUTPUT_KEYS = ("output", "result", "response", "content", "documents")
+_TEXT_KEYS = ("text", "content", "message", "reply", "answer")
+_ERROR = re.compile(
+    r"\s*(?:(?:tool )?(?:[\w.]*(?:error|exception)|failed|failure|fatal)\b"
+    r"(?:\s*[:(\[-]|\s+(?:\d{3}|in|while|to|\w+ing)\b)"
+    r"|an error occurred|traceback \(most|(?:HTTP )?[45]\d\d (?:not found|forbidden|unauthori|bad |internal|service))",
+    re.IGNORECASE,
+)
+_NOTHING = re.compile(r"\s*(?:none|null|not found|no (?:\w+ ){0,3}(?:results?|match(?:es)?|found)\b.{0,80})\W*", re.I)
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{2,}|[^\W\x00-\x7f]+")
+_COMMON = frozenset(
+    "the and for with that this from into are was were you your our its has have had will would can could should "  # noqa: SIM905
+    "please then than also any all each not but they them their there these those which what when where who how "
+    "about using use need now next first let".split()
+)
+
+
+def said(event: Event) -> str:
+    """The text of a message."""
+    found = next((event.data[key] for key in _TEXT_KEYS if event.data.get(key)), "")
+    return text_of(found) or "\n".join(text_of(block.get("text")) for block in mappings_of(found))
+
+
+def arguments_of(call: Event) -> Any:
+    """None where they were not recorded."""
+    keys = ("query",) if call.kind == "retrieval" else ("arguments", "args")
+    own = {key: held for key, held in call.data.items() if key != "attributes"}
+    return parsed(next((own[key] for key in keys if key in own), own or None))
+
+
+def output_of(result: Event) -> Any:
+    return parsed(next((result.data[key] for key in OUTPUT_KEYS if key in result.data), result.data))
+
+
+def reports_error(output: Any) -> bool:
+    """Most sources have no status for a result, so a tool says in its output that it failed."""
+    if isinstance(output, str):
+        return _ERROR.match(output[:200]) is not None
+    fields = mapping_of(output)
+    return bool(
+        any(fields.get(key) for key in ("error", "errors", "is_error", "isError"))
+        or any(fields.get(key) is False for key in ("ok", "success"))
+        or fields.get("status") == "error"
+        or 400 <= (number_of(fields.get("status_code")) or 0) < 600
+    )
+
+
+def is_empty(output: Any) -> bool:
+    """Nothing, a phrase that says so, or a wrapper such as `{"query": "x", "results": [], "total": 0}`."""
+    if isinstance(output, str):
+        return not output.strip() or _NOTHING.fullmatch(output[:200]) is not None
+    if isinstance(output, dict):
+        held = [item for key, item in output.items() if key not in ("query", "status", "ok", "success", "page")]
+        return not output or (not any(held) and any(item is None or item in ([], {}) for item in held))
+    return output is None or output == []
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is no list or object, with a path such as `items[].price`."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}" if path else key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, f"{path}[]")
+    else:
+        yield path, value
+
+
+def words(text: str) -> set[str]:
+    """The words that say what a text or a name is about, cut short so that their forms are equal."""
+    found = {word.lower() for word in _WORD.findall(text[:5000])}
+    return {word.removesuffix("s")[:6] for word in found - _COMMON}

@@ -1,1 +1,0 @@
-"""One file per detector, with a function `detect(case)` that yields findings."""

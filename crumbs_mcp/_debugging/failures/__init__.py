@@ -1,0 +1,1 @@
+"""What failed outright: exceptions, tests, requests and disconnects."""

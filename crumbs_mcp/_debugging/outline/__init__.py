@@ -1,0 +1,1 @@
+"""What a run did, which a summary tells with or without findings."""

@@ -1,0 +1,58 @@
+"""What a reader must know before trusting a bundle: that it is unfinished, has gaps, or is damaged."""
+
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.huge_bundles import MAX_BYTES
+from crumbs_mcp._findings.case import Case
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.labels import label
+from crumbs_mcp._render.quoting import quote
+
+
+def notices(case: Case) -> list[str]:
+    """Call it after the analysis, which decides whether the state of the index matters."""
+    bundle = case.bundle
+    found = damage_notices(bundle)
+    if bundle.overview.unfinished and not bundle.received_in_part:
+        unfinished = [event for event in bundle.events if event.open]
+        if unfinished:
+            last = unfinished[-1]
+            why = "It is still running, or its process died."
+            if last.text("transcript"):
+                why = "Its transcript stopped in the middle of a turn when it was last imported."
+            found.append(f"Incomplete: {label(last)} began and has not finished {phrases.cite([last.seq])}. {why}")
+    if gaps := bundle.of_kind("gap"):
+        lost = sum(gap.number("lost") or 0 for gap in gaps)
+        what = phrases.count(lost, "event was", "events were") if lost else "something was"
+        reason = quote(gaps[0].text("reason") or gaps[0].name, 100)
+        found.append(f"Gap: {what} lost, {reason} {phrases.cite(gap.seq for gap in gaps)}.")
+    if case.consulted and not case.consulted.current:
+        found.append(
+            "Note: the index is being rebuilt, so not all other runs were compared. `crumbs list` completes it."
+        )
+    return found
+
+
+def damage_notices(bundle: Bundle) -> list[str]:
+    """Lines that could not be read, or had no room."""
+    found = []
+    if bundle.received_in_part:
+        found.append(
+            "Excerpt: this is only the part of a run that a ticket's findings rest on. The other events and values "
+            "stayed in the store that it came from, and importing the whole bundle replaces this."
+        )
+    if bundle.excerpted:
+        found.append(
+            f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "
+            f"{MAX_BYTES >> 20} MB. search_events and the filters of get_events reach them all."
+        )
+    if lost := bundle.lost:
+        found.append(
+            f"Lost: {phrases.count(lost, 'event is', 'events are')} missing from this bundle's file, which is shorter "
+            "than the ledger records. Restore the file from a copy."
+        )
+    if bundle.damaged:
+        numbers = ", ".join(map(str, bundle.damaged[:3])) + (" and more" if bundle.damaged[3:] else "")
+        found.append(f"Damaged: line {numbers} cannot be read and is skipped. Restore the file from a copy to see it.")
+    if bundle.torn:
+        found.append("Incomplete: the last line is torn and is skipped. It is still being written, or its writer died.")
+    return found

@@ -1,0 +1,241 @@
+"""A bundle or a session in order, as steps."""
+
+import heapq
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.times import format_time
+from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_mcp._coding_agents.trail.plans import PlanItem, plan_items, plan_lines
+from crumbs_mcp._coding_agents.trail.story import story
+from crumbs_mcp._coding_agents.trail.trail import Trail, is_coding_run
+from crumbs_mcp._findings.notices import damage_notices
+from crumbs_mcp._queries.asking import bad_cursor, question, text_argument
+from crumbs_mcp._queries.listing import nothing_matches
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
+from crumbs_mcp._render.quoting import name
+from crumbs_mcp._runs.steps import Move, fold_repeats, mark_dead_time, moves_of
+from crumbs_mcp._runs.writes import executions
+from crumbs_mcp._source import Source
+
+_DEEPEST = 6
+
+
+@dataclass(frozen=True)
+class Step:
+    """One line of a replay. Its times are None where the source has none."""
+
+    number: int
+    id: str
+    """The bundle that `seqs` are in."""
+    seqs: list[int]
+    kind: str
+    """That of its first event."""
+    act: str | None
+    """In a coding run, what the step amounts to, such as `looked`, `edited` or `dead end`."""
+    status: str | None
+    """`open` for work that has not finished."""
+    fate: str | None
+    """What became of an edit: `kept`, `partly kept`, `replaced` or `undone`."""
+    text: str
+    details: list[str]
+    depth: int
+    started: str | None
+    offset_ms: float | None
+    """From the start of the bundle, or of the session's first bundle."""
+    duration_ms: float | None
+    """For a repeated step, of all its repeats together."""
+    gap_ms: float
+    """The dead time before it."""
+    repeats: int
+    cycle: int
+    """How many steps take turns in the repeat that it is part of."""
+    other_bundles: list[str]
+    """Where else in the session its repeats are."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A page of `total` steps. `id` is None for a session. Iterating gives `steps`."""
+
+    text: str
+    id: str | None
+    session: str | None
+    steps: list[Step]
+    total: int
+    plan: list[PlanItem]
+    cursor: str | None
+    problems: list[str]
+
+    def __iter__(self) -> Iterator[Step]:
+        return iter(self.steps)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@question
+def get_replay(
+    source: Source,
+    id: str | None = None,
+    *,
+    session: str | None = None,
+    cursor: str | None = None,
+    max_tokens: int = DEFAULT_TOKENS,
+    everything: bool = False,
+) -> Replay:
+    """A cursor is `s12`, the step to go on from. With `everything` there is no budget."""
+    budget, session = Budget.of(max_tokens), text_argument(session, "session")
+    place = re.fullmatch(r"s([1-9][0-9]{0,9})", cursor.strip()) if cursor else None
+    if cursor and not place:
+        raise bad_cursor(cursor)
+    if session and id not in (None, "", "latest"):
+        raise CrumbsError("Give either id or session, not both.")
+    bundles = _session(source, session) if session else [source.bundle(id)]
+    trails = {bundle: Trail(bundle) for bundle in bundles if is_coding_run(bundle)}
+    each = [story(trails[bundle]) if bundle in trails else moves_of(bundle) for bundle in bundles]
+    moves = list(heapq.merge(*each, key=lambda move: move.first.ts))
+    mark_dead_time(moves)
+    moves = fold_repeats(moves)
+    start = int(place[1]) - 1 if place else 0
+    if start and start >= len(moves):
+        raise CrumbsError(f"This replay has only {phrases.count(len(moves), 'step')}. Leave the cursor out.")
+    plan = plan_items(trails[bundles[0]]) if bundles[0] in trails else []
+    page = _Page(source, bundles, session, moves, start)
+    shown, text = page.whole(plan) if everything else page.fitted(plan, budget)
+    steps = [page.step(number) for number in range(start, start + shown)]
+    bundle_id, session = (None, session) if session else (bundles[0].id, bundles[0].overview.session)
+    return Replay(text, bundle_id, session, steps, len(moves), plan, page.cursor(shown), page.problems)
+
+
+def _session(source: Source, session: str) -> list[Bundle]:
+    """A coding run's session is named after its bundle, so a bundle's id stands for the session that it is in."""
+    catalog = source.catalog()
+    entries = catalog.entries(Filter(session=session))
+    if not entries:
+        try:
+            named = source.bundle(session).overview.session
+        except CrumbsError:
+            named = None
+        entries = catalog.entries(Filter(session=named)) if named else []
+    if bundles := [bundle for entry in reversed(entries) if (bundle := source.other(entry.id))]:
+        return bundles
+    raise CrumbsError(nothing_matches(source, catalog, {"session": session}))
+
+
+class _Page:
+    def __init__(
+        self, source: Source, bundles: list[Bundle], session: str | None, moves: list[Move], start: int
+    ) -> None:
+        self._source, self._bundles, self._session, self._moves, self._start = source, bundles, session, moves, start
+        # Offsets count from the bundle's start, as they do in the state and in the viewer.
+        timed = any(move.first.timed for move in moves)
+        self._origin = min(bundle.overview.started for bundle in bundles) if timed else None
+        self._short = source.short(bundles[0].id)
+        self.problems = [notice for bundle in bundles for notice in damage_notices(bundle)]
+
+    def cursor(self, shown: int) -> str | None:
+        return f"s{self._start + shown + 1}" if self._start + shown < len(self._moves) else None
+
+    def step(self, place: int) -> Step:
+        move = self._moves[place]
+        first, every = move.first, [move, *move.repeats]
+        timed = first.timed and self._origin is not None
+        lasts = timed and (first.duration_ms is not None or move.end > first.ts)
+        return Step(
+            number=place + 1,
+            id=move.bundle,
+            seqs=[event.seq for one in every if one.bundle == move.bundle for event in one.events],
+            kind=first.kind,
+            act=move.act,
+            status=move.status,
+            fate=move.fate,
+            text=move.text,
+            details=move.details + [f"the last: {last.text}" for last in move.repeats[-1:] if last.text != move.text],
+            depth=move.depth,
+            started=format_time(first.ts) if timed else None,
+            offset_ms=round((first.ts - (self._origin or 0)) * 1000, 3) if timed else None,
+            duration_ms=round(sum(one.end - one.first.ts for one in every) * 1000, 3) if lasts else None,
+            gap_ms=round(move.idle * 1000, 3),
+            repeats=executions([one.first for one in every]),
+            cycle=move.cycle,
+            other_bundles=list(dict.fromkeys(one.bundle for one in every if one.bundle != move.bundle)),
+        )
+
+    def whole(self, plan: list[PlanItem]) -> tuple[int, str]:
+        blocks = ["\n".join(self._lines(place, None)) for place in range(self._start, len(self._moves))]
+        top = [self._header(), *self.problems, *plan_lines(plan)]
+        return len(blocks), "\n".join([*top, *blocks, self._footer(len(blocks))])
+
+    def fitted(self, plan: list[PlanItem], budget: Budget) -> tuple[int, str]:
+        top = [budget.share(0.2).clip(self._header()), *(budget.share(0.15).clip(p) for p in self.problems[:1])]
+        if plan and not self._start and budget.tokens >= 500:
+            top.append(budget.share(0.25).clip("\n".join(plan_lines(plan))))
+        blocks: list[str] = []
+        size = 0
+        while size < budget.bytes and (place := self._start + len(blocks)) < len(self._moves):
+            blocks.append(budget.share(0.4).clip("\n".join(self._lines(place, budget.share(0.25)))))
+            size += len(blocks[-1])
+
+        def render(shown: int) -> str:
+            return "\n".join([*top, *blocks[:shown], self._footer(shown)])
+
+        if not (shown := budget.most(len(blocks), render)) and blocks:
+            top, shown = [], 1
+        return shown, budget.clip(render(shown))
+
+    def _header(self) -> str:
+        overview = self._bundles[0].overview
+        events = phrases.count(sum(bundle.overview.events for bundle in self._bundles), "event")
+        if self._session:
+            parts = [f"Replay of session {name(self._session, 60)}", phrases.count(len(self._bundles), "bundle")]
+        else:
+            who = overview.agent or overview.service
+            parts = [f"Replay of bundle {self._short}", overview.status.upper(), *([name(who, 60)] if who else [])]
+        parts.append(f"{events} in {phrases.count(len(self._moves), 'step')}")
+        return " | ".join([*parts, "no times recorded" if self._origin is None else phrases.moment(self._origin)])
+
+    def _lines(self, place: int, room: Budget | None) -> list[str]:
+        step = self.step(place)
+        lines = [f"… {phrases.duration(step.gap_ms)} with nothing recorded"] if step.gap_ms else []
+        if self._session and (place == self._start or self._moves[place - 1].bundle != step.id):
+            lines.append(f"In bundle {self._source.short(step.id)}:")
+        clock = "-" if step.offset_ms is None else _clock(step.offset_ms, precise=not step.act)
+        notes = ["not finished"] if step.status == "open" else []
+        if self._moves[place].repeats:
+            turns = f", a cycle of {step.cycle} steps" * (step.cycle > 1)
+            last = self._moves[place].repeats[-1].first
+            until = f" until {_clock((last.ts - (self._origin or 0)) * 1000, precise=True)}" if last.timed else ""
+            notes.append(f"{step.repeats} times{until}{turns}")
+        if step.duration_ms and step.duration_ms >= (10_000 if step.act else 1):
+            notes.append(phrases.duration(step.duration_ms) + " in all" * (step.repeats > 1))
+        indent = "  " * min(step.depth, _DEEPEST)
+        text = (f"{step.act}: " if step.act else "") + (room.clip(step.text) if room else step.text)
+        cited = f"[e{min(step.seqs)}..e{max(step.seqs)}]" if step.act and step.seqs[2:] else phrases.cite(step.seqs)
+        text += f" ({'; '.join(notes)})" if notes else ""
+        lines.append(f"{clock} {indent}{text} {cited}")
+        return lines + [f"    {indent}{detail}" for detail in step.details]
+
+    def _footer(self, shown: int) -> str:
+        if cursor := self.cursor(shown):
+            which = {"session": self._session} if self._session else {"id": self._short}
+            left = phrases.count(len(self._moves) - self._start - shown, "more step")
+            return f"{left}: {phrases.call('get_replay', **which, cursor=cursor)}"
+        if any(bundle.overview.unfinished for bundle in self._bundles):
+            return "The record ends here, but the run has not finished: it is still going, or its process died."
+        return "End of the replay."
+
+
+def _clock(milliseconds: float, *, precise: bool) -> str:
+    """`0:07.250`, `12:05` or `1:02:05`, from the start of the bundle."""
+    seconds, rest = divmod(max(round(milliseconds), 0), 1000)
+    minutes, seconds = divmod(seconds, 60)
+    larger = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
+    return f"{larger}:{seconds:02}" + (f".{rest:03}" if precise else "")

@@ -1,0 +1,55 @@
+"""The hard limit on a reply."""
+
+import bisect
+from collections.abc import Callable
+
+from crumbs_core.errors import CrumbsError
+from crumbs_mcp._render.tokens import count_tokens
+
+DEFAULT_TOKENS = 2000
+MIN_TOKENS = 200
+MAX_TOKENS = 15_000
+_BYTES_PER_TOKEN = 5  # Codex cuts some models' tool output at 10,000 bytes
+_MAX_BYTES = 50_000  # beyond this, Claude Code puts a result in a file
+
+
+class Budget:
+    """A number of tokens, and the bytes that go with it."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+        self.bytes = min(tokens * _BYTES_PER_TOKEN, _MAX_BYTES) - 1
+
+    @classmethod
+    def of(cls, max_tokens: int) -> "Budget":
+        """The budget that a caller asked for."""
+        if not isinstance(max_tokens, int) or not MIN_TOKENS <= max_tokens <= MAX_TOKENS:
+            raise CrumbsError(f"max_tokens must be a whole number from {MIN_TOKENS} to {MAX_TOKENS}.")
+        return cls(max_tokens)
+
+    def share(self, part: float) -> "Budget":
+        """A part of this budget."""
+        return Budget(int(self.tokens * part))
+
+    def holds(self, text: str) -> bool:
+        """Whether the text fits. A token is at least a byte, so a short text needs no counting."""
+        size = len(text) if len(text) > self.bytes else len(text.encode("utf-8", "replace"))
+        return size <= self.bytes and (size <= self.tokens or count_tokens(text) <= self.tokens)
+
+    def most(self, count: int, render: Callable[[int], str]) -> int:
+        """The largest number up to `count` for which the rendered text fits, or 0."""
+        if self.holds(render(count)):
+            return count
+        found = bisect.bisect_left(range(1, count), True, key=lambda number: not self.holds(render(number)))
+        while found and not self.holds(render(found)):  # a longer text can have fewer tokens
+            found -= 1
+        return found
+
+    def clip(self, text: str) -> str:
+        """The text if it fits, else as much of its start as does, with any quotation closed."""
+
+        def start(length: int) -> str:
+            kept = text[:length]
+            return text if length >= len(text) else kept + ("…»" if kept.rfind("«") > kept.rfind("»") else "…")
+
+        return start(self.most(min(len(text), self.bytes), start))

@@ -1,0 +1,47 @@
+"""Chooses the lines of a reply by priority, and keeps them in their order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from crumbs_mcp._render.budget import Budget
+from crumbs_mcp._render.tokens import count_tokens
+
+_MISSES_BEFORE_GIVING_UP = 40
+
+
+@dataclass(eq=False)
+class Line:
+    """A line that a reply may show. Lines of higher priority get room first; about 50 is ordinary."""
+
+    text: str
+    priority: float = 50
+    events: Sequence[int] = ()
+    """The events of this bundle that it shows."""
+    under: "Line | None" = None
+    """A heading or title, which is shown whenever this line is."""
+
+    @property
+    def with_headings(self) -> list["Line"]:
+        return [*self.under.with_headings, self] if self.under else [self]
+
+
+def choose(lines: list[Line], budget: Budget, render: Callable[[list[Line]], str]) -> str:
+    """The reply that `render` makes of as many lines as fit. It adds what must always be there, such as a footer."""
+    frame = render([])
+    tokens, size = budget.tokens - count_tokens(frame), budget.bytes - len(frame.encode())
+    chosen: dict[Line, None] = {}
+    misses = 0
+    for line in sorted(lines, key=lambda line: -line.priority):
+        needed = [part for part in line.with_headings if part not in chosen]
+        text = "".join(f"{part.text}\n" for part in needed)
+        if len(text.encode()) <= size and (cost := count_tokens(text)) <= tokens:
+            chosen |= dict.fromkeys(needed)
+            tokens, size = tokens - cost, size - len(text.encode())
+        elif (misses := misses + 1) > _MISSES_BEFORE_GIVING_UP:
+            break
+    while True:
+        shown = {part: None for line in lines if line in chosen for part in line.with_headings}
+        reply = render(list(shown))
+        if not chosen or budget.holds(reply):
+            return budget.clip(reply)
+        chosen.popitem()

@@ -1,0 +1,42 @@
+"""Does in idle moments what the first event and the next question would otherwise wait for."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.ledger import Ledger
+from crumbs_ingest.receiver.sink import Sink
+from crumbs_mcp._render.tokens import count_tokens
+from crumbs_mcp._source import Source
+
+_POLL_SECONDS = 0.5
+
+
+@contextmanager
+def kept_warm(store: Store, sink: Sink) -> Iterator[None]:
+    """Load the redactor and the tokenizer, and keep the index up to date, whichever process writes."""
+    stop = threading.Event()
+    writer = None if store.subject else sink.open()  # an export is only read
+
+    def warm() -> None:
+        if writer:
+            writer.masker.redactor.preload()
+        count_tokens("warm")
+        indexed = None
+        while not stop.is_set():
+            # A question meets the same fault, and reports it to someone who can act.
+            with suppress(CrumbsError, OSError, sqlite3.Error):
+                if (end := Ledger(store).end()) != indexed:
+                    with closing(Source(store)) as source:
+                        source.catalog()
+                    indexed = end
+            stop.wait(_POLL_SECONDS)
+
+    threading.Thread(target=warm, name="crumbs-warmth", daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()

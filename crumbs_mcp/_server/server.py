@@ -1,0 +1,68 @@
+"""Listens, and serves the groups of routes until it is stopped."""
+
+import asyncio
+import errno
+import os
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.plugins import modules
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.receiver.access import Policy
+from crumbs_ingest.receiver.gate import Gate, web_server
+from crumbs_ingest.receiver.listener import open_listener
+from crumbs_ingest.receiver.sink import Sink
+from crumbs_mcp._render.quoting import quote
+from crumbs_mcp._server import routes
+from crumbs_mcp._server.preload import kept_warm
+from crumbs_mcp._server.site import Site
+from crumbs_recorder._shared.servers import announced
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Raises `CrumbsError`."""
+    try:
+        return open_listener(host, port)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise CrumbsError(
+                f"Port {port} is in use, perhaps by another `crumbs serve` or an OpenTelemetry Collector. "
+                "Stop that, or choose another with --port."
+            ) from error
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is not known"
+        raise CrumbsError(f"Cannot listen on {quote(host, 80)}, port {port}: {reason}.") from error
+
+
+def base_url(listener: socket.socket) -> str:
+    """Where a program on this machine reaches the server."""
+    address, port = listener.getsockname()[:2]
+    address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def serve(
+    store: Store, listener: socket.socket, policy: Policy, ready: Callable[[], None], warn: Callable[[str], None]
+) -> None:
+    """Returns after SIGINT or SIGTERM, once the requests under way are answered. Raises `CrumbsError` at the start."""
+
+    async def run() -> None:
+        async with AsyncExitStack() as lifetime:
+            site = Site(store, Sink(store, warn), policy, lifetime)
+            lifetime.enter_context(kept_warm(store, site.sink))  # first: a task group would wrap its error
+            groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
+            lifetime.enter_context(announced(store.path, base_url(listener)))
+            await until_stopped(Gate(policy, groups), listener, ready)
+
+    asyncio.run(run())
+
+
+async def until_stopped(gate: Gate, listener: socket.socket, ready: Callable[[], None]) -> None:
+    server = web_server(gate)
+    # Uvicorn raises the signal again after it has stopped, and being stopped is no failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    ready()
+    await server.serve([listener])

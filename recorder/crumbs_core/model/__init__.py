@@ -1,0 +1,1 @@
+"""Events and bundles, and the keys by which they are found."""

@@ -1,0 +1,152 @@
+"""One bundle in memory."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from crumbs_core.model.event import Event
+from crumbs_core.model.huge_bundles import MAX_BYTES, Excerpt
+from crumbs_core.model.lines import Line, is_newer, newer_format, read_lines
+from crumbs_core.model.overview import Overview
+
+_FAILURES = Excerpt(lambda event: event.failed)
+
+
+def read_events(bundle_id: str, path: str, offset: int = 0) -> Iterator[tuple[Line, Event | None]]:
+    """Each line from an offset on, with its event, or None if it is damaged or torn. Raises `NewerFormat`."""
+    for line in read_lines(path, offset):
+        if line.record and is_newer(line.record):
+            raise newer_format(f"Bundle {bundle_id}", line.record)
+        try:
+            yield line, Event(line.record or {})
+        except (ValueError, OverflowError):
+            yield line, None
+
+
+class Bundle:
+    """A bundle's events, and the ways between them."""
+
+    def __init__(self, bundle_id: str, stored: Iterable[Event]) -> None:
+        self.id = bundle_id
+        self.stored = list(stored)
+        """Every event in the file, in its order."""
+        self.damaged: list[int] = []
+        """The numbers of the lines that could not be read."""
+        self.torn = False
+        self.excerpted = False
+
+    @classmethod
+    def read(cls, bundle_id: str, path: str, excerpt: Excerpt | None = _FAILURES) -> "Bundle":
+        """Of a huge file, `stored` has only the excerpt, and `overview` all. Raises `NewerFormat` and `OSError`."""
+        bundle = cls(bundle_id, [])
+        events = bundle._readable(path)
+        if excerpt and os.path.getsize(path) > MAX_BYTES:
+            bundle.stored, bundle.excerpted = excerpt.take(events, bundle.overview), True
+        else:
+            bundle.stored = list(events)
+        return bundle
+
+    @property
+    def received_in_part(self) -> bool:
+        """Whether it is only the excerpt of a run that came with a ticket."""
+        return bool(self.stored and self.stored[0].record.get("excerpt"))
+
+    @property
+    def lost(self) -> int:
+        """How many recorded events are gone from the file, not counting its damaged lines."""
+        return max(0, self.overview.missing - len(self.damaged))
+
+    def expect(self, recorded: int) -> None:
+        """Note how many events the ledger had recorded before the file was read."""
+        readable = self.overview.events if self.excerpted else len(self.stored)
+        if missing := max(recorded - readable, len(self.damaged)):
+            self.overview.missing = missing
+
+    def _readable(self, path: str) -> Iterator[Event]:
+        for number, (line, event) in enumerate(read_events(self.id, path), 1):
+            if event:
+                yield event
+            elif line.torn:
+                self.torn = True
+            else:
+                self.damaged.append(number)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The events in the order in which they began, without the starts of work that has finished."""
+        finished = {event.id for event in self.stored if not event.open}
+        standing = [event for event in self.stored if not (event.open and event.id in finished)]
+        # The lines of a log keep their order, whatever their clocks say.
+        in_order = all(event.timed and "line" not in event.data for event in standing)
+        return sorted(standing, key=lambda event: event.ts) if in_order else standing
+
+    @cached_property
+    def overview(self) -> Overview:
+        overview = Overview()
+        for event in self.stored:
+            overview.add(event)
+        return overview
+
+    @cached_property
+    def by_id(self) -> dict[str, Event]:
+        return {event.id: event for event in self.events}
+
+    @cached_property
+    def by_seq(self) -> dict[int, Event]:
+        return {event.seq: event for event in self.stored}
+
+    @property
+    def head(self) -> Event | None:
+        """The event that the bundle is about, and is titled after."""
+        event = self.by_seq.get(self.overview.head)
+        return event and self.by_id.get(event.id)
+
+    def of_kind(self, *kinds: str) -> list[Event]:
+        """The events of some kinds, in order."""
+        if len(kinds) == 1:
+            return self._by_kind.get(kinds[0], [])
+        return [event for event in self.events if event.kind in kinds]
+
+    def children(self, event: Event) -> list[Event]:
+        return self._children.get(event.id, [])
+
+    def ancestors(self, event: Event) -> list[Event]:
+        """The parent, its parent and so on, up to one that is missing or would close a cycle."""
+        found = {event.id: event}
+        while (parent := self.by_id.get(event.parent or "")) and parent.id not in found:
+            event = found[parent.id] = parent
+        return list(found.values())[1:]
+
+    def own_time(self, event: Event) -> float:
+        """The milliseconds of an event in which none of its children ran."""
+        covered, reached = 0.0, event.ts
+        for child in sorted(self.children(event), key=lambda child: child.ts):
+            end = min(child.end, event.end)
+            covered += max(0.0, end - max(child.ts, reached))
+            reached = max(reached, end)
+        return max(0.0, (event.duration_ms or 0) - covered * 1000)
+
+    def descendants(self, event: Event) -> list[Event]:
+        """Everything below an event, in order."""
+        found = {event.id}
+        pending = [event]
+        while pending:
+            new = [child for child in self.children(pending.pop()) if child.id not in found]
+            found.update(child.id for child in new)
+            pending += new
+        return [other for other in self.events if other.id in found and other is not event]
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Event]]:
+        groups = defaultdict(list)
+        for event in self.events:
+            groups[event.kind].append(event)
+        return groups
+
+    @cached_property
+    def _children(self) -> dict[str | None, list[Event]]:
+        groups = defaultdict(list)
+        for event in self.events:
+            groups[event.parent].append(event)
+        return groups

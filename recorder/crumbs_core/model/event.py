@@ -1,0 +1,112 @@
+"""One stored event."""
+
+from typing import Any
+
+from crumbs_core.model.times import parse_time
+
+_ERROR_LEVELS = ("error", "critical", "fatal")
+
+
+class Event:
+    """The envelope's fields are checked. `data` is whatever was logged, so read it through the typed accessors."""
+
+    __slots__ = (
+        "data",
+        "duration_ms",
+        "id",
+        "kind",
+        "name",
+        "open",
+        "parent",
+        "record",
+        "seq",
+        "service",
+        "status",
+        "ts",
+    )
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        """Raises ValueError for a record that is no event."""
+        get = record.get
+        if type(get("seq")) is not int or not isinstance(get("kind"), str) or not isinstance(get("ts"), str):
+            raise ValueError("not an event")
+        self.record = record
+        self.seq: int = record["seq"]
+        self.ts = parse_time(record["ts"])
+        if not 0 <= self.ts < 2**37 or not 0 < self.seq < 2**63:
+            raise ValueError("out of range")
+        self.kind: str = record["kind"]
+        self.id = str(get("id", self.seq))
+        self.name = text_of(get("name"))
+        self.data = mapping_of(get("data"))
+        self.parent = text_of(get("parent")) or None
+        self.service = text_of(get("service")) or None
+        self.status = text_of(get("status")) or None
+        self.open = get("phase") == "start"
+        duration = number_of(get("duration_ms"))
+        self.duration_ms = duration if duration is not None and 0 <= duration < 2**42 else None
+
+    @property
+    def end(self) -> float:
+        """When it ended, or began if it has no duration."""
+        return self.ts + (self.duration_ms or 0) / 1000
+
+    @property
+    def timed(self) -> bool:
+        """Whether its time came from the source."""
+        return not self.record.get("ts_inferred")
+
+    @property
+    def session(self) -> str | None:
+        return text_of(self.record.get("session")) or None
+
+    @property
+    def links(self) -> list[tuple[str, str]]:
+        """Further causes, as bundle and event id."""
+        return [(text_of(link.get("cid")), text_of(link.get("id"))) for link in mappings_of(self.record.get("links"))]
+
+    @property
+    def failed(self) -> bool:
+        """By its status or, if it was logged without one, by what its data says."""
+        if self.status:
+            return self.status == "error"
+        if self.kind == "log":
+            return self.text("level").lower() in _ERROR_LEVELS
+        return self.kind == "exception" or (self.kind.startswith("http.") and (self.number("status_code") or 0) >= 500)
+
+    def text(self, key: str) -> str:
+        """A string in `data`, else empty."""
+        return text_of(self.data.get(key))
+
+    def number(self, key: str) -> float | None:
+        """A number in `data`, else None."""
+        return number_of(self.data.get(key))
+
+    def mapping(self, key: str) -> dict[str, Any]:
+        """A dictionary in `data`, else an empty one."""
+        return mapping_of(self.data.get(key))
+
+    def mappings(self, key: str) -> list[dict[str, Any]]:
+        """The dictionaries of a list in `data`."""
+        return mappings_of(self.data.get(key))
+
+    def texts(self, key: str) -> list[str]:
+        """The strings of a list in `data`."""
+        found = self.data.get(key)
+        return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def number_of(value: Any) -> float | None:
+    return value if type(value) in (int, float) else None
+
+
+def mapping_of(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings_of(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

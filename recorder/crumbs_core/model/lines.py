@@ -1,0 +1,88 @@
+"""Hash-chained JSON lines, as bundles and the ledger store them."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import orjson
+
+from crumbs_core.errors import NewerFormat
+
+FORMAT_VERSION = 1
+_BUFFER = 2**15  # given, so that `open` need not ask whether the file is a terminal
+HASH_KEY = b',"hash":"'
+
+
+class Line(NamedTuple):
+    """One line of a file, from byte `start` to byte `end`."""
+
+    start: int
+    end: int
+    raw: bytes
+    record: dict[str, Any] | None
+    """None if the line is not a JSON object."""
+
+    @property
+    def torn(self) -> bool:
+        """Whether this is a last line whose write has not finished, or never will."""
+        return self.record is None and not self.raw.endswith(b"\n")
+
+
+def chain_hash(previous: str, body: bytes) -> str:
+    """The hash of a line whose bytes before `,"hash":"` are `body`. The first line's `previous` is empty."""
+    return sha256(previous.encode() + body).hexdigest()
+
+
+def seal(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
+    """The stored line for a record, and its hash."""
+    body = orjson.dumps(record)[:-1]
+    digest = chain_hash(previous, body)
+    return b'%b%b%b"}\n' % (body, HASH_KEY, digest.encode()), digest
+
+
+def claimed_hash(line: Line) -> str:
+    """The hash that is written on a line."""
+    return str((line.record or {}).get("hash", ""))
+
+
+def follows(line: Line, previous: str) -> bool:
+    """Whether a line's hash fits its bytes and the hash before it. A BOM or a CRLF changes nothing that it says."""
+    body, _, ending = line.raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").rpartition(HASH_KEY)
+    return line.record is not None and ending == b'%b"}' % chain_hash(previous, body).encode()
+
+
+def parse_line(raw: bytes) -> dict[str, Any] | None:
+    """The object on a line, or None if there is none."""
+    try:
+        record = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError:
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def read_lines(path: str | os.PathLike[str], offset: int = 0) -> Iterator[Line]:
+    """Each line that is not blank, from a byte offset on. Lines end at LF only. A symbolic link is not followed."""
+    with open(path, "rb", _BUFFER, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+        if offset:
+            file.seek(offset)
+        for raw in file:
+            start, offset = offset, offset + len(raw)
+            if not raw.isspace():
+                yield Line(start, offset, raw, parse_line(raw))
+            if not raw.endswith(b"\n"):
+                return  # what a writer adds from here on is the rest of this line, not a new one
+
+
+def is_newer(record: dict[str, Any]) -> bool:
+    """Whether a later release wrote this record."""
+    version = record.get("v")
+    return isinstance(version, int) and version > FORMAT_VERSION
+
+
+def newer_format(what: str, record: dict[str, Any]) -> NewerFormat:
+    """The error for a record that `is_newer`."""
+    return NewerFormat(
+        f"{what} has format version {record['v']}, and this Crumbs knows version {FORMAT_VERSION}. Upgrade Crumbs."
+    )

@@ -1,0 +1,1 @@
+"""Parsers for text that other programs wrote: HTTP bodies, stack traces and log lines."""

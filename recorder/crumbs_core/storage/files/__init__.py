@@ -1,0 +1,1 @@
+"""The store on a local disk: a file per bundle, a ledger of changes, and indexes."""

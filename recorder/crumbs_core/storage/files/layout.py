@@ -1,0 +1,131 @@
+"""The layout of a store on disk."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crumbs_core.errors import StoreError
+from crumbs_core.storage.files.syncing import sync
+from crumbs_recorder._shared.ids import is_bundle_id, is_id_prefix
+from crumbs_recorder._shared.location import store_path
+
+LOCK_TIMEOUT = 60
+OWN_FILES = {
+    *("bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
+    *(".gitignore", "key", "lock", "pruning", "tally", "writing"),
+}
+
+
+def private_opener(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+class Store:
+    """A folder of bundles. Making the object touches nothing; `create` does."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = store_path(path)
+        self.bundles = self.path / "bundles"
+        self.ledger = self.path / "ledger"
+        self.index = self.path / "index"
+        self.received = self.path / "received"
+        self.shares = self.path / "shares"
+        self.subject: str | None = None
+        """For an export that is read in place, the bundle that it is about."""
+
+    def bundle_path(self, bundle_id: str) -> str:
+        """Where a writer puts a bundle. A reader takes it from anywhere under `bundles`."""
+        return f"{self.bundles}/{bundle_id[:2]}/{bundle_id}.jsonl"
+
+    def receipt_path(self, bundle_id: str) -> Path:
+        """Where a bundle that came from an export has its entry of the manifest."""
+        return self.received / f"{bundle_id}.json"
+
+    def walk_excerpts(self, prefix: str = "", subject: str = "*") -> Iterator[tuple[str, str]]:
+        """The id and path of each excerpt of another run that came with a bundle, or with any."""
+        if not prefix or is_id_prefix(prefix):
+            for path in sorted(self.received.glob(f"{subject}/{prefix}*.jsonl")):
+                yield path.stem, str(path)
+
+    def walk(self, prefix: str = "") -> Iterator[tuple[str, str]]:
+        """The id and path of every bundle whose id starts with the prefix."""
+        for folder, folders, names in os.walk(self.bundles):
+            if len(prefix) >= 2 and folder == str(self.bundles):
+                folders[:] = [name for name in folders if len(name) != 2 or name == prefix[:2]]
+            folders.sort()
+            for name in sorted(names):
+                if name.startswith(prefix) and name.endswith(".jsonl") and is_bundle_id(name[:-6]):
+                    yield name[:-6], f"{folder}/{name}"
+
+    def find(self, bundle_id: str) -> str | None:
+        """The path of a bundle, if there is one with exactly this id."""
+        path = self.bundle_path(bundle_id)
+        if os.path.exists(path):
+            return path
+        return next((path for found, path in self.walk(bundle_id) if found == bundle_id), None)
+
+    def create(self) -> None:
+        """Make the store if it is not there: private to its user, ignored by git, and with its key."""
+        with self.writing():
+            existing = next(folder for folder in (self.ledger, *self.ledger.parents) if folder.exists())
+            self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+            # A folder that holds someone's other files keeps its mode, and those files stay visible to git.
+            shared = any(name not in OWN_FILES and not name.startswith(".new") for name in os.listdir(self.path))
+            if not shared and not self.ledger.exists():
+                with suppress(PermissionError):
+                    self.path.chmod(self.path.stat().st_mode & 0o700)
+            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(OWN_FILES)) if shared else "*\n")
+            self._write_once("key", os.urandom(32).hex() + "\n")
+            for folder in (self.bundles, self.ledger):
+                folder.mkdir(exist_ok=True, mode=0o700)
+            for folder in self.ledger.parents:
+                if folder.is_relative_to(existing):  # it has a new entry
+                    with suppress(PermissionError):  # a folder can be writable and not readable
+                        sync([folder])
+
+    def key(self) -> str | None:
+        """The key of the digests in masks: `$CRUMBS_KEY`, else the store's own, if it has one that can be read."""
+        try:
+            return os.environ.get("CRUMBS_KEY") or (self.path / "key").read_text(encoding="utf-8").strip()
+        except OSError:
+            return None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the lock that every change to a bundle or the ledger needs. Readers never take it."""
+        from filelock import FileLock, Timeout
+
+        try:
+            with self.writing(), FileLock(self.path / "lock", mode=0o600).acquire(LOCK_TIMEOUT, poll_interval=0.003):
+                yield
+        except StoreError as error:
+            if isinstance(error.__cause__, Timeout):
+                raise StoreError(
+                    f"Another process has held {self.path / 'lock'} for {LOCK_TIMEOUT} s. Let it finish, or end it."
+                ) from error
+            raise
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turn a refusal by the file system into a `StoreError`."""
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to the store at {self.path}: {error.strerror or error}. "
+                "Fix that, or choose another folder with --dir or CRUMBS_DIR."
+            ) from error
+
+    def _write_once(self, name: str, text: str) -> None:
+        """Of several processes that race to make a file, one wins, and none sees it half written."""
+        if (self.path / name).exists():
+            return
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, prefix=".new") as draft:
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())  # a key that a power cut left empty would stop all recording
+            with suppress(FileExistsError):
+                os.link(draft.name, Path(self.path, name))

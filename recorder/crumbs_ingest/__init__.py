@@ -1,0 +1,1 @@
+"""Everything that turns input into stored events. The whole package is private."""

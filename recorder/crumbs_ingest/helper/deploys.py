@@ -1,0 +1,91 @@
+"""Stamps operations with the code that ran them, and records a `deploy` when a service's code has changed.
+
+What was last seen of each service is a small file in the store's `deploys` folder.
+"""
+
+import os
+from typing import Any
+
+import orjson
+from filelock import FileLock
+
+from crumbs_core.checkout import Checkout
+from crumbs_core.model.draft import Draft
+from crumbs_core.storage.files.layout import LOCK_TIMEOUT, private_opener
+from crumbs_ingest.pipeline.writer import Writer
+from crumbs_recorder._core.ids import new_bundle_id, new_event_id
+from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._shared.ids import digest_id
+
+_MAX_FILES = 100
+_MAX_DIFF = 32_000
+_MAX_DIFF_PER_FILE = 8_000
+
+
+class Deploys:
+    """For one process and one store."""
+
+    def __init__(self, writer: Writer, checkout: Checkout) -> None:
+        self._writer = writer
+        self._checkout = checkout
+        self._code = _present(commit=checkout.commit, dirty=checkout.dirty)
+        self._announced: set[tuple[str, str | None]] = set()
+
+    def stamp(self, drafts: list[Draft], release: str | None) -> None:
+        """Add the stamp to the operations among some drafts. Raises `CrumbsError` if a deploy cannot be written."""
+        stamp = self._code | _present(release=release)
+        if not stamp:
+            return
+        for draft in filter(_is_operation, drafts):
+            draft["data"] = draft["data"] | {name: value for name, value in stamp.items() if name not in draft["data"]}
+            service = draft.get("service") or ""
+            if (service, release) not in self._announced:
+                # Dated before the first operation, which is then the newer bundle.
+                since = min(self._checkout.seen, draft.get("ts") or self._checkout.seen) - 0.001
+                self._announce(service, stamp, since)
+                self._announced.add((service, release))
+
+    def _announce(self, service: str, stamp: dict[str, str], since: float) -> None:
+        store = self._writer.store
+        folder = store.path / "deploys"
+        path = folder / f"{digest_id(service)}.json"
+        stamp = self._writer.masker.redactor.redact(stamp)
+        with store.writing():
+            store.create()
+            folder.mkdir(exist_ok=True, mode=0o700)
+            with FileLock(folder / "lock", LOCK_TIMEOUT, mode=0o600):
+                try:
+                    last = orjson.loads(path.read_bytes())
+                    previous, last_seen = dict(last["stamp"]), float(last["seen"])
+                except (FileNotFoundError, ValueError, LookupError, TypeError):
+                    previous, last_seen = stamp, 0.0
+                if last_seen > since:  # this process is of the code that was since replaced
+                    return
+                if previous != stamp:
+                    self._writer.write([self._event(service, stamp, previous, since)])
+                with open(folder / ".new", "wb", opener=private_opener) as file:
+                    file.write(orjson.dumps({"stamp": stamp, "seen": since}))
+                os.replace(folder / ".new", path)
+
+    def _event(self, service: str, stamp: dict[str, str], previous: dict[str, str], since: float) -> Draft:
+        changes = self._checkout.changes
+        data: dict[str, Any] = stamp | {f"previous_{name}": value for name, value in previous.items()}
+        data |= _present(subject=self._checkout.subject)
+        if changes:
+            diffs = (plain_text(diff, _MAX_DIFF_PER_FILE).removesuffix("\n") for diff in changes.values())
+            data |= {"files": list(changes)[:_MAX_FILES], "diff": plain_text("\n".join(diffs), _MAX_DIFF)}
+        words = [stamp.get("release"), stamp.get("commit", "")[:7], "with uncommitted changes" if changes else None]
+        name = " ".join(["deploy", *filter(None, words)])
+        return Draft(
+            cid=new_bundle_id(), id=new_event_id(), ts=since, kind="deploy", name=name, service=service, data=data
+        )
+
+
+def _is_operation(draft: Draft) -> bool:
+    if draft["kind"] == "span":
+        return not draft.get("parent") or "task" in draft["data"] or "agent" in draft["data"]
+    return draft["kind"] in ("http.server", "test", "process")
+
+
+def _present(**values: str | None) -> dict[str, str]:
+    return {name: value for name, value in values.items() if value}

@@ -1,0 +1,41 @@
+"""Keeps a store in step with coding agents' transcripts."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+
+from crumbs_ingest.importers.driver import Importer, Result
+from crumbs_ingest.importers.file import File, NotForImport
+from crumbs_ingest.importers.formats import transcripts
+from crumbs_ingest.importers.formats.transcripts import vendors
+from crumbs_ingest.importers.memory import Imported
+
+
+class AgentsImporter(Importer):
+    """Takes files, not folders. It reads only transcripts, and only those that changed since they were imported."""
+
+    @cached_property
+    def _imported(self) -> Imported:
+        return Imported(self._store)
+
+    def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = False) -> Iterator[Result]:
+        changed = {}
+        for path in map(Path, paths):
+            stamp = vendors.stamp(path)
+            if bundles := self._imported.bundles(path, stamp):
+                yield Result(path, transcripts.NAME, Counter(dict.fromkeys(bundles, 0)))
+            else:
+                changed[path] = stamp
+        for result in super().run(changed, named=named):
+            if result.bundles and not result.problem:
+                self._imported.note(result.path, changed[result.path], list(result.bundles))
+            yield result
+        self._imported.save()
+
+    def _format_of(self, file: File) -> ModuleType:
+        if not (file.head.strip() and transcripts.recognise(file)):
+            raise NotForImport("it is no transcript")
+        return transcripts

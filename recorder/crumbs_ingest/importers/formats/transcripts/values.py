@@ -1,0 +1,111 @@
+"""Reading fields that may be missing or of any type, and keeping what is stored within bounds."""
+
+import re
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from crumbs_core.parsing.loose_values import without_codes
+from crumbs_recorder._core.snapshot import cut_text
+
+Record = dict[str, Any]
+
+MAX_TEXT = 64_000
+_MAX_ITEMS = 500
+_MAX_DEPTH = 20
+_MEDIA = ("image", "input_image", "image_url", "local_image", "localImage", "document", "audio", "input_audio")
+_DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,60});base64,[A-Za-z0-9+/=]{200,}")
+_WHOLE = re.compile(r"-?[0-9]{1,15}")
+_ARMOUR_END = re.compile(r"-----END [A-Z ]+-----")
+
+
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: Any) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: Any) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def integer(value: Any) -> int | None:
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _WHOLE.fullmatch(value)):
+        value = int(value)
+    return value if type(value) is int and abs(value) < 2**53 else None
+
+
+def first_text(record: Record, *keys: str) -> str | None:
+    """The first of these fields that is a string."""
+    return next((record[key] for key in keys if isinstance(record.get(key), str)), None)
+
+
+def seconds(value: Any) -> float | None:
+    """An ISO 8601 time or epoch milliseconds, as epoch seconds."""
+    if not isinstance(value, str):
+        return value / 1000 if integer(value) else None
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def event_id(*parts: object) -> str:
+    """An id that follows from the source, in the form that the writer need not scan for secrets."""
+    return sha256("\0".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()[:16]
+
+
+def content_text(content: Any) -> str:
+    """The text of a string or a list of content blocks. Pictures and other media leave a marker."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(filter(None, map(_block_text, content if isinstance(content, list) else [content])))
+
+
+def _block_text(block: Any) -> str:
+    if not isinstance(block, dict):
+        return text(block)
+    if block.get("type") in _MEDIA or "inlineData" in block:
+        return "<document dropped>" if block.get("type") == "document" else "<image dropped>"
+    if block.get("type") == "encrypted_content":
+        return "<encrypted content dropped>"
+    return text(block.get("text")) or text(block.get("tool_name"))
+
+
+def bounded_text(whole: str, limit: int = MAX_TEXT) -> str:
+    """Text without colours and inline media. Of a long one the start stays, and the last lines, which sum up."""
+    if "\x1b" in whole:
+        whole = without_codes(whole)
+    if ";base64," in whole:
+        whole = _DATA_URL.sub(r"<\1 dropped>", whole)
+    if len(whole) <= limit:
+        return whole
+    tail = whole[-(limit // 4) :].partition("\n")[2]
+    if end := _ARMOUR_END.search(tail):  # redaction knows a private key by its first line, which may be cut away
+        tail = tail[end.end() :]
+    return f"{cut_text(whole[: limit - limit // 4], f'{len(whole)} characters')}\n{tail}"
+
+
+def bounded(value: Any, limit: int = MAX_TEXT, depth: int = _MAX_DEPTH) -> Any:
+    """A copy of a JSON value whose strings keep their first `limit` characters."""
+    if isinstance(value, str):
+        if ";base64," in value:
+            value = _DATA_URL.sub(r"<\1 dropped>", value)
+        return value if len(value) <= limit else cut_text(value[:limit], f"{len(value)} characters")
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return "<cut: nested too deeply>"
+    if isinstance(value, list):
+        rest = [f"<cut: {len(value)} items in all>"] * (len(value) > _MAX_ITEMS)
+        return [bounded(item, limit, depth - 1) for item in value[:_MAX_ITEMS]] + rest
+    copy = {key: bounded(item, limit, depth - 1) for key, item in list(value.items())[:_MAX_ITEMS]}
+    return copy | {"<cut>": f"{len(value)} keys in all"} if len(value) > _MAX_ITEMS else copy
+
+
+def present(**fields: Any) -> Record:
+    """The fields that have a value."""
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,93 @@
+"""What earlier imports found out. It is a cache beside the index: without it an import is slower, and no different."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+
+from crumbs_core.storage.files.layout import Store
+
+_SAVED_AT_ONCE = 50
+_SETUP = """
+PRAGMA synchronous=OFF;
+CREATE TABLE IF NOT EXISTS files (path PRIMARY KEY, stamp, bundles) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS openings (event, bundle, PRIMARY KEY (event, bundle));
+"""
+
+
+@contextmanager
+def memory(store: Store) -> Iterator[sqlite3.Connection]:
+    """One transaction. It holds ids and digests, and nothing that was recorded."""
+    with closing(_connect(store)) as database, database:
+        yield database
+
+
+def _connect(store: Store) -> sqlite3.Connection:
+    path = store.index / "imports.db"
+    if not store.ledger.is_dir():
+        store.create()
+    for _ in range(2):
+        with suppress(OSError):
+            store.index.mkdir(mode=0o700, exist_ok=True)
+            if not path.exists():
+                path.touch(0o600)
+            with suppress(sqlite3.Error):
+                return _set_up(path)
+            path.unlink()
+    return _set_up(":memory:")
+
+
+def _set_up(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=60)
+    try:
+        database.executescript(_SETUP)
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+class Imported:
+    """The files that were imported whole, so that one which has not changed since need not be read."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._unsaved: list[tuple[bytes, str, bytes]] = []
+        self._release = version("crumbs-mcp")
+        with memory(store) as database:
+            self._files = {path: rest for path, *rest in database.execute("SELECT path, stamp, bundles FROM files")}
+
+    def bundles(self, path: Path, now: str) -> list[str]:
+        """The bundles of a file whose stamp is as it was, if none of them has been deleted or shortened."""
+        then, listed = self._files.get(self._key(path), ("", b""))
+        sizes = orjson.loads(listed) if now == then != "" else {}
+        return list(sizes) if all(self._size(bundle) >= size for bundle, size in sizes.items()) else []
+
+    def note(self, path: Path, then: str, bundles: list[str]) -> None:
+        """`then` is the file's stamp from before it was read."""
+        key, listed = self._key(path), orjson.dumps({bundle: self._size(bundle) or 1 for bundle in bundles})
+        self._files[key] = [then, listed]
+        self._unsaved.append((key, then, listed))
+        if len(self._unsaved) >= _SAVED_AT_ONCE:
+            self.save()
+
+    def save(self) -> None:
+        rows, self._unsaved = self._unsaved, []
+        if rows:
+            with suppress(sqlite3.Error), memory(self._store) as database:
+                database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
+
+    def _key(self, path: Path) -> bytes:
+        """A later release may get more out of the same file."""
+        return sha256(self._release.encode() + os.fsencode(path.absolute())).digest()[:16]
+
+    def _size(self, bundle: str) -> int:
+        try:
+            return os.stat(self._store.bundle_path(bundle)).st_size
+        except OSError:
+            return 0

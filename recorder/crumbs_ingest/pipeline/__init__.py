@@ -1,0 +1,1 @@
+"""The one path by which events are stored: enrich, redact, append."""

@@ -1,0 +1,134 @@
+"""Runs a command from its start to its exit status."""
+
+import functools
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import NoReturn
+
+import orjson
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.receiver.background import receiving
+from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
+from crumbs_ingest.run.record import Record, signal_name
+from crumbs_ingest.run.signals import Relay
+from crumbs_ingest.run.streams import open_channels
+from crumbs_recorder._core.settings import recorder_options
+from crumbs_recorder._shared.servers import announced
+
+_NOT_FOUND = 127
+_NOT_RUNNABLE = 126
+_TESTS_NAMED = 3
+
+
+def run(store: Store, command: Sequence[str], say: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
+    """Run and record a command, then end this process as the command ended.
+
+    `say` prints a line on stderr. With `otlp`, the command's OpenTelemetry is sent to a receiver in this process.
+    """
+    say = functools.cache(say)  # each message once
+    if os.environ.get("CRUMBS_OFF"):
+        run_unrecorded(command, say)
+    try:
+        options = recorder_options(str(store.path))
+        record = Record(store, command, say)
+    except CrumbsError as error:
+        say(f"{error} The command runs unrecorded.")
+        run_unrecorded(command, say)
+    with ExitStack() as stack:
+        environment = recording_environment(store, record.id, options) | record.environment
+        if otlp:
+            try:
+                receiver = stack.enter_context(receiving(store))
+            except OSError as error:  # a sandbox may allow no listening
+                say(f"Cannot listen for OpenTelemetry: {error.strerror}.")
+            else:
+                stack.enter_context(announced(store.path, receiver, otlp_only=True))
+                environment |= otlp_environment(receiver)
+        with suppress(OSError):  # no temporary folder
+            stack.enter_context(helpers_drained(environment))
+        code, stopped = _supervise(command, environment, record, say)
+        record.stop_clock()
+    # A reader that leaves early, as `head` does, is no failure of the writer.
+    failed = code != 0 and not stopped and code not in (-signal.SIGINT, -signal.SIGPIPE)
+    if record.finish(code, failed=failed) and failed:
+        say(_failure_line(store, record.id, code))
+    _exit_like(code)
+
+
+def _supervise(
+    command: Sequence[str], environment: dict[str, str], record: Record, say: Callable[[str], None]
+) -> tuple[int, bool]:
+    """The command's return code, and whether it was asked to stop."""
+    out, err = open_channels()
+    channels = {out, err}
+
+    def resize() -> None:
+        for channel in channels:
+            channel.resize()
+
+    relay = Relay(resize)
+    try:  # descriptors that we inherited, such as make's job server, are the command's too
+        child = subprocess.Popen(command, env=environment, stdout=out.inlet, stderr=err.inlet, close_fds=False)
+    except OSError as error:
+        relay.close()
+        _cannot_run(command, error, say)
+    relay.attach(child)
+    record.start()
+    for channel in channels:
+        channel.start(record.output.add)
+    code = child.wait()
+    relay.close()
+    for channel in channels:
+        channel.finish()
+    if code and err.mid_line and not relay.stopped:
+        with suppress(OSError):
+            os.write(2, b"\n")
+    return code, relay.stopped
+
+
+def _failure_line(store: Store, bundle: str, code: int) -> str:
+    how = f"exit status {code}" if code > 0 else signal_name(-code)
+    line = f"The command failed ({how}). See `crumbs summary {bundle[:8]}`"
+    tests = _failed_tests(store, bundle)
+    if tests:
+        more = f" and {len(tests) - _TESTS_NAMED} more" if len(tests) > _TESTS_NAMED else ""
+        line += f", or that of a failed test: {', '.join(test[:8] for test in tests[:_TESTS_NAMED])}{more}"
+    return line + "."
+
+
+def _failed_tests(store: Store, bundle: str) -> list[str]:
+    """The bundles that pytest's integration has linked to from the command's."""
+    with suppress(OSError, ValueError), open(store.bundle_path(bundle), "rb") as file:
+        events = [orjson.loads(line) for line in file if b'"links"' in line]
+        return [link["cid"] for event in events if event["name"] == "pytest" for link in event.get("links", ())]
+    return []
+
+
+def run_unrecorded(command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+    """Replace this process with the command."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        _cannot_run(command, error, say)
+
+
+def _cannot_run(command: Sequence[str], error: OSError, say: Callable[[str], None]) -> NoReturn:
+    missing = isinstance(error, FileNotFoundError)
+    hint = " For a line of shell, use: crumbs run -- sh -c '...'" if missing and " " in command[0] else ""
+    reason = "command not found" if missing and not os.path.exists(command[0]) else error.strerror
+    say(f"Cannot run `{command[0]}`: {reason}.{hint}")
+    raise SystemExit(_NOT_FOUND if missing else _NOT_RUNNABLE)
+
+
+def _exit_like(code: int) -> NoReturn:
+    """A shell ends its loop, and a service manager sees a clean stop, only if we die of the same signal."""
+    if -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(-code, signal.SIG_DFL)
+        signal.raise_signal(-code)
+    raise SystemExit(code if code >= 0 else 128 - code)

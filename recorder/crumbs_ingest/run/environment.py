@@ -1,0 +1,61 @@
+"""The environment in which a command is recorded."""
+
+import fcntl
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import crumbs_recorder
+from crumbs_core.storage.files.layout import Store
+
+_SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
+_DRAIN_SECONDS = 3
+
+
+def recording_environment(store: Store, bundle: str, options: dict[str, str]) -> dict[str, str]:
+    """Ours, with what makes each Python process start the recorder."""
+    environment = options | dict(os.environ)
+    others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
+    environment |= {
+        "PYTHONPATH": os.pathsep.join([_SITE, *others] if others != [""] else [_SITE]),
+        "CRUMBS_PYTHON": sys.executable,
+        "CRUMBS_DIR": str(store.path),
+        "CRUMBS_BUNDLE": bundle,
+    }
+    return environment
+
+
+def otlp_environment(receiver: str) -> dict[str, str]:
+    """What points an OpenTelemetry SDK at a receiver.
+
+    It is only set on request, since it overrides a `.env` file, a fallback in the code and a local collector.
+    """
+    variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
+    for signal in ("TRACES", "LOGS", "METRICS"):  # these would win over the two above
+        own = {"ENDPOINT": f"{receiver}/v1/{signal.lower()}", "PROTOCOL": "http/protobuf"}
+        for setting, value in own.items():
+            if (name := f"OTEL_EXPORTER_OTLP_{signal}_{setting}") in os.environ:
+                variables[name] = value
+    return variables
+
+
+@contextmanager
+def helpers_drained(environment: dict[str, str]) -> Iterator[None]:
+    """After the block, wait a while for the helpers that were started in an environment.
+
+    The helper of a process that was killed is still filing its last events. That of a daemon stays for good.
+    """
+    with tempfile.NamedTemporaryFile(prefix="crumbs-run-") as lock:
+        environment["CRUMBS_HELPERS_LOCK"] = lock.name
+        yield
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                time.sleep(0.01)

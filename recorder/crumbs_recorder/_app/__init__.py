@@ -1,1 +1,0 @@
-"""The half of the recorder that runs inside the application: standard library only, Python 3.9 and later."""

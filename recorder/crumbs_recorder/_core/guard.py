@@ -1,0 +1,74 @@
+"""The one guard around the recorder's own code, so that its failures never reach the application."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from types import TracebackType
+from typing import TYPE_CHECKING, TypeVar
+
+from crumbs_recorder._core import real
+
+if TYPE_CHECKING:
+    from typing import ParamSpec
+
+    P = ParamSpec("P")
+T = TypeVar("T")
+
+_DEBUG = bool(os.environ.get("CRUMBS_DEBUG"))
+_print_exception = sys.__excepthook__
+_warned: set[str] = set()
+
+
+def warn_once(message: str) -> None:
+    """Say on stderr why nothing is being recorded. Silence would let a user find out only after the bug."""
+    if message not in _warned and len(_warned) < 3:
+        _warned.add(message)
+        try:  # noqa: SIM105
+            real.posix.write(2, f"crumbs: {message}\n".encode("utf-8", "replace"))
+        except OSError:
+            pass
+
+
+def _is_from_signal_handler(error: Exception) -> bool:
+    """Whether the application raised this, as a timeout's alarm does, while our code happened to be running."""
+    if isinstance(error, RecursionError):
+        return False
+    handlers = (real.signal.getsignal(number) for number in real.signal.valid_signals())
+    functions = (getattr(handler, "func", handler) for handler in handlers)  # a `partial` has its function there
+    codes = [getattr(function, "__code__", None) for function in functions]
+    traceback = error.__traceback__
+    while traceback and traceback.tb_frame.f_code not in codes:
+        traceback = traceback.tb_next
+    return traceback is not None
+
+
+class _Guard:
+    """Swallows an `Exception`, as a `with` block or a decorator. With `$CRUMBS_DEBUG` set it is printed."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        if not isinstance(error, Exception) or _is_from_signal_handler(error):
+            return False
+        if _DEBUG and not isinstance(error, RecursionError):
+            print("crumbs: internal error", file=sys.stderr)
+            _print_exception(type(error), error, traceback)
+        return True
+
+    def __call__(self, function: Callable[P, T]) -> Callable[P, T | None]:
+        # This runs several times for each query, so it does without `with` and `functools.wraps`.
+        def call(*args: P.args, **kwargs: P.kwargs) -> T | None:
+            try:
+                return function(*args, **kwargs)
+            except Exception as error:
+                if not self.__exit__(type(error), error, error.__traceback__):
+                    raise
+                return None
+
+        return call
+
+
+guarded = _Guard()

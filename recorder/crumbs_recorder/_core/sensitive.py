@@ -1,0 +1,152 @@
+"""Values that the application has marked as sensitive. They travel with events as `secrets`, which is never stored."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from crumbs_recorder._core import hidden_fields, real, steps
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hidden_fields import MASK
+from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._core.steps import Step, current
+from crumbs_recorder._execution.frames import locate
+
+_MAX_IN_RUN = 500
+_MAX_OUTSIDE = 50
+_ROOT_KINDS = ("http.server", "test", "span")
+_MARKER = re.compile(r"^<\d+ bytes> |^<[^<>]*>$|<cut: [^<>]*>$")
+
+mark_readers: list[Callable[[FrameType], tuple[str, ...] | None]] = []
+"""Each gives the names of the variables that a frame marks for itself and its callees. An empty tuple marks all."""
+
+_unsent: WeakKeyDictionary[Step, list[str]] = WeakKeyDictionary()
+"""For each request or run, the values that no event inside it has carried yet."""
+_fields: WeakKeyDictionary[Step, set[str]] = WeakKeyDictionary()
+"""For each request, the names of the marked fields of its body."""
+_outside: dict[str, None] = {}
+"""The latest values from outside any request or run. They are mostly settings, and so hold for all later ones."""
+
+
+@guarded
+def declare(value: object, within: Step | None = None) -> None:
+    """Have the texts and numbers in a value masked throughout a request or run, by default the current one."""
+    texts = list(_texts(snapshot(value)))
+    if not texts:
+        return
+    _send_with_events()
+    step = within or current()
+    if step is None:
+        _outside.update(dict.fromkeys(texts))
+        for oldest in list(_outside)[:-_MAX_OUTSIDE]:
+            _outside.pop(oldest, None)
+        return
+    known = step.root.event.setdefault("secrets", [])
+    new = [text for text in texts if text not in known]
+    known += new
+    del known[:-_MAX_IN_RUN]
+    unsent = _unsent.setdefault(step.root, [])
+    unsent += new
+    del unsent[:-_MAX_IN_RUN]
+
+
+def declare_fields(names: Iterable[str], request: Step) -> None:
+    """Have these keys masked in the locals of a request's exceptions. A short value is not known by its text."""
+    _fields.setdefault(request, set()).update(names)
+
+
+def mask_fields(copied: Any, within: Step | None) -> Any:
+    """A snapshot with a mask under each key that was declared for a step's request."""
+    names = _fields.get(within.root) if within else None
+    if names and type(copied) is list:
+        return [mask_fields(item, within) for item in copied]
+    if names and type(copied) is dict:
+        return {key: MASK if key in names and item else mask_fields(item, within) for key, item in copied.items()}
+    return copied
+
+
+def _texts(copied: Any) -> Iterator[str]:
+    """The leaves of a snapshot, without its markers. Other numbers than long whole ones would turn up everywhere."""
+    if type(copied) is dict:
+        copied = [item for name, item in copied.items() if name not in ("__type__", "<cut>")]
+    if type(copied) is list:
+        for item in copied:
+            yield from _texts(item)
+    elif type(copied) is str and (text := _MARKER.sub("", copied)):
+        yield text
+    elif type(copied) is int and abs(copied) >= 1000:
+        yield str(copied)
+
+
+@functools.cache
+def _send_with_events() -> None:
+    steps.event_hooks.append(_add_secrets)
+
+
+@guarded
+def _add_secrets(event: dict[str, Any], step: Step | None) -> None:
+    """The next event carries new values, because the helper does not wait long for the end of a request."""
+    marks_at(real.getframe(), step)
+    if step is not None:
+        secrets = _unsent.pop(step.root, None)
+    elif event["kind"] in _ROOT_KINDS:  # a password such as "postgres" would be masked wherever the word is used
+        secrets = [text for text in list(_outside) if len(text) >= 8 and not (text.isalpha() and text.islower())]
+    else:
+        secrets = list(_outside)
+    if secrets:
+        event["secrets"] = secrets
+
+
+class Marks:
+    """The variables that are marked on the way down a stack. A mark holds for its frame and all that this calls."""
+
+    def __init__(self) -> None:
+        self.everything = False
+        self.names: set[str] = set()
+
+    def enter(self, frame: FrameType) -> None:
+        """Go on to the next inner frame."""
+        for read in mark_readers:
+            names = read(frame)
+            if names is not None:
+                self.everything = self.everything or not names
+                self.names.update(names)
+
+    def __contains__(self, name: object) -> bool:
+        return self.everything or name in self.names
+
+    def declare_values(self, frame: FrameType, within: Step | None) -> None:
+        """Declare a frame's marked variables. Of a library's frame only named ones count: it is full of plain words."""
+        everything = self.everything and locate(frame.f_code.co_filename)[1]
+        if everything or self.names:
+            for name, value in list(frame.f_locals.items()):
+                if everything or name in self.names:
+                    declare(value, within)
+
+
+def marks_at(frame: FrameType | None, within: Step | None) -> Marks:
+    """The marks that hold in a frame. The marked values in it and in its callers are declared."""
+    marks, frames, outermost = Marks(), [], 0
+    while frame and mark_readers:
+        frames.append(frame)
+        for read in mark_readers:
+            if read(frame) is not None:
+                outermost = len(frames)
+        frame = frame.f_back
+    for marked in reversed(frames[:outermost]):
+        marks.enter(marked)
+        marks.declare_values(marked, within)
+    return marks
+
+
+def read_marks_with(reader: Callable[[FrameType], tuple[str, ...] | None]) -> None:
+    """Look for a framework's marks in each exception, and on the stack whenever any other event is recorded."""
+    mark_readers.append(reader)
+    _send_with_events()
+
+
+hidden_fields.listeners.append(declare)

@@ -1,0 +1,174 @@
+"""Events, and steps: work with a start and an end, which is the parent of what happens inside it.
+
+Callers pass `data` that is already plain (see `snapshot`), and call from inside the guard.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar, Token
+from typing import Any
+
+from crumbs_recorder._core import real, workers
+from crumbs_recorder._core.ids import new_event_id, process_bundle
+from crumbs_recorder._core.muting import muted
+from crumbs_recorder._core.settings import settings
+from crumbs_recorder._transport import process
+
+active: ContextVar[Step | None] = ContextVar("crumbs_step")
+inherited: ContextVar[Step | None] = ContextVar("crumbs_inherited", default=None)
+"""The step in which this thread was started. It counts for as long as the thread has set no `active` one."""
+
+fallbacks: list[Callable[[], Step | None]] = []
+"""Other ways to find an inherited step, such as that of a greenlet."""
+
+event_hooks: list[Callable[[dict[str, Any], Step | None], None]] = []
+"""Each is called with every new event and the step that encloses it."""
+
+_UNSET: Any = object()
+_newest_bundle = ""
+
+
+def current() -> Step | None:
+    """The step in which the calling code runs."""
+    step = active.get(_UNSET)
+    is_inherited = step is _UNSET
+    if is_inherited:
+        step = inherited.get()
+        for fallback in fallbacks:
+            step = step or fallback()
+    if step is not None and step.root.finished and _is_left_behind(step, is_inherited):
+        return None
+    return step
+
+
+def run_within(step: Step | None, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function with a step as the current one, as a pool's worker does for each job."""
+    token = active.set(step)
+    try:
+        return original(*args, **kwargs)
+    finally:
+        active.reset(token)
+
+
+def bind(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that runs in the step that is current now, whichever thread calls it."""
+    return functools.partial(run_within, current(), function)
+
+
+def _is_left_behind(step: Step, is_inherited: bool) -> bool:
+    """Whether a worker still has the step of the request that started it, though other requests have followed."""
+    return (
+        step.root.was_left
+        and step.cid != _newest_bundle
+        and workers.runs_in_loop(real.getframe(), run_within.__code__, whole_thread=is_inherited)
+    )
+
+
+def emit(kind: str, name: str, data: dict[str, Any], within: Step | None = None, **fields: Any) -> str:
+    """Queue an event inside a step, by default the current one, and return its id. `fields` are those of `Draft`."""
+    outbox = process.outbox()
+    event = _event(kind, name, within or current())
+    event.update(fields, data=data)
+    if not process.OFF and not muted.get():
+        packed = outbox.pack(event)
+        outbox.put(event["cid"], packed, len(packed))
+    return str(event["id"])
+
+
+def _event(kind: str, name: str, step: Step | None) -> dict[str, Any]:
+    event = {
+        "cid": step.cid if step else process_bundle(),
+        "id": new_event_id(),
+        "ts": real.now(),
+        "kind": kind,
+        "name": name,
+        "parent": step and step.id,
+        "session": step and step.event["session"],
+        "service": settings.service,
+    }
+    for hook in event_hooks:
+        hook(event, step)
+    return event
+
+
+class Step:
+    """Work that has begun. Change `data` and `event` until `finish`; if it stays open for long, a `start` is stored.
+
+    With `cid` it is the root of its work in that bundle; without, it lies inside the current step.
+    """
+
+    def __init__(self, kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> None:
+        global _newest_bundle
+        self._outbox = process.outbox()
+        outer = None if cid else current()
+        self.event = _event(kind, name, outer)
+        self.event["data"] = data
+        if fields:
+            self.event.update(fields)
+        if cid:
+            self.event["cid"] = _newest_bundle = cid
+        self.data = data
+        self.cid: str = self.event["cid"]
+        self.id: str = self.event["id"]
+        self._root = outer.root if outer else None
+        self.finished = False
+        self.was_left = False
+        """Whether the code that entered this step has left it."""
+        self.held: set[Any] = set()
+        """Objects that hold back an event, and whose `release` is called when this step ends."""
+        self._began = real.monotonic()
+        self._final: bytes | None = None
+        self._is_recorded = not process.OFF and not muted.get()
+        self._is_queued = self._is_recorded and self._outbox.put(self.cid, self, 0)
+
+    @property
+    def root(self) -> Step:
+        """The request, run or test that this step is part of."""
+        return self._root or self
+
+    def enter(self) -> Token[Step | None]:
+        """Make this the current step, until `leave` is given the result."""
+        return active.set(self)
+
+    def leave(self, token: Token[Step | None]) -> None:
+        """Undo `enter`."""
+        self.was_left = True
+        try:
+            active.reset(token)
+        except ValueError:  # a generator was entered in one context and is closed in another
+            if active.get(None) is self:
+                active.set(None if token.old_value is Token.MISSING else token.old_value)
+
+    def stop_clock(self) -> None:
+        """Fix the duration, for work that is over although its event is still to be filled in."""
+        if "duration_ms" not in self.event:
+            self.event["duration_ms"] = (real.monotonic() - self._began) * 1000
+
+    def finish(self, status: str = "ok") -> None:
+        """Queue the finished event. Only the first call counts, and only in the process that began the step."""
+        if self.finished or not self._is_recorded or self._outbox is not process.outbox():
+            return
+        self.finished = True
+        self.stop_clock()
+        for held in list(self.held):
+            held.release()
+        self.event["status"] = status
+        self._final = self._outbox.pack(self.event)
+        if (
+            self._outbox.put(self.cid, self, len(self._final), has_place=self._is_queued)
+            and self._root is None
+            and self.event["kind"] != "db.query"
+        ):
+            self._outbox.hurry(failed=status == "error")
+
+    def take(self, begun_before: float) -> bytes | None:
+        """See `outbox.Pending`."""
+        if self._final is not None:
+            final, self._final = self._final, b""
+            return final
+        if self._began >= begun_before:
+            return None
+        self._is_queued = False
+        return real.marshal.dumps({**self.event, "phase": "start"})

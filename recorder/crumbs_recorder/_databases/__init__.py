@@ -1,0 +1,1 @@
+"""Records statements, rows and transactions, whichever driver runs them."""

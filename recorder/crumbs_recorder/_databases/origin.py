@@ -1,0 +1,94 @@
+"""Who asked for a statement: a line of the application, or a library that is seeing to its own needs."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import CodeType, FrameType
+from typing import Any
+
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._execution.frames import locate
+
+HOUSEKEEPING = "<housekeeping>"
+
+handed_over: ContextVar[str | None] = ContextVar("crumbs_origin", default=None)
+"""For work that a library has moved to a thread or task of its own, the origin of the call that moved it."""
+
+_STATEMENT_NAMES = frozenset(("sql", "statement", "stmt"))
+_POOLS = ("concurrent/futures/thread.py", "asgiref/current_thread_executor.py")
+_CHORES = {
+    function: package
+    for package, functions in {
+        "sqlalchemy.": "initialize on_connect do_ping get_isolation_level set_isolation_level has_table has_multi_table"
+        " has_sequence has_type has_index",
+        "django.db.backends.": "get_new_connection init_connection_state ensure_timezone is_usable table_names"
+        " last_executed_query supports_json_field",
+        "psycopg._typeinfo": "_fetch _fetch_async",
+        "psycopg_pool.": "check_connection",
+        "psycopg2.extras": "get_oids _from_db",
+        "asyncpg.": "reset _introspect_type",
+    }.items()
+    for function in functions.split()
+}
+
+
+def origin() -> str | None:
+    """The application's innermost line as `path:line`, or `HOUSEKEEPING`."""
+    return _search(real.getframe(1)) or handed_over.get()
+
+
+@contextmanager
+def handing_over() -> Iterator[None]:
+    """Let the tasks and threads that get a copy of the context know the present origin."""
+    before = handed_over.get()
+    handed_over.set(guarded(origin)())
+    try:
+        yield
+    finally:
+        handed_over.set(before)
+
+
+@functools.cache
+def follow_thread_pools() -> None:
+    """Have each job remember who submitted it, as it may be a library's method with no line of the application."""
+    for name in ("concurrent.futures.thread", "asgiref.current_thread_executor"):
+        when_imported(name, _patch_jobs)
+
+
+def _patch_jobs(module: Any) -> None:
+    @patch(module._WorkItem, "__init__")
+    def remember(original: Any, job: Any, *args: Any, **kwargs: Any) -> None:
+        original(job, *args, **kwargs)
+        job._crumbs_origin = guarded(origin)()
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_wrapper(code: CodeType) -> bool:
+    """Whether a function is handed the statement, and so says less than its caller."""
+    return not _STATEMENT_NAMES.isdisjoint(code.co_varnames[: min(3, code.co_argcount)])
+
+
+def _search(frame: FrameType | None) -> str | None:
+    while frame:
+        code = frame.f_code
+        path, own = locate(code.co_filename)
+        if own:
+            return (_is_wrapper(code) and _search(frame.f_back)) or f"{path}:{frame.f_lineno}"
+        function = code.co_name
+        if function in _CHORES and frame.f_globals.get("__name__", "").startswith(_CHORES[function]):
+            return HOUSEKEEPING
+        if function == "greenlet_spawn":  # SQLAlchemy awaits the driver here, on behalf of a greenlet that waits
+            found = _search(getattr(frame.f_locals.get("context"), "gr_frame", None))
+            if found:
+                return found
+        elif function == "run" and path.endswith(_POOLS):
+            return getattr(frame.f_locals.get("self"), "_crumbs_origin", None)
+        elif function == "_run" and path == "asyncio/events.py":  # beyond it is only the line that started the loop
+            return None
+        frame = frame.f_back
+    return None

@@ -1,0 +1,258 @@
+"""What every database integration records alike: a statement with its rows, and the fate of a transaction's writes."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+from weakref import WeakSet
+
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.snapshot import POSITIONAL, plain_text, snapshot
+from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._databases.columns import column_names
+from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
+from crumbs_recorder._databases.sql import WRITES, shape
+from crumbs_recorder._execution.exceptions import error_text
+from crumbs_recorder._transport import process
+
+MAX_ROWS = 20
+MAX_IMAGES = 100
+MAX_PARAMETER_SETS = 10
+MAX_STATEMENT = 16_000
+_MAX_WRITES = 1000
+_QUESTIONS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
+_ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
+_TAKES_LOCK = re.compile(r"IMMEDIATE|EXCLUSIVE|;\s*\w", re.IGNORECASE)
+
+_reading: WeakSet[Query] = WeakSet()
+
+
+def begin(system: str, statement: str, params: Any = None) -> Query | None:
+    """The query for a statement that is about to run. None if a driver or an ORM asks it for its own needs."""
+    statement, caller = str.__str__(statement), origin()
+    if caller != HOUSEKEEPING:
+        return Query(system, statement, params, caller)
+    return None if shape(statement).operation in _QUESTIONS else Query(system, statement, params, None)
+
+
+def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
+    """Pass on the parameter sets of an `executemany`, copying the first few: a generator may reuse one list."""
+    copies: list[Any] = []
+    for parameters in sets:
+        if len(copies) < MAX_PARAMETER_SETS:
+            with guarded:
+                copies.append(snapshot(parameters, POSITIONAL))
+                query.data["params"] = copies
+        yield parameters
+
+
+class Query:
+    """One statement. Begin it before the statement runs, and end it with `fail`, `finish` or `read`."""
+
+    def __init__(self, system: str, statement: str, params: Any, caller: str | None) -> None:
+        self.statement = statement
+        self.shape = shape(statement)
+        self.writes = self.shape.operation in WRITES
+        self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, MAX_STATEMENT)}
+        name = self.data["operation"] = plain_text(self.shape.operation)
+        if self.shape.table and (self.writes or name in ("SELECT", "COPY")):
+            self.data["table"] = plain_text(self.shape.table)
+            name = f"{name} {self.data['table']}"
+        copied = snapshot(params, POSITIONAL)
+        if copied:
+            self.data["params"] = copied
+        self.data["caller"] = caller
+        self.within = current()
+        self.step = Step("db.query", name, self.data)
+        self._columns: list[str] = []
+        self._labels: tuple[str, ...] = ()
+        self._rows: list[Any] = []
+        self.fetched = 0
+
+    @property
+    def location(self) -> dict[str, Any]:
+        """The fields that say where the statement ran."""
+        return {field: self.data[field] for field in ("database", "schema") if field in self.data}
+
+    def fail(self, error: BaseException) -> None:
+        """The statement raised. It is recorded here, because the application may swallow the error."""
+        self.data["error"] = error_text(error)
+        self.finish("error")
+
+    def add_image(
+        self, table: str, key: Sequence[str], before: dict[str, Any] | None, after: dict[str, Any] | None
+    ) -> None:
+        """Record a row that this write changed. `key` names the columns that identify it."""
+        operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
+        row = after or before or {}
+        data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
+        data.update(self.location)
+        emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
+
+    def read(self, labels: Iterable[str]) -> None:
+        """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
+        self.step.stop_clock()
+        self._labels = tuple(labels)
+        self._columns = column_names(self.statement, self._labels)
+        _reading.add(self)
+        if self.within and not self.within.root.finished:
+            self.within.root.held.add(self)
+
+    @property
+    def wants_rows(self) -> bool:
+        """Whether further rows would be kept, and not only counted."""
+        return self.fetched < MAX_ROWS
+
+    def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
+        """Note rows that the application fetched, in whatever form its driver made them."""
+        if self.step.finished:
+            return
+        if self.wants_rows:
+            self._rows += [self._named(snapshot(row, POSITIONAL)) for row in rows[: MAX_ROWS - self.fetched]]
+        self.fetched += len(rows)
+        self.step.event["duration_ms"] += seconds * 1000
+
+    def set_rows(self, labels: Iterable[str], rows: list[list[Any]]) -> None:
+        """Note the first rows, already copied, of a result that arrived whole."""
+        columns = column_names(self.statement, tuple(labels))
+        self.data["rows"] = [dict(zip(columns, row)) for row in rows[:MAX_ROWS]]
+        if not self.writes:
+            self.data.setdefault("row_count", len(rows))
+
+    def release(self, exhausted: bool = False) -> None:
+        """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
+        if (self.fetched or exhausted) and not self.step.finished:
+            self.data.update(rows=self._rows, row_count=max(self.fetched, self.data.get("row_count", 0)))
+        self.finish()
+
+    def finish(self, status: str = "ok") -> None:
+        """Queue the event."""
+        if self._columns:
+            _reading.discard(self)
+            if self.within:
+                self.within.root.held.discard(self)
+        self.step.finish(status)
+
+    def _named(self, row: Any) -> dict[str, Any]:
+        if isinstance(row, dict):
+            if tuple(row) == self._labels:
+                return dict(zip(self._columns, row.values()))
+            renamed = dict(zip(reversed(self._labels), reversed(self._columns)))
+            # Of several values under one label, a row keeps one, and only its factory knows which.
+            return {renamed[key] if self._labels.count(key) == 1 else key: value for key, value in row.items()}
+        return dict(zip(self._columns, row if isinstance(row, list) else [row]))
+
+
+class Transaction:
+    """The writes on one connection that are not committed yet. Each of its queries is given `database`."""
+
+    def __init__(self, system: str, database: str | None = None) -> None:
+        self.database = database
+        self._system = system
+        self._writes: list[Query] = []
+        self._savepoints: list[tuple[str, int]] = []
+        self._tried_to_write = False
+
+    def begin(self, statement: str, params: Any = None) -> Query | None:
+        """As `begin`, but with no query for a BEGIN that takes no lock, or the end of a transaction without writes."""
+        operation, savepoint, _ = shape(statement)
+        if operation in ("BEGIN", "START") and not _TAKES_LOCK.search(statement):
+            return None
+        if operation in _ENDS and not savepoint and not self._tried_to_write and ";" not in statement.rstrip("; \n"):
+            self._savepoints.clear()
+            return None
+        query, error = self.begin_anyway(statement, params), sys.exc_info()[1]
+        if query and operation == "ROLLBACK" and isinstance(error, Exception):
+            query.data["reason"] = f"after {error_text(error)}"  # which the application may never report
+        return query
+
+    def begin_anyway(self, statement: str, params: Any = None) -> Query | None:
+        """As `begin`, but also for the start or end of a transaction without writes."""
+        query = begin(self._system, statement, params)
+        if query and self.database:
+            query.data["database"] = self.database
+        return query
+
+    def fail_unrecorded(self, statement: str, error: BaseException) -> None:
+        """A statement that had no query has failed, which is worth one after all."""
+        query = self.begin_anyway(statement)
+        if query:
+            query.fail(error)
+
+    def follow(self, query: Query, still_open: bool, failed: bool) -> None:
+        """Take note of any statement that has run, before its event is finished."""
+        operation, savepoint, _ = query.shape
+        self._tried_to_write |= query.writes
+        if query.writes and not failed:
+            query.data["in_transaction"] = still_open
+            if still_open and (len(self._writes) < _MAX_WRITES or "folded" in query.data):
+                self._writes.append(query)
+        if operation == "SAVEPOINT" and not failed:
+            self._savepoints.append((str(savepoint).lower(), len(self._writes)))
+        elif operation == "RELEASE" and not failed:
+            self._unwind(str(savepoint), keep=False)
+        elif operation in ("ROLLBACK", "ABORT") and not failed:
+            self._undo(self._unwind(savepoint, keep=True) if savepoint else 0, query)
+        elif failed and not still_open:
+            self.abandon("an error ended the transaction")
+        if not still_open:
+            self.commit(query)
+
+    def commit(self, ending: Query | None = None) -> None:
+        """The writes now last. Each bundle that has some is told, unless it has the COMMIT statement itself."""
+        told = ending.step.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
+        for cid, writes in _by_bundle(self._writes).items():
+            if cid != told:
+                self._tell(writes[-1], "COMMIT", {})
+        self._writes, self._savepoints, self._tried_to_write = [], [], False
+
+    def abandon(self, reason: str) -> None:
+        """The transaction is gone although the application did not roll it back."""
+        self._undo(0, None, reason)
+        self._savepoints, self._tried_to_write = [], False
+
+    def __del__(self) -> None:
+        with guarded:
+            self.abandon("the connection was dropped without a commit")
+
+    def _unwind(self, name: str, keep: bool) -> int:
+        """Forget the savepoints after the named one, and return the number of writes before it."""
+        for place in reversed(range(len(self._savepoints))):
+            if self._savepoints[place][0] == name.lower():
+                writes = self._savepoints[place][1]
+                del self._savepoints[place + keep :]
+                return writes
+        return len(self._writes)
+
+    def _undo(self, start: int, rollback: Query | None, reason: str | None = None) -> None:
+        undone, self._writes = self._writes[start:], self._writes[:start]
+        for cid, writes in _by_bundle(undone).items():
+            data: dict[str, Any] = {"rolled_back": [write.step.id for write in writes]}
+            if rollback and rollback.step.cid == cid:
+                rollback.data.update(data)
+            else:
+                self._tell(writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"})
+
+    def _tell(self, write: Query, operation: str, data: dict[str, Any]) -> None:
+        """Put the outcome in the bundle of a write, which may not be the current one."""
+        data = {"system": self._system, "operation": operation, **data}
+        if "database" in write.data:
+            data["database"] = write.data["database"]
+        emit("db.query", operation, data, write.within, cid=write.step.cid, status="ok")
+
+
+def _by_bundle(writes: list[Query]) -> dict[str, list[Query]]:
+    groups: dict[str, list[Query]] = {}
+    for write in writes:
+        groups.setdefault(write.step.cid, []).append(write)
+    return groups
+
+
+def _release_all() -> None:
+    for query in list(_reading):
+        query.release()
+
+
+process.before_flush.append(_release_all)

@@ -1,0 +1,178 @@
+"""A statement that repeats very often in one run is only counted, and one event stands for all those runs of it."""
+
+from __future__ import annotations
+
+import re
+from weakref import WeakSet
+
+from crumbs_recorder._core import real
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.steps import Step, active, current
+from crumbs_recorder._databases.queries import Query, Transaction
+from crumbs_recorder._databases.sql import WRITES, shape
+from crumbs_recorder._transport import process
+
+MAX_RECORDED = 300
+"""How often a statement is recorded whole within one window."""
+WINDOW_SECONDS = 60.0
+"""Counting starts over after this long, so that a long-lived process is never left without whole events."""
+_FEW = 10
+_MAX_STATEMENTS = 2000
+_LONGEST = 100_000
+_LONGEST_KEPT = 2000
+_LITERAL = re.compile(r"""("[^"]*")|'[^']*(?:''[^']*)*'|-?\b\d[\w.]*""")
+
+_open: WeakSet[Tally] = WeakSet()
+
+
+class Tally:
+    """How often one statement has run, whatever its values. While it is folded, `query` is the event for that."""
+
+    def __init__(self, statement: str, transaction: Transaction) -> None:
+        operation = shape(statement).operation
+        self.writes = operation in WRITES
+        self.foldable = self.writes or operation == "SELECT"
+        self.recorded = 0
+        self.images = 0
+        self.query: Query | None = None
+        self.count = 0
+        self.rows: float = 0
+        """NaN once the driver has had no count for a run."""
+        self.seconds = 0.0
+        self._committed: tuple[int, float, float] = (0, 0, 0.0)
+        self._transaction = transaction
+
+    def fold_into(self, query: Query) -> None:
+        """Count further runs in this query, until `release` or the end of the request."""
+        self.count, self.rows, self.seconds, self._committed = 0, 0, 0.0, (0, 0, 0.0)
+        query.data["folded"] = 1
+        if self.writes:
+            query.data["no_images"] = f"the statement had already run {MAX_RECORDED} times"
+        self.query = query
+        _open.add(self)
+        if query.within and not query.within.root.finished:
+            query.within.root.held.add(self)
+
+    def commit(self) -> None:
+        """Note that the runs so far can no longer be rolled back."""
+        self._committed = (self.count, self.rows, self.seconds)
+
+    def release(self) -> None:
+        """Finish the event. Runs that are not committed yet get one of their own, which a rollback can name."""
+        query, self.query = self.query, None
+        if query is None:
+            return
+        _open.discard(self)
+        if query.within:
+            query.within.root.held.discard(self)
+        if not self.writes:
+            self.commit()
+        count, rows, seconds = self._committed
+        if count:
+            rest = _copy(query) if self.count > count else None
+            self._finish(query, count, rows, seconds, in_transaction=False)
+            query = rest
+        if query:
+            self._finish(query, self.count - count, self.rows - rows, self.seconds - seconds, in_transaction=True)
+        if self.count < _FEW:  # folding that is cut short each time saves nothing
+            self.recorded = 0
+
+    def _finish(self, query: Query, count: int, rows: float, seconds: float, in_transaction: bool) -> None:
+        query.data["folded"] = count
+        query.step.event["duration_ms"] = seconds * 1000
+        if self.writes:
+            query.data["in_transaction"] = in_transaction
+            if rows >= 0:
+                query.data["row_count"] = int(rows)
+            if in_transaction:
+                self._transaction.follow(query, still_open=True, failed=False)
+        query.finish()
+
+
+class Repeats:
+    """The tallies of one connection, apart for each request or other run."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self.uncommitted: set[Tally] = set()
+        """The folded writes that have run in the open transaction."""
+        self._transaction = transaction
+        self._runs: dict[str | None, dict[str | int, Tally]] = {}
+        self._window_ends = 0.0
+
+    def tally(self, statement: str, now: float) -> Tally:
+        """Return the current run's tally for a statement. `now` is the monotonic time."""
+        if now > self._window_ends:
+            self.release()
+            self._window_ends = now + WINDOW_SECONDS
+        step = current()
+        tallies = self._runs.get(step.root.id if step else None)
+        if tallies is None:
+            tallies = self._add_run(step)
+        return tallies.get(statement) or self._add_statement(tallies, statement)
+
+    def commit(self) -> None:
+        """Note that the open transaction was committed."""
+        while self.uncommitted:
+            self.uncommitted.pop().commit()
+
+    def settle(self) -> None:
+        """Hand the uncommitted runs to the transaction, before something that may undo them or some of them."""
+        while self.uncommitted:
+            self.uncommitted.pop().release()
+
+    def release(self) -> None:
+        """Finish all events, and start counting anew."""
+        runs, self._runs = self._runs, {}
+        self.settle()
+        for tallies in runs.values():
+            for tally in list(tallies.values()):
+                tally.release()
+
+    def __del__(self) -> None:
+        with guarded:
+            self.release()
+
+    def _add_run(self, step: Step | None) -> dict[str | int, Tally]:
+        if len(self._runs) >= 64:  # the oldest has most likely ended
+            for tally in list(self._runs.pop(next(iter(self._runs))).values()):
+                tally.release()
+        return self._runs.setdefault(step.root.id if step else None, {})
+
+    def _add_statement(self, tallies: dict[str | int, Tally], statement: str) -> Tally:
+        """Statements that differ only in their literals share a tally."""
+        if len(statement) > _LONGEST:
+            return Tally(statement, self._transaction)
+        outline = hash(tuple(_LITERAL.split(statement)))
+        tally = tallies.get(outline)
+        if tally is None:
+            tally = Tally(statement, self._transaction)
+            if len(tallies) < _MAX_STATEMENTS:
+                tallies[outline] = tally
+                if len(statement) <= _LONGEST_KEPT:
+                    tallies[statement] = tally
+        return tally
+
+
+def _copy(query: Query) -> Query:
+    token = active.set(query.within)
+    try:
+        copy = Query(query.data["system"], query.statement, None, None)
+    finally:
+        active.reset(token)
+    copy.data.update(query.data)
+    return copy
+
+
+def _release_all() -> None:
+    for tally in list(_open):
+        tally.release()
+
+
+def _forget_parent() -> None:
+    """The parent reports its own counts, so a forked child starts new events."""
+    for tally in list(_open):
+        tally.query = None
+
+
+process.before_flush.append(_release_all)
+real.posix.register_at_fork(after_in_child=_forget_parent)

@@ -1,0 +1,175 @@
+"""What every HTTP integration records alike: headers, capped bodies, and the step of a served request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import Any
+
+from crumbs_recorder._core import sensitive, tracing
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.ids import new_bundle_id
+from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._core.steps import active
+from crumbs_recorder._execution import code_watch, switches
+from crumbs_recorder._shared.ids import parse_traceparent
+from crumbs_recorder._transport import process
+
+MAX_BODY = 16_384
+MAX_JSON = 262_144
+"""Up to this size JSON goes to the helper whole, which can then cut it and still tell how long each list was."""
+MARK = "crumbs.request"
+"""The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
+WEBSOCKET = "WEBSOCKET"
+"""Stands as the method of a WebSocket connection."""
+QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
+"""Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
+_MAX_HEADERS = 100
+_CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
+_note_settings = guarded(switches.note)
+
+
+def expect_requests() -> None:
+    """Start the helper now, so that it is ready when the first request fails."""
+    process.outbox().start_helper()
+
+
+def header_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
+    """Headers, given as text or bytes, by their names in lower case."""
+    headers: dict[str, str] = {}
+    for name, value in pairs:
+        name = (name.decode("latin-1") if isinstance(name, bytes) else plain_text(str(name))).lower()
+        value = plain_text(value.decode("latin-1") if isinstance(value, bytes) else str.__str__(str(value)))
+        if name in headers:
+            headers[name] = plain_text(f"{headers[name]}, {value}")
+        elif len(headers) < _MAX_HEADERS:
+            headers[name] = value
+    return headers
+
+
+def _cause(headers: dict[str, str]) -> tuple[str, str] | None:
+    """The bundle and the event that caused a request. Where a page can send no header, its script sets a cookie."""
+    if header := headers.get(tracing.HEADER) or headers.get("traceparent"):
+        return parse_traceparent(header)
+    cookies = headers.get("cookie", "")
+    if "crumbs_" not in cookies:
+        return None
+    found = dict(reversed(_CAUSE_COOKIE.findall(cookies)))  # of equal names, the one with the longest path is first
+    navigates = headers.get("sec-fetch-mode", "navigate") == "navigate"
+    return parse_traceparent((navigates and found.get("traceparent")) or found.get("request", ""))
+
+
+class Body:
+    """The first bytes of a body that passes by, and its size. The helper decodes them."""
+
+    __slots__ = ("compressed", "size", "start")
+
+    def __init__(self, headers: dict[str, str] | None = None) -> None:
+        self.compressed = "content-encoding" in (headers or ())
+        self.start = b""
+        self.size = 0
+
+    def add(self, chunk: Any) -> None:
+        """Take note of a chunk. What is not bytes is ignored."""
+        if isinstance(chunk, (bytes, bytearray, memoryview)):
+            may_be_json = self.compressed or (self.start[:1] or chunk[:1]) in (b"{", b"[")
+            room = (MAX_JSON if may_be_json else MAX_BODY) - self.size
+            if room > 0:
+                self.start += bytes(chunk[:room])
+            self.size += len(chunk)
+
+    def store(self, data: dict[str, Any], side: str) -> None:
+        """Put it in an event's data; `side` is `request` or `response`."""
+        if self.size:
+            start = self.start if self.size <= MAX_JSON else self.start[:MAX_BODY]
+            data[f"{side}_body"], data[f"{side}_size"] = start, self.size
+
+
+class Request:
+    """A request that is being served."""
+
+    def __init__(self, method: str, path: str, query: str, headers: dict[str, str]) -> None:
+        self.request_body = Body(headers)
+        self.response_body = Body()
+        method, path = plain_text(method), plain_text(path)
+        data = {"method": method, "url": f"{path}?{plain_text(query)}" if query else path, "request_headers": headers}
+        cid, parent = _cause(headers) or (None, None)
+        headers.pop(tracing.HEADER, None)
+        outer = active.get(None)
+        # A test client calls the application directly. But a server may leak one request's context into the next.
+        if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
+            cid, parent = outer.cid, outer.id
+        self.step = tracing.begin_step("http.server", f"{method} {path}", data, cid or new_bundle_id(), parent=parent)
+        self.mount = ""
+        """The pattern under which the router that is now at work is mounted."""
+        self.failed = False
+        self.is_websocket = method == WEBSOCKET or headers.get("upgrade", "").lower() == "websocket"
+        tracing.announce(self.step)
+        self._watch = code_watch.begin(self.step, f"{method} {path}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An application may copy or pickle its environ or scope, which holds this object."""
+        return bool, ()
+
+    def read(self, chunk: Any, last: bool = False) -> None:
+        """Note a part of the body. The whole goes with the `start` event, so the helper learns its secrets early."""
+        self.request_body.add(chunk)
+        if last or str(self.request_body.size) == self.step.data["request_headers"].get("content-length"):
+            self.request_body.store(self.step.data, "request")
+
+    def set_route(self, route: str) -> None:
+        """Name the request after the pattern that matched it."""
+        data = self.step.data
+        data["route"] = plain_text(str.__str__(route))
+        self.step.event["name"] = f"{data['method']} {data['route']}"
+
+    def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
+        """Note the start of the reply."""
+        named = header_dict(headers)
+        self.step.data.update(status_code=int(status_code), response_headers=named)
+        self.response_body.compressed = "content-encoding" in named
+
+    def has_sent_all(self) -> bool:
+        """Whether a client can tell that the reply is whole, and may leave, before the application says so."""
+        data = self.step.data
+        if "status_code" not in data:
+            return False
+        length = data["response_headers"].get("content-length")
+        return data["method"] == "HEAD" or data["status_code"] in (204, 304) or length == str(self.response_body.size)
+
+    def mark_parameters(self, names: Iterable[str]) -> None:
+        """Have the helper mask these fields of the body. No names at all stand for every field."""
+        before, marked = self.step.data.get("sensitive_parameters"), set(map(str, names))
+        self.step.data["sensitive_parameters"] = sorted(marked.union(before or ())) if marked and before != [] else []
+        sensitive.declare_fields(marked, self.step)
+
+    def note_disconnect(self) -> None:
+        """The client has left too early."""
+        if not self.step.finished:
+            self.step.data["disconnected"] = True
+
+    def finish(self, error: BaseException | None = None) -> None:
+        """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
+        if self.step.finished:
+            return
+        data = self.step.data
+        if self._watch:
+            self._watch.end()
+            self._watch = None
+        else:
+            _note_settings(self.step)
+        self.request_body.store(data, "request")
+        self.response_body.store(data, "response")
+        if isinstance(error, Exception) and "disconnected" not in data:
+            data.setdefault("status_code", 500)  # what the server answers in the application's place
+        if "disconnected" in data:
+            early = "abnormally" if self.is_websocket else "before the reply was complete"
+            data.setdefault("error", f"the client disconnected {early}")
+        if isinstance(error, Exception) or self.failed or data.get("status_code", 0) >= 500:
+            self.step.finish("error")
+        elif error is not None:
+            data.setdefault("error", f"ended by {type(error).__name__}")
+            self.step.finish("error" if isinstance(error, SystemExit) else "unknown")
+        else:
+            self.step.finish("ok" if "status_code" in data and "disconnected" not in data else "unknown")

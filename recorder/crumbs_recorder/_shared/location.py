@@ -1,0 +1,48 @@
+"""Where a project and its store lie. The application's half uses this, so it needs only the standard library."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from crumbs_recorder._shared.errors import StoreError
+
+_URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):/")  # one slash, since `Path` joins the two
+
+
+def start_folder() -> Path:
+    """The folder from which the project is looked for."""
+    return Path(os.path.abspath(os.environ.get("CLAUDE_PROJECT_DIR") or "."))
+
+
+def git_root(folder: Path) -> Path | None:
+    """The top of the checkout that holds a folder."""
+    return next((place for place in (folder, *folder.parents) if os.path.exists(place / ".git")), None)
+
+
+def project_root(folder: Path | None = None) -> Path:
+    """The top of the checkout that holds the folder, else the folder itself."""
+    folder = folder or start_folder()
+    return git_root(folder) or folder
+
+
+def store_path(given: str | os.PathLike[str] | None = None) -> Path:
+    """The given folder, else `$CRUMBS_DIR`, else `.crumbs` in the project. Raises `StoreError` for a URL."""
+    named = given or os.environ.get("CRUMBS_DIR")
+    if named and (url := _URL.match(os.fspath(named))):
+        source = "The store's path" if given else "CRUMBS_DIR"
+        raise StoreError(f"{source} is a URL ({url[1]}://...), but a store is a folder on this machine. Name a folder.")
+    if named:
+        return Path(os.path.abspath(os.path.expanduser(named)))
+    return _main_checkout(project_root()) / ".crumbs"
+
+
+def _main_checkout(root: Path) -> Path:
+    """In a linked worktree `.git` is a file that names a folder, whose `commondir` names the shared `.git`."""
+    try:
+        own = root / (root / ".git").read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        common = Path(os.path.normpath(own / (own / "commondir").read_text(encoding="utf-8").strip()))
+    except (OSError, ValueError):
+        return root
+    return common.parent if common.name == ".git" else root

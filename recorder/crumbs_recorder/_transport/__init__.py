@@ -1,0 +1,1 @@
+"""Queues events, and sends them to the helper process in batches."""

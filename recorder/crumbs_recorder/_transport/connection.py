@@ -1,0 +1,103 @@
+"""Starts the helper process and talks to it without ever waiting for it.
+
+To the helper go frames: four bytes of length, then a marshalled batch. Back comes one line per batch, empty once the
+batch is in its files, else the reason why it is not.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from crumbs_recorder._core import real
+from crumbs_recorder._core.settings import settings
+
+HEADER_BYTES = 4
+# The shell leaves at once, so the helper is no child of the application, whose `wait` must not find it.
+_DETACH = 'exec 3<&0; "$@" <&3 3<&- &'
+_COVERAGE_VARIABLES = ("COVERAGE_", "COV_CORE_")  # with these, coverage would measure the helper too
+
+
+class HelperGone(Exception):
+    """The helper has died, or the application has closed the connection to it."""
+
+
+class Link:
+    """A running helper. It has its own session and none of the application's streams, and ends when its input does."""
+
+    def __init__(self) -> None:
+        ours, theirs = real.socket.socketpair()
+        try:
+            theirs.setblocking(True)  # whatever `socket.setdefaulttimeout` says
+            _spawn(theirs.fileno())
+            # Above the standard streams, which a daemon may have closed and may open again.
+            self._fd = real.fcntl.fcntl(ours.fileno(), real.fcntl.F_DUPFD_CLOEXEC, 10)
+        finally:
+            ours.close()
+            theirs.close()
+        self._inode = real.posix.fstat(self._fd).st_ino
+        self._unsent = bytearray()
+        self._received = b""
+
+    @property
+    def backlog(self) -> int:
+        """How many bytes are waiting for room in the socket."""
+        return len(self._unsent)
+
+    def add(self, payload: bytes) -> None:
+        """Queue a frame for `exchange`."""
+        self._unsent += len(payload).to_bytes(HEADER_BYTES, "big")
+        self._unsent += payload
+
+    def exchange(self) -> list[str]:
+        """Send what fits, and return the replies that have come. Raises `HelperGone`."""
+        if not self._still_ours():
+            raise HelperGone
+        connection = real.socket.socket(real.socket.AF_UNIX, real.socket.SOCK_STREAM, 0, self._fd)
+        try:
+            connection.setblocking(False)
+            with suppress(BlockingIOError):
+                if self._unsent:
+                    del self._unsent[: connection.send(self._unsent, getattr(real.socket, "MSG_NOSIGNAL", 0))]
+            with suppress(BlockingIOError):
+                reply = connection.recv(65536)
+                if not reply:
+                    raise HelperGone
+                self._received += reply
+        except OSError as error:
+            raise HelperGone from error
+        finally:
+            connection.detach()
+        *lines, self._received = self._received.split(b"\n")
+        return [line.decode("utf-8", "replace") for line in lines]
+
+    def close(self) -> None:
+        """End the helper's input. It files what it has got, then leaves."""
+        if self._still_ours():
+            real.posix.close(self._fd)
+        self._fd = -1
+
+    def _still_ours(self) -> bool:
+        """An application may close every descriptor, and then get our number for a file of its own."""
+        try:
+            return real.posix.fstat(self._fd).st_ino == self._inode
+        except OSError:
+            return False
+
+
+def _spawn(connection: int) -> None:
+    python = settings.environment.get("CRUMBS_PYTHON")
+    # On Crumbs' own interpreter, the application's PYTHONPATH and PYTHONHOME would bring in foreign packages.
+    foreign = (*_COVERAGE_VARIABLES, "PYTHON") if python else _COVERAGE_VARIABLES
+    environment = {name: value for name, value in settings.environment.items() if not name.startswith(foreign)}
+    environment |= {"CRUMBS_OFF": "1", "CRUMBS_DIR": settings.store, "CLAUDE_PROJECT_DIR": settings.folder}
+    command = [python or settings.python, "-P", "-m", "crumbs_ingest.helper"]
+    streams = [
+        (real.posix.POSIX_SPAWN_DUP2, connection, 0),
+        (real.posix.POSIX_SPAWN_OPEN, 1, "/dev/null", real.posix.O_WRONLY, 0),
+        (real.posix.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    shell = real.posix.posix_spawn(
+        "/bin/sh", ["sh", "-c", _DETACH, "sh", *command], environment, file_actions=streams, setpgroup=0, setsigmask=()
+    )
+    with suppress(ChildProcessError):  # the application's own SIGCHLD handling may have reaped it
+        real.posix.waitpid(shell, 0)

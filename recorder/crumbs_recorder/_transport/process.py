@@ -1,0 +1,100 @@
+"""The process's outbox, through fork and exit."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._core.settings import settings
+from crumbs_recorder._transport.queue import Outbox
+
+OFF = bool(os.environ.get("CRUMBS_OFF"))
+"""Set in the helper, which must never be recorded, and by users who want the API to do nothing."""
+
+before_flush: list[Callable[[], None]] = []
+"""Integrations that hold an event back until they know more add a function here that lets it go."""
+
+_outbox: Outbox | None = None
+_hooked = False
+
+
+def outbox() -> Outbox:
+    """This process's outbox."""
+    global _outbox, _hooked
+    if _outbox is None:
+        settings.resolve()
+        _outbox = Outbox()
+        if not _hooked:
+            _hooked = True
+            _hook_exits()
+    return _outbox
+
+
+def flush(timeout: float) -> bool:
+    """See `crumbs_recorder.flush`."""
+    _release_held()
+    return _outbox is None or _outbox.flush(timeout)
+
+
+@guarded
+def hand_over() -> None:
+    """Give the helper what is queued, without waiting for it to be filed. The process may be killed next."""
+    _release_held()
+    if _outbox:
+        _outbox.hand_over()
+
+
+def _release_held() -> None:
+    for release in before_flush:
+        with guarded:
+            release()
+
+
+@guarded
+def _drain() -> None:
+    _release_held()
+    if _outbox:
+        _outbox.drain(patience=4.0, rounds=8)
+
+
+@guarded
+def _forget_parent() -> None:
+    global _outbox
+    inherited, _outbox = _outbox, None
+    if inherited:
+        inherited.abandon()
+
+
+@guarded
+def _before_fork() -> None:
+    if _outbox:
+        _outbox.stop_thread()
+
+
+def _hook_exits() -> None:
+    @patch(os, "_exit")
+    def exit_at_once(original: Any, /, *args: Any, **kwargs: Any) -> None:
+        """Forked workers leave this way, which skips `atexit`."""
+        try:
+            _drain()
+        finally:
+            original(*args, **kwargs)
+
+    for name in ("execv", "execve"):  # the other `exec` functions call these
+
+        @patch(os, name)
+        def replace_program(original: Any, /, *args: Any, **kwargs: Any) -> None:
+            hand_over()
+            original(*args, **kwargs)
+
+    if os.execve.__wrapped__ in os.supports_fd:  # type: ignore[attr-defined]
+        os.supports_fd.add(os.execve)
+    atexit.register(_drain)
+    os.register_at_fork(after_in_child=_forget_parent)
+    if sys.version_info >= (3, 12):  # `fork` warns if the process has a second thread
+        os.register_at_fork(before=_before_fork)
