@@ -40,7 +40,7 @@ def test_a_fork_while_the_recorders_lock_is_held(store):
         import os
         from crumbs_recorder._transport import process
         crumbs.log("state", "before")
-        with process.outbox()._pumping:
+        with process.event_queue()._send_lock:
             child = os.fork()
             if not child:
                 crumbs.log("state", "child")
@@ -96,9 +96,9 @@ assert crumbs.flush(0.2) is False
 
 def test_a_full_queue_leaves_a_gap(store, library):
     recorded("""
-        from crumbs_recorder._transport import process, queue as outbox
-        outbox.MAX_EVENTS = 10
-        with process.outbox()._pumping, crumbs.bundle("burst", id="b"):
+        from crumbs_recorder._transport import process, queue
+        queue.MAX_EVENTS = 10
+        with process.event_queue()._send_lock, crumbs.bundle("burst", id="b"):
             for _ in range(30): crumbs.log("state", "x")
         assert crumbs.flush(60) is False
     """)
@@ -110,8 +110,8 @@ def test_a_full_queue_leaves_a_gap(store, library):
 def test_a_loss_becomes_a_gap_without_a_later_event_or_a_flush(store):
     source = """
         import sys
-        from crumbs_recorder._transport import queue as outbox
-        outbox.MAX_EVENTS = 0
+        from crumbs_recorder._transport import queue
+        queue.MAX_EVENTS = 0
         with crumbs.bundle("burst", id="b"): crumbs.log("state", "x")
         sys.stdin.read()
     """
@@ -161,8 +161,8 @@ def test_the_helper_outlives_the_application(store, library, stop):
         "import time, crumbs_recorder as crumbs\nfrom crumbs_recorder._transport import process\n"
         "with crumbs.bundle('job', id='b'):\n"
         "    crumbs.log('state', 'last')\n"
-        "    while not process.outbox()._courier.sent: time.sleep(0.01)\n"
-        "    with process.outbox()._pumping: print(flush=True)\n"
+        "    while not process.event_queue()._sender.sent: time.sleep(0.01)\n"
+        "    with process.event_queue()._send_lock: print(flush=True)\n"
         "    time.sleep(60)\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

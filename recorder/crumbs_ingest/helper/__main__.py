@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crumbs_ingest.helper.batch_writer import Filer
+    from crumbs_ingest.helper.batch_writer import BatchWriter
 
 _BATCHES_AHEAD = 256
 _BYTES_AT_ONCE = 2**20
@@ -34,32 +34,32 @@ def main() -> None:
 
     checkout = look_now()  # before anyone edits the files that the application has just loaded
 
-    from crumbs_ingest.helper.batch_writer import Filer
+    from crumbs_ingest.helper.batch_writer import BatchWriter
 
-    _serve(Filer(checkout), frames)
+    _serve(BatchWriter(checkout), frames)
     os._exit(0)  # without waiting for a preload
 
 
-def _serve(filer: "Filer", frames: queue.Queue[bytes | None]) -> None:
+def _serve(writer: "BatchWriter", frames: queue.Queue[bytes | None]) -> None:
     """Take in all the batches that have come, write what is due, and reply; until the input ends."""
     ended = False
     while not ended:
-        due = filer.due()
+        due = writer.due()
         wait = None if due is None else max(0.0, due - time.monotonic())
-        if not filer.preloaded and (wait is None or wait > _IDLE_BEFORE_PRELOAD):
+        if not writer.preloaded and (wait is None or wait > _IDLE_BEFORE_PRELOAD):
             arrived = _take(frames, _IDLE_BEFORE_PRELOAD)
             if not arrived:
-                filer.preload()
+                writer.preload()
         else:
             arrived = _take(frames, wait)
         for frame in arrived:
             if frame is None:
                 ended = True
-                filer.flush()
+                writer.flush()
             else:
                 store, events, release = marshal.loads(frame)
-                filer.add(store, events, release, time.monotonic())
-        replies = "".join(" ".join(reply.split()) + "\n" for reply in filer.write(time.monotonic()))
+                writer.add(store, events, release, time.monotonic())
+        replies = "".join(" ".join(reply.split()) + "\n" for reply in writer.write(time.monotonic()))
         if replies:
             with suppress(OSError):
                 os.write(0, replies.encode("utf-8", "replace"))

@@ -29,7 +29,7 @@ class _Destination(NamedTuple):
     held: HoldingArea
 
 
-class Filer:
+class BatchWriter:
     """Writes to whichever store a batch names."""
 
     def __init__(self, checkout: Callable[[], Checkout]) -> None:

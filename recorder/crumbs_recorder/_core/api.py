@@ -15,7 +15,7 @@ from crumbs_recorder._core.hooks import install_integrations
 from crumbs_recorder._core.ids import new_bundle_id, new_event_id
 from crumbs_recorder._core.settings import settings
 from crumbs_recorder._core.snapshot import LOGGED, snapshot
-from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 from crumbs_recorder._transport import process
@@ -34,7 +34,7 @@ def init(service: str | None = None, *, dir: str | os.PathLike[str] | None = Non
             service and _text(service), real.posix.fspath(dir) if dir else None, release and _text(release)
         )
         if not process.OFF:
-            process.outbox()
+            process.event_queue()
             install_integrations()
 
 
@@ -81,11 +81,11 @@ def bundle(name: str, *, id: str | None = None, session: str | None = None, agen
 
 
 def span(name: str, data: Mapping[str, Any] | None = None) -> Block:
-    """Record a `with` block, or each call of a decorated function, as a timed step of the current bundle."""
+    """Record a `with` block, or each call of a decorated function, as a timed span of the current bundle."""
     function: Any = name
     if callable(function):  # used as a decorator without parentheses
         return cast(Block, span(function.__qualname__)(function))
-    return Block(lambda: Step("span", _text(name), _data(data)))
+    return Block(lambda: Span("span", _text(name), _data(data)))
 
 
 def flush(timeout: float = 10.0) -> bool:
@@ -104,25 +104,25 @@ class Block:
     id: str
     """The correlation id, once the block is entered."""
 
-    def __init__(self, begin: Callable[[], Step]) -> None:
+    def __init__(self, begin: Callable[[], Span]) -> None:
         self.id = ""
         self._begin = begin
-        self._entered: list[tuple[Step, Token[Step | None]]] = []
+        self._entered: list[tuple[Span, Token[Span | None]]] = []
 
     def __enter__(self) -> Block:
         with guarded:
-            step = self._begin()
-            self.id = bundle_id(step.cid)
-            self._entered.append((step, step.enter()))
+            span = self._begin()
+            self.id = bundle_id(span.cid)
+            self._entered.append((span, span.enter()))
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         with guarded:
-            step, token = self._entered.pop()
-            step.leave(token)
+            span, token = self._entered.pop()
+            span.leave(token)
             if isinstance(error, Exception):
-                record_exception(error, handled=False if step.root is step else None, within=step)
-            step.finish(_outcome(error))
+                record_exception(error, handled=False if span.root is span else None, within=span)
+            span.finish(_outcome(error))
 
     async def __aenter__(self) -> Block:
         return self.__enter__()
@@ -136,7 +136,7 @@ class Block:
         return cast(F, decorate(function, lambda: Block(self._begin)))
 
 
-def _begin_bundle(name: str, given: str | None, session: str | None, agent: str | None) -> Step:
+def _begin_bundle(name: str, given: str | None, session: str | None, agent: str | None) -> Span:
     outer = current()
     cid, parent = new_bundle_id(), None
     if given is not None and given != "":
@@ -146,7 +146,7 @@ def _begin_bundle(name: str, given: str | None, session: str | None, agent: str 
         parent = outer.id
     elif outer:
         fields["links"] = [{"cid": outer.cid, "id": outer.id}]
-    return Step("span", _text(name), {"agent": _text(agent)} if agent else {}, cid, parent=parent, **fields)
+    return Span("span", _text(name), {"agent": _text(agent)} if agent else {}, cid, parent=parent, **fields)
 
 
 def _outcome(error: BaseException | None) -> str:

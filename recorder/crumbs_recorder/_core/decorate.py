@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crumbs_recorder._core.steps import Step, active, current
+from crumbs_recorder._core.spans import Span, active, current
 
 
 def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextManager[Any]]) -> Callable[..., Any]:
@@ -68,7 +68,7 @@ def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextMa
     return functools.wraps(function)(wrapper)
 
 
-def _switch(step: Step | None) -> Step | None:
+def _switch(span: Span | None) -> Span | None:
     before = current()
-    active.set(step)
+    active.set(span)
     return before

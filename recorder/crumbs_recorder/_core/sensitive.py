@@ -9,11 +9,11 @@ from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._core import hidden_fields, real, steps
+from crumbs_recorder._core import hidden_fields, real, spans
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hidden_fields import MASK
 from crumbs_recorder._core.snapshot import snapshot
-from crumbs_recorder._core.steps import Step, current
+from crumbs_recorder._core.spans import Span, current
 from crumbs_recorder._execution.frames import locate
 
 _MAX_IN_RUN = 500
@@ -24,43 +24,43 @@ _MARKER = re.compile(r"^<\d+ bytes> |^<[^<>]*>$|<cut: [^<>]*>$")
 mark_readers: list[Callable[[FrameType], tuple[str, ...] | None]] = []
 """Each gives the names of the variables that a frame marks for itself and its callees. An empty tuple marks all."""
 
-_unsent: WeakKeyDictionary[Step, list[str]] = WeakKeyDictionary()
+_unsent: WeakKeyDictionary[Span, list[str]] = WeakKeyDictionary()
 """For each request or run, the values that no event inside it has carried yet."""
-_fields: WeakKeyDictionary[Step, set[str]] = WeakKeyDictionary()
+_fields: WeakKeyDictionary[Span, set[str]] = WeakKeyDictionary()
 """For each request, the names of the marked fields of its body."""
 _outside: dict[str, None] = {}
 """The latest values from outside any request or run. They are mostly settings, and so hold for all later ones."""
 
 
 @guarded
-def declare(value: object, within: Step | None = None) -> None:
+def declare(value: object, within: Span | None = None) -> None:
     """Have the texts and numbers in a value masked throughout a request or run, by default the current one."""
     texts = list(_texts(snapshot(value)))
     if not texts:
         return
     _send_with_events()
-    step = within or current()
-    if step is None:
+    span = within or current()
+    if span is None:
         _outside.update(dict.fromkeys(texts))
         for oldest in list(_outside)[:-_MAX_OUTSIDE]:
             _outside.pop(oldest, None)
         return
-    known = step.root.event.setdefault("secrets", [])
+    known = span.root.event.setdefault("secrets", [])
     new = [text for text in texts if text not in known]
     known += new
     del known[:-_MAX_IN_RUN]
-    unsent = _unsent.setdefault(step.root, [])
+    unsent = _unsent.setdefault(span.root, [])
     unsent += new
     del unsent[:-_MAX_IN_RUN]
 
 
-def declare_fields(names: Iterable[str], request: Step) -> None:
+def declare_fields(names: Iterable[str], request: Span) -> None:
     """Have these keys masked in the locals of a request's exceptions. A short value is not known by its text."""
     _fields.setdefault(request, set()).update(names)
 
 
-def mask_fields(copied: Any, within: Step | None) -> Any:
-    """A snapshot with a mask under each key that was declared for a step's request."""
+def mask_fields(copied: Any, within: Span | None) -> Any:
+    """A snapshot with a mask under each key that was declared for a span's request."""
     names = _fields.get(within.root) if within else None
     if names and type(copied) is list:
         return [mask_fields(item, within) for item in copied]
@@ -84,15 +84,15 @@ def _texts(copied: Any) -> Iterator[str]:
 
 @functools.cache
 def _send_with_events() -> None:
-    steps.event_hooks.append(_add_secrets)
+    spans.event_hooks.append(_add_secrets)
 
 
 @guarded
-def _add_secrets(event: dict[str, Any], step: Step | None) -> None:
+def _add_secrets(event: dict[str, Any], span: Span | None) -> None:
     """The next event carries new values, because the helper does not wait long for the end of a request."""
-    marks_at(real.getframe(), step)
-    if step is not None:
-        secrets = _unsent.pop(step.root, None)
+    marks_at(real.getframe(), span)
+    if span is not None:
+        secrets = _unsent.pop(span.root, None)
     elif event["kind"] in _ROOT_KINDS:  # a password such as "postgres" would be masked wherever the word is used
         secrets = [text for text in list(_outside) if len(text) >= 8 and not (text.isalpha() and text.islower())]
     else:
@@ -119,7 +119,7 @@ class Marks:
     def __contains__(self, name: object) -> bool:
         return self.everything or name in self.names
 
-    def declare_values(self, frame: FrameType, within: Step | None) -> None:
+    def declare_values(self, frame: FrameType, within: Span | None) -> None:
         """Declare a frame's marked variables. Of a library's frame only named ones count: it is full of plain words."""
         everything = self.everything and locate(frame.f_code.co_filename)[1]
         if everything or self.names:
@@ -128,7 +128,7 @@ class Marks:
                     declare(value, within)
 
 
-def marks_at(frame: FrameType | None, within: Step | None) -> Marks:
+def marks_at(frame: FrameType | None, within: Span | None) -> Marks:
     """The marks that hold in a frame. The marked values in it and in its callers are declared."""
     marks, frames, outermost = Marks(), [], 0
     while frame and mark_readers:

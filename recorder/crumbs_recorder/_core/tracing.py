@@ -1,7 +1,8 @@
-"""Steps that can take their ids from the program's own tracing, so that both accounts of a request meet in one bundle.
+"""Spans that can take their ids from the program's own tracing, so that both accounts of a request meet in one bundle.
 
-The program's ids are never changed. Its span often begins a little after our step does, so the step is kept from the
-helper until then. `_integrations/opentelemetry.py` reads the spans, and `_otlp/recorded.py` is the helper's part.
+The program's ids are never changed. Its OpenTelemetry span often begins a little after our span does, so ours is kept
+from the helper until then. `_integrations/opentelemetry` reads the program's spans, and `crumbs_ingest.otlp.recorded`
+is the helper's part.
 """
 
 from __future__ import annotations
@@ -11,31 +12,31 @@ from contextvars import ContextVar
 from typing import Any
 
 from crumbs_recorder._core import real
-from crumbs_recorder._core.steps import Step
+from crumbs_recorder._core.spans import Span
 
 HEADER = "crumbs-traceparent"
 """Replaces `traceparent` in a program with tracing, where that header decides the next service's ids and sampling."""
 _WAIT_SECONDS = 2.0
 
-sending: ContextVar[TracedStep | None] = ContextVar("crumbs_sending", default=None)
+sending: ContextVar[TracedSpan | None] = ContextVar("crumbs_sending", default=None)
 """The outgoing request that is being sent."""
-on_begin: list[Callable[[TracedStep], None]] = []
+on_begin: list[Callable[[TracedSpan], None]] = []
 """Told of each request that begins, in or out. It is empty unless the program has tracing of its own."""
 
 
-def begin_step(kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> Step:
-    """The step of a request, in or out."""
-    return TracedStep(kind, name, data, cid, **fields) if on_begin else Step(kind, name, data, cid, **fields)
+def begin_span(kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> Span:
+    """The span of a request, in or out."""
+    return TracedSpan(kind, name, data, cid, **fields) if on_begin else Span(kind, name, data, cid, **fields)
 
 
-def announce(step: Step) -> None:
-    """Let a step that is ready take the ids of a span that has begun before it."""
-    if isinstance(step, TracedStep):
+def announce(span: Span) -> None:
+    """Let a span that is ready take the ids of an OpenTelemetry span that has begun before it."""
+    if isinstance(span, TracedSpan):
         for listener in on_begin:
-            listener(step)
+            listener(span)
 
 
-class TracedStep(Step):
+class TracedSpan(Span):
     """Its ids may change until its first line is taken from the queue, or until it has told them to another service."""
 
     def __init__(self, *args: Any, **fields: Any) -> None:
@@ -43,8 +44,8 @@ class TracedStep(Step):
         self._fixed = False
         self.trace_id: str | None = None
         """The trace of the program's own span for this request, once there is one."""
-        self.on_span: Callable[[], None] | None = None
-        self.spans: Any = None
+        self.on_otel_span: Callable[[], None] | None = None
+        self.otel_spans: Any = None
         """The integration's notes on the spans inside this request."""
         super().__init__(*args, **fields)
 
@@ -53,7 +54,7 @@ class TracedStep(Step):
         self._fixed = True
 
     def take_ids(self, trace_id: str, span_id: str | None, parent: str | None) -> None:
-        """Take a span's ids, if it is not too late. A request that was caused elsewhere stays in that bundle."""
+        """Take an OpenTelemetry span's ids, unless it is too late. A request with a parent stays in its bundle."""
         self.trace_id = trace_id
         if self._lock.acquire(False):
             try:
@@ -62,8 +63,8 @@ class TracedStep(Step):
                 self._fixed = True
             finally:
                 self._lock.release()
-        if self.on_span:
-            self.on_span()
+        if self.on_otel_span:
+            self.on_otel_span()
 
     def _change_ids(self, trace_id: str, span_id: str, parent: str | None) -> None:
         event = self.event

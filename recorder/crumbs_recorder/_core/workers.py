@@ -1,6 +1,6 @@
 """Tells a long-lived worker from a job that merely ends later than the request that started it.
 
-Both have inherited that request's step. But a worker goes on to do the jobs of other requests, and these must not be
+Both have inherited that request's span. But a worker goes on to do the jobs of other requests, and these must not be
 recorded as the first one's. What sets it apart is that it runs in a loop.
 """
 

@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.snapshot import POSITIONAL, plain_text, snapshot
-from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._databases.columns import column_names
 from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
 from crumbs_recorder._databases.sql import WRITES, shape
@@ -65,7 +65,7 @@ class Query:
             self.data["params"] = copied
         self.data["caller"] = caller
         self.within = current()
-        self.step = Step("db.query", name, self.data)
+        self.span = Span("db.query", name, self.data)
         self._columns: list[str] = []
         self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
@@ -89,11 +89,11 @@ class Query:
         row = after or before or {}
         data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
         data.update(self.location)
-        emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.step)
+        emit("db.row", f"{operation} {table}", {**data, "before": before, "after": after}, self.span)
 
     def read(self, labels: Iterable[str]) -> None:
         """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
-        self.step.stop_clock()
+        self.span.stop_clock()
         self._labels = tuple(labels)
         self._columns = column_names(self.statement, self._labels)
         _reading.add(self)
@@ -107,12 +107,12 @@ class Query:
 
     def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
         """Note rows that the application fetched, in whatever form its driver made them."""
-        if self.step.finished:
+        if self.span.finished:
             return
         if self.wants_rows:
             self._rows += [self._named(snapshot(row, POSITIONAL)) for row in rows[: MAX_ROWS - self.fetched]]
         self.fetched += len(rows)
-        self.step.event["duration_ms"] += seconds * 1000
+        self.span.event["duration_ms"] += seconds * 1000
 
     def set_rows(self, labels: Iterable[str], rows: list[list[Any]]) -> None:
         """Note the first rows, already copied, of a result that arrived whole."""
@@ -123,7 +123,7 @@ class Query:
 
     def release(self, exhausted: bool = False) -> None:
         """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
-        if (self.fetched or exhausted) and not self.step.finished:
+        if (self.fetched or exhausted) and not self.span.finished:
             self.data.update(rows=self._rows, row_count=max(self.fetched, self.data.get("row_count", 0)))
         self.finish()
 
@@ -133,7 +133,7 @@ class Query:
             _reading.discard(self)
             if self.within:
                 self.within.root.held.discard(self)
-        self.step.finish(status)
+        self.span.finish(status)
 
     def _named(self, row: Any) -> dict[str, Any]:
         if isinstance(row, dict):
@@ -202,7 +202,7 @@ class Transaction:
 
     def commit(self, ending: Query | None = None) -> None:
         """The writes now last. Each bundle that has some is told, unless it has the COMMIT statement itself."""
-        told = ending.step.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
+        told = ending.span.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
         for cid, writes in _by_bundle(self._writes).items():
             if cid != told:
                 self._tell(writes[-1], "COMMIT", {})
@@ -229,8 +229,8 @@ class Transaction:
     def _undo(self, start: int, rollback: Query | None, reason: str | None = None) -> None:
         undone, self._writes = self._writes[start:], self._writes[:start]
         for cid, writes in _by_bundle(undone).items():
-            data: dict[str, Any] = {"rolled_back": [write.step.id for write in writes]}
-            if rollback and rollback.step.cid == cid:
+            data: dict[str, Any] = {"rolled_back": [write.span.id for write in writes]}
+            if rollback and rollback.span.cid == cid:
                 rollback.data.update(data)
             else:
                 self._tell(writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"})
@@ -240,13 +240,13 @@ class Transaction:
         data = {"system": self._system, "operation": operation, **data}
         if "database" in write.data:
             data["database"] = write.data["database"]
-        emit("db.query", operation, data, write.within, cid=write.step.cid, status="ok")
+        emit("db.query", operation, data, write.within, cid=write.span.cid, status="ok")
 
 
 def _by_bundle(writes: list[Query]) -> dict[str, list[Query]]:
     groups: dict[str, list[Query]] = {}
     for write in writes:
-        groups.setdefault(write.step.cid, []).append(write)
+        groups.setdefault(write.span.cid, []).append(write)
     return groups
 
 

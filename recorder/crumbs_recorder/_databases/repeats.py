@@ -7,7 +7,7 @@ from weakref import WeakSet
 
 from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.steps import Step, active, current
+from crumbs_recorder._core.spans import Span, active, current
 from crumbs_recorder._databases.queries import Query, Transaction
 from crumbs_recorder._databases.sql import WRITES, shape
 from crumbs_recorder._transport import process
@@ -79,7 +79,7 @@ class Tally:
 
     def _finish(self, query: Query, count: int, rows: float, seconds: float, in_transaction: bool) -> None:
         query.data["folded"] = count
-        query.step.event["duration_ms"] = seconds * 1000
+        query.span.event["duration_ms"] = seconds * 1000
         if self.writes:
             query.data["in_transaction"] = in_transaction
             if rows >= 0:
@@ -104,10 +104,10 @@ class Repeats:
         if now > self._window_ends:
             self.release()
             self._window_ends = now + WINDOW_SECONDS
-        step = current()
-        tallies = self._runs.get(step.root.id if step else None)
+        span = current()
+        tallies = self._runs.get(span.root.id if span else None)
         if tallies is None:
-            tallies = self._add_run(step)
+            tallies = self._add_run(span)
         return tallies.get(statement) or self._add_statement(tallies, statement)
 
     def commit(self) -> None:
@@ -132,11 +132,11 @@ class Repeats:
         with guarded:
             self.release()
 
-    def _add_run(self, step: Step | None) -> dict[str | int, Tally]:
+    def _add_run(self, span: Span | None) -> dict[str | int, Tally]:
         if len(self._runs) >= 64:  # the oldest has most likely ended
             for tally in list(self._runs.pop(next(iter(self._runs))).values()):
                 tally.release()
-        return self._runs.setdefault(step.root.id if step else None, {})
+        return self._runs.setdefault(span.root.id if span else None, {})
 
     def _add_statement(self, tallies: dict[str | int, Tally], statement: str) -> Tally:
         """Statements that differ only in their literals share a tally."""

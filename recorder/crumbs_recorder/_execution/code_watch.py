@@ -18,45 +18,45 @@ from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.steps import Step, active
+from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._execution import switches
 from crumbs_recorder._execution.frames import locate
 
 _MAX_FUNCTIONS = 300
 _IS_FUNCTION = 0x2  # CO_NEWLOCALS, which the code of a module or a class body lacks
 
-_open: dict[Step, dict[int, CodeType]] = {}
+_open: dict[Span, dict[int, CodeType]] = {}
 """For each operation that is being watched, the code that it has run."""
 
 
 class Watch:
     """One watched operation."""
 
-    def __init__(self, step: Step, on_end: Callable[[], None] | None = None) -> None:
-        self._step = step
+    def __init__(self, span: Span, on_end: Callable[[], None] | None = None) -> None:
+        self._span = span
         self._on_end = on_end
-        self._seen = _open[step] = {}
+        self._seen = _open[span] = {}
 
     def end(self) -> None:
-        """Put what was seen in the step's data."""
-        _open.pop(self._step, None)
+        """Put what was seen in the span's data."""
+        _open.pop(self._span, None)
         if self._on_end:
             self._on_end()
         files: dict[str, list[str]] = {}
         ran = list(self._seen.values())[:_MAX_FUNCTIONS]
         with guarded:
-            switches.learn(self._step, ran)
-            switches.note(self._step)
+            switches.learn(self._span, ran)
+            switches.note(self._span)
         for code in ran:
             if code.co_flags & _IS_FUNCTION and not code.co_name.startswith("<"):
                 files.setdefault(locate(code.co_filename)[0], []).append(code.co_qualname)
         if files:
-            self._step.data["code"] = files
+            self._span.data["code"] = files
 
 
 def _note(code: CodeType) -> None:
-    step = active.get(None)
-    seen = _open.get(step.root) if step else None
+    span = active.get(None)
+    seen = _open.get(span.root) if span else None
     if seen is not None:
         seen[id(code)] = code
 
@@ -76,7 +76,7 @@ class _Monitor:
         monitoring.use_tool_id(tool, "crumbs")
         monitoring.register_callback(tool, monitoring.events.PY_START, self._on_start)
 
-    def begin(self, step: Step, name: str | None) -> Watch | None:
+    def begin(self, span: Span, name: str | None) -> Watch | None:
         if not self._is_on:
             self._is_on = True
             self._monitoring.set_events(self._tool, self._monitoring.events.PY_START)
@@ -86,7 +86,7 @@ class _Monitor:
             self._restarted = real.monotonic()
             self._monitoring.restart_events()
         self._calls = 0
-        return Watch(step)
+        return Watch(span)
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
         try:
@@ -119,7 +119,7 @@ class _Sampler:
         when_imported("concurrent.futures.thread", self._follow_into_pool)
         when_imported("anyio.to_thread", self._follow_into_anyio)
 
-    def begin(self, step: Step, name: str | None) -> Watch | None:
+    def begin(self, span: Span, name: str | None) -> Watch | None:
         if name is None:
             return None
         name = self._ID.sub("/#", name[:200])
@@ -134,7 +134,7 @@ class _Sampler:
             return None
         self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + 1)
         self._events = 0
-        watch = Watch(step, functools.partial(self._rest, name, began))
+        watch = Watch(span, functools.partial(self._rest, name, began))
         self._join()
         return watch
 
@@ -187,10 +187,10 @@ def _watcher() -> _Monitor | _Sampler | None:
     return _Sampler() if sys.version_info >= (3, 11) else None
 
 
-def begin(step: Step, name: str | None) -> Watch | None:
+def begin(span: Span, name: str | None) -> Watch | None:
     """Start watching an operation that is about to run in this thread, if that is cheap enough now.
 
     `name` is the same for its repeats. It is None for one that has none, and so cannot be sampled.
     """
     watcher = _watcher() if settings.trace_code else None
-    return watcher.begin(step, name) if watcher else None
+    return watcher.begin(span, name) if watcher else None

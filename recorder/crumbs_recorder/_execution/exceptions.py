@@ -10,7 +10,7 @@ from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.sensitive import marks_at, mask_fields
 from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.frames import describe_frame, is_recorder, locate
 
 _OUTER_FRAMES = 15
@@ -25,52 +25,52 @@ _SERVERS = frozenset(
 ) | {"websockets", "werkzeug", "wsgiref"}
 _GROUP: Any = getattr(builtins, "BaseExceptionGroup", ())
 
-_recent: dict[tuple[int, ...], tuple[float, Step | None, bool | None]] = {}
-"""By identity, the last exceptions that were recorded: when, in which step, and whether as handled."""
+_recent: dict[tuple[int, ...], tuple[float, Span | None, bool | None]] = {}
+"""By identity, the last exceptions that were recorded: when, in which span, and whether as handled."""
 
 
 @guarded
 def record_exception(
-    error: BaseException, *, handled: bool | None, within: Step | None = None, in_greenlet: bool = False
+    error: BaseException, *, handled: bool | None, within: Span | None = None, in_greenlet: bool = False
 ) -> None:
     """Queue an `exception` event, unless this exception has just been recorded on its way up.
 
     `handled` is None while that is not known. One that was logged as handled and then gets away is recorded again.
     `in_greenlet` says that it ended a greenlet, whose spawner may or may not ask for the result.
     """
-    step = within or current()
+    span = within or current()
     identity = _identity(error)
     if handled and (_reached_server(error) or _reached_interpreter(error)):
         handled = False
     if identity in _recent:
         when, where, was_handled = _recent[identity]
-        same_work = step is None or (where is not None and where.cid == step.cid)
-        if same_work and _is_recent(when, step, was_handled) and not (was_handled and handled is False):
+        same_work = span is None or (where is not None and where.cid == span.cid)
+        if same_work and _is_recent(when, span, was_handled) and not (was_handled and handled is False):
             return
     _recent.pop(identity, None)
-    _recent[identity] = (real.monotonic(), step, handled)
+    _recent[identity] = (real.monotonic(), span, handled)
     if len(_recent) > _MAX_RECENT:
         for oldest in list(_recent)[: _MAX_RECENT // 2]:
             _recent.pop(oldest, None)
-    data = _describe(error, step)
+    data = _describe(error, span)
     data.update({"propagated": True} if handled is None else {"handled": handled})
     if in_greenlet:
         data["in_greenlet"] = True
-    chain = _chain(error, step)
+    chain = _chain(error, span)
     if chain:
         data["chain"] = chain
-    emit("exception", data["type"], data, step, status="error")
+    emit("exception", data["type"], data, span, status="error")
 
 
-def origin(error: BaseException) -> Step | None:
-    """The step in which an exception was just recorded. Servers log a request's failure after they have left it."""
-    when, step, handled = _recent.get(_identity(error), (0.0, None, True))
-    return step if _is_recent(when, None, handled) else None
+def origin(error: BaseException) -> Span | None:
+    """The span in which an exception was just recorded. Servers log a request's failure after they have left it."""
+    when, span, handled = _recent.get(_identity(error), (0.0, None, True))
+    return span if _is_recent(when, None, handled) else None
 
 
-def _is_recent(when: float, step: Step | None, was_handled: bool | None) -> bool:
+def _is_recent(when: float, span: Span | None, was_handled: bool | None) -> bool:
     """Whether an equal identity means the same exception. A busy server may be slow to log one that ended a request."""
-    is_report = step is None and was_handled is False
+    is_report = span is None and was_handled is False
     return real.monotonic() - when < (_REPORT_SECONDS if is_report else _ECHO_SECONDS)
 
 
@@ -110,7 +110,7 @@ def _message(error: BaseException) -> str:
         return "<unprintable message>"
 
 
-def _describe(error: BaseException, step: Step | None) -> dict[str, Any]:
+def _describe(error: BaseException, span: Span | None) -> dict[str, Any]:
     stack = [(frame, line) for frame, line in walk_tb(error.__traceback__) if not is_recorder(frame)]
     described: dict[str, Any] = {"type": type(error).__name__, "message": _message(error)}
     kept = range(len(stack))
@@ -118,15 +118,15 @@ def _describe(error: BaseException, step: Step | None) -> dict[str, Any]:
         described["frames_cut"] = len(stack) - _OUTER_FRAMES - _INNER_FRAMES
     shown = {*kept[:_OUTER_FRAMES], *kept[-_INNER_FRAMES:]}
     with_locals = [place for place in sorted(shown) if locate(stack[place][0].f_code.co_filename)[1]]
-    marks = marks_at(stack[0][0].f_back if stack else None, step)
+    marks = marks_at(stack[0][0].f_back if stack else None, span)
     described["frames"] = []
     for place, (frame, line) in enumerate(stack):
         marks.enter(frame)
         if place in shown:
-            marks.declare_values(frame, step)
+            marks.declare_values(frame, span)
             copied = describe_frame(frame, line, place in with_locals[-_FRAMES_WITH_LOCALS:], marks)
             if "locals" in copied:
-                copied["locals"] = mask_fields(copied["locals"], step)
+                copied["locals"] = mask_fields(copied["locals"], span)
             described["frames"].append(copied)
     notes = error.__dict__.get("__notes__")
     if type(notes) is list:
@@ -134,7 +134,7 @@ def _describe(error: BaseException, step: Step | None) -> dict[str, Any]:
     return described
 
 
-def _chain(error: BaseException, step: Step | None) -> list[dict[str, Any]]:
+def _chain(error: BaseException, span: Span | None) -> list[dict[str, Any]]:
     found = [error]
     chain: list[dict[str, Any]] = []
     for link in found:  # grows as it is walked
@@ -146,5 +146,5 @@ def _chain(error: BaseException, step: Step | None) -> list[dict[str, Any]]:
         for relation, other in related:
             if len(chain) < _MAX_CHAIN and not any(other is known for known in found):
                 found.append(other)
-                chain.append({**_describe(other, step), "relation": relation})
+                chain.append({**_describe(other, span), "relation": relation})
     return chain

@@ -16,7 +16,7 @@ from typing import Any
 
 from crumbs_recorder._core import real
 from crumbs_recorder._core.snapshot import stored_attributes
-from crumbs_recorder._core.steps import Step
+from crumbs_recorder._core.spans import Span
 from crumbs_recorder._execution.frames import locate
 
 _MAX_SETTINGS = 24
@@ -34,20 +34,20 @@ _Place = tuple[str, Any, tuple[str, ...]]
 _known: dict[str, list[_Place]] = {}
 
 
-def learn(step: Step, ran: Iterable[CodeType]) -> None:
+def learn(span: Span, ran: Iterable[CodeType]) -> None:
     """Remember the settings of an operation's code, also for those of its runs that are not watched."""
     if len(_known) >= _MAX_OPERATIONS:
         _known.clear()
-    _known[step.event["name"]] = [place for code in ran for place in _places(code)][:_MAX_SETTINGS]
+    _known[span.event["name"]] = [place for code in ran for place in _places(code)][:_MAX_SETTINGS]
 
 
-def note(step: Step) -> None:
-    """Put the present values in the step's data."""
-    for label, held, path in _known.get(step.event["name"], ()):
+def note(span: Span) -> None:
+    """Put the present values in the span's data."""
+    for label, held, path in _known.get(span.event["name"], ()):
         for name in path:
             held = _variable(name) if held is _ENVIRONMENT else _members(held).get(name, _ABSENT)
         if _is_switch(held):
-            step.data.setdefault("settings", {})[label] = held
+            span.data.setdefault("settings", {})[label] = held
 
 
 def _variable(name: str) -> str | None:
@@ -80,7 +80,11 @@ def _variables(code: CodeType) -> Iterator[str]:
     """The names that follow `environ` or `getenv`."""
     import dis
 
-    words = [step.argval for step in dis.get_instructions(code) if type(step.argval) is str and step.argval != "get"]
+    words = [
+        instruction.argval
+        for instruction in dis.get_instructions(code)
+        if type(instruction.argval) is str and instruction.argval != "get"
+    ]
     return (name for lead, name in zip(words, words[1:]) if lead in ("environ", "getenv") and _CONSTANT(name))
 
 

@@ -51,8 +51,8 @@ async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> Any:
     exchange = _begin(scope, send) if scope.get("type") in ("http", "websocket") and MARK not in scope else None
     if exchange is None:
         return await app(scope, receive, send)
-    step = exchange.request.step
-    token = step.enter()
+    span = exchange.request.span
+    token = span.enter()
     try:
         result = await app(scope, _Receive(receive, exchange), _Send(send, exchange))
     except BaseException as error:
@@ -64,7 +64,7 @@ async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> Any:
         guarded(exchange.finish)(None)
         return result
     finally:
-        step.leave(token)
+        span.leave(token)
 
 
 @guarded
@@ -101,7 +101,7 @@ class _Exchange:
             self.request.response_body.add(message.get("body"))
             if not message.get("more_body"):
                 self._complete = True
-                self.request.step.stop_clock()  # background tasks belong to the request, but not to its duration
+                self.request.span.stop_clock()  # background tasks belong to the request, but not to its duration
 
     def disconnected(self) -> None:
         if not (self._complete or self.request.has_sent_all()):
@@ -135,7 +135,7 @@ class _WebSocket(_Exchange):
                 self.request.note_disconnect()
 
     def sending(self, message: Any) -> None:
-        data, kind = self.request.step.data, message["type"]
+        data, kind = self.request.span.data, message["type"]
         if kind == "websocket.accept":
             headers = message.get("headers")
             self.request.respond(101, headers if isinstance(headers, (list, tuple)) else ())
@@ -162,11 +162,11 @@ class _WebSocket(_Exchange):
         if self._complete:
             return False
         self._complete = True
-        self.request.step.data["close_code"] = code
+        self.request.span.data["close_code"] = code
         return True
 
     def _count(self, field: str, message: Any) -> Body:
-        data, body, text = self.request.step.data, Body(), message.get("text")
+        data, body, text = self.request.span.data, Body(), message.get("text")
         data[field] = data.get(field, 0) + 1
         body.add(text.encode("utf-8", "replace") if isinstance(text, str) else message.get("bytes"))
         return body

@@ -11,7 +11,7 @@ from crumbs_recorder._core import real, tracing
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.settings import settings
 from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._core.steps import current
+from crumbs_recorder._core.spans import current
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._execution.frames import caller
 from crumbs_recorder._http.server import QUIET, Body, header_dict
@@ -53,10 +53,10 @@ class Call:
         sent = Body(headers)
         sent.add(body.encode("utf-8", "replace") if type(body) is str else body)
         sent.store(data, "request")
-        self._step = tracing.begin_step(
+        self._span = tracing.begin_span(
             "http.client", plain_text(f"{method} {parts.scheme}://{self._place}{parts.path or '/'}"), data
         )
-        tracing.announce(self._step)
+        tracing.announce(self._span)
 
     def sending(self, headers: MutableMapping[str, str]) -> _Sending:
         """A `with` block for the library's own sending. Our header is only there meanwhile, so no redirect has it."""
@@ -65,15 +65,15 @@ class Call:
     @guarded
     def _header_name(self) -> str | None:
         """The header that is to tell the server this call's ids, if any."""
-        step = self._step
+        span = self._span
         # Outside any request or run, the servers' requests would all pile up in this process's bundle.
-        if not self._outer or not _TRACE_ID(step.cid) or not self._is_trace_host():
+        if not self._outer or not _TRACE_ID(span.cid) or not self._is_trace_host():
             return None
-        if not isinstance(step, tracing.TracedStep):
-            return None if "traceparent" in step.data["request_headers"] else "traceparent"
-        if "traceparent" in step.data["request_headers"] and step.trace_id in (None, step.cid):
+        if not isinstance(span, tracing.TracedSpan):
+            return None if "traceparent" in span.data["request_headers"] else "traceparent"
+        if "traceparent" in span.data["request_headers"] and span.trace_id in (None, span.cid):
             return None
-        if isinstance(self._outer.root, tracing.TracedStep):
+        if isinstance(self._outer.root, tracing.TracedSpan):
             self._outer.root.fix_ids()
         return tracing.HEADER
 
@@ -87,9 +87,9 @@ class Call:
     def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
         """Note the start of the reply."""
         named = header_dict(headers)
-        self._step.data.update(status_code=int(status_code), response_headers=named)
+        self._span.data.update(status_code=int(status_code), response_headers=named)
         self._body = Body(named)
-        self._step.stop_clock()
+        self._span.stop_clock()
         _unread.add(self)
         if self._outer:
             self._outer.root.held.add(self)
@@ -99,9 +99,9 @@ class Call:
     @guarded
     def read(self, chunk: Any) -> None:
         """Note a part of the reply that the application has read."""
-        if not self._step.finished:
+        if not self._span.finished:
             self._body.add(chunk.encode("utf-8", "replace") if type(chunk) is str else chunk)
-            self._step.event["duration_ms"] = (real.monotonic() - self._began) * 1000
+            self._span.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     @guarded
     def finish(self, error: BaseException | None = None) -> None:
@@ -109,19 +109,19 @@ class Call:
         _unread.discard(self)
         if self._outer:
             self._outer.root.held.discard(self)
-        if self._step.finished:
+        if self._span.finished:
             return
-        data = self._step.data
+        data = self._span.data
         self._body.store(data, "response")
         status = "error" if data.get("status_code", 0) >= 500 else "ok"
         if error is not None and not isinstance(error, GeneratorExit):
-            self._step.event.pop("duration_ms", None)
+            self._span.event.pop("duration_ms", None)
             data["error"] = error_text(error)
             status = "error" if isinstance(error, Exception) else "unknown"
-        self._step.finish(status)
+        self._span.finish(status)
 
     def release(self) -> None:
-        """See `Step.held`."""
+        """See `Span.held`."""
         self.finish()
 
     def passing(self, chunks: Iterable[Any]) -> Iterator[Any]:
@@ -146,33 +146,33 @@ class _Sending:
 
     @guarded
     def __enter__(self) -> None:
-        step = self._call._step
+        span = self._call._span
         self._name = self._call._header_name()
         self._add_header()
-        if isinstance(step, tracing.TracedStep):
-            step.on_span = self._yield_to_span
-            tracing.sending.set(step)
+        if isinstance(span, tracing.TracedSpan):
+            span.on_otel_span = self._yield_to_otel_span
+            tracing.sending.set(span)
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with guarded:
-            if isinstance(step := self._call._step, tracing.TracedStep):
-                step.on_span = None
+            if isinstance(span := self._call._span, tracing.TracedSpan):
+                span.on_otel_span = None
                 tracing.sending.set(None)
             self._remove_header()
         if error is not None:
             self._call.finish(error)
 
-    def _yield_to_span(self) -> None:
+    def _yield_to_otel_span(self) -> None:
         """The program's tracing is about to add its own header, which is enough if it names our bundle."""
-        step: Any = self._call._step
-        if step.trace_id == step.cid:
+        span: Any = self._call._span
+        if span.trace_id == span.cid:
             self._remove_header()
         else:
             self._add_header()
 
     def _add_header(self) -> None:
         if self._name:
-            self._headers[self._name] = f"00-{self._call._step.cid}-{self._call._step.id}-01"
+            self._headers[self._name] = f"00-{self._call._span.cid}-{self._call._span.id}-01"
 
     def _remove_header(self) -> None:
         if self._name:

@@ -1,4 +1,4 @@
-"""What every HTTP integration records alike: headers, capped bodies, and the step of a served request."""
+"""What every HTTP integration records alike: headers, capped bodies, and the span of a served request."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.ids import new_bundle_id
 from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._core.steps import active
+from crumbs_recorder._core.spans import active
 from crumbs_recorder._execution import code_watch, switches
 from crumbs_recorder._shared.ids import parse_traceparent
 from crumbs_recorder._transport import process
@@ -32,7 +32,7 @@ _note_settings = guarded(switches.note)
 
 def expect_requests() -> None:
     """Start the helper now, so that it is ready when the first request fails."""
-    process.outbox().start_helper()
+    process.event_queue().start_helper()
 
 
 def header_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
@@ -100,13 +100,13 @@ class Request:
         # A test client calls the application directly. But a server may leak one request's context into the next.
         if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
             cid, parent = outer.cid, outer.id
-        self.step = tracing.begin_step("http.server", f"{method} {path}", data, cid or new_bundle_id(), parent=parent)
+        self.span = tracing.begin_span("http.server", f"{method} {path}", data, cid or new_bundle_id(), parent=parent)
         self.mount = ""
         """The pattern under which the router that is now at work is mounted."""
         self.failed = False
         self.is_websocket = method == WEBSOCKET or headers.get("upgrade", "").lower() == "websocket"
-        tracing.announce(self.step)
-        self._watch = code_watch.begin(self.step, f"{method} {path}")
+        tracing.announce(self.span)
+        self._watch = code_watch.begin(self.span, f"{method} {path}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An application may copy or pickle its environ or scope, which holds this object."""
@@ -115,24 +115,24 @@ class Request:
     def read(self, chunk: Any, last: bool = False) -> None:
         """Note a part of the body. The whole goes with the `start` event, so the helper learns its secrets early."""
         self.request_body.add(chunk)
-        if last or str(self.request_body.size) == self.step.data["request_headers"].get("content-length"):
-            self.request_body.store(self.step.data, "request")
+        if last or str(self.request_body.size) == self.span.data["request_headers"].get("content-length"):
+            self.request_body.store(self.span.data, "request")
 
     def set_route(self, route: str) -> None:
         """Name the request after the pattern that matched it."""
-        data = self.step.data
+        data = self.span.data
         data["route"] = plain_text(str.__str__(route))
-        self.step.event["name"] = f"{data['method']} {data['route']}"
+        self.span.event["name"] = f"{data['method']} {data['route']}"
 
     def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
         """Note the start of the reply."""
         named = header_dict(headers)
-        self.step.data.update(status_code=int(status_code), response_headers=named)
+        self.span.data.update(status_code=int(status_code), response_headers=named)
         self.response_body.compressed = "content-encoding" in named
 
     def has_sent_all(self) -> bool:
         """Whether a client can tell that the reply is whole, and may leave, before the application says so."""
-        data = self.step.data
+        data = self.span.data
         if "status_code" not in data:
             return False
         length = data["response_headers"].get("content-length")
@@ -140,25 +140,25 @@ class Request:
 
     def mark_parameters(self, names: Iterable[str]) -> None:
         """Have the helper mask these fields of the body. No names at all stand for every field."""
-        before, marked = self.step.data.get("sensitive_parameters"), set(map(str, names))
-        self.step.data["sensitive_parameters"] = sorted(marked.union(before or ())) if marked and before != [] else []
-        sensitive.declare_fields(marked, self.step)
+        before, marked = self.span.data.get("sensitive_parameters"), set(map(str, names))
+        self.span.data["sensitive_parameters"] = sorted(marked.union(before or ())) if marked and before != [] else []
+        sensitive.declare_fields(marked, self.span)
 
     def note_disconnect(self) -> None:
         """The client has left too early."""
-        if not self.step.finished:
-            self.step.data["disconnected"] = True
+        if not self.span.finished:
+            self.span.data["disconnected"] = True
 
     def finish(self, error: BaseException | None = None) -> None:
         """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
-        if self.step.finished:
+        if self.span.finished:
             return
-        data = self.step.data
+        data = self.span.data
         if self._watch:
             self._watch.end()
             self._watch = None
         else:
-            _note_settings(self.step)
+            _note_settings(self.span)
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")
         if isinstance(error, Exception) and "disconnected" not in data:
@@ -167,9 +167,9 @@ class Request:
             early = "abnormally" if self.is_websocket else "before the reply was complete"
             data.setdefault("error", f"the client disconnected {early}")
         if isinstance(error, Exception) or self.failed or data.get("status_code", 0) >= 500:
-            self.step.finish("error")
+            self.span.finish("error")
         elif error is not None:
             data.setdefault("error", f"ended by {type(error).__name__}")
-            self.step.finish("error" if isinstance(error, SystemExit) else "unknown")
+            self.span.finish("error" if isinstance(error, SystemExit) else "unknown")
         else:
-            self.step.finish("ok" if "status_code" in data and "disconnected" not in data else "unknown")
+            self.span.finish("ok" if "status_code" in data and "disconnected" not in data else "unknown")

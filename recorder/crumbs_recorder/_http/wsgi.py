@@ -73,7 +73,7 @@ class _Exchange:
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
         """Run some of the application's code as part of the request, which ends if that code raises."""
-        token = self.request.step.enter()
+        token = self.request.span.enter()
         try:
             return function(*args)
         except BaseException as error:
@@ -81,13 +81,13 @@ class _Exchange:
                 self._fail(error)
             raise
         finally:
-            self.request.step.leave(token)
+            self.request.span.leave(token)
 
     @guarded
     def _fail(self, error: BaseException) -> None:
         # WSGI has no way to end a WebSocket, so libraries raise one of these, bare, to keep the server from replying.
         if self.request.is_websocket and type(error) in (StopIteration, ConnectionError) and not error.args:
-            self.request.step.data["status_code"] = 101
+            self.request.span.data["status_code"] = 101
             self.request.finish()
             return
         if not isinstance(error, GeneratorExit):
@@ -124,7 +124,7 @@ class _StartResponse(Proxy):
             if exchange.connection:
                 exchange.connection.note_reply()
             if rest and rest[0] and rest[0][1]:  # `exc_info`, from an error page
-                record_exception(rest[0][1], handled=True, within=exchange.request.step)
+                record_exception(rest[0][1], handled=True, within=exchange.request.span)
         write = self.__wrapped__(*args, **kwargs)
         return functools.partial(_write, exchange.request, write) if callable(write) else write
 

@@ -63,12 +63,12 @@ def mark_after_view(request: Any) -> None:
 def declare_parameters(request: Any) -> None:
     """Declare the marked values if Django has parsed them. Our copy of a long body may lack some."""
     recorded, posted = carrier(request).get(MARK), vars(request).get("_post")
-    names = recorded and recorded.step.data.get("sensitive_parameters")
+    names = recorded and recorded.span.data.get("sensitive_parameters")
     if names is not None and isinstance(posted, dict):
         for name, values in dict.items(posted):
             if name in names or not names:
-                sensitive.declare(values, recorded.step)
-                sensitive.declare_fields([name], recorded.step)
+                sensitive.declare(values, recorded.span)
+                sensitive.declare_fields([name], recorded.span)
 
 
 def _mark(request: Any, names: tuple[str, ...]) -> None:

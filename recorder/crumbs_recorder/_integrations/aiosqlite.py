@@ -6,17 +6,17 @@ from typing import Any
 
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._core.steps import active, current
+from crumbs_recorder._core.spans import active, current
 from crumbs_recorder._databases.origin import handed_over, origin
 
 
 def install(aiosqlite: Any) -> None:
     @patch(aiosqlite.Connection, "_execute")
     def execute(original: Any, connection: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        step, line = current(), guarded(origin)()
+        span, line = current(), guarded(origin)()
 
         def job() -> Any:
-            active.set(step)
+            active.set(span)
             handed_over.set(line)
             try:
                 return function(*args, **kwargs)

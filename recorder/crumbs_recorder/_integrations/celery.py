@@ -10,7 +10,7 @@ from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import when_imported
 from crumbs_recorder._core.ids import new_bundle_id
 from crumbs_recorder._core.snapshot import plain_text, snapshot
-from crumbs_recorder._core.steps import Step, current
+from crumbs_recorder._core.spans import Span, current
 from crumbs_recorder._execution import code_watch
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._execution.frames import caller
@@ -19,7 +19,7 @@ from crumbs_recorder._shared.ids import bundle_id
 _HEADER = "crumbs_link"
 _STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}
 
-_running: dict[int, tuple[Step, Token[Step | None], code_watch.Watch | None]] = {}
+_running: dict[int, tuple[Span, Token[Span | None], code_watch.Watch | None]] = {}
 """By the identity of Celery's request: an eager retry runs inside the first try, under the same task id."""
 
 
@@ -47,9 +47,9 @@ def _note_queued(name: Any, task_id: Any) -> str | None:
     """Record that the current work queues a task, and return that event as `<bundle>:<event>`."""
     if current() is None:
         return None
-    step = Step("span", f"queue {snapshot(name)}", {"task_id": snapshot(task_id), "caller": caller()})
-    step.finish()
-    return f"{bundle_id(step.cid)}:{step.id}"
+    span = Span("span", f"queue {snapshot(name)}", {"task_id": snapshot(task_id), "caller": caller()})
+    span.finish()
+    return f"{bundle_id(span.cid)}:{span.id}"
 
 
 @guarded
@@ -63,8 +63,8 @@ def _on_start(task: Any = None, task_id: Any = None, args: Any = (), kwargs: Any
     if request.retries:
         data["retries"] = snapshot(request.retries)
     cid, _, event = plain_text(link, 200).partition(":") if type(link) is str else ("", "", "")
-    step = Step("span", name, data, new_bundle_id(), links=[{"cid": cid, "id": event}] if cid and event else None)
-    _running[id(request)] = (step, step.enter(), code_watch.begin(step, name))
+    span = Span("span", name, data, new_bundle_id(), links=[{"cid": cid, "id": event}] if cid and event else None)
+    _running[id(request)] = (span, span.enter(), code_watch.begin(span, name))
 
 
 def _by_name(task: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -84,9 +84,9 @@ def _on_failure(sender: Any = None, exception: Any = None, **kwargs: Any) -> Non
         record_exception(sys.exc_info()[1] or exception, handled=False)
         return
     name = plain_text(sender.name)
-    step = Step("span", name, {"task": name, "task_id": snapshot(kwargs.get("task_id"))}, new_bundle_id())
-    record_exception(exception, handled=False, within=step)
-    step.finish("error")
+    span = Span("span", name, {"task": name, "task_id": snapshot(kwargs.get("task_id"))}, new_bundle_id())
+    record_exception(exception, handled=False, within=span)
+    span.finish("error")
 
 
 @guarded
@@ -99,14 +99,14 @@ def _on_retry(reason: Any = None, **kwargs: Any) -> None:
 def _on_end(task: Any = None, state: str | None = None, **kwargs: Any) -> None:
     if id(task.request) not in _running:
         return
-    step, token, watch = _running.pop(id(task.request))
+    span, token, watch = _running.pop(id(task.request))
     error = sys.exc_info()[1]
     if state is None and isinstance(error, Exception):  # on its way to the caller of an eager task
         state = "RETRY" if type(error).__name__ == "Retry" else "FAILURE"
         record_exception(error, handled=state == "RETRY")
-    step.leave(token)
+    span.leave(token)
     if watch:
         watch.end()
     if state:
-        step.data["outcome"] = plain_text(state).lower()
-    step.finish(_STATUSES.get(state or "", "unknown"))
+        span.data["outcome"] = plain_text(state).lower()
+    span.finish(_STATUSES.get(state or "", "unknown"))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._core.steps import current, run_within
+from crumbs_recorder._core.spans import current, run_within
 
 
 def install(concurrent: Any) -> None:
@@ -17,8 +17,8 @@ def _patch_pool(module: Any) -> None:
     @patch(module._WorkItem, "__init__")
     def remember(original: Any, item: Any, *args: Any, **kwargs: Any) -> None:
         original(item, *args, **kwargs)
-        item._crumbs_step = current()
+        item._crumbs_span = current()
 
     @patch(module._WorkItem, "run")
     def run(original: Callable[..., None], item: Any, *args: Any) -> None:
-        run_within(getattr(item, "_crumbs_step", None), original, item, *args)
+        run_within(getattr(item, "_crumbs_span", None), original, item, *args)

@@ -94,7 +94,7 @@ class _Handling:
 
     def __enter__(self) -> _Handling:
         if self._recorded:
-            self._token = self._recorded.step.enter()
+            self._token = self._recorded.span.enter()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -107,7 +107,7 @@ class _Handling:
             if isinstance(error, Exception):
                 record_exception(error, handled=False)
             guarded(self._recorded.finish)(error)
-        self._recorded.step.leave(self._token)
+        self._recorded.span.leave(self._token)
 
 
 @guarded

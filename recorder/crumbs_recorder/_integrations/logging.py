@@ -10,7 +10,7 @@ from typing import Any
 from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.snapshot import plain_text, snapshot
-from crumbs_recorder._core.steps import current, emit
+from crumbs_recorder._core.spans import current, emit
 from crumbs_recorder._execution.exceptions import origin, record_exception
 from crumbs_recorder._execution.frames import locate
 
@@ -42,7 +42,7 @@ def install(module: Any) -> None:
 @guarded
 def _record(record: logging.LogRecord, moment: float) -> None:
     error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
-    step = current() or (origin(error) if error else None)
+    span = current() or (origin(error) if error else None)
     data: dict[str, Any] = {
         "level": next((name for number, name in _LEVELS if record.levelno >= number), "debug"),
         "message": plain_text(_message(record), _MAX_MESSAGE),
@@ -56,8 +56,8 @@ def _record(record: logging.LogRecord, moment: float) -> None:
     if error is not None:
         data["exception"] = type(error).__name__
         # asyncio logs the exceptions of tasks and callbacks, which nothing has caught.
-        record_exception(error, handled=record.name != "asyncio", within=step)
-    emit("log", str(record.name), data, step, ts=moment, status="error" if record.levelno >= 40 else None)
+        record_exception(error, handled=record.name != "asyncio", within=span)
+    emit("log", str(record.name), data, span, ts=moment, status="error" if record.levelno >= 40 else None)
 
 
 def _message(record: logging.LogRecord) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._core.steps import active, bind
+from crumbs_recorder._core.spans import active, bind
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._transport import process as recorder
 

@@ -10,7 +10,7 @@ from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._core.ids import new_bundle_id, process_bundle
 from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._core.steps import Step, emit
+from crumbs_recorder._core.spans import Span, emit
 from crumbs_recorder._execution import code_watch
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 
@@ -53,23 +53,23 @@ class _Test:
     """From a test's setup to its teardown."""
 
     def __init__(self, name: str) -> None:
-        self._step = Step("test", plain_text(name), {}, new_bundle_id())
-        self._token = self._step.enter()
-        self._watch = code_watch.begin(self._step, None)
+        self._span = Span("test", plain_text(name), {}, new_bundle_id())
+        self._token = self._span.enter()
+        self._watch = code_watch.begin(self._span, None)
 
     def note(self, report: Any, error: BaseException | None) -> None:
         """Take in the report of the setup, the call or the teardown. The first failure decides."""
-        data = self._step.data
+        data = self._span.data
         if report.failed:
             if error is not None:
-                record_exception(error, handled=False, within=self._step)
+                record_exception(error, handled=False, within=self._span)
             if data.get("outcome") not in ("failed", "error"):
                 data["outcome"] = "failed" if report.when == "call" else "error"
                 data["message"] = plain_text(error_text(error) if error is not None else str(report.longrepr))
                 if output := report.capstdout + report.capstderr:
                     data["output"] = plain_text(output, _MAX_OUTPUT)
             add = getattr(report.longrepr, "addsection", None) or functools.partial(_add_section, report)
-            add("crumbs", f"What this test did: crumbs summary {self._step.cid[:8]}")
+            add("crumbs", f"What this test did: crumbs summary {self._span.cid[:8]}")
         elif "outcome" not in data and (report.skipped or report.when == "call"):
             data["outcome"] = report.outcome
             if report.skipped:
@@ -77,16 +77,16 @@ class _Test:
                 data["message"] = plain_text(reason)
 
     def finish(self) -> None:
-        step = self._step
-        step.leave(self._token)
+        span = self._span
+        span.leave(self._token)
         if self._watch:
             self._watch.end()
-        outcome = step.data.get("outcome")
+        outcome = span.data.get("outcome")
         failed = outcome in ("failed", "error")
-        step.finish("error" if failed else "ok" if outcome else "unknown")
+        span.finish("error" if failed else "ok" if outcome else "unknown")
         if failed:  # leads from the command's bundle to this one
-            data = {"level": "info", "message": f"FAILED {step.event['name']}: see bundle {step.cid[:8]}"}
-            emit("log", "pytest", data, cid=process_bundle(), parent=None, links=[{"cid": step.cid, "id": step.id}])
+            data = {"level": "info", "message": f"FAILED {span.event['name']}: see bundle {span.cid[:8]}"}
+            emit("log", "pytest", data, cid=process_bundle(), parent=None, links=[{"cid": span.cid, "id": span.id}])
 
 
 def _add_section(report: Any, title: str, text: str) -> None:

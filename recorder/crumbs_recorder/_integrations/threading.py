@@ -7,19 +7,19 @@ from typing import Any
 
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch, patch_hook
-from crumbs_recorder._core.steps import Step, current, inherited
+from crumbs_recorder._core.spans import Span, current, inherited
 from crumbs_recorder._execution.exceptions import record_exception
 
-_starting: dict[int, Step] = {}
-"""By the identity of a thread that is being started, the step that starts it."""
+_starting: dict[int, Span] = {}
+"""By the identity of a thread that is being started, the span that starts it."""
 
 
 def install(threading: Any) -> None:
     @patch(threading.Thread, "start")
     def start(original: Any, thread: Any, /, *args: Any, **kwargs: Any) -> Any:
         with guarded:
-            if step := current():
-                _starting[id(thread)] = step
+            if span := current():
+                _starting[id(thread)] = span
         try:
             return original(thread, *args, **kwargs)
         finally:
@@ -29,12 +29,12 @@ def install(threading: Any) -> None:
     def begin(original: Any, thread: Any) -> None:
         """This runs in the new thread, while `start` still waits for it."""
         original(thread)
-        if step := _starting.get(id(thread)):
-            inherited.set(step)
+        if span := _starting.get(id(thread)):
+            inherited.set(span)
             context = getattr(thread, "_context", None)  # from Python 3.14, `run` is called in this
             if type(context) is Context:
                 with guarded:
-                    context.run(inherited.set, step)
+                    context.run(inherited.set, span)
 
     @patch_hook(threading, "excepthook")
     def excepthook(original: Any, failure: Any) -> None:

@@ -169,7 +169,7 @@ class Poll:
 
 def _take_announced() -> ModelCall | None:
     for waiting in announced.get():
-        if waiting and not (call := waiting.pop()).step.finished:
+        if waiting and not (call := waiting.pop()).span.finished:
             return call
     return None
 

@@ -19,7 +19,7 @@ class _Pending:
         self.id, self.call = response_id, call
 
     def release(self) -> None:
-        """See `Step.held`."""
+        """See `Span.held`."""
         if _pending.pop(self.id, None):
             self.call.end(Reply(data={"finish_reason": "queued"}, id=self.id), "unknown")
 
@@ -39,7 +39,7 @@ def waits(call: ModelCall, body: dict[str, Any]) -> bool:
         return False
     _pending[response_id] = pending = _Pending(response_id, call)
     if not call.has_own_run:
-        call.step.root.held.add(pending)
+        call.span.root.held.add(pending)
     if len(_pending) > MAX_THREADS:
         next(iter(_pending.values())).release()
     return True
@@ -51,7 +51,7 @@ def arrived(provider: str, response_id: str, body: dict[str, Any]) -> None:
         return
     if pending := _pending.pop(response_id, None):
         call = pending.call
-        call.step.root.held.discard(pending)
+        call.span.root.held.discard(pending)
     elif body.get("background"):
         data = {"provider": provider, "model": body.get("model"), "unrecorded_context": True}
         call = ModelCall(Prompt([], {}, data), enclosing())

@@ -16,7 +16,7 @@ from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.ids import new_bundle_id, new_event_id, process_bundle
 from crumbs_recorder._core.settings import settings
 from crumbs_recorder._core.snapshot import Limits, plain_text, snapshot
-from crumbs_recorder._core.steps import Step, active, current, emit
+from crumbs_recorder._core.spans import Span, active, current, emit
 from crumbs_recorder._llm.endings import ending_of
 from crumbs_recorder._llm.replies import Prompt, Reply
 from crumbs_recorder._llm.threads import (
@@ -46,22 +46,22 @@ class OwnRun(Run):
         self.session = session
         self.root: str | None = None
 
-    def span(self, kind: type[Step], name: str, cause: Step | None, retried: Failure | None, **fields: Any) -> Any:
+    def span(self, kind: type[Span], name: str, cause: Span | None, retried: Failure | None, **fields: Any) -> Any:
         """Begin a turn. The first is the root of the bundle, and the parent of the others."""
         links = [{"cid": cause.cid, "id": cause.id}] if cause else None
         fields.update(parent=self.root, links=links, session=self.session)
         data = {"agent": settings.service}
         if retried and retried.run is self:
             data["retry_of"] = retried.first
-        step = kind("span", name, data, self.cid, **fields)
-        self.root = self.root or step.id
-        return step
+        span = kind("span", name, data, self.cid, **fields)
+        self.root = self.root or span.id
+        return span
 
 
-class Turn(Step):
-    """While the application runs the tools that the model asked for, this is its current step."""
+class Turn(Span):
+    """While the application runs the tools that the model asked for, this is its current span."""
 
-    outer: Step | None = None
+    outer: Span | None = None
     prompt_version: str | None = None
     question: str | None = None
 
@@ -77,7 +77,7 @@ class Failure(NamedTuple):
 _failures: OrderedDict[str, Failure] = OrderedDict()
 
 
-def note_failure(question: str | None, run: OwnRun, turn: Step) -> None:
+def note_failure(question: str | None, run: OwnRun, turn: Span) -> None:
     """Remember a failed turn, so that asking the same again counts as its retry."""
     if question:
         remember(_failures, question, Failure(run, turn.data.get("retry_of", turn.id), real.monotonic()))
@@ -89,26 +89,26 @@ def take_failure(question: str | None) -> Failure | None:
     return failure if failure and real.monotonic() - failure.time < RETRY_SECONDS else None
 
 
-def enclosing() -> Step | None:
-    """The current step, if it lies in a bundle, request or test."""
-    step = current()
-    if step is None or isinstance(step.root, Turn) or step.root.event["kind"] == "process":
+def enclosing() -> Span | None:
+    """The current span, if it lies in a bundle, request or test."""
+    span = current()
+    if span is None or isinstance(span.root, Turn) or span.root.event["kind"] == "process":
         return None
-    return None if step.cid == process_bundle() else step
+    return None if span.cid == process_bundle() else span
 
 
 def find_conversation(prompt: Prompt) -> Thread | None:
     """Among those with a bundle of their own. Of two that are alike, the one in which the caller runs."""
-    step = current()
+    span = current()
     own = [thread for thread in threads.recent if isinstance(thread.run, OwnRun)]
-    return threads.find(prompt, sorted(own, key=lambda thread: step is not None and thread.run.cid == step.cid))
+    return threads.find(prompt, sorted(own, key=lambda thread: span is not None and thread.run.cid == span.cid))
 
 
-def open_turn(cid: str) -> Step | None:
+def open_turn(cid: str) -> Span | None:
     return _turns.get(cid)
 
 
-def record(event: Fields, within: Step | None, **fields: Any) -> None:
+def record(event: Fields, within: Span | None, **fields: Any) -> None:
     kind, name, data = event.pop("kind"), event.pop("name"), event.pop("data")
     emit(kind, plain_text(name), snapshot(data, CONTENT), within, **event, **fields)
 
@@ -116,15 +116,15 @@ def record(event: Fields, within: Step | None, **fields: Any) -> None:
 class ModelCall:
     """One `llm.call`, from its request to its reply.
 
-    `within` is the step that it belongs to, if any. `earlier` is the attempt at the same call that came before it.
+    `within` is the span that it belongs to, if any. `earlier` is the attempt at the same call that came before it.
     """
 
     thread: Thread
-    step: Step
-    _within: Step
+    span: Span
+    _within: Span
 
     def __init__(
-        self, prompt: Prompt, within: Step | None, run: Run | None = None, earlier: ModelCall | None = None
+        self, prompt: Prompt, within: Span | None, run: Run | None = None, earlier: ModelCall | None = None
     ) -> None:
         self._forced, self._conversation = prompt.forced, prompt.conversation
         self._turn: Turn | None = None
@@ -154,47 +154,47 @@ class ModelCall:
         data = snapshot({key: value for key, value in fields.pop("data").items() if value is not None}, CONTENT)
         if "agent" not in within.root.data:
             data["agent"] = settings.service
-        self.step = self._begin_step(data, earlier.step if earlier else None, **fields)
+        self.span = self._begin_span(data, earlier.span if earlier else None, **fields)
 
     @property
     def has_own_run(self) -> bool:
         """Whether the call lies outside any bundle, request or test."""
         return self._turn is not None
 
-    def _begin_step(self, data: dict[str, Any], earlier: Step | None, **fields: Any) -> Step:
+    def _begin_span(self, data: dict[str, Any], earlier: Span | None, **fields: Any) -> Span:
         if earlier:
             data.update(retry_of=earlier.id, retries=earlier.data.get("retries", 0) + 1)
         token = self._within.enter()
         try:
-            return Step("llm.call", str(data.get("model", "model")), data, id=self.thread.call, **fields)
+            return Span("llm.call", str(data.get("model", "model")), data, id=self.thread.call, **fields)
         finally:
             self._within.leave(token)
 
     def retry(self, failure: Reply) -> None:
         """End the attempt so far as failed, and go on as the next one, with the same context."""
-        failed = self.step
+        failed = self.span
         data = {key: value for key, value in failed.data.items() if key != "tools"}
         if "context" in data:
             data["context"] = {"base": failed.id, "kept": self.thread.sent, "added": []}
         failed.data.update(_stated(failure))
         failed.finish("error")
         self.thread.call = new_event_id()
-        self.step = self._begin_step(data, failed, parent=failed.event["parent"], links=failed.event["links"])
+        self.span = self._begin_span(data, failed, parent=failed.event["parent"], links=failed.event["links"])
 
     @guarded
     def end(self, reply: Reply, status: str = "ok", ended: float | None = None) -> None:
         """Only the first call counts. `ended` is the time of the last byte, for a stream that was left unread."""
-        step = self.step
-        if step.finished:
+        span = self.span
+        if span.finished:
             return
-        step.data.update(_stated(reply))
-        if ending_of(step.data) in ("refused", "filtered") or any(item.data.get("refusal") for item in reply.items):
-            step.data["refusal"] = True
-        status = "error" if status == "ok" and "error" in step.data else status
-        moment = max(ended or real.now(), step.event["ts"])
-        step.event["duration_ms"] = (moment - step.event["ts"]) * 1000
-        step.finish(status)
-        self.thread.failed = status != "ok" or ending_of(step.data) is not None
+        span.data.update(_stated(reply))
+        if ending_of(span.data) in ("refused", "filtered") or any(item.data.get("refusal") for item in reply.items):
+            span.data["refusal"] = True
+        status = "error" if status == "ok" and "error" in span.data else status
+        moment = max(ended or real.now(), span.event["ts"])
+        span.event["duration_ms"] = (moment - span.event["ts"]) * 1000
+        span.finish(status)
+        self.thread.failed = status != "ok" or ending_of(span.data) is not None
         for event in self.thread.answer(reply, self._conversation if status == "ok" else ""):
             record(event, self._within, ts=moment)
         wants_tool = not self._forced and bool(reply.items) and reply.items[-1].kind == "tool.call"
@@ -213,7 +213,7 @@ class ModelCall:
             self._turn.enter()
             return
         if status == "error":
-            self._turn.data["error"] = self.step.data.get("error")
+            self._turn.data["error"] = self.span.data.get("error")
             note_failure(self._turn.question, cast(OwnRun, self.thread.run), self._turn)
         _end_turn(self._turn, status)
 

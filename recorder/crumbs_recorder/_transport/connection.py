@@ -21,7 +21,7 @@ class HelperGone(Exception):
     """The helper has died, or the application has closed the connection to it."""
 
 
-class Link:
+class HelperConnection:
     """A running helper. It has its own session and none of the application's streams, and ends when its input does."""
 
     def __init__(self) -> None:

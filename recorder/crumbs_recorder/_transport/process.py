@@ -1,4 +1,4 @@
-"""The process's outbox, through fork and exit."""
+"""The process's event queue, through fork and exit."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._core.settings import settings
-from crumbs_recorder._transport.queue import Outbox
+from crumbs_recorder._transport.queue import EventQueue
 
 OFF = bool(os.environ.get("CRUMBS_OFF"))
 """Set in the helper, which must never be recorded, and by users who want the API to do nothing."""
@@ -19,34 +19,34 @@ OFF = bool(os.environ.get("CRUMBS_OFF"))
 before_flush: list[Callable[[], None]] = []
 """Integrations that hold an event back until they know more add a function here that lets it go."""
 
-_outbox: Outbox | None = None
+_event_queue: EventQueue | None = None
 _hooked = False
 
 
-def outbox() -> Outbox:
-    """This process's outbox."""
-    global _outbox, _hooked
-    if _outbox is None:
+def event_queue() -> EventQueue:
+    """This process's event queue."""
+    global _event_queue, _hooked
+    if _event_queue is None:
         settings.resolve()
-        _outbox = Outbox()
+        _event_queue = EventQueue()
         if not _hooked:
             _hooked = True
             _hook_exits()
-    return _outbox
+    return _event_queue
 
 
 def flush(timeout: float) -> bool:
     """See `crumbs_recorder.flush`."""
     _release_held()
-    return _outbox is None or _outbox.flush(timeout)
+    return _event_queue is None or _event_queue.flush(timeout)
 
 
 @guarded
 def hand_over() -> None:
     """Give the helper what is queued, without waiting for it to be filed. The process may be killed next."""
     _release_held()
-    if _outbox:
-        _outbox.hand_over()
+    if _event_queue:
+        _event_queue.hand_over()
 
 
 def _release_held() -> None:
@@ -58,22 +58,22 @@ def _release_held() -> None:
 @guarded
 def _drain() -> None:
     _release_held()
-    if _outbox:
-        _outbox.drain(patience=4.0, rounds=8)
+    if _event_queue:
+        _event_queue.drain(timeout=4.0, rounds=8)
 
 
 @guarded
 def _forget_parent() -> None:
-    global _outbox
-    inherited, _outbox = _outbox, None
+    global _event_queue
+    inherited, _event_queue = _event_queue, None
     if inherited:
         inherited.abandon()
 
 
 @guarded
 def _before_fork() -> None:
-    if _outbox:
-        _outbox.stop_thread()
+    if _event_queue:
+        _event_queue.stop_thread()
 
 
 def _hook_exits() -> None:

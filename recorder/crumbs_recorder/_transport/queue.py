@@ -14,14 +14,14 @@ from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.ids import new_event_id, process_bundle
 from crumbs_recorder._core.settings import settings
-from crumbs_recorder._transport.sender import Batch, Courier
+from crumbs_recorder._transport.sender import Batch, BatchSender
 
 MAX_EVENTS = 200_000
 MAX_BYTES = 64 * 2**20
-PATIENCE = 0.1
+START_EVENT_DELAY = 0.1
 """Work that ends within this many seconds is stored as one event, with no `start` before it."""
-_LINGER = 0.02
-_DOZE = 0.25
+_BATCH_SECONDS = 0.02
+_IDLE_SECONDS = 0.25
 _BATCH_EVENTS = 1000
 _BUNDLES_WITH_GAPS = 100_000
 _REPORT_SECONDS = 1.0
@@ -29,33 +29,33 @@ _HANDOVER_SECONDS = 1.0
 _UNPACKABLE = "the recorder could not copy them"
 
 
-class Pending(Protocol):
+class PendingSpan(Protocol):
     """Work that was queued when it began, so that it stands before what it caused."""
 
     def take(self, begun_before: float) -> bytes | None:
         """Its event as it is now; empty if that was taken already; None to wait, as it is open and has just begun."""
 
 
-class Outbox:
+class EventQueue:
     """One per process; a forked child gets a new one."""
 
     def __init__(self) -> None:
-        self._exit_patience: float | None = None
+        self._exit_timeout: float | None = None
         """Set once no thread can be relied on any more. Each event is then flushed as it comes, for this long."""
-        self._queue: deque[tuple[str, bytes | Pending]] = deque()
+        self._queue: deque[tuple[str, bytes | PendingSpan]] = deque()
         self._queued_bytes = 0
         self._lost: dict[tuple[str, str], int] = {}
         self._lost_since_flush = False
-        self._courier = Courier()
+        self._sender = BatchSender()
         self._last_batch = 0.0
         self._last_report = 0.0
-        self._dozing = False
+        self._idle = False
         self._hurried = False
         self._stopping = False
         self._stalled = False
         self._thread_id = 0
         self._running = real.Lock()
-        self._pumping = real.Lock()
+        self._send_lock = real.Lock()
         self._alarm = real.Lock()
         self._alarm.acquire()
 
@@ -67,33 +67,33 @@ class Outbox:
             self._lose(event["cid"], _UNPACKABLE, 1)
             raise
 
-    def put(self, cid: str, item: bytes | Pending, size: int, *, has_place: bool = False) -> bool:
+    def put(self, cid: str, item: bytes | PendingSpan, size: int, *, has_place: bool = False) -> bool:
         """Queue an event, or count it as lost if the queue is full. `has_place` says that it waits there already."""
         if not settings.store:
             self._lost_since_flush = True
             return False
-        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._courier.held_bytes > MAX_BYTES
+        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._sender.held_bytes > MAX_BYTES
         accepted = has_place or not is_full
         if accepted:
             self._queued_bytes += size
             self._queue.append((cid, item))
         elif size:  # work that has only begun gets another chance when it ends
             self._lose(cid, "the queue was full", 1)
-        if self._exit_patience is not None:
-            if not self.flush(self._exit_patience):
-                self._exit_patience = 0.0
+        if self._exit_timeout is not None:
+            if not self.flush(self._exit_timeout):
+                self._exit_timeout = 0.0
         elif self._running.acquire(False):
             try:
                 real.thread.start_new_thread(self._run, ())
             except RuntimeError:  # no thread to be had; the next event or flush tries again
                 self._running.release()
-        elif size and self._dozing:
+        elif size and self._idle:
             self._wake()
         return accepted
 
     def hurry(self, failed: bool) -> None:
         """Hand over now, unless all is well and traffic is such that batching pays."""
-        if failed or real.monotonic() - self._last_batch > _LINGER:
+        if failed or real.monotonic() - self._last_batch > _BATCH_SECONDS:
             self._hurried = True
             self._wake()
 
@@ -105,40 +105,40 @@ class Outbox:
         """Wait until all that is queued now is in its files. False if that takes too long, or some of it was lost."""
         deadline = real.monotonic() + timeout
         target, nap = None, 0.001
-        while self._pumping.acquire(True, max(0.0, deadline - real.monotonic())):
+        while self._send_lock.acquire(True, max(0.0, deadline - real.monotonic())):
             try:
                 if target is None:
                     self._collect(float("inf"))
                     self._report_losses()
                     self._ask_for_sync()
-                    target = self._courier.sent
+                    target = self._sender.sent
                 self._pump()
             finally:
-                self._pumping.release()
-            if self._courier.settled >= target:
+                self._send_lock.release()
+            if self._sender.settled >= target:
                 lost, self._lost_since_flush = self._lost_since_flush, False
                 return not lost
             if real.monotonic() >= deadline:
                 break
             real.sleep(nap)
-            nap = 0.002 if self._courier.backlog else min(nap * 1.5, _LINGER)
+            nap = 0.002 if self._sender.backlog else min(nap * 1.5, _BATCH_SECONDS)
         return False
 
     def hand_over(self) -> None:
         """Give the helper all that is queued now, without waiting for it to be filed."""
         deadline = real.monotonic() + (0.0 if self._stalled else _HANDOVER_SECONDS)
-        if not self._pumping.acquire(True, max(0.0, deadline - real.monotonic())):
+        if not self._send_lock.acquire(True, max(0.0, deadline - real.monotonic())):
             return
         try:
             self._collect(float("inf"))
             self._report_losses()
             self._pump()
-            while self._courier.backlog and real.monotonic() < deadline:
+            while self._sender.backlog and real.monotonic() < deadline:
                 real.sleep(0.002)
                 self._pump()
-            self._stalled = self._courier.backlog
+            self._stalled = self._sender.backlog
         finally:
-            self._pumping.release()
+            self._send_lock.release()
 
     def stop_thread(self) -> None:
         """Hand over, and wait until the system no longer counts our thread. The next event starts a new one."""
@@ -155,30 +155,30 @@ class Outbox:
             finally:
                 self._running.release()
 
-    def drain(self, patience: float, rounds: int) -> None:
+    def drain(self, timeout: float, rounds: int) -> None:
         """Flush for a process that is ending, for as long as the helper makes progress, and report what is lost."""
         self.stop_thread()
-        self._exit_patience = _HANDOVER_SECONDS
+        self._exit_timeout = _HANDOVER_SECONDS
         for _ in range(rounds):
-            settled = self._courier.settled
-            if self.flush(patience) or self._courier.settled in (settled, self._courier.sent):
+            settled = self._sender.settled
+            if self.flush(timeout) or self._sender.settled in (settled, self._sender.sent):
                 break
-        if self._courier.settled < self._courier.sent and self._pumping.acquire(True, _HANDOVER_SECONDS):
+        if self._sender.settled < self._sender.sent and self._send_lock.acquire(True, _HANDOVER_SECONDS):
             try:
-                for batch in self._courier.give_up():
+                for batch in self._sender.give_up():
                     self._lose_batch(batch, "the helper process did not take them before the exit")
             finally:
-                self._pumping.release()
+                self._send_lock.release()
         if self._lost:
-            self._courier.stop_resting()
-            self.flush(patience)
+            self._sender.reset_backoff()
+            self.flush(timeout)
 
     def abandon(self) -> None:
         """In a forked child, drop the parent's connection, so that its helper can tell when the parent is gone."""
-        self._courier.close()
+        self._sender.close()
 
     def _wake(self) -> None:
-        self._dozing = False
+        self._idle = False
         with suppress(RuntimeError):  # it has been woken already
             self._alarm.release()
 
@@ -186,30 +186,30 @@ class Outbox:
         real.signal.pthread_sigmask(real.signal.SIG_BLOCK, real.signal.valid_signals())  # they are the application's
         self._thread_id = real.thread.get_native_id()
         while not self._stopping:
-            idle = not self._doze()
-            self._linger()
-            with self._pumping, guarded:
+            idle = not self._wait_for_events()
+            self._wait_for_batch()
+            with self._send_lock, guarded:
                 now = real.monotonic()
-                if self._collect(now - PATIENCE) or now - self._last_report > _REPORT_SECONDS:
+                if self._collect(now - START_EVENT_DELAY) or now - self._last_report > _REPORT_SECONDS:
                     self._report_losses()
                 self._pump()
-            if idle and not self._queue and not self._lost and self._courier.settled == self._courier.sent:
+            if idle and not self._queue and not self._lost and self._sender.settled == self._sender.sent:
                 self._running.release()
                 if not (self._queue and self._running.acquire(False)):
                     return
         self._running.release()
 
-    def _doze(self) -> bool:
+    def _wait_for_events(self) -> bool:
         """Wait for something to do; False if nothing came. Starting or waking a thread costs more than a request."""
-        self._dozing = True  # first, so that an event is either seen in the queue or wakes us
-        busy = bool(self._queue or self._courier.backlog or self._alarm.acquire(True, _DOZE))
-        self._dozing = False
+        self._idle = True  # first, so that an event is either seen in the queue or wakes us
+        busy = bool(self._queue or self._sender.backlog or self._alarm.acquire(True, _IDLE_SECONDS))
+        self._idle = False
         return busy
 
-    def _linger(self) -> None:
+    def _wait_for_batch(self) -> None:
         """Give a batch time to grow."""
         if not self._hurried:
-            self._alarm.acquire(True, 0.002 if self._courier.backlog else _LINGER)
+            self._alarm.acquire(True, 0.002 if self._sender.backlog else _BATCH_SECONDS)
         self._hurried = False
         self._alarm.acquire(False)
 
@@ -217,7 +217,7 @@ class Outbox:
         """Turn the queue into batches, up to the first open work that began after a given moment."""
         events: list[bytes] = []
         counts: dict[str, int] = {}
-        sent = self._courier.sent
+        sent = self._sender.sent
         for _ in range(len(self._queue)):
             cid, item = self._queue[0]
             try:
@@ -235,7 +235,7 @@ class Outbox:
                 events, counts = [], {}
         self._queued_bytes = 0
         self._send(events, counts)
-        return self._courier.sent > sent
+        return self._sender.sent > sent
 
     def _report_losses(self) -> None:
         if not self._lost:
@@ -254,16 +254,16 @@ class Outbox:
 
     def _send(self, events: list[bytes], counts: dict[str, int]) -> None:
         if events:
-            self._courier.send(Batch(real.marshal.dumps((settings.store, events, settings.release)), counts))
+            self._sender.send(Batch(real.marshal.dumps((settings.store, events, settings.release)), counts))
             self._last_batch = real.monotonic()
 
     def _ask_for_sync(self) -> None:
         """Send a batch without events, which tells the helper to hold nothing back."""
-        if self._courier.settled < self._courier.sent:
-            self._courier.send(Batch(real.marshal.dumps((settings.store, [], settings.release)), {}))
+        if self._sender.settled < self._sender.sent:
+            self._sender.send(Batch(real.marshal.dumps((settings.store, [], settings.release)), {}))
 
     def _pump(self) -> None:
-        for batch, reason in self._courier.pump():
+        for batch, reason in self._sender.pump():
             self._lose_batch(batch, reason)
 
     def _lose_batch(self, batch: Batch, reason: str) -> None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import warn_once
-from crumbs_recorder._transport.connection import HEADER_BYTES, HelperGone, Link
+from crumbs_recorder._transport.connection import HEADER_BYTES, HelperConnection, HelperGone
 
 _TRIES = 3
-_REST_SECONDS = 5.0
+_BACKOFF_SECONDS = 5.0
 _NO_HELPER = "the helper process keeps failing"
 
 
@@ -21,7 +21,7 @@ class Batch(NamedTuple):
     counts: dict[str, int]
 
 
-class Courier:
+class BatchSender:
     """Keeps each batch until it is acknowledged. Sending one again is safe: a repeated event is stored once."""
 
     def __init__(self) -> None:
@@ -29,59 +29,59 @@ class Courier:
         self.settled = 0
         """The number of batches that are filed or given up."""
         self.held_bytes = 0
-        self._link: Link | None = None
+        self._connection: HelperConnection | None = None
         self._open: deque[Batch] = deque()
-        self._deaths = 0
-        self._rest_until = 0.0
+        self._failures = 0
+        self._retry_at = 0.0
 
     @property
     def backlog(self) -> bool:
         """Whether another `pump` soon would get more across."""
-        return self._link is not None and self._link.backlog > 0
+        return self._connection is not None and self._connection.backlog > 0
 
     def send(self, batch: Batch) -> None:
         """Queue a batch for `pump`."""
         self._open.append(batch)
         self.sent += 1
         self.held_bytes += len(batch.payload)
-        if self._link:
-            self._link.add(batch.payload)
+        if self._connection:
+            self._connection.add(batch.payload)
 
     def pump(self) -> list[tuple[Batch, str]]:
         """Do what can be done without waiting. Returns the batches that were lost, each with the reason."""
         if not self._open:
             return []
-        if real.monotonic() < self._rest_until:
+        if real.monotonic() < self._retry_at:
             return [(self._settle(), _NO_HELPER) for _ in range(len(self._open))]
         try:
-            if self._link is None:
-                self._link = Link()
+            if self._connection is None:
+                self._connection = HelperConnection()
                 for batch in self._open:
-                    self._link.add(batch.payload)
-            replies = self._link.exchange()
+                    self._connection.add(batch.payload)
+            replies = self._connection.exchange()
         except (HelperGone, OSError):
             self.close()
-            self._deaths += 1
-            if self._deaths >= _TRIES:
-                self._deaths, self._rest_until = 0, real.monotonic() + _REST_SECONDS
+            self._failures += 1
+            if self._failures >= _TRIES:
+                self._failures, self._retry_at = 0, real.monotonic() + _BACKOFF_SECONDS
                 warn_once(f"Events are being lost: {_NO_HELPER}. Run `crumbs doctor`.")
             return []
         lost = []
         for reason in replies:
-            self._deaths = 0
+            self._failures = 0
             batch = self._settle()
             if reason:
                 warn_once(reason)
                 lost.append((batch, "the store could not be written"))
         return lost
 
-    def stop_resting(self) -> None:
+    def reset_backoff(self) -> None:
         """Let the next `pump` try a new helper, however often they have failed."""
-        self._rest_until = 0.0
+        self._retry_at = 0.0
 
     def give_up(self) -> list[Batch]:
         """Leave a helper that does not answer to file what it has got, and return the batches that it never got."""
-        unsent = self._link.backlog if self._link else float("inf")
+        unsent = self._connection.backlog if self._connection else float("inf")
         self.close()
         lost = []
         for batch in reversed([self._settle() for _ in range(len(self._open))]):
@@ -92,9 +92,9 @@ class Courier:
 
     def close(self) -> None:
         """Let go of the helper."""
-        if self._link:
-            self._link.close()
-        self._link = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def _settle(self) -> Batch:
         batch = self._open.popleft()

@@ -155,12 +155,12 @@ class Call:
             self._query.data["no_images"] = reason
 
     def _stop_clock(self, query: Query) -> None:
-        query.step.event["duration_ms"] = (real.monotonic() - self._began) * 1000
+        query.span.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     def _note(self, query: Query, outcome: Outcome) -> list[dict[str, Any]]:
         """Returns the first rows of a write's result."""
         if outcome.rolled_back and query.shape.operation in ("COMMIT", "END"):
-            query.shape, query.step.event["name"] = Shape("ROLLBACK"), "ROLLBACK"
+            query.shape, query.span.event["name"] = Shape("ROLLBACK"), "ROLLBACK"
             query.data.update(operation="ROLLBACK", reason="an error had aborted the transaction before its commit")
         self._session.transaction.follow(query, outcome.in_transaction, failed=False)
         if ";" in self._statement.rstrip("; \n") and any(token.text == ";" for token in parse(self._statement)):

@@ -8,7 +8,7 @@ from typing import Any
 from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.snapshot import plain_text, snapshot
-from crumbs_recorder._core.steps import Step, current, emit
+from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._integrations.langchain_core import graphs
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of, reply_of
@@ -35,7 +35,7 @@ class Callbacks:
             work.invocation, work.outermost = Invocation(name, inputs, metadata.get("thread_id")), True
         elif metadata.get("langgraph_node") == name and any(t.startswith("graph:step:") for t in run.get("tags") or ()):
             work.name = "" if name == "__start__" else plain_text(name)
-            if not work.invocation.step:
+            if not work.invocation.span:
                 graphs.begin_graph(work.invocation)
 
     @guarded
@@ -56,8 +56,8 @@ class Callbacks:
             for interrupt in error.args[0]:
                 graphs.record_interrupt(work.invocation, str(getattr(interrupt, "id", "")), interrupt.value)
         if work.outermost:
-            if failed and work.invocation.step:
-                record_exception(error, handled=None, within=work.invocation.step)
+            if failed and work.invocation.span:
+                record_exception(error, handled=None, within=work.invocation.span)
             work.invocation.end("error" if failed else "unknown")
 
     @guarded
@@ -80,7 +80,7 @@ class Callbacks:
             if isinstance(error, Exception):
                 reply.data.update(error=error_text(error), status_code=getattr(error, "status_code", None))
                 if work.failed_calls is not None:
-                    work.failed_calls.append(work.call.step.id)
+                    work.failed_calls.append(work.call.span.id)
             else:
                 reply.data["finish_reason"] = "abandoned"
             work.call.end(reply, "error" if isinstance(error, Exception) else "unknown")
@@ -94,8 +94,8 @@ class Callbacks:
             call = emit("tool.call", name, {"arguments": snapshot(run.get("inputs") or input_str, CONTENT)}, within)
         work.began, work.name, work.tool_call = real.now(), name, call
         if within:  # stands for the call, so that what the tool does is recorded below it
-            work.step = copy.copy(within)
-            work.step.id, work.step._root = call, within.root
+            work.span = copy.copy(within)
+            work.span.id, work.span._root = call, within.root
 
     @guarded
     def on_tool_end(self, output: Any, **run: Any) -> None:
@@ -108,7 +108,7 @@ class Callbacks:
     def on_tool_error(self, error: BaseException, **run: Any) -> None:
         work = open_work.pop(run["run_id"])
         if isinstance(error, Exception) and not graphs.is_control_flow(error):
-            record_exception(error, handled=None, within=work.step)
+            record_exception(error, handled=None, within=work.span)
             _end_tool(work, error_text(error), "error")
 
     @guarded
@@ -116,7 +116,7 @@ class Callbacks:
         work = _open(run)
         within = place(work.invocation) or current()
         token = within.enter() if within else None
-        work.step = Step("retrieval", plain_text(_name(serialized, run)), {"query": snapshot(query)})
+        work.span = Span("retrieval", plain_text(_name(serialized, run)), {"query": snapshot(query)})
         if within and token:
             within.leave(token)
 
@@ -154,24 +154,24 @@ def _begin_call(items: list[Item], serialized: Any, run: dict[str, Any]) -> None
     within = place(work.invocation, prompt)
     work.call = call = ModelCall(prompt, within, work.invocation.run if work.invocation else None)
     if work.failed_calls:
-        call.step.data["retry_of"] = work.failed_calls.pop()
+        call.span.data["retry_of"] = work.failed_calls.pop()
     if work.invocation:
         causes, work.invocation.causes, work.invocation.approval = work.invocation.causes, [], None
-        call.step.event["links"] += [{"cid": call.step.cid, "id": event} for event in causes]
-    announced.set((*(slot for slot in announced.get() if slot and not slot[0].step.finished), [call]))
+        call.span.event["links"] += [{"cid": call.span.cid, "id": event} for event in causes]
+    announced.set((*(slot for slot in announced.get() if slot and not slot[0].span.finished), [call]))
 
 
-def _requested(name: str, call_id: str | None, within: Step | None) -> tuple[str, Step] | None:
-    """The call that a model made and that this run of a tool answers, and the step in which it lies."""
+def _requested(name: str, call_id: str | None, within: Span | None) -> tuple[str, Span] | None:
+    """The call that a model made and that this run of a tool answers, and the span in which it lies."""
     here = within or current()
     for thread in reversed(threads.recent):
         near = here if here and here.cid == thread.run.cid else None
-        step = near or (open_turn(thread.run.cid) if call_id and not within else None)
-        for item in thread.items[thread.sent :] if step else ():
+        span = near or (open_turn(thread.run.cid) if call_id and not within else None)
+        for item in thread.items[thread.sent :] if span else ():
             wanted = item.call_id == call_id if call_id else item.status is None
-            if step and wanted and item.kind == "tool.call" and item.name == name:
+            if span and wanted and item.kind == "tool.call" and item.name == name:
                 item.status = "started"
-                return item.id, step
+                return item.id, span
     return None
 
 
@@ -179,15 +179,15 @@ def _end_tool(work: Work, output: Any, status: str) -> None:
     """A result is dated when it was there, so the time that the tool took is in its data."""
     data = {**tool_result(work.name, output, None).data, "took_ms": round((real.now() - work.began) * 1000, 3)}
     fields: dict[str, Any] = {"id": result_id(work.tool_call), "parent": work.tool_call, "status": status}
-    if work.step and work.invocation and work.invocation.approval:
-        fields["links"] = [{"cid": work.step.cid, "id": work.invocation.approval}]
-    emit("tool.result", work.name, snapshot(data, CONTENT), work.step, **fields)
+    if work.span and work.invocation and work.invocation.approval:
+        fields["links"] = [{"cid": work.span.cid, "id": work.invocation.approval}]
+    emit("tool.result", work.name, snapshot(data, CONTENT), work.span, **fields)
 
 
 def _end_retrieval(run: dict[str, Any], status: str, **data: Any) -> None:
     work = open_work.pop(run["run_id"])
-    if work.step:
-        work.step.data.update(data)
-        work.step.finish(status)
+    if work.span:
+        work.span.data.update(data)
+        work.span.finish(status)
         if work.invocation:
-            work.invocation.causes.append(work.step.id)
+            work.invocation.causes.append(work.span.id)

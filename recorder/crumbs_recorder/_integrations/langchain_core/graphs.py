@@ -6,7 +6,7 @@ from collections import OrderedDict
 from typing import Any
 
 from crumbs_recorder._core.snapshot import snapshot
-from crumbs_recorder._core.steps import Step, emit
+from crumbs_recorder._core.spans import Span, emit
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of
 from crumbs_recorder._integrations.langchain_core.work import Invocation
 from crumbs_recorder._llm.items import listed, mapping
@@ -30,20 +30,20 @@ def is_control_flow(error: BaseException) -> bool:
 def begin_graph(invocation: Invocation) -> None:
     inputs = invocation.inputs
     history = [item for entry in listed(mapping(inputs).get("messages")) for item in items_of(entry)]
-    step = invocation.begin(Prompt(history, {}, {}))
+    span = invocation.begin(Prompt(history, {}, {}))
     pause = _paused.pop(invocation.thread_id, None)
     answer = snapshot(inputs.resume) if _is_command(inputs) else None
     if answer is not None or (pause and (inputs is None or _is_command(inputs))):
         cause: dict[str, Any] = {}
         if pause:
-            cause = {"parent": pause["id"]} if pause["cid"] == step.cid else {"links": [pause]}
+            cause = {"parent": pause["id"]} if pause["cid"] == span.cid else {"links": [pause]}
         data = {"outcome": _outcome(answer), "by": "human", "value": answer}
-        invocation.approval = emit("decision", "approval", data, step, **cause)
+        invocation.approval = emit("decision", "approval", data, span, **cause)
         invocation.causes.append(invocation.approval)
-    record_update("input", inputs, step)
+    record_update("input", inputs, span)
 
 
-def record_update(node: str, output: Any, within: Step | None) -> None:
+def record_update(node: str, output: Any, within: Span | None) -> None:
     """Messages are left out: they are events already."""
     for update in output if type(output) is list else [output]:
         update = update.update if _is_command(update) else update
@@ -61,9 +61,9 @@ def record_update(node: str, output: Any, within: Step | None) -> None:
 def record_interrupt(invocation: Invocation, identity: str, request: Any) -> None:
     if identity not in invocation.interrupts:  # it is seen again in each graph that it leaves
         invocation.interrupts.add(identity)
-        step = invocation.begin()
-        event = emit("decision", "interrupt", {"outcome": "paused", "by": "agent", "value": snapshot(request)}, step)
-        remember(_paused, invocation.thread_id, {"cid": step.cid, "id": event})
+        span = invocation.begin()
+        event = emit("decision", "interrupt", {"outcome": "paused", "by": "agent", "value": snapshot(request)}, span)
+        remember(_paused, invocation.thread_id, {"cid": span.cid, "id": event})
 
 
 def _is_command(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The LangChain runs that are open, and the steps in which their events are recorded."""
+"""The LangChain runs that are open, and the spans in which their events are recorded."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._core.steps import Step, active
+from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._llm.items import digest
 from crumbs_recorder._llm.replies import Prompt
 from crumbs_recorder._llm.runs import (
@@ -34,7 +34,7 @@ class Invocation:
         self.name, self.inputs = plain_text(name), inputs
         self.thread_id = None if thread_id is None else plain_text(str(thread_id))
         self.outer = enclosing()
-        self.step: Step | None = None
+        self.span: Span | None = None
         self.run: OwnRun | None = None
         self.causes: list[str] = []
         """The retrievals and decisions that no model call has followed yet."""
@@ -44,15 +44,15 @@ class Invocation:
         self.began = real.now()
         self._question: str | None = None
 
-    def begin(self, prompt: Prompt | None = None) -> Step:
+    def begin(self, prompt: Prompt | None = None) -> Span:
         """A thread of a checkpointer, or a prompt that carries a conversation on, joins the earlier bundle."""
-        if self.step:
-            return self.step
+        if self.span:
+            return self.span
         if self.outer:
             token = self.outer.enter()
-            self.step = Step("span", self.name, {}, ts=self.began)
+            self.span = Span("span", self.name, {}, ts=self.began)
             self.outer.leave(token)
-            return self.step
+            return self.span
         earlier = prompt and find_conversation(prompt)
         self._question = self._question_key(prompt)
         retried = take_failure(self._question)
@@ -63,19 +63,19 @@ class Invocation:
         run = run or OwnRun(self.thread_id)
         if self.thread_id:
             remember(_by_thread, self.thread_id, run)
-        step: Step = run.span(Step, self.name, None, retried, ts=self.began)
-        self.run, self.step = run, step
-        return step
+        span: Span = run.span(Span, self.name, None, retried, ts=self.began)
+        self.run, self.span = run, span
+        return span
 
     def end(self, status: str) -> None:
         """Finish the span, if there is one."""
-        if not self.step:
+        if not self.span:
             return
         if status == "error" and self.run:
-            note_failure(self._question, self.run, self.step)
-            note_failure(self.thread_id, self.run, self.step)
-        self.step.event["duration_ms"] = (real.now() - self.began) * 1000
-        self.step.finish(status)
+            note_failure(self._question, self.run, self.span)
+            note_failure(self.thread_id, self.run, self.span)
+        self.span.event["duration_ms"] = (real.now() - self.began) * 1000
+        self.span.finish(status)
 
     def _question_key(self, prompt: Prompt | None) -> str | None:
         """Return a key that is equal when the application invokes the same again, or None if that cannot be told."""
@@ -94,7 +94,7 @@ class Work:
     name: str = ""
     """Of a tool, or of a graph's node."""
     call: ModelCall | None = None
-    step: Step | None = None
+    span: Span | None = None
     """For a tool, the place below its call; for a retriever, its event."""
     tool_call: str = ""
     began: float = 0.0
@@ -105,10 +105,10 @@ class Work:
 open_work: OrderedDict[Any, Work] = OrderedDict()
 
 
-def place(invocation: Invocation | None, prompt: Prompt | None = None) -> Step | None:
-    """The step for an event: one that began inside the invocation, else the invocation's own."""
-    step = enclosing()
-    return invocation.begin(prompt) if invocation and step in (None, invocation.outer) else step
+def place(invocation: Invocation | None, prompt: Prompt | None = None) -> Span | None:
+    """The span for an event: one that began inside the invocation, else the invocation's own."""
+    span = enclosing()
+    return invocation.begin(prompt) if invocation and span in (None, invocation.outer) else span
 
 
 def follow_contexts(module: Any) -> None:
@@ -118,6 +118,6 @@ def follow_contexts(module: Any) -> None:
     def enter(original: Any, config: Any, *args: Any, **kwargs: Any) -> Any:
         with guarded:
             work = open_work.get(getattr(config.get("callbacks"), "parent_run_id", None))
-            if work and (work.step or (work.invocation and work.invocation.step)):
-                active.set(work.step or place(work.invocation))
+            if work and (work.span or (work.invocation and work.invocation.span)):
+                active.set(work.span or place(work.invocation))
         return original(config, *args, **kwargs)

@@ -10,8 +10,8 @@ from crumbs_recorder._core import real
 from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.steps import current, emit
-from crumbs_recorder._integrations.opentelemetry import spans
+from crumbs_recorder._core.spans import current, emit
+from crumbs_recorder._integrations.opentelemetry import matching
 from crumbs_recorder._shared.servers import takes_otlp
 from crumbs_recorder._transport import process
 
@@ -40,7 +40,7 @@ def _patch_launcher(module: Any) -> None:
 
 def _patch_traces(sdk: Any) -> None:
     api = sdk.trace_api
-    follow = functools.partial(spans.follow, api.get_current_span)
+    follow = functools.partial(matching.follow, api.get_current_span)
     if isinstance(getattr(api, "_TRACER_PROVIDER", None), sdk.TracerProvider):
         follow()
 
@@ -52,7 +52,9 @@ def _patch_traces(sdk: Any) -> None:
     @patch(sdk.Tracer, "start_span")
     def start_span(original: Any, *args: Any, **kwargs: Any) -> Any:
         span = original(*args, **kwargs)
-        spans.note_start(span, args[3] if len(args) > 3 else kwargs.get("kind"))  # one that is not sampled has no kind
+        matching.note_start(
+            span, args[3] if len(args) > 3 else kwargs.get("kind")
+        )  # one that is not sampled has no kind
         return span
 
     @patch(sdk.Span, "end")
@@ -60,7 +62,7 @@ def _patch_traces(sdk: Any) -> None:
         was_open = getattr(span, "_end_time", None) is None
         original(span, *args, **kwargs)
         if was_open:
-            spans.note_end(span, exported=f"{_EXPORTERS}.common.trace_encoder" in real.modules)
+            matching.note_end(span, exported=f"{_EXPORTERS}.common.trace_encoder" in real.modules)
 
 
 def _patch_logs(sdk: Any) -> None:
@@ -78,7 +80,7 @@ def _copy_log(record: Any) -> None:
     encoder = real.modules.get(f"{_EXPORTERS}.common._log_encoder")
     if encoder is None or process.OFF:
         return
-    in_request = spans.current_request() is not None
+    in_request = matching.current_request() is not None
     if _is_from_logging() and (in_request or not record.log_record.trace_id):
         return
     content = encoder.encode_logs([record]).SerializePartialToString()
@@ -111,5 +113,5 @@ def _not_recorded(exporter: Any, batch: Any) -> list[Any] | None:
     if not takes_otlp(settings.store, url.hostname or "", url.port or 80):
         return None
     return [
-        item for item in batch if (getattr(item, "log_record", None) or item.context).span_id not in spans.recent_ids
+        item for item in batch if (getattr(item, "log_record", None) or item.context).span_id not in matching.recent_ids
     ]

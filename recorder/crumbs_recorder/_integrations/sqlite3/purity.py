@@ -20,14 +20,16 @@ def is_pure(program: list[Instruction], callbacks: Callbacks) -> bool:
 
     The program also shows what views, generated columns and indexes bring in.
     """
-    return not any(_is_impure(step, callbacks) for step in program)
+    return not any(_is_impure(instruction, callbacks) for instruction in program)
 
 
-def _is_impure(step: Instruction, callbacks: Callbacks) -> bool:
-    operand = step.p4.lower() if type(step.p4) is str and not step.opcode.startswith("String") else ""
-    if step.opcode.startswith(("Function", "PureFunc", "Agg")):
+def _is_impure(instruction: Instruction, callbacks: Callbacks) -> bool:
+    operand = (
+        instruction.p4.lower() if type(instruction.p4) is str and not instruction.opcode.startswith("String") else ""
+    )
+    if instruction.opcode.startswith(("Function", "PureFunc", "Agg")):
         name = operand.rpartition("(")[0]
         return name in _VOLATILE or name in callbacks.functions or (callbacks.extensions and name not in OWN_FUNCTIONS)
-    if step.opcode == "VOpen":
+    if instruction.opcode == "VOpen":
         return callbacks.extensions
     return any(name[:_SHOWN_OF_COLLATION] in operand for name in callbacks.collations)

@@ -111,7 +111,7 @@ class Catalog:
             found = "main"
             with suppress(Error):  # there is no such table
                 program = reader.explain(f"SELECT 1 FROM {quote_name(table)}")
-                number = next((step.p1 for step in program if step.opcode == "Transaction"), 0)
+                number = next((instruction.p1 for instruction in program if instruction.opcode == "Transaction"), 0)
                 found = self.schemas.get(number, "temp")
                 self.remember(("schema", table.lower()), found)
         self.outdated = found not in self.databases  # `temp` comes into being when it is first mentioned

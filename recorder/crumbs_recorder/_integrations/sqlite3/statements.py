@@ -243,13 +243,13 @@ class Statements:
     ) -> None:
         """Record a success. With `keeps_rows`, the cursor may have rows for the application to fetch."""
         if query:
-            query.step.stop_clock()
+            query.span.stop_clock()
             add_details(query, cursor.connection, self.callbacks, self.catalog, script)
         self._follow_transaction(query, _in_transaction(cursor.connection), failed=False)
         if not query:
             return
         if watch:
-            query.step.event["duration_ms"] = max(0.0, query.step.event["duration_ms"] - watch.seconds * 1000)
+            query.span.event["duration_ms"] = max(0.0, query.span.event["duration_ms"] - watch.seconds * 1000)
             if tally:
                 tally.images += watch.images
         # The driver has no count after WITH, and with RETURNING it has none until the rows are fetched.
@@ -279,7 +279,7 @@ class Statements:
         still_open = _in_transaction(cursor.connection)
         query = query or self._transaction.begin_anyway(sql)
         if query:
-            query.step.stop_clock()
+            query.span.stop_clock()
             query.data["error"] = error_text(error)
             guarded(add_details)(query, cursor.connection, self.callbacks, self.catalog, script)
         partly = partly or bool(watch and watch.images)

@@ -1,4 +1,4 @@
-"""Events, and steps: work with a start and an end, which is the parent of what happens inside it.
+"""Events, and spans: work with a start and an end, which is the parent of what happens inside it.
 
 Callers pass `data` that is already plain (see `snapshot`), and call from inside the guard.
 """
@@ -16,36 +16,36 @@ from crumbs_recorder._core.muting import muted
 from crumbs_recorder._core.settings import settings
 from crumbs_recorder._transport import process
 
-active: ContextVar[Step | None] = ContextVar("crumbs_step")
-inherited: ContextVar[Step | None] = ContextVar("crumbs_inherited", default=None)
-"""The step in which this thread was started. It counts for as long as the thread has set no `active` one."""
+active: ContextVar[Span | None] = ContextVar("crumbs_span")
+inherited: ContextVar[Span | None] = ContextVar("crumbs_inherited", default=None)
+"""The span in which this thread was started. It counts for as long as the thread has set no `active` one."""
 
-fallbacks: list[Callable[[], Step | None]] = []
-"""Other ways to find an inherited step, such as that of a greenlet."""
+fallbacks: list[Callable[[], Span | None]] = []
+"""Other ways to find an inherited span, such as that of a greenlet."""
 
-event_hooks: list[Callable[[dict[str, Any], Step | None], None]] = []
-"""Each is called with every new event and the step that encloses it."""
+event_hooks: list[Callable[[dict[str, Any], Span | None], None]] = []
+"""Each is called with every new event and the span that encloses it."""
 
 _UNSET: Any = object()
 _newest_bundle = ""
 
 
-def current() -> Step | None:
-    """The step in which the calling code runs."""
-    step = active.get(_UNSET)
-    is_inherited = step is _UNSET
+def current() -> Span | None:
+    """The span in which the calling code runs."""
+    span = active.get(_UNSET)
+    is_inherited = span is _UNSET
     if is_inherited:
-        step = inherited.get()
+        span = inherited.get()
         for fallback in fallbacks:
-            step = step or fallback()
-    if step is not None and step.root.finished and _is_left_behind(step, is_inherited):
+            span = span or fallback()
+    if span is not None and span.root.finished and _is_left_behind(span, is_inherited):
         return None
-    return step
+    return span
 
 
-def run_within(step: Step | None, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call a function with a step as the current one, as a pool's worker does for each job."""
-    token = active.set(step)
+def run_within(span: Span | None, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a function with a span as the current one, as a pool's worker does for each job."""
+    token = active.set(span)
     try:
         return original(*args, **kwargs)
     finally:
@@ -53,55 +53,55 @@ def run_within(step: Step | None, original: Callable[..., Any], /, *args: Any, *
 
 
 def bind(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that runs in the step that is current now, whichever thread calls it."""
+    """A function that runs in the span that is current now, whichever thread calls it."""
     return functools.partial(run_within, current(), function)
 
 
-def _is_left_behind(step: Step, is_inherited: bool) -> bool:
-    """Whether a worker still has the step of the request that started it, though other requests have followed."""
+def _is_left_behind(span: Span, is_inherited: bool) -> bool:
+    """Whether a worker still has the span of the request that started it, though other requests have followed."""
     return (
-        step.root.was_left
-        and step.cid != _newest_bundle
+        span.root.was_left
+        and span.cid != _newest_bundle
         and workers.runs_in_loop(real.getframe(), run_within.__code__, whole_thread=is_inherited)
     )
 
 
-def emit(kind: str, name: str, data: dict[str, Any], within: Step | None = None, **fields: Any) -> str:
-    """Queue an event inside a step, by default the current one, and return its id. `fields` are those of `Draft`."""
-    outbox = process.outbox()
+def emit(kind: str, name: str, data: dict[str, Any], within: Span | None = None, **fields: Any) -> str:
+    """Queue an event inside a span, by default the current one, and return its id. `fields` are those of `Draft`."""
+    event_queue = process.event_queue()
     event = _event(kind, name, within or current())
     event.update(fields, data=data)
     if not process.OFF and not muted.get():
-        packed = outbox.pack(event)
-        outbox.put(event["cid"], packed, len(packed))
+        packed = event_queue.pack(event)
+        event_queue.put(event["cid"], packed, len(packed))
     return str(event["id"])
 
 
-def _event(kind: str, name: str, step: Step | None) -> dict[str, Any]:
+def _event(kind: str, name: str, span: Span | None) -> dict[str, Any]:
     event = {
-        "cid": step.cid if step else process_bundle(),
+        "cid": span.cid if span else process_bundle(),
         "id": new_event_id(),
         "ts": real.now(),
         "kind": kind,
         "name": name,
-        "parent": step and step.id,
-        "session": step and step.event["session"],
+        "parent": span and span.id,
+        "session": span and span.event["session"],
         "service": settings.service,
     }
     for hook in event_hooks:
-        hook(event, step)
+        hook(event, span)
     return event
 
 
-class Step:
+class Span:
     """Work that has begun. Change `data` and `event` until `finish`; if it stays open for long, a `start` is stored.
 
-    With `cid` it is the root of its work in that bundle; without, it lies inside the current step.
+    With `cid` it is the root of its work in that bundle; without, it lies inside the current span.
     """
 
     def __init__(self, kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> None:
         global _newest_bundle
-        self._outbox = process.outbox()
+        self._event_queue = process.event_queue()
         outer = None if cid else current()
         self.event = _event(kind, name, outer)
         self.event["data"] = data
@@ -115,24 +115,24 @@ class Step:
         self._root = outer.root if outer else None
         self.finished = False
         self.was_left = False
-        """Whether the code that entered this step has left it."""
+        """Whether the code that entered this span has left it."""
         self.held: set[Any] = set()
-        """Objects that hold back an event, and whose `release` is called when this step ends."""
+        """Objects that hold back an event, and whose `release` is called when this span ends."""
         self._began = real.monotonic()
         self._final: bytes | None = None
         self._is_recorded = not process.OFF and not muted.get()
-        self._is_queued = self._is_recorded and self._outbox.put(self.cid, self, 0)
+        self._is_queued = self._is_recorded and self._event_queue.put(self.cid, self, 0)
 
     @property
-    def root(self) -> Step:
-        """The request, run or test that this step is part of."""
+    def root(self) -> Span:
+        """The request, run or test that this span is part of."""
         return self._root or self
 
-    def enter(self) -> Token[Step | None]:
-        """Make this the current step, until `leave` is given the result."""
+    def enter(self) -> Token[Span | None]:
+        """Make this the current span, until `leave` is given the result."""
         return active.set(self)
 
-    def leave(self, token: Token[Step | None]) -> None:
+    def leave(self, token: Token[Span | None]) -> None:
         """Undo `enter`."""
         self.was_left = True
         try:
@@ -147,24 +147,24 @@ class Step:
             self.event["duration_ms"] = (real.monotonic() - self._began) * 1000
 
     def finish(self, status: str = "ok") -> None:
-        """Queue the finished event. Only the first call counts, and only in the process that began the step."""
-        if self.finished or not self._is_recorded or self._outbox is not process.outbox():
+        """Queue the finished event. Only the first call counts, and only in the process that began the span."""
+        if self.finished or not self._is_recorded or self._event_queue is not process.event_queue():
             return
         self.finished = True
         self.stop_clock()
         for held in list(self.held):
             held.release()
         self.event["status"] = status
-        self._final = self._outbox.pack(self.event)
+        self._final = self._event_queue.pack(self.event)
         if (
-            self._outbox.put(self.cid, self, len(self._final), has_place=self._is_queued)
+            self._event_queue.put(self.cid, self, len(self._final), has_place=self._is_queued)
             and self._root is None
             and self.event["kind"] != "db.query"
         ):
-            self._outbox.hurry(failed=status == "error")
+            self._event_queue.hurry(failed=status == "error")
 
     def take(self, begun_before: float) -> bytes | None:
-        """See `outbox.Pending`."""
+        """See `queue.PendingSpan`."""
         if self._final is not None:
             final, self._final = self._final, b""
             return final
