@@ -1,11 +1,41 @@
 """The Python face."""
 
+import functools
+import inspect
 import os
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
 
 from crumbs_mcp._admin.export.opening import open_store
-from crumbs_mcp._queries import blame, compare, drift, events, lineage, listing, replay, search, state, summary
-from crumbs_mcp._render.budget import DEFAULT_TOKENS
+from crumbs_mcp._queries.blame import blame_line
+from crumbs_mcp._queries.compare import compare_bundles
+from crumbs_mcp._queries.declaration import Question
+from crumbs_mcp._queries.drift import get_drift
+from crumbs_mcp._queries.events import get_events
+from crumbs_mcp._queries.lineage import get_lineage
+from crumbs_mcp._queries.listing import list_bundles
+from crumbs_mcp._queries.replay import get_replay
+from crumbs_mcp._queries.search import search_events
+from crumbs_mcp._queries.state import get_state_at
+from crumbs_mcp._queries.summary import get_summary
 from crumbs_recorder._core.muting import unrecorded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(question: Question[P, T]) -> Callable[Concatenate["Library", P], T]:
+    """A method with the question's arguments, result and docstring."""
+
+    @functools.wraps(question.answer)
+    @unrecorded()
+    def method(self: "Library", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return question(self._store, *args, **kwargs)
+
+    self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    signature = question.signature.replace(parameters=[self, *question.signature.parameters.values()])
+    method.__signature__ = signature  # type: ignore[attr-defined]
+    return method
 
 
 class Library:
@@ -20,153 +50,13 @@ class Library:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self._store = open_store(path)
 
-    @unrecorded()
-    def list(
-        self,
-        *,
-        status: str | None = None,
-        tag: str | None = None,
-        service: str | None = None,
-        agent: str | None = None,
-        session: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        limit: int = listing.DEFAULT_LIMIT,
-        cursor: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> listing.Listing:
-        """What was recorded, the newest first. Repeats of one failure are one row with a count."""
-        return listing.list_bundles(
-            self._store,
-            status=status,
-            tag=tag,
-            service=service,
-            agent=agent,
-            session=session,
-            since=since,
-            until=until,
-            limit=limit,
-            cursor=cursor,
-            max_tokens=max_tokens,
-        )
-
-    @unrecorded()
-    def summary(self, id: str = "latest", *, max_tokens: int = DEFAULT_TOKENS) -> summary.Summary:
-        """The ranked findings of a bundle."""
-        return summary.get_summary(self._store, id, max_tokens=max_tokens)
-
-    @unrecorded()
-    def events(
-        self,
-        id: str = "latest",
-        *,
-        kind: str | None = None,
-        around: int | str | None = None,
-        query: str | None = None,
-        limit: int = events.DEFAULT_LIMIT,
-        cursor: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> events.Events:
-        """A page of a bundle's stored events."""
-        return events.get_events(
-            self._store, id, kind=kind, around=around, query=query, limit=limit, cursor=cursor, max_tokens=max_tokens
-        )
-
-    @unrecorded()
-    def search(
-        self,
-        query: str,
-        *,
-        tag: str | None = None,
-        agent: str | None = None,
-        project: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        limit: int = search.DEFAULT_LIMIT,
-        cursor: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> search.Matches:
-        """Events in any bundle that have every word of the query, the newest first."""
-        return search.search_events(
-            self._store,
-            query,
-            tag=tag,
-            agent=agent,
-            project=project,
-            since=since,
-            until=until,
-            limit=limit,
-            cursor=cursor,
-            max_tokens=max_tokens,
-        )
-
-    @unrecorded()
-    def compare(
-        self, id: str = "latest", other: str | None = None, *, max_tokens: int = DEFAULT_TOKENS
-    ) -> compare.Comparison:
-        """Where two runs part. Without `other`, it is the last passing run of the same operation."""
-        return compare.compare_bundles(self._store, id, other, max_tokens=max_tokens)
-
-    @unrecorded()
-    def why(self, id: str, event: int | str, *, max_tokens: int = DEFAULT_TOKENS) -> lineage.Lineage:
-        """An event's causes back to the root, and its consequences, across bundles."""
-        return lineage.get_lineage(self._store, id, event, max_tokens=max_tokens)
-
-    @unrecorded()
-    def at(
-        self,
-        id: str = "latest",
-        at: int | str | None = None,
-        *,
-        agent: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> state.State:
-        """What a run, or an agent, knew at a time or when an event began, and nothing later."""
-        return state.get_state_at(self._store, id, at, agent=agent, max_tokens=max_tokens)
-
-    @unrecorded()
-    def replay(
-        self,
-        id: str = "latest",
-        *,
-        session: str | None = None,
-        cursor: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> replay.Replay:
-        """A page of the steps of a bundle or a session, with dead time and repeats folded."""
-        return replay.get_replay(self._store, id, session=session, cursor=cursor, max_tokens=max_tokens)
-
-    @unrecorded()
-    def drift(
-        self,
-        *,
-        agent: str | None = None,
-        service: str | None = None,
-        baseline: str | None = None,
-        recent: str | None = None,
-        alpha: float = drift.DEFAULT_ALPHA,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> drift.Drift:
-        """What changed in behaviour between two windows. By default, the newest 50 runs against the 200 before."""
-        return drift.get_drift(
-            self._store,
-            agent=agent,
-            service=service,
-            baseline=baseline,
-            recent=recent,
-            alpha=alpha,
-            max_tokens=max_tokens,
-        )
-
-    @unrecorded()
-    def blame(
-        self,
-        path: str | os.PathLike[str] | None = None,
-        line: int | None = None,
-        *,
-        commit: str | None = None,
-        max_tokens: int = DEFAULT_TOKENS,
-    ) -> blame.Blame:
-        """The coding agents' runs, edits and prompts behind a line or a commit, the best match first."""
-        file = None if path is None else os.fspath(path)
-        return blame.blame_line(self._store, file, line, commit=commit, max_tokens=max_tokens)
+    at = _method(get_state_at)
+    blame = _method(blame_line)
+    compare = _method(compare_bundles)
+    drift = _method(get_drift)
+    events = _method(get_events)
+    list = _method(list_bundles)
+    replay = _method(get_replay)
+    search = _method(search_events)
+    summary = _method(get_summary)
+    why = _method(get_lineage)

@@ -10,7 +10,8 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.files.index.catalog import Filter
 from crumbs_ingest.pipeline.writer import Writer
-from crumbs_mcp._queries.asking import event_argument, question
+from crumbs_mcp._queries.arguments import event_argument
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render.quoting import one_line, quote
 from crumbs_mcp._source import Source
 
@@ -18,7 +19,7 @@ MAX_TAG = 100
 MAX_NOTE = 64_000
 
 
-@question
+@with_source
 def set_tag(source: Source, tag: str, ids: Iterable[str] | None, *, remove: bool = False) -> dict[str, bool]:
     """Put a tag on bundles or take it off; without `ids`, off all that have it. Says of each whether it changed."""
     if not 0 < len(tag) <= MAX_TAG or tag != tag.strip() or not tag.isprintable():
@@ -36,7 +37,7 @@ def set_tag(source: Source, tag: str, ids: Iterable[str] | None, *, remove: bool
     return changed
 
 
-@question
+@with_source
 def add_note(source: Source, id: str, text: str, event: str | None = None) -> tuple[str, int]:
     """Add a remark to a bundle, or to one of its events. Returns the bundle's id and the note's seq."""
     if not 0 < len(text := text.strip()) <= MAX_NOTE:

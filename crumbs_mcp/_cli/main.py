@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import keyword
 from typing import Any
 
 import click
@@ -11,21 +10,25 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.plugins import module_names
 from crumbs_mcp._cli import commands
 from crumbs_mcp._cli.options import BadInput, remember_folder
+from crumbs_mcp._cli.questions import question_command
+from crumbs_mcp._queries import QUESTIONS, load_question
 
 _ALLOCATIONS_PER_COLLECTION = 50_000  # events are many small objects without cycles
+_FILES = {name.removesuffix("_"): name for name in module_names(commands)}  # `import` is in import_.py
 
 
 class _Commands(click.Group):
-    """A command whose name is a Python keyword has a file that ends in an underscore."""
+    """The questions, and a command for each file in `commands`. Only the one that runs is imported."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name.removesuffix("_") for name in module_names(commands)]
+        return sorted([*QUESTIONS, *_FILES])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name in QUESTIONS:
+            return question_command(cmd_name, load_question(cmd_name))
+        if cmd_name not in _FILES:
             return None
-        module = importlib.import_module(f"{commands.__name__}.{cmd_name}{'_' * keyword.iskeyword(cmd_name)}")
-        command: click.Command = module.command
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{_FILES[cmd_name]}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -33,10 +33,6 @@ remember_folder = click.option(
     help="The store, or an exported .zip. Default: $CRUMBS_DIR, else .crumbs at the project's root.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
-budget_option = click.option("--max-tokens", type=int, default=2000, help="The limit on the text: 200 to 15000 (2000).")
-cursor_option = click.option("--cursor", help="Go on where the last page ended.")
-since_option = click.option("--since", metavar="TIME", help="RFC 3339, a date, or an age such as 2h.")
-until_option = click.option("--until", metavar="TIME", help="As --since.")
 
 
 def with_store(command: Callable[..., None]) -> Callable[..., None]:

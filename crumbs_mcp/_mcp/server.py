@@ -1,8 +1,5 @@
 """The read-only MCP server."""
 
-import inspect
-from collections.abc import Callable
-from functools import partial, update_wrapper
 from importlib.metadata import version
 from typing import Any
 
@@ -12,9 +9,7 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.plugins import modules
 from crumbs_core.storage.files.layout import Store
-from crumbs_mcp._mcp import tools
 from crumbs_mcp._render.budget import MIN_TOKENS, Budget
 from crumbs_mcp._render.quoting import quote
 
@@ -41,11 +36,18 @@ class Server(MCPServer[Any]):
 
     async def _all_tools(self) -> list[Tool]:
         """They are loaded on first use, so that a client's handshake does not wait for the analysis."""
-        read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        for module in [] if await super().list_tools() else modules(tools):
-            tool = _bound(getattr(module, module.__name__.rpartition(".")[2]), self._store)
-            description = " ".join(str(tool.__doc__).split())
-            self.add_tool(tool, description=description, annotations=read_only, structured_output=False)
+        from crumbs_mcp._mcp.tools import tool_function
+        from crumbs_mcp._queries import QUESTIONS, load_question
+
+        if not await super().list_tools():
+            for question in map(load_question, QUESTIONS):
+                self.add_tool(
+                    tool_function(question, self._store),
+                    name=question.tool_name,
+                    description=question.tool_description,
+                    annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False),
+                    structured_output=False,
+                )
         return await super().list_tools()
 
     async def list_tools(self) -> list[Tool]:
@@ -82,13 +84,6 @@ class Server(MCPServer[Any]):
             if isinstance(cause, CrumbsError):
                 return _error(str(cause))
             raise
-
-
-def _bound(tool: Callable[..., str], store: Store) -> Callable[..., str]:
-    bound = partial(tool, store)
-    signature = inspect.signature(bound)
-    update_wrapper(bound, tool).__signature__ = signature  # type: ignore[attr-defined]
-    return bound
 
 
 def _error(message: str) -> CallToolResult:

@@ -1,11 +1,12 @@
 """The agent run, edit and prompt behind a line or a commit."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_mcp._coding_agents.blame.authors import Authors, Share
@@ -15,7 +16,8 @@ from crumbs_mcp._coding_agents.blame.history import MAX_FILE, WORKING_TREE, Comm
 from crumbs_mcp._coding_agents.blame.text import substance
 from crumbs_mcp._coding_agents.blame.wording import run_lines, share_line, spans
 from crumbs_mcp._debugging.commits.wording import history_is_cut
-from crumbs_mcp._queries.asking import question, text_argument
+from crumbs_mcp._queries.arguments import MaxTokens, text_argument
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.layout import Line, choose
@@ -63,16 +65,31 @@ class Blame:
         return self.text
 
 
-@question
+@question(
+    """Name the coding agent's run, edit and prompt behind a line or a commit.
+
+    Exits with 1 if no recorded agent wrote it.
+    """,
+    json_line_per_row=True,
+    exits_with_1=lambda blame: not blame.attributions,
+)
 def blame_line(
     source: Source,
-    path: str | None = None,
-    line: int | None = None,
+    path: Annotated[str | os.PathLike[str] | None, Argument(metavar="[FILE:LINE]")] = None,
+    line: Annotated[int | None, Argument(in_command=False)] = None,
     *,
-    commit: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
+    commit: Annotated[
+        str | None, Argument("All that a commit changed; with FILE or FILE:LINE, only that of it.", metavar="REV")
+    ] = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
 ) -> Blame:
-    """With a commit, `path` narrows it to a file, and `line` is counted in that commit."""
+    """Which coding agent's run wrote a line (path, line) or a commit: the edit, its prompt, what it had just seen.
+
+    `path` may end in `:LINE`. With a commit, `path` narrows it to a file, and `line` is counted in that commit.
+    """
+    path = os.fspath(path or "")
+    if line is None and (numbered := re.fullmatch(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?", path)):
+        path, line = numbered[1], int(numbered[2])  # a compiler adds the column
     budget = Budget.of(max_tokens)
     path, commit = text_argument(path, "path"), text_argument(commit, "commit")
     if not (commit and line is None) and not (path and line is not None):

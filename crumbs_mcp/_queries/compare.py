@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
@@ -12,7 +13,8 @@ from crumbs_mcp._debugging.baseline.peers import is_sample, peers
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._findings.notices import damage_notices
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.arguments import BundleId, MaxTokens
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe
@@ -55,11 +57,20 @@ class Comparison:
         return self.text
 
 
-@question
+@question(
+    """Print where two runs part, step by step.
+
+    Without OTHER, ID is compared with the last passing run of the same operation.
+    """
+)
 def compare_bundles(
-    source: Source, id: str | None = None, other: str | None = None, *, max_tokens: int = DEFAULT_TOKENS
+    source: Source,
+    id: BundleId = "latest",
+    other: Annotated[str | None, Argument()] = None,
+    *,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
 ) -> Comparison:
-    """Without `other`, the last run of the same operation that passed."""
+    """Where two runs part, step by step. other defaults to the last passing run of the same operation."""
     budget = Budget.of(max_tokens)
     mine = source.bundle(id)
     theirs = source.bundle(other) if other else _last_passed(Case(source, mine, budget))

@@ -1,6 +1,7 @@
 """What changed in behaviour, how surely, and since when."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.keys import deploy_key
@@ -12,7 +13,8 @@ from crumbs_mcp._drift.contrast import contrast
 from crumbs_mcp._drift.profile import Profile
 from crumbs_mcp._drift.ranking import Ranked, rank
 from crumbs_mcp._drift.windows import Population, Sample, Sampler, Selector, unknown
-from crumbs_mcp._queries.asking import question, text_argument, time_argument
+from crumbs_mcp._queries.arguments import MaxTokens, text_argument, time_argument
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.layout import Line, choose
@@ -66,18 +68,29 @@ class Drift:
         return self.text
 
 
-@question
+@question(
+    """Say what changed in behaviour, how surely, and since when.
+
+    A WINDOW is START..END, an age such as 2h, tag:NAME or release:NAME. Exits with 1 if there is drift.
+    """,
+    exits_with_1=lambda drift: bool(drift.changes),
+)
 def get_drift(
     source: Source,
     *,
-    agent: str | None = None,
-    service: str | None = None,
-    baseline: str | None = None,
-    recent: str | None = None,
-    alpha: float = DEFAULT_ALPHA,
-    max_tokens: int = DEFAULT_TOKENS,
+    agent: Annotated[str | None, Argument("Only this agent's runs.")] = None,
+    service: Annotated[str | None, Argument("Only this service, and those that it calls.")] = None,
+    baseline: Annotated[
+        str | None, Argument("The runs to compare with. Default: those before the recent ones.", metavar="WINDOW")
+    ] = None,
+    recent: Annotated[
+        str | None, Argument("The runs in question. Default: the newest 50, or all after --baseline.", metavar="WINDOW")
+    ] = None,
+    alpha: Annotated[float, Argument("The accepted chance of a false alarm.", in_tool=False)] = DEFAULT_ALPHA,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
 ) -> Drift:
-    """Without windows, the newest 50 runs of each agent and service are compared with the 200 before them."""
+    """What changed in an agent's or service's behaviour, how surely, and since when. baseline, recent: START..END,
+    age, tag:NAME or release:NAME; by default the newest 50 runs against the 200 before."""
     budget = Budget.of(max_tokens)
     if not isinstance(alpha, int | float) or not 0 < alpha < 1:
         raise CrumbsError("alpha is the chance of a false alarm: a number between 0 and 1, such as 0.05.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
@@ -12,7 +12,19 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Excerpt
 from crumbs_core.storage.files.index.words import event_text, terms
 from crumbs_mcp._findings.notices import damage_notices
-from crumbs_mcp._queries.asking import MAX_LIMIT, bad_cursor, event_argument, limit_argument, question, text_argument
+from crumbs_mcp._queries.arguments import (
+    MAX_LIMIT,
+    BundleId,
+    Cursor,
+    Everything,
+    Limit,
+    MaxTokens,
+    bad_cursor,
+    event_argument,
+    limit_argument,
+    text_argument,
+)
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.quoting import name, shrink, to_json
@@ -44,22 +56,23 @@ class Events:
         return self.text
 
 
-@question
+@question("Print a bundle's raw events. With --json they are the stored lines.", json_line_per_row=True)
 def get_events(
     source: Source,
-    id: str | None = None,
+    id: BundleId = "latest",
     *,
-    kind: str | None = None,
-    around: int | str | None = None,
-    query: str | None = None,
-    limit: int = DEFAULT_LIMIT,
-    cursor: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
-    everything: bool = False,
+    kind: Annotated[str | None, Argument("Only this kind, such as db.query; several with commas.")] = None,
+    around: Annotated[int | str | None, Argument("The events around one, such as e7.", metavar="EVENT")] = None,
+    query: Annotated[str | None, Argument("Only events that contain these words.")] = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
+    everything: Everything = False,
 ) -> Events:
-    """A cursor is `e12` to go on from that event, or `e12+800` to read that event's text from a character on.
+    """Raw events of one bundle as JSON lines: as many as fit, up to limit (200 at most). Narrow by kind (such as
+    db.query), around (an event, such as e7) or query (text in it). The reply gives the cursor for what was cut.
 
-    With `everything` there is no limit and no budget.
+    A cursor is `e12` to go on from that event, or `e12+800` to read that event's text from a character on.
     """
     budget, capped = Budget.of(max_tokens), limit_argument(limit)
     kind, query = text_argument(kind, "kind"), text_argument(query, "query")

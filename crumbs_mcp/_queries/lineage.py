@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Annotated
 
 from crumbs_mcp._findings.notices import damage_notices
-from crumbs_mcp._queries.asking import event_argument, question
+from crumbs_mcp._queries.arguments import BundleId, MaxTokens, event_argument
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.facts import Fact, fact_fields
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
@@ -47,9 +49,19 @@ class Lineage:
         return self.text
 
 
-@question
-def get_lineage(source: Source, id: str | None, event: int | str, *, max_tokens: int = DEFAULT_TOKENS) -> Lineage:
-    """`event` may name its own bundle, as replies cite it: `9c01d2aa:e6`."""
+@question(
+    """Print an event's causes and consequences, across bundles.
+
+    EVENT is as replies cite it: e7, or 7.
+    """
+)
+def get_lineage(
+    source: Source, id: BundleId, event: Annotated[int | str, Argument()], *, max_tokens: MaxTokens = DEFAULT_TOKENS
+) -> Lineage:
+    """Why an event (such as e7) happened: its causes back to the root, and its consequences, across bundles.
+
+    `event` may name its own bundle, as replies cite it: `9c01d2aa:e6`.
+    """
     budget = Budget.of(max_tokens)
     other, _, event = str(event).strip("[] ").rpartition(":")
     bundle = source.bundle(other or id)

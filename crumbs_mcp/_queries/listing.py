@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Unpack
 
-from crumbs_core.errors import CrumbsError
-from crumbs_core.model.overview import STATUSES
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Catalog, Entry, Filter, microseconds
-from crumbs_mcp._queries.asking import limit_argument, question, text_argument, time_argument
+from crumbs_core.storage.files.index.catalog import Entry, microseconds
+from crumbs_mcp._queries.arguments import (
+    Cursor,
+    Everything,
+    Limit,
+    MaxTokens,
+    limit_argument,
+)
+from crumbs_mcp._queries.declaration import question
+from crumbs_mcp._queries.filters import Filters, as_arguments, nothing_matches, read_filters
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
@@ -53,38 +60,29 @@ class Listing:
         return self.text
 
 
-@question
+@question("List what was recorded, the newest first.", json_line_per_row=True)
 def list_bundles(
     source: Source,
     *,
-    status: str | None = None,
-    tag: str | None = None,
-    service: str | None = None,
-    agent: str | None = None,
-    session: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    limit: int = DEFAULT_LIMIT,
-    cursor: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
-    everything: bool = False,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
+    everything: Everything = False,
+    **filters: Unpack[Filters],
 ) -> Listing:
-    """With `everything` there are no groups, no limit and no budget."""
+    """Runs, newest first; repeats of one failure are one row with a count. status: failed, ok or incomplete.
+
+    With `everything`, each repeat has a row of its own.
+    """
     budget, limit, start = Budget.of(max_tokens), limit_argument(limit), read_cursor(cursor)
-    status = "failed" if status == "error" else status  # what a failed event's status is called
-    if status and status not in STATUSES:
-        raise CrumbsError(f"status must be one of {', '.join(STATUSES)}; not {quote(status, 40)}.")
-    given = {"tag": tag, "service": service, "agent": agent, "session": session}
-    labels = {key: text_argument(text, key) for key, text in given.items()}
-    window = time_argument(since, "since"), time_argument(until, "until", end_of_day=True)
-    chosen = Filter(status, **labels, since=window[0], until=window[1])
+    chosen = read_filters(filters)
     catalog = source.catalog()
     entries = catalog.entries(chosen, grouped=not everything, limit=-1 if everything else limit + 1, start=start)
     problems = catalog.problems()
     more = f" ({phrases.count(len(problems) - 1, 'other bundle')} too)" if len(problems) > 1 else ""
     notes = [budget.share(0.25).clip(f"Note: {problems[0]}{more}")] if problems else []
     if not entries:
-        return Listing(budget.clip("\n".join([nothing_matches(source, catalog, labels), *notes])), [], None, problems)
+        return Listing(budget.clip("\n".join([nothing_matches(source, chosen), *notes])), [], None, problems)
 
     times = [microseconds(entry.overview.started) for entry in entries]
     lines = [_line(source, entry) for entry in (entries if everything else entries[:limit])]
@@ -94,8 +92,7 @@ def list_bundles(
     def render(shown: int) -> str:
         following = next_cursor(start, times, shown)
         if following:
-            arguments = {"status": status, **labels, "since": since, "until": until, "cursor": following}
-            step = f"More: {phrases.call('list_bundles', **arguments)}"
+            step = f"More: {phrases.call('list_bundles', **as_arguments(filters), cursor=following)}"
         else:
             first = next((entry for entry in entries if entry.overview.status == "failed"), entries[0])
             step = f"Next: {phrases.call('get_summary', id=source.short(first.id))}"
@@ -104,17 +101,6 @@ def list_bundles(
     shown = len(lines) if everything else max(1, budget.most(len(lines), render))
     text = render(shown) if everything else budget.clip(render(shown))
     return Listing(text, [_row(entry) for entry in entries[:shown]], next_cursor(start, times, shown), problems)
-
-
-def nothing_matches(source: Source, catalog: Catalog, labels: dict[str, str | None], what: str = "bundle") -> str:
-    """An empty answer, which names the store and the values that a filter could have had."""
-    if not catalog.latest():
-        return source.nothing_recorded()
-    text = f"No {what} in {source.place} matches."
-    for column, wanted in labels.items():
-        if wanted and wanted not in (known := catalog.known(column, phrases.NAMES_SHOWN + 1)):
-            text += f" Recorded {column}s: {phrases.some_names(known)}."
-    return text
 
 
 def _line(source: Source, entry: Entry) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from crumbs_mcp._queries.asking import bad_cursor
+from crumbs_mcp._queries.arguments import bad_cursor
 
 Start = tuple[int, int]
 """A time in microseconds, and how many rows of exactly that time were on earlier pages."""

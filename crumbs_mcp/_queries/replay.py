@@ -4,6 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
@@ -13,8 +14,9 @@ from crumbs_mcp._coding_agents.trail.plans import PlanItem, plan_items, plan_lin
 from crumbs_mcp._coding_agents.trail.story import story
 from crumbs_mcp._coding_agents.trail.trail import Trail, is_coding_run
 from crumbs_mcp._findings.notices import damage_notices
-from crumbs_mcp._queries.asking import bad_cursor, question, text_argument
-from crumbs_mcp._queries.listing import nothing_matches
+from crumbs_mcp._queries.arguments import BundleId, Cursor, Everything, MaxTokens, bad_cursor, text_argument
+from crumbs_mcp._queries.declaration import Argument, question
+from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.quoting import name
@@ -81,17 +83,21 @@ class Replay:
         return self.text
 
 
-@question
+@question("Print a run step by step, with dead time and repeats folded.")
 def get_replay(
     source: Source,
-    id: str | None = None,
+    id: BundleId = "latest",
     *,
-    session: str | None = None,
-    cursor: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
-    everything: bool = False,
+    session: Annotated[str | None, Argument("All bundles of a session, in place of ID.")] = None,
+    cursor: Cursor = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
+    everything: Everything = False,
 ) -> Replay:
-    """A cursor is `s12`, the step to go on from. With `everything` there is no budget."""
+    """A bundle, or a whole session, in order: timed steps with dead time and repeats folded. For a coding agent's run
+    also its plan, dead ends, and which edits survived.
+
+    A cursor is `s12`, the step to go on from.
+    """
     budget, session = Budget.of(max_tokens), text_argument(session, "session")
     place = re.fullmatch(r"s([1-9][0-9]{0,9})", cursor.strip()) if cursor else None
     if cursor and not place:
@@ -127,7 +133,7 @@ def _session(source: Source, session: str) -> list[Bundle]:
         entries = catalog.entries(Filter(session=named)) if named else []
     if bundles := [bundle for entry in reversed(entries) if (bundle := source.other(entry.id))]:
         return bundles
-    raise CrumbsError(nothing_matches(source, catalog, {"session": session}))
+    raise CrumbsError(nothing_matches(source, Filter(session=session)))
 
 
 class _Page:

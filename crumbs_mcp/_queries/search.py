@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Unpack
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import read_events
@@ -14,8 +14,16 @@ from crumbs_core.storage.files.index.catalog import Filter, microseconds
 from crumbs_core.storage.files.index.fulltext import FullText, Hit
 from crumbs_core.storage.files.index.masked import masks_by_term
 from crumbs_core.storage.files.index.words import terms
-from crumbs_mcp._queries.asking import limit_argument, question, text_argument, time_argument
-from crumbs_mcp._queries.listing import nothing_matches
+from crumbs_mcp._queries.arguments import (
+    Cursor,
+    Everything,
+    Limit,
+    MaxTokens,
+    limit_argument,
+    text_argument,
+)
+from crumbs_mcp._queries.declaration import Argument, question
+from crumbs_mcp._queries.filters import Filters, as_arguments, nothing_matches, read_filters
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
@@ -57,32 +65,30 @@ class Matches:
         return self.text
 
 
-@question
+@question(
+    "Find events that have every word of TEXT. Exits with 1 if there are none.",
+    json_line_per_row=True,
+    exits_with_1=lambda found: not found.matches,
+)
 def search_events(
     source: Source,
-    query: str,
+    query: Annotated[str, Argument(metavar="TEXT...", several_words=True)],
     *,
-    tag: str | None = None,
-    agent: str | None = None,
-    project: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    limit: int = DEFAULT_LIMIT,
-    cursor: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
-    everything: bool = False,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
+    everything: Everything = False,
+    **filters: Unpack[Filters],
 ) -> Matches:
-    """An event matches if it has every word and "quoted phrase". With `everything` there is no limit and no budget."""
+    """Find events in all bundles that have every word of query: an error, an order id, a path or a "quoted phrase"."""
     budget, limit, start = Budget.of(max_tokens), limit_argument(limit), read_cursor(cursor)
     query = text_argument(query, "query") or ""
     if not terms(query):
         raise CrumbsError("query needs a word or a number to look for, such as an error's name or an order id.")
-    labels = {key: text_argument(text, key) for key, text in {"tag": tag, "agent": agent, "project": project}.items()}
-    earliest, latest = time_argument(since, "since"), time_argument(until, "until", end_of_day=True)
-    within = None
-    if any(labels.values()):
-        chosen = Filter(tag=labels["tag"], agent=labels["agent"], project=labels["project"])
-        within = [entry.id for entry in source.catalog().entries(chosen)]
+    chosen = read_filters(filters)
+    earliest, latest = chosen.since, chosen.until
+    by_label = replace(chosen, since=None, until=None)  # times narrow the events, not their bundles
+    within = None if by_label == Filter() else [entry.id for entry in source.catalog().entries(by_label)]
     newest = min(2**62 if latest is None else microseconds(latest), start[0] if start else 2**62)
     index = source.index(FullText)
     hits = index.search(
@@ -96,7 +102,7 @@ def search_events(
     found = [(hit, event) for hit in hits if (event := _event(source, hit))]
     if not found:
         advice = " Whole words are matched, and an event must have all of them." * bool(source.catalog().latest())
-        return Matches(budget.clip(nothing_matches(source, source.catalog(), labels, "event") + advice), [], None)
+        return Matches(budget.clip(nothing_matches(source, chosen, "event") + advice), [], None)
 
     sought = set(terms(query)).union(*masks_by_term(terms(query), source.store.key()))
     times = [hit.ts for hit, _ in found]
@@ -119,8 +125,7 @@ def search_events(
 
     def render(shown: int) -> str:
         if following := next_cursor(start, times, shown):
-            arguments = {"query": query, **labels, "since": since, "until": until, "cursor": following}
-            step = f"More: {phrases.call('search_events', **arguments)}"
+            step = f"More: {phrases.call('search_events', query=query, **as_arguments(filters), cursor=following)}"
             step = f"{overview}\n{step}" if spread[1:] else step
         else:
             step = f"Next: {phrases.call('get_events', id=shorts[matches[0].id], around=matches[0].seq)}"

@@ -3,7 +3,7 @@
 import re
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
@@ -11,9 +11,16 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.index.catalog import Filter
 from crumbs_mcp._findings.notices import damage_notices
-from crumbs_mcp._queries.asking import event_argument, question, text_argument, time_argument
+from crumbs_mcp._queries.arguments import (
+    BundleId,
+    MaxTokens,
+    event_argument,
+    text_argument,
+    time_argument,
+)
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.facts import Fact, fact_fields
-from crumbs_mcp._queries.listing import nothing_matches
+from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe, is_prompt
@@ -60,16 +67,27 @@ class State:
         return self.text
 
 
-@question
+@question(
+    """Print what was known at a moment of a run, and nothing later.
+
+    TIME is RFC 3339, an age such as 2h, or an event such as e7. Without it, the end of the run.
+    """
+)
 def get_state_at(
     source: Source,
-    id: str | None = None,
-    at: int | str | None = None,
+    id: BundleId = "latest",
+    at: Annotated[int | str | None, Argument(metavar="[TIME]")] = None,
     *,
-    agent: str | None = None,
-    max_tokens: int = DEFAULT_TOKENS,
+    agent: Annotated[str | None, Argument("In place of ID: this agent's run at that time.")] = None,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
 ) -> State:
-    """`at` is a time or an event; without it, the end of the run. With `agent`, the run is its latest at that time."""
+    """What a run (id) or an agent knew at a time or event (e7), and nothing later: context, tool results, documents,
+    model, state, open calls, decisions.
+
+    Without `at`, it is the end of the run. With `agent`, the run is that agent's latest at the time.
+    """
+    if agent and at is None and id != "latest":  # in `crumbs at --agent NAME TIME`, the time has the place of the id
+        id, at = None, id
     budget, agent, given = Budget.of(max_tokens), text_argument(agent, "agent"), str("" if at is None else at).strip()
     by_event = _EVENT.fullmatch(given)
     seconds = None if by_event else _time(given)
@@ -141,7 +159,7 @@ def _run_of(source: Source, agent: str, seconds: float | None) -> tuple[Bundle, 
         or catalog.entries(Filter(agent=agent))[-1:]
     )
     if not found:
-        raise CrumbsError(nothing_matches(source, catalog, {"agent": agent}, "run"))
+        raise CrumbsError(nothing_matches(source, Filter(agent=agent), "run"))
     others = ", ".join(source.short(entry.id) for entry in active[1:])
     return source.bundle(found[0].id), [f"Note: other runs of this agent were under way, such as {others}."] * bool(
         others

@@ -9,7 +9,8 @@ from crumbs_mcp._findings.finding import Evidence, Section
 from crumbs_mcp._findings.notices import notices
 from crumbs_mcp._findings.ranking import MAX_FINDINGS, ranked_evidence
 from crumbs_mcp._queries.analysers import modules_named
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.arguments import BundleId, MaxTokens
+from crumbs_mcp._queries.declaration import question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.layout import Line, choose
@@ -45,9 +46,15 @@ class Summary:
         return self.text
 
 
-@question
-def get_summary(source: Source, id: str | None = None, *, max_tokens: int = DEFAULT_TOKENS) -> Summary:
-    """Ranked findings, the sections below them, what was left out, and the next call to make."""
+@question(
+    """Print the findings of a bundle, by default the newest failure.
+
+    ID is a bundle's id, a unique prefix of it, a traceparent, or `latest`.
+    """
+)
+def get_summary(source: Source, id: BundleId = "latest", *, max_tokens: MaxTokens = DEFAULT_TOKENS) -> Summary:
+    """Start here for any bug: ranked findings on why a recorded run failed or misbehaved, each citing its events.
+    The default is the newest failure. max_tokens: 200 to 15000."""
     return summarise(source, id, max_tokens)
 
 

@@ -7,7 +7,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import read_events
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.files.index.catalog import Filter
-from crumbs_mcp._queries.asking import text_argument, time_argument
+from crumbs_mcp._queries.arguments import text_argument, time_argument
 from crumbs_mcp._queries.drift import Drift, get_drift
 from crumbs_mcp._queries.listing import Listing, list_bundles
 from crumbs_mcp._queries.search import Matches, search_events

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from crumbs_core.model.event import Event
-from crumbs_mcp._queries.asking import event_argument
+from crumbs_mcp._queries.arguments import event_argument
 from crumbs_mcp._runs.writes import undone
 from crumbs_mcp._source import Source
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_mcp._queries.asking import event_argument
+from crumbs_mcp._queries.arguments import event_argument
 from crumbs_mcp._queries.lineage import relatives_of
 from crumbs_mcp._queries.state import model_of, prompt_version
 from crumbs_mcp._render.events import describe, is_prompt

@@ -2,11 +2,12 @@
 
 import re
 
-from crumbs_mcp._queries.asking import event_argument, question
+from crumbs_mcp._queries.arguments import event_argument
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._source import Source, UnknownBundle
 
 
-@question
+@with_source
 def place_of(source: Source, given: str | None) -> str:
     """The path and fragment that show a bundle, an event as replies cite it, or else the library."""
     if given is None:

@@ -9,7 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import operation_key
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 from crumbs_mcp._viewer.answers import ANSWERS
@@ -23,7 +23,7 @@ _FEWEST_EXPLAINED = 3
 _COMPARED = 3
 
 
-@question
+@with_source
 def standalone_page(source: Source, ids: Sequence[str]) -> str:
     """A page with some bundles and those that their summaries cite. It redacts nothing, and loads nothing."""
     chosen = [source.bundle(given) for given in ids]

@@ -14,7 +14,7 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.storage.files.layout import Store
 from crumbs_ingest.receiver.access import Access, Policy
 from crumbs_ingest.receiver.gate import Gate
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import encode, policy_of, render_page
@@ -51,7 +51,7 @@ def answer_routes(store: Store) -> list[BaseRoute]:
     return [Route("/viewer/{name}", answer)]
 
 
-@question
+@with_source
 def _answer(source: Source, name: str, arguments: dict[str, str]) -> Any:
     try:
         call = inspect.signature(ANSWERS[name]).bind(source, **arguments)

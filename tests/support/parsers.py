@@ -10,7 +10,7 @@ from crumbs_core.storage.files.index.words import indexed_text, match_expression
 from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, shell_edits
 from crumbs_mcp._agents.values import Supplied
 from crumbs_mcp._coding_agents.trail.shell import purpose_of, simple_commands, telling_line
-from crumbs_mcp._queries.asking import time_argument
+from crumbs_mcp._queries.arguments import time_argument
 from crumbs_recorder._databases import columns, sql
 from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
 from crumbs_recorder._llm.replies import read_reply

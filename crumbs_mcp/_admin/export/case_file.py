@@ -20,7 +20,8 @@ from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import Sealed, redact_again, reseal
 from crumbs_mcp._admin.export.attachment import Attachment
 from crumbs_mcp._admin.export.excerpting import Excerpter, Records
-from crumbs_mcp._queries.asking import question, text_argument
+from crumbs_mcp._queries.arguments import text_argument
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._queries.summary import Summary, summarise
 from crumbs_mcp._render.budget import MAX_TOKENS
 from crumbs_mcp._render.phrases import count
@@ -46,7 +47,7 @@ class CaseFile:
         return Attachment(self.archive, Path("export.zip"))
 
 
-@question
+@with_source
 def gather(source: Source, id: str | None, tag: str | None, *, other_runs: OtherRuns = "excerpts") -> CaseFile:
     """A bundle, or all with a tag, and the runs that their findings rest on."""
     subjects = _subjects(source, id, tag)

@@ -16,7 +16,7 @@ from crumbs_core.storage.files.upkeep import Limits
 from crumbs_mcp._admin.export.shares import drop_expired_pages, shares
 from crumbs_mcp._admin.retention.choice import Candidate, Stored, Worth, candidates
 from crumbs_mcp._admin.retention.usage import STALE_SHARE, Usage
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._source import Source
 
 _LEDGER_SHARE = 0.25
@@ -86,14 +86,14 @@ def _alone(store: Store) -> Iterator[None]:
         yield
 
 
-@question
+@with_source
 def _candidates(source: Source, include: frozenset[str]) -> tuple[list[Candidate], Counter[str]]:
     shared = {cid for share in shares(source.store) if share.state == "active" for cid in share.bundles}
     received = {path.stem for path in source.store.received.glob("*.json")}
     return candidates(map(Stored._make, source.catalog().with_sizes()), shared, received, include)
 
 
-@question
+@with_source
 def _shrink_indexes(source: Source) -> None:
     """The catalog drops its rows. The others cannot, and the next question that needs one builds it anew."""
     catalog = source.catalog()

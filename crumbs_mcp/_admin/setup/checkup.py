@@ -15,7 +15,7 @@ from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.upkeep import load_limits
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.clients import CLIENTS
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source
@@ -65,7 +65,7 @@ def _place(store: Store) -> Iterator[Check]:
         )
 
 
-@question
+@with_source
 def _contents(source: Source) -> list[Check]:
     catalog = source.catalog()
     checks = [Check("Bundles", problem, True) for problem in catalog.problems()[:10]]

@@ -1,1 +1,1 @@
-"""One file per command, with a click `command`. Only the one that runs is imported."""
+"""One file for each command that is no question, with a click `command`."""

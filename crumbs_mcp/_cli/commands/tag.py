@@ -4,19 +4,22 @@ import click
 
 from crumbs_core.storage.files.layout import Store
 from crumbs_mcp._cli import options
+from crumbs_mcp._cli.questions import click_parameter
+from crumbs_mcp._queries.filters import Filters
+from crumbs_mcp._queries.search import search_events
 from crumbs_mcp._render.phrases import count
 from crumbs_mcp._render.quoting import name
 
 
-@click.command()
+@click.command(params=[click_parameter(one) for one in search_events.parameters if one.name in Filters.__annotations__])
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.argument("tag")
 @click.option("--remove", is_flag=True, help="Take the tag off; with no ID or search, off every bundle.")
-@click.option("--search", metavar="TEXT", help="Every bundle in which `crumbs search TEXT` finds something.")
-@click.option("--agent", help="With --search: only this agent's runs.")
-@click.option("--project", help="With --search: only runs in this folder, given by its path or name.")
-@options.since_option
-@options.until_option
+@click.option(
+    "--search",
+    metavar="TEXT",
+    help="Every bundle in which `crumbs search TEXT` finds something. The filters narrow it.",
+)
 @options.json_option
 @options.with_store
 def command(
@@ -27,7 +30,6 @@ def command(
     `list`, `search` and `drift` select by tag. Exits with 1 if a search finds nothing.
     """
     from crumbs_mcp._admin.annotations import set_tag
-    from crumbs_mcp._queries.search import search_events
 
     chosen = list(ids)
     if search is not None:
@@ -36,7 +38,7 @@ def command(
             raise SystemExit(1)
         chosen += dict.fromkeys(match.id for match in found)
     elif any(filters.values()):
-        raise click.UsageError("--agent, --project, --since and --until narrow a search. Give --search TEXT too.")
+        raise click.UsageError("Filters such as --agent narrow a search. Give --search TEXT too.")
     elif not (ids or remove):
         raise click.UsageError("Name the bundles before the tag, as in `crumbs tag 4f2a9c1e outage`, or give --search.")
     changed = set_tag(store, tag, chosen or None, remove=remove)
@@ -45,6 +47,7 @@ def command(
         return
     done, same = sum(changed.values()), len(changed) - sum(changed.values())
     if remove:
-        options.show(f"Took {name(tag)} off {count(done, 'bundle')}" + f"; {same} did not have it" * bool(same) + ".")
+        changes, unchanged = f"Took {name(tag)} off {count(done, 'bundle')}", f"{same} did not have it"
     else:
-        options.show(f"Put {name(tag)} on {count(done, 'bundle')}" + f"; {same} had it already" * bool(same) + ".")
+        changes, unchanged = f"Put {name(tag)} on {count(done, 'bundle')}", f"{same} had it already"
+    options.show(f"{changes}; {unchanged}." if same else f"{changes}.")

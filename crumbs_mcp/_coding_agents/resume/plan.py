@@ -12,7 +12,7 @@ from crumbs_core.model.event import Event
 from crumbs_ingest.importers.formats.transcripts.run import ROOT
 from crumbs_ingest.importers.formats.transcripts.vendors import VENDORS, keeps
 from crumbs_mcp._coding_agents.resume.checkout import changes_since
-from crumbs_mcp._queries.asking import question
+from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.ids import bundle_id
@@ -39,7 +39,7 @@ class Resumption:
         )
 
 
-@question
+@with_source
 def plan_resume(source: Source, given: str) -> Resumption:
     bundle = source.bundle(given)
     root = bundle.by_id.get(ROOT)
