@@ -18,7 +18,7 @@ from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.search import search_events
 from crumbs_mcp._queries.state import get_state_at
 from crumbs_mcp._queries.summary import get_summary
-from crumbs_recorder._core.muting import unrecorded
+from crumbs_recorder._shared.muting import unrecorded
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crumbs_recorder._core.snapshot import LOGGED, Limits, snapshot
+from crumbs_recorder._shared.snapshot import LOGGED, Limits, snapshot
 from tests.support.processes import python, recorded, wait_for
 from tests.support.stores import everything_on_disk, stored
 from tests.support.strategies import json_values

@@ -19,8 +19,8 @@ from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source
-from crumbs_recorder._core.hooks import integration_names
 from crumbs_recorder._shared.config import load_config
+from crumbs_recorder._shared.libraries import integration_names
 
 _LITTLE_ROOM = 100 * 2**20
 _PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(not c.flush(30))"

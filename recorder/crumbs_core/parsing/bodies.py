@@ -12,9 +12,9 @@ import orjson
 
 from crumbs_core.model.draft import Draft
 from crumbs_core.parsing.compression import decompress
-from crumbs_recorder._core.hidden_fields import MASK
-from crumbs_recorder._core.snapshot import Limits, cut_text, snapshot
-from crumbs_recorder._http.server import MAX_BODY, MAX_JSON
+from crumbs_recorder._shared.hidden_fields import MASK
+from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON
+from crumbs_recorder._shared.snapshot import Limits, cut_text, snapshot
 
 MAX_VALUES = 20_000_000
 _LONG_JSON = Limits(depth=16, items=20, text=1_000, total=MAX_BODY)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from crumbs_core.model.times import parse_time
-from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._shared.snapshot import plain_text
 
 # Colours, cursor moves, titles and links, and the marks that Buildkite and Jenkins hide in a line.
 _TERMINAL_CODES = re.compile(

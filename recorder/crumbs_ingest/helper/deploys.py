@@ -13,9 +13,8 @@ from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.files.layout import LOCK_TIMEOUT, private_opener
 from crumbs_ingest.pipeline.writer import Writer
-from crumbs_recorder._core.ids import new_bundle_id, new_event_id
-from crumbs_recorder._core.snapshot import plain_text
-from crumbs_recorder._shared.ids import digest_id
+from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
+from crumbs_recorder._shared.snapshot import plain_text
 
 _MAX_FILES = 100
 _MAX_DIFF = 32_000

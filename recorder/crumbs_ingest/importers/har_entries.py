@@ -7,7 +7,7 @@ from typing import Any
 from crumbs_core.model.draft import Draft, Status
 from crumbs_core.parsing.bodies import decode_body
 from crumbs_core.parsing.loose_values import moment, number, text
-from crumbs_recorder._http.server import MAX_BODY, header_dict
+from crumbs_recorder._shared.http import MAX_BODY, header_dict
 
 _MAX_URL = 4000
 _GIVEN_UP = ("ERR_ABORTED", "NS_BINDING_ABORTED", "ERR_BLOCKED_BY_CLIENT", "cancelled")

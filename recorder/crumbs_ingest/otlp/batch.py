@@ -9,7 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.logs import LogRecord, log_drafts
 from crumbs_ingest.otlp.spans import Span, SpanKind, span_drafts
-from crumbs_recorder._core.snapshot import cut_text
+from crumbs_recorder._shared.snapshot import cut_text
 
 MAX_TEXT = 256_000
 MAX_DEPTH = 20

@@ -12,7 +12,7 @@ from crumbs_ingest.otlp import batch as wire
 from crumbs_ingest.otlp.batch import BAD_IDS, MAX_DEPTH, MAX_TEXT, Batch, NotOtlp, capped, number, service_of
 from crumbs_ingest.otlp.logs import LogRecord
 from crumbs_ingest.otlp.spans import Span, SpanEvent
-from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._shared.snapshot import snapshot
 
 _KINDS = wire.KINDS | {f"SPAN_KIND_{kind.upper()}": kind for kind in wire.KINDS.values()}
 _STATUSES: dict[Any, Any] = wire.STATUSES | {"STATUS_CODE_OK": "ok", "STATUS_CODE_ERROR": "error"}

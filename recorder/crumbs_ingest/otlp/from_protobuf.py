@@ -22,7 +22,7 @@ from crumbs_ingest.otlp.batch import (
 )
 from crumbs_ingest.otlp.logs import LogRecord
 from crumbs_ingest.otlp.spans import Span, SpanEvent
-from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._shared.snapshot import snapshot
 
 
 def read_traces(content: bytes) -> Batch:

@@ -17,8 +17,8 @@ from crumbs_ingest.run.environment import helpers_drained, otlp_environment, rec
 from crumbs_ingest.run.record import Record, signal_name
 from crumbs_ingest.run.signals import Relay
 from crumbs_ingest.run.streams import open_channels
-from crumbs_recorder._core.settings import recorder_options
 from crumbs_recorder._shared.servers import announced
+from crumbs_recorder._shared.settings import recorder_options
 
 _NOT_FOUND = 127
 _NOT_RUNNABLE = 126

@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from typing import NamedTuple
 
-from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._shared.snapshot import plain_text
 
 FIRST_LINES = 10_000
 FIRST_BYTES = 2 * 2**20

@@ -20,9 +20,9 @@ from crumbs_ingest.pipeline.masking import secrets_in
 from crumbs_ingest.pipeline.writer import Writer
 from crumbs_ingest.run.output import Line, Output
 from crumbs_ingest.run.passages import Passages
-from crumbs_recorder._core.ids import new_bundle_id, new_event_id
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import plain_text
 
 _PAUSE_SECONDS = 0.2
 _HOLD_OUTPUT_SECONDS = HOLD_SECONDS + 1

@@ -10,9 +10,9 @@ from crumbs_core.parsing.loose_values import number, text
 from crumbs_ingest.sentry.api import from_api
 from crumbs_ingest.sentry.exceptions import exception_data
 from crumbs_ingest.sentry.values import mapping, objects, present, seconds
-from crumbs_recorder._core.snapshot import snapshot
-from crumbs_recorder._http.server import header_dict
+from crumbs_recorder._shared.http import header_dict
 from crumbs_recorder._shared.ids import digest_id
+from crumbs_recorder._shared.snapshot import snapshot
 
 _ID = re.compile(r"[0-9a-f]{32}")
 _PLACEHOLDER = re.compile(r"%[\d.]*[sdrf]")

@@ -8,7 +8,7 @@ from typing import Any
 from crumbs_core.parsing.loose_values import text
 from crumbs_core.parsing.stacks import locate
 from crumbs_ingest.sentry.values import mapping, objects, present
-from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._shared.snapshot import snapshot
 
 _MAX_CHAIN = 8
 _OUTER_FRAMES, _INNER_FRAMES = 15, 45

@@ -1,1 +1,1 @@
-"""The public functions, and what every integration builds on: spans, snapshots, patching and the guard."""
+"""What every integration records with: spans and events, stack frames, and values marked as sensitive."""

@@ -9,12 +9,13 @@ from types import FrameType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._core import hidden_fields, real, spans
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hidden_fields import MASK
-from crumbs_recorder._core.snapshot import snapshot
+from crumbs_recorder._core import spans
+from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import Span, current
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import hidden_fields, real
+from crumbs_recorder._shared.hidden_fields import MASK
+from crumbs_recorder._shared.snapshot import snapshot
 
 _MAX_IN_RUN = 500
 _MAX_OUTSIDE = 50

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from contextvars import ContextVar, Token
 from typing import Any
 
-from crumbs_recorder._core import real, workers
-from crumbs_recorder._core.ids import new_event_id, process_bundle
-from crumbs_recorder._core.muting import muted
-from crumbs_recorder._core.settings import settings
+from crumbs_recorder._core import workers
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import new_event_id, process_bundle
+from crumbs_recorder._shared.muting import muted
+from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import process
 
 active: ContextVar[Span | None] = ContextVar("crumbs_span")

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._core import real
 from crumbs_recorder._core.spans import Span
+from crumbs_recorder._shared import real
 
 HEADER = "crumbs-traceparent"
 """Replaces `traceparent` in a program with tracing, where that header decides the next service's ids and sampling."""

@@ -9,8 +9,8 @@ from __future__ import annotations
 import functools
 from types import CodeType, FrameType
 
-from crumbs_recorder._execution import frames
-from crumbs_recorder._execution.source import source_line
+from crumbs_recorder._core import frames
+from crumbs_recorder._core.source import source_line
 
 _COROUTINE = 0x80 | 0x200  # CO_COROUTINE and CO_ASYNC_GENERATOR
 _LOOPS = ("while ", "while(", "for ", "async for ")

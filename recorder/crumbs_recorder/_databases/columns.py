@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from crumbs_recorder._core.snapshot import plain_text
 from crumbs_recorder._databases.syntax import Token, dotted, find, parse, split, unquote
+from crumbs_recorder._shared.snapshot import plain_text
 
 _LONGEST = 50_000
 _COMPOUND = {"UNION", "INTERSECT", "EXCEPT"}

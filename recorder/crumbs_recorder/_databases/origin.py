@@ -9,10 +9,10 @@ from contextvars import ContextVar
 from types import CodeType, FrameType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._core.frames import locate
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
 
 HOUSEKEEPING = "<housekeeping>"
 

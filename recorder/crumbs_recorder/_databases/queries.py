@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from weakref import WeakSet
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.snapshot import POSITIONAL, plain_text, snapshot
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._databases.columns import column_names
 from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
 from crumbs_recorder._databases.sql import WRITES, shape
 from crumbs_recorder._execution.exceptions import error_text
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared.snapshot import POSITIONAL, plain_text, snapshot
 from crumbs_recorder._transport import process
 
 MAX_ROWS = 20

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from weakref import WeakSet
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._core.spans import Span, active, current
 from crumbs_recorder._databases.queries import Query, Transaction
 from crumbs_recorder._databases.sql import WRITES, shape
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
 from crumbs_recorder._transport import process
 
 MAX_RECORDED = 300

@@ -14,13 +14,13 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._core.settings import settings
+from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._execution import switches
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.settings import settings
 
 _MAX_FUNCTIONS = 300
 _IS_FUNCTION = 0x2  # CO_NEWLOCALS, which the code of a module or a class body lacks

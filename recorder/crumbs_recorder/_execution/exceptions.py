@@ -6,12 +6,12 @@ import builtins
 from traceback import walk_tb
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._core.frames import describe_frame, is_recorder, locate
 from crumbs_recorder._core.sensitive import marks_at, mask_fields
-from crumbs_recorder._core.snapshot import plain_text
 from crumbs_recorder._core.spans import Span, current, emit
-from crumbs_recorder._execution.frames import describe_frame, is_recorder, locate
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import plain_text
 
 _OUTER_FRAMES = 15
 _INNER_FRAMES = 45

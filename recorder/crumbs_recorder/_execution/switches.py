@@ -14,10 +14,10 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.snapshot import stored_attributes
+from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import Span
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import stored_attributes
 
 _MAX_SETTINGS = 24
 _MAX_OPERATIONS = 1000

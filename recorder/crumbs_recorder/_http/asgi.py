@@ -6,10 +6,11 @@ import functools
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.proxy import Proxy
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._http.server import MARK, WEBSOCKET, Body, Request, header_dict
+from crumbs_recorder._http.server import MARK, WEBSOCKET, Body, Request
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.proxy import Proxy
+from crumbs_recorder._shared.http import header_dict
 
 AsgiApp = Callable[[Any, Any, Any], Awaitable[Any]]
 

@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator, MutableMapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from crumbs_recorder._core import real, tracing
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._core import tracing
+from crumbs_recorder._core.frames import caller
 from crumbs_recorder._core.spans import current
 from crumbs_recorder._execution.exceptions import error_text
-from crumbs_recorder._execution.frames import caller
-from crumbs_recorder._http.server import QUIET, Body, header_dict
+from crumbs_recorder._http.server import QUIET, Body
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.http import header_dict
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import plain_text
 from crumbs_recorder._transport import process
 
 _TRACE_ID = re.compile(r"[0-9a-f]{32}").fullmatch

@@ -5,7 +5,7 @@ from __future__ import annotations
 import select
 from typing import Any
 
-from crumbs_recorder._core import real
+from crumbs_recorder._shared import real
 
 _new_poll = getattr(select, "poll", None)
 _ENDED_SENDING = getattr(select, "POLLRDHUP", 0) | select.POLLHUP

@@ -8,24 +8,20 @@ from contextvars import ContextVar
 from typing import Any
 
 from crumbs_recorder._core import sensitive, tracing
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.ids import new_bundle_id
-from crumbs_recorder._core.snapshot import plain_text
 from crumbs_recorder._core.spans import active
 from crumbs_recorder._execution import code_watch, switches
-from crumbs_recorder._shared.ids import parse_traceparent
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
+from crumbs_recorder._shared.ids import new_bundle_id, parse_traceparent
+from crumbs_recorder._shared.snapshot import plain_text
 from crumbs_recorder._transport import process
 
-MAX_BODY = 16_384
-MAX_JSON = 262_144
-"""Up to this size JSON goes to the helper whole, which can then cut it and still tell how long each list was."""
 MARK = "crumbs.request"
 """The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
 WEBSOCKET = "WEBSOCKET"
 """Stands as the method of a WebSocket connection."""
 QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
-_MAX_HEADERS = 100
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
 _note_settings = guarded(switches.note)
 
@@ -33,19 +29,6 @@ _note_settings = guarded(switches.note)
 def expect_requests() -> None:
     """Start the helper now, so that it is ready when the first request fails."""
     process.event_queue().start_helper()
-
-
-def header_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
-    """Headers, given as text or bytes, by their names in lower case."""
-    headers: dict[str, str] = {}
-    for name, value in pairs:
-        name = (name.decode("latin-1") if isinstance(name, bytes) else plain_text(str(name))).lower()
-        value = plain_text(value.decode("latin-1") if isinstance(value, bytes) else str.__str__(str(value)))
-        if name in headers:
-            headers[name] = plain_text(f"{headers[name]}, {value}")
-        elif len(headers) < _MAX_HEADERS:
-            headers[name] = value
-    return headers
 
 
 def _cause(headers: dict[str, str]) -> tuple[str, str] | None:

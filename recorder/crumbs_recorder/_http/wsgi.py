@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, cast
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.proxy import Proxy
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.hangups import Connection
-from crumbs_recorder._http.server import MARK, Request, header_dict
+from crumbs_recorder._http.server import MARK, Request
 from crumbs_recorder._http.wsgi_input import Input
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.proxy import Proxy
+from crumbs_recorder._shared.http import header_dict
 
 WsgiApp = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
 

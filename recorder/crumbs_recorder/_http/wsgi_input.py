@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.proxy import Proxy
 from crumbs_recorder._http.server import Request
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.proxy import Proxy
 
 _READS = frozenset(("read", "read1", "readall", "readline", "readlines", "readinto", "readinto1", "__next__"))
 

@@ -9,8 +9,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from crumbs_recorder._core import sensitive
-from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._http.server import MARK
+from crumbs_recorder._patching.guard import guarded
 
 _IS_COROUTINE = 0x80
 _MAX_WRAPPERS = 200

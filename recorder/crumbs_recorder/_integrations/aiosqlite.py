@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._core.spans import active, current
 from crumbs_recorder._databases.origin import handed_over, origin
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 
 def install(aiosqlite: Any) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from types import FrameType
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._core.frames import locate
 from crumbs_recorder._loader import FILE_PREFIX
+from crumbs_recorder._patching.hooks import patch
 
 
 def install(bdb: Any) -> None:

@@ -6,15 +6,14 @@ import sys
 from contextvars import Token
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import when_imported
-from crumbs_recorder._core.ids import new_bundle_id
-from crumbs_recorder._core.snapshot import plain_text, snapshot
+from crumbs_recorder._core.frames import caller
 from crumbs_recorder._core.spans import Span, current
 from crumbs_recorder._execution import code_watch
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._execution.frames import caller
-from crumbs_recorder._shared.ids import bundle_id
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import when_imported
+from crumbs_recorder._shared.ids import bundle_id, new_bundle_id
+from crumbs_recorder._shared.snapshot import plain_text, snapshot
 
 _HEADER = "crumbs_link"
 _STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}

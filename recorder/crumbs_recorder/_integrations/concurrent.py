@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.spans import current, run_within
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 
 def install(concurrent: Any) -> None:

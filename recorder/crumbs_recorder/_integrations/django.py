@@ -6,14 +6,15 @@ import functools
 import re
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.asgi import patch_application
-from crumbs_recorder._http.server import MARK, Request, expect_requests, header_dict
+from crumbs_recorder._http.server import MARK, Request, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._integrations import _django_marks as marks
 from crumbs_recorder._integrations._django_marks import carrier
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared.http import header_dict
 
 _ANCHORS = re.compile(r"^\^|(?:\$|\\Z)$")
 

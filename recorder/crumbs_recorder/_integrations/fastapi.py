@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._http.server import MARK
 from crumbs_recorder._integrations._pydantic_marks import secret_names
 from crumbs_recorder._integrations.starlette import on_match
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 _secret_names = functools.lru_cache(maxsize=1024)(secret_names)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.server import MARK, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 
 def install(flask: Any) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.spans import bind
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._integrations.greenlet import hub_types, note_spawn
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 
 def install(gevent: Any) -> None:

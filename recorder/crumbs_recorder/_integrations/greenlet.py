@@ -6,7 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from crumbs_recorder._core import spans
-from crumbs_recorder._core.guard import guarded
+from crumbs_recorder._patching.guard import guarded
 
 hub_types: list[type] = []
 """The classes of greenlets that run an event loop. They work for every request, so they pass on no span."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._http.asgi import asgi
 from crumbs_recorder._http.server import expect_requests
 from crumbs_recorder._http.wsgi import wsgi
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 _WSGI_WORKERS = {"SyncWorker", "ThreadWorker", "AsyncWorker"}
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, cast
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._core.proxy import Proxy
 from crumbs_recorder._http.client import Call, begin_call
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._patching.proxy import Proxy
 
 # These call an application in this process, which records the request as one that it served.
 _TEST_TRANSPORTS = ("ASGITransport", "WSGITransport", "_TestClientTransport")

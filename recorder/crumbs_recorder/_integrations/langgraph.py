@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._integrations.langchain_core.graphs import record_interrupt
 from crumbs_recorder._integrations.langchain_core.work import follow_contexts, open_work
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 
 def install(langgraph: Any) -> None:

@@ -7,12 +7,12 @@ import logging
 from types import FunctionType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.snapshot import plain_text, snapshot
+from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import current, emit
 from crumbs_recorder._execution.exceptions import origin, record_exception
-from crumbs_recorder._execution.frames import locate
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import plain_text, snapshot
 
 _STANDARD = {
     *("name", "msg", "args", "message", "color_message", "levelname", "levelno", "exc_info", "exc_text", "stack_info"),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.spans import active, bind
 from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
 from crumbs_recorder._transport import process as recorder
 
 _POOL_MODULES = ("multiprocessing.pool", "concurrent.futures.process")

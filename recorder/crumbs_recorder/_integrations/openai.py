@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.hooks import when_imported
 from crumbs_recorder._llm.clients import instrument
+from crumbs_recorder._patching.hooks import when_imported
 
 _PATHS = ("/chat/completions", "/responses")
 

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._databases.endpoints import endpoint
 from crumbs_recorder._databases.origin import follow_thread_pools
 from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
 from crumbs_recorder._databases.postgres.reads import Read, drive, drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.endpoints import endpoint
 
 _psycopg: Any = real.modules.get("psycopg")
 _IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3

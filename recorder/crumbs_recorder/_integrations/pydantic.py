@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._core.sensitive import declare
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 
 def install(pydantic: Any) -> None:

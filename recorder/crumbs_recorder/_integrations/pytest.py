@@ -6,13 +6,13 @@ import functools
 from collections.abc import Generator
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._core.ids import new_bundle_id, process_bundle
-from crumbs_recorder._core.snapshot import plain_text
 from crumbs_recorder._core.spans import Span, emit
 from crumbs_recorder._execution import code_watch
 from crumbs_recorder._execution.exceptions import error_text, record_exception
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._shared.ids import new_bundle_id, process_bundle
+from crumbs_recorder._shared.snapshot import plain_text
 
 _MAX_OUTPUT = 16_000
 

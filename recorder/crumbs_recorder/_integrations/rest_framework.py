@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 _PLAIN_REPLIES = {"APIException", "Http404", "PermissionDenied"}
 

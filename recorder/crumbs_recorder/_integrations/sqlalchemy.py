@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._core.hooks import when_imported
 from crumbs_recorder._databases.origin import handing_over
+from crumbs_recorder._patching.hooks import when_imported
 
 
 def install(sqlalchemy: Any) -> None:

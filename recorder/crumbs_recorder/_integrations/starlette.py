@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._core.proxy import Proxy
 from crumbs_recorder._core.sensitive import declare
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.asgi import patch_application
 from crumbs_recorder._http.server import MARK, expect_requests
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._patching.proxy import Proxy
+from crumbs_recorder._shared import real
 
 
 def install(starlette: Any) -> None:

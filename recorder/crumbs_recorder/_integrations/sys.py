@@ -5,8 +5,8 @@ from __future__ import annotations
 from types import TracebackType
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch_hook
 from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._patching.hooks import patch_hook
 
 
 def install(sys: Any) -> None:

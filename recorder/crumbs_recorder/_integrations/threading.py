@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextvars import Context
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, patch_hook
 from crumbs_recorder._core.spans import Span, current, inherited
 from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, patch_hook
 
 _starting: dict[int, Span] = {}
 """By the identity of a thread that is being started, the span that starts it."""

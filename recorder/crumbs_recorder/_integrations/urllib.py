@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
 
 if TYPE_CHECKING:
     from crumbs_recorder._http.client import Call

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._http.asgi import asgi
 from crumbs_recorder._http.server import expect_requests
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 
 def install(uvicorn: Any) -> None:

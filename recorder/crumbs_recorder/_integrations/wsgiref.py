@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._core.hooks import patch, when_imported
 from crumbs_recorder._http.server import expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
+from crumbs_recorder._patching.hooks import patch, when_imported
 
 
 def install(wsgiref: Any) -> None:

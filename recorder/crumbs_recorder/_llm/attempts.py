@@ -8,8 +8,6 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._llm import background, bodies
 from crumbs_recorder._llm.items import mapping
@@ -17,6 +15,8 @@ from crumbs_recorder._llm.replies import Reply, read_prompt, read_reply
 from crumbs_recorder._llm.runs import ModelCall, enclosing
 from crumbs_recorder._llm.streams import Assembly
 from crumbs_recorder._llm.threads import remember
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
 
 announced: ContextVar[tuple[list[ModelCall], ...]] = ContextVar("crumbs_announced", default=())
 """Calls that a framework has recorded and is about to make, each in a list from which it is taken when it is made."""

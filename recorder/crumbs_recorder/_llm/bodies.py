@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._patching.hooks import patch
 
 
 class Listener(Protocol):

@@ -15,10 +15,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._http.server import QUIET
 from crumbs_recorder._llm.attempts import Exchange, Poll
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 _POLL = re.compile(r"/responses/(resp[^/]+)(?:/cancel)?")
 _exchange: ContextVar[Exchange | Poll | None] = ContextVar("crumbs_exchange", default=None)

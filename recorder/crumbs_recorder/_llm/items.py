@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from crumbs_recorder._core.real import json_dumps, json_loads
 from crumbs_recorder._llm import hosted
+from crumbs_recorder._shared.real import json_dumps, json_loads
 
 _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant"}
 _STANDARD_ROLES = ("system", "user", "assistant")

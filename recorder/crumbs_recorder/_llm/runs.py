@@ -11,11 +11,6 @@ import os
 from collections import OrderedDict
 from typing import Any, NamedTuple, cast
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.ids import new_bundle_id, new_event_id, process_bundle
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import Limits, plain_text, snapshot
 from crumbs_recorder._core.spans import Span, active, current, emit
 from crumbs_recorder._llm.endings import ending_of
 from crumbs_recorder._llm.replies import Prompt, Reply
@@ -29,6 +24,11 @@ from crumbs_recorder._llm.threads import (
     question_key,
     remember,
 )
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import new_bundle_id, new_event_id, process_bundle
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import Limits, plain_text, snapshot
 
 CONTENT = Limits(depth=32, items=20_000, text=400_000, total=1_000_000)
 

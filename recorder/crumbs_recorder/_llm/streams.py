@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.real import json_loads
 from crumbs_recorder._llm.items import listed, mapping
+from crumbs_recorder._shared.real import json_loads
 
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _MAX_BYTES = 64 * 2**20

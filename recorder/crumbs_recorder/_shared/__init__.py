@@ -1,1 +1,1 @@
-"""What the recorder and the rest of Crumbs must agree on: ids, settings and where the store lies."""
+"""The part of the recorder that the rest of Crumbs may import: ids, settings, limits and copies of values."""

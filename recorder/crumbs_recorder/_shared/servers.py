@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from crumbs_recorder._core import real
+from crumbs_recorder._shared import real
 
 _FOLDER = "serving"
 _OTLP_ONLY = " otlp"

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.settings import settings
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.settings import settings
 
 HEADER_BYTES = 4
 # The shell leaves at once, so the helper is no child of the application, whose `wait` must not find it.

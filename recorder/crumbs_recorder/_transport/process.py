@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._core.settings import settings
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport.queue import EventQueue
 
 OFF = bool(os.environ.get("CRUMBS_OFF"))

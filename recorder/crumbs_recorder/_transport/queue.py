@@ -10,10 +10,10 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, Protocol
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.ids import new_event_id, process_bundle
-from crumbs_recorder._core.settings import settings
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import new_event_id, process_bundle
+from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport.sender import Batch, BatchSender
 
 MAX_EVENTS = 200_000

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from typing import NamedTuple
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import warn_once
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.warn import warn_once
 from crumbs_recorder._transport.connection import HEADER_BYTES, HelperConnection, HelperGone
 
 _TRIES = 3

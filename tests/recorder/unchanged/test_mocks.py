@@ -133,7 +133,7 @@ def test_a_library_that_is_imported_while_sys_modules_is_patched_is_recorded(sto
 
 MOCKABLE = {"time", "os", "posix", "json", "random", "uuid", "linecache", "socket", "threading", "_thread", "marshal"}
 OF_SYS = ("sys.modules", "sys._getframe")
-AT_START = {"settings.py", "real.py", "process.py"}
+AT_START = {"_loader.py", "config.py", "location.py", "process.py", "real.py", "servers.py", "settings.py"}
 """These run when recording begins, or patch what they name."""
 
 
@@ -156,12 +156,12 @@ def mockable_uses(tree):
 def test_the_half_inside_the_application_takes_what_can_be_mocked_from_real():
     """A `threading.RLock` is allowed, since a lock that is held across a wait must be gevent's where that is used."""
     package = Path(crumbs_recorder.__file__).parent
-    paths = [path for path in package.glob("*/**/*.py") if path.parent.name not in ("_shared", "_site")]
+    paths = [path for path in package.glob("**/*.py") if path.parent.name != "_site"]
     uses = [
         f"{path.relative_to(package)}:{use}"
         for path in paths
         if path.name not in AT_START
         for use in mockable_uses(ast.parse(path.read_text(encoding="utf-8")))
     ]
-    assert not uses, "take these from crumbs_recorder._core.real"
+    assert not uses, "take these from crumbs_recorder._shared.real"
     assert list(mockable_uses(ast.parse("import time\ndef f(): time.time()"))) == ["2: time.time"]

@@ -144,7 +144,7 @@ def test_an_exception_from_a_signal_handler_is_never_swallowed(both_ways):
     both_ways("""
         import signal, sys
         from contextlib import nullcontext
-        guard = getattr(sys.modules.get("crumbs_recorder._core.guard"), "guarded", nullcontext())
+        guard = getattr(sys.modules.get("crumbs_recorder._patching.guard"), "guarded", nullcontext())
         def on_alarm(number, frame):
             raise TimeoutError
         signal.signal(signal.SIGALRM, on_alarm)

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from crumbs_recorder._core.hooks import patch
+from crumbs_recorder._patching.hooks import patch
 from tests.support.processes import recorded
 from tests.support.stores import stored
 

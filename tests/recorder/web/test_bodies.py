@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from crumbs_core.parsing.bodies import decode_body
-from crumbs_recorder._http.server import MAX_BODY
+from crumbs_recorder._shared.http import MAX_BODY
 
 RATES = {"rate": None, "regions": [f"région {number}" for number in range(15)]}
 CODINGS = {

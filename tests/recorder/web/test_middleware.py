@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from crumbs_recorder._http.server import MAX_BODY
+from crumbs_recorder._shared.http import MAX_BODY
 from tests.support.processes import recorded
 from tests.support.stores import stored
 from tests.support.web import exceptions, requests_by_url

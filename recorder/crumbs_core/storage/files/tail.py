@@ -8,7 +8,7 @@ from crumbs_core.model.lines import FORMAT_VERSION, is_newer, newer_format, read
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.layout import private_opener
 from crumbs_core.storage.files.seen import Seen
-from crumbs_recorder._core.snapshot import LOGGED, snapshot
+from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 
 _BLOCK = 4096
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND

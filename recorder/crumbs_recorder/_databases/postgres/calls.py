@@ -7,10 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import POSITIONAL, snapshot
 from crumbs_recorder._databases.postgres import catalog
 from crumbs_recorder._databases.postgres.images import choose_watch
 from crumbs_recorder._databases.postgres.reads import NoImages, Reading, drive_without_reads
@@ -20,6 +16,10 @@ from crumbs_recorder._databases.postgres.writes import NOT_SINGLE, lists_columns
 from crumbs_recorder._databases.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, watch_sets
 from crumbs_recorder._databases.sql import Shape, quote_name, shape
 from crumbs_recorder._databases.syntax import parse
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import POSITIONAL, snapshot
 
 _OLDEST_SERVER = 12
 _SCANNED = 20_000

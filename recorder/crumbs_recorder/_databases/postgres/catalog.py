@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from crumbs_recorder._core import real
 from crumbs_recorder._databases.postgres.reads import NoImages, Read, Reading, literal
+from crumbs_recorder._shared import real
 
 _SECONDS = 60
 _MAX_ANSWERS = 4096

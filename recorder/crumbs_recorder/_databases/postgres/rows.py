@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.snapshot import VALUES, cut_text, snapshot
 from crumbs_recorder._databases.postgres.catalog import Table
 from crumbs_recorder._databases.postgres.reads import NoImages, Read, Reading, literal
 from crumbs_recorder._databases.postgres.snapshots import Snapshot
 from crumbs_recorder._databases.postgres.writes import Write
 from crumbs_recorder._databases.queries import MAX_IMAGES
 from crumbs_recorder._databases.sql import quote_name
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import VALUES, cut_text, snapshot
 
 _FRACTION = re.compile(r"(?<=\.)\d+")
 _ROW = f"""json_build_array(tableoid::regclass::text, ctid::text, xmin::text, ARRAY[{{key}}]::text[], (

@@ -6,9 +6,9 @@ import importlib
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._core.hooks import when_imported
 from crumbs_recorder._integrations.langchain_core.callbacks import Callbacks
 from crumbs_recorder._integrations.langchain_core.work import follow_contexts
+from crumbs_recorder._patching.hooks import when_imported
 
 
 def install(langchain_core: Any) -> None:

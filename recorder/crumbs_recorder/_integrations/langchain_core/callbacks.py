@@ -5,9 +5,6 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.snapshot import plain_text, snapshot
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._integrations.langchain_core import graphs
@@ -18,6 +15,9 @@ from crumbs_recorder._llm.items import Item, mapping, message, read_tools, tool_
 from crumbs_recorder._llm.replies import Prompt, is_forced
 from crumbs_recorder._llm.runs import CONTENT, ModelCall, open_turn, threads
 from crumbs_recorder._llm.threads import remember, result_id
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import plain_text, snapshot
 
 
 class Callbacks:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import Any
 
-from crumbs_recorder._core.snapshot import snapshot
 from crumbs_recorder._core.spans import Span, emit
 from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of
 from crumbs_recorder._integrations.langchain_core.work import Invocation
 from crumbs_recorder._llm.items import listed, mapping
 from crumbs_recorder._llm.replies import Prompt
 from crumbs_recorder._llm.threads import remember
+from crumbs_recorder._shared.snapshot import snapshot
 
 _OUTCOMES = {
     **dict.fromkeys(("true", "yes", "y", "approve", "approved", "accept", "accepted"), "approved"),

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.snapshot import snapshot
 from crumbs_recorder._llm.items import (
     Item,
     listed,
@@ -17,6 +15,8 @@ from crumbs_recorder._llm.items import (
 )
 from crumbs_recorder._llm.replies import Reply
 from crumbs_recorder._llm.runs import CONTENT
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import snapshot
 
 _REASON_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 

@@ -6,10 +6,6 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
-from crumbs_recorder._core.snapshot import plain_text
 from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._llm.items import digest
 from crumbs_recorder._llm.replies import Prompt
@@ -22,6 +18,10 @@ from crumbs_recorder._llm.runs import (
     take_failure,
 )
 from crumbs_recorder._llm.threads import question_key, remember
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import plain_text
 
 MAX_OPEN = 10_000
 _by_thread: OrderedDict[str, OwnRun] = OrderedDict()

@@ -6,13 +6,13 @@ import functools
 from typing import Any
 from urllib.parse import urlsplit
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch, when_imported
-from crumbs_recorder._core.settings import settings
 from crumbs_recorder._core.spans import current, emit
 from crumbs_recorder._integrations.opentelemetry import matching
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
 from crumbs_recorder._shared.servers import takes_otlp
+from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import process
 
 _EXPORTERS = "opentelemetry.exporter.otlp.proto"

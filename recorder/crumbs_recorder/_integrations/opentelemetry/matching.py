@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from crumbs_recorder._core import spans, tracing
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.snapshot import Limits, snapshot
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._core.tracing import TracedSpan
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared.snapshot import Limits, snapshot
 
 _LIMITS = Limits(depth=20, items=2_000, text=256_000, total=4_000_000)
 _MAX_SPAN_IDS = 1000

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import patch
 from crumbs_recorder._databases.origin import follow_thread_pools
 from crumbs_recorder._integrations._subclasses import beneath
 from crumbs_recorder._integrations.sqlite3.caller import call_driver
 from crumbs_recorder._integrations.sqlite3.classes import Connection, Cursor
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.hooks import patch
 
 _FACTORY_ARGUMENT = 5
 

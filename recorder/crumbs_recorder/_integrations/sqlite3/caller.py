@@ -8,8 +8,8 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._execution.frames import is_recorder
+from crumbs_recorder._core.frames import is_recorder
+from crumbs_recorder._shared import real
 
 _DRIVER_WARNS = sys.version_info[:2] >= (3, 12)
 """Whether the driver has deprecated some ways to pass arguments and parameters."""

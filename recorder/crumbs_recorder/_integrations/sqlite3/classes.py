@@ -12,15 +12,15 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.muting import muted
-from crumbs_recorder._core.wrappers import drop_our_frames
 from crumbs_recorder._integrations._subclasses import beneath
 from crumbs_recorder._integrations.sqlite3.caller import call_driver
 from crumbs_recorder._integrations.sqlite3.registrations import NOTES
 from crumbs_recorder._integrations.sqlite3.results import Result
 from crumbs_recorder._integrations.sqlite3.statements import Statements
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.wrappers import drop_our_frames
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.muting import muted
 
 _Cursor = _sqlite3.Cursor
 _Connection = _sqlite3.Connection

@@ -6,9 +6,9 @@ from contextlib import suppress
 from urllib.parse import parse_qsl, unquote
 from weakref import WeakValueDictionary
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.ids import new_event_id
-from crumbs_recorder._core.snapshot import plain_text
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import new_event_id
+from crumbs_recorder._shared.snapshot import plain_text
 
 
 class Database:

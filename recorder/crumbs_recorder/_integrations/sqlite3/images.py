@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query
 from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.binding import announce
@@ -19,6 +17,8 @@ from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
 from crumbs_recorder._integrations.sqlite3.scope import TOO_MANY, Scope
 from crumbs_recorder._integrations.sqlite3.writes import Write
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
 
 _TURN_SECONDS = 0.1
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
-from crumbs_recorder._core import real
+from crumbs_recorder._shared import real
 
 _serial_numbers = count()
 

@@ -6,8 +6,8 @@ from _sqlite3 import Row
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._core.guard import guarded
 from crumbs_recorder._databases.queries import MAX_ROWS, Query
+from crumbs_recorder._patching.guard import guarded
 
 Unfold = tuple[Callable[[Any, str, Any, BaseException], None], str, Any]
 """A function that records a failure of a folded statement, with that statement and its parameters."""

@@ -9,9 +9,6 @@ from itertools import chain
 from math import nan
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.settings import settings
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
 from crumbs_recorder._databases.repeats import MAX_RECORDED, Repeats, Tally
 from crumbs_recorder._databases.sql import shape
@@ -24,6 +21,9 @@ from crumbs_recorder._integrations.sqlite3.reader import Callbacks, Reader
 from crumbs_recorder._integrations.sqlite3.results import Result
 from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
 from crumbs_recorder._integrations.sqlite3.writes import attachments, parse_write
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.settings import settings
 
 _CHANGES_SCHEMA = ("CREATE", "ALTER", "DROP", "ATTACH", "DETACH", "VACUUM")
 _MAX_IMAGES_IN_ALL = 10 * MAX_IMAGES

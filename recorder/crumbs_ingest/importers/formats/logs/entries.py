@@ -12,7 +12,7 @@ from crumbs_core.parsing.loose_values import text
 from crumbs_ingest.importers.compression import as_stream, chunks
 from crumbs_ingest.importers.encoding_faults import remark_on_wide_line
 from crumbs_ingest.importers.file import File, parse_json
-from crumbs_recorder._core.snapshot import cut_text
+from crumbs_recorder._shared.snapshot import cut_text
 
 MAX_TEXT = 2**16
 _MAX_RECORD = 2**24

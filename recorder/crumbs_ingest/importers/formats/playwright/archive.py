@@ -14,7 +14,7 @@ from typing import Any
 from crumbs_ingest.importers.errors import NotForImport, Refused
 from crumbs_ingest.importers.file import MAX_DOCUMENT, ZIP, File, parse_json
 from crumbs_ingest.importers.zips import open_zip, read_member
-from crumbs_recorder._http.server import MAX_BODY
+from crumbs_recorder._shared.http import MAX_BODY
 
 _RECORDS = (".trace", ".network", ".stacks")
 _PICTURES = (b'{"type":"frame-snapshot"', b'{"type":"screencast-frame"')

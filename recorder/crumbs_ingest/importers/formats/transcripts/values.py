@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from crumbs_core.parsing.loose_values import without_codes
-from crumbs_recorder._core.snapshot import cut_text
+from crumbs_recorder._shared.snapshot import cut_text
 
 Record = dict[str, Any]
 

@@ -10,12 +10,12 @@ from collections.abc import Container
 from types import FrameType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.hidden_fields import MASK
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import CODE, LOCALS, plain_text, snapshot
-from crumbs_recorder._execution.source import source_line
+from crumbs_recorder._core.source import source_line
 from crumbs_recorder._loader import FILE_PREFIX
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.hidden_fields import MASK
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import CODE, LOCALS, plain_text, snapshot
 
 _RECORDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep

@@ -6,7 +6,7 @@ import functools
 from importlib.util import decode_source
 from stat import S_ISREG
 
-from crumbs_recorder._core import real
+from crumbs_recorder._shared import real
 
 _MAX_BYTES = 8 * 2**20
 

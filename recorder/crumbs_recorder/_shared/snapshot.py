@@ -11,8 +11,8 @@ import types
 from itertools import islice
 from typing import Any, NamedTuple
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.hidden_fields import mask_hidden_fields
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.hidden_fields import mask_hidden_fields
 
 
 class Limits(NamedTuple):

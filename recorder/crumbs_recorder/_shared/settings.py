@@ -6,9 +6,9 @@ import os
 import sys
 from pathlib import Path
 
-from crumbs_recorder._core.guard import warn_once
 from crumbs_recorder._shared.errors import CrumbsError
 from crumbs_recorder._shared.location import project_root, start_folder, store_path
+from crumbs_recorder._shared.warn import warn_once
 
 
 class Settings:

@@ -7,8 +7,8 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from types import FunctionType
 from typing import Any
 
-from crumbs_recorder._core.muting import muted
 from crumbs_recorder._loader import FILE_PREFIX
+from crumbs_recorder._shared.muting import muted
 
 __tracebackhide__ = True  # pytest leaves this module's frames out of its reports
 

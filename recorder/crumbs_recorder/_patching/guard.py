@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, TypeVar
 
-from crumbs_recorder._core import real
+from crumbs_recorder._shared import real
 
 if TYPE_CHECKING:
     from typing import ParamSpec
@@ -18,17 +18,6 @@ T = TypeVar("T")
 
 _DEBUG = bool(os.environ.get("CRUMBS_DEBUG"))
 _print_exception = sys.__excepthook__
-_warned: set[str] = set()
-
-
-def warn_once(message: str) -> None:
-    """Say on stderr why nothing is being recorded. Silence would let a user find out only after the bug."""
-    if message not in _warned and len(_warned) < 3:
-        _warned.add(message)
-        try:  # noqa: SIM105
-            real.posix.write(2, f"crumbs: {message}\n".encode("utf-8", "replace"))
-        except OSError:
-            pass
 
 
 def _is_from_signal_handler(error: Exception) -> bool:

@@ -9,15 +9,14 @@ from contextvars import Token
 from types import TracebackType
 from typing import Any, TypeVar, cast
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.hooks import install_integrations
-from crumbs_recorder._core.ids import new_bundle_id, new_event_id
-from crumbs_recorder._core.settings import settings
-from crumbs_recorder._core.snapshot import LOGGED, snapshot
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
+from crumbs_recorder._integrations import install_integrations
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import bundle_id, new_bundle_id, new_event_id, parse_traceparent
+from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 from crumbs_recorder._transport import process
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -1,9 +1,8 @@
-"""Installs each integration when its library is imported, so that only what the application uses is loaded."""
+"""Calls back when a library is imported, and replaces its functions with ours."""
 
 from __future__ import annotations
 
 import functools
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,26 +10,16 @@ from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 from typing import Any
 
-from crumbs_recorder._core import real
-from crumbs_recorder._core.guard import guarded
-from crumbs_recorder._core.wrappers import wrap
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._patching.wrappers import wrap
+from crumbs_recorder._shared import real
 
-_INTEGRATIONS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_integrations")
 _waiting: dict[str, list[Callable[[Any], None]]] = {}
 
 
-def integration_names() -> list[str]:
-    """The top-level modules that have an integration: a file or folder of that name in `_integrations`."""
-    names = real.posix.listdir(_INTEGRATIONS)
-    return sorted(name.removesuffix(".py") for name in names if not name.startswith(("_", ".")))
-
-
-@functools.cache
-def install_integrations() -> None:
-    """Once per process."""
+def watch_imports() -> None:
+    """Install the import hook that `when_imported` relies on."""
     sys.meta_path.insert(0, _Finder())
-    for name in integration_names():
-        when_imported(name, functools.partial(_install, name))
 
 
 def when_imported(name: str, callback: Callable[[Any], None]) -> None:
@@ -90,10 +79,6 @@ def _copy_signature(original: Any, wrapper: Any, inspect: Any) -> None:
     """`inspect.getfullargspec` does not follow `__wrapped__`. Annotations that are evaluated late may not resolve."""
     with suppress(NameError, ValueError):
         wrapper.__signature__ = inspect.signature(original)
-
-
-def _install(name: str, module: ModuleType) -> None:
-    __import__(f"crumbs_recorder._integrations.{name}", fromlist=["install"]).install(module)
 
 
 class _Finder:
