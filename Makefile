@@ -28,7 +28,7 @@ constraints: .venv/.installed-tests
 		pyproject.toml $(REQUIREMENTS) --output-file constraints.txt
 
 schema: .venv/.installed
-	$(BIN)/python -m crumbs_core.model.kinds > docs/event.schema.json
+	$(BIN)/python -m crumbs_core.model.schema > docs/event.schema.json
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Crumbs needs Python 3.11+: make PYTHON=python3.12")'

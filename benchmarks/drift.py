@@ -21,7 +21,7 @@ from statistics import fmean, median
 from typing import Any, NamedTuple
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import parse_event
 from crumbs_core.model.times import format_time, parse_time
 from crumbs_mcp._drift.changes import Change, describe
 from crumbs_mcp._drift.contrast import contrast
@@ -90,7 +90,10 @@ def steps(habits: Habits, dice: random.Random) -> Iterator[dict[str, Any]]:
 
 def pool(habits: Habits, dice: random.Random) -> list[Profile]:
     bundles = (
-        Bundle("run", (Event(step | {"seq": n, "ts": format_time(0)}) for n, step in enumerate(steps(habits, dice), 1)))
+        Bundle(
+            "run",
+            (parse_event(step | {"seq": n, "ts": format_time(0)}) for n, step in enumerate(steps(habits, dice), 1)),
+        )
         for _ in range(POOL)
     )
     return [profile for bundle in bundles if (profile := profile_run(bundle))]

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import parse_event
 from crumbs_core.storage.files.index.catalog import microseconds
 from crumbs_mcp._runs.conversation import awaits_result, context_of, results_by_call
 
@@ -108,4 +109,4 @@ def _opening(event: Event, latest: Event) -> Event:
     record = {key: event.record[key] for key in _ENVELOPE if key in event.record}
     if event.kind == "span" and "agent" in data and event.duration_ms is None:
         record["name"] = data["agent"]  # an imported run is named afterwards, by what came of it
-    return Event(record | {"phase": "start", "data": data})
+    return parse_event(record | {"phase": "start", "data": data})

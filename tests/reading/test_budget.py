@@ -16,7 +16,7 @@ from crumbs_mcp._render import tokens
 from tests.support.stores import T0, event, write
 from tests.support.strategies import hard_text, json_values
 
-FIELDS = sorted({field for model in KINDS.values() for field in model.model_fields})
+FIELDS = sorted({field for model in KINDS.values() for field in model.fields()})
 frames = st.lists(
     st.fixed_dictionaries({"file": hard_text, "source": hard_text, "in_app": st.just(True), "locals": json_values}),
     max_size=2,

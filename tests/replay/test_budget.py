@@ -17,7 +17,7 @@ from tests.support.stores import event, write
 from tests.support.strategies import hard_text, json_values
 
 LONG_ID = "4bf92f3577b34da6a3ce929d0e0e4736" * 3
-FIELDS = sorted({field for model in KINDS.values() for field in model.model_fields} | {"context", "tools", "steps"})
+FIELDS = sorted({field for model in KINDS.values() for field in model.fields()} | {"context", "tools", "steps"})
 ids = st.sampled_from(["s1", "s2", "s3", "s4", "missing"])
 texts = hard_text | st.sampled_from(["pytest", "rm -r .", "All tests pass.", "1 failed"])
 agents_data = st.fixed_dictionaries(

@@ -92,7 +92,7 @@ def test_the_policy_refuses_markup_and_pictures(chromium, address):
 
 
 def test_any_data_under_any_kind_can_be_shown(page, store):
-    keys = {key for model in KINDS.values() for key in model.model_fields} | {"start_line", "__proto__", "constructor"}
+    keys = {key for model in KINDS.values() for key in model.fields()} | {"start_line", "__proto__", "constructor"}
     shapes = [7, [None, {"frames": 1, "locals": 2}], {"constructor": {"toString": 1}}]
     events = [event(kind, "", dict.fromkeys(keys, shape)) for kind in [*KINDS, "constructor"] for shape in shapes]
     events[0]["parent"], events[1]["parent"] = "s2", "s1"

@@ -13,6 +13,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.excerpts import seal_excerpt
+from crumbs_core.model.kinds import parse_event
 from crumbs_core.model.lines import read_lines
 from crumbs_core.storage.archive import Archive, Item, Manifest
 from crumbs_core.storage.files.index.catalog import Filter
@@ -129,7 +130,7 @@ def _excerpt_item(cid: str, role: Literal["cited", "peer"], events: int, head: s
 
 def _redacted(bundle: Bundle, masker: Masker) -> Bundle:
     records = redact_again(bundle.id, [event.record for event in bundle.stored], masker)
-    return Bundle(bundle.id, (Event(record) for record in records if record))
+    return Bundle(bundle.id, (parse_event(record) for record in records if record))
 
 
 def _excerpts(

@@ -4,12 +4,16 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar, overload
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import MAX_BYTES, Excerpt
+from crumbs_core.model.kinds import parse_event
 from crumbs_core.model.lines import Line, is_newer, newer_format, read_lines
 from crumbs_core.model.overview import Overview
 
+A = TypeVar("A", bound=Event)
+B = TypeVar("B", bound=Event)
 _FAILURES = Excerpt(lambda event: event.failed)
 
 
@@ -19,7 +23,7 @@ def read_events(bundle_id: str, path: str, offset: int = 0) -> Iterator[tuple[Li
         if line.record and is_newer(line.record):
             raise newer_format(f"Bundle {bundle_id}", line.record)
         try:
-            yield line, Event(line.record or {})
+            yield line, parse_event(line.record or {})
         except (ValueError, OverflowError):
             yield line, None
 
@@ -101,6 +105,18 @@ class Bundle:
         """The event that the bundle is about, and is titled after."""
         event = self.by_seq.get(self.overview.head)
         return event and self.by_id.get(event.id)
+
+    @overload
+    def of(self, view: type[A], /) -> list[A]: ...
+    @overload
+    def of(self, view: type[A], other: type[B], /) -> list[A | B]: ...
+    @overload
+    def of(self, *views: type[Event]) -> list[Event]: ...
+    def of(self, *views: type[Event]) -> list[Any]:
+        """Return the events of some kinds, in order: `bundle.of(DbQuery)`."""
+        if len(views) == 1 and views[0].KIND:
+            return self._by_kind.get(views[0].KIND, [])
+        return [event for event in self.events if isinstance(event, views)]
 
     def of_kind(self, *kinds: str) -> list[Event]:
         """The events of some kinds, in order."""

@@ -1,17 +1,26 @@
 """One stored event."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from crumbs_core.model.fields import Object, Text, View
 from crumbs_core.model.times import parse_time
 
-_ERROR_LEVELS = ("error", "critical", "fatal")
 
+class Event(View):
+    """The envelope of an event, and the fields that any kind can have.
 
-class Event:
-    """The envelope's fields are checked. `data` is whatever was logged, so read it through the typed accessors."""
+    Make one with `kinds.parse_event`, which picks the subclass for its kind.
+    """
+
+    KIND: ClassVar[str] = ""
+    """The one kind that a subclass is the view of. It is empty for a base that several kinds share."""
+
+    error = Text("What went wrong, in the source's words.")
+    caller = Text("The application's line that did this, as `path:line`.")
+    attributes = Object("What the source gave that has no field of its own.")
+    imported = Text("The format of the file that the event was imported from.")
 
     __slots__ = (
-        "data",
         "duration_ms",
         "id",
         "kind",
@@ -28,7 +37,7 @@ class Event:
     def __init__(self, record: dict[str, Any]) -> None:
         """Raises ValueError for a record that is no event."""
         get = record.get
-        if type(get("seq")) is not int or not isinstance(get("kind"), str) or not isinstance(get("ts"), str):
+        if type(get("seq")) is not int or not isinstance(get("ts"), str):
             raise ValueError("not an event")
         self.record = record
         self.seq: int = record["seq"]
@@ -68,11 +77,10 @@ class Event:
     @property
     def failed(self) -> bool:
         """By its status or, if it was logged without one, by what its data says."""
-        if self.status:
-            return self.status == "error"
-        if self.kind == "log":
-            return self.text("level").lower() in _ERROR_LEVELS
-        return self.kind == "exception" or (self.kind.startswith("http.") and (self.number("status_code") or 0) >= 500)
+        return self.status == "error" if self.status else self._data_shows_failure()
+
+    def _data_shows_failure(self) -> bool:
+        return False
 
     def text(self, key: str) -> str:
         """A string in `data`, else empty."""

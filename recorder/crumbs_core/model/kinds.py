@@ -1,370 +1,372 @@
-"""The event model, from which the documented JSON Schema is generated.
+"""The kinds of event, each as a typed view of its `data`. The documented JSON Schema is generated from them.
 
-The models describe; they do not filter. Every field of `data` is optional and other fields are allowed, so that any
-dictionary that a user logs is kept as given.
+The views describe and do not filter: every field is optional, and `data` keeps any other key that a user logged.
 """
 
-import json
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.json_schema import models_json_schema
+from crumbs_core.model.event import Event
+from crumbs_core.model.fields import Flag, Number, Object, Objects, Text, Texts, Value, View, Views
 
-from crumbs_core.model.draft import Status
-from crumbs_core.model.lines import FORMAT_VERSION
-
-
-class Open(BaseModel):
-    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+_ERROR_LEVELS = ("error", "critical", "fatal")
+_STRING = {"type": "string"}
+_STRINGS = {"type": "array", "items": _STRING}
 
 
-class Located(Open):
-    caller: str | None = None
-    """The application's line that did this, as `path:line`."""
+class Work(Event):
+    """Timed work that other events happen inside."""
+
+    agent = Text("The AI agent whose run this is.")
+    project = Text("The folder in which the work was done.")
+    commit = Text("The commit that was running.")
+    dirty = Text("A digest of the changes that were not committed, if there were any.")
+    release = Text()
+    code = Object("For each of the application's files, the functions that ran.", values=_STRINGS)
+    settings = Object("The constants, configuration values and environment variables that this code names.")
 
 
-class Work(Open):
-    agent: str | None = None
-    """The AI agent whose run this is."""
-    project: str | None = None
-    """The folder in which the work was done."""
-    commit: str | None = None
-    """The commit that was running."""
-    dirty: str | None = None
-    """A digest of the changes that were not committed, if there were any."""
-    release: str | None = None
-    code: dict[str, list[str]] | None = None
-    """For each of the application's files, the functions that ran."""
-    settings: dict[str, Any] | None = None
-    """The constants, configuration values and environment variables that this code names."""
-    attributes: dict[str, Any] | None = None
-    """What the source gave that has no field of its own."""
-
-
-class UiAction(Open):
+class UiAction(Event):
     """Something that a person did in a page. `name` says it in words."""
 
-    action: str | None = None
-    """Such as click, submit, navigate or flag."""
-    target: str | None = None
-    text: str | None = None
-    url: str | None = None
+    KIND = "ui.action"
+    action = Text("Such as click, submit, navigate or flag.")
+    target = Text()
+    text_ = Text()
+    url = Text()
+    output = Text("What a browser test's tool logged during the action.")
 
 
-class Http(Open):
-    method: str | None = None
-    url: str | None = None
-    """With its query. A server's starts at the path."""
-    status_code: int | None = None
-    request_headers: dict[str, str] | None = None
-    """Names are in lower case."""
-    request_body: Any = None
-    """Parsed if it is JSON or a form; else text. What is cut or binary has a marker in angle brackets."""
-    request_size: int | None = None
-    response_headers: dict[str, str] | None = None
-    response_body: Any = None
-    response_size: int | None = None
-    error: str | None = None
-    """Why there was no reply, or no whole one."""
+class Http(Event):
+    """A request and its response. A kind of the user's own that starts with `http.` is read as this."""
+
+    method = Text()
+    url = Text("With its query. A server's starts at the path.")
+    status_code = Number()
+    request_headers = Object("Names are in lower case.", values=_STRING)
+    request_body = Value(
+        "Parsed if it is JSON or a form; else text. What is cut or binary has a marker in angle brackets."
+    )
+    request_size = Number()
+    response_headers = Object(values=_STRING)
+    response_body = Value()
+    response_size = Number()
+
+    def _data_shows_failure(self) -> bool:
+        return (self.status_code or 0) >= 500
 
 
 class HttpServer(Http, Work):
     """A request that was served. `name` is the method and the route, or the path where no route is known."""
 
-    route: str | None = None
-    disconnected: bool | None = None
-    """True if the client left before the reply was complete, or a WebSocket ended without a proper close."""
-    close_code: int | None = None
-    """Of a WebSocket, whose `method` is WEBSOCKET and whose bodies are its last message in each direction."""
-    messages_received: int | None = None
-    messages_sent: int | None = None
-    span_ids: list[str] | None = None
-    """The program's own OpenTelemetry spans in this request. The recorder has them, so no further copy is stored."""
+    KIND = "http.server"
+    route = Text()
+    disconnected = Flag(
+        "True if the client left before the reply was complete, or a WebSocket ended without a proper close."
+    )
+    close_code = Number(
+        "Of a WebSocket, whose `method` is WEBSOCKET and whose bodies are its last message in each direction."
+    )
+    messages_received = Number()
+    messages_sent = Number()
+    span_ids = Texts(
+        "The program's own OpenTelemetry spans in this request. The recorder has them, so no further copy is stored."
+    )
 
 
-class HttpClient(Http, Located):
+class HttpClient(Http):
     """A request that was sent. `name` is the method and the URL without its query."""
 
+    KIND = "http.client"
 
-class DbQuery(Located):
+
+class DbEvent(Event):
+    """What a statement and a changed row have in common."""
+
+    database = Text("Which database, such as `host:port/name` or a file. Rows are the same only where this is equal.")
+    schema = Text("The schema of `table`.")
+    table = Text()
+    operation = Text(
+        "SELECT, INSERT, UPDATE, DELETE, COMMIT, ROLLBACK and so on. "
+        "For a row, what happened to it, whatever the statement was called: INSERT, UPDATE or DELETE."
+    )
+
+
+class DbQuery(DbEvent):
     """One statement, commit or rollback. `name` is its operation and table."""
 
-    system: str | None = None
-    database: str | None = None
-    """Which database, such as `host:port/name` or a file. Rows are the same row only where this is equal."""
-    schema_: str | None = Field(None, alias="schema")
-    """The schema of `table`."""
-    endpoint: str | None = None
-    """The `host:port/name` at which the database was reached, where `database` is the id that its server gave."""
-    statement: str | None = None
-    params: Any = None
-    """For `executemany`, the first few sets."""
-    operation: str | None = None
-    """SELECT, INSERT, UPDATE, DELETE, COMMIT, ROLLBACK and so on."""
-    table: str | None = None
-    primary_key: list[str] | None = None
-    """The columns of that table's key."""
-    row_count: int | None = None
-    """The rows that a write changed, or that the application fetched."""
-    rows: list[dict[str, Any]] | None = None
-    """The first rows that were fetched."""
-    columns: list[str] | None = None
-    """For an INSERT that does not name its columns, those of its table."""
-    table_columns: dict[str, list[str]] | None = None
-    """For a script, the columns of each table that it fills without naming them."""
-    folded: int | None = None
-    """This one event stands for so many further successful runs of a statement that had repeated very often."""
-    in_transaction: bool | None = None
-    """On a write: true if it needs a later commit to last."""
-    no_images: str | None = None
-    """Why some or all of a write's rows have no `db.row` event."""
-    rolled_back: list[str] | None = None
-    """On a rollback, the ids of the writes that it undid."""
-    reason: str | None = None
-    """On a rollback that the application did not ask for, what caused it."""
-    error: str | None = None
+    KIND = "db.query"
+    system = Text()
+    endpoint = Text(
+        "The `host:port/name` at which the database was reached, where `database` is the id that its server gave."
+    )
+    statement = Text()
+    params = Value("For `executemany`, the first few sets.")
+    primary_key = Texts("The columns of the table's key.")
+    row_count = Number("The rows that a write changed, or that the application fetched.")
+    rows = Objects("The first rows that were fetched.")
+    columns = Texts("For an INSERT that does not name its columns, those of its table.")
+    table_columns = Object(
+        "For a script, the columns of each table that it fills without naming them.", values=_STRINGS
+    )
+    folded = Number("This event stands for so many further successful runs of a statement that repeated very often.")
+    in_transaction = Flag("On a write: true if it needs a later commit to last.")
+    no_images = Text("Why some or all of a write's rows have no `db.row` event.")
+    rolled_back = Texts("On a rollback, the ids of the writes that it undid.")
+    reason = Text("On a rollback that the application did not ask for, what caused it.")
 
 
-class DbRow(Open):
+class DbRow(DbEvent):
     """One row that a write changed. Its parent is the `db.query`."""
 
-    database: str | None = None
-    schema_: str | None = Field(None, alias="schema")
-    table: str | None = None
-    operation: str | None = None
-    """What happened to the row, whatever the statement was called: INSERT, UPDATE or DELETE."""
-    key: dict[str, Any] | None = None
-    before: dict[str, Any] | None = None
-    after: dict[str, Any] | None = None
+    KIND = "db.row"
+    key = Object()
+    before = Object()
+    after = Object()
 
 
-class Frame(Open):
-    file: str | None = None
-    """Relative to the project, for a file within it."""
-    line: int | None = None
-    function: str | None = None
-    source: str | None = None
-    in_app: bool | None = None
-    locals: dict[str, Any] | None = None
+class Frame(View):
+    """One frame of a stack."""
+
+    file = Text("Relative to the project, for a file within it.")
+    line = Number()
+    function = Text()
+    source = Text()
+    in_app = Flag()
+    locals = Object()
 
 
-class Thrown(Open):
-    type: str | None = None
-    message: str | None = None
-    frames: list[Frame] | None = None
-    """The outermost first."""
-    stacktrace: str | None = None
-    """The stack as text, where the source gives it so."""
+class Thrown(View):
+    """What an exception and the exceptions in its chain have in common."""
+
+    type = Text()
+    message = Text()
+    frames = Views(Frame, "The outermost first.")
+    stacktrace = Text("The stack as text, where the source gives it so.")
+    notes = Texts("What was added to the exception with `add_note`.")
+
+    @property
+    def own_frames(self) -> list[Frame]:
+        """The frames in the application's own code, the innermost first. If there are none, all frames."""
+        frames = self.frames[::-1]
+        return [frame for frame in frames if frame.in_app] or frames
 
 
 class Chained(Thrown):
-    relation: Literal["cause", "context", "member"] | None = None
+    """An exception that led to another, or a member of an exception group."""
+
+    relation = Text(choices=("cause", "context", "member"))
 
 
-class ExceptionData(Thrown):
+class ExceptionEvent(Event, Thrown):
     """An exception. `name` is its type."""
 
-    handled: bool | None = None
-    """True if the application caught it, false if it ended the request, run or thread."""
-    propagated: bool | None = None
-    """In place of `handled`: it left a span, and the status of the work around that span tells the rest."""
-    chain: list[Chained] | None = None
-    """The exceptions that led to this one, the nearest first, and the members of a group."""
+    KIND = "exception"
+    handled = Flag("True if the application caught it, false if it ended the request, run or thread.")
+    propagated = Flag(
+        "In place of `handled`: it left a span, and the status of the work around that span tells the rest."
+    )
+    in_page = Flag("A script of the page threw it during a browser test.")
+    in_greenlet = Flag("It ended a greenlet.")
+    chain = Views(Chained, "The exceptions that led to this one, the nearest first, and the members of a group.")
+
+    def _data_shows_failure(self) -> bool:
+        return True
 
 
-class Log(Located):
+class Log(Event):
     """A log record or a line of text. `name` is the logger or stream."""
 
-    level: str | None = None
-    """debug, info, warning, error or critical."""
-    message: str | None = None
-    line: int | None = None
-    """In an imported log or a command's output, the number of the line on which it begins, from 1."""
-    source: str | None = None
-    """In an imported log, the service, unit or provider that a collector or an export names."""
-    default_level: bool | None = None
-    """True if a collector gave it this level only because it gives that to all of a program's output."""
-    attributes: dict[str, Any] | None = None
+    KIND = "log"
+    level = Text("debug, info, warning, error or critical.")
+    message = Text()
+    exception = Text("The type of the exception that was logged with the record.")
+    line = Number("In an imported log or a command's output, the number of the line on which it begins, from 1.")
+    source = Text("In an imported log, the service, unit or provider that a collector or an export names.")
+    default_level = Flag(
+        "True if a collector gave it this level only because it gives that to all of a program's output."
+    )
+    red = Flag("The line was printed in red.")
+
+    def _data_shows_failure(self) -> bool:
+        return self.level.lower() in _ERROR_LEVELS
 
 
 class Span(Work):
     """Any other piece of work."""
 
-    retry_of: str | None = None
-    """The id of the first attempt at the same turn of an agent, which failed."""
+    KIND = "span"
+    task = Text("The name of the background task that this runs.")
+    arguments = Value("What the task or function was called with.")
+    retry_of = Text("The id of the first attempt at the same turn of an agent, which failed.")
+    tools = Object("The JSON Schema of each tool that the agent was offered, by name.")
+    set_up = Flag("A browser test's hook or fixture.")
+    output = Text("What a browser test's tool logged during the step.")
+    transcript = Text("For a coding agent's run, the file that it was imported from.")
+    run_id = Text("The coding agent's own id for the run.")
+    subagent_of = Text("The `run_id` of the run that started this one.")
+    branch = Text("The git branch on which a coding agent's run began.")
+    base_commit = Text("The commit on which a coding agent's run began.")
 
 
 class Process(Work):
     """A command that was run."""
 
-    command: str | None = None
-    exit_code: int | None = None
+    KIND = "process"
+    command = Text()
+    exit_code = Number()
 
 
 class Test(Work):
     """One test case. `name` is its full name."""
 
-    outcome: str | None = None
-    """passed, failed, error or skipped."""
-    message: str | None = None
-    output: str | None = None
+    KIND = "test"
+    outcome = Text("passed, failed, error or skipped.")
+    message = Text()
+    stacktrace = Text("The report of the failure, as text.")
+    output = Text()
+    retries = Texts("The failure message of each earlier attempt.")
 
 
 class Deploy(Work):
     """A service runs other code than when it was last seen."""
 
-    previous_commit: str | None = None
+    KIND = "deploy"
+    previous_commit = Text()
+    previous_dirty = Text()
+    previous_release = Text()
+    subject = Text("The first line of the commit's message.")
+    files = Texts("The files with changes that were not committed.")
+    diff = Text("Those changes, as a unified diff.")
 
 
-class Message(Open):
+class Message(Event):
     """A turn in a conversation. `name` is the speaker."""
 
-    role: str | None = None
-    text: str | None = None
-    index: int | None = None
-    """In a list of chat messages, the position, from 0."""
+    KIND = "message"
+    role = Text()
+    text_ = Text()
+    index = Number("In a list of chat messages, the position, from 0.")
 
 
-class LlmCall(Open):
+class LlmCall(Event):
     """A call to a language model."""
 
-    provider: str | None = None
-    model: str | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    finish_reason: str | None = None
-    finish_detail: str | None = None
-    """The vendor's explanation of a refusal."""
-    retry_of: str | None = None
-    """The id of the attempt before this one, for a retry or a fallback."""
-    unrecorded_context: bool | None = None
-    """The vendor gave the model earlier messages that the bundle does not hold."""
+    KIND = "llm.call"
+    provider = Text()
+    model = Text()
+    prompt_version = Value()
+    input_tokens = Number()
+    output_tokens = Number()
+    finish_reason = Text()
+    finish_detail = Text("The vendor's explanation of a refusal.")
+    refusal = Flag("The model refused, whatever `finish_reason` says.")
+    retry_of = Text("The id of the attempt before this one, for a retry or a fallback.")
+    continues = Text("The id of an earlier `llm.call` for the same reply. This event only adds to it.")
+    tools = Object("The JSON Schema of each tool on offer, by name. Recorded only when the tools change.")
+    context = Object(
+        "What the model was sent: the first `kept` events of the context of the call `base`, then the ids in `added`."
+    )
+    unrecorded_context = Flag("The vendor gave the model earlier messages that the bundle does not hold.")
 
 
-class ToolCall(Open):
+class ToolCall(Event):
     """An agent calls a tool. `name` is the tool."""
 
-    arguments: Any = None
+    KIND = "tool.call"
+    arguments = Value()
+    category = Text("For a coding agent, what the tool does, such as read, edit, command or plan.")
+    command = Text("The shell command that it runs.")
+    path = Text("The file that it reads or edits.")
+    cwd = Text("The folder in which the command runs, if that is not the project.")
 
 
-class ToolResult(Open):
+class ToolResult(Event):
     """What a tool gave back. Its parent is the call, and its status is the call's outcome."""
 
-    output: Any = None
-    partial: bool | None = None
-    """The model got more than `output`, as from a vendor's web search."""
-    exit_code: int | None = None
+    KIND = "tool.result"
+    output = Value()
+    partial = Flag("The model got more than `output`, as from a vendor's web search.")
+    exit_code = Number()
+    subagent = Text("The bundle of the run that the call started.")
 
 
-class FileEdit(Open):
+class FileEdit(Event):
     """A change to a file. None is written for an edit that failed or was denied."""
 
-    path: str | None = None
-    before: str | None = None
-    after: str | None = None
+    KIND = "file.edit"
+    path = Text()
+    change = Text("create, update, delete or move.")
+    before = Text()
+    after = Text()
+    start_line = Number("The line on which `after` begins, from 1.")
+    old_path = Text("Where a moved file was.")
+    whole_file = Flag("`after` is the whole file.")
+    fragment = Flag("`before` and `after` may begin or end within a line.")
+    via = Text("`shell` if a command made the change.")
+    observed = Flag("It comes from comparing the checkout before and after a command, not from the command's text.")
+    shared = Flag("Another command ran in the checkout at the same time, and may have made the change.")
+    partial = Flag("The transcript lacks some or all of the changed lines.")
 
 
-class Retrieval(Open):
+class Retrieval(Event):
     """Documents that were looked up for an agent."""
 
-    query: str | None = None
-    documents: list[Any] | None = None
+    KIND = "retrieval"
+    query = Text()
+    documents = Value(schema={"type": "array"})
 
 
-class Decision(Open):
+class Decision(Event):
     """An approval, override, escalation or other choice."""
 
-    outcome: str | None = None
-    by: str | None = None
+    KIND = "decision"
+    outcome = Text()
+    by = Text()
 
 
-class State(Open):
-    """Values that the application logged as its state."""
+class State(Event):
+    """Values that the application logged as its state. The fields are those of a coding agent's run."""
+
+    KIND = "state"
+    outcome = Text("For `turn ended`, how it ended.")
+    reason = Text("For `turn ended` and `retry`, what went wrong.")
+    branch = Text("For `branch`, the git branch from here on.")
+    text_ = Text("For `plan`, the plan as prose.")
+    steps = Objects("For `plan`, the plan as a list.")
 
 
-class Note(Open):
+class Note(Event):
     """A remark or a tag that was added to a bundle."""
 
-    text: str | None = None
-    tag: str | None = None
-    """A tag that the bundle has from here on."""
-    untag: str | None = None
-    """A tag that it no longer has."""
+    KIND = "note"
+    text_ = Text()
+    tag = Text("A tag that the bundle has from here on.")
+    untag = Text("A tag that it no longer has.")
 
 
-class Gap(Open):
+class Gap(Event):
     """Something was lost here."""
 
-    reason: str | None = None
-    lost: int | None = None
-    """The number of events, where it is known."""
+    KIND = "gap"
+    reason = Text()
+    lost = Number("The number of events, where it is known.")
 
 
-KINDS: dict[str, type[Open]] = {
-    "ui.action": UiAction,
-    "http.server": HttpServer,
-    "http.client": HttpClient,
-    "db.query": DbQuery,
-    "db.row": DbRow,
-    "exception": ExceptionData,
-    "log": Log,
-    "span": Span,
-    "process": Process,
-    "test": Test,
-    "deploy": Deploy,
-    "message": Message,
-    "llm.call": LlmCall,
-    "tool.call": ToolCall,
-    "tool.result": ToolResult,
-    "file.edit": FileEdit,
-    "retrieval": Retrieval,
-    "decision": Decision,
-    "state": State,
-    "note": Note,
-    "gap": Gap,
+KINDS: dict[str, type[Event]] = {
+    view.KIND: view
+    for view in (
+        *(UiAction, HttpServer, HttpClient, DbQuery, DbRow, ExceptionEvent, Log, Span),
+        *(Process, Test, Deploy),
+        *(Message, LlmCall, ToolCall, ToolResult, FileEdit, Retrieval, Decision, State),
+        *(Note, Gap),
+    )
 }
 
 
-class Link(Open):
-    cid: str
-    id: str
-
-
-class Event(Open):
-    """One line of a bundle."""
-
-    v: int = Field(ge=1, le=FORMAT_VERSION)
-    cid: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")
-    seq: int = Field(ge=1)
-    id: str
-    ts: str = Field(json_schema_extra={"format": "date-time"})
-    ts_inferred: bool = False
-    kind: str = Field(examples=list(KINDS))
-    name: str
-    data: dict[str, Any]
-    """Crumbs fills it as `x-kinds` says for this kind. What a user logs is kept as given."""
-    parent: str | None = None
-    links: list[Link] | None = None
-    phase: Literal["start"] | None = None
-    session: str | None = None
-    service: str | None = None
-    status: Status | None = None
-    duration_ms: float | None = None
-    alias: str | None = None
-    hash: str = Field(pattern=r"^[0-9a-f]{64}$")
-
-
-def event_schema() -> dict[str, Any]:
-    """The JSON Schema of a line, with the schema of each kind's `data` under `x-kinds`."""
-    models: list[type[BaseModel]] = [Event, *KINDS.values()]
-    references, schema = models_json_schema([(model, "validation") for model in models])
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **schema["$defs"].pop("Event"),
-        "x-kinds": {kind: references[model, "validation"] for kind, model in KINDS.items()},
-        **schema,
-    }
-
-
-if __name__ == "__main__":
-    print(json.dumps(event_schema(), indent=1))
+def parse_event(record: dict[str, Any]) -> Event:
+    """Return a stored record as the view of its kind. Raises ValueError for a record that is not an event."""
+    kind = record.get("kind")
+    if not isinstance(kind, str):
+        raise ValueError("not an event")
+    view = KINDS.get(kind) or (Http if kind.startswith("http.") else Event)
+    return view(record)

@@ -1,10 +1,11 @@
 """What spans and log records become."""
 
+import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_core.model.kinds import KINDS
+from crumbs_core.model.schema import event_schema
 from crumbs_core.parsing.stacks import parse_stack
 from crumbs_ingest.otlp.decode import decode_json, decode_protobuf
 from tests.support.otlp import CLIENT, FAILED, SERVER, TRACE, logs, protobuf, record, span, thrown, traces
@@ -134,6 +135,7 @@ NAMES = """http.method http.request.method http.status_code http.url url.path ur
     http.request.header.accept http.request.body.size db.statement db.system db.operation db.sql.table db.row_count
     db.query.parameter.0 event_type target_element target_text exception.type exception.message exception.stacktrace
     code.filepath code.lineno session.id error.type level event.name service.name service.version"""
+SCHEMA = event_schema()
 VALUES = st.recursive(
     st.text(max_size=8) | st.integers(-(2**63), 2**63 - 1) | st.booleans() | st.floats(allow_nan=False),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
@@ -149,4 +151,5 @@ def test_attributes_of_any_type_give_events_of_the_documented_shape(attributes, 
         found = list(decode_json(document).drafts())
         assert found
         for draft in found:
-            KINDS[draft["kind"]].model_validate(draft["data"], strict=True)
+            data_schema = SCHEMA["x-kinds"][draft["kind"]] | {"$defs": SCHEMA["$defs"]}
+            jsonschema.Draft202012Validator(data_schema).validate(draft["data"])

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crumbs_core.errors import CrumbsError, NewerFormat
-from crumbs_core.model.kinds import event_schema
+from crumbs_core.model.schema import event_schema
 from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_ingest.pipeline.writer import Writer
