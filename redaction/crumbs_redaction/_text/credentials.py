@@ -11,35 +11,6 @@ from crumbs_redaction._text.code import is_placeholder
 from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
 from crumbs_redaction._text.values import match_end
 
-_VENDOR_KEYS = r"""
-    [sr]k_(?:live|test|prod)_[A-Za-z0-9]{6,} whsec_[A-Za-z0-9+/=]{12,} (?:pi|seti)_[A-Za-z0-9]{8,40}_secret_\w{8,}
-    sk-[\w-]{16,} gsk_[A-Za-z0-9]{30,} xai-[A-Za-z0-9]{30,} pplx-[A-Za-z0-9]{30,} hf_[A-Za-z0-9]{28,} r8_\w{30,}
-    gh[pousr]_[A-Za-z0-9]{16,} github_pat_\w{20,} gl(?:pat|rt|dt|ptt)-[\w-]{16,} ATATT[\w=-]{30,}
-    (?:AKIA|ASIA)[A-Z0-9]{16}\b AIza[\w-]{30,} ya29\.[\w.-]{20,} GOCSPX-[\w-]{20,}
-    xox[a-z]-[A-Za-z0-9-]{10,} xapp-\d-[A-Za-z0-9-]{10,} SG\.[\w-]{16,}\.[\w-]{16,} key-[0-9a-f]{32}\b
-    npm_[A-Za-z0-9]{30,} pypi-AgE[\w-]{20,} rubygems_[0-9a-f]{40,} dckr_pat_[\w-]{20,} do[opr]_v1_[0-9a-f]{40,}
-    shp(?:at|ca|pa|ss)_[0-9a-fA-F]{30,} sq0(?:atp|csp)-[\w-]{20,} hv[sb]\.[\w-]{20,} dapi[0-9a-f]{32}
-    lin_api_\w{30,} ntn_\w{30,} sntry[su]_[\w+/=]{30,} glsa_\w{30,} PMAK-[\w-]{40,} sbp_[0-9a-f]{40} lsv2_\w{30,}
-    tskey-[\w-]{20,} AGE-SECRET-KEY-1\w{40,} \d{8,10}:AA[\w-]{32,}
-    eyJpdiI6[\w+/]{60,}=* eyJ[\w-]{8,}\.[\w.-]* eyJ(?:hbGci|0eXAi|raWQi)[\w.-]*
-    \$2[abxy]\$\d\d\$[\w./]{20,} \$(?:argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])\$[\w$=,+/.]{20,}
-    pbkdf2[_:]sha\d+[$:][\w$+/=]{16,} scrypt:\d+:\d+:\d+\$[\w$]{16,}
-"""
-_ESCAPE_OR_COLOUR = re.compile(rb"(?:\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2}|/bot)$")
-
-
-def _vendor_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
-    for start, end in hits:
-        if data[start - 1 : start].isalnum() and not _ESCAPE_OR_COLOUR.search(before(data, start, 12)):
-            continue
-        key = text_of(data[start:end]).rstrip(".")
-        if key.startswith(("sk-ecdsa-", "sk-ssh-")):  # the names of algorithms
-            continue
-        if key.startswith("sk-") and not re.search(r"[A-Z]|\d[a-z]|[a-z]\d|\w{20}", key):  # a slug or a CSS class
-            continue
-        yield Span(start, start + len(key), Kind.TOKEN, key)
-
-
 # Lines of base64, which a size cap may have cut, and which a log, a diff or a string literal may have prefixed.
 _PEM_BODY = re.compile(
     rb"""(?:(?:[\s"'+,>#*|-]|\\+[nr"]|\d{1,6}(?:\t|\xe2\x86\x92)){1,80}+
@@ -138,7 +109,6 @@ _IDENTIFIED = r"(?i:user \S{1,60} identified by )"
 _SQL_KEY = r"(?i:pragma (?:\w{1,40}\.)?(?:hex|text)?(?:re)?key ?[=(] ?)"
 
 RULES = [
-    Rule("|".join(_VENDOR_KEYS.split()), _vendor_keys),
     Rule(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _private_keys),
     Rule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
     Rule(r"\w{4}!|!\w{4}", _strong_passwords),

@@ -24,6 +24,7 @@ from crumbs_redaction._text import (
     personal,
     statements,
     tables,
+    vendor_keys,
 )
 from crumbs_redaction._text.rule import Hits, Rule, Span, byte_options
 
@@ -85,7 +86,7 @@ class Scanner:
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
         # In a single set, the states of these families would multiply, and building them would take most of the time.
         families = [
-            [*credentials.RULES, *statements.RULES, *commands.RULES, *links.RULES],
+            [vendor_keys.RULE, *credentials.RULES, *statements.RULES, *commands.RULES, *links.RULES],
             [*tables.RULES, *announced.RULES, keyed.FOREIGN_RULE],
             keyed.rules(fields),
             [*encoded.RULES, _ESCAPES, _BASE64],
