@@ -57,7 +57,9 @@ def free_port():
 
 def need(program, how):
     """The path of a program. Without it the test is skipped, except in CI."""
-    if path := shutil.which(program):
-        return path
+    return shutil.which(program) or missing(program, how)
+
+
+def missing(program, how):
     assert not os.environ.get("CI"), f"{program} is missing: {how}"
     pytest.skip(f"{program} is missing: {how}")

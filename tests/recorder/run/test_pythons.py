@@ -1,6 +1,5 @@
 """`crumbs run` lends the recorder to every Python process of the command."""
 
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.processes import CRUMBS, crumbs
+from tests.support.pythons import NEWEST, OLDEST, installed_pythons, need_python
 from tests.support.stores import stored
 
 SENDS_A_SPAN = """
@@ -43,16 +43,6 @@ def run(source, *arguments, python=sys.executable, **options):
     return result
 
 
-@pytest.fixture
-def other_pythons():
-    """Those of pyenv and of the system that work, by version, with the one that runs the tests."""
-    pyenv = shutil.which("pyenv")
-    found = [*Path(pyenv).resolve().parents[1].glob("versions/*/bin/python")] if pyenv else []
-    found += [*Path("/usr/bin").glob("python3"), Path(sys.executable)]
-    ask = "import sys; print(sys.version_info[0] * 100 + sys.version_info[1])"
-    return {int(subprocess.check_output([python, "-c", ask])): python for python in found}
-
-
 def test_an_environment_without_crumbs_is_recorded_and_gains_none_of_its_libraries(store, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     source = """
@@ -71,20 +61,20 @@ def test_an_environment_without_crumbs_is_recorded_and_gains_none_of_its_librari
     assert exception["data"]["frames"][-1]["locals"] == {"cents": 5}
 
 
-def test_each_python_from_3_9_is_recorded_and_an_older_one_just_runs(store, other_pythons):
-    for version, python in other_pythons.items():
-        shutil.rmtree(store.path, ignore_errors=True)
-        if version < 309:
-            result = run("print('fine')", python=python)
-            assert (result.stdout, result.stderr) == ("fine\n", ""), version
-            continue
-        run(SERVES_AND_FAILS, python=python, status=1)
-        assert {"http.client", "http.server", "db.query", "exception"} <= {e["kind"] for e in stored(store)}, version
-        code = stored(store, "http.server")[0]["data"].get("code")
-        assert code == ({"app.py": ["app"]} if version >= 311 else None), version
+@pytest.mark.parametrize("version", sorted({OLDEST, NEWEST, *installed_pythons()}), ids=str)
+def test_each_python_from_3_9_is_recorded_and_an_older_one_just_runs(store, version):
+    python = need_python(version)
+    if version < OLDEST:
+        result = run("print('fine')", python=python)
+        assert (result.stdout, result.stderr) == ("fine\n", "")
+        return
+    run(SERVES_AND_FAILS, python=python, status=1)
+    assert {"http.client", "http.server", "db.query", "exception"} <= {event["kind"] for event in stored(store)}
+    code = stored(store, "http.server")[0]["data"].get("code")
+    assert code == ({"app.py": ["app"]} if version >= (3, 11) else None)
 
 
-def test_no_two_processes_make_the_same_ids(store, other_pythons):
+def test_no_two_processes_make_the_same_ids(store):
     source = """
         import os, crumbs_recorder as crumbs
         child = os.fork()
@@ -94,7 +84,7 @@ def test_no_two_processes_make_the_same_ids(store, other_pythons):
         if child:
             os.waitpid(child, 0)
     """
-    run(source, python=other_pythons[min(version for version in other_pythons if version >= 309)])
+    run(source, python=need_python(OLDEST))
     first, second = stored(store, "state")
     assert first["cid"] != second["cid"] and first["id"] != second["id"]
 

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -7,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import crumbs_recorder
+from tests.support.pythons import NEWEST, need_python
 
 
 @pytest.fixture
@@ -36,14 +36,4 @@ def both_ways(lent, monkeypatch):
 
 @pytest.fixture
 def newest_python():
-    """An interpreter from 3.12 on."""
-    found = [Path(sys.executable), *Path("/usr/bin").glob("python3"), *_pyenv_pythons()]
-    for python in found:
-        if subprocess.run([python, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]).returncode == 0:
-            return python
-    pytest.skip("needs Python 3.12 or later")
-
-
-def _pyenv_pythons():
-    pyenv = shutil.which("pyenv")
-    return sorted(Path(pyenv).resolve().parents[1].glob("versions/3.1*/bin/python"), reverse=True) if pyenv else []
+    return need_python(NEWEST)
