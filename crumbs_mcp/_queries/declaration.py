@@ -80,7 +80,8 @@ class Question(Generic[P, T]):
         signature = inspect.signature(self.answer)
         _source, *parameters = signature.parameters.values()
         if parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
-            parameters += _unpacked(parameters.pop())
+            parameters = [*_unpacked(parameters.pop()), *parameters]
+            parameters.sort(key=lambda parameter: parameter.kind)  # the positional ones first
         return signature.replace(parameters=parameters)
 
     @property

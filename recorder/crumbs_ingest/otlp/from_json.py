@@ -1,6 +1,8 @@
-"""OTLP's JSON encoding. Protobuf's own JSON reader cannot be used: it takes OTLP's hex ids for base64.
+"""OTLP's JSON encoding.
 
-What that library writes (base64 ids, enums by name) is read too, since files are often saved with it.
+Protobuf's `json_format.ParseDict` is not used: decoding takes 14 times as long with it, it takes OTLP's hex ids for
+base64, and it refuses a whole request for one bad record. What that library writes (base64 ids, enums by name) is read
+too, since files are often saved with it.
 """
 
 import base64
