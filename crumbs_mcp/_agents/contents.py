@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.event import Event, mapping_of, mappings_of, number_of, text_of
-from crumbs_recorder._llm.items import parsed
+from crumbs_core.parsing.llm.items import parsed
 
 OUTPUT_KEYS = ("output", "result", "response", "content", "documents")
 _TEXT_KEYS = ("text", "content", "message", "reply", "answer")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._agents.run import agent_run, shortfall
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups, times
 from crumbs_mcp._findings.retries import superseded
 from crumbs_mcp._render.quoting import name, quote
-from crumbs_recorder._llm.endings import ending_of
 
 
 def detect(case: Case) -> Iterator[Evidence]:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._agents.contents import OUTPUT_KEYS, arguments_of, is_empty, output_of, reports_error, said
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render.quoting import name
-from crumbs_recorder._llm.endings import ending_of
 
 Outcome = Literal["ok", "failed", "denied", "empty", "unanswered"]
 

@@ -12,8 +12,8 @@ import orjson
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mappings_of, number_of, text_of
+from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._drift.profile import Profile, Scope
-from crumbs_recorder._llm.endings import ending_of
 
 KINDS = frozenset({"message", "llm.call", "tool.call", "tool.result", "retrieval", "decision", "state", "file.edit"})
 _ASSISTANTS = ("assistant", "ai", "agent", "bot", "model", "reply", "answer", "response")

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.naming import is_operation, request_key
+from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._findings.case import Case
-from crumbs_recorder._llm.endings import ending_of
-from crumbs_recorder._llm.threads import RETRY_SECONDS
+from crumbs_recorder._shared.recent import RETRY_SECONDS
 
 _CLOCK_ERROR = 0.002
 """Seconds. Some tracers round the start of a span to a millisecond."""

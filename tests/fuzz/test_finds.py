@@ -6,21 +6,20 @@ import pytest
 import zstandard
 
 from crumbs_core.parsing import bodies
+from crumbs_core.parsing.llm.replies import read_reply
+from crumbs_core.parsing.llm.streams import assemble
 from crumbs_ingest.importers import compression, file
 from crumbs_ingest.importers.formats import junit
 from crumbs_mcp._coding_agents.trail.shell import simple_commands
-from crumbs_recorder._llm.replies import read_reply
-from crumbs_recorder._llm.streams import Assembly
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, imported
 from tests.support.stores import stored
 
 
 @pytest.mark.parametrize("event", [b'{"type": "content_block_start"}', b'{"type": "message_delta"}', b"[" * 100_000])
 def test_a_broken_event_does_not_cost_the_rest_of_a_stream(event):
-    assembly = Assembly(events=True)
     block = b'{"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Hi"}}'
-    assembly.feed(b"data: %b\ndata: %b\n" % (event, block))
-    assert read_reply(assembly.body()).items[-1].data["text"].endswith("Hi")
+    stream = b"data: %b\ndata: %b\n" % (event, block)
+    assert read_reply(assemble(stream.decode()).body).items[-1].data["text"].endswith("Hi")
 
 
 def test_a_here_document_may_be_empty_or_mostly_blank():

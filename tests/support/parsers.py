@@ -2,6 +2,8 @@
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.parsing.bodies import decode_body
+from crumbs_core.parsing.llm.replies import read_reply
+from crumbs_core.parsing.llm.streams import assemble
 from crumbs_core.parsing.log_exceptions import ExceptionFinder
 from crumbs_core.parsing.log_lines import judge, parse_line
 from crumbs_core.parsing.loose_values import without_codes
@@ -13,8 +15,6 @@ from crumbs_mcp._coding_agents.trail.shell import purpose_of, simple_commands, t
 from crumbs_mcp._queries.arguments import time_argument
 from crumbs_recorder._databases import columns, sql
 from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
-from crumbs_recorder._llm.replies import read_reply
-from crumbs_recorder._llm.streams import Assembly
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 from crumbs_redaction import Redactor
 
@@ -47,9 +47,7 @@ _redactor = Redactor()
 
 
 def _stream(text):
-    assembly = Assembly(events=True)
-    assembly.feed(text.encode())
-    return read_reply(assembly.body())
+    return read_reply(assemble(text).body)
 
 
 def _body(text):

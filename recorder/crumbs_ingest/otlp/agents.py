@@ -10,29 +10,20 @@ from collections import OrderedDict
 from typing import Any, cast
 
 from crumbs_core.model.draft import Draft
+from crumbs_core.parsing.llm.conversations import Conversations, Fields, question_key, result_id
+from crumbs_core.parsing.llm.endings import ending_of
+from crumbs_core.parsing.llm.items import Item, digest, parsed, tool_result
+from crumbs_core.parsing.llm.replies import Prompt, Reply
 from crumbs_ingest.otlp.attributes import take, take_exception, take_prefixed
 from crumbs_ingest.otlp.spans import Span
-from crumbs_recorder._llm.endings import ending_of
-from crumbs_recorder._llm.items import Item, digest, parsed, tool_result
-from crumbs_recorder._llm.replies import Prompt, Reply
-from crumbs_recorder._llm.threads import (
-    MAX_THREADS,
-    RETRY_SECONDS,
-    Fields,
-    Run,
-    Thread,
-    Threads,
-    question_key,
-    remember,
-    result_id,
-)
+from crumbs_recorder._shared.recent import MAX_REMEMBERED, RETRY_SECONDS, remember
 
 _MOST_ATTEMPTS = 20
 
 
 class _Trace:
     def __init__(self, trace_id: str) -> None:
-        self.run, self.threads = Run(trace_id), Threads()
+        self.conversations = Conversations(trace_id)
         self.seen: set[str] = set()
         self.has_messages = False
         self.asked: list[Item] = []
@@ -68,7 +59,7 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
     with _lock:
         trace = _trace(span)
         if span.span_id in trace.seen:  # it is sent again, perhaps because it was not stored
-            trace.run, trace.threads, trace.seen = Run(span.trace_id), Threads(), set()
+            trace.conversations, trace.seen = Conversations(span.trace_id), set()
         trace.seen.add(span.span_id)
         notices = [] if span.parent else _link_attempts(span, root, prompt)
         trace.has_messages = trace.has_messages or bool(prompt.items)
@@ -78,14 +69,11 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
         # Some libraries run the tools inside the model's span. The model had spoken before they began.
         tool_starts = [trace.early[item.call_id][1] for item in reply.items if item.call_id in trace.early]
         answered = min((start - 1e-6 for start in tool_starts if start), default=None) or trace.in_order(span.end)
-        base = trace.threads.find(prompt, trace.threads.recent)
-        thread = Thread(trace.run, span.span_id, prompt.items)
-        given, fields = thread.ask(prompt, base, within)
+        conversation, given, fields = trace.conversations.ask(span.span_id, prompt, within)
         if any(item.data.get("refusal") for item in reply.items):
             reply.data["refusal"] = True
-        thread.failed = draft["status"] == "error" or ending_of(reply.data) is not None
-        produced = thread.answer(reply)
-        trace.threads.add(thread, base)
+        conversation.failed = draft["status"] == "error" or ending_of(reply.data) is not None
+        produced = conversation.answer(reply)
         taken = set(trace.calls.values())
         trace.asked = [*trace.asked[-100:], *(i for i in reply.items if i.kind == "tool.call" and i.id not in taken)]
     facts = {"agent": agent, **fields["data"], **{k: v for k, v in reply.data.items() if v is not None}}
@@ -204,7 +192,7 @@ def _as_asked(call: Item, asked: Item) -> str:
 def _trace(span: Span) -> _Trace:
     trace = _traces.setdefault(span.trace_id, _Trace(span.trace_id))
     _traces.move_to_end(span.trace_id)
-    if len(_traces) > MAX_THREADS:
+    if len(_traces) > MAX_REMEMBERED:
         _traces.popitem(last=False)
     return trace
 

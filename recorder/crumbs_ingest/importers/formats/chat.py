@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from crumbs_core.model.draft import Draft
+from crumbs_core.parsing.llm.conversations import Conversation, Conversations
+from crumbs_core.parsing.llm.items import Item, digest, message, read_message, read_tools
 from crumbs_ingest.importers.file import File
-from crumbs_recorder._llm.items import Item, digest, message, read_message, read_tools
-from crumbs_recorder._llm.threads import Run, Thread
 
 ORDER = 55
 
@@ -82,7 +82,7 @@ def _drafts(file: File, conversation: Any, name: str) -> Iterator[Draft]:
         "status": "ok" if finished else "unknown",
     }
     last: dict[str, Any] = {}
-    for event in Thread(Run(cid), _ROOT, items).record(0, _ROOT):
+    for event in Conversation(Conversations(cid), _ROOT, items).record(0, _ROOT):
         if _follows(event, last):
             event.update(parent=last["id"], links=None)
         if event["kind"] != "tool.call":

@@ -3,11 +3,11 @@
 from typing import Any
 
 from crumbs_core.model.draft import Draft
+from crumbs_core.parsing.llm.items import listed, mapping, parsed, read_messages, read_tools, tool_call
+from crumbs_core.parsing.llm.replies import Prompt, Reply
 from crumbs_ingest.otlp.agents import agent_span, drop_repeated, model_call, tool_run
 from crumbs_ingest.otlp.attributes import take, take_integer
 from crumbs_ingest.otlp.spans import Span
-from crumbs_recorder._llm.items import listed, mapping, parsed, read_messages, read_tools, tool_call
-from crumbs_recorder._llm.replies import Prompt, Reply
 
 RANK = -15
 """Before `gen_ai`: the model calls have those attributes too, but their content only under `ai.*`."""
