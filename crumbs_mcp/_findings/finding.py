@@ -1,54 +1,94 @@
-"""What detectors and sections yield. Recorded text in it has been through `_text.quoting`."""
+"""What a detector yields: data, with no text and no score."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 from crumbs_core.model.event import Event
+from crumbs_mcp._findings.code import CodeLocation
+from crumbs_mcp._findings.rules import SERIOUS_SCORE, Rule
 from crumbs_mcp._render.layout import Line
 
 
 @dataclass
-class Evidence:
-    """A finding before it is ranked.
-
-    Scores: about 90 for what failed, 70 to 85 for what probably caused it, 40 to 65 for what is merely wrong or odd.
-    """
-
-    title: str
-    """One line, without citations or bundle ids."""
-    score: float
+class Finding:
+    rule: Rule
+    facts: object
+    """A dataclass of the detector's own. Its topic's `wording.py` has the function that puts it into words."""
     events: list[Event]
-    """What it rests on in this bundle; the first is the one that it blames."""
-    details: list[str] = field(default_factory=list)
-    """Further lines, the most telling first."""
-    explains: list[Event] = field(default_factory=list)
-    """Other signs of the same fact. A lower finding that rests only on these is merged into this one."""
-    merged: list[Event] = field(default_factory=list)
-    tells: list[Hashable] = field(default_factory=list)
-    """The differences, changes and commits in it, which the sections need not repeat."""
-    apart: bool = False
-    """It says something of its own about its events, so it is not merged for resting on them."""
-    fading: float = 8
-    """How much less each detail is worth than the one before."""
+    """The events of this bundle that it rests on. The first is the one that it blames."""
+    _: KW_ONLY
+    location: CodeLocation | None = None
+    """By default, the line that made the first event."""
+    strength: float = 0
+    """From 0 to 1, for a rule with a range of scores."""
+    explains: Sequence[Event] = ()
+    """Other signs of the same problem. A lower finding that rests only on these is merged into this one."""
+    reports: Sequence[Hashable] = ()
+    """The differences, writes and commits that it reports, so that no other finding or section repeats them."""
+    merged: list[Event] = field(default_factory=list, init=False)
+    """The events of the findings that were merged into this one."""
+
+    def __post_init__(self) -> None:
+        self.location = self.location or CodeLocation.of_caller(self.events[0])
 
     @property
-    def service(self) -> str | None:
-        return self.events[0].service
+    def score(self) -> float:
+        return self.rule.score(self.strength)
+
+    @property
+    def is_serious(self) -> bool:
+        return self.score >= SERIOUS_SCORE
+
+    @property
+    def never_merge(self) -> bool:
+        return self.rule.value.never_merge
+
+    @property
+    def detail_step(self) -> float:
+        return self.rule.value.detail_step
 
     @property
     def cited(self) -> list[int]:
         return list(dict.fromkeys(event.seq for event in (*self.events, *self.merged)))
 
 
-def told(findings: list[Evidence]) -> set[Hashable]:
-    """All that some findings tell."""
-    return {fact for finding in findings for fact in finding.tells}
+def reported(findings: Sequence[Finding]) -> set[Hashable]:
+    """Return the differences, writes and commits that some findings report."""
+    return {item for finding in findings for item in finding.reports}
+
+
+# Transitional: everything below goes when the last detector and section are converted.
+told = reported
+
+
+@dataclass
+class Worded:
+    lines: list[str]
+
+
+class Evidence(Finding):
+    def __init__(
+        self,
+        title: str,
+        score: float,
+        events: list[Event],
+        details: Sequence[str] = (),
+        explains: Sequence[Event] = (),
+        tells: Sequence[Hashable] = (),
+        apart: bool = False,
+        fading: float = 8,
+    ) -> None:
+        rule = min(Rule, key=lambda rule: abs(rule.value.score - score))
+        super().__init__(rule, Worded([title, *details]), events, explains=explains, reports=tells)
+        self._score, self.apart, self._fading = score, apart, fading
+
+    score = property(lambda self: self._score)
+    never_merge = property(lambda self: self.apart)
+    detail_step = property(lambda self: self._fading)
 
 
 @dataclass
 class Section:
-    """Lines below the findings. Sections stand in ascending `order`, and their lines compete for room by priority."""
-
     order: int
     heading: str | None
     lines: list[Line]

@@ -1,32 +1,42 @@
-"""Runs the detectors, ranks what they find, and merges what is one fact."""
+"""Runs the detectors, sorts their findings by the table of rules, and merges those that report one problem."""
 
 from collections.abc import Hashable
 
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
+from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.retries import superseded
+from crumbs_mcp._findings.rules import Rule
 
 MAX_FINDINGS = 500
+_PLACE_IN_TABLE = {rule: place for place, rule in enumerate(Rule)}
 
 
-def ranked_evidence(case: Case) -> list[Evidence]:
-    """By score, and among equals the earliest first."""
-    found: list[Evidence] = [evidence for detect in case.detectors for evidence in detect(case)]
-    found = [evidence for evidence in found if not case.derived(superseded).issuperset(evidence.events)]
-    found.sort(key=lambda evidence: (-evidence.score, evidence.events[0].ts, evidence.events[0].seq))
-    ranked: list[Evidence] = []
-    explained: dict[int, Evidence] = {}
-    already: set[Hashable] = set()
-    for evidence in found:
-        owner = evidence
-        if evidence.tells and already.issuperset(evidence.tells):
+def ranked_findings(case: Case) -> list[Finding]:
+    """Return the findings of a case, the highest first."""
+    found = [finding for detect in case.analysers.detectors for finding in detect(case)]
+    found = [finding for finding in found if not case.derived(superseded).issuperset(finding.events)]
+    return _merged(sorted(found, key=_order))[:MAX_FINDINGS]
+
+
+def _order(finding: Finding) -> tuple[float, ...]:
+    blamed = finding.events[0]
+    return -finding.score, blamed.ts, blamed.seq, _PLACE_IN_TABLE[finding.rule]
+
+
+def _merged(findings: list[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    explained_by: dict[int, Finding] = {}
+    reported: set[Hashable] = set()
+    for finding in findings:
+        if finding.reports and reported.issuperset(finding.reports):
             continue
-        already.update(evidence.tells)
-        if not evidence.apart and all(event.seq in explained for event in evidence.events):
-            owner = explained[evidence.events[0].seq]
-            owner.merged += evidence.events
+        reported.update(finding.reports)
+        if finding.never_merge or any(event.seq not in explained_by for event in finding.events):
+            owner = finding
+            kept.append(finding)
         else:
-            ranked.append(evidence)
-        for event in evidence.explains:
-            explained.setdefault(event.seq, owner)
-    return ranked[:MAX_FINDINGS]
+            owner = explained_by[finding.events[0].seq]
+            owner.merged += finding.events
+        for event in finding.explains:
+            explained_by.setdefault(event.seq, owner)
+    return kept

@@ -1,22 +1,39 @@
-"""Finds the detectors and summary sections of every product, so that one is added by adding its file."""
+"""Finds each topic's detectors (`detect_*.py`), sentences (`wording.py`) and summary sections (`sections.py`)."""
 
 import functools
 import importlib
 import pkgutil
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from types import ModuleType
 
 from crumbs_mcp import _agents, _coding_agents, _debugging
+from crumbs_mcp._findings.case import Analysers
+from crumbs_mcp._render.page import Block, Page
 
 _PRODUCTS = (_debugging, _agents, _coding_agents)
 
 
 @functools.cache
-def modules_named(prefix: str) -> list[ModuleType]:
-    """The products' modules whose file name starts with the prefix, ordered by that name."""
-    found = {
-        name: module.name
+def analysers() -> Analysers:
+    _import_all("wording")  # which registers their functions
+    return Analysers([module.detect for module in _import_all("detect_*")], lambda case, commit, hunks: ())
+
+
+@functools.cache
+def section_writers() -> list[Callable[[Page], Iterable[Block]]]:
+    old = [lambda page, module=module: module.sections(page.case, page.findings) for module in _import_all("section_*")]
+    return [*old, *(module.sections for module in _import_all("sections"))]
+
+
+def _import_all(pattern: str) -> list[ModuleType]:
+    return [importlib.import_module(name) for name in _module_names() if fnmatchcase(name.rpartition(".")[2], pattern)]
+
+
+@functools.cache
+def _module_names() -> list[str]:
+    return [
+        module.name
         for product in _PRODUCTS
         for module in pkgutil.walk_packages(product.__path__, f"{product.__name__}.")
-        if (name := module.name.rpartition(".")[2]).startswith(prefix)
-    }
-    return [importlib.import_module(found[name]) for name in sorted(found)]
+    ]

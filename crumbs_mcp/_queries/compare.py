@@ -12,7 +12,6 @@ from crumbs_mcp._debugging.baseline.alignment import MAX_STEPS, Change, Pair, al
 from crumbs_mcp._debugging.baseline.peers import is_sample, peers
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._findings.notices import damage_notices
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
@@ -20,6 +19,7 @@ from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import shown
@@ -73,7 +73,7 @@ def compare_bundles(
     """Where two runs part, step by step. other defaults to the last passing run of the same operation."""
     budget = Budget.of(max_tokens)
     mine = source.bundle(id)
-    theirs = source.bundle(other) if other else _last_passed(Case(source, mine, budget))
+    theirs = source.bundle(other) if other else _last_passed(Case(source, mine))
     pairs = align(mine, theirs)
     parting = _parting(pairs)
     lines = [Line(budget.share(0.25).clip(text), 300) for text in _notices(mine, theirs)]

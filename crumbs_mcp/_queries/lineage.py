@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Annotated
 
-from crumbs_mcp._findings.notices import damage_notices
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens, event_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.facts import Fact, fact_fields
@@ -12,6 +11,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe, is_prompt
 from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._runs.conversation import context_of
 from crumbs_mcp._source import Source
 from crumbs_mcp._timeline.causes import Graph, Node

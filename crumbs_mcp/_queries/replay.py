@@ -13,12 +13,12 @@ from crumbs_core.storage.files.index.catalog import Filter
 from crumbs_mcp._coding_agents.trail.plans import PlanItem, plan_items, plan_lines
 from crumbs_mcp._coding_agents.trail.story import story
 from crumbs_mcp._coding_agents.trail.trail import Trail, is_coding_run
-from crumbs_mcp._findings.notices import damage_notices
 from crumbs_mcp._queries.arguments import BundleId, Cursor, Everything, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
+from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._runs.steps import Move, fold_repeats, mark_dead_time, moves_of
 from crumbs_mcp._runs.writes import executions

@@ -10,7 +10,6 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.index.catalog import Filter
-from crumbs_mcp._findings.notices import damage_notices
 from crumbs_mcp._queries.arguments import (
     BundleId,
     MaxTokens,
@@ -25,6 +24,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe, is_prompt
 from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source
 from crumbs_mcp._timeline.knowledge import Knowledge, knowledge

@@ -8,10 +8,7 @@ from urllib.parse import parse_qsl, unquote
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.naming import is_control, is_operation, step_name
-from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.values import loosely, scalars
-
-_RUNS_PER_BUNDLE = 3
 
 
 @dataclass(frozen=True)
@@ -86,22 +83,6 @@ class Run:
                 )
                 words += [thrown.get("message"), *lines[-2:]]
         return " ".join(str(word)[:1000] for word in words if word).lower()
-
-
-def runs(case: Case) -> list[Run]:
-    """The runs that a summary is about: the one that titles the bundle and, if that did not fail, the next few."""
-    return case.derived(_runs)
-
-
-def _runs(case: Case) -> list[Run]:
-    bundle, head = case.bundle, case.focus or case.bundle.head
-    if not head or not is_operation(head) or bundle.overview.agent:
-        return []
-    if case.focus or head.kind == "test":
-        return [Run(bundle, head)]
-    # A trace may start in the browser or a gateway: the requests below it are what can be compared.
-    requests = [event for event in bundle.of_kind("http.server") if event is not head and event.failed == head.failed]
-    return [Run(bundle, operation) for operation in [head, *requests][:_RUNS_PER_BUNDLE]]
 
 
 def split_url(url: str) -> tuple[str, dict[str, str]]:

@@ -5,11 +5,10 @@ from typing import Any
 from crumbs_core.model.bundle import Bundle
 from crumbs_mcp._coding_agents.trail.trail import is_coding_run
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.notices import notices
 from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.summary import get_summary
-from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe
+from crumbs_mcp._render.notices import notices
 from crumbs_mcp._runs.steps import status_of
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
@@ -20,7 +19,7 @@ def bundle(source: Source, id: str) -> dict[str, Any]:
     found = source.bundle(id)
     return card(found.id, found.overview) | {
         "summary": get_summary(source, found.id),
-        "notices": notices(Case(source, found, Budget.of(DEFAULT_TOKENS))),
+        "notices": notices(Case(source, found)),
         "coding": is_coding_run(found),
         "notes": [(note.seq, note.text("text")) for note in found.of_kind("note") if note.text("text")],
         "rows": _rows(found),

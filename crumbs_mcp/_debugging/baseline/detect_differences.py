@@ -9,7 +9,7 @@ from crumbs_mcp._debugging.rows.history import writer_of
 from crumbs_mcp._debugging.rows.writers import writer_lines
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import last_key, loosely, parts, scalars
 
 _PER_RUN = 3
@@ -18,7 +18,7 @@ _MALFORMED = ("type", "format", "far", "large")
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in runs(case):
+    for run in case.runs:
         found = [(difference, writer_of(case, run, difference)) for difference in differences(case, run)[:10]]
         chosen = [(d, writer) for d, writer in found if (_explains(d) if run.failed else _is_wrong(run, d, writer))]
         for difference, writer in chosen[:_PER_RUN]:

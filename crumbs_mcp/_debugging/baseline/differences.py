@@ -14,7 +14,7 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, label
 from crumbs_mcp._render.quoting import length, name, quote
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import last_key, loosely
 from crumbs_mcp._runs.writes import executions
 
@@ -72,7 +72,7 @@ def is_usual(case: Case, run: Run, step: str | None, holds: Callable[[list[Event
 
 def is_routine(case: Case, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
     """As `is_usual`, for an event's step in the run that it belongs to."""
-    return any(is_usual(case, run, step_key(event), holds) for run in runs(case) if event in run.members)
+    return any(is_usual(case, run, step_key(event), holds) for run in case.runs if event in run.members)
 
 
 def _differences(case: Case, run: Run) -> list[Difference]:

@@ -7,7 +7,6 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence, Section, told
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.layout import Line
-from crumbs_mcp._runs.run import runs
 
 _PER_2000_TOKENS = 4
 
@@ -17,7 +16,7 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     reported = {event for finding in evidence for event in (*finding.events, *finding.merged)}
     rest = [
         difference
-        for run in runs(case)
+        for run in case.runs
         for difference in differences(case, run)
         if difference not in already and difference.weight >= 3
         if not (difference.origin == "step" and difference.event in reported and difference.kind == "extra")

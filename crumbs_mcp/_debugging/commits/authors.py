@@ -9,8 +9,8 @@ from crumbs_mcp._coding_agents.blame.history import History
 from crumbs_mcp._coding_agents.blame.text import key, substance
 from crumbs_mcp._coding_agents.blame.wording import author_line
 from crumbs_mcp._debugging.commits.commits import Commit
-from crumbs_mcp._debugging.commits.hunks import Hunk
 from crumbs_mcp._findings.case import Case
+from crumbs_mcp._findings.code import Hunk
 from crumbs_mcp._runs.repository import Repository
 from crumbs_recorder._shared.location import project_root
 

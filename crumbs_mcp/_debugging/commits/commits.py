@@ -11,9 +11,10 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.keys import deploy_key
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._debugging.baseline.peers import peers
-from crumbs_mcp._debugging.commits.hunks import Hunk, patched, patches, reached_hunks
+from crumbs_mcp._debugging.commits.hunks import patched, patches, reached_hunks
 from crumbs_mcp._debugging.commits.reach import Reach, crash_places
 from crumbs_mcp._findings.case import Case
+from crumbs_mcp._findings.code import Hunk
 from crumbs_mcp._runs.repository import Repository, Revision
 from crumbs_mcp._runs.run import Run
 

@@ -9,13 +9,13 @@ from crumbs_mcp._debugging.commits.reach import crash_places
 from crumbs_mcp._debugging.commits.wording import commit_lines, since
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 
 _PER_RUN = 3
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in runs(case):
+    for run in case.runs:
         found = commits(case, run)
         if not found.relevant:
             continue

@@ -1,26 +1,16 @@
 """The parts of a change to a file that lie in code which a run reached."""
 
 import re
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from crumbs_core.checkout import unquoted
 from crumbs_mcp._debugging.commits.definitions import changed, definitions, enclosing
 from crumbs_mcp._debugging.commits.reach import Reach, is_settings
+from crumbs_mcp._findings.code import Hunk
 
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
 _FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ ("?b/.*?)\t?\n', re.MULTILINE)
 _LINES_KEPT = 30
-
-
-@dataclass(frozen=True)
-class Hunk:
-    path: str
-    line: int
-    within: str
-    """The function, class or constant, in a Python file."""
-    removed: tuple[str, ...]
-    added: tuple[str, ...]
 
 
 def reached_hunks(reach: Reach, path: str, old: str, new: str) -> list[Hunk]:

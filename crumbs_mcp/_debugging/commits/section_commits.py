@@ -9,13 +9,13 @@ from crumbs_mcp._findings.finding import Evidence, Section, told
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.layout import Line
 from crumbs_mcp._render.quoting import name, value
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 
 _RECENT_PASSES = 3
 
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
-    for run in runs(case)[:1]:
+    for run in case.runs[:1]:
         found, already = commits(case, run), told(evidence)
         recent = (found.passes or 0) <= _RECENT_PASSES
         lines = []

@@ -4,8 +4,8 @@ import textwrap
 
 from crumbs_mcp._debugging.commits.authors import author_lines
 from crumbs_mcp._debugging.commits.commits import Commit, Commits
-from crumbs_mcp._debugging.commits.hunks import Hunk
 from crumbs_mcp._findings.case import Case
+from crumbs_mcp._findings.code import Hunk
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import gutter, name, quote
 

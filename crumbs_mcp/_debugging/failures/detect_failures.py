@@ -11,7 +11,6 @@ from crumbs_mcp._findings.groups import groups, times
 from crumbs_mcp._findings.retries import successful_retries
 from crumbs_mcp._render.labels import at, label, outcome, statement
 from crumbs_mcp._render.quoting import gutter, quote, value
-from crumbs_mcp._runs.run import runs
 
 _KINDS = ("http.server", "http.client", "db.query", "test", "process", "span", "ui.action")
 _OUTPUT_LINES = 6
@@ -27,7 +26,7 @@ def detect(case: Case) -> Iterator[Evidence]:
         event = group[0]
         if (
             event.kind == "db.query"
-            and any(run.refused for run in runs(case)[:1])
+            and any(run.refused for run in case.runs[:1])
             and "Integrity" in event.text("error")
         ):
             continue  # the constraint is how the request was checked

@@ -23,7 +23,7 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     if bundle.overview.agent or not head:
         return
     events = [head, *bundle.descendants(head)] if head.kind == "test" else bundle.events
-    blamed = {finding.events[0] for finding in evidence[:12] if not finding.apart}
+    blamed = {finding.events[0] for finding in evidence[:12] if not finding.never_merge}
     shown = [event for event in events if importance(bundle, event) and not (event in blamed and event.kind == "log")]
     lines = []
     for group in groups(shown, lambda event: (event.service, step_key(event) or event.seq)):

@@ -17,7 +17,7 @@ from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render.labels import at, label, request_line, statement
 from crumbs_mcp._render.quoting import quote
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import changes_between, is_identifier, is_incidental, scalars
 from crumbs_mcp._runs.writes import describe_change, is_whole, undone
 
@@ -28,7 +28,7 @@ _CREATED = 201
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in runs(case):
+    for run in case.runs:
         yield from _repeated_request(case, run)
         yield from _retries(case, run)
 

@@ -17,7 +17,7 @@ from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at
 from crumbs_mcp._render.quoting import name, value
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import ABSENT, is_incidental, loosely, number_in, unpacked
 from crumbs_mcp._runs.writes import changed_values, row_name
 
@@ -26,7 +26,7 @@ _OVERLAP_SECONDS = 60
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in runs(case):
+    for run in case.runs:
         mine = [Change(run.bundle, row) for row in run.of_kind("db.row")[:_ROWS]]
         found = (evidence for change in mine if change.before and change.lasting for evidence in _of(case, run, change))
         if first := next(found, None):

@@ -13,7 +13,7 @@ from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, label, statement
 from crumbs_mcp._render.quoting import quote
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.writes import describe_change, executions, is_whole, rollbacks, uncommitted
 
 _CHECKED = 20
@@ -25,7 +25,7 @@ def detect(case: Case) -> Iterator[Evidence]:
     bundle = case.bundle
     # A lost write matters most where the caller was told that all went well.
     passed = bundle.overview.status == "ok"
-    if any(run.refused for run in runs(case)[:1]):  # it said so
+    if any(run.refused for run in case.runs[:1]):  # it said so
         return
     missed = [
         event

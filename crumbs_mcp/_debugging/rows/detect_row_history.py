@@ -13,7 +13,7 @@ from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render.labels import at, label, statement
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._runs.run import Run, runs, split_url
+from crumbs_mcp._runs.run import Run, split_url
 from crumbs_mcp._runs.values import last_key, loosely
 from crumbs_mcp._runs.writes import changed_values, emptied, row_name
 
@@ -23,7 +23,7 @@ _SERIOUS = 70
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in [] if case.focus else runs(case):
+    for run in [] if case.focus else case.runs:
         bearings = [bearing for bearing in history(case, run) if bearing.latest and bearing.lookup.where]
         titled = [(bearing, title) for bearing in bearings[:_CONSIDERED] if (title := _title(case, run, bearing))]
         for (bearing, title), *_ in groups(titled, lambda item: item[0].change.run)[:_PER_RUN]:

@@ -8,14 +8,13 @@ from crumbs_mcp._debugging.rows.writers import other_run, writer_lines
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._render.quoting import name, value
-from crumbs_mcp._runs.run import runs
 from crumbs_mcp._runs.writes import row_name
 
 _SURE = 5
 
 
 def detect(case: Case) -> Iterator[Evidence]:
-    for run in runs(case):
+    for run in case.runs:
         for bearing in unread_history(case, run):
             change = bearing.change
             stale = stale_values(run, change)

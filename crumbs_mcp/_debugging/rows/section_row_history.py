@@ -12,7 +12,7 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence, Section, told
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render.layout import Line
-from crumbs_mcp._runs.run import Run, runs
+from crumbs_mcp._runs.run import Run
 
 _WRITERS_PER_2000_TOKENS = 3
 _CANDIDATES = 8
@@ -21,7 +21,7 @@ _CHANGES_PER_WRITER = 3
 
 def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     already = told(evidence)
-    for run in runs(case):
+    for run in case.runs:
         weights = {change: weight for change, weight in _weights(case, run).items() if change not in already}
         ranked = sorted(weights, key=lambda change: (-weights[change], -change.event.ts))
         writers = groups(ranked, lambda change: change.run)[:_CANDIDATES]

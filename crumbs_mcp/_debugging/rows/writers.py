@@ -8,9 +8,11 @@ from crumbs_mcp._debugging.commits.wording import commit_lines
 from crumbs_mcp._debugging.rows.changes import Change
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence, told
-from crumbs_mcp._findings.ranking import ranked_evidence
+from crumbs_mcp._findings.ranking import ranked_findings
 from crumbs_mcp._render import phrases
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.labels import at, label, request_line, statement
+from crumbs_mcp._render.page import Page, wording
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.writes import describe_change, undone
@@ -54,7 +56,7 @@ def findings_of(case: Case, other: Run) -> list[Evidence]:
     """The findings that the other run's own summary would lead with."""
     opened = case.derived(_case_of, other)
     inside = {other.operation, *other.events} if opened else set()
-    found = opened.derived(ranked_evidence) if opened else []
+    found = opened.derived(ranked_findings) if opened else []
     return [finding for finding in found if finding.events[0] in inside]
 
 
@@ -64,9 +66,10 @@ def troubles(case: Case, other: Run) -> list[str]:
     if not opened:
         return []
     findings = findings_of(case, other)[:2]
-    lines = [
-        line for found in findings for line in (f"In that run: {found.title}", *(f"  {d}" for d in found.details[:2]))
-    ]
+    lines = []
+    for finding in findings:
+        title, *details = wording(finding.facts, Page(opened, Budget(DEFAULT_TOKENS)))
+        lines += [f"In that run: {title}", *(f"  {detail}" for detail in details[:2])]
     already = told(findings)
     odd = [d for d in differences(opened, other) if d.weight >= _TELLING and d.origin != "reply" and d not in already]
     lines += [f"In that run: {difference.text}" for difference in odd[: 2 - bool(findings)]]
@@ -85,4 +88,4 @@ def _case_of(case: Case, other: Run) -> Case | None:
         or len(other.bundle.stored) > _MAX_EVENTS
     ):
         return None
-    return Case(case.source, other.bundle, case.budget, operation, case.detectors)
+    return Case(case.source, other.bundle, case.analysers, operation)

@@ -1,0 +1,31 @@
+"""Turns a finding's facts into plain JSON values."""
+
+from dataclasses import fields, is_dataclass
+from enum import Enum
+from typing import Any
+
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_mcp._runs.run import Run
+
+
+def as_json(facts: object) -> Any:
+    """Events, runs and bundles become references. A dataclass field with `repr=False` is left out."""
+    match facts:
+        case Enum():
+            return facts.name.lower()
+        case None | str() | int() | float():
+            return facts
+        case Event():
+            return {"bundle": facts.record.get("cid"), "seq": facts.seq, "kind": facts.kind, "name": facts.name}
+        case Run():
+            return as_json(facts.operation)
+        case Bundle():
+            return facts.id
+        case dict():
+            return {str(key): as_json(item) for key, item in facts.items()}
+        case list() | tuple():
+            return [as_json(item) for item in facts]
+        case _ if is_dataclass(facts):
+            return {field.name: as_json(getattr(facts, field.name)) for field in fields(facts) if field.repr}
+    raise TypeError(f"A finding's facts cannot hold a {type(facts).__name__}.")

@@ -1,0 +1,137 @@
+"""The order of a summary's sections, and which lines get room first when the budget is short."""
+
+# ruff: noqa: PIE796 (the rows compare by identity, so equal rows are not aliases)
+
+from dataclasses import dataclass
+from enum import Enum
+
+from crumbs_mcp._findings.finding import Finding
+
+LEADING_FINDINGS = 3
+"""So many findings get room before any section does."""
+_LEADING_TITLE_BONUS = 200
+_LEADING_DETAIL_BONUS = 50
+
+
+class Section(Enum):
+    """The sections below the findings, from top to bottom."""
+
+    UNFINISHED_TURN = 9
+    PROMPTS = 10
+    TEST_TALLY = 10.5
+    NET_CHANGE = 11
+    OTHER_FAILED_TESTS = 11.5
+    UNDONE_EDITS = 12
+    FAILED_CALLS = 13
+    DENIED_CALLS = 14
+    CODING_TOTALS = 15
+    TRAFFIC = 25
+    PAGE_ACTIONS = 29
+    AGENT_RUN = 30
+    STEPS = 30.5
+    AGENT_PLANS = 31
+    AGENT_STEPS = 32
+    DIFFERENCES = 40
+    ROW_HISTORY = 50
+    RELATED_RUNS = 55
+    COMMITS = 70
+    SHALLOW_HISTORY = 71
+    RUNNING_VERSION = 74
+    LOG_RECORDS = 75
+    SETTINGS = 76
+    OUTPUT = 80
+    NOTES = 89
+    PATH = 90
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    base: float
+    per_weight: float = 0
+    """What each unit of a line's `weight` adds."""
+    detail_gap: float = 1
+    """How far below the line its first detail is. Each further detail is one lower."""
+
+
+class Priority(Enum):
+    """The kinds of line, on the same scale as the scores of findings."""
+
+    NOTICE = Level(300)
+    TEST_TALLY = Level(150)
+    AGENT_QUESTION = Level(130)
+    RETRIED_IN_OTHER_BUNDLE = Level(126)
+    AGENT_ANSWER = Level(125)
+    FIRST_PROMPT = Level(120)
+    UNFINISHED_TURN = Level(115)
+    LAST_TEST_RUN = Level(110)
+    CHANGED_FILE = Level(100)
+    OTHER_FAILED_TEST = Level(96)
+    PATH = Level(95)
+    DENIED_CALL = Level(95)
+    CODING_TOTALS = Level(90)
+    TOOL_WITH_PROBLEM = Level(90)
+    AGENT_DECISION = Level(88)
+    RETRIED_MODEL_CALL = Level(86)
+    LAST_USER_MESSAGE = Level(85)
+    TAGS = Level(85)
+    TOOL = Level(80)
+    UNDONE_EDIT = Level(80)
+    FIRST_PLAN = Level(78)
+    TRAFFIC = Level(78)
+    REQUEST_STEP = Level(76)
+    NOTE = Level(75, per_weight=1)
+    FAILED_CALL = Level(75)
+    PAGE_ACTION_STEP = Level(74)
+    REPLY = Level(72)
+    NEW_COMMIT = Level(72, per_weight=-4, detail_gap=4)
+    WRITE_STEP = Level(70)
+    DEPLOY_STEP = Level(70)
+    LATER_PROMPT = Level(70)
+    TEAM_MESSAGES = Level(70)
+    TRANSACTION_END_STEP = Level(66)
+    RECOVERED_CALL = Level(65)
+    MAIN_AGENT_STEP = Level(65)
+    LAST_PLAN = Level(64)
+    CALL_STEP = Level(64)
+    EMPTY_READ_STEP = Level(62)
+    RELATED_RUN = Level(62)
+    WARNING_STEP = Level(60)
+    SPAN_WITH_VALUES_STEP = Level(60)
+    SLOWEST_REQUEST = Level(60)
+    CODE_VERSION = Level(60)
+    MORE_TOOLS = Level(60)
+    READ_STEP = Level(58)
+    STATE_STEP = Level(56)
+    MODEL_USAGE = Level(55)
+    DIFFERENCE = Level(50, per_weight=3)
+    PAGE_ACTION = Level(50, per_weight=1)
+    FAILED_LOOKUP = Level(50)
+    ROW_WRITER = Level(48, per_weight=2.5, detail_gap=2)
+    OLD_COMMIT = Level(48, per_weight=-4, detail_gap=4)
+    SETTINGS = Level(46)
+    FLAKY_TEST = Level(45)
+    INFO_STEP = Level(44)
+    WARNING_RECORD = Level(44)
+    LAST_OUTPUT = Level(40, per_weight=1)
+    OTHER_AGENT_STEP = Level(40)
+    SPAN_STEP = Level(36)
+    FAILED_OUTPUT = Level(30, per_weight=20)
+    DEBUG_STEP = Level(30)
+    LOG_RECORD = Level(28)
+    NO_TESTS_NEEDED = Level(20)
+    OUTPUT_BESIDE_EXCEPTION = Level(15, per_weight=20)
+
+    def of_line(self, weight: float = 0) -> float:
+        return self.value.base + self.value.per_weight * weight
+
+    def of_detail(self, weight: float, place: int) -> float:
+        return self.of_line(weight) - self.value.detail_gap - place
+
+
+def title_priority(finding: Finding, rank: int) -> float:
+    return finding.score + (_LEADING_TITLE_BONUS if rank < LEADING_FINDINGS else 0)
+
+
+def detail_priority(finding: Finding, rank: int, place: int) -> float:
+    bonus = _LEADING_DETAIL_BONUS if rank < LEADING_FINDINGS else 0
+    return finding.score + bonus - 1 - finding.detail_step * place

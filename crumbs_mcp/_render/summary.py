@@ -1,0 +1,138 @@
+"""Lays out a summary: a header, the notices, the findings, the sections and a footer, within the budget."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from crumbs_mcp._findings import finding as transitional
+from crumbs_mcp._findings.ranking import MAX_FINDINGS
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS
+from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.notices import notices
+from crumbs_mcp._render.page import Block, Page
+from crumbs_mcp._render.priorities import Priority, detail_priority, title_priority
+from crumbs_mcp._render.quoting import name, quote
+
+_FINDINGS_AT_DEFAULT_BUDGET = 12
+_MIN_FINDINGS = 5
+# No single line may take more than these shares of the budget.
+_TITLE_SHARE, _DETAIL_SHARE, _NAME_SHARE, _SERVICE_SHARE = 0.25, 0.3, 0.15, 0.06
+# Below these budgets, the header has no alias and the footer lists no kinds of event.
+_MIN_TOKENS_FOR_ALIAS, _MIN_TOKENS_FOR_KINDS = 500, 400
+_KINDS_LISTED = 4
+_LONG_ID = 20
+_NEXT_BUDGET_FACTOR = 3
+
+
+def render_summary(page: Page, worded: Sequence[Sequence[str]], blocks: Sequence[Block]) -> str:
+    """`worded` holds the title and details of each of the page's findings."""
+    budget = page.budget
+    lines = [Line(budget.share(_TITLE_SHARE).clip(notice), Priority.NOTICE.of_line()) for notice in notices(page.case)]
+    finding_lines = list(_finding_lines(page, worded))
+    titles = {line for line in finding_lines if not line.under}
+    lines += finding_lines
+    for block in sorted(blocks, key=lambda block: getattr(block, "order", None) or block.section.value):
+        lines += _section_lines(block)
+    short_id = page.case.source.short(page.case.bundle.id)
+    header = _header(page, short_id)
+
+    def render(shown: list[Line]) -> str:
+        findings_cut = len(page.findings) - len(titles.intersection(shown))
+        footer = _footer(page, short_id, shown, findings_cut, lines_cut=not set(shown).issuperset(lines))
+        return "\n".join([header, *(line.text for line in shown), footer])
+
+    return choose(lines, budget, render)
+
+
+def _header(page: Page, short_id: str) -> str:
+    bundle, budget = page.case.bundle, page.budget
+    overview, head = bundle.overview, bundle.head
+    verdict = "EXCERPT" if bundle.received_in_part else overview.status.upper()
+    took = f" in {phrases.duration(head.duration_ms)}" if head and head.duration_ms is not None and head.timed else ""
+    parts = [f"{verdict}  {budget.share(_NAME_SHARE).clip(_bundle_name(overview.name))}{took}"]
+    if who := overview.agent or overview.service:
+        parts.append(budget.share(_SERVICE_SHARE).clip(name(who, 60)))
+    if head and head.timed:
+        parts.append(phrases.moment(overview.started))
+    parts += [f"bundle {short_id}", phrases.count(overview.events, "event")]
+    alias = bundle.stored[0].record.get("alias") if bundle.stored else None
+    if isinstance(alias, str) and budget.tokens >= _MIN_TOKENS_FOR_ALIAS:
+        parts.append(f"alias {quote(alias, 60)}")
+    return " | ".join(parts)
+
+
+def _bundle_name(text: str) -> str:
+    """Quote a name such as `GET /a b -> 500`, but leave its outcome outside the quotation."""
+    operation, arrow, outcome = text.rpartition(" -> ")
+    if arrow and (outcome == "client disconnected" or outcome.removeprefix("exit ").lstrip("-").isdigit()):
+        return f"{name(operation)} -> {outcome}"
+    return name(text or "no events")
+
+
+def _finding_lines(page: Page, worded: Sequence[Sequence[str]]) -> Iterator[Line]:
+    budget = page.budget
+    most = max(_MIN_FINDINGS, _FINDINGS_AT_DEFAULT_BUDGET * budget.tokens // DEFAULT_TOKENS)
+    for rank, finding in enumerate(page.findings[:most]):
+        title, *details = worded[rank]
+        text = f"{rank + 1}. {budget.share(_TITLE_SHARE).clip(title)} {phrases.cite(finding.cited)}"
+        line = Line(text, title_priority(finding, rank), finding.cited)
+        yield line
+        for place, detail in enumerate(details):
+            text = f"   {budget.share(_DETAIL_SHARE).clip(detail)}"
+            yield Line(text, detail_priority(finding, rank, place), under=line)
+
+
+def _section_lines(block: Block) -> Iterator[Line]:
+    heading = Line(block.heading) if block.heading else None
+    if isinstance(block, transitional.Section):
+        for line in block.lines:
+            line.under = line.under or heading
+            yield line
+        return
+    for item in block.items:
+        line = Line(item.text, item.priority.of_line(item.weight), [event.seq for event in item.events], heading)
+        yield line
+        for place, detail in enumerate(item.details):
+            yield Line(f"    {detail}", item.priority.of_detail(item.weight, place), under=line)
+
+
+def _footer(page: Page, short_id: str, shown: list[Line], findings_cut: int, *, lines_cut: bool) -> str:
+    bundle = page.case.bundle
+    parts = []
+    if not page.findings and bundle.overview.status == "ok" and not bundle.received_in_part:
+        parts.append("No findings.")
+    left_out = []
+    at_least = "at least " if len(page.findings) == MAX_FINDINGS else ""
+    if findings_cut:
+        left_out.append(at_least + phrases.count(findings_cut, "finding"))
+    elif lines_cut:
+        left_out.append("some details")
+    if events := _events_left_out(page, shown):
+        left_out.append(events)
+    if left_out:
+        parts.append(f"Left out: {' and '.join(left_out)}.")
+    parts.append(f"Next: {_next_calls(page, short_id, was_cut=lines_cut or findings_cut > 0)}")
+    return " ".join(parts)
+
+
+def _events_left_out(page: Page, shown: list[Line]) -> str | None:
+    bundle = page.case.bundle
+    cited = {seq for line in shown for seq in line.events}
+    head = bundle.head
+    kinds = Counter(event.kind for event in bundle.events if event.seq not in cited and event is not head)
+    if not kinds:
+        return None
+    total = phrases.count(kinds.total(), "event")
+    if page.budget.tokens < _MIN_TOKENS_FOR_KINDS:
+        return total
+    listed = ", ".join(f"{number} {name(kind, 20)}" for kind, number in kinds.most_common(_KINDS_LISTED))
+    return f"{total} ({listed})"
+
+
+def _next_calls(page: Page, short_id: str, *, was_cut: bool) -> str:
+    events = phrases.call("get_events", id=short_id, around=page.findings[0].cited[0] if page.findings else None)
+    if not was_cut or page.budget.tokens >= MAX_TOKENS:
+        return events
+    tokens = min(MAX_TOKENS, max(DEFAULT_TOKENS, page.budget.tokens * _NEXT_BUDGET_FACTOR))
+    larger = phrases.call("get_summary", id=short_id, max_tokens=tokens)
+    return larger if len(short_id) > _LONG_ID else f"{larger} or {events}"
