@@ -5,36 +5,45 @@ from collections.abc import Iterable
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, text_of
+from crumbs_core.model.kinds import LlmCall, ToolCall, ToolResult
 
 
-def results_by_call(events: Iterable[Event]) -> dict[str, Event]:
-    """Each tool call's result, by the call's id. One that names no call answers the oldest open call of its tool."""
-    listed = [event for event in events if event.kind in ("tool.call", "tool.result")]
-    calls = {event.id for event in listed if event.kind == "tool.call"}
-    found = {e.parent: e for e in reversed(listed) if e.kind == "tool.result" and e.parent and e.parent in calls}
-    waiting: dict[str, deque[str]] = defaultdict(deque)
-    for event in listed:
-        if event.kind == "tool.call" and event.id not in found:
-            waiting[event.name].append(event.id)
-        elif event.kind == "tool.result" and event.parent not in calls and waiting[event.name]:
-            found[waiting[event.name].popleft()] = event
-    return found
+def results_by_call(events: Iterable[Event]) -> dict[str, ToolResult]:
+    """Return each tool call's result, by the call's id.
+
+    A result whose parent is not a call is given to the oldest unanswered call of the same tool.
+    """
+    tool_events = [event for event in events if isinstance(event, (ToolCall, ToolResult))]
+    call_ids = {event.id for event in tool_events if isinstance(event, ToolCall)}
+    results = {
+        event.parent: event
+        for event in reversed(tool_events)
+        if isinstance(event, ToolResult) and event.parent and event.parent in call_ids
+    }
+    unanswered: dict[str, deque[str]] = defaultdict(deque)
+    for event in tool_events:
+        if isinstance(event, ToolCall):
+            if event.id not in results:
+                unanswered[event.name].append(event.id)
+        elif event.parent not in call_ids and unanswered[event.name]:
+            results[unanswered[event.name].popleft()] = event
+    return results
 
 
 def awaits_result(event: Event) -> bool:
-    """Whether it is a tool call that does not hold its own outcome."""
-    told = event.status or event.duration_ms is not None or "output" in event.data or "result" in event.data
-    return event.kind == "tool.call" and not told
+    """Whether an event is a tool call that does not hold its own outcome."""
+    has_outcome = event.status or event.duration_ms is not None or "output" in event.data or "result" in event.data
+    return isinstance(event, ToolCall) and not has_outcome
 
 
 def context_of(bundle: Bundle, call: Event) -> list[str] | None:
-    """The ids of what a model call was given, in order, or None if that was not recorded."""
-    if "added" not in call.mapping("context"):
+    """Return the ids of the events that a model call was given, in order, or None if that was not recorded."""
+    context = LlmCall.context.of(call)
+    if "added" not in context:
         return None
-    chain = {call.id: call.mapping("context")}
-    while (base := bundle.by_id.get(text_of(chain[call.id].get("base")))) and base.id not in chain:
-        call = base
-        chain[call.id] = call.mapping("context")
+    chain = {call.id: context}
+    while (base := bundle.by_id.get(text_of(context.get("base")))) and base.id not in chain:
+        context = chain[base.id] = LlmCall.context.of(base)
     ids: list[str] = []
     for context in reversed(chain.values()):
         kept, added = context.get("kept"), context.get("added")

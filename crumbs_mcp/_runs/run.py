@@ -1,14 +1,20 @@
 """A run: one operation, such as a request, with all that happened inside it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, HttpServer, Span
 from crumbs_core.model.naming import is_control, is_operation, step_name
 from crumbs_mcp._runs.values import loosely, scalars
+
+E = TypeVar("E", bound=Event)
+_MAX_EXCEPTIONS = 10
+_MAX_URL = 8000
 
 
 @dataclass(frozen=True)
@@ -18,26 +24,30 @@ class Run:
 
     @classmethod
     def around(cls, bundle: Bundle, event: Event) -> "Run":
-        """The run that an event belongs to. Outside any operation, that is its outermost ancestor."""
-        line = [event, *bundle.ancestors(event)]
-        return cls(bundle, next(filter(is_operation, line), line[-1]))
+        """Return the run that an event belongs to. Outside any operation, its outermost ancestor stands in."""
+        chain = [event, *bundle.ancestors(event)]
+        return cls(bundle, next((link for link in chain if is_operation(link)), chain[-1]))
 
     @cached_property
     def events(self) -> list[Event]:
-        """Without the operation itself."""
+        """The events inside the operation, in order."""
         return self.bundle.descendants(self.operation)
 
     @cached_property
     def members(self) -> set[Event]:
         return set(self.events)
 
+    def of(self, view: type[E]) -> list[E]:
+        """Return the events of one kind, in order."""
+        return [event for event in self.events if isinstance(event, view)]
+
     def of_kind(self, *kinds: str) -> list[Event]:
         return [event for event in self.events if event.kind in kinds]
 
     @cached_property
-    def queries(self) -> list[Event]:
+    def queries(self) -> list[DbQuery]:
         """The statements that read or write."""
-        return [event for event in self.of_kind("db.query") if not is_control(event)]
+        return [query for query in self.of(DbQuery) if not is_control(query)]
 
     @property
     def failed(self) -> bool:
@@ -45,47 +55,64 @@ class Run:
 
     @property
     def refused(self) -> bool:
-        """Whether it answered 4xx, which is as often right as wrong."""
-        return not self.failed and (self.operation.number("status_code") or 0) >= 400
+        """Whether the response was 4xx. That is as often right as wrong, so the run neither passed nor failed."""
+        return not self.failed and (Http.status_code.of(self.operation) or 0) >= 400
 
     @property
     def passed(self) -> bool:
         return not (self.failed or self.refused or self.operation.open or self.operation.status == "unknown")
 
+    @property
+    def path(self) -> str:
+        """The request's URL without its query, or empty if the operation is not a request."""
+        return split_url(Http.url.of(self.operation))[0]
+
+    @property
+    def response_body(self) -> Any:
+        return Http.response_body.of(self.operation)
+
     @cached_property
     def input(self) -> dict[str, Any]:
-        """What it was asked: the variable parts of the path, the query and the body."""
+        """What the operation was given, under `path` (its variable segments), `query` and `body`."""
         operation = self.operation
-        path, query = split_url(operation.text("url"))
-        route = (operation.text("route") or step_name(operation).partition(" ")[2]).strip("/").split("/")
-        pairs = zip(reversed(route), reversed(path.strip("/").split("/")), strict=False)
-        variables = {pattern.strip("{}<>:^$").rpartition(":")[2]: unquote(v) for pattern, v in pairs if pattern != v}
-        body = operation.data.get("request_body", operation.data.get("arguments"))
-        given = {"path": variables if path else {}, "query": query, "body": body}
-        return {part: held for part, held in given.items() if held not in (None, "", {})}
+        path, query = split_url(Http.url.of(operation))
+        route = HttpServer.route.of(operation) or step_name(operation).partition(" ")[2]
+        body_field = Http.request_body if operation.has(Http.request_body) else Span.arguments
+        sources = {"path": _path_variables(route, path), "query": query, "body": body_field.of(operation)}
+        return {source: value for source, value in sources.items() if value not in (None, "", {})}
 
     @cached_property
     def given(self) -> set[str]:
-        """The values in the input, `loosely`."""
+        """The numbers and texts in the input, `loosely`."""
         return {loosely(value) for _, value in scalars(self.input)}
+
+    def crash_mentions(self, word: str) -> bool:
+        """Whether a word occurs in the message of one of the run's exceptions, or in the code that raised it."""
+        return re.search(rf"\b{re.escape(word.lower())}\b", self.crash_words) is not None
 
     @cached_property
     def crash_words(self) -> str:
-        """The messages and source lines of its exceptions, in lower case."""
-        words = []
-        for event in self.of_kind("exception")[:10]:
-            for thrown in (event.data, *event.mappings("chain")):
-                frames = thrown.get("frames")
-                lines = (
-                    [f.get("source") for f in frames if isinstance(f, dict) and f.get("in_app")]
-                    if isinstance(frames, list)
-                    else []
-                )
-                words += [thrown.get("message"), *lines[-2:]]
-        return " ".join(str(word)[:1000] for word in words if word).lower()
+        texts = []
+        for exception in self.of(ExceptionEvent)[:_MAX_EXCEPTIONS]:
+            for thrown in (exception, *exception.chain):
+                source_lines = [frame.source for frame in thrown.frames if frame.in_app]
+                texts += [thrown.message, *source_lines[-2:]]
+        return " ".join(text[:1000] for text in texts if text).lower()
 
 
 def split_url(url: str) -> tuple[str, dict[str, str]]:
-    """What comes before the query, and the query's parameters."""
-    start, _, query = url[:8000].partition("?")
+    """Return the part of a URL before its query, and the query's parameters."""
+    start, _, query = url[:_MAX_URL].partition("?")
     return start, dict(parse_qsl(query, keep_blank_values=True))
+
+
+def _path_variables(route: str, path: str) -> dict[str, str]:
+    """Return `{"id": "7"}` for `/orders/<int:id>` and `/orders/7`. They align at the end: a path may have a prefix."""
+    if not path:
+        return {}
+    segments = zip(reversed(route.strip("/").split("/")), reversed(path.strip("/").split("/")), strict=False)
+    return {
+        pattern.strip("{}<>:^$").rpartition(":")[2]: unquote(segment)
+        for pattern, segment in segments
+        if pattern != segment
+    }

@@ -5,6 +5,11 @@ from typing import Any, ClassVar
 from crumbs_core.model.fields import Object, Text, View
 from crumbs_core.model.times import parse_time
 
+# The index stores sequence numbers, and times in microseconds, as 64-bit integers.
+_MAX_SEQ = 2**63
+_MAX_TIME = 2**37
+_MAX_DURATION_MS = 2**42
+
 
 class Event(View):
     """The envelope of an event, and the fields that any kind can have.
@@ -35,34 +40,37 @@ class Event(View):
     )
 
     def __init__(self, record: dict[str, Any]) -> None:
-        """Raises ValueError for a record that is no event."""
+        """Raises ValueError if the record's envelope is not that of an event."""
         get = record.get
-        if type(get("seq")) is not int or not isinstance(get("ts"), str):
+        seq, ts = get("seq"), get("ts")
+        if type(seq) is not int or not isinstance(ts, str):
             raise ValueError("not an event")
         self.record = record
-        self.seq: int = record["seq"]
-        self.ts = parse_time(record["ts"])
-        if not 0 <= self.ts < 2**37 or not 0 < self.seq < 2**63:
+        self.seq: int = seq
+        self.ts = parse_time(ts)
+        if not 0 <= self.ts < _MAX_TIME or not 0 < seq < _MAX_SEQ:
             raise ValueError("out of range")
         self.kind: str = record["kind"]
-        self.id = str(get("id", self.seq))
-        self.name = text_of(get("name"))
-        self.data = mapping_of(get("data"))
-        self.parent = text_of(get("parent")) or None
-        self.service = text_of(get("service")) or None
-        self.status = text_of(get("status")) or None
+        self.id = str(get("id", seq))
         self.open = get("phase") == "start"
+        # This runs for every line that is read, so the checks are written out instead of calling `text_of`.
+        name, data, parent, service, status = get("name"), get("data"), get("parent"), get("service"), get("status")
+        self.name = name if isinstance(name, str) else ""
+        self.data = data if isinstance(data, dict) else {}
+        self.parent = parent if parent and isinstance(parent, str) else None
+        self.service = service if service and isinstance(service, str) else None
+        self.status = status if status and isinstance(status, str) else None
         duration = number_of(get("duration_ms"))
-        self.duration_ms = duration if duration is not None and 0 <= duration < 2**42 else None
+        self.duration_ms = duration if duration is not None and 0 <= duration < _MAX_DURATION_MS else None
 
     @property
     def end(self) -> float:
-        """When it ended, or began if it has no duration."""
+        """When the event ended. Without a duration, that is when it began."""
         return self.ts + (self.duration_ms or 0) / 1000
 
     @property
     def timed(self) -> bool:
-        """Whether its time came from the source."""
+        """Whether the event's time came from its source, and was not inferred."""
         return not self.record.get("ts_inferred")
 
     @property
@@ -76,7 +84,7 @@ class Event(View):
 
     @property
     def failed(self) -> bool:
-        """By its status or, if it was logged without one, by what its data says."""
+        """Whether the status is `error`. For an event that was logged without a status, its data decides."""
         return self.status == "error" if self.status else self._data_shows_failure()
 
     def _data_shows_failure(self) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 import zlib
-from typing import Any
+from typing import Any, TypeGuard
 
 from crumbs_core.model.event import Event, mappings_of
+from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Work
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
 _CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SET", "SHOW")
@@ -15,26 +16,31 @@ _SQL_VALUE = re.compile(r"'[^']*'|(?<![\w\"])-?\d+(?:\.\d+)?|\$\d+|%\(\w+\)s|%s|
 _SQL_LIST = re.compile(r"\?(?:\s*,\s*\?)+")
 
 
-def is_operation(event: Event) -> bool:
-    """Whether an event is a whole piece of work with an outcome of its own: a request, test, command or run."""
-    if event.kind == "span":
-        return event.parent is None or "agent" in event.data or "task" in event.data
-    return event.kind in ("http.server", "test", "process")
+def is_operation(event: Event) -> TypeGuard[Work]:
+    """Whether an event is a whole piece of work with an outcome of its own: a request, test, command, task or run."""
+    return describes_operation(event.kind, event.parent, event.data)
+
+
+def describes_operation(kind: str, parent: str | None, data: dict[str, Any]) -> bool:
+    """The rule behind `is_operation`, for an event that is not stored yet."""
+    if kind == "span":
+        return not parent or "agent" in data or "task" in data
+    return kind in ("http.server", "test", "process")
 
 
 def is_write(event: Event) -> bool:
     """Whether an event is a statement that changes rows."""
-    return event.kind == "db.query" and event.text("operation").upper() in _WRITES
+    return isinstance(event, DbQuery) and event.operation.upper() in _WRITES
 
 
-def is_control(event: Event) -> bool:
-    """Whether a statement only steers its connection or transaction."""
-    return event.text("operation").upper() in _CONTROL
+def is_control(query: DbQuery) -> bool:
+    """Whether a statement only controls its connection or transaction."""
+    return query.operation.upper() in _CONTROL
 
 
 def step_name(event: Event) -> str:
-    """An event's name without the ids in it, as in `GET /orders/{id}`."""
-    if not event.kind.startswith("http.") or event.text("route"):
+    """Return an event's name without the ids in it, as in `GET /orders/{id}`."""
+    if not isinstance(event, Http) or HttpServer.route.of(event):
         return event.name
     origin = _ORIGIN.search(event.name)
     start, path = (event.name[: origin.end(1)], event.name[origin.end() :]) if origin else ("", event.name)
@@ -43,28 +49,27 @@ def step_name(event: Event) -> str:
 
 def request_key(event: Event) -> str:
     """Return a text that is equal for attempts at the same outgoing request, and empty for any other event."""
-    if event.kind != "http.client":
-        return ""
-    sent = ascii([event.service, event.name, event.text("url"), event.data.get("request_body")])
-    return f"{zlib.crc32(sent.encode()):08x}"
+    return _request_digest(event) if isinstance(event, HttpClient) else ""
 
 
 def served_key(event: Event) -> str:
     """Return a text that is equal for attempts at the same request as its server saw them, if it has a known caller."""
-    if event.kind != "http.server" or not event.parent:
-        return ""
-    received = ascii([event.service, event.name, event.text("url"), event.data.get("request_body")])
-    return f"served {zlib.crc32(received.encode()):08x}"
+    return f"served {_request_digest(event)}" if isinstance(event, HttpServer) and event.parent else ""
 
 
-def statement_shape(event: Event) -> str:
-    """A query's statement without its values."""
-    statement = " ".join((event.text("statement") or event.name)[:4000].split())
+def _request_digest(request: Http) -> str:
+    text = ascii([request.service, request.name, request.url, request.request_body])
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def statement_shape(query: DbQuery) -> str:
+    """Return a query's statement without its values."""
+    statement = " ".join((query.statement or query.name)[:4000].split())
     return _SQL_LIST.sub("?", _SQL_VALUE.sub("?", statement))
 
 
 def message_shape(message: str) -> str:
-    """A message without its numbers and ids."""
+    """Return a message without its numbers and ids."""
     return _VARYING.sub("#", message[:300])
 
 

@@ -1,6 +1,7 @@
 """Where a coding run's last turn stands, event by event."""
 
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import LlmCall, Message, State
 
 UNFINISHED = ("running", "interrupted", "unanswered")
 
@@ -11,12 +12,12 @@ def turn_after(state: str, event: Event) -> str:
     Not every vendor records the end of a turn. So a turn only counts as running from a prompt that follows a recorded
     end, and only until the agent says something.
     """
-    if event.kind == "state" and event.name == "turn ended":
-        return event.text("outcome")
-    if event.kind == "message" and event.text("role") == "user":
+    if isinstance(event, State) and event.name == "turn ended":
+        return event.outcome
+    if isinstance(event, Message) and event.role == "user":
         return "running" if state else ""
-    if event.kind == "message" and event.text("role") == "assistant" and state == "running":
+    if isinstance(event, Message) and event.role == "assistant" and state == "running":
         return ""
-    if event.kind == "llm.call" and "continues" not in event.data and state != "running":
+    if isinstance(event, LlmCall) and not event.has(LlmCall.continues) and state != "running":
         return ""
     return state
