@@ -20,9 +20,8 @@ from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.layout import Line, choose
 from crumbs_mcp._render.notices import damage_notices
-from crumbs_mcp._render.quoting import name, quote
+from crumbs_mcp._render.quoting import name, quote, shown
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import shown
 from crumbs_mcp._source import Source
 
 _CHANGES_SHOWN = 6

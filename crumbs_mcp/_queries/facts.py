@@ -6,7 +6,7 @@ from typing import Any
 from crumbs_core.model.event import Event
 from crumbs_core.model.times import format_time
 from crumbs_mcp._render.events import describe
-from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._render.steps import status_of
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._runs.steps import Move, fold_repeats, mark_dead_time, moves_of
+from crumbs_mcp._render.steps import Move, fold_repeats, mark_dead_time, moves_of
 from crumbs_mcp._runs.writes import executions
 from crumbs_mcp._source import Source
 

@@ -7,9 +7,8 @@ from crumbs_core.model.event import Event, text_of
 from crumbs_core.model.naming import own_frames
 from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, label, reply, statement, thrown
+from crumbs_mcp._render.labels import at, describe_change, label, reply, statement, thrown
 from crumbs_mcp._render.quoting import name, quote, value
-from crumbs_mcp._runs.writes import describe_change
 
 INLINE_CONTENT = ("prompt", "messages", "input", "response", "output", "completion")
 """Where users who log a model call by hand put what went in and came out."""

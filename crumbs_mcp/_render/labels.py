@@ -4,7 +4,8 @@ from typing import Any
 
 from crumbs_core.model.event import Event, text_of
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._render.quoting import literal, name, quote, shown, value
+from crumbs_mcp._runs.writes import changed_values
 
 
 def label(event: Event) -> str:
@@ -63,3 +64,24 @@ def frame_line(frame: dict[str, Any]) -> str:
     line, function, source = frame.get("line"), text_of(frame.get("function")), text_of(frame.get("source"))
     place = name(text_of(frame.get("file")) + (f":{line}" if isinstance(line, int) else "") or "?", 160)
     return place + (f" in {name(function)}" if function else "") + (f": {quote(source)}" if source else "")
+
+
+def row_name(table: str, key: dict[str, Any]) -> str:
+    """`orders «id=1042»`."""
+    return name(table or "a row") + (
+        " " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else ""
+    )
+
+
+def describe_change(row: Event, limit: int = 300) -> str:
+    """A `db.row` event in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
+    before, after = row.mapping("before"), row.mapping("after")
+    if not before or not after:
+        return (
+            f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
+        )
+    changes = changed_values(row)
+    room = max(40, limit // (2 * len(changes) or 1))
+    listed = "; ".join(f"{column}: {shown(old, room)} -> {shown(new, room)}" for column, (old, new) in changes.items())
+    what = quote(listed, limit + 100) if listed else "no value changed"
+    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {what}"

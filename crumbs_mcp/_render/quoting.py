@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 
+from crumbs_mcp._runs.values import ABSENT, length
+
 _TERMINAL_CODES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78cM])"
 )
@@ -19,7 +21,6 @@ _UNSAFE = re.compile(
     r"\U000e0000-\U000e007f]"
 )
 _INLINE = str.maketrans({"\n": "\\n", "\t": " ", "«": "‹", "»": "›"})
-_CUT_LIST = re.compile(r"<cut: (\d{1,12}) items in all>")
 _PLAIN_NAME = re.compile(r"(?:[A-Z]{3,8} )?[\w/<{.][\w/<>{}.:@+-]{0,159}", re.ASCII)
 
 
@@ -71,10 +72,9 @@ def literal(recorded: Any, limit: int = 200) -> str:
     return text if len(text) <= 2 * limit else f"{text[: 2 * limit]}…"
 
 
-def length(items: list[Any]) -> int:
-    """How many items a list had before the recorder cut it."""
-    cut = _CUT_LIST.fullmatch(items[-1]) if items and isinstance(items[-1], str) else None
-    return int(cut[1]) if cut else len(items)
+def shown(recorded: Any, limit: int) -> str:
+    """As `literal`, for a value that may be `ABSENT`."""
+    return "(missing)" if recorded is ABSENT else literal(recorded, limit)
 
 
 def shrink(recorded: Any, characters: int, items: int, keys: int, depth: int = 8) -> Any:

@@ -7,8 +7,6 @@ from typing import Any
 
 import orjson
 
-from crumbs_mcp._render.quoting import length, literal
-
 ABSENT: Any = object()
 """In place of a value whose key is not there."""
 
@@ -21,6 +19,7 @@ _MOMENT = re.compile(r"(?:^|[_.\s-])(?:at|ts|time|timestamp|created|updated|modi
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?:[a-z]{1,8}[_-])?(?=[a-z]*\d)[0-9a-z]{16,}", re.IGNORECASE)
 _CUT = re.compile(r"<cut: (\d{1,12}) \w+ in all>$")
+_CUT_LIST = re.compile(r"<cut: (\d{1,12}) items in all>")
 _NUMBER = re.compile(r"[-+]?\d{1,18}(?:\.\d{1,18})?")
 
 
@@ -61,6 +60,12 @@ def last_key(path: str) -> str:
     return path.replace("[]", "").rpartition(".")[2]
 
 
+def length(items: list[Any]) -> int:
+    """How many items a list had before the recorder cut it."""
+    cut = _CUT_LIST.fullmatch(items[-1]) if items and isinstance(items[-1], str) else None
+    return int(cut[1]) if cut else len(items)
+
+
 def cut_size(value: Any) -> int | None:
     """The size of a text or body of which only the start was recorded."""
     cut = _CUT.search(value[-60:]) if isinstance(value, str) else None
@@ -78,11 +83,6 @@ def changes_between(old: Any, new: Any, path: str = "", depth: int = _DEPTH) -> 
             yield from changes_between(was, now, f"{path}[{place}]", depth - 1)
     elif old != new:
         yield path, old, new
-
-
-def shown(value: Any, limit: int) -> str:
-    """As `literal`, for a value that may be `ABSENT`."""
-    return "(missing)" if value is ABSENT else literal(value, limit)
 
 
 def loosely(value: Any) -> str:

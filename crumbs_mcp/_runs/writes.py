@@ -5,8 +5,7 @@ from typing import Any
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.naming import is_write
-from crumbs_mcp._render.quoting import literal, name, quote, value
-from crumbs_mcp._runs.values import ABSENT, changes_between, shown
+from crumbs_mcp._runs.values import ABSENT, changes_between
 
 
 def is_whole(bundle: Bundle) -> bool:
@@ -85,24 +84,3 @@ def changed_values(row: Event) -> dict[str, tuple[Any, Any]]:
 def emptied(row: Event) -> list[str]:
     """The columns, or places in JSON, that an update set to null or dropped."""
     return [path for path, (was, now) in changed_values(row).items() if now in (None, ABSENT) and was is not ABSENT]
-
-
-def row_name(table: str, key: dict[str, Any]) -> str:
-    """`orders «id=1042»`."""
-    return name(table or "a row") + (
-        " " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else ""
-    )
-
-
-def describe_change(row: Event, limit: int = 300) -> str:
-    """A `db.row` event in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
-    before, after = row.mapping("before"), row.mapping("after")
-    if not before or not after:
-        return (
-            f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
-        )
-    changes = changed_values(row)
-    room = max(40, limit // (2 * len(changes) or 1))
-    listed = "; ".join(f"{column}: {shown(old, room)} -> {shown(new, room)}" for column, (old, new) in changes.items())
-    what = quote(listed, limit + 100) if listed else "no value changed"
-    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {what}"

@@ -7,7 +7,7 @@ from crumbs_core.model.keys import operation_key
 from crumbs_mcp._queries.compare import compare_bundles
 from crumbs_mcp._render.budget import MIN_TOKENS
 from crumbs_mcp._render.events import describe
-from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 

@@ -9,7 +9,7 @@ from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.summary import get_summary
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.notices import notices
-from crumbs_mcp._runs.steps import status_of
+from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 

@@ -10,7 +10,7 @@ from crumbs_mcp._coding_agents.trail.plans import plan_events, steps_of, unfinis
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.events import describe, is_prompt
-from crumbs_mcp._runs.steps import Move, status_of
+from crumbs_mcp._render.steps import Move, status_of
 
 _ACTS = {"look": "looked", "edit": "edited", "test": "checked", "build": "checked", "agent": "delegated"}
 _MERGING = ("looked", "edited", "tried", "delegated")

@@ -3,9 +3,9 @@
 from crumbs_mcp._debugging.baseline.peers import peers
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.quoting import quote
+from crumbs_mcp._render.quoting import quote, shown
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import ABSENT, changes_between, is_incidental, shown
+from crumbs_mcp._runs.values import ABSENT, changes_between, is_incidental
 
 
 def changed_reply(case: Case, run: Run) -> str | None:

@@ -13,9 +13,9 @@ from crumbs_mcp._debugging.baseline.value_rules import Oddity, oddities, other_c
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, label
-from crumbs_mcp._render.quoting import length, name, quote
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import last_key, loosely
+from crumbs_mcp._runs.values import last_key, length, loosely
 from crumbs_mcp._runs.writes import executions
 
 MIN_PEERS = 3

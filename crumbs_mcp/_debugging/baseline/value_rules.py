@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.quoting import length, quote, to_json, value
-from crumbs_mcp._runs.values import cut_size, form, inside, is_incidental, number_in, type_name
+from crumbs_mcp._render.quoting import quote, to_json, value
+from crumbs_mcp._runs.values import cut_size, form, inside, is_incidental, length, number_in, type_name
 
 Kind = Literal["null", "missing", "type", "format", "large", "far", "constant", "empty", "range", "new", "rare"]
 Others = list[list[Any]]

@@ -7,10 +7,9 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.naming import is_control, is_operation, is_write
 from crumbs_mcp._debugging.baseline.profile import own_headers
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, label, request_line, statement, thrown
+from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement, thrown
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.values import is_opaque
-from crumbs_mcp._runs.writes import describe_change
 
 _ROWS_PER_WRITE = 3
 _NOTABLE_MS = 100

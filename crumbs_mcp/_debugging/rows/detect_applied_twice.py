@@ -15,11 +15,11 @@ from crumbs_mcp._debugging.rows.writers import other_run
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._render.labels import at, label, request_line, statement
+from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import changes_between, is_identifier, is_incidental, scalars
-from crumbs_mcp._runs.writes import describe_change, is_whole, undone
+from crumbs_mcp._runs.writes import is_whole, undone
 
 _SOON_SECONDS = 3600
 _MIN_PEERS = 3

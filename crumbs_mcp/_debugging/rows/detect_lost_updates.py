@@ -15,11 +15,11 @@ from crumbs_mcp._debugging.rows.writers import change_text, other_run
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at
+from crumbs_mcp._render.labels import at, row_name
 from crumbs_mcp._render.quoting import name, value
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import ABSENT, is_incidental, loosely, number_in, unpacked
-from crumbs_mcp._runs.writes import changed_values, row_name
+from crumbs_mcp._runs.writes import changed_values
 
 _ROWS = 20
 _OVERLAP_SECONDS = 60

@@ -11,10 +11,10 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, label, statement
+from crumbs_mcp._render.labels import at, describe_change, label, statement
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.writes import describe_change, executions, is_whole, rollbacks, uncommitted
+from crumbs_mcp._runs.writes import executions, is_whole, rollbacks, uncommitted
 
 _CHECKED = 20
 _MOST_LISTED = 1000

@@ -11,11 +11,11 @@ from crumbs_mcp._debugging.rows.writers import findings_of, writer_lines
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
 from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._render.labels import at, label, statement
+from crumbs_mcp._render.labels import at, label, row_name, statement
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._runs.run import Run, split_url
 from crumbs_mcp._runs.values import last_key, loosely
-from crumbs_mcp._runs.writes import changed_values, emptied, row_name
+from crumbs_mcp._runs.writes import changed_values, emptied
 
 _CONSIDERED = 6
 _PER_RUN = 2

@@ -7,8 +7,8 @@ from crumbs_mcp._debugging.rows.stale import is_other_row, stale_values
 from crumbs_mcp._debugging.rows.writers import other_run, writer_lines
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence
+from crumbs_mcp._render.labels import row_name
 from crumbs_mcp._render.quoting import name, value
-from crumbs_mcp._runs.writes import row_name
 
 _SURE = 5
 

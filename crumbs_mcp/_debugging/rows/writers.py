@@ -11,11 +11,11 @@ from crumbs_mcp._findings.finding import Evidence, told
 from crumbs_mcp._findings.ranking import ranked_findings
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
-from crumbs_mcp._render.labels import at, label, request_line, statement
+from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
 from crumbs_mcp._render.page import Page, wording
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.writes import describe_change, undone
+from crumbs_mcp._runs.writes import undone
 
 _MAX_EVENTS = 5000
 _TELLING = 5
