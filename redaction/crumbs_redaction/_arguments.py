@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SENSITIVE, Kind
 from crumbs_redaction._shapes import looks_like_password
 
@@ -38,7 +38,7 @@ _ATTACHED_USER = re.compile(r"-u|--user=")
 _OPTION = re.compile(r"--?[A-Za-z][\w.-]{1,60}")
 
 
-class Argument(NamedTuple):
+class SensitiveArgument(NamedTuple):
     """A sensitive argument."""
 
     number: int
@@ -46,7 +46,7 @@ class Argument(NamedTuple):
     kind: Kind
 
 
-def sensitive_arguments(arguments: Sequence[str], fields: Fields) -> Iterator[Argument]:
+def sensitive_arguments(arguments: Sequence[str], fields: FieldNames) -> Iterator[SensitiveArgument]:
     """Yield the arguments that an option or the program gives away. `--password=x` is left to the rules for text."""
     program = ""
     for number, argument in enumerate(arguments):
@@ -55,30 +55,30 @@ def sensitive_arguments(arguments: Sequence[str], fields: Fields) -> Iterator[Ar
         name = argument.rpartition("/")[2].removesuffix(".exe")
         if (program, previous) in _PASSWORD_OPTIONS or (program == "rabbitmqctl" and _takes_password(earlier)):
             if not argument.startswith("--"):
-                yield Argument(number, 0, Kind.PASSWORD)
+                yield SensitiveArgument(number, 0, Kind.PASSWORD)
             program = "" if program == "sshpass" else program  # the options after it are those of ssh
         elif previous == "--password" and looks_like_password(argument) and not _OPTION.fullmatch(argument):
-            yield Argument(number, 0, Kind.PASSWORD)  # even if it begins with a dash
+            yield SensitiveArgument(number, 0, Kind.PASSWORD)  # even if it begins with a dash
         elif argument.startswith("-"):
             if (option := _ATTACHED_USER.match(argument)) and (user := _USER.match(argument, option.end())):
-                yield Argument(number, user.end(), Kind.PASSWORD)
+                yield SensitiveArgument(number, user.end(), Kind.PASSWORD)
             if len(argument) > 2 and argument[:2] == "-p" and program in (*_ATTACHED, "sshpass", "login"):
-                yield Argument(number, 2, Kind.PASSWORD)
+                yield SensitiveArgument(number, 2, Kind.PASSWORD)
         elif previous in _USER_OPTIONS and (user := _USER.match(argument)):
-            yield Argument(number, user.end(), Kind.PASSWORD)
+            yield SensitiveArgument(number, user.end(), Kind.PASSWORD)
         elif previous in ("-pass", "-passin", "-passout"):
             if argument.startswith("pass:"):
-                yield Argument(number, 5, Kind.PASSWORD)
+                yield SensitiveArgument(number, 5, Kind.PASSWORD)
         elif (
             (_OPTION.fullmatch(previous) or earlier == "set") and (kind := fields.kind(previous)) in SENSITIVE and kind
         ):
-            yield Argument(number, 0, kind)
+            yield SensitiveArgument(number, 0, kind)
         elif program == "curl" and previous == "-b" and "=" in argument:
-            yield Argument(number, 0, Kind.TOKEN)
+            yield SensitiveArgument(number, 0, Kind.TOKEN)
         elif name in PROGRAMS or name == "curl" or (name == "login" and previous in _WITH_LOGIN):
             program = name
     if program in _LAST_ARGUMENT and len(arguments) > 3 and any(re.fullmatch(r"-\w*b\w*", one) for one in arguments):
-        yield Argument(len(arguments) - 1, 0, Kind.PASSWORD)
+        yield SensitiveArgument(len(arguments) - 1, 0, Kind.PASSWORD)
 
 
 def _takes_password(subcommand: str) -> bool:

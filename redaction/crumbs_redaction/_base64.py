@@ -14,7 +14,9 @@ _MOST_INFLATED = 16  # times the size of the encoded text, which keeps the time 
 def decode_base64(encoded: bytes) -> bytes:
     """Return the bytes that `encoded` stands for, as far as it goes."""
     digits = re.sub(rb"\\[nr]|[^\w+/-]", b"", encoded).translate(_STANDARD)
-    return binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + b"==")
+    if len(digits) % 4 == 1:  # one digit alone holds no whole byte
+        digits = digits[:-1]
+    return binascii.a2b_base64(digits + b"==")
 
 
 def inflate(data: bytes) -> tuple[bytes, bool] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._fields import Fields, is_person, last_word, split_words
+from crumbs_redaction._fields import FieldNames, is_person, last_word, split_words
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
 
 _HOLDERS = vocabulary.words("value val v data content valor valeur wert valore значение")
@@ -14,7 +14,7 @@ _CREDENTIAL_TABLES = vocabulary.words("""
 _FIELD_NAME = re.compile(r"[^\s=@]{1,120}|[^\W\d]{1,20}(?: [^\W\d]{1,20}){1,2}")
 
 
-def column_kinds(names: Sequence[str], fields: Fields, table: str = "") -> list[Kind | None]:
+def column_kinds(names: Sequence[str], fields: FieldNames, table: str = "") -> list[Kind | None]:
     """Return what each column holds. A bare `name` or `city` counts where the table or its other columns say so."""
     kinds = [fields.kind(name) for name in names]
     about_people = is_person(table) or "address" in table.lower()
@@ -25,7 +25,7 @@ def column_kinds(names: Sequence[str], fields: Fields, table: str = "") -> list[
     return [kind if kind in SENSITIVE or kind in BY_SHAPE or kind is Kind.EXEMPT else None for kind in kinds]
 
 
-def credential_columns(table: str, fields: Fields) -> dict[str, Kind]:
+def credential_columns(table: str, fields: FieldNames) -> dict[str, Kind]:
     """Return the columns whose names say nothing but in a table of tokens, secrets or sessions."""
     kind = fields.kind(table)
     if kind not in SECRETS and last_word(table) not in ("session", "sessions"):
@@ -52,7 +52,7 @@ def key_value_columns(names: Sequence[str]) -> tuple[int, int] | None:
     return None if key is None or value is None else (key, value)
 
 
-def kind_named_by(key: object, fields: Fields) -> Kind | None:
+def kind_named_by(key: object, fields: FieldNames) -> Kind | None:
     """Return the sensitive kind, if any, of the value that is stored under `key`."""
     if not isinstance(key, str) or not _FIELD_NAME.fullmatch(key):
         return None

@@ -73,7 +73,7 @@ def _is_person_word(word: str) -> bool:
     return word in vocabulary.PEOPLE or word.removesuffix("s") in vocabulary.PEOPLE
 
 
-class Fields:
+class FieldNames:
     """The built-in names of sensitive fields, with a user's additions and exemptions."""
 
     def __init__(self, keys: Sequence[str] = (), exempt_keys: Sequence[str] = ()) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._base64 import decode_base64
-from crumbs_redaction._fields import Fields, last_word
+from crumbs_redaction._fields import FieldNames, last_word
 from crumbs_redaction._forms import Candidates, encoded_occurrences, occurrences
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 from crumbs_redaction._lexicon import Sense, senses
@@ -90,7 +90,7 @@ def _is_distinctive(value: str, mask: str) -> bool:
 
 
 def mask_echoes(
-    copy: Any, texts: list[str], known: dict[str, str], fields: Fields, rescan: Callable[[str], str]
+    copy: Any, texts: list[str], known: dict[str, str], fields: FieldNames, rescan: Callable[[str], str]
 ) -> Any:
     """Return a redacted `copy`, whose strings are `texts`, without the `known` values."""
     joined = "\0".join(texts if len(texts) < 1000 else set(texts))
@@ -102,7 +102,7 @@ def mask_echoes(
 class _Echoes:
     """Masks given values throughout a copy that has already been redacted."""
 
-    def __init__(self, masks: dict[str, str], size: int, fields: Fields, rescan: Callable[[str], str]) -> None:
+    def __init__(self, masks: dict[str, str], size: int, fields: FieldNames, rescan: Callable[[str], str]) -> None:
         self._masks = masks
         self._fields = fields
         self._rescan = rescan

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._columns import is_value_column
-from crumbs_redaction._fields import Fields, last_word, split_words
+from crumbs_redaction._fields import FieldNames, last_word, split_words
 from crumbs_redaction._kinds import IF_PERSON, Kind
 
 _STATEMENTS = vocabulary.words("statement sql query")
@@ -14,7 +14,7 @@ ROWS = vocabulary.words("rows row result results records data")
 _PERSONAL = frozenset({Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID, Kind.NAME, Kind.CARD, Kind.IBAN})
 
 
-class Field(NamedTuple):
+class LayoutField(NamedTuple):
     """One key of a dictionary."""
 
     key: Any
@@ -26,7 +26,7 @@ class Field(NamedTuple):
 class Layout(NamedTuple):
     """What the keys of a dictionary say, whatever their values are."""
 
-    fields: list[Field]
+    fields: list[LayoutField]
     about_person: bool
     about_thing: bool
     namers: list[Any]  # keys whose value names the field that another holds: {"name": "cookie", "value": ...}
@@ -36,12 +36,19 @@ class Layout(NamedTuple):
     columns: Any
 
 
-def read_layout(keys: tuple[Any, ...], fields: Fields) -> Layout:
+def as_name(value: object) -> str:
+    """Return a key or an argument as text, or nothing if it is neither text nor bytes."""
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return value if isinstance(value, str) else ""
+
+
+def read_layout(keys: tuple[Any, ...], fields: FieldNames) -> Layout:
     """Return the layout of a dictionary with these keys."""
     read = []
     for key in keys:
-        name = key if isinstance(key, str) else key.decode("latin-1") if isinstance(key, bytes) else ""
-        read.append(Field(key, name, last_word(name), fields.kind(name)))
+        name = as_name(key)
+        read.append(LayoutField(key, name, last_word(name), fields.kind(name)))
     kinds = {field.kind for field in read}
     words = {field.word for field in read}
     postal = any(field.kind is Kind.ADDRESS and field.word not in ("address", "addr") for field in read)

@@ -198,6 +198,8 @@ def _folder(package: str) -> Path:
 def _flatten(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
+    elif isinstance(value, dict):
+        yield from _flatten(list(value.values()))
     else:
-        for item in value.values() if isinstance(value, dict) else value:
+        for item in value:
             yield from _flatten(item)

@@ -7,8 +7,9 @@ from typing import Any
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._arguments import sensitive_arguments
 from crumbs_redaction._columns import column_kinds
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._layout import as_name
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._statement import Columns
 
@@ -17,7 +18,7 @@ _HEADING = re.compile(r"[^\W\d][\w .-]{0,60}")
 _SUBCOMMANDS = frozenset({"set", "AUTH", "add_user", "change_password"})
 
 
-def item_kinds(items: Sequence[Any], fields: Fields) -> tuple[dict[int, Kind], dict[int, int]]:
+def item_kinds(items: Sequence[Any], fields: FieldNames) -> tuple[dict[int, Kind], dict[int, int]]:
     """Return the kinds of the items that others give away, and where the value begins in an item such as `-pX`."""
     kinds: dict[int, Kind] = {}
     is_command = False
@@ -33,12 +34,12 @@ def item_kinds(items: Sequence[Any], fields: Fields) -> tuple[dict[int, Kind], d
                 kinds[at + 1] = kind
     if not is_command:
         return kinds, {}
-    texts = [item.decode("latin-1") if type(item) is bytes else item if type(item) is str else "" for item in items]
+    texts = [as_name(item) for item in items]
     arguments = list(sensitive_arguments(texts, fields))
     return kinds | {at: kind for at, _, kind in arguments}, {at: start for at, start, _ in arguments}
 
 
-def _is_value_of_pair(name: str, kind: Kind, item: Any, fields: Fields) -> bool:
+def _is_value_of_pair(name: str, kind: Kind, item: Any, fields: FieldNames) -> bool:
     """Tell a header and its value from a list of two columns."""
     if isinstance(item, str) and re.fullmatch("[a-z_]+", item) and "-" not in name:
         names_column = "_" in item or item in vocabulary.LABELS or fields.kind(item) is not None
@@ -46,7 +47,7 @@ def _is_value_of_pair(name: str, kind: Kind, item: Any, fields: Fields) -> bool:
     return True
 
 
-def _is_value_among_many(name: str, kind: Kind, item: Any, fields: Fields) -> bool:
+def _is_value_among_many(name: str, kind: Kind, item: Any, fields: FieldNames) -> bool:
     """Tell a value from the next name, in a row of a key-value table or in a command such as `HSET`."""
     if kind not in SECRETS or not isinstance(item, str):
         return False
@@ -54,7 +55,7 @@ def _is_value_among_many(name: str, kind: Kind, item: Any, fields: Fields) -> bo
     return is_header or (looks_like_password(item) and fields.kind(item) not in SENSITIVE - {Kind.OPAQUE})
 
 
-def heading_kinds(rows: Sequence[Any], fields: Fields) -> Columns:
+def heading_kinds(rows: Sequence[Any], fields: FieldNames) -> Columns:
     """Return the kinds of the columns, if the first of `rows` names them, as it does in parsed CSV."""
     names = rows[0]
     if type(names) not in (list, tuple) or len(names) < 2:

@@ -6,7 +6,7 @@ from typing import Any
 
 from crumbs_redaction import _domains, _lexicon, _presidio
 from crumbs_redaction._errors import RedactionConfigError
-from crumbs_redaction._fields import Fields, spell
+from crumbs_redaction._fields import FieldNames, spell
 from crumbs_redaction._masks import FAILED, encode
 from crumbs_redaction._text import addresses, people
 from crumbs_redaction._text.scanner import Scanner
@@ -45,7 +45,7 @@ class Redactor:
         if not isinstance(names, bool):
             raise RedactionConfigError(f"names must be true or false, not {names!r}.")
         key = encode(key) if isinstance(key, str) else key
-        fields = Fields(_field_names("keys", keys), _field_names("exempt_keys", exempt_keys))
+        fields = FieldNames(_field_names("keys", keys), _field_names("exempt_keys", exempt_keys))
         prose = addresses.RULES + people.RULES if names else addresses.RULES
         self._verdicts = Verdicts(key, fields, Scanner(key, fields, _strings("patterns", patterns), prose))
 

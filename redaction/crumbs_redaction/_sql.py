@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from crumbs_redaction._columns import column_kinds, is_key_column, is_value_column, unnamed_kind
-from crumbs_redaction._fields import Fields, is_person
+from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._statement import Statement, Value
+from crumbs_redaction._statement import SqlStatement, SqlValue
 from crumbs_redaction._vocabulary import words
 
 _TOKEN = re.compile(
@@ -47,6 +47,7 @@ _FILLED_TABLE = re.compile(r"""(?i)\binto\s+(?:[\w"`]+\.)?["`\[]?(\w+)["`\]]?\s*
 DEFINITIONS_END = "\x1f"
 _MOST_KEYS = 50
 _Column = tuple[str, Kind | None]  # its name, and what it holds
+_DEPTH_CHANGE = {"(": 1, ")": -1}
 _NO_COLUMN: _Column = "", None
 _UNNAMED = "?"
 Tables = Mapping[str, Sequence[str]]  # the columns of each table, by its name in lower case
@@ -77,7 +78,9 @@ def definitions(sql: str, columns: object, table_columns: object) -> str:
     return f"{''.join(defined)}{DEFINITIONS_END}" if defined else ""
 
 
-def read_statement(sql: bytes, fields: Fields, tables: Tables, start: int = 0, end: int | None = None) -> Statement:
+def read_statement(
+    sql: bytes, fields: FieldNames, tables: Tables, start: int = 0, end: int | None = None
+) -> SqlStatement:
     """Read the statement from `start` to its semicolon or `end`. Without an `end`, read all statements as one."""
     tokens = []
     stop = len(sql) if end is None else end
@@ -91,15 +94,17 @@ def read_statement(sql: bytes, fields: Fields, tables: Tables, start: int = 0, e
 
 
 class _Reader:
-    def __init__(self, tokens: list[tuple[str, str, int, int]], fields: Fields, definitions: Tables) -> None:
+    def __init__(self, tokens: list[tuple[str, str, int, int]], fields: FieldNames, definitions: Tables) -> None:
         self._tokens = tokens
         self._fields = fields
         self._definitions = definitions
-        self._texts = [text.strip('"`[]') if sort == "word" else text for sort, text, _, _ in tokens] + [""] * 4
+        self._texts = [text.strip('"`[]') if token_type == "word" else text for token_type, text, _, _ in tokens] + [
+            ""
+        ] * 4
         self._lower = [text.lower() for text in self._texts]
         self._tables = self._find_tables()
-        self._found = Statement(about_people=is_person(self._tables.get("", "")))
-        self._rows: dict[int, list[tuple[str, Value]]] = {}  # the values of each row, with their columns
+        self._found = SqlStatement(about_people=is_person(self._tables.get("", "")))
+        self._rows: dict[int, list[tuple[str, SqlValue]]] = {}  # the values of each row, with their columns
 
     def _find_tables(self) -> dict[str, str]:
         """Map each alias to its table, and "" to the first table."""
@@ -127,7 +132,7 @@ class _Reader:
             and self._texts[index + 1] not in ("(", ".")
         )
 
-    def read(self, end: int) -> Statement:
+    def read(self, end: int) -> SqlStatement:
         self._found.end = end
         self._read_values()
         self._read_results()
@@ -143,7 +148,7 @@ class _Reader:
         calls: list[tuple[str, int]] = []  # the word before each of them, and the number of commas since
         listed: list[_Column] | None = None  # the columns of an INSERT, or of (a, b) = (?, ?)
         row_depth, row, cell, table = -1, 0, 0, ""
-        for index, (sort, _, _, _) in enumerate(self._tokens):
+        for index, (token_type, _, _, _) in enumerate(self._tokens):
             word = self._lower[index]
             if word == "(":
                 outer.append(column)
@@ -161,29 +166,33 @@ class _Reader:
                 del calls[-1:]
                 column = column if column[1] else inner  # lower(email) = ?
                 if listed and row_depth < 0 and self._lower[index + 1] in ("values", "value", "=", "in", "select"):
-                    row_depth, cell = len(outer) + (self._lower[index + 1] != "select"), 0
-                    row_depth += self._texts[index + 2 : index + 4] == ["(", "("]
+                    row_depth, cell = _row_depth(self._lower[index + 1], len(outer)), 0
+                    if self._texts[index + 2 : index + 4] == ["(", "("]:  # a list of rows
+                        row_depth += 1
             elif word == ",":
                 column = outer[-1] if outer else _NO_COLUMN
-                calls[-1:] = [(function, commas + 1) for function, commas in calls[-1:]]
-                cell += len(outer) == row_depth
+                if calls:
+                    function, commas = calls[-1]
+                    calls[-1] = function, commas + 1
+                if len(outer) == row_depth:
+                    cell += 1
             elif word == "by" and "identified" in self._lower[max(0, index - 3) : index]:
                 column = "", Kind.PASSWORD
             elif word in ("values", "select") and row_depth < 0 and (table := self._filled_table(index)):
                 listed = self._with_kinds(self._definitions.get(table.lower(), ()), table)
-                row_depth, cell = len(outer) + (word == "values"), 0
-            elif word == ";" or (sort == "word" and word in _CLAUSES):
+                row_depth, cell = _row_depth(word, len(outer)), 0
+            elif word == ";" or (token_type == "word" and word in _CLAUSES):
                 if not (word == "and" and self._lower[index - 2] == "between"):
                     column = _NO_COLUMN
                 if word != "select" and len(outer) <= row_depth:
                     listed, row_depth = None, -1
-            elif word in ("case", "then", "else") and sort == "word":
+            elif word in ("case", "then", "else") and token_type == "word":
                 assigned = column if word == "case" else assigned
                 column = assigned
-            elif sort == "word" and not (len(outer) == row_depth and self._is_quoted_value(index)):
+            elif token_type == "word" and not (len(outer) == row_depth and self._is_quoted_value(index)):
                 if self._is_column(index) and word != "values":
                     column = self._column(index)
-            elif sort != "mark":
+            elif token_type != "mark":
                 if listed is not None and 0 <= row_depth <= len(outer):
                     own = listed[cell] if cell < len(listed) else (_UNNAMED, unnamed_kind(table, cell))
                 else:
@@ -248,29 +257,29 @@ class _Reader:
         return []
 
     def _note(self, index: int, row: int, column: str, kind: Kind | None) -> None:
-        sort, text, start, end = self._tokens[index]
-        if sort == "slot":
-            name = text[2:-2] if text.startswith("%(") else "" if text == "%s" else text[1:]
+        token_type, text, start, end = self._tokens[index]
+        if token_type == "slot":
+            name = _placeholder_name(text)
             position = int(name) - 1 if name.isdecimal() and len(name) < 6 else self._found.slots
-            value = Value(keys=(position, name) if name else (position,))
+            value = SqlValue(keys=(position, name) if name else (position,))
             self._found.slots += 1
             self._found.positions = max(self._found.positions, position + 1)
-        elif sort == "string":
+        elif token_type == "string":
             opening = text.index("'") + 1
             closed = len(text) > opening and text.endswith("'")
-            value = Value(text[opening : len(text) - closed], start + opening, end - closed)
-        elif sort in ("dollars", "word"):
-            width = 2 if sort == "dollars" else 1
-            value = Value(text[width:-width], start + width, end - width)
+            value = SqlValue(text[opening : len(text) - closed], start + opening, end - closed)
+        elif token_type in ("dollars", "word"):
+            width = 2 if token_type == "dollars" else 1
+            value = SqlValue(text[width:-width], start + width, end - width)
         elif len(text) > 2 and column != _UNNAMED:  # 0 and 1 are flags, or the arguments of a function
-            value = Value(text, start, end)
+            value = SqlValue(text, start, end)
         else:
             return
         self._rows.setdefault(row, []).append((column, value))
         if kind:
             self._found.add(value, kind)
 
-    def _pair_keys_with_values(self, row: list[tuple[str, Value]]) -> None:
+    def _pair_keys_with_values(self, row: list[tuple[str, SqlValue]]) -> None:
         """Note which values of a row would be stored under which, if the table is a key-value table."""
         keys = [value for column, value in row if is_key_column(column)][:_MOST_KEYS]
         self._found.pairs += [(key, value) for column, value in row if is_value_column(column) for key in keys]
@@ -282,7 +291,7 @@ class _Reader:
         kind: Kind | None = None
         is_value = False
         for index, word in enumerate(self._lower):
-            depth += (word == "(") - (word == ")")
+            depth += _DEPTH_CHANGE.get(word, 0)
             if depth == 0 and word in ("select", "returning"):
                 position, reading, kind = 0, True, None
             elif reading and depth == 0 and word in (",", "from", ""):
@@ -300,3 +309,15 @@ class _Reader:
                 kind = Kind.ID
             elif reading and kind is None and self._is_column(index):
                 kind, is_value = self._column(index)[1], is_value or is_value_column(word)
+
+
+def _row_depth(keyword: str, depth: int) -> int:
+    """Return how deep a row's values lie. A SELECT lists them bare, and any other form in brackets."""
+    return depth if keyword == "select" else depth + 1
+
+
+def _placeholder_name(placeholder: str) -> str:
+    """Return the name or number in `%(name)s`, `:name` or `$1`. `%s` and `?` have none."""
+    if placeholder.startswith("%("):
+        return placeholder[2:-2]
+    return "" if placeholder == "%s" else placeholder[1:]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from crumbs_redaction._columns import kind_named_by
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 
 Columns = dict[int | str, Kind]  # by position from 0, and by name
 
 
-class Value(NamedTuple):
+class SqlValue(NamedTuple):
     """A literal with its place in the statement, or a placeholder with its position and name."""
 
     text: str = ""
@@ -33,14 +33,14 @@ class Value(NamedTuple):
 
 
 @dataclass
-class Statement:
+class SqlStatement:
     """What is sensitive in one statement."""
 
     literals: list[tuple[int, int, Kind]] = field(default_factory=list)
     parameters: Columns = field(default_factory=dict)
     results: Columns = field(default_factory=dict)
-    pairs: list[tuple[Value, Value]] = field(default_factory=list)  # in a key-value table, a key and its value
-    lookups: list[Value] = field(default_factory=list)  # all the keys of such a table that the statement gives
+    pairs: list[tuple[SqlValue, SqlValue]] = field(default_factory=list)  # in a key-value table, a key and its value
+    lookups: list[SqlValue] = field(default_factory=list)  # all the keys of such a table that the statement gives
     value_results: list[int | str] = field(default_factory=list)  # the results that are the values under them
     slots: int = 0
     positions: int = 0  # fewer than `slots` where a numbered placeholder recurs
@@ -53,23 +53,23 @@ class Statement:
         """Whether any parameter is a secret."""
         return not SECRETS.isdisjoint(self.parameters.values())
 
-    def add(self, value: Value, kind: Kind) -> None:
+    def add(self, value: SqlValue, kind: Kind) -> None:
         """Note that `value` is of this kind."""
         if value.keys:
             self.parameters |= dict.fromkeys(value.keys, kind)
         else:
             self.literals.append((value.start, value.end, kind))
 
-    def mask_values_under_written_keys(self, fields: Fields) -> None:
+    def mask_values_under_written_keys(self, fields: FieldNames) -> None:
         """Add the values whose keys are literals, which takes no parameters to tell."""
         for value, kind in self.keyed_values(None, fields):
             self.add(value, kind)
 
-    def keyed_values(self, parameters: Any, fields: Fields) -> list[tuple[Value, Kind]]:
+    def keyed_values(self, parameters: Any, fields: FieldNames) -> list[tuple[SqlValue, Kind]]:
         """Return the values that are stored under sensitive keys, given one set of parameters."""
         return [(value, kind) for key, value in self.pairs if (kind := kind_named_by(key.given(parameters), fields))]
 
-    def parameter_kinds(self, parameters: Any, fields: Fields) -> Columns:
+    def parameter_kinds(self, parameters: Any, fields: FieldNames) -> Columns:
         """Return the kinds of one set of parameters."""
         keyed = self.keyed_values(parameters, fields)
         kinds = self.parameters | {key: kind for value, kind in keyed for key in value.keys}
@@ -85,7 +85,7 @@ class Statement:
         is_cut = bool(parameters) and str(parameters[-1]).startswith("<cut: ")
         return len(parameters) != self.positions and not is_cut
 
-    def result_kinds(self, parameters: Any, fields: Fields) -> Columns:
+    def result_kinds(self, parameters: Any, fields: FieldNames) -> Columns:
         """Return the kinds of the columns that the statement returns, given its parameters."""
         found: Columns = {}
         if self.about_people and self.selects_all:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._layout import Layout, read_layout
 from crumbs_redaction._masks import encode
 from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
-from crumbs_redaction._statement import Statement
+from crumbs_redaction._statement import SqlStatement
 from crumbs_redaction._text.scanner import Scanner
 
 _SHORT = 400
@@ -17,13 +17,13 @@ _SHORT = 400
 class Verdicts:
     """Each cache is emptied when it is full, which costs less than keeping an order and needs no lock."""
 
-    def __init__(self, key: bytes, fields: Fields, scanner: Scanner) -> None:
+    def __init__(self, key: bytes, fields: FieldNames, scanner: Scanner) -> None:
         self.key = key
         self.fields = fields
         self.clean: set[str] = set()  # short strings with nothing to mask
         self._scanner = scanner
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
-        self._statements: dict[str, Statement] = {}
+        self._statements: dict[str, SqlStatement] = {}
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
         """Scan `text`, and note it if it is short and clean."""
@@ -51,7 +51,7 @@ class Verdicts:
     def _is_clean(self, text: str) -> bool:
         return text in self.clean or self.scan(text)[0] == text
 
-    def statement(self, sql: str) -> Statement:
+    def statement(self, sql: str) -> SqlStatement:
         """Return what is sensitive in a SQL statement."""
         if found := self._statements.get(sql):
             return found

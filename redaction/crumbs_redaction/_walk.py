@@ -11,11 +11,11 @@ from crumbs_redaction._columns import column_kinds, credential_columns, kind_nam
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._known import mask_echoes, remember, trim, unused_key
-from crumbs_redaction._layout import PARAMETERS, ROWS, Field, Layout
+from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
 from crumbs_redaction._shapes import is_certain, is_form_secret, looks_random, settle
 from crumbs_redaction._sql import DEFINITIONS_END, definitions
-from crumbs_redaction._statement import Columns, Statement
+from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
@@ -167,13 +167,13 @@ class Walk:
                 copy[key] = self._value(item, kind, about_person, _form_kinds(field, item))
         return copy
 
-    def _is_a_name(self, field: Field, item: Any, named: Kind | None, outer: Kind | None) -> bool:
+    def _is_a_name(self, field: LayoutField, item: Any, named: Kind | None, outer: Kind | None) -> bool:
         """Tell whether a field such as `name` or `key` only says what its sibling holds."""
         if outer:
             return field.name.lower() == field.word
         return bool(named) and (field.name.lower() == field.word or kind_named_by(item, self._fields) is named)
 
-    def _kind_of(self, field: Field, item: Any, outer: Kind | None, person: bool) -> Kind | None:
+    def _kind_of(self, field: LayoutField, item: Any, outer: Kind | None, person: bool) -> Kind | None:
         if outer:
             return leaf_kind(field.name, outer, self._fields)
         if field.kind in IF_PERSON:
@@ -213,7 +213,7 @@ class Walk:
                     return kind
         return None
 
-    def _statement(self, value: dict[Any, Any], layout: Layout) -> tuple[str, Statement | None]:
+    def _statement(self, value: dict[Any, Any], layout: Layout) -> tuple[str, SqlStatement | None]:
         """Return the definitions of the tables that a dictionary's SQL fills, and what is sensitive in that SQL."""
         if not layout.statement or not isinstance(sql := value[layout.statement], str):
             return "", None
@@ -221,7 +221,7 @@ class Walk:
         prefix = definitions(sql, value.get("columns"), value.get("table_columns")) if has_columns else ""
         return prefix, self._verdicts.statement(prefix + sql)
 
-    def _parameters(self, item: Any, statement: Statement, sql: str) -> Any:
+    def _parameters(self, item: Any, statement: SqlStatement, sql: str) -> Any:
         if type(item) is str and (statement.parameters or statement.pairs):
             if not item.startswith(("(", "[", "{")):  # one value, given where a tuple was due
                 return self._value(item, Kind.UNNAMED_PRIVATE if statement.takes_secrets else None)
@@ -232,7 +232,7 @@ class Walk:
             return self._parameter_set(item, statement)
         return type(item)([self._parameter_set(one, statement) for one in item])
 
-    def _parameter_set(self, item: Any, statement: Statement) -> Any:
+    def _parameter_set(self, item: Any, statement: SqlStatement) -> Any:
         for literal, kind in statement.keyed_values(item, self._fields):
             self._string(literal.text, kind)  # its key is a parameter, so it is masked as an echo
         kinds = statement.parameter_kinds(item, self._fields)
@@ -240,7 +240,7 @@ class Walk:
             return type(item)([self._value(one, kinds.get(position)) for position, one in enumerate(item)])
         return self._value(item, None, False, kinds)
 
-    def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: Statement | None) -> Columns:
+    def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: SqlStatement | None) -> Columns:
         """Return the kinds of the columns of the rows that a dictionary holds."""
         parameters = next((value[field.key] for field in layout.fields if field.word in PARAMETERS), None)
         found = self._credential_columns(value, layout)
@@ -277,7 +277,7 @@ class Walk:
         return type(names)([self._value(name) for name in names])
 
 
-def _form_kinds(field: Field, item: Any) -> Columns | None:
+def _form_kinds(field: LayoutField, item: Any) -> Columns | None:
     """Return the parameters of a parsed form or query string that are credentials, though their names do not say so."""
     if field.word not in vocabulary.FORMS or type(item) is not dict:
         return None

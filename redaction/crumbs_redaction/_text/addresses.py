@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
-from crumbs_redaction._text.rule import Hits, Rule, Span
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule
 from crumbs_redaction._vocabulary import words
 
 
@@ -90,7 +90,7 @@ _TOWN_ALONE = re.compile(rf"\.?, (?:{_TOWN},? [A-Z]{{2}}|(?>{_TOWN})(?! [a-z]{{3
 _LINE = re.compile(r"[^\s,>](?:[^\r\n]*[^\s,])?")  # each line gets its own mask, so that the lines stay as many
 
 
-def _addresses(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _addresses(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for window in windows(data, hits):
         streets = list(_streets(window.text))
         bare = [

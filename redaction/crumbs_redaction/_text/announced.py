@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from crumbs_redaction import _languages as languages
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import is_hidden, looks_like_password, looks_random
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
 
 _ENGLISH = r"pass(?:word|phrase|code|wd)|pwd|api key|secret(?: key)?|token"
 _ANNOUNCED = re.compile(
@@ -24,7 +24,7 @@ _CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|fr
 _CODE_OR_PATH = re.compile(r"[=(\[]|^[~.]*/|/.*/|\.[a-z]{2,4}$|^(?:reset|hash|field|sha|md|utf|v|base|argon|pbkdf)-?\d")
 
 
-def _in_english(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _in_english(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for hit, _ in hits:
         if not (match := _ANNOUNCED.match(data, hit)) or (match["owner"] and not (match["verb"] or match["colon"])):
             continue
@@ -42,21 +42,21 @@ def _in_english(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 or (len(value) >= 16 and looks_random(value))
                 or (looks_random(value, 8) and before(data, hit, 6).endswith((b"with ", b"using ")))
             ):
-                yield Span(*match.span(group), Kind.PASSWORD, value, True)
+                yield MaskRange(*match.span(group), Kind.PASSWORD, value, True)
         elif stated or (is_password and _INTRODUCED.search(before(data, hit, 40))):
             one_word = value.isalpha() and code.could_be_secret(value) and _CLAUSE_END.match(data, match.end())
             if one_word or (is_password and group == "quoted" and value[0].isalnum() and not code.is_common(value)):
-                yield Span(*match.span(group), Kind.PASSWORD, value, group == "quoted")
+                yield MaskRange(*match.span(group), Kind.PASSWORD, value, group == "quoted")
 
 
 _USER_AND_PASS = re.compile(rb"(?i)user(?:name)? [\w@.-]{1,60},? (?:and |with )?pass ([^\s\"'`,;<\\]{6,200})")
 
 
-def _after_a_user(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _after_a_user(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find `user ann pass X`. Anywhere else `pass` is a verb or a test's result."""
     for hit, _ in hits:
         if (match := _USER_AND_PASS.match(data, hit)) and _is_mixed(value := text_of(match[1])):
-            yield Span(*match.span(1), Kind.PASSWORD, value, True)
+            yield MaskRange(*match.span(1), Kind.PASSWORD, value, True)
 
 
 def _is_mixed(value: str) -> bool:
@@ -70,7 +70,7 @@ _NOUNS = ("clave", "parola", *(word.replace("_", "") for word in languages.PASSW
 _AFTER_A_NOUN = re.compile(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
 
 
-def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Look back from each word that mixes letters with digits or symbols, for a noun that means password."""
     done = 0
     for start, end in hits:
@@ -84,7 +84,7 @@ def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Spa
         is_stated = any(lead.removesuffix(verb).endswith(_NOUNS) for verb in _VERBS if lead.endswith(verb))
         is_secret = (is_stated and value.isdigit()) or ((is_stated or lead.endswith(_NOUNS)) and _is_mixed(value))
         if is_secret and not _CODE_OR_PATH.search(value) and not code.is_placeholder(value):
-            yield Span(begin, begin + len(value), Kind.PASSWORD, value, True)
+            yield MaskRange(begin, begin + len(value), Kind.PASSWORD, value, True)
 
 
 _ASCII_NOUNS = "|".join(sorted(word.replace("_", " ") for word in languages.PASSWORDS if word.isascii()))

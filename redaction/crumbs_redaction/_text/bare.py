@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from crumbs_redaction._fields import Fields, last_word
+from crumbs_redaction._fields import FieldNames, last_word
 from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._masks import MASK_BYTES
 from crumbs_redaction._shapes import is_worth_remembering, looks_random
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Span, before, text_of
+from crumbs_redaction._text.rule import MaskRange, before, text_of
 from crumbs_redaction._text.values import SCHEME, Key, literal, match_end
 from crumbs_redaction._vocabulary import words
 
@@ -41,7 +41,7 @@ _COMMANDS = words("make npm npx yarn node python python3 pytest psql mysql docke
 _FORM_GOES_ON = re.compile(rb"&[\w.%\[\]-]{1,60}=")
 
 
-def find(data: bytes, start: int, key: Key, fields: Fields) -> Iterator[Span]:
+def find(data: bytes, start: int, key: Key, fields: FieldNames) -> Iterator[MaskRange]:
     """Yield the span of an unquoted value, unless it is code or prose."""
     if MASK_BYTES.match(data, start):
         return
@@ -72,7 +72,7 @@ def find(data: bytes, start: int, key: Key, fields: Fields) -> Iterator[Span]:
     if key.kind in SECRETS:
         yield from _bare_secret(data, start, end, key, lead, fields)
     elif key.kind is Kind.EXEMPT:
-        yield Span(start, end, key.kind, word)
+        yield MaskRange(start, end, key.kind, word)
     elif not code.is_call(word):
         yield from _bare_personal(data, start, end, key, fields)
 
@@ -111,7 +111,7 @@ def _is_expression(word: str, key: Key, place: _Place) -> bool:
     return code.is_call(word) and not brackets_in_a_value
 
 
-def _is_variable(word: str, key: Key, place: _Place, fields: Fields) -> bool:
+def _is_variable(word: str, key: Key, place: _Place, fields: FieldNames) -> bool:
     head = re.match(r"([\w.]+)[)}\],;]", word)
     if head and ("." in key.name or place.lead.endswith((b"{", b",", b"("))):  # minified code
         return code.is_reference(head[1], fields)
@@ -136,7 +136,7 @@ def _is_no_secret(word: str, key: Key) -> bool:
     return False
 
 
-def _bare_secret(data: bytes, start: int, end: int, key: Key, lead: bytes, fields: Fields) -> Iterator[Span]:
+def _bare_secret(data: bytes, start: int, end: int, key: Key, lead: bytes, fields: FieldNames) -> Iterator[MaskRange]:
     word = text_of(data[start:end])
     place = _place(data, end, key, lead)
     if _is_expression(word, key, place):
@@ -208,7 +208,7 @@ _STATEMENT = re.compile(rb"""(?:[^\n,;()\\]|\((?:[^()\n]|\([^()\n]*\))*\))*""")
 _TAKES_SECRET = re.compile(rb"(?i)(?:secret\w*|some|from|string|hash\w*|make_password|byte)\($")
 
 
-def _literals_in_code(data: bytes, start: int, key: Key, fields: Fields) -> Iterator[Span]:
+def _literals_in_code(data: bytes, start: int, key: Key, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the secret in `SecretStr("...")` or `getenv("KEY", "...")`."""
     expression = data[start : match_end(_STATEMENT, data, start, 200)]
     for match in _CODE_LITERAL.finditer(expression):
@@ -220,7 +220,7 @@ def _literals_in_code(data: bytes, start: int, key: Key, fields: Fields) -> Iter
             yield from literal(data, start + match.start("value"), start + match.end("value"), key.kind)
 
 
-def _bare_personal(data: bytes, start: int, end: int, key: Key, fields: Fields) -> Iterator[Span]:
+def _bare_personal(data: bytes, start: int, end: int, key: Key, fields: FieldNames) -> Iterator[MaskRange]:
     word = text_of(data[start:end])
     if key.kind is Kind.EMAIL:
         return  # the detector finds it, if it is one

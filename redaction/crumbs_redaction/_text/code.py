@@ -2,7 +2,7 @@
 
 import re
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SENSITIVE
 from crumbs_redaction._vocabulary import words
 
@@ -74,7 +74,7 @@ def is_call(value: str) -> bool:
     return bool(match and match["call"] and not re.search(r"\d[A-Za-z]+\d|^[^.]*[a-z]\d+[(\[]\w+$", value[:60]))
 
 
-def is_reference(value: str, fields: Fields) -> bool:
+def is_reference(value: str, fields: FieldNames) -> bool:
     """Tell whether `value` reads as a variable or an attribute."""
     value = value.rstrip("?!:")
     if re.fullmatch(r"[\w.]*[a-z\d](?:Key|Types)", value):  # Ed25519PrivateKey

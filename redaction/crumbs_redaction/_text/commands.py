@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from crumbs_redaction._arguments import PROGRAMS, sensitive_arguments
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import QUOTE, Hits, Rule, Span, text_of
+from crumbs_redaction._text.rule import QUOTE, Hits, MaskRange, Rule, text_of
 from crumbs_redaction._text.values import literal, string_end
 
 _SHELL_WORD = re.compile(
@@ -17,7 +17,7 @@ _ITEM_OPENS = re.compile(rf"(?:,\s{{0,40}})?b?({QUOTE})".encode())
 _OTHER_ITEM = re.compile(rb""",\s{0,40}[\w.]{1,60}(?=,)""")
 
 
-def _command_lines(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _command_lines(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     done = 0
     for position, _ in hits:
         if position < done:
@@ -31,7 +31,7 @@ def _command_lines(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
                 yield span
 
 
-def _lists(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _lists(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     done = 0
     for hit, _ in hits:
         if hit < done:
@@ -46,7 +46,7 @@ def _lists(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         yield from _spans(data, places, fields)
 
 
-def _spans(data: bytes, places: list[tuple[int, int]], fields: Fields) -> Iterator[Span]:
+def _spans(data: bytes, places: list[tuple[int, int]], fields: FieldNames) -> Iterator[MaskRange]:
     arguments = [text_of(data[start:end]) for start, end in places]
     for number, offset, kind in sensitive_arguments(arguments, fields):
         start, end = places[number]

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import is_hidden, looks_random
 from crumbs_redaction._text.code import is_placeholder
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
 from crumbs_redaction._text.values import match_end
 
 # Lines of base64, which a size cap may have cut, and which a log, a diff or a string literal may have prefixed.
@@ -20,7 +20,7 @@ _PEM_BODY = re.compile(
 _PEM_END = re.compile(rb"-----(END|BEGIN) [A-Z0-9 ]{0,40}-----")
 
 
-def _private_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _private_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     done = 0
     for start, end in hits:
         if start < done:
@@ -32,7 +32,7 @@ def _private_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             done = body.end()
         else:
             continue
-        yield Span(start, done, Kind.TOKEN, "")
+        yield MaskRange(start, done, Kind.TOKEN, "")
 
 
 _USERINFO = re.compile(
@@ -41,7 +41,7 @@ _USERINFO = re.compile(
 _PORT = re.compile(rb"(?:\d{1,5}|\$?\{\w+\})[/?#,]")
 
 
-def _userinfo(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _userinfo(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, _ in hits:
         if not (match := _USERINFO.match(data, start)):
             continue
@@ -51,9 +51,9 @@ def _userinfo(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             value = text_of(password)
             if not is_placeholder(value) and not is_hidden(value):
                 at = match.start("password")
-                yield Span(at, at + len(password), Kind.PASSWORD, unquote(value), True)
+                yield MaskRange(at, at + len(password), Kind.PASSWORD, unquote(value), True)
         if looks_random(user := text_of(match["user"]), 20):
-            yield Span(*match.span("user"), Kind.TOKEN, user, True)
+            yield MaskRange(*match.span("user"), Kind.TOKEN, user, True)
 
 
 _WORD_BACKWARDS = re.compile(rb"[\w!#$%&*@^?+-]{0,40}+")
@@ -61,7 +61,7 @@ _WORD_ENDS = re.compile(rb"""\Z|[\s"',;)]|\.(?!\w)""")
 _CELL_OR_MACRO = re.compile(rb"\w+!\$?[A-Z]{1,3}\$?\d+|!+\w+|.*%[0-9A-F]{2}.*")
 
 
-def _strong_passwords(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _strong_passwords(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find a word with all that a password policy asks for: both cases, a digit and a symbol that no id has."""
     end = 0
     for _, hit in hits:
@@ -74,14 +74,14 @@ def _strong_passwords(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]
         is_exclamation = word.rstrip(b"!").isalnum() and len(word) < len(data)
         is_strong = 8 <= len(word) <= 40 and all(re.search(sort, word) for sort in (b"[a-z]", b"[A-Z]", rb"\d"))
         if stands_alone and is_strong and not is_exclamation and not _CELL_OR_MACRO.fullmatch(word):
-            yield Span(start, end, Kind.PASSWORD, word.decode(), True)
+            yield MaskRange(start, end, Kind.PASSWORD, word.decode(), True)
 
 
 def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rule:
     """Make a rule for a secret that matches `value` and follows `lead`, which starts where `gate` does."""
     pattern = re.compile(f"{lead}(?P<value>{value})".encode())
 
-    def find(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+    def find(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
         done = 0
         for start, _ in hits:
             if start >= done and (match := pattern.match(data, start)):
@@ -91,7 +91,7 @@ def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rul
                 if is_placeholder(secret) or is_hidden(secret):
                     continue
                 if not shortest_random or looks_random(secret, shortest_random) or _is_mixed(secret, shortest_random):
-                    yield Span(begin + quoted, done - quoted, Kind.PASSWORD, secret, True)
+                    yield MaskRange(begin + quoted, done - quoted, Kind.PASSWORD, secret, True)
 
     return Rule(gate, find)
 

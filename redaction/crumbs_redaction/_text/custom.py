@@ -8,7 +8,7 @@ import re2
 from crumbs_redaction._errors import RedactionConfigError
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._masks import MASK_BYTES, encode
-from crumbs_redaction._text.rule import Span
+from crumbs_redaction._text.rule import MaskRange
 
 _WINDOW = 4096
 
@@ -30,7 +30,7 @@ def compile_pattern(pattern: str) -> Any:
     return compiled
 
 
-def find_pattern(data: bytes, pattern: Any) -> Iterator[Span]:
+def find_pattern(data: bytes, pattern: Any) -> Iterator[MaskRange]:
     """Yield the matches of a user's pattern, or of its group named `secret`."""
     group = pattern.groupindex.get(b"secret", 0)
     position, window = 0, _WINDOW
@@ -46,6 +46,6 @@ def find_pattern(data: bytes, pattern: Any) -> Iterator[Span]:
         position, window = max(match.end(), position + 1), _WINDOW
         start, end = match.span(group)
         for mask in MASK_BYTES.finditer(data, start, end):
-            yield Span(start, mask.start(), Kind.PASSWORD, "")
+            yield MaskRange(start, mask.start(), Kind.PASSWORD, "")
             start = mask.end()
-        yield Span(start, end, Kind.PASSWORD, "")
+        yield MaskRange(start, end, Kind.PASSWORD, "")

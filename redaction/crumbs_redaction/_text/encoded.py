@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from crumbs_redaction._base64 import COMPRESSED, decode_base64, inflate
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._shapes import looks_like_password, looks_random
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
 from crumbs_redaction._text.values import match_end
 
 # Looks for spans in decoded bytes. It is told whether they were inflated, after which nothing may grow again.
-Search = Callable[[bytes, bool], list[Span]]
+Search = Callable[[bytes, bool], list[MaskRange]]
 
 # Three bytes of ASCII text give four digits of this form, which few words, paths or hashes repeat three times.
 _TEXT_GROUP = r"[CDI-Za-f][AC-HQS-Xgi-nwy-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
@@ -30,7 +30,7 @@ _LOGIN = re.compile(rb"\0?[a-z][\w.@+-]{0,63}([:\0])([!-9;-~]{6,200})")
 _WORD = re.compile(rb"[A-Za-z_][\w-]{4,60}")
 
 
-def find(data: bytes, hits: Hits, fields: Fields, search: Search) -> Iterator[Span]:
+def find(data: bytes, hits: Hits, fields: FieldNames, search: Search) -> Iterator[MaskRange]:
     """Yield each run of base64 that holds something to mask. All of it is masked, since a part would not decode."""
     done = 0
     for hit, _ in hits:
@@ -40,17 +40,17 @@ def find(data: bytes, hits: Hits, fields: Fields, search: Search) -> Iterator[Sp
         end = done = match_end(_RUN, data, hit)
         plain = decode_base64(data[start:end])
         if password := _password_of_login(plain):
-            yield Span(start, end, Kind.PASSWORD, password, True)
+            yield MaskRange(start, end, Kind.PASSWORD, password, True)
             continue
         inflated = inflate(plain)
         if inflated and inflated[1]:  # too much to read, so it may hold anything
-            yield Span(start, end, Kind.TOKEN, "")
+            yield MaskRange(start, end, Kind.TOKEN, "")
             continue
         plain = inflated[0] if inflated else plain
         spans = [span for span in search(plain, bool(inflated)) if span.kind is not Kind.EXEMPT]
         serialized = plain.startswith(_PICKLE_OR_MARSHAL)
         if serialized and _names_a_secret(plain, fields):
-            yield Span(start, end, Kind.TOKEN, "")
+            yield MaskRange(start, end, Kind.TOKEN, "")
         is_text = not _CONTROL.search(plain, _LONGEST_PREFIX)
         for span in spans:
             # In an image or an archive, only a secret that stands in readable text is more than chance.
@@ -75,7 +75,7 @@ def _start(data: bytes, hit: int, done: int) -> int:
     return next((at for at in aligned if at == first or data[at - 1] in b"/_-"), aligned[0])
 
 
-def _names_a_secret(serialized: bytes, fields: Fields) -> bool:
+def _names_a_secret(serialized: bytes, fields: FieldNames) -> bool:
     """Tell whether a pickle or the like has a secret's key. Its value cannot be told from the bytes around it."""
     names = {name for word in _WORD.findall(serialized) for name in (word, word[:-1])}  # an opcode may follow
     return any(fields.kind(name.decode()) in SECRETS - {Kind.OPAQUE} for name in names)
@@ -94,7 +94,7 @@ _JSON = re.compile(rb'(?s)\{.*\}|\[.*\]|"[ -~]*"')
 _TORNADO_BACKWARDS = re.compile(rb"[\w+/=:|-]{1,4000}?01\|.:1\|2")
 
 
-def _signed_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _signed_values(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find a payload with its signature. Whatever it holds, whoever has both is taken for the user."""
     done = 0
     for hit, _ in hits:
@@ -112,7 +112,7 @@ def _signed_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             signed = bool(is_distinct) or _is_serialized(decode_base64(data[start:hit]))
         if signed:
             done = match.end()
-            yield Span(start, done, Kind.TOKEN, text_of(data[start:done]))
+            yield MaskRange(start, done, Kind.TOKEN, text_of(data[start:done]))
 
 
 def _after_path(data: bytes, start: int, end: int) -> int:
@@ -134,10 +134,10 @@ def _is_signature(digits: bytes) -> bool:
 _EXPRESS = re.compile(rb"s(?::|%3A)[\w%-]{1,400}\.(?:[\w+/]|%2[BF]){43}(?![\w+/%])")
 
 
-def _express_cookies(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _express_cookies(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, _ in hits:
         if (match := _EXPRESS.match(data, start)) and not before(data, start, 1).isalnum():
-            yield Span(start, match.end(), Kind.TOKEN, text_of(match[0]))
+            yield MaskRange(start, match.end(), Kind.TOKEN, text_of(match[0]))
 
 
 RULES = [

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crumbs_redaction._masks import encode
-from crumbs_redaction._text.rule import Hits, Span
+from crumbs_redaction._text.rule import Hits, MaskRange
 from crumbs_redaction._text.values import match_end
 
 _PUNCTUATION = {
@@ -103,7 +103,7 @@ _SIGNS = [(re.compile(scheme.sign.encode("latin-1")), scheme) for scheme in _SCH
 GATE = "|".join(scheme.sign for scheme in _SCHEMES)
 
 
-def find(data: bytes, hits: Hits, search: Callable[[bytes], list[Span]]) -> Iterator[Span]:
+def find(data: bytes, hits: Hits, search: Callable[[bytes], list[MaskRange]]) -> Iterator[MaskRange]:
     """Decode the stretch around each escape, and yield what `search` finds there."""
     done = 0
     for hit, stop in hits:
@@ -115,7 +115,9 @@ def find(data: bytes, hits: Hits, search: Callable[[bytes], list[Span]]) -> Iter
         if scheme.stretch is _URL_PART and _ESCAPED_NAME.search(data, start, done):
             scheme = _FIELD_NAMES
         plain, plain_marks, raw_marks = _decode(data[start:done], scheme)
-        for span in search(plain) if len(raw_marks) > 1 else ():
+        if len(raw_marks) <= 1:  # nothing was decoded
+            continue
+        for span in search(plain):
             begin, end = (start + _raw_position(at, plain_marks, raw_marks) for at in (span.start, span.end))
             yield span._replace(start=begin, end=end, quote=b"")
 
@@ -136,5 +138,5 @@ def _decode(raw: bytes, scheme: _Scheme) -> tuple[bytes, list[int], list[int]]:
 def _raw_position(position: int, plain_marks: list[int], raw_marks: list[int]) -> int:
     index = bisect_right(plain_marks, position) - 1
     if index % 2:  # at an escape or inside it, which is never cut
-        return raw_marks[index + (position > plain_marks[index])]
+        return raw_marks[index + 1] if position > plain_marks[index] else raw_marks[index]
     return raw_marks[index] + position - plain_marks[index]

@@ -4,11 +4,11 @@ import html
 import re
 from collections.abc import Callable, Iterator
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._text import bare, code, keys, values
 from crumbs_redaction._text.keys import Keys
-from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, MaskRange, Rule, before, text_of
 from crumbs_redaction._text.values import OPENING_QUOTE, literal
 
 _ASSIGNS = re.compile(
@@ -21,7 +21,7 @@ _AFTER_A_BARE_COLON = SENSITIVE - {Kind.OPAQUE, Kind.ADDRESS}
 _BLOCK = re.compile(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
 
 
-def _assignments(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
+def _assignments(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
     done = container_end = 0
     for key, end in found:
         if end <= done or not (match := _ASSIGNS.match(data, end)):
@@ -36,7 +36,7 @@ def _assignments(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
         if opening and not key.quote and previous == opening[1]:
             continue  # the quote closes a string that holds only the key
         comparison = key.operator.strip() in (b"==", b"===", b"!=", b"!==")
-        spans: list[Span] = []
+        spans: list[MaskRange] = []
         if opening:
             spans = list(values.quoted(data, opening, key))
             if comparison and key.kind is not Kind.PASSWORD:
@@ -70,7 +70,7 @@ _NEXT_ELEMENT = re.compile(rb"</(?:name|key)>(?:(?:\s|\\n){0,40}<(?:value|string
 _VALUE_FIRST = re.compile(rb"""<input\s[^<>]*?\bvalue=(["'])([^"'<>]*)\1[^<>]*$""")
 
 
-def _pairs(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
+def _pairs(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
     """Find `{"name": "cookie", "value": ...}`, `("cookie", ...)` and `<input name="password" value=...>`."""
     done = 0
     for key, end in found:
@@ -108,7 +108,7 @@ def _pairs(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
 _ELEMENT = re.compile(rb"(?:\s[^<>]{0,200})?>\s{0,40}(?:<!\[CDATA\[(.{0,2000}?)\]\]>|([^<]*+))\s{0,40}(?:</|\Z)")
 
 
-def _elements(data: bytes, found: Keys, fields: Fields) -> Iterator[Span]:
+def _elements(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
     for key, end in found:
         if not re.search(rb"<(?:\w+:)?$", before(data, key.start, 20)):
             continue
@@ -130,7 +130,7 @@ _PART = re.compile(
 )
 
 
-def _form_parts(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _form_parts(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     done = 0
     for start, end in hits:
         kind = fields.kind(text_of(data[start:end].partition(b'"')[2]))
@@ -141,7 +141,7 @@ def _form_parts(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             yield from literal(data, *match.span(match.lastindex or 0), kind)
 
 
-def _options(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _options(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find `--password pw`, `ENV API_KEY k`, `config set token t` and `setPassword("pw")`."""
     done = 0
     for hit, stop in hits:
@@ -180,17 +180,17 @@ _BEFORE_PAIR = (
 _BEFORE_CONTENT = r"""(?:>[^<]|><!| [\w:]+=["'])"""
 
 
-def _in_english(find: Callable[[bytes, Keys, Fields], Iterator[Span]]) -> Find:
+def _in_english(find: Callable[[bytes, Keys, FieldNames], Iterator[MaskRange]]) -> Find:
     return lambda data, hits, fields: find(data, keys.english_keys(data, hits, fields), fields)
 
 
-def _in_other_languages(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     found = list(keys.foreign_keys(data, hits, fields))
     for find in (_assignments, _pairs, _elements):
         yield from find(data, iter(found), fields)
 
 
-def rules(fields: Fields) -> list[Rule]:
+def rules(fields: FieldNames) -> list[Rule]:
     """Return the rules for English keys, with gates that know the user's keys."""
     key = keys.english_gate(fields)
     option = rf"(?i:{_OPTION_ENDINGS}{keys.custom_gate(fields)})"

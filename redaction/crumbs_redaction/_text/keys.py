@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from crumbs_redaction import _languages as languages
 from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._fields import Fields, is_person
+from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
 from crumbs_redaction._shapes import is_form_secret
 from crumbs_redaction._text.rule import Hits, before, text_of
@@ -41,7 +41,7 @@ _PARENT = re.compile(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
 _IN_A_FORM = re.compile(rb"=([^\s&]*+)(&[\w.%\[\]-]{1,60}=)?")
 
 
-def english_gate(fields: Fields) -> str:
+def english_gate(fields: FieldNames) -> str:
     """Return a pattern for the end of every English key, and of the user's own."""
     same_value = "|".join(sorted(vocabulary.SAME_VALUE))
     return (
@@ -50,7 +50,7 @@ def english_gate(fields: Fields) -> str:
     )
 
 
-def custom_gate(fields: Fields) -> str:
+def custom_gate(fields: FieldNames) -> str:
     """Return the user's keys as further alternatives of a gate."""
     return f"|{fields.custom_pattern.encode().decode('latin-1')}" if fields.custom_pattern else ""
 
@@ -64,14 +64,14 @@ def foreign_gate() -> str:
     return rf"(?:(?:(?i:{long})|[\x80-\xff])[\w-]*|{whole_word})(?: (?:d[eiou]l?|da|van) \w+){{0,2}}"
 
 
-def english_keys(data: bytes, hits: Hits, fields: Fields) -> Keys:
+def english_keys(data: bytes, hits: Hits, fields: FieldNames) -> Keys:
     """Yield the sensitive keys in which the hits begin."""
     for hit, _ in hits:
         if found := key_at(data, hit, fields):
             yield found
 
 
-def key_at(data: bytes, hit: int, fields: Fields) -> tuple[Key, int] | None:
+def key_at(data: bytes, hit: int, fields: FieldNames) -> tuple[Key, int] | None:
     """Return the ASCII key around `hit` if it is sensitive, and where it ends."""
     end = match_end(_ASCII_KEY, data, hit)
     start = hit - match_end(_ASCII_KEY, before(data, hit, 60)[::-1], 0)
@@ -98,7 +98,7 @@ def key_at(data: bytes, hit: int, fields: Fields) -> tuple[Key, int] | None:
     return _confirmed(data, name.lstrip("-"), kind, start, end)
 
 
-def foreign_keys(data: bytes, hits: Hits, fields: Fields) -> Keys:
+def foreign_keys(data: bytes, hits: Hits, fields: FieldNames) -> Keys:
     """Yield the sensitive keys that end in the hits. Such a key may be several words in any script."""
     for hit, stop in hits:
         last = hit + len(data[hit : match_end(_PHRASE, data, hit, stop - hit)].rstrip())
@@ -130,7 +130,7 @@ def _about_person(data: bytes, start: int, end: int) -> bool:
     if opening >= 0 and (parent := _PARENT.search(lead[max(0, opening - 48) : opening])):
         if is_person(text_of(parent[1])):
             return True
-    elif lead.endswith(b"<") and any(is_person(text_of(tag)) for tag in _open_tags(lead)[-1:]):
+    elif lead.endswith(b"<") and (tags := _open_tags(lead)) and is_person(text_of(tags[-1])):
         return True
     elif lead.endswith(b"[") and (parent := _PARENT.search(lead[-48:])):  # user[name]=
         return is_person(text_of(parent[1]))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from crumbs_redaction import _languages as languages
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import looks_random
-from crumbs_redaction._text.rule import Hits, Rule, Span, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, text_of
 
 _WEBHOOK_HOSTS = (
     r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
@@ -17,14 +17,14 @@ _WEBHOOK_HOSTS = (
 _WEBHOOK_PATH = re.compile(rb"[\w/@-]{12,}+")
 
 
-def _webhooks(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _webhooks(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     done = 0
     for _, start in hits:
         if start >= done and (path := _WEBHOOK_PATH.match(data, start)):
             done = path.end()
-            yield Span(start, done, Kind.TOKEN, text_of(path[0]), True)
+            yield MaskRange(start, done, Kind.TOKEN, text_of(path[0]), True)
             if looks_random(token := text_of(path[0].rstrip(b"/").rpartition(b"/")[2])):
-                yield Span(start, done, Kind.TOKEN, token, True)
+                yield MaskRange(start, done, Kind.TOKEN, token, True)
 
 
 _PASSWORDS = "|".join(sorted(word.replace("_", "[_-]") for word in languages.PASSWORDS if word.isascii()))
@@ -37,14 +37,14 @@ _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24}|[0-9A-Z]{26}|[a-z]{1,8
 _SLUG = re.compile(r"(?:[a-z]{3,}[_-]){2}")
 
 
-def _one_time_links(data: bytes, hits: Hits, fields: Fields, *, certain: bool) -> Iterator[Span]:
+def _one_time_links(data: bytes, hits: Hits, fields: FieldNames, *, certain: bool) -> Iterator[MaskRange]:
     for start, _ in hits:
         if not (match := _TOKEN.match(data, start)):
             continue
         token = text_of(match["token"]).rstrip(":")
         is_random = looks_random(token.replace(":", "")) and not _SLUG.match(token)
         if is_random and (certain or (len(token) >= 20 and not _ID.fullmatch(token))):
-            yield Span(match.start("token"), match.start("token") + len(token), Kind.TOKEN, token, True)
+            yield MaskRange(match.start("token"), match.start("token") + len(token), Kind.TOKEN, token, True)
 
 
 _LONG_SEGMENT = r"(?:[\w-]+/){0,2}[\w:=-]{16}"

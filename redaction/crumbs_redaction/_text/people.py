@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
-from crumbs_redaction._text.rule import Hits, Rule, Span
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule
 from crumbs_redaction._vocabulary import PEOPLE, words
 
 
@@ -83,7 +83,7 @@ _NAMES = Sense.GIVEN | Sense.SURNAME
 _CERTAIN = 4  # a name's score and its context must add up to this
 
 
-def _capitalized(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _capitalized(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for window in windows(data, (hit for hit in hits if _deserves_a_look(data[max(hit[0], hit[1] - 64) : hit[1]]))):
         text = window.text
         for run in _RUN.finditer(text, max(0, window.first - 80)):
@@ -178,7 +178,9 @@ def _context_needed(parts: list[str]) -> _Context | None:
         return None
     if len(full) == 1:  # J. Smith
         is_surname = parts[0].endswith(".") and not last & Sense.WORD and not full[0].isupper()
-        return None if not is_surname else _Context.SENTENCE if Sense.SURNAME in last else _Context.PERSON
+        if not is_surname:
+            return None
+        return _Context.SENTENCE if Sense.SURNAME in last else _Context.PERSON
     if any(part.isupper() for part in full):
         is_listed = Sense.GIVEN in first and Sense.SURNAME in last and not (first | last) & Sense.WORD
         is_long = min(map(len, full)) > 2 and len(full[-1]) > 3 and all(part.isupper() for part in full)
@@ -197,7 +199,9 @@ def _first_score(word: str, sense: Sense) -> int:
     if Sense.FREQUENT in sense:
         return 1 if Sense.GIVEN in sense else -3
     if Sense.WORD in sense:
-        return 2 if Sense.POPULAR in sense else 1 if Sense.GIVEN in sense else 0
+        if Sense.POPULAR in sense:
+            return 2
+        return 1 if Sense.GIVEN in sense else 0
     if sense & _NAMES:
         return 3 if len(word) > 2 else 2
     return 1 if Sense.PROPER in sense else 2
@@ -208,7 +212,9 @@ def _last_score(word: str, sense: Sense) -> int:
     if Sense.WORD in sense:
         if not sense & _NAMES:
             return -2
-        return -1 if Sense.FREQUENT in sense else 2 if Sense.POPULAR in sense else 1
+        if Sense.FREQUENT in sense:
+            return -1
+        return 2 if Sense.POPULAR in sense else 1
     if Sense.SURNAME in sense:
         return 3 if len(word) > 2 else 2
     if Sense.GIVEN in sense or (not sense and _SURNAME_ENDING.search(word)):
@@ -246,7 +252,7 @@ def _names_a_thing(text: str, start: int, end: int) -> bool:
     return bool(following) and Sense.WORD in senses(following[0]) and _LABELS.isdisjoint(following)
 
 
-def _in_small_letters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _in_small_letters(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find names as people type them in a chat, after words that announce a person."""
     for window in windows(data, hits):
         for match in _AFTER_SMALL_LEAD.finditer(window.text, window.first):

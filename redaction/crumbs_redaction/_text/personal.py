@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from crumbs_redaction._domains import is_domain
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._presidio import recognizes, validates
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
 
 _ESCAPE = re.compile(r"(?:\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]*[mK])")
 _ESCAPE_AT_END = re.compile(_ESCAPE.pattern.encode() + b"$")
@@ -23,7 +23,7 @@ _NOT_A_DOMAIN = re.compile(r"^(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:zip|java|target)"
 _MAYBE_A_FILE = re.compile(r"^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so)")
 
 
-def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _emails(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for hit, _ in hits:
         lead = _ESCAPE.sub(" ", text_of(before(data, hit + 1, 130)))
         local = _LOCAL_BACKWARDS.match(lead[::-1])
@@ -39,7 +39,7 @@ def _emails(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             host = host.rpartition(".")[0]
         if "." in host:
             start, end = hit + 1 - len(mailbox.encode()), hit + 2 + len(host.encode())
-            yield Span(start, end, Kind.EMAIL, f"{mailbox}@{host}")
+            yield MaskRange(start, end, Kind.EMAIL, f"{mailbox}@{host}")
 
 
 def _is_place_in_code(mailbox: str, host: str, rest: str) -> bool:
@@ -76,14 +76,14 @@ _CARD_FORMS = [
 ]
 
 
-def _cards(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _cards(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, _ in hits:
         start += not data[start : start + 1].isdigit()
         for form in _CARD_FORMS:
             if (match := form.match(data, start)) and _stands_alone(data, start, match.end()):
                 digits = re.sub(r"\D", "", match[0].decode())
                 if _is_card(digits, before(data, start, 40), grouped=bool(match.lastindex)):
-                    yield Span(start, match.end(), Kind.CARD, digits)
+                    yield MaskRange(start, match.end(), Kind.CARD, digits)
                     break
 
 
@@ -99,12 +99,12 @@ def _is_card(digits: str, lead: bytes, grouped: bool) -> bool:
 _HASH = re.compile(r"(?!AD.{22}$)[A-F]{2}\d+[A-F][0-9A-F]*")
 
 
-def _ibans(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _ibans(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, end in hits:
         groups = re.split("[ -]", data[start:end].decode())
         while len(number := "".join(groups).upper()) >= 15:  # a short word after it looks like one more group
             if not _HASH.fullmatch(number) and _passes_mod_97(number) and validates("iban", number):
-                yield Span(start, start + len(number) + len(groups) - 1, Kind.IBAN, number)
+                yield MaskRange(start, start + len(number) + len(groups) - 1, Kind.IBAN, number)
                 break
             groups.pop()
 
@@ -139,7 +139,7 @@ def _phone_at(data: bytes, start: int) -> tuple[str, int] | None:
     return number, start + len(number)
 
 
-def _phones(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _phones(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find numbers that are written as only phone numbers are."""
     for start, _ in hits:
         lead = before(data, start, 24)
@@ -160,13 +160,13 @@ def _phones(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             recognizer = "national phone" if _NATIONAL.fullmatch(number) else "american phone"
             is_phone = len(number) > 10 and not in_table and recognizes(recognizer, number)
         if is_phone:
-            yield Span(start, end, Kind.PHONE, number)
+            yield MaskRange(start, end, Kind.PHONE, number)
 
 
-def _announced_phones(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _announced_phones(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for _, end in hits:
         if (found := _phone_at(data, end - 1)) and _stands_alone(data, end - 1, found[1]):
-            yield Span(end - 1, found[1], Kind.PHONE, found[0])
+            yield MaskRange(end - 1, found[1], Kind.PHONE, found[0])
 
 
 _NATIONAL_IDS = {
@@ -183,21 +183,21 @@ _ID_WORDS = (
 )
 
 
-def _national_ids(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _national_ids(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, end in hits:
         if _stands_alone(data, start, end) and not _ID_LABEL.search(before(data, start, 24)):
             number = data[start:end].decode()
             name = next(name for name, form in _NATIONAL_IDS.items() if re.fullmatch(form, number))
             # Presidio lets the numbers of published examples pass, but whoever tries Crumbs expects a mask.
             if number == "123-45-6789" or recognizes(name, number):
-                yield Span(start, end, Kind.NATIONAL_ID, number)
+                yield MaskRange(start, end, Kind.NATIONAL_ID, number)
 
 
-def _announced_ids(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _announced_ids(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, end in hits:
         number = re.search(rb"\b[A-Z]{0,2}\d[\d .-]*[\dA-Z]$", data[start:end])
         if number and len(number[0]) >= 7 and not _NOT_A_PHONE.fullmatch(number[0].decode()):
-            yield Span(start + number.start(), end, Kind.NATIONAL_ID, number[0].decode())
+            yield MaskRange(start + number.start(), end, Kind.NATIONAL_ID, number[0].decode())
 
 
 _IBAN_COUNTRIES = """

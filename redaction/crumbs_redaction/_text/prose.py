@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crumbs_redaction._kinds import Kind
-from crumbs_redaction._text.rule import Hits, Span
+from crumbs_redaction._text.rule import Hits, MaskRange
 
 # For gates, which match bytes: Latin, Greek and Cyrillic letters as UTF-8 or as JSON's escapes.
 GATE_UPPER = r"(?:[A-Z]|\xc3[\x80-\x9e]|[\xc4-\xc8\xd2\xd3][\x80-\xbf]|\xce[\x86-\xa9]|\xd0[\x80-\xaf]|\\u0[0-4]\w\w)"
@@ -20,7 +20,7 @@ _ESCAPE = re.compile(r"(?:\x1b|\\{1,4}u001b)\[[\d;]{0,12}m|\\{1,4}(?:u[01][0-9a-
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'"}
 
 
-class Window(NamedTuple):
+class ProseWindow(NamedTuple):
     """A stretch of text around a gate's hit, with its escapes decoded."""
 
     text: str
@@ -29,9 +29,9 @@ class Window(NamedTuple):
     raw: str
     offset: int
 
-    def span(self, start: int, end: int, kind: Kind) -> Span:
+    def span(self, start: int, end: int, kind: Kind) -> MaskRange:
         """Return the span of the original bytes that `text[start:end]` was decoded from."""
-        return Span(self._position(start), self._position(end), kind, self.text[start:end])
+        return MaskRange(self._position(start), self._position(end), kind, self.text[start:end])
 
     def _position(self, index: int) -> int:
         for escape in _ESCAPE.finditer(self.raw):
@@ -41,7 +41,7 @@ class Window(NamedTuple):
         return self.offset + len(self.raw[:index].encode("utf-8", "surrogateescape"))
 
 
-def windows(data: bytes, hits: Hits) -> Iterator[Window]:
+def windows(data: bytes, hits: Hits) -> Iterator[ProseWindow]:
     """Yield a window for each hit that the last window did not cover."""
     done = 0
     for hit, hit_end in hits:
@@ -50,7 +50,7 @@ def windows(data: bytes, hits: Hits) -> Iterator[Window]:
             offset, done = max(0, start - _BEHIND), start + _STEP
             raw = _decode(data[offset : done + _AHEAD])
             first, last = (len(_unescape(_decode(data[offset:stop]))) for stop in (start, done))
-            yield Window(_unescape(raw), first, last, raw, offset)
+            yield ProseWindow(_unescape(raw), first, last, raw, offset)
 
 
 def _decode(data: bytes) -> str:

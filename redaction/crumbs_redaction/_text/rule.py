@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import re2
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 
 QUOTE = r"""(?:\\{0,63}["'`])"""
 COLOUR = r"(?:\x1b\[[0-9;]{0,12}[mK])"
 
 
-class Span(NamedTuple):
+class MaskRange(NamedTuple):
     """A part of the text to mask."""
 
     start: int
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 
 Hits = Iterator[tuple[int, int]]
-Find = Callable[[bytes, Hits, Fields], Iterator[Span]]
+Find = Callable[[bytes, Hits, FieldNames], Iterator[MaskRange]]
 
 
 class Rule(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 import re2
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._masks import MASK_BYTES, decode, encode, make_mask
 from crumbs_redaction._text import (
@@ -26,7 +26,7 @@ from crumbs_redaction._text import (
     tables,
     vendor_keys,
 )
-from crumbs_redaction._text.rule import Hits, Rule, Span, byte_options
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, byte_options
 
 _ROUNDS = 5
 _LAYERS = 8  # of escapes and base64 around a value
@@ -80,7 +80,7 @@ class _Gates:
 class Scanner:
     """Masks what is sensitive inside text."""
 
-    def __init__(self, key: bytes, fields: Fields, patterns: Sequence[str], extra: list[Rule]) -> None:
+    def __init__(self, key: bytes, fields: FieldNames, patterns: Sequence[str], extra: list[Rule]) -> None:
         self._key = key
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
@@ -127,13 +127,13 @@ class Scanner:
             spans = self._find(data)
         return decode(data), remembered
 
-    def _find(self, data: bytes, layers: int = _LAYERS) -> list[Span]:
+    def _find(self, data: bytes, layers: int = _LAYERS) -> list[MaskRange]:
         """Return the spans in `data`, also those behind as many `layers` of encoding."""
 
-        def find_decoded(plain: bytes, inflated: bool = False) -> list[Span]:
+        def find_decoded(plain: bytes, inflated: bool = False) -> list[MaskRange]:
             return self._find(plain, 1 if inflated else layers - 1)
 
-        spans: list[Span] = []
+        spans: list[MaskRange] = []
         for gates in self._families:
             for rule, hits in gates.opened(data):
                 if rule is _ESCAPES and layers > 0:
@@ -147,15 +147,15 @@ class Scanner:
         return spans
 
 
-def _resolve(spans: list[Span], data: bytes) -> Iterator[tuple[Span, list[Span]]]:
+def _resolve(spans: list[MaskRange], data: bytes) -> Iterator[tuple[MaskRange, list[MaskRange]]]:
     """Yield the spans in order, less those in a mask or an exempt value.
 
     Spans that overlap are joined. Each comes with those that it took in, if they have values of their own.
     """
     kept = [match.span() for match in MASK_BYTES.finditer(data)] if spans else []
     kept = sorted(kept + [(span.start, span.end) for span in spans if span.kind is Kind.EXEMPT])
-    current: Span | None = None
-    inside: list[Span] = []
+    current: MaskRange | None = None
+    inside: list[MaskRange] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end, span.kind not in SECRETS)):
         index = bisect_right(kept, (span.start, len(data))) - 1
         if index >= 0 and span.start < kept[index][1] and (span.start > kept[index][0] or span.end <= kept[index][1]):

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from crumbs_redaction._columns import unnamed_kind
-from crumbs_redaction._fields import Fields, is_person
+from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
 from crumbs_redaction._sql import defined_tables, read_statement
-from crumbs_redaction._statement import Statement
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
-from crumbs_redaction._text.values import items, literal, match_end, string_end
+from crumbs_redaction._statement import SqlStatement
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.values import DEPTH_CHANGE, items, literal, match_end, string_end
 
 _STATEMENT = (
     r"(?i:\b(?:(?:insert|replace|merge)(?: or \w+| ignore)?\s+into\s|update\s+\S+\s+set\s|delete\s+from\s"
@@ -25,7 +25,7 @@ _VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
 _STATEMENT_END = re.compile(rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z""")
 
 
-def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _statements(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     if len(data) > _SHORT_STATEMENT or _has_sensitive_columns(_VARYING.sub(b"000", data), fields):
         for begin, end, kind in _literals(data, hits, fields):
             # In `"... = '" + name + "'"` the literal is code.
@@ -34,12 +34,12 @@ def _statements(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 
 
 @functools.lru_cache(maxsize=1000)
-def _has_sensitive_columns(form: bytes, fields: Fields) -> bool:
+def _has_sensitive_columns(form: bytes, fields: FieldNames) -> bool:
     """Most statements differ from an earlier one only in their numbers and ids, and need not be read again."""
     return any(_literals(form, (match.span() for match in _STATEMENT_START.finditer(form)), fields))
 
 
-def _literals(data: bytes, hits: Hits, fields: Fields) -> Iterator[tuple[int, int, Kind]]:
+def _literals(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[tuple[int, int, Kind]]:
     done = stop = 0
     tables = defined_tables(data)
     for start, _ in hits:
@@ -66,7 +66,7 @@ def _statement_end(data: bytes, start: int) -> int:
     return len(data)
 
 
-def _logged_parameters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _logged_parameters(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find SQLAlchemy's `[SQL: ...]` and `[parameters: ...]`."""
     done = 0
     for start, end in hits:
@@ -78,7 +78,7 @@ def _logged_parameters(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span
             yield from _bound(data, end - 1, (len(data) if following < 0 else following) - end, statement, fields)
 
 
-def _bound(data: bytes, start: int, limit: int, statement: Statement, fields: Fields) -> Iterator[Span]:
+def _bound(data: bytes, start: int, limit: int, statement: SqlStatement, fields: FieldNames) -> Iterator[MaskRange]:
     for row in _parameter_sets(data, start, limit):
         texts = {key: text_of(data[begin:end]) for key, (begin, end) in row.items()}
         given = texts if any(isinstance(key, str) for key in row) else [texts.get(at) for at in range(statement.slots)]
@@ -94,19 +94,21 @@ def _parameter_sets(data: bytes, start: int, limit: int) -> list[dict[int | str,
     row_depth = 2 if data[start : start + 1] == b"[" else 1
     depth = position = 0
     name, previous = "", ""
-    for sort, begin, end in items(data, start, limit):
-        depth += (sort == "open") - (sort == "close")
-        if sort == "open" and depth == row_depth:
+    for token_type, begin, end in items(data, start, limit):
+        depth += DEPTH_CHANGE.get(token_type, 0)
+        if token_type == "open" and depth == row_depth:
             position = -1
             rows.append({})
-        elif sort == "key":
+        elif token_type == "key":
             name = text_of(data[begin:end])
-        elif sort != "close" and depth - (sort == "open") == row_depth:
+        elif token_type != "close" and depth - DEPTH_CHANGE.get(token_type, 0) == row_depth:
             # In b'...' and Decimal('1') a word and what follows it are one value.
-            position += not (previous == "word" and before(data, begin - (sort == "string"), 1).isalnum())
-            if sort in ("string", "number"):
+            opening = begin - 1 if token_type == "string" else begin
+            if not (previous == "word" and before(data, opening, 1).isalnum()):
+                position += 1
+            if token_type in ("string", "number"):
                 rows[-1][name or position] = begin, end
-        previous = sort
+        previous = token_type
     return rows
 
 
@@ -116,12 +118,12 @@ _DUPLICATE = re.compile(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})
 _REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
 
 
-def _sensitive(name: bytes, fields: Fields, person: bool = False) -> Kind | None:
+def _sensitive(name: bytes, fields: FieldNames, person: bool = False) -> Kind | None:
     kind = fields.kind(text_of(name))
     return kind if kind in SENSITIVE | BY_SHAPE or (person and kind in IF_PERSON) else None
 
 
-def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _rejected_values(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the values that PostgreSQL, MySQL and pydantic quote in their errors."""
     for start, end in hits:
         if match := _KEY_DETAIL.match(data, start):
@@ -153,7 +155,7 @@ def _rejected_values(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 _BARE_PARAMETERS = re.compile(rb"""(?<![\w'])'((?:[^'\\\n]|\\.|'')*+)'""")
 
 
-def _parameters_alone(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _parameters_alone(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the parameters that SQLAlchemy and PostgreSQL log on a line of their own, after the statement's."""
     done = 0
     for start, end in hits:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from crumbs_redaction._columns import column_kinds, key_value_columns, kind_named_by
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Hits, Rule, Span, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, text_of
 from crumbs_redaction._text.values import literal
 
 _NAME = re.compile(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
@@ -36,10 +36,12 @@ def _row(data: bytes, position: int, separator: bytes, stop: int) -> tuple[list[
         position = cell.end() + 1
         if data[cell.end() : position] != separator:
             break
-    return cells, position + (data[position - 1 : position + 1] == b"\r\n")
+    if data[position - 1 : position + 1] == b"\r\n":
+        position += 1
+    return cells, position
 
 
-def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _tables(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the rows under a line of column names."""
     done = 0
     for hit, end in hits:
@@ -60,7 +62,7 @@ def _tables(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             yield from spans
 
 
-def _dumps(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _dumps(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the rows after `COPY users (id, password) FROM stdin;`."""
     done = 0
     for start, end in hits:
@@ -73,12 +75,12 @@ def _dumps(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
 
 
 def _rows(
-    data: bytes, position: int, separator: bytes, names: list[str], fields: Fields, table: str = ""
-) -> tuple[list[Span], int]:
+    data: bytes, position: int, separator: bytes, names: list[str], fields: FieldNames, table: str = ""
+) -> tuple[list[MaskRange], int]:
     """Return the spans in the rows from `position` on, and where the table ends."""
     kinds = column_kinds(names, fields, table)
     pair = key_value_columns(names)
-    spans: list[Span] = []
+    spans: list[MaskRange] = []
     misses = 0
     while (any(kinds) or pair) and position < len(data) and not data.startswith(b"\\.", position):
         if rule := _RULE.match(data, position):
@@ -104,7 +106,7 @@ def _rows(
     return spans, position
 
 
-def _aligned(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _aligned(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     """Find the rows of a table whose columns only blanks separate, as pandas prints one, or that has one column."""
     done = 0
     for start, position in hits:
@@ -112,7 +114,8 @@ def _aligned(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
         kinds = column_kinds(names, fields)
         while start >= done and (line := _LINE.match(data, position)):
             cells = [cell.span() for cell in _UNSPACED.finditer(data, *line.span())]
-            if not len(names) <= len(cells) <= len(names) + (len(names) > 1):  # a row may begin with its number
+            is_numbered = len(names) > 1 and len(cells) == len(names) + 1  # a row may begin with its number
+            if len(cells) != len(names) and not is_numbered:
                 break
             for kind, (begin, end) in zip(kinds, cells[-len(names) :], strict=True):
                 if kind in SECRETS and kind and _could_be_password(text_of(data[begin:end])):

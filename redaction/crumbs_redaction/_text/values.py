@@ -7,11 +7,11 @@ from functools import cache
 from typing import NamedTuple
 
 from crumbs_redaction import _vocabulary as vocabulary
-from crumbs_redaction._fields import Fields, last_word
+from crumbs_redaction._fields import FieldNames, last_word
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._shapes import is_certain, is_worth_remembering, settle
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Span, text_of
+from crumbs_redaction._text.rule import MaskRange, text_of
 
 OPENING_QUOTE = re.compile(rb"""(?:[bfruBFRUN@]{1,2})?(\"\"\"|'''|\\{0,63}["'`])""")
 SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +")
@@ -56,18 +56,18 @@ def unescape(value: str) -> str:
         return value.replace("\\'", "'")
 
 
-def literal(data: bytes, start: int, end: int, kind: Kind, value: str | None = None) -> Iterator[Span]:
+def literal(data: bytes, start: int, end: int, kind: Kind, value: str | None = None) -> Iterator[MaskRange]:
     """Yield the span of a written-out value, if it fits what its key says."""
     if kind in SECRETS and (scheme := SCHEME.match(data, start, end)):
         start, value = scheme.end(), None
     if value is None:
         value = unescape(text_of(data[start:end]))
     if kind is Kind.EXEMPT:
-        yield Span(start, end, kind, value)
+        yield MaskRange(start, end, kind, value)
     elif not code.is_placeholder(value) and (settled := settle(kind, value)):
         if kind is Kind.TOKEN and re.fullmatch(r"\W*|#[0-9a-f]{6}", value):  # a lexer's token, or its colour
             return
-        yield Span(start, end, settled, value, is_certain(kind, settled, value))
+        yield MaskRange(start, end, settled, value, is_certain(kind, settled, value))
 
 
 def _is_template(string: bytes) -> bool:
@@ -76,7 +76,7 @@ def _is_template(string: bytes) -> bool:
     return variables > 0 and not re.search(rb"\d|[!@#$%^&]", rest)
 
 
-def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[Span]:
+def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[MaskRange]:
     """Yield the span of the string that `opening` begins."""
     start, quote = opening.end(), opening[1]
     end = string_end(data, start, quote)
@@ -92,6 +92,7 @@ def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[Span]:
 
 
 _ITEM = re.compile(rb"""(?P<quote>\\{0,63}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
+DEPTH_CHANGE = {"open": 1, "close": -1}
 _NAMES_NEXT = re.compile(rb" ?[:=]")
 
 
@@ -99,37 +100,41 @@ def items(data: bytes, start: int, limit: int) -> Iterator[tuple[str, int, int]]
     """Yield the parts of the JSON or repr that begins at `start`: open, close, key, string, number and word."""
     depth, position = 0, start
     while match := _ITEM.search(data, position, start + limit):
-        sort, (begin, end) = match.lastgroup or "", match.span()
+        token_type, (begin, end) = match.lastgroup or "", match.span()
         position = end
-        if sort == "quote":
-            sort, begin, end = "string", end, string_end(data, end, match[0])
+        if token_type == "quote":
+            token_type, begin, end = "string", end, string_end(data, end, match[0])
             position = end + len(match[0])
-        elif sort == "word" and re.fullmatch(rb"-?\d[\d.]*", match[0]):
-            sort = "number"
-        depth += (sort == "open") - (sort == "close")
-        yield "key" if sort in ("string", "word") and _NAMES_NEXT.match(data, position) else sort, begin, end
-        if depth == 0 and sort == "close":
+        elif token_type == "word" and re.fullmatch(rb"-?\d[\d.]*", match[0]):
+            token_type = "number"
+        depth += DEPTH_CHANGE.get(token_type, 0)
+        yield (
+            "key" if token_type in ("string", "word") and _NAMES_NEXT.match(data, position) else token_type,
+            begin,
+            end,
+        )
+        if depth == 0 and token_type == "close":
             return
 
 
-def container(data: bytes, start: int, key: Key, fields: Fields) -> tuple[list[Span], int]:
+def container(data: bytes, start: int, key: Key, fields: FieldNames) -> tuple[list[MaskRange], int]:
     """Return the spans of the leaves of a container under a sensitive key, and its end."""
-    spans: list[Span] = []
+    spans: list[MaskRange] = []
     kinds: list[Kind | None] = []
     kind: Kind | None = key.kind
     end = start
-    for sort, begin, end in items(data, start, 50_000):
-        if sort == "open":
+    for token_type, begin, end in items(data, start, 50_000):
+        if token_type == "open":
             if data[begin : begin + 1] != b"{" and data[begin - 1 : begin].isalnum() and kinds:
                 kind = None  # a call or a subscript: its strings name things
             kinds.append(kind)
-        elif sort == "close":
+        elif token_type == "close":
             kinds.pop()
             kind = kinds[-1] if kinds else None
-        elif sort == "key":
+        elif token_type == "key":
             kind = leaf_kind(text_of(data[begin:end]), kinds[-1], fields)
-        elif sort != "word" and kind and (sort == "string" or (key.quote and kind is not Kind.OPAQUE)):
-            quote = key.quote if sort == "number" else b""
+        elif token_type != "word" and kind and (token_type == "string" or (key.quote and kind is not Kind.OPAQUE)):
+            quote = key.quote if token_type == "number" else b""
             spans += [
                 span._replace(quote=quote, remember=span.remember and is_worth_remembering(span.value))
                 for span in literal(data, begin, end, kind)
@@ -137,13 +142,15 @@ def container(data: bytes, start: int, key: Key, fields: Fields) -> tuple[list[S
     return spans, end
 
 
-def leaf_kind(name: str, inherited: Kind | None, fields: Fields) -> Kind | None:
+def leaf_kind(name: str, inherited: Kind | None, fields: FieldNames) -> Kind | None:
     """Return the kind of the field `name` inside a container of the kind `inherited`."""
     own = fields.kind(name)
     if own is Kind.EXEMPT or (own in SENSITIVE and own is not Kind.OPAQUE):
         return own
     if inherited in (None, Kind.EMAIL) or last_word(name) in vocabulary.EVIDENCE or name.lower() == "country_code":
         return None
-    if inherited in SECRETS:
-        return Kind.OPAQUE if name.lower() in ("id", "name") else None if own is Kind.ID else inherited
-    return None if own is Kind.ID else IF_PERSON.get(own, inherited) if own else inherited
+    if inherited in SECRETS and name.lower() in ("id", "name"):
+        return Kind.OPAQUE
+    if own is Kind.ID:
+        return None
+    return IF_PERSON.get(own, inherited) if own and inherited not in SECRETS else inherited

@@ -7,9 +7,9 @@ each string, and its rules match only whole keys, while a size limit may have cu
 import re
 from collections.abc import Iterator
 
-from crumbs_redaction._fields import Fields
+from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
-from crumbs_redaction._text.rule import Hits, Rule, Span, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
 
 _FORMATS = {
     "1Password": r"ops_eyJ[\w+/-]{40,}=*",
@@ -86,7 +86,7 @@ _FORMATS = {
 _ESCAPE_OR_COLOUR = re.compile(rb"(?:\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2}|/bot)$")
 
 
-def _vendor_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
+def _vendor_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
     for start, end in hits:
         if data[start - 1 : start].isalnum() and not _ESCAPE_OR_COLOUR.search(before(data, start, 12)):
             continue
@@ -95,7 +95,7 @@ def _vendor_keys(data: bytes, hits: Hits, fields: Fields) -> Iterator[Span]:
             continue
         if key.startswith("sk-") and not re.search(r"[A-Z]|\d[a-z]|[a-z]\d|\w{20}", key):  # a slug or a CSS class
             continue
-        yield Span(start, start + len(key), Kind.TOKEN, key)
+        yield MaskRange(start, start + len(key), Kind.TOKEN, key)
 
 
 RULE = Rule("|".join(_FORMATS.values()), _vendor_keys)
