@@ -16,10 +16,12 @@ from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import bundle_id, new_bundle_id, new_event_id, parse_traceparent
 from crumbs_recorder._shared.settings import settings
-from crumbs_recorder._shared.snapshot import LOGGED, snapshot
+from crumbs_recorder._shared.snapshot import LOGGED, Limits, snapshot
 from crumbs_recorder._transport import process
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_ATTACHED = Limits(depth=64, items=1_000_000, text=4_000_000, total=12_000_000)
 
 
 def init(service: str | None = None, *, dir: str | os.PathLike[str] | None = None, release: str | None = None) -> None:
@@ -67,6 +69,17 @@ def log(
             if links:
                 fields["links"] = [{"cid": _text(link["cid"]), "id": _text(link["id"])} for link in links]
         return emit(kind, _text(name), _data(data), **fields)
+    return new_event_id()
+
+
+def attach(name: str, data: object) -> str:
+    """Store a large value as an attachment of the current bundle, and return the id of the event that names it.
+
+    `data` is copied now and redacted like any other value. It is loaded only when someone asks for it.
+    """
+    with guarded:
+        attachment = {"media_type": "application/json", "content": snapshot(data, _ATTACHED)}
+        return emit("attachment", _text(name), {}, attachment=attachment)
     return new_event_id()
 
 

@@ -161,7 +161,7 @@ def test_the_helper_outlives_the_application(store, library, stop):
         "import time, crumbs_recorder as crumbs\nfrom crumbs_recorder._transport import process\n"
         "with crumbs.bundle('job', id='b'):\n"
         "    crumbs.log('state', 'last')\n"
-        "    while not process.event_queue()._sender.sent: time.sleep(0.01)\n"
+        "    while not process.event_queue()._sender.added: time.sleep(0.01)\n"
         "    with process.event_queue()._send_lock: print(flush=True)\n"
         "    time.sleep(60)\n"
     )

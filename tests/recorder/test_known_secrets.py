@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from crumbs_ingest.helper.holding import HOLD_SECONDS, HoldingArea, Ticket
+from crumbs_ingest.helper.holding import HOLD_SECONDS, HoldBuffer, PendingAck
 from crumbs_ingest.pipeline.masking import Masker
 from crumbs_ingest.pipeline.passages import Passage
 from crumbs_redaction import Redactor
@@ -42,24 +42,24 @@ def test_held_events_are_written_without_a_flush_while_their_run_goes_on(store):
 
 
 def test_events_that_are_due_are_released_with_a_preview_of_the_later_ones():
-    area, ticket = HoldingArea(), Ticket()
+    buffer, ack = HoldBuffer(), PendingAck()
     first, second, third = ({"cid": "a", "id": str(n), **event("log", "x")} for n in range(3))
     for draft, now in ((first, 0), (second, 1), (third, 1.5)):
-        area.add([draft], ticket, now)
-    assert area.due() == HOLD_SECONDS
-    released = [area.release(HOLD_SECONDS + late, everything=False) for late in (-0.1, 0, 1, 1.5)]
+        buffer.add([draft], ack, now)
+    assert buffer.due() == HOLD_SECONDS
+    released = [buffer.release(HOLD_SECONDS + late, everything=False) for late in (-0.1, 0, 1, 1.5)]
     assert [[held.draft for held in release.events] for release in released] == [[], [first], [second], [third]]
     assert [release.preview for release in released] == [[], [second, third], [], []]
-    assert area.due() is None
+    assert buffer.due() is None
 
 
 def test_a_run_is_released_when_its_outermost_operation_ends():
-    area = HoldingArea()
+    buffer = HoldBuffer()
     outer, inner = ({"cid": "a", "id": name, **event("http.server", name)} for name in ("outer", "inner"))
-    area.add([{**outer, "phase": "start"}, inner], Ticket(), 10)
-    assert area.due() == 10 + HOLD_SECONDS
-    area.add([outer], Ticket(), 10.5)
-    assert len(area.release(10.5, everything=False).events) == 3
+    buffer.add([{**outer, "phase": "start"}, inner], PendingAck(), 10)
+    assert buffer.due() == 10 + HOLD_SECONDS
+    buffer.add([outer], PendingAck(), 10.5)
+    assert len(buffer.release(10.5, everything=False).events) == 3
 
 
 def test_what_the_application_marks_is_masked_with_its_echoes(store):

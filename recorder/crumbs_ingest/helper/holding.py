@@ -14,89 +14,91 @@ _MAX_EVENTS = 50_000
 
 
 @dataclass(eq=False)
-class Ticket:
-    """The state of one batch from the application: how many of its events are held, and why any was not stored."""
+class PendingAck:
+    """The state of one batch: how many of its events are still held, and why any was not stored."""
 
     held: int = 0
-    problem: str = ""
+    error: str = ""
 
 
-class Held(NamedTuple):
+class HeldEvent(NamedTuple):
     draft: Draft
-    ticket: Ticket
+    ack: PendingAck
     since: float
 
 
 @dataclass
-class _Run:
-    events: deque[Held] = field(default_factory=deque)
+class _HeldBundle:
+    events: deque[HeldEvent] = field(default_factory=deque)
     previewed: int = 0
     """How many of the events, from the first, have been handed out as a preview."""
     ended: int = 0
     """How many of the events, from the first, came before the end of an operation."""
 
 
-class Release(NamedTuple):
-    """Events to write now, and later events of their bundles, whose secrets are to be learnt first."""
+class Released(NamedTuple):
+    """The events to write now. `preview` has the later events of their bundles, whose secrets are learnt first."""
 
-    events: list[Held]
+    events: list[HeldEvent]
     preview: list[Draft]
 
 
-class HoldingArea:
+class HoldBuffer:
     """The events for one store that are not written yet. Each bundle's keep their order."""
 
     def __init__(self) -> None:
-        self._runs: dict[str, _Run] = {}
+        self._bundles: dict[str, _HeldBundle] = {}
         self._open: dict[str, set[str]] = {}
-        """For each bundle, the ids of the operations that are known to be under way."""
+        """For each bundle, the ids of the operations that are known to be open."""
         self._count = 0
 
-    def add(self, drafts: list[Draft], ticket: Ticket, now: float) -> None:
+    def add(self, drafts: list[Draft], ack: PendingAck, now: float) -> None:
         """Take in the events of a batch."""
-        ticket.held += len(drafts)
+        ack.held += len(drafts)
         self._count += len(drafts)
         ended = set()
         for draft in drafts:
-            if (cid := draft["cid"]) not in self._runs:
-                self._runs[cid] = _Run()
-            self._runs[cid].events.append(Held(draft, ticket, now))
+            if (cid := draft["cid"]) not in self._bundles:
+                self._bundles[cid] = _HeldBundle()
+            self._bundles[cid].events.append(HeldEvent(draft, ack, now))
             if is_run(draft) and self._ends_run(draft):
                 ended.add(cid)
         for cid in ended:  # an operation is queued when it begins, so its events can follow it in the batch
-            self._runs[cid].ended = len(self._runs[cid].events)
+            self._bundles[cid].ended = len(self._bundles[cid].events)
 
     def due(self) -> float | None:
         """When `release` next has something to give; None if nothing is held."""
-        if self._count > _MAX_EVENTS or any(run.ended for run in self._runs.values()):
+        if self._count > _MAX_EVENTS or any(bundle.ended for bundle in self._bundles.values()):
             return 0.0
-        return min((run.events[0].since + HOLD_SECONDS for run in self._runs.values()), default=None)
+        return min((bundle.events[0].since + HOLD_SECONDS for bundle in self._bundles.values()), default=None)
 
-    def release(self, now: float, *, everything: bool) -> Release:
-        """Give up the events that have waited long enough."""
+    def release(self, now: float, *, everything: bool) -> Released:
+        """Remove and return the events that have waited long enough."""
         everything = everything or self._count > _MAX_EVENTS
-        release = Release([], [])
-        for cid, run in list(self._runs.items()):
+        released = Released([], [])
+        for cid, bundle in list(self._bundles.items()):
             count = 0
-            while run.events and (everything or count < run.ended or run.events[0].since + HOLD_SECONDS <= now):
-                release.events.append(run.events.popleft())
+            while bundle.events and (
+                everything or count < bundle.ended or bundle.events[0].since + HOLD_SECONDS <= now
+            ):
+                released.events.append(bundle.events.popleft())
                 count += 1
-            if not run.events:
-                del self._runs[cid]
+            if not bundle.events:
+                del self._bundles[cid]
             elif count:
-                release.preview.extend(held.draft for held in list(run.events)[max(0, run.previewed - count) :])
-                run.previewed, run.ended = len(run.events), 0
-        self._count -= len(release.events)
-        return release
+                released.preview.extend(held.draft for held in list(bundle.events)[max(0, bundle.previewed - count) :])
+                bundle.previewed, bundle.ended = len(bundle.events), 0
+        self._count -= len(released.events)
+        return released
 
     def _ends_run(self, operation: Draft) -> bool:
         """Whether an operation has ended, and no other of its bundle, such as the request that called it, goes on."""
         cid = operation["cid"]
-        under_way = self._open.setdefault(cid, set())
+        open_ids = self._open.setdefault(cid, set())
         if operation.get("phase"):
-            under_way.add(operation["id"])
+            open_ids.add(operation["id"])
             return False
-        under_way.discard(operation["id"])
-        if not under_way:
+        open_ids.discard(operation["id"])
+        if not open_ids:
             del self._open[cid]
-        return not under_way
+        return not open_ids

@@ -1,7 +1,7 @@
 """The helper's part in recording a program that has OpenTelemetry. `_core/tracing.py` is the application's part."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.draft import Draft
@@ -18,13 +18,10 @@ class TraceJoiner:
         self._moves: OrderedDict[str, tuple[str, str, str]] = OrderedDict()
         """By a request's first bundle id: its first event id, then its final bundle id and event id."""
 
-    def join(self, drafts: Iterable[Any]) -> list[Draft]:
-        """The drafts to store for those of one application, which must be given in the order of its queue."""
-        joined: list[Draft] = []
-        for draft in drafts:
-            self._follow_move(draft)
-            joined += _convert(draft) if draft["kind"] in ("otel.span", "otel.log") else [draft]
-        return joined
+    def join(self, event: Any) -> list[Draft]:
+        """The drafts to store for an event. One application's events must be given in the order of its queue."""
+        self._follow_move(event)
+        return list(_convert(event)) if event["kind"] in ("otel.span", "otel.log") else [event]
 
     def _follow_move(self, draft: Any) -> None:
         """Events that a request made before its span began still have the request's first ids."""
@@ -51,5 +48,5 @@ def _convert(copy: Any) -> Iterator[Draft]:
         draft.pop("from_span", None)
         draft |= {name: copy[name] for name in ("secrets", "secret_fields") if name in copy}
         if in_request:
-            draft |= {"cid": copy["cid"], "service": copy["service"], "parent": draft["parent"] or copy["parent"]}
+            draft |= {"cid": copy["cid"], "service": copy.get("service"), "parent": draft["parent"] or copy.get("parent")}
         yield draft

@@ -16,6 +16,7 @@ from crumbs_recorder._shared.ids import new_event_id, process_bundle
 from crumbs_recorder._shared.muting import muted
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import process
+from crumbs_recorder._transport.protocol import encode_event
 
 active: ContextVar[Span | None] = ContextVar("crumbs_span")
 inherited: ContextVar[Span | None] = ContextVar("crumbs_inherited", default=None)
@@ -73,8 +74,8 @@ def emit(kind: str, name: str, data: dict[str, Any], within: Span | None = None,
     event = _event(kind, name, within or current())
     event.update(fields, data=data)
     if not process.OFF and not muted.get():
-        packed = event_queue.pack(event)
-        event_queue.put(event["cid"], packed, len(packed))
+        encoded = event_queue.encode(event)
+        event_queue.put(event["cid"], encoded, len(encoded))
     return str(event["id"])
 
 
@@ -156,13 +157,13 @@ class Span:
         for held in list(self.held):
             held.release()
         self.event["status"] = status
-        self._final = self._event_queue.pack(self.event)
+        self._final = self._event_queue.encode(self.event)
         if (
-            self._event_queue.put(self.cid, self, len(self._final), has_place=self._is_queued)
+            self._event_queue.put(self.cid, self, len(self._final), already_queued=self._is_queued)
             and self._root is None
             and self.event["kind"] != "db.query"
         ):
-            self._event_queue.hurry(failed=status == "error")
+            self._event_queue.send_soon(failed=status == "error")
 
     def take(self, begun_before: float) -> bytes | None:
         """See `queue.PendingSpan`."""
@@ -172,4 +173,4 @@ class Span:
         if self._began >= begun_before:
             return None
         self._is_queued = False
-        return real.marshal.dumps({**self.event, "phase": "start"})
+        return encode_event({**self.event, "phase": "start"})

@@ -1,8 +1,4 @@
-"""Starts the helper process and talks to it without ever waiting for it.
-
-To the helper go frames: four bytes of length, then a marshalled batch. Back comes one line per batch, empty once the
-batch is in its files, else the reason why it is not.
-"""
+"""Starts the helper process, and exchanges frames with it without ever waiting for it."""
 
 from __future__ import annotations
 
@@ -10,9 +6,11 @@ from contextlib import suppress
 
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._transport.protocol import hello_frame, take_acks
 
-HEADER_BYTES = 4
-# The shell leaves at once, so the helper is no child of the application, whose `wait` must not find it.
+_LOWEST_DESCRIPTOR = 10  # above the standard streams, which a daemon may have closed and may open again
+_RECEIVE_BYTES = 65_536
+# The shell exits at once, so the helper is no child of the application, whose `wait` must not find it.
 _DETACH = 'exec 3<&0; "$@" <&3 3<&- &'
 _COVERAGE_VARIABLES = ("COVERAGE_", "COV_CORE_")  # with these, coverage would measure the helper too
 
@@ -27,30 +25,27 @@ class HelperConnection:
     def __init__(self) -> None:
         ours, theirs = real.socket.socketpair()
         try:
-            theirs.setblocking(True)  # whatever `socket.setdefaulttimeout` says
             _spawn(theirs.fileno())
-            # Above the standard streams, which a daemon may have closed and may open again.
-            self._fd = real.fcntl.fcntl(ours.fileno(), real.fcntl.F_DUPFD_CLOEXEC, 10)
+            self._fd = real.fcntl.fcntl(ours.fileno(), real.fcntl.F_DUPFD_CLOEXEC, _LOWEST_DESCRIPTOR)
         finally:
             ours.close()
             theirs.close()
         self._inode = real.posix.fstat(self._fd).st_ino
-        self._unsent = bytearray()
-        self._received = b""
+        self._unsent = bytearray(hello_frame())
+        self._received = bytearray()
 
     @property
-    def backlog(self) -> int:
+    def unsent_bytes(self) -> int:
         """How many bytes are waiting for room in the socket."""
         return len(self._unsent)
 
-    def add(self, payload: bytes) -> None:
+    def add(self, frame: bytes) -> None:
         """Queue a frame for `exchange`."""
-        self._unsent += len(payload).to_bytes(HEADER_BYTES, "big")
-        self._unsent += payload
+        self._unsent += frame
 
-    def exchange(self) -> list[str]:
-        """Send what fits, and return the replies that have come. Raises `HelperGone`."""
-        if not self._still_ours():
+    def exchange(self) -> list[str | None]:
+        """Send what fits, and return what `take_acks` makes of the replies so far. Raises `HelperGone`."""
+        if not self._owns_descriptor():
             raise HelperGone
         connection = real.socket.socket(real.socket.AF_UNIX, real.socket.SOCK_STREAM, 0, self._fd)
         try:
@@ -59,7 +54,7 @@ class HelperConnection:
                 if self._unsent:
                     del self._unsent[: connection.send(self._unsent, getattr(real.socket, "MSG_NOSIGNAL", 0))]
             with suppress(BlockingIOError):
-                reply = connection.recv(65536)
+                reply = connection.recv(_RECEIVE_BYTES)
                 if not reply:
                     raise HelperGone
                 self._received += reply
@@ -67,16 +62,15 @@ class HelperConnection:
             raise HelperGone from error
         finally:
             connection.detach()
-        *lines, self._received = self._received.split(b"\n")
-        return [line.decode("utf-8", "replace") for line in lines]
+        return take_acks(self._received)
 
     def close(self) -> None:
-        """End the helper's input. It files what it has got, then leaves."""
-        if self._still_ours():
+        """End the helper's input. The helper stores what it has received, and exits."""
+        if self._owns_descriptor():
             real.posix.close(self._fd)
         self._fd = -1
 
-    def _still_ours(self) -> bool:
+    def _owns_descriptor(self) -> bool:
         """An application may close every descriptor, and then get our number for a file of its own."""
         try:
             return real.posix.fstat(self._fd).st_ino == self._inode

@@ -1,4 +1,4 @@
-"""The process's event queue, through fork and exit."""
+"""Keeps one event queue for the process, and empties it before a fork, an exec or the exit."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ OFF = bool(os.environ.get("CRUMBS_OFF"))
 """Set in the helper, which must never be recorded, and by users who want the API to do nothing."""
 
 before_flush: list[Callable[[], None]] = []
-"""Integrations that hold an event back until they know more add a function here that lets it go."""
+"""Integrations that hold an event back until they know more add a function here that releases it."""
+
+_EXIT_FLUSH_SECONDS = 4.0
+_EXIT_FLUSH_ROUNDS = 8
 
 _event_queue: EventQueue | None = None
 _hooked = False
@@ -43,7 +46,7 @@ def flush(timeout: float) -> bool:
 
 @guarded
 def hand_over() -> None:
-    """Give the helper what is queued, without waiting for it to be filed. The process may be killed next."""
+    """Give the helper what is queued, without waiting for it to be stored. The process may be killed next."""
     _release_held()
     if _event_queue:
         _event_queue.hand_over()
@@ -59,7 +62,7 @@ def _release_held() -> None:
 def _drain() -> None:
     _release_held()
     if _event_queue:
-        _event_queue.drain(timeout=4.0, rounds=8)
+        _event_queue.drain(_EXIT_FLUSH_SECONDS, _EXIT_FLUSH_ROUNDS)
 
 
 @guarded

@@ -1,7 +1,7 @@
 """The bounded queue between the application's threads and the helper.
 
-Adding takes no lock and makes no system call, so it is safe in a signal handler or a finalizer, and it never gives
-the GIL away. A thread hands the queue over in batches, and ends soon after the last one.
+Adding takes no lock and makes no system call, so it is safe in a signal handler or a finalizer, and it never releases
+the GIL. A background thread sends the queue in batches, and ends soon after the last one.
 """
 
 from __future__ import annotations
@@ -12,139 +12,153 @@ from typing import Any, Protocol
 
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
-from crumbs_recorder._shared.ids import new_event_id, process_bundle
 from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._transport.losses import Losses
+from crumbs_recorder._transport.protocol import batch_frame, encode_event
 from crumbs_recorder._transport.sender import Batch, BatchSender
 
 MAX_EVENTS = 200_000
 MAX_BYTES = 64 * 2**20
 START_EVENT_DELAY = 0.1
-"""Work that ends within this many seconds is stored as one event, with no `start` before it."""
-_BATCH_SECONDS = 0.02
-_IDLE_SECONDS = 0.25
+"""A span that ends within this many seconds is stored as one event, with no `start` event before it."""
 _BATCH_EVENTS = 1000
-_BUNDLES_WITH_GAPS = 100_000
-_REPORT_SECONDS = 1.0
+_BATCH_BYTES = 16 * 2**20
+_BATCH_SECONDS = 0.02
+"""How long a batch may grow before it is sent."""
+_POLL_SECONDS = 0.002
+"""How soon a full socket is tried again."""
+_IDLE_SECONDS = 0.25
+"""How long the background thread waits for another event before it ends."""
+_LOSS_REPORT_SECONDS = 1.0
 _HANDOVER_SECONDS = 1.0
-_UNPACKABLE = "the recorder could not copy them"
+"""The longest that a fork, an exec or an event during the exit waits for the helper."""
 
 
 class PendingSpan(Protocol):
-    """Work that was queued when it began, so that it stands before what it caused."""
+    """A span is queued when it begins, so that it stands before the events that it causes."""
 
     def take(self, begun_before: float) -> bytes | None:
-        """Its event as it is now; empty if that was taken already; None to wait, as it is open and has just begun."""
+        """Return the encoded event as it is now, or `b""` if it was taken already.
+
+        None means that the span is open and began too recently, so the queue must wait for it.
+        """
 
 
 class EventQueue:
     """One per process; a forked child gets a new one."""
 
     def __init__(self) -> None:
-        self._exit_timeout: float | None = None
-        """Set once no thread can be relied on any more. Each event is then flushed as it comes, for this long."""
         self._queue: deque[tuple[str, bytes | PendingSpan]] = deque()
         self._queued_bytes = 0
-        self._lost: dict[tuple[str, str], int] = {}
-        self._lost_since_flush = False
+        self._losses = Losses()
         self._sender = BatchSender()
-        self._last_batch = 0.0
-        self._last_report = 0.0
-        self._idle = False
-        self._hurried = False
-        self._stopping = False
-        self._stalled = False
-        self._thread_id = 0
-        self._running = real.Lock()
         self._send_lock = real.Lock()
-        self._alarm = real.Lock()
-        self._alarm.acquire()
+        """Held while the queue is emptied or the sender is used."""
+        self._last_batch_at = 0.0
+        self._last_loss_report_at = 0.0
+        self._helper_wanted = False
+        self._helper_stalled = False
+        self._exit_timeout: float | None = None
+        """Set once the process is exiting and threads cannot be relied on. Each event is then flushed as it comes."""
 
-    def pack(self, event: dict[str, Any]) -> bytes:
-        """An event as the helper is sent it. One that cannot be packed is counted as lost, and raises."""
+        self._thread_id = 0
+        self._thread_lock = real.Lock()
+        """Held while the background thread runs."""
+        self._wakeup = real.Lock()
+        """Released to wake the background thread."""
+        self._wakeup.acquire()
+        self._idle = False
+        self._send_now = False
+        self._stopping = False
+
+    def encode(self, event: dict[str, Any]) -> bytes:
+        """Encode an event for `put`. One that cannot be encoded is counted as lost, and raises `ValueError`."""
         try:
-            return real.marshal.dumps(event)
+            return encode_event(event)
         except ValueError:
-            self._lose(event["cid"], _UNPACKABLE, 1)
+            self._losses.add(event["cid"], "the recorder could not copy them")
             raise
 
-    def put(self, cid: str, item: bytes | PendingSpan, size: int, *, has_place: bool = False) -> bool:
-        """Queue an event, or count it as lost if the queue is full. `has_place` says that it waits there already."""
+    def put(self, cid: str, item: bytes | PendingSpan, size: int, *, already_queued: bool = False) -> bool:
+        """Queue an event, or count it as lost if the queue is full. Returns whether it was queued.
+
+        An open span has size 0. A span that was queued when it began is accepted again even if the queue is full.
+        """
         if not settings.store:
-            self._lost_since_flush = True
+            self._losses.since_flush = True
             return False
-        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._sender.held_bytes > MAX_BYTES
-        accepted = has_place or not is_full
+        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._sender.unsettled_bytes > MAX_BYTES
+        accepted = already_queued or not is_full
         if accepted:
             self._queued_bytes += size
             self._queue.append((cid, item))
-        elif size:  # work that has only begun gets another chance when it ends
-            self._lose(cid, "the queue was full", 1)
+        elif size:  # an open span gets another chance when it ends
+            self._losses.add(cid, "the queue was full")
         if self._exit_timeout is not None:
             if not self.flush(self._exit_timeout):
                 self._exit_timeout = 0.0
-        elif self._running.acquire(False):
-            try:
-                real.thread.start_new_thread(self._run, ())
-            except RuntimeError:  # no thread to be had; the next event or flush tries again
-                self._running.release()
+        elif self._thread_lock.acquire(False):
+            self._start_thread()
         elif size and self._idle:
             self._wake()
         return accepted
 
-    def hurry(self, failed: bool) -> None:
-        """Hand over now, unless all is well and traffic is such that batching pays."""
-        if failed or real.monotonic() - self._last_batch > _BATCH_SECONDS:
-            self._hurried = True
+    def send_soon(self, failed: bool) -> None:
+        """Send at once after a failure or in light traffic. In heavy traffic the batch is left to grow."""
+        if failed or real.monotonic() - self._last_batch_at > _BATCH_SECONDS:
+            self._send_now = True
             self._wake()
 
     def start_helper(self) -> None:
-        """Have the helper ready before the first event, by sending it an empty one."""
-        self.put("", real.marshal.dumps(None), 0)
+        """Have the helper start and open the store before the first event, by sending it an empty batch."""
+        self._helper_wanted = bool(settings.store)
+        if self._exit_timeout is None and self._thread_lock.acquire(False):
+            self._start_thread()
+        self._wake()
 
     def flush(self, timeout: float) -> bool:
-        """Wait until all that is queued now is in its files. False if that takes too long, or some of it was lost."""
+        """Wait until all that is queued now is stored. Returns False at the timeout, or if any event was lost."""
         deadline = real.monotonic() + timeout
-        target, nap = None, 0.001
-        while self._send_lock.acquire(True, max(0.0, deadline - real.monotonic())):
+        target, pause = None, _POLL_SECONDS / 2
+        while self._send_lock.acquire(True, _seconds_until(deadline)):
             try:
                 if target is None:
-                    self._collect(float("inf"))
-                    self._report_losses()
-                    self._ask_for_sync()
-                    target = self._sender.sent
-                self._pump()
+                    self._batch_everything()
+                    if self._sender.has_unsettled:
+                        self._add_batch([], {}, flush=True)
+                    target = self._sender.added
+                self._exchange()
             finally:
                 self._send_lock.release()
             if self._sender.settled >= target:
-                lost, self._lost_since_flush = self._lost_since_flush, False
+                lost, self._losses.since_flush = self._losses.since_flush, False
                 return not lost
             if real.monotonic() >= deadline:
                 break
-            real.sleep(nap)
-            nap = 0.002 if self._sender.backlog else min(nap * 1.5, _BATCH_SECONDS)
+            real.sleep(pause)
+            pause = _POLL_SECONDS if self._sender.has_unsent else min(pause * 1.5, _BATCH_SECONDS)
         return False
 
     def hand_over(self) -> None:
-        """Give the helper all that is queued now, without waiting for it to be filed."""
-        deadline = real.monotonic() + (0.0 if self._stalled else _HANDOVER_SECONDS)
-        if not self._send_lock.acquire(True, max(0.0, deadline - real.monotonic())):
+        """Give the helper all that is queued now, without waiting for it to be stored."""
+        deadline = real.monotonic() + (0.0 if self._helper_stalled else _HANDOVER_SECONDS)
+        if not self._send_lock.acquire(True, _seconds_until(deadline)):
             return
         try:
-            self._collect(float("inf"))
-            self._report_losses()
-            self._pump()
-            while self._sender.backlog and real.monotonic() < deadline:
-                real.sleep(0.002)
-                self._pump()
-            self._stalled = self._sender.backlog
+            self._batch_everything()
+            self._exchange()
+            while self._sender.has_unsent and real.monotonic() < deadline:
+                real.sleep(_POLL_SECONDS)
+                self._exchange()
+            self._helper_stalled = self._sender.has_unsent
         finally:
             self._send_lock.release()
 
     def stop_thread(self) -> None:
         """Hand over, and wait until the system no longer counts our thread. The next event starts a new one."""
-        self._stopping = self._hurried = True
+        self._stopping = self._send_now = True
         self._wake()
-        stopped = self._running.acquire(True, _HANDOVER_SECONDS)
+        stopped = self._thread_lock.acquire(True, _HANDOVER_SECONDS)
         self._stopping = False
         if stopped:
             try:
@@ -153,76 +167,88 @@ class EventQueue:
                     self._thread_id = 0
                     _wait_until_gone(thread_id)
             finally:
-                self._running.release()
+                self._thread_lock.release()
 
     def drain(self, timeout: float, rounds: int) -> None:
-        """Flush for a process that is ending, for as long as the helper makes progress, and report what is lost."""
+        """Flush for a process that is exiting, for as long as the helper makes progress, and report what is lost."""
         self.stop_thread()
         self._exit_timeout = _HANDOVER_SECONDS
         for _ in range(rounds):
-            settled = self._sender.settled
-            if self.flush(timeout) or self._sender.settled in (settled, self._sender.sent):
+            settled_before = self._sender.settled
+            if self.flush(timeout) or not self._sender.has_unsettled or self._sender.settled == settled_before:
                 break
-        if self._sender.settled < self._sender.sent and self._send_lock.acquire(True, _HANDOVER_SECONDS):
+        if self._sender.has_unsettled and self._send_lock.acquire(True, _HANDOVER_SECONDS):
             try:
                 for batch in self._sender.give_up():
-                    self._lose_batch(batch, "the helper process did not take them before the exit")
+                    self._count_as_lost(batch, "the helper process did not take them before the exit")
             finally:
                 self._send_lock.release()
-        if self._lost:
+        if self._losses:
             self._sender.reset_backoff()
             self.flush(timeout)
 
     def abandon(self) -> None:
-        """In a forked child, drop the parent's connection, so that its helper can tell when the parent is gone."""
+        """In a forked child, close the parent's connection, so that its helper can tell when the parent is gone."""
         self._sender.close()
+
+    def _start_thread(self) -> None:
+        """The caller has taken `_thread_lock`."""
+        try:
+            real.thread.start_new_thread(self._run, ())
+        except RuntimeError:  # the system refuses a new thread; the next event tries again
+            self._thread_lock.release()
 
     def _wake(self) -> None:
         self._idle = False
         with suppress(RuntimeError):  # it has been woken already
-            self._alarm.release()
+            self._wakeup.release()
 
     def _run(self) -> None:
         real.signal.pthread_sigmask(real.signal.SIG_BLOCK, real.signal.valid_signals())  # they are the application's
         self._thread_id = real.thread.get_native_id()
         while not self._stopping:
-            idle = not self._wait_for_events()
+            had_work = self._wait_for_events()
             self._wait_for_batch()
             with self._send_lock, guarded:
                 now = real.monotonic()
-                if self._collect(now - START_EVENT_DELAY) or now - self._last_report > _REPORT_SECONDS:
-                    self._report_losses()
-                self._pump()
-            if idle and not self._queue and not self._lost and self._sender.settled == self._sender.sent:
-                self._running.release()
-                if not (self._queue and self._running.acquire(False)):
+                added = self._batch_queue(begun_before=now - START_EVENT_DELAY)
+                if added or now - self._last_loss_report_at > _LOSS_REPORT_SECONDS:
+                    self._batch_losses()
+                self._exchange()
+            if not (had_work or self._queue or self._losses or self._sender.has_unsettled):
+                self._thread_lock.release()
+                if not (self._queue and self._thread_lock.acquire(False)):  # an event may have come just now
                     return
-        self._running.release()
+        self._thread_lock.release()
 
     def _wait_for_events(self) -> bool:
-        """Wait for something to do; False if nothing came. Starting or waking a thread costs more than a request."""
-        self._idle = True  # first, so that an event is either seen in the queue or wakes us
-        busy = bool(self._queue or self._sender.backlog or self._alarm.acquire(True, _IDLE_SECONDS))
+        """Return False if nothing came. The thread waits a while, because starting one costs more than a request."""
+        self._idle = True  # first, so that an event is either seen in the queue or wakes the thread
+        has_work = bool(self._queue or self._sender.has_unsent or self._wakeup.acquire(True, _IDLE_SECONDS))
         self._idle = False
-        return busy
+        return has_work
 
     def _wait_for_batch(self) -> None:
         """Give a batch time to grow."""
-        if not self._hurried:
-            self._alarm.acquire(True, 0.002 if self._sender.backlog else _BATCH_SECONDS)
-        self._hurried = False
-        self._alarm.acquire(False)
+        if not self._send_now:
+            self._wakeup.acquire(True, _POLL_SECONDS if self._sender.has_unsent else _BATCH_SECONDS)
+        self._send_now = False
+        self._wakeup.acquire(False)
 
-    def _collect(self, begun_before: float) -> bool:
-        """Turn the queue into batches, up to the first open work that began after a given moment."""
+    def _batch_everything(self) -> None:
+        self._batch_queue(begun_before=float("inf"))
+        self._batch_losses()
+
+    def _batch_queue(self, begun_before: float) -> bool:
+        """Turn the queue into batches, up to the first open span that began too recently. Returns whether any came."""
         events: list[bytes] = []
         counts: dict[str, int] = {}
-        sent = self._sender.sent
+        size, added_before = 0, self._sender.added
         for _ in range(len(self._queue)):
             cid, item = self._queue[0]
             try:
                 event = item if isinstance(item, bytes) else item.take(begun_before)
-            except ValueError:  # open work cannot be packed; it gets another chance when it ends
+            except ValueError:  # an open span that cannot be encoded gets another chance when it ends
                 event = b""
             if event is None:
                 break
@@ -230,58 +256,50 @@ class EventQueue:
             if event:
                 events.append(event)
                 counts[cid] = counts.get(cid, 0) + 1
-            if len(events) == _BATCH_EVENTS:
-                self._send(events, counts)
-                events, counts = [], {}
+                size += len(event)
+            if len(events) == _BATCH_EVENTS or size >= _BATCH_BYTES:
+                self._add_batch(events, counts)
+                events, counts, size = [], {}, 0
         self._queued_bytes = 0
-        self._send(events, counts)
-        return self._sender.sent > sent
+        if events or self._helper_wanted:
+            self._add_batch(events, counts)
+        return self._sender.added > added_before
 
-    def _report_losses(self) -> None:
-        if not self._lost:
+    def _batch_losses(self) -> None:
+        """Send the `gap` events. If their batch is lost too, the events that they stand for are counted again."""
+        if not self._losses:
             return
-        self._last_report = real.monotonic()
-        lost, self._lost = self._lost, {}
+        self._last_loss_report_at = real.monotonic()
         events = []
         counts: dict[str, int] = {}
-        for (cid, reason), count in list(lost.items()):
-            gap = {"cid": cid, "id": new_event_id(), "ts": real.now(), "kind": "gap", "name": "events lost"}
-            events.append(
-                real.marshal.dumps({**gap, "service": settings.service, "data": {"reason": reason, "lost": count}})
-            )
-            counts[cid] = counts.get(cid, 0) + count
-        self._send(events, counts)
+        for gap, count in self._losses.take():
+            events.append(encode_event(gap))
+            counts[gap["cid"]] = counts.get(gap["cid"], 0) + count
+        self._add_batch(events, counts)
 
-    def _send(self, events: list[bytes], counts: dict[str, int]) -> None:
-        if events:
-            self._sender.send(Batch(real.marshal.dumps((settings.store, events, settings.release)), counts))
-            self._last_batch = real.monotonic()
+    def _add_batch(self, events: list[bytes], counts: dict[str, int], *, flush: bool = False) -> None:
+        self._sender.add(Batch(batch_frame(events, settings.store, settings.release, flush=flush), counts))
+        self._helper_wanted = False
+        if not flush:
+            self._last_batch_at = real.monotonic()
 
-    def _ask_for_sync(self) -> None:
-        """Send a batch without events, which tells the helper to hold nothing back."""
-        if self._sender.settled < self._sender.sent:
-            self._sender.send(Batch(real.marshal.dumps((settings.store, [], settings.release)), {}))
+    def _exchange(self) -> None:
+        for batch, reason in self._sender.exchange():
+            self._count_as_lost(batch, reason)
 
-    def _pump(self) -> None:
-        for batch, reason in self._sender.pump():
-            self._lose_batch(batch, reason)
-
-    def _lose_batch(self, batch: Batch, reason: str) -> None:
+    def _count_as_lost(self, batch: Batch, reason: str) -> None:
         for cid, count in batch.counts.items():
-            if cid:
-                self._lose(cid, reason, count)
+            self._losses.add(cid, reason, count)
 
-    def _lose(self, cid: str, reason: str, count: int) -> None:
-        if len(self._lost) >= _BUNDLES_WITH_GAPS and (cid, reason) not in self._lost:
-            cid = process_bundle()
-        self._lost[cid, reason] = self._lost.get((cid, reason), 0) + count
-        self._lost_since_flush = True
+
+def _seconds_until(deadline: float) -> float:
+    return max(0.0, deadline - real.monotonic())
 
 
 def _wait_until_gone(thread_id: int) -> None:
     """A thread outlasts its function by a moment. Only Linux lists threads, so elsewhere one pause must do."""
     deadline = real.monotonic() + _HANDOVER_SECONDS
     if not real.posix.access("/proc/self/task", real.posix.F_OK):
-        real.sleep(0.002)
+        real.sleep(_POLL_SECONDS)
     while real.posix.access(f"/proc/self/task/{thread_id}", real.posix.F_OK) and real.monotonic() < deadline:
-        real.sleep(0.0002)
+        real.sleep(_POLL_SECONDS / 10)

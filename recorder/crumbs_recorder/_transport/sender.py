@@ -1,4 +1,4 @@
-"""Gets batches to the helper, replaces a helper that has died, and counts what is lost."""
+"""Sends batches to the helper, replaces a helper that has died, and reports the batches that are lost."""
 
 from __future__ import annotations
 
@@ -7,97 +7,112 @@ from typing import NamedTuple
 
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.warn import warn_once
-from crumbs_recorder._transport.connection import HEADER_BYTES, HelperConnection, HelperGone
+from crumbs_recorder._transport.connection import HelperConnection, HelperGone
 
-_TRIES = 3
+_MAX_FAILURES = 3
 _BACKOFF_SECONDS = 5.0
 _NO_HELPER = "the helper process keeps failing"
 
 
 class Batch(NamedTuple):
-    """Marshalled events, and how many of them each bundle has."""
+    """A `batch` frame, and how many of its events belong to each bundle."""
 
-    payload: bytes
+    frame: bytes
     counts: dict[str, int]
 
 
 class BatchSender:
-    """Keeps each batch until it is acknowledged. Sending one again is safe: a repeated event is stored once."""
+    """Keeps each batch until it is acknowledged. Sending one again is safe, because an event is stored only once."""
 
     def __init__(self) -> None:
-        self.sent = 0
+        self.added = 0
         self.settled = 0
-        """The number of batches that are filed or given up."""
-        self.held_bytes = 0
+        """How many of the added batches have been acknowledged or given up."""
+        self.unsettled_bytes = 0
         self._connection: HelperConnection | None = None
-        self._open: deque[Batch] = deque()
+        self._unsettled: deque[Batch] = deque()
         self._failures = 0
         self._retry_at = 0.0
 
     @property
-    def backlog(self) -> bool:
-        """Whether another `pump` soon would get more across."""
-        return self._connection is not None and self._connection.backlog > 0
+    def has_unsettled(self) -> bool:
+        """Whether any batch still waits for its `ack`."""
+        return self.settled < self.added
 
-    def send(self, batch: Batch) -> None:
-        """Queue a batch for `pump`."""
-        self._open.append(batch)
-        self.sent += 1
-        self.held_bytes += len(batch.payload)
+    @property
+    def has_unsent(self) -> bool:
+        """Whether some bytes did not fit in the socket, so that `exchange` should be called again soon."""
+        return self._connection is not None and self._connection.unsent_bytes > 0
+
+    def add(self, batch: Batch) -> None:
+        """Queue a batch for `exchange`."""
+        self._unsettled.append(batch)
+        self.added += 1
+        self.unsettled_bytes += len(batch.frame)
         if self._connection:
-            self._connection.add(batch.payload)
+            self._connection.add(batch.frame)
 
-    def pump(self) -> list[tuple[Batch, str]]:
-        """Do what can be done without waiting. Returns the batches that were lost, each with the reason."""
-        if not self._open:
+    def exchange(self) -> list[tuple[Batch, str]]:
+        """Send and receive what can be without waiting. Returns the batches that were lost, each with the reason."""
+        if not self._unsettled:
             return []
         if real.monotonic() < self._retry_at:
-            return [(self._settle(), _NO_HELPER) for _ in range(len(self._open))]
+            return [(batch, _NO_HELPER) for batch in self._settle_all()]
         try:
-            if self._connection is None:
-                self._connection = HelperConnection()
-                for batch in self._open:
-                    self._connection.add(batch.payload)
-            replies = self._connection.exchange()
+            acks = self._connect().exchange()
         except (HelperGone, OSError):
-            self.close()
-            self._failures += 1
-            if self._failures >= _TRIES:
-                self._failures, self._retry_at = 0, real.monotonic() + _BACKOFF_SECONDS
-                warn_once(f"Events are being lost: {_NO_HELPER}. Run `crumbs doctor`.")
+            self._note_failure()
             return []
         lost = []
-        for reason in replies:
+        for error in acks:
             self._failures = 0
-            batch = self._settle()
-            if reason:
-                warn_once(reason)
+            batch = self._settle_oldest()
+            if error:
+                warn_once(error)
                 lost.append((batch, "the store could not be written"))
         return lost
 
     def reset_backoff(self) -> None:
-        """Let the next `pump` try a new helper, however often they have failed."""
+        """Let the next `exchange` try a new helper, however often helpers have failed."""
         self._retry_at = 0.0
 
     def give_up(self) -> list[Batch]:
-        """Leave a helper that does not answer to file what it has got, and return the batches that it never got."""
-        unsent = self._connection.backlog if self._connection else float("inf")
+        """Leave a helper that does not answer to store what it has received. Returns the batches that it never got."""
+        unsent_bytes = self._connection.unsent_bytes if self._connection else float("inf")
         self.close()
         lost = []
-        for batch in reversed([self._settle() for _ in range(len(self._open))]):
-            if unsent > 0:
+        for batch in reversed(self._settle_all()):
+            if unsent_bytes > 0:
                 lost.append(batch)
-            unsent -= HEADER_BYTES + len(batch.payload)
+            unsent_bytes -= len(batch.frame)
         return lost
 
     def close(self) -> None:
-        """Let go of the helper."""
+        """Close the connection to the helper, if there is one."""
         if self._connection:
             self._connection.close()
         self._connection = None
 
-    def _settle(self) -> Batch:
-        batch = self._open.popleft()
+    def _connect(self) -> HelperConnection:
+        """Return the connection. A new helper is sent every batch that the last one did not acknowledge."""
+        if self._connection is None:
+            self._connection = HelperConnection()
+            for batch in self._unsettled:
+                self._connection.add(batch.frame)
+        return self._connection
+
+    def _note_failure(self) -> None:
+        self.close()
+        self._failures += 1
+        if self._failures >= _MAX_FAILURES:
+            self._failures, self._retry_at = 0, real.monotonic() + _BACKOFF_SECONDS
+            warn_once(f"Events are being lost: {_NO_HELPER}. Run `crumbs doctor`.")
+
+    def _settle_oldest(self) -> Batch:
+        batch = self._unsettled.popleft()
         self.settled += 1
-        self.held_bytes -= len(batch.payload)
+        self.unsettled_bytes -= len(batch.frame)
         return batch
+
+    def _settle_all(self) -> list[Batch]:
+        return [self._settle_oldest() for _ in range(len(self._unsettled))]

@@ -1,0 +1,42 @@
+"""Turns recorded events into drafts. This is the parsing that a recorder leaves to the helper."""
+
+from typing import Any
+
+from crumbs_core.model.draft import Draft
+from crumbs_core.parsing.bodies import decode_bodies
+from crumbs_ingest.otlp.recorded import TraceJoiner
+from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
+
+
+class Finisher:
+    """For the events of one process, which must be given in the order in which it sent them."""
+
+    def __init__(self) -> None:
+        self._joiner = TraceJoiner()
+
+    def finish(self, events: list[dict[str, Any]]) -> list[Draft]:
+        """Return the drafts for a batch. An event that cannot be read becomes a `gap`, and the others are kept."""
+        drafts = []
+        for event in events:
+            try:
+                drafts += self._finish(event)
+            except Exception as error:  # its message might quote what is not redacted
+                drafts += self._finish(gap_for(event, f"the helper could not read it ({type(error).__name__})"))
+        return drafts
+
+    def _finish(self, event: dict[str, Any]) -> list[Draft]:
+        return [decode_bodies(draft) for draft in self._joiner.join(event)]
+
+
+def gap_for(event: object, reason: str) -> dict[str, Any]:
+    """The `gap` that takes an unusable event's place. Its id follows from the event's, so a resend adds no second."""
+    fields = event if isinstance(event, dict) else {}
+    cid, event_id, secrets = fields.get("cid"), fields.get("id"), fields.get("secrets")
+    return {
+        "cid": cid if isinstance(cid, str) else new_bundle_id(),
+        "id": f"gap-{event_id}" if isinstance(event_id, str) else new_event_id(),
+        "kind": "gap",
+        "name": "event dropped",
+        "data": {"reason": reason, "lost": 1},
+        "secrets": secrets if isinstance(secrets, list) else [],  # they may also be in the bundle's other events
+    }

@@ -1,0 +1,48 @@
+"""The recorder's side of the protocol in `recorder/spec/README.md`: it writes `hello` and `batch`, and reads `ack`.
+
+Batches are written with `marshal`, which takes a fifth of the time of JSON and carries bytes as they are.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from crumbs_recorder._shared import real
+
+_VERSION = 1
+_HEADER_BYTES = 4
+_MARSHAL_FORMAT = 4  # fixed, because the helper may run on an older Python than the application
+
+
+def encode_event(event: dict[str, Any]) -> bytes:
+    """Encode an event for `batch_frame`. Raises `ValueError` unless it holds only plain data."""
+    return real.marshal.dumps(event, _MARSHAL_FORMAT)
+
+
+def hello_frame() -> bytes:
+    """The first frame of a connection."""
+    return _frame(real.json_dumps({"type": "hello", "version": _VERSION, "encoding": "marshal"}).encode())
+
+
+def batch_frame(events: list[bytes], store: str, release: str | None, *, flush: bool = False) -> bytes:
+    """A frame of encoded events. With `flush`, the helper holds back none of the events that it has so far."""
+    batch = {"type": "batch", "store": store, "release": release, "flush": flush, "events": events}
+    return _frame(real.marshal.dumps(batch, _MARSHAL_FORMAT))
+
+
+def take_acks(received: bytearray) -> list[str | None]:
+    """Remove the whole frames from a buffer. Returns the error of each `ack`, or None if its batch is stored.
+
+    The reply to `hello` is skipped: a helper that refuses it repeats the reason in every `ack`.
+    """
+    errors = []
+    while len(received) >= (end := _HEADER_BYTES + int.from_bytes(received[:_HEADER_BYTES], "big")):
+        reply = real.json_loads(received[_HEADER_BYTES:end])
+        del received[:end]
+        if reply["type"] == "ack":
+            errors.append(reply.get("error"))
+    return errors
+
+
+def _frame(payload: bytes) -> bytes:
+    return len(payload).to_bytes(_HEADER_BYTES, "big") + payload
