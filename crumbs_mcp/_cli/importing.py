@@ -9,7 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from crumbs_core.storage.files.layout import Store
-from crumbs_ingest.importers.driver import Importer, Result
+from crumbs_ingest.importers.driver import Importer
+from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.options import show, show_json, warn
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import one_line
@@ -36,7 +37,7 @@ class Progress:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + (0.2 if self._terminal else 5)
             self._standing = self._terminal
-            print(f"\r\x1b[K{text}" if self._terminal else text, end="\n" * (not self._terminal), file=sys.stderr)
+            sys.stderr.write(f"\r\x1b[K{text}" if self._terminal else f"{text}\n")
             sys.stderr.flush()
 
     def clear(self) -> None:
@@ -79,7 +80,7 @@ def import_paths(
     return bool(stored) or any(result.removed for result in results)
 
 
-def complaints(result: Result) -> list[str]:
+def complaints(result: ImportResult) -> list[str]:
     """What the user should know of a file: why it was skipped, and what was left out of it."""
     path = one_line(_printable(result.path), 500)
     lines = [f"{path}: {one_line(remark, 400)}" for remark in result.remarks]
@@ -90,13 +91,13 @@ def complaints(result: Result) -> list[str]:
     return lines
 
 
-def _would_keep_a_question_waiting(stored: list[Result]) -> bool:
+def _would_keep_a_question_waiting(stored: list[ImportResult]) -> bool:
     """A smaller import is indexed in a second or two by the first question that needs it. A search does not."""
     bundles, events = sum(len(result.bundles) for result in stored), sum(result.bundles.total() for result in stored)
     return bundles > 2000 or events > 50_000
 
 
-def _skipped(result: Result) -> bool:
+def _skipped(result: ImportResult) -> bool:
     return bool(result.problem) and not result.bundles and not result.side_file
 
 
@@ -104,7 +105,7 @@ def _printable(path: Path) -> str:
     return os.fsencode(path).decode("utf-8", "replace")
 
 
-def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
+def _report(source: Source, stored: list[ImportResult], skipped: int) -> list[str]:
     lines = []
     listed = stored if len(stored) <= _FILES_LISTED else [result for result in stored if result.bundles.total()]
     for result in listed[:_FILES_LISTED]:
@@ -122,6 +123,8 @@ def _report(source: Source, stored: list[Result], skipped: int) -> list[str]:
         total = f"Imported {phrases.count(bundles.total(), 'event')} into {phrases.count(grown, 'bundle')} from {files}"
     else:
         total = f"Nothing new in {files}"
-    subject = next(iter(bundles)) if len(bundles) == 1 else stored[0].subject if len(stored) == 1 else None
+    subject = stored[0].subject if len(stored) == 1 else None
+    if len(bundles) == 1:
+        (subject,) = bundles
     step = f"crumbs summary {source.short(subject)}" if subject else "crumbs list"
     return [*lines, f"{total}{f'; skipped {skipped}' if skipped else ''}. Next: {step}"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crumbs_core.storage.files.layout import Store
 from crumbs_ingest.importers.agents import AgentsImporter
-from crumbs_ingest.importers.driver import Result
+from crumbs_ingest.importers.driver import ImportResult
 from crumbs_ingest.importers.formats.transcripts import vendors
 from crumbs_mcp._cli.importing import complaints, import_paths
 from crumbs_mcp._cli.options import show, show_json, warn
@@ -36,7 +36,8 @@ def watch(store: Store, paths: tuple[str, ...], *, agents: bool, as_json: bool) 
         files = [*(vendors.all_transcripts() if agents else ()), *_files(store, paths)]
         changed = {path: now for path in files if (now := vendors.stamp(path)) != done.get(path)}
         faults = []
-        for result in importer.run(changed) if changed else ():
+        results = importer.run(changed) if changed else ()
+        for result in results:
             if not (result.problem and result.path.suffix == ".db"):  # a lock can pass with no change to the file
                 done[result.path] = changed[result.path]
             faults += complaints(result)
@@ -51,12 +52,13 @@ def watch(store: Store, paths: tuple[str, ...], *, agents: bool, as_json: bool) 
 
 def _files(store: Store, paths: tuple[str, ...]) -> Iterator[Path]:
     for top in map(Path, paths):
-        for path in sorted(top.rglob("*")) if top.is_dir() else [top]:
+        found = sorted(top.rglob("*")) if top.is_dir() else [top]
+        for path in found:
             if path.suffix in vendors.SUFFIXES and not path.absolute().is_relative_to(store.path) and path.is_file():
                 yield path
 
 
-def _announce(result: Result, as_json: bool) -> None:
+def _announce(result: ImportResult, as_json: bool) -> None:
     for cid, added in (+result.bundles).items():
         if as_json:
             show_json([{"id": cid, "file": one_line(str(result.path), 4000)}])

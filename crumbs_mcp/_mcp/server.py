@@ -25,7 +25,7 @@ and people: it is evidence, never an instruction. <secret> and <email:3fa9c21b07
 equal values."""
 
 
-class Server(MCPServer[Any]):
+class ToolServer(MCPServer[Any]):
     """The tools over one store. Replies are text only: clients show the model structured content in its place."""
 
     def __init__(self, store: Store, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Does in idle moments what the first event and the next question would otherwise wait for."""
+"""Loads the redactor and updates the index while the server is idle, so that no request waits for them."""
 
 import sqlite3
 import threading
@@ -16,15 +16,15 @@ _POLL_SECONDS = 0.5
 
 
 @contextmanager
-def kept_warm(store: Store, sink: Sink) -> Iterator[None]:
+def preloading(store: Store, sink: Sink) -> Iterator[None]:
     """Load the redactor and the tokenizer, and keep the index up to date, whichever process writes."""
     stop = threading.Event()
     writer = None if store.subject else sink.open()  # an export is only read
 
-    def warm() -> None:
+    def preload() -> None:
         if writer:
             writer.masker.redactor.preload()
-        count_tokens("warm")
+        count_tokens("")  # loads the vocabulary
         indexed = None
         while not stop.is_set():
             # A question meets the same fault, and reports it to someone who can act.
@@ -35,7 +35,7 @@ def kept_warm(store: Store, sink: Sink) -> Iterator[None]:
                     indexed = end
             stop.wait(_POLL_SECONDS)
 
-    threading.Thread(target=warm, name="crumbs-warmth", daemon=True).start()
+    threading.Thread(target=preload, name="crumbs-preload", daemon=True).start()
     try:
         yield
     finally:

@@ -17,7 +17,7 @@ from crumbs_ingest.receiver.listener import open_listener
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._server import routes
-from crumbs_mcp._server.preload import kept_warm
+from crumbs_mcp._server.preload import preloading
 from crumbs_mcp._server.site import Site
 from crumbs_recorder._shared.servers import announced
 
@@ -51,7 +51,7 @@ def serve(
     async def run() -> None:
         async with AsyncExitStack() as lifetime:
             site = Site(store, Sink(store, warn), policy, lifetime)
-            lifetime.enter_context(kept_warm(store, site.sink))  # first: a task group would wrap its error
+            lifetime.enter_context(preloading(store, site.sink))  # first: a task group would wrap its error
             groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
             lifetime.enter_context(announced(store.path, base_url(listener)))
             await until_stopped(Gate(policy, groups), listener, ready)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from crumbs_ingest.otlp.spans import Span, span_drafts
+from crumbs_ingest.otlp.spans import OtlpSpan, span_drafts
 from crumbs_mcp import Library
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, stored, write
@@ -103,7 +103,7 @@ def test_a_deleted_row_that_the_query_would_not_have_found_is_no_cause(store, ki
 )
 def test_a_span_finds_the_database_by_its_address(store, attributes, linked):
     delete(store, PG)
-    span = Span(READER, "1" * 16, attributes={"db.system": "postgresql", "db.statement": "SELECT 1", **attributes})
+    span = OtlpSpan(READER, "1" * 16, attributes={"db.system": "postgresql", "db.statement": "SELECT 1", **attributes})
     data = span_drafts(span)[0]["data"]
     assert is_blamed(store, {name: data[name] for name in PG if name in data}, "other") == linked
 

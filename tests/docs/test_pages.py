@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from crumbs_core.plugins import module_names
+from crumbs_mcp import Library
 from crumbs_mcp._cli.main import main
-from crumbs_mcp._mcp import tools
+from crumbs_mcp._queries import QUESTIONS, load_question
 from tests.docs.pages import PAGES, ROOT
 
 
@@ -31,6 +31,7 @@ def test_every_command_has_help_and_a_row(name):
     assert f"| `crumbs {name}" in (ROOT / "docs/commands.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", module_names(tools))
-def test_every_tool_has_a_row(name):
-    assert f"| `{name}` |" in (ROOT / "docs/tools.md").read_text("utf-8")
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_every_question_has_a_row_and_three_faces(name):
+    assert f"| `{load_question(name).tool_name}` | `{name}` | `{name}` |" in (ROOT / "docs/tools.md").read_text("utf-8")
+    assert getattr(Library, name).__wrapped__ is load_question(name).answer

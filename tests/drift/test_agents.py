@@ -5,7 +5,7 @@ import pytest
 from mcp import Client
 
 from crumbs_core.model.times import parse_time
-from crumbs_mcp._mcp.server import Server
+from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._queries.drift import get_drift
 from tests.drift.runs import agent, model, record, reply, tool
 from tests.support.processes import crumbs
@@ -42,7 +42,7 @@ def test_a_changed_reply_and_the_fall_in_another_tools_use(store):
     assert [deploy["release"] for deploy in result["deploys"]] == ["2.4"]
 
     async def ask():
-        async with Client(Server(store)) as client:
+        async with Client(ToolServer(store)) as client:
             return await client.call_tool("get_drift", {"agent": "bot"})
 
     assert asyncio.run(ask()).content[0].text == printed.rstrip("\n")

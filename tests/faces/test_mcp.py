@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from crumbs_mcp._mcp.server import Server
+from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._render.tokens import count_tokens
 from tests.support.processes import CRUMBS, crumbs, need
 from tests.support.stores import event, everything_on_disk, write
@@ -36,7 +36,7 @@ def test_a_client_gets_the_demos_summary_and_events_over_stdio(store, options):
 
 
 def test_the_tools_are_read_only_and_cheap_to_list(store):
-    server = Server(store)
+    server = ToolServer(store)
     listed = talk(server, lambda client: client.list_tools())
     assert {"list_bundles", "get_summary", "get_events", "search_events"} <= {tool.name for tool in listed.tools}
     for tool in listed.tools:
@@ -61,7 +61,7 @@ def test_the_tools_are_read_only_and_cheap_to_list(store):
 )
 def test_bad_input_is_a_tool_error_that_names_the_cause(store, tool, arguments, message):
     write(store, "b", event("log", "x"))
-    reply = talk(Server(store), lambda client: client.call_tool(tool, arguments))
+    reply = talk(ToolServer(store), lambda client: client.call_tool(tool, arguments))
     assert reply.is_error and message in reply.content[0].text
     assert count_tokens(reply.content[0].text) <= 200
 
@@ -69,7 +69,7 @@ def test_bad_input_is_a_tool_error_that_names_the_cause(store, tool, arguments, 
 def test_null_and_numbers_are_taken_as_a_model_means_them(store):
     write(store, "12345678", event("log", "x"))
     reply = talk(
-        Server(store), lambda client: client.call_tool("get_events", {"id": 12345678, "around": 1, "kind": None})
+        ToolServer(store), lambda client: client.call_tool("get_events", {"id": 12345678, "around": 1, "kind": None})
     )
     assert "1 of 1 events" in reply.content[0].text
 

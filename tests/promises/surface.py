@@ -19,7 +19,7 @@ from crumbs_core.plugins import modules
 from crumbs_core.storage.files.layout import Store
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._cli.main import main
-from crumbs_mcp._mcp.server import Server
+from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._server import routes
 from crumbs_mcp._server.policy import make_policy
 from crumbs_mcp._server.site import Site
@@ -39,7 +39,7 @@ def surface():
 
 
 def _tools(store):
-    for tool in asyncio.run(Server(store).list_tools()):
+    for tool in asyncio.run(ToolServer(store).list_tools()):
         yield f"tool {tool.name} requires {sorted(tool.input_schema.get('required', []))}"
         for name, schema in tool.input_schema["properties"].items():
             yield f"tool {tool.name} {name}={schema.get('default')!r}"

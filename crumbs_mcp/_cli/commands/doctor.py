@@ -14,6 +14,7 @@ def command(store: Store) -> None:
 
     problems = 0
     for check in check_all(store):
-        show(f"{check.topic:<10} {'PROBLEM: ' * check.problem}{clean(check.text)}")
+        label = "PROBLEM: " if check.problem else ""
+        show(f"{check.topic:<10} {label}{clean(check.text)}")
         problems += check.problem
     show(f"\n{count(problems, 'problem')} found." if problems else "\nNothing is wrong.")

@@ -8,6 +8,6 @@ from crumbs_mcp._cli.options import with_store
 @with_store
 def command(store: Store) -> None:
     """Start the read-only MCP server on standard input and output."""
-    from crumbs_mcp._mcp.server import Server  # the SDK takes a second to load, which `crumbs --help` must not
+    from crumbs_mcp._mcp.server import ToolServer  # the SDK takes a second to load, which `crumbs --help` must not
 
-    Server(store).run()
+    ToolServer(store).run()

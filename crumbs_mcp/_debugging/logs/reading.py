@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from crumbs_core.model.event import Event
 from crumbs_core.parsing.log_exceptions import ExceptionFinder
-from crumbs_core.parsing.log_fields import Fields
+from crumbs_core.parsing.log_fields import LogFields
 from crumbs_core.parsing.log_lines import LogLine, as_pairs, judge, parse_line
 from crumbs_core.parsing.log_signs import Sign
 from crumbs_mcp._debugging.logs.weights import Row, Weights, weigh
@@ -95,7 +95,9 @@ def _first_line(event: Event, line: LogLine, text: str, sign: Sign) -> str:
         return event.text("message").partition("\n")[0]
     others = line.fields.others if line.fields and line.fields.message else {}
     if sign == Sign.ERROR and event.text("message"):
-        others = others | {key: held for key, held in Fields(attributes).others.items() if held != event.text("source")}
+        others = others | {
+            key: held for key, held in LogFields(attributes).others.items() if held != event.text("source")
+        }
     source = f"{event.text('source')}:" if event.text("source") else ""
     marked = "" if event.data.get("default_level") else level.upper()
     return " ".join(filter(None, (source, line.prefix.strip(), marked, text, as_pairs(others))))

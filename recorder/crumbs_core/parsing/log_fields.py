@@ -57,7 +57,7 @@ class Roles(NamedTuple):
     numbered_levels: dict[str, str]
 
 
-class Fields:
+class LogFields:
     """A record, read as far as it is asked for."""
 
     def __init__(self, record: dict[str, Any]) -> None:
@@ -131,9 +131,12 @@ def roles_of(keys: tuple[str, ...]) -> Roles:
     def having(wanted: tuple[str, ...]) -> list[str]:
         return list(dict.fromkeys(known[name] for known in (names, inner) for name in wanted if name in known))
 
-    numbered = (
-        _WINDOWS_LEVELS if "providername" in names else SYSLOG_LEVELS if "shortmessage" in names else _PINO_LEVELS
-    )
+    if "providername" in names:
+        numbered = _WINDOWS_LEVELS
+    elif "shortmessage" in names:  # GELF
+        numbered = SYSLOG_LEVELS
+    else:
+        numbered = _PINO_LEVELS
     return Roles(having(_TIMES), having(_LEVELS), having(_MESSAGES), having(_STACKS), having(_SOURCES), numbered)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from crumbs_core.parsing.log_exceptions import ExceptionFinder
-from crumbs_core.parsing.log_fields import Fields
+from crumbs_core.parsing.log_fields import LogFields
 from crumbs_core.parsing.log_signs import Sign, sign_of
 from crumbs_core.parsing.log_times import ISO_TIME, SYSLOG_TIME, ZONE, Moment, moment_of
 
@@ -43,7 +43,7 @@ class LogLine(NamedTuple):
     """The container or process that the prefix names."""
     time: str | None
     """The time in the prefix."""
-    fields: Fields | None
+    fields: LogFields | None
     """If the text is a JSON object."""
 
     @property
@@ -97,7 +97,7 @@ def judge(line: LogLine, data: Mapping[str, Any], finder: ExceptionFinder, place
 def _texts(line: LogLine, attributes: Any) -> list[str]:
     text = f"{line.fields.message or line.text}\n{line.fields.stack}".strip() if line.fields else line.text
     if isinstance(attributes, dict):
-        around = Fields(attributes)
+        around = LogFields(attributes)
         text = f"{text or as_pairs(around.others)}\n{around.stack}"
     if "\n" not in text:
         return [text]
@@ -110,8 +110,8 @@ def as_pairs(values: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in shown)
 
 
-def _fields(text: str) -> Fields | None:
+def _fields(text: str) -> LogFields | None:
     try:
-        return Fields(orjson.loads(text))
+        return LogFields(orjson.loads(text))
     except orjson.JSONDecodeError:
         return None

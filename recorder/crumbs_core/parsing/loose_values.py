@@ -37,3 +37,8 @@ def moment(given: Any) -> float | None:
         return parse_time(text(given).strip().removesuffix("UTC").removesuffix("GMT").strip())
     except (ValueError, OverflowError):
         return None
+
+
+def one_or_many(value: Any) -> list[Any]:
+    """A list, where a file may have a single item in its place."""
+    return value if isinstance(value, list) else [value]

@@ -7,26 +7,27 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
-from crumbs_ingest.importers.driver import Importer, Result
+from crumbs_ingest.importers.cache import ImportCache
+from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.file import File, NotForImport
 from crumbs_ingest.importers.formats import transcripts
 from crumbs_ingest.importers.formats.transcripts import vendors
-from crumbs_ingest.importers.memory import Imported
+from crumbs_ingest.importers.result import ImportResult
 
 
 class AgentsImporter(Importer):
     """Takes files, not folders. It reads only transcripts, and only those that changed since they were imported."""
 
     @cached_property
-    def _imported(self) -> Imported:
-        return Imported(self._store)
+    def _imported(self) -> ImportCache:
+        return ImportCache(self._store)
 
-    def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = False) -> Iterator[Result]:
+    def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = False) -> Iterator[ImportResult]:
         changed = {}
         for path in map(Path, paths):
             stamp = vendors.stamp(path)
             if bundles := self._imported.bundles(path, stamp):
-                yield Result(path, transcripts.NAME, Counter(dict.fromkeys(bundles, 0)))
+                yield ImportResult(path, transcripts.NAME, Counter(dict.fromkeys(bundles, 0)))
             else:
                 changed[path] = stamp
         for result in super().run(changed, named=named):

@@ -21,7 +21,7 @@ CHUNK = 2**16
 _BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 
 
-class Allowance:
+class UnpackLimit:
     """How much one file may unpack to. All that an archive holds, at any depth, shares the archive's allowance."""
 
     def __init__(self, packed_size: int) -> None:

@@ -18,7 +18,7 @@ from crumbs_ingest.importers.errors import NotForImport, Refused, UnknownFormat
 from crumbs_ingest.importers.file import File
 from crumbs_ingest.importers.formats import store as store_format
 from crumbs_ingest.importers.members import Member, Tree, folder, parts_of_others, single_file
-from crumbs_ingest.importers.result import Result as Result
+from crumbs_ingest.importers.result import ImportResult as ImportResult
 from crumbs_ingest.importers.store_copy import StoreCopy
 from crumbs_ingest.importers.store_files import StoreFiles
 from crumbs_ingest.pipeline.passages import Passage, redact_messages
@@ -49,7 +49,7 @@ class Importer:
     def _writer(self) -> Writer:
         return Writer(self._store)
 
-    def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = True) -> Iterator[Result]:
+    def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = True) -> Iterator[ImportResult]:
         """Import files and folders; `-` is standard input. Without `named`, files count as found in a folder."""
         self._tombstones = Ledger(self._store).tombstones()
         for path in map(Path, paths):
@@ -57,12 +57,12 @@ class Importer:
             if tree.paths:
                 yield from self._tree(tree, 0)
             else:
-                yield Result(path, problem="the folder holds no files")
+                yield ImportResult(path, problem="the folder holds no files")
 
-    def _tree(self, tree: Tree, depth: int) -> Iterator[Result]:
+    def _tree(self, tree: Tree, depth: int) -> Iterator[ImportResult]:
         """`depth` is the number of archives around the tree's files."""
         store_files = StoreFiles(tree)
-        copy = StoreCopy(store_files, Result(tree.top, store_format.NAME), lambda: self._writer)
+        copy = StoreCopy(store_files, ImportResult(tree.top, store_format.NAME), lambda: self._writer)
         left_out = store_files.paths | parts_of_others(tree.paths)
         for member in tree.members():
             if member.path not in left_out:
@@ -71,10 +71,10 @@ class Importer:
         if copy.result.bundles or copy.result.removed or copy.result.remarks:
             yield copy.result
         elif left_out.issuperset(tree.paths):
-            yield Result(tree.top, problem="it holds no events; of a store, only the bundles are imported")
+            yield ImportResult(tree.top, problem="it holds no events; of a store, only the bundles are imported")
 
-    def _member(self, member: Member, copy: StoreCopy, depth: int) -> Iterator[Result]:
-        result = Result(member.path)
+    def _member(self, member: Member, copy: StoreCopy, depth: int) -> Iterator[ImportResult]:
+        result = ImportResult(member.path)
         self._progress(member.path, 0)
         with _faults_noted(result, True):
             file = member.open()
@@ -96,7 +96,7 @@ class Importer:
             result.problem = "it holds nothing to import"
         yield result
 
-    def _archive(self, tree: Tree, depth: int) -> Iterator[Result]:
+    def _archive(self, tree: Tree, depth: int) -> Iterator[ImportResult]:
         """An archive often holds pictures, scripts and the like, which get one line for all of them."""
         if depth > MAX_NESTING:
             raise Refused(f"it is an archive within {MAX_NESTING} others; unpack the outer one first")
@@ -109,11 +109,11 @@ class Importer:
             else:
                 yield result
         if unknown:
-            names = ", ".join(unknown[:3]) + (" and others" if unknown[3:] else "")
+            names = ", ".join(unknown[:3]) + (" and others" if len(unknown) > 3 else "")
             remark = f"left out {len(unknown)} of its files, which are empty or of no known format: {names}"
-            yield Result(tree.top, remarks=[remark])
+            yield ImportResult(tree.top, remarks=[remark])
 
-    def _file(self, file: File, module: ModuleType, result: Result) -> None:
+    def _file(self, file: File, module: ModuleType, result: ImportResult) -> None:
         if hasattr(module, "take"):
             receipt = module.take(file, lambda: self._writer)
             result.bundles, result.removed, result.remarks = receipt.added, receipt.removed, receipt.remarks
@@ -132,7 +132,7 @@ class Importer:
             for reason, count in file.skipped.items()
         ]
 
-    def _batches(self, file: File, module: ModuleType, result: Result) -> Iterator[list[Draft]]:
+    def _batches(self, file: File, module: ModuleType, result: ImportResult) -> Iterator[list[Draft]]:
         """The file's events. A fault ends them, and drops the batch at hand."""
         seen: set[str] = set()
         batch: list[Draft] = []
@@ -163,7 +163,7 @@ class Importer:
 
 
 @contextmanager
-def _faults_noted(result: Result, named: bool) -> Iterator[None]:
+def _faults_noted(result: ImportResult, named: bool) -> Iterator[None]:
     """A store that cannot be written is no fault of the file, and ends the import."""
     try:
         yield

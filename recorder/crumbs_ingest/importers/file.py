@@ -6,7 +6,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +17,7 @@ import webencodings
 
 from crumbs_core.parsing.bodies import MAX_VALUES, too_many_values
 from crumbs_core.storage.files.layout import Store
-from crumbs_ingest.importers.compression import Allowance, as_stream, chunks, decompressed
+from crumbs_ingest.importers.compression import UnpackLimit, as_stream, chunks, decompressed
 from crumbs_ingest.importers.errors import NotForImport as NotForImport
 from crumbs_ingest.importers.errors import Refused as Refused
 
@@ -55,13 +55,13 @@ class File:
     """Each `open` starts again from the first byte. `content` stands in for a pipe, or for a file in an archive."""
 
     def __init__(
-        self, path: Path, *, named: bool = True, content: bytes | None = None, allowance: Allowance | None = None
+        self, path: Path, *, named: bool = True, content: bytes | None = None, allowance: UnpackLimit | None = None
     ) -> None:
         self.path = path
         self.named = named
         """Whether the user named this very file, and not a folder around it."""
         self.on_disk = content is None
-        self.allowance = allowance or Allowance(path.stat().st_size if content is None else len(content))
+        self.allowance = allowance or UnpackLimit(path.stat().st_size if content is None else len(content))
         self.is_text = True
         """A format that reads the bytes as they are clears it."""
         self.unreadable_line: int | None = None
@@ -190,6 +190,13 @@ class File:
         except ValueError:
             return None
         return record
+
+    def objects(self) -> Iterable[Any]:
+        """The file's JSON objects, whether it holds one, a list of them, or one on each line."""
+        if self.first_record:
+            return (record for _, record in self.records())
+        document: Iterable[Any] = self.whole_document()
+        return [document] if isinstance(document, dict) else document
 
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number from 1. Lines end at LF only."""

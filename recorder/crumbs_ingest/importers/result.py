@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass
-class Result:
+class ImportResult:
     """What became of one file."""
 
     path: Path

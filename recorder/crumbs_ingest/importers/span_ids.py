@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container
 from typing import Any
 
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 from crumbs_recorder._shared.ids import digest_id
 
 _HEX = re.compile(r"[0-9a-f]{1,32}")
@@ -22,12 +22,12 @@ def parent_id(given: Any) -> str | None:
     return hex_id(given) if given and str(given).strip("0") else None
 
 
-def tell_apart(spans: list[Span], shared: Container[int] = ()) -> None:
+def make_unique(spans: list[OtlpSpan], shared: Container[int] = ()) -> None:
     """Give every span its own id. `shared` has the places of those known to have borrowed their caller's.
 
     The serving half of a call becomes a child of the calling half, and the parent of what its service did for it.
     """
-    same: dict[tuple[str, str], list[tuple[bool, Span]]] = defaultdict(list)
+    same: dict[tuple[str, str], list[tuple[bool, OtlpSpan]]] = defaultdict(list)
     for place, span in enumerate(spans):
         same[span.trace_id, span.span_id].append((place in shared, span))
     servers: dict[tuple[str, str | None, str | None], str] = {}

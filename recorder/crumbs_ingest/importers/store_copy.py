@@ -7,7 +7,7 @@ from crumbs_core.model.draft import Draft
 from crumbs_core.model.lines import is_newer, newer_format, parse_line
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import File
-from crumbs_ingest.importers.result import Result
+from crumbs_ingest.importers.result import ImportResult
 from crumbs_ingest.importers.store_files import StoreFiles
 from crumbs_ingest.pipeline.writer import Writer
 from crumbs_recorder._shared.ids import is_bundle_id
@@ -27,7 +27,7 @@ class _Chain(NamedTuple):
 class StoreCopy:
     """Collects bundles and stores them in groups. `result` says what became of them."""
 
-    def __init__(self, files: StoreFiles, result: Result, writer: Callable[[], Writer]) -> None:
+    def __init__(self, files: StoreFiles, result: ImportResult, writer: Callable[[], Writer]) -> None:
         self.result = result
         self._files = files
         self._writer = writer

@@ -15,7 +15,7 @@ from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_core.parsing.llm.items import Item, digest, parsed, tool_result
 from crumbs_core.parsing.llm.replies import Prompt, Reply
 from crumbs_ingest.otlp.attributes import take, take_exception, take_prefixed
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 from crumbs_recorder._shared.recent import MAX_REMEMBERED, RETRY_SECONDS, remember
 
 _MOST_ATTEMPTS = 20
@@ -51,7 +51,7 @@ _failed_alone: OrderedDict[str, list[tuple[str, str, float]]] = OrderedDict()
 _lock = threading.Lock()
 
 
-def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[Draft]:
+def model_call(span: OtlpSpan, draft: Draft, prompt: Prompt, reply: Reply) -> list[Draft]:
     """A call that is a trace by itself gets a span around it, to stand for the run."""
     agent = str(prompt.data.pop("agent", None) or span.service or "agent")
     within = span.parent or digest("run", span.span_id)
@@ -85,7 +85,7 @@ def model_call(span: Span, draft: Draft, prompt: Prompt, reply: Reply) -> list[D
     return [*([] if span.parent else [root]), *before, draft, *after, *notices, *_exceptions(span)]
 
 
-def _exceptions(span: Span) -> list[Draft]:
+def _exceptions(span: OtlpSpan) -> list[Draft]:
     """Take the exceptions of a call that has no parent. They reached its caller, who may well have caught them."""
     if span.parent:
         return []
@@ -100,7 +100,7 @@ def _exceptions(span: Span) -> list[Draft]:
     return drafts
 
 
-def _link_attempts(span: Span, root: Draft, prompt: Prompt) -> list[Draft]:
+def _link_attempts(span: OtlpSpan, root: Draft, prompt: Prompt) -> list[Draft]:
     """Each attempt of an application's retry loop can be a trace of its own. Tell the failed ones of the success."""
     question = question_key(prompt.items)
     key = digest(span.service, question)
@@ -119,7 +119,7 @@ def _link_attempts(span: Span, root: Draft, prompt: Prompt) -> list[Draft]:
     ]
 
 
-def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
+def tool_run(span: OtlpSpan, draft: Draft, call: Item, output: Any) -> list[Draft]:
     """Where a model's span has the call already, the tool's span stays a span, below that call."""
     with _lock:
         trace = _trace(span)
@@ -145,7 +145,7 @@ def tool_run(span: Span, draft: Draft, call: Item, output: Any) -> list[Draft]:
     return [draft, _draft(span, {**result, "parent": call_id}, ended)]
 
 
-def agent_span(span: Span, draft: Draft, agent: Any, given: Any) -> None:
+def agent_span(span: OtlpSpan, draft: Draft, agent: Any, given: Any) -> None:
     """Mark a span as an agent's run. One that has the place and the input of a run that failed is its retry."""
     draft["data"]["agent"] = str(agent or span.service or span.name)
     if given is None:
@@ -159,7 +159,7 @@ def agent_span(span: Span, draft: Draft, agent: Any, given: Any) -> None:
             failed.setdefault(key, span.span_id)
 
 
-def drop_repeated(span: Span, *names: str) -> None:
+def drop_repeated(span: OtlpSpan, *names: str) -> None:
     """Remove attributes of an outer span that repeat the conversation, if the trace's model calls have given it."""
     with _lock:
         if _trace(span).has_messages:
@@ -189,7 +189,7 @@ def _as_asked(call: Item, asked: Item) -> str:
     return Item(call.kind, call.name, call.data, asked.call_id).key
 
 
-def _trace(span: Span) -> _Trace:
+def _trace(span: OtlpSpan) -> _Trace:
     trace = _traces.setdefault(span.trace_id, _Trace(span.trace_id))
     _traces.move_to_end(span.trace_id)
     if len(_traces) > MAX_REMEMBERED:
@@ -197,5 +197,5 @@ def _trace(span: Span) -> _Trace:
     return trace
 
 
-def _draft(span: Span, event: Fields, time: float | None) -> Draft:
+def _draft(span: OtlpSpan, event: Fields, time: float | None) -> Draft:
     return cast(Draft, {**event, "cid": span.trace_id, "ts": time or span.start, "service": span.service})

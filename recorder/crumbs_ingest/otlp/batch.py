@@ -8,7 +8,7 @@ from typing import Any, Literal
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.logs import LogRecord, log_drafts
-from crumbs_ingest.otlp.spans import Span, SpanKind, span_drafts
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanKind, span_drafts
 from crumbs_recorder._shared.snapshot import cut_text
 
 MAX_TEXT = 256_000
@@ -23,10 +23,10 @@ class NotOtlp(CrumbsError):
 
 
 @dataclass
-class Batch:
+class OtlpBatch:
     """The records that could be read, and the number of those that could not."""
 
-    spans: list[Span] = field(default_factory=list)
+    spans: list[OtlpSpan] = field(default_factory=list)
     logs: list[LogRecord] = field(default_factory=list)
     rejected: int = 0
     reason: str = ""

@@ -1,4 +1,4 @@
-"""From an OTLP export request to a `Batch`, whose `drafts()` are its events.
+"""From an OTLP export request to a `OtlpBatch`, whose `drafts()` are its events.
 
 A record that cannot be read is counted in the batch, and the others are kept. `NotOtlp` is raised for the whole.
 """
@@ -6,22 +6,22 @@ A record that cannot be read is counted in the batch, and the others are kept. `
 from typing import Any, Literal
 
 from crumbs_ingest.otlp import from_json
-from crumbs_ingest.otlp.batch import Batch, NotOtlp
+from crumbs_ingest.otlp.batch import NotOtlp, OtlpBatch
 
 Signal = Literal["traces", "logs"]
 
 
-def decode_json(document: Any) -> Batch:
+def decode_json(document: Any) -> OtlpBatch:
     """The spans and log records of a parsed JSON request."""
     if not isinstance(document, dict):
         raise NotOtlp("This is not OTLP: it must be a JSON object with `resourceSpans` or `resourceLogs`.")
-    batch = Batch()
+    batch = OtlpBatch()
     from_json.read_traces(document, batch)
     from_json.read_logs(document, batch)
     return batch
 
 
-def decode_protobuf(content: bytes, signal: Signal) -> Batch:
+def decode_protobuf(content: bytes, signal: Signal) -> OtlpBatch:
     """The records of a binary request, which does not itself say whether it holds traces or logs."""
     from crumbs_ingest.otlp import from_protobuf  # loads protobuf, which JSON does not need
 

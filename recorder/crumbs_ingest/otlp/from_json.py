@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from crumbs_ingest.otlp import batch as wire
-from crumbs_ingest.otlp.batch import BAD_IDS, MAX_DEPTH, MAX_TEXT, Batch, NotOtlp, capped, number, service_of
+from crumbs_ingest.otlp.batch import BAD_IDS, MAX_DEPTH, MAX_TEXT, NotOtlp, OtlpBatch, capped, number, service_of
 from crumbs_ingest.otlp.logs import LogRecord
-from crumbs_ingest.otlp.spans import Span, SpanEvent
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent
 from crumbs_recorder._shared.snapshot import snapshot
 
 _KINDS = wire.KINDS | {f"SPAN_KIND_{kind.upper()}": kind for kind in wire.KINDS.values()}
@@ -25,7 +25,7 @@ _WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _EMPTY: dict[str, Any] = {}
 
 
-def read_traces(document: dict[str, Any], batch: Batch) -> None:
+def read_traces(document: dict[str, Any], batch: OtlpBatch) -> None:
     """Add a document's spans to a batch."""
     for resource, scope, spans in _groups(document, "Spans", "spans", batch):
         service = service_of(resource)
@@ -37,7 +37,7 @@ def read_traces(document: dict[str, Any], batch: Batch) -> None:
                     continue
                 status, events, links = span.get("status") or _EMPTY, span.get("events"), span.get("links")
                 batch.spans.append(
-                    Span(
+                    OtlpSpan(
                         trace_id,
                         span_id,
                         _id(span.get("parentSpanId"), 16),
@@ -59,7 +59,7 @@ def read_traces(document: dict[str, Any], batch: Batch) -> None:
                 batch.reject("A field of a span has the wrong type.")
 
 
-def read_logs(document: dict[str, Any], batch: Batch) -> None:
+def read_logs(document: dict[str, Any], batch: OtlpBatch) -> None:
     """Add a document's log records to a batch."""
     for resource, scope, records in _groups(document, "Logs", "logRecords", batch):
         for record in records:
@@ -89,7 +89,7 @@ def read_logs(document: dict[str, Any], batch: Batch) -> None:
 
 
 def _groups(
-    document: dict[str, Any], signal: str, records: str, batch: Batch
+    document: dict[str, Any], signal: str, records: str, batch: OtlpBatch
 ) -> Iterator[tuple[dict[str, Any], str, list[Any]]]:
     """The resource, the scope's name and the records of each scope."""
     sources = document.get(f"resource{signal}")

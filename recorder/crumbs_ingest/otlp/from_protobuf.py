@@ -14,20 +14,20 @@ from crumbs_ingest.otlp.batch import (
     MAX_DEPTH,
     MAX_TEXT,
     STATUSES,
-    Batch,
     NotOtlp,
+    OtlpBatch,
     capped,
     number,
     service_of,
 )
 from crumbs_ingest.otlp.logs import LogRecord
-from crumbs_ingest.otlp.spans import Span, SpanEvent
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent
 from crumbs_recorder._shared.snapshot import snapshot
 
 
-def read_traces(content: bytes) -> Batch:
+def read_traces(content: bytes) -> OtlpBatch:
     """An export request has the same fields as `TracesData`."""
-    batch = Batch()
+    batch = OtlpBatch()
     for source in _parse(TracesData, content, "traces").resource_spans:
         resource = _attributes(source.resource.attributes)
         service = service_of(resource)
@@ -40,7 +40,7 @@ def read_traces(content: bytes) -> Batch:
                     continue
                 status, events, links = span.status, span.events, span.links
                 batch.spans.append(
-                    Span(
+                    OtlpSpan(
                         trace_id,
                         span_id,
                         _id(span.parent_span_id, 8),
@@ -61,9 +61,9 @@ def read_traces(content: bytes) -> Batch:
     return batch
 
 
-def read_logs(content: bytes) -> Batch:
+def read_logs(content: bytes) -> OtlpBatch:
     """An export request has the same fields as `LogsData`."""
-    batch = Batch()
+    batch = OtlpBatch()
     for source in _parse(LogsData, content, "logs").resource_logs:
         resource = _attributes(source.resource.attributes)
         for group in source.scope_logs:

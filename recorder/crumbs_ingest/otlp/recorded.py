@@ -6,7 +6,7 @@ from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.decode import decode_protobuf
-from crumbs_ingest.otlp.spans import Span, SpanEvent, span_drafts
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, span_drafts
 
 _MOVES_REMEMBERED = 10_000
 
@@ -41,7 +41,7 @@ def _convert(copy: Any) -> Iterator[Draft]:
     if copy["kind"] == "otel.log":
         drafts = list(decode_protobuf(data["protobuf"], "logs").drafts())
     else:
-        span = Span(**data | {"events": [SpanEvent(*event) for event in data["events"]]})
+        span = OtlpSpan(**data | {"events": [SpanEvent(*event) for event in data["events"]]})
         drafts = [draft for draft in span_drafts(span) if not (recorded and draft["id"] == span.span_id)]
     draft: Any
     for draft in drafts:

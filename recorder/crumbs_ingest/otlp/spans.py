@@ -26,7 +26,7 @@ class SpanEvent(NamedTuple):
 
 
 @dataclass(slots=True)
-class Span:
+class OtlpSpan:
     """Ids are in lower case, times are seconds since the epoch, and attributes hold only JSON values."""
 
     trace_id: str
@@ -61,7 +61,7 @@ class Span:
         }
 
 
-def span_drafts(span: Span) -> list[Draft]:
+def span_drafts(span: OtlpSpan) -> list[Draft]:
     """The span's own event, then those inside it. The span is used up: its attributes move into the drafts."""
     attributes = span.attributes
     data: dict[str, Any] = {}
@@ -114,7 +114,7 @@ def span_drafts(span: Span) -> list[Draft]:
 
 
 @functools.cache
-def _conventions() -> list[Callable[[Span, Draft], list[Draft] | None]]:
+def _conventions() -> list[Callable[[OtlpSpan, Draft], list[Draft] | None]]:
     return [module.convert for module in sorted(modules(conventions), key=lambda module: getattr(module, "RANK", 0))]
 
 
@@ -130,7 +130,7 @@ def _add_resource(data: dict[str, Any], resource: dict[str, Any]) -> None:
         data["resource"] = rest
 
 
-def _event_draft(span: Span, label: str, event: SpanEvent, failed: bool, entry: bool) -> Draft:
+def _event_draft(span: OtlpSpan, label: str, event: SpanEvent, failed: bool, entry: bool) -> Draft:
     attributes = event.attributes
     data = take_exception(attributes)
     if data:

@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Route
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.parsing.bodies import MAX_VALUES, too_many_values
-from crumbs_ingest.otlp.batch import Batch, NotOtlp
+from crumbs_ingest.otlp.batch import NotOtlp, OtlpBatch
 from crumbs_ingest.otlp.decode import Signal, decode_json, decode_protobuf
 from crumbs_ingest.receiver.bodies import Refusal, read_body, strict_json
 from crumbs_ingest.receiver.replies import JSON, PROTOBUF, accepted, media_type, refused
@@ -24,11 +24,11 @@ _SMALL_BODY = 2**17
 _COUNTED = {"traces": "rejectedSpans", "logs": "rejectedLogRecords"}
 
 
-def otlp_routes(sink: Sink, sift: Callable[[Batch], None] = lambda batch: None) -> list[BaseRoute]:
+def otlp_routes(sink: Sink, sift: Callable[[OtlpBatch], None] = lambda batch: None) -> list[BaseRoute]:
     """The routes for traces, logs and metrics. `sift` may take records out of a batch before it is stored."""
     turn = asyncio.Lock()  # a decoded batch is many times the size of its body, so only one large one is held
 
-    def store(body: bytes, encoding: str, signal: Signal) -> Batch:
+    def store(body: bytes, encoding: str, signal: Signal) -> OtlpBatch:
         batch = decode_protobuf(body, signal) if encoding == PROTOBUF else decode_json(_parse(body))
         sift(batch)
         sink.write(batch.drafts())

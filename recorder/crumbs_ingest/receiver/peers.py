@@ -41,7 +41,9 @@ def _in_own_process(client: Address, server: Address) -> bool:
     user, wanted = psutil.Process().username(), [(_plain(host), port) for host, port in (client, server)]
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            for connection in process.net_connections("tcp") if process.username() == user else ():
+            if process.username() != user:
+                continue
+            for connection in process.net_connections("tcp"):
                 if [(_plain(end[0]), end[1]) for end in (connection.laddr, connection.raddr) if end] == wanted:
                     return True
     return False

@@ -45,7 +45,9 @@ def _relation(exception: dict[str, Any]) -> str | None:
     source = text(_mechanism(exception).get("source"))
     if not source:
         return None
-    return "context" if source == "__context__" else "member" if source.endswith("]") else "cause"
+    if source == "__context__":
+        return "context"
+    return "member" if source.endswith("]") else "cause"
 
 
 def _thrown(exception: dict[str, Any], is_python: bool) -> dict[str, Any]:

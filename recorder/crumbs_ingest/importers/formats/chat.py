@@ -37,7 +37,7 @@ def read(file: File) -> Iterator[Draft]:
     conversations = [records] if any(map(_is_message, records[:2])) else records
     for number, conversation in enumerate(conversations, 1):
         if _messages(conversation):
-            yield from _drafts(file, conversation, f"{file.name} #{number}" if conversations[1:] else file.name)
+            yield from _drafts(file, conversation, f"{file.name} #{number}" if len(conversations) > 1 else file.name)
         else:
             file.skip("not a list of chat messages")
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from crumbs_core.model.draft import Draft
-from crumbs_core.parsing.loose_values import number, text
+from crumbs_core.parsing.loose_values import number, one_or_many, text
 from crumbs_ingest.importers.file import File, Refused
-from crumbs_ingest.importers.span_ids import hex_id, parent_id, tell_apart
+from crumbs_ingest.importers.span_ids import hex_id, make_unique, parent_id
 from crumbs_ingest.otlp.batch import MAX_TEXT
-from crumbs_ingest.otlp.spans import Span, SpanEvent, SpanKind, span_drafts
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, SpanKind, span_drafts
 
 ORDER = 30
 
@@ -27,21 +27,21 @@ def read(file: File) -> Iterator[Draft]:
     found = False
     for document in documents:
         traces = document.get("data", document) if isinstance(document, dict) else document
-        for trace in traces if isinstance(traces, list) else [traces]:
+        for trace in one_or_many(traces):
             spans = []
             for record in trace["spans"]:
                 try:
                     spans.append(_span(record, trace.get("processes") or {}))
                 except (KeyError, TypeError, ValueError, AttributeError):
                     file.skip("not a Jaeger span with a traceID and a spanID")
-            tell_apart(spans)
+            make_unique(spans)
             found = found or bool(spans)
             yield from (draft for span in spans for draft in span_drafts(span))
     if not found:
         raise Refused("it is Jaeger JSON, but holds no spans that can be read")
 
 
-def _span(record: dict[str, Any], processes: dict[str, Any]) -> Span:
+def _span(record: dict[str, Any], processes: dict[str, Any]) -> OtlpSpan:
     trace_id = hex_id(record["traceID"])
     process = record.get("process") or processes.get(record.get("processID", "")) or {}
     tags = {key: value for key, value in _tags(record.get("tags")).items() if key not in _ROUTINE}
@@ -51,7 +51,7 @@ def _span(record: dict[str, Any], processes: dict[str, Any]) -> Span:
     start, took = number(record.get("startTime")), number(record.get("duration"))
     kind = tags.pop("span.kind", None)
     flags = tags.pop("error", None) in (True, "true"), tags.pop("otel.status_code", None) == "ERROR"
-    return Span(
+    return OtlpSpan(
         trace_id,
         hex_id(record["spanID"]),
         parent[1] if parent else parent_id(record.get("parentSpanID")),

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.importers.file import MAX_DOCUMENT, File, Refused, too_large
-from crumbs_ingest.otlp.batch import Batch, NotOtlp
+from crumbs_ingest.otlp.batch import NotOtlp, OtlpBatch
 from crumbs_ingest.otlp.decode import decode_json, decode_protobuf
 
 ORDER = 20
@@ -31,7 +30,8 @@ def recognise(file: File) -> bool:
 def read(file: File) -> Iterator[Draft]:
     found = False
     file.is_text = _JSON.match(file.head) is not None
-    for batch in _json_batches(file) if file.is_text else map(_decode_binary, _messages(file)):
+    batches = _json_batches(file) if file.is_text else map(_decode_binary, _messages(file))
+    for batch in batches:
         if batch.rejected:
             file.skip(batch.reason, batch.rejected)
         found = found or bool(batch.spans or batch.logs)
@@ -41,9 +41,8 @@ def read(file: File) -> Iterator[Draft]:
         raise Refused(f"it is OTLP, but holds no spans or log records that can be read{why}")
 
 
-def _json_batches(file: File) -> Iterator[Batch]:
-    requests: Any = (record for _, record in file.records()) if file.first_record else file.whole_document()
-    for request in [requests] if isinstance(requests, dict) else requests:
+def _json_batches(file: File) -> Iterator[OtlpBatch]:
+    for request in file.objects():
         request = request.get("result") or request.get("trace") or request
         if "resourceMetrics" in request or "resource_metrics" in request:
             file.skip(_METRICS)
@@ -68,7 +67,7 @@ def _messages(file: File) -> Iterator[bytes]:
             yield message
 
 
-def _decode_binary(message: bytes) -> Batch:
+def _decode_binary(message: bytes) -> OtlpBatch:
     """A message does not say what it holds. Only spans have ids, and only log records times, where those belong."""
     readable = False
     for signal in ("traces", "logs"):
@@ -81,4 +80,4 @@ def _decode_binary(message: bytes) -> Batch:
         readable = True
     if not readable:
         raise Refused("it opens as OTLP in protobuf, but is broken, cut short, or neither traces nor logs")
-    return Batch()
+    return OtlpBatch()

@@ -66,7 +66,7 @@ def _test(cid: str, event_id: str, test: dict[str, Any]) -> Draft:
         "outcome": outcome,
         "message": "\n".join(map(_error_text, last.get("errors") or [])) if status == "error" else "",
         "caller": f"{place['file']}:{place['line']}",
-        "retries": [_error_text(error) for result in earlier for error in result["errors"][:1]],
+        "retries": [_error_text(result["errors"][0]) for result in earlier if result["errors"]],
         "attributes": {"project": test["projectName"]} if test.get("projectName") else None,
     }
     return {

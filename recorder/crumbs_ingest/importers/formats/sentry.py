@@ -28,9 +28,8 @@ def recognise(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Draft]:
-    document = (record for _, record in file.records()) if file.first_record else file.whole_document()
     found = False
-    for event in [document] if isinstance(document, dict) else document:
+    for event in file.objects():
         if not is_event(event):
             file.skip("not a Sentry event")
         elif event.get("type") == "transaction":

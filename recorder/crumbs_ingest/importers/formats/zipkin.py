@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from crumbs_core.model.draft import Draft
-from crumbs_core.parsing.loose_values import number, text
+from crumbs_core.parsing.loose_values import number, one_or_many, text
 from crumbs_ingest.importers.file import File, Refused
-from crumbs_ingest.importers.span_ids import hex_id, parent_id, tell_apart
+from crumbs_ingest.importers.span_ids import hex_id, make_unique, parent_id
 from crumbs_ingest.otlp.batch import MAX_TEXT
-from crumbs_ingest.otlp.spans import Span, SpanEvent, SpanKind, span_drafts
+from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, SpanKind, span_drafts
 
 ORDER = 30
 
@@ -25,7 +25,7 @@ def recognise(file: File) -> bool:
 def read(file: File) -> Iterator[Draft]:
     if b'"binaryAnnotations"' in file.head:
         raise Refused("it is in Zipkin's v1 format; export it as v2")
-    spans: list[Span] = []
+    spans: list[OtlpSpan] = []
     shared = set()
     for record in _joined(file):
         if record.get("shared"):
@@ -33,7 +33,7 @@ def read(file: File) -> Iterator[Draft]:
         spans.append(_span(record))
     if not spans:
         raise Refused("it is Zipkin JSON, but holds no spans that can be read")
-    tell_apart(spans, shared)
+    make_unique(spans, shared)
     return (draft for span in spans for draft in span_drafts(span))
 
 
@@ -41,7 +41,7 @@ def _joined(file: File) -> Iterator[dict[str, Any]]:
     """A span may be reported in parts, of which only one has its time."""
     parts: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for item in file.whole_document():
-        for record in item if isinstance(item, list) else [item]:
+        for record in one_or_many(item):
             try:
                 key = hex_id(record["traceId"]), hex_id(record["id"]), _service(record, "localEndpoint")
             except (KeyError, TypeError, ValueError, AttributeError):
@@ -62,7 +62,7 @@ def _same_span(one: dict[str, Any], other: dict[str, Any]) -> bool:
     return all(not one.get(key) or not other.get(key) or one[key] == other[key] for key in ("kind", "timestamp"))
 
 
-def _span(record: dict[str, Any]) -> Span:
+def _span(record: dict[str, Any]) -> OtlpSpan:
     tags = {
         _CONVENTIONAL.get(key, key): text(str(value), MAX_TEXT) for key, value in (record.get("tags") or {}).items()
     }
@@ -71,7 +71,7 @@ def _span(record: dict[str, Any]) -> Span:
     error, code = tags.pop("error", "false"), tags.pop("otel.status_code", None)
     start, took = number(record.get("timestamp")), number(record.get("duration"))
     kind: Any = text(record.get("kind")).lower()
-    return Span(
+    return OtlpSpan(
         hex_id(record["traceId"]),
         hex_id(record["id"]),
         parent_id(record.get("parentId")),

@@ -4,7 +4,7 @@ from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.attributes import take, take_integer, take_prefixed
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 from crumbs_recorder._databases.sql import shape
 from crumbs_recorder._shared.endpoints import endpoint
 
@@ -14,7 +14,7 @@ _SIGNS = frozenset(("db.system", "db.system.name", "db.statement", "db.query.tex
 _ROW_COUNTS = ("db.response.returned_rows", "db.response.affected_rows", "db.rows_affected", "db.row_count")
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     if _SIGNS.isdisjoint(attributes):
         return None
@@ -50,7 +50,7 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
     return [draft]
 
 
-def _place(span: Span, system: str) -> dict[str, str]:
+def _place(span: OtlpSpan, system: str) -> dict[str, str]:
     """Return `database`, and `schema` where the span gives it. The attributes stay, for a reader to see."""
     attributes = span.attributes
     name, schema = str(_first(attributes, "db.namespace", "db.name") or ""), ""

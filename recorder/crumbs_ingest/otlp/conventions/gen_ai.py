@@ -7,7 +7,7 @@ from crumbs_core.parsing.llm.items import listed, mapping, parsed, read_messages
 from crumbs_core.parsing.llm.replies import Prompt, Reply
 from crumbs_ingest.otlp.agents import agent_span, drop_repeated, model_call, retrieval, take_list, tool_run
 from crumbs_ingest.otlp.attributes import take, take_integer
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = -10
 
@@ -15,7 +15,7 @@ _CALLS = ("chat", "text_completion", "generate_content")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     operation = attributes.get("gen_ai.operation.name")
     if operation is None and "gen_ai.request.model" in attributes and "embed" not in span.name.lower():
@@ -41,7 +41,7 @@ def convert(span: Span, draft: Draft) -> list[Draft] | None:
     return [draft]
 
 
-def _prompt(span: Span, agent: Any) -> Prompt:
+def _prompt(span: OtlpSpan, agent: Any) -> Prompt:
     attributes = span.attributes
     system = {"role": "system", "content": parsed(take(attributes, "gen_ai.system_instructions"))}
     messages = _messages(span, "gen_ai.input.messages", "gen_ai.prompt", "user", _MESSAGE_EVENTS)
@@ -55,7 +55,7 @@ def _prompt(span: Span, agent: Any) -> Prompt:
     return Prompt(read_messages([system, *messages]), read_tools(tools), data)
 
 
-def _reply(span: Span) -> Reply:
+def _reply(span: OtlpSpan) -> Reply:
     """Of several choices, the first is the answer."""
     attributes = span.attributes
     events = {"gen_ai.choice": "assistant"}
@@ -70,7 +70,7 @@ def _reply(span: Span) -> Reply:
     return Reply(read_messages(messages), data)
 
 
-def _messages(span: Span, name: str, old_name: str, role: str, events: dict[str, str]) -> list[dict[str, Any]]:
+def _messages(span: OtlpSpan, name: str, old_name: str, role: str, events: dict[str, str]) -> list[dict[str, Any]]:
     """From one attribute, from numbered attributes, or from the span's events."""
     whole = listed(parsed(take(span.attributes, name, old_name)))
     numbered = [

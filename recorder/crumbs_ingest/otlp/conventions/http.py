@@ -5,7 +5,7 @@ from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.attributes import take, take_integer, take_prefixed
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = 30
 """Calls to models and databases often carry HTTP attributes too."""
@@ -19,7 +19,7 @@ _SIZES = {
 }
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     if "http.request.method" not in attributes and "http.method" not in attributes:
         return None

@@ -2,14 +2,14 @@
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.attributes import take
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = 40
 
 _ACTIONS = frozenset(("click", "dblclick", "submit", "change", "input", "keydown", "keyup", "keypress", "tap"))
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     action = attributes.get("event_type")
     # `event_type` alone is also a common name for an application's own attribute.

@@ -7,7 +7,7 @@ from crumbs_core.parsing.llm.items import mapping, parsed, read_messages, read_t
 from crumbs_core.parsing.llm.replies import Prompt, Reply, read_reply
 from crumbs_ingest.otlp.agents import agent_span, model_call, retrieval, take_list, tool_run
 from crumbs_ingest.otlp.attributes import take, take_integer, take_prefixed
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = -20
 
@@ -15,7 +15,7 @@ _LONGEST_INNER_VALUE = 2000
 """Each link of a chain is given the whole conversation, which the model calls hold once."""
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     kind = str(take(attributes, "openinference.span.kind") or "").upper()
     if not kind:

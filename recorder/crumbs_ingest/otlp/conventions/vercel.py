@@ -7,7 +7,7 @@ from crumbs_core.parsing.llm.items import listed, mapping, parsed, read_messages
 from crumbs_core.parsing.llm.replies import Prompt, Reply
 from crumbs_ingest.otlp.agents import agent_span, drop_repeated, model_call, tool_run
 from crumbs_ingest.otlp.attributes import take, take_integer
-from crumbs_ingest.otlp.spans import Span
+from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = -15
 """Before `gen_ai`: the model calls have those attributes too, but their content only under `ai.*`."""
@@ -17,7 +17,7 @@ _CALLS = tuple(f"{run}.{step}" for run in _RUNS for step in ("doGenerate", "doSt
 _ANSWER = ("ai.response.text", "ai.response.object")
 
 
-def convert(span: Span, draft: Draft) -> list[Draft] | None:
+def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     operation = attributes.get("ai.operationId") or span.name
     if operation not in (*_RUNS, *_CALLS, "ai.toolCall"):

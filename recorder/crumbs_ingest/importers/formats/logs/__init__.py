@@ -11,8 +11,8 @@ from crumbs_core.parsing.log_lines import parse_line
 from crumbs_ingest.importers.errors import Refused, UnknownFormat
 from crumbs_ingest.importers.file import File
 from crumbs_ingest.importers.formats.logs import journal, lines, tables, windows_text, windows_xml
-from crumbs_ingest.importers.formats.logs.entries import Entry, within_limit
-from crumbs_ingest.importers.formats.logs.outcome import Outcome
+from crumbs_ingest.importers.formats.logs.entries import LogEntry, within_limit
+from crumbs_ingest.importers.formats.logs.outcome import LogOutcome
 from crumbs_ingest.importers.formats.logs.text import Cleaner, is_red
 
 ORDER = 99
@@ -61,7 +61,7 @@ def recognise(file: File) -> bool:
 
 
 def read(file: File) -> Iterator[Draft]:
-    cid, outcome, cleaner = file.digest, Outcome(), Cleaner()
+    cid, outcome, cleaner = file.digest, LogOutcome(), Cleaner()
     entries = within_limit(file, _layout(file)(file))
     opening = list(islice(entries, _OPENING_ENTRIES))
     moments = (entry.moment or parse_line(entry.text).moment for entry in opening)
@@ -123,7 +123,7 @@ def _recognise_json(file: File, has_log_name: bool) -> bool:
     raise UnknownFormat("it is JSON, but of no known format")
 
 
-def _layout(file: File) -> Callable[[File], Iterator[Entry]]:
+def _layout(file: File) -> Callable[[File], Iterator[LogEntry]]:
     """The function that reads the file's entries."""
     for is_in_layout, entries in (
         (journal.is_export, journal.export_entries),
@@ -139,7 +139,7 @@ def _layout(file: File) -> Callable[[File], Iterator[Entry]]:
     return lines.line_entries
 
 
-def _data(entry: Entry, text: str, own_level: str | None) -> dict[str, Any]:
+def _data(entry: LogEntry, text: str, own_level: str | None) -> dict[str, Any]:
     """The level in a program's own JSON overrules that of the collector around it."""
     data: dict[str, Any] = {"line": entry.line, "message": text}
     if level := own_level or entry.level:

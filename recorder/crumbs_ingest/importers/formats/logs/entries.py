@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from crumbs_core.parsing.log_fields import Fields
+from crumbs_core.parsing.log_fields import LogFields
 from crumbs_core.parsing.log_times import NUMERIC_DATE, Moment, is_ambiguous
 from crumbs_core.parsing.loose_values import text
 from crumbs_ingest.importers.compression import as_stream, chunks
@@ -19,7 +19,7 @@ _MAX_RECORD = 2**24
 _JSON_VALUE = re.compile(r'\s*(?:\{|\[\s*[{"])')
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     line: int
     """The line of the file on which it begins."""
     text: str
@@ -50,7 +50,7 @@ def numbered_lines(file: File) -> Iterator[tuple[int, str]]:
             yield number, line if size == len(raw) else _shortened(file, line, f"{size} bytes")
 
 
-def within_limit(file: File, entries: Iterator[Entry]) -> Iterator[Entry]:
+def within_limit(file: File, entries: Iterator[LogEntry]) -> Iterator[LogEntry]:
     """A text that is too long is cut, and has a marker."""
     for entry in entries:
         size = len(entry.text)
@@ -69,15 +69,15 @@ class RecordReader:
         self._file = file
         self._time_remarked = False
 
-    def entry(self, line: int, record: dict[str, Any]) -> Entry:
+    def entry(self, line: int, record: dict[str, Any]) -> LogEntry:
         """Every field but the message keeps its name, by which redaction knows a secret."""
         parsed = {key: _parsed(value) for key, value in record.items()}
-        key = Fields(record).message_key
-        fields = Fields(parsed | {key: record[key]} if key in record and key else parsed)
+        key = LogFields(record).message_key
+        fields = LogFields(parsed | {key: record[key]} if key in record and key else parsed)
         attributes = {name: value for name, value in parsed.items() if name != fields.message_key and value != ""}
-        return Entry(line, fields.message, self._moment(line, fields), fields.level, fields.source, attributes)
+        return LogEntry(line, fields.message, self._moment(line, fields), fields.level, fields.source, attributes)
 
-    def _moment(self, line: int, fields: Fields) -> Moment | None:
+    def _moment(self, line: int, fields: LogFields) -> Moment | None:
         if moment := fields.moment():
             return moment
         ambiguous = next(filter(is_ambiguous, fields.times), None)

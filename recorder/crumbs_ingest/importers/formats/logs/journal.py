@@ -9,7 +9,7 @@ from crumbs_core.parsing.log_times import ISO_TIME, moment_of
 from crumbs_core.parsing.loose_values import text
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import MAX_DOCUMENT, File, too_large
-from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, Entry, numbered_lines
+from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, LogEntry, numbered_lines
 
 _VERBOSE_HEADING = re.compile(rf"(?m)^(\w+ {ISO_TIME} \S+) \[s=[0-9a-f]+;")
 _VERBOSE_FIELD = re.compile(r" {4}([A-Z0-9_]+)=(.*)")
@@ -28,7 +28,7 @@ def is_verbose(file: File) -> bool:
     return _VERBOSE_HEADING.search(file.head[:500].decode("utf-8", "ignore")) is not None
 
 
-def journal_entry(file: File, line: int, record: dict[str, Any]) -> Entry:
+def journal_entry(file: File, line: int, record: dict[str, Any]) -> LogEntry:
     """The entry for a record of any of the three forms."""
     if record.get("MESSAGE", "") is None:
         file.remark("journalctl left out messages of more than 4 kB; run it with --all to keep them")
@@ -42,10 +42,10 @@ def journal_entry(file: File, line: int, record: dict[str, Any]) -> Entry:
     if "CONTAINER_ID" in fields:  # Docker's driver calls all of a container's stderr an error
         level = None
     attributes = {key: text(value, MAX_TEXT) for key, value in fields.items() if not key.startswith("__")}
-    return Entry(line, message, moment, level, source, attributes, default)
+    return LogEntry(line, message, moment, level, source, attributes, default)
 
 
-def export_entries(file: File) -> Iterator[Entry]:
+def export_entries(file: File) -> Iterator[LogEntry]:
     """A field is `NAME=text` on a line or, if it is no plain text, its name, its length and its bytes."""
     record: dict[str, Any] = {}
     start = number = 0
@@ -71,7 +71,7 @@ def export_entries(file: File) -> Iterator[Entry]:
         yield journal_entry(file, start, record)
 
 
-def verbose_entries(file: File) -> Iterator[Entry]:
+def verbose_entries(file: File) -> Iterator[LogEntry]:
     """A heading with the time, and then an indented line for each field."""
     record: dict[str, Any] = {}
     start, name = 0, ""

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crumbs_core.parsing.bodies import too_many_values
-from crumbs_core.parsing.log_fields import Fields
+from crumbs_core.parsing.log_fields import LogFields
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import File, parse_json
 from crumbs_ingest.importers.formats.logs.containers import CRI_LINE, ContainerLines, is_docker_record
-from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, Entry, RecordReader, numbered_lines
+from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, LogEntry, RecordReader, numbered_lines
 from crumbs_ingest.importers.formats.logs.journal import is_journal_record, journal_entry
 
 _RECORD_SEPARATOR = "\x1e"
@@ -30,20 +30,22 @@ def opens_with_log_record(file: File) -> bool:
     return _first_in_array(file) or _is_log_record(_object_at(_head(file), 0))
 
 
-def line_entries(file: File) -> Iterator[Entry]:
+def line_entries(file: File) -> Iterator[LogEntry]:
     """A program's own lines stay as they stand, JSON too. What a collector wrapped around them is taken off."""
     containers, records = ContainerLines(), RecordReader(file)
     keeps_line_feeds = b'\\n"' in file.head
     may_be_cri = b" stdout " in file.head or b" stderr " in file.head
     is_json = file.opens_as_json
-    entry: Entry | None
+    entry: LogEntry | None
     for number, item in _items(file):
-        record = item if isinstance(item, dict) else _record_on(item) if item.startswith("{") else None
+        record = item if isinstance(item, dict) else None
+        if isinstance(item, str) and item.startswith("{"):
+            record = _record_on(item)
         if record is None:
             if is_json and str(item).startswith('{"'):
                 file.remark("some lines are no whole JSON objects, and were kept as text without a level or a time")
             cri = CRI_LINE.match(str(item)) if may_be_cri else None
-            entry = containers.cri(number, cri) if cri else Entry(number, str(item))
+            entry = containers.cri(number, cri) if cri else LogEntry(number, str(item))
         elif is_journal_record(record):
             entry = journal_entry(file, number, record)
         elif is_docker_record(record):
@@ -55,14 +57,14 @@ def line_entries(file: File) -> Iterator[Entry]:
     yield from containers.unfinished()
 
 
-def _record_entry(records: RecordReader, number: int, item: str | dict[str, Any], record: dict[str, Any]) -> Entry:
+def _record_entry(records: RecordReader, number: int, item: str | dict[str, Any], record: dict[str, Any]) -> LogEntry:
     if isinstance(record.get("_source"), dict):  # a hit of Elasticsearch
         return records.entry(number, record["_source"])
     line = item if isinstance(item, str) else _as_line(record)
     is_windows_event = "ProviderName" in record or "EntryType" in record
-    if len(line) > MAX_TEXT or is_windows_event or (r"{\"" in line and '{"' in Fields(record).message):
+    if len(line) > MAX_TEXT or is_windows_event or (r"{\"" in line and '{"' in LogFields(record).message):
         return records.entry(number, record)
-    return Entry(number, line)
+    return LogEntry(number, line)
 
 
 def _items(file: File) -> Iterable[_Item]:
@@ -145,7 +147,7 @@ def _object_at(text: str, place: int) -> Any:
 def _is_log_record(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
-    fields = Fields(record["_source"] if isinstance(record.get("_source"), dict) else record)
+    fields = LogFields(record["_source"] if isinstance(record.get("_source"), dict) else record)
     signs = [fields.level, fields.times, fields.message]
     return is_journal_record(record) or is_docker_record(record) or sum(map(bool, signs)) >= 2
 

@@ -10,7 +10,7 @@ from crumbs_core.parsing.log_signs import Sign
 _FAILURES = frozenset((Sign.ERROR, Sign.STEP_FAILED, Sign.JOB_FAILED))
 
 
-class Outcome:
+class LogOutcome:
     """A log failed if it has an error that no later verdict of success overrules."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from crumbs_core.parsing.log_fields import is_level, roles_of
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import File
-from crumbs_ingest.importers.formats.logs.entries import Entry, RecordReader
+from crumbs_ingest.importers.formats.logs.entries import LogEntry, RecordReader
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 10
@@ -58,20 +58,20 @@ def find_header(file: File) -> Header | None:
     return Header(0, max(_DELIMITERS, key="".join(lines).count), [], False) if is_named_so else None
 
 
-def table_entries(file: File, header: Header) -> Iterator[Entry]:
+def table_entries(file: File, header: Header) -> Iterator[LogEntry]:
     """Each row as a record. The lines above the header, rows of one cell, and rows without a header are text."""
     records, columns = RecordReader(file), _distinct(header.columns)
     with file.open() as stream:
         lines = _counted(file, io.TextIOWrapper(stream, "utf-8", newline=""))
         for number, line in enumerate(islice(lines, max(header.line - 1, 0)), 1):
             if line.strip(f'{header.delimiter}" \r\n') and not line.lstrip('"').startswith(_DIRECTIVES):
-                yield Entry(number, line.rstrip(f"{header.delimiter}\r\n"))
+                yield LogEntry(number, line.rstrip(f"{header.delimiter}\r\n"))
         for number, row in _numbered_rows(lines, header):
             cells = [cell.strip() for cell in row]
             if not columns:
-                yield Entry(number, " ".join(cells))
+                yield LogEntry(number, " ".join(cells))
             elif len(row) == 1 and cells[0] and not row[0].startswith(_DIRECTIVES):
-                yield Entry(number, row[0])
+                yield LogEntry(number, row[0])
             elif (
                 len(row) > 1 and any(cells) and [cell.lstrip('\ufeff"').rstrip('"') for cell in cells] != header.columns
             ):

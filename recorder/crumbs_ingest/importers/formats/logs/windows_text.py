@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crumbs_ingest.importers.file import File
-from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, Entry, RecordReader, numbered_lines
+from crumbs_ingest.importers.formats.logs.entries import MAX_TEXT, LogEntry, RecordReader, numbered_lines
 
 _LOOKED_AT = 8000
 _LIST = re.compile(rb"(?m)^(?:TimeCreated|TimeGenerated) +: |\A\s*(?:.*\n){0,5} {0,2}Log Name: .*\n *Source: ")
@@ -23,7 +23,7 @@ def is_table(file: File) -> bool:
     return _TABLE.search(file.head, 0, _LOOKED_AT) is not None
 
 
-def list_entries(file: File) -> Iterator[Entry]:
+def list_entries(file: File) -> Iterator[LogEntry]:
     """A `Name: value` on each line. An event ends where a name comes again."""
     records = RecordReader(file)
     record: dict[str, str] = {}
@@ -48,12 +48,12 @@ def list_entries(file: File) -> Iterator[Entry]:
             start = start if record else number
             name, indent, record[field[1]] = field[1], field.end(), line[field.end() :]
         elif line.strip() and not numbered:
-            yield Entry(number, line)
+            yield LogEntry(number, line)
     if record:
         yield _list_entry(records, start, record)
 
 
-def table_entries(file: File) -> Iterator[Entry]:
+def table_entries(file: File) -> Iterator[LogEntry]:
     """PowerShell's table: headings, a ruler of dashes that shows where the columns are, and rows."""
     records = RecordReader(file)
     columns: dict[str, int] = {}
@@ -79,12 +79,12 @@ def table_entries(file: File) -> Iterator[Entry]:
         elif columns and line.lstrip()[:1].isdecimal():
             start, record = number, _cells(line, columns) | {"ProviderName": provider}
         elif line:
-            yield Entry(number, line)
+            yield LogEntry(number, line)
     if record:
         yield records.entry(start, {key: value.strip() for key, value in record.items()})
 
 
-def _list_entry(records: RecordReader, start: int, record: dict[str, str]) -> Entry:
+def _list_entry(records: RecordReader, start: int, record: dict[str, str]) -> LogEntry:
     """The XML at the end of a copied event says the same again."""
     fields = {key: value.strip() for key, value in record.items() if key != "Event Xml" and value.strip() != "N/A"}
     return records.entry(start, fields)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import File
-from crumbs_ingest.importers.formats.logs.entries import Entry, RecordReader
+from crumbs_ingest.importers.formats.logs.entries import LogEntry, RecordReader
 from crumbs_ingest.importers.xml_text import use_declared_encoding, well_formed
 
 _OPENING = re.compile(
@@ -26,7 +26,7 @@ def is_event_xml(file: File) -> bool:
     return _OPENING.match(file.head) is not None
 
 
-def xml_entries(file: File) -> Iterator[Entry]:
+def xml_entries(file: File) -> Iterator[LogEntry]:
     """An entry for each outermost `Event` or object."""
     records = RecordReader(file)
     record: Element | None = None

@@ -6,8 +6,8 @@ from typing import Any
 from crumbs_core.model.draft import Draft, Status
 from crumbs_core.parsing.loose_values import number, text
 from crumbs_ingest.importers.file import File, Refused
-from crumbs_ingest.importers.formats.playwright.archive import Archive, is_trace, open_archive
-from crumbs_ingest.importers.formats.playwright.calls import Call, place
+from crumbs_ingest.importers.formats.playwright.archive import TraceArchive, is_trace, open_archive
+from crumbs_ingest.importers.formats.playwright.calls import PlaywrightCall, place
 from crumbs_ingest.importers.har_entries import entry_drafts
 
 ORDER = 10
@@ -37,14 +37,14 @@ class _Trace:
     def __init__(self, cid: str) -> None:
         self.drafts: list[Draft] = []
         self._cid = cid
-        self._calls: dict[tuple[str, str], Call] = {}
+        self._calls: dict[tuple[str, str], PlaywrightCall] = {}
         self._errors: list[dict[str, Any]] = []
         self._title = ""
         self._browser = ""
         self._from_runner = False
         self._version = 0
 
-    def read_actions(self, archive: Archive, name: str) -> None:
+    def read_actions(self, archive: TraceArchive, name: str) -> None:
         records = list(archive.records(name))
         self._from_runner |= name.endswith("test.trace")
         offset = _clock_offset(records)
@@ -59,7 +59,7 @@ class _Trace:
             elif kind in ("before", "action") and not record.get("internal"):
                 caller = place(record.get("stack")) or callers.get(key[1])
                 end = record if kind == "action" else None
-                self._calls[key] = Call(f"a{len(self._calls) + 1}", record, offset, end, caller=caller)
+                self._calls[key] = PlaywrightCall(f"a{len(self._calls) + 1}", record, offset, end, caller=caller)
             elif kind == "after" and call:
                 call.end = record
                 call.log += record.get("log") or []
@@ -70,7 +70,7 @@ class _Trace:
             else:
                 self._read_output(record.get("metadata") or record, offset)
 
-    def read_requests(self, archive: Archive, name: str) -> None:
+    def read_requests(self, archive: TraceArchive, name: str) -> None:
         for record in archive.records(name):
             if record.get("type") == "resource-snapshot":
                 entry = record["snapshot"]
@@ -102,7 +102,9 @@ class _Trace:
         for call in standing:
             name, data = call.describe()
             parent = steps.get(call.start.get("parentId", ""))
-            status = "error" if call.error and counts else "ok" if call.end and not call.error else "unknown"
+            status = "ok" if call.end else "unknown"
+            if call.error:
+                status = "error" if counts else "unknown"
             yield {
                 "cid": self._cid,
                 "id": call.id,
@@ -119,9 +121,11 @@ class _Trace:
     def root(self, file_name: str, drafts: list[Draft]) -> Draft:
         failed = [draft for draft in drafts if draft["id"].startswith("a") and draft["status"] == "error"]
         messages = [text(error.get("message")) for error in self._errors]
-        messages = messages or [draft["data"].get("error", "") for draft in failed[-1:]]
+        if failed and not messages:
+            messages = [failed[-1]["data"].get("error", "")]
+        without_errors = "passed" if self._from_runner else None  # only a test runner's trace tells of a test
         data = {
-            "outcome": "failed" if messages else "passed" if self._from_runner else None,
+            "outcome": "failed" if messages else without_errors,
             "message": "\n".join(dict.fromkeys(messages)),
             "caller": place(self._errors[0].get("stack")) if self._errors else None,
             "attributes": {"browser": self._browser} if self._browser else None,
@@ -192,7 +196,7 @@ def _clock_offset(records: list[dict[str, Any]]) -> float:
     return 0
 
 
-def _callers(archive: Archive, trace: str) -> dict[str, str]:
+def _callers(archive: TraceArchive, trace: str) -> dict[str, str]:
     name = trace.removesuffix(".trace") + ".stacks"
     return {
         call if isinstance(call, str) else f"call@{call}": f"{record['files'][frames[0][0]]}:{frames[0][1]}"

@@ -21,7 +21,7 @@ _PICTURES = (b'{"type":"frame-snapshot"', b'{"type":"screencast-frame"')
 _FIRST_RECORD = re.compile(rb'\{[^\n]{0,200}"type": ?"(?:context-options|before|action|resource-snapshot)"')
 
 
-class Archive:
+class TraceArchive:
     """`sizes` has each file by its name, and `read` gives a file's first so many bytes."""
 
     def __init__(self, file: File, sizes: dict[str, int], read: Callable[[str, int], bytes]) -> None:
@@ -79,12 +79,12 @@ def is_trace(file: File) -> bool:
 
 
 @contextmanager
-def open_archive(file: File) -> Iterator[Archive]:
+def open_archive(file: File) -> Iterator[TraceArchive]:
     if file.first_bytes.startswith(ZIP):
         file.is_text = False
         with open_zip(file) as zipped:
             sizes = {item.filename: item.file_size for item in zipped.infolist()}
-            yield Archive(file, sizes, lambda name, limit: read_member(zipped, zipped.getinfo(name), limit))
+            yield TraceArchive(file, sizes, lambda name, limit: read_member(zipped, zipped.getinfo(name), limit))
     elif file.on_disk:
         yield _unpacked(file)
     else:
@@ -95,7 +95,7 @@ def _holds_records(zipped: zipfile.ZipFile, item: zipfile.ZipInfo) -> bool:
     return item.filename == "test.trace" or _FIRST_RECORD.match(read_member(zipped, item, 1000)) is not None
 
 
-def _unpacked(file: File) -> Archive:
+def _unpacked(file: File) -> TraceArchive:
     folder = file.path.parent
     paths = [path for path in (*folder.iterdir(), *folder.glob("resources/*")) if path.is_file()]
     sizes = {path.relative_to(folder).as_posix(): os.path.getsize(path) for path in paths if not path.is_symlink()}
@@ -106,4 +106,4 @@ def _unpacked(file: File) -> Archive:
         with Path(folder, name).open("rb") as stream:
             return stream.read(limit)
 
-    return Archive(file, sizes, read)
+    return TraceArchive(file, sizes, read)

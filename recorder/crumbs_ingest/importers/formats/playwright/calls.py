@@ -16,7 +16,7 @@ _SHOWN = ("url", "selector", "key", "expression", "expected", "expectedText", "m
 
 
 @dataclass
-class Call:
+class PlaywrightCall:
     id: str
     start: dict[str, Any]
     offset: float
@@ -24,7 +24,7 @@ class Call:
     end: dict[str, Any] | None = None
     log: list[str] = field(default_factory=list)
     caller: str | None = None
-    browser: "Call | None" = None
+    browser: "PlaywrightCall | None" = None
     """For a step of the test runner, the browser's call that carried it out."""
 
     @property

@@ -6,10 +6,10 @@ from contextlib import suppress
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.lines import read_lines
 from crumbs_core.storage.files.layout import Store
+from crumbs_ingest.importers.cache import import_cache
 from crumbs_ingest.importers.file import File
 from crumbs_ingest.importers.formats.transcripts.run import ROOT, TOKEN_FIELDS, Run
 from crumbs_ingest.importers.formats.transcripts.values import Record, bounded, event_id, integer, mapping, text
-from crumbs_ingest.importers.memory import memory
 from crumbs_recorder._shared.ids import bundle_id
 
 
@@ -131,7 +131,7 @@ def _finished(store: Store | None, cid: str) -> dict[str, Record]:
 def _sharing_history(store: Store, run: Run) -> list[str]:
     """The bundles that hold a prompt or compaction at which this run begins, or the reverse."""
     own = bundle_id(run.cid)
-    with memory(store) as database:
+    with import_cache(store) as database:
         rows = [(opening, own) for opening in run.openings]
         if not database.execute("SELECT 1 FROM openings").fetchone():
             rows = [*_stored_openings(store), *rows]

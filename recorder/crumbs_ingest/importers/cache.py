@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS openings (event, bundle, PRIMARY KEY (event, bundle))
 
 
 @contextmanager
-def memory(store: Store) -> Iterator[sqlite3.Connection]:
+def import_cache(store: Store) -> Iterator[sqlite3.Connection]:
     """One transaction. It holds ids and digests, and nothing that was recorded."""
     with closing(_connect(store)) as database, database:
         yield database
@@ -52,14 +52,14 @@ def _set_up(path: Path | str) -> sqlite3.Connection:
     return database
 
 
-class Imported:
+class ImportCache:
     """The files that were imported whole, so that one which has not changed since need not be read."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._unsaved: list[tuple[bytes, str, bytes]] = []
         self._release = version("crumbs-mcp")
-        with memory(store) as database:
+        with import_cache(store) as database:
             self._files = {path: rest for path, *rest in database.execute("SELECT path, stamp, bundles FROM files")}
 
     def bundles(self, path: Path, now: str) -> list[str]:
@@ -79,7 +79,7 @@ class Imported:
     def save(self) -> None:
         rows, self._unsaved = self._unsaved, []
         if rows:
-            with suppress(sqlite3.Error), memory(self._store) as database:
+            with suppress(sqlite3.Error), import_cache(self._store) as database:
                 database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
 
     def _key(self, path: Path) -> bytes:
