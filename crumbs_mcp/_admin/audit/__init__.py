@@ -1,1 +1,1 @@
-"""Whether the record can be trusted, and how a part of it is given up on purpose."""
+"""`crumbs verify`, which finds what was changed or lost, and `crumbs forget`, which erases on purpose."""

@@ -1,4 +1,4 @@
-"""Starts the shop in a scratch folder, and shops in it."""
+"""Starts the example shop in a temporary folder, and sends it requests."""
 
 import json
 import os
@@ -22,7 +22,7 @@ CUSTOMERS = 12
 
 def run_shop(store: Store) -> str:
     """Record a dozen purchases that work and one that does not. Returns the correlation id of the last request."""
-    Writer(store)  # says now if the store cannot be written
+    Writer(store)  # fails early if the store cannot be written
     with tempfile.TemporaryDirectory(prefix="crumbs-demo-") as folder, tempfile.TemporaryFile("w+") as errors:
         # Outside site-packages, the shop's frames count as an application's own.
         shutil.copytree(Path(__file__).with_name("shop"), Path(folder, "shop"), ignore=shutil.ignore_patterns("*.pyc"))

@@ -1,1 +1,1 @@
-"""Evidence on its way to a ticket or a link, and back into a question."""
+"""Exports bundles as a file for a ticket, or as the page behind a shared link."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,8 +19,10 @@ from crumbs_core.storage.archive import Archive, Item, Manifest
 from crumbs_core.storage.files.index.catalog import Filter
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import Sealed, redact_again, reseal
+from crumbs_mcp._admin.export import excerpt_parts
 from crumbs_mcp._admin.export.attachment import Attachment
-from crumbs_mcp._admin.export.excerpting import Excerpter, Records
+from crumbs_mcp._admin.export.excerpt_parts import Excerpts
+from crumbs_mcp._admin.export.minimising import needed_parts
 from crumbs_mcp._queries.arguments import text_argument
 from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._queries.summary import Summary, summarise
@@ -135,10 +137,10 @@ def _redacted(bundle: Bundle, masker: Masker) -> Bundle:
 
 def _excerpts(
     store: Attachment, consulted: dict[str, list[str]], others: dict[str, Bundle], *, cut: bool
-) -> tuple[Records, dict[str, list[str]], set[str]]:
+) -> tuple[Excerpts, dict[str, list[str]], set[str]]:
     """The excerpts, the ids of those that each subject needs, and the ids of those that a summary cites."""
 
-    def summary_with(cid: str, records: Records) -> Summary:
+    def summary_with(cid: str, records: Excerpts) -> Summary:
         bundles = [Bundle(other, map(Event, events)) for other, events in records.items()]
         with closing(Source(store)) as source, source.including(bundles):
             return summarise(source, cid, MAX_TOKENS)
@@ -150,14 +152,18 @@ def _excerpts(
     if not cut:
         return whole, consulted, {cid for cid, _ in cited}
     with closing(Source(store)) as source:
-        excerpter = Excerpter([source.bundle(cid) for cid in consulted], list(others.values()), cited)
+        excerpter = excerpt_parts.OtherRuns([source.bundle(cid) for cid in consulted], list(others.values()), cited)
     trials = max(_FEWEST_TRIALS, _MOST_TRIALS // len(consulted))
+
+    def is_unchanged(cid: str, records: Excerpts) -> bool:
+        return summary_with(cid, records) == wanted[cid]
+
     kept = {
-        cid: excerpter.needed(ids, wanted[cid].text, lambda r, cid=cid: summary_with(cid, r) == wanted[cid], trials)  # type: ignore[misc]
+        cid: needed_parts(excerpter, ids, wanted[cid].text, partial(is_unchanged, cid), trials)
         for cid, ids in consulted.items()
     }
-    needs = {cid: sorted(excerpter.records(parts)) for cid, parts in kept.items()}
-    return excerpter.records(set().union(*kept.values())), needs, {cid for cid, _ in cited}
+    needs = {cid: sorted(excerpter.excerpts(parts)) for cid, parts in kept.items()}
+    return excerpter.excerpts(set().union(*kept.values())), needs, {cid for cid, _ in cited}
 
 
 def _citations(summary: Summary, ids: list[str]) -> Iterator[tuple[str, int]]:

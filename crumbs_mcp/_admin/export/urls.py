@@ -9,9 +9,11 @@ def url_parts(url: str) -> dict[str, Any]:
     """Return the segments of the path by their position, and the values of the query by their name."""
     path, _, query = url.partition("?")
     parameters: dict[str, list[str]] = {}
-    for name, _, value in (pair.partition("=") for pair in query.split("&") if pair):
+    for pair in filter(None, query.split("&")):
+        name, _, value = pair.partition("=")
         parameters.setdefault(name, []).append(value)
-    return {"/": {f"/{at}": segment for at, segment in enumerate(path.split("/"))}, "?": parameters}
+    # These keys are no words, so a summary never seems to mention them.
+    return {"/": {f"/{position}": segment for position, segment in enumerate(path.split("/"))}, "?": parameters}
 
 
 def joined_url(parts: Any) -> str:
@@ -21,6 +23,7 @@ def joined_url(parts: Any) -> str:
     path = OMITTED if parts["/"] == OMITTED else "/".join(parts["/"].values())
     if parts["?"] == OMITTED:
         return f"{path}?{OMITTED}"
-    pairs = [(name, one) for name, held in parts["?"].items() for one in ([held] if held == OMITTED else held)]
-    query = "&".join(f"{name}={value}" for name, value in pairs)
-    return f"{path}?{query}" if query else path
+    pairs = []
+    for name, values in parts["?"].items():
+        pairs += [f"{name}={value}" for value in ([OMITTED] if values == OMITTED else values)]
+    return f"{path}?{'&'.join(pairs)}" if pairs else path

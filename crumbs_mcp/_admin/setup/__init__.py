@@ -1,1 +1,1 @@
-"""Getting started: the entry in a client's configuration, and the check that all is in place."""
+"""`crumbs setup`, which adds the server to a client's configuration, and `crumbs doctor`."""

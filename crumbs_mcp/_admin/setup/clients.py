@@ -28,41 +28,45 @@ class Client:
 
     @property
     def path(self) -> Path:
-        """In the project, except for Codex, which reads a project's file only once that is trusted."""
+        """The file is in the project, except for Codex, which reads a project's file only once that is trusted."""
         if self.per_user:
             return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", self.file)
         return project_root() / self.file
 
     def entry(self) -> Any:
-        """Crumbs' entry, if it has one."""
+        """The entry for Crumbs in the client's file, if there is one."""
         return self._read()[1].get(self.table, {}).get(SERVER_NAME)
 
     def add(self, entry: dict[str, Any]) -> bool:
         """Add or update Crumbs' entry, keeping all else. Returns whether the file had to change."""
         text, document = self._read()
-        servers = document.setdefault(self.table, tomlkit.table(is_super_table=True) if self.per_user else {})
+        servers = document.setdefault(self.table, tomlkit.table(is_super_table=True) if self._is_toml else {})
         old = servers.get(SERVER_NAME)
-        new = {**self.extra, **(old if isinstance(old, MutableMapping) else {}), **entry}
-        if "env" in entry and isinstance(old, MutableMapping):
-            new["env"] = {**entry["env"], **old.get("env", {})}
-        if new == old:
-            return False
         if isinstance(old, MutableMapping):
+            new = {**self.extra, **old, **entry}
+            if "env" in entry:
+                new["env"] = {**entry["env"], **old.get("env", {})}
+            if new == old:
+                return False
             old.update({key: value for key, value in new.items() if old.get(key) != value})
         else:
-            servers[SERVER_NAME] = new
-        indent = "\t" if "\n\t" in text else 4 if '{\n    "' in text[:8] else 2
-        self._write(
-            tomlkit.dumps(document) if self.per_user else json.dumps(document, indent=indent, ensure_ascii=False) + "\n"
-        )
+            servers[SERVER_NAME] = {**self.extra, **entry}
+        if self._is_toml:
+            self._write(tomlkit.dumps(document))
+        else:
+            self._write(json.dumps(document, indent=_indent_of(text), ensure_ascii=False) + "\n")
         return True
+
+    @property
+    def _is_toml(self) -> bool:
+        return self.file.endswith(".toml")
 
     def _read(self) -> tuple[str, MutableMapping[str, Any]]:
         try:
             text = self.path.read_text(encoding="utf-8-sig") if self.path.exists() else ""
-            document = tomlkit.parse(text) if self.per_user else json.loads(text.strip() or "{}")
+            document = tomlkit.parse(text) if self._is_toml else json.loads(text.strip() or "{}")
         except (OSError, ValueError) as error:
-            form = "TOML" if self.per_user else "plain JSON, which has no comments or trailing commas"
+            form = "TOML" if self._is_toml else "plain JSON, which has no comments or trailing commas"
             raise CrumbsError(f"{self.path} cannot be read as {form}: {error}. It was left as it is.") from error
         if not isinstance(document, MutableMapping) or not isinstance(document.get(self.table, {}), MutableMapping):
             raise CrumbsError(f"{self.path} has no table of servers under `{self.table}`. It was left as it is.")
@@ -71,18 +75,24 @@ class Client:
     def _write(self, text: str) -> None:
         """Replace the file in one step, so that a full disk cannot leave half of it."""
         path = self.path.resolve()
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
+        temporary = path.with_name(f".{path.name}.{os.getpid()}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.touch()
+            temporary.touch()
             if path.exists():
-                shutil.copymode(path, draft)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+                shutil.copymode(path, temporary)
+            temporary.write_text(text, encoding="utf-8")
+            temporary.replace(path)
         except OSError as error:
-            if draft.exists():
-                draft.unlink()
+            if temporary.exists():
+                temporary.unlink()
             raise CrumbsError(f"{path} cannot be written: {error.strerror}. It was left as it is.") from error
+
+
+def _indent_of(json_text: str) -> str | int:
+    if "\n\t" in json_text:
+        return "\t"
+    return 4 if json_text.lstrip().startswith('{\n    "') else 2
 
 
 CLIENTS = {
