@@ -11,7 +11,6 @@ from typing import Any, Literal
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.event import Event
 from crumbs_core.model.excerpts import seal_excerpt
 from crumbs_core.model.kinds import parse_event
 from crumbs_core.model.lines import read_lines
@@ -141,7 +140,7 @@ def _excerpts(
     """The excerpts, the ids of those that each subject needs, and the ids of those that a summary cites."""
 
     def summary_with(cid: str, records: Excerpts) -> Summary:
-        bundles = [Bundle(other, map(Event, events)) for other, events in records.items()]
+        bundles = [Bundle(other, map(parse_event, events)) for other, events in records.items()]
         with closing(Source(store)) as source, source.including(bundles):
             return summarise(source, cid, MAX_TOKENS)
 
