@@ -30,8 +30,8 @@ with open(sys.argv[1]) as source, open(sys.argv[2], "w") as target:
 """
 EMPTY_SERVER = "from mcp.server import MCPServer; MCPServer('empty').run()"
 
-Row = tuple[str, str, str]
-"""The work, the figure, and the target."""
+Row = tuple[str, str]
+"""The work and its figure."""
 
 
 def run(*command: object) -> tuple[float, int]:
@@ -55,7 +55,7 @@ def importing(folder: Path) -> Iterator[Row]:
     reference = statistics.median(run(sys.executable, "-c", REFERENCE, file, folder / "copy")[0] for _ in range(3))
     ours = to_first_summary(file)
     work = "100,000 spans in 50,000 traces, from the file to the first summary"
-    yield work, f"{ours / reference:.1f} times stdlib `json` ({ours:.1f} s, {reference:.2f} s)", "15"
+    yield work, f"{ours / reference:.1f} times stdlib `json` ({ours:.1f} s, {reference:.2f} s)"
 
 
 def growth(folder: Path) -> Iterator[Row]:
@@ -64,7 +64,7 @@ def growth(folder: Path) -> Iterator[Row]:
             to_first_summary(write_spans(folder / "spans.jsonl", count, one_trace=one_trace))
             for count in (10_000, 100_000)
         )
-        yield f"{work}, 100,000 against 10,000", f"{large / small:.1f} times ({large:.1f} s, {small:.1f} s)", "11"
+        yield f"{work}, 100,000 against 10,000", f"{large / small:.1f} times ({large:.1f} s, {small:.1f} s)"
 
 
 class Server:
@@ -108,9 +108,10 @@ def server(folder: Path) -> Iterator[Row]:
                 before = one.seconds()
                 for _ in range(calls):
                     one.ask("tools/call", name=tool, arguments=arguments)
-                used[place] += (one.seconds() - before) * (calls > 1) / 200
+                if calls > 1:
+                    used[place] += (one.seconds() - before) / 200
         figure = f"{used[1] / used[0]:.2f} times ({used[1] * 1000:.1f} ms, {used[0] * 1000:.1f} ms)"
-        yield f"`{tool}` on a running server, 1,000,000 events against 100,000", figure, "1.5"
+        yield f"`{tool}` on a running server, 1,000,000 events against 100,000", figure
     for one in servers:
         one.stop()
 
@@ -120,7 +121,7 @@ def start(folder: Path) -> Iterator[Row]:
     rounds = [[Server(*command).stop() for command in commands] for _ in range(15)]
     ours, empty = (statistics.median(seconds) for seconds in zip(*rounds, strict=True))
     figure = f"{ours / empty:.2f} times an empty server ({ours:.2f} s, {empty:.2f} s)"
-    yield "start to the reply to `initialize`", figure, "1.3"
+    yield "start to the reply to `initialize`", figure
 
 
 def memory(folder: Path) -> Iterator[Row]:
@@ -131,11 +132,7 @@ def memory(folder: Path) -> Iterator[Row]:
     for name, work in (("spans", "spans in 1,000,000 traces"), ("log", "a log of 10,000,000 lines")):
         megabytes = run(CRUMBS, "import", folder / name, "--dir", folder / "store")[1]
         shutil.rmtree(folder / "store")
-        yield (
-            f"importing {(folder / name).stat().st_size / 1e9:.1f} GB: {work}",
-            f"{megabytes} MB at the peak",
-            "400 MB",
-        )
+        yield f"importing {(folder / name).stat().st_size / 1e9:.1f} GB: {work}", f"{megabytes} MB at the peak"
 
 
 PARTS = {"import": importing, "growth": growth, "server": server, "start": start, "memory": memory}
@@ -147,7 +144,7 @@ def main() -> None:
     names = parser.parse_args().parts or PARTS
     if unknown := set(names) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    print("| Work | Measured | At most |\n|---|---|---|")
+    print("| Work | Measured |\n|---|---|")
     for name in names:
         with tempfile.TemporaryDirectory() as folder:
             for row in PARTS[name](Path(folder)):
