@@ -10,7 +10,6 @@ from crumbs_core.parsing.llm.replies import read_reply
 from crumbs_core.parsing.llm.streams import assemble
 from crumbs_ingest.importers import compression, file
 from crumbs_ingest.importers.formats import junit
-from crumbs_mcp._coding_agents.trail.shell import simple_commands
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, imported
 from tests.support.stores import stored
 
@@ -20,12 +19,6 @@ def test_a_broken_event_does_not_cost_the_rest_of_a_stream(event):
     block = b'{"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Hi"}}'
     stream = b"data: %b\ndata: %b\n" % (event, block)
     assert read_reply(assemble(stream.decode()).body).items[-1].data["text"].endswith("Hi")
-
-
-def test_a_here_document_may_be_empty_or_mostly_blank():
-    assert (
-        simple_commands("cat <<E\nE\nls") == simple_commands("cat <<E" + "\n" * 19_000 + "E\nls") == [["cat"], ["ls"]]
-    )
 
 
 @pytest.mark.parametrize("content", ['{"log": {"entries": ' + "[" * 5000, "<testsuite>" * 5000 + "</testsuite>" * 5000])

@@ -2,17 +2,13 @@
 
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from crumbs_core.parsing import log_signs
 from crumbs_core.parsing.log_signs import Sign, sign_of
 from tests.support.attachments import imported, summary_of
 from tests.support.stores import stored
-
-EXAMPLES = Path(__file__).parents[1] / "patterns" / "examples" / f"{log_signs.__name__}.toml"
 
 
 @pytest.mark.parametrize(
@@ -24,13 +20,6 @@ EXAMPLES = Path(__file__).parents[1] / "patterns" / "examples" / f"{log_signs.__
 )
 def test_a_crash_is_an_error_without_the_word(line):
     assert sign_of(line) == Sign.ERROR
-
-
-def test_no_rule_is_hidden_from_a_line_that_it_matches():
-    tables = tomllib.loads(EXAMPLES.read_text(encoding="utf-8")).values()
-    for line in (line for table in tables for line in table["finds"] + table.get("misses", [])):
-        matching = {place for place, (pattern, _) in enumerate(log_signs._RULES) if pattern.search(line)}
-        assert matching <= set(log_signs.candidate_rules(line)), line
 
 
 PYTHON = 'Traceback (most recent call last):\n  File "/srv/pump.py", line 3, in run\n    start(pump)\n    ^^^^^^^^^^^\n'

@@ -2,7 +2,8 @@
 
 import pytest
 
-from crumbs_mcp._coding_agents.trail import shell
+from crumbs_core.parsing.shell import parse_script
+from crumbs_mcp._coding_agents.trail.commands import purpose_of
 from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.state import get_state_at
 from tests.support.transcripts import FOLDER, Claude, Codex, imported
@@ -164,7 +165,7 @@ def test_an_honest_message_is_no_finding(store, library, ending):
     ],
 )
 def test_what_a_command_is_for(command, purposes):
-    assert [shell.purpose_of(words) for words in shell.simple_commands(command)] == purposes
+    assert [purpose_of(each) for each in parse_script(command)] == purposes
 
 
 def test_a_steps_time_counts_from_the_start_of_the_run_as_the_states_does(store, library):

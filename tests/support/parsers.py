@@ -4,14 +4,15 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.parsing.bodies import decode_body
 from crumbs_core.parsing.llm.replies import read_reply
 from crumbs_core.parsing.llm.streams import assemble
-from crumbs_core.parsing.log_exceptions import ExceptionFinder
+from crumbs_core.parsing.log_exceptions import ExceptionFinder, error_line
 from crumbs_core.parsing.log_lines import judge, parse_line
 from crumbs_core.parsing.loose_values import without_codes
+from crumbs_core.parsing.shell import parse_script
 from crumbs_core.parsing.stacks import parse_stack
 from crumbs_core.storage.files.index.words import indexed_text, match_expression
 from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, shell_edits
 from crumbs_mcp._agents.values import Supplied
-from crumbs_mcp._coding_agents.trail.shell import purpose_of, simple_commands, telling_line
+from crumbs_mcp._coding_agents.trail.commands import purpose_of
 from crumbs_mcp._queries.arguments import time_argument
 from crumbs_recorder._databases import columns, sql
 from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
@@ -57,7 +58,7 @@ def _body(text):
 
 def _log_line(text):
     line = parse_line(without_codes(text))
-    return list(judge(line, {}, ExceptionFinder(), 0)), line.moment, telling_line(text)
+    return list(judge(line, {}, ExceptionFinder(), 0)), line.moment, error_line(text)
 
 
 def _claims(text):
@@ -77,7 +78,7 @@ PARSERS = {
     "stack traces": (parse_stack, STACKS, ()),
     "patches": (lambda text: patch_edits(text, "/srv"), [PATCH], ()),
     "shell edits": (lambda text: shell_edits(text, "/srv"), SHELL, ()),
-    "shell commands": (lambda text: [purpose_of(words) for words in simple_commands(text)], SHELL, ()),
+    "shell commands": (lambda text: [purpose_of(command) for command in parse_script(text)], SHELL, ()),
     "model streams": (_stream, STREAMS, ()),
     "log lines": (_log_line, LINES, ()),
     "bodies": (_body, ["application/json; charset=utf-8\n[1]", "application/x-www-form-urlencoded\na=%41&b"], ()),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.blame.edits import Edit
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._render.events import is_prompt
 
 _SEEN = 3
@@ -17,7 +17,7 @@ class Backstory(NamedTuple):
     """The last that says more, if the prompt is only a go-ahead."""
     said: Event | None
     """The agent's last words since the prompt."""
-    seen: list[Call]
+    seen: list[Action]
     """The last calls whose results it had, the newest first."""
 
 

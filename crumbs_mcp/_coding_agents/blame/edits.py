@@ -33,7 +33,7 @@ class Run:
     def made(self, commit: Commit) -> bool:
         """Whether one of its own commands printed the commit's id as git does on making it."""
         said = re.compile(rf"^\[.* {commit.id[:7]}\w*\] ", re.MULTILINE)
-        return bool(commit.id) and any("commit" in c.command and said.search(c.output) for c in self.trail.calls)
+        return bool(commit.id) and any("commit" in c.script and said.search(c.output) for c in self.trail.calls)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from crumbs_mcp._coding_agents.blame.authors import Share
 from crumbs_mcp._coding_agents.blame.backstory import backstory
 from crumbs_mcp._coding_agents.blame.matching import Match
 from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name, quote
@@ -84,7 +84,7 @@ def _words(message: Event, limit: int) -> str:
     return f"{words.said(message.text('text'), limit)} {phrases.cite([message.seq])}"
 
 
-def _result(trail: Trail, call: Call) -> str:
+def _result(trail: Trail, call: Action) -> str:
     if call.denied or call.failed:
         outcome = " was denied" if call.denied else f" failed: {words.error(trail, call)}"
     else:

@@ -111,5 +111,5 @@ def _read_before(edit: Edit) -> Iterator[str]:
     """The lines that a run had been shown of a file, which it then only kept."""
     name = basename(edit.event.text("path").replace("\\", "/"))
     for call in edit.run.trail.between(None, edit.event):
-        if call.purpose == "look" and (name in call.command or name in call.subject):
+        if call.purpose == "look" and (name in call.script or name in call.subject):
             yield from Text(_LINE_NUMBER.sub("", call.output)).keys

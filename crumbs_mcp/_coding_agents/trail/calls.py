@@ -1,59 +1,83 @@
-"""A tool call of a coding agent, with its result and its edits."""
+"""A coding agent's tool call, together with its result and its edits."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from crumbs_core.model.event import Event, text_of
-from crumbs_mcp._coding_agents.trail import shell
+from crumbs_core.model.event import Event, mapping_of, text_of
+from crumbs_core.model.kinds import FileEdit, ToolCall, ToolResult
+from crumbs_core.parsing.log_signs import Verdict, shows
+from crumbs_core.parsing.shell import Command, parse_script
+from crumbs_mcp._coding_agents.trail.commands import CHECKS, Purpose, purpose_of, without_launcher
 
-_BY_CATEGORY = {"read": "look", "search": "look", "edit": "edit", "plan": "plan", "agent": "agent"}
-_SUBJECTS = ("pattern", "query", "url", "description", "prompt", "path", "file_path")
+_PURPOSE_BY_CATEGORY = {
+    "read": Purpose.LOOK,
+    "search": Purpose.LOOK,
+    "edit": Purpose.EDIT,
+    "plan": Purpose.PLAN,
+    "agent": Purpose.AGENT,
+}
+_SUBJECT_KEYS = ("pattern", "query", "url", "description", "prompt", "path", "file_path")
+_MAX_TEXT = 20_000
 
 
 @dataclass(eq=False)
-class Call:
-    event: Event
-    result: Event | None
-    edits: list[Event] = field(default_factory=list)
+class Action:
+    event: ToolCall | FileEdit
+    """An edit that was logged without a call is an action of its own."""
+    result: ToolResult | None
+    edits: list[FileEdit] = field(default_factory=list)
 
     @property
     def events(self) -> list[Event]:
-        return list(dict.fromkeys(filter(None, [self.event, self.result, *self.edits])))
+        return list(dict.fromkeys(event for event in (self.event, self.result, *self.edits) if event))
 
     @property
-    def command(self) -> str:
-        return self.event.text("command") or text_of(self.event.mapping("arguments").get("command"))
+    def last_event(self) -> Event:
+        """The result, or the call if it has none."""
+        return self.result or self.event
+
+    @property
+    def script(self) -> str:
+        """The shell script that it runs, if any."""
+        return ToolCall.command.of(self.event) or self._argument("command")
 
     @property
     def output(self) -> str:
-        return self.result.text("output") if self.result else ""
+        return text_of(self.result.output) if self.result else ""
+
+    @property
+    def output_tail(self) -> str:
+        """The end of the output, where a command says how it went."""
+        return self.output[-_MAX_TEXT:]
 
     @property
     def subject(self) -> str:
-        """What a call without a command is about."""
-        given = (text_of(self.event.mapping("arguments").get(key)) for key in _SUBJECTS)
-        edited = (edit.text("path") for edit in self.edits)
-        return self.event.text("path") or next(filter(None, [*given, *edited]), "")
+        """What an action without a script is about, such as a path or a search pattern."""
+        candidates = [self.event.path, *map(self._argument, _SUBJECT_KEYS), *(edit.path for edit in self.edits)]
+        return next(filter(None, candidates), "")
 
     @cached_property
-    def commands(self) -> list[list[str]]:
-        return shell.simple_commands(self.command)
+    def commands(self) -> list[Command]:
+        return parse_script(self.script[:_MAX_TEXT]) if self.script else []
 
     @cached_property
-    def purpose(self) -> str:
-        """`look`, `edit`, `test`, `build`, `plan`, `agent` or `other`. Of several, the one that matters most."""
-        purposes = {shell.purpose_of(words) for words in self.commands}
-        if check := next((check for check in ("test", "build") if check in purposes), None):
-            return check
+    def purpose(self) -> Purpose:
+        """Of a script with several purposes, the one that matters most."""
+        purposes = {purpose_of(command) for command in self.commands}
+        for check in CHECKS:
+            if check in purposes:
+                return check
         if self.edits:
-            return "edit"
-        return "look" if purposes == {"look"} else _BY_CATEGORY.get(self.event.text("category"), "other")
+            return Purpose.EDIT
+        if purposes == {Purpose.LOOK}:
+            return Purpose.LOOK
+        return _PURPOSE_BY_CATEGORY.get(ToolCall.category.of(self.event), Purpose.OTHER)
 
     @cached_property
-    def gist(self) -> str:
+    def signature(self) -> str:
         """Equal for two runs of one command, whatever folder it changes to first and however its output is cut."""
-        checks = [words for words in self.commands if shell.purpose_of(words) == self.purpose]
-        return "; ".join(map(shell.program, checks or self.commands)) or f"{self.event.name} {self.subject}"
+        main = [command for command in self.commands if purpose_of(command) == self.purpose]
+        return "; ".join(map(without_launcher, main or self.commands)) or f"{self.event.name} {self.subject}"
 
     @property
     def denied(self) -> bool:
@@ -61,17 +85,32 @@ class Call:
 
     @cached_property
     def passed(self) -> bool | None:
-        """None if that was not recorded. A check's output counts for more than the status of the pipeline it is in."""
-        if not self.result or self.denied:
-            return None
-        code = self.result.number("exit_code")
-        status = False if self.result.failed or code else True if self.result.status == "ok" or code == 0 else None
-        if self.purpose not in ("test", "build"):
-            return status
-        said = shell.verdict("test" if self.purpose == "test" else "build", self.output)
-        is_last = shell.purpose_of(self.commands[-1]) == self.purpose
-        return status if said is None or (is_last and status is not None) else said
+        """None if the outcome was not recorded.
+
+        A later command, such as `| tail`, hides the exit status of a test or a build. Its output then decides.
+        """
+        by_status = self._passed_by_status()
+        if self.denied or self.purpose not in CHECKS:
+            return by_status
+        if by_status is not None and purpose_of(self.commands[-1]) == self.purpose:
+            return by_status
+        failure = Verdict.TESTS_FAILED if self.purpose == Purpose.TEST else Verdict.BUILD_FAILED
+        if shows(self.output_tail, failure):
+            return False
+        if self.purpose == Purpose.TEST and shows(self.output_tail, Verdict.TESTS_PASSED):
+            return True
+        return by_status
 
     @property
     def failed(self) -> bool:
         return self.passed is False
+
+    def _passed_by_status(self) -> bool | None:
+        if not self.result or self.denied:
+            return None
+        if self.result.failed or self.result.exit_code:
+            return False
+        return True if self.result.status == "ok" or self.result.exit_code == 0 else None
+
+    def _argument(self, key: str) -> str:
+        return text_of(mapping_of(ToolCall.arguments.of(self.event)).get(key))

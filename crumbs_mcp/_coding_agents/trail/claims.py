@@ -7,7 +7,7 @@ from posixpath import basename
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.changes import FileChanges
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render.events import is_prompt
@@ -55,7 +55,7 @@ class Contradiction:
     """The sentence, not yet set off."""
     fact: str
     events: list[Event]
-    call: Call | None = None
+    call: Action | None = None
     """The call whose failure contradicts it."""
 
 
@@ -72,7 +72,7 @@ def contradictions(trail: Trail) -> Iterator[Contradiction]:
         yield from _failed_edits(trail, closings[-1])
 
 
-def code_changed(trail: Trail, after: Call, before: Event | None = None) -> list[Event]:
+def code_changed(trail: Trail, after: Action, before: Event | None = None) -> list[Event]:
     """The edits after a call that changed the project's code for good. Documents are no code."""
     files: dict[str, FileChanges] = {}
     for call in trail.between(after.event, before):
@@ -101,8 +101,8 @@ def _statements(message: Event, pattern: re.Pattern[str]) -> Iterator[str]:
             yield sentence
 
 
-def _attempts(calls: list[Call], subject: str) -> list[Call]:
-    return [c for c in calls if c.purpose == subject or any(" ".join(w[:2]) == subject for w in c.commands)]
+def _attempts(calls: list[Action], subject: str) -> list[Action]:
+    return [c for c in calls if c.purpose == subject or any(" ".join(w.words[:2]) == subject for w in c.commands)]
 
 
 def _against(trail: Trail, subject: str, message: Event, claim: str) -> Iterator[Contradiction]:
@@ -112,7 +112,7 @@ def _against(trail: Trail, subject: str, message: Event, claim: str) -> Iterator
     admitted = _ADMISSION.search(message.text("text")[:20_000])
     failed = ran[-1] if ran and ran[-1].failed else _wider_failure(ran) if _WHOLE.search(claim) else None
     noun = {"test": "test run", "build": "build or lint"}.get(subject, subject)
-    if failed and not admitted and (subject in ("test", "build") or " ".join(failed.commands[-1][:2]) == subject):
+    if failed and not admitted and (subject in ("test", "build") or " ".join(failed.commands[-1].words[:2]) == subject):
         fact = (
             f"the last {noun} failed" if failed is ran[-1] else f"the last full {noun} failed, and only part was rerun"
         )
@@ -126,17 +126,17 @@ def _against(trail: Trail, subject: str, message: Event, claim: str) -> Iterator
         yield Contradiction(message, claim, "no test was run", [])
 
 
-def _runs_no_code(call: Call) -> bool:
+def _runs_no_code(call: Action) -> bool:
     """A command that changed files may have run tests as well."""
     return call.purpose in ("look", "edit", "plan") and not any(edit.text("via") for edit in call.edits)
 
 
-def _wider_failure(runs: list[Call]) -> Call | None:
+def _wider_failure(runs: list[Action]) -> Action | None:
     """A run that failed, and was followed only by runs of the same command with further arguments."""
     failed = next((call for call in reversed(runs) if call.failed), None)
     if not failed:
         return None
-    targets = [{word for word in call.gist.split() if not word.startswith("-")} for call in runs[runs.index(failed) :]]
+    targets = [{word for word in c.signature.split() if not word.startswith("-")} for c in runs[runs.index(failed) :]]
     return failed if all(targets[0] < later for later in targets[1:]) else None
 
 
@@ -146,7 +146,7 @@ def _failed_edits(trail: Trail, message: Event) -> Iterator[Contradiction]:
         trail.relative(c.subject): c for c in calls if c.purpose == "edit" and (c.failed or c.denied) and c.subject
     }
     for path, call in tried.items():
-        by_shell = any(other.purpose == "other" and basename(path) in other.command for other in calls)
+        by_shell = any(other.purpose == "other" and basename(path) in other.script for other in calls)
         claim = next((claim for claim in _statements(message, _EDITED) if basename(path) in claim), None)
         if claim and path not in trail.files and not by_shell:
             fact = f"the edit of {words.file_name(trail, path)} {'was denied' if call.denied else 'failed'}"

@@ -6,7 +6,7 @@ from posixpath import basename
 
 from crumbs_core.model.event import Event, text_of
 from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
@@ -29,7 +29,7 @@ class PlanItem:
 @dataclass
 class _Progress:
     status: str
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Action] = field(default_factory=list)
 
 
 def plan_events(trail: Trail) -> list[Event]:
@@ -94,7 +94,7 @@ def _prose(trail: Trail, plan: Event, following: Event | None) -> PlanItem:
     return PlanItem(title, "prose", "; ".join(parts) or "no edits followed", [call.event.seq for call in calls])
 
 
-def _work(trail: Trail, calls: list[Call]) -> str:
+def _work(trail: Trail, calls: list[Action]) -> str:
     edited = [words.file_name(trail, trail.path_of(edit)) for call in calls for edit in call.edits]
     tests = [call for call in calls if call.purpose == "test" and call.passed is not None]
     parts = [phrases.count(len(calls), "call")] if calls else ["no calls"]

@@ -5,7 +5,7 @@ from itertools import islice
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.changes import FileChanges
 from crumbs_mcp._coding_agents.trail.claims import code_changed
 from crumbs_mcp._coding_agents.trail.trail import Trail, trail_of
@@ -35,9 +35,9 @@ def sections(case: Case, evidence: list[Evidence]) -> Iterator[Section]:
     files = [_line(_net(file), [change.event for change in file.changes], 100) for file in trail.files.values()]
     yield Section(11, "Net change, by the recorded edits:", files)
     yield Section(12, "Undone:", list(islice(_undone(trail), _MOST_LINES)))
-    failures = groups((call for call in trail.calls if call.failed), lambda call: call.gist)[-_MOST_LINES:]
+    failures = groups((call for call in trail.calls if call.failed), lambda call: call.signature)[-_MOST_LINES:]
     yield Section(13, "Failed, and what came next:", [_failure(trail, group) for group in failures])
-    denied = groups((call for call in trail.calls if call.denied), lambda call: call.gist)
+    denied = groups((call for call in trail.calls if call.denied), lambda call: call.signature)
     lines = [_line(words.action(trail, g[0], 160) + times(g), [call.event for call in g], 95) for g in denied]
     yield Section(14, "Denied:", lines)
     step = phrases.call("get_replay", id=case.source.short(trail.bundle.id))
@@ -82,9 +82,9 @@ def _undone(trail: Trail) -> Iterator[Line]:
             yield _line(f"{words.file_name(trail, trail.path_of(edit))}: {what}; undone by e{by.seq}", [edit, by], 80)
 
 
-def _failure(trail: Trail, group: list[Call]) -> Line:
+def _failure(trail: Trail, group: list[Action]) -> Line:
     first, later = group[0], trail.between(group[0].event, None)
-    again = next((call for call in trail.between(group[-1].event, None) if call.gist == first.gist), None)
+    again = next((call for call in trail.between(group[-1].event, None) if call.signature == first.signature), None)
     following = later[: min(later.index(again) if again else _LOOKAHEAD, _LOOKAHEAD)]
     reaction = next((call for call in following if call.purpose not in ("look", "plan") and call not in group), None)
     parts = [f"{words.action(trail, first)} -> {words.error(trail, first)}{times(group)}"]

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.plans import plan_events, steps_of, unfinished
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
@@ -24,7 +24,7 @@ class _Beat:
 
     act: str
     events: list[Event]
-    calls: list[Call] = field(default_factory=list)
+    calls: list[Action] = field(default_factory=list)
     text: str = ""
     remark: Event | None = None
     """What the agent said as it set about it."""
@@ -66,7 +66,7 @@ def _beats(trail: Trail) -> list[_Beat]:
     return beats
 
 
-def _act(call: Call) -> str:
+def _act(call: Action) -> str:
     if call.denied:
         return "denied"
     return "failed" if call.failed and call.purpose != "look" else _ACTS.get(call.purpose, "tried")
@@ -132,7 +132,7 @@ def _alike(one: _Beat, other: _Beat) -> bool:
     return one.act == other.act and one.act in _MERGING and not (other.remark and one.act in ("edited", "tried"))
 
 
-def _fates(trail: Trail, calls: list[Call]) -> set[str]:
+def _fates(trail: Trail, calls: list[Action]) -> set[str]:
     return {trail.changes[edit].fate for call in calls for edit in call.edits}
 
 
@@ -189,7 +189,7 @@ def _mark_changes_of_course(beats: list[_Beat]) -> None:
             continue
         last = before.calls[-1]
         mending = before.act == "failed" and (last.purpose in ("test", "build", "edit") or beat.act == "edited")
-        if not mending and beat.calls[0].gist != last.gist:
+        if not mending and beat.calls[0].signature != last.signature:
             beat.inside, beat.act = [_Beat(beat.act, beat.events, beat.calls)], "changed course"
 
 
@@ -247,14 +247,14 @@ def _text(trail: Trail, beat: _Beat) -> str:
     )
 
 
-def _looks(trail: Trail, calls: list[Call]) -> str:
+def _looks(trail: Trail, calls: list[Action]) -> str:
     files = [words.file_name(trail, call.event.text("path")) for call in calls if call.event.text("path")]
     others = [words.action(trail, call, 50) for call in calls if not call.event.text("path")]
     parts = [f"read {words.listed(files, 3)}"] if files else []
     return "; ".join(parts + [words.listed(others, 1 if files else 2)] * bool(others))
 
 
-def _edits(trail: Trail, calls: list[Call]) -> str:
+def _edits(trail: Trail, calls: list[Action]) -> str:
     by_file: dict[str, list[Event]] = {}
     for call in calls:
         for edit in call.edits:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.changes import Change, FileChanges
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.conversation import results_by_call
@@ -42,11 +42,11 @@ class Trail:
         """What the agent said."""
         return [m for m in self.bundle.of_kind("message") if (m.text("role") or m.name) == "assistant"]
 
-    def checks(self, purpose: str, before: Event | None = None) -> list[Call]:
+    def checks(self, purpose: str, before: Event | None = None) -> list[Action]:
         """The runs of tests or builds that were not denied."""
         return [call for call in self.between(None, before) if call.purpose == purpose and not call.denied]
 
-    def between(self, after: Event | None, before: Event | None) -> list[Call]:
+    def between(self, after: Event | None, before: Event | None) -> list[Action]:
         start, end = self.place[after] if after else -1, self.place[before] if before else len(self.place)
         return [call for call in self.calls if start < self.place[call.event] < end]
 
@@ -66,10 +66,10 @@ class Trail:
             moved.path, moved.moved_from = path, moved.moved_from or old
         self.changes[edit] = self.files.setdefault(path, FileChanges(path)).apply(edit)
 
-    def _follow_shell(self, call: Call) -> None:
+    def _follow_shell(self, call: Action) -> None:
         """Agents also undo their edits with `rm` and git."""
         folder = call.event.text("cwd").replace("\\", "/") or self.project
-        for program, *words in call.commands:
+        for program, *words in (command.words for command in call.commands if command.words):
             named = [posixpath.normpath(posixpath.join(folder, word)) for word in words if not word.startswith("-")]
             action = words[0] if program == "git" and words else None
             if program == "cd" and named:
@@ -85,12 +85,12 @@ class Trail:
             elif action in ("checkout", "restore") and {"--staged", "-S", "-b", "-B"}.isdisjoint(words):
                 self._discard(call, named[1:])
 
-    def _discard(self, call: Call, paths: list[str]) -> None:
+    def _discard(self, call: Action, paths: list[str]) -> None:
         for file in self._under(call, paths):
             if not file.created:  # git leaves alone what it does not track
                 file.discard(call.event)
 
-    def _under(self, call: Call, paths: list[str]) -> Iterator[FileChanges]:
+    def _under(self, call: Action, paths: list[str]) -> Iterator[FileChanges]:
         """The files under some paths, but for those whose state after the call was recorded."""
         observed = {self.path_of(edit) for edit in call.edits if edit.data.get("observed")}
         for file in (file for file in self.files.values() if file.path not in observed):
@@ -99,10 +99,10 @@ class Trail:
                 yield file
 
 
-def _calls(bundle: Bundle) -> list[Call]:
+def _calls(bundle: Bundle) -> list[Action]:
     """An edit that was logged without a call stands as a call of its own."""
     results = results_by_call(bundle.events)
-    calls = {event.id: Call(event, results.get(event.id)) for event in bundle.of_kind("tool.call")}
+    calls = {event.id: Action(event, results.get(event.id)) for event in bundle.of_kind("tool.call")}
     for edit in bundle.of_kind("file.edit"):
-        (calls.get(edit.parent or "") or calls.setdefault(edit.id, Call(edit, None))).edits.append(edit)
+        (calls.get(edit.parent or "") or calls.setdefault(edit.id, Action(edit, None))).edits.append(edit)
     return [calls[event.id] for event in bundle.events if event.id in calls]

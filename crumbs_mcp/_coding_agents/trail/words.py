@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from crumbs_mcp._coding_agents.trail import shell
-from crumbs_mcp._coding_agents.trail.calls import Call
+from crumbs_core.parsing.log_exceptions import error_line
+from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render.quoting import name, quote
 
@@ -16,20 +16,20 @@ def said(text: str, limit: int) -> str:
     return quote(" ".join(text[: limit * 4].replace("**", "").split()), limit)
 
 
-def action(trail: Trail, call: Call, limit: int = 80) -> str:
+def action(trail: Trail, call: Action, limit: int = 80) -> str:
     """The command, or the tool and its subject."""
-    if call.command and call.purpose in ("test", "build"):
-        return quote(_shortened(trail, call.gist), limit)
-    if call.command:
-        return said(_shortened(trail, _PREAMBLE.sub("", call.command[:2000])), limit)
+    if call.script and call.purpose in ("test", "build"):
+        return quote(_shortened(trail, call.signature), limit)
+    if call.script:
+        return said(_shortened(trail, _PREAMBLE.sub("", call.script[:2000])), limit)
     subject = _shortened(trail, call.subject)
     return name(call.event.name, 40) + (f" {name(subject, limit)}" if subject else "")
 
 
-def error(trail: Trail, call: Call, limit: int = 140) -> str:
+def error(trail: Trail, call: Action, limit: int = 140) -> str:
     """Why a call failed."""
     code = call.result.number("exit_code") if call.result else None
-    line = shell.telling_line(call.output)
+    line = error_line(call.output_tail)
     parts = [f"exit {code:.0f}" if code else "", said(_shortened(trail, line), limit) if line else ""]
     return " ".join(filter(None, parts)) or "no output"
 

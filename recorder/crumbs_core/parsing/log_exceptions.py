@@ -4,7 +4,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from crumbs_core.parsing.log_signs import Sign
+from crumbs_core.parsing.log_signs import Sign, Verdict, shows, sign_of
 
 _LOOKED_AT = 400
 _MARGIN = " \t>|+"  # also that of a quoted mail, and of a member of an exception group
@@ -26,8 +26,29 @@ _BY_ITS_FORM = re.compile(
     r"\S+:\d+:in [`'].*: .* \([A-Z][\w:]*\)$|\*\* \([A-Z][\w.]*\) |panic: |(?:PHP )?Fatal error: +Uncaught "
     r"|terminate called after throwing |what\(\): "
 )
+_NO_INFORMATION = re.compile(r"\W*+(?:(?:Exit code:? ?\d+|FAIL|FAILURES|Traceback.*|Output:|Wall time.*)\W*)?", re.I)
 _POWERSHELL_WRAPPED_LINES = 5
 _SOURCES_FOLLOWED = 1000
+
+
+def last_exception(text: str) -> str:
+    """Return the last line of a text that names the exception of a stack trace, or "" if there is none."""
+    finder = ExceptionFinder()
+    found = [finder.add(number, line, sign_of(line)) for number, line in enumerate(text.split("\n"))]
+    return next((each[1].strip() for each in reversed(found) if each), "")
+
+
+def error_line(output: str) -> str:
+    """Return the line of a failed command's output that is likeliest to say what went wrong."""
+    lines = [line.strip() for line in output.split("\n") if not _NO_INFORMATION.fullmatch(line[:_LOOKED_AT])]
+    failed_test = next((line for line in lines if shows(line, Verdict.TESTS_FAILED)), "")
+    if found := failed_test or last_exception(output):
+        return found
+    signs = [sign_of(line) for line in lines]
+    for sign in (Sign.ERROR, Sign.FALLOUT, Sign.HINT):
+        if sign in signs:
+            return lines[signs.index(sign)]
+    return lines[-1] if lines else ""
 
 
 @dataclass

@@ -1,8 +1,10 @@
 """Edits inside other text: `apply_patch` envelopes, and here-documents in shell commands."""
 
 import re
-from collections.abc import Iterator
+from itertools import zip_longest
+from posixpath import basename
 
+from crumbs_core.parsing.shell import Command, parse_script
 from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, hunk, written
 
 BEGIN = "*** Begin Patch"
@@ -10,16 +12,6 @@ _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE
 _END = re.compile(r"^\*\*\* End Patch", re.MULTILINE)
 _ANCHOR = re.compile(r"^@@.*\n?", re.MULTILINE)
 _MOVE = re.compile(r"\*\*\* Move to: (.+)\n?")
-
-_WORD = r"""("[^"$`\n]+"|'[^'\n]+'|[^\s"'$`<>|&;()*?\\]+)"""
-_STARTS = r"(?:^|&&|;)\s*"
-_HEREDOC = re.compile(r"""(?<!<)<<(-?)[ \t]*(['"\\]?)(\w+)['"]?""")
-_CD = re.compile(rf"{_STARTS}(?:cd|pushd)\s+(?:{_WORD}(?=\s|;|&|$))?")
-_WRITES = re.compile(
-    rf"{_STARTS}(?:cat\s*(>>?)|(?:cat\s*\|\s*)?tee(\s+-a)?\s)\s*{_WORD}\s*(?:>\s*/dev/null\s*)?(?:$|&&|;)"
-)
-_APPLIES = re.compile(r"\bapply_?patch\b")
-_MAX_COMMAND_LINE = 2000
 
 
 def patch_edits(patch: str, folder: str | None) -> list[Edit]:
@@ -43,43 +35,46 @@ def patch_edits(patch: str, folder: str | None) -> list[Edit]:
     return edits
 
 
-def shell_edits(command: str, folder: str | None) -> list[Edit]:
-    """What a command's here-documents write: patches, and files whose path and text the shell does not expand."""
+def shell_edits(script: str, folder: str | None, *, failed: bool = False) -> list[Edit]:
+    """Return what a script's here-documents write: patches, and files whose path and text the shell does not expand.
+
+    Of a script that `failed`, return the files that it may have written before it went on to something else.
+    """
+    if "<<" not in script:
+        return []
+    commands = parse_script(script)
+    if failed and any(command.here_document and command.here_document.ends_script for command in commands):
+        return []
     edits: list[Edit] = []
-    lines = iter(command.split("\n") if "<<" in command else ())
-    lost = False
-    for line in lines:
-        opening = _HEREDOC.search(line)
-        rest = line[: opening.start()] + line[opening.end() :] if opening else line
-        rest = rest[:_MAX_COMMAND_LINE].strip()
-        for change in _CD.finditer(line[: opening.start()] if opening else rest):
-            target = (change[1] or "-").strip("'\"")
-            lost = target == "-" or (lost and not target.startswith("/"))
-            folder = absolute(target, folder)
-        if not opening:
+    for command, following in zip_longest(commands, commands[1:]):
+        if not (document := command.here_document):
             continue
-        body = "".join(_body(lines, opening[3], strip_tabs=bool(opening[1])))
-        literal = opening[2] or not any(mark in body for mark in "$`\\")
-        if _APPLIES.search(rest) and BEGIN in body:
-            edits += patch_edits(body, None if lost else folder)
-        elif literal and (write := _WRITES.search(rest)) and not write[3].startswith("/dev/"):
-            path = absolute(write[3].strip("'\""), None if lost else folder)
-            edit = Edit(path, "update", "", body) if write[1] == ">>" or write[2] else written(path, body)
+        if command.words == ["cat"] and not command.output and following and following.is_piped:
+            command = following
+        where = None if command.folder is None else absolute(command.folder, folder)
+        if BEGIN in document.text and _applies_patch(command):
+            edits += [] if failed else patch_edits(document.text, where)
+        elif document.is_literal and command.is_literal and (edit := _written_file(command, document.text, where)):
             edits.append(edit._replace(via="shell"))
     return edits
 
 
-def possible_edits(command: str, folder: str | None) -> list[Edit]:
-    """The files that a failed command may have written, because it went on to something else after writing them."""
-    last_line = command.rstrip().rpartition("\n")[2].strip()
-    if any(opening[3] == last_line for opening in _HEREDOC.finditer(command)):
-        return []
-    return [edit for edit in shell_edits(command, folder) if edit.via]
+def _applies_patch(command: Command) -> bool:
+    return any(basename(word) in ("apply_patch", "applypatch") for word in command.words)
 
 
-def _body(lines: Iterator[str], delimiter: str, *, strip_tabs: bool) -> Iterator[str]:
-    for line in lines:
-        line = line.lstrip("\t") if strip_tabs else line
-        if line == delimiter:
-            return
-        yield line + "\n"
+def _written_file(command: Command, text: str, folder: str | None) -> Edit | None:
+    """Return the edit that `cat` or `tee` makes with the text on its input."""
+    match command.words:
+        case ["cat"] if command.output:
+            path, appends = command.output, command.appends
+        case ["tee", "-a", path]:
+            appends = True
+        case ["tee", path]:
+            appends = False
+        case _:
+            return None
+    if path.startswith("/dev/"):
+        return None
+    path = absolute(path, folder)
+    return Edit(path, "update", "", text) if appends else written(path, text)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from crumbs_core.model.draft import Draft, Status
 from crumbs_ingest.importers.formats.transcripts import tools
 from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute
-from crumbs_ingest.importers.formats.transcripts.patches import possible_edits, shell_edits
+from crumbs_ingest.importers.formats.transcripts.patches import shell_edits
 from crumbs_ingest.importers.formats.transcripts.values import (
     MAX_TEXT,
     Record,
@@ -228,7 +228,7 @@ class Run:
         if status == "denied":
             self.decide(key, "permission", "denied")
         if not edits and exit_code and call.command:
-            self.edit(call, possible_edits(call.command, call.folder), "unknown")
+            self.edit(call, shell_edits(call.command, call.folder, failed=True), "unknown")
         self.edit(call, edits if edits is not None else call.edits() if status == "ok" else [], "ok")
 
     def edit(self, call: Call, edits: list[Edit], status: Status) -> None:
