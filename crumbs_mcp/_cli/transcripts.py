@@ -6,8 +6,8 @@ from pathlib import Path
 
 from crumbs_core.storage.files.layout import Store
 from crumbs_ingest.importers.agents import AgentsImporter
-from crumbs_ingest.importers.result import ImportResult
 from crumbs_ingest.importers.formats.transcripts import vendors
+from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.importing import complaints, import_paths
 from crumbs_mcp._cli.options import show, show_json, warn
 from crumbs_mcp._render import phrases

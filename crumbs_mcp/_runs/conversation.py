@@ -5,7 +5,18 @@ from collections.abc import Iterable
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, text_of
-from crumbs_core.model.kinds import LlmCall, ToolCall, ToolResult
+from crumbs_core.model.kinds import FileEdit, LlmCall, Message, ToolCall, ToolResult
+
+
+def is_prompt(event: Event) -> bool:
+    """Whether an event is something that a person said to an agent."""
+    return isinstance(event, Message) and (event.role or event.name).lower() in ("user", "human")
+
+
+def is_coding_run(bundle: Bundle) -> bool:
+    """Whether an agent worked on files or ran commands in a bundle."""
+    has_coding_tools = any(call.has(ToolCall.category) and call.has(ToolCall.arguments) for call in bundle.of(ToolCall))
+    return has_coding_tools or bool(bundle.of(FileEdit))
 
 
 def results_by_call(events: Iterable[Event]) -> dict[str, ToolResult]:

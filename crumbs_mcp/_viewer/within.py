@@ -3,13 +3,13 @@
 from typing import Any
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_mcp._coding_agents.trail.trail import is_coding_run
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.summary import get_summary
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.notices import notices
 from crumbs_mcp._render.steps import status_of
+from crumbs_mcp._runs.conversation import is_coding_run
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.across import card
 

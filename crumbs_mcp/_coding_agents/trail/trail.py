@@ -9,13 +9,7 @@ from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.changes import Change, FileChanges
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._runs.conversation import results_by_call
-
-
-def is_coding_run(bundle: Bundle) -> bool:
-    """Whether an agent worked on files or ran commands in it."""
-    calls = bundle.of_kind("tool.call")
-    return bool(bundle.of_kind("file.edit")) or any("category" in c.data and "arguments" in c.data for c in calls)
+from crumbs_mcp._runs.conversation import is_coding_run, results_by_call
 
 
 def trail_of(case: Case) -> "Trail | None":
