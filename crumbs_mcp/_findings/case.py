@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import HttpServer, Test
 from crumbs_core.model.naming import is_operation
 from crumbs_core.storage.files.index.catalog import Catalog
 from crumbs_mcp._findings.code import Hunk
@@ -59,10 +60,10 @@ class Case:
         bundle, head = self.bundle, self.focus or self.bundle.head
         if not head or not is_operation(head) or bundle.overview.agent:
             return []
-        if self.focus or head.kind == "test":
+        if self.focus or isinstance(head, Test):
             return [Run(bundle, head)]
         # A trace may start in the browser or a gateway: the requests below it are what can be compared.
-        requests = [e for e in bundle.of_kind("http.server") if e is not head and e.failed == head.failed]
+        requests = [e for e in bundle.of(HttpServer) if e is not head and e.failed == head.failed]
         return [Run(bundle, operation) for operation in [head, *requests][:_RUNS_PER_BUNDLE]]
 
     def derived(self, derive: Callable[..., T], *arguments: Hashable) -> T:

@@ -14,7 +14,7 @@ class Finding:
     rule: Rule
     facts: object
     """A dataclass of the detector's own. Its topic's `wording.py` has the function that puts it into words."""
-    events: list[Event]
+    events: Sequence[Event]
     """The events of this bundle that it rests on. The first is the one that it blames."""
     _: KW_ONLY
     location: CodeLocation | None = None

@@ -1,87 +1,119 @@
 """Events in a few words, safely quoted."""
 
+from http import HTTPStatus
 from typing import Any
 
-from crumbs_core.model.event import Event, text_of
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbEvent,
+    DbQuery,
+    DbRow,
+    ExceptionEvent,
+    Frame,
+    Http,
+    HttpClient,
+    HttpServer,
+    Process,
+    Span,
+    UiAction,
+)
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import literal, name, quote, shown, value
 from crumbs_mcp._runs.writes import changed_values
 
+_NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
+_MAX_STATEMENT = 8000
+_LONGEST_COLUMN_LIST = 60
+_MIN_ROOM_PER_VALUE = 40
+
 
 def label(event: Event) -> str:
-    """What an event is, as in `POST /checkout` or `SELECT orders`."""
-    if event.kind in ("http.server", "http.client", "db.query", "db.row", "exception", "span", "ui.action"):
+    """Return what an event is, as in `POST /checkout` or `SELECT orders`."""
+    if isinstance(event, _NAMED_WITHOUT_KIND):
         return name(event.name or event.kind)
     return f"{name(event.kind, 30)} {name(event.name)}"
 
 
 def outcome(event: Event) -> str:
-    """The label with how it ended and how long it took, as in `POST /checkout -> 500 in 9.0 s`."""
-    exit_code = event.number("exit_code")
-    result = reply(event) or ("" if exit_code is None else f" -> exit {exit_code:.0f}")
-    return label(event) + result + ("" if event.duration_ms is None else f" in {phrases.duration(event.duration_ms)}")
+    """Return the label with how the event ended and how long it took, as in `POST /checkout -> 500 in 9.0 s`."""
+    took = "" if event.duration_ms is None else f" in {phrases.duration(event.duration_ms)}"
+    return label(event) + result(event) + took
 
 
 def request_line(event: Event, limit: int = 240) -> str:
-    """An operation or a call as it was made, as in `PUT /orders/7 with «{qty: 2}» -> 200`."""
-    method, url = event.text("method"), event.text("url")
-    given = event.data.get("request_body", event.data.get("arguments"))
+    """Return an operation or a call as it was made, as in `PUT /orders/7 with «{qty: 2}» -> 200`."""
+    method, url = Http.method.of(event), Http.url.of(event)
+    given = Http.request_body.of(event) if event.has(Http.request_body) else Span.arguments.of(event)
     what = name(f"{method} {url}", 200) if method and url else label(event)
     return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + reply(event)
 
 
+def result(event: Event) -> str:
+    """Return ` -> 200` or ` -> exit 1`, or nothing if the event has neither a status code nor an exit code."""
+    exit_code = Process.exit_code.of(event)
+    return reply(event) or ("" if exit_code is None else f" -> exit {exit_code:.0f}")
+
+
 def reply(event: Event) -> str:
-    """` -> 200`. The status is left out if the client did not stay for the reply, unless it is itself a failure."""
-    code = event.number("status_code")
-    if event.data.get("disconnected") is True:
-        return f" -> {code:.0f}, client disconnected" if code and code >= 500 else " -> client disconnected"
-    return f" -> {code:.0f}" if code else ""
+    """Return ` -> 200`. If the client left before the reply, only a status that is itself a failure is given."""
+    code = Http.status_code.of(event)
+    if not HttpServer.disconnected.of(event):
+        return f" -> {code:.0f}" if code else ""
+    if code and code >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        return f" -> {code:.0f}, client disconnected"
+    return " -> client disconnected"
 
 
 def at(event: Event) -> str:
-    """` at shop/orders.py:18`, if the event says which line did it."""
-    return f" at {name(event.text('caller'))}" if event.text("caller") else ""
+    """Return ` at shop/orders.py:18`, if the event says which line made it."""
+    return f" at {name(event.caller)}" if event.caller else ""
 
 
 def statement(event: Event, limit: int = 200) -> str:
-    """A query's statement, without a long list of selected columns, and with its parameters."""
-    text = " ".join((event.text("statement") or event.name)[:8000].split())
-    start = text.upper().find(" FROM ")
-    if text[:7].upper() == "SELECT " and start > 60 and len(text) > limit // 2:
-        text = f"SELECT …{text[start:]}"
-    params = event.data.get("params")
+    """Return a query's statement and its parameters, without a long list of selected columns."""
+    text = " ".join((DbQuery.statement.of(event) or event.name)[:_MAX_STATEMENT].split())
+    columns_end = text.upper().find(" FROM ")
+    if text.upper().startswith("SELECT ") and columns_end > _LONGEST_COLUMN_LIST and len(text) > limit // 2:
+        text = f"SELECT …{text[columns_end:]}"
+    params = DbQuery.params.of(event)
     return quote(text, limit) + (f" with {value(params, 120)}" if params else "")
 
 
-def thrown(data: dict[str, Any], fallback: str = "", limit: int = 300) -> str:
-    """An exception's type and message."""
-    kind, message = text_of(data.get("type")) or fallback, text_of(data.get("message"))
-    return quote(f"{kind}: {message}" if kind and message else kind or message, limit)
+def thrown(type_name: str, message: str, limit: int = 300) -> str:
+    """Return `«KeyError: 'rate'»`."""
+    return quote(": ".join(filter(None, (type_name, message))), limit)
 
 
-def frame_line(frame: dict[str, Any]) -> str:
-    """`shop/pricing.py:41 in price_order: «return subtotal * rate»`."""
-    line, function, source = frame.get("line"), text_of(frame.get("function")), text_of(frame.get("source"))
-    place = name(text_of(frame.get("file")) + (f":{line}" if isinstance(line, int) else "") or "?", 160)
-    return place + (f" in {name(function)}" if function else "") + (f": {quote(source)}" if source else "")
+def frame_line(frame: Frame) -> str:
+    """Return `shop/pricing.py:41 in price_order: «return subtotal * rate»`."""
+    text = name(frame_place(frame) or "?", 160)
+    if frame.function:
+        text += f" in {name(frame.function)}"
+    return f"{text}: {quote(frame.source)}" if frame.source else text
+
+
+def frame_place(frame: Frame) -> str:
+    """Return `shop/pricing.py:41`, not yet quoted."""
+    return frame.file if frame.line is None else f"{frame.file}:{frame.line:.0f}"
 
 
 def row_name(table: str, key: dict[str, Any]) -> str:
-    """`orders «id=1042»`."""
-    return name(table or "a row") + (
-        " " + quote(", ".join(f"{c}={literal(v, 50)}" for c, v in key.items()), 120) if key else ""
-    )
+    """Return `orders «id=1042»`."""
+    if not key:
+        return name(table or "a row")
+    columns = ", ".join(f"{column}={literal(held, 50)}" for column, held in key.items())
+    return f"{name(table or 'a row')} {quote(columns, 120)}"
 
 
-def describe_change(row: Event, limit: int = 300) -> str:
-    """A `db.row` event in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
-    before, after = row.mapping("before"), row.mapping("after")
-    if not before or not after:
-        return (
-            f"{'inserted into' if after else 'deleted from'} {name(row.text('table'))} {value(after or before, limit)}"
-        )
+def describe_change(row: DbRow, limit: int = 300) -> str:
+    """Return a changed row in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
+    if not row.after:
+        return f"deleted from {name(row.table)} {value(row.before, limit)}"
+    if not row.before:
+        return f"inserted into {name(row.table)} {value(row.after, limit)}"
     changes = changed_values(row)
-    room = max(40, limit // (2 * len(changes) or 1))
+    if not changes:
+        return f"updated {row_name(row.table, row.key)}: no value changed"
+    room = max(_MIN_ROOM_PER_VALUE, limit // (2 * len(changes)))
     listed = "; ".join(f"{column}: {shown(old, room)} -> {shown(new, room)}" for column, (old, new) in changes.items())
-    what = quote(listed, limit + 100) if listed else "no value changed"
-    return f"updated {row_name(row.text('table'), row.mapping('key'))}: {what}"
+    return f"updated {row_name(row.table, row.key)}: {quote(listed, limit + 100)}"

@@ -2,10 +2,13 @@
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.huge_bundles import MAX_BYTES
+from crumbs_core.model.kinds import Gap, Span
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.quoting import quote
+
+_LINES_LISTED = 3
 
 
 def notices(case: Case) -> list[str]:
@@ -17,13 +20,13 @@ def notices(case: Case) -> list[str]:
         if unfinished:
             last = unfinished[-1]
             why = "It is still running, or its process died."
-            if last.text("transcript"):
+            if isinstance(last, Span) and last.transcript:
                 why = "Its transcript stopped in the middle of a turn when it was last imported."
             found.append(f"Incomplete: {label(last)} began and has not finished {phrases.cite([last.seq])}. {why}")
-    if gaps := bundle.of_kind("gap"):
-        lost = sum(gap.number("lost") or 0 for gap in gaps)
+    if gaps := bundle.of(Gap):
+        lost = sum(gap.lost or 0 for gap in gaps)
         what = phrases.count(lost, "event was", "events were") if lost else "something was"
-        reason = quote(gaps[0].text("reason") or gaps[0].name, 100)
+        reason = quote(gaps[0].reason or gaps[0].name, 100)
         found.append(f"Gap: {what} lost, {reason} {phrases.cite(gap.seq for gap in gaps)}.")
     if case.consulted and not case.consulted.current:
         found.append(
@@ -33,7 +36,7 @@ def notices(case: Case) -> list[str]:
 
 
 def damage_notices(bundle: Bundle) -> list[str]:
-    """Lines that could not be read, or had no room."""
+    """Return the notices about events that are missing from a bundle or could not be read."""
     found = []
     if bundle.received_in_part:
         found.append(
@@ -51,7 +54,9 @@ def damage_notices(bundle: Bundle) -> list[str]:
             "than the ledger records. Restore the file from a copy."
         )
     if bundle.damaged:
-        numbers = ", ".join(map(str, bundle.damaged[:3])) + (" and more" if bundle.damaged[3:] else "")
+        numbers = ", ".join(map(str, bundle.damaged[:_LINES_LISTED]))
+        if len(bundle.damaged) > _LINES_LISTED:
+            numbers += " and more"
         found.append(f"Damaged: line {numbers} cannot be read and is skipped. Restore the file from a copy to see it.")
     if bundle.torn:
         found.append("Incomplete: the last line is torn and is skipped. It is still being written, or its writer died.")

@@ -1,16 +1,28 @@
 """Requests and WebSockets whose client left before their end."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
 
+from crumbs_core.model.kinds import (
+    HttpServer,
+)
 from crumbs_core.model.naming import step_name
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._findings.groups import groups, times
-from crumbs_mcp._render.labels import label
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.groups import groups
+from crumbs_mcp._findings.rules import Rule
 
 
-def detect(case: Case) -> Iterator[Evidence]:
-    left = [event for event in case.bundle.of_kind("http.server") if event.data.get("disconnected") is True]
-    for group in groups(left, lambda event: (event.service, step_name(event))):
-        how = "without a proper close" if group[0].number("status_code") == 101 else "before the reply was complete"
-        yield Evidence(f"The client of {label(group[0])} disconnected {how}{times(group)}", 56, group, apart=True)
+@dataclass(frozen=True)
+class Disconnect:
+    request: HttpServer
+    is_websocket: bool
+    count: int
+
+
+def detect(case: Case) -> Iterator[Finding]:
+    disconnected = [request for request in case.bundle.of(HttpServer) if request.disconnected]
+    for group in groups(disconnected, lambda request: (request.service, step_name(request))):
+        facts = Disconnect(group[0], group[0].status_code == HTTPStatus.SWITCHING_PROTOCOLS, len(group))
+        yield Finding(Rule.CLIENT_DISCONNECTED, facts, group)

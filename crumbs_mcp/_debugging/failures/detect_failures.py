@@ -1,78 +1,97 @@
-"""Requests, queries, tests, commands and spans that failed. A failure that only passes on another is merged into it."""
+"""Requests, queries, tests, commands and spans that failed. Work that failed with them is merged into their finding."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 
-from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbQuery,
+    Http,
+    HttpClient,
+    HttpServer,
+    Process,
+    Span,
+    Test,
+    UiAction,
+)
 from crumbs_core.model.naming import is_operation, message_shape, step_name
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._findings.groups import groups, times
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._findings.retries import successful_retries
-from crumbs_mcp._render.labels import at, label, outcome, statement
-from crumbs_mcp._render.quoting import gutter, quote, value
+from crumbs_mcp._findings.rules import Rule
 
-_KINDS = ("http.server", "http.client", "db.query", "test", "process", "span", "ui.action")
-_OUTPUT_LINES = 6
+_STEPS = (HttpServer, HttpClient, DbQuery, Test, Process, Span, UiAction)
+_MAX_TRACED = 100
 
 
-def detect(case: Case) -> Iterator[Evidence]:
-    bundle = case.bundle
-    failed = [event for event in bundle.of_kind(*_KINDS) if event.failed]
-    passing_on = {event.parent for event in failed}
+@dataclass(frozen=True)
+class FailedStep:
+    step: Event
+    error: str
+    status_code: float | None
+    run_passed: bool
+    count: int
+
+
+@dataclass(frozen=True)
+class RetriedRequest:
+    """A request that succeeded in the end. Its earlier attempts may explain a delay."""
+
+    attempt: HttpClient
+    error: str
+    status_code: float | None
+    count: int
+
+
+def detect(case: Case) -> Iterator[Finding]:
+    yield from _retried_requests(case)
+    yield from _failed_steps(case)
+
+
+def _retried_requests(case: Case) -> Iterator[Finding]:
     retries = case.derived(successful_retries)
-    yield from _retried([event for event in failed if event.kind == "http.client" and event in retries], retries)
-    for group in groups((event for event in failed if not _is_past(bundle, event, retries)), _sameness):
-        event = group[0]
-        if (
-            event.kind == "db.query"
-            and any(run.refused for run in case.runs[:1])
-            and "Integrity" in event.text("error")
-        ):
-            continue  # the constraint is how the request was checked
-        above = [other for one in group[:100] for other in bundle.ancestors(one) if other.failed]
-        error = event.text("error") or event.text("message")
-        if event.kind == "db.query":
-            went_on = " and the application went on" if bundle.overview.status == "ok" else ""
-            title = f"{label(event)} failed{at(event)}{went_on}"
-        elif event.kind == "ui.action":
-            title = f"In the page: {label(event)}"
-        else:
-            title = (
-                f"{outcome(event)} failed{at(event)}" if not event.number("status_code") else outcome(event) + at(event)
-            )
-        # Where a failure starts says more than the work that it brought down.
-        score = 60 if event.id in passing_on else 80 if is_operation(event) or above else 74
-        yield Evidence(
-            title + (f": {quote(error, 300)}" if error else "") + times(group), score, group, _details(event), above
-        )
-
-
-def _is_past(bundle: Bundle, event: Event, retries: dict[Event, Event]) -> bool:
-    """Whether a failure was made good: by a retry of it or of the call that it answered, or by a later turn."""
-    if event.kind == "http.server":
-        return bundle.by_id.get(event.parent or "") in retries and bundle.overview.status != "failed"
-    if event.kind == "span" and "transcript" in event.data:
-        return bundle.overview.last_turn == "error" or bundle.overview.status != "failed"  # see `coding_run`
-    return event in retries
-
-
-def _retried(calls: list[Event], retries: dict[Event, Event]) -> Iterator[Evidence]:
-    """A request that succeeded in the end is no failure, but its earlier attempts may explain a delay."""
-    for group in groups(calls, _sameness):
+    attempts = [call for call in case.bundle.of(HttpClient) if call.failed and call in retries]
+    for group in groups(attempts, _identity):
         first = group[0]
-        got = quote(first.text("error")) if first.text("error") else f"{first.number('status_code') or 0:.0f}"
-        title = f"{label(first)}{at(first)} succeeded when it was retried, after {got}{times(group)}"
-        yield Evidence(title, 42, [*group, retries[first]])
+        facts = RetriedRequest(first, first.error, first.status_code, len(group))
+        yield Finding(Rule.RETRIED_REQUEST, facts, [*group, retries[first]])
 
 
-def _sameness(event: Event) -> tuple[object, ...]:
-    return event.kind, event.service, step_name(event), event.number("status_code"), message_shape(event.text("error"))
+def _failed_steps(case: Case) -> Iterator[Finding]:
+    bundle = case.bundle
+    failed = [step for step in bundle.of(*_STEPS) if step.failed]
+    with_failed_child = {step.parent for step in failed}
+    for group in groups((step for step in failed if not _was_recovered(case, step)), _identity):
+        step = group[0]
+        if _is_validation(case, step):
+            continue
+        failed_work = [above for one in group[:_MAX_TRACED] for above in bundle.ancestors(one) if above.failed]
+        if step.id in with_failed_child:
+            rule = Rule.PROPAGATED_FAILURE
+        elif is_operation(step) or failed_work:
+            rule = Rule.FIRST_FAILURE
+        else:
+            rule = Rule.TOLERATED_FAILURE
+        error = step.error or Test.message.of(step)
+        facts = FailedStep(step, error, Http.status_code.of(step), bundle.overview.status == "ok", len(group))
+        yield Finding(rule, facts, group, explains=failed_work)
 
 
-def _details(event: Event) -> list[str]:
-    lines = [statement(event)] if event.text("statement") else []
-    if event.data.get("response_body") not in (None, ""):
-        lines.append(f"Reply: {value(event.data['response_body'], 300)}")
-    output = [line for line in event.text("output")[-20_000:].split("\n") if line.strip()]
-    return lines + [gutter("", line, 200) for line in output[-_OUTPUT_LINES:]]
+def _was_recovered(case: Case, step: Event) -> bool:
+    """Whether a retry of the step or of the call that it answered succeeded, or a later turn did."""
+    bundle, retries = case.bundle, case.derived(successful_retries)
+    if isinstance(step, HttpServer):
+        return bundle.by_id.get(step.parent or "") in retries and bundle.overview.status != "failed"
+    if isinstance(step, Span) and step.has(Span.transcript):  # a failed last turn has a finding of its own
+        return bundle.overview.last_turn == "error" or bundle.overview.status != "failed"
+    return step in retries
+
+
+def _is_validation(case: Case, step: Event) -> bool:
+    """Whether a query broke a constraint and the request was then refused, which is a way to check its input."""
+    return isinstance(step, DbQuery) and "Integrity" in step.error and bool(case.runs) and case.runs[0].refused
+
+
+def _identity(step: Event) -> Hashable:
+    return step.kind, step.service, step_name(step), Http.status_code.of(step), message_shape(step.error)

@@ -3,58 +3,79 @@
 import heapq
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from crumbs_core.model.kinds import (
+    Log,
+)
 from crumbs_core.parsing.log_signs import Sign
-from crumbs_mcp._debugging.logs.reading import Output, outputs
-from crumbs_mcp._debugging.logs.weights import shape
+from crumbs_mcp._debugging.logs.output import Output, outputs
+from crumbs_mcp._debugging.logs.weights import OutputLine, shape
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._findings.groups import times
-from crumbs_mcp._render.quoting import quote
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.rules import Rule
 
-_FINDINGS = 3
-_LEAST_BLAME = 0.5
+_STRENGTHS = (1, 0.5, 0)
+"""Of the first, second and third finding in one output. It gets no more."""
+_MIN_SEVERITY = 0.5
+_MAX_CANDIDATES = 50
 _NEIGHBOURS = 3
-_EXCEPTION_MERIT = 1.2
+_EXCEPTION_FACTOR, _VAGUE_FACTOR = 1.2, 0.5
 # Headings and tallies mark an error, and leave it to another line to say what it is.
-_SAYS_LITTLE = re.compile(
+_VAGUE = re.compile(
     r"^Traceback|^_{3}|:$|^\W*(?:\w+\b\W*){0,2}$|\b\d+ (?:tests? )?(?:fail|error|pass)|(?i:tests?(?: run)?:? +\d)"
     r"|^\S+ exited with code|: Failed with result|^\s*\+ CategoryInfo"
 )
 
 
-def detect(case: Case) -> Iterator[Evidence]:
+@dataclass(frozen=True)
+class ErrorLine:
+    line: float | None
+    text: str
+    is_first: bool
+    """Whether it is the most telling error of its output."""
+    count: int
+
+
+def detect(case: Case) -> Iterator[Finding]:
     for output in case.derived(outputs):
-        if output.failed and not output.outshone:
-            for rank, index in enumerate(_telling(output)):
-                row = output.rows[index]
-                line, same = row.event, shape(row.text)
-                others = (its.event for its in output.rows if its.sign == row.sign and shape(its.text) == same)
-                alike = list({other.seq: other for other in others if other is not line}.values())
-                yield Evidence(
-                    f"Line {line.number('line'):.0f}: {quote(row.text, 100 if rank else 200)}{times([line, *alike])}",
-                    82 - rank,
-                    [line, *alike],
-                    explains=[output.owner] if output.owner and not rank else [],
-                )
+        if not output.failed or output.has_structured_failure:
+            continue
+        for place, (line, strength) in enumerate(zip(_main_errors(output), _STRENGTHS, strict=False)):
+            records = _records_like(output, line)
+            facts = ErrorLine(line.record.line, line.text, place == 0, len(records))
+            explains = [output.owner] if output.owner and facts.is_first else []
+            yield Finding(Rule.ERROR_LINE, facts, records, strength=strength, explains=explains)
 
 
-def _telling(output: Output) -> list[int]:
-    """The errors of most blame, one for each place and shape. The first error of a step tends to cause the others."""
-    rows, blame = output.rows, output.weights.blame
-    # Without a verdict the log is one long step, and an early error may have been overcome.
-    order = -1 if any(row.sign == Sign.STEP_FAILED for row in rows) else 1
+def _main_errors(output: Output) -> list[OutputLine]:
+    """Return the most severe errors, one for each place and shape."""
+    lines, severity = output.lines, output.weights.severity
+    # The first error of a step tends to cause the others. In a log without steps, an early one may have been overcome.
+    prefer_early = any(line.sign == Sign.STEP_FAILED for line in lines)
 
-    def merit(index: int) -> tuple[float, int]:
-        red_aside = min(blame[index], 1)
-        if rows[index].names_exception:
-            return red_aside * _EXCEPTION_MERIT, order * index
-        return red_aside * (0.5 if _SAYS_LITTLE.search(rows[index].text[:200]) else 1), order * index
+    def merit(index: int) -> float:
+        return min(severity[index], 1) * _specificity(lines[index])
 
-    suspects = [i for i, row in enumerate(rows) if blame[i] >= _LEAST_BLAME and row.sign == Sign.ERROR]
+    def is_like(one: int, other: int) -> bool:
+        return abs(one - other) <= _NEIGHBOURS or shape(lines[one].text) == shape(lines[other].text)
+
+    errors = [index for index, line in enumerate(lines) if line.sign == Sign.ERROR and severity[index] >= _MIN_SEVERITY]
     chosen: list[int] = []
-    for index in heapq.nlargest(50, suspects, key=merit):
-        apart = all(abs(index - at) > _NEIGHBOURS and shape(rows[index].text) != shape(rows[at].text) for at in chosen)
-        if apart and (not chosen or merit(index)[0] > 0.5):
+    for index in heapq.nlargest(_MAX_CANDIDATES, errors if prefer_early else reversed(errors), key=merit):
+        if not chosen or (merit(index) > _VAGUE_FACTOR and not any(is_like(index, other) for other in chosen)):
             chosen.append(index)
-    return chosen[:_FINDINGS]
+    return [lines[index] for index in chosen]
+
+
+def _specificity(line: OutputLine) -> float:
+    if line.names_exception:
+        return _EXCEPTION_FACTOR
+    return _VAGUE_FACTOR if _VAGUE.search(line.text[:200]) else 1
+
+
+def _records_like(output: Output, line: OutputLine) -> list[Log]:
+    """Return the line's record, and then the others that have a line of the same shape."""
+    wanted = shape(line.text)
+    alike = (other.record for other in output.lines if other.sign == line.sign and shape(other.text) == wanted)
+    return list(dict.fromkeys([line.record, *alike]))

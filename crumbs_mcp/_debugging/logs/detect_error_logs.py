@@ -1,25 +1,36 @@
 """Log records at the error level or above."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from crumbs_core.model.event import Event
+from crumbs_core.model.event import text_of
+from crumbs_core.model.kinds import (
+    Log,
+)
 from crumbs_core.model.naming import message_shape
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._findings.groups import groups, times
-from crumbs_mcp._render.labels import at
-from crumbs_mcp._render.quoting import quote, value
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.groups import groups
+from crumbs_mcp._findings.rules import Rule
 
 
-def detect(case: Case) -> Iterator[Evidence]:
-    # The numbered lines of a text log are evidence only among their neighbours, so they are not taken one by one.
-    errors = [event for event in case.bundle.of_kind("log") if event.failed and "line" not in event.data]
-    for group in groups(errors, lambda event: (event.service, message_shape(_message(event)))):
-        event = group[0]
-        attributes = event.mapping("attributes")
-        details = [f"With {value(attributes)}"] if attributes else []
-        yield Evidence(f"Error logged{at(event)}: {quote(_message(event), 300)}{times(group)}", 62, group, details)
+@dataclass(frozen=True)
+class LoggedError:
+    record: Log
+    message: str
+    attributes: dict[str, Any]
+    count: int
 
 
-def _message(event: Event) -> str:
-    return event.text("message") or event.text("text") or event.name
+def detect(case: Case) -> Iterator[Finding]:
+    # The numbered lines of a text log mean something only among their neighbours: see `detect_error_lines`.
+    errors = [record for record in case.bundle.of(Log) if record.failed and not record.has(Log.line)]
+    for group in groups(errors, lambda record: (record.service, message_shape(_message(record)))):
+        first = group[0]
+        yield Finding(Rule.ERROR_LOGGED, LoggedError(first, _message(first), first.attributes, len(group)), group)
+
+
+def _message(record: Log) -> str:
+    """A record that was logged by hand may have its message under `text`."""
+    return record.message or text_of(record.data.get("text")) or record.name

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import Http
+from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Span
 from crumbs_core.model.naming import step_name
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._findings.rules import Rule
 
-_SLOW_MS = {"db.query": 500, "http.client": 1000, "http.server": 1000, "span": 1000}
+_SLOW_MS: dict[type[Event], float] = {DbQuery: 500, HttpClient: 1000, HttpServer: 1000, Span: 1000}
 _MAX_FINDINGS = 3
 
 
@@ -31,11 +32,11 @@ def detect(case: Case) -> Iterator[Finding]:
         return
     slow = [
         event
-        for event in bundle.of_kind(*_SLOW_MS)
+        for event in bundle.of(*_SLOW_MS)
         if event.timed
-        and Http.status_code.of(event) != 101  # a WebSocket lasts as long as its client stays
-        and (event.duration_ms or 0) >= _SLOW_MS[event.kind]
-        and bundle.own_time(event) >= _SLOW_MS[event.kind]
+        and Http.status_code.of(event) != HTTPStatus.SWITCHING_PROTOCOLS  # a WebSocket lasts until its client leaves
+        and (event.duration_ms or 0) >= _SLOW_MS[type(event)]
+        and bundle.own_time(event) >= _SLOW_MS[type(event)]
     ]
     slow.sort(key=lambda event: -(event.duration_ms or 0))
     run_ms = max(1.0, (bundle.overview.ended - bundle.overview.started) * 1000)

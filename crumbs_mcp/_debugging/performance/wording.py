@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crumbs_core.model.kinds import DbQuery
 from crumbs_mcp._debugging.performance.detect_repeated_queries import RepeatedQuery
 from crumbs_mcp._debugging.performance.detect_slow_steps import SlowStep
 from crumbs_mcp._render.labels import at, label, statement
@@ -27,7 +28,7 @@ def _slow_step(facts: SlowStep, page: Page) -> Iterator[str]:
     if facts.count > 1:
         title += f"; {facts.count - 1} more like it"
     yield title
-    if facts.step.text("statement"):
+    if DbQuery.statement.of(facts.step):
         yield statement(facts.step)
 
 

@@ -207,6 +207,11 @@ class Span(Work):
     branch = Text("The git branch on which a coding agent's run began.")
     base_commit = Text("The commit on which a coding agent's run began.")
 
+    @property
+    def is_scaffolding(self) -> bool:
+        """Whether the span only arranges a browser's recording or test, and is no work of the application."""
+        return bool(self.set_up) or self.imported in ("har", "playwright")
+
 
 class Process(Work):
     """A command that was run."""

@@ -1,0 +1,180 @@
+"""The sections that outline a run. Many bugs look healthy, so they are shown with or without findings."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbQuery,
+    DbRow,
+    Decision,
+    Deploy,
+    HttpClient,
+    HttpServer,
+    Log,
+    Note,
+    Span,
+    State,
+    Test,
+    UiAction,
+)
+from crumbs_core.model.naming import is_write
+from crumbs_mcp._coding_agents.trail.trail import trail_of
+from crumbs_mcp._debugging.outline.path import path_to
+from crumbs_mcp._debugging.outline.steps import (
+    ends_transaction,
+    fold_repeats,
+    has_notable_reply,
+    has_values,
+    is_informative,
+)
+from crumbs_mcp._debugging.outline.wording import row_lines, step_line
+from crumbs_mcp._findings.groups import groups
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.budget import DEFAULT_TOKENS
+from crumbs_mcp._render.labels import label
+from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
+from crumbs_mcp._render.quoting import name, quote, value
+
+_MAX_LISTED = 8
+_MIN_REQUESTS = 5
+_MAX_ACTIONS = 12
+_MAX_NOTES = 10
+_PATH_ENDS = 4
+_STEPS_AT_DEFAULT_BUDGET = 18
+_FINDINGS_LIKELY_SHOWN = 12
+_ROWS_PER_WRITE = 3
+# The steps share so many characters for their values, and each gets an amount between these bounds.
+_SHARED_ROOM, _MIN_ROOM, _MAX_ROOM = 2400, 160, 500
+_LOG_PRIORITIES = {"debug": Priority.DEBUG_STEP, "info": Priority.INFO_STEP}
+_STEP_PRIORITIES: dict[type[Event], Priority] = {
+    HttpServer: Priority.REQUEST_STEP,
+    HttpClient: Priority.CALL_STEP,
+    UiAction: Priority.PAGE_ACTION_STEP,
+    Deploy: Priority.DEPLOY_STEP,
+    State: Priority.STATE_STEP,
+    Decision: Priority.STATE_STEP,
+}
+
+
+def sections(page: Page) -> Iterator[Block]:
+    bundle = page.case.bundle
+    yield Block(Section.TRAFFIC, None, [*_services(bundle), *_requests(bundle)])
+    yield from _page_actions(bundle)
+    yield Block(Section.STEPS, "What it did:", list(_steps(page)))
+    yield Block(Section.NOTES, None, list(_notes(bundle)))
+    yield Block(Section.PATH, None, list(_path(page)))
+
+
+def _services(bundle: Bundle) -> Iterator[Item]:
+    """List a trace's services: those with failures first, then by the time that they spent themselves."""
+    steps = [step for step in bundle.of(HttpServer, HttpClient, DbQuery, Span) if step.service]
+    services = groups(steps, lambda step: step.service)
+    if len(services) < 2 or bundle.overview.agent or bundle.of(UiAction):
+        return
+    totals = [(len([step for step in own if step.failed]), sum(map(bundle.own_time, own)), own) for own in services]
+    parts = []
+    for failures, own_ms, own in sorted(totals, key=lambda total: total[:2], reverse=True):
+        failed = f", {failures} failed" if failures else ""
+        service = name(own[0].service or "", 40)
+        parts.append(f"{service} ({phrases.count(len(own), 'step')}{failed}, {phrases.duration(own_ms)})")
+    yield Item(Priority.TRAFFIC, f"Services, with their own time: {phrases.listed(parts, _MAX_LISTED)}.")
+
+
+def _requests(bundle: Bundle) -> Iterator[Item]:
+    """Count the requests of a page."""
+    requests = bundle.of(HttpClient)
+    if len(requests) < _MIN_REQUESTS or bundle.of(HttpServer):
+        return
+    outcomes = Counter(f"{request.status_code:.0f}" if request.status_code else "no reply" for request in requests)
+    counts = ", ".join(f"{number} with {status}" for status, number in sorted(outcomes.items()))
+    hosts = phrases.listed([host for host, _ in Counter(map(_host, requests)).most_common()], _MAX_LISTED)
+    yield Item(Priority.TRAFFIC, f"{len(requests)} requests to {hosts}: {counts}.")
+    slowest = max(requests, key=lambda request: request.duration_ms or 0)
+    if slowest.duration_ms:
+        text = f"Slowest: {label(slowest)} in {phrases.duration(slowest.duration_ms)}"
+        yield Item.citing(Priority.SLOWEST_REQUEST, text, [slowest])
+
+
+def _host(request: HttpClient) -> str:
+    return name(request.url.partition("//")[2].partition("/")[0].partition("?")[0] or "?", 60)
+
+
+def _page_actions(bundle: Bundle) -> Iterator[Block]:
+    """List the last actions in the page, up to the last one that failed."""
+    actions = bundle.of(UiAction)
+    if len(actions) < 2:
+        return
+    end = max((place for place, action in enumerate(actions, 1) if action.failed), default=len(actions))
+    items = [
+        Item.citing(Priority.PAGE_ACTION, f"  {label(action)}{' failed' if action.failed else ''}", [action], place)
+        for place, action in enumerate(actions[:end][-_MAX_ACTIONS:])
+    ]
+    heading = f"Actions ({len(items)} of {len(actions)}):" if len(items) < len(actions) else "Actions:"
+    yield Block(Section.PAGE_ACTIONS, heading, items)
+
+
+def _steps(page: Page) -> Iterator[Item]:
+    """List what the run did, with its values, and then its replies."""
+    bundle, head = page.case.bundle, page.case.bundle.head
+    if bundle.overview.agent or not head:
+        return
+    events = [head, *bundle.descendants(head)] if isinstance(head, Test) else bundle.events
+    blamed = (finding.events[0] for finding in page.findings[:_FINDINGS_LIKELY_SHOWN] if not finding.never_merge)
+    quoted = {event for event in blamed if isinstance(event, Log)}
+    steps = [event for event in events if is_informative(bundle, event) and event not in quoted]
+    repeats = fold_repeats(steps)
+    kept = set(sorted(repeats, key=lambda step: -_priority(step).of_line())[: page.scaled(_STEPS_AT_DEFAULT_BUDGET)])
+    if not kept:
+        return
+    room = max(_MIN_ROOM, min(_SHARED_ROOM // len(kept), _MAX_ROOM)) * max(1, page.budget.tokens // DEFAULT_TOKENS)
+    steps = [step for step in steps if step in kept]
+    for step in steps:
+        rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
+        text = f"  {step_line(step, room)}" + (f" (one of {repeats[step]} like it)" if repeats[step] else "")
+        details = row_lines(step, rows, room) if isinstance(step, DbQuery) else []
+        yield Item.citing(_priority(step), text, [step, *rows], details=details)
+    for step in steps:
+        if isinstance(step, HttpServer) and has_notable_reply(step):
+            yield Item.citing(Priority.REPLY, f"  Reply: {value(step.response_body, room + 100)}", [step])
+
+
+def _priority(step: Event) -> Priority:
+    match step:
+        case DbQuery() if ends_transaction(step):
+            return Priority.TRANSACTION_END_STEP
+        case DbQuery() if is_write(step) or step.failed:
+            return Priority.WRITE_STEP
+        case DbQuery():
+            return Priority.EMPTY_READ_STEP if step.row_count == 0 else Priority.READ_STEP
+        case Log():
+            return _LOG_PRIORITIES.get(step.level.lower(), Priority.WARNING_STEP)
+        case Span():
+            return Priority.SPAN_WITH_VALUES_STEP if has_values(step) else Priority.SPAN_STEP
+    return _STEP_PRIORITIES[type(step)]
+
+
+def _notes(bundle: Bundle) -> Iterator[Item]:
+    notes = bundle.of(Note)
+    if bundle.overview.tags:
+        tags = phrases.listed([name(tag, 60) for tag in bundle.overview.tags], _MAX_LISTED)
+        yield Item(Priority.TAGS, f"Tags: {tags}", [note for note in notes if not note.text_])
+    for place, note in enumerate([note for note in notes if note.text_][-_MAX_NOTES:]):
+        subject = bundle.by_id.get(note.parent or "")
+        heading = f"Note on e{subject.seq}" if subject else "Note"
+        yield Item.citing(Priority.NOTE, f"{heading}: {quote(note.text_, 400)}", [note], place)
+
+
+def _path(page: Page) -> Iterator[Item]:
+    if not page.findings or page.case.derived(trail_of):  # in a coding run, every earlier call is an ancestor
+        return
+    steps = path_to(page.case.bundle, page.findings[:LEADING_FINDINGS])
+    if len(steps) < 2:
+        return
+    ends = steps[:_PATH_ENDS] + steps[_PATH_ENDS:][-_PATH_ENDS:]
+    parts = [f"{label(step)} {phrases.cite([step.seq])}" for step in ends]
+    if len(steps) > len(ends):
+        parts.insert(_PATH_ENDS, f"{len(steps) - len(ends)} more")
+    yield Item(Priority.PATH, f"Path: {' -> '.join(parts)}", steps)

@@ -1,0 +1,90 @@
+"""One step of a run in words: what was asked, and what came of it."""
+
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbQuery,
+    DbRow,
+    HttpClient,
+    HttpServer,
+    Log,
+    Span,
+    UiAction,
+)
+from crumbs_core.model.naming import is_control, is_write
+from crumbs_mcp._debugging.outline.steps import is_asset, notable_attributes, notable_headers
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
+from crumbs_mcp._render.quoting import name, quote, value
+
+_NOTABLE_MS = 100
+_LONGEST_STATEMENT = 260
+
+
+def step_line(event: Event, room: int) -> str:
+    """Return a line in which no value takes more than about `room` characters."""
+    match event:
+        case DbQuery():
+            text = _query(event, room)
+        case HttpServer():
+            text = _served(event, room)
+        case HttpClient():
+            text = _called(event, room)
+        case Log():
+            text = f"Logged {name(event.level or 'text')}{at(event)}: {quote(event.message, room)}"
+        case UiAction():
+            text = f"In the page: {label(event)}"
+        case Span():
+            text = request_line(event, room) + _took(event)
+        case _:
+            text = f"{label(event)} {value(event.data, room)}"
+    if attributes := notable_attributes(event):
+        text += f", attributes {value(attributes, room)}"
+    return text
+
+
+def row_lines(query: DbQuery, rows: list[DbRow], room: int) -> list[str]:
+    """Return the lines below a write: the rows that it changed, and why any are not recorded."""
+    lines = [describe_change(row, room) for row in rows]
+    if query.no_images and query.row_count != 0 and not query.failed:
+        lines.append(f"Rows before and after are {'incomplete' if rows else 'missing'}: {quote(query.no_images)}")
+    return lines
+
+
+def _query(query: DbQuery, room: int) -> str:
+    if is_control(query):
+        return label(query) + (f": {quote(query.reason)}" if query.reason else "")
+    text = statement(query, min(room, _LONGEST_STATEMENT))
+    if is_write(query) or query.failed:
+        text += at(query)
+    if query.folded:
+        text += f" ({phrases.count(query.folded, 'further run')}, only counted)"
+    if query.failed:
+        text += f" -> failed: {quote(query.error)}"
+    elif query.row_count is not None:
+        text += f" -> {phrases.count(query.row_count, 'row')}"
+    if (rows := query.rows) and not is_write(query):
+        text += f" {value(rows[0] if len(rows) == 1 else rows, room)}"
+    return text + _took(query, _NOTABLE_MS)
+
+
+def _served(request: HttpServer, room: int) -> str:
+    text = request_line(request, room) + _took(request, _NOTABLE_MS)
+    if request.close_code:
+        text += f", closed with {request.close_code:.0f}"
+    if headers := notable_headers(request):
+        text += f", headers {value(headers, room // 2)}"
+    return text
+
+
+def _called(call: HttpClient, room: int) -> str:
+    text = f"Called {request_line(call, room)}{_took(call)}"
+    if call.error:
+        return f"{text}: {quote(call.error)}"
+    if call.response_body in (None, "") or (is_asset(call) and not call.failed):
+        return text
+    return f"{text}: {value(call.response_body, room)}"
+
+
+def _took(event: Event, at_least_ms: float = 0) -> str:
+    took = event.duration_ms
+    return f" in {phrases.duration(took)}" if took is not None and took >= at_least_ms and event.timed else ""
