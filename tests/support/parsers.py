@@ -10,12 +10,13 @@ from crumbs_core.parsing.loose_values import without_codes
 from crumbs_core.parsing.shell import parse_script
 from crumbs_core.parsing.stacks import parse_stack
 from crumbs_core.storage.files.index.words import indexed_text, match_expression
+from crumbs_ingest.helper import columns
 from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, shell_edits
 from crumbs_mcp._agents.values import Supplied
 from crumbs_mcp._coding_agents.trail.commands import purpose_of
 from crumbs_mcp._queries.arguments import time_argument
-from crumbs_recorder._databases import columns, sql
 from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
+from crumbs_recorder._shared import sql
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 from crumbs_redaction import Redactor
 
@@ -73,7 +74,7 @@ def _redact(text):
 
 PARSERS = {
     "sql shape": (sql.shape, SQL, ()),
-    "sql columns": (lambda text: (columns.main_table(text), columns.column_names(text, ("n", "x", "y"))), SQL, ()),
+    "sql columns": (lambda text: columns.column_names(text, ("n", "x", "y")), SQL, ()),
     "sql writes": (parse_write, WRITES, (NoImages,)),
     "stack traces": (parse_stack, STACKS, ()),
     "patches": (lambda text: patch_edits(text, "/srv"), [PATCH], ()),

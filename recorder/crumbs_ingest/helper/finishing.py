@@ -4,6 +4,7 @@ from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_core.parsing.bodies import decode_bodies
+from crumbs_ingest.helper.queries import finish_query
 from crumbs_ingest.otlp.recorded import TraceJoiner
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
 
@@ -25,6 +26,8 @@ class Finisher:
         return drafts
 
     def _finish(self, event: dict[str, Any]) -> list[Draft]:
+        if event["kind"] == "db.query":
+            finish_query(event)
         return [decode_bodies(draft) for draft in self._joiner.join(event)]
 
 

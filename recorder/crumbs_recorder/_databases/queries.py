@@ -1,4 +1,4 @@
-"""What every database integration records alike: a statement with its rows, and the fate of a transaction's writes."""
+"""What every database integration records alike: a statement with its rows, and how each transaction ended."""
 
 from __future__ import annotations
 
@@ -9,20 +9,18 @@ from typing import Any
 from weakref import WeakSet
 
 from crumbs_recorder._core.spans import Span, current, emit
-from crumbs_recorder._databases.columns import column_names
 from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
-from crumbs_recorder._databases.sql import WRITES, shape
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared.snapshot import POSITIONAL, plain_text, snapshot
+from crumbs_recorder._shared.sql import MAX_PARSED, MAX_STATEMENT, WRITES, shape
 from crumbs_recorder._transport import process
 
 MAX_ROWS = 20
 MAX_IMAGES = 100
 MAX_PARAMETER_SETS = 10
-MAX_STATEMENT = 16_000
 _MAX_WRITES = 1000
-_QUESTIONS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
+_READS_AND_SETTINGS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
 _ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
 _TAKES_LOCK = re.compile(r"IMMEDIATE|EXCLUSIVE|;\s*\w", re.IGNORECASE)
 
@@ -34,7 +32,7 @@ def begin(system: str, statement: str, params: Any = None) -> Query | None:
     statement, caller = str.__str__(statement), origin()
     if caller != HOUSEKEEPING:
         return Query(system, statement, params, caller)
-    return None if shape(statement).operation in _QUESTIONS else Query(system, statement, params, None)
+    return None if shape(statement).operation in _READS_AND_SETTINGS else Query(system, statement, params, None)
 
 
 def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
@@ -66,7 +64,6 @@ class Query:
         self.data["caller"] = caller
         self.within = current()
         self.span = Span("db.query", name, self.data)
-        self._columns: list[str] = []
         self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
         self.fetched = 0
@@ -95,7 +92,6 @@ class Query:
         """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
         self.span.stop_clock()
         self._labels = tuple(labels)
-        self._columns = column_names(self.statement, self._labels)
         _reading.add(self)
         if self.within and not self.within.root.finished:
             self.within.root.held.add(self)
@@ -110,39 +106,37 @@ class Query:
         if self.span.finished:
             return
         if self.wants_rows:
-            self._rows += [self._named(snapshot(row, POSITIONAL)) for row in rows[: MAX_ROWS - self.fetched]]
+            self._rows += [snapshot(row, POSITIONAL) for row in rows[: MAX_ROWS - self.fetched]]
         self.fetched += len(rows)
         self.span.event["duration_ms"] += seconds * 1000
 
     def set_rows(self, labels: Iterable[str], rows: list[list[Any]]) -> None:
         """Note the first rows, already copied, of a result that arrived whole."""
-        columns = column_names(self.statement, tuple(labels))
-        self.data["rows"] = [dict(zip(columns, row)) for row in rows[:MAX_ROWS]]
+        self._set_result(tuple(labels), rows[:MAX_ROWS])
         if not self.writes:
             self.data.setdefault("row_count", len(rows))
 
     def release(self, exhausted: bool = False) -> None:
         """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
         if (self.fetched or exhausted) and not self.span.finished:
-            self.data.update(rows=self._rows, row_count=max(self.fetched, self.data.get("row_count", 0)))
+            self._set_result(self._labels, self._rows)
+            self.data["row_count"] = max(self.fetched, self.data.get("row_count", 0))
         self.finish()
 
     def finish(self, status: str = "ok") -> None:
         """Queue the event."""
-        if self._columns:
+        if self._labels:
             _reading.discard(self)
             if self.within:
                 self.within.root.held.discard(self)
         self.span.finish(status)
 
-    def _named(self, row: Any) -> dict[str, Any]:
-        if isinstance(row, dict):
-            if tuple(row) == self._labels:
-                return dict(zip(self._columns, row.values()))
-            renamed = dict(zip(reversed(self._labels), reversed(self._columns)))
-            # Of several values under one label, a row keeps one, and only its factory knows which.
-            return {renamed[key] if self._labels.count(key) == 1 else key: value for key, value in row.items()}
-        return dict(zip(self._columns, row if isinstance(row, list) else [row]))
+    def _set_result(self, labels: tuple[str, ...], rows: list[Any]) -> None:
+        """The helper finds the rows' columns. For that it needs more of a long statement than is stored."""
+        result: dict[str, Any] = {"labels": labels, "rows": rows}
+        if len(self.statement) > MAX_STATEMENT:
+            result["statement"] = self.statement[:MAX_PARSED]
+        self.span.event["result"] = result
 
 
 class Transaction:
@@ -176,7 +170,7 @@ class Transaction:
         return query
 
     def fail_unrecorded(self, statement: str, error: BaseException) -> None:
-        """A statement that had no query has failed, which is worth one after all."""
+        """Record a statement that `begin` skipped, because it has failed."""
         query = self.begin_anyway(statement)
         if query:
             query.fail(error)
@@ -201,15 +195,15 @@ class Transaction:
             self.commit(query)
 
     def commit(self, ending: Query | None = None) -> None:
-        """The writes now last. Each bundle that has some is told, unless it has the COMMIT statement itself."""
-        told = ending.span.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
+        """Record a COMMIT in each bundle that has writes, except the one that has the COMMIT statement itself."""
+        statement_cid = ending.span.cid if ending and ending.shape.operation in ("COMMIT", "END") else None
         for cid, writes in _by_bundle(self._writes).items():
-            if cid != told:
-                self._tell(writes[-1], "COMMIT", {})
+            if cid != statement_cid:
+                self._emit_outcome(writes[-1], "COMMIT", {})
         self._writes, self._savepoints, self._tried_to_write = [], [], False
 
     def abandon(self, reason: str) -> None:
-        """The transaction is gone although the application did not roll it back."""
+        """Record that the transaction is gone, although the application did not roll it back."""
         self._undo(0, None, reason)
         self._savepoints, self._tried_to_write = [], False
 
@@ -218,11 +212,11 @@ class Transaction:
             self.abandon("the connection was dropped without a commit")
 
     def _unwind(self, name: str, keep: bool) -> int:
-        """Forget the savepoints after the named one, and return the number of writes before it."""
+        """Forget the savepoints after the named one, and without `keep` that too. Returns the writes before it."""
         for place in reversed(range(len(self._savepoints))):
             if self._savepoints[place][0] == name.lower():
                 writes = self._savepoints[place][1]
-                del self._savepoints[place + keep :]
+                del self._savepoints[place + 1 if keep else place :]
                 return writes
         return len(self._writes)
 
@@ -233,9 +227,11 @@ class Transaction:
             if rollback and rollback.span.cid == cid:
                 rollback.data.update(data)
             else:
-                self._tell(writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"})
+                self._emit_outcome(
+                    writes[-1], "ROLLBACK", {**data, "reason": reason or "other work shared the connection"}
+                )
 
-    def _tell(self, write: Query, operation: str, data: dict[str, Any]) -> None:
+    def _emit_outcome(self, write: Query, operation: str, data: dict[str, Any]) -> None:
         """Put the outcome in the bundle of a write, which may not be the current one."""
         data = {"system": self._system, "operation": operation, **data}
         if "database" in write.data:

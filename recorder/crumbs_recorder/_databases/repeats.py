@@ -7,9 +7,9 @@ from weakref import WeakSet
 
 from crumbs_recorder._core.spans import Span, active, current
 from crumbs_recorder._databases.queries import Query, Transaction
-from crumbs_recorder._databases.sql import WRITES, shape
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
+from crumbs_recorder._shared.sql import WRITES, shape
 from crumbs_recorder._transport import process
 
 MAX_RECORDED = 300

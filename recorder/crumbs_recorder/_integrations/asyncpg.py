@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary, WeakSet
 from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
 from crumbs_recorder._databases.postgres.reads import Read, drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.endpoints import endpoint
+from crumbs_recorder._shared.sql import quote_name
 
 _unclosed: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """For a connection whose task was cancelled inside the fence of a read, what closes that fence."""

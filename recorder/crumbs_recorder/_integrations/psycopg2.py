@@ -13,10 +13,10 @@ from crumbs_recorder._databases.origin import follow_thread_pools
 from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
 from crumbs_recorder._databases.postgres.reads import MARK, Read, drive, fence
 from crumbs_recorder._databases.postgres.sessions import closed, session_of
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.wrappers import wrap
 from crumbs_recorder._shared.endpoints import endpoint
+from crumbs_recorder._shared.sql import quote_name
 
 extensions: Any = import_module("psycopg2.extensions")
 sql: Any = import_module("psycopg2.sql")

@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crumbs_recorder._databases.columns import column_names
-from crumbs_recorder._databases.sql import shape
+from crumbs_ingest.helper.columns import column_names
+from crumbs_recorder._shared.sql import MAX_STATEMENT, shape
+from tests.support.processes import recorded
+from tests.support.stores import stored
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,38 @@ from crumbs_recorder._databases.sql import shape
 def test_values_are_named_for_their_table_and_column(statement, labels, table, names):
     assert shape(statement).table == table
     assert column_names(statement, tuple(labels.split())) == names.split()
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("insert or replace into main.orders values (1)", ("INSERT", "orders", "main")),
+        ("WITH old AS (SELECT 1 FROM a) DELETE FROM ONLY b", ("DELETE", "b", None)),
+        ("/* job */ UPDATE [order-lines] SET n = 1", ("UPDATE", "order-lines", None)),
+        ("(SELECT x FROM a) UNION (SELECT x FROM b)", ("SELECT", "a", None)),
+        ("ROLLBACK TO SAVEPOINT s1; SELECT 1", ("ROLLBACK", "s1", None)),
+        ("COPY (SELECT 1) TO STDOUT", ("COPY", None, None)),
+        ("{call restock(?)}", ("CALL", None, None)),
+        ("-- nothing", ("SQL", None, None)),
+    ],
+)
+def test_a_statements_operation_and_table(statement, expected):
+    assert shape(statement) == expected
+
+
+@pytest.mark.parametrize("padding", [0, MAX_STATEMENT])
+def test_a_renamed_secret_is_masked_even_if_the_stored_statement_is_cut_before_it(store, padding):
+    recorded(f"""
+        import sqlite3
+        db = sqlite3.connect(":memory:")
+        db.execute("CREATE TABLE logins (id INTEGER PRIMARY KEY, password)")
+        db.execute("INSERT INTO logins SELECT 1, char(116, 114, 48, 117, 98, 52, 100, 111, 114)")
+        with crumbs.bundle("read"):
+            rows = db.execute("SELECT " + " " * {padding} + "l.id AS a, l.password AS b FROM logins l").fetchall()
+        assert rows[0][1] == "tr0ub4" + "dor"
+    """)
+    (query,) = [event for event in stored(store, "db.query") if event["name"] == "SELECT logins"]
+    assert query["data"]["rows"] == [{"id": 1, "password": "<secret>"}]
 
 
 WORDS = "SELECT FROM JOIN AS ON ONLY DISTINCT WITH UPDATE a b . , * ( ) [ ' \" ;"

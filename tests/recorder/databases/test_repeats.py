@@ -80,7 +80,7 @@ def test_an_error_in_fetching_a_folded_read_is_recorded(store):
 
 def test_counting_starts_over_in_a_long_lived_process(store):
     run("""
-        from crumbs_recorder._core import real
+        from crumbs_recorder._shared import real
         insert(range(50))
         clock = real.monotonic
         real.monotonic = lambda: clock() + 2e9

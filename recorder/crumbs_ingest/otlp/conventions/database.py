@@ -5,8 +5,8 @@ from typing import Any
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.attributes import take, take_integer, take_prefixed
 from crumbs_ingest.otlp.spans import OtlpSpan
-from crumbs_recorder._databases.sql import shape
 from crumbs_recorder._shared.endpoints import endpoint
+from crumbs_recorder._shared.sql import shape
 
 RANK = 20
 

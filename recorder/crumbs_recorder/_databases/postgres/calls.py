@@ -14,12 +14,12 @@ from crumbs_recorder._databases.postgres.sessions import Scope, session_of
 from crumbs_recorder._databases.postgres.watch import Result, Watch
 from crumbs_recorder._databases.postgres.writes import NOT_SINGLE, lists_columns
 from crumbs_recorder._databases.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, watch_sets
-from crumbs_recorder._databases.sql import Shape, quote_name, shape
-from crumbs_recorder._databases.syntax import parse
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._shared.snapshot import POSITIONAL, snapshot
+from crumbs_recorder._shared.sql import Shape, quote_name, shape
+from crumbs_recorder._shared.sql_tokens import parse
 
 _OLDEST_SERVER = 12
 _SCANNED = 20_000
@@ -139,7 +139,7 @@ class Call:
                 returned = self._note(query, outcome)
                 if self._watch:
                     yield from self._record_images(query, self._watch, outcome, returned)
-                elif "rows" in query.data and not query.writes:
+                elif "result" in query.span.event and not query.writes:
                     yield from self._try_to_locate()
         finally:
             self._session.calls.pop(id(self), None)

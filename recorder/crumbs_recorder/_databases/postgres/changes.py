@@ -5,7 +5,7 @@ from __future__ import annotations
 from crumbs_recorder._databases.postgres.reads import NoImages, Reading, literal, shift
 from crumbs_recorder._databases.postgres.rows import Row
 from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, Result, Watch, any_of, changed, equal
-from crumbs_recorder._databases.sql import quote_name
+from crumbs_recorder._shared.sql import quote_name
 
 
 class ChangeWatch(Watch):

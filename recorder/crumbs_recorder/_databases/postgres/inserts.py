@@ -10,7 +10,7 @@ from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
 from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, Result, Watch, any_of, changed, equal
 from crumbs_recorder._databases.postgres.writes import DEFAULT, Expression, parse_expression
 from crumbs_recorder._databases.queries import MAX_IMAGES
-from crumbs_recorder._databases.sql import quote_name
+from crumbs_recorder._shared.sql import quote_name
 
 _MAX_SCANNED_BYTES = 8 * 2**20
 _NEAR = 10_000

@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
-from crumbs_recorder._databases.syntax import parse, walk
 from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared.sql_tokens import parse, walk
 
 T = TypeVar("T")
 

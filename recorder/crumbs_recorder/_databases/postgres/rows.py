@@ -12,9 +12,9 @@ from crumbs_recorder._databases.postgres.reads import NoImages, Read, Reading, l
 from crumbs_recorder._databases.postgres.snapshots import Snapshot
 from crumbs_recorder._databases.postgres.writes import Write
 from crumbs_recorder._databases.queries import MAX_IMAGES
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import VALUES, cut_text, snapshot
+from crumbs_recorder._shared.sql import quote_name
 
 _FRACTION = re.compile(r"(?<=\.)\d+")
 _ROW = f"""json_build_array(tableoid::regclass::text, ctid::text, xmin::text, ARRAY[{{key}}]::text[], (

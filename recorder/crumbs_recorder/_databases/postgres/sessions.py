@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from crumbs_recorder._databases.postgres import catalog
 from crumbs_recorder._databases.postgres.reads import Read, Reading
 from crumbs_recorder._databases.queries import Transaction
-from crumbs_recorder._databases.sql import WRITES, Shape
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import new_event_id
+from crumbs_recorder._shared.sql import WRITES, Shape
 
 _SCOPE = """
 SELECT json_build_array(

@@ -15,7 +15,7 @@ from crumbs_recorder._databases.postgres.rows import Row, Rows
 from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
 from crumbs_recorder._databases.postgres.writes import Expression, Write
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query
-from crumbs_recorder._databases.sql import quote_name
+from crumbs_recorder._shared.sql import quote_name
 
 AMBIGUOUS = "the rows could not be told from those of other writers"
 _COMPARED_CHARACTERS = 1000

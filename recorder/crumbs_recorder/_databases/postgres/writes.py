@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from crumbs_recorder._databases.postgres.reads import NoImages
-from crumbs_recorder._databases.syntax import Token, dotted, find, parse, split, unquote, walk
+from crumbs_recorder._shared.sql_tokens import Token, dotted, find, parse, split, unquote, walk
 
 NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images"
 _CLOCKS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP")

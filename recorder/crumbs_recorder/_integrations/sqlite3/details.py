@@ -7,10 +7,11 @@ from _sqlite3 import Error
 from contextlib import suppress
 from typing import Any
 
-from crumbs_recorder._databases.queries import MAX_STATEMENT, Query
+from crumbs_recorder._databases.queries import Query
 from crumbs_recorder._integrations.sqlite3.reader import Callbacks, NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import Catalog
 from crumbs_recorder._integrations.sqlite3.writes import Target, inserts_without_columns
+from crumbs_recorder._shared.sql import MAX_STATEMENT
 
 _HEAD = 500
 _RESHAPES_TABLE = re.compile(r"\b(?:ALTER|DROP)\s+TABLE\b", re.IGNORECASE)

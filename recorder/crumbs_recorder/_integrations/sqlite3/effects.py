@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from crumbs_recorder._databases.sql import quote_name
-from crumbs_recorder._databases.syntax import find, parse, split
 from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import Catalog, Table
 from crumbs_recorder._integrations.sqlite3.writes import Write, name_of, parse_write
+from crumbs_recorder._shared.sql import quote_name
+from crumbs_recorder._shared.sql_tokens import find, parse, split
 
 _HAS_ACTION = re.compile(r"\bON\s+(?:DELETE|UPDATE)\b", re.IGNORECASE)
 

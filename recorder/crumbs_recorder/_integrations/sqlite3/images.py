@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from typing import Any
 
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.binding import announce
 from crumbs_recorder._integrations.sqlite3.effects import find_effects
 from crumbs_recorder._integrations.sqlite3.locks import take_write_lock
@@ -19,6 +18,7 @@ from crumbs_recorder._integrations.sqlite3.scope import TOO_MANY, Scope
 from crumbs_recorder._integrations.sqlite3.writes import Write
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
+from crumbs_recorder._shared.sql import quote_name
 
 _TURN_SECONDS = 0.1
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from _sqlite3 import OperationalError
 
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
 from crumbs_recorder._integrations.sqlite3.schema import Catalog
+from crumbs_recorder._shared.sql import quote_name
 
 
 def take_write_lock(reader: Reader, catalog: Catalog, schema: str) -> None:

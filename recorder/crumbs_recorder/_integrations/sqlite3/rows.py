@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from crumbs_recorder._databases.queries import MAX_IMAGES
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.binding import as_is
 from crumbs_recorder._integrations.sqlite3.schema import ForeignKey, Table
 from crumbs_recorder._shared.snapshot import VALUES, cut_text
+from crumbs_recorder._shared.sql import quote_name
 
 SMALL_TABLE = 200
 """A table of up to so many rows can be compared whole."""

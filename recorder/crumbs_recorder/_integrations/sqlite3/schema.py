@@ -6,9 +6,9 @@ from _sqlite3 import Error
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.databases import Database, identify
 from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
+from crumbs_recorder._shared.sql import quote_name
 
 UNWATCHABLE = "the table cannot be watched"
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")

@@ -6,12 +6,12 @@ from _sqlite3 import OperationalError
 from collections.abc import Iterator
 
 from crumbs_recorder._databases.queries import MAX_IMAGES
-from crumbs_recorder._databases.sql import quote_name
 from crumbs_recorder._integrations.sqlite3.effects import Effects
 from crumbs_recorder._integrations.sqlite3.reader import NoImages
 from crumbs_recorder._integrations.sqlite3.rows import Change, Rows, Select, is_same
 from crumbs_recorder._integrations.sqlite3.schema import Table
 from crumbs_recorder._integrations.sqlite3.writes import Write
+from crumbs_recorder._shared.sql import quote_name
 
 TOO_MANY = f"only the first {MAX_IMAGES} rows are kept"
 _UNKNOWN_KEYS = "the statement does not spell out the keys of its rows"

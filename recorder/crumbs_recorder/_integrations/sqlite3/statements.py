@@ -11,7 +11,6 @@ from typing import Any
 
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
 from crumbs_recorder._databases.repeats import MAX_RECORDED, Repeats, Tally
-from crumbs_recorder._databases.sql import shape
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._integrations.sqlite3.caller import binding_may_warn, call_driver
 from crumbs_recorder._integrations.sqlite3.details import add_details
@@ -24,6 +23,7 @@ from crumbs_recorder._integrations.sqlite3.writes import attachments, parse_writ
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
+from crumbs_recorder._shared.sql import shape
 
 _CHANGES_SCHEMA = ("CREATE", "ALTER", "DROP", "ATTACH", "DETACH", "VACUUM")
 _MAX_IMAGES_IN_ALL = 10 * MAX_IMAGES

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crumbs_recorder._databases.queries import MAX_IMAGES
-from crumbs_recorder._databases.syntax import Token, find, parse, split
 from crumbs_recorder._integrations.sqlite3.binding import number_placeholders
+from crumbs_recorder._shared.sql_tokens import Token, find, parse, split
 
 _RESOLUTIONS = ("REPLACE", "IGNORE", "FAIL", "ABORT", "ROLLBACK")
 

@@ -1,9 +1,10 @@
-"""SQL as a tree of tokens, in which what stands in brackets is one token. It accepts any text."""
+"""SQL as a tree of tokens, in which a pair of brackets with its contents is one token. Any text can be parsed."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -14,6 +15,7 @@ _TOKEN = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _NAME = re.compile(r"""[^\W\d][\w$]*\Z|["`\[].""", re.DOTALL)
+_LONGEST_WORD = 64
 
 
 class Token(NamedTuple):
@@ -31,17 +33,18 @@ class Token(NamedTuple):
         return bool(_NAME.match(self.text))
 
 
-def parse(statement: str) -> list[Token]:
-    """The outermost tokens, without comments and closing semicolons."""
+def parse(statement: str, limit: int | None = None) -> list[Token]:
+    """The outermost tokens, without comments and closing semicolons. `limit` stops after that many tokens."""
     tokens: list[Token] = []
     outer: list[list[Token]] = []
-    for match in _TOKEN.finditer(statement):
+    matches = (match for match in _TOKEN.finditer(statement) if match[1])  # a comment has no group
+    for match in islice(matches, limit):
         text = match[1]
         if text in (")", "]") and outer:
             tokens = outer.pop()
             tokens[-1] = tokens[-1]._replace(end=match.end())
-        elif text:
-            tokens.append(Token(text, text[:64].upper(), match.start(), match.end(), []))
+        else:
+            tokens.append(Token(text, text[:_LONGEST_WORD].upper(), match.start(), match.end(), []))
             if text in ("(", "["):
                 outer.append(tokens)
                 tokens = tokens[-1].inner
@@ -52,7 +55,7 @@ def parse(statement: str) -> list[Token]:
 
 
 def find(tokens: list[Token], words: Container[str], start: int = 0) -> int:
-    """The place of the first of some keywords, or the end. The FROM of `IS DISTINCT FROM` is none."""
+    """The place of the first of some keywords, or the end. The FROM of `IS DISTINCT FROM` does not count."""
     for place in range(start, len(tokens)):
         if tokens[place].word in words and not (place and tokens[place - 1].word in (".", "DISTINCT", "AS")):
             return place
