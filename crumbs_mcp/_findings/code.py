@@ -39,3 +39,7 @@ class Hunk:
     """The enclosing function, class or constant, in a Python file."""
     removed: tuple[str, ...]
     added: tuple[str, ...]
+
+    @property
+    def location(self) -> CodeLocation:
+        return CodeLocation(self.path, self.line, self.within or None)

@@ -15,12 +15,12 @@ from crumbs_mcp._coding_agents.blame.edits import MOST_RUNS
 from crumbs_mcp._coding_agents.blame.history import MAX_FILE, WORKING_TREE, Commit, History
 from crumbs_mcp._coding_agents.blame.text import substance
 from crumbs_mcp._coding_agents.blame.wording import run_lines, share_line, spans
-from crumbs_mcp._debugging.commits.wording import history_is_cut
 from crumbs_mcp._queries.arguments import MaxTokens, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.notices import history_is_cut
 from crumbs_mcp._render.quoting import name, one_line, quote
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.location import git_root, project_root, start_folder

@@ -9,10 +9,10 @@ from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.facts import Fact, fact_fields
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
-from crumbs_mcp._render.events import describe, is_prompt
+from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.layout import Line, choose
 from crumbs_mcp._render.notices import damage_notices
-from crumbs_mcp._runs.conversation import context_of
+from crumbs_mcp._runs.conversation import context_of, is_prompt
 from crumbs_mcp._source import Source
 from crumbs_mcp._timeline.causes import Graph, Node
 

@@ -22,10 +22,11 @@ from crumbs_mcp._queries.facts import Fact, fact_fields
 from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
-from crumbs_mcp._render.events import describe, is_prompt
+from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.layout import Line, choose
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
+from crumbs_mcp._runs.conversation import is_prompt
 from crumbs_mcp._source import Source
 from crumbs_mcp._timeline.knowledge import Knowledge, knowledge
 from crumbs_mcp._timeline.moment import at_end, at_event, at_time

@@ -49,11 +49,6 @@ def exchange(call: ToolCall, returned: ToolResult, limit: int = 160) -> str:
     return " ".join(filter(None, [_tool_call(call, limit), "->", _status(returned), _output(returned, limit)]))
 
 
-def is_prompt(event: Event) -> bool:
-    """Whether it is something that a person said to an agent."""
-    return isinstance(event, Message) and (event.role or event.name).lower() in ("user", "human")
-
-
 def _quoted(recorded: Any, limit: int) -> str:
     """Quote a value of any type. Unlike `value`, it gives text no second pair of quotation marks."""
     return quote(recorded, limit) if isinstance(recorded, str) else value(recorded, limit)

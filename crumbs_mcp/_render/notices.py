@@ -61,3 +61,11 @@ def damage_notices(bundle: Bundle) -> list[str]:
     if bundle.torn:
         found.append("Incomplete: the last line is torn and is skipped. It is still being written, or its writer died.")
     return found
+
+
+def history_is_cut(question: str) -> str:
+    """Say that a question about the git history has no answer in this clone."""
+    return (
+        f"The git history is cut (a shallow clone or a graft), so Crumbs cannot know {question}. "
+        "`git fetch --unshallow` completes a shallow clone."
+    )

@@ -2,16 +2,31 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import chain
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbQuery,
+    DbRow,
+    Decision,
+    Http,
+    HttpServer,
+    Message,
+    Note,
+    Process,
+    Span,
+    State,
+    Test,
+    ToolCall,
+    UiAction,
+)
 from crumbs_core.model.naming import message_shape, statement_shape, step_name
 from crumbs_mcp._render.events import describe, exchange
 from crumbs_mcp._render.labels import reply
 from crumbs_mcp._runs.conversation import awaits_result, results_by_call
 
-_CONTAINERS = ("http.server", "span", "process", "test", "ui.action")
+_CONTAINERS = (HttpServer, Span, Process, Test, UiAction)
 _LONGEST_CYCLE = 8
 _FEWEST_REPEATS = 3
 _ROWS_SHOWN = 3
@@ -19,11 +34,11 @@ _ROWS_SHOWN = 3
 
 @dataclass(eq=False)
 class Move:
-    """A step before it is numbered and paged. Recorded text in it has been through `_text.quoting`."""
+    """A step before it is numbered and paged. Recorded text in it has been through `quoting`."""
 
     bundle: str
     events: list[Event]
-    """The first gives it its time and kind."""
+    """The first event gives the step its time and kind."""
     text: str
     status: str | None
     details: list[str] = field(default_factory=list)
@@ -49,45 +64,62 @@ class Move:
 
     @property
     def end(self) -> float:
-        return max(event.end for event in self.events if event is self.first or event.kind != "db.row")
+        return max(event.end for event in self.events if event is self.first or not isinstance(event, DbRow))
 
 
 def moves_of(bundle: Bundle) -> list[Move]:
-    """A step for each event, but changed rows go with their query, and a tool's result with its call.
+    """Return a step for each event. Changed rows go with their query, and a tool's result goes with its call.
 
     A result that came after a decision keeps its own place, so that nothing seems done before it was approved.
     """
     answered = results_by_call(bundle.events)
-    decided = dict(zip(bundle.events, accumulate(e.kind == "decision" for e in bundle.events), strict=True))
-    results = {call: result for call, result in answered.items() if decided[result] == decided[bundle.by_id[call]]}
-    parts = {
-        event.id: [row for row in bundle.children(event) if row.kind == "db.row"]
-        for event in bundle.of_kind("db.query")
-    }
-    taken = {*results.values(), *(row for rows in parts.values() for row in rows)}
+    decisions = _last_decisions(bundle)
+    results = {call: result for call, result in answered.items() if decisions[result] is decisions[bundle.by_id[call]]}
+    rows = {query: [row for row in bundle.children(query) if isinstance(row, DbRow)] for query in bundle.of(DbQuery)}
+    taken = {*results.values(), *chain.from_iterable(rows.values())}
     ordered = _causes_first(bundle)
     depths = _depths(bundle, ordered)
     moves = []
     for event in ordered:
-        if event in taken or (event.kind == "note" and not event.text("text")):
+        if event in taken or (isinstance(event, Note) and not event.text_):
             continue
-        if result := results.get(event.id):
+        if isinstance(event, ToolCall) and (result := results.get(event.id)):
             move = Move(bundle.id, [event, result], exchange(event, result), status_of(result) or status_of(event))
+        elif isinstance(event, DbQuery):
+            move = Move(bundle.id, [event, *rows[event]], describe(event), status_of(event), _row_lines(rows[event]))
         else:
-            rows = parts.get(event.id, [])
-            text = describe(event, 300 if event.kind == "message" else 160)
-            text += " -> no result recorded" * (awaits_result(event) and event.id not in answered)
-            move = Move(bundle.id, [event, *rows], text, status_of(event), [describe(r) for r in rows[:_ROWS_SHOWN]])
-            move.details += [f"and {len(rows) - _ROWS_SHOWN} more rows"] * (len(rows) > _ROWS_SHOWN)
-        move.depth, move.shape = depths[event.id], (event.kind, event.service, move.status, _shape(event, move.text))
-        move.encloses = event.kind in _CONTAINERS and bool(bundle.children(event))
+            move = Move(
+                bundle.id, [event], describe(event, 300 if isinstance(event, Message) else 160), status_of(event)
+            )
+            if awaits_result(event) and event.id not in answered:
+                move.text += " -> no result recorded"
+        move.depth = depths[event.id]
+        move.shape = (event.kind, event.service, move.status, _shape(event, move.text))
+        move.encloses = isinstance(event, _CONTAINERS) and bool(bundle.children(event))
         moves.append(move)
     return moves
 
 
+def _last_decisions(bundle: Bundle) -> dict[Event, Decision | None]:
+    """Return the last decision up to each event."""
+    found, last = {}, None
+    for event in bundle.events:
+        if isinstance(event, Decision):
+            last = event
+        found[event] = last
+    return found
+
+
+def _row_lines(rows: list[DbRow]) -> list[str]:
+    lines = [describe(row) for row in rows[:_ROWS_SHOWN]]
+    return [*lines, f"and {len(rows) - _ROWS_SHOWN} more rows"] if len(rows) > _ROWS_SHOWN else lines
+
+
 def status_of(event: Event) -> str | None:
-    """`open` for work that has not finished."""
-    return "open" if event.open else "error" if event.failed else event.status
+    """Return an event's status, or `open` for work that has not finished."""
+    if event.open:
+        return "open"
+    return "error" if event.failed else event.status
 
 
 def mark_dead_time(moves: list[Move]) -> None:
@@ -101,7 +133,7 @@ def mark_dead_time(moves: list[Move]) -> None:
 
 
 def fold_repeats(moves: list[Move]) -> list[Move]:
-    """A step, or a cycle of a few, that comes three times or more in a row stands once, and holds the others."""
+    """Keep only the first round of a step, or a short cycle of steps, that repeats three times or more in a row."""
     folded: list[Move] = []
     start = 0
     while start < len(moves):
@@ -125,32 +157,33 @@ def _cycle_at(moves: list[Move], start: int) -> tuple[int, int]:
 
 
 def _shape(event: Event, text: str) -> Hashable:
-    if event.kind == "db.query":
+    if isinstance(event, DbQuery):
         return statement_shape(event)
-    if event.kind.startswith("http."):
+    if isinstance(event, Http):
         return step_name(event), reply(event)
-    if event.kind in ("message", "decision", "state"):
+    if isinstance(event, Message | Decision | State):
         return event.name, str(event.data)
     return message_shape(text), message_shape(text[300:])
 
 
 def _causes_first(bundle: Bundle) -> list[Event]:
-    """The bundle's order, except that no event comes before its parent, as it may when clocks are coarse or differ."""
+    """Return the events in order, but none before its parent, as can happen when clocks are coarse or differ."""
     placed: dict[Event, None] = {}
     for event in bundle.events:
-        chain: dict[Event, None] = {}
+        unplaced: dict[Event, None] = {}
         above: Event | None = event
-        while above and above not in placed and above not in chain:
-            chain[above] = None
+        while above and above not in placed and above not in unplaced:
+            unplaced[above] = None
             above = bundle.by_id.get(above.parent or "")
-        placed |= dict.fromkeys(reversed(chain))
+        placed |= dict.fromkeys(reversed(unplaced))
     return list(placed)
 
 
 def _depths(bundle: Bundle, ordered: list[Event]) -> dict[str, int]:
-    """How many requests, spans and the like lie around each event. A chain of causes does not indent."""
+    """Return how many requests, spans and the like enclose each event. A chain of causes does not indent."""
     depths: dict[str, int] = {}
     for event in ordered:
         parent = bundle.by_id.get(event.parent or "")
-        depths[event.id] = depths.get(parent.id, 0) + (parent.kind in _CONTAINERS) if parent else 0
+        depth = depths.get(parent.id, 0) if parent else 0
+        depths[event.id] = depth + 1 if isinstance(parent, _CONTAINERS) else depth
     return depths

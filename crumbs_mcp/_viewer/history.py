@@ -10,8 +10,9 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_mcp._queries.arguments import event_argument
 from crumbs_mcp._queries.lineage import relatives_of
 from crumbs_mcp._queries.state import model_of, prompt_version
-from crumbs_mcp._render.events import describe, is_prompt
+from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.steps import status_of
+from crumbs_mcp._runs.conversation import is_prompt
 from crumbs_mcp._source import Source
 from crumbs_mcp._timeline.causes import Graph, Node
 from crumbs_mcp._timeline.knowledge import knowledge

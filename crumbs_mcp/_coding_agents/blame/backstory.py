@@ -5,7 +5,7 @@ from typing import NamedTuple
 from crumbs_core.model.event import Event
 from crumbs_mcp._coding_agents.blame.edits import Edit
 from crumbs_mcp._coding_agents.trail.calls import Action
-from crumbs_mcp._render.events import is_prompt
+from crumbs_mcp._runs.conversation import is_prompt
 
 _SEEN = 3
 _FEW_WORDS = 4

@@ -10,7 +10,7 @@ from crumbs_mcp._coding_agents.trail import words
 from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.changes import FileChanges
 from crumbs_mcp._coding_agents.trail.trail import Trail
-from crumbs_mcp._render.events import is_prompt
+from crumbs_mcp._runs.conversation import is_prompt
 
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n")
 # These words claim nothing before a noun ("tests for the clean command"), or with an object ("the test passes a mock").

@@ -14,9 +14,9 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Evidence, Section
 from crumbs_mcp._findings.groups import groups, times
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.events import is_prompt
 from crumbs_mcp._render.layout import Line
 from crumbs_mcp._render.quoting import name, quote
+from crumbs_mcp._runs.conversation import is_prompt
 
 _MOST_LINES = 200
 _LOOKAHEAD = 12

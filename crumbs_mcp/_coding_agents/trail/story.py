@@ -9,8 +9,9 @@ from crumbs_mcp._coding_agents.trail.calls import Action
 from crumbs_mcp._coding_agents.trail.plans import plan_events, steps_of, unfinished
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.events import describe, is_prompt
+from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.steps import Move, status_of
+from crumbs_mcp._runs.conversation import is_prompt
 
 _ACTS = {"look": "looked", "edit": "edited", "test": "checked", "build": "checked", "agent": "delegated"}
 _MERGING = ("looked", "edited", "tried", "delegated")

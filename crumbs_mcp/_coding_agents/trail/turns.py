@@ -2,7 +2,7 @@
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_mcp._render.events import is_prompt
+from crumbs_mcp._runs.conversation import is_prompt
 
 
 def last_turn_end(bundle: Bundle) -> Event | None:

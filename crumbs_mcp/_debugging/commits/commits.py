@@ -33,6 +33,13 @@ class Commit:
 
 
 @dataclass(frozen=True)
+class ExplainedCommit:
+    commit: Commit
+    authors: list[object]
+    """The facts about the coding agents' runs that wrote its hunks."""
+
+
+@dataclass(frozen=True)
 class Commits:
     """Holds only plain values, all redacted."""
 
@@ -58,6 +65,10 @@ def commits(case: Case, run: Run) -> Commits:
     if found.relevant:
         case.source.commits[run.bundle.id, run.operation.id] = found
     return found
+
+
+def explained(case: Case, commit: Commit) -> ExplainedCommit:
+    return ExplainedCommit(commit, list(case.analysers.commit_authors(case, commit.id, commit.hunks)))
 
 
 def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | None:

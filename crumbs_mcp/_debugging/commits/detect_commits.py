@@ -1,47 +1,59 @@
-"""A commit to code that a run ran, where the run fails or answers otherwise since."""
+"""A commit to code that a run uses, if the run has failed or answered differently since."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from crumbs_mcp._debugging.baseline.changed_reply import changed_reply
 from crumbs_mcp._debugging.baseline.differences import EFFECTS, differences
-from crumbs_mcp._debugging.commits.commits import Commit, commits
+from crumbs_mcp._debugging.commits.commits import Commit, ExplainedCommit, commits, explained
 from crumbs_mcp._debugging.commits.reach import crash_places
-from crumbs_mcp._debugging.commits.wording import commit_lines, since
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
+from crumbs_mcp._findings.finding import Finding, Worded
+from crumbs_mcp._findings.rules import Rule
 from crumbs_mcp._runs.run import Run
 
 _PER_RUN = 3
+_NEAR_LINES = 5
 
 
-def detect(case: Case) -> Iterator[Evidence]:
+@dataclass(frozen=True)
+class SuspectCommit(ExplainedCommit):
+    passes_since: int | None
+    """How often the operation has passed since the commit. None if no earlier passing run was found."""
+    effect: object | None
+    """For a run that did not fail, the facts about how its reply or its writes have changed."""
+
+
+def detect(case: Case) -> Iterator[Finding]:
     for run in case.runs:
         found = commits(case, run)
         if not found.relevant:
             continue
-        changed = changed_reply(case, run) or (_odd_effect(case, run) if found.passes == 0 else None)
-        blamed = [c for c in found.relevant if changed or (run.failed and (not found.passes or _at_the_crash(run, c)))]
-        blamed.sort(key=lambda commit: not _at_the_crash(run, commit))
-        for commit in blamed[:_PER_RUN]:
-            title, *hunks = commit_lines(case, commit)
-            details = [*hunks[:4], *([changed] if changed else []), *hunks[4:]]
-            score = 83 if found.passes == 0 else 72
-            title = f"{title}, which this run uses; {since(found)}"
-            yield Evidence(title, score, [run.operation], details, tells=[commit], apart=True, fading=2)
-            changed = None
+        effect = changed_reply(case, run) or (_unusual_effect(case, run) if found.passes == 0 else None)
+        effect = Worded([effect]) if isinstance(effect, str) else effect
+        if not (effect or run.failed):
+            continue
+        at_crash = [commit for commit in found.relevant if _is_at_crash(run, commit)]
+        elsewhere = [commit for commit in found.relevant if commit not in at_crash]
+        # If the operation has passed since, only a commit at the line that crashed is still a suspect.
+        suspects = at_crash if found.passes and not effect else at_crash + elsewhere
+        rule = Rule.COMMIT_SINCE_LAST_PASS if found.passes == 0 else Rule.RECENT_COMMIT
+        for place, commit in enumerate(suspects[:_PER_RUN]):
+            facts = SuspectCommit(commit, explained(case, commit).authors, found.passes, effect if place == 0 else None)
+            yield Finding(rule, facts, [run.operation], location=commit.hunks[0].location, reports=[commit])
 
 
-def _odd_effect(case: Case, run: Run) -> str | None:
-    """What it answered or wrote is unlike all passing runs, although nothing that it was given is."""
-    found = [difference for difference in differences(case, run) if difference.unanimous and not run.failed]
-    found = [difference for difference in found if difference.origin != "setting"]
+def _unusual_effect(case: Case, run: Run) -> object | None:
+    """Return how the run's reply or writes differ from those of all passing runs, if nothing that it was given does."""
+    if run.failed:
+        return None
+    found = [one for one in differences(case, run) if one.unanimous and one.origin != "setting"]
     return found[0].text if found and all(difference.origin in EFFECTS for difference in found) else None
 
 
-def _at_the_crash(run: Run, commit: Commit) -> bool:
-    places = list(crash_places(run))
+def _is_at_crash(run: Run, commit: Commit) -> bool:
     return any(
-        hunk.path == path and hunk.line - 5 <= line <= hunk.line + len(hunk.added) + 5
+        hunk.path == path and hunk.line - _NEAR_LINES <= line <= hunk.line + len(hunk.added) + _NEAR_LINES
+        for path, line in crash_places(run)
         for hunk in commit.hunks
-        for path, line in places
     )

@@ -20,7 +20,6 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_write
-from crumbs_mcp._coding_agents.trail.trail import trail_of
 from crumbs_mcp._debugging.outline.path import path_to
 from crumbs_mcp._debugging.outline.steps import (
     ends_transaction,
@@ -37,6 +36,7 @@ from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.page import Block, Item, Page
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
 from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._runs.conversation import is_coding_run
 
 _MAX_LISTED = 8
 _MIN_REQUESTS = 5
@@ -168,7 +168,7 @@ def _notes(bundle: Bundle) -> Iterator[Item]:
 
 
 def _path(page: Page) -> Iterator[Item]:
-    if not page.findings or page.case.derived(trail_of):  # in a coding run, every earlier call is an ancestor
+    if not page.findings or is_coding_run(page.case.bundle):  # in a coding run, every earlier call is an ancestor
         return
     steps = path_to(page.case.bundle, page.findings[:LEADING_FINDINGS])
     if len(steps) < 2:

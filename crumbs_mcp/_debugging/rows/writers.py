@@ -3,7 +3,7 @@
 from crumbs_core.model.event import Event
 from crumbs_core.model.naming import is_operation
 from crumbs_mcp._debugging.baseline.differences import differences
-from crumbs_mcp._debugging.commits.commits import commits
+from crumbs_mcp._debugging.commits.commits import commits, explained
 from crumbs_mcp._debugging.commits.wording import commit_lines
 from crumbs_mcp._debugging.rows.changes import Change
 from crumbs_mcp._findings.case import Case
@@ -74,7 +74,7 @@ def troubles(case: Case, other: Run) -> list[str]:
     odd = [d for d in differences(opened, other) if d.weight >= _TELLING and d.origin != "reply" and d not in already]
     lines += [f"In that run: {difference.text}" for difference in odd[: 2 - bool(findings)]]
     for commit in [commit for commit in commits(opened, other).relevant if commit not in already][:1]:
-        title, *hunks = commit_lines(opened, commit)
+        title, *hunks = commit_lines(explained(opened, commit), Page(opened, Budget(DEFAULT_TOKENS)))
         lines += [f"That run's code was new. {title}", *(f"  {line}" for line in hunks[:8])]
     return lines
 
