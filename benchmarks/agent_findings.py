@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import Library
 from crumbs_mcp._render.budget import Budget
@@ -78,7 +78,7 @@ def listing(steps: list[Step], width: int | None = None) -> str:
 def measure(path: Path, marked: int) -> Result:
     """A run gets a store of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder))
+        store = FileStore(Path(folder))
         (imported,) = Importer(store).run([path])
         (bundle,) = imported.bundles
         events = map(json.loads, Path(store.find(bundle) or "").read_bytes().splitlines())

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp._queries.events import get_events
 from crumbs_mcp._queries.listing import list_bundles
@@ -21,7 +21,7 @@ from crumbs_mcp._render.tokens import count_tokens
 LONG_RUN = 40
 
 
-def measure(store: Store) -> dict[str, Counter[str]]:
+def measure(store: FileStore) -> dict[str, Counter[str]]:
     """By transcript file: one may hold several runs."""
     files: dict[str, Counter[str]] = defaultdict(Counter)
     for row in list_bundles(store, everything=True):
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     samples = parser.parse_args().data.absolute() / "transcripts"
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder) / "store")
+        store = FileStore(Path(folder) / "store")
         list(Importer(store).run(sorted(samples.rglob("*.json*"))))
         files = measure(store)
     titles = ("calls", "steps", "raw", "events", "replay", "raw:1", "events:1")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from crumbs_mcp._admin.export.opening import open_store
+from crumbs_core.storage.opening import open_store
 from crumbs_mcp._queries.blame import blame_line
 from crumbs_mcp._queries.compare import compare_bundles
 from crumbs_mcp._queries.declaration import Question

@@ -1,23 +1,25 @@
-"""A store as one question sees it: its bundles by id, and its indexes."""
+"""A store as one question sees it."""
 
-import os
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
-from typing import Any, TypeVar, cast
+import functools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from crumbs_core.errors import CrumbsError, StoreError
+from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.storage.files.index.catalog import Catalog
-from crumbs_core.storage.files.index.excerpts import find_excerpt
-from crumbs_core.storage.files.index.follower import Index
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.model.event import Event
+from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reference, Store
+from crumbs_core.storage.overlay import Overlay
 from crumbs_mcp._render.quoting import one_line, quote
-from crumbs_recorder._shared.ids import digest_id, is_id_prefix, parse_traceparent
+from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 
 SHORT_ID = 8
-IndexT = TypeVar("IndexT", bound=Index)
+BATCH_BUNDLES, BATCH_EVENTS = 100, 30_000
+"""The most that `referenced` and `scan` load at once, and so the most that is wasted if their caller stops early."""
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class UnknownBundle(CrumbsError):
@@ -25,119 +27,32 @@ class UnknownBundle(CrumbsError):
 
 
 class Source:
-    """Lives for one question and in one thread. Indexes are opened, and bundles read, once and only if needed."""
+    """Adds to a store's reader a cache, the ways in which a user may name a bundle, and a record of what was used.
 
-    def __init__(self, store: Store) -> None:
+    It lives for one question, in one thread. For what it does not offer itself, use `reader`.
+    """
+
+    def __init__(self, store: Store, *, cache: bool = False) -> None:
         self.store = store
-        self.read_file: Callable[[str, str], Bundle] = Bundle.read
-        self._indexes: dict[type[Index], Index] = {}
-        self._caught_up: set[type[Index]] = set()
-        self._bundles: dict[str, Bundle] = {}
+        self.reader = store.reader(cache=cache)
+        self.consulted: dict[str, Bundle] = {}
+        """The bundles that were handed out, by id. An export carries excerpts of them."""
+        self.named: dict[str, None] = {}
+        """The bundles that lists and lookups have named, in order. A finding can rest on a bundle's mere existence."""
         self.commits: dict[tuple[str, str], Any] = {}
         """By bundle and event id, the commits that were found for an operation. An export carries them."""
-
-    @property
-    def consulted(self) -> list[Bundle]:
-        """The bundles that have been read."""
-        return list(self._bundles.values())
+        self._bundles: dict[str, Bundle | None] = {}
+        self._references: dict[KeyQuery, list[Reference]] = {}
+        self._similar_ids: dict[str, list[str]] = {}
+        self._overlay: Overlay | None = None
 
     def close(self) -> None:
-        for index in self._indexes.values():
-            index.db.close()
+        self.reader.close()
 
-    def index(self, kind: type[IndexT], wait: bool = True) -> IndexT:
-        """An index that is up to date or, without `wait`, as far as it gets in a moment (see its `current`)."""
-        index = self._opened(kind)
-        if kind not in self._caught_up or (wait and not index.current):
-            self._caught_up.add(kind)
-            index.catch_up(wait)
-        return index
-
-    def _opened(self, kind: type[IndexT]) -> IndexT:
-        if kind not in self._indexes:
-            self._indexes[kind] = kind(self.store)
-        return cast(IndexT, self._indexes[kind])
-
-    def catalog(self, wait: bool = True) -> Catalog:
-        """A question that names its bundle must not `wait`."""
-        return self.index(Catalog, wait)
-
-    def bundle(self, given: str | None) -> Bundle:
-        """The bundle that a user means; see `resolve`."""
-        try:
-            bundle = self._read(*self.resolve(given))
-        except UnknownBundle:
-            if excerpt := find_excerpt(self.store, (given or "").strip().lower()):
-                return excerpt
-            raise
-        if bundle.overview.missing:  # in a large store, the catalog learns only of changes that the ledger names
-            with suppress(sqlite3.OperationalError):  # another process is busy with it
-                self.catalog(wait=False).recheck(bundle.id)
-        return bundle
-
-    def other(self, bundle_id: str) -> Bundle | None:
-        """A bundle that an index or an event names, if it can still be read."""
-        if bundle_id in self._bundles:
-            return self._bundles[bundle_id]
-        path = self.store.find(bundle_id) if is_id_prefix(bundle_id) else None
-        try:
-            if path:
-                return self._read(bundle_id, path)
-            excerpt = find_excerpt(self.store, bundle_id) if is_id_prefix(bundle_id) else None
-            return excerpt if excerpt and excerpt.id == bundle_id else None
-        except CrumbsError:
-            return None
-
-    @contextmanager
-    def including(self, excerpts: list[Bundle]) -> Iterator[None]:
-        """Let some excerpts count as runs of this store for the length of a block."""
-        if not excerpts:
-            yield
-            return
-        with self.catalog().including(excerpts):
-            self._bundles.update((excerpt.id, excerpt) for excerpt in excerpts)
-            yield
-
-    def resolve(self, given: str | None) -> tuple[str, str]:
-        """The id and path for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
-        if given is None or given.strip() in ("", "latest"):
-            return self._latest()
-        text = given.strip().lower()
-        text = trace[0] if (trace := parse_traceparent(text)) else text
-        for exact in (given, digest_id(given), text):
-            if is_id_prefix(exact) and os.path.exists(path := self.store.bundle_path(exact)):
-                return exact, path
-        matches = dict(islice(self.store.walk(text), 200)) if is_id_prefix(text) else {}
-        if text in matches or len(matches) == 1:
-            return (text, matches[text]) if text in matches else matches.popitem()
-        if matches:
-            some = ", ".join(self.short(match) for match in islice(matches, 3))
-            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some}. Give more of it.")
-        if "/" in given or "\\" in given or text.endswith(".jsonl"):
-            raise CrumbsError(
-                f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
-                "list_bundles (`crumbs list`) shows the ids."
-            )
-        if is_id_prefix(text) and any(self.store.walk_excerpts(text)):
-            raise UnknownBundle(
-                f"{self.place} has only an excerpt of {quote(given, 40)}. It came with a ticket and is only read."
-            )
-        raise UnknownBundle(
-            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
-        )
-
-    def short(self, bundle_id: str) -> str:
-        """An id as text prints it: its first 8 characters, or as many as tell it from the others."""
-        others: Iterator[str] | list[str]
-        if current := [index for index in self._indexes.values() if index.current]:
-            others = current[0].neighbours(bundle_id)
-        else:
-            others = (other for other, _ in self.store.walk(bundle_id[:SHORT_ID]) if other != bundle_id)
-        length = SHORT_ID
-        for other in others:
-            while length < len(bundle_id) and other.startswith(bundle_id[:length]):
-                length += 1
-        return bundle_id[:length]
+    @property
+    def index_incomplete(self) -> bool:
+        """Whether a lookup may have missed bundles, because the index is being rebuilt."""
+        return self.reader.index_incomplete
 
     @property
     def place(self) -> str:
@@ -145,29 +60,192 @@ class Source:
         return one_line(str(self.store.path), 300)
 
     def nothing_recorded(self) -> str:
-        """The answer of an empty store."""
+        """Return the answer of an empty store."""
         return (
             f"No bundles in {self.place}: nothing is recorded yet. Start the program with `crumbs run -- COMMAND`, "
             "or try `crumbs demo`. Another store is chosen with --dir or CRUMBS_DIR."
         )
 
-    def _latest(self) -> tuple[str, str]:
-        if subject := self.store.subject:
-            return subject, self.store.bundle_path(subject)
-        catalog = self.catalog()
-        while latest := catalog.latest():
-            if path := self.store.find(latest):
-                return latest, path
-            catalog.recheck(latest)
-        raise CrumbsError(next(iter(catalog.problems()), None) or self.nothing_recorded())
+    def resolve(self, given: str | None, *, excerpts: bool = False) -> str:
+        """Return the id for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
+        if given is None or given.strip() in ("", "latest"):
+            if latest := self.reader.latest():
+                return latest
+            raise CrumbsError(next(iter(self.reader.problems()), None) or self.nothing_recorded())
+        text = given.strip().lower()
+        if trace := parse_traceparent(text):
+            text = trace[0]
+        exact = bundle_id(given)
+        found = self.reader.complete_ids({exact, text})
+        if found[exact] == [exact]:
+            return exact
+        if len(found[text]) == 1:
+            return found[text][0]
+        if found[text]:
+            some = ", ".join(self.shorten(found[text][:3]).values())
+            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some}. Give more of it.")
+        if "/" in given or "\\" in given or text.endswith(".jsonl"):
+            raise CrumbsError(
+                f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
+                "list_bundles (`crumbs list`) shows the ids."
+            )
+        received = self.reader.complete_ids([text], excerpts=True)[text]
+        if excerpts and len(received) == 1:
+            return received[0]
+        if received:
+            raise UnknownBundle(
+                f"{self.place} has only an excerpt of {quote(given, 40)}. It came with a ticket and is only read."
+            )
+        raise self._unknown(given)
 
-    def _read(self, bundle_id: str, path: str) -> Bundle:
-        if bundle_id not in self._bundles:
+    def bundle(self, given: str | None, *, keep: Keep | None = keep_failures) -> Bundle:
+        """Return the bundle or excerpt that a user means (see `resolve`). `keep` is as in `Reader.load`."""
+        wanted = self.resolve(given, excerpts=True)
+        bundle = self._bundles.get(wanted) or self.reader.load([wanted], keep=keep).get(wanted)
+        if not isinstance(bundle, Bundle):
+            raise bundle or self._unknown(wanted)
+        self._bundles[wanted] = self.consulted[wanted] = bundle
+        return bundle
+
+    def others(self, ids: Collection[str]) -> dict[str, Bundle]:
+        """Return the bundles that an index or an event names, except those that cannot be read."""
+        self._load(ids)
+        found = {one: bundle for one in ids if (bundle := self._bundles[one])}
+        self.consulted |= found
+        return found
+
+    def other(self, wanted: str) -> Bundle | None:
+        """As `others`, for a single bundle."""
+        return self.others([wanted]).get(wanted)
+
+    def referenced(self, references: Sequence[Reference]) -> Iterator[tuple[Bundle, Event]]:
+        """Yield the bundle and event of each reference that can be read. Bundles are loaded in batches, as needed."""
+        sizes = {reference.bundle: reference.bundle_events for reference in references}
+        batches = _batches({one: size for one, size in sizes.items() if one not in self._bundles})
+        for reference in references:
+            while reference.bundle not in self._bundles:
+                self._load(next(batches))
+            if bundle := self._bundles[reference.bundle]:
+                self.consulted[bundle.id] = bundle
+                if reference.seq in bundle.by_seq:
+                    yield bundle, bundle.by_seq[reference.seq]
+
+    def scan(self, entries: Iterable[Entry]) -> Iterator[tuple[str, Bundle | None]]:
+        """Yield each id with its bundle, or with None if that cannot be read. It loads batches and caches nothing."""
+        for batch in _batches({entry.id: entry.overview.events for entry in entries}):
+            loaded = self.reader.load(batch)
+            for one in batch:
+                bundle = loaded.pop(one, None)
+                yield one, bundle if isinstance(bundle, Bundle) else None
+
+    def entries(self, chosen: Filter, *, limit: int | None = None, wait: bool = True) -> list[Entry]:
+        """List bundles, the newest first. A question that names its bundle must not `wait` for the index."""
+        found = self.reader.entries(chosen, limit=limit, wait=wait)
+        if self._overlay:
+            found = self._overlay.add_entries(found, chosen, limit)
+        self.named.update((entry.id, None) for entry in found)
+        return found
+
+    def prefetch(self, queries: Iterable[KeyQuery]) -> None:
+        """Look up many keys in one call, so that `lookup` and `references` need no call for them."""
+        if new := [query for query in dict.fromkeys(queries) if query not in self._references]:
+            self._references.update(zip(new, self.reader.lookup(new), strict=True))
+
+    def lookup(self, queries: Sequence[KeyQuery]) -> list[list[Reference]]:
+        """Return the events that each query asks for. This does not wait for the index: see `index_incomplete`."""
+        self.prefetch(queries)
+        overlay = self._overlay
+        answers = [
+            overlay.add_references(self._references[query], query) if overlay else list(self._references[query])
+            for query in queries
+        ]
+        self.named.update((reference.bundle, None) for answer in answers for reference in answer)
+        return answers
+
+    def references(
+        self,
+        key: str,
+        *,
+        before: float | None = None,
+        after: float | None = None,
+        limit: int | None = None,
+        oldest_first: bool = False,
+        status: str | None = None,
+    ) -> list[Reference]:
+        """As `lookup`, for a single key."""
+        return self.lookup([KeyQuery(key, before, after, limit, oldest_first, status)])[0]
+
+    def known(self, field: Facet, limit: int = 20) -> list[str]:
+        """Return some recorded values of a filter's field."""
+        return self.reader.facets([field], limit)[field]
+
+    def shorten(self, ids: Collection[str]) -> dict[str, str]:
+        """Return each id as text prints it: its first 8 characters, or as many as tell it from the others."""
+        if new := [one for one in ids if one not in self._similar_ids]:
+            self._similar_ids |= self.reader.similar_ids(new, SHORT_ID)
+        included = self._overlay.bundles if self._overlay else ()
+        return {one: _unique_prefix(one, [*self._similar_ids[one], *included]) for one in ids}
+
+    def short(self, whole_id: str) -> str:
+        """As `shorten`, for a single id."""
+        return self.shorten([whole_id])[whole_id]
+
+    @contextmanager
+    def including(self, excerpts: Sequence[Bundle]) -> Iterator[None]:
+        """Let some excerpts count as runs of this store for the length of a block."""
+        if not excerpts:
+            yield
+            return
+        with closing(Overlay(excerpts)) as self._overlay:
+            self._bundles |= self._overlay.bundles
+            self.consulted |= self._overlay.bundles
             try:
-                counts = self._opened(Catalog).recorded
-                recorded = counts.followed(bundle_id) if Catalog in self._caught_up else counts.current(bundle_id)
-                self._bundles[bundle_id] = self.read_file(bundle_id, path)
-                self._bundles[bundle_id].expect(recorded)
-            except OSError as error:
-                raise StoreError(f"Bundle {bundle_id} cannot be read: {error.strerror}. Check {self.place}.") from error
-        return self._bundles[bundle_id]
+                yield
+            finally:
+                self._overlay = None
+
+    def _load(self, ids: Collection[str]) -> None:
+        if new := [one for one in dict.fromkeys(ids) if one not in self._bundles]:
+            loaded = self.reader.load(new)
+            for one in new:
+                bundle = loaded.get(one)
+                self._bundles[one] = bundle if isinstance(bundle, Bundle) else None
+
+    def _unknown(self, given: str) -> UnknownBundle:
+        return UnknownBundle(
+            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
+        )
+
+
+def with_source(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concatenate[Store | Source, P], T]:
+    """Let a function of a `Source` also take a `Store`, for which a source is opened for the length of the call."""
+
+    @functools.wraps(answer)
+    def ask(store: Store | Source, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if isinstance(store, Source):
+            return answer(store, *args, **kwargs)
+        with closing(Source(store)) as source:
+            return answer(source, *args, **kwargs)
+
+    return ask
+
+
+def _batches(events_by_id: dict[str, int]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    events = 0
+    for one, count in events_by_id.items():
+        batch.append(one)
+        events += count
+        if len(batch) == BATCH_BUNDLES or events > BATCH_EVENTS:
+            yield batch
+            batch, events = [], 0
+    if batch:
+        yield batch
+
+
+def _unique_prefix(whole_id: str, others: list[str]) -> str:
+    length = SHORT_ID
+    for other in others:
+        while length < len(whole_id) and other != whole_id and other.startswith(whole_id[:length]):
+            length += 1
+    return whole_id[:length]

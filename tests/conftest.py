@@ -6,7 +6,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
 
 settings.register_profile(
@@ -37,7 +37,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def store(project):
     """The store that a process in the project uses by default."""
-    return Store(project / ".crumbs")
+    return FileStore(project / ".crumbs")
 
 
 @pytest.fixture

@@ -30,11 +30,11 @@ def acknowledge(batch: list[tuple[str, str, dict[str, str]]]) -> None:
 def writer(name: str, refusals: str = "0") -> None:
     """The write path that all sources share. For each refusal, the system cuts a write short, as on a full disk."""
     from crumbs_core.errors import StoreError
-    from crumbs_core.storage.files.layout import Store
-    from crumbs_ingest.pipeline.writer import Writer
+    from crumbs_core.storage.files.store import FileStore
+    from crumbs_ingest.pipeline.pipeline import Pipeline
 
-    store, dice, left = Store(), random.Random(name), int(refusals)
-    writing, usual = Writer(store), resource.getrlimit(resource.RLIMIT_FSIZE)
+    store, dice, left = FileStore(), random.Random(name), int(refusals)
+    writing, usual = Pipeline(store), resource.getrlimit(resource.RLIMIT_FSIZE)
     for number, batch in enumerate(batches(name)):
         if left:  # new bundles are shorter than the ledger, so that the cut can fall in either
             batch = [(f"{name}-full-{number}" if number % 2 else cid, event, data) for cid, event, data in batch]

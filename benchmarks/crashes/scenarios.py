@@ -17,7 +17,7 @@ from typing import Any
 from benchmarks.crashes.programs import SHARED
 from benchmarks.crashes.trial import CRUMBS, Trial
 from crumbs_core.storage.files.ledger import Ledger
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp import CrumbsError
 from crumbs_mcp._admin.audit.verify import verify
 
@@ -197,7 +197,7 @@ def _await_helpers(trial: Trial) -> None:
 
 def _write_once_more(trial: Trial) -> None:
     """The next writer is the one that enters in the ledger what a killed one left."""
-    Writer(trial.store).write([{"cid": SHARED, "id": "last", "kind": "log", "name": "last"}])
+    Pipeline(trial.store).write([{"cid": SHARED, "id": "last", "kind": "log", "name": "last"}])
 
 
 def _otlp(numbers: Any) -> str:
@@ -220,7 +220,7 @@ def _requests(trial: Trial, prefix: str, number: int, *, acknowledged: bool) -> 
         | {"status": "error" if acknowledged and n == number - 1 else "ok"}
         for n in range(number)
     ]
-    Writer(trial.store).write(drafts)
+    Pipeline(trial.store).write(drafts)
     trial.acknowledged.update(draft["name"] for draft in drafts if acknowledged)
 
 

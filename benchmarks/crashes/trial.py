@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
 from crumbs_mcp._admin.audit.verify import verify
 
@@ -35,7 +35,7 @@ class Trial:
 
     def __init__(self, folder: Path, dice: random.Random) -> None:
         self.folder, self.dice = folder, dice
-        self.store = Store(folder / ".crumbs")
+        self.store = FileStore(folder / ".crumbs")
         self.library = Library(self.store.path)
         self.faults = 0
         self.acknowledged: set[str] = set()

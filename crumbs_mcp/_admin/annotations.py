@@ -3,17 +3,16 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.draft import Draft
-from crumbs_core.storage.files.index.catalog import Filter
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_core.storage.interface import Filter
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._queries.arguments import event_argument
-from crumbs_mcp._queries.asking import with_source
-from crumbs_mcp._render.quoting import one_line, quote
-from crumbs_mcp._source import Source
+from crumbs_mcp._render.quoting import quote
+from crumbs_mcp._source import Source, with_source
 
 MAX_TAG = 100
 MAX_NOTE = 64_000
@@ -24,16 +23,16 @@ def set_tag(source: Source, tag: str, ids: Iterable[str] | None, *, remove: bool
     """Put a tag on bundles or take it off; without `ids`, off all that have it. Says of each whether it changed."""
     if not 0 < len(tag) <= MAX_TAG or tag != tag.strip() or not tag.isprintable():
         raise CrumbsError(f"A tag is 1 to {MAX_TAG} printable characters, with no space at an end; not {quote(tag)}.")
-    tagged = [entry.id for entry in source.catalog().entries(Filter(tag=tag))]
+    tagged = [entry.id for entry in source.entries(Filter(tag=tag))]
     having = set(tagged)
     named = [_writable(source, given) for given in (tagged if ids is None else ids)]
     changed = {cid: (cid in having) == remove for cid in named}
     if any(changed.values()):
         action = "untag" if remove else "tag"
-        writer, data = Writer(source.store), {action: tag}
-        if writer.masker.redactor.redact(data) != data:
+        pipeline, data = Pipeline(source.store), {action: tag}
+        if pipeline.masker.redactor.redact(data) != data:
             raise CrumbsError("That tag would be masked as a secret or personal data, and never match. Choose another.")
-        writer.write(_note(cid, action, data) for cid, change in changed.items() if change)
+        pipeline.write(_note(cid, action, data) for cid, change in changed.items() if change)
     return changed
 
 
@@ -45,17 +44,16 @@ def add_note(source: Source, id: str, text: str, event: str | None = None) -> tu
     bundle = source.bundle(_writable(source, id))
     draft = _note(bundle.id, "note", {"text": text})
     draft["parent"] = event_argument(bundle, event, "--event").id if event else None
-    Writer(source.store).write([draft])
-    return bundle.id, Bundle.read(bundle.id, source.store.bundle_path(bundle.id)).by_id[draft["id"]].seq
+    Pipeline(source.store).write([draft])
+    with closing(Source(source.store)) as fresh:
+        return bundle.id, fresh.bundle(bundle.id).by_id[draft["id"]].seq
 
 
 def _writable(source: Source, given: str) -> str:
-    """A writer would start a second file for a bundle that someone has put in another folder."""
     if not given.strip():
         raise CrumbsError("The id is empty. `crumbs list` shows the ids.")
-    cid, path = source.resolve(given)
-    if path != (place := source.store.bundle_path(cid)):
-        raise CrumbsError(f"Bundle {cid} cannot be added to where it lies. Move it to {one_line(place, 400)}.")
+    cid = source.resolve(given)
+    source.store.check_appendable([cid])
     return cid
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crumbs_core.model.event import Event, mapping_of
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Filter
 from crumbs_mcp._agents.contents import leaves
 from crumbs_mcp._agents.run import AgentRun, agent_run
 from crumbs_mcp._findings.case import Case
@@ -62,7 +62,7 @@ def _earlier(case: Case) -> tuple[Shapes, int | None]:
     if not overview.agent:
         return found, None
     room, read = _EVENTS, 0
-    entries = case.catalog.entries(Filter(agent=overview.agent, until=overview.started), limit=_RUNS + 2)
+    entries = case.source.entries(Filter(agent=overview.agent, until=overview.started), limit=_RUNS + 2, wait=False)
     entries = [entry for entry in entries if entry.id != case.bundle.id]
     for entry in entries[:_RUNS]:
         if entry.overview.events > room or not (other := case.source.other(entry.id)):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.options import show, show_json, warn
@@ -68,7 +68,7 @@ def import_paths(
     with closing(Source(store)) as source:
         if _would_keep_a_question_waiting(stored):
             progress.say("Indexing")
-            source.catalog()
+            source.reader.catch_up()
         progress.clear()
         if as_json:
             files = {cid: result.path for result in stored for cid in result.bundles}

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from crumbs_mcp._admin.export.opening import open_store
+from crumbs_core.storage.opening import open_store
 from crumbs_mcp._render.quoting import clean, to_json
 
 

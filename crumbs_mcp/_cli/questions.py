@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._queries.declaration import Parameter, Question
 from crumbs_mcp._render.budget import MAX_TOKENS

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.importers.agents import AgentsImporter
 from crumbs_ingest.importers.formats.transcripts import vendors
 from crumbs_ingest.importers.result import ImportResult

@@ -3,15 +3,14 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
-from crumbs_core.errors import CrumbsError, NewerFormat
+from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.storage.files.index.catalog import Entry, Filter
+from crumbs_core.storage.interface import Entry, Filter
 from crumbs_mcp._drift.agents import profile_agent
 from crumbs_mcp._drift.profile import Profile
-from crumbs_mcp._drift.releases import Releases
 from crumbs_mcp._drift.services import NO_BEHAVIOUR, profile_services
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import quote
@@ -84,7 +83,7 @@ class Sampler:
     def _newest(self) -> list[Population]:
         """Give each agent and service its own windows, so that the traffic of one cannot push another's runs out."""
         members: dict[tuple[str | None, str | None, bool], list[Entry]] = defaultdict(list)
-        for entry in self._source.catalog().entries(self._chosen, limit=_LOOKED_AT if self._chosen.agent else -1):
+        for entry in self._source.entries(self._chosen, limit=_LOOKED_AT if self._chosen.agent else None):
             overview = entry.overview
             services: list[str | None] = [None] if overview.agent or self._chosen.service else [*overview.services]
             for service in services or [None]:  # an agent that has no name is kept apart from its service's other work
@@ -110,15 +109,15 @@ class Sampler:
         return found if found or not instead else [e for e in self._entries(Selector()) if e.id not in taken]
 
     def _entries(self, selector: Selector) -> list[Entry]:
-        catalog = self._source.catalog()
-        if selector.tag and not catalog.entries(Filter(tag=selector.tag), limit=1):
-            raise unknown("tag", selector.tag, catalog.known("tag", phrases.NAMES_SHOWN + 1), self._source)
-        entries = catalog.entries(replace(self._chosen, tag=selector.tag, since=selector.since, until=selector.until))
+        if selector.tag and not self._source.entries(Filter(tag=selector.tag), limit=1):
+            raise unknown("tag", selector.tag, self._source.known("tag", phrases.NAMES_SHOWN + 1), self._source)
+        chosen = replace(self._chosen, **asdict(selector))
+        entries = self._source.entries(chosen)
         if selector.release:
-            releases = self._source.index(Releases)
-            if not (bundles := releases.bundles(selector.release)):
-                raise unknown("release", selector.release, releases.known(phrases.NAMES_SHOWN + 1), self._source)
-            return [entry for entry in entries if entry.id in bundles]
+            if not entries and not self._source.entries(Filter(release=selector.release), limit=1):
+                releases = self._source.known("release", phrases.NAMES_SHOWN + 1)
+                raise unknown("release", selector.release, releases, self._source)
+            return entries
         return [entry for entry in entries if entry.overview.started >= (selector.since or 0) - 1e-6]
 
     def _sample(self, entries: list[Entry], selector: Selector | None) -> Sample:
@@ -145,9 +144,8 @@ class Sampler:
         if entry.overview.status == "incomplete":  # the steps that it has yet to take would count as missing
             self.left_out["unfinished"] += 1
             return None
-        try:
-            bundle = Bundle.read(entry.id, self._source.store.find(entry.id) or "")
-        except (OSError, NewerFormat):
+        [(_, bundle)] = self._source.scan([entry])
+        if not bundle:
             self.left_out["unreadable"] += 1
             return None
         profile = profile_run(bundle)

@@ -9,7 +9,6 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import HttpServer, Test
 from crumbs_core.model.naming import is_operation
-from crumbs_core.storage.files.index.catalog import Catalog
 from crumbs_mcp._findings.code import Hunk
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._runs.run import Run
@@ -44,15 +43,7 @@ class Case:
         self.analysers = analysers
         self.focus = focus
         """The operation in question, if this case was opened from another one. Such a case opens no further ones."""
-        self.consulted: Catalog | None = None
-        """The catalog, if the analysis has looked at other bundles."""
         self._derived: dict[Hashable, Any] = {}
-
-    @property
-    def catalog(self) -> Catalog:
-        """The way to other bundles. While it is being rebuilt it knows only the newest, and the summary says so."""
-        self.consulted = self.consulted or self.source.catalog(wait=False)
-        return self.consulted
 
     @cached_property
     def runs(self) -> list[Run]:

@@ -9,7 +9,7 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._render.budget import MIN_TOKENS, Budget
 from crumbs_mcp._render.quoting import quote
 

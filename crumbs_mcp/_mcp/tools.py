@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._queries.declaration import Parameter, Question
 
 

@@ -97,7 +97,8 @@ def blame_line(
     if line is not None and (type(line) is not int or line < 1):
         raise CrumbsError("line must be a whole number, counted from 1.")
     history, known, file = _locate(source, path, commit)
-    authors = Authors(source, source.catalog(), history)
+    source.reader.catch_up()
+    authors = Authors(source, history)
     origin = known
     if line is None and known:
         shares, head = _of_commit(authors, known, file)

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, get_type_hints
 
-from crumbs_core.storage.files.layout import Store
-from crumbs_mcp._queries.asking import with_source
-from crumbs_mcp._source import Source
+from crumbs_core.storage.interface import Store
+from crumbs_mcp._source import Source, with_source
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Annotated
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.keys import deploy_key
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Facet, Filter
 from crumbs_mcp._drift import wording
 from crumbs_mcp._drift.changes import Change, describe
 from crumbs_mcp._drift.contrast import contrast
@@ -96,13 +96,13 @@ def get_drift(
         raise CrumbsError("alpha is the chance of a false alarm: a number between 0 and 1, such as 0.05.")
     selectors = _window_argument(baseline, "baseline"), _window_argument(recent, "recent")
     chosen = Filter(agent=text_argument(agent, "agent"), service=text_argument(service, "service"))
-    catalog = source.catalog()
-    if not catalog.latest():
+    if not source.reader.latest():
         empty = _window([])
         return Drift(budget.clip(source.nothing_recorded()), "too_few_runs", [], empty, empty, [], alpha, [])
-    for what, only in (("agent", Filter(agent=chosen.agent)), ("service", Filter(service=chosen.service))):
-        if not catalog.entries(only, limit=1):
-            raise unknown(what, getattr(chosen, what), catalog.known(what, phrases.NAMES_SHOWN + 1), source)
+    named: dict[Facet, Filter] = {"agent": Filter(agent=chosen.agent), "service": Filter(service=chosen.service)}
+    for what, only in named.items():
+        if not source.entries(only, limit=1):
+            raise unknown(what, getattr(chosen, what), source.known(what, phrases.NAMES_SHOWN + 1), source)
 
     sampler = Sampler(source, chosen)
     populations = sampler.samples(*selectors)
@@ -217,10 +217,10 @@ def _what_exists(source: Source, chosen: Filter, windows: dict[str, Window]) -> 
     empty = [title for title, window in windows.items() if not window.runs]
     text = f"No run is in the {' or '.join(empty)} window. " if empty else ""
     text += f"Each window needs about {ENOUGH_RUNS} runs of the same agent or operation. "
-    where, values = chosen.where("b")
-    query = f"SELECT count(*), min(started), max(started) FROM bundles b WHERE {where}"
-    number, *times = source.catalog().db.execute(query, values).fetchone()
-    period = f", from {wording.period(*(format_time(time / 1e6) for time in times))}" if number else ""
+    by_status, oldest, newest = source.reader.totals(chosen)
+    number, period = sum(by_status.values()), ""
+    if oldest is not None and newest is not None:
+        period = f", from {wording.period(format_time(oldest), format_time(newest))}"
     return f"{text}{source.place} has {phrases.count(number, 'matching bundle')}{period}."
 
 
@@ -228,7 +228,7 @@ def _deploys(source: Source, runs: list[Profile]) -> list[Deploy]:
     times = [run.started for run in runs if run.started is not None]
     deploys = []
     for service in {scope.service for run in runs for scope in run.scopes} if times else ():
-        for found in source.catalog().references(
+        for found in source.references(
             deploy_key(service), after=min(times), before=max(times) + 1, limit=_MOST_DEPLOYS
         ):
             if (bundle := source.other(found.bundle)) and (event := bundle.by_seq.get(found.seq)):

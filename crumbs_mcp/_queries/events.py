@@ -3,14 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.huge_bundles import Excerpt
-from crumbs_core.storage.files.index.words import event_text, terms
+from crumbs_core.storage.words import event_text, terms
 from crumbs_mcp._queries.arguments import (
     MAX_LIMIT,
     BundleId,
@@ -82,9 +80,7 @@ def get_events(
     matches = _matcher(kind, query)
     near = re.search(r"[0-9]{1,18}", place[1] if place else str(around or ""))
     start = int(near[0]) - MAX_LIMIT if near else 0
-    excerpt = Excerpt(lambda event: event.seq >= start and matches(event))
-    source.read_file = partial(Bundle.read, excerpt=None if everything else excerpt)
-    bundle = source.bundle(id)
+    bundle = source.bundle(id, keep=None if everything else lambda event: event.seq >= start and matches(event))
     page = _Page(
         bundle, source.short(bundle.id), budget, kind, query, f", at most {MAX_LIMIT} a call" * (limit > capped)
     )

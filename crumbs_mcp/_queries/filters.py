@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.overview import STATUSES
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Filter
 from crumbs_mcp._queries.arguments import text_argument, time_argument
 from crumbs_mcp._queries.declaration import Argument
 from crumbs_mcp._render import phrases
@@ -54,12 +54,11 @@ def as_arguments(filters: Filters) -> dict[str, str | None]:
 
 def nothing_matches(source: Source, chosen: Filter, what: str = "bundle") -> str:
     """An empty answer, which names the store and the values that a filter could have had."""
-    catalog = source.catalog()
-    if not catalog.latest():
+    if not source.reader.latest():
         return source.nothing_recorded()
     text = f"No {what} in {source.place} matches."
     for label in ("tag", "service", "agent", "session", "project"):
         wanted = getattr(chosen, label)
-        if wanted and wanted not in (known := catalog.known(label, phrases.NAMES_SHOWN + 1)):
+        if wanted and wanted not in (known := source.known(label, phrases.NAMES_SHOWN + 1)):
             text += f" Recorded {label}s: {phrases.some_names(known)}."
     return text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Entry, microseconds
+from crumbs_core.storage.interface import Entry, microseconds
 from crumbs_mcp._queries.arguments import (
     Cursor,
     Everything,
@@ -76,16 +76,18 @@ def list_bundles(
     """
     budget, limit, start = Budget.of(max_tokens), limit_argument(limit), read_cursor(cursor)
     chosen = read_filters(filters)
-    catalog = source.catalog()
-    entries = catalog.entries(chosen, grouped=not everything, limit=-1 if everything else limit + 1, start=start)
-    problems = catalog.problems()
+    entries = source.reader.entries(
+        chosen, grouped=not everything, limit=None if everything else limit + 1, start=start
+    )
+    problems = source.reader.problems()
     more = f" ({phrases.count(len(problems) - 1, 'other bundle')} too)" if len(problems) > 1 else ""
     notes = [budget.share(0.25).clip(f"Note: {problems[0]}{more}")] if problems else []
     if not entries:
         return Listing(budget.clip("\n".join([nothing_matches(source, chosen), *notes])), [], None, problems)
 
     times = [microseconds(entry.overview.started) for entry in entries]
-    lines = [_line(source, entry) for entry in (entries if everything else entries[:limit])]
+    shorts = source.shorten([entry.id for entry in entries])
+    lines = [_line(entry, shorts[entry.id]) for entry in (entries if everything else entries[:limit])]
     if not everything:
         lines = [budget.share(0.3).clip(line) for line in lines]
 
@@ -103,12 +105,12 @@ def list_bundles(
     return Listing(text, [_row(entry) for entry in entries[:shown]], next_cursor(start, times, shown), problems)
 
 
-def _line(source: Source, entry: Entry) -> str:
+def _line(entry: Entry, short: str) -> str:
     overview = entry.overview
     status = overview.status.upper() if overview.status == "failed" else overview.status
     status += f" x{entry.repeats}" if entry.repeats > 1 else ""
     parts = [
-        f"{source.short(entry.id)} {status} {quote(overview.title, 160)}",
+        f"{short} {status} {quote(overview.title, 160)}",
         name(who, 40) if (who := overview.agent or overview.service) else "-",
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),

@@ -2,13 +2,11 @@
 
 import re
 
+from crumbs_core.storage.interface import PageStart
 from crumbs_mcp._queries.arguments import bad_cursor
 
-Start = tuple[int, int]
-"""A time in microseconds, and how many rows of exactly that time were on earlier pages."""
 
-
-def read_cursor(cursor: str | None) -> Start | None:
+def read_cursor(cursor: str | None) -> PageStart | None:
     """Where a page starts."""
     if not cursor:
         return None
@@ -18,7 +16,7 @@ def read_cursor(cursor: str | None) -> Start | None:
     return int(match[1]), int(match[2])
 
 
-def next_cursor(start: Start | None, times: list[int], shown: int) -> str | None:
+def next_cursor(start: PageStart | None, times: list[int], shown: int) -> str | None:
     """The cursor of the next page, given the times of this page's rows and of at least one more, if there is one."""
     if shown >= len(times):
         return None

@@ -9,7 +9,7 @@ from typing import Annotated
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Filter
 from crumbs_mcp._coding_agents.trail.plans import PlanItem, plan_items, plan_lines
 from crumbs_mcp._coding_agents.trail.story import story
 from crumbs_mcp._coding_agents.trail.trail import Trail, is_coding_run
@@ -123,14 +123,13 @@ def get_replay(
 
 def _session(source: Source, session: str) -> list[Bundle]:
     """A coding run's session is named after its bundle, so a bundle's id stands for the session that it is in."""
-    catalog = source.catalog()
-    entries = catalog.entries(Filter(session=session))
+    entries = source.entries(Filter(session=session))
     if not entries:
         try:
             named = source.bundle(session).overview.session
         except CrumbsError:
             named = None
-        entries = catalog.entries(Filter(session=named)) if named else []
+        entries = source.entries(Filter(session=named)) if named else []
     if bundles := [bundle for entry in reversed(entries) if (bundle := source.other(entry.id))]:
         return bundles
     raise CrumbsError(nothing_matches(source, Filter(session=session)))

@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.bundle import read_events
-from crumbs_core.model.event import Event
+from crumbs_core.model.event import Event, text_of
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Filter, microseconds
-from crumbs_core.storage.files.index.fulltext import FullText, Hit
-from crumbs_core.storage.files.index.masked import masks_by_term
-from crumbs_core.storage.files.index.words import terms
+from crumbs_core.storage.interface import microseconds
+from crumbs_core.storage.words import masks_by_term, terms
 from crumbs_mcp._queries.arguments import (
     Cursor,
     Everything,
@@ -86,47 +83,34 @@ def search_events(
     if not terms(query):
         raise CrumbsError("query needs a word or a number to look for, such as an error's name or an order id.")
     chosen = read_filters(filters)
-    earliest, latest = chosen.since, chosen.until
-    by_label = replace(chosen, since=None, until=None)  # times narrow the events, not their bundles
-    within = None if by_label == Filter() else [entry.id for entry in source.catalog().entries(by_label)]
-    newest = min(2**62 if latest is None else microseconds(latest), start[0] if start else 2**62)
-    index = source.index(FullText)
-    hits = index.search(
-        query,
-        bundles=within,
-        since=microseconds(earliest or 0),
-        until=newest,
-        limit=-1 if everything else limit + 1,
-        skip=start[1] if start else 0,
-    )
-    found = [(hit, event) for hit in hits if (event := _event(source, hit))]
-    if not found:
-        advice = " Whole words are matched, and an event must have all of them." * bool(source.catalog().latest())
+    hits = source.reader.search(query, chosen, limit=None if everything else limit + 1, start=start)
+    if not hits:
+        advice = " Whole words are matched, and an event must have all of them." * bool(source.reader.latest())
         return Matches(budget.clip(nothing_matches(source, chosen, "event") + advice), [], None)
 
     sought = set(terms(query)).union(*masks_by_term(terms(query), source.store.key()))
-    times = [hit.ts for hit, _ in found]
+    times = [microseconds(hit.event.ts) for hit in hits]
+    page = hits if everything else hits[:limit]
     matches = [
-        Match(hit.bundle, hit.seq, format_time(event.ts), event.kind, one_line(event.name), _snippet(event, sought))
-        for hit, event in (found if everything else found[:limit])
+        Match(bundle, event.seq, format_time(event.ts), event.kind, one_line(event.name), _snippet(event, sought))
+        for bundle, event in page
     ]
-    shorts = {bundle: source.short(bundle) for bundle in {match.id for match in matches}}
-    agents = {bundle: _agent(source, bundle) for bundle in shorts}
+    # One long run can fill a page, and must not hide that there are others.
+    counts = {} if start else source.reader.count_hits(query, chosen)
+    named = {*(hit.bundle for hit in page), *islice(counts, _BUNDLES_NAMED)}
+    shorts = source.shorten(named)
+    agents = dict.fromkeys(named, "") | {one: _agent(first) for one, first in source.reader.first_events(named).items()}
     lines = [
-        _line(match, shorts[match.id], agents[match.id], event)
-        for match, (_, event) in zip(matches, found, strict=False)
+        _line(match, shorts[match.id], agents[match.id], hit.event) for match, hit in zip(matches, page, strict=True)
     ]
     if not everything:
         lines = [budget.share(0.4).clip(line) for line in lines]
-
-    # One long run can fill a page, and must not hide that there are others.
-    spread = [] if start else index.spread(query, bundles=within, since=microseconds(earliest or 0), until=newest)
-    overview = budget.share(0.25).clip(_spread(source, spread))
+    overview = budget.share(0.25).clip(_spread(counts, shorts, agents))
 
     def render(shown: int) -> str:
         if following := next_cursor(start, times, shown):
             step = f"More: {phrases.call('search_events', query=query, **as_arguments(filters), cursor=following)}"
-            step = f"{overview}\n{step}" if spread[1:] else step
+            step = f"{overview}\n{step}" if len(counts) > 1 else step
         else:
             step = f"Next: {phrases.call('get_events', id=shorts[matches[0].id], around=matches[0].seq)}"
         return "\n".join([f"{phrases.count(shown, 'match', 'matches')}, newest first:", *lines[:shown], step])
@@ -136,26 +120,18 @@ def search_events(
     return Matches(text, matches[:shown], next_cursor(start, times, shown))
 
 
-def _event(source: Source, hit: Hit) -> Event | None:
-    """The event on a hit's line, unless its file has gone or changed since it was indexed."""
-    with suppress(OSError, CrumbsError):
-        for _, event in read_events(hit.bundle, source.store.find(hit.bundle) or "", hit.offset):
-            return event if event and event.seq == hit.seq else None
-    return None
-
-
-def _agent(source: Source, bundle_id: str) -> str:
+def _agent(first: Event) -> str:
     """A space and the name of the agent whose run a bundle is, if its first event says so."""
-    first = _event(source, Hit(bundle_id, 1, 0, 0))
-    return f" {name(first.text('agent'), 40)}" if first and first.text("agent") else ""
+    agent = text_of(first.data.get("agent"))
+    return f" {name(agent, 40)}" if agent else ""
 
 
-def _spread(source: Source, spread: list[tuple[str, int]]) -> str:
-    total = phrases.count(sum(count for _, count in spread), "match", "matches")
-    named = [f"{source.short(bundle)}{_agent(source, bundle)} ({count})" for bundle, count in spread[:_BUNDLES_NAMED]]
-    return f"In all, {total} in {phrases.count(len(spread), 'bundle')}: {', '.join(named)}" + ", …" * (
-        spread[len(named) :] != []
-    )
+def _spread(counts: dict[str, int], shorts: dict[str, str], agents: dict[str, str]) -> str:
+    total = phrases.count(sum(counts.values()), "match", "matches")
+    named = [f"{shorts[bundle]}{agents[bundle]} ({counts[bundle]})" for bundle in islice(counts, _BUNDLES_NAMED)]
+    if len(counts) > len(named):
+        named.append("…")
+    return f"In all, {total} in {phrases.count(len(counts), 'bundle')}: {', '.join(named)}"
 
 
 def _line(match: Match, short: str, agent: str, event: Event) -> str:

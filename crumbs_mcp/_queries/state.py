@@ -9,7 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Filter
 from crumbs_mcp._queries.arguments import (
     BundleId,
     MaxTokens,
@@ -152,12 +152,11 @@ def _has_clock(bundle: Bundle) -> bool:
 
 def _run_of(source: Source, agent: str, seconds: float | None) -> tuple[Bundle, list[str]]:
     """The run that was under way, else the last before, else the first; and a note on others under way."""
-    catalog = source.catalog()
-    active = catalog.entries(Filter(agent=agent, since=seconds, until=seconds), limit=4) if seconds else []
+    active = source.entries(Filter(agent=agent, since=seconds, until=seconds), limit=4) if seconds else []
     found = (
         active
-        or catalog.entries(Filter(agent=agent, until=seconds), limit=1)
-        or catalog.entries(Filter(agent=agent))[-1:]
+        or source.entries(Filter(agent=agent, until=seconds), limit=1)
+        or source.entries(Filter(agent=agent))[-1:]
     )
     if not found:
         raise CrumbsError(nothing_matches(source, Filter(agent=agent), "run"))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crumbs_core.storage.files.index.excerpts import excerpts_with
 from crumbs_mcp._findings import finding as detected
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
@@ -73,7 +72,7 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     case.budget = budget
     page, worded, blocks = Page(case, budget), [], []
     if not bundle.received_in_part:  # what an excerpt lacks would read as a fault
-        with source.including(excerpts_with(source.store, bundle.id)):
+        with source.including(source.reader.received_excerpts(bundle.id)):
             page = Page(case, budget, ranked_findings(case))
             worded = [list(wording(finding.facts, page)) for finding in page.findings]
             blocks = [block for write in section_writers() for block in write(page)]

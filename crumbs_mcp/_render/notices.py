@@ -28,7 +28,7 @@ def notices(case: Case) -> list[str]:
         what = phrases.count(lost, "event was", "events were") if lost else "something was"
         reason = quote(gaps[0].reason or gaps[0].name, 100)
         found.append(f"Gap: {what} lost, {reason} {phrases.cite(gap.seq for gap in gaps)}.")
-    if case.consulted and not case.consulted.current:
+    if case.source.index_incomplete:
         found.append(
             "Note: the index is being rebuilt, so not all other runs were compared. `crumbs list` completes it."
         )
@@ -43,7 +43,7 @@ def damage_notices(bundle: Bundle) -> list[str]:
             "Excerpt: this is only the part of a run that a ticket's findings rest on. The other events and values "
             "stayed in the store that it came from, and importing the whole bundle replaces this."
         )
-    if bundle.excerpted:
+    if bundle.abridged:
         found.append(
             f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "
             f"{MAX_BYTES >> 20} MB. search_events and the filters of get_events reach them all."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crumbs_core.checkout import git, unquoted
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_recorder._shared.location import git_root, start_folder
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")

@@ -10,7 +10,7 @@ from crumbs_mcp._runs.values import ABSENT, changes_between
 
 def is_whole(bundle: Bundle) -> bool:
     """Tell whether no event of a bundle is lost or left out, so that counts and absences can be trusted."""
-    return not (bundle.of_kind("gap") or bundle.excerpted or bundle.received_in_part or bundle.overview.missing)
+    return not (bundle.of_kind("gap") or bundle.abridged or bundle.received_in_part or bundle.overview.missing)
 
 
 def is_commit(query: Event) -> bool:

@@ -1,13 +1,11 @@
 """Loads the redactor and updates the index while the server is idle, so that no request waits for them."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
-from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._render.tokens import count_tokens
 from crumbs_mcp._source import Source
@@ -19,7 +17,7 @@ _POLL_SECONDS = 0.5
 def preloading(store: Store, sink: Sink) -> Iterator[None]:
     """Load the redactor and the tokenizer, and keep the index up to date, whichever process writes."""
     stop = threading.Event()
-    writer = None if store.subject else sink.open()  # an export is only read
+    writer = None if store.read_only else sink.open()  # an export is only read
 
     def preload() -> None:
         if writer:
@@ -28,10 +26,10 @@ def preloading(store: Store, sink: Sink) -> Iterator[None]:
         indexed = None
         while not stop.is_set():
             # A question meets the same fault, and reports it to someone who can act.
-            with suppress(CrumbsError, OSError, sqlite3.Error):
-                if (end := Ledger(store).end()) != indexed:
+            with suppress(CrumbsError):
+                if (end := store.revision()) != indexed:
                     with closing(Source(store)) as source:
-                        source.catalog()
+                        source.reader.catch_up()
                     indexed = end
             stop.wait(_POLL_SECONDS)
 

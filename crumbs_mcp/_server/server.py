@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.plugins import modules
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.access import Policy
 from crumbs_ingest.receiver.gate import Gate, web_server
 from crumbs_ingest.receiver.listener import open_listener

@@ -59,7 +59,7 @@ class Graph:
     def forward(self) -> dict[Node, int]:
         """All that followed from the start, as in `back`."""
         found = self._reach(self._effects)
-        if not self._source.catalog(wait=False).current:
+        if self._source.index_incomplete:
             self.problems["Note: the index is being rebuilt, so consequences in other bundles may be missing."] = None
         return {node: found[node] for node in self._in_order(found)}
 
@@ -89,7 +89,7 @@ class Graph:
         return children + self._linking[bundle.id].get(node.event.id, [])
 
     def _linking_bundles(self, bundle: Bundle) -> Iterator[Bundle]:
-        references = self._source.catalog(wait=False).references(link_key(bundle.id), oldest_first=True)
+        references = self._source.references(link_key(bundle.id), oldest_first=True)
         for cid in dict.fromkeys(reference.bundle for reference in references if reference.bundle != bundle.id):
             if cid not in self._opened and len(self._opened) >= MAX_LINKING_BUNDLES:
                 self.problems[f"Note: consequences were followed into {MAX_LINKING_BUNDLES} bundles only."] = None

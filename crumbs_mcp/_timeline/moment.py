@@ -10,7 +10,7 @@ from itertools import takewhile
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import parse_event
-from crumbs_core.storage.files.index.catalog import microseconds
+from crumbs_core.storage.interface import microseconds
 from crumbs_mcp._runs.conversation import awaits_result, context_of, results_by_call
 
 _REQUEST = ("method", "url", "route", "request_headers", "request_body", "caller")

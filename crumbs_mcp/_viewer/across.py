@@ -1,12 +1,9 @@
 """Answers about many bundles."""
 
-from contextlib import suppress
 from typing import Any
 
-from crumbs_core.errors import CrumbsError
-from crumbs_core.model.bundle import read_events
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.interface import Filter
 from crumbs_mcp._queries.arguments import text_argument, time_argument
 from crumbs_mcp._queries.drift import Drift, get_drift
 from crumbs_mcp._queries.listing import Listing, list_bundles
@@ -27,9 +24,11 @@ def card(bundle_id: str, overview: Overview) -> dict[str, Any]:
 
 def facets(source: Source) -> dict[str, Any]:
     """The values that the filters can take."""
-    catalog = source.catalog()
-    known = {column: sorted(catalog.known(column, _FACETS)) for column in ("service", "agent", "project", "tag")}
-    return known | {"statuses": catalog.statuses(), "store": source.place}
+    known = source.reader.facets(("service", "agent", "project", "tag"), _FACETS)
+    return {field: sorted(values) for field, values in known.items()} | {
+        "statuses": source.reader.totals(Filter()).by_status,
+        "store": source.place,
+    }
 
 
 def listing(
@@ -59,7 +58,7 @@ def listing(
 def repeats(source: Source, id: str) -> list[dict[str, Any]]:
     """The newest bundles that failed as this one did."""
     overview = source.bundle(id).overview
-    failed = source.catalog().entries(Filter(status="failed", service=overview.service))
+    failed = source.entries(Filter(status="failed", service=overview.service))
     return [card(e.id, e.overview) for e in failed if e.overview.signature == overview.signature][:_REPEATS]
 
 
@@ -87,12 +86,15 @@ def search(
 
 def lanes(source: Source, agent: _Text = None, project: _Text = None, since: _Text = None) -> dict[str, Any]:
     """The newest runs that were imported from the transcripts of coding agents."""
-    catalog, earliest = source.catalog(), time_argument(since, "since")
+    earliest = time_argument(since, "since")
     runs = []
-    for name in [text_argument(agent, "agent")] if agent else catalog.known("agent", _FACETS):
+    for name in [text_argument(agent, "agent")] if agent else source.known("agent", _FACETS):
         chosen = Filter(agent=name, project=text_argument(project, "project"), since=earliest)
-        for entry in catalog.entries(chosen, limit=_LANE_RUNS + 1):
-            if "transcript" in (about := _opening(source, entry.id)):
+        entries = source.entries(chosen, limit=_LANE_RUNS + 1)
+        openings = source.reader.first_events([entry.id for entry in entries])
+        for entry in entries:
+            about = openings[entry.id].data if entry.id in openings else {}
+            if "transcript" in about:
                 runs.append(card(entry.id, entry.overview) | {"subagent": bool(about.get("subagent_of"))})
     runs.sort(key=lambda run: (run["started"], run["id"]))
     return {"runs": runs[-_LANE_RUNS:], "cut": len(runs) > _LANE_RUNS}
@@ -102,11 +104,3 @@ def drift(
     source: Source, agent: _Text = None, service: _Text = None, baseline: _Text = None, recent: _Text = None
 ) -> Drift:
     return get_drift(source, agent=agent, service=service, baseline=baseline, recent=recent)
-
-
-def _opening(source: Source, bundle_id: str) -> dict[str, Any]:
-    """The data of a bundle's first event, which describes an imported run."""
-    with suppress(OSError, CrumbsError):
-        for _, event in read_events(bundle_id, source.store.find(bundle_id) or ""):
-            return event.data if event else {}
-    return {}

@@ -16,10 +16,10 @@ _OFFERED = 30
 
 def others(source: Source, id: str) -> list[dict[str, Any]]:
     """The newest other runs of the same operation."""
-    bundle, catalog = source.bundle(id), source.catalog(wait=False)
-    references = catalog.references(operation_key(bundle.head), limit=_OFFERED) if bundle.head else []
-    entries = map(catalog.entry, dict.fromkeys(found.bundle for found in references if found.bundle != bundle.id))
-    return [card(entry.id, entry.overview) for entry in entries if entry]
+    bundle = source.bundle(id)
+    references = source.references(operation_key(bundle.head), limit=_OFFERED) if bundle.head else []
+    overviews = source.reader.overviews([found.bundle for found in references if found.bundle != bundle.id])
+    return [card(other, overview) for other, overview in overviews.items()]
 
 
 def compare(source: Source, id: str, other: str | None = None) -> dict[str, Any]:

@@ -3,8 +3,7 @@
 import re
 
 from crumbs_mcp._queries.arguments import event_argument
-from crumbs_mcp._queries.asking import with_source
-from crumbs_mcp._source import Source, UnknownBundle
+from crumbs_mcp._source import Source, UnknownBundle, with_source
 
 
 @with_source
@@ -20,6 +19,6 @@ def place_of(source: Source, given: str | None) -> str:
 
 def _full_id(source: Source, given: str) -> str:
     try:
-        return source.resolve(given)[0]
+        return source.resolve(given)
     except UnknownBundle:  # there may be an excerpt of it
         return source.bundle(given).id

@@ -9,8 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import operation_key
-from crumbs_mcp._queries.asking import with_source
-from crumbs_mcp._source import Source
+from crumbs_mcp._source import Source, with_source
 from crumbs_mcp._viewer.across import card
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import render_page

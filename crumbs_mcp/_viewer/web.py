@@ -1,8 +1,7 @@
 """The viewer over HTTP. What lies under /viewer/ is for the page of the same release, and no public interface."""
 
 import inspect
-import os
-from functools import lru_cache
+from contextlib import closing
 from typing import Any
 
 from starlette.requests import Request
@@ -10,18 +9,15 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.bundle import Bundle
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.access import Access, Policy
 from crumbs_ingest.receiver.gate import Gate
-from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import encode, policy_of, render_page
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"
-_LARGE_BYTES = 1_000_000
 
 
 def viewer_gate(store: Store, policy: Policy) -> Gate:
@@ -51,24 +47,10 @@ def answer_routes(store: Store) -> list[BaseRoute]:
     return [Route("/viewer/{name}", answer)]
 
 
-@with_source
-def _answer(source: Source, name: str, arguments: dict[str, str]) -> Any:
-    try:
-        call = inspect.signature(ANSWERS[name]).bind(source, **arguments)
-    except (KeyError, TypeError):
-        raise CrumbsError("This server does not know that question. Reload the page.") from None
-    source.read_file = _read
-    return ANSWERS[name](*call.args, **call.kwargs)
-
-
-def _read(bundle_id: str, path: str) -> Bundle:
-    """Each click is a question, and a large bundle takes seconds to read."""
-    status = os.stat(path)
-    if status.st_size < _LARGE_BYTES:
-        return Bundle.read(bundle_id, path)
-    return _read_large(bundle_id, path, status.st_size, status.st_mtime_ns)
-
-
-@lru_cache(maxsize=2)
-def _read_large(bundle_id: str, path: str, size: int, changed: int) -> Bundle:
-    return Bundle.read(bundle_id, path)
+def _answer(store: Store, name: str, arguments: dict[str, str]) -> Any:
+    with closing(Source(store, cache=True)) as source:  # each click is a question, and a large bundle takes seconds
+        try:
+            call = inspect.signature(ANSWERS[name]).bind(source, **arguments)
+        except (KeyError, TypeError):
+            raise CrumbsError("This server does not know that question. Reload the page.") from None
+        return ANSWERS[name](*call.args, **call.kwargs)

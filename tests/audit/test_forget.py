@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_core.storage.files.index.fulltext import FullText
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.removal import remove_bundles
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_core.storage.interface import Filter
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.forget import choose, forget
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
@@ -28,9 +28,8 @@ def test_a_bundle_leaves_the_files_and_an_index_that_is_open(store, library):
     write(store, "bb22", said("another order"))
     (store.bundles / "copies").mkdir()
     shutil.copy(store.bundle_path("aa11"), store.bundles / "copies")
-    index = FullText(store)
-    with closing(index.db):
-        index.catch_up()
+    with closing(store.reader()) as reader:
+        assert reader.search("quokkazebra", Filter())
         assert "Forgot 1 bundle" in crumbs("forget", "aa").stdout
         assert len(library.search("order")) == 1
     assert b"quokkazebra" not in everything_on_disk(store)
@@ -114,7 +113,7 @@ def test_a_bundle_that_was_deleted_by_hand_can_be_accounted_for(store):
 
 
 def test_a_writer_that_knew_a_pruned_bundle_begins_a_valid_one(store):
-    writer = Writer(store)
+    writer = Pipeline(store)
     writer.write([{"cid": "aa", "id": "s1", **said("one")}])
     assert remove_bundles(store, {"aa": [store.bundle_path("aa")]}, "prune")[0].events == 1
     writer.write([{"cid": "aa", "id": "s2", **said("two")}])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from crumbs_core.model.lines import seal
 from crumbs_core.storage.files import ledger
 from crumbs_core.storage.files.ledger import Change, Ledger
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.chains import read_chain
 from crumbs_mcp._admin.audit.forget import forget
 from crumbs_mcp._admin.audit.verify import verify
@@ -164,7 +164,7 @@ def test_bad_input_gets_a_plain_answer(store):
 
 def test_it_passes_while_others_write_and_forget(store, path):
     def work():
-        writer = Writer(store)
+        writer = Pipeline(store)
         for n in range(120):
             writer.write({"cid": cid, **steps(n + 10)[0]} for cid in ("aa", f"new{n}"))
             if n % 3 == 0:

@@ -1,12 +1,12 @@
 """Histories of runs, a minute apart."""
 
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from tests.support.stores import T0, event
 
 
 def record(store, runs, *, first=0, service="support"):
     """Store each list of drafts as the bundle `run-N`. The first draft is the parent of those that name none."""
-    Writer(store).write(
+    Pipeline(store).write(
         {"cid": f"run-{number:03}", "id": f"s{n}", "ts": T0 + 60 * number + n / 1000, "service": service}
         | ({"parent": "s1"} if n > 1 else {})
         | draft

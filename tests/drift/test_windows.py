@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp._drift import windows
 from crumbs_mcp._queries.drift import get_drift
 from crumbs_mcp._render.tokens import count_tokens
@@ -137,7 +137,7 @@ def test_a_change_in_a_service_that_two_others_call_is_reported_once(store):
 @settings(max_examples=15)
 @given(hard_text, hard_text, json_values)
 def test_every_reply_fits_whatever_was_recorded(tmp_path_factory, name, text, value):
-    store = Store(tmp_path_factory.mktemp("store"))
+    store = FileStore(tmp_path_factory.mktemp("store"))
     steps = [
         *tool(name, value),
         reply(text),

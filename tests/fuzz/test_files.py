@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
 from crumbs_mcp._admin.audit.verify import verify
 from tests.importing.test_log_layouts import LAYOUTS
@@ -81,4 +81,4 @@ def import_and_ask(store, content):
 def test_damaged_files(form, project):
     sample, encode = SEEDS[form]
     for number, content in enumerate(damaged(sample, form)):
-        import_and_ask(Store(project / str(number)), encode(content) if encode else content)
+        import_and_ask(FileStore(project / str(number)), encode(content) if encode else content)

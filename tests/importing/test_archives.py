@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers import compression
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.formats import archive
@@ -101,7 +101,7 @@ def test_what_an_archive_holds_shares_its_limit(store, monkeypatch):
 @pytest.fixture
 def original(project):
     """A store in another project, with two bundles."""
-    other = Store(project / "shop" / ".crumbs")
+    other = FileStore(project / "shop" / ".crumbs")
     imported(other, CI_LOG + "mail to ann@example.org\n")
     imported(other, JUNIT)
     crumbs("search", "total", "--dir", str(other.path))
@@ -159,7 +159,7 @@ def test_a_copied_bundle_that_lost_its_end_says_so(original, store):
 def test_excerpts_stay_excerpts_in_an_unzipped_export_and_in_a_copied_store(store, failure, tmp_path):  # noqa: F811
     with zipfile.ZipFile(exported(store, "bug.zip", "run-7")) as packed:
         packed.extractall("unzipped")
-    first, second, third = (Store(tmp_path / name) for name in ("first", "second", "third"))
+    first, second, third = (FileStore(tmp_path / name) for name in ("first", "second", "third"))
     for source, target in (("unzipped", first), (first.path, second)):
         (result,) = Importer(target).run([source])
         assert (list(result.bundles), result.remarks) == (["run-7"], [])

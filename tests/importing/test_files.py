@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported
 from tests.support.processes import crumbs
 from tests.support.stores import stored
@@ -42,7 +42,7 @@ def test_a_format_is_told_by_content_and_a_packed_copy_adds_nothing(form, store)
 def test_files_as_people_save_them_import_like_clean_ones(form, store, project):
     imported(store, SAMPLES[form])
     for way, save in SAVED.items():
-        other = Store(project / way)
+        other = FileStore(project / way)
         assert imported(other, save(as_bytes(SAMPLES[form]).decode())).problem is None, way
         assert told(other) == told(store), way
 

@@ -20,7 +20,7 @@ import crumbs_mcp
 import crumbs_recorder
 import crumbs_redaction
 from crumbs_core.plugins import modules
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._cli.main import main
 from crumbs_mcp._mcp.server import ToolServer
@@ -41,7 +41,7 @@ def pinned():
 def surface():
     """What a call requires is a fact too, so a new argument without a default takes a fact away."""
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(folder)
+        store = FileStore(folder)
         facts = {*_tools(store), *asyncio.run(_routes(store)), *_commands(), *_python()}
     return facts | {(owner, EXISTS) for owner, _ in facts}
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crumbs_core.model.kinds import KINDS
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
 from crumbs_mcp._render import tokens
 from tests.support.stores import T0, event, write
@@ -37,7 +37,7 @@ events = st.builds(
 @settings(max_examples=60)
 @given(st.lists(events, min_size=1, max_size=8), hard_text, st.sampled_from([200, 201, 350, 2000]))
 def test_every_reply_fits(tmp_path_factory, drafts, service, max_tokens):
-    store = Store(tmp_path_factory.mktemp("store"))
+    store = FileStore(tmp_path_factory.mktemp("store"))
     for number, cid in enumerate(("a" * 99 + "1", "a" * 99 + "2", "b")):
         write(
             store,

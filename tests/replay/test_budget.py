@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crumbs_core.model.kinds import KINDS
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp._queries.lineage import get_lineage
 from crumbs_mcp._queries.replay import get_replay
 from crumbs_mcp._queries.state import get_state_at
@@ -51,7 +51,7 @@ events = st.builds(
 @settings(max_examples=80)
 @given(st.lists(events, min_size=1, max_size=8), hard_text, st.sampled_from([200, 201, 350, 500, 2000]))
 def test_every_reply_fits(tmp_path_factory, drafts, service, max_tokens):
-    store, budget = Store(tmp_path_factory.mktemp("store")), {"max_tokens": max_tokens}
+    store, budget = FileStore(tmp_path_factory.mktemp("store")), {"max_tokens": max_tokens}
     for cid in ("b", f"{LONG_ID}1", f"{LONG_ID}2"):
         write(store, cid, *drafts, service=service)
     replays = [get_replay(store, session="one", **budget)]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crumbs_core.model.kinds import KINDS
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import CrumbsError
 from crumbs_mcp._queries.lineage import get_lineage
 from crumbs_mcp._queries.state import get_state_at
@@ -92,7 +92,7 @@ def test_a_finished_event_does_not_give_away_its_end(store, with_start):
     st.integers(0, 12),
 )
 def test_no_outcome_from_after_the_moment_appears(tmp_path_factory, shapes, moment):
-    store = Store(tmp_path_factory.mktemp("store"))
+    store = FileStore(tmp_path_factory.mktemp("store"))
     outcomes = ("text", "output", "error", "rows", "documents", "response_body", "after", "outcome", "message", "own")
     drafts = [
         event(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.storage import archive
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
 from tests.sharing.test_export import exported, failure, members
@@ -64,7 +64,7 @@ def test_refusals(store, tmp_path, monkeypatch, spoil, reason):
     failure(store)
     Path("bad.zip").write_bytes(spoil(members(exported(store, "bug.zip"))))
     monkeypatch.setattr(archive, "MAX_BYTES", 2**20)
-    other = Store(tmp_path / "other")
+    other = FileStore(tmp_path / "other")
     (result,) = Importer(other).run(["bad.zip"])
     assert reason in result.problem and not other.path.exists()
     with pytest.raises(CrumbsError, match=reason):
@@ -86,7 +86,7 @@ def test_a_flipped_bit_is_refused_or_changes_nothing(store):
 
 
 def test_a_different_bundle_with_the_same_id_stays(store, tmp_path):
-    failure(other := Store(tmp_path / "other"), message="theirs")
+    failure(other := FileStore(tmp_path / "other"), message="theirs")
     failure(store, message="ours")
     exported(other, "bug.zip")
     before = everything_on_disk(store)

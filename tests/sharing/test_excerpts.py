@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.forget import choose, forget
 from crumbs_mcp._admin.audit.verify import verify
@@ -92,7 +92,7 @@ def test_where_trials_run_out_privacy_goes_first(store, failure, monkeypatch):
 
 
 def test_excerpts_serve_their_ticket_and_no_other_run(store, failure, tmp_path):
-    other = Store(tmp_path / "other")
+    other = FileStore(tmp_path / "other")
     imported(exported(store, "bug.zip", "run-7"), other)
     library = Library(other.path)
     assert library.summary("run-7") == failure
@@ -112,7 +112,7 @@ def test_excerpts_serve_their_ticket_and_no_other_run(store, failure, tmp_path):
 
 
 def test_the_whole_bundle_replaces_its_excerpt(store, failure, tmp_path):
-    other = Store(tmp_path / "other")
+    other = FileStore(tmp_path / "other")
     imported(exported(store, "bug.zip", "run-7"), other)
     imported(exported(store, "edit.zip", CITED), other)
     assert stored(other, cid=CITED) == stored(store, cid=CITED) and not list(other.walk_excerpts(CITED))
@@ -121,7 +121,7 @@ def test_the_whole_bundle_replaces_its_excerpt(store, failure, tmp_path):
 
 
 def test_verify_and_forget_reach_excerpts(store, failure, tmp_path):
-    other = Store(tmp_path / "other")
+    other = FileStore(tmp_path / "other")
     imported(exported(store, "bug.zip", "run-7"), other)
     path = Path(dict(other.walk_excerpts())[CITED])
     path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")

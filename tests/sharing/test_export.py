@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.verify import verify
@@ -70,7 +70,7 @@ def test_a_machine_without_the_repository_gets_the_same_summary(store, tmp_path,
     crumbs("forget", original["id"])
     crumbs("import", file)
     assert b"Show the tax as text" not in b"".join(path.read_bytes() for path in Path().rglob(f"{original['id']}*"))
-    assert not Store().find(original["id"])
+    assert not FileStore().find(original["id"])
 
 
 def test_peers_and_cited_runs_go_along(store, library):
@@ -115,14 +115,14 @@ def test_todays_rules_are_applied(store, tmp_path, name):
         (item,) = json.loads(files["manifest.json"])["bundles"]
         assert item["original_head"] == head != item["head"] and item["resealed"]
         assert not imported(name, store).bundles.total()
-        assert imported(name, other := Store(tmp_path / "other")).bundles.total() == 2 and verify(other).ok
+        assert imported(name, other := FileStore(tmp_path / "other")).bundles.total() == 2 and verify(other).ok
 
 
 def test_the_importing_projects_rules_are_applied(store, tmp_path):
     failure(store, "aa11", "member MBR-12345")
     file = exported(store, "bug.zip")
     Path("crumbs.toml").write_text("[redaction]\npatterns = ['MBR-\\d+']\n")
-    assert "sealed anew" in imported(file, other := Store(tmp_path / "other")).remarks[0]
+    assert "sealed anew" in imported(file, other := FileStore(tmp_path / "other")).remarks[0]
     assert b"MBR-1" not in everything_on_disk(other) and verify(other).ok
     assert not imported(file, other).bundles.total()
 
@@ -140,7 +140,7 @@ def test_a_later_export_adds_to_an_earlier_one(store, tmp_path):
     failure(store)
     first = exported(store, "first.zip")
     write(store, "aa11", TAG)
-    other = Store(tmp_path / "other")
+    other = FileStore(tmp_path / "other")
     added = [imported(file, other).bundles.total() for file in (first, exported(store, "second.zip"), first)]
     assert added == [2, 1, 0] and stored(other) == stored(store) and not verify(other).notes
 
@@ -173,7 +173,7 @@ def test_agent_runs_become_chat_messages_that_import_again(store, tmp_path):
     assert [call["function"]["arguments"] for call in calls["tool_calls"]] == ['{"order":1}', '{"order":2}']
     assert [call["id"] for call in calls["tool_calls"]] == [first["tool_call_id"], second["tool_call_id"]]
     assert (first["content"], second["content"]) == ('{"at":"depot"}', "lost")
-    assert imported("runs.jsonl", Store(tmp_path / "other")).format == "chat"
+    assert imported("runs.jsonl", FileStore(tmp_path / "other")).format == "chat"
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 import pytest
 
-from crumbs_core.model import bundle
-from crumbs_core.model import huge_bundles as excerpt
+from crumbs_core.model import huge_bundles
 from crumbs_core.storage.files import seen
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
@@ -19,9 +18,9 @@ def test_a_repeat_is_stored_once_also_when_its_id_has_left_memory(store, monkeyp
 
 @pytest.fixture
 def huge(store, monkeypatch):
-    monkeypatch.setattr(bundle, "MAX_BYTES", 1000)
-    for name, value in {"FIRST": 5, "WANTED": 450, "LAST": 5}.items():
-        monkeypatch.setattr(excerpt, name, value)
+    monkeypatch.setattr(huge_bundles, "MAX_BYTES", 1000)
+    for name, value in {"FIRST": 5, "CHOSEN": 450, "LAST": 5}.items():
+        monkeypatch.setattr(huge_bundles, name, value)
     drafts = [event("log", "app", {"message": f"step {n}"}) for n in range(1, 2001)]
     drafts[999] = event("exception", "KeyError", {"message": "in the middle"})
     write(store, "b", *drafts)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_core.storage.files.index import follower
+from crumbs_core.storage.files import follower
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write
 

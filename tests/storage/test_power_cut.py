@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support import otlp
 from tests.support.processes import crumbs, need, recorded
@@ -47,7 +47,7 @@ class Disk:
 
         self._cuts += 1
         restore(self._root, copy := self._root.parent / f"after-{self._cuts}")
-        return Store(copy / ".crumbs")
+        return FileStore(copy / ".crumbs")
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from crumbs_core.storage.files import ledger
 from crumbs_core.storage.files.retirement import retire_segments
 from crumbs_core.storage.files.upkeep import Limits
 from crumbs_ingest.importers.driver import Importer
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.forget import forget
 from crumbs_mcp._admin.audit.verify import verify
 from crumbs_mcp._admin.export import shares
@@ -26,7 +26,7 @@ EVERYTHING = Limits(0, None)
 
 def requests(store, prefix, number, route="/pay", at=T0, status="ok"):
     request = event("http.server", f"GET {route}", {"route": route, "note": "x " * 8000}, status=status, id="s1")
-    Writer(store).write(request | {"cid": f"{prefix}-{n:03}", "ts": at + n} for n in range(number))
+    Pipeline(store).write(request | {"cid": f"{prefix}-{n:03}", "ts": at + n} for n in range(number))
 
 
 def ids(store, prefix=""):

@@ -9,7 +9,7 @@ from crumbs_core.parsing.log_lines import judge, parse_line
 from crumbs_core.parsing.loose_values import without_codes
 from crumbs_core.parsing.shell import parse_script
 from crumbs_core.parsing.stacks import parse_stack
-from crumbs_core.storage.files.index.words import indexed_text, match_expression
+from crumbs_core.storage.index.fts_syntax import indexed_text, match_expression
 from crumbs_ingest.helper import columns
 from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, shell_edits
 from crumbs_mcp._agents.values import Supplied

@@ -12,13 +12,13 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from tests.support.processes import CRUMBS
 
 
 class Served(NamedTuple):
     url: str
-    store: Store
+    store: FileStore
     process: subprocess.Popen
 
     def ask(self, tool, token=None, mode="auto", **arguments):
@@ -46,7 +46,7 @@ def serving(folder, *options, **variables):
         try:
             address = re.search(r"http://\S+", process.stdout.readline())
             assert address, process.stderr.read()
-            yield Served(address[0], Store(folder / ".crumbs"), process)
+            yield Served(address[0], FileStore(folder / ".crumbs"), process)
         finally:
             process.terminate()
             errors = process.communicate(timeout=60)[1]

@@ -2,7 +2,7 @@
 
 import json
 
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 
 T0 = 1_772_446_504.0  # 2026-03-02 10:15:04Z
 
@@ -17,7 +17,7 @@ def write(store, cid, *events, at=T0, service="shop"):
     defaults = (
         {"cid": cid, "id": f"s{n}", "ts": at + (n - 1) / 1000, "service": service} for n in range(1, len(events) + 1)
     )
-    return Writer(store).write(default | draft for default, draft in zip(defaults, events, strict=True))
+    return Pipeline(store).write(default | draft for default, draft in zip(defaults, events, strict=True))
 
 
 def stored(store, kind=None, cid=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.formats.transcripts import run as building
 from crumbs_recorder._shared.ids import bundle_id
 from tests.support.stores import T0, everything_on_disk, stored
@@ -57,7 +57,7 @@ def test_a_file_that_is_imported_as_it_grows_gives_what_the_whole_one_does(store
     for length in range(1, len(whole) + 1):
         run.records = whole[:length]
         imported(store, path := run.save())
-    imported(at_once := Store(tmp_path / "at-once"), path)
+    imported(at_once := FileStore(tmp_path / "at-once"), path)
 
     assert gist(store) == gist(at_once)
     assert imported(store, path)[0].bundles.total() == 0
@@ -90,7 +90,7 @@ def test_a_long_run_that_is_stored_in_pieces_is_the_same_run(store, tmp_path, mo
     run = VENDORS[vendor](1)
     for _ in range(5):
         rename(run)
-    imported(at_once := Store(tmp_path / "at-once"), path := run.save())
+    imported(at_once := FileStore(tmp_path / "at-once"), path := run.save())
     monkeypatch.setattr(building, "_EVENTS_HELD", 12)
     monkeypatch.setattr(building, "_EVENTS_GROWING", 6)
     imported(store, path)

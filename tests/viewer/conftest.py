@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from tests.support.browser import chromium as chromium
 from tests.viewer.scenes import opened, record_all
 
@@ -12,7 +12,7 @@ expect.set_options(timeout=60_000)
 def scenes(tmp_path_factory):
     """A store that the tests only read."""
     folder = tmp_path_factory.mktemp("scenes")
-    store = Store(folder / ".crumbs")
+    store = FileStore(folder / ".crumbs")
     record_all(store, folder)
     return store
 

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._viewer.standalone import standalone_page
 from tests.drift.runs import record, request
 from tests.support.processes import CRUMBS
@@ -51,7 +51,7 @@ def record_all(store, folder):
     _coding_runs(store, folder)
     record(store, [request(ms=20 + n % 3 if n < 40 else 90 + n % 3) for n in range(70)], first=100, service="cart")
     deploy = event("deploy", "cart", {"release": "v2"}, cid="deployed", id="d", ts=T0 + 139.5 * 60, service="cart")
-    Writer(store).write([deploy])
+    Pipeline(store).write([deploy])
 
 
 def _checkout(store, cid, at, order, rate):

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from crumbs_core.model.kinds import KINDS
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from tests.drift.runs import agent, record, tool
 from tests.support.stores import event, write
 from tests.viewer.scenes import opened, saved, selected
@@ -16,7 +16,7 @@ _FRAME = dict.fromkeys(("file", "function", "source"), MARKUP) | {"locals": {MAR
 
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("marked") / ".crumbs")
+    store = FileStore(tmp_path_factory.mktemp("marked") / ".crumbs")
     about = dict.fromkeys(("agent", "project", "transcript"), MARKUP)
     events = [
         event("span", MARKUP, about, status="error", session=MARKUP),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 from crumbs_core.errors import CrumbsError, StoreError
-from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.removal import remove_bundles
+from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.files.syncing import sync
 from crumbs_mcp._admin.audit.history import History
 from crumbs_mcp._admin.audit.holders import Person
@@ -25,7 +25,7 @@ class Chosen:
     seq: int | None = None
 
 
-def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chosen]:
+def choose(store: FileStore, ids: Sequence[str], values: Sequence[str]) -> list[Chosen]:
     """The bundles that are named, and those that hold any of the values. Changes nothing."""
     if not store.bundles.is_dir():
         raise CrumbsError(Source(store).nothing_recorded())
@@ -45,7 +45,7 @@ def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chos
     return list(chosen.values())
 
 
-def forget(store: Store, bundles: Sequence[str]) -> None:
+def forget(store: FileStore, bundles: Sequence[str]) -> None:
     """Remove bundles with any copies of their files, the shared pages that were made from them, and every index."""
     files, gone = _files(store), Ledger(store).forgotten()
     with store.writing():
@@ -58,7 +58,7 @@ def forget(store: Store, bundles: Sequence[str]) -> None:
         _delete_indexes(store)
 
 
-def _files(store: Store) -> dict[str, list[str]]:
+def _files(store: FileStore) -> dict[str, list[str]]:
     """The files of each bundle, its excerpts in other bundles' tickets included."""
     files = bundle_files(store)
     for bundle, path in store.walk_excerpts():
@@ -66,7 +66,7 @@ def _files(store: Store) -> dict[str, list[str]]:
     return files
 
 
-def _delete_indexes(store: Store) -> None:
+def _delete_indexes(store: FileStore) -> None:
     """Words outlive their rows in SQLite's files, also those of bundles that were pruned, so all files go.
 
     An index that a server begins from here on cannot see the bundles. One that it has open is left without a name.
@@ -79,7 +79,7 @@ def _delete_indexes(store: Store) -> None:
         sync([folder for folder in (store.index, store.received) if folder.is_dir()])
 
 
-def _resolve(store: Store, given: str) -> str:
+def _resolve(store: FileStore, given: str) -> str:
     if given.strip() in ("", "latest"):  # an unset shell variable must not cost the newest bundle
         raise CrumbsError("forget needs a bundle's own id, since it cannot be undone. `crumbs list` shows the ids.")
     exact = bundle_id(given)
@@ -95,7 +95,7 @@ def _resolve(store: Store, given: str) -> str:
     if starting:
         raise CrumbsError(f"That id is ambiguous: it starts {', '.join(sorted(starting)[:3])}. Give more of it.")
     try:
-        return Source(store).resolve(given)[0]
+        return Source(store).resolve(given)
     except CrumbsError:  # its message would repeat what may be a person's value
         raise CrumbsError(
             f"No bundle in {store.path} has that id, and nothing was removed. `crumbs list` shows the ids; "

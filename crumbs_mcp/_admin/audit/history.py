@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crumbs_core.model.lines import Line, claimed_hash, follows, is_newer, newer_format, read_lines
-from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.ledger import REMOVALS, Ledger
+from crumbs_core.storage.files.store import FileStore
 from crumbs_recorder._shared.ids import is_bundle_id
 
 
@@ -31,7 +31,7 @@ class Life:
 class History:
     """The ledger, read once. Raises `NewerFormat`."""
 
-    def __init__(self, store: Store, kept_head: str | None = None) -> None:
+    def __init__(self, store: FileStore, kept_head: str | None = None) -> None:
         self.lives: dict[str, Life] = {}
         self.faults: list[Remark] = []
         self.notes: list[Remark] = []

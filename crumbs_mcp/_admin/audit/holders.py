@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.lines import read_lines
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_recorder._shared.ids import digest_id
 from crumbs_redaction import Redactor
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
@@ -28,7 +28,7 @@ _ENDS = rf"(?!{_LETTER}|[.@-]{_LETTER})"
 class Person:
     """The forms in which one value can be stored. No message of this class repeats the value."""
 
-    def __init__(self, store: Store, value: str) -> None:
+    def __init__(self, store: FileStore, value: str) -> None:
         value = value.strip()
         if not _SHORTEST <= len(value) <= _LONGEST or not any(map(str.isalnum, value)):
             raise CrumbsError(
@@ -65,7 +65,7 @@ def _is_spaced(character: str) -> bool:
     return re.match(_LETTER, character) is not None
 
 
-def _keys(store: Store) -> set[str]:
+def _keys(store: FileStore) -> set[str]:
     """Some writers may have had `$CRUMBS_KEY`, and others the store's own."""
     keys = {store.key()}
     with suppress(OSError):

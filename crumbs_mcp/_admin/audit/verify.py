@@ -12,7 +12,7 @@ from typing import Any
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.event import mapping_of
 from crumbs_core.model.lines import parse_line
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp._admin.audit.chains import Break, Chain, read_chain
 from crumbs_mcp._admin.audit.history import History, Life, Remark
 from crumbs_mcp._render.phrases import count
@@ -42,7 +42,7 @@ class _Checked:
     notes: list[Remark] = field(default_factory=list)
 
 
-def verify(store: Store, head: str | None = None) -> Verdict:
+def verify(store: FileStore, head: str | None = None) -> Verdict:
     """With `head`, the store must also be a continuation of the one that had this digest."""
     if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
         raise CrumbsError("--head takes the 64 hexadecimal characters that an earlier `crumbs verify` printed.")
@@ -92,7 +92,7 @@ def verify(store: Store, head: str | None = None) -> Verdict:
     return Verdict(not faults, digest, len(files), events, *rows, "\n".join(lines))
 
 
-def bundle_files(store: Store) -> dict[str, list[str]]:
+def bundle_files(store: FileStore) -> dict[str, list[str]]:
     """The files of each bundle. There is more than one only where someone has copied it."""
     files = defaultdict(list)
     for bundle, path in store.walk():
@@ -100,7 +100,7 @@ def bundle_files(store: Store) -> dict[str, list[str]]:
     return dict(files)
 
 
-def _check(store: Store, bundle: str, paths: list[str], history: History) -> _Checked:
+def _check(store: FileStore, bundle: str, paths: list[str], history: History) -> _Checked:
     life, result = history.lives.get(bundle), _Checked()
     if life and not life.removed and not paths:
         problem = f"deleted: the ledger records {count(life.states[-1][0], 'event')}, and no removal"
@@ -121,7 +121,7 @@ def _check(store: Store, bundle: str, paths: list[str], history: History) -> _Ch
     return result
 
 
-def _check_excerpts(store: Store) -> Iterator[Remark]:
+def _check_excerpts(store: FileStore) -> Iterator[Remark]:
     """The receipt of the bundle that an excerpt came with names its last hash."""
     for bundle, path in store.walk_excerpts():
         with suppress(FileNotFoundError):  # it is being replaced or removed
@@ -164,17 +164,17 @@ def _loose_ends(chain: Chain, life: Life | None) -> list[tuple[int | None, str]]
     return notes
 
 
-def _being_written(store: Store) -> set[str]:
+def _being_written(store: FileStore) -> set[str]:
     with suppress(OSError):
         return set((store.path / "writing").read_text(encoding="ascii", errors="replace").split())
     return set()
 
 
-def _place(store: Store, bundle: str) -> str:
+def _place(store: FileStore, bundle: str) -> str:
     return os.path.relpath(store.bundle_path(bundle), store.path)
 
 
-def _headline(store: Store, history: History, bundles: int, events: int, faults: int) -> str:
+def _headline(store: FileStore, history: History, bundles: int, events: int, faults: int) -> str:
     place = one_line(str(store.path), 300)
     if not (bundles or history.records or faults):
         return f"Nothing to verify: nothing is recorded in {place}."

@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_core.storage.interface import Store
+from crumbs_ingest.pipeline.pipeline import Pipeline
 
 CUSTOMERS = 12
 
 
 def run_shop(store: Store) -> str:
     """Record a dozen purchases that work and one that does not. Returns the correlation id of the last request."""
-    Writer(store)  # fails early if the store cannot be written
+    Pipeline(store)  # fails early if the store cannot be written
     with tempfile.TemporaryDirectory(prefix="crumbs-demo-") as folder, tempfile.TemporaryFile("w+") as errors:
         # Outside site-packages, the shop's frames count as an application's own.
         shutil.copytree(Path(__file__).with_name("shop"), Path(folder, "shop"), ignore=shutil.ignore_patterns("*.pyc"))

@@ -13,22 +13,21 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.excerpts import seal_excerpt
 from crumbs_core.model.kinds import parse_event
-from crumbs_core.model.lines import read_lines
+from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.archive import Archive, Item, Manifest
-from crumbs_core.storage.files.index.catalog import Filter
+from crumbs_core.storage.archive_store import ArchiveStore
+from crumbs_core.storage.interface import Filter
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import Sealed, redact_again, reseal
 from crumbs_mcp._admin.export import excerpt_parts
-from crumbs_mcp._admin.export.attachment import Attachment
 from crumbs_mcp._admin.export.excerpt_parts import Excerpts
 from crumbs_mcp._admin.export.minimising import needed_parts
 from crumbs_mcp._queries.arguments import text_argument
-from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._queries.summary import Summary, summarise
 from crumbs_mcp._render.budget import MAX_TOKENS
 from crumbs_mcp._render.phrases import count
 from crumbs_mcp._render.quoting import name, quote
-from crumbs_mcp._source import Source
+from crumbs_mcp._source import Source, with_source
 
 _MASK = re.compile(rb"<(?:(secret)|([a-z_]{3,12}):[0-9a-f]{12})>")
 _CITATION = re.compile(r"\[([a-z0-9_-]{1,100}):(e\d{1,18}(?:, e\d{1,18})*)")
@@ -44,9 +43,9 @@ class CaseFile:
     archive: Archive
 
     @cached_property
-    def store(self) -> Attachment:
+    def store(self) -> ArchiveStore:
         """What a reader of the export has."""
-        return Attachment(self.archive, Path("export.zip"))
+        return ArchiveStore(self.archive, Path("export.zip"))
 
 
 @with_source
@@ -54,7 +53,7 @@ def gather(source: Source, id: str | None, tag: str | None, *, other_runs: Other
     """A bundle, or all with a tag, and the runs that their findings rest on."""
     subjects = _subjects(source, id, tag)
     masker = Masker(load_redactor(source.store))
-    source.catalog()
+    source.reader.catch_up()
     consulted: dict[str, list[str]] = {}
     commits: dict[str, dict[str, Any]] = {}
     others: dict[str, Bundle] = {}
@@ -62,23 +61,23 @@ def gather(source: Source, id: str | None, tag: str | None, *, other_runs: Other
         with closing(Source(source.store)) as own:
             summarise(own, cid, MAX_TOKENS)
             # That a count is of a sample rests on runs that were not read.
-            known = {bundle.id for bundle in own.consulted}
-            for other in [other for other in own.catalog().named if other not in known][:_MOST_UNREAD]:
-                own.other(other)
-        read = sorted((b for b in own.consulted if b.id not in subjects), key=lambda b: (b.overview.started, b.id))
+            own.others([other for other in own.named if other not in own.consulted][:_MOST_UNREAD])
+        read = sorted(
+            (b for b in own.consulted.values() if b.id not in subjects), key=lambda b: (b.overview.started, b.id)
+        )
         consulted[cid] = [bundle.id for bundle in read]
         others |= {bundle.id: _redacted(bundle, masker) for bundle in read if bundle.id not in others}
         for (owner, event_id), found in own.commits.items():
             commits.setdefault(owner, {})[masker.event_id(event_id)] = masker.redactor.redact(asdict(found))
     items, contents = [], {}
     for cid in subjects:
-        sealed = reseal(cid, read_lines(source.resolve(cid)[1]), masker, lost=source.bundle(cid).lost)
+        sealed = reseal(cid, parse_lines(source.reader.sealed_lines(cid)), masker, lost=source.bundle(cid).lost)
         items.append(_subject_item(cid, sealed, commits.get(cid, {})))
         contents[cid] = b"".join(sealed.lines)
     if others:
         # What the repository said of the other runs must be at hand while they are cut down.
         stubs = [_excerpt_item(cid, "peer", 0, "", commits) for cid in others if cid in commits]
-        store = Attachment(Archive(Manifest(bundles=[*items, *stubs], masks={}), contents), Path("export.zip"))
+        store = ArchiveStore(Archive(Manifest(bundles=[*items, *stubs], masks={}), contents), Path("export.zip"))
         excerpts, needs, cited = _excerpts(store, consulted, others, cut=other_runs == "excerpts")
         for cid, records in sorted(excerpts.items()):
             lines, head = seal_excerpt(records)
@@ -103,10 +102,10 @@ def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
     if given and given.startswith("tag:"):
         tag = given.removeprefix("tag:")
     if not (tag := text_argument(tag, "tag")):
-        return [source.resolve(given)[0]]
-    entries = source.catalog().entries(Filter(tag=tag))
+        return [source.resolve(given)]
+    entries = source.entries(Filter(tag=tag))
     if not entries:
-        known = ", ".join(name(other, 60) for other in source.catalog().known("tag", 10)) or "none"
+        known = ", ".join(name(other, 60) for other in source.known("tag", 10)) or "none"
         raise CrumbsError(f"No bundle in {source.place} has the tag {quote(tag, 60)}. Recorded tags: {known}.")
     return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
 
@@ -135,7 +134,7 @@ def _redacted(bundle: Bundle, masker: Masker) -> Bundle:
 
 
 def _excerpts(
-    store: Attachment, consulted: dict[str, list[str]], others: dict[str, Bundle], *, cut: bool
+    store: ArchiveStore, consulted: dict[str, list[str]], others: dict[str, Bundle], *, cut: bool
 ) -> tuple[Excerpts, dict[str, list[str]], set[str]]:
     """The excerpts, the ids of those that each subject needs, and the ids of those that a summary cites."""
 

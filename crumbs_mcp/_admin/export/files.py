@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.archive import Item, pack
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._admin.export.case_file import CaseFile, OtherRuns, count_masks, gather
 from crumbs_mcp._admin.export.chat import conversation
 from crumbs_mcp._admin.export.markdown import markdown

@@ -12,7 +12,8 @@ from pathlib import Path
 import orjson
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store, private_opener
+from crumbs_core.storage.files.layout import private_opener
+from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.files.syncing import sync
 
 _RECORD, _PAGE, _OPENS, _REVOKED = "share.json", "page.html", "opens", "revoked"
@@ -66,7 +67,7 @@ class Share:
 
 
 def create(
-    store: Store, page: bytes, subjects: list[str], bundles: list[str], purpose: str | None, seconds: float
+    store: FileStore, page: bytes, subjects: list[str], bundles: list[str], purpose: str | None, seconds: float
 ) -> tuple[Share, str]:
     """A share, and the token of its link."""
     token, now = secrets.token_hex(24), time.time()
@@ -82,20 +83,20 @@ def create(
     return Share(folder, subjects, bundles, purpose, now, now + seconds), token
 
 
-def shares(store: Store) -> list[Share]:
+def shares(store: FileStore) -> list[Share]:
     """All, the newest first."""
     found = filter(None, map(Share.read, store.shares.glob("*")))
     return sorted(found, key=lambda share: -share.created)
 
 
-def drop_expired_pages(store: Store) -> None:
+def drop_expired_pages(store: FileStore) -> None:
     with store.writing():
         for share in shares(store):
             if share.state == "expired":
                 share.revoke()
 
 
-def find(store: Store, given: str) -> Share:
+def find(store: FileStore, given: str) -> Share:
     """By its id, or by its link."""
     text = re.split("[#?]", given.strip())[0].rstrip("/").rpartition("/")[2]
     found = [share for share in shares(store) if share.id == text or share.folder == _folder(store, text)]
@@ -104,7 +105,7 @@ def find(store: Store, given: str) -> Share:
     return found[0]
 
 
-def open_page(store: Store, token: str, *, counted: bool) -> bytes | None:
+def open_page(store: FileStore, token: str, *, counted: bool) -> bytes | None:
     """The page behind a link that works."""
     share = Share.read(_folder(store, token))
     if not share or share.state != "active":
@@ -119,5 +120,5 @@ def open_page(store: Store, token: str, *, counted: bool) -> bytes | None:
     return page
 
 
-def _folder(store: Store, token: str) -> Path:
+def _folder(store: FileStore, token: str) -> Path:
     return store.shares / hashlib.sha256(os.fsencode(token)).hexdigest()

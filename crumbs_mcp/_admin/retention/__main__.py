@@ -4,12 +4,12 @@ import os
 import sys
 from dataclasses import replace
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.files.upkeep import STEP, Upkeep, load_limits
 from crumbs_mcp._admin.retention.prune import prune
 
 
-def main(store: Store) -> None:
+def main(store: FileStore) -> None:
     os.nice(10)
     due = True
     while due:
@@ -20,4 +20,4 @@ def main(store: Store) -> None:
             due = Upkeep(store).tally(0, may_start=True)
 
 
-main(Store(sys.argv[1]))
+main(FileStore(sys.argv[1]))

@@ -1,6 +1,5 @@
 """Removes the bundles that a store's limits have no room for."""
 
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -9,15 +8,14 @@ from dataclasses import dataclass, field
 
 from filelock import FileLock
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.reader import FileReader
 from crumbs_core.storage.files.removal import remove_bundles
 from crumbs_core.storage.files.retirement import retire_segments
+from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.files.upkeep import Limits
 from crumbs_mcp._admin.export.shares import drop_expired_pages, shares
 from crumbs_mcp._admin.retention.choice import Candidate, Stored, Worth, candidates
-from crumbs_mcp._admin.retention.usage import STALE_SHARE, Usage
-from crumbs_mcp._queries.asking import with_source
-from crumbs_mcp._source import Source
+from crumbs_mcp._admin.retention.usage import Usage
 
 _LEDGER_SHARE = 0.25
 _FAILURES_SHARE = 0.1
@@ -32,7 +30,7 @@ class Pruned:
     """Whether the bundles that may go were too few to meet the size."""
 
 
-def plan(store: Store, limits: Limits) -> Pruned:
+def plan(store: FileStore, limits: Limits) -> Pruned:
     """What `prune` would remove. A store that is within its size, and has no limit of age, is only measured."""
     usage = Usage.of(store)
     if limits.age is None and (limits.size is None or not usage.excess(limits.size)):
@@ -51,7 +49,7 @@ def plan(store: Store, limits: Limits) -> Pruned:
     return Pruned(usage, chosen, spared, excess > 0)
 
 
-def prune(store: Store, limits: Limits) -> Pruned:
+def prune(store: FileStore, limits: Limits) -> Pruned:
     """A bundle that was written to after it was chosen stays. Raises `CrumbsError`."""
     with _alone(store):
         drop_expired_pages(store)
@@ -80,28 +78,19 @@ def _latest_failures(found: list[Candidate], room: float, usage: Usage) -> set[s
 
 
 @contextmanager
-def _alone(store: Store) -> Iterator[None]:
+def _alone(store: FileStore) -> Iterator[None]:
     """Two at once would each remove the whole excess."""
     with store.writing(), FileLock(store.path / "pruning", mode=0o600):
         yield
 
 
-@with_source
-def _candidates(source: Source, include: frozenset[str]) -> tuple[list[Candidate], Counter[str]]:
-    shared = {cid for share in shares(source.store) if share.state == "active" for cid in share.bundles}
-    received = {path.stem for path in source.store.received.glob("*.json")}
-    return candidates(map(Stored._make, source.catalog().with_sizes()), shared, received, include)
+def _candidates(store: FileStore, include: frozenset[str]) -> tuple[list[Candidate], Counter[str]]:
+    shared = {cid for share in shares(store) if share.state == "active" for cid in share.bundles}
+    received = {path.stem for path in store.received.glob("*.json")}
+    with closing(FileReader(store)) as reader:
+        return candidates(map(Stored._make, reader.with_sizes()), shared, received, include)
 
 
-@with_source
-def _shrink_indexes(source: Source) -> None:
-    """The catalog drops its rows. The others cannot, and the next question that needs one builds it anew."""
-    catalog = source.catalog()
-    catalog.sweep()
-    remaining = catalog.db.execute("SELECT count(*) FROM files").fetchone()[0]
-    for path in source.store.index.glob("*.db"):
-        if path.stem != catalog.NAME:
-            with closing(sqlite3.connect(path, timeout=120)) as database:
-                read = database.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'files'").fetchone()[0]
-            for part in path.parent.glob(f"{path.name}*") if (read or 0) * (1 - STALE_SHARE) >= remaining else ():
-                part.unlink(missing_ok=True)
+def _shrink_indexes(store: FileStore) -> None:
+    with closing(FileReader(store)) as reader:
+        reader.compact_indexes()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.store import FileStore
 
 STALE_SHARE = 0.2
 """An index that cannot drop rows is begun anew once this share of its bundles is gone."""
@@ -24,7 +24,7 @@ class Usage:
     block: int
 
     @classmethod
-    def of(cls, store: Store) -> "Usage":
+    def of(cls, store: FileStore) -> "Usage":
         block = os.statvfs(store.bundles).f_frsize
         folders = store.bundles, store.index, store.ledger, store.received, store.shares
         bundles, index, ledger, *rest = (_taken(folder, block) for folder in folders)

@@ -10,15 +10,13 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.index.catalog import Filter
-from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.upkeep import load_limits
+from crumbs_core.storage.interface import Filter, Store
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.clients import CLIENTS
-from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._source import Source
+from crumbs_mcp._source import Source, with_source
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.libraries import integration_names
 
@@ -67,14 +65,13 @@ def _place(store: Store) -> Iterator[Check]:
 
 @with_source
 def _contents(source: Source) -> list[Check]:
-    catalog = source.catalog()
-    checks = [Check("Bundles", problem, True) for problem in catalog.problems()[:10]]
-    newest = catalog.entries(Filter(), limit=1)
+    checks = [Check("Bundles", problem, True) for problem in source.reader.problems()[:10]]
+    newest = source.entries(Filter(), limit=1)
     if not newest:
         return [Check("Bundles", "none yet: try `crumbs demo`, or `crumbs run -- COMMAND`"), *checks]
-    counts = ", ".join(f"{number} {status}" for status, number in catalog.statuses().items())
+    counts = ", ".join(f"{number} {status}" for status, number in source.reader.totals(Filter()).by_status.items())
     services = (
-        ", ".join(map(name, dict.fromkeys(catalog.known("service") + catalog.known("agent")))) or "no named service"
+        ", ".join(map(name, dict.fromkeys(source.known("service") + source.known("agent")))) or "no named service"
     )
     return [
         Check("Bundles", f"{counts}; from {services}; the newest at {phrases.moment(newest[0].overview.started)}"),

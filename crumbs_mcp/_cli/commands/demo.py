@@ -1,6 +1,6 @@
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._admin.demo.visit import CUSTOMERS, run_shop
 from crumbs_mcp._cli.options import show, warn, with_store
 from crumbs_mcp._queries.summary import get_summary

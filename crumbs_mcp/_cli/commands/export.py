@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 
 

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._render.phrases import count
 

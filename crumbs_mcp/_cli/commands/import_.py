@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli.options import json_option, with_store
 
 

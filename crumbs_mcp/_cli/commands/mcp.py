@@ -1,6 +1,6 @@
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli.options import with_store
 
 

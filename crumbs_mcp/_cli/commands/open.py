@@ -4,7 +4,7 @@ import webbrowser
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli.options import show, with_store
 
 

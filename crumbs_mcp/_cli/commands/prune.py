@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.upkeep import SPARED, Limits, load_limits, parse_age, parse_size
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 

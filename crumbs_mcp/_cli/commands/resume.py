@@ -3,7 +3,7 @@ import shutil
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 
 

@@ -3,7 +3,7 @@ import os
 import click
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.opening import open_folder
 from crumbs_mcp._cli.options import remember_folder, warn
 
 
@@ -22,7 +22,7 @@ def command(words: tuple[str, ...], otlp: bool) -> None:
     if not words[0]:
         raise click.UsageError("The command's name is empty.")
     try:
-        store = Store(click.get_current_context().meta.get("crumbs.dir"))
+        store = open_folder(click.get_current_context().meta.get("crumbs.dir"))
     except CrumbsError as error:
         _say(f"{error} The command runs unrecorded.")
         os.environ["CRUMBS_OFF"] = "1"

@@ -4,7 +4,7 @@ import os
 import click
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._admin.setup.clients import CLIENTS, SERVER_NAME
 from crumbs_mcp._admin.setup.launch import server_entry
 from crumbs_mcp._cli.options import show, with_store

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from crumbs_core.model.times import age_in_seconds, format_time
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._cli.questions import click_parameter
 from crumbs_mcp._queries.filters import Filters

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from crumbs_core.storage.files.index.catalog import Catalog
 from crumbs_mcp._coding_agents.blame.edits import Edit, Edits
 from crumbs_mcp._coding_agents.blame.history import Change, History, Origin
 from crumbs_mcp._coding_agents.blame.matching import Match, Matching
@@ -24,8 +23,8 @@ class Share(NamedTuple):
 class Authors:
     """Only with `search` may it wait for the index of words."""
 
-    def __init__(self, source: Source, catalog: Catalog, history: History, *, search: bool = True) -> None:
-        self.history, self.edits = history, Edits(source, catalog, history)
+    def __init__(self, source: Source, history: History, *, search: bool = True) -> None:
+        self.history, self.edits = history, Edits(source, history)
         self._searches = _MOST_SEARCHES * search
 
     def of_line(self, origin: Origin) -> list[Match]:

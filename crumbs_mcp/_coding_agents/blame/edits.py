@@ -9,9 +9,8 @@ from functools import cache, cached_property
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import edit_key
-from crumbs_core.storage.files.index.catalog import Catalog
-from crumbs_core.storage.files.index.fulltext import FullText
-from crumbs_core.storage.files.index.words import terms
+from crumbs_core.storage.interface import Filter
+from crumbs_core.storage.words import terms
 from crumbs_mcp._coding_agents.blame.history import Change, Commit, History
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._source import Source
@@ -54,8 +53,8 @@ class Edit:
 
 
 class Edits:
-    def __init__(self, source: Source, catalog: Catalog, history: History) -> None:
-        self._source, self._catalog, self._history = source, catalog, history
+    def __init__(self, source: Source, history: History) -> None:
+        self._source, self._history = source, history
         self._run = cache(self._read)
         self.passed_over = 0
         """How many runs were not read, because too many have edited files of one name."""
@@ -64,7 +63,7 @@ class Edits:
         """The edits of a file under any of its paths, the oldest first."""
         found: dict[Event, Edit] = {}
         for path in dict.fromkeys(paths):
-            references = self._catalog.references(edit_key(path))
+            references = self._source.references(edit_key(path))
             references.sort(key=lambda reference: abs(reference.ts - change.commit.time))
             nearest = list(dict.fromkeys(reference.bundle for reference in references))
             self.passed_over = max(self.passed_over, len(nearest) - MOST_RUNS)
@@ -79,8 +78,8 @@ class Edits:
         longest = sorted((line for line in change.new.lines if len(line) < 200), key=lambda line: -len(line.strip()))
         found: dict[Event, Edit] = {}
         for query in filter(terms, (line.replace('"', " ") for line in longest[:3])):
-            for hit in self._source.index(FullText).search(query, bundles=None, since=0, until=2**62, limit=_MOST_HITS):
-                if (run := self._run(hit.bundle)) and (first := run.bundle.by_seq[hit.seq]).kind == "file.edit":
+            for hit in self._source.reader.search(query, Filter(), limit=_MOST_HITS):
+                if (first := hit.event).kind == "file.edit" and (run := self._run(hit.bundle)):
                     old, project = _path(run, first), run.trail.project
                     if not self._history.text(change.commit.id, run.trail.relative(old)).lines:
                         found |= {e: self._edit(run, e, project) for e in _made(run) if _path(run, e) == old}

@@ -12,9 +12,8 @@ from crumbs_core.model.event import Event
 from crumbs_ingest.importers.formats.transcripts.run import ROOT
 from crumbs_ingest.importers.formats.transcripts.vendors import VENDORS, keeps
 from crumbs_mcp._coding_agents.resume.checkout import changes_since
-from crumbs_mcp._queries.asking import with_source
 from crumbs_mcp._render.quoting import quote
-from crumbs_mcp._source import Source
+from crumbs_mcp._source import Source, with_source
 from crumbs_recorder._shared.ids import bundle_id
 
 _RUN_ID = re.compile(r"\w[\w.-]{0,199}", re.ASCII)

@@ -24,7 +24,7 @@ def is_sample(case: Case, run: Run) -> bool:
     """Return whether the store may hold passing runs of the operation that are not among the peers."""
     known = {(other.bundle.id, other.operation.seq) for other in (run, *peers(case, run), *earlier_runs(case, run))}
     passed = sum(other.passed for other in earlier_runs(case, run))
-    references = case.catalog.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
+    references = case.source.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
     return passed > MAX_PEERS or any((reference.bundle, reference.seq) not in known for reference in references)
 
 
@@ -41,7 +41,7 @@ def _neighbours(case: Case, run: Run, later: bool, status: str | None) -> list[R
     operation = run.operation
     if operation.kind == "process":
         return []
-    references = case.catalog.references(
+    references = case.source.references(
         operation_key(operation),
         before=2**62 if later else operation.ts,
         after=operation.ts if later else -1,

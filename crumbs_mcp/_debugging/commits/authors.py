@@ -20,7 +20,7 @@ _GIT_SECONDS = 3
 
 def author_lines(case: Case, commit: Commit) -> list[str]:
     """It asks git nothing unless an agent is known to have edited one of the files."""
-    hunks = [hunk for hunk in commit.hunks if case.catalog.references(edit_key(hunk.path), limit=1)]
+    hunks = [hunk for hunk in commit.hunks if case.source.references(edit_key(hunk.path), limit=1)]
     if not hunks:
         return []
     repository = Repository.holding(commit.id, case.source.store)
@@ -28,7 +28,7 @@ def author_lines(case: Case, commit: Commit) -> list[str]:
     lines: dict[str, str] = {}
     with suppress(CrumbsError):
         changes = [history.change(commit.id, path) for path in dict.fromkeys(hunk.path for hunk in hunks)]
-        for share in Authors(case.source, case.catalog, history, search=False).of_changes(changes):
+        for share in Authors(case.source, history, search=False).of_changes(changes):
             if any(_within(history, commit, share, hunk) for hunk in hunks if hunk.path == share.path):
                 lines.setdefault(share.match.edit.run.bundle.id, author_line(case.source, share.match))
     return list(lines.values())[:_MOST_RUNS]

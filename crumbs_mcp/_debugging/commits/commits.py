@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import orjson
-
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import deploy_key
 from crumbs_ingest.pipeline.masking import load_redactor
@@ -74,7 +72,7 @@ def explained(case: Case, commit: Commit) -> ExplainedCommit:
 def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | None:
     """The last deploy of a version before a run, and its bundle."""
     key = deploy_key(run.operation.service)
-    for reference in case.catalog.references(key, before=run.operation.ts, limit=_DEPLOYS_SEARCHED):
+    for reference in case.source.references(key, before=run.operation.ts, limit=_DEPLOYS_SEARCHED):
         bundle = case.source.other(reference.bundle)
         if bundle and (event := bundle.by_seq.get(reference.seq)) and Version.of(event) == version:
             return bundle.id, event
@@ -84,11 +82,11 @@ def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | Non
 def _received(case: Case, run: Run) -> Commits | None:
     """What came with the bundle in an export, whose reader may have no repository. It is as untrusted as the bundle."""
     try:
-        given = orjson.loads(case.source.store.receipt_path(run.bundle.id).read_bytes())["commits"][run.operation.id]
+        given = case.source.reader.received_commits([run.bundle.id])[run.bundle.id][run.operation.id]
         from pydantic import TypeAdapter
 
         found = TypeAdapter(Commits).validate_python(given)
-    except (OSError, ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError):
         return None
     valid = all(c.hunks and re.fullmatch("[0-9a-f]*", c.id) and 0 <= c.time < 2**37 for c in found.relevant)
     return found if valid and 0 <= (found.passes or 0) < 2**32 else None

@@ -122,7 +122,7 @@ def filed_under(
 def _filed_under(case: Case, key: str, before: float, after: float, limit: int) -> list[Change]:
     opened = case.derived(_opened)
     found = []
-    for reference in case.catalog.references(key, before=before, after=after, limit=limit):
+    for reference in case.source.references(key, before=before, after=after, limit=limit):
         if reference.bundle in opened or len(opened) < _MAX_BUNDLES:
             opened.add(reference.bundle)
             bundle = case.source.other(reference.bundle)

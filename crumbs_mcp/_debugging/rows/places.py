@@ -69,12 +69,12 @@ def _is_lasting(database: str) -> bool:
 
 
 def _is_used(case: Case, key: str) -> bool:
-    return bool(case.catalog.references(key, limit=1))
+    return bool(case.source.references(key, limit=1))
 
 
 def _uses(case: Case, key: str, before: float, limit: int) -> list[Event]:
     found = []
-    for reference in case.catalog.references(key, before=before, limit=limit):
+    for reference in case.source.references(key, before=before, limit=limit):
         bundle = case.source.other(reference.bundle)
         if bundle and reference.seq in bundle.by_seq:
             found.append(bundle.by_seq[reference.seq])

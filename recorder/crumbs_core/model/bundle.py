@@ -1,31 +1,15 @@
 """One bundle in memory."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.huge_bundles import MAX_BYTES, Excerpt
-from crumbs_core.model.kinds import parse_event
-from crumbs_core.model.lines import Line, is_newer, newer_format, read_lines
 from crumbs_core.model.overview import Overview
 
 A = TypeVar("A", bound=Event)
 B = TypeVar("B", bound=Event)
-_FAILURES = Excerpt(lambda event: event.failed)
-
-
-def read_events(bundle_id: str, path: str, offset: int = 0) -> Iterator[tuple[Line, Event | None]]:
-    """Each line from an offset on, with its event, or None if it is damaged or torn. Raises `NewerFormat`."""
-    for line in read_lines(path, offset):
-        if line.record and is_newer(line.record):
-            raise newer_format(f"Bundle {bundle_id}", line.record)
-        try:
-            yield line, parse_event(line.record or {})
-        except (ValueError, OverflowError):
-            yield line, None
 
 
 class Bundle:
@@ -38,18 +22,8 @@ class Bundle:
         self.damaged: list[int] = []
         """The numbers of the lines that could not be read."""
         self.torn = False
-        self.excerpted = False
-
-    @classmethod
-    def read(cls, bundle_id: str, path: str, excerpt: Excerpt | None = _FAILURES) -> "Bundle":
-        """Of a huge file, `stored` has only the excerpt, and `overview` all. Raises `NewerFormat` and `OSError`."""
-        bundle = cls(bundle_id, [])
-        events = bundle._readable(path)
-        if excerpt and os.path.getsize(path) > MAX_BYTES:
-            bundle.stored, bundle.excerpted = excerpt.take(events, bundle.overview), True
-        else:
-            bundle.stored = list(events)
-        return bundle
+        self.abridged = False
+        """Whether `stored` has only a part of a huge bundle. `overview` still counts all events."""
 
     @property
     def received_in_part(self) -> bool:
@@ -61,20 +35,13 @@ class Bundle:
         """How many recorded events are gone from the file, not counting its damaged lines."""
         return max(0, self.overview.missing - len(self.damaged))
 
-    def expect(self, recorded: int) -> None:
-        """Note how many events the ledger had recorded before the file was read."""
-        readable = self.overview.events if self.excerpted else len(self.stored)
-        if missing := max(recorded - readable, len(self.damaged)):
+    def note_losses(self, recorded: int) -> bool:
+        """Compare with the number of events that the store had recorded before reading. Return whether any is lost."""
+        readable = self.overview.events if self.abridged else len(self.stored)
+        missing = max(recorded - readable, len(self.damaged))
+        if missing:
             self.overview.missing = missing
-
-    def _readable(self, path: str) -> Iterator[Event]:
-        for number, (line, event) in enumerate(read_events(self.id, path), 1):
-            if event:
-                yield event
-            elif line.torn:
-                self.torn = True
-            else:
-                self.damaged.append(number)
+        return missing > 0
 
     @cached_property
     def events(self) -> list[Event]:

@@ -2,9 +2,9 @@
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
@@ -62,17 +62,27 @@ def parse_line(raw: bytes) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
+def parse_lines(raw_lines: Iterable[bytes], offset: int = 0) -> Iterator[Line]:
+    """Yield each line that is not blank. `offset` is where the first begins."""
+    for raw in raw_lines:
+        start, offset = offset, offset + len(raw)
+        if not raw.isspace():
+            yield Line(start, offset, raw, parse_line(raw))
+        if not raw.endswith(b"\n"):
+            return  # what a writer adds from here on is the rest of this line, not a new one
+
+
+def open_lines(path: str | os.PathLike[str]) -> BinaryIO:
+    """Open a file of lines, which end at LF only. A symbolic link is not followed."""
+    return open(path, "rb", _BUFFER, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW))
+
+
 def read_lines(path: str | os.PathLike[str], offset: int = 0) -> Iterator[Line]:
-    """Each line that is not blank, from a byte offset on. Lines end at LF only. A symbolic link is not followed."""
-    with open(path, "rb", _BUFFER, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+    """Yield each line of a file that is not blank, from a byte offset on."""
+    with open_lines(path) as file:
         if offset:
             file.seek(offset)
-        for raw in file:
-            start, offset = offset, offset + len(raw)
-            if not raw.isspace():
-                yield Line(start, offset, raw, parse_line(raw))
-            if not raw.endswith(b"\n"):
-                return  # what a writer adds from here on is the rest of this line, not a new one
+        yield from parse_lines(file, offset)
 
 
 def is_newer(record: dict[str, Any]) -> bool:

@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 from crumbs_core.checkout import Checkout
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.opening import open_folder
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.finishing import Finisher
 from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
 from crumbs_ingest.helper.messages import Batch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
 from crumbs_ingest.pipeline.masking import secrets_in
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _SECONDS_BETWEEN_GROUPS = 0.1
 """Each group is synced, which costs as much for one request as for dozens."""
 
 
 class _Destination(NamedTuple):
-    writer: Writer
+    pipeline: Pipeline
     deploys: Deploys
     held: HoldBuffer
 
@@ -69,11 +69,11 @@ class BatchWriter:
     def write(self, now: float) -> list[str]:
         """Write what is due. Returns an error for each batch that this completes, which is empty if it is stored."""
         if (due := self.due()) is not None and due <= now:
-            for writer, _, held in self._destinations.values():
+            for pipeline, _, held in self._destinations.values():
                 events, preview = held.release(now, everything=self._flushing)
                 with _reported_to([event.ack for event in events]):
-                    writer.preview(preview)
-                    writer.write([event.draft for event in events])
+                    pipeline.preview(preview)
+                    pipeline.write([event.draft for event in events])
                 for event in events:
                     event.ack.held -= 1
             self._flushing, self._next_group_at = False, now + _SECONDS_BETWEEN_GROUPS
@@ -84,16 +84,16 @@ class BatchWriter:
 
     def preload(self) -> None:
         """Use an idle moment to load Presidio, so that the first email address does not delay its bundle."""
-        for writer, _, _ in self._destinations.values():
+        for pipeline, _, _ in self._destinations.values():
             self.preloaded = True
-            threading.Thread(target=writer.masker.redactor.preload, daemon=True).start()
+            threading.Thread(target=pipeline.masker.redactor.preload, daemon=True).start()
 
     def _destination(self, store: str | None) -> _Destination:
         if store not in self._destinations:
-            writer = Writer(Store(store))
-            writer.memory.standing = [*secrets_in(writer.masker.redactor, dict(os.environ)), *command_secrets()]
-            writer.memory.on_learnt = secret_sender()
-            self._destinations[store] = _Destination(writer, Deploys(writer, self._checkout()), HoldBuffer())
+            pipeline = Pipeline(open_folder(store))
+            pipeline.memory.standing = [*secrets_in(pipeline.masker.redactor, dict(os.environ)), *command_secrets()]
+            pipeline.memory.on_learnt = secret_sender()
+            self._destinations[store] = _Destination(pipeline, Deploys(pipeline, self._checkout()), HoldBuffer())
         return self._destinations[store]
 
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.files.layout import LOCK_TIMEOUT, private_opener
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
 from crumbs_recorder._shared.snapshot import plain_text
 
@@ -24,8 +24,8 @@ _MAX_DIFF_PER_FILE = 8_000
 class Deploys:
     """For one process and one store."""
 
-    def __init__(self, writer: Writer, checkout: Checkout) -> None:
-        self._writer = writer
+    def __init__(self, pipeline: Pipeline, checkout: Checkout) -> None:
+        self._pipeline = pipeline
         self._checkout = checkout
         self._code = _present(commit=checkout.commit, dirty=checkout.dirty)
         self._announced: set[tuple[str, str | None]] = set()
@@ -45,13 +45,9 @@ class Deploys:
                 self._announced.add((service, release))
 
     def _announce(self, service: str, stamp: dict[str, str], since: float) -> None:
-        store = self._writer.store
-        folder = store.path / "deploys"
-        path = folder / f"{digest_id(service)}.json"
-        stamp = self._writer.masker.redactor.redact(stamp)
-        with store.writing():
-            store.create()
-            folder.mkdir(exist_ok=True, mode=0o700)
+        stamp = self._pipeline.masker.redactor.redact(stamp)
+        with self._pipeline.store.local_folder("deploys") as folder:
+            path = folder / f"{digest_id(service)}.json"
             with FileLock(folder / "lock", LOCK_TIMEOUT, mode=0o600):
                 try:
                     last = orjson.loads(path.read_bytes())
@@ -61,7 +57,7 @@ class Deploys:
                 if last_seen > since:  # this process is of the code that was since replaced
                     return
                 if previous != stamp:
-                    self._writer.write([self._event(service, stamp, previous, since)])
+                    self._pipeline.write([self._event(service, stamp, previous, since)])
                 with open(folder / ".new", "wb", opener=private_opener) as file:
                     file.write(orjson.dumps({"stamp": stamp, "seen": since}))
                 os.replace(folder / ".new", path)

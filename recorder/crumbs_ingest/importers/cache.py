@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from importlib.metadata import version
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import orjson
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.errors import StoreError
+from crumbs_core.storage.interface import Store
 
 _SAVED_AT_ONCE = 50
 _SETUP = """
@@ -28,12 +29,9 @@ def import_cache(store: Store) -> Iterator[sqlite3.Connection]:
 
 
 def _connect(store: Store) -> sqlite3.Connection:
-    path = store.index / "imports.db"
-    if not store.ledger.is_dir():
-        store.create()
     for _ in range(2):
-        with suppress(OSError):
-            store.index.mkdir(mode=0o700, exist_ok=True)
+        with suppress(StoreError), store.local_folder("cache") as folder:
+            path = folder / "imports.db"
             if not path.exists():
                 path.touch(0o600)
             with suppress(sqlite3.Error):
@@ -66,11 +64,13 @@ class ImportCache:
         """The bundles of a file whose stamp is as it was, if none of them has been deleted or shortened."""
         then, listed = self._files.get(self._key(path), ("", b""))
         sizes = orjson.loads(listed) if now == then != "" else {}
-        return list(sizes) if all(self._size(bundle) >= size for bundle, size in sizes.items()) else []
+        stored = self._sizes(sizes)
+        return list(sizes) if all(stored.get(bundle, 0) >= size for bundle, size in sizes.items()) else []
 
     def note(self, path: Path, then: str, bundles: list[str]) -> None:
         """`then` is the file's stamp from before it was read."""
-        key, listed = self._key(path), orjson.dumps({bundle: self._size(bundle) or 1 for bundle in bundles})
+        stored = self._sizes(bundles)
+        key, listed = self._key(path), orjson.dumps({bundle: stored.get(bundle) or 1 for bundle in bundles})
         self._files[key] = [then, listed]
         self._unsaved.append((key, then, listed))
         if len(self._unsaved) >= _SAVED_AT_ONCE:
@@ -86,8 +86,6 @@ class ImportCache:
         """A later release may get more out of the same file."""
         return sha256(self._release.encode() + os.fsencode(path.absolute())).digest()[:16]
 
-    def _size(self, bundle: str) -> int:
-        try:
-            return os.stat(self._store.bundle_path(bundle)).st_size
-        except OSError:
-            return 0
+    def _sizes(self, bundles: Collection[str]) -> dict[str, int]:
+        with closing(self._store.reader()) as reader:
+            return reader.sizes(bundles)

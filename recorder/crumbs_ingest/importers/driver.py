@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -10,8 +10,7 @@ from types import ModuleType
 from crumbs_core.errors import NewerFormat
 from crumbs_core.model.draft import Draft
 from crumbs_core.plugins import modules
-from crumbs_core.storage.files.layout import Store
-from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.importers import formats
 from crumbs_ingest.importers.encoding_faults import refuse_misread_text, remark_on_unreadable_bytes
 from crumbs_ingest.importers.errors import NotForImport, Refused, UnknownFormat
@@ -22,7 +21,7 @@ from crumbs_ingest.importers.result import ImportResult as ImportResult
 from crumbs_ingest.importers.store_copy import StoreCopy
 from crumbs_ingest.importers.store_files import StoreFiles
 from crumbs_ingest.pipeline.passages import Passage, redact_messages
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import bundle_id
 
 # So much is read before any of it is stored, so that only a very long broken file leaves anything behind.
@@ -46,12 +45,13 @@ class Importer:
         self._tombstones: set[str] = set()
 
     @cached_property
-    def _writer(self) -> Writer:
-        return Writer(self._store)
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self._store)
 
     def run(self, paths: Iterable[str | os.PathLike[str]], *, named: bool = True) -> Iterator[ImportResult]:
         """Import files and folders; `-` is standard input. Without `named`, files count as found in a folder."""
-        self._tombstones = Ledger(self._store).tombstones()
+        with closing(self._store.reader()) as reader:
+            self._tombstones = reader.removed()
         for path in map(Path, paths):
             tree = folder(path, self._store.path) if os.path.isdir(path) else single_file(path, named)
             if tree.paths:
@@ -62,7 +62,7 @@ class Importer:
     def _tree(self, tree: Tree, depth: int) -> Iterator[ImportResult]:
         """`depth` is the number of archives around the tree's files."""
         store_files = StoreFiles(tree)
-        copy = StoreCopy(store_files, ImportResult(tree.top, store_format.NAME), lambda: self._writer)
+        copy = StoreCopy(store_files, ImportResult(tree.top, store_format.NAME), lambda: self._pipeline)
         left_out = store_files.paths | parts_of_others(tree.paths)
         for member in tree.members():
             if member.path not in left_out:
@@ -91,7 +91,7 @@ class Importer:
                 self._file(file, module, result)
         if result.problem and result.bundles:
             with suppress(NewerFormat):
-                self._writer.write(_gap(cid, result.problem) for cid in result.bundles)
+                self._pipeline.write(_gap(cid, result.problem) for cid in result.bundles)
         if not (result.bundles or result.removed or result.problem):
             result.problem = "it holds nothing to import"
         yield result
@@ -115,16 +115,16 @@ class Importer:
 
     def _file(self, file: File, module: ModuleType, result: ImportResult) -> None:
         if hasattr(module, "take"):
-            receipt = module.take(file, lambda: self._writer)
+            receipt = module.take(file, lambda: self._pipeline)
             result.bundles, result.removed, result.remarks = receipt.added, receipt.removed, receipt.remarks
             result.subject = next(iter(receipt.added), None)
             return
         events, passage = 0, None
         for batch in self._batches(file, module, result):
             if result.format == "log" and batch:
-                passage = passage or Passage(self._writer.masker.redactor)
-                redact_messages(batch, passage, self._writer.memory.of(bundle_id(file.digest)))
-            result.bundles.update(self._writer.write(batch))
+                passage = passage or Passage(self._pipeline.masker.redactor)
+                redact_messages(batch, passage, self._pipeline.memory.of(bundle_id(file.digest)))
+            result.bundles.update(self._pipeline.write(batch))
             self._progress(result.path, events := events + len(batch))
         remark_on_unreadable_bytes(file)
         result.remarks = file.remarks + [

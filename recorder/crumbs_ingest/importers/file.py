@@ -16,7 +16,7 @@ import orjson
 import webencodings
 
 from crumbs_core.parsing.bodies import MAX_VALUES, too_many_values
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.importers.compression import UnpackLimit, as_stream, chunks, decompressed
 from crumbs_ingest.importers.errors import NotForImport as NotForImport
 from crumbs_ingest.importers.errors import Refused as Refused

@@ -9,7 +9,7 @@ from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.file import File
 from crumbs_ingest.importers.result import ImportResult
 from crumbs_ingest.importers.store_files import StoreFiles
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import is_bundle_id
 
 if TYPE_CHECKING:
@@ -27,10 +27,10 @@ class _Chain(NamedTuple):
 class StoreCopy:
     """Collects bundles and stores them in groups. `result` says what became of them."""
 
-    def __init__(self, files: StoreFiles, result: ImportResult, writer: Callable[[], Writer]) -> None:
+    def __init__(self, files: StoreFiles, result: ImportResult, pipeline: Callable[[], Pipeline]) -> None:
         self.result = result
         self._files = files
-        self._writer = writer
+        self._pipeline = pipeline
         self._waiting: dict[str, _Chain] = {}
         self._subjects: list[_Chain] = []
         """The bundles that have excerpts, which may come later."""
@@ -78,7 +78,7 @@ class StoreCopy:
         if short := [cid for cid in lost if cid in self._found]:
             self.result.remarks.append(f"its ledger counts more events than these bundles have: {' '.join(short[:5])}")
         if gaps := [_gap(cid, lost[cid]) for cid in short if self.result.bundles[cid]]:
-            self.result.bundles.update(self._writer().write(gaps))
+            self.result.bundles.update(self._pipeline().write(gaps))
         if missing := len(lost) - len(short):
             self.result.remarks.append(f"{missing} of the bundles in its ledger could not be found or read")
 
@@ -93,7 +93,7 @@ class StoreCopy:
 
         manifest = Manifest(bundles=[chain.item for chain in chains], masks={})
         try:
-            receipt = receive(self._writer(), Archive(manifest, {chain.item.id: chain.lines for chain in chains}))
+            receipt = receive(self._pipeline(), Archive(manifest, {chain.item.id: chain.lines for chain in chains}))
         except BadArchive as error:
             self.result.remarks.append(str(error))
             return

@@ -8,7 +8,7 @@ from typing import Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor

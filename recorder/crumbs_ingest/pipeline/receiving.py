@@ -11,11 +11,12 @@ import orjson
 
 from crumbs_core.model.lines import claimed_hash, read_lines
 from crumbs_core.storage.archive import Archive, BadArchive, Item
-from crumbs_core.storage.files.layout import Store, private_opener
+from crumbs_core.storage.files.layout import private_opener
 from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.files.syncing import sync
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.pipeline.resealing import reseal
-from crumbs_ingest.pipeline.writer import Writer
 
 
 @dataclass
@@ -26,9 +27,9 @@ class Receipt:
     remarks: list[str] = field(default_factory=list)
 
 
-def receive(writer: Writer, archive: Archive) -> Receipt:
+def receive(pipeline: Pipeline, archive: Archive) -> Receipt:
     """A bundle that an earlier export brought may grow; no other changes. `BadArchive` comes before any write."""
-    store, receipt = writer.store, Receipt()
+    store, receipt = pipeline.store, Receipt()
     ledger = Ledger(store)
     tombstones = ledger.tombstones()
     new: list[tuple[Item, list[bytes]]] = []
@@ -38,7 +39,7 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
         if item.id in tombstones:
             receipt.removed.add(item.id)
             continue
-        sealed = reseal(item.id, archive.lines(item.id), writer.masker)
+        sealed = reseal(item.id, archive.lines(item.id), pipeline.masker)
         path = store.find(item.id)
         own = [claimed_hash(line) for line in read_lines(path) if not line.torn] if path else []
         if {sealed.head, item.head, item.original_head}.intersection(own):
@@ -56,19 +57,19 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
             receipt.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")
     items = {item.id: item for item in archive.manifest.bundles}
     wanted = {cid for item, _ in new for cid in item.excerpts or ()} - ledger.forgotten() - receipt.added.keys()
-    excerpts = {cid: reseal(cid, archive.lines(cid), writer.masker) for cid in wanted if not store.find(cid)}
+    excerpts = {cid: reseal(cid, archive.lines(cid), pipeline.masker) for cid in wanted if not store.find(cid)}
     written = []
     for item in [*(item for item, _ in new), *(items[cid] for cid in excerpts if items[cid].commits)]:
         own_excerpts = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
         changes = {
-            "commits": writer.masker.redactor.redact(item.commits),
+            "commits": pipeline.masker.redactor.redact(item.commits),
             "excerpts": {cid: sealed.head for cid, sealed in own_excerpts.items()} or None,
         }
         contents = {cid: b"".join(sealed.lines) for cid, sealed in own_excerpts.items()}
         written += keep_receipt(store, item.model_copy(update=changes), contents)
     with store.writing():
         sync({*written, *(path.parent for path in written), *([store.path] if written else [])})
-    receipt.added.update(writer.adopt({item.id: lines for item, lines in new}))
+    receipt.added.update(pipeline.writer.adopt({item.id: lines for item, lines in new}))
     with store.writing():
         for cid, path in store.walk_excerpts():
             if cid in receipt.added:  # the whole bundle replaces it
@@ -76,7 +77,7 @@ def receive(writer: Writer, archive: Archive) -> Receipt:
     return receipt
 
 
-def keep_receipt(store: Store, item: Item, contents: Mapping[str, bytes]) -> list[Path]:
+def keep_receipt(store: FileStore, item: Item, contents: Mapping[str, bytes]) -> list[Path]:
     """Keep what the manifest says of a bundle, and its excerpts from among `contents`. Returns the files."""
     folder = store.received / item.id
     files = {folder / f"{cid}.jsonl": contents[cid] for cid in item.excerpts or ()}

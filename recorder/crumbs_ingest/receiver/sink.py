@@ -7,8 +7,8 @@ from concurrent.futures import Future
 
 from crumbs_core.errors import CrumbsError, NewerFormat
 from crumbs_core.model.draft import Draft
-from crumbs_core.storage.files.layout import Store
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_core.storage.interface import Store
+from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _Waiting = tuple[list[Draft], Future[None]]
 
@@ -21,12 +21,12 @@ class Sink:
         self._report = report
         self._lock = threading.Lock()
         self._waiting: deque[_Waiting] = deque()
-        self._writer: Writer | None = None
+        self._writer: Pipeline | None = None
         self._trouble = ""
 
-    def open(self) -> Writer:
+    def open(self) -> Pipeline:
         """Make the store and read the settings, if that is still to do. Raises `CrumbsError`."""
-        self._writer = self._writer or Writer(self._store)
+        self._writer = self._writer or Pipeline(self._store)
         return self._writer
 
     def write(self, drafts: Iterable[Draft]) -> None:

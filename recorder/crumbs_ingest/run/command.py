@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import NoReturn
 
 import orjson
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.background import receiving
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
 from crumbs_ingest.run.record import Record, signal_name
@@ -103,8 +103,8 @@ def _failure_line(store: Store, bundle: str, code: int) -> str:
 
 def _failed_tests(store: Store, bundle: str) -> list[str]:
     """The bundles that pytest's integration has linked to from the command's."""
-    with suppress(OSError, ValueError), open(store.bundle_path(bundle), "rb") as file:
-        events = [orjson.loads(line) for line in file if b'"links"' in line]
+    with suppress(CrumbsError, ValueError), closing(store.reader()) as reader:
+        events = [orjson.loads(line) for line in reader.sealed_lines(bundle) if b'"links"' in line]
         return [link["cid"] for event in events if event["name"] == "pytest" for link in event.get("links", ())]
     return []
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import crumbs_recorder
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 
 _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
 _DRAIN_SECONDS = 3

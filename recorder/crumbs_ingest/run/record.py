@@ -12,12 +12,12 @@ from typing import Any
 from crumbs_core.checkout import look_now
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.holding import HOLD_SECONDS
 from crumbs_ingest.helper.secret_pipe import SecretReceiver
 from crumbs_ingest.pipeline.masking import secrets_in
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.run.output import Line, Output
 from crumbs_ingest.run.passages import Passages
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
@@ -36,10 +36,10 @@ class Record:
     def __init__(self, store: Store, command: Sequence[str], complain: Callable[[str], None]) -> None:
         settings.resolve()
         self._checkout = look_now()
-        self._writer = Writer(store)
-        redactor = self._writer.masker.redactor
+        self._pipeline = Pipeline(store)
+        redactor = self._pipeline.masker.redactor
         given = secrets_in(redactor, [list(command), shlex.join(command)])
-        self._writer.memory.standing = [*given, *secrets_in(redactor, dict(os.environ))]
+        self._pipeline.memory.standing = [*given, *secrets_in(redactor, dict(os.environ))]
         self._secrets = SecretReceiver(given)
         self.environment = self._secrets.environment
         """What the command's environment needs."""
@@ -92,7 +92,7 @@ class Record:
 
     def _follow(self) -> None:
         try:
-            Deploys(self._writer, self._checkout()).stamp([self._process], settings.release)
+            Deploys(self._pipeline, self._checkout()).stamp([self._process], settings.release)
         except CrumbsError as error:
             self._complain(str(error))
         self._write([{**self._process, "phase": "start"}])
@@ -115,12 +115,12 @@ class Record:
         """Have the secrets that these lines give away masked in the lines before them too."""
         if lines:
             text = "\n".join(line.text for line in lines)
-            self._writer.masker.redactor.redact(text, known=self._writer.memory.of(self.id))
+            self._pipeline.masker.redactor.redact(text, known=self._pipeline.memory.of(self.id))
 
     def _write(self, drafts: list[Draft]) -> bool:
         gap = [self._gap("the store could not be written", self._lost)] if self._lost else []
         try:
-            self._writer.write(gap + drafts)
+            self._pipeline.write(gap + drafts)
         except CrumbsError as error:
             self._complain(str(error))
             self._lost += len(drafts)
@@ -129,7 +129,7 @@ class Record:
         return True
 
     def _logs(self, lines: list[Line]) -> list[Draft]:
-        self._writer.memory.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
+        self._pipeline.memory.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
         lines = [line for line in self._passages.redact(lines) if line.text.strip()]
         self._last_lines.extend(line.text for line in lines)
         return [

@@ -28,8 +28,8 @@ def test_it_loads_and_writes_nothing_until_someone_connects(store):
     result = python("""
         import sys
         from crumbs_ingest.receiver.background import receiving
-        from crumbs_core.storage.files.layout import Store
-        with receiving(Store()):
+        from crumbs_core.storage.files.store import FileStore
+        with receiving(FileStore()):
             pass
         print([name for name in ("asyncio", "uvicorn", "starlette", "google.protobuf") if name in sys.modules])
     """)

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from crumbs_core.errors import CrumbsError, NewerFormat
 from crumbs_core.model.schema import event_schema
-from crumbs_core.storage.files.layout import Store
 from crumbs_core.storage.files.ledger import Ledger
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_core.storage.files.store import FileStore
+from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import bundle_id, is_bundle_id
 from tests.support.stores import event, everything_on_disk, stored, write
 from tests.support.strategies import json_values
@@ -69,7 +69,7 @@ def test_the_documented_schema_is_current():
 @settings(max_examples=40)
 @given(cid=st.text(min_size=1), batches=st.lists(st.lists(json_values, min_size=1, max_size=3), min_size=1, max_size=3))
 def test_any_id_and_data_make_a_valid_chained_bundle(tmp_path_factory, cid, batches):
-    store = Store(tmp_path_factory.mktemp("store"))
+    store = FileStore(tmp_path_factory.mktemp("store"))
     for number, batch in enumerate(batches):
         write(store, cid, *(event("state", "s", {"v": value}, id=f"{number}-{n}") for n, value in enumerate(batch)))
     [path] = store.bundles.rglob("*.jsonl")
@@ -143,16 +143,16 @@ def test_a_newer_bundle_is_left_alone_and_the_others_are_written(store):
     write(store, "new", event("log", "a"))
     Path(store.bundle_path("new")).write_text('{"v":2}\n')
     with pytest.raises(NewerFormat, match="Upgrade"):
-        Writer(store).write([event("log", "a", cid="new", id="1"), event("log", "a", cid="old", id="1")])
+        Pipeline(store).write([event("log", "a", cid="new", id="1"), event("log", "a", cid="old", id="1")])
     assert Path(store.bundle_path("new")).read_text() == '{"v":2}\n'
     assert len(stored(store, cid="old")) == 1
 
 
 def test_several_processes_append_to_one_new_bundle(store):
     source = """import sys
-from crumbs_core.storage.files.layout import Store
-from crumbs_ingest.pipeline.writer import Writer
-writer = Writer(Store())
+from crumbs_core.storage.files.store import FileStore
+from crumbs_ingest.pipeline.pipeline import Pipeline
+writer = Pipeline(FileStore())
 for n in range(40):
     data = {"full_name": "Ann Lee"}
     writer.write([{"cid": "one", "id": f"{sys.argv[1]}{n}", "kind": "log", "name": "x", "data": data}])
@@ -176,7 +176,7 @@ def test_the_store_is_private_and_ignores_itself(project, store):
 def test_a_folder_with_other_files_is_not_hidden_from_git(project):
     subprocess.run(["git", "init", "-q"], check=True)
     (project / "app.py").touch()
-    write(Store(project), "b", event("log", "a"))
+    write(FileStore(project), "b", event("log", "a"))
     assert subprocess.check_output(["git", "status", "--porcelain"]) == b"?? app.py\n"
 
 
@@ -187,11 +187,11 @@ def test_the_store_is_found_from_a_subfolder_a_worktree_and_the_environment(proj
     (project / "src").mkdir()
     for folder in (project / "src", project.parent / "tree"):
         monkeypatch.chdir(folder)
-        assert Store().path == project / ".crumbs"
+        assert FileStore().path == project / ".crumbs"
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.parent / "home"))
-    assert Store().path == project.parent / "home" / ".crumbs"
+    assert FileStore().path == project.parent / "home" / ".crumbs"
     monkeypatch.setenv("CRUMBS_DIR", "/elsewhere")
-    assert (Store().path, Store("/given").path) == (Path("/elsewhere"), Path("/given"))
+    assert (FileStore().path, FileStore("/given").path) == (Path("/elsewhere"), Path("/given"))
 
 
 @pytest.mark.parametrize(("file", "table"), [("crumbs.toml", "redaction"), ("pyproject.toml", "tool.crumbs.redaction")])

@@ -23,7 +23,7 @@ def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-class Store:
+class StoreFolder:
     """A folder of bundles. Making the object touches nothing; `create` does."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -33,8 +33,6 @@ class Store:
         self.index = self.path / "index"
         self.received = self.path / "received"
         self.shares = self.path / "shares"
-        self.subject: str | None = None
-        """For an export that is read in place, the bundle that it is about."""
 
     def bundle_path(self, bundle_id: str) -> str:
         """Where a writer puts a bundle. A reader takes it from anywhere under `bundles`."""
@@ -56,9 +54,9 @@ class Store:
             if len(prefix) >= 2 and folder == str(self.bundles):
                 folders[:] = [name for name in folders if len(name) != 2 or name == prefix[:2]]
             folders.sort()
-            for name in sorted(names):
-                if name.startswith(prefix) and name.endswith(".jsonl") and is_bundle_id(name[:-6]):
-                    yield name[:-6], f"{folder}/{name}"
+            for name in sorted(name for name in names if name.startswith(prefix) and name.endswith(".jsonl")):
+                if is_bundle_id(bundle_id := name.removesuffix(".jsonl")):
+                    yield bundle_id, f"{folder}/{name}"
 
     def find(self, bundle_id: str) -> str | None:
         """The path of a bundle, if there is one with exactly this id."""
@@ -107,6 +105,17 @@ class Store:
                     f"Another process has held {self.path / 'lock'} for {LOCK_TIMEOUT} s. Let it finish, or end it."
                 ) from error
             raise
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn a failure to read into a `StoreError`."""
+        try:
+            yield
+        except OSError as error:
+            raise self.unreadable(error) from error
+
+    def unreadable(self, error: OSError) -> StoreError:
+        return StoreError(f"The store at {self.path} cannot be read: {error}. Check its permissions.")
 
     @contextmanager
     def writing(self) -> Iterator[None]:

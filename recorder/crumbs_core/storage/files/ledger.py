@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from crumbs_core.model.lines import FORMAT_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.files.layout import Store, private_opener
+from crumbs_core.storage.files.layout import StoreFolder, private_opener
 from crumbs_core.storage.files.syncing import sync
 
 SEGMENT_BYTES = 8 * 2**20
@@ -37,11 +37,16 @@ class Position(NamedTuple):
     offset: int = 0
     hash: str = ""
 
+    @classmethod
+    def from_row(cls, row: tuple[Any, ...] | None) -> "Position | None":
+        """Return the position that an index has saved, unless it is absent or damaged."""
+        return cls(*row) if row and list(map(type, row)) == [int, int, str] else None
+
 
 class Ledger:
     """Reads a store's ledger, and appends to it for a caller that holds the store's lock."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoreFolder) -> None:
         self._folder = store.ledger
         self._removed: dict[str, set[str]] = {op: set() for op in REMOVALS}
         self._searched = Position()

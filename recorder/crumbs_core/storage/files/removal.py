@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Literal
 
 from crumbs_core.model.lines import read_lines
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Change, Ledger
 from crumbs_core.storage.files.syncing import sync
 
@@ -19,7 +19,7 @@ _PAUSE = 0.005  # writers poll for the lock, and would never find it free
 
 
 def remove_bundles(
-    store: Store,
+    store: StoreFolder,
     files: Mapping[str, Sequence[str]],
     op: Literal["prune", "forget"],
     sizes: Mapping[str, int] | None = None,
@@ -59,7 +59,7 @@ def _size(path: str) -> int | None:
     return None
 
 
-def _delete(store: Store, files: Mapping[str, Sequence[str]]) -> None:
+def _delete(store: StoreFolder, files: Mapping[str, Sequence[str]]) -> None:
     for bundle, paths in files.items():
         for path in (str(store.receipt_path(bundle)), *paths):
             with suppress(FileNotFoundError):

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from crumbs_core.model.lines import Line, claimed_hash, follows, read_lines
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import RETIRE, Change, Ledger, Position
 
 _SEGMENTS_AT_ONCE = 32
 
 
-def retire_segments(store: Store, room: int) -> None:
+def retire_segments(store: StoreFolder, room: int) -> None:
     """Retire the oldest segments beyond `room` bytes. The state of each living bundle and each `forget` is kept.
 
     Only one process at a time may call it. Segments with a broken chain stay, since they are the evidence.

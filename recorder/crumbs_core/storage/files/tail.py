@@ -2,12 +2,14 @@
 
 import os
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from crumbs_core.model.lines import FORMAT_VERSION, is_newer, newer_format, read_lines, seal
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.layout import private_opener
 from crumbs_core.storage.files.seen import Seen
+from crumbs_core.storage.interface import EventKey, RedactedEvent
 from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 
 _BLOCK = 4096
@@ -28,8 +30,6 @@ class Tail:
         self.count = 0
         self.head = ""
         self._stored = Seen()
-        self.recalled: set[str] = set()
-        """The ids of the events with a `recall` field that this writer has redacted."""
         self._inode = inode
         self._size = 0
         self._torn = 0
@@ -65,9 +65,11 @@ class Tail:
                 self._last_time = str(record.get("ts", ""))
                 self._note(record)
 
-    def lacks(self, event_id: str, start: bool, from_span: str | None = None) -> bool:
-        """Whether an event is new: it is not stored, nor does it come from a span that a request has recorded."""
-        return not (self._stored.has(event_id, start) or (from_span and self._stored.has(f"span\n{from_span}", False)))
+    def has(self, key: EventKey) -> bool:
+        """Whether an event is stored, or comes from a span that a stored request has recorded."""
+        if self._stored.has(key.id, key.is_start):
+            return True
+        return bool(key.from_span) and self._stored.has(f"span\n{key.from_span}", False)
 
     def _note(self, record: dict[str, Any]) -> None:
         self._stored.add(str(record.get("id")), record.get("phase") == "start")
@@ -75,8 +77,8 @@ class Tail:
             for span in spans if isinstance(spans := data.get("span_ids"), list) else ():
                 self._stored.add(f"span\n{span}", False)
 
-    def append(self, events: list[tuple[str, float | None, dict[str, Any]]]) -> int:
-        """Seal and write each (id, time, other fields) that is not stored yet, and count them. Needs the lock."""
+    def append(self, events: Sequence[RedactedEvent]) -> int:
+        """Seal and write each event that is not stored yet, and count them. Needs the lock."""
         self.refresh()
         lines = [b"\n"] if self._unterminated else []
         if self._torn:
@@ -86,7 +88,7 @@ class Tail:
         before = self.count
         try:
             for event_id, seconds, fields in events:
-                if self.lacks(event_id, "phase" in fields):
+                if not self._stored.has(event_id, "phase" in fields):
                     lines.append(self._seal(event_id, seconds, fields))
             self._write(b"".join(lines))
         except OSError:
@@ -94,7 +96,7 @@ class Tail:
             raise
         return self.count - before
 
-    def extend(self, chain: list[bytes]) -> int:
+    def extend(self, chain: Sequence[bytes]) -> int:
         """Write the rest of a sealed chain with which the file begins, and count its lines. Needs the lock."""
         self.refresh()
         rest = chain[self.count :]

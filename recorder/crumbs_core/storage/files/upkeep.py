@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.times import age_in_seconds
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_recorder._shared.config import load_config
 
 SPARED = ("imported", "agents", "peers")
@@ -45,7 +45,7 @@ def parse_age(text: str, setting: str) -> float | None:
     return age
 
 
-def load_limits(store: Store) -> Limits:
+def load_limits(store: StoreFolder) -> Limits:
     """From the project's `[retention]` table. Raises `CrumbsError`."""
     config = load_config(store.path)
     table = config.table("retention", max_size="5GB", max_age="none", include=[])
@@ -58,7 +58,7 @@ def load_limits(store: Store) -> Limits:
 class Upkeep:
     """All writers share a tally of what they wrote. Pruning has its own process, so that no event waits for it."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: StoreFolder) -> None:
         self._store = store
         self._pruner = 0
         try:

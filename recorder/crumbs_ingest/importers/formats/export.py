@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crumbs_ingest.importers.file import ZIP, File, Refused
 from crumbs_ingest.importers.zips import open_zip
-from crumbs_ingest.pipeline.writer import Writer
+from crumbs_ingest.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from crumbs_ingest.pipeline.receiving import Receipt
@@ -30,13 +30,13 @@ def recognise(file: File) -> bool:
     return names >= _OWN_NAMES or (others != names and all(name.startswith("bundles/") for name in others))
 
 
-def take(file: File, writer: Callable[[], Writer]) -> "Receipt":
-    """The writer is asked for only once the file has been checked, since that makes the store."""
+def take(file: File, pipeline: Callable[[], Pipeline]) -> "Receipt":
+    """The pipeline is asked for only once the file has been checked, since that makes the store."""
     from crumbs_core.storage.archive import BadArchive, unpack  # pydantic, which no other import needs
     from crumbs_ingest.pipeline.receiving import receive
 
     try:
         archive = unpack(file.read_bytes())
-        return receive(writer(), archive)
+        return receive(pipeline(), archive)
     except BadArchive as error:
         raise Refused(str(error)) from error

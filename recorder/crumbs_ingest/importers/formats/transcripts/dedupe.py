@@ -1,11 +1,11 @@
 """Squares a run with what the store already holds of it, and of the runs that share its history."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing
 
 from crumbs_core.model.draft import Draft
-from crumbs_core.model.lines import read_lines
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.model.lines import parse_line
+from crumbs_core.storage.interface import Filter, Store
 from crumbs_ingest.importers.cache import import_cache
 from crumbs_ingest.importers.file import File
 from crumbs_ingest.importers.formats.transcripts.run import ROOT, TOKEN_FIELDS, Run
@@ -22,7 +22,7 @@ class Filing:
         self._compared: set[str] = set()
         original = run.about.get("forked_from", "")
         # Once the original is stored, what it holds counts, and not what its file suggests.
-        self._original_is_stored = bool(original and self._store and self._store.find(bundle_id(original)))
+        self._original_is_stored = bool(original and next(_records(self._store, original), None))
         self._homes = {} if self._original_is_stored else dict.fromkeys(run.inherited, original)
         """The bundle of each event that belongs to another run."""
         self._copied = False
@@ -119,13 +119,19 @@ def _later_tokens(reply: Draft, stored: dict[str, Record]) -> Iterator[Draft]:
 def _finished(store: Store | None, cid: str) -> dict[str, Record]:
     """A bundle's finished events by id, with the root's name and each reply's tokens."""
     found: dict[str, Record] = {}
-    with suppress(FileNotFoundError):
-        for line in read_lines(store.bundle_path(bundle_id(cid))) if store else ():
-            if (record := line.record) and "phase" not in record:
-                data = mapping(record.get("data"))
-                kept = {field: data[field] for field in TOKEN_FIELDS if field in data}
-                found[text(record.get("id"))] = record if record.get("id") == ROOT else kept
+    for record in _records(store, cid):
+        if "phase" not in record:
+            data = mapping(record.get("data"))
+            kept = {field: data[field] for field in TOKEN_FIELDS if field in data}
+            found[text(record.get("id"))] = record if record.get("id") == ROOT else kept
     return found
+
+
+def _records(store: Store | None, cid: str) -> Iterator[Record]:
+    """Stream the stored events of a run."""
+    if store:
+        with closing(store.reader()) as reader:
+            yield from filter(None, map(parse_line, reader.sealed_lines(bundle_id(cid))))
 
 
 def _sharing_history(store: Store, run: Run) -> list[str]:
@@ -143,11 +149,9 @@ def _sharing_history(store: Store, run: Run) -> list[str]:
 
 def _stored_openings(store: Store) -> Iterator[tuple[str, str]]:
     """The table is a cache, so it can be made again from the bundles."""
-    for cid, path in store.walk():
-        if "-" in cid:  # which spares opening every request's bundle
-            for line in read_lines(path):
-                record = line.record or {}
-                if record.get("seq") == 1 and mapping(record.get("data")).get("agent") != "claude":
-                    break
-                if record.get("name") in ("user", "compaction"):
-                    yield text(record.get("id")), cid
+    with closing(store.reader()) as reader:
+        runs = sorted(entry.id for entry in reader.entries(Filter(agent="claude")))
+    for cid in runs:
+        for record in _records(store, cid):
+            if record.get("name") in ("user", "compaction"):
+                yield text(record.get("id")), cid

@@ -1,7 +1,6 @@
-"""Which bundles ran which release. It is built the first time that a window names one."""
+"""The index of which bundles ran which release. It is built only when a question names a release."""
 
-from crumbs_core.model.event import Event
-from crumbs_core.storage.files.index.follower import Index
+from crumbs_core.storage.index.base import Index, PlacedEvent
 
 _SHORTEST_COMMIT = 7
 
@@ -12,21 +11,21 @@ class Releases(Index):
     CREATE TABLE IF NOT EXISTS releases(name, field, bundle, PRIMARY KEY(name, field, bundle)) WITHOUT ROWID
     """
 
-    def add(self, number: int, bundle_id: str, events: list[tuple[int, Event]]) -> None:
+    def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
         work = [event for _, event in events if event.kind in ("http.server", "span", "test", "process")]
         rows = {(name, key, number) for event in work for key in ("release", "commit") if (name := event.text(key))}
         self.db.executemany("INSERT OR IGNORE INTO releases VALUES(?, ?, ?)", rows)
 
-    def bundles(self, release: str) -> set[str]:
-        """The bundles of a release, or of the commit that starts so."""
+    def bundles(self, release: str) -> list[str]:
+        """Return the bundles of a release, or of the commit whose id starts with that text."""
         query = (
             "SELECT id FROM releases JOIN files ON number = bundle"
             " WHERE name = ?1 OR (?2 AND field = 'commit' AND name BETWEEN ?1 AND ?1 || 'g')"
         )
-        return {bundle for (bundle,) in self.db.execute(query, (release, len(release) >= _SHORTEST_COMMIT))}
+        return [bundle for (bundle,) in self.db.execute(query, (release, len(release) >= _SHORTEST_COMMIT))]
 
-    def known(self, limit: int = 10) -> list[str]:
-        """Some releases, then commits."""
+    def names(self, limit: int) -> list[str]:
+        """Return some releases, then some commits."""
         query = (
             "SELECT name FROM releases JOIN files ON number = bundle"
             " GROUP BY name, field ORDER BY field DESC, name LIMIT ?"

@@ -53,9 +53,8 @@ class RecordedCounts:
 
     def _position(self) -> Position | None:
         """Up to where the table has followed; None if it has not, or if the ledger was replaced since."""
-        row = self._db.execute("SELECT * FROM recorded_up_to").fetchone()
-        valid = row and list(map(type, row)) == [int, int, str] and self._ledger.holds(Position(*row))
-        return Position(*row) if valid else None
+        position = Position.from_row(self._db.execute("SELECT * FROM recorded_up_to").fetchone())
+        return position if position and self._ledger.holds(position) else None
 
 
 def _count(record: dict[str, Any]) -> int:

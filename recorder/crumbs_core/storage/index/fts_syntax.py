@@ -3,12 +3,8 @@
 import re
 from functools import lru_cache
 from itertools import filterfalse
-from typing import Any
 
-import orjson
-
-from crumbs_core.model.event import Event
-from crumbs_core.storage.files.index.masked import masks_by_term
+from crumbs_core.storage.words import masks_by_term, terms
 
 # Scripts that are written without spaces: Thai, kana, CJK ideographs and Hangul.
 _UNSPACED = re.compile(
@@ -16,65 +12,36 @@ _UNSPACED = re.compile(
 )
 _CAMEL_WORD = re.compile(r"\b[A-Za-z_]{0,40}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})\w{0,80}", re.ASCII)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_TERM = re.compile(r'"([^"]+)"|(\S+)')
 _LONGEST_WORD = 124  # all that `_CAMEL_WORD` can match
 _ASCII = bytes(range(128))
 _WORD_BYTES = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
-def event_text(event: Event) -> str:
-    """All that a search looks at in an event: its name, and the keys and values of its data."""
-    data = orjson.dumps(event.data)
-    text = _flat(event.data) if b"\\" in data else data.decode()  # an escape would join the word after it
-    text = f"{event.name} {event.record.get('alias', '')} {text}"
-    return _COLOUR.sub(" ", text) if "\x1b" in text else text
-
-
-def _flat(value: Any) -> str:
-    parts, pending = [], [value]
-    while pending:
-        if isinstance(value := pending.pop(), str):
-            parts.append(value)
-        elif isinstance(value, dict):
-            pending += reversed([part for pair in value.items() for part in pair])
-        elif isinstance(value, list):
-            pending += reversed(value)
-        else:
-            parts.append(orjson.dumps(value).decode())
-    return " ".join(parts)
-
-
 def indexed_text(text: str) -> str:
-    """The text with unspaced scripts as pairs of characters, followed by its camelCase words taken apart."""
+    """Return the text with unspaced scripts as pairs of characters, followed by the parts of its camelCase words."""
     raw = text.encode("utf-8", "replace")  # the patterns are slow, so they first see only what could match
     mixed = filterfalse(bytes.isdigit, set(filterfalse(bytes.islower, raw.translate(_WORD_BYTES).split())))
-    humps = "".join(_taken_apart(word[:_LONGEST_WORD]) for word in mixed)
+    parts = "".join(_split_camel_case(word[:_LONGEST_WORD]) for word in mixed)
     if not text.isascii() and _UNSPACED.search(raw.translate(None, _ASCII).decode()):
         text = _UNSPACED.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", text)
-    return f"{text} {humps}"
-
-
-@lru_cache(maxsize=50_000)
-def _taken_apart(word: bytes) -> str:
-    """A camelCase word's parts and a space; nothing for any other word."""
-    found = _CAMEL_WORD.match(word.decode())
-    return f"{_HUMP.sub(' ', found[0])} " if found else ""
-
-
-def terms(query: str) -> list[str]:
-    """The words and "quoted phrases" of a query that have something to look for."""
-    return [term for phrase, word in _TERM.findall(query) if any(map(str.isalnum, term := phrase or word))]
+    return f"{text} {parts}"
 
 
 def match_expression(query: str, key: str | None = None) -> str:
-    """An FTS5 expression that needs every term, or its mask under `key`. Nothing in the query is taken as syntax."""
+    """Return an FTS5 expression that needs every term, or its mask under `key`. No part of the query is syntax."""
     wanted = terms(query.replace("\0", " "))
     choices = [
         [_term_expression(term), *(f'"{mask}"' for mask in masks)]
         for term, masks in zip(wanted, masks_by_term(wanted, key), strict=True)
     ]
     return " AND ".join(f"({' OR '.join(forms)})" for forms in choices)
+
+
+@lru_cache(maxsize=50_000)
+def _split_camel_case(word: bytes) -> str:
+    """Return a camelCase word's parts and a space, and nothing for any other word."""
+    found = _CAMEL_WORD.match(word.decode())
+    return f"{_HUMP.sub(' ', found[0])} " if found else ""
 
 
 def _term_expression(term: str) -> str:

@@ -1,4 +1,4 @@
-"""Where an index lies: in the store if that can be written, else in a private temporary folder."""
+"""Where an index's file lies: in the store if that can be written, else in a private temporary folder."""
 
 import atexit
 import functools
@@ -8,39 +8,41 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from crumbs_core.storage.files.layout import Store
+from crumbs_core.storage.files.layout import StoreFolder
+
+LOCK_WAIT_SECONDS = 120
 
 _unwritable: set[Path] = set()
 
 
-def connect(store: Store, name: str) -> sqlite3.Connection:
-    """Open an index's file. Asking about a store that does not exist creates nothing."""
+def connect(store: StoreFolder, name: str) -> sqlite3.Connection:
+    """Open an index's file. For a store that does not exist, this creates nothing."""
     if not store.bundles.is_dir():
         return sqlite3.connect(":memory:", isolation_level=None)
     try:
-        path = _private_file(_folder(store), name)
+        path = _private_file(_index_folder(store), name)
     except OSError:
-        avoid_store(store)
-        path = _private_file(_folder(store), name)
-    database = sqlite3.connect(path, isolation_level=None, timeout=120)
+        use_temporary_folder(store)
+        path = _private_file(_index_folder(store), name)
+    database = sqlite3.connect(path, isolation_level=None, timeout=LOCK_WAIT_SECONDS)
     database.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-32000")
     return database
 
 
-def avoid_store(store: Store) -> None:
-    """From now on keep this store's indexes in the temporary folder."""
+def use_temporary_folder(store: StoreFolder) -> None:
+    """Keep this store's indexes in a temporary folder for the rest of the process."""
     _unwritable.add(store.path)
 
 
-def discard_indexes(store: Store) -> None:
+def discard_indexes(store: StoreFolder) -> None:
     """Delete a store's indexes. The next question builds them again."""
-    folder = _folder(store)
+    folder = _index_folder(store)
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
-        avoid_store(store)
+        use_temporary_folder(store)
 
 
-def _folder(store: Store) -> Path:
+def _index_folder(store: StoreFolder) -> Path:
     return _temporary_folder(store.path) if store.path in _unwritable else store.index
 
 

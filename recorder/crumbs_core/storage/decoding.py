@@ -1,0 +1,45 @@
+"""Turns stored lines into events and bundles, for every kind of store."""
+
+from collections.abc import Iterable, Iterator
+
+from crumbs_core.model import huge_bundles
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import parse_event
+from crumbs_core.model.lines import Line, is_newer, newer_format
+
+CACHED_FROM_BYTES = 1_000_000
+CACHED_BUNDLES = 2
+"""A reader with `cache` keeps this many bundles of at least `CACHED_FROM_BYTES` for the next reader."""
+
+
+def decode_event(bundle_id: str, line: Line) -> Event | None:
+    """Return the event on a line, or None if the line is damaged or torn. Raises `NewerFormat`."""
+    if line.record and is_newer(line.record):
+        raise newer_format(f"Bundle {bundle_id}", line.record)
+    try:
+        return parse_event(line.record or {})
+    except (ValueError, OverflowError):
+        return None
+
+
+def decode_bundle(bundle_id: str, lines: Iterable[Line], keep: huge_bundles.Keep | None = None) -> Bundle:
+    """Return a bundle that notes which lines were unreadable. With `keep` it is abridged. Raises `NewerFormat`."""
+    bundle = Bundle(bundle_id, [])
+    events = _readable_events(bundle, lines)
+    if keep:
+        bundle.stored = huge_bundles.abridge(events, keep, bundle.overview)
+        bundle.abridged = True
+    else:
+        bundle.stored = list(events)
+    return bundle
+
+
+def _readable_events(bundle: Bundle, lines: Iterable[Line]) -> Iterator[Event]:
+    for number, line in enumerate(lines, 1):
+        if event := decode_event(bundle.id, line):
+            yield event
+        elif line.torn:
+            bundle.torn = True
+        else:
+            bundle.damaged.append(number)

@@ -1,1 +1,0 @@
-"""SQLite caches over the bundles. Each follows the ledger, and can be deleted at any time."""

@@ -1,0 +1,167 @@
+"""The index of bundles: a row for each, and the keys by which events are found across them."""
+
+import sqlite3
+from collections.abc import Collection
+from typing import Any
+
+import orjson
+
+from crumbs_core.model.keys import keys_of
+from crumbs_core.model.overview import Overview
+from crumbs_core.storage.index.base import FAR_FUTURE, Index, PlacedEvent, sql_limit
+from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, PageStart, Reference, Totals, microseconds
+
+
+class Catalog(Index):
+    """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
+
+    NAME = "catalog-6"
+    SCHEMA = """
+    CREATE TABLE IF NOT EXISTS bundles(
+        number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
+        events, missing
+    );
+    CREATE INDEX IF NOT EXISTS by_start ON bundles(started DESC, id);
+    CREATE INDEX IF NOT EXISTS by_status ON bundles(status, started DESC, id) WHERE status != 'ok';
+    CREATE INDEX IF NOT EXISTS by_failure ON bundles(failed_at) WHERE failed_at IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_signature ON bundles(signature, started, id) WHERE signature IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_agent ON bundles(agent, started) WHERE agent IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_session ON bundles(session, started) WHERE session IS NOT NULL;
+    CREATE TABLE IF NOT EXISTS labels(label, bundle, PRIMARY KEY(label, bundle)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS keys(key, ts, bundle, seq, PRIMARY KEY(key, ts, bundle, seq)) WITHOUT ROWID
+    """
+
+    def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
+        row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
+        overview = parse_overview(row[0]) if row else Overview()
+        for tag in overview.tags:
+            self.db.execute("DELETE FROM labels WHERE label=? AND bundle=?", (f"tag|{tag}", number))
+        for _, event in events:
+            overview.add(event)
+        self.save(number, bundle_id, overview)
+        labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
+        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
+        keys = [(key, event.ts, number, event.seq) for key, event in keys_of([event for _, event in events])]
+        self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
+
+    def save(self, number: int, bundle_id: str, overview: Overview) -> None:
+        times = microseconds(overview.started), microseconds(overview.ended)
+        outcome = overview.status, overview.failed_at, overview.signature
+        owner = overview.agent, overview.session, overview.project
+        self.db.execute(
+            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), overview.events, overview.missing),
+        )
+
+    def latest(self) -> str | None:
+        """Return the newest failure, or else the newest bundle."""
+        failure = "SELECT id FROM bundles WHERE failed_at IS NOT NULL ORDER BY failed_at DESC, id LIMIT 1"
+        newest = "SELECT id FROM bundles ORDER BY started DESC, id LIMIT 1"
+        row = self.db.execute(failure).fetchone() or self.db.execute(newest).fetchone()
+        return row[0] if row else None
+
+    def overviews(self, ids: Collection[str]) -> dict[str, Overview]:
+        query = (
+            "SELECT files.id, overview FROM json_each(?)"
+            " CROSS JOIN files ON files.id = value CROSS JOIN bundles USING(number)"
+        )
+        return {bundle_id: parse_overview(stored) for bundle_id, stored in self.db.execute(query, (json_list(ids),))}
+
+    def entries(
+        self,
+        chosen: Filter,
+        among: list[str] | None = None,
+        *,
+        grouped: bool = False,
+        limit: int | None = None,
+        start: PageStart | None = None,
+    ) -> list[Entry]:
+        where, values = _condition("b", chosen, among)
+        count = "1"
+        if chosen.status and chosen.status != "ok":
+            where += " AND b.status != 'ok'"  # lets SQLite use the partial index
+        if grouped:
+            repeats = f"FROM bundles r WHERE r.signature = b.signature AND {_condition('r', chosen, among)[0]}"
+            where += f" AND NOT EXISTS (SELECT 1 {repeats} AND (r.started, r.id) > (b.started, b.id))"
+            count = f"max(1, (SELECT count(*) {repeats}))"
+        newest, skip = start or (FAR_FUTURE, 0)
+        rows = self.db.execute(
+            f"SELECT id, overview, {count} FROM bundles b WHERE {where} AND started <= :newest"
+            " ORDER BY started DESC, id LIMIT :limit OFFSET :skip",
+            values | {"newest": newest, "limit": sql_limit(limit), "skip": skip},
+        )
+        return [Entry(bundle_id, parse_overview(stored), repeats) for bundle_id, stored, repeats in rows]
+
+    def ids(self, chosen: Filter, among: list[str] | None) -> list[str]:
+        where, values = _condition("bundles", chosen, among)
+        return [bundle_id for (bundle_id,) in self.db.execute(f"SELECT id FROM bundles WHERE {where}", values)]
+
+    def totals(self, chosen: Filter, among: list[str] | None) -> Totals:
+        where, values = _condition("bundles", chosen, among)
+        query = f"SELECT status, count(*), min(started) / 1e6, max(started) / 1e6 FROM bundles WHERE {where} GROUP BY 1"
+        rows = sorted(self.db.execute(query, values))
+        return Totals(
+            by_status={status: count for status, count, _, _ in rows},
+            oldest=min((oldest for _, _, oldest, _ in rows), default=None),
+            newest=max((newest for _, _, _, newest in rows), default=None),
+        )
+
+    def references(self, query: KeyQuery) -> list[Reference]:
+        before = FAR_FUTURE if query.before is None else query.before
+        after = -1 if query.after is None else query.after
+        rows = self.db.execute(
+            "SELECT id, seq, ts, status, events FROM keys CROSS JOIN bundles ON number = bundle"
+            " WHERE key = ? AND ts < ? AND ts > ? AND status = coalesce(?, status)"
+            f" ORDER BY ts {'ASC' if query.oldest_first else 'DESC'}, id, seq LIMIT ?",
+            (query.key, before, after, query.status, sql_limit(query.limit)),
+        )
+        return [Reference(*row) for row in rows]
+
+    def facet(self, field: Facet, limit: int) -> list[str]:
+        if field in ("service", "tag"):
+            query = "SELECT DISTINCT label FROM labels JOIN bundles ON number = bundle WHERE label GLOB ? LIMIT ?"
+            return [label.partition("|")[2] for (label,) in self.db.execute(query, (f"{field}|*", limit))]
+        query = f"SELECT DISTINCT {field} FROM bundles WHERE {field} IS NOT NULL ORDER BY 1 LIMIT ?"
+        return [value for (value,) in self.db.execute(query, (limit,))]
+
+
+def parse_overview(stored: bytes) -> Overview:
+    try:
+        return Overview(**orjson.loads(stored))
+    except (ValueError, TypeError) as error:  # SQLite does not notice damage inside a value
+        raise sqlite3.DatabaseError("a row is damaged") from error
+
+
+def json_list(ids: Collection[str]) -> str:
+    """Return any number of ids as one SQL parameter, for `json_each`."""
+    return orjson.dumps(list(ids)).decode()
+
+
+_CONDITIONS = {
+    "status": "{0}.status = :status",
+    "tag": "{0}.number IN (SELECT bundle FROM labels WHERE label = :tag)",
+    "service": "EXISTS (SELECT 1 FROM labels WHERE label = :service AND bundle = {0}.number)",
+    "agent": "{0}.agent = :agent",
+    "session": "{0}.session = :session",
+    "project": "instr('/' || {0}.project || '/', :project)",
+    "among": "{0}.id IN (SELECT value FROM json_each(:among))",
+    "since": "{0}.ended >= :since",
+    "until": "{0}.started <= :until",
+}
+
+
+def _condition(table: str, chosen: Filter, among: list[str] | None) -> tuple[str, dict[str, Any]]:
+    """Return a filter as a condition on `bundles` under the name `table`, and its parameters."""
+    values = {
+        "status": chosen.status,
+        "tag": chosen.tag and f"tag|{chosen.tag}",
+        "service": chosen.service and f"service|{chosen.service}",
+        "agent": chosen.agent,
+        "session": chosen.session,
+        "project": chosen.project and f"/{chosen.project.strip('/')}/",
+        "among": None if among is None else json_list(among),
+        "since": None if chosen.since is None else microseconds(chosen.since),
+        "until": None if chosen.until is None else microseconds(chosen.until),
+    }
+    used = [_CONDITIONS[name].format(table) for name, value in values.items() if value not in (None, "")]
+    return " AND ".join(used) or "true", values
