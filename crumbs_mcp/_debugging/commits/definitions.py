@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_LONGEST_STRING = 200
 
 
 class Definition(NamedTuple):
-    """A function, a class less its methods, or what a module assigns or imports under a name."""
+    """A function, a class without its methods, or what a module assigns or imports under a name."""
 
     is_function: bool
     lines: frozenset[int]
-    meaning: str
+    syntax: str
     """Equal for two versions that differ only in comments, docstrings and layout."""
     uses: frozenset[str]
     """The names and the short strings in it."""
@@ -23,7 +24,7 @@ class Definition(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def definitions(source: str) -> dict[str, Definition] | None:
-    """By qualified name. None for text that is not Python."""
+    """Return the definitions in a file by qualified name, or None if it is not valid Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
@@ -36,8 +37,8 @@ def definitions(source: str) -> dict[str, Definition] | None:
 
 
 def changed(old: dict[str, Definition], new: dict[str, Definition]) -> list[str]:
-    """The names whose meaning differs between two versions."""
-    return [name for name in old | new if name not in old or name not in new or old[name].meaning != new[name].meaning]
+    """Return the names that were added, removed or changed between two versions."""
+    return [name for name in old | new if name not in old or name not in new or old[name].syntax != new[name].syntax]
 
 
 def enclosing(found: dict[str, Definition], line: int) -> str | None:
@@ -52,12 +53,16 @@ def _named(body: list[ast.stmt], owner: str) -> Iterator[tuple[str, ast.AST]]:
             name = f"{owner}.{node.name}".lstrip(".")
             yield from ((name, part) for part in (*node.bases, *node.keywords, *node.decorator_list))
             yield from _named(node.body, name)
-        elif not _is_text(node):
-            yield from ((name, part) for name, part in ([(owner, node)] if owner else _bound(node)))
+        elif _is_docstring(node):
+            continue
+        elif owner:
+            yield owner, node
+        else:
+            yield from _bound(node)
 
 
 def _bound(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
-    """The names that a statement of a module defines or, like `rates.update(...)`, alters."""
+    """Yield the names that a module's statement defines or, like `rates.update(...)`, alters."""
     if isinstance(node, ast.Import | ast.ImportFrom):
         for alias in node.names:
             alone = ast.ImportFrom(
@@ -68,8 +73,10 @@ def _bound(node: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
     names = [part for part in ast.walk(node) if isinstance(part, ast.Name)]
     stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
     stored += [part.name for part in ast.walk(node) if isinstance(part, (*_FUNCTIONS, ast.ClassDef))]
-    first = sorted(names, key=lambda name: (name.lineno, name.col_offset))[:1]
-    yield from ((name, node) for name in dict.fromkeys(stored or [name.id for name in first]))
+    if stored:
+        yield from ((name, node) for name in dict.fromkeys(stored))
+    elif names:
+        yield min(names, key=lambda name: (name.lineno, name.col_offset)).id, node
 
 
 def _definition(nodes: list[ast.AST]) -> Definition:
@@ -79,8 +86,8 @@ def _definition(nodes: list[ast.AST]) -> Definition:
         if start := getattr(part, "lineno", 0):
             lines.update(range(start, (getattr(part, "end_lineno", None) or start) + 1))
         if isinstance(part, _FUNCTIONS):
-            part.body = [statement for statement in part.body if not _is_text(statement)]
-        elif isinstance(part, ast.Constant) and isinstance(part.value, str) and len(part.value) < 200:
+            part.body = [statement for statement in part.body if not _is_docstring(statement)]
+        elif isinstance(part, ast.Constant) and isinstance(part.value, str) and len(part.value) < _LONGEST_STRING:
             uses.update(re.split(r"[/\\]", part.value))
         elif name := getattr(part, "id", None) or getattr(part, "attr", None):
             uses.add(name)
@@ -90,5 +97,5 @@ def _definition(nodes: list[ast.AST]) -> Definition:
     return Definition(is_function, frozenset(lines), "".join(map(ast.dump, nodes)), frozenset(uses))
 
 
-def _is_text(node: ast.stmt) -> bool:
+def _is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

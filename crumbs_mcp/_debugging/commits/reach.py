@@ -5,33 +5,38 @@ from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename, splitext
 
-from crumbs_core.model.event import text_of
-from crumbs_core.model.naming import own_frames
+from crumbs_core.model.kinds import ExceptionEvent, Work
 from crumbs_mcp._debugging.commits.definitions import Definition, definitions, enclosing
+from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._runs.repository import Repository
 from crumbs_mcp._runs.run import Run
 
 _MAX_FILES = 60
+_INDIRECTIONS = 3
 _SETTINGS = re.compile(r"\.(?:toml|ya?ml|json|ini|cfg|conf|env|properties)$")
 _TOOLING = re.compile(r"(?:^|/)(?:(?:pyproject|package|setup|tox)\.\w+$|tests?/|\.(?!env))|\block\.\w+$")
 _KEY = re.compile(r"""\s*(?:export |- )?["']?(?:\w+\.)*([\w-]{3,})["']?\s*[=:]""")
 
 
 class Reach:
-    """Not every run is watched, so what its peers ran stands in for it, together with its own frames and callers."""
+    """The code that a run reached.
 
-    def __init__(self, repository: Repository, commit: str, run: Run, peers: list[Run]) -> None:
+    Not every run records the functions that it ran. For one that does not, those of its baseline stand in, together with
+    the lines of its own exceptions and events.
+    """
+
+    def __init__(self, repository: Repository, commit: str, run: Run, baseline: list[Run]) -> None:
         self._repository, self._commit = repository, commit
-        watched = [run] if run.operation.mapping("code") else peers
+        recorded = [run] if Work.code.of(run.operation) else baseline
         self.ran: dict[str, set[str]] = {}
-        for other in watched:
-            for path, names in other.operation.mapping("code").items():
-                for name in names if isinstance(names, list) else ():
-                    self.ran.setdefault(path, set()).add(str(name).partition(".<locals>")[0])
-        self._watched_itself = watched == [run]
-        for path, line in dict.fromkeys(places(run)):
+        for other in recorded:
+            for path, names in Work.code.of(other.operation).items():
+                if names and isinstance(names, list):
+                    self.ran.setdefault(path, set()).update(str(name).partition(".<locals>")[0] for name in names)
+        self._is_exact = recorded == [run]
+        for path, line in dict.fromkeys(_known_places(run)):
             if len(self.ran) < _MAX_FILES and not path.startswith("/"):
-                self.ran.setdefault(path, set()).update(filter(None, [enclosing(self._parts(path), line)]))
+                self.ran.setdefault(path, set()).update(filter(None, [enclosing(self._definitions(path), line)]))
 
     def holds(self, path: str, name: str, definition: Definition) -> bool:
         """Whether a part of a Python file is reached."""
@@ -39,7 +44,7 @@ class Reach:
         if name in ran or any(function.startswith(f"{name}.") for function in ran):
             return True
         # A function that is only named may lie on a branch that was not taken.
-        if definition.is_function and self._watched_itself:
+        if definition.is_function and self._is_exact:
             return False
         return any(name.rpartition(".")[2] in self._uses[user] for user in self._users(path))
 
@@ -57,7 +62,7 @@ class Reach:
         return path in self.ran or any(basename(path) in uses for uses in self._uses.values())
 
     def _users(self, path: str) -> list[str]:
-        """The files with code that ran which are this module, or name it."""
+        """Return the files with code that ran that either are this module or name it."""
         module = splitext(basename(path.removesuffix("/__init__.py")))[0]
         return [user for user in self._uses if user == path or module in self._repository.file(self._commit, user)]
 
@@ -66,34 +71,37 @@ class Reach:
         """For each file with code that ran, the names in that code and in the constants and classes that it uses."""
         found = {}
         for path, ran in list(self.ran.items())[:_MAX_FILES]:
-            parts = self._parts(path)
-            uses = {use for name in ran if name in parts for use in parts[name].uses}
-            for _ in range(3):
-                uses |= {u for name in uses if name in parts and not parts[name].is_function for u in parts[name].uses}
+            defined = self._definitions(path)
+            uses = {use for name in ran & defined.keys() for use in defined[name].uses}
+            for _ in range(_INDIRECTIONS):
+                used = [defined[name] for name in uses & defined.keys()]
+                uses.update(*(definition.uses for definition in used if not definition.is_function))
             found[path] = uses
         return found
 
-    def _parts(self, path: str) -> dict[str, Definition]:
-        return (path.endswith(".py") and definitions(self._repository.file(self._commit, path))) or {}
+    def _definitions(self, path: str) -> dict[str, Definition]:
+        if not path.endswith(".py"):
+            return {}
+        return definitions(self._repository.file(self._commit, path)) or {}
 
 
 def is_settings(path: str) -> bool:
-    """Whether a file may hold the application's settings, as against those of its tools."""
+    """Whether a file may hold the application's settings, as opposed to those of its tools."""
     return _SETTINGS.search(path) is not None and _TOOLING.search(path) is None
 
 
-def places(run: Run) -> Iterator[tuple[str, int]]:
-    """The lines that are known to have run: first those of its exceptions, from the innermost."""
+def _known_places(run: Run) -> Iterator[tuple[str, int]]:
+    """Yield the lines that are known to have run: those of its exceptions, and then those that made its events."""
     yield from crash_places(run)
     for event in run.events:
-        path, _, line = event.text("caller").rpartition(":")
-        if path and line.isdecimal() and len(line) < 9:
-            yield path, int(line)
+        if (caller := CodeLocation.of_caller(event)) and caller.line:
+            yield caller.file, caller.line
 
 
 def crash_places(run: Run) -> Iterator[tuple[str, int]]:
-    for event in run.of_kind("exception"):
-        for thrown in (event.data, *event.mappings("chain")):
-            for frame in own_frames(thrown):
-                if frame.get("in_app") is not False and type(frame.get("line")) is int:
-                    yield text_of(frame.get("file")), frame["line"]
+    """Yield the application's lines in the stacks of a run's exceptions, the innermost first."""
+    for exception in run.of(ExceptionEvent):
+        for thrown in (exception, *exception.chain):
+            for frame in thrown.own_frames:
+                if frame.in_app is not False and isinstance(frame.line, int):
+                    yield frame.file, frame.line
