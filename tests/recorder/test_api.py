@@ -1,6 +1,9 @@
+import ast
 import subprocess
 import sys
+from pathlib import Path
 
+import crumbs_recorder
 from tests.support.processes import python, recorded
 from tests.support.stores import everything_on_disk, stored
 
@@ -177,3 +180,15 @@ def test_the_application_loads_only_the_standard_library():
         print({name.partition(".")[0] for name in set(sys.modules) - before} - set(sys.stdlib_module_names))
     """)
     assert result.stdout == "{'crumbs_recorder'}\n"
+
+
+def test_no_file_of_the_recorder_imports_more_than_the_standard_library():
+    """This also covers the integrations and the imports inside functions, which one run does not reach."""
+    imported = set()
+    for path in Path(crumbs_recorder.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes(), feature_version=(3, 9))):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+    assert {name.partition(".")[0] for name in imported} - sys.stdlib_module_names == {"crumbs_recorder"}

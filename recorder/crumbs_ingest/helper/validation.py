@@ -1,11 +1,13 @@
 """Checks the events of a JSON batch against the fields that `recorder/spec/README.md` lists."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Strict, ValidationError
 
 from crumbs_core.model.draft import Status
 from crumbs_ingest.helper.finishing import gap_for
+
+_Base64Text = Annotated[Base64Bytes, Strict(False)]  # strict would accept only bytes
 
 
 class _Strict(BaseModel):
@@ -28,7 +30,7 @@ class _QueryResult(_Strict):
     statement: str | None = None
 
 
-class _Event(_Strict):
+class RecordedEvent(_Strict):
     cid: str
     id: str
     kind: str
@@ -45,7 +47,7 @@ class _Event(_Strict):
     attachment: _Attachment | None = None
     secrets: list[str] | None = None
     secret_fields: list[str] | None = None
-    base64: dict[Literal["request_body", "response_body", "protobuf"], Base64Bytes] | None = None
+    base64: dict[Literal["request_body", "response_body", "protobuf"], _Base64Text] | None = None
     result: _QueryResult | None = None
     raw: dict[str, Any] | None = None
     moved_from: list[str] | None = None
@@ -54,7 +56,7 @@ class _Event(_Strict):
 def validate_event(given: object) -> dict[str, Any]:
     """Return the event's known fields, with its bytes decoded into `data`. An invalid event becomes a `gap`."""
     try:
-        event = _Event.model_validate(given)
+        event = RecordedEvent.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         field = first["loc"][0] if first["loc"] else "event"  # the rest of the path may quote a key of the data

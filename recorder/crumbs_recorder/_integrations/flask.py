@@ -10,10 +10,11 @@ from crumbs_recorder._http.server import MARK, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
+from crumbs_recorder._shared import real
 
 
 def install(flask: Any) -> None:
-    from werkzeug.exceptions import HTTPException
+    http_exception = real.modules["werkzeug.exceptions"].HTTPException
 
     @patch(flask.Flask, "__call__")
     def call(original: Any, app: Any, environ: Any, start_response: Any) -> Any:
@@ -32,7 +33,7 @@ def install(flask: Any) -> None:
         reply = original(*args, **kwargs)  # raises again what no handler takes
         with guarded:
             error = kwargs.get("e") or args[-1]
-            if not isinstance(error, HTTPException) or (error.code or 0) >= 500:
+            if not isinstance(error, http_exception) or (error.code or 0) >= 500:
                 record_exception(error, handled=True)
         return reply
 
