@@ -1,5 +1,6 @@
 """The Python and the settings in the manual work as they stand."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -27,13 +28,17 @@ def test_settings(settings, store):
     assert "crumbs.toml:" not in crumbs("doctor").stdout
 
 
-def test_a_detector_an_integration_and_an_importer_take_one_file_each(tmp_path, store, monkeypatch):
+def test_the_example_detector_integration_and_importer_work(tmp_path, store, monkeypatch):
     packages = ("crumbs_mcp", "recorder/crumbs_ingest", "recorder/crumbs_recorder")
     for package in packages:
         shutil.copytree(ROOT / package, tmp_path / package)
     for block in blocks("python", pages=[ARCHITECTURE]):
         [source] = block.values
-        (tmp_path / source.splitlines()[0].removeprefix("# ")).write_text(source, encoding="utf-8")
+        with (tmp_path / source.splitlines()[0].removeprefix("# ")).open("a", encoding="utf-8") as file:
+            file.write(source)
+    [row] = re.findall(r"`(\w+ = Rank\(.*?\))`", ARCHITECTURE.read_text(encoding="utf-8"))
+    with (tmp_path / "crumbs_mcp/_findings/rules.py").open("a", encoding="utf-8") as table:
+        table.write(f"\n    {row}\n")
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{tmp_path / 'recorder'}")
 
     write(store, "b", event("http.client", "GET /v1", {"response_headers": {"deprecation": "@1772446504"}}))

@@ -1,4 +1,4 @@
-"""The commits, since an operation last ran on other code, that touch code which it runs."""
+"""Finds the commits that changed code which a run uses, since its operation last passed on other code."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import deploy_key
+from crumbs_core.model.kinds import Deploy, Process, Work
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._debugging.baseline.peers import peers
 from crumbs_mcp._debugging.commits.hunks import patched, patches, reached_hunks
@@ -18,6 +19,9 @@ from crumbs_mcp._runs.run import Run
 
 _MAX_COMMITS = 5
 _MAX_FILES = 200
+_MAX_HUNKS = 10
+_MAX_BASES = 3
+_MAX_TIME, _MAX_PASSES = 2**37, 2**32
 _DEPLOYS_SEARCHED = 20
 
 
@@ -39,7 +43,7 @@ class ExplainedCommit:
 
 @dataclass(frozen=True)
 class Commits:
-    """Holds only plain values, all redacted."""
+    """It holds only plain, redacted values, because an export stores it."""
 
     relevant: list[Commit] = field(default_factory=list)
     """The newest first."""
@@ -54,12 +58,18 @@ class Version(NamedTuple):
     dirty: str
 
     @classmethod
-    def of(cls, event: Event, prefix: str = "") -> "Version":
-        return cls(event.text(f"{prefix}commit"), event.text(f"{prefix}dirty"))
+    def of(cls, event: Event) -> "Version":
+        return cls(Work.commit.of(event), Work.dirty.of(event))
+
+
+class Deployed(NamedTuple):
+    bundle_id: str
+    event: Deploy
 
 
 def commits(case: Case, run: Run) -> Commits:
-    found = case.derived(_received, run) or case.derived(_commits, run)
+    """Return the relevant commits of a run, and note them in the source so that an export can carry them."""
+    found = case.derived(_received, run) or case.derived(_from_repository, run)
     if found.relevant:
         case.source.commits[run.bundle.id, run.operation.id] = found
     return found
@@ -69,18 +79,18 @@ def explained(case: Case, commit: Commit) -> ExplainedCommit:
     return ExplainedCommit(commit, list(case.analysers.commit_authors(case, commit.id, commit.hunks)))
 
 
-def deploy_of(case: Case, run: Run, version: Version) -> tuple[str, Event] | None:
-    """The last deploy of a version before a run, and its bundle."""
+def deploy_of(case: Case, run: Run, version: Version) -> Deployed | None:
+    """Return the last deploy of a version before a run."""
     key = deploy_key(run.operation.service)
-    for reference in case.source.references(key, before=run.operation.ts, limit=_DEPLOYS_SEARCHED):
-        bundle = case.source.other(reference.bundle)
-        if bundle and (event := bundle.by_seq.get(reference.seq)) and Version.of(event) == version:
-            return bundle.id, event
+    references = case.source.references(key, before=run.operation.ts, limit=_DEPLOYS_SEARCHED)
+    for bundle, event in case.source.referenced(references):
+        if isinstance(event, Deploy) and Version.of(event) == version:
+            return Deployed(bundle.id, event)
     return None
 
 
 def _received(case: Case, run: Run) -> Commits | None:
-    """What came with the bundle in an export, whose reader may have no repository. It is as untrusted as the bundle."""
+    """Return the commits that came with the bundle in an export. They are as untrusted as the bundle."""
     try:
         given = case.source.reader.received_commits([run.bundle.id])[run.bundle.id][run.operation.id]
         from pydantic import TypeAdapter
@@ -88,32 +98,46 @@ def _received(case: Case, run: Run) -> Commits | None:
         found = TypeAdapter(Commits).validate_python(given)
     except (ValueError, LookupError, TypeError):
         return None
-    valid = all(c.hunks and re.fullmatch("[0-9a-f]*", c.id) and 0 <= c.time < 2**37 for c in found.relevant)
-    return found if valid and 0 <= (found.passes or 0) < 2**32 else None
+    return found if all(map(_is_valid, found.relevant)) and 0 <= (found.passes or 0) < _MAX_PASSES else None
 
 
-def _commits(case: Case, run: Run) -> Commits:
+def _is_valid(commit: Commit) -> bool:
+    return bool(commit.hunks and re.fullmatch("[0-9a-f]*", commit.id)) and 0 <= commit.time < _MAX_TIME
+
+
+def _from_repository(case: Case, run: Run) -> Commits:
     now = Version.of(run.operation)
-    if not now.commit or run.operation.kind == "process":
+    if not now.commit or isinstance(run.operation, Process):
         return Commits()
     earlier = [Version.of(peer.operation) for peer in peers(case, run) if peer.operation.ts < run.operation.ts]
-    bases: list[tuple[Version, int | None]] = [(v, earlier.index(v)) for v in dict.fromkeys(earlier) if v != now]
-    if not earlier and (deploy := deploy_of(case, run, now)):
-        bases = [(Version.of(deploy[1], "previous_"), None)]
+    bases = _bases(case, run, earlier)
     crash = None if earlier else next(crash_places(run), None)
     repository = Repository.holding(now.commit, case.source.store) if bases or crash else None
     if not repository:
         return Commits()
     reach = Reach(repository, now.commit, run, peers(case, run))
-    for base, passes in bases[:3]:
-        found = [*_uncommitted(case, run, repository, reach, base)]
+    for base, passes in bases[:_MAX_BASES]:
         revisions = repository.between(base.commit, now.commit)
-        found += _committed(repository, reach, revisions or [])
+        found = [*_uncommitted(case, run, repository, reach, base), *_committed(repository, reach, revisions or [])]
         if found or revisions is None:
             return Commits(_redacted(case, found[:_MAX_COMMITS]), passes, history_is_cut=revisions is None)
+    # With nothing to compare with, the last commit to the line that crashed is the best guess.
     revisions = repository.last_to_change(now.commit, *crash) if crash and not now.dirty else []
     found = list(_committed(repository, reach, revisions or []))
     return Commits(_redacted(case, found), history_is_cut=revisions is None)
+
+
+def _bases(case: Case, run: Run, earlier: list[Version]) -> list[tuple[Version, int | None]]:
+    """Return the versions to compare with, the newest first, each with the number of passing runs since it.
+
+    `earlier` has the version of each earlier passing run. If there is none, the last deploy names the version before.
+    """
+    now = Version.of(run.operation)
+    if earlier:
+        return [(version, earlier.index(version)) for version in dict.fromkeys(earlier) if version != now]
+    if deployed := deploy_of(case, run, now):
+        return [(Version(deployed.event.previous_commit, deployed.event.previous_dirty), None)]
+    return []
 
 
 def _committed(repository: Repository, reach: Reach, revisions: list[Revision]) -> Iterator[Commit]:
@@ -121,27 +145,30 @@ def _committed(repository: Repository, reach: Reach, revisions: list[Revision]) 
     for revision in revisions:
         files = [path for path in revision.files if reach.may_hold(path)][:room]
         room -= len(files)
-        sides = [(p, repository.file(f"{revision.id}^", p), repository.file(revision.id, p)) for p in files]
-        if hunks := tuple(hunk for side in sides for hunk in reached_hunks(reach, *side)):
-            yield Commit(revision.id, revision.subject, revision.time, hunks)
+        hunks: list[Hunk] = []
+        for path in files:
+            old, new = repository.file(f"{revision.id}^", path), repository.file(revision.id, path)
+            hunks += reached_hunks(reach, path, old, new)
+        if hunks:
+            yield Commit(revision.id, revision.subject, revision.time, tuple(hunks))
 
 
 def _uncommitted(case: Case, run: Run, repository: Repository, reach: Reach, base: Version) -> Iterator[Commit]:
-    """The changes in the working tree, which only a deploy event has."""
+    """Yield the changes in the working tree as one commit. Only deploy events record them."""
     now = Version.of(run.operation)
     versions = (base if base.commit == now.commit else Version(now.commit, ""), now)
-    deploys = [deploy_of(case, run, version) if version.dirty else None for version in versions]
-    old, new = (patches(deploy[1].text("diff")) if deploy else {} for deploy in deploys)
+    before_deploy, after_deploy = (deploy_of(case, run, version) if version.dirty else None for version in versions)
+    old, new = (patches(deployed.event.diff) if deployed else {} for deployed in (before_deploy, after_deploy))
     hunks: list[Hunk] = []
     for path in filter(reach.may_hold, old | new):
         before, after = (patched(repository.file(now.commit, path), side.get(path, "")) for side in (old, new))
         hunks += reached_hunks(reach, path, before, after)
     if hunks:
-        yield Commit("", "", deploys[1][1].ts if deploys[1] else run.operation.ts, tuple(hunks))
+        yield Commit("", "", after_deploy.event.ts if after_deploy else run.operation.ts, tuple(hunks))
 
 
 def _redacted(case: Case, found: list[Commit]) -> list[Commit]:
-    """What is read from the repository has not been through the store, and a summary gets pasted into tickets."""
+    """Redact what was read from the repository, because a summary gets pasted into tickets."""
     if not found:
         return []
     redact = load_redactor(case.source.store).redact
@@ -153,7 +180,9 @@ def _redacted(case: Case, found: list[Commit]) -> list[Commit]:
         replace(
             commit,
             subject=str(redact(commit.subject)),
-            hunks=tuple(replace(h, removed=masked(h.removed), added=masked(h.added)) for h in commit.hunks[:10]),
+            hunks=tuple(
+                replace(h, removed=masked(h.removed), added=masked(h.added)) for h in commit.hunks[:_MAX_HUNKS]
+            ),
         )
         for commit in found
     ]

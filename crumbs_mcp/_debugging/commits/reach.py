@@ -21,8 +21,8 @@ _KEY = re.compile(r"""\s*(?:export |- )?["']?(?:\w+\.)*([\w-]{3,})["']?\s*[=:]""
 class Reach:
     """The code that a run reached.
 
-    Not every run records the functions that it ran. For one that does not, those of its baseline stand in, together with
-    the lines of its own exceptions and events.
+    Not every run records the functions that it ran. For one that does not, those of its baseline stand in, together
+    with the lines of its own exceptions and events.
     """
 
     def __init__(self, repository: Repository, commit: str, run: Run, baseline: list[Run]) -> None:

@@ -58,7 +58,6 @@ def _running(page: Page, run: Run) -> str | None:
         return None
     text = f"Running {', '.join(parts)}" + (" with uncommitted changes" if version.dirty else "")
     if deployed := deploy_of(page.case, run, version):
-        bundle_id, deploy = deployed
-        age = phrases.duration((run.operation.ts - deploy.ts) * 1000)
-        text += f", deployed {age} earlier {page.cite(deploy, bundle_id)}"
+        age = phrases.duration((run.operation.ts - deployed.event.ts) * 1000)
+        text += f", deployed {age} earlier {page.cite(deployed.event, deployed.bundle_id)}"
     return f"{text}."

@@ -59,8 +59,7 @@ def detect(case: Case) -> Iterator[Finding]:
 
 
 def _identity(exception: ExceptionEvent) -> Hashable:
-    places = [(frame.file, frame.line) for frame in exception.own_frames[:1]]
-    return exception.service, exception.name, message_shape(exception.message), *places
+    return exception.service, exception.name, message_shape(exception.message), CodeLocation.of_exception(exception)
 
 
 def _rule(bundle: Bundle, exception: ExceptionEvent) -> Rule:
