@@ -4,6 +4,7 @@ from typing import Any
 
 from crumbs_core.model.draft import Draft
 from crumbs_core.parsing.bodies import decode_bodies
+from crumbs_ingest.helper.model_calls import ModelCalls
 from crumbs_ingest.helper.queries import finish_query
 from crumbs_ingest.otlp.recorded import TraceJoiner
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
@@ -14,6 +15,7 @@ class Finisher:
 
     def __init__(self) -> None:
         self._joiner = TraceJoiner()
+        self._model_calls = ModelCalls()
 
     def finish(self, events: list[dict[str, Any]]) -> list[Draft]:
         """Return the drafts for a batch. An event that cannot be read becomes a `gap`, and the others are kept."""
@@ -28,7 +30,8 @@ class Finisher:
     def _finish(self, event: dict[str, Any]) -> list[Draft]:
         if event["kind"] == "db.query":
             finish_query(event)
-        return [decode_bodies(draft) for draft in self._joiner.join(event)]
+        joined = self._joiner.join(event)
+        return [decode_bodies(draft) for one in joined for draft in self._model_calls.expand(one)]
 
 
 def gap_for(event: object, reason: str) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class Limits(NamedTuple):
 
 
 LOGGED = Limits(depth=64, items=100_000, text=4_000_000, total=8_000_000)
+MODEL_CONTENT = Limits(depth=32, items=20_000, text=400_000, total=1_000_000)
 VALUES = Limits(depth=8, items=200, text=4_000, total=64_000)
 POSITIONAL = Limits(*VALUES)
 """The same limits for a query's parameters and rows, in which a named tuple is a list like any other."""

@@ -60,6 +60,16 @@ class Conversations:
             excess -= len(self.recent.pop(0).items)
         return conversation, events, fields
 
+    def take_tool_call(self, name: str, call_id: str | None) -> str | None:
+        """Return the event id of the call that a tool answers: the one with this vendor id, or else one not yet run."""
+        for conversation in reversed(self.recent):
+            for item in conversation.output:
+                is_wanted = item.call_id == call_id if call_id else not item.has_run
+                if item.kind == "tool.call" and item.name == name and is_wanted:
+                    item.has_run = True
+                    return item.id
+        return None
+
 
 class Conversation:
     """A model call's context and then its output. Once they are recorded, the items keep no content."""

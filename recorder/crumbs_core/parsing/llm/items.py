@@ -12,6 +12,7 @@ _ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "a
 _STANDARD_ROLES = ("system", "user", "assistant")
 _SILENT = ("thinking", "redacted_thinking", "reasoning", "fallback", "mcp_tool_listing")
 _CALLS = ("tool_use", "tool_call", "_call")
+_CALL_ID_KEYS = ("call_id", "tool_use_id", "tool_call_id", "id")
 _RESULTS = ("tool_result", "tool_call_response", "_call_output")
 
 
@@ -32,6 +33,8 @@ class Item:
     role: str = field(init=False)
     handles: tuple[str, ...] = ()
     """The ids by which a later request can ask the vendor to continue after this item."""
+    has_run: bool = False
+    """For a tool call, whether the application was seen to run it."""
 
     def __post_init__(self) -> None:
         self.role = self.data.get("role") or ("assistant" if self.kind == "tool.call" else "tool")
@@ -98,7 +101,7 @@ def read_message(entry: Any) -> Iterator[Item]:
         yield from _tool_use(entry)
         return
     content = entry.get("content", entry.get("parts"))
-    parts = listed(content)
+    parts = _without_repeated_calls(listed(content), listed(entry.get("tool_calls")))
     if role == "assistant" and (end := _first_result(parts)) < len(parts):
         # What the model said after a hosted tool's result is a message of its own, and comes after that result.
         start = 0
@@ -134,6 +137,16 @@ def read_tools(tools: Any) -> dict[str, Any]:
     return schemas
 
 
+def _without_repeated_calls(parts: list[Any], calls: list[Any]) -> list[Any]:
+    """LangChain lists a tool call in `tool_calls`, and leaves the vendor's block for it in the content too."""
+    ids = [mapping(call).get("id") for call in calls]
+    return [
+        part
+        for part in parts
+        if not (ids and str(mapping(part).get("type")).endswith(_CALLS) and _first(part, *_CALL_ID_KEYS) in ids)
+    ]
+
+
 def _first_result(parts: list[Any], start: int = 0) -> int:
     """Return the place of the first part from `start` on that holds a tool's result, or else the number of parts."""
     for place in range(start, len(parts)):
@@ -145,7 +158,7 @@ def _first_result(parts: list[Any], start: int = 0) -> int:
 
 def _tool_use(part: dict[str, Any]) -> Iterator[Item]:
     kind = str(part.get("type"))
-    call_id = _first(part, "call_id", "tool_use_id", "tool_call_id", "id")
+    call_id = _first(part, *_CALL_ID_KEYS)
     if kind.endswith(_RESULTS):
         output = _first(part, "output", "content", "response", "result")
         if kind.endswith("_tool_result"):

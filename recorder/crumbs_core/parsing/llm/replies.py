@@ -17,8 +17,6 @@ class Prompt:
     """The earlier response or conversation whose items the vendor puts before these."""
     conversation: str = ""
     """The conversation to which the vendor adds these items and the answer."""
-    forced: bool = False
-    """The model must call a given tool, which is a way to get structured output: no result need follow."""
 
 
 @dataclass
@@ -30,20 +28,16 @@ class Reply:
     id: str = ""
 
 
-def read_prompt(body: dict[str, Any], provider: str) -> Prompt:
+def read_prompt(body: dict[str, Any]) -> Prompt:
     system = read_message({"role": "system", "content": body.get("system") or body.get("instructions")})
     items = [*system, *read_messages(body.get("messages", body.get("input")))]
-    data = {"provider": provider, "model": body.get("model")}
+    data = {"model": body.get("model")}
     if stored := mapping(body.get("prompt")):
         data["prompt_version"] = "@".join(str(stored[key]) for key in ("id", "version") if stored.get(key))
     conversation = str(mapping(body.get("conversation")).get("id") or body.get("conversation") or "")
     earlier = body.get("previous_response_id") or mapping(body.get("thread")).get("previous_message_id")
     tools = read_tools(body.get("tools") or body.get("functions"))
-    return Prompt(items, tools, data, str(earlier or conversation), conversation, is_forced(body.get("tool_choice")))
-
-
-def is_forced(tool_choice: Any) -> bool:
-    return mapping(tool_choice).get("type") in ("function", "tool")
+    return Prompt(items, tools, data, str(earlier or conversation), conversation)
 
 
 def read_reply(body: dict[str, Any]) -> Reply:

@@ -8,16 +8,16 @@ from typing import Any
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._integrations.langchain_core import graphs
-from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of, reply_of
+from crumbs_recorder._integrations.langchain_core.messages import copy_message, copy_result, is_message
 from crumbs_recorder._integrations.langchain_core.work import MAX_OPEN, Invocation, Work, open_work, place
 from crumbs_recorder._llm.attempts import announced
-from crumbs_recorder._llm.items import Item, mapping, message, read_tools, tool_result
-from crumbs_recorder._llm.replies import Prompt, is_forced
-from crumbs_recorder._llm.runs import CONTENT, ModelCall, open_turn, threads
-from crumbs_recorder._llm.threads import remember, result_id
+from crumbs_recorder._llm.calls import ModelCall
+from crumbs_recorder._llm.request import mapping
+from crumbs_recorder._llm.turns import turn_waiting_for
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
-from crumbs_recorder._shared.snapshot import plain_text, snapshot
+from crumbs_recorder._shared.recent import remember
+from crumbs_recorder._shared.snapshot import MODEL_CONTENT, plain_text, snapshot
 
 
 class Callbacks:
@@ -62,47 +62,43 @@ class Callbacks:
 
     @guarded
     def on_chat_model_start(self, serialized: Any, messages: Any, **run: Any) -> None:
-        _begin_call([item for entry in messages[0] for item in items_of(entry)], serialized, run)
+        _begin_call(messages[0], serialized, run)
 
     @guarded
     def on_llm_start(self, serialized: Any, prompts: Any, **run: Any) -> None:
-        _begin_call([message("user", prompts[0])], serialized, run)
+        _begin_call(prompts[:1], serialized, run)
 
     @guarded
     def on_llm_end(self, response: Any, **run: Any) -> None:
         if (work := open_work.pop(run["run_id"], None)) and work.call:
-            work.call.end(reply_of(response))
+            work.call.end(copy_result(response))
 
     @guarded
     def on_llm_error(self, error: BaseException, **run: Any) -> None:
         if (work := open_work.pop(run["run_id"], None)) and work.call:
-            reply = reply_of(run.get("response"))
-            if isinstance(error, Exception):
-                reply.data.update(error=error_text(error), status_code=getattr(error, "status_code", None))
-                if work.failed_calls is not None:
-                    work.failed_calls.append(work.call.span.id)
-            else:
-                reply.data["finish_reason"] = "abandoned"
-            work.call.end(reply, "error" if isinstance(error, Exception) else "unknown")
+            response = copy_result(run.get("response"))
+            response.fail(error)
+            if isinstance(error, Exception) and work.failed_calls is not None:
+                work.failed_calls.append(work.call.span.id)
+            work.call.end(response)
 
     @guarded
     def on_tool_start(self, serialized: Any, input_str: str, **run: Any) -> None:
-        work, name = _open(run), plain_text(_name(serialized, run))
-        within = place(work.invocation)
-        call, within = _requested(name, run.get("tool_call_id"), within) or (None, within or current())
-        if not call:
-            call = emit("tool.call", name, {"arguments": snapshot(run.get("inputs") or input_str, CONTENT)}, within)
-        work.began, work.name, work.tool_call = real.now(), name, call
+        work, call_id = _open(run), snapshot(run.get("tool_call_id"))
+        within = place(work.invocation) or (call_id and turn_waiting_for(call_id)) or current()
+        data = {"arguments": snapshot(run.get("inputs") or input_str, MODEL_CONTENT)}
+        work.began, work.name = real.now(), plain_text(_name(serialized, run))
+        work.tool_call = emit("tool.call", work.name, data, within, raw={"call_id": call_id})
         if within:  # stands for the call, so that what the tool does is recorded below it
             work.span = copy.copy(within)
-            work.span.id, work.span._root = call, within.root
+            work.span.id, work.span._root = work.tool_call, within.root
 
     @guarded
     def on_tool_end(self, output: Any, **run: Any) -> None:
         status = "ok"
         if is_message(output):
             output, status = output.content, "error" if getattr(output, "status", "") == "error" else "ok"
-        _end_tool(open_work.pop(run["run_id"]), snapshot(output, CONTENT), status)
+        _end_tool(open_work.pop(run["run_id"]), snapshot(output, MODEL_CONTENT), status)
 
     @guarded
     def on_tool_error(self, error: BaseException, **run: Any) -> None:
@@ -123,7 +119,7 @@ class Callbacks:
     @guarded
     def on_retriever_end(self, documents: Any, **run: Any) -> None:
         found = [{"id": one.id, "text": one.page_content, "metadata": one.metadata} for one in documents]
-        _end_retrieval(run, "ok", documents=snapshot([{k: v for k, v in d.items() if v} for d in found], CONTENT))
+        _end_retrieval(run, "ok", documents=snapshot([{k: v for k, v in d.items() if v} for d in found], MODEL_CONTENT))
 
     @guarded
     def on_retriever_error(self, error: BaseException, **run: Any) -> None:
@@ -141,47 +137,34 @@ def _open(run: dict[str, Any]) -> Work:
     return work
 
 
-def _begin_call(items: list[Item], serialized: Any, run: dict[str, Any]) -> None:
+def _begin_call(messages: Any, serialized: Any, run: dict[str, Any]) -> None:
     metadata, given = mapping(run.get("metadata")), mapping(run.get("invocation_params"))
-    data = {
-        "provider": metadata.get("ls_provider"),
-        "model": metadata.get("ls_model_name") or given.get("model") or _name(serialized, run),
-        "prompt_version": metadata.get("prompt_version"),
+    request = {
+        "model": snapshot(metadata.get("ls_model_name") or given.get("model") or _name(serialized, run)),
+        "messages": [copy_message(message) for message in messages],
+        "tools": snapshot(given.get("tools"), MODEL_CONTENT),
+        "tool_choice": snapshot(given.get("tool_choice")),
     }
-    tools = read_tools(snapshot(given.get("tools"), CONTENT))
-    prompt = Prompt(items, tools, data, forced=is_forced(given.get("tool_choice")))
+    data = snapshot({"provider": metadata.get("ls_provider"), "prompt_version": metadata.get("prompt_version")})
     work = _open(run)
-    within = place(work.invocation, prompt)
-    work.call = call = ModelCall(prompt, within, work.invocation.run if work.invocation else None)
     if work.failed_calls:
-        call.span.data["retry_of"] = work.failed_calls.pop()
-    if work.invocation:
-        causes, work.invocation.causes, work.invocation.approval = work.invocation.causes, [], None
-        call.span.event["links"] += [{"cid": call.span.cid, "id": event} for event in causes]
-    announced.set((*(slot for slot in announced.get() if slot and not slot[0].span.finished), [call]))
-
-
-def _requested(name: str, call_id: str | None, within: Span | None) -> tuple[str, Span] | None:
-    """The call that a model made and that this run of a tool answers, and the span in which it lies."""
-    here = within or current()
-    for thread in reversed(threads.recent):
-        near = here if here and here.cid == thread.run.cid else None
-        span = near or (open_turn(thread.run.cid) if call_id and not within else None)
-        for item in thread.items[thread.sent :] if span else ():
-            wanted = item.call_id == call_id if call_id else item.status is None
-            if span and wanted and item.kind == "tool.call" and item.name == name:
-                item.status = "started"
-                return item.id, span
-    return None
+        data["retry_of"] = work.failed_calls.pop()
+    within, bundle, links = place(work.invocation, request), None, []
+    if work.invocation and within:
+        bundle = work.invocation.bundle
+        links = [{"cid": within.cid, "id": event} for event in work.invocation.causes]
+        work.invocation.causes, work.invocation.approval = [], None
+    work.call = ModelCall(request, data, within, bundle, links)
+    announced.set((*(slot for slot in announced.get() if slot and not slot[0].span.finished), [work.call]))
 
 
 def _end_tool(work: Work, output: Any, status: str) -> None:
     """A result is dated when it was there, so the time that the tool took is in its data."""
-    data = {**tool_result(work.name, output, None).data, "took_ms": round((real.now() - work.began) * 1000, 3)}
-    fields: dict[str, Any] = {"id": result_id(work.tool_call), "parent": work.tool_call, "status": status}
+    data = {"output": output, "took_ms": round((real.now() - work.began) * 1000, 3)}
+    fields: dict[str, Any] = {"parent": work.tool_call, "status": status, "raw": {}}
     if work.span and work.invocation and work.invocation.approval:
         fields["links"] = [{"cid": work.span.cid, "id": work.invocation.approval}]
-    emit("tool.result", work.name, snapshot(data, CONTENT), work.span, **fields)
+    emit("tool.result", work.name, data, work.span, **fields)
 
 
 def _end_retrieval(run: dict[str, Any], status: str, **data: Any) -> None:

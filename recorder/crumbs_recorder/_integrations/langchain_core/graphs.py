@@ -6,11 +6,10 @@ from collections import OrderedDict
 from typing import Any
 
 from crumbs_recorder._core.spans import Span, emit
-from crumbs_recorder._integrations.langchain_core.messages import is_message, items_of
+from crumbs_recorder._integrations.langchain_core.messages import copy_message, is_message
 from crumbs_recorder._integrations.langchain_core.work import Invocation
-from crumbs_recorder._llm.items import listed, mapping
-from crumbs_recorder._llm.replies import Prompt
-from crumbs_recorder._llm.threads import remember
+from crumbs_recorder._llm.request import listed, mapping
+from crumbs_recorder._shared.recent import remember
 from crumbs_recorder._shared.snapshot import snapshot
 
 _OUTCOMES = {
@@ -29,8 +28,8 @@ def is_control_flow(error: BaseException) -> bool:
 
 def begin_graph(invocation: Invocation) -> None:
     inputs = invocation.inputs
-    history = [item for entry in listed(mapping(inputs).get("messages")) for item in items_of(entry)]
-    span = invocation.begin(Prompt(history, {}, {}))
+    history = [copy_message(entry) for entry in listed(mapping(inputs).get("messages"))]
+    span = invocation.begin({"messages": history})
     pause = _paused.pop(invocation.thread_id, None)
     answer = snapshot(inputs.resume) if _is_command(inputs) else None
     if answer is not None or (pause and (inputs is None or _is_command(inputs))):

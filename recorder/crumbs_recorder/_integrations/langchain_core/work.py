@@ -6,25 +6,18 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
-from crumbs_recorder._core.spans import Span, active
-from crumbs_recorder._llm.items import digest
-from crumbs_recorder._llm.replies import Prompt
-from crumbs_recorder._llm.runs import (
-    ModelCall,
-    OwnRun,
-    enclosing,
-    find_conversation,
-    note_failure,
-    take_failure,
-)
-from crumbs_recorder._llm.threads import question_key, remember
+from crumbs_recorder._core.spans import Span, active, run_within
+from crumbs_recorder._llm.calls import ModelCall
+from crumbs_recorder._llm.matching import Fingerprint
+from crumbs_recorder._llm.turns import ConversationBundle, enclosing, find_bundle, note_failure, take_failure
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._shared import real
+from crumbs_recorder._shared.recent import remember
 from crumbs_recorder._shared.snapshot import plain_text
 
 MAX_OPEN = 10_000
-_by_thread: OrderedDict[str, OwnRun] = OrderedDict()
+_by_thread: OrderedDict[str, ConversationBundle] = OrderedDict()
 
 
 class Invocation:
@@ -35,7 +28,7 @@ class Invocation:
         self.thread_id = None if thread_id is None else plain_text(str(thread_id))
         self.outer = enclosing()
         self.span: Span | None = None
-        self.run: OwnRun | None = None
+        self.bundle: ConversationBundle | None = None
         self.causes: list[str] = []
         """The retrievals and decisions that no model call has followed yet."""
         self.approval: str | None = None
@@ -44,45 +37,44 @@ class Invocation:
         self.began = real.now()
         self._question: str | None = None
 
-    def begin(self, prompt: Prompt | None = None) -> Span:
-        """A thread of a checkpointer, or a prompt that carries a conversation on, joins the earlier bundle."""
-        if self.span:
-            return self.span
-        if self.outer:
-            token = self.outer.enter()
-            self.span = Span("span", self.name, {}, ts=self.began)
-            self.outer.leave(token)
-            return self.span
-        earlier = prompt and find_conversation(prompt)
-        self._question = self._question_key(prompt)
-        retried = take_failure(self._question)
-        if self.thread_id:  # a graph is resumed after a failure by invoking it with no input
-            resumed = take_failure(self.thread_id)
-            retried = resumed if self.inputs is None else retried
-        run: Any = _by_thread.get(self.thread_id or "") or (earlier and earlier.run) or (retried and retried.run)
-        run = run or OwnRun(self.thread_id)
-        if self.thread_id:
-            remember(_by_thread, self.thread_id, run)
-        span: Span = run.span(Span, self.name, None, retried, ts=self.began)
-        self.run, self.span = run, span
-        return span
+    def begin(self, request: dict[str, Any] | None = None) -> Span:
+        """Return the invocation's span, beginning it if need be. `request` holds the messages that it starts from."""
+        if self.span is None and self.outer:
+            self.span = run_within(self.outer, Span, "span", self.name, {}, ts=self.began)
+        if self.span is None:
+            self.span = self._begin_in_own_bundle(Fingerprint(request or {}))
+        return self.span
 
     def end(self, status: str) -> None:
         """Finish the span, if there is one."""
         if not self.span:
             return
-        if status == "error" and self.run:
-            note_failure(self._question, self.run, self.span)
-            note_failure(self.thread_id, self.run, self.span)
+        if status == "error" and self.bundle:
+            note_failure(self._question, self.bundle, self.span)
+            note_failure(self.thread_id, self.bundle, self.span)
         self.span.event["duration_ms"] = (real.now() - self.began) * 1000
         self.span.finish(status)
 
-    def _question_key(self, prompt: Prompt | None) -> str | None:
+    def _begin_in_own_bundle(self, request: Fingerprint) -> Span:
+        """A checkpointer's thread, a conversation that is carried on, and a retry all join their earlier bundle."""
+        self._question = self._question_key(request)
+        retried = take_failure(self._question)
+        if self.thread_id:  # a graph is resumed after a failure by invoking it with no input
+            resumed = take_failure(self.thread_id)
+            retried = resumed if self.inputs is None else retried
+        bundle = _by_thread.get(self.thread_id or "") or find_bundle(request)
+        self.bundle = bundle or (retried.bundle if retried else ConversationBundle(self.thread_id))
+        if self.thread_id:
+            remember(_by_thread, self.thread_id, self.bundle)
+        return self.bundle.begin(Span, self.name, None, retried, ts=self.began)
+
+    def _question_key(self, request: Fingerprint) -> str | None:
         """Return a key that is equal when the application invokes the same again, or None if that cannot be told."""
         try:
-            return digest(self.thread_id, (prompt and question_key(prompt.items)) or [self.name, self.inputs])
+            asked = request.question or real.json_dumps([self.name, self.inputs], sort_keys=True)
         except (TypeError, ValueError):  # the input is not JSON
             return None
+        return str(hash((self.thread_id, asked)))
 
 
 @dataclass
@@ -105,10 +97,10 @@ class Work:
 open_work: OrderedDict[Any, Work] = OrderedDict()
 
 
-def place(invocation: Invocation | None, prompt: Prompt | None = None) -> Span | None:
-    """The span for an event: one that began inside the invocation, else the invocation's own."""
+def place(invocation: Invocation | None, request: dict[str, Any] | None = None) -> Span | None:
+    """Return the span for an event: one that began inside the invocation, else the invocation's own."""
     span = enclosing()
-    return invocation.begin(prompt) if invocation and span in (None, invocation.outer) else span
+    return invocation.begin(request) if invocation and span in (None, invocation.outer) else span
 
 
 def follow_contexts(module: Any) -> None:
