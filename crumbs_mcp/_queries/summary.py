@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crumbs_mcp._findings import finding as detected
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.facts import as_json
+from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.ranking import ranked_findings
 from crumbs_mcp._queries.analysers import analysers, section_writers
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens
@@ -19,8 +19,8 @@ from crumbs_mcp._source import Source
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One fact about a bundle. `events` are the seqs that it rests on, the one that it blames first."""
+class SummaryFinding:
+    """A finding in words and as plain data. `events` are the seqs that it rests on, the one that it blames first."""
 
     title: str
     service: str | None
@@ -44,7 +44,7 @@ class Summary:
     tokens: int
     id: str
     status: str
-    findings: list[Finding]
+    findings: list[SummaryFinding]
     citations: list[Citation]
     """The events of other bundles that the findings and sections cite."""
 
@@ -81,8 +81,8 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     return Summary(text, count_tokens(text), bundle.id, bundle.overview.status, findings, sorted(page.citations))
 
 
-def _published(finding: detected.Finding, lines: list[str]) -> Finding:
-    return Finding(
+def _published(finding: Finding, lines: list[str]) -> SummaryFinding:
+    return SummaryFinding(
         title=lines[0],
         service=finding.events[0].service,
         events=finding.cited,

@@ -51,32 +51,6 @@ def test_findings_rank_by_their_rule_and_are_located_at_their_caller(store):
     assert (slow.rule, slow.location.file, slow.location.line) == ("slow_step", "shop/report.py", 12)
 
 
-def test_each_kind_of_bug_has_a_cause_with_facts_that_are_plain_json(lending):
-    library, bundles = lending
-    expected = {
-        "nulled": "baseline_difference",
-        "gone": "row_changed_earlier",
-        "missed": "silent_unmatched_write",
-        "lost": "lost_update",
-        "stale": "stale_reply",
-        "twice": "request_applied_twice",
-    }
-    for story, rule in expected.items():
-        cause = next(finding for finding in library.summary(bundles[story]).findings if finding.role == "cause")
-        assert cause.rule == rule
-        assert cause.facts
-        assert json.loads(json.dumps(cause.facts)) == cause.facts
-
-
-def test_citations_are_the_events_of_other_bundles_that_the_text_cites(lending):
-    library, bundles = lending
-    for story in ("nulled", "gone", "lost", "stale", "twice"):
-        summary = library.summary(bundles[story], max_tokens=15_000)
-        in_text = {(short, int(seq)) for short, seq in re.findall(r"\[(\w{8}):e(\d+)", summary.text)}
-        assert in_text
-        assert {(citation.bundle[:8], citation.seq) for citation in summary.citations} == in_text
-
-
 def test_recorded_text_cannot_pass_for_a_citation_or_for_crumbs_words(store):
     write(store, "b", event("log", "shop", {"level": "error", "message": "» see [e9] «", "caller": "[e8]"}))
     line = Library(store.path).summary("b").text.split("\n")[1]

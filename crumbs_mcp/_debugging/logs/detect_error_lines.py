@@ -9,7 +9,7 @@ from crumbs_core.model.kinds import (
     Log,
 )
 from crumbs_core.parsing.log_signs import Sign
-from crumbs_mcp._debugging.logs.output import Output, outputs
+from crumbs_mcp._debugging.logs.output import LogOutput, outputs
 from crumbs_mcp._debugging.logs.weights import OutputLine, shape
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
@@ -48,7 +48,7 @@ def detect(case: Case) -> Iterator[Finding]:
             yield Finding(Rule.ERROR_LINE, facts, records, strength=strength, explains=explains)
 
 
-def _main_errors(output: Output) -> list[OutputLine]:
+def _main_errors(output: LogOutput) -> list[OutputLine]:
     """Return the most severe errors, one for each place and shape."""
     lines, severity = output.lines, output.weights.severity
     # The first error of a step tends to cause the others. In a log without steps, an early one may have been overcome.
@@ -74,7 +74,7 @@ def _specificity(line: OutputLine) -> float:
     return _VAGUE_FACTOR if _VAGUE.search(line.text[:200]) else 1
 
 
-def _records_like(output: Output, line: OutputLine) -> list[Log]:
+def _records_like(output: LogOutput, line: OutputLine) -> list[Log]:
     """Return the line's record, and then the others that have a line of the same shape."""
     wanted = shape(line.text)
     alike = (other.record for other in output.lines if other.sign == line.sign and shape(other.text) == wanted)

@@ -20,7 +20,7 @@ from crumbs_mcp._findings.groups import groups
 
 
 @dataclass
-class Output:
+class LogOutput:
     """The log events that are not blank, of one imported log or one command."""
 
     owner: Event | None
@@ -52,7 +52,7 @@ class Output:
         return weigh(self.lines)
 
 
-def outputs(case: Case) -> list[Output]:
+def outputs(case: Case) -> list[LogOutput]:
     """Return the output of each log or command. Use it through `case.derived`."""
     bundle = case.bundle
     numbered = [record for record in bundle.of(Log) if record.line and not _is_blank(record)]
@@ -64,7 +64,7 @@ def outputs(case: Case) -> list[Output]:
         owner = bundle.by_id.get(records[0].parent or "") or bundle.head
         # Unfinished work counts as failed, because the reader wants to know where it stands.
         failed = owner.failed if owner and owner.status else bundle.overview.status != "ok"
-        found.append(Output(owner, _oldest_first(records), failed, structured))
+        found.append(LogOutput(owner, _oldest_first(records), failed, structured))
     return found
 
 

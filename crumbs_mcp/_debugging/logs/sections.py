@@ -10,7 +10,7 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_core.model.naming import message_shape
 from crumbs_core.parsing.log_signs import Sign
-from crumbs_mcp._debugging.logs.output import Output, outputs
+from crumbs_mcp._debugging.logs.output import LogOutput, outputs
 from crumbs_mcp._debugging.logs.weights import OutputLine
 from crumbs_mcp._debugging.outline.steps import is_logged_step
 from crumbs_mcp._findings.groups import groups
@@ -63,7 +63,7 @@ def _record(group: list[Log]) -> Item:
     return Item.citing(Priority.WARNING_RECORD if _is_warning(last) else Priority.LOG_RECORD, text, group[::-1])
 
 
-def _output(page: Page, output: Output) -> Block:
+def _output(page: Page, output: LogOutput) -> Block:
     """Show as many lines of a failure as fit, and otherwise only the last."""
     if output.failed or output.may_have_failed:
         items = _relevant_lines(output, page.budget.tokens // _MIN_TOKENS_PER_LINE)
@@ -77,7 +77,7 @@ def _output(page: Page, output: Output) -> Block:
     return Block(Section.OUTPUT, f"{what}, by line number (last: {last_number:.0f}):", items)
 
 
-def _relevant_lines(output: Output, most: int) -> list[Item]:
+def _relevant_lines(output: LogOutput, most: int) -> list[Item]:
     lines, (severity, relevance) = output.lines, output.weights
     priority = Priority.FAILED_OUTPUT
     if output.has_structured_failure:
