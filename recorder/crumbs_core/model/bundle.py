@@ -13,15 +13,16 @@ B = TypeVar("B", bound=Event)
 
 
 class Bundle:
-    """A bundle's events, and the ways between them."""
+    """A bundle's events, which can be looked up by id, seq, kind and parent."""
 
     def __init__(self, bundle_id: str, stored: Iterable[Event]) -> None:
         self.id = bundle_id
         self.stored = list(stored)
-        """Every event in the file, in its order."""
+        """Every readable event, in the order in which it was stored."""
         self.damaged: list[int] = []
         """The numbers of the lines that could not be read."""
         self.torn = False
+        """Whether the last line was cut short."""
         self.abridged = False
         """Whether `stored` has only a part of a huge bundle. `overview` still counts all events."""
 
@@ -32,7 +33,7 @@ class Bundle:
 
     @property
     def lost(self) -> int:
-        """How many recorded events are gone from the file, not counting its damaged lines."""
+        """How many recorded events are gone, not counting the damaged lines."""
         return max(0, self.overview.missing - len(self.damaged))
 
     def note_losses(self, recorded: int) -> bool:
@@ -47,10 +48,10 @@ class Bundle:
     def events(self) -> list[Event]:
         """The events in the order in which they began, without the starts of work that has finished."""
         finished = {event.id for event in self.stored if not event.open}
-        standing = [event for event in self.stored if not (event.open and event.id in finished)]
+        current = [event for event in self.stored if not (event.open and event.id in finished)]
         # The lines of a log keep their order, whatever their clocks say.
-        in_order = all(event.timed and "line" not in event.data for event in standing)
-        return sorted(standing, key=lambda event: event.ts) if in_order else standing
+        sortable = all(event.timed and "line" not in event.data for event in current)
+        return sorted(current, key=lambda event: event.ts) if sortable else current
 
     @cached_property
     def overview(self) -> Overview:
@@ -95,14 +96,14 @@ class Bundle:
         return self._children.get(event.id, [])
 
     def ancestors(self, event: Event) -> list[Event]:
-        """The parent, its parent and so on, up to one that is missing or would close a cycle."""
+        """Return the parent, its parent and so on, up to one that is missing or would close a cycle."""
         found = {event.id: event}
         while (parent := self.by_id.get(event.parent or "")) and parent.id not in found:
             event = found[parent.id] = parent
         return list(found.values())[1:]
 
     def own_time(self, event: Event) -> float:
-        """The milliseconds of an event in which none of its children ran."""
+        """Return the milliseconds of an event in which none of its children ran."""
         covered, reached = 0.0, event.ts
         for child in sorted(self.children(event), key=lambda child: child.ts):
             end = min(child.end, event.end)
@@ -111,7 +112,7 @@ class Bundle:
         return max(0.0, (event.duration_ms or 0) - covered * 1000)
 
     def descendants(self, event: Event) -> list[Event]:
-        """Everything below an event, in order."""
+        """Return everything below an event, in order."""
         found = {event.id}
         pending = [event]
         while pending:

@@ -8,42 +8,46 @@ from crumbs_redaction import Redactor
 
 _CONTEXT_LINES = 60
 _LAST_LINES_CHECKED = 3
+_SAME_START = 3  # characters by which a masked line is matched with its original
 
 
 class Passage:
-    """The lines of one stream, which come in portions."""
+    """Redacts the lines of one stream, which come in portions, each portion together with the lines before it."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._before: list[str] = []
 
     def redact(self, lines: list[str], known: dict[str, str] | None = None) -> list[str]:
-        """The next lines, masked."""
+        """Return the next lines, masked."""
         texts = [*self._before, *lines]
-        masked = self._together(texts, known)[len(self._before) :]
+        masked = self._redact_together(texts, known)[len(self._before) :]
         self._before = self._context(texts, changed=masked[-_LAST_LINES_CHECKED:] != lines[-_LAST_LINES_CHECKED:])
         return masked
 
     def _context(self, texts: list[str], *, changed: bool) -> list[str]:
-        """The last lines and, if those belong to a longer table or statement, its beginning."""
-        recent = texts[-_CONTEXT_LINES:]
-        if not changed or len(texts) == len(recent) or (end := self._masked_end(texts)) == self._masked_end(recent):
+        """Return the last lines and, if those belong to a longer table or statement, its beginning."""
+        older, recent = texts[:-_CONTEXT_LINES], texts[-_CONTEXT_LINES:]
+        if not (changed and older):
             return recent
-        start = bisect_left(range(len(texts) - len(recent)), True, key=lambda at: self._masked_end(texts[at:]) != end)
-        beginning = texts[max(0, start - 1) : len(texts) - len(recent)][:_CONTEXT_LINES]
-        return beginning + recent
+        end = self._masked_end(texts)
+        if end == self._masked_end(recent):
+            return recent
+        # The table begins at the last line without which the end would be masked differently.
+        after = bisect_left(range(len(older)), True, key=lambda start: self._masked_end(texts[start:]) != end)
+        return older[max(0, after - 1) :][:_CONTEXT_LINES] + recent
 
     def _masked_end(self, texts: list[str]) -> list[str]:
-        return self._together(texts, None)[-_LAST_LINES_CHECKED:]
+        return self._redact_together(texts, None)[-_LAST_LINES_CHECKED:]
 
-    def _together(self, texts: list[str], known: dict[str, str] | None) -> list[str]:
+    def _redact_together(self, texts: list[str], known: dict[str, str] | None) -> list[str]:
         masked = str(self._redactor.redact("\n".join(texts), known=known)).split("\n")
         if len(masked) == len(texts):
             return masked
-        # One mask has taken the place of several lines. Those that are still there, in order, keep their numbers.
+        # One mask has replaced several lines. Fill their places, so that the remaining lines keep their numbers.
         kept, rest = [], deque(masked)
         for place, text in enumerate(texts):
-            swallowed = len(rest) < len(texts) - place and (not rest or rest[0][:3] != text[:3])
+            swallowed = len(rest) < len(texts) - place and (not rest or rest[0][:_SAME_START] != text[:_SAME_START])
             kept.append("<secret>" if swallowed else rest.popleft())
         return kept
 

@@ -1,5 +1,6 @@
 """The index of which bundles ran which release. It is built only when a question names a release."""
 
+from crumbs_core.model.kinds import Deploy, Work
 from crumbs_core.storage.index.base import Index, PlacedEvent
 
 _SHORTEST_COMMIT = 7
@@ -12,8 +13,9 @@ class Releases(Index):
     """
 
     def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
-        work = [event for _, event in events if event.kind in ("http.server", "span", "test", "process")]
-        rows = {(name, key, number) for event in work for key in ("release", "commit") if (name := event.text(key))}
+        work = [event for _, event in events if isinstance(event, Work) and not isinstance(event, Deploy)]
+        rows = {(event.release, "release", number) for event in work if event.release}
+        rows |= {(event.commit, "commit", number) for event in work if event.commit}
         self.db.executemany("INSERT OR IGNORE INTO releases VALUES(?, ?, ?)", rows)
 
     def bundles(self, release: str) -> list[str]:
