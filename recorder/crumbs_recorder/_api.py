@@ -58,7 +58,11 @@ def log(
     """
     with guarded:
         kind = _text(kind)
-        fields: dict[str, Any] = {"status": _text(status) if status else "error" if kind == "exception" else None}
+        fields: dict[str, Any] = {}
+        if status:
+            fields["status"] = _text(status)
+        elif kind == "exception":
+            fields["status"] = "error"
         if parent:
             fields["parent"] = _text(parent)
         if id:
@@ -83,25 +87,25 @@ def attach(name: str, data: object) -> str:
     return new_event_id()
 
 
-def bundle(name: str, *, id: str | None = None, session: str | None = None, agent: str | None = None) -> Block:
+def bundle(name: str, *, id: str | None = None, session: str | None = None, agent: str | None = None) -> RecordedBlock:
     """Record what happens in a `with` block, or in each call of a decorated function, in a bundle of its own.
 
     `id` joins the bundle with that id or `traceparent` instead. `session` groups bundles, and `agent` names the AI
     agent whose run this is. An exception that leaves the block is recorded and marks the bundle as failed.
     """
-    return Block(functools.partial(_begin_bundle, name, id, session, agent))
+    return RecordedBlock(functools.partial(_begin_bundle, name, id, session, agent))
 
 
-def span(name: str, data: Mapping[str, Any] | None = None) -> Block:
+def span(name: str, data: Mapping[str, Any] | None = None) -> RecordedBlock:
     """Record a `with` block, or each call of a decorated function, as a timed span of the current bundle."""
     function: Any = name
     if callable(function):  # used as a decorator without parentheses
-        return cast(Block, span(function.__qualname__)(function))
-    return Block(lambda: Span("span", _text(name), _data(data)))
+        return cast(RecordedBlock, span(function.__qualname__)(function))
+    return RecordedBlock(lambda: Span("span", _text(name), _data(data)))
 
 
 def flush(timeout: float = 10.0) -> bool:
-    """Wait until the events so far are in their files. Runs by itself at exit.
+    """Wait until the events so far are stored. Runs by itself at exit.
 
     Returns False after `timeout` seconds, or if events were lost since the last flush.
     """
@@ -110,7 +114,7 @@ def flush(timeout: float = 10.0) -> bool:
     return False
 
 
-class Block:
+class RecordedBlock:
     """What `bundle` and `span` return: a context manager and a decorator, for sync and async code."""
 
     id: str
@@ -121,7 +125,7 @@ class Block:
         self._begin = begin
         self._entered: list[tuple[Span, Token[Span | None]]] = []
 
-    def __enter__(self) -> Block:
+    def __enter__(self) -> RecordedBlock:
         with guarded:
             span = self._begin()
             self.id = bundle_id(span.cid)
@@ -136,7 +140,7 @@ class Block:
                 record_exception(error, handled=False if span.root is span else None, within=span)
             span.finish(_outcome(error))
 
-    async def __aenter__(self) -> Block:
+    async def __aenter__(self) -> RecordedBlock:
         return self.__enter__()
 
     async def __aexit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -145,7 +149,7 @@ class Block:
     def __call__(self, function: F) -> F:
         from crumbs_recorder._core.decorate import decorate  # needs `inspect`, which is slow to import
 
-        return cast(F, decorate(function, lambda: Block(self._begin)))
+        return cast(F, decorate(function, lambda: RecordedBlock(self._begin)))
 
 
 def _begin_bundle(name: str, given: str | None, session: str | None, agent: str | None) -> Span:

@@ -15,7 +15,8 @@ from crumbs_ingest.importers.formats.transcripts.patches import patch_edits, she
 from crumbs_mcp._agents.values import Supplied
 from crumbs_mcp._coding_agents.trail.commands import purpose_of
 from crumbs_mcp._queries.arguments import time_argument
-from crumbs_recorder._databases.postgres.writes import NoImages, parse_write
+from crumbs_recorder._databases.postgres.writes import parse_write
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared import sql
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 from crumbs_redaction import Redactor

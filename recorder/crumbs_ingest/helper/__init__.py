@@ -1,1 +1,1 @@
-"""The process that redacts and files what an application hands over."""
+"""The process that parses, redacts and stores what a recorder sends. `recorder/spec/README.md` is its contract."""

@@ -13,7 +13,7 @@ from crumbs_core.storage.opening import open_folder
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.finishing import Finisher
 from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
-from crumbs_ingest.helper.messages import Batch
+from crumbs_ingest.helper.messages import ReceivedBatch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
 from crumbs_ingest.pipeline.masking import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -40,7 +40,7 @@ class BatchWriter:
         self._flushing = False
         self._next_group_at = 0.0
 
-    def add(self, batch: Batch, now: float) -> None:
+    def add(self, batch: ReceivedBatch, now: float) -> None:
         """Take in a batch. Even an empty one opens its store."""
         self._acks.append(ack := PendingAck())
         with _reported_to([ack]):

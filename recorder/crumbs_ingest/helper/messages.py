@@ -16,7 +16,7 @@ class ProtocolError(CrumbsError):
     """A frame that the helper cannot accept. The message quotes none of its values, which are not redacted."""
 
 
-class Batch(NamedTuple):
+class ReceivedBatch(NamedTuple):
     store: str | None
     release: str | None
     flush: bool
@@ -40,7 +40,7 @@ class Handshake:
             )
         return orjson.dumps({"type": "hello", "version": _VERSION, "encoding": self._encoding})
 
-    def read_batch(self, payload: bytes) -> Batch:
+    def read_batch(self, payload: bytes) -> ReceivedBatch:
         """Decode any later frame. Raises `ProtocolError`."""
         if self._error:
             raise ProtocolError(self._error)
@@ -66,23 +66,25 @@ def _read_hello(payload: bytes) -> str:
     raise ProtocolError(f"The first frame must be a `hello` with a version and an encoding: {' or '.join(_ENCODINGS)}.")
 
 
-def _read_marshal_batch(payload: bytes) -> Batch:
+def _read_marshal_batch(payload: bytes) -> ReceivedBatch:
     """Only the Python recorder writes marshal, so its events are not validated one by one."""
     try:
         batch = marshal.loads(payload)
-        return Batch(batch["store"], batch["release"], batch["flush"], list(map(marshal.loads, batch["events"])))
+        return ReceivedBatch(
+            batch["store"], batch["release"], batch["flush"], list(map(marshal.loads, batch["events"]))
+        )
     except (ValueError, EOFError, TypeError, LookupError) as error:
         raise ProtocolError("A frame is not a batch in the marshal encoding.") from error
 
 
-def _read_json_batch(payload: bytes) -> Batch:
+def _read_json_batch(payload: bytes) -> ReceivedBatch:
     from crumbs_ingest.helper.validation import validate_event  # needs pydantic, which is slow to import
 
     match _parse_json(payload):
         case {"type": "batch", "events": list(events), **rest}:
             store, release, flush = rest.get("store"), rest.get("release"), rest.get("flush")
             if isinstance(store, str | None) and isinstance(release, str | None) and isinstance(flush, bool | None):
-                return Batch(store, release, bool(flush), list(map(validate_event, events)))
+                return ReceivedBatch(store, release, bool(flush), list(map(validate_event, events)))
             raise ProtocolError("In a batch, `store` and `release` must be strings, and `flush` a boolean.")
     raise ProtocolError("Each frame after the `hello` must be a `batch` with a list of `events`.")
 

@@ -17,7 +17,7 @@ _PIPE_VARIABLE = "CRUMBS_PIPE"
 _COMMAND_VARIABLE = "CRUMBS_COMMAND_SECRETS"
 _SECRET = "<secret>"
 _VALUES_KEPT = 2048
-"""So many secrets, and as many personal values."""
+"""How many secrets are kept, and how many personal values."""
 
 
 def command_secrets() -> list[str]:
@@ -46,7 +46,7 @@ def secret_sender() -> Callable[[dict[str, str]], None] | None:
 
 
 class SecretReceiver:
-    """Keeps the latest values that helpers have sent. `environment` leads them here."""
+    """Keeps the latest values that helpers have sent. `environment` tells the helpers where to send them."""
 
     def __init__(self, command_secrets: list[str]) -> None:
         self.environment = {_COMMAND_VARIABLE: "\n".join(command_secrets)} if command_secrets else {}

@@ -1,1 +1,1 @@
-"""`crumbs run`: runs a command, lends it the recorder, and records its output and exit status."""
+"""`crumbs run`: runs a command with the recorder in its Python processes, and records its output and exit status."""

@@ -13,9 +13,9 @@ import orjson
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.background import receiving
+from crumbs_ingest.run.bundle import CommandBundle, exit_status, signal_name
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
-from crumbs_ingest.run.record import Record, signal_name
-from crumbs_ingest.run.signals import Relay
+from crumbs_ingest.run.signals import SignalRelay
 from crumbs_ingest.run.streams import open_channels
 from crumbs_recorder._shared.servers import announced
 from crumbs_recorder._shared.settings import recorder_options
@@ -25,43 +25,43 @@ _NOT_RUNNABLE = 126
 _TESTS_NAMED = 3
 
 
-def run(store: Store, command: Sequence[str], say: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
+def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
     """Run and record a command, then end this process as the command ended.
 
-    `say` prints a line on stderr. With `otlp`, the command's OpenTelemetry is sent to a receiver in this process.
+    `warn` prints a line on stderr. With `otlp`, the command's OpenTelemetry is sent to a receiver in this process.
     """
-    say = functools.cache(say)  # each message once
+    warn = functools.cache(warn)  # each message once
     if os.environ.get("CRUMBS_OFF"):
-        run_unrecorded(command, say)
+        run_unrecorded(command, warn)
     try:
         options = recorder_options(str(store.path))
-        record = Record(store, command, say)
+        record = CommandBundle(store, command, warn)
     except CrumbsError as error:
-        say(f"{error} The command runs unrecorded.")
-        run_unrecorded(command, say)
+        warn(f"{error} The command runs unrecorded.")
+        run_unrecorded(command, warn)
     with ExitStack() as stack:
         environment = recording_environment(store, record.id, options) | record.environment
         if otlp:
             try:
                 receiver = stack.enter_context(receiving(store))
             except OSError as error:  # a sandbox may allow no listening
-                say(f"Cannot listen for OpenTelemetry: {error.strerror}.")
+                warn(f"Cannot listen for OpenTelemetry: {error.strerror}.")
             else:
                 stack.enter_context(announced(store.path, receiver, otlp_only=True))
                 environment |= otlp_environment(receiver)
         with suppress(OSError):  # no temporary folder
             stack.enter_context(helpers_drained(environment))
-        code, stopped = _supervise(command, environment, record, say)
+        code, stopped = _supervise(command, environment, record, warn)
         record.stop_clock()
     # A reader that leaves early, as `head` does, is no failure of the writer.
     failed = code != 0 and not stopped and code not in (-signal.SIGINT, -signal.SIGPIPE)
     if record.finish(code, failed=failed) and failed:
-        say(_failure_line(store, record.id, code))
+        warn(_failure_line(store, record.id, code))
     _exit_like(code)
 
 
 def _supervise(
-    command: Sequence[str], environment: dict[str, str], record: Record, say: Callable[[str], None]
+    command: Sequence[str], environment: dict[str, str], record: CommandBundle, warn: Callable[[str], None]
 ) -> tuple[int, bool]:
     """The command's return code, and whether it was asked to stop."""
     out, err = open_channels()
@@ -71,12 +71,12 @@ def _supervise(
         for channel in channels:
             channel.resize()
 
-    relay = Relay(resize)
+    relay = SignalRelay(resize)
     try:  # descriptors that we inherited, such as make's job server, are the command's too
-        child = subprocess.Popen(command, env=environment, stdout=out.inlet, stderr=err.inlet, close_fds=False)
+        child = subprocess.Popen(command, env=environment, stdout=out.write_end, stderr=err.write_end, close_fds=False)
     except OSError as error:
         relay.close()
-        _cannot_run(command, error, say)
+        _cannot_run(command, error, warn)
     relay.attach(child)
     record.start()
     for channel in channels:
@@ -109,20 +109,20 @@ def _failed_tests(store: Store, bundle: str) -> list[str]:
     return []
 
 
-def run_unrecorded(command: Sequence[str], say: Callable[[str], None]) -> NoReturn:
+def run_unrecorded(command: Sequence[str], warn: Callable[[str], None]) -> NoReturn:
     """Replace this process with the command."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     try:
         os.execvp(command[0], list(command))
     except OSError as error:
-        _cannot_run(command, error, say)
+        _cannot_run(command, error, warn)
 
 
-def _cannot_run(command: Sequence[str], error: OSError, say: Callable[[str], None]) -> NoReturn:
+def _cannot_run(command: Sequence[str], error: OSError, warn: Callable[[str], None]) -> NoReturn:
     missing = isinstance(error, FileNotFoundError)
     hint = " For a line of shell, use: crumbs run -- sh -c '...'" if missing and " " in command[0] else ""
     reason = "command not found" if missing and not os.path.exists(command[0]) else error.strerror
-    say(f"Cannot run `{command[0]}`: {reason}.{hint}")
+    warn(f"Cannot run `{command[0]}`: {reason}.{hint}")
     raise SystemExit(_NOT_FOUND if missing else _NOT_RUNNABLE)
 
 
@@ -131,4 +131,4 @@ def _exit_like(code: int) -> NoReturn:
     if -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(-code, signal.SIG_DFL)
         signal.raise_signal(-code)
-    raise SystemExit(code if code >= 0 else 128 - code)
+    raise SystemExit(exit_status(code))

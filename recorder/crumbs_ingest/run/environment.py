@@ -17,7 +17,7 @@ _DRAIN_SECONDS = 3
 
 
 def recording_environment(store: Store, bundle: str, options: dict[str, str]) -> dict[str, str]:
-    """Ours, with what makes each Python process start the recorder."""
+    """This process's environment, with what makes each Python process start the recorder."""
     environment = options | dict(os.environ)
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
     environment |= {
@@ -30,9 +30,9 @@ def recording_environment(store: Store, bundle: str, options: dict[str, str]) ->
 
 
 def otlp_environment(receiver: str) -> dict[str, str]:
-    """What points an OpenTelemetry SDK at a receiver.
+    """The variables that point an OpenTelemetry SDK at a receiver.
 
-    It is only set on request, since it overrides a `.env` file, a fallback in the code and a local collector.
+    They are set only on request, since they override a `.env` file, a fallback in the code and a local collector.
     """
     variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": receiver, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
     for signal in ("TRACES", "LOGS", "METRICS"):  # these would win over the two above
@@ -47,7 +47,7 @@ def otlp_environment(receiver: str) -> dict[str, str]:
 def helpers_drained(environment: dict[str, str]) -> Iterator[None]:
     """After the block, wait a while for the helpers that were started in an environment.
 
-    The helper of a process that was killed is still filing its last events. That of a daemon stays for good.
+    The helper of a process that was killed may still be storing its last events. A daemon's helper never exits.
     """
     with tempfile.NamedTemporaryFile(prefix="crumbs-run-") as lock:
         environment["CRUMBS_HELPERS_LOCK"] = lock.name

@@ -16,14 +16,14 @@ _TAIL_BYTES = 2**18
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     stream: str
     number: int
     ts: float
     text: str
 
 
-class Output:
+class CommandOutput:
     """Holds a bounded amount however much comes. Threads may share one."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Output:
         self._unended: dict[str, bytes] = {}
         self._counts: Counter[str] = Counter()
         self._bytes = 0
-        self._ready: list[Line] = []
+        self._ready: list[PrintedLine] = []
         self._tails: dict[str, deque[tuple[int, float, bytes]]] = {}
         """For each stream, its last runs of whole lines, each with the number of its first line."""
         self._held = 0
@@ -44,13 +44,13 @@ class Output:
             if ended:
                 self._add_lines(stream, whole)
 
-    def take(self) -> list[Line]:
+    def take(self) -> list[PrintedLine]:
         """The lines that are to be stored now."""
         with self._lock:
             ready, self._ready = self._ready, []
         return ready
 
-    def take_rest(self) -> tuple[list[Line], int]:
+    def take_rest(self) -> tuple[list[PrintedLine], int]:
         """Once the output has ended: the last lines that were held back, and how many before them are left out."""
         with self._lock:
             last = []
@@ -80,10 +80,10 @@ class Output:
             tail.popleft()
 
 
-def _lines(stream: str, first: int, ts: float, text: bytes) -> list[Line]:
+def _lines(stream: str, first: int, ts: float, text: bytes) -> list[PrintedLine]:
     """Colour codes go before redaction, from which one in the middle of a secret would hide it."""
     plain = (_ESCAPES.sub("", _last_drawn(raw).decode("utf-8", "replace")) for raw in text.split(b"\n"))
-    return [Line(stream, n, ts, plain_text(line.rstrip("\r"), MAX_LINE)) for n, line in enumerate(plain, first)]
+    return [PrintedLine(stream, n, ts, plain_text(line.rstrip("\r"), MAX_LINE)) for n, line in enumerate(plain, first)]
 
 
 def _last_drawn(line: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 The command shares our process group, as it would its caller's. So a signal to the group, such as Ctrl-C, reaches it
 without us, and only one that was sent to us alone must be passed on. A handler cannot tell the two apart, but a
-witness can: an idle process in the group, which only a signal to the group ends.
+sentinel can: an idle process in the group, which only a signal to the group ends.
 """
 
 import os
@@ -15,11 +15,11 @@ from types import FrameType
 
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _OTHERS = (signal.SIGUSR1, signal.SIGUSR2)
-_WITNESS_SECONDS = 0.1
+_SENTINEL_SECONDS = 0.1
 _SHUTDOWN_SECONDS = 60
 
 
-class Relay:
+class SignalRelay:
     """Takes this process's signals from now on. Those that come before `attach` are kept for it."""
 
     def __init__(self, on_resize: Callable[[], None]) -> None:
@@ -27,7 +27,7 @@ class Relay:
         self._pending: list[int] = []
         self._busy = False
         self._last_stop: float | None = None
-        self._witness = _new_witness()
+        self._sentinel = _new_sentinel()
         for number in (*STOPS, *_OTHERS):
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup, which the command then inherits
                 signal.signal(number, self._on_signal)
@@ -35,19 +35,19 @@ class Relay:
 
     @property
     def stopped(self) -> bool:
-        """Whether the command was lately asked to stop. One that went on for long after that took it otherwise."""
+        """Whether the command was lately asked to stop. A command that ran on for long did not take it as a stop."""
         return self._last_stop is not None and time.monotonic() - self._last_stop < _SHUTDOWN_SECONDS
 
     def attach(self, child: "subprocess.Popen[bytes]") -> None:
-        """Name the command."""
+        """Start passing signals to the command, beginning with those that came early."""
         early, self._pending, self._child = self._pending, [], child
         for number in early:
             child.send_signal(number)
 
     def close(self) -> None:
-        """Let the witness go, and stop passing signals on."""
+        """End the sentinel, and stop passing signals on."""
         self._child = None
-        self._witness.communicate()
+        self._sentinel.communicate()
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         if number in STOPS:
@@ -63,17 +63,17 @@ class Relay:
 
     def _pass_on(self, number: int, pid: int) -> None:
         with suppress(subprocess.TimeoutExpired):
-            self._witness.wait(_WITNESS_SECONDS)
-        to_group = self._witness.returncode == -number
-        if self._witness.returncode is not None:
-            self._witness.communicate()
-            self._witness = _new_witness()
+            self._sentinel.wait(_SENTINEL_SECONDS)
+        to_group = self._sentinel.returncode == -number
+        if self._sentinel.returncode is not None:
+            self._sentinel.communicate()
+            self._sentinel = _new_sentinel()
         with suppress(ProcessLookupError, PermissionError):
             if not to_group or os.getpgid(pid) != os.getpgrp():
                 os.kill(pid, number)
 
 
-def _new_witness() -> "subprocess.Popen[bytes]":
+def _new_sentinel() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         ["/bin/sh", "-c", "ulimit -c 0; exec cat"],
         env={"PATH": os.defpath},

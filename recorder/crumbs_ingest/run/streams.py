@@ -13,7 +13,7 @@ from contextlib import suppress
 Listener = Callable[[str, bytes], None]
 
 _CHUNK = 65_536
-_LINGER_SECONDS = 0.2
+_DRAIN_SECONDS = 0.2
 _MAX_BUFFERED = 2**20
 
 
@@ -23,7 +23,7 @@ class Channel:
     def __init__(self, name: str, target: int) -> None:
         self.name = name
         self._target = target
-        self._source, self.inlet = _terminal_like(target) if os.isatty(target) else os.pipe()
+        self._source, self.write_end = _terminal_like(target) if os.isatty(target) else os.pipe()
         self._wake, self._waker = os.pipe()
         self._thread: threading.Thread | None = None
         self.mid_line = False
@@ -35,8 +35,8 @@ class Channel:
             fcntl.ioctl(self._source, termios.TIOCSWINSZ, fcntl.ioctl(self._target, termios.TIOCGWINSZ, bytes(8)))
 
     def start(self, listener: Listener) -> None:
-        """Begin copying, once the command has the inlet."""
-        os.close(self.inlet)
+        """Begin copying, once the command has the write end."""
+        os.close(self.write_end)
         self._thread = threading.Thread(target=self._copy, args=(listener,), daemon=True)
         self._thread.start()
 
@@ -47,7 +47,7 @@ class Channel:
             self._thread.join()
 
     def _copy(self, listener: Listener) -> None:
-        # An error is a terminal's end of input, or our reader leaving, which closing the source tells the command.
+        # An error means that the terminal has closed or our reader has left. Closing the source tells the command.
         with suppress(OSError):
             while self._wake not in select.select([self._source, self._wake], [], [])[0]:
                 if not self._copy_chunk(listener):
@@ -59,7 +59,7 @@ class Channel:
 
     def _copy_rest(self, listener: Listener) -> None:
         """A process that the command left behind may write on for ever. `cat` then takes our place."""
-        deadline, copied = time.monotonic() + _LINGER_SECONDS, 0
+        deadline, copied = time.monotonic() + _DRAIN_SECONDS, 0
         while copied < _MAX_BUFFERED and select.select([self._source], [], [], max(0, deadline - time.monotonic()))[0]:
             size = self._copy_chunk(listener)
             if not size:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crumbs_recorder._core.spans import Span, active, current
+from crumbs_recorder._core.spans import active, current
+from crumbs_recorder._patching.generators import GeneratorHooks, delegate_async
 
 
 def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextManager[Any]]) -> Callable[..., Any]:
-    """A generator's block lasts until it is exhausted, but is current only while the generator runs."""
+    """Return a function that runs each call of `function` inside a new `block()`."""
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(decorate(function.__func__, block))
 
@@ -25,38 +26,21 @@ def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextMa
             return await function(*args, **kwargs)
 
     def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        outer = current()
-        with block():
-            inner, generator = current(), function(*args, **kwargs)
-            resume, value = generator.send, None
+        hooks = _GeneratorBlock(block)
+        with hooks:
+            generator = function(*args, **kwargs)
+            advance, value = generator.send, None
             while True:
                 try:
-                    item = resume(value)
+                    item = advance(value)
                 except StopIteration as stop:
                     return stop.value
-                active.set(outer)
+                hooks.suspend()
                 try:
-                    resume, value = generator.send, (yield item)
+                    advance, value = generator.send, (yield item)
                 except BaseException as thrown:
-                    resume, value = generator.throw, thrown
-                outer = _switch(inner)
-
-    async def generate_async(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        outer = current()
-        with block():
-            inner, generator = current(), function(*args, **kwargs)
-            resume, value = generator.asend, None
-            while True:
-                try:
-                    item = await resume(value)
-                except StopAsyncIteration:
-                    return
-                active.set(outer)
-                try:
-                    resume, value = generator.asend, (yield item)
-                except BaseException as thrown:
-                    resume, value = generator.athrow, thrown
-                outer = _switch(inner)
+                    advance, value = generator.throw, thrown
+                hooks.resume()
 
     wrapper: Callable[..., Any] = call
     if inspect.iscoroutinefunction(function):
@@ -64,11 +48,27 @@ def decorate(function: Callable[..., Any], block: Callable[[], AbstractContextMa
     elif inspect.isgeneratorfunction(function):
         wrapper = generate
     elif inspect.isasyncgenfunction(function):
-        wrapper = generate_async
+        wrapper = delegate_async(function, lambda: _GeneratorBlock(block))
     return functools.wraps(function)(wrapper)
 
 
-def _switch(span: Span | None) -> Span | None:
-    before = current()
-    active.set(span)
-    return before
+class _GeneratorBlock(GeneratorHooks):
+    """A block that lasts until its generator is exhausted, but whose span is current only while the generator runs."""
+
+    def __init__(self, block: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._block = block()
+
+    def __enter__(self) -> None:
+        self._outer = current()
+        self._block.__enter__()
+        self._inner = current()
+
+    def __exit__(self, *exception: Any) -> None:
+        self._block.__exit__(*exception)
+
+    def suspend(self) -> None:
+        active.set(self._outer)
+
+    def resume(self) -> None:
+        self._outer = current()
+        active.set(self._inner)

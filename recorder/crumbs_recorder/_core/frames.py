@@ -22,6 +22,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _SCRIPTS = os.path.dirname(sys.executable)
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 _MAX_LOCALS = 40
+_MAX_SOURCE = 1000
 _MAX_STATEMENT_LINES = 6
 
 
@@ -62,7 +63,7 @@ def describe_frame(frame: FrameType, line: int, with_locals: bool, marked: Conta
     described: dict[str, Any] = {"file": path, "line": line, "function": frame.f_code.co_name, "in_app": own}
     source = _statement(frame.f_code.co_filename, line or 0)
     if source:
-        described["source"] = plain_text(source, 1000)
+        described["source"] = plain_text(source, _MAX_SOURCE)
     # Unlike pytest's `__tracebackhide__`, this mark is how error pages and error trackers are told to keep out.
     if with_locals and not (frame.f_locals.get("__traceback_hide__") or frame.f_globals.get("__traceback_hide__")):
         names = [

@@ -19,6 +19,8 @@ from crumbs_recorder._shared.snapshot import snapshot
 
 _MAX_IN_RUN = 500
 _MAX_OUTSIDE = 50
+_SMALLEST_NUMBER = 1000
+_SHORTEST_SECRET = 8
 _ROOT_KINDS = ("http.server", "test", "span")
 _MARKER = re.compile(r"^<\d+ bytes> |^<[^<>]*>$|<cut: [^<>]*>$")
 
@@ -71,7 +73,7 @@ def mask_fields(copied: Any, within: Span | None) -> Any:
 
 
 def _texts(copied: Any) -> Iterator[str]:
-    """The leaves of a snapshot, without its markers. Other numbers than long whole ones would turn up everywhere."""
+    """The leaves of a snapshot, without its markers. Only large integers count: other numbers occur everywhere."""
     if type(copied) is dict:
         copied = [item for name, item in copied.items() if name not in ("__type__", "<cut>")]
     if type(copied) is list:
@@ -79,7 +81,7 @@ def _texts(copied: Any) -> Iterator[str]:
             yield from _texts(item)
     elif type(copied) is str and (text := _MARKER.sub("", copied)):
         yield text
-    elif type(copied) is int and abs(copied) >= 1000:
+    elif type(copied) is int and abs(copied) >= _SMALLEST_NUMBER:
         yield str(copied)
 
 
@@ -95,11 +97,15 @@ def _add_secrets(event: dict[str, Any], span: Span | None) -> None:
     if span is not None:
         secrets = _unsent.pop(span.root, None)
     elif event["kind"] in _ROOT_KINDS:  # a password such as "postgres" would be masked wherever the word is used
-        secrets = [text for text in list(_outside) if len(text) >= 8 and not (text.isalpha() and text.islower())]
+        secrets = [text for text in list(_outside) if not _may_be_a_word(text)]
     else:
         secrets = list(_outside)
     if secrets:
         event["secrets"] = secrets
+
+
+def _may_be_a_word(text: str) -> bool:
+    return len(text) < _SHORTEST_SECRET or (text.isalpha() and text.islower())
 
 
 class Marks:

@@ -33,7 +33,7 @@ def _read(filename: str) -> list[str]:
 
 
 def _registered(filename: str) -> list[str]:
-    """The source that a notebook, `doctest` or a code generator has left with `linecache` for a file that is none."""
+    """The source that a notebook, `doctest` or a code generator has left with `linecache` under a made-up file name."""
     cache = getattr(real.modules.get("linecache"), "cache", None)
     entry = cache.get(filename) if type(cache) is dict else None
     return entry[2] if entry and len(entry) == 4 else []

@@ -1,4 +1,4 @@
-"""Events, and spans: work with a start and an end, which is the parent of what happens inside it.
+"""Records events and spans. A span is work with a start and an end, and is the parent of what happens inside it.
 
 Callers pass `data` that is already plain (see `snapshot`), and call from inside the guard.
 """
@@ -40,7 +40,7 @@ def current() -> Span | None:
         span = inherited.get()
         for fallback in fallbacks:
             span = span or fallback()
-    if span is not None and span.root.finished and _is_left_behind(span, is_inherited):
+    if span is not None and span.root.finished and _is_stale(span, is_inherited):
         return None
     return span
 
@@ -59,7 +59,7 @@ def bind(function: Callable[..., Any]) -> Callable[..., Any]:
     return functools.partial(run_within, current(), function)
 
 
-def _is_left_behind(span: Span, is_inherited: bool) -> bool:
+def _is_stale(span: Span, is_inherited: bool) -> bool:
     """Whether a worker still has the span of the request that started it, though other requests have followed."""
     return (
         span.root.was_left
@@ -69,7 +69,7 @@ def _is_left_behind(span: Span, is_inherited: bool) -> bool:
 
 
 def emit(kind: str, name: str, data: dict[str, Any], within: Span | None = None, **fields: Any) -> str:
-    """Queue an event inside a span, by default the current one, and return its id. `fields` are those of `Draft`."""
+    """Queue an event inside a span, by default the current one, and return its id. `fields` are added to it."""
     event_queue = process.event_queue()
     event = _event(kind, name, within or current())
     event.update(fields, data=data)

@@ -1,4 +1,4 @@
-"""Spans that can take their ids from the program's own tracing, so that both accounts of a request meet in one bundle.
+"""Spans that can take their ids from the program's own tracing, so that a request has one bundle, not two.
 
 The program's ids are never changed. Its OpenTelemetry span often begins a little after our span does, so ours is kept
 from the helper until then. `_integrations/opentelemetry` reads the program's spans, and `crumbs_ingest.otlp.recorded`
@@ -21,7 +21,7 @@ _WAIT_SECONDS = 2.0
 sending: ContextVar[TracedSpan | None] = ContextVar("crumbs_sending", default=None)
 """The outgoing request that is being sent."""
 on_begin: list[Callable[[TracedSpan], None]] = []
-"""Told of each request that begins, in or out. It is empty unless the program has tracing of its own."""
+"""Called for each request that begins, in or out. It is empty unless the program has tracing of its own."""
 
 
 def begin_span(kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> Span:
@@ -37,7 +37,7 @@ def announce(span: Span) -> None:
 
 
 class TracedSpan(Span):
-    """Its ids may change until its first line is taken from the queue, or until it has told them to another service."""
+    """A span whose ids may change until its first event leaves the queue, or it sends them to another service."""
 
     def __init__(self, *args: Any, **fields: Any) -> None:
         self._lock = real.Lock()
@@ -81,8 +81,8 @@ class TracedSpan(Span):
             return None
         try:
             waits = self.root is self and not self._fixed and "status_code" not in self.data
-            line = super().take(begun_before - _WAIT_SECONDS if waits else begun_before)
-            self._fixed = self._fixed or line is not None
-            return line
+            encoded = super().take(begun_before - _WAIT_SECONDS if waits else begun_before)
+            self._fixed = self._fixed or encoded is not None
+            return encoded
         finally:
             self._lock.release()

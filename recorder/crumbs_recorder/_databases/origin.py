@@ -1,4 +1,4 @@
-"""Who asked for a statement: a line of the application, or a library that is seeing to its own needs."""
+"""Finds what ran a statement: a line of the application, or a library's own housekeeping."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from crumbs_recorder._shared import real
 
 HOUSEKEEPING = "<housekeeping>"
 
-handed_over: ContextVar[str | None] = ContextVar("crumbs_origin", default=None)
+inherited_origin: ContextVar[str | None] = ContextVar("crumbs_origin", default=None)
 """For work that a library has moved to a thread or task of its own, the origin of the call that moved it."""
 
 _STATEMENT_NAMES = frozenset(("sql", "statement", "stmt"))
 _POOLS = ("concurrent/futures/thread.py", "asgiref/current_thread_executor.py")
-_CHORES = {
+_HOUSEKEEPING_FUNCTIONS = {
     function: package
     for package, functions in {
         "sqlalchemy.": "initialize on_connect do_ping get_isolation_level set_isolation_level has_table has_multi_table"
@@ -39,18 +39,18 @@ _CHORES = {
 
 def origin() -> str | None:
     """The application's innermost line as `path:line`, or `HOUSEKEEPING`."""
-    return _search(real.getframe(1)) or handed_over.get()
+    return _search(real.getframe(1)) or inherited_origin.get()
 
 
 @contextmanager
-def handing_over() -> Iterator[None]:
+def passing_on_origin() -> Iterator[None]:
     """Let the tasks and threads that get a copy of the context know the present origin."""
-    before = handed_over.get()
-    handed_over.set(guarded(origin)())
+    before = inherited_origin.get()
+    inherited_origin.set(guarded(origin)())
     try:
         yield
     finally:
-        handed_over.set(before)
+        inherited_origin.set(before)
 
 
 @functools.cache
@@ -80,7 +80,9 @@ def _search(frame: FrameType | None) -> str | None:
         if own:
             return (_is_wrapper(code) and _search(frame.f_back)) or f"{path}:{frame.f_lineno}"
         function = code.co_name
-        if function in _CHORES and frame.f_globals.get("__name__", "").startswith(_CHORES[function]):
+        if function in _HOUSEKEEPING_FUNCTIONS and frame.f_globals.get("__name__", "").startswith(
+            _HOUSEKEEPING_FUNCTIONS[function]
+        ):
             return HOUSEKEEPING
         if function == "greenlet_spawn":  # SQLAlchemy awaits the driver here, on behalf of a greenlet that waits
             found = _search(getattr(frame.f_locals.get("context"), "gr_frame", None))

@@ -27,8 +27,12 @@ _TAKES_LOCK = re.compile(r"IMMEDIATE|EXCLUSIVE|;\s*\w", re.IGNORECASE)
 _reading: WeakSet[Query] = WeakSet()
 
 
+class NoImages(Exception):
+    """The message says why a write has no rows before and after. It is stored as `no_images`."""
+
+
 def begin(system: str, statement: str, params: Any = None) -> Query | None:
-    """The query for a statement that is about to run. None if a driver or an ORM asks it for its own needs."""
+    """The query for a statement that is about to run. None if a driver or an ORM runs it for its own needs."""
     statement, caller = str.__str__(statement), origin()
     if caller != HOUSEKEEPING:
         return Query(system, statement, params, caller)
@@ -82,7 +86,11 @@ class Query:
         self, table: str, key: Sequence[str], before: dict[str, Any] | None, after: dict[str, Any] | None
     ) -> None:
         """Record a row that this write changed. `key` names the columns that identify it."""
-        operation = "INSERT" if before is None else "DELETE" if after is None else "UPDATE"
+        operation = "UPDATE"
+        if before is None:
+            operation = "INSERT"
+        elif after is None:
+            operation = "DELETE"
         row = after or before or {}
         data = {"table": table, "operation": operation, "key": {name: row.get(name) for name in key}}
         data.update(self.location)

@@ -16,16 +16,17 @@ MAX_RECORDED = 300
 """How often a statement is recorded whole within one window."""
 WINDOW_SECONDS = 60.0
 """Counting starts over after this long, so that a long-lived process is never left without whole events."""
-_FEW = 10
+_MIN_FOLDED = 10
+_MAX_RUNS = 64
 _MAX_STATEMENTS = 2000
 _LONGEST = 100_000
-_LONGEST_KEPT = 2000
+_LONGEST_CACHED = 2000
 _LITERAL = re.compile(r"""("[^"]*")|'[^']*(?:''[^']*)*'|-?\b\d[\w.]*""")
 
-_open: WeakSet[Tally] = WeakSet()
+_open: WeakSet[RepeatCounter] = WeakSet()
 
 
-class Tally:
+class RepeatCounter:
     """How often one statement has run, whatever its values. While it is folded, `query` is the event for that."""
 
     def __init__(self, statement: str, transaction: Transaction) -> None:
@@ -74,7 +75,7 @@ class Tally:
             query = rest
         if query:
             self._finish(query, self.count - count, self.rows - rows, self.seconds - seconds, in_transaction=True)
-        if self.count < _FEW:  # folding that is cut short each time saves nothing
+        if self.count < _MIN_FOLDED:  # folding that is cut short each time saves nothing
             self.recorded = 0
 
     def _finish(self, query: Query, count: int, rows: float, seconds: float, in_transaction: bool) -> None:
@@ -90,25 +91,25 @@ class Tally:
 
 
 class Repeats:
-    """The tallies of one connection, apart for each request or other run."""
+    """The counters of one connection, apart for each request or other run."""
 
     def __init__(self, transaction: Transaction) -> None:
-        self.uncommitted: set[Tally] = set()
+        self.uncommitted: set[RepeatCounter] = set()
         """The folded writes that have run in the open transaction."""
         self._transaction = transaction
-        self._runs: dict[str | None, dict[str | int, Tally]] = {}
+        self._runs: dict[str | None, dict[str | int, RepeatCounter]] = {}
         self._window_ends = 0.0
 
-    def tally(self, statement: str, now: float) -> Tally:
-        """Return the current run's tally for a statement. `now` is the monotonic time."""
+    def counter(self, statement: str, now: float) -> RepeatCounter:
+        """Return the current run's counter for a statement. `now` is the monotonic time."""
         if now > self._window_ends:
             self.release()
             self._window_ends = now + WINDOW_SECONDS
         span = current()
-        tallies = self._runs.get(span.root.id if span else None)
-        if tallies is None:
-            tallies = self._add_run(span)
-        return tallies.get(statement) or self._add_statement(tallies, statement)
+        counters = self._runs.get(span.root.id if span else None)
+        if counters is None:
+            counters = self._add_run(span)
+        return counters.get(statement) or self._add_statement(counters, statement)
 
     def commit(self) -> None:
         """Note that the open transaction was committed."""
@@ -124,33 +125,33 @@ class Repeats:
         """Finish all events, and start counting anew."""
         runs, self._runs = self._runs, {}
         self.settle()
-        for tallies in runs.values():
-            for tally in list(tallies.values()):
-                tally.release()
+        for counters in runs.values():
+            for counter in list(counters.values()):
+                counter.release()
 
     def __del__(self) -> None:
         with guarded:
             self.release()
 
-    def _add_run(self, span: Span | None) -> dict[str | int, Tally]:
-        if len(self._runs) >= 64:  # the oldest has most likely ended
-            for tally in list(self._runs.pop(next(iter(self._runs))).values()):
-                tally.release()
+    def _add_run(self, span: Span | None) -> dict[str | int, RepeatCounter]:
+        if len(self._runs) >= _MAX_RUNS:  # the oldest has most likely ended
+            for counter in list(self._runs.pop(next(iter(self._runs))).values()):
+                counter.release()
         return self._runs.setdefault(span.root.id if span else None, {})
 
-    def _add_statement(self, tallies: dict[str | int, Tally], statement: str) -> Tally:
-        """Statements that differ only in their literals share a tally."""
+    def _add_statement(self, counters: dict[str | int, RepeatCounter], statement: str) -> RepeatCounter:
+        """Statements that differ only in their literals share a counter."""
         if len(statement) > _LONGEST:
-            return Tally(statement, self._transaction)
+            return RepeatCounter(statement, self._transaction)
         outline = hash(tuple(_LITERAL.split(statement)))
-        tally = tallies.get(outline)
-        if tally is None:
-            tally = Tally(statement, self._transaction)
-            if len(tallies) < _MAX_STATEMENTS:
-                tallies[outline] = tally
-                if len(statement) <= _LONGEST_KEPT:
-                    tallies[statement] = tally
-        return tally
+        counter = counters.get(outline)
+        if counter is None:
+            counter = RepeatCounter(statement, self._transaction)
+            if len(counters) < _MAX_STATEMENTS:
+                counters[outline] = counter
+                if len(statement) <= _LONGEST_CACHED:
+                    counters[statement] = counter
+        return counter
 
 
 def _copy(query: Query) -> Query:
@@ -164,14 +165,14 @@ def _copy(query: Query) -> Query:
 
 
 def _release_all() -> None:
-    for tally in list(_open):
-        tally.release()
+    for counter in list(_open):
+        counter.release()
 
 
 def _forget_parent() -> None:
     """The parent reports its own counts, so a forked child starts new events."""
-    for tally in list(_open):
-        tally.query = None
+    for counter in list(_open):
+        counter.query = None
 
 
 process.before_flush.append(_release_all)

@@ -1,1 +1,1 @@
-"""Records the application's own code: exceptions, frames, the functions that ran and the settings they read."""
+"""Records the application's own code: exceptions, the functions that ran and the settings they read."""

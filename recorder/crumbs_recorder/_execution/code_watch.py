@@ -1,7 +1,7 @@
 """Notes which of the application's functions a request or task ran, as `data.code`.
 
 That ties a failure to a commit whose code is in no stack frame. From Python 3.12, `sys.monitoring` does it for every
-request at next to no cost. 3.11 needs a profile function, which slows all code, so only some requests are watched.
+request. 3.11 needs a profile function, which slows all code, so only some requests are watched.
 Before 3.11 a profile function can undo another thread's write to a closure, so none are.
 """
 
@@ -16,7 +16,7 @@ from typing import Any
 
 from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import Span, active
-from crumbs_recorder._execution import switches
+from crumbs_recorder._execution import code_settings
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
 from crumbs_recorder._shared import real
@@ -29,7 +29,7 @@ _open: dict[Span, dict[int, CodeType]] = {}
 """For each operation that is being watched, the code that it has run."""
 
 
-class Watch:
+class CodeWatch:
     """One watched operation."""
 
     def __init__(self, span: Span, on_end: Callable[[], None] | None = None) -> None:
@@ -45,8 +45,8 @@ class Watch:
         files: dict[str, list[str]] = {}
         ran = list(self._seen.values())[:_MAX_FUNCTIONS]
         with guarded:
-            switches.learn(self._span, ran)
-            switches.note(self._span)
+            code_settings.learn(self._span, ran)
+            code_settings.note(self._span)
         for code in ran:
             if code.co_flags & _IS_FUNCTION and not code.co_name.startswith("<"):
                 files.setdefault(locate(code.co_filename)[0], []).append(code.co_qualname)
@@ -62,10 +62,10 @@ def _note(code: CodeType) -> None:
 
 
 class _Monitor:
-    """Each function of a library calls back once. So does the application's, once an operation has made many calls."""
+    """Watches every run. A library's function calls back only once; so does the application's after very many calls."""
 
     _MAX_CALLS = 20_000
-    _REST_SECONDS = 2.0
+    _BACKOFF_SECONDS = 2.0
 
     def __init__(self, monitoring: Any, tool: int) -> None:
         self._monitoring = monitoring
@@ -76,17 +76,17 @@ class _Monitor:
         monitoring.use_tool_id(tool, "crumbs")
         monitoring.register_callback(tool, monitoring.events.PY_START, self._on_start)
 
-    def begin(self, span: Span, name: str | None) -> Watch | None:
+    def begin(self, span: Span, name: str | None) -> CodeWatch | None:
         if not self._is_on:
             self._is_on = True
             self._monitoring.set_events(self._tool, self._monitoring.events.PY_START)
         if self._calls > self._MAX_CALLS:
-            if real.monotonic() - self._restarted < self._REST_SECONDS:
+            if real.monotonic() - self._restarted < self._BACKOFF_SECONDS:
                 return None
             self._restarted = real.monotonic()
             self._monitoring.restart_events()
         self._calls = 0
-        return Watch(span)
+        return CodeWatch(span)
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
         try:
@@ -109,6 +109,10 @@ class _Sampler:
     _FIRST_RUNS = 3
     _MAX_EVENTS = 400_000
     _MAX_NAMES = 500
+    _MAX_NAME = 200
+    _PAUSE_FACTOR = 100
+    _MIN_PAUSE_SECONDS = 1
+    _MAX_PAUSE_SECONDS = 600
     _ID = re.compile(r"/(?!v\d+/)[^/\d]*\d[^/]*")
 
     def __init__(self) -> None:
@@ -119,10 +123,10 @@ class _Sampler:
         when_imported("concurrent.futures.thread", self._follow_into_pool)
         when_imported("anyio.to_thread", self._follow_into_anyio)
 
-    def begin(self, span: Span, name: str | None) -> Watch | None:
+    def begin(self, span: Span, name: str | None) -> CodeWatch | None:
         if name is None:
             return None
-        name = self._ID.sub("/#", name[:200])
+        name = self._ID.sub("/#", name[: self._MAX_NAME])
         if name not in self._runs and len(self._runs) >= self._MAX_NAMES:  # paths hold words, such as users' names
             parts = name.split("/")
             name = f"{parts[:2]}{len(parts)}"
@@ -132,19 +136,19 @@ class _Sampler:
         began = real.monotonic()
         if began < due or sys.gettrace() or sys.getprofile() not in (None, self._profile):
             return None
-        self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + 1)
+        self._runs[name] = (runs + 1, began if runs + 1 < self._FIRST_RUNS else began + self._MIN_PAUSE_SECONDS)
         self._events = 0
-        watch = Watch(span, functools.partial(self._rest, name, began))
-        self._join()
+        watch = CodeWatch(span, functools.partial(self._schedule_next, name, began))
+        self._start_profiling()
         return watch
 
-    def _rest(self, name: str, began: float) -> None:
+    def _schedule_next(self, name: str, began: float) -> None:
         runs, due = self._runs[name]
         if runs >= self._FIRST_RUNS:
             took = real.monotonic() - began
-            self._runs[name] = (runs, max(due, began + min(100 * took, 600)))
+            self._runs[name] = (runs, max(due, began + min(self._PAUSE_FACTOR * took, self._MAX_PAUSE_SECONDS)))
 
-    def _join(self) -> None:
+    def _start_profiling(self) -> None:
         if _open and sys.getprofile() is None and sys.gettrace() is None:
             sys.setprofile(self._profile)
 
@@ -165,17 +169,17 @@ class _Sampler:
     def _follow_into_pool(self, module: Any) -> None:
         @patch(module._WorkItem, "run")
         def run(original: Any, *args: Any) -> Any:
-            self._join()
+            self._start_profiling()
             return original(*args)
 
     def _follow_into_anyio(self, module: Any) -> None:
-        def joined(function: Any, *args: Any) -> Any:
-            self._join()
+        def profiled(function: Any, *args: Any) -> Any:
+            self._start_profiling()
             return function(*args)
 
         @patch(module, "run_sync")
         def run_sync(original: Any, /, func: Any, *args: Any, **kwargs: Any) -> Any:
-            return original(functools.partial(joined, func) if _open else func, *args, **kwargs)
+            return original(functools.partial(profiled, func) if _open else func, *args, **kwargs)
 
 
 @functools.cache
@@ -187,10 +191,10 @@ def _watcher() -> _Monitor | _Sampler | None:
     return _Sampler() if sys.version_info >= (3, 11) else None
 
 
-def begin(span: Span, name: str | None) -> Watch | None:
+def begin(span: Span, name: str | None) -> CodeWatch | None:
     """Start watching an operation that is about to run in this thread, if that is cheap enough now.
 
-    `name` is the same for its repeats. It is None for one that has none, and so cannot be sampled.
+    `name` is the same for all runs of the operation. It is None for one that never repeats, and so cannot be sampled.
     """
     watcher = _watcher() if settings.trace_code else None
     return watcher.begin(span, name) if watcher else None

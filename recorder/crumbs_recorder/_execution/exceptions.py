@@ -17,7 +17,9 @@ _OUTER_FRAMES = 15
 _INNER_FRAMES = 45
 _FRAMES_WITH_LOCALS = 8
 _MAX_CHAIN = 8
-_ECHO_SECONDS = 1.0
+_MAX_NOTES = 10
+_MAX_MESSAGE = 16_000
+_REPEAT_SECONDS = 1.0
 _REPORT_SECONDS = 60.0
 _MAX_RECENT = 256
 _SERVERS = frozenset(
@@ -35,7 +37,7 @@ def record_exception(
 ) -> None:
     """Queue an `exception` event, unless this exception has just been recorded on its way up.
 
-    `handled` is None while that is not known. One that was logged as handled and then gets away is recorded again.
+    `handled` is None while that is not known. One that was logged as handled and then escapes is recorded again.
     `in_greenlet` says that it ended a greenlet, whose spawner may or may not ask for the result.
     """
     span = within or current()
@@ -62,7 +64,7 @@ def record_exception(
     emit("exception", data["type"], data, span, status="error")
 
 
-def origin(error: BaseException) -> Span | None:
+def span_of(error: BaseException) -> Span | None:
     """The span in which an exception was just recorded. Servers log a request's failure after they have left it."""
     when, span, handled = _recent.get(_identity(error), (0.0, None, True))
     return span if _is_recent(when, None, handled) else None
@@ -71,7 +73,7 @@ def origin(error: BaseException) -> Span | None:
 def _is_recent(when: float, span: Span | None, was_handled: bool | None) -> bool:
     """Whether an equal identity means the same exception. A busy server may be slow to log one that ended a request."""
     is_report = span is None and was_handled is False
-    return real.monotonic() - when < (_REPORT_SECONDS if is_report else _ECHO_SECONDS)
+    return real.monotonic() - when < (_REPORT_SECONDS if is_report else _REPEAT_SECONDS)
 
 
 def _reached_interpreter(error: BaseException) -> bool:
@@ -83,7 +85,7 @@ def _reached_interpreter(error: BaseException) -> bool:
 
 
 def _reached_server(error: BaseException) -> bool:
-    """Whether it was a web server that caught an exception from the application's code, which then did not."""
+    """Whether a web server caught the exception, which means that the application's code did not handle it."""
     frames = [frame for frame, _ in walk_tb(error.__traceback__) if not is_recorder(frame)]
     if not frames or str(frames[0].f_globals.get("__name__")).partition(".")[0] not in _SERVERS:
         return False
@@ -91,7 +93,7 @@ def _reached_server(error: BaseException) -> bool:
 
 
 def error_text(error: BaseException) -> str:
-    """`Type: message`."""
+    """An exception as `Type: message`."""
     return f"{type(error).__name__}: {_message(error)}".removesuffix(": ")
 
 
@@ -105,7 +107,7 @@ def _identity(error: BaseException) -> tuple[int, ...]:
 
 def _message(error: BaseException) -> str:
     try:
-        return plain_text(str.__str__(str(error)), 16_000)
+        return plain_text(str.__str__(str(error)), _MAX_MESSAGE)
     except Exception:
         return "<unprintable message>"
 
@@ -130,7 +132,7 @@ def _describe(error: BaseException, span: Span | None) -> dict[str, Any]:
             described["frames"].append(copied)
     notes = error.__dict__.get("__notes__")
     if type(notes) is list:
-        described["notes"] = [plain_text(note) for note in notes[:10] if type(note) is str]
+        described["notes"] = [plain_text(note) for note in notes[:_MAX_NOTES] if type(note) is str]
     return described
 
 

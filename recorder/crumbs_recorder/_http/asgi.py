@@ -7,14 +7,15 @@ from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._http.server import MARK, WEBSOCKET, Body, Request
+from crumbs_recorder._http.server import REQUEST_KEY, WEBSOCKET, Body, Request
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.proxy import Proxy
 from crumbs_recorder._shared.http import header_dict
 
 AsgiApp = Callable[[Any, Any, Any], Awaitable[Any]]
 
-_ORDERLY_CLOSE_CODES = (1000, 1001, 1005, 1012)
+_NORMAL_CLOSE, _NO_CODE = 1000, 1005
+_ORDERLY_CLOSE_CODES = (_NORMAL_CLOSE, 1001, _NO_CODE, 1012)
 """A normal end, a page that is left, a close with no code, and the server's own shutdown."""
 _INTERNAL_ERROR = 1011
 
@@ -40,7 +41,7 @@ def patch_application(kind: type) -> None:
 
     @functools.wraps(original)
     async def call(self: Any, scope: Any, receive: Any, send: Any) -> Any:
-        if MARK in scope:
+        if REQUEST_KEY in scope:
             return await original(self, scope, receive, send)
         return await serve_asgi(functools.partial(original, self), scope, receive, send)
 
@@ -49,7 +50,7 @@ def patch_application(kind: type) -> None:
 
 async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> Any:
     """Call the application for one connection, and record it unless an outer layer does."""
-    exchange = _begin(scope, send) if scope.get("type") in ("http", "websocket") and MARK not in scope else None
+    exchange = _begin(scope, send) if scope.get("type") in ("http", "websocket") and REQUEST_KEY not in scope else None
     if exchange is None:
         return await app(scope, receive, send)
     span = exchange.request.span
@@ -74,7 +75,7 @@ def _begin(scope: Any, send: Any) -> _Exchange:
     headers = header_dict(headers if isinstance(headers, (list, tuple)) else ())
     query = scope.get("query_string", b"").decode("latin-1")
     is_http = scope["type"] == "http"
-    request = scope[MARK] = Request(scope["method"] if is_http else WEBSOCKET, scope["path"], query, headers)
+    request = scope[REQUEST_KEY] = Request(scope["method"] if is_http else WEBSOCKET, scope["path"], query, headers)
     return (_Exchange if is_http else _WebSocket)(request, send)
 
 
@@ -93,7 +94,7 @@ class _Exchange:
             self.request.read(message.get("body"), last=not message.get("more_body"))
 
     def sending(self, message: Any) -> None:
-        self._ask_server()
+        self._check_disconnect()
         kind = message["type"]
         if kind.endswith(".response.start"):
             headers = message.get("headers")
@@ -113,10 +114,10 @@ class _Exchange:
         self.request.note_disconnect()
 
     def finish(self, error: BaseException | None) -> None:
-        self._ask_server()
+        self._check_disconnect()
         self.request.finish(error)
 
-    def _ask_server(self) -> None:
+    def _check_disconnect(self) -> None:
         """Uvicorn drops a reply to a client that has left, and tells only an application that asks."""
         if getattr(self._server, "disconnected", None) is True:
             self.disconnected()
@@ -129,9 +130,9 @@ class _WebSocket(_Exchange):
         if message["type"] == "websocket.receive":
             self.request.request_body = self._count("messages_received", message)
         elif message["type"] == "websocket.disconnect":
-            code = int(message.get("code", 1005))
+            code = int(message.get("code", _NO_CODE))
             # Uvicorn gives 1005 for a lost connection too. Only its protocol object knows that no close came.
-            lost = code == 1005 and getattr(getattr(self._server, "conn", None), "close_rcvd", True) is None
+            lost = code == _NO_CODE and getattr(getattr(self._server, "conn", None), "close_rcvd", True) is None
             if self._close(code) and (lost or code not in _ORDERLY_CLOSE_CODES):
                 self.request.note_disconnect()
 
@@ -147,7 +148,7 @@ class _WebSocket(_Exchange):
         elif "status_code" not in data:
             self.request.respond(403, ())  # what the server answers to a close before the handshake
             self._complete = True
-        elif self._close(int(message.get("code") or 1000)) and data["close_code"] == _INTERNAL_ERROR:
+        elif self._close(int(message.get("code") or _NORMAL_CLOSE)) and data["close_code"] == _INTERNAL_ERROR:
             self.request.failed = True
             data["error"] = "the application closed the connection with an internal error"
 
@@ -155,7 +156,7 @@ class _WebSocket(_Exchange):
         if not self._complete:
             self.request.note_disconnect()
 
-    def _ask_server(self) -> None:
+    def _check_disconnect(self) -> None:
         """The close code tells how a connection has ended."""
 
     def _close(self, code: int) -> bool:

@@ -22,30 +22,31 @@ from crumbs_recorder._transport import process
 _TRACE_ID = re.compile(r"[0-9a-f]{32}").fullmatch
 _LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){3}|::1").fullmatch
 _OTLP_PATHS = ("/v1/traces", "/v1/logs", "/v1/metrics")
+_MAX_UNREAD = 100
 
-_unread: set[Call] = set()
+_unread: set[OutgoingRequest] = set()
 """Calls whose reply has begun, and which the application may never read to its end."""
 
 
 @guarded
-def begin_call(method: str, url: Any, headers: Iterable[tuple[Any, Any]], body: Any) -> Call | None:
-    """Start recording a request, unless it is one that is not recorded."""
+def begin_call(method: str, url: Any, headers: Iterable[tuple[Any, Any]], body: Any) -> OutgoingRequest | None:
+    """Start recording a request, unless it exports telemetry or another integration records it."""
     if QUIET.get():
         return None
     url, named = str(url), header_dict(headers)
     telemetry = "otlp" in named.get("user-agent", "").lower() or "protobuf" in named.get("content-type", "")
     if telemetry and urlsplit(url).path.endswith(_OTLP_PATHS):
         return None
-    return Call(plain_text(str.__str__(method)), url, named, body)
+    return OutgoingRequest(plain_text(str.__str__(method)), url, named, body)
 
 
-class Call:
+class OutgoingRequest:
     """Ends with its reply's last byte, when the reply is closed, or at the latest with the work that made it."""
 
     def __init__(self, method: str, url: str, headers: dict[str, str], body: Any) -> None:
         parts = urlsplit(url)
         self._host = parts.hostname or ""
-        self._place = parts.netloc.rpartition("@")[2].lower()
+        self._authority = parts.netloc.rpartition("@")[2].lower()
         self._body = Body()
         self._outer = current()
         self._began = real.monotonic()
@@ -56,7 +57,7 @@ class Call:
         sent.add(body.encode("utf-8", "replace") if type(body) is str else body)
         sent.store(data, "request")
         self._span = tracing.begin_span(
-            "http.client", plain_text(f"{method} {parts.scheme}://{self._place}{parts.path or '/'}"), data
+            "http.client", plain_text(f"{method} {parts.scheme}://{self._authority}{parts.path or '/'}"), data
         )
         tracing.announce(self._span)
 
@@ -81,7 +82,7 @@ class Call:
 
     def _is_trace_host(self) -> bool:
         return bool(_LOOPBACK(self._host)) or any(
-            host in (self._host, self._place) or (host.startswith("*.") and self._host.endswith(host[1:]))
+            host in (self._host, self._authority) or (host.startswith("*.") and self._host.endswith(host[1:]))
             for host in settings.trace_hosts
         )
 
@@ -95,7 +96,7 @@ class Call:
         _unread.add(self)
         if self._outer:
             self._outer.root.held.add(self)
-        if len(_unread) > 100:
+        if len(_unread) > _MAX_UNREAD:
             min(list(_unread), key=lambda call: call._began).release()
 
     @guarded
@@ -141,7 +142,7 @@ class Call:
 class _Sending:
     """A class, because `contextmanager` writes to the exceptions that pass through it, which a frozen one refuses."""
 
-    def __init__(self, call: Call, headers: MutableMapping[str, str]) -> None:
+    def __init__(self, call: OutgoingRequest, headers: MutableMapping[str, str]) -> None:
         self._call = call
         self._headers = headers
         self._name: str | None = None

@@ -9,21 +9,21 @@ from typing import Any
 
 from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.spans import active
-from crumbs_recorder._execution import code_watch, switches
+from crumbs_recorder._execution import code_settings, code_watch
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
 from crumbs_recorder._shared.ids import new_bundle_id, parse_traceparent
 from crumbs_recorder._shared.snapshot import plain_text
 from crumbs_recorder._transport import process
 
-MARK = "crumbs.request"
+REQUEST_KEY = "crumbs.request"
 """The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
 WEBSOCKET = "WEBSOCKET"
 """Stands as the method of a WebSocket connection."""
 QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
-_note_settings = guarded(switches.note)
+_note_settings = guarded(code_settings.note)
 
 
 def expect_requests() -> None:

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any, cast
 
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._http.hangups import Connection
-from crumbs_recorder._http.server import MARK, Request
+from crumbs_recorder._http.disconnects import ClientSocket
+from crumbs_recorder._http.server import REQUEST_KEY, Request
 from crumbs_recorder._http.wsgi_input import Input
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.proxy import Proxy
@@ -40,7 +40,7 @@ def serve_wsgi(
 
     `socket` has the `fileno` of the client's connection, for a server that does not put that in the environ.
     """
-    request = None if MARK in environ else _begin(environ)
+    request = None if REQUEST_KEY in environ else _begin(environ)
     if request is None:
         return app(environ, start_response)
     exchange = _Exchange(request, socket or environ.get("gunicorn.socket") or environ.get("werkzeug.socket"))
@@ -59,7 +59,7 @@ def _begin(environ: dict[str, Any]) -> Request:
     path = (environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")).encode("latin-1", "replace")
     query = environ.get("QUERY_STRING", "")
     request = Request(environ.get("REQUEST_METHOD", "GET"), path.decode("utf-8", "replace"), query, header_dict(pairs))
-    environ[MARK] = request
+    environ[REQUEST_KEY] = request
     if "wsgi.input" in environ and (environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ):
         environ["wsgi.input"] = Input(environ["wsgi.input"], request)
     return request
@@ -70,7 +70,7 @@ class _Exchange:
 
     def __init__(self, request: Request, socket: Any) -> None:
         self.request = request
-        self.connection = None if socket is None else Connection(socket)
+        self.connection = None if socket is None else ClientSocket(socket)
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
         """Run some of the application's code as part of the request, which ends if that code raises."""

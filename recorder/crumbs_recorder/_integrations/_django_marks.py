@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from crumbs_recorder._core import sensitive
-from crumbs_recorder._http.server import MARK
+from crumbs_recorder._http.server import REQUEST_KEY
 from crumbs_recorder._patching.guard import guarded
 
 _IS_COROUTINE = 0x80
@@ -24,7 +24,7 @@ def follow_marks(decorators: Any) -> None:
     sensitive.read_marks_with(functools.partial(_read_frame, coroutines))
 
 
-def carrier(request: Any) -> Any:
+def scope_or_environ(request: Any) -> Any:
     """The ASGI scope or the WSGI environ of one of Django's requests."""
     return getattr(request, "scope", None) or request.META
 
@@ -62,7 +62,7 @@ def mark_after_view(request: Any) -> None:
 @guarded
 def declare_parameters(request: Any) -> None:
     """Declare the marked values if Django has parsed them. Our copy of a long body may lack some."""
-    recorded, posted = carrier(request).get(MARK), vars(request).get("_post")
+    recorded, posted = scope_or_environ(request).get(REQUEST_KEY), vars(request).get("_post")
     names = recorded and recorded.span.data.get("sensitive_parameters")
     if names is not None and isinstance(posted, dict):
         for name, values in dict.items(posted):
@@ -72,7 +72,7 @@ def declare_parameters(request: Any) -> None:
 
 
 def _mark(request: Any, names: tuple[str, ...]) -> None:
-    if recorded := carrier(request).get(MARK):
+    if recorded := scope_or_environ(request).get(REQUEST_KEY):
         recorded.mark_parameters(names)
         declare_parameters(request)
 

@@ -1,4 +1,4 @@
-"""For drivers whose classes cannot be patched."""
+"""Subclassing for drivers whose classes cannot be patched."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 
 @functools.lru_cache(maxsize=256)
-def beneath(factory: Any, ours: type) -> Any:
-    """The application's class with ours between it and the driver's, where we see what really runs."""
+def insert_base(factory: Any, ours: type) -> Any:
+    """Return the application's subclass with ours between it and the driver's, so that we see what really runs."""
     if factory is ours.__base__:
         return ours
     if not isinstance(factory, type) or issubclass(factory, ours) or not issubclass(factory, ours.__mro__[1]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from crumbs_recorder._core.spans import active, current
-from crumbs_recorder._databases.origin import handed_over, origin
+from crumbs_recorder._databases.origin import inherited_origin, origin
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 
@@ -17,7 +17,7 @@ def install(aiosqlite: Any) -> None:
 
         def job() -> Any:
             active.set(span)
-            handed_over.set(line)
+            inherited_origin.set(line)
             try:
                 return function(*args, **kwargs)
             finally:

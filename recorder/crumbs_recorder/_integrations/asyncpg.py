@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
+from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
 from crumbs_recorder._databases.postgres.reads import Read, drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
 from crumbs_recorder._patching.guard import guarded
@@ -118,20 +118,20 @@ async def _open_cursor(original: Any, cursor: Any, *args: Any) -> Any:
 
 
 @guarded
-def _begin(connection: Any, statement: Any, params: Any = None, why_no_reads: str | None = None) -> Call | None:
+def _begin(connection: Any, statement: Any, params: Any = None, why_no_reads: str | None = None) -> PgStatement | None:
     if not isinstance(statement, str):
         return None
     address = connection._addr
     host, port = address.rsplit("/.s.PGSQL.", 1) if isinstance(address, str) else address[:2]
     server = Server(endpoint("postgresql", host, port, connection._params.database), connection._server_version.major)
-    call = Call(connection, server, statement, params, "$")
+    call = PgStatement(connection, server, statement, params, "$")
     if why_no_reads:
         call.forbid_reads(why_no_reads)
     return call
 
 
 @guarded
-def _begin_prepared(prepared: Any, params: Any) -> Call | None:
+def _begin_prepared(prepared: Any, params: Any) -> PgStatement | None:
     # Any other statement would take the place of one that has no name, unless the driver prepares that again.
     may_read = bool(prepared._state.name or not getattr(prepared._state, "prepared", True))
     reason = None if may_read else "the prepared statement has no name"
@@ -139,7 +139,10 @@ def _begin_prepared(prepared: Any, params: Any) -> Call | None:
 
 
 async def _run(
-    connection: Any, call: Call | None, work: Callable[[], Awaitable[Any]], unpack: Callable[[Any], tuple[Any, Any]]
+    connection: Any,
+    call: PgStatement | None,
+    work: Callable[[], Awaitable[Any]],
+    unpack: Callable[[Any], tuple[Any, Any]],
 ) -> Any:
     """`unpack` gets the command's tag and the rows from the result."""
     if call is None:
@@ -170,7 +173,7 @@ def _outcome(connection: Any, tag: bytes | str | None, rows: Any) -> Outcome:
 
 
 async def _read(connection: Any, read: Read) -> Any:
-    """Goes past the connection's methods, to stay out of its cache of statements and its loggers."""
+    """Bypasses the connection's methods, to stay out of its cache of statements and its loggers."""
     sql, values = read.with_dollars()
     protocol = connection._protocol
     with connection._stmt_exclusive_section:

@@ -18,7 +18,7 @@ from crumbs_recorder._shared.snapshot import plain_text, snapshot
 _HEADER = "crumbs_link"
 _STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}
 
-_running: dict[int, tuple[Span, Token[Span | None], code_watch.Watch | None]] = {}
+_running: dict[int, tuple[Span, Token[Span | None], code_watch.CodeWatch | None]] = {}
 """By the identity of Celery's request: an eager retry runs inside the first try, under the same task id."""
 
 

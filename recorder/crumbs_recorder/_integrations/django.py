@@ -8,10 +8,10 @@ from typing import Any
 
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.asgi import patch_application
-from crumbs_recorder._http.server import MARK, Request, expect_requests
+from crumbs_recorder._http.server import REQUEST_KEY, Request, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._integrations import _django_marks as marks
-from crumbs_recorder._integrations._django_marks import carrier
+from crumbs_recorder._integrations._django_marks import scope_or_environ
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
 from crumbs_recorder._shared.http import header_dict
@@ -60,7 +60,7 @@ def _patch_handler(module: Any) -> None:
     def resolve_request(original: Any, self: Any, request: Any) -> Any:
         match = original(self, request)
         with guarded:
-            if recorded := carrier(request).get(MARK):
+            if recorded := scope_or_environ(request).get(REQUEST_KEY):
                 recorded.set_route("/" + _ANCHORS.sub("", match.route))
         marks.mark_before_view(request, match.func)
         return match
@@ -113,11 +113,11 @@ class _Handling:
 
 @guarded
 def _begin(request: Any) -> Request | None:
-    if MARK in carrier(request):
+    if REQUEST_KEY in scope_or_environ(request):
         return None
     headers = header_dict(type(request).headers.real_func(request).items())  # `request.headers` would be cached
     recorded = Request(request.method, request.path, request.META.get("QUERY_STRING", ""), headers)
-    carrier(request)[MARK] = recorded
+    scope_or_environ(request)[REQUEST_KEY] = recorded
     return recorded
 
 

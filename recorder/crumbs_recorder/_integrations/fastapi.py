@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._http.server import MARK
+from crumbs_recorder._http.server import REQUEST_KEY
 from crumbs_recorder._integrations._pydantic_marks import secret_names
 from crumbs_recorder._integrations.starlette import on_match
 from crumbs_recorder._patching.guard import guarded
@@ -24,8 +24,8 @@ def install(fastapi: Any) -> None:
         """Mark the body's secret fields now, since one that fails validation never becomes a secret value."""
         with guarded:
             body = _effective(self, scope).body_field
-            if body and MARK in scope and (names := _secret_names(body.field_info.annotation)):
-                scope[MARK].mark_parameters(names)
+            if body and REQUEST_KEY in scope and (names := _secret_names(body.field_info.annotation)):
+                scope[REQUEST_KEY].mark_parameters(names)
         return original(self, scope, receive, send)
 
 

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from crumbs_recorder._execution.exceptions import record_exception
-from crumbs_recorder._http.server import MARK, expect_requests
+from crumbs_recorder._http.server import REQUEST_KEY, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
@@ -24,8 +24,8 @@ def install(flask: Any) -> None:
     def dispatch(original: Any, *args: Any, **kwargs: Any) -> Any:
         with guarded:
             request = flask.request._get_current_object()
-            if request.url_rule and MARK in request.environ:
-                request.environ[MARK].set_route(request.script_root + request.url_rule.rule)
+            if request.url_rule and REQUEST_KEY in request.environ:
+                request.environ[REQUEST_KEY].set_route(request.script_root + request.url_rule.rule)
         return original(*args, **kwargs)
 
     @patch(flask.Flask, "handle_user_exception")

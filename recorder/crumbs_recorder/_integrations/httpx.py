@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator
 from typing import Any, cast
 
-from crumbs_recorder._http.client import Call, begin_call
+from crumbs_recorder._http.client import OutgoingRequest, begin_call
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._patching.proxy import Proxy
@@ -42,14 +42,14 @@ def install(httpx: Any) -> None:
 
 
 @guarded
-def _begin(client: Any, request: Any) -> Call | None:
+def _begin(client: Any, request: Any) -> OutgoingRequest | None:
     if type(client._transport_for_url(request.url)).__name__ in _TEST_TRANSPORTS:
         return None
     return begin_call(request.method, request.url, request.headers.raw, getattr(request, "_content", None))
 
 
 @guarded
-def _follow(call: Call, response: Any, stream: type) -> None:
+def _follow(call: OutgoingRequest, response: Any, stream: type) -> None:
     call.respond(response.status_code, response.headers.raw)
     if hasattr(response, "_content"):  # as from a mock or a cache
         call.read(response._content)
@@ -61,7 +61,7 @@ def _follow(call: Call, response: Any, stream: type) -> None:
 class _SyncStream(Proxy):
     __slots__ = ("_self_call",)
 
-    def __init__(self, stream: Any, call: Call) -> None:
+    def __init__(self, stream: Any, call: OutgoingRequest) -> None:
         self._self_call = call
 
     def __iter__(self) -> Iterator[bytes]:
@@ -75,7 +75,7 @@ class _SyncStream(Proxy):
 class _AsyncStream(Proxy):
     __slots__ = ("_self_call",)
 
-    def __init__(self, stream: Any, call: Call) -> None:
+    def __init__(self, stream: Any, call: OutgoingRequest) -> None:
         self._self_call = call
 
     def __aiter__(self) -> AsyncIterator[bytes]:

@@ -9,17 +9,17 @@ from typing import Any
 
 from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import current, emit
-from crumbs_recorder._execution.exceptions import origin, record_exception
+from crumbs_recorder._execution.exceptions import record_exception, span_of
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import plain_text, snapshot
 
-_STANDARD = {
+_STANDARD_ATTRIBUTES = {
     *("name", "msg", "args", "message", "color_message", "levelname", "levelno", "exc_info", "exc_text", "stack_info"),
     *("pathname", "filename", "module", "lineno", "funcName", "created", "msecs", "relativeCreated", "asctime"),
     *("thread", "threadName", "process", "processName", "taskName"),
 }
-_LEVELS = ((50, "critical"), (40, "error"), (30, "warning"), (20, "info"))
+_LEVELS = {logging.CRITICAL: "critical", logging.ERROR: "error", logging.WARNING: "warning", logging.INFO: "info"}
 _MAX_MESSAGE = 64_000
 
 
@@ -42,22 +42,22 @@ def install(module: Any) -> None:
 @guarded
 def _record(record: logging.LogRecord, moment: float) -> None:
     error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
-    span = current() or (origin(error) if error else None)
+    span = current() or (span_of(error) if error else None)
     data: dict[str, Any] = {
-        "level": next((name for number, name in _LEVELS if record.levelno >= number), "debug"),
+        "level": next((name for number, name in _LEVELS.items() if record.levelno >= number), "debug"),
         "message": plain_text(_message(record), _MAX_MESSAGE),
     }
     path, own = locate(record.pathname)
     if own:
         data["caller"] = f"{path}:{record.lineno}"
-    extra = {name: value for name, value in vars(record).items() if name not in _STANDARD}
+    extra = {name: value for name, value in vars(record).items() if name not in _STANDARD_ATTRIBUTES}
     if extra:
         data["attributes"] = snapshot(extra)
     if error is not None:
         data["exception"] = type(error).__name__
         # asyncio logs the exceptions of tasks and callbacks, which nothing has caught.
         record_exception(error, handled=record.name != "asyncio", within=span)
-    emit("log", str(record.name), data, span, ts=moment, status="error" if record.levelno >= 40 else None)
+    emit("log", str(record.name), data, span, ts=moment, status="error" if record.levelno >= logging.ERROR else None)
 
 
 def _message(record: logging.LogRecord) -> str:

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from crumbs_recorder._databases.origin import follow_thread_pools
-from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
+from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
 from crumbs_recorder._databases.postgres.reads import Read, drive, drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
 from crumbs_recorder._patching.guard import guarded
@@ -119,15 +119,17 @@ def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> 
 
 
 @guarded
-def _begin(cursor: Any, many: bool, args: Any, kwargs: dict[str, Any]) -> tuple[Call, Any] | None:
+def _begin(cursor: Any, many: bool, args: Any, kwargs: dict[str, Any]) -> tuple[PgStatement, Any] | None:
     """The call, and the positional arguments to pass on."""
     connection = cursor.connection
     statement = _text(connection, args[0] if args else kwargs.get("query", kwargs.get("statement")))
     params = args[1] if len(args) > 1 else kwargs.get("params_seq" if many else "params")
     if statement is None:
         return None
-    style = "" if params is None else "$" if "Raw" in cursor._query_cls.__name__ else "%"
-    call = Call(connection, _server(connection), statement, None if many else params, style)
+    style = ""
+    if params is not None:
+        style = "$" if "Raw" in cursor._query_cls.__name__ else "%"
+    call = PgStatement(connection, _server(connection), statement, None if many else params, style)
     if connection._pipeline:
         call.forbid_reads("the statement is part of a pipeline")
     if many:
@@ -197,7 +199,7 @@ async def _await(cursor: Any, read: Read) -> Any:
 
 
 def _read(cursor: Any, read: Read) -> Waiting:
-    """Goes past the cursor, which would drop the application's prepared statements at each ROLLBACK."""
+    """Bypasses the cursor, which would drop the application's prepared statements at each ROLLBACK."""
     pgconn, errors = cursor.connection.pgconn, _psycopg.errors
     if pgconn.transaction_status not in (_IDLE, _IN_TRANSACTION):
         raise errors.InFailedSqlTransaction
@@ -233,11 +235,11 @@ def _command(original: Any, connection: Any, command: Any, *args: Any, **kwargs:
         if text and text.startswith(_CONTROL):
             aborted = connection.pgconn.transaction_status == _ABORTED
             outcome = Outcome(text.startswith(("SAVEPOINT", "RELEASE", "ROLLBACK TO")), rolled_back=aborted)
-            call = Call(connection, _server(connection), text)
+            call = PgStatement(connection, _server(connection), text)
     return _waiting(connection, call, original(connection, command, *args, **kwargs), outcome)
 
 
-def _waiting(connection: Any, call: Call | None, work: Waiting, outcome: Outcome) -> Waiting:
+def _waiting(connection: Any, call: PgStatement | None, work: Waiting, outcome: Outcome) -> Waiting:
     try:
         result = yield from work
     except BaseException as error:

@@ -10,8 +10,8 @@ from importlib import import_module
 from typing import Any
 
 from crumbs_recorder._databases.origin import follow_thread_pools
-from crumbs_recorder._databases.postgres.calls import Call, Outcome, Server
-from crumbs_recorder._databases.postgres.reads import MARK, Read, drive, fence
+from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
+from crumbs_recorder._databases.postgres.reads import PARAMETER_MARK, Read, drive, fence
 from crumbs_recorder._databases.postgres.sessions import closed, session_of
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.wrappers import wrap
@@ -117,7 +117,7 @@ def _undo_early_begin(connection: Any) -> None:
 
 
 @guarded
-def _begin(cursor: Any, describe: Describe, many: bool, args: Any, kwargs: Any) -> tuple[Call, Any] | None:
+def _begin(cursor: Any, describe: Describe, many: bool, args: Any, kwargs: Any) -> tuple[PgStatement, Any] | None:
     """Return the call and the positional arguments to pass on, or None for what the driver will refuse."""
     connection = cursor.connection
     try:
@@ -130,7 +130,9 @@ def _begin(cursor: Any, describe: Describe, many: bool, args: Any, kwargs: Any) 
         return None
     if not isinstance(statement, str):
         return None
-    call = Call(connection, _server(connection), statement, None if many else params, "" if params is None else "%")
+    call = PgStatement(
+        connection, _server(connection), statement, None if many else params, "" if params is None else "%"
+    )
     if cursor.name:
         call.forbid_reads("the statement belongs to a server-side cursor")
     elif _in_transaction(connection) and _will_begin(connection):
@@ -145,7 +147,7 @@ def _end(operation: str, original: Any, connection: Any, /, *args: Any, **kwargs
     with session_of(connection).lock:
         call, aborted = None, _status(connection) == _ABORTED
         if connection.status == extensions.STATUS_BEGIN:
-            call = guarded(Call)(connection, _server(connection), operation)
+            call = guarded(PgStatement)(connection, _server(connection), operation)
         try:
             original(connection, *args, **kwargs)
         except BaseException as error:
@@ -198,7 +200,7 @@ def _read(connection: Any, read: Read) -> Any:
         raise ConnectionError
     with _Cursor(connection) as cursor:
         extensions.register_type(extensions.UNICODE, cursor)  # whatever the application has text converted to
-        statement = cursor.mogrify(*read.with_percents()) if MARK in read.sql else read.sql
+        statement = cursor.mogrify(*read.with_percents()) if PARAMETER_MARK in read.sql else read.sql
         if _status(connection) == _IDLE:
             _execute(cursor, "SELECT")  # lets the driver begin a transaction, if it is going to
         opening, closing = fence(_status(connection) == _IN_TRANSACTION)

@@ -83,8 +83,11 @@ class _Test:
             self._watch.end()
         outcome = span.data.get("outcome")
         failed = outcome in ("failed", "error")
-        span.finish("error" if failed else "ok" if outcome else "unknown")
-        if failed:  # leads from the command's bundle to this one
+        if not failed:
+            span.finish("ok" if outcome else "unknown")
+        else:
+            span.finish("error")
+            # This links the command's bundle to the test's.
             data = {"level": "info", "message": f"FAILED {span.event['name']}: see bundle {span.cid[:8]}"}
             emit("log", "pytest", data, cid=process_bundle(), parent=None, links=[{"cid": span.cid, "id": span.id}])
 

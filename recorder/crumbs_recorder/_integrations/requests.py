@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from crumbs_recorder._http.client import Call, begin_call
+from crumbs_recorder._http.client import OutgoingRequest, begin_call
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 
-_calls: WeakKeyDictionary[Any, Call] = WeakKeyDictionary()
+_calls: WeakKeyDictionary[Any, OutgoingRequest] = WeakKeyDictionary()
 
 
 def install(requests: Any) -> None:

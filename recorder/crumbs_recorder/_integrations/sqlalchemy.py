@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._databases.origin import handing_over
+from crumbs_recorder._databases.origin import passing_on_origin
 from crumbs_recorder._patching.hooks import when_imported
 
 
@@ -21,7 +21,7 @@ def _patch_exits(module: Any) -> None:
 def _keeping_origin(original: Any) -> Any:
     @functools.wraps(original)
     async def leave(*args: Any) -> Any:
-        with handing_over():
+        with passing_on_origin():
             return await original(*args)
 
     return leave

@@ -8,7 +8,7 @@ from typing import Any
 from crumbs_recorder._core.sensitive import declare
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.asgi import patch_application
-from crumbs_recorder._http.server import MARK, expect_requests
+from crumbs_recorder._http.server import REQUEST_KEY, expect_requests
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
 from crumbs_recorder._patching.proxy import Proxy
@@ -28,9 +28,9 @@ def on_match(kind: Any, note: Callable[[Any, Any, Any], None]) -> None:
 
     @patch(kind, "handle")
     def handle(original: Any, /, self: Any, scope: Any, receive: Any, send: Any) -> Any:
-        if MARK in scope:
+        if REQUEST_KEY in scope:
             with guarded:
-                note(scope[MARK], self, scope)
+                note(scope[REQUEST_KEY], self, scope)
         return original(self, scope, receive, send)
 
 

@@ -10,9 +10,9 @@ from crumbs_recorder._patching.hooks import patch, when_imported
 from crumbs_recorder._shared import real
 
 if TYPE_CHECKING:
-    from crumbs_recorder._http.client import Call
+    from crumbs_recorder._http.client import OutgoingRequest
 
-_calls: WeakKeyDictionary[Any, Call] = WeakKeyDictionary()
+_calls: WeakKeyDictionary[Any, OutgoingRequest] = WeakKeyDictionary()
 
 
 def install(urllib: Any) -> None:

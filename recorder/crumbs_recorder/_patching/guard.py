@@ -48,7 +48,7 @@ class _Guard:
         return True
 
     def __call__(self, function: Callable[P, T]) -> Callable[P, T | None]:
-        # This runs several times for each query, so it does without `with` and `functools.wraps`.
+        # This runs several times for each query, so it avoids `with` and `functools.wraps`.
         def call(*args: P.args, **kwargs: P.kwargs) -> T | None:
             try:
                 return function(*args, **kwargs)

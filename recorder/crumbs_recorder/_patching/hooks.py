@@ -105,7 +105,7 @@ class _Finder:
 
 
 class _Loader:
-    """Passes for the real loader until the module is executed, and then leaves that one in its place."""
+    """Poses as the real loader until the module is executed, and then leaves that one in its place."""
 
     def __init__(self, loader: Any) -> None:
         vars(self)["_loader"] = loader

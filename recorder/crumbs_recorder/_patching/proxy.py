@@ -1,4 +1,4 @@
-"""Stand-ins for the application's objects, which offer all that those do and pass the same `isinstance` checks."""
+"""Proxies for the application's objects, which behave like them and pass the same `isinstance` checks."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Proxy:
         return hash(self.__wrapped__)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """A copy is one of the wrapped object."""
+        """Copying or pickling a proxy gives a copy of the wrapped object."""
         return self.__wrapped__.__reduce_ex__(protocol)
 
 

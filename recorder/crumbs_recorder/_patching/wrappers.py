@@ -1,13 +1,14 @@
-"""Wrappers that stand in for a function, and offer all that it does."""
+"""Wrappers that stand in for a function, and behave like it in every way that a program can check."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import Callable, Generator
 from types import FunctionType
 from typing import Any
 
 from crumbs_recorder._loader import FILE_PREFIX
+from crumbs_recorder._patching.generators import delegate_async
 from crumbs_recorder._shared.muting import muted
 
 __tracebackhide__ = True  # pytest leaves this module's frames out of its reports
@@ -36,23 +37,10 @@ def wrap(original: Callable[..., Any], replacement: Callable[..., Any]) -> Any:
     def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         return (yield from call(*args, **kwargs))
 
-    async def generate_async(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        generator = call(*args, **kwargs)
-        resume, value = generator.asend, None
-        while True:
-            try:
-                item = await resume(value)
-            except StopAsyncIteration:
-                return
-            try:
-                resume, value = generator.asend, (yield item)
-            except BaseException as thrown:
-                resume, value = generator.athrow, thrown
-
     if not hasattr(type(original), "__get__") and not hasattr(original, "__func__"):
         return _Unbound(original, call)
     flags = getattr(getattr(original, "__code__", None), "co_flags", 0)
-    kinds = {_GENERATOR: generate, _COROUTINE: call_async, _ASYNC_GENERATOR: generate_async}
+    kinds = {_GENERATOR: generate, _COROUTINE: call_async, _ASYNC_GENERATOR: delegate_async(call)}
     wrapper: Any = kinds.get(flags & (_GENERATOR | _COROUTINE | _ASYNC_GENERATOR), call)
     if type(original) is FunctionType:
         wrapper.__defaults__, wrapper.__kwdefaults__ = original.__defaults__, original.__kwdefaults__

@@ -1,4 +1,4 @@
-"""One spelling for the place at which a client reaches a database."""
+"""Normalises a database's address, so that all clients name it alike."""
 
 from __future__ import annotations
 
@@ -8,5 +8,8 @@ _DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "mariadb": 3306}
 
 def endpoint(system: str, host: str, port: object, name: str) -> str:
     """Return `host:port/name`. The host may be the folder of a Unix socket."""
-    host = "localhost" if host in _LOOPBACK else host if host.startswith("/") else host.lower()
+    if host in _LOOPBACK:
+        host = "localhost"
+    elif not host.startswith("/"):
+        host = host.lower()
     return f"{host}:{port or _DEFAULT_PORTS.get(system, '')}/{name}"

@@ -8,7 +8,7 @@ from typing import Any
 MASK = "<secret>"
 
 listeners: list[Callable[[str], None]] = []
-"""Each is told the text of a hidden field, so that its echoes can be masked too."""
+"""Each is told the text of a hidden field, so that it can be masked elsewhere too."""
 
 
 def mask_hidden_fields(kind: type, fields: dict[str, Any]) -> dict[str, Any]:

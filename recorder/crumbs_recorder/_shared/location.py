@@ -1,4 +1,4 @@
-"""Where a project and its store lie. The application's half uses this, so it needs only the standard library."""
+"""Finds the project and its store."""
 
 from __future__ import annotations
 

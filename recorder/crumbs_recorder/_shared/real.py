@@ -1,7 +1,7 @@
-"""The real clocks, system calls, threads and JSON functions, out of reach of what a test mocks, freezes or fakes.
+"""The real clocks, system calls, threads and JSON functions, safe from whatever a test mocks, freezes or fakes.
 
 A recorder that called a mock would use up its values, and one that read a frozen clock would record false times. So
-the half inside the application gets these from here, and never from `time`, `os`, `threading` or `json`.
+the recorder gets these from here, and never from `time`, `os`, `threading` or `json`.
 
 Most come from private copies of the interpreter's built-in modules. No library knows those copies, so neither
 `mock.patch`, freezegun, pyfakefs, gevent nor eventlet changes them, even if it was at work before this was imported.

@@ -1,7 +1,7 @@
-"""The servers that are running for a store, found without calling any port. The recorder asks too.
+"""Finds the servers that are running for a store, without calling any port.
 
-Each holds a lock on a file that is named after its port. The lock ends with the process, so a server that was killed
-is not found.
+Each server holds a lock on a file that is named after its port. The lock ends with the process, so a server that was
+killed is not found.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _OTLP_ONLY = " otlp"
 
 @contextmanager
 def announced(store: Path, url: str, *, otlp_only: bool = False) -> Iterator[None]:
-    """Say during the block that this process serves the store at a base URL, whose port it has bound."""
+    """Announce during the block that this process serves the store at a base URL, whose port it has bound."""
     path = store / _FOLDER / url.rpartition(":")[2]
     with ExitStack() as held:
         with suppress(OSError):  # a store that cannot be written is reported when events arrive
@@ -45,12 +45,14 @@ def running_at(store: Path) -> str | None:
 
 def takes_otlp(store: str, host: str, port: int) -> bool:
     """Whether what is sent to an address goes to a running server of the store."""
-    address = "127.0.0.1" if host == "localhost" else f"[{host}]" if ":" in host else host
+    address = f"[{host}]" if ":" in host else host
+    if host == "localhost":
+        address = "127.0.0.1"
     return _announcement(store, str(port)).removesuffix(_OTLP_ONLY) == f"http://{address}:{port}"
 
 
 def _announcement(store: str, port: str) -> str:
-    """What a file says, if its server still holds the lock."""
+    """The text of a port's file, if its server still holds the lock."""
     try:
         descriptor = real.posix.open(f"{store}/{_FOLDER}/{port}", os.O_RDONLY)
     except OSError:

@@ -1,4 +1,4 @@
-"""What this process records as, and where to."""
+"""The recorder's settings: the service, the release, the store and the options."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Settings:
         self.release = release or self.release
 
     def _read_options(self) -> None:
-        """The environment, else the `[recorder]` table. `crumbs run` has put that table in the environment."""
+        """Read the environment, else the `[recorder]` table. `crumbs run` has put that table in the environment."""
         options = self.environment
         if self.store and "CRUMBS_PYTHON" not in options and sys.version_info >= (3, 11):
             try:

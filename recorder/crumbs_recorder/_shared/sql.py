@@ -22,7 +22,7 @@ _HEAD_TOKENS = 10
 """A statement other than a query names its table within this many tokens."""
 
 
-class Shape(NamedTuple):
+class StatementShape(NamedTuple):
     """For a savepoint's statements, `table` is the savepoint."""
 
     operation: str
@@ -30,7 +30,7 @@ class Shape(NamedTuple):
     schema: str | None = None
 
 
-def shape(statement: str) -> Shape:
+def shape(statement: str) -> StatementShape:
     """The operation in capitals, and the table that is written or else the first that is read."""
     return _shape(statement[:_MAX_SCANNED])
 
@@ -46,30 +46,30 @@ def quote_name(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=512)
-def _shape(statement: str) -> Shape:
+def _shape(statement: str) -> StatementShape:
     return _read(without_values(statement))
 
 
 @functools.lru_cache(maxsize=512)
-def _read(statement: str) -> Shape:
+def _read(statement: str) -> StatementShape:
     tokens = _from_first_word(parse(statement, _HEAD_TOKENS))
     if not tokens or tokens[0].word in ("WITH", "SELECT"):
         tokens = _from_first_word(parse(statement))
     if not tokens:
-        return Shape("SQL")
+        return StatementShape("SQL")
     if tokens[0].word == "WITH":
         tokens = tokens[find(tokens, ("SELECT", *WRITES)) :] or tokens
     operation = tokens[0].word
     if operation == "SELECT":
-        return Shape(operation, *_first_table(tokens[find(tokens, ("FROM",)) + 1 :]))
+        return StatementShape(operation, *_first_table(tokens[find(tokens, ("FROM",)) + 1 :]))
     tokens = tokens[: find(tokens, (";",))]
     if operation in ("SAVEPOINT", "RELEASE") or (operation == "ROLLBACK" and find(tokens, ("TO",)) < len(tokens)):
-        return Shape(operation, unquote(tokens[-1].text))
+        return StatementShape(operation, unquote(tokens[-1].text))
     if operation in WRITES or operation == "COPY":
         rest = dropwhile(lambda token: token.word in _BEFORE_TABLE, tokens[1:])
         path, _ = dotted([_as_name(token, statement) for token in rest])
-        return Shape(operation, *_table_and_schema(path))
-    return Shape(operation)
+        return StatementShape(operation, *_table_and_schema(path))
+    return StatementShape(operation)
 
 
 def _from_first_word(tokens: list[Token]) -> list[Token]:

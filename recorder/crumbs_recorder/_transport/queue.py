@@ -15,7 +15,7 @@ from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport.losses import Losses
 from crumbs_recorder._transport.protocol import batch_frame, encode_event
-from crumbs_recorder._transport.sender import Batch, BatchSender
+from crumbs_recorder._transport.sender import BatchSender, OutgoingBatch
 
 MAX_EVENTS = 200_000
 MAX_BYTES = 64 * 2**20
@@ -278,7 +278,7 @@ class EventQueue:
         self._add_batch(events, counts)
 
     def _add_batch(self, events: list[bytes], counts: dict[str, int], *, flush: bool = False) -> None:
-        self._sender.add(Batch(batch_frame(events, settings.store, settings.release, flush=flush), counts))
+        self._sender.add(OutgoingBatch(batch_frame(events, settings.store, settings.release, flush=flush), counts))
         self._helper_wanted = False
         if not flush:
             self._last_batch_at = real.monotonic()
@@ -287,7 +287,7 @@ class EventQueue:
         for batch, reason in self._sender.exchange():
             self._count_as_lost(batch, reason)
 
-    def _count_as_lost(self, batch: Batch, reason: str) -> None:
+    def _count_as_lost(self, batch: OutgoingBatch, reason: str) -> None:
         for cid, count in batch.counts.items():
             self._losses.add(cid, reason, count)
 

@@ -14,7 +14,7 @@ _BACKOFF_SECONDS = 5.0
 _NO_HELPER = "the helper process keeps failing"
 
 
-class Batch(NamedTuple):
+class OutgoingBatch(NamedTuple):
     """A `batch` frame, and how many of its events belong to each bundle."""
 
     frame: bytes
@@ -30,7 +30,7 @@ class BatchSender:
         """How many of the added batches have been acknowledged or given up."""
         self.unsettled_bytes = 0
         self._connection: HelperConnection | None = None
-        self._unsettled: deque[Batch] = deque()
+        self._unsettled: deque[OutgoingBatch] = deque()
         self._failures = 0
         self._retry_at = 0.0
 
@@ -44,7 +44,7 @@ class BatchSender:
         """Whether some bytes did not fit in the socket, so that `exchange` should be called again soon."""
         return self._connection is not None and self._connection.unsent_bytes > 0
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: OutgoingBatch) -> None:
         """Queue a batch for `exchange`."""
         self._unsettled.append(batch)
         self.added += 1
@@ -52,7 +52,7 @@ class BatchSender:
         if self._connection:
             self._connection.add(batch.frame)
 
-    def exchange(self) -> list[tuple[Batch, str]]:
+    def exchange(self) -> list[tuple[OutgoingBatch, str]]:
         """Send and receive what can be without waiting. Returns the batches that were lost, each with the reason."""
         if not self._unsettled:
             return []
@@ -76,7 +76,7 @@ class BatchSender:
         """Let the next `exchange` try a new helper, however often helpers have failed."""
         self._retry_at = 0.0
 
-    def give_up(self) -> list[Batch]:
+    def give_up(self) -> list[OutgoingBatch]:
         """Leave a helper that does not answer to store what it has received. Returns the batches that it never got."""
         unsent_bytes = self._connection.unsent_bytes if self._connection else float("inf")
         self.close()
@@ -108,11 +108,11 @@ class BatchSender:
             self._failures, self._retry_at = 0, real.monotonic() + _BACKOFF_SECONDS
             warn_once(f"Events are being lost: {_NO_HELPER}. Run `crumbs doctor`.")
 
-    def _settle_oldest(self) -> Batch:
+    def _settle_oldest(self) -> OutgoingBatch:
         batch = self._unsettled.popleft()
         self.settled += 1
         self.unsettled_bytes -= len(batch.frame)
         return batch
 
-    def _settle_all(self) -> list[Batch]:
+    def _settle_all(self) -> list[OutgoingBatch]:
         return [self._settle_oldest() for _ in range(len(self._unsettled))]

@@ -1,1 +1,1 @@
-"""What the PostgreSQL drivers share. It does no I/O: generators yield the reads that they need to a driver."""
+"""What the PostgreSQL drivers share. It does no I/O: its generators yield reads, which a driver runs."""

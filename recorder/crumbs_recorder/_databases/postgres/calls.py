@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from crumbs_recorder._databases.postgres import catalog
 from crumbs_recorder._databases.postgres.images import choose_watch
-from crumbs_recorder._databases.postgres.reads import NoImages, Reading, drive_without_reads
-from crumbs_recorder._databases.postgres.sessions import Scope, session_of
-from crumbs_recorder._databases.postgres.watch import Result, Watch
+from crumbs_recorder._databases.postgres.reads import Reading, drive_without_reads
+from crumbs_recorder._databases.postgres.sessions import NameScope, session_of
+from crumbs_recorder._databases.postgres.watch import PgWatch, WriteResult
 from crumbs_recorder._databases.postgres.writes import NOT_SINGLE, lists_columns
-from crumbs_recorder._databases.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, Query, watch_sets
+from crumbs_recorder._databases.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, NoImages, Query, watch_sets
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._shared.snapshot import POSITIONAL, snapshot
-from crumbs_recorder._shared.sql import Shape, quote_name, shape
+from crumbs_recorder._shared.sql import StatementShape, quote_name, shape
 from crumbs_recorder._shared.sql_tokens import parse
 
 _OLDEST_SERVER = 12
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
     """Outside a transaction, the driver commits each parameter set of an `executemany` by itself."""
 
 
-class Call:
+class PgStatement:
     """Drive `before`, run the statement, and then call `fail` or drive `after`.
 
     `server` is None for a connection that is closed. For `style` see `mark_parameters`.
@@ -62,7 +62,7 @@ class Call:
         self._endpoint = server.endpoint if server else ""
         self._may_read = bool(server and server.version >= _OLDEST_SERVER and settings.row_images)
         self._sets: Sequence[Any] | None = [params]
-        self._watch: Watch | None = None
+        self._watch: PgWatch | None = None
         session.transaction.database = session.transaction.database or self._endpoint or None
         self._query = query = session.transaction.begin(self._statement, params)
         self._overlaps = False
@@ -160,7 +160,7 @@ class Call:
     def _note(self, query: Query, outcome: Outcome) -> list[dict[str, Any]]:
         """Returns the first rows of a write's result."""
         if outcome.rolled_back and query.shape.operation in ("COMMIT", "END"):
-            query.shape, query.span.event["name"] = Shape("ROLLBACK"), "ROLLBACK"
+            query.shape, query.span.event["name"] = StatementShape("ROLLBACK"), "ROLLBACK"
             query.data.update(operation="ROLLBACK", reason="an error had aborted the transaction before its commit")
         self._session.transaction.follow(query, outcome.in_transaction, failed=False)
         if ";" in self._statement.rstrip("; \n") and any(token.text == ";" for token in parse(self._statement)):
@@ -177,14 +177,14 @@ class Call:
         return [dict(zip(outcome.labels, row)) for row in rows] if self._watch else []
 
     def _record_images(
-        self, query: Query, watch: Watch, outcome: Outcome, returned: list[dict[str, Any]]
+        self, query: Query, watch: PgWatch, outcome: Outcome, returned: list[dict[str, Any]]
     ) -> Reading[None]:
         del query.data["no_images"]
         if watch.expected is not None:
             query.data.setdefault("row_count", watch.expected)
         count = query.data.get("row_count")
         commits = min(len(self._sets or [None]), count or 1) if outcome.commits_each_set else 1
-        result = Result(count, returned, 0 if outcome.in_transaction else commits)
+        result = WriteResult(count, returned, 0 if outcome.in_transaction else commits)
         try:
             pairs = [] if count == 0 else (yield from watch.find(result))
             if self._overlaps and count != 0:
@@ -193,7 +193,7 @@ class Call:
         except NoImages as reason:
             self._explain(str(reason))
 
-    def _locate(self, query: Query) -> Reading[Scope]:
+    def _locate(self, query: Query) -> Reading[NameScope]:
         scope = yield from self._session.scope(self._endpoint)
         query.data["database"] = scope.database
         if scope.database != self._endpoint:

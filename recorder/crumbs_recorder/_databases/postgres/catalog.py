@@ -1,15 +1,16 @@
-"""What the server's catalog says, remembered for a minute."""
+"""Reads tables and functions from the server's catalog, and caches them for a minute."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from crumbs_recorder._databases.postgres.reads import NoImages, Read, Reading, literal
+from crumbs_recorder._databases.postgres.reads import Read, Reading, literal
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared import real
 
-_SECONDS = 60
-_MAX_ANSWERS = 4096
+_CACHE_SECONDS = 60
+_MAX_CACHED = 4096
 _TABLE = """
 WITH t AS (SELECT oid, relname, relnamespace, relkind, relhasrules FROM pg_class WHERE oid = to_regclass({name})),
 a AS (
@@ -41,7 +42,7 @@ SELECT json_object_agg(name, volatile)::text FROM (
 """
 _CLUSTER = "SELECT to_json(to_hex(system_identifier))::text FROM pg_control_system()"
 
-_answers: dict[tuple[Hashable, str], tuple[float, Any]] = {}
+_cache: dict[tuple[Hashable, str], tuple[float, Any]] = {}
 
 
 class Column(NamedTuple):
@@ -55,7 +56,7 @@ class Column(NamedTuple):
     generated: bool
 
 
-class Table(NamedTuple):
+class PgTable(NamedTuple):
     """A table or a view."""
 
     name: str
@@ -70,43 +71,43 @@ class Table(NamedTuple):
     """The OID of the sequence that fills the key, if it may be read and gives out its values in rising order."""
 
 
-def describe_table(scope: Hashable, name: str) -> Reading[Table | None]:
+def describe_table(scope: Hashable, name: str) -> Reading[PgTable | None]:
     """Find the table that a name, as SQL, stands for. Sessions with an equal `scope` resolve names alike."""
-    found = yield from _ask(scope, _TABLE.format(name=literal(name)))
+    found = yield from _cached_read(scope, _TABLE.format(name=literal(name)))
     if not found:
         return None
-    table = Table(*found)
+    table = PgTable(*found)
     return table._replace(columns={column: Column(*facts) for column, facts in table.columns.items()})
 
 
 def mutable_functions(scope: Hashable) -> Reading[dict[str, bool]]:
     """Return the names, in capitals, of the functions that are not immutable, each with whether it is volatile."""
-    return (yield from _ask(scope, _FUNCTIONS)) or {}
+    return (yield from _cached_read(scope, _FUNCTIONS)) or {}
 
 
 def cluster_id(server: Hashable) -> Reading[str | None]:
     """Return the id that a server shares with its replicas, or None if it does not tell."""
     try:
-        return str((yield from _ask(server, _CLUSTER)))
+        return str((yield from _cached_read(server, _CLUSTER)))
     except NoImages:
-        _remember(server, _CLUSTER, "")  # each refusal is a line in the server's log
+        _store(server, _CLUSTER, "")  # each refusal is a line in the server's log
         return None
 
 
 def forget() -> None:
     """Drop all answers, because a table or function may have changed."""
-    _answers.clear()
+    _cache.clear()
 
 
-def _ask(scope: Hashable, sql: str) -> Reading[Any]:
-    expiry, answer = _answers.get((scope, sql), (0.0, None))
+def _cached_read(scope: Hashable, sql: str) -> Reading[Any]:
+    expiry, answer = _cache.get((scope, sql), (0.0, None))
     if real.monotonic() >= expiry:
         answer = real.json_loads((yield Read(sql)) or "null")
-        _remember(scope, sql, answer)
+        _store(scope, sql, answer)
     return answer
 
 
-def _remember(scope: Hashable, sql: str, answer: Any) -> None:
-    if len(_answers) > _MAX_ANSWERS:
+def _store(scope: Hashable, sql: str, answer: Any) -> None:
+    if len(_cache) > _MAX_CACHED:
         forget()
-    _answers[scope, sql] = real.monotonic() + _SECONDS, answer
+    _cache[scope, sql] = real.monotonic() + _CACHE_SECONDS, answer

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from crumbs_recorder._databases.postgres.reads import NoImages, Reading, literal, shift
-from crumbs_recorder._databases.postgres.rows import Row
-from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, Result, Watch, any_of, changed, equal
+from crumbs_recorder._databases.postgres.reads import Reading, literal, shift
+from crumbs_recorder._databases.postgres.rows import PgRow
+from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, PgWatch, WriteResult, any_of, changed, equal
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared.sql import quote_name
 
 
-class ChangeWatch(Watch):
+class ChangeWatch(PgWatch):
     """Watches an UPDATE or a DELETE."""
 
     def prepare(self, in_transaction: bool) -> Reading[None]:
@@ -21,39 +22,39 @@ class ChangeWatch(Watch):
             raise NoImages("a value in the condition needs an adapter of the application")
         self._before = yield from self._rows.where(any_of([shift(where.sql, by) for by in self._shifts]))
 
-    def find(self, result: Result) -> Reading[Pairs]:
+    def find(self, result: WriteResult) -> Reading[Pairs]:
         successors = [self._successor(row) for row in self._before]
         if self._write.operation == "DELETE":
             left = yield from self._rows.each(successors)
             gone = [row for row, successor in zip(self._before, left) if successor is None]
-            if not (self._was_alone(result) or self._names(gone, result)):
+            if not (self._was_alone(result) or self._identifies(gone, result)):
                 raise NoImages(AMBIGUOUS)
             return [(row, None) for row in gone]
         after = yield from self._rows.each([f"{successor} AND {self._is_new(result)}" for successor in successors])
         pairs = changed(self._before, after)
         if pairs and not self._was_alone(result):
             versions = [(old, new) for old, new in pairs if old and new]
-            if result.commits and not self._names([new for _, new in versions], result):
+            if result.commits and not self._identifies([new for _, new in versions], result):
                 raise NoImages(AMBIGUOUS)
-            if not (yield from self._rows.all_meet(versions, self._follows(result))):
+            if not (yield from self._rows.all_meet(versions, self._is_result_of_set(result))):
                 raise NoImages(AMBIGUOUS)
         return pairs
 
-    def _successor(self, row: Row) -> str:
+    def _successor(self, row: PgRow) -> str:
         key = self._table.key
         if key and set(key).isdisjoint(self._write.assignments):
             return equal(key, [literal(value) for value in row.key])
         partition = literal(row.partition)
         return f"tableoid = {partition}::regclass AND ctid = (SELECT currtid2({partition}, {literal(row.place)}))"
 
-    def _names(self, rows: list[Row], result: Result) -> bool:
+    def _identifies(self, rows: list[PgRow], result: WriteResult) -> bool:
         """Tell whether the statement returned the keys of these rows, or chose them by a unique column."""
         if keys := self._returned_keys(result):
             return all(row.key in keys for row in rows)
         unique = any(self._write.pinned.issuperset(columns) for columns in self._table.constraints.values())
         return unique and result.row_count == len(self._before)
 
-    def _follows(self, result: Result) -> str:
+    def _is_result_of_set(self, result: WriteResult) -> str:
         """Return the condition that `_after` is what the statement makes of a row."""
         values = {}
         for name, column in self._table.columns.items():

@@ -8,17 +8,17 @@ from typing import Any
 from crumbs_recorder._databases.postgres.catalog import describe_table, mutable_functions
 from crumbs_recorder._databases.postgres.changes import ChangeWatch
 from crumbs_recorder._databases.postgres.inserts import InsertWatch
-from crumbs_recorder._databases.postgres.reads import NoImages, Reading, mark_parameters
-from crumbs_recorder._databases.postgres.rows import Rows
-from crumbs_recorder._databases.postgres.sessions import Scope
-from crumbs_recorder._databases.postgres.watch import Watch
+from crumbs_recorder._databases.postgres.reads import Reading, mark_parameters
+from crumbs_recorder._databases.postgres.rows import RowReader
+from crumbs_recorder._databases.postgres.sessions import NameScope
+from crumbs_recorder._databases.postgres.watch import PgWatch
 from crumbs_recorder._databases.postgres.writes import parse_write
-from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
 
 _LONGEST = 100_000
 
 
-def choose_watch(scope: Scope, statement: str, style: str, sets: Sequence[Any] | None) -> Reading[Watch]:
+def choose_watch(scope: NameScope, statement: str, style: str, sets: Sequence[Any] | None) -> Reading[PgWatch]:
     """Make the watch for a write. `sets` has its parameters, and is None if they come from an iterator."""
     if len(statement) > _LONGEST:
         raise NoImages("the statement is too long")
@@ -36,7 +36,9 @@ def choose_watch(scope: Scope, statement: str, style: str, sets: Sequence[Any] |
         raise NoImages("the parameters do not fit the statement") from None
     shifts = None if sets is None else [number * len(keys) for number in range(len(followed))]
     kind = InsertWatch if write.operation == "INSERT" else ChangeWatch
-    watch = kind(write, table, Rows(write, table, parameters), shifts, (yield from mutable_functions(scope.database)))
+    watch = kind(
+        write, table, RowReader(write, table, parameters), shifts, (yield from mutable_functions(scope.database))
+    )
     if write.rows and sets is not None and write.conflict is None and not table.has_triggers:
         watch.expected = len(write.rows) * len(sets)
     return watch

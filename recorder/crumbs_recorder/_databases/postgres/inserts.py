@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crumbs_recorder._databases.postgres.reads import NoImages, Reading, literal, shift
-from crumbs_recorder._databases.postgres.rows import Row
+from crumbs_recorder._databases.postgres.reads import Reading, literal, shift
+from crumbs_recorder._databases.postgres.rows import PgRow
 from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
-from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, Result, Watch, any_of, changed, equal
+from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, PgWatch, WriteResult, any_of, changed, equal
 from crumbs_recorder._databases.postgres.writes import DEFAULT, Expression, parse_expression
-from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
 from crumbs_recorder._shared.sql import quote_name
 
 _MAX_SCANNED_BYTES = 8 * 2**20
-_NEAR = 10_000
+_KEY_WINDOW = 10_000
 """How far below its last value the keys are looked for, if a sequence had given out none before."""
 
 
-class InsertWatch(Watch):
+class InsertWatch(PgWatch):
     """Watches an INSERT, with or without ON CONFLICT."""
 
     def prepare(self, in_transaction: bool) -> Reading[None]:
         write = self._write
         unique = self._table.constraints.get(write.conflict, []) if isinstance(write.conflict, str) else write.conflict
         self._conditions = self._given((unique or []) if write.upserts else self._table.key)
-        self._before: Sequence[Row | None] = [None] * len(self._conditions)
+        self._before: Sequence[PgRow | None] = [None] * len(self._conditions)
         self._range = "false"
         if self._conditions and write.conflict is not None:
             self._before = yield from self._rows.each(self._conditions)
@@ -35,7 +35,7 @@ class InsertWatch(Watch):
         elif not in_transaction:
             yield from self._rows.evaluate("NULL")  # for its snapshot
 
-    def find(self, result: Result) -> Reading[Pairs]:
+    def find(self, result: WriteResult) -> Reading[Pairs]:
         conditions, before = self._conditions, self._before
         if not conditions and len(self._shifts or ()) == 1:
             conditions = [equal(self._table.key, [*map(literal, key)]) for key in self._returned_keys(result)]
@@ -59,7 +59,7 @@ class InsertWatch(Watch):
         if self._table.sequence and set(self._values(key[0])) == {DEFAULT}:
             column, last = quote_name(key[0]), f"(SELECT pg_sequence_last_value({self._table.sequence}))"
             previous = yield from self._rows.evaluate(last)
-            return f"{column} > {f'{last} - {_NEAR}' if previous is None else previous} AND {column} <= {last}"
+            return f"{column} > {f'{last} - {_KEY_WINDOW}' if previous is None else previous} AND {column} <= {last}"
         name = literal(self._write.table)
         parts = f"SELECT relid FROM pg_partition_tree({name}) UNION SELECT {name}::regclass"
         small = f"(SELECT sum(pg_relation_size(relid)) <= {_MAX_SCANNED_BYTES} FROM ({parts}) _parts)"
@@ -69,15 +69,15 @@ class InsertWatch(Watch):
         )
         return f"{small} AND cmin::text::bigint > {command}"
 
-    def _new_rows(self, result: Result) -> Reading[list[Row]]:
+    def _new_rows(self, result: WriteResult) -> Reading[list[PgRow]]:
         if result.row_count is None:
             raise NoImages("the driver does not tell how many rows were inserted")
         new = f"{self._range} AND {self._is_new(result)}"
         found = yield from self._rows.exactly(result.row_count, new)
-        crowded = bool(result.commits) and not self._was_alone(result)
-        if crowded or (not found and self._table.has_triggers):
+        had_other_writers = bool(result.commits) and not self._was_alone(result)
+        if had_other_writers or (not found and self._table.has_triggers):
             found = yield from self._rows.exactly(result.row_count, f"{new} AND {self._as_given(self._write.alias)}")
-        if crowded and not found:
+        if had_other_writers and not found:
             raise NoImages(AMBIGUOUS)
         return found
 

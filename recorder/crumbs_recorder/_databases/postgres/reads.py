@@ -1,4 +1,4 @@
-"""The recorder's own reads, and the fence that keeps them from having any effect."""
+"""The recorder's own reads, each inside a read-only savepoint or transaction that is rolled back."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from contextlib import closing, suppress
 from enum import Enum
 from typing import Any, NamedTuple, TypeVar
 
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared.sql_tokens import parse, walk
 
 T = TypeVar("T")
 
-MARK = "\0"
+PARAMETER_MARK = "\0"
 """Stands on both sides of a parameter's number. No statement can hold it."""
 
 _LIMITS = (
@@ -26,10 +27,6 @@ _PERCENT = re.compile(r"%(?:\(([^)]*)\))?(.)", re.DOTALL)
 _NUMBERED = re.compile(r"\$\d+")
 
 
-class NoImages(Exception):
-    """The message says why a write has no rows before and after."""
-
-
 class Read(NamedTuple):
     """A SELECT of one text, with marked parameters that index `values`."""
 
@@ -37,13 +34,13 @@ class Read(NamedTuple):
     values: Sequence[Any] = ()
 
     def with_percents(self) -> tuple[str, list[Any]]:
-        """As psycopg takes it."""
-        parts = self.sql.replace("%", "%%").split(MARK)
+        """The SQL and its parameters, with `%s` placeholders for psycopg."""
+        parts = self.sql.replace("%", "%%").split(PARAMETER_MARK)
         return "%s".join(parts[::2]), [self.values[int(number)] for number in parts[1::2]]
 
     def with_dollars(self) -> tuple[str, list[Any]]:
-        """As asyncpg takes it."""
-        parts = self.sql.split(MARK)
+        """The SQL and its parameters, with `$1` placeholders for asyncpg."""
+        parts = self.sql.split(PARAMETER_MARK)
         rest = "".join(f"${place}{text}" for place, text in enumerate(parts[2::2], 1))
         return parts[0] + rest, [self.values[int(number)] for number in parts[1::2]]
 
@@ -52,7 +49,7 @@ Reading = Generator[Read, Any, T]
 
 
 def fence(in_transaction: bool) -> tuple[str, str]:
-    """What to run before and after a read. It can then write nothing, keeps no lock, and may fail.
+    """The SQL to run before and after a read, so that the read writes nothing, keeps no lock, and may safely fail.
 
     The first must be sent by itself: a syntax error would stop the whole message, the savepoint included.
     """
@@ -97,7 +94,7 @@ def drive_without_reads(reading: Reading[None]) -> None:
 
 def literal(text: str) -> str:
     """A string as SQL."""
-    return "E'{}'".format(text.replace("\\", "\\\\").replace("'", "''").replace(MARK, ""))
+    return "E'{}'".format(text.replace("\\", "\\\\").replace("'", "''").replace(PARAMETER_MARK, ""))
 
 
 @functools.lru_cache(maxsize=256)
@@ -110,12 +107,14 @@ def mark_parameters(statement: str, style: str) -> tuple[str, list[Any]]:
 
     def mark(key: Any) -> str:
         keys.append(key)
-        return f"{MARK}{len(keys) - 1}{MARK}"
+        return f"{PARAMETER_MARK}{len(keys) - 1}{PARAMETER_MARK}"
 
     if style == "%":
         return _PERCENT.sub(lambda match: "%" if match[2] == "%" else mark(match[1] or len(keys)), statement), keys
+    if not style:
+        return statement, keys
     text, end = "", 0
-    for token in walk(parse(statement)) if style else ():
+    for token in walk(parse(statement)):
         if _NUMBERED.fullmatch(token.text):
             text, end = text + statement[end : token.start] + mark(int(token.text[1:]) - 1), token.end
     return text + statement[end:], keys
@@ -123,14 +122,14 @@ def mark_parameters(statement: str, style: str) -> tuple[str, list[Any]]:
 
 def shift(sql: str, by: int) -> str:
     """Renumber marks, for a later parameter set of an `executemany`."""
-    parts = sql.split(MARK)
+    parts = sql.split(PARAMETER_MARK)
     parts[1::2] = [str(int(number) + by) for number in parts[1::2]]
-    return MARK.join(parts)
+    return PARAMETER_MARK.join(parts)
 
 
 def can_resend(sql: str, values: Sequence[Any]) -> bool:
     """Tell whether the driver can convert the marked values once more without running the application's adapters."""
-    return all(_is_plain(values[int(number)]) for number in sql.split(MARK)[1::2])
+    return all(_is_plain(values[int(number)]) for number in sql.split(PARAMETER_MARK)[1::2])
 
 
 def _is_plain(value: Any) -> bool:

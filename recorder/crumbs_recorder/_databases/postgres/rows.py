@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from crumbs_recorder._databases.postgres.catalog import Table
-from crumbs_recorder._databases.postgres.reads import NoImages, Read, Reading, literal
+from crumbs_recorder._databases.postgres.catalog import PgTable
+from crumbs_recorder._databases.postgres.reads import Read, Reading, literal
 from crumbs_recorder._databases.postgres.snapshots import Snapshot
-from crumbs_recorder._databases.postgres.writes import Write
-from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.postgres.writes import PgWrite
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import VALUES, cut_text, snapshot
 from crumbs_recorder._shared.sql import quote_name
@@ -26,7 +26,7 @@ _ROW = f"""json_build_array(tableoid::regclass::text, ctid::text, xmin::text, AR
     SELECT FROM pg_locks _locks WHERE _locks.transactionid = {{alias}}.xmax AND _locks.pid <> pg_backend_pid()) END)"""
 
 
-class Row(NamedTuple):
+class PgRow(NamedTuple):
     """One version of a row."""
 
     partition: str
@@ -45,10 +45,10 @@ class Row(NamedTuple):
         return self.partition, self.place, self.writer
 
 
-class Rows:
+class RowReader:
     """The rows of the table that a statement writes to. Conditions are SQL, with marks that index `parameters`."""
 
-    def __init__(self, write: Write, table: Table, parameters: Sequence[Any]) -> None:
+    def __init__(self, write: PgWrite, table: PgTable, parameters: Sequence[Any]) -> None:
         key = ", ".join(f"{quote_name(column)}::text" for column in table.key)
         self.parameters = parameters
         self.snapshots: list[Snapshot] = []
@@ -56,27 +56,27 @@ class Rows:
         self._select = f"SELECT {_ROW.format(key=key, alias=write.alias)} FROM {write.source}"
         self._write, self._table = write, table
 
-    def where(self, condition: str) -> Reading[list[Row]]:
+    def where(self, condition: str) -> Reading[list[PgRow]]:
         """Read the first rows that meet a condition."""
         found = yield from self.evaluate(f"ARRAY({self._select} WHERE {condition} LIMIT {MAX_IMAGES})")
-        return [Row(*row) for row in found]
+        return [PgRow(*row) for row in found]
 
-    def exactly(self, count: int, condition: str) -> Reading[list[Row]]:
+    def exactly(self, count: int, condition: str) -> Reading[list[PgRow]]:
         """Read the rows that meet a condition in the order of their writing, or none unless there are so many."""
         counted = f"(SELECT count(*) FROM {self._write.source} WHERE {condition}) = {count}"
         order = "ORDER BY xmin::text::bigint DESC, cmin::text::bigint DESC, ctid DESC"
         found = yield from self.evaluate(
             f"ARRAY({self._select} WHERE {condition} AND {counted} {order} LIMIT {MAX_IMAGES})"
         )
-        return [Row(*row) for row in reversed(found)]
+        return [PgRow(*row) for row in reversed(found)]
 
-    def each(self, conditions: Sequence[str]) -> Reading[list[Row | None]]:
+    def each(self, conditions: Sequence[str]) -> Reading[list[PgRow | None]]:
         """Read the one row, if any, that meets each condition."""
         queries = ", ".join(f"({self._select} WHERE {condition})" for condition in conditions)
         found = yield from self.evaluate(f"ARRAY[{queries}]::json[]")
-        return [Row(*row) if row else None for row in found]
+        return [PgRow(*row) if row else None for row in found]
 
-    def all_meet(self, pairs: Sequence[tuple[Row, Row]], condition: str) -> Reading[bool]:
+    def all_meet(self, pairs: Sequence[tuple[PgRow, PgRow]], condition: str) -> Reading[bool]:
         """Test pairs of versions. In the condition the first has the statement's alias, and the second is `_after`."""
         record = f"json_populate_record(NULL::{quote_name(self._table.schema)}.{quote_name(self._table.name)}, _pair"
         listed = literal("[{}]".format(", ".join(f"[{before.text}, {after.text}]" for before, after in pairs)))
@@ -96,7 +96,7 @@ class Rows:
         self.snapshots.append(Snapshot(taken))
         return value
 
-    def values(self, row: Row | None) -> dict[str, Any] | None:
+    def values(self, row: PgRow | None) -> dict[str, Any] | None:
         """Return a row's image."""
         if row is None:
             return None

@@ -13,7 +13,7 @@ from crumbs_recorder._databases.queries import Transaction
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import new_event_id
-from crumbs_recorder._shared.sql import WRITES, Shape
+from crumbs_recorder._shared.sql import WRITES, StatementShape
 
 _SCOPE = """
 SELECT json_build_array(
@@ -26,10 +26,10 @@ _ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
 _SCRIPT_OR_SETTING = re.compile(r";\s*\S|set_config", re.IGNORECASE)
 _DEFINITION = re.compile(r"\b(?:CREATE|ALTER|DROP)\s", re.IGNORECASE)
 
-_sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()
+_sessions: WeakKeyDictionary[Any, PgSession] = WeakKeyDictionary()
 
 
-class Scope(NamedTuple):
+class NameScope(NamedTuple):
     """Sessions with equal scopes mean the same table by the same name."""
 
     database: str
@@ -37,7 +37,7 @@ class Scope(NamedTuple):
     search_path: str
 
 
-class Session:
+class PgSession:
     """One connection."""
 
     def __init__(self) -> None:
@@ -49,10 +49,10 @@ class Session:
         self.lock = RLock()  # not a native one: a driver may switch greenlets while it is held
         """For a driver that has no lock of its own to keep other threads out of the recorder's savepoint."""
         self._id = new_event_id()
-        self._scope: Scope | None = None
+        self._scope: NameScope | None = None
         self._changed_scope = self._changed_catalog = False
 
-    def scope(self, endpoint: str) -> Reading[Scope]:
+    def scope(self, endpoint: str) -> Reading[NameScope]:
         """Return the present scope, which the server is asked for only after it may have changed."""
         scope = self._scope
         if scope is None:
@@ -64,14 +64,14 @@ class Session:
             self.transaction.database = self.database
             if "pg_temp_" in search_path:
                 search_path += self._id
-            scope = self._scope = Scope(self.database, role, search_path)
+            scope = self._scope = NameScope(self.database, role, search_path)
         return scope
 
-    def schema_of(self, table: catalog.Table) -> str:
+    def schema_of(self, table: catalog.PgTable) -> str:
         """Name a table's schema. The server gives a temporary one to later sessions too, so it is made unique."""
         return f"pg_temp_{self._id}" if table.schema.startswith("pg_temp_") else table.schema
 
-    def follow(self, statement: str, shape: Shape, in_transaction: bool) -> None:
+    def follow(self, statement: str, shape: StatementShape, in_transaction: bool) -> None:
         """Forget what a statement that has run, or the end of its transaction, may have changed."""
         if _may_change_scope(statement, shape):
             self._changed_scope = True
@@ -86,9 +86,9 @@ class Session:
             self._changed_scope = self._changed_catalog = False
 
 
-def session_of(connection: Any) -> Session:
+def session_of(connection: Any) -> PgSession:
     """Return the session of a driver's connection."""
-    return _sessions.get(connection) or _sessions.setdefault(connection, Session())
+    return _sessions.get(connection) or _sessions.setdefault(connection, PgSession())
 
 
 @guarded
@@ -98,7 +98,7 @@ def closed(connection: Any, reason: str = "the connection was closed without a c
         _sessions.pop(connection).transaction.abandon(reason)
 
 
-def _may_change_scope(statement: str, shape: Shape) -> bool:
+def _may_change_scope(statement: str, shape: StatementShape) -> bool:
     if _SCRIPT_OR_SETTING.search(statement):
         return True
     if shape.operation == "SELECT":

@@ -1,4 +1,4 @@
-"""What the watches of all writes share: the rules by which a row is known to be the statement's own.
+"""The rules that decide whether a changed row was changed by this statement, for all kinds of write.
 
 Other writers may get in between a statement and the reads on either side of it. Where no other transaction ended
 meanwhile, what changed is the statement's doing. Otherwise a row must hold what the statement wrote to it.
@@ -9,21 +9,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from crumbs_recorder._databases.postgres.catalog import Table
-from crumbs_recorder._databases.postgres.reads import NoImages, Reading, can_resend, shift
-from crumbs_recorder._databases.postgres.rows import Row, Rows
+from crumbs_recorder._databases.postgres.catalog import PgTable
+from crumbs_recorder._databases.postgres.reads import Reading, can_resend, shift
+from crumbs_recorder._databases.postgres.rows import PgRow, RowReader
 from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
-from crumbs_recorder._databases.postgres.writes import Expression, Write
-from crumbs_recorder._databases.queries import MAX_IMAGES, Query
+from crumbs_recorder._databases.postgres.writes import Expression, PgWrite
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages, Query
 from crumbs_recorder._shared.sql import quote_name
 
 AMBIGUOUS = "the rows could not be told from those of other writers"
 _COMPARED_CHARACTERS = 1000
 
-Pairs = list[tuple["Row | None", "Row | None"]]
+Pairs = list[tuple["PgRow | None", "PgRow | None"]]
 
 
-class Result(NamedTuple):
+class WriteResult(NamedTuple):
     """What a write that succeeded gave."""
 
     row_count: int | None
@@ -33,7 +33,7 @@ class Result(NamedTuple):
     """How many transactions it committed, which is none within an open one."""
 
 
-class Watch:
+class PgWatch:
     """One write. Its methods raise `NoImages`.
 
     `shifts` has the place of each parameter set among the parameters, and is None if they come from an iterator.
@@ -41,7 +41,7 @@ class Watch:
     """
 
     def __init__(
-        self, write: Write, table: Table, rows: Rows, shifts: list[int] | None, functions: Mapping[str, bool]
+        self, write: PgWrite, table: PgTable, rows: RowReader, shifts: list[int] | None, functions: Mapping[str, bool]
     ) -> None:
         self.expected: int | None = None
         """The number of rows, where the statement tells."""
@@ -51,11 +51,11 @@ class Watch:
         """Read what will be gone after the write."""
         raise NotImplementedError
 
-    def find(self, result: Result) -> Reading[Pairs]:
+    def find(self, result: WriteResult) -> Reading[Pairs]:
         """Read the rows of the write, which has succeeded."""
         raise NotImplementedError
 
-    def record(self, query: Query, result: Result, pairs: Pairs) -> None:
+    def record(self, query: Query, result: WriteResult, pairs: Pairs) -> None:
         """Record the rows that were found, and why any are missing."""
         count, rows = result.row_count, self._rows
         if count is not None and len(pairs) > count:
@@ -67,7 +67,7 @@ class Watch:
             query.data["no_images"] = "another transaction was changing these rows, so `before` may be out of date"
         elif not alone and any(before for before, _ in pairs):
             query.data["no_images"] = "other transactions ended meanwhile, so `before` may be out of date"
-        if len(pairs) == MAX_IMAGES != count:
+        if len(pairs) == MAX_IMAGES and count != MAX_IMAGES:
             query.data["no_images"] = f"only {MAX_IMAGES} of the rows are kept"
         elif count is not None and len(pairs) < count:
             query.data["no_images"] = f"{count - len(pairs)} of the rows were not found"
@@ -78,12 +78,12 @@ class Watch:
         elif count is None:
             query.data.setdefault("no_images", "other transactions ended meanwhile, so rows may be missing")
 
-    def _was_alone(self, result: Result) -> bool:
+    def _was_alone(self, result: WriteResult) -> bool:
         """Tell whether no other transaction has ended between the first read and the second."""
         snapshots = self._rows.snapshots
         return len(snapshots) < 2 or snapshots[1].ended_since(snapshots[0]) <= result.commits
 
-    def _is_new(self, result: Result) -> str:
+    def _is_new(self, result: WriteResult) -> str:
         """Return the condition that the statement may have written a row."""
         return self._rows.snapshots[0].written_later() if result.commits else WRITTEN_HERE
 
@@ -107,7 +107,7 @@ class Watch:
         ]
         return " AND ".join(tests) or "true"
 
-    def _returned_keys(self, result: Result) -> list[list[str]]:
+    def _returned_keys(self, result: WriteResult) -> list[list[str]]:
         key = self._table.key
         if not (key and result.returned and set(key) <= set(result.returned[0]) and self._returns_key()):
             return []
@@ -128,7 +128,7 @@ def any_of(conditions: Sequence[str]) -> str:
     return "({})".format(" OR ".join(f"({condition})" for condition in conditions) or "false")
 
 
-def changed(before: Sequence[Row | None], after: Sequence[Row | None]) -> Pairs:
+def changed(before: Sequence[PgRow | None], after: Sequence[PgRow | None]) -> Pairs:
     """Pair up the rows that have a new version, each once."""
     pairs = [(old, new) for old, new in zip(before, after) if new and not (old and old.version == new.version)]
     return list({new.version: (old, new) for old, new in pairs}.values())

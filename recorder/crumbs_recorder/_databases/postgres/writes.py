@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from crumbs_recorder._databases.postgres.reads import NoImages
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared.sql_tokens import Token, dotted, find, parse, split, unquote, walk
 
 NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images"
@@ -24,22 +24,22 @@ class Expression(NamedTuple):
 DEFAULT = Expression("DEFAULT")
 
 
-class Write(NamedTuple):
+class PgWrite(NamedTuple):
     operation: str
     table: str
-    """As SQL."""
+    """The table's name as SQL."""
     source: str
     """The table as a FROM clause, under the alias that the statement gives it."""
     alias: str
     where: Expression = Expression("true")
     pinned: frozenset[str] = frozenset()
-    """The columns that WHERE holds to values which the statement gives."""
+    """The columns that WHERE compares with values that the statement gives."""
     assignments: Mapping[str, Expression] = {}
     """What SET gives each column. It is `DEFAULT` where that is no expression of its own."""
     columns: list[str] | None = None
-    """Those that an INSERT lists."""
+    """The columns that an INSERT lists."""
     rows: list[list[Expression]] | None = None
-    """Of VALUES."""
+    """The rows of VALUES."""
     conflict: list[str] | str | None = None
     """The columns or the constraint of ON CONFLICT; empty if it has neither."""
     upserts: bool = False
@@ -48,20 +48,22 @@ class Write(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def parse_write(statement: str) -> Write:
-    """Raises `NoImages` for any other statement."""
+def parse_write(statement: str) -> PgWrite:
+    """Take a single-table write apart. Raises `NoImages` for any other statement."""
     tokens = parse(statement)
     words = [token.word for token in tokens]
-    start = 1 if words[:1] == ["UPDATE"] else 2 if words[:2] in (["INSERT", "INTO"], ["DELETE", "FROM"]) else len(words)
+    if words[:1] != ["UPDATE"] and words[:2] not in (["INSERT", "INTO"], ["DELETE", "FROM"]):
+        raise NoImages(NOT_SINGLE)
+    start = 1 if words[0] == "UPDATE" else 2
     only = words[start : start + 1] == ["ONLY"]
-    path, rest = dotted(tokens[start + only :])
+    path, rest = dotted(tokens[start + 1 :] if only else tokens[start:])
     if not path or ";" in words:
         raise NoImages(NOT_SINGLE)
     table = statement[path[0].start : path[-1].end]
     end = find(rest, ("RETURNING",))
     returning = tuple(identifier(item[-1]) for item in split(rest[end + 1 :]) if not dotted(item)[1])
     if words[0] == "INSERT":
-        write = Write("INSERT", table, f"{table} AS _crumbs", "_crumbs", returning=returning)
+        write = PgWrite("INSERT", table, f"{table} AS _crumbs", "_crumbs", returning=returning)
         return _insert(statement, write, rest[2 if rest and rest[0].word == "AS" else 0 : end])
     where = find(rest[:end], ("WHERE",))
     assignments = find(rest[:where], ("SET",))
@@ -70,7 +72,7 @@ def parse_write(statement: str) -> Write:
     alias = (rest[assignments - 1] if assignments else path[-1]).text
     source = f"ONLY {table} AS {alias}" if only else f"{table} AS {alias}"
     assigned = _assignments(statement, rest[assignments + 1 : where])
-    write = Write(words[0], table, source, alias, assignments=assigned, returning=returning)
+    write = PgWrite(words[0], table, source, alias, assignments=assigned, returning=returning)
     if condition := rest[where + 1 : end]:
         return write._replace(where=_expression(statement, condition), pinned=frozenset(_pinned(condition)))
     return write
@@ -123,7 +125,7 @@ def _starts_with_columns(tokens: list[Token]) -> bool:
     )
 
 
-def _insert(statement: str, write: Write, tokens: list[Token]) -> Write:
+def _insert(statement: str, write: PgWrite, tokens: list[Token]) -> PgWrite:
     if _starts_with_columns(tokens):
         write, tokens = write._replace(columns=[identifier(item[0]) for item in split(tokens[0].inner)]), tokens[1:]
     if tokens and tokens[0].word == "OVERRIDING":
@@ -138,7 +140,7 @@ def _insert(statement: str, write: Write, tokens: list[Token]) -> Write:
     if end + 2 >= len(words):
         return write
     conflict: list[str] | str = []
-    if words[end + 2 : end + 4] == ["ON", "CONSTRAINT"] and tokens[end + 4 :]:
+    if words[end + 2 : end + 4] == ["ON", "CONSTRAINT"] and len(tokens) > end + 4:
         conflict = identifier(tokens[end + 4])
     elif all(len(item) == 1 for item in split(tokens[end + 2].inner)):
         conflict = [identifier(item[0]) for item in split(tokens[end + 2].inner)]

@@ -189,7 +189,7 @@ def _ids(otel_span: Any) -> _Ids:
 
 
 def _copy(otel_span: Any) -> dict[str, Any]:
-    """The fields of `_otlp.spans.Span`."""
+    """The fields of `crumbs_ingest.otlp.spans.OtlpSpan`."""
     ids, resource = _ids(otel_span), _plain(otel_span.resource.attributes)
     return {
         "trace_id": ids.trace_id,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from crumbs_recorder._databases.origin import follow_thread_pools
-from crumbs_recorder._integrations._subclasses import beneath
+from crumbs_recorder._integrations._subclasses import insert_base
 from crumbs_recorder._integrations.sqlite3.caller import call_driver
 from crumbs_recorder._integrations.sqlite3.classes import Connection, Cursor
 from crumbs_recorder._patching.guard import guarded
@@ -21,10 +21,10 @@ def install(sqlite3: Any) -> None:
     def connect(original: Any, /, *args: Any, **kwargs: Any) -> Any:
         with guarded:
             if len(args) > _FACTORY_ARGUMENT:
-                factory = beneath(args[_FACTORY_ARGUMENT], Connection)
+                factory = insert_base(args[_FACTORY_ARGUMENT], Connection)
                 args = (*args[:_FACTORY_ARGUMENT], factory, *args[_FACTORY_ARGUMENT + 1 :])
             else:
-                kwargs["factory"] = beneath(kwargs.get("factory", Connection), Connection)
+                kwargs["factory"] = insert_base(kwargs.get("factory", Connection), Connection)
         return call_driver(len(args) > 1, original, *args, **kwargs)
 
     sqlite3.dbapi2.connect = sqlite3.connect

@@ -11,7 +11,7 @@ from _sqlite3 import PrepareProtocol, Row, adapt, adapters
 from collections.abc import Callable
 from typing import Any
 
-Ready = Callable[[dict[str, Any]], None]
+OnReady = Callable[[dict[str, Any]], None]
 """Is given the adapted values under the names that `number_placeholders` gives them."""
 
 _PLAIN = frozenset((type(None), bool, int, float, str, bytes))
@@ -38,7 +38,7 @@ def number_placeholders(statement: str) -> tuple[str, int]:
     return _PLACEHOLDER.sub(rename, statement), highest
 
 
-def announce(parameters: Any, count: int, ready: Ready) -> Any:
+def with_ready_callback(parameters: Any, count: int, ready: OnReady) -> Any:
     """Return a stand-in for the parameters of a statement that takes `count` values, or None for an unknown type."""
     kind = type(parameters)
     if issubclass(kind, dict):
@@ -73,7 +73,7 @@ class _Refused:
 class _Values:
     """Adapts each value as the driver asks for it, so that the application's adapters still run exactly once."""
 
-    def __init__(self, given: Any, count: int, ready: Ready) -> None:
+    def __init__(self, given: Any, count: int, ready: OnReady) -> None:
         self._given, self._count, self._ready = given, count, ready
         self._adapted: dict[str, Any] = {}
 

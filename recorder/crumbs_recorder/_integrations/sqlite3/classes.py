@@ -1,6 +1,6 @@
 """Subclasses of the driver's connection and cursor, so that the application gets real ones and not proxies.
 
-They add no method and no `__dict__`. Their one slot is used through its descriptor, past any `__getattr__` or
+They add no method and no `__dict__`. Their one slot is used through its descriptor, which bypasses any `__getattr__` or
 `__setattr__` of a further subclass.
 """
 
@@ -12,11 +12,11 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from crumbs_recorder._integrations._subclasses import beneath
+from crumbs_recorder._integrations._subclasses import insert_base
 from crumbs_recorder._integrations.sqlite3.caller import call_driver
-from crumbs_recorder._integrations.sqlite3.registrations import NOTES
-from crumbs_recorder._integrations.sqlite3.results import Result
-from crumbs_recorder._integrations.sqlite3.statements import Statements
+from crumbs_recorder._integrations.sqlite3.registrations import ON_CALL
+from crumbs_recorder._integrations.sqlite3.results import CursorResult
+from crumbs_recorder._integrations.sqlite3.statements import StatementRunner
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.wrappers import drop_our_frames
 from crumbs_recorder._shared import real
@@ -160,10 +160,12 @@ class Connection(_Connection):
             database = args[0] if args else kwargs["database"]
             name = database.decode("utf-8", "replace") if type(database) is bytes else database
             if not muted.get():
-                _set_statements(self, Statements(self, name if type(name) is str else ""))
+                _set_statements(self, StatementRunner(self, name if type(name) is str else ""))
 
     def cursor(self, factory: Any = Cursor) -> Any:
-        return _Connection.cursor(self, factory if factory is Cursor else guarded(beneath)(factory, Cursor) or factory)
+        return _Connection.cursor(
+            self, factory if factory is Cursor else guarded(insert_base)(factory, Cursor) or factory
+        )
 
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
         try:
@@ -211,14 +213,14 @@ class Connection(_Connection):
         return _reduce(self, Connection, protocol)
 
 
-_get_result: Callable[[Any], Result | None] = vars(Cursor)["_crumbs"].__get__
+_get_result: Callable[[Any], CursorResult | None] = vars(Cursor)["_crumbs"].__get__
 _set_result = vars(Cursor)["_crumbs"].__set__
-_get_statements: Callable[[Any], Statements | None] = vars(Connection)["_crumbs"].__get__
+_get_statements: Callable[[Any], StatementRunner | None] = vars(Connection)["_crumbs"].__get__
 _set_statements = vars(Connection)["_crumbs"].__set__
 _connection_of = vars(_Cursor)["connection"].__get__
 
 
-def _statements(connection: Any) -> Statements | None:
+def _statements(connection: Any) -> StatementRunner | None:
     try:
         return _get_statements(connection)
     except (AttributeError, TypeError):  # it is not initialised, or not one of ours
@@ -270,6 +272,6 @@ def _override(name: str, note: Callable[..., None]) -> None:
     setattr(Connection, name, method)
 
 
-for _name, _note in NOTES.items():
+for _name, _note in ON_CALL.items():
     if hasattr(_Connection, _name):
         _override(_name, _note)

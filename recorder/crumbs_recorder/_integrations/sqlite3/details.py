@@ -7,9 +7,9 @@ from _sqlite3 import Error
 from contextlib import suppress
 from typing import Any
 
-from crumbs_recorder._databases.queries import Query
-from crumbs_recorder._integrations.sqlite3.reader import Callbacks, NoImages, Reader
-from crumbs_recorder._integrations.sqlite3.schema import Catalog
+from crumbs_recorder._databases.queries import NoImages, Query
+from crumbs_recorder._integrations.sqlite3.reader import ConnectionCallbacks, HiddenReader
+from crumbs_recorder._integrations.sqlite3.schema import SchemaCache
 from crumbs_recorder._integrations.sqlite3.writes import Target, inserts_without_columns
 from crumbs_recorder._shared.sql import MAX_STATEMENT
 
@@ -17,21 +17,23 @@ _HEAD = 500
 _RESHAPES_TABLE = re.compile(r"\b(?:ALTER|DROP)\s+TABLE\b", re.IGNORECASE)
 
 
-def add_details(query: Query, connection: Any, callbacks: Callbacks, catalog: Catalog, script: bool) -> None:
+def add_details(
+    query: Query, connection: Any, callbacks: ConnectionCallbacks, catalog: SchemaCache, script: bool
+) -> None:
     """Fill in a query that has run. Whatever the connection cannot be asked is left out."""
     table = query.data.get("table")
     schema = query.shape.schema if table else None
     wants_key = bool(table) and not query.writes and not script
     inserts = script or query.shape.operation in ("INSERT", "REPLACE")
     wants_columns = inserts and "columns" not in query.data and _unlisted(query, script)
-    key = catalog.recall(("key", schema, table)) if wants_key else None
+    key = catalog.cached(("key", schema, table)) if wants_key else None
     found = catalog.known_schema(schema, table)
     if found not in catalog.databases or (wants_key and key is None) or wants_columns:
-        with suppress(NoImages, Error), Reader(connection, callbacks) as reader:
+        with suppress(NoImages, Error), HiddenReader(connection, callbacks) as reader:
             found = catalog.find_schema(reader, schema, table)
             if table and wants_key and key is None:
                 key = catalog.columns(reader, schema, table)[1]
-                catalog.remember(("key", schema, table), key)
+                catalog.cache(("key", schema, table), key)
             if wants_columns:
                 _add_columns(query, reader, catalog, script)
     if key is not None:
@@ -48,7 +50,7 @@ def _unlisted(query: Query, script: bool) -> dict[Target, int]:
     return inserts_without_columns(query.statement[: _HEAD if is_lone else MAX_STATEMENT])
 
 
-def _add_columns(query: Query, reader: Reader, catalog: Catalog, script: bool) -> None:
+def _add_columns(query: Query, reader: HiddenReader, catalog: SchemaCache, script: bool) -> None:
     """Wrong names would have a secret masked as something else, so a table that may have changed gets none."""
     targets = _unlisted(query, script)
     names = [target.table for target in targets]

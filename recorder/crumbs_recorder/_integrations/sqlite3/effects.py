@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
-from crumbs_recorder._integrations.sqlite3.schema import Catalog, Table
-from crumbs_recorder._integrations.sqlite3.writes import Write, name_of, parse_write
+from crumbs_recorder._databases.queries import NoImages
+from crumbs_recorder._integrations.sqlite3.reader import HiddenReader
+from crumbs_recorder._integrations.sqlite3.schema import SchemaCache, SqliteTable
+from crumbs_recorder._integrations.sqlite3.writes import SqliteWrite, name_of, parse_write
 from crumbs_recorder._shared.sql import quote_name
 from crumbs_recorder._shared.sql_tokens import find, parse, split
 
@@ -22,11 +23,11 @@ _HAS_ACTION = re.compile(r"\bON\s+(?:DELETE|UPDATE)\b", re.IGNORECASE)
 class Effects(NamedTuple):
     """`tables` includes the write's own if something writes to that again."""
 
-    tables: list[Table]
+    tables: list[SqliteTable]
     has_triggers: bool
 
 
-class _Event(NamedTuple):
+class _TableWrite(NamedTuple):
     """An operation on a table, in lower case. `columns` are those that an UPDATE sets."""
 
     table: str
@@ -34,30 +35,34 @@ class _Event(NamedTuple):
     columns: frozenset[str] = frozenset()
 
 
-def find_effects(reader: Reader, catalog: Catalog, schema: str, write: Write, table: Table | None) -> Effects:
+def find_effects(
+    reader: HiddenReader, catalog: SchemaCache, schema: str, write: SqliteWrite, table: SqliteTable | None
+) -> Effects:
     """Return what a write to a table or view reaches within its own database."""
     events = list(_events(write, table))
     enforced = bool(reader.value("PRAGMA foreign_keys"))
-    question = ("effects", schema, enforced, *events)
-    effects: Effects | None = catalog.recall(question)
+    cache_key = ("effects", schema, enforced, *events)
+    effects: Effects | None = catalog.cached(cache_key)
     if effects is None:
         effects = _follow(reader, catalog, schema, events, enforced)
-        catalog.remember(question, effects)
+        catalog.cache(cache_key, effects)
     return effects
 
 
-def _events(write: Write, table: Table | None) -> Iterator[_Event]:
+def _events(write: SqliteWrite, table: SqliteTable | None) -> Iterator[_TableWrite]:
     name = write.target.table
     assigned = frozenset(column for column, _ in write.assigned)
-    yield _Event(name, write.operation, assigned if write.operation == "UPDATE" else frozenset())
+    yield _TableWrite(name, write.operation, assigned if write.operation == "UPDATE" else frozenset())
     if write.operation == "INSERT" and assigned:
-        yield _Event(name, "UPDATE", assigned)
+        yield _TableWrite(name, "UPDATE", assigned)
     if write.operation != "DELETE" and (write.resolution == "REPLACE" or (table and table.resolves_conflicts)):
-        yield _Event(name, "DELETE")
+        yield _TableWrite(name, "DELETE")
 
 
-def _follow(reader: Reader, catalog: Catalog, schema: str, events: list[_Event], enforced: bool) -> Effects:
-    def describe(name: str) -> Table | None:
+def _follow(
+    reader: HiddenReader, catalog: SchemaCache, schema: str, events: list[_TableWrite], enforced: bool
+) -> Effects:
+    def describe(name: str) -> SqliteTable | None:
         with suppress(NoImages):
             return catalog.table(reader, schema, name)
         return None
@@ -83,7 +88,7 @@ def _follow(reader: Reader, catalog: Catalog, schema: str, events: list[_Event],
     return Effects([table for table in map(describe, reached) if table], has_triggers)
 
 
-def _fired(trigger: str, event: _Event) -> list[Write] | None:
+def _fired(trigger: str, event: _TableWrite) -> list[SqliteWrite] | None:
     """Return the writes in a trigger's body, or None if the event does not fire it."""
     tokens = parse(trigger)
     start = find(tokens, ("INSERT", "UPDATE", "DELETE"))
@@ -95,14 +100,16 @@ def _fired(trigger: str, event: _Event) -> list[Write] | None:
     return [write for item in writes if (write := parse_write(trigger[item[0].start : item[-1].end]))]
 
 
-def _actions(child: Table, event: _Event, parent: Table | None) -> Iterator[_Event]:
-    """Yield what a table's foreign keys do to it when an event befalls their parent."""
+def _actions(child: SqliteTable, event: _TableWrite, parent: SqliteTable | None) -> Iterator[_TableWrite]:
+    """Yield what a table's foreign keys do to it when their parent table is written to."""
     for key in child.foreign_keys:
         if parent and key.parent == event.table:
             referred = {column.lower() for column in key.parent_columns or parent.key}
             changes_key = not referred.isdisjoint(event.columns)
-            action = key.on_delete if event.operation == "DELETE" else key.on_update if changes_key else None
+            if event.operation != "DELETE" and not changes_key:
+                continue
+            action = key.on_delete if event.operation == "DELETE" else key.on_update
             if action == "CASCADE" and event.operation == "DELETE":
-                yield _Event(child.name.lower(), "DELETE")
+                yield _TableWrite(child.name.lower(), "DELETE")
             elif action in ("CASCADE", "SET NULL", "SET DEFAULT"):
-                yield _Event(child.name.lower(), "UPDATE", frozenset(map(str.lower, key.columns)))
+                yield _TableWrite(child.name.lower(), "UPDATE", frozenset(map(str.lower, key.columns)))

@@ -7,30 +7,30 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from crumbs_recorder._databases.queries import MAX_IMAGES, Query
-from crumbs_recorder._integrations.sqlite3.binding import announce
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages, Query
+from crumbs_recorder._integrations.sqlite3.binding import with_ready_callback
 from crumbs_recorder._integrations.sqlite3.effects import find_effects
 from crumbs_recorder._integrations.sqlite3.locks import take_write_lock
 from crumbs_recorder._integrations.sqlite3.purity import OWN_FUNCTIONS, is_pure, may_be_impure
-from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
-from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
-from crumbs_recorder._integrations.sqlite3.scope import TOO_MANY, Scope
-from crumbs_recorder._integrations.sqlite3.writes import Write
+from crumbs_recorder._integrations.sqlite3.reader import HiddenReader
+from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, SchemaCache
+from crumbs_recorder._integrations.sqlite3.scope import TOO_MANY, WriteScope
+from crumbs_recorder._integrations.sqlite3.writes import SqliteWrite
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.sql import quote_name
 
-_TURN_SECONDS = 0.1
+_AUTOCOMMIT_LOCK_SECONDS = 0.1
 
 
-class Watch:
+class SqliteWatch:
     """The images of one `execute` or `executemany`. For each set of parameters, call `parameters` and then `collect`.
 
     `activity` returns a number that changes whenever anything else runs on the connection.
     """
 
     def __init__(
-        self, query: Query, write: Write, reader: Reader, catalog: Catalog, activity: Callable[[], int]
+        self, query: Query, write: SqliteWrite, reader: HiddenReader, catalog: SchemaCache, activity: Callable[[], int]
     ) -> None:
         self.images = 0
         self.row_count: int | None = None
@@ -41,7 +41,7 @@ class Watch:
         self._query, self._write, self._reader, self._catalog = query, write, reader, catalog
         self._activity = activity
         self._runs = 0
-        self._scope: Scope | None = None
+        self._scope: WriteScope | None = None
         self._values: dict[str, Any] = {}
         self._after_write = ExitStack()
         self._unlocked = False
@@ -60,7 +60,7 @@ class Watch:
             return given
         self._runs += 1
         self._began = False
-        stand_in = announce(given, self._write.parameter_count, self._before)
+        stand_in = with_ready_callback(given, self._write.parameter_count, self._before)
         if stand_in is None:
             self.stop("the parameters are not a tuple, a list or a dictionary")
         return given if stand_in is None else stand_in
@@ -123,7 +123,7 @@ class Watch:
         if not table and not effects.tables:
             raise NoImages(UNWATCHABLE)
         self._total_changes = reader.connection.total_changes
-        self._scope = Scope(write, table, effects, self._select)
+        self._scope = WriteScope(write, table, effects, self._select)
 
     def _lock(self) -> None:
         """Keep other writers out where that is invisible, and otherwise get ready to notice them."""
@@ -131,17 +131,19 @@ class Watch:
         database = catalog.databases[self._schema]
         in_transaction = reader.connection.in_transaction
         self._unlocked = not (in_transaction or database.private)
-        if in_transaction and not catalog.recall(("compiles", self._write.sql)):
+        if in_transaction and not catalog.cached(("compiles", self._write.sql)):
             # The driver may have had it in its cache, although it no longer fits the schema and will take no lock.
             reader.compile(self._write.sql, self._write.parameter_count)
-            catalog.remember(("compiles", self._write.sql), True)
+            catalog.cache(("compiles", self._write.sql), True)
         if not in_transaction and reader.value("PRAGMA defer_foreign_keys"):
             raise NoImages("a read would switch off defer_foreign_keys")
         began = real.monotonic()
         try:
             if in_transaction and not database.private:
                 take_write_lock(reader, catalog, self._schema)
-            elif self._unlocked and database.autocommit_lock.acquire(True, min(_TURN_SECONDS, reader.timeout / 1000)):
+            elif self._unlocked and database.autocommit_lock.acquire(
+                True, min(_AUTOCOMMIT_LOCK_SECONDS, reader.timeout / 1000)
+            ):
                 self._after_write.callback(database.autocommit_lock.release)
         except Error as error:
             if "database is locked" in str(error):  # the time that the application would wait has been used up
@@ -151,13 +153,15 @@ class Watch:
         finally:
             self.seconds -= real.monotonic() - began
 
-    def _select(self, sql: str, parameters: dict[str, Any], limit: int, foreign: bool = False) -> list[Any]:
+    def _select(self, sql: str, parameters: dict[str, Any], limit: int, has_app_sql: bool = False) -> list[Any]:
         reader, catalog, callbacks = self._reader, self._catalog, self._reader.callbacks
         sql, parameters = self._write.prefix + sql, {**self._values, **parameters}
-        if (callbacks.collations or (foreign and may_be_impure(sql, callbacks))) and not catalog.recall(("pure", sql)):
+        if (callbacks.collations or (has_app_sql and may_be_impure(sql, callbacks))) and not catalog.cached(
+            ("pure", sql)
+        ):
             if not is_pure(reader.explain(sql, parameters), callbacks):
                 raise NoImages("finding the rows would call a volatile function or the application's own code")
-            catalog.remember(("pure", sql), True)
+            catalog.cache(("pure", sql), True)
         return reader.rows(sql, parameters, limit)
 
     def _present_state(self) -> list[int]:
@@ -165,7 +169,7 @@ class Watch:
         version = self._reader.value(f"PRAGMA {quote_name(self._schema)}.data_version") if self._unlocked else 0
         return [self._activity(), version]
 
-    def _after(self, scope: Scope, failed: bool, rows_pending: bool) -> None:
+    def _after(self, scope: WriteScope, failed: bool, rows_pending: bool) -> None:
         reader = self._reader
         total = reader.connection.total_changes - self._total_changes
         count = None if rows_pending else reader.value("SELECT changes() AS _crumbs")

@@ -8,27 +8,28 @@ from __future__ import annotations
 
 from _sqlite3 import OperationalError
 
-from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
-from crumbs_recorder._integrations.sqlite3.schema import Catalog
+from crumbs_recorder._databases.queries import NoImages
+from crumbs_recorder._integrations.sqlite3.reader import HiddenReader
+from crumbs_recorder._integrations.sqlite3.schema import SchemaCache
 from crumbs_recorder._shared.sql import quote_name
 
 
-def take_write_lock(reader: Reader, catalog: Catalog, schema: str) -> None:
+def take_write_lock(reader: HiddenReader, catalog: SchemaCache, schema: str) -> None:
     """Lock this database and no other, waiting as the application would. Nothing is written or counted."""
     only_one = all(database.private or name == schema for name, database in catalog.databases.items())
     if not only_one and reader.value(f"PRAGMA {quote_name(schema)}.auto_vacuum"):
         raise NoImages("the database cannot be locked apart from those attached to it")
-    reader.wait(True)
+    reader.wait_for_locks(True)
     try:
         if only_one:
             _begin_again(reader)
         else:  # without auto-vacuum, this does nothing but take the lock
             reader.rows(f"PRAGMA {quote_name(schema)}.incremental_vacuum")
     finally:
-        reader.wait(False)
+        reader.wait_for_locks(False)
 
 
-def _begin_again(reader: Reader) -> None:
+def _begin_again(reader: HiddenReader) -> None:
     """BEGIN IMMEDIATE takes its locks before it finds that a transaction is open, and that transaction keeps them."""
     try:
         reader.rows("BEGIN IMMEDIATE")

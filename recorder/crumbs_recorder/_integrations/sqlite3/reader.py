@@ -8,13 +8,10 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared import real
 
 _serial_numbers = count()
-
-
-class NoImages(Exception):
-    """The message says why a write's rows cannot be read."""
 
 
 class Instruction(NamedTuple):
@@ -28,7 +25,7 @@ class Instruction(NamedTuple):
     p4: Any
 
 
-class Callbacks:
+class ConnectionCallbacks:
     """What the application has registered on one connection."""
 
     def __init__(self) -> None:
@@ -40,7 +37,7 @@ class Callbacks:
         self.reading_thread: int | None = None
 
     @property
-    def objection(self) -> str | None:
+    def why_no_reads(self) -> str | None:
         """Why the recorder must not run any statement, if a callback would have to see it."""
         if self.authorizer:
             return "the connection has an authorizer"
@@ -56,43 +53,43 @@ class Callbacks:
         return trace
 
 
-class Reader:
+class HiddenReader:
     """A context in which to read. Inside it the connection does not wait for locks. Its methods raise SQLite's errors.
 
     Entering raises `NoImages` if the application has a callback from which reads cannot be hidden.
     """
 
-    def __init__(self, connection: Any, callbacks: Callbacks) -> None:
+    def __init__(self, connection: Any, callbacks: ConnectionCallbacks) -> None:
         self.connection = connection
         self.callbacks = callbacks
         self.timeout = 0
         """The application's busy timeout in milliseconds, which is in force again after the context."""
 
-    def __enter__(self) -> Reader:
-        if self.callbacks.objection:
-            raise NoImages(self.callbacks.objection)
+    def __enter__(self) -> HiddenReader:
+        if self.callbacks.why_no_reads:
+            raise NoImages(self.callbacks.why_no_reads)
         self.timeout = self.value("PRAGMA busy_timeout")
         try:
-            self.wait(False)
+            self.wait_for_locks(False)
         except BaseException:  # an interrupt is raised after the timeout has been set
-            self.wait(True)
+            self.wait_for_locks(True)
             raise
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.wait(True)
+        self.wait_for_locks(True)
 
-    def wait(self, patiently: bool) -> None:
+    def wait_for_locks(self, enabled: bool) -> None:
         """Put the application's busy timeout in force, or none."""
         if self.timeout:
-            self.set_timeout(self.timeout if patiently else 0)
+            self.set_timeout(self.timeout if enabled else 0)
 
     def set_timeout(self, milliseconds: int) -> None:
         """Set the busy timeout. SQLite looks for an interrupt at each space, so the statement has none."""
         self.rows(f'PRAGMA"busy_timeout"={milliseconds};')
 
     def rows(self, sql: str, parameters: Any = (), limit: int | None = None) -> list[Any]:
-        """Run a statement past the application's trace callback, row factory and text factory."""
+        """Run a statement, bypassing the application's trace callback, row factory and text factory."""
         self.callbacks.reading_thread = real.thread.get_ident()
         try:
             if self.connection.text_factory is str:

@@ -6,39 +6,39 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from crumbs_recorder._integrations.sqlite3.statements import Statements
+from crumbs_recorder._integrations.sqlite3.statements import StatementRunner
 
 
-def _note_function(statements: Statements, connection: Any, name: str, *args: Any, **kwargs: Any) -> None:
+def _note_function(statements: StatementRunner, connection: Any, name: str, *args: Any, **kwargs: Any) -> None:
     statements.callbacks.functions.add(str.lower(name))
     statements.catalog.forget()
 
 
-def _note_collation(statements: Statements, connection: Any, name: str, *args: Any) -> None:
+def _note_collation(statements: StatementRunner, connection: Any, name: str, *args: Any) -> None:
     statements.callbacks.collations.add(str.lower(name))
     statements.catalog.forget()
 
 
-def _note_extensions(statements: Statements, connection: Any, enable: bool) -> None:
+def _note_extensions(statements: StatementRunner, connection: Any, enable: bool) -> None:
     statements.callbacks.extensions |= bool(enable)
     statements.catalog.forget()
 
 
-def _note_authorizer(statements: Statements, connection: Any, authorizer_callback: Any) -> None:
+def _note_authorizer(statements: StatementRunner, connection: Any, authorizer_callback: Any) -> None:
     # Before Python 3.11, None does not remove the authorizer but denies everything.
     statements.callbacks.authorizer = authorizer_callback is not None or sys.version_info[:2] < (3, 11)
 
 
-def _note_progress_handler(statements: Statements, connection: Any, progress_handler: Any, n: int) -> None:
+def _note_progress_handler(statements: StatementRunner, connection: Any, progress_handler: Any, n: int) -> None:
     statements.callbacks.progress_handler = progress_handler is not None
 
 
-def _note_new_database(statements: Statements, connection: Any, data: Any, name: str = "main") -> None:
+def _note_new_database(statements: StatementRunner, connection: Any, data: Any, name: str = "main") -> None:
     statements.catalog.attach(name.lower(), "file:?vfs=memdb")
     statements.name_database(connection)
 
 
-NOTES: dict[str, Callable[..., None]] = {
+ON_CALL: dict[str, Callable[..., None]] = {
     "create_function": _note_function,
     "create_aggregate": _note_function,
     "create_window_function": _note_function,

@@ -13,7 +13,7 @@ Unfold = tuple[Callable[[Any, str, Any, BaseException], None], str, Any]
 """A function that records a failure of a folded statement, with that statement and its parameters."""
 
 
-class Result:
+class CursorResult:
     """Belongs to a cursor, and lets its query go when the cursor runs another statement or is dropped."""
 
     __slots__ = ("_unfold", "query")

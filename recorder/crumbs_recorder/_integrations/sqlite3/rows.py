@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from crumbs_recorder._databases.queries import MAX_IMAGES
 from crumbs_recorder._integrations.sqlite3.binding import as_is
-from crumbs_recorder._integrations.sqlite3.schema import ForeignKey, Table
+from crumbs_recorder._integrations.sqlite3.schema import ForeignKey, SqliteTable
 from crumbs_recorder._shared.snapshot import VALUES, cut_text
 from crumbs_recorder._shared.sql import quote_name
 
@@ -20,11 +20,11 @@ Row = tuple[Any, ...]
 
 
 class Select(Protocol):
-    def __call__(self, sql: str, parameters: dict[str, Any], limit: int, foreign: bool = False) -> list[Any]:
-        """Run a read with the write's parameters and further ones. A `foreign` one has expressions of the write."""
+    def __call__(self, sql: str, parameters: dict[str, Any], limit: int, has_app_sql: bool = False) -> list[Any]:
+        """Run a read with the write's parameters and further ones. `has_app_sql` says that it quotes the write."""
 
 
-class Change(NamedTuple):
+class RowVersions(NamedTuple):
     """One row before and after. `matched` is whether the statement itself points at the row."""
 
     before: Row | None
@@ -32,10 +32,10 @@ class Change(NamedTuple):
     matched: bool = False
 
 
-class Rows:
+class WatchedRows:
     """The watched rows of a table. The methods that add to them are for before the write."""
 
-    def __init__(self, table: Table, select: Select, alias: str = "_crumbs") -> None:
+    def __init__(self, table: SqliteTable, select: Select, alias: str = "_crumbs") -> None:
         self.table = table
         self.before: dict[Identity, Row] = {}
         self.matched: set[Identity] = set()
@@ -56,7 +56,7 @@ class Rows:
         """Watch the rows that a statement selects. `new_identity` has expressions for a key that it changes."""
         extra = "".join(f", +({expression}) AS _crumbs" for expression in new_identity)
         found = self._select(
-            f"SELECT {self._list}{extra} FROM {self._source}{selection}", {}, MAX_IMAGES + 1, foreign=True
+            f"SELECT {self._list}{extra} FROM {self._source}{selection}", {}, MAX_IMAGES + 1, has_app_sql=True
         )
         self.truncated |= len(found) > MAX_IMAGES
         for row in found[:MAX_IMAGES]:
@@ -87,7 +87,7 @@ class Rows:
             self.whole, self._new_rows = True, ["1"]
         return self.whole
 
-    def add_children(self, key: ForeignKey, parent: Rows, identities: list[Identity]) -> list[Identity]:
+    def add_children(self, key: ForeignKey, parent: WatchedRows, identities: list[Identity]) -> list[Identity]:
         """Watch the rows that refer to some rows of a parent, and return those that were not watched yet."""
         condition, parameters = parent._identified(identities)
         columns = ", ".join(map(quote_name, key.columns))
@@ -100,7 +100,7 @@ class Rows:
         self.before.update((identity, found[identity]) for identity in fresh[:room])
         return fresh[:room]
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[RowVersions]:
         """Read again. Return the rows that differ, and also the matched rows that do not."""
         after: dict[Identity, Row] = {}
         if self._new_rows:
@@ -112,7 +112,7 @@ class Rows:
         for identity, before in self.before.items():
             now = next(iter(moved[identity].values()), None) if identity in moved else after.pop(identity, None)
             if identity in self.matched or not is_same(before, now):
-                changes.append(Change(before, now, identity in self.matched))
+                changes.append(RowVersions(before, now, identity in self.matched))
         return self._with_new_rows(changes, after.values())
 
     def image(self, row: Row | None) -> dict[str, Any] | None:
@@ -122,7 +122,7 @@ class Rows:
         values = dict(zip(self.table.columns, map(_value, row[self._width :])))
         return values if self.table.key else {self.table.rowid[0]: row[0], **values}
 
-    def _with_new_rows(self, changes: list[Change], new_rows: Iterable[Row]) -> list[Change]:
+    def _with_new_rows(self, changes: list[RowVersions], new_rows: Iterable[Row]) -> list[RowVersions]:
         """A new row that has the unique key of a row that is gone has replaced it, which counts as an update."""
         gone = {
             key: place
@@ -134,7 +134,7 @@ class Rows:
             places = [gone[key] for key in self._unique_values(row) if key in gone] if gone else []
             place = next((place for place in places if not changes[place].after), None)
             if place is None:
-                changes.append(Change(None, row))
+                changes.append(RowVersions(None, row))
             else:
                 changes[place] = changes[place]._replace(after=row)
         return changes

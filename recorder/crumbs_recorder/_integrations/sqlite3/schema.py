@@ -6,8 +6,9 @@ from _sqlite3 import Error
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._integrations.sqlite3.databases import Database, identify
-from crumbs_recorder._integrations.sqlite3.reader import NoImages, Reader
+from crumbs_recorder._integrations.sqlite3.reader import HiddenReader
 from crumbs_recorder._shared.sql import quote_name
 
 UNWATCHABLE = "the table cannot be watched"
@@ -25,7 +26,7 @@ class ForeignKey(NamedTuple):
     on_delete: str
 
 
-class Table(NamedTuple):
+class SqliteTable(NamedTuple):
     """An ordinary table. `columns` are those that an INSERT can fill, so generated ones are left out."""
 
     schema: str
@@ -52,8 +53,8 @@ class Table(NamedTuple):
         return self.rowid[:1] or self.key
 
 
-class Catalog:
-    """Asks each question once, until the schema changes."""
+class SchemaCache:
+    """Caches what it reads, until the schema changes."""
 
     def __init__(self, opened_as: str) -> None:
         self.databases: dict[str, Database] = {}
@@ -63,11 +64,11 @@ class Catalog:
         """Whether databases may have come or gone since they were listed."""
         self.has_attached = False
         self._opened_as = {"main": opened_as}
-        self._answers: dict[Any, Any] = {}
+        self._cache: dict[Any, Any] = {}
 
     def forget(self) -> None:
         """Note that the schema may have changed."""
-        self._answers.clear()
+        self._cache.clear()
         self.outdated = True
 
     def attach(self, schema: str, opened_as: str) -> None:
@@ -77,17 +78,17 @@ class Catalog:
         self.databases.pop(schema, None)
         self.forget()
 
-    def recall(self, question: Any) -> Any:
-        """Return the answer that `remember` was given, or None."""
-        return self._answers.get(question)
+    def cached(self, cache_key: Any) -> Any:
+        """Return the value that `cache` was given, or None."""
+        return self._cache.get(cache_key)
 
-    def remember(self, question: Any, answer: Any) -> None:
+    def cache(self, cache_key: Any, answer: Any) -> None:
         """Keep something that is true until the schema changes."""
-        if len(self._answers) >= _MAX_CACHED:
-            self._answers = {kept: value for kept, value in self._answers.items() if kept[0] == "version"}
-        self._answers[question] = answer
+        if len(self._cache) >= _MAX_CACHED:
+            self._cache = {kept: value for kept, value in self._cache.items() if kept[0] == "version"}
+        self._cache[cache_key] = answer
 
-    def list_databases(self, reader: Reader) -> None:
+    def list_databases(self, reader: HiddenReader) -> None:
         """Bring `databases` and `schemas` up to date. This takes no lock."""
         if self.outdated:
             listed = [(number, name.lower(), path) for number, name, path in reader.rows("PRAGMA database_list")]
@@ -96,14 +97,14 @@ class Catalog:
             self.outdated = False
 
     def known_schema(self, schema: str | None, table: str | None) -> str | None:
-        """Return the schema in which a statement finds a table, if that takes no question."""
+        """Return the schema in which a statement finds a table, if that is known without a read."""
         if schema or not table:
             return (schema or "main").lower()
         if self.outdated:
             return None
-        return "main" if len(self.databases) == 1 else self.recall(("schema", table.lower()))
+        return "main" if len(self.databases) == 1 else self.cached(("schema", table.lower()))
 
-    def find_schema(self, reader: Reader, schema: str | None, table: str | None) -> str:
+    def find_schema(self, reader: HiddenReader, schema: str | None, table: str | None) -> str:
         """Return the schema in which a statement finds a table. This takes no lock."""
         self.list_databases(reader)
         found = self.known_schema(schema, table)
@@ -113,12 +114,12 @@ class Catalog:
                 program = reader.explain(f"SELECT 1 FROM {quote_name(table)}")
                 number = next((instruction.p1 for instruction in program if instruction.opcode == "Transaction"), 0)
                 found = self.schemas.get(number, "temp")
-                self.remember(("schema", table.lower()), found)
+                self.cache(("schema", table.lower()), found)
         self.outdated = found not in self.databases  # `temp` comes into being when it is first mentioned
         self.list_databases(reader)
         return found or "main"
 
-    def columns(self, reader: Reader, schema: str | None, table: str) -> tuple[list[str], list[str]]:
+    def columns(self, reader: HiddenReader, schema: str | None, table: str) -> tuple[list[str], list[str]]:
         """Return the columns and the primary key of a table or view, if it exists. This takes no lock."""
         self.list_databases(reader)
         if schema and schema.lower() not in self.databases:  # asking about `temp` would create it
@@ -127,21 +128,21 @@ class Catalog:
         rows = reader.pragma_without_lock(f"{prefix}table_info({quote_name(table)})")
         return [row[1] for row in rows], list(_primary_key(rows))
 
-    def check_version(self, reader: Reader, schema: str) -> None:
+    def check_version(self, reader: HiddenReader, schema: str) -> None:
         """Forget everything if another connection has changed a schema. This reads the database."""
         version = reader.value(f"PRAGMA {quote_name(schema)}.schema_version")
-        known = self.recall(("version", schema))
+        known = self.cached(("version", schema))
         if version != known:
             if known is not None:
-                self._answers.clear()
-            self.remember(("version", schema), version)
+                self._cache.clear()
+            self.cache(("version", schema), version)
 
-    def table(self, reader: Reader, schema: str, name: str) -> Table | None:
+    def table(self, reader: HiddenReader, schema: str, name: str) -> SqliteTable | None:
         """Describe a table, or return None for a view. This reads the database, and may raise `NoImages`."""
-        question = ("table", schema, name.lower())
-        if question not in self._answers:
-            self.remember(question, _describe(reader, schema, name))
-        table: Table | None = self._answers[question]
+        cache_key = ("table", schema, name.lower())
+        if cache_key not in self._cache:
+            self.cache(cache_key, _describe(reader, schema, name))
+        table: SqliteTable | None = self._cache[cache_key]
         return table
 
     def _identify(self, schema: str, path: str) -> Database:
@@ -152,7 +153,7 @@ def _primary_key(columns: list[Any]) -> tuple[str, ...]:
     return tuple(name for _, name in sorted((column[5], column[1]) for column in columns if column[5]))
 
 
-def _describe(reader: Reader, schema: str, name: str) -> Table | None:
+def _describe(reader: HiddenReader, schema: str, name: str) -> SqliteTable | None:
     def pragma(kind: str, subject: str) -> list[Any]:
         return reader.rows(f"PRAGMA {quote_name(schema)}.{kind}({quote_name(subject)})")
 
@@ -184,7 +185,7 @@ def _describe(reader: Reader, schema: str, name: str) -> Table | None:
     rowid = [alias for alias in _ROWID_NAMES if alias not in taken] + rowid if has_rowid else []
     if not columns or (has_rowid and not rowid):
         raise NoImages(UNWATCHABLE)
-    return Table(
+    return SqliteTable(
         schema,
         name,
         tuple(column[1] for column in columns),

@@ -5,35 +5,36 @@ from __future__ import annotations
 from _sqlite3 import OperationalError
 from collections.abc import Iterator
 
-from crumbs_recorder._databases.queries import MAX_IMAGES
+from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
 from crumbs_recorder._integrations.sqlite3.effects import Effects
-from crumbs_recorder._integrations.sqlite3.reader import NoImages
-from crumbs_recorder._integrations.sqlite3.rows import Change, Rows, Select, is_same
-from crumbs_recorder._integrations.sqlite3.schema import Table
-from crumbs_recorder._integrations.sqlite3.writes import Write
+from crumbs_recorder._integrations.sqlite3.rows import RowVersions, Select, WatchedRows, is_same
+from crumbs_recorder._integrations.sqlite3.schema import SqliteTable
+from crumbs_recorder._integrations.sqlite3.writes import SqliteWrite
 from crumbs_recorder._shared.sql import quote_name
 
 TOO_MANY = f"only the first {MAX_IMAGES} rows are kept"
 _UNKNOWN_KEYS = "the statement does not spell out the keys of its rows"
 
 
-class Scope:
-    """Reads the rows before a write when it is made. That may raise `NoImages`.
+class WriteScope:
+    """Reads the rows before a write as soon as it is created, which may raise `NoImages`.
 
     `table` is None for a view.
     """
 
-    def __init__(self, write: Write, table: Table | None, effects: Effects, select: Select) -> None:
+    def __init__(self, write: SqliteWrite, table: SqliteTable | None, effects: Effects, select: Select) -> None:
         self.gap: str | None = None
         """Why some changed rows are missing from `changes`."""
         self.own_count: int | None = None
         """The number of rows that the statement itself wrote, if `changes` found them all."""
         self._write = write
         self._has_triggers = effects.has_triggers
-        self._own = table and Rows(table, select, write.alias)
-        self._doubt: str | None = None
+        self._own = table and WatchedRows(table, select, write.alias)
+        self._why_incomplete: str | None = None
         """Why rows of the statement's own table may be missed."""
-        self._reached = [self._own if self._own and other == table else Rows(other, select) for other in effects.tables]
+        self._reached = [
+            self._own if self._own and other == table else WatchedRows(other, select) for other in effects.tables
+        ]
         if self._own:
             self._watch_own(self._own)
         if effects.has_triggers or (self._own and self._own.whole):
@@ -42,7 +43,7 @@ class Scope:
                     rows.add_appended()
         self._follow_foreign_keys()
 
-    def changes(self, count: int | None, total: int) -> list[tuple[Rows, Change]]:
+    def changes(self, count: int | None, total: int) -> list[tuple[WatchedRows, RowVersions]]:
         """Read the rows after the write. SQLite counted `count` rows for it, and `total` with indirect changes."""
         own = [(self._own, change) for change in self._own_changes(self._own, count)] if self._own else []
         others = [(rows, change) for rows in self._reached if rows is not self._own for change in rows.changes()]
@@ -55,7 +56,7 @@ class Scope:
             self.gap = self.gap or f"rows that triggers or foreign keys changed in {names} may be missing"
         return own + others
 
-    def _watch_own(self, rows: Rows) -> None:
+    def _watch_own(self, rows: WatchedRows) -> None:
         inserts, moves = self._write.operation == "INSERT", self._moves_rows(rows.table)
         try:
             if inserts:
@@ -68,13 +69,13 @@ class Scope:
             if not rows.add_all():
                 if not inserts:
                     raise
-                self._doubt = str(problem) if isinstance(problem, NoImages) else _UNKNOWN_KEYS
+                self._why_incomplete = str(problem) if isinstance(problem, NoImages) else _UNKNOWN_KEYS
                 rows.add_appended()
-        may_push_out = self._replaces(rows.table) and (self._doubt or self._write.operation == "UPDATE")
-        if may_push_out and (moves or not rows.add_all()):
+        may_replace = self._replaces(rows.table) and (self._why_incomplete or self._write.operation == "UPDATE")
+        if may_replace and (moves or not rows.add_all()):
             self.gap = "rows that the statement replaced may be missing"
 
-    def _watch_insert(self, rows: Rows) -> None:
+    def _watch_insert(self, rows: WatchedRows) -> None:
         write, table = self._write, rows.table
         columns = [column.lower() for column in (table.columns if write.columns is None else write.columns)]
         conflicts = self._replaces(table) or bool(write.assigned)
@@ -89,7 +90,7 @@ class Scope:
             rows.add_appended()
         rows.truncated |= too_many
 
-    def _key_conditions(self, table: Table, columns: list[str], key: dict[str, str] | None) -> Iterator[str]:
+    def _key_conditions(self, table: SqliteTable, columns: list[str], key: dict[str, str] | None) -> Iterator[str]:
         """Yield a condition for the row that has this key of each row of VALUES."""
         if key is not None and any(name not in columns and name not in table.with_default for name in key):
             return  # a key with a NULL in it never conflicts
@@ -102,15 +103,15 @@ class Scope:
                 for name, collation in key.items()
             )
 
-    def _replaces(self, table: Table) -> bool:
+    def _replaces(self, table: SqliteTable) -> bool:
         return self._write.resolution == "REPLACE" or table.resolves_conflicts
 
-    def _moves_rows(self, table: Table) -> bool:
+    def _moves_rows(self, table: SqliteTable) -> bool:
         """Return whether an UPDATE sets the key by which rows are found."""
         identity = table.rowid or [column.lower() for column in table.key]
         return self._write.operation == "UPDATE" and any(column in identity for column, _ in self._write.assigned)
 
-    def _new_identity(self, table: Table) -> list[str]:
+    def _new_identity(self, table: SqliteTable) -> list[str]:
         if self._write.resolution in ("REPLACE", "IGNORE", "FAIL") or table.resolves_conflicts:
             raise NoImages("the statement changes keys that may conflict")
         assigned = {table.rowid[0] if name in table.rowid else name: value for name, value in self._write.assigned}
@@ -124,12 +125,14 @@ class Scope:
         pending = [(self._own, list(self._own.matched or self._own.before))] if self._own else []
         while pending:
             parent, identities = pending.pop()
-            for rows in self._reached if identities else ():
+            if not identities:
+                continue
+            for rows in self._reached:
                 for key in rows.table.foreign_keys:
                     if key.parent == parent.table.name.lower() and not rows.whole:
                         pending.append((rows, rows.add_children(key, parent, identities)))
 
-    def _own_changes(self, rows: Rows, count: int | None) -> list[Change]:
+    def _own_changes(self, rows: WatchedRows, count: int | None) -> list[RowVersions]:
         """A matched row that has kept its values counts as written only if the statement cannot have skipped it."""
         write = self._write
         changes = rows.changes()
@@ -142,15 +145,18 @@ class Scope:
         if write.operation != "DELETE":
             may_skip = write.resolution == "IGNORE" or rows.table.resolves_conflicts or self._has_triggers
             certain = write.operation == "UPDATE" and not may_skip and (count is None or rows.truncated)
-            if certain or count == sum(change.after is not None for change in changes):
+            if certain or count == sum(1 for change in changes if change.after is not None):
                 different = changes
-        written = sum((change.after is None) == (write.operation == "DELETE") for change in different)
+        deleted = sum(1 for change in different if change.after is None)
+        written = deleted if write.operation == "DELETE" else len(different) - deleted
         if (rows.truncated and count != written) or written > MAX_IMAGES:
             self.gap = self.gap or TOO_MANY
-        elif count is None and self._doubt:
-            self.gap = self.gap or self._doubt
+        elif count is None and self._why_incomplete:
+            self.gap = self.gap or self._why_incomplete
         elif count is not None and written < count:
-            self.gap = self.gap or self._doubt or f"{count - written} of the rows kept their values or were not found"
+            self.gap = (
+                self.gap or self._why_incomplete or f"{count - written} of the rows kept their values or were not found"
+            )
         elif (
             not self._has_triggers
             and rows not in self._reached

@@ -10,16 +10,16 @@ from math import nan
 from typing import Any
 
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
-from crumbs_recorder._databases.repeats import MAX_RECORDED, Repeats, Tally
+from crumbs_recorder._databases.repeats import MAX_RECORDED, RepeatCounter, Repeats
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._integrations.sqlite3.caller import binding_may_warn, call_driver
 from crumbs_recorder._integrations.sqlite3.details import add_details
-from crumbs_recorder._integrations.sqlite3.images import Watch
-from crumbs_recorder._integrations.sqlite3.parameter_sets import TURN_SECONDS, Turn, follow_sets, is_iterable
-from crumbs_recorder._integrations.sqlite3.reader import Callbacks, Reader
-from crumbs_recorder._integrations.sqlite3.results import Result
-from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, Catalog
-from crumbs_recorder._integrations.sqlite3.writes import attachments, parse_write
+from crumbs_recorder._integrations.sqlite3.images import SqliteWatch
+from crumbs_recorder._integrations.sqlite3.parameter_sets import LOCK_SECONDS, TimedLock, follow_sets, is_iterable
+from crumbs_recorder._integrations.sqlite3.reader import ConnectionCallbacks, HiddenReader
+from crumbs_recorder._integrations.sqlite3.results import CursorResult
+from crumbs_recorder._integrations.sqlite3.schema import UNWATCHABLE, SchemaCache
+from crumbs_recorder._integrations.sqlite3.writes import attached_databases, parse_write
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
@@ -31,12 +31,12 @@ _LONGEST = 100_000
 _execute = Cursor.execute
 
 
-class Statements:
+class StatementRunner:
     """Holds no reference to its connection, which must close as soon as the application drops it."""
 
     def __init__(self, connection: Any, opened_as: str) -> None:
-        self.callbacks = Callbacks()
-        self.catalog = Catalog(opened_as)
+        self.callbacks = ConnectionCallbacks()
+        self.catalog = SchemaCache(opened_as)
         self._transaction = Transaction("sqlite")
         self._repeats = Repeats(self._transaction)
         self._lock = real.RLock()
@@ -47,49 +47,49 @@ class Statements:
 
     def name_database(self, connection: Any) -> None:
         """Find out which database the connection's own is."""
-        if not self.callbacks.objection:
-            with suppress(Error), Reader(connection, self.callbacks) as reader:
+        if not self.callbacks.why_no_reads:
+            with suppress(Error), HiddenReader(connection, self.callbacks) as reader:
                 self.catalog.list_databases(reader)
         main = self.catalog.databases.get("main")
         self._transaction.database = main.name if main else None
 
-    def execute(self, cursor: Any, sql: str, parameters: Any) -> Result | None:
+    def execute(self, cursor: Any, sql: str, parameters: Any) -> CursorResult | None:
         """Run a statement. Return its result if there are rows to fetch."""
-        locked = self._lock.acquire(True, TURN_SECONDS)
+        locked = self._lock.acquire(True, LOCK_SECONDS)
         try:
             self._activity += 1
             began = real.monotonic()
             try:
-                tally = self._repeats.tally(sql, began)
+                counter = self._repeats.counter(sql, began)
             except Exception:  # `guarded` would cost as much as the rest of a folded statement
-                tally = None
-            if tally and tally.recorded >= MAX_RECORDED:
-                return self._count(cursor, sql, parameters, tally, began)
-            return self._record(cursor, sql, parameters, tally, locked)
+                counter = None
+            if counter and counter.recorded >= MAX_RECORDED:
+                return self._count(cursor, sql, parameters, counter, began)
+            return self._record(cursor, sql, parameters, counter, locked)
         finally:
             if locked:
                 self._lock.release()
 
     def executemany(self, cursor: Any, sql: str, sets: Any) -> None:
         """Run a statement for each set of parameters."""
-        with Turn(self._lock) as turn:
+        with TimedLock(self._lock) as lock:
             self._activity += 1
-            tally = guarded(self._repeats.tally)(sql, real.monotonic())
+            counter = guarded(self._repeats.counter)(sql, real.monotonic())
             query = self._begin(sql, None)
-            watch = self._watch(cursor, query, tally, turn.taken)
+            watch = self._watch(cursor, query, counter, lock.taken)
             done = [0]
             try:
                 if query and is_iterable(sets):
-                    sets = chain.from_iterable(follow_sets(query, turn.between(sets), watch, done))
+                    sets = chain.from_iterable(follow_sets(query, lock.between(sets), watch, done))
                 call_driver(binding_may_warn(sql, None), Cursor.executemany, cursor, sql, sets)
             except BaseException as error:
                 self._fail(cursor, sql, query, watch, error, partly=done[0] > 0)
                 raise
-            self._finish(cursor, query, watch, tally, keeps_rows=False)
+            self._finish(cursor, query, watch, counter, keeps_rows=False)
 
     def executescript(self, cursor: Any, script: str) -> None:
         """Run several statements, which are recorded as one."""
-        with Turn(self._lock):
+        with TimedLock(self._lock):
             self._activity += 1
             with guarded:
                 self._repeats.settle()
@@ -111,7 +111,7 @@ class Statements:
         """Commit or roll back through one of the connection's methods."""
         if _autocommit(connection) is True:  # the methods do nothing
             return method(connection, *args)
-        locked = self._lock.acquire(True, TURN_SECONDS)
+        locked = self._lock.acquire(True, LOCK_SECONDS)
         try:
             self._activity += 1
             query = self._begin(operation, None)
@@ -146,7 +146,9 @@ class Statements:
         self._transaction.abandon("the connection was closed without a commit")
         self.catalog.databases.clear()
 
-    def _count(self, cursor: Any, sql: str, parameters: Any, tally: Tally, began: float) -> Result | None:
+    def _count(
+        self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter, began: float
+    ) -> CursorResult | None:
         """Run a statement that is folded. This is the path that must stay within a few microseconds."""
         try:
             if binding_may_warn(sql, parameters):
@@ -157,32 +159,34 @@ class Statements:
             self._fail(cursor, sql, self._begin(sql, parameters), None, error)
             raise
         seconds, has_rows = real.monotonic() - began, cursor.description is not None
-        if tally.query is None:
-            self._fold(cursor, sql, tally)
-        tally.count += 1
-        tally.seconds += seconds
-        if tally.writes:
-            tally.rows += nan if has_rows or cursor.rowcount < 0 else cursor.rowcount
+        if counter.query is None:
+            self._fold(cursor, sql, counter)
+        counter.count += 1
+        counter.seconds += seconds
+        if counter.writes:
+            counter.rows += nan if has_rows or cursor.rowcount < 0 else cursor.rowcount
             if cursor.connection.in_transaction:
-                self._repeats.uncommitted.add(tally)
+                self._repeats.uncommitted.add(counter)
             else:
-                tally.commit()
-        return Result(None, (self._unfold, sql, parameters)) if has_rows else None
+                counter.commit()
+        return CursorResult(None, (self._unfold, sql, parameters)) if has_rows else None
 
     @guarded
-    def _fold(self, cursor: Any, sql: str, tally: Tally) -> None:
+    def _fold(self, cursor: Any, sql: str, counter: RepeatCounter) -> None:
         query = self._transaction.begin(sql)
         if query:
-            tally.fold_into(query)
+            counter.fold_into(query)
             add_details(query, cursor.connection, self.callbacks, self.catalog, script=False)
 
     def _unfold(self, cursor: Any, sql: str, parameters: Any, error: BaseException) -> None:
         """Record a folded statement that has failed while its rows were fetched."""
         self._fail(cursor, sql, self._begin(sql, parameters), None, error)
 
-    def _record(self, cursor: Any, sql: str, parameters: Any, tally: Tally | None, alone: bool) -> Result | None:
+    def _record(
+        self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter | None, alone: bool
+    ) -> CursorResult | None:
         query = self._begin(sql, parameters)
-        watch = self._watch(cursor, query, tally, alone) if query and query.writes else None
+        watch = self._watch(cursor, query, counter, alone) if query and query.writes else None
         handed = watch.parameters(parameters) if watch else parameters
         try:
             call_driver(binding_may_warn(sql, parameters), _execute, cursor, sql, handed)
@@ -193,10 +197,10 @@ class Statements:
             watch.collect(rows_pending=cursor.description is not None)
         if query and query.shape.operation in _CHANGES_SCHEMA:
             self._note_schema_change(sql, parameters)
-        if query and tally and tally.foldable:
-            tally.recorded += 1
-        self._finish(cursor, query, watch, tally)
-        return Result(query) if cursor.description is not None else None
+        if query and counter and counter.foldable:
+            counter.recorded += 1
+        self._finish(cursor, query, watch, counter)
+        return CursorResult(query) if cursor.description is not None else None
 
     @guarded
     def _begin(self, sql: str, parameters: Any) -> Query | None:
@@ -205,7 +209,9 @@ class Statements:
         return self._transaction.begin(sql, parameters)
 
     @guarded
-    def _watch(self, cursor: Any, query: Query | None, tally: Tally | None, alone: bool) -> Watch | None:
+    def _watch(
+        self, cursor: Any, query: Query | None, counter: RepeatCounter | None, alone: bool
+    ) -> SqliteWatch | None:
         """Return the watch for a write, or say in its event why it has none."""
         if not query or not query.writes:
             return None
@@ -215,10 +221,12 @@ class Statements:
             reason = "another thread was using the connection"
         elif len(query.statement) > _LONGEST:
             reason = "the statement is too long"
-        elif tally and tally.images >= _MAX_IMAGES_IN_ALL:
+        elif counter and counter.images >= _MAX_IMAGES_IN_ALL:
             reason = f"{_MAX_IMAGES_IN_ALL} rows of this statement had been recorded already"
         elif write := parse_write(query.statement):
-            return Watch(query, write, Reader(cursor.connection, self.callbacks), self.catalog, lambda: self._activity)
+            return SqliteWatch(
+                query, write, HiddenReader(cursor.connection, self.callbacks), self.catalog, lambda: self._activity
+            )
         else:
             reason = UNWATCHABLE
         query.data["no_images"] = reason
@@ -228,16 +236,17 @@ class Statements:
     def _note_schema_change(self, script: str, parameters: Any) -> None:
         self._changed_schema = True
         self.catalog.forget()
-        for schema, file in attachments(script) if "attach" in script.lower() else ():
-            self.catalog.attach(schema, file or _first_text(parameters))
+        if "attach" in script.lower():
+            for schema, file in attached_databases(script):
+                self.catalog.attach(schema, file or _first_text(parameters))
 
     @guarded
     def _finish(
         self,
         cursor: Any,
         query: Query | None,
-        watch: Watch | None,
-        tally: Tally | None,
+        watch: SqliteWatch | None,
+        counter: RepeatCounter | None,
         script: bool = False,
         keeps_rows: bool = True,
     ) -> None:
@@ -250,11 +259,13 @@ class Statements:
             return
         if watch:
             query.span.event["duration_ms"] = max(0.0, query.span.event["duration_ms"] - watch.seconds * 1000)
-            if tally:
-                tally.images += watch.images
+            if counter:
+                counter.images += watch.images
         # The driver has no count after WITH, and with RETURNING it has none until the rows are fetched.
         has_rows = cursor.description is not None
-        count = cursor.rowcount if cursor.rowcount >= 0 and not has_rows else watch.row_count if watch else None
+        count = watch.row_count if watch else None
+        if cursor.rowcount >= 0 and not has_rows:
+            count = cursor.rowcount
         if query.writes and count is not None and not script:
             query.data["row_count"] = count
         if has_rows and keeps_rows:
@@ -268,7 +279,7 @@ class Statements:
         cursor: Any,
         sql: str,
         query: Query | None,
-        watch: Watch | None,
+        watch: SqliteWatch | None,
         error: BaseException,
         partly: bool = False,
         script: bool = False,
@@ -289,7 +300,10 @@ class Statements:
 
     def _follow_transaction(self, query: Query | None, still_open: bool, failed: bool) -> None:
         if not still_open:
-            (self._repeats.settle if failed else self._repeats.commit)()
+            if failed:
+                self._repeats.settle()
+            else:
+                self._repeats.commit()
         if self._changed_schema and (not still_open or (query and query.shape.operation == "ROLLBACK")):
             self.catalog.forget()  # a rollback may have undone the change
             self._changed_schema = still_open

@@ -20,7 +20,7 @@ class Target(NamedTuple):
     table: str
 
 
-class Write(NamedTuple):
+class SqliteWrite(NamedTuple):
     """An INSERT, UPDATE or DELETE. Its pieces of SQL have the placeholders `:p1`, `:p2` and so on."""
 
     sql: str
@@ -43,7 +43,7 @@ class Write(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def parse_write(statement: str) -> Write | None:
+def parse_write(statement: str) -> SqliteWrite | None:
     """Take a statement apart. The result is only meaningful if SQLite can compile the statement."""
     sql, parameter_count = number_placeholders(statement)
     tokens = parse(sql)
@@ -56,7 +56,7 @@ def parse_write(statement: str) -> Write | None:
     target, alias, rest = _target(sql, tokens[place:])
     operation = "INSERT" if tokens[start].word == "REPLACE" else tokens[start].word
     resolution = next((token.word for token in tokens[start:place] if token.word in _RESOLUTIONS), "")
-    write = Write(sql, parameter_count, operation, target, alias, sql[: tokens[start].start], resolution)
+    write = SqliteWrite(sql, parameter_count, operation, target, alias, sql[: tokens[start].start], resolution)
     return _insert(write, rest) if operation == "INSERT" else _change(write, rest)
 
 
@@ -73,7 +73,7 @@ def inserts_without_columns(script: str) -> dict[Target, int]:
     return found
 
 
-def attachments(script: str) -> Iterator[tuple[str, str | None]]:
+def attached_databases(script: str) -> Iterator[tuple[str, str | None]]:
     """Yield the schema name of each ATTACH, with its file name if that is a literal."""
     for tokens in split(parse(script), (";",)):
         if tokens[0].word == "ATTACH" and len(tokens) >= 4:
@@ -100,7 +100,7 @@ def _target(sql: str, tokens: list[Token]) -> tuple[Target, str, list[Token]]:
     return Target(schema, name_of(sql, tokens[0])), name_of(sql, tokens[end - 1]), tokens[end:]
 
 
-def _change(write: Write, tokens: list[Token]) -> Write:
+def _change(write: SqliteWrite, tokens: list[Token]) -> SqliteWrite:
     order = find(tokens, ("ORDER", "LIMIT"))
     end = find(tokens[:order], ("RETURNING",))
     where = find(tokens[:end], ("WHERE",))
@@ -121,7 +121,7 @@ def _assignments(sql: str, tokens: list[Token]) -> Iterator[tuple[str, str | Non
                 yield name_of(sql, item[0]), None if "SELECT" in expression.upper() else expression
 
 
-def _insert(write: Write, tokens: list[Token]) -> Write:
+def _insert(write: SqliteWrite, tokens: list[Token]) -> SqliteWrite:
     if tokens and tokens[0].text == "(":
         write = write._replace(columns=tuple(name_of(write.sql, item[0]) for item in split(tokens[0].inner)))
         tokens = tokens[1:]

@@ -3,7 +3,7 @@
 import re
 
 from crumbs_ingest.pipeline.passages import Passage
-from crumbs_ingest.run.output import Line
+from crumbs_ingest.run.output import PrintedLine
 from crumbs_redaction import Redactor
 
 _KEY_BEGINS = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?!.*-----END )")
@@ -11,7 +11,7 @@ _KEY_GOES_ON = re.compile(r"[A-Za-z0-9+/=]{16,}|^\W*[A-Za-z0-9+/=]*\W*$|(?:Proc-
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{64,76}")
 
 
-class Passages:
+class OutputRedactor:
     """Remembers the last lines of each stream."""
 
     def __init__(self, redactor: Redactor) -> None:
@@ -20,15 +20,15 @@ class Passages:
         self._in_key: dict[str, bool] = {}
         self._next: dict[str, int] = {}
 
-    def redact(self, lines: list[Line]) -> list[Line]:
-        """The same lines, masked."""
+    def redact(self, lines: list[PrintedLine], known: dict[str, str]) -> list[PrintedLine]:
+        """Return the same lines, masked. The masked values are added to `known`."""
         masked = {}
         for stream in {line.stream for line in lines}:
             texts = [self._without_key(line) for line in lines if line.stream == stream]
-            masked[stream] = iter(self._streams.setdefault(stream, Passage(self._redactor)).redact(texts))
+            masked[stream] = iter(self._streams.setdefault(stream, Passage(self._redactor)).redact(texts, known))
         return [line._replace(text=next(masked[line.stream])) for line in lines]
 
-    def _without_key(self, line: Line) -> str:
+    def _without_key(self, line: PrintedLine) -> str:
         """A private key is masked line by line, since its end may not have been printed yet."""
         if self._next.get(line.stream, 1) != line.number:  # after lines were left out, a key may have begun among them
             self._in_key[line.stream] = bool(_KEY_LINE.fullmatch(line.text))

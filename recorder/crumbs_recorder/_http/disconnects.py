@@ -1,4 +1,4 @@
-"""Whether a WSGI client has left. WSGI does not tell, and a short reply is written without an error even then."""
+"""Detects that a WSGI client has left. WSGI does not say so, and writing a short reply does not fail even then."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SHORTEST_WAIT_SECONDS = 0.05
 """Nobody gives up sooner, so a quick request costs no system call."""
 
 
-class Connection:
+class ClientSocket:
     """Looks at the state of a socket, and neither reads from it nor waits."""
 
     def __init__(self, socket: Any) -> None:

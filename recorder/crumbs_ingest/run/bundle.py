@@ -18,22 +18,23 @@ from crumbs_ingest.helper.holding import HOLD_SECONDS
 from crumbs_ingest.helper.secret_pipe import SecretReceiver
 from crumbs_ingest.pipeline.masking import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
-from crumbs_ingest.run.output import Line, Output
-from crumbs_ingest.run.passages import Passages
+from crumbs_ingest.run.output import CommandOutput, PrintedLine
+from crumbs_ingest.run.redaction import OutputRedactor
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._shared.snapshot import plain_text
 
-_PAUSE_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _HOLD_OUTPUT_SECONDS = HOLD_SECONDS + 1
-"""By then a helper has told of the secrets in the events that were recorded when a line was printed."""
-_LINES_IN_EVENT = 20
+"""Output waits this long, so that the helpers can first report the secrets in the events of the same moment."""
+_LINES_IN_FAILURE = 20
+_MAX_NAME = 200
 
 
-class Record:
-    """Raises `CrumbsError` if the store cannot be used at the start. A later fault is told to `complain`, once."""
+class CommandBundle:
+    """Raises `CrumbsError` if the store cannot be used at the start. A later fault is passed to `warn`."""
 
-    def __init__(self, store: Store, command: Sequence[str], complain: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, command: Sequence[str], warn: Callable[[str], None]) -> None:
         settings.resolve()
         self._checkout = look_now()
         self._pipeline = Pipeline(store)
@@ -43,19 +44,19 @@ class Record:
         self._secrets = SecretReceiver(given)
         self.environment = self._secrets.environment
         """What the command's environment needs."""
-        self._passages = Passages(redactor)
-        self._held: deque[Line] = deque()
-        self._complain = complain
+        self._passages = OutputRedactor(redactor)
+        self._held: deque[PrintedLine] = deque()
+        self._warn = warn
         self.id = new_bundle_id()
-        self.output = Output()
+        self.output = CommandOutput()
         self._lost = 0
-        self._last_lines: deque[str] = deque(maxlen=_LINES_IN_EVENT)
+        self._last_lines: deque[str] = deque(maxlen=_LINES_IN_FAILURE)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._began = time.monotonic()
         self._duration_ms = 0.0
         data = {"command": plain_text(shlex.join(command)), "project": plain_text(settings.root)}
-        name = plain_text(shlex.join([os.path.basename(command[0]), *command[1:]]), 200)
+        name = plain_text(shlex.join([os.path.basename(command[0]), *command[1:]]), _MAX_NAME)
         self._process = self._draft("process", name, data, time.time())
 
     def start(self) -> None:
@@ -72,14 +73,14 @@ class Record:
         self._thread.join()
         last, left_out = self.output.take_rest()
         self._hold(self.output.take())
-        self._learn(last)
+        last = self._redact(last)
         drafts = self._logs(self._release(float("inf")))
         self._secrets.close()
         if left_out:
             drafts.append(self._gap("the output was too long, so lines in its middle were left out", left_out))
         drafts += self._logs(last)
         data = self._process["data"]
-        data["exit_code"] = code if code >= 0 else 128 - code
+        data["exit_code"] = exit_status(code)
         if code < 0:
             data["signal"] = signal_name(-code)
         if failed and self._last_lines:
@@ -94,43 +95,40 @@ class Record:
         try:
             Deploys(self._pipeline, self._checkout()).stamp([self._process], settings.release)
         except CrumbsError as error:
-            self._complain(str(error))
+            self._warn(str(error))
         self._write([{**self._process, "phase": "start"}])
-        while not self._ended.wait(_PAUSE_SECONDS):
+        while not self._ended.wait(_POLL_SECONDS):
             self._hold(self.output.take())
             if lines := self._release(time.time() - _HOLD_OUTPUT_SECONDS):
                 self._write(self._logs(lines))
 
-    def _hold(self, lines: list[Line]) -> None:
-        self._learn(lines)
-        self._held += lines
+    def _hold(self, lines: list[PrintedLine]) -> None:
+        self._held += self._redact(lines)
 
-    def _release(self, printed_before: float) -> list[Line]:
+    def _redact(self, lines: list[PrintedLine]) -> list[PrintedLine]:
+        """Mask what only the lines together reveal. The pipeline then masks those values in the earlier lines too."""
+        return self._passages.redact(lines, self._pipeline.memory.of(self.id))
+
+    def _release(self, printed_before: float) -> list[PrintedLine]:
         lines = []
         while self._held and self._held[0].ts < printed_before:
             lines.append(self._held.popleft())
         return lines
-
-    def _learn(self, lines: list[Line]) -> None:
-        """Have the secrets that these lines give away masked in the lines before them too."""
-        if lines:
-            text = "\n".join(line.text for line in lines)
-            self._pipeline.masker.redactor.redact(text, known=self._pipeline.memory.of(self.id))
 
     def _write(self, drafts: list[Draft]) -> bool:
         gap = [self._gap("the store could not be written", self._lost)] if self._lost else []
         try:
             self._pipeline.write(gap + drafts)
         except CrumbsError as error:
-            self._complain(str(error))
+            self._warn(str(error))
             self._lost += len(drafts)
             return False
         self._lost = 0
         return True
 
-    def _logs(self, lines: list[Line]) -> list[Draft]:
+    def _logs(self, lines: list[PrintedLine]) -> list[Draft]:
         self._pipeline.memory.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
-        lines = [line for line in self._passages.redact(lines) if line.text.strip()]
+        lines = [line for line in lines if line.text.strip()]
         self._last_lines.extend(line.text for line in lines)
         return [
             self._draft("log", line.stream, {"message": line.text, "line": line.number}, line.ts, self._process["id"])
@@ -153,6 +151,11 @@ class Record:
         )
 
 
+def exit_status(code: int) -> int:
+    """The status that a shell reports for a return code, which is negative after a signal."""
+    return code if code >= 0 else 128 - code
+
+
 def signal_name(number: int) -> str:
-    """Such as SIGKILL."""
+    """The name of a signal, such as SIGKILL."""
     return next((known.name for known in signal.Signals if known == number), f"signal {number}")

@@ -1,0 +1,125 @@
+"""Notes the settings that a run's code names, as `data.settings`: constants, configuration and the environment.
+
+A flag that was flipped shows in no query or call, so only this lets a run be compared with those before it. The names
+come from the code that a watched run ran. Only booleans, numbers and short words are taken, since other text may be a
+secret under a harmless name. None of the application's code runs here.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+from crumbs_recorder._core.frames import locate
+from crumbs_recorder._core.spans import Span
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.snapshot import stored_attributes
+
+_MAX_SETTINGS = 24
+_MAX_OPERATIONS = 1000
+_DEPTH = 3
+_MAX_KEY = 60
+_MAX_NUMBER = 1e12
+_CONSTANT = re.compile(r"[A-Z][A-Z0-9_]{2,}").fullmatch
+_CONFIG_NAME = re.compile(r"_?(?:\w+_)?(?:settings?|config|conf|cfg|flags?|features?|options|app)").fullmatch
+_WORD = re.compile(r"(?:(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,5}|v?\d{1,6})(?:[ _./,:-]|$)){0,4}").fullmatch
+_ABSENT: Any = object()
+_ENVIRONMENT: Any = os.environ
+
+_Setting = tuple[str, Any, tuple[str, ...]]
+"""A label, a namespace, and the names that before from there to the value."""
+
+_settings_by_operation: dict[str, list[_Setting]] = {}
+
+
+def learn(span: Span, ran: Iterable[CodeType]) -> None:
+    """Remember the settings of an operation's code, also for those of its runs that are not watched."""
+    if len(_settings_by_operation) >= _MAX_OPERATIONS:
+        _settings_by_operation.clear()
+    _settings_by_operation[span.event["name"]] = [setting for code in ran for setting in _settings_named_by(code)][
+        :_MAX_SETTINGS
+    ]
+
+
+def note(span: Span) -> None:
+    """Put the present values in the span's data."""
+    for label, value, path in _settings_by_operation.get(span.event["name"], ()):
+        for name in path:
+            value = _variable(name) if value is _ENVIRONMENT else _members(value).get(name, _ABSENT)
+        if _is_safe_value(value):
+            span.data.setdefault("settings", {})[label] = value
+
+
+def _variable(name: str) -> str | None:
+    """An environment variable, read from behind `os.environ`, whose methods a test may have mocked."""
+    value = _ENVIRONMENT._data.get(name.encode())
+    return None if value is None else str(value, "utf-8", "replace")
+
+
+@functools.lru_cache(maxsize=2048)
+def _settings_named_by(code: CodeType) -> list[_Setting]:
+    texts = [constant for constant in code.co_consts if type(constant) is str and len(constant) < _MAX_KEY]
+    names, namespace = list(dict.fromkeys([*code.co_names, *texts])), _globals(code.co_filename)
+    found: list[_Setting] = []
+    if "environ" in code.co_names or "getenv" in code.co_names:
+        found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
+    for name in code.co_names:
+        value = namespace.get(name, _ABSENT)
+        if _CONSTANT(name) and _is_safe_value(value):
+            found.append((name, namespace, (name,)))
+        elif _CONSTANT(name) or _CONFIG_NAME(name):
+            found += [(".".join(path), namespace, path) for path in _inside(value, (name,), names)]
+        elif type(value) is ModuleType and locate(str(vars(value).get("__file__") or "<none>"))[1]:
+            found += [
+                (f"{name}.{inner}", namespace, (name, inner)) for inner in filter(_CONSTANT, vars(value).keys() & names)
+            ]
+    return found
+
+
+def _variables(code: CodeType) -> Iterator[str]:
+    """The names that follow `environ` or `getenv`."""
+    import dis
+
+    words = [
+        instruction.argval
+        for instruction in dis.get_instructions(code)
+        if type(instruction.argval) is str and instruction.argval != "get"
+    ]
+    return (name for before, name in zip(words, words[1:]) if before in ("environ", "getenv") and _CONSTANT(name))
+
+
+def _inside(container: Any, path: tuple[str, ...], names: list[str]) -> Iterator[tuple[str, ...]]:
+    members = _members(container)
+    for name in names:
+        if name in members and _is_safe_value(members[name]):
+            yield (*path, name)
+        elif name in members and len(path) < _DEPTH:
+            yield from _inside(members[name], (*path, name), names)
+
+
+def _members(container: Any) -> dict[str, Any]:
+    """A dictionary's entries, or the attributes that an object stores, as a plain dictionary."""
+    kind = type(container)
+    if kind is dict:
+        return container  # type: ignore[no-any-return]
+    if issubclass(kind, dict):
+        return dict(dict.items(container))
+    stored = vars(container) if kind is ModuleType else stored_attributes(container)
+    return _members(stored["_wrapped"]) if "_wrapped" in stored else stored  # Django's settings are lazy
+
+
+def _is_safe_value(value: Any) -> bool:
+    kind = type(value)
+    if kind is str:
+        return _WORD(value) is not None
+    return value is None or kind is bool or ((kind is int or kind is float) and abs(value) < _MAX_NUMBER)
+
+
+@functools.lru_cache(maxsize=1024)
+def _globals(filename: str) -> dict[str, Any]:
+    namespaces = (vars(module) for module in list(real.modules.values()) if type(module) is ModuleType)
+    return next((namespace for namespace in namespaces if namespace.get("__file__") == filename), {})
