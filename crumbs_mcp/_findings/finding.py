@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._findings.code import CodeLocation
@@ -31,7 +32,7 @@ class Finding:
     def __post_init__(self) -> None:
         self.location = self.location or CodeLocation.of_caller(self.events[0])
 
-    @property
+    @cached_property
     def score(self) -> float:
         return self.rule.score(self.strength)
 

@@ -97,5 +97,6 @@ class Rule(Enum):
 
     def score(self, strength: float) -> float:
         """Return the score of a finding whose strength is between 0 and 1. A greater strength counts as 1."""
-        lowest, highest = self.value.score, self.value.up_to or self.value.score
+        rank = self.value
+        lowest, highest = rank.score, rank.up_to or rank.score
         return round(lowest + (highest - lowest) * min(strength, 1), 9)  # rounded, so that equal scores tie

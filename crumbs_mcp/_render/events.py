@@ -37,7 +37,7 @@ def describe(event: Event, limit: int = 160) -> str:
     """Return an event in one line. `limit` is the room for each recorded value, in characters."""
     describer = _DESCRIBERS.get(type(event))
     parts = [(describer or _other)(event, limit)]
-    if not isinstance(event, ExceptionEvent | Log):
+    if not isinstance(event, (ExceptionEvent, Log)):
         parts.append(_status(event))
     if describer and event.error and not isinstance(event, ToolResult):
         parts.append(quote(event.error, limit))

@@ -73,7 +73,7 @@ def moves_of(bundle: Bundle) -> list[Move]:
     A result that came after a decision keeps its own place, so that nothing seems done before it was approved.
     """
     answered = results_by_call(bundle.events)
-    decisions = _last_decisions(bundle)
+    decisions = _last_decisions(bundle) if answered else {}
     results = {call: result for call, result in answered.items() if decisions[result] is decisions[bundle.by_id[call]]}
     rows = {query: [row for row in bundle.children(query) if isinstance(row, DbRow)] for query in bundle.of(DbQuery)}
     taken = {*results.values(), *chain.from_iterable(rows.values())}
@@ -161,7 +161,7 @@ def _shape(event: Event, text: str) -> Hashable:
         return statement_shape(event)
     if isinstance(event, Http):
         return step_name(event), reply(event)
-    if isinstance(event, Message | Decision | State):
+    if isinstance(event, (Message, Decision, State)):
         return event.name, str(event.data)
     return message_shape(text), message_shape(text[300:])
 

@@ -49,7 +49,7 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
             return (event.failed or not event.is_scaffolding) and (has_values(event) or not is_operation(event))
         case HttpClient():
             return event.failed or not (_is_one_of_many_assets(bundle, event) or _was_served(bundle, event))
-    return isinstance(event, HttpServer | State | Decision | Deploy)
+    return isinstance(event, (HttpServer, State, Decision, Deploy))
 
 
 def fold_repeats(events: list[Event]) -> dict[Event, int | None]:
@@ -82,7 +82,7 @@ def is_asset(call: HttpClient) -> bool:
 
 
 def notable_attributes(event: Event) -> dict[str, Any]:
-    attributes = event.attributes if isinstance(event, HttpServer | Span | Log) else {}
+    attributes = event.attributes if isinstance(event, (HttpServer, Span, Log)) else {}
     return {key: held for key, held in attributes.items() if not (is_opaque(held) or key in _CONNECTION_ATTRIBUTES)}
 
 
