@@ -1,1 +1,1 @@
-"""An AI agent's run, as its detectors and its section see it."""
+"""What goes wrong in an AI agent's run, and the part of a summary that tells the run."""

@@ -1,20 +1,18 @@
-"""What an agent's events hold. Those that were logged by hand may have it under other names."""
+"""Reads the text, arguments and output of an agent's events, which a user may have logged under other keys."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.event import Event, mapping_of, mappings_of, number_of, text_of
+from crumbs_core.model.kinds import Retrieval
 from crumbs_core.parsing.llm.items import parsed
+from crumbs_core.parsing.log_signs import Verdict, shows
 
-OUTPUT_KEYS = ("output", "result", "response", "content", "documents")
+_OUTPUT_KEYS = ("output", "result", "response", "content", "documents")
 _TEXT_KEYS = ("text", "content", "message", "reply", "answer")
-_ERROR = re.compile(
-    r"\s*(?:(?:tool )?(?:[\w.]*(?:error|exception)|failed|failure|fatal)\b"
-    r"(?:\s*[:(\[-]|\s+(?:\d{3}|in|while|to|\w+ing)\b)"
-    r"|an error occurred|traceback \(most|(?:HTTP )?[45]\d\d (?:not found|forbidden|unauthori|bad |internal|service))",
-    re.IGNORECASE,
-)
+_MAX_CHARACTERS = 5000
+_STEM_LENGTH = 6
 _NOTHING = re.compile(r"\s*(?:none|null|not found|no (?:\w+ ){0,3}(?:results?|match(?:es)?|found)\b.{0,80})\W*", re.I)
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{2,}|[^\W\x00-\x7f]+")
 _COMMON = frozenset(
@@ -24,27 +22,26 @@ _COMMON = frozenset(
 )
 
 
-def said(event: Event) -> str:
-    """The text of a message."""
+def message_text(event: Event) -> str:
     found = next((event.data[key] for key in _TEXT_KEYS if event.data.get(key)), "")
     return text_of(found) or "\n".join(text_of(block.get("text")) for block in mappings_of(found))
 
 
 def arguments_of(call: Event) -> Any:
-    """None where they were not recorded."""
-    keys = ("query",) if call.kind == "retrieval" else ("arguments", "args")
-    own = {key: held for key, held in call.data.items() if key != "attributes"}
+    """Return a call's arguments, or None if they were not recorded."""
+    keys = ("query",) if isinstance(call, Retrieval) else ("arguments", "args")
+    own = {key: item for key, item in call.data.items() if key != "attributes"}
     return parsed(next((own[key] for key in keys if key in own), own or None))
 
 
 def output_of(result: Event) -> Any:
-    return parsed(next((result.data[key] for key in OUTPUT_KEYS if key in result.data), result.data))
+    return parsed(next((result.data[key] for key in _OUTPUT_KEYS if key in result.data), result.data))
 
 
 def reports_error(output: Any) -> bool:
-    """Most sources have no status for a result, so a tool says in its output that it failed."""
+    """Return whether a tool's output says that it failed. Most sources give a result no status."""
     if isinstance(output, str):
-        return _ERROR.match(output[:200]) is not None
+        return shows(output[:200], Verdict.CALL_FAILED)
     fields = mapping_of(output)
     return bool(
         any(fields.get(key) for key in ("error", "errors", "is_error", "isError"))
@@ -55,17 +52,17 @@ def reports_error(output: Any) -> bool:
 
 
 def is_empty(output: Any) -> bool:
-    """Nothing, a phrase that says so, or a wrapper such as `{"query": "x", "results": [], "total": 0}`."""
+    """Return whether an output is nothing, a phrase that says so, or a wrapper such as `{"results": []}`."""
     if isinstance(output, str):
         return not output.strip() or _NOTHING.fullmatch(output[:200]) is not None
     if isinstance(output, dict):
-        held = [item for key, item in output.items() if key not in ("query", "status", "ok", "success", "page")]
-        return not output or (not any(held) and any(item is None or item in ([], {}) for item in held))
+        item = [item for key, item in output.items() if key not in ("query", "status", "ok", "success", "page")]
+        return not output or (not any(item) and any(item is None or item in ([], {}) for item in item))
     return output is None or output == []
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value that is no list or object, with a path such as `items[].price`."""
+    """Yield every value that is no list or object, however many there are, with a path such as `items[].price`."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from leaves(item, f"{path}.{key}" if path else key)
@@ -76,7 +73,7 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def words(text: str) -> set[str]:
-    """The words that say what a text or a name is about, cut short so that their forms are equal."""
-    found = {word.lower() for word in _WORD.findall(text[:5000])}
-    return {word.removesuffix("s")[:6] for word in found - _COMMON}
+def keywords(text: str) -> set[str]:
+    """Return the stems of the words that say what a text or a name is about."""
+    found = {word.lower() for word in _WORD.findall(text[:_MAX_CHARACTERS])}
+    return {word.removesuffix("s")[:_STEM_LENGTH] for word in found - _COMMON}

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crumbs_core.model.event import Event, mapping_of, mappings_of, text_of
-from crumbs_mcp._agents.contents import said
+from crumbs_mcp._agents.contents import message_text
 from crumbs_mcp._agents.run import AgentRun
 
 _INTRODUCTION = re.compile(
@@ -15,7 +15,7 @@ _INTRODUCTION = re.compile(
 _STEP = re.compile(r"(?:^[-*]|(?<!\S)(?:step )?\d{1,2}[.):])\s", re.IGNORECASE | re.MULTILINE)
 
 
-class Plan(NamedTuple):
+class AgentPlan(NamedTuple):
     """`states` has the state of each step of a to-do list, and is empty for a plan in a message."""
 
     event: Event
@@ -23,25 +23,25 @@ class Plan(NamedTuple):
     states: list[str]
 
 
-def plans(run: AgentRun) -> list[Plan]:
+def plans(run: AgentRun) -> list[AgentPlan]:
     """Return the lists that are introduced as what an agent will do, and the to-do lists given to tools, in order."""
-    found = [*map(_stated, run.said), *(_todo_list(use.call, use.arguments) for use in run.uses)]
-    return sorted((plan for plan in found if len(plan.steps) > 1 or plan.states), key=lambda p: run.place[p.event])
+    found = [*map(_stated, run.agent_messages), *(_todo_list(use.call, use.arguments) for use in run.uses)]
+    return sorted((plan for plan in found if len(plan.steps) > 1 or plan.states), key=lambda p: run.position[p.event])
 
 
-def _stated(message: Event) -> Plan:
-    text = said(message)[:20_000]
+def _stated(message: Event) -> AgentPlan:
+    text = message_text(message)[:20_000]
     start = _INTRODUCTION.search(text)
     steps = _STEP.split(text[start.end() :])[1:] if start else []
-    return Plan(message, [step.strip().partition("\n")[0].strip("*: ") for step in steps], [])
+    return AgentPlan(message, [step.strip().partition("\n")[0].strip("*: ") for step in steps], [])
 
 
-def _todo_list(call: Event, arguments: object) -> Plan:
+def _todo_list(call: Event, arguments: object) -> AgentPlan:
     items = [
         (step, text_of(item.get("status")))
-        for key, held in mapping_of(arguments).items()
+        for key, entries in mapping_of(arguments).items()
         if key in ("todos", "plan", "steps", "tasks")
-        for item in mappings_of(held)
+        for item in mappings_of(entries)
         if (step := next((text_of(item[k]) for k in ("content", "step", "title", "task") if k in item), ""))
     ]
-    return Plan(call, [step for step, _ in items], [state for _, state in items])
+    return AgentPlan(call, [step for step, _ in items], [state for _, state in items])

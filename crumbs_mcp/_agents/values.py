@@ -21,12 +21,17 @@ _VALUE = re.compile(
 _QUANTITY = re.compile(r"[\d-]+[A-Za-z]{0,3}|\d+(?:-[a-z]+)+|\d+x\d+")
 _NOT_CLAIMED = re.compile(r"```.*?```|(?:e\.g\.|for example|such as|like|format)[^\n]{0,40}", re.DOTALL | re.IGNORECASE)
 _MASK = re.compile(r"<(?:secret|[a-z_]+:[0-9a-f]{12})>")
+_MAX_CHARACTERS = 50_000
+_MAX_VALUES = 500
 _OPERANDS = 200
 _ADDENDS = 12
+_SMALL_NUMBER = 100
+_YEARS = frozenset(range(1900, 2101))
+_ROUNDING_ERROR = 0.006
 
 
 class Supplied:
-    """All that an agent was told so far. It errs towards knowing a value."""
+    """All that an agent was told so far. In doubt, a value counts as supplied."""
 
     def __init__(self) -> None:
         self._words: set[str] = set()
@@ -47,9 +52,9 @@ class Supplied:
             self._numbers.update(dict.fromkeys(round(x, 2) for x in (sum(column), sum(column) / (len(column) or 1))))
 
     def missing(self, text: str) -> Iterator[str]:
-        """Examples and code are no claims. Each value is reported once: after that it counts as known."""
+        """Yield each value in a text that was not supplied, once. Values in examples and code are skipped."""
         amounts: list[float] = []
-        for match in islice(_VALUE.finditer(_NOT_CLAIMED.sub(" ", text[:50_000])), 500):
+        for match in islice(_VALUE.finditer(_NOT_CLAIMED.sub(" ", text[:_MAX_CHARACTERS])), _MAX_VALUES):
             if match.lastgroup == "number":
                 amount = _amount(match[0])
                 if self._is_figure(match[0]):
@@ -65,7 +70,7 @@ class Supplied:
         """A small number or a year may be a count or common knowledge, and a whole one may lie behind a mask."""
         if not text.replace(",", "").isdigit():
             return True
-        return not self._masked and _amount(text) > 100 and not 1900 <= _amount(text) <= 2100
+        return not self._masked and _amount(text) > _SMALL_NUMBER and _amount(text) not in _YEARS
 
     def _knows(self, match: re.Match[str]) -> bool:
         text = match[0]
@@ -77,10 +82,10 @@ class Supplied:
             return any(word.startswith(_plain(match)) for word in self._words)
         if match.lastgroup == "date":
             return False
-        runs = re.findall(r"\d+", text)
-        if max(map(len, runs)) < 3:  # a name with a number in it, such as that of a product
+        digit_groups = re.findall(r"\d+", text)
+        if max(map(len, digit_groups)) < 3:  # a name with a number in it, such as that of a product
             return True
-        return _QUANTITY.fullmatch(text) is not None or self._words.issuperset(runs)
+        return _QUANTITY.fullmatch(text) is not None or self._words.issuperset(digit_groups)
 
     def _follows(self, amount: float, beside: list[float]) -> bool:
         """Whether it is known, rounded, in other units, one step of arithmetic away, or a sum of those beside it."""
@@ -95,7 +100,8 @@ class Supplied:
                 return True
             share = amount / x
             for factor in (share, share * 100, abs(share - 1) * 100, 1 / (share or 1)):
-                if (near := round(factor, 2)) in known and near and abs(factor / near - 1) * amount < 0.006:
+                near = round(factor, 2)
+                if near and near in known and abs(factor / near - 1) * amount < _ROUNDING_ERROR:
                     return True
         sums = {0.0}
         for x in beside:
@@ -108,7 +114,7 @@ def _amount(text: str) -> float:
 
 
 def _plain(match: re.Match[str]) -> str:
-    """One spelling for each value. A date is its month and day."""
+    """Return one spelling for each value. That of a date is its month and day."""
     text = match[0].lower()
     if match.lastgroup != "date":
         return re.sub(r"\W|_", "", text)
