@@ -27,7 +27,7 @@ class Progress:
         self.files = 0
         self._terminal = sys.stderr.isatty()
         self._due = time.monotonic() + 2
-        self._standing = False
+        self._line_is_shown = False
 
     def __call__(self, path: Path, events: int) -> None:
         so_far = f", {events:,} events so far" if events else ""
@@ -36,13 +36,13 @@ class Progress:
     def say(self, text: str) -> None:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + (0.2 if self._terminal else 5)
-            self._standing = self._terminal
+            self._line_is_shown = self._terminal
             sys.stderr.write(f"\r\x1b[K{text}" if self._terminal else f"{text}\n")
             sys.stderr.flush()
 
     def clear(self) -> None:
-        if self._standing:
-            self._standing = False
+        if self._line_is_shown:
+            self._line_is_shown = False
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
@@ -66,7 +66,7 @@ def import_paths(
             warn(*messages)
     stored = [result for result in results if result.bundles]
     with closing(Source(store)) as source:
-        if _would_keep_a_question_waiting(stored):
+        if _is_worth_indexing_now(stored):
             progress.say("Indexing")
             source.reader.catch_up()
         progress.clear()
@@ -91,7 +91,7 @@ def complaints(result: ImportResult) -> list[str]:
     return lines
 
 
-def _would_keep_a_question_waiting(stored: list[ImportResult]) -> bool:
+def _is_worth_indexing_now(stored: list[ImportResult]) -> bool:
     """A smaller import is indexed in a second or two by the first question that needs it. A search does not."""
     bundles, events = sum(len(result.bundles) for result in stored), sum(result.bundles.total() for result in stored)
     return bundles > 2000 or events > 50_000

@@ -29,6 +29,7 @@ from crumbs_mcp._render.quoting import name, shrink, to_json
 from crumbs_mcp._source import Source
 
 DEFAULT_LIMIT = 50
+_SMALL_BUDGET = 500
 _CURSOR = re.compile(r"e?([0-9]{1,18})(?:\+([0-9]{1,12}))?")
 # From gentle to drastic: the characters of a string, the items of a list and the keys of a dictionary that are kept.
 _CUTS = ((8000, 100, 200), (2000, 30, 60), (600, 10, 30), (200, 5, 20), (80, 2, 12), (30, 1, 4))
@@ -81,9 +82,8 @@ def get_events(
     near = re.search(r"[0-9]{1,18}", place[1] if place else str(around or ""))
     start = int(near[0]) - MAX_LIMIT if near else 0
     bundle = source.bundle(id, keep=None if everything else lambda event: event.seq >= start and matches(event))
-    page = _Page(
-        bundle, source.short(bundle.id), budget, kind, query, f", at most {MAX_LIMIT} a call" * (limit > capped)
-    )
+    cap = f", at most {MAX_LIMIT} a call" if limit > capped else ""
+    page = _EventPage(bundle, source.short(bundle.id), budget, kind, query, cap)
     if place and place[2]:
         return page.piece(event_argument(bundle, place[1], "cursor"), int(place[2]))
     if place:
@@ -98,7 +98,7 @@ def get_events(
     return page.whole(order) if everything else page.fitted(order[:capped])
 
 
-class _Page:
+class _EventPage:
     def __init__(
         self, bundle: Bundle, short: str, budget: Budget, kind: str | None, query: str | None, cap: str
     ) -> None:
@@ -122,8 +122,8 @@ class _Page:
         """As many as fit, taken from the front of `order`, and shown in the order of the file."""
         lines: dict[int, tuple[str, bool]] = {}
         size = 0
+        first = self._room_for_first_event(is_alone=len(order) == 1)
         for event in order:
-            first = self._budget.share(0.45 if self._budget.tokens < 500 else 0.8 if len(order) == 1 else 0.6)
             lines[event.seq] = _line(event, self._budget.share(0.4) if lines else first)
             if (size := size + len(lines[event.seq][0])) > self._budget.bytes:
                 break
@@ -157,13 +157,18 @@ class _Page:
         length = self._budget.most(min(len(whole) - offset, self._budget.bytes), render)
         return self._result(self._budget.clip(render(length)), [event], following(length))
 
+    def _room_for_first_event(self, *, is_alone: bool) -> Budget:
+        if self._budget.tokens < _SMALL_BUDGET:  # the header and the footer take much of it
+            return self._budget.share(0.45)
+        return self._budget.share(0.8 if is_alone else 0.6)
+
     def _render(self, seqs: list[int], lines: dict[int, tuple[str, bool]]) -> str:
         matching = " matching" if any(self._filters.values()) else ""
         parts = [f"Bundle {self._short}: {len(seqs)} of {len(self.matches)}{matching} events{self._cap}"]
         parts += [lines[seq][0] for seq in seqs] + self._problems
         if cut := [seq for seq in seqs if lines[seq][1]]:
             whole = phrases.call("get_events", id=self._short, cursor=f"e{cut[0]}+0")
-            parts.append(f"Cut at …: {phrases.cite(cut)}. {'Each' if cut[1:] else 'It'} is paged whole by {whole}")
+            parts.append(f"Cut at …: {phrases.cite(cut)}. {'Each' if len(cut) > 1 else 'It'} is paged whole by {whole}")
         if following := self._following(seqs[-1]):
             parts.append(f"More: {phrases.call('get_events', id=self._short, **self._filters, cursor=following)}")
         return "\n".join(parts)

@@ -85,7 +85,7 @@ def search_events(
     chosen = read_filters(filters)
     hits = source.reader.search(query, chosen, limit=None if everything else limit + 1, start=start)
     if not hits:
-        advice = " Whole words are matched, and an event must have all of them." * bool(source.reader.latest())
+        advice = " Whole words are matched, and an event must have all of them." if source.reader.latest() else ""
         return Matches(budget.clip(nothing_matches(source, chosen, "event") + advice), [], None)
 
     sought = set(terms(query)).union(*masks_by_term(terms(query), source.store.key()))
@@ -105,7 +105,7 @@ def search_events(
     ]
     if not everything:
         lines = [budget.share(0.4).clip(line) for line in lines]
-    overview = budget.share(0.25).clip(_spread(counts, shorts, agents))
+    overview = budget.share(0.25).clip(_counts_by_bundle(counts, shorts, agents))
 
     def render(shown: int) -> str:
         if following := next_cursor(start, times, shown):
@@ -126,7 +126,7 @@ def _agent(first: Event) -> str:
     return f" {name(agent, 40)}" if agent else ""
 
 
-def _spread(counts: dict[str, int], shorts: dict[str, str], agents: dict[str, str]) -> str:
+def _counts_by_bundle(counts: dict[str, int], shorts: dict[str, str], agents: dict[str, str]) -> str:
     total = phrases.count(sum(counts.values()), "match", "matches")
     named = [f"{shorts[bundle]}{agents[bundle]} ({counts[bundle]})" for bundle in islice(counts, _BUNDLES_NAMED)]
     if len(counts) > len(named):
@@ -152,8 +152,8 @@ def _snippet(event: Event, sought: set[str]) -> str:
         if rank > best_rank:
             best, best_rank = (labelled, min(places)), rank
     text, place = best
-    start = max(0, place - _BEFORE)
-    return "…" * bool(start) + one_line(text[start : place + _AFTER]) + "…" * (place + _AFTER < len(text))
+    start, end = max(0, place - _BEFORE), place + _AFTER
+    return ("…" if start else "") + one_line(text[start:end]) + ("…" if end < len(text) else "")
 
 
 def _leaves(value: Any, key: str) -> Iterator[tuple[str, str]]:
