@@ -8,10 +8,8 @@ from fnmatch import fnmatchcase
 from types import ModuleType
 
 from crumbs_mcp import _agents, _coding_agents, _debugging
-from crumbs_mcp._debugging.commits.authors import author_lines
-from crumbs_mcp._debugging.commits.commits import Commit
+from crumbs_mcp._coding_agents.blame.commit_authors import commit_authors
 from crumbs_mcp._findings.case import Analysers
-from crumbs_mcp._findings.finding import Worded
 from crumbs_mcp._render.page import Block, Page
 
 _PRODUCTS = (_debugging, _agents, _coding_agents)
@@ -20,12 +18,7 @@ _PRODUCTS = (_debugging, _agents, _coding_agents)
 @functools.cache
 def analysers() -> Analysers:
     _import_all("wording")  # which registers their functions
-    return Analysers(
-        [module.detect for module in _import_all("detect_*")],
-        lambda case, commit, hunks: [
-            Worded([line]) for line in author_lines(case, Commit(commit, "", 0, tuple(hunks)))
-        ],
-    )
+    return Analysers([module.detect for module in _import_all("detect_*")], commit_authors)
 
 
 @functools.cache

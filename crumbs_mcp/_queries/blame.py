@@ -4,17 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._coding_agents.blame.authors import Authors, Share
-from crumbs_mcp._coding_agents.blame.backstory import backstory
-from crumbs_mcp._coding_agents.blame.edits import MOST_RUNS
-from crumbs_mcp._coding_agents.blame.history import MAX_FILE, WORKING_TREE, Commit, History
-from crumbs_mcp._coding_agents.blame.text import substance
-from crumbs_mcp._coding_agents.blame.wording import run_lines, share_line, spans
+from crumbs_mcp._coding_agents.blame import wording
+from crumbs_mcp._coding_agents.blame.authors import AuthoredLines, Authors
+from crumbs_mcp._coding_agents.blame.edit_context import edit_context
+from crumbs_mcp._coding_agents.blame.history import MAX_FILE, WORKING_TREE, GitCommit, GitHistory
+from crumbs_mcp._coding_agents.blame.recorded_edits import MAX_RUNS_PER_FILE
+from crumbs_mcp._coding_agents.blame.source_text import distinctive_length
+from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._queries.arguments import MaxTokens, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
@@ -25,7 +25,15 @@ from crumbs_mcp._render.quoting import name, one_line, quote
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.location import git_root, project_root, start_folder
 
-_MOST_FILES = 500
+_PATH_AND_LINE = re.compile(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?")  # a compiler adds the column
+_MAX_FILES = 500
+_MAX_EDITS_PER_RUN = 500
+_MAX_REPEATED_ARGUMENTS = 200
+
+# The best run gets room first, then the heading, then the other runs. Details lose priority one by one.
+_BEST_RUN, _HEADING, _OTHER_RUN, _FURTHER_EDIT = 200, 150, 100, 40
+_DETAIL_STEP = 15
+_MAX_SHARE_OF_HEADING, _MAX_SHARE_OF_DETAIL = 0.3, 0.35
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Attribution:
     id: str
     seq: int
     confidence: float
-    """From 0.3 to 0.95. It orders matches by their evidence, and is no probability."""
+    """From 0.3 to 0.95. It orders matches by their evidence, and is not a probability."""
     doubts: list[str]
     agent: str | None
     path: str
@@ -65,6 +73,12 @@ class Blame:
         return self.text
 
 
+class _Answer(NamedTuple):
+    heading: list[str]
+    found: list[AuthoredLines]
+    commit: str | None = None
+
+
 @question(
     """Name the coding agent's run, edit and prompt behind a line or a commit.
 
@@ -88,168 +102,159 @@ def blame_line(
     `path` may end in `:LINE`. With a commit, `path` narrows it to a file, and `line` is counted in that commit.
     """
     path = os.fspath(path or "")
-    if line is None and (numbered := re.fullmatch(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?", path)):
-        path, line = numbered[1], int(numbered[2])  # a compiler adds the column
+    if line is None and (numbered := _PATH_AND_LINE.fullmatch(path)):
+        path, line = numbered[1], int(numbered[2])
     budget = Budget.of(max_tokens)
     path, commit = text_argument(path, "path"), text_argument(commit, "commit")
-    if not (commit and line is None) and not (path and line is not None):
+    if not (commit if line is None else path):
         raise CrumbsError("Give a path and a line (`crumbs blame FILE:LINE`), or a commit (`--commit REV`).")
     if line is not None and (type(line) is not int or line < 1):
         raise CrumbsError("line must be a whole number, counted from 1.")
-    history, known, file = _locate(source, path, commit)
+    history, revision, file = _locate(source, path, commit)
     source.reader.catch_up()
     authors = Authors(source, history)
-    origin = known
-    if line is None and known:
-        shares, head = _of_commit(authors, known, file)
+    if line is None and revision:
+        answer = _of_commit(authors, revision, file)
     else:
-        origin, shares, head = _of_line(authors, known.id if known else WORKING_TREE, file, line or 1)
-    if authors.edits.passed_over:
-        head.append(
-            f"Note: of the runs that edited files of that name, only the {MOST_RUNS} nearest in time were read."
+        answer = _of_line(authors, revision.id if revision else WORKING_TREE, file, line or 1)
+    if authors.edits.skipped_runs:
+        answer.heading.append(
+            f"Note: of the runs that edited files of that name, only the {MAX_RUNS_PER_FILE} nearest in time were read."
         )
-    if not shares:
+    if not answer.found:
         hint = f"Searched {source.place}. `crumbs import --agents` adds new runs."
-        return Blame(budget.clip("\n".join([*head, hint])), [])
-    again = {"path": path, "line": line, "commit": commit, "max_tokens": min(MAX_TOKENS, max(2000, max_tokens * 3))}
-    return Blame(_text(source, head, shares, budget, again), [_attribution(share, origin) for share in shares])
+        return Blame(budget.clip("\n".join([*answer.heading, hint])), [])
+    text = _text(source, answer, budget, _call_for_more(budget, path=path, line=line, commit=commit))
+    return Blame(text, [_attribution(authored, answer.commit) for authored in answer.found])
 
 
-def _of_line(authors: Authors, commit: str, path: str, line: int) -> tuple[Commit | None, list[Share], list[str]]:
-    text, place = authors.history.text(commit, path), name(f"{path}:{line}", 200)
+def _of_line(authors: Authors, commit: str, path: str, line: int) -> _Answer:
+    text = authors.history.text(commit, path)
     if not text.lines:
         raise CrumbsError(f"{name(path, 200)} is empty, binary or over {MAX_FILE:,} bytes. Blame reads source files.")
     if line > len(text.lines):
-        raise CrumbsError(
-            f"{name(path, 200)} has {phrases.count(len(text.lines), 'line')}, so there is no line {line}."
-        )
-    if not substance(text.lines[line - 1]):
-        nearest = min(text.telling(), key=lambda other: abs(other + 1 - line), default=None)
-        advice = "" if nearest is None else f" Try line {nearest + 1}."
-        return None, [], [f"{place} is blank or boilerplate, which is attributed to no recorded agent.{advice}"]
+        length = phrases.count(len(text.lines), "line")
+        raise CrumbsError(f"{name(path, 200)} has {length}, so there is no line {line}.")
+    if not distinctive_length(text.lines[line - 1]):
+        nearest = min(text.distinctive(), key=lambda other: abs(other + 1 - line), default=None)
+        place, advice = name(f"{path}:{line}", 200), "" if nearest is None else f" Try line {nearest + 1}."
+        return _Answer([f"{place} is blank or boilerplate, which is attributed to no recorded agent.{advice}"], [])
     origin = authors.history.origin(commit, path, line - 1)
-    change, shares = origin.change, [Share(match, path, [line - 1]) for match in authors.of_line(origin)]
-    made = change.commit
-    if made.cut:
-        alone = "The transcripts alone show this:" if shares else "No imported transcript shows who wrote it."
-        return None, shares, [history_is_cut(f"which commit wrote {place}"), alone]
-    where = f"dates from commit {made.id[:7]}, {phrases.moment(made.time)}" if made.id else "is not committed"
-    where += f", in {name(change.path, 200)}" if change.path != path else ""
-    head = [f"{place} {where}."]
-    if not shares:
-        head.append("No recorded agent wrote it: a person did, or a command that left no diff, or a run not imported.")
-    return made, shares, head
+    found = [AuthoredLines(match, path, [line - 1]) for match in authors.of_line(origin)]
+    heading = wording.line_heading(path, line, origin.change, attributed=bool(found))
+    written_in = origin.change.commit
+    return _Answer(heading, found, written_in.id if written_in.id and not written_in.history_is_cut else None)
 
 
-def _of_commit(authors: Authors, commit: Commit, only: str) -> tuple[list[Share], list[str]]:
-    if commit.cut:
-        return [], [history_is_cut(f"what commit {commit.id[:7]} changed")]
-    paths = [path for path in authors.history.files(commit.id) if only in ("", path)]
-    changes = [authors.history.change(commit.id, path) for path in paths[:_MOST_FILES]]
-    shares = authors.of_changes(changes)
-    written = {(share.path, line) for share in shares for line in share.lines}
-    rest = {c.path: [line for line in authors.added(c) if (c.path, line) not in written] for c in changes}
-    total = len(written) + sum(map(len, rest.values()))
-    unseen = sum(len(share.lines) for share in shares if share.match.unseen)
-    who = f"recorded agents wrote {len(written) - unseen} of" if shares else "no recorded agent wrote any of"
-    if unseen:
-        who = f"recorded agents wrote {len(written) - unseen}, and perhaps {unseen} more, of"
-    head = [
-        f"Commit {commit.id[:7]}, {phrases.moment(commit.time)}: {who} its {phrases.count(total, 'new line')} in "
-        f"{phrases.count(len(changes), 'file')}, not counting boilerplate, moves and formatting."
-    ]
-    others = [f"{name(path, 120)}:{spans(lines)}" for path, lines in rest.items() if lines]
-    if shares and others:
-        head.append(
-            f"By no recorded agent: {'; '.join(others[:3])}" + f"; {len(others) - 3} more files" * bool(others[3:])
+def _of_commit(authors: Authors, commit: GitCommit, only_path: str) -> _Answer:
+    if commit.history_is_cut:
+        return _Answer([history_is_cut(f"what commit {commit.id[:7]} changed")], [])
+    history = authors.history
+    paths = [path for path in history.changed_files(commit.id) if only_path in ("", path)]
+    changes = [history.change(commit.id, path) for path in paths[:_MAX_FILES]]
+    found = authors.of_changes(changes)
+    attributed = {(authored.path, line) for authored in found for line in authored.lines}
+    unattributed = {
+        change.path: [line for line in history.new_lines(change) if (change.path, line) not in attributed]
+        for change in changes
+    }
+    heading = wording.commit_heading(commit, found, unattributed)
+    if len(paths) > _MAX_FILES:
+        heading.append(
+            f"Note: only the first {_MAX_FILES} of its {len(paths)} files were read. Give a path for another."
         )
-    if paths[_MOST_FILES:]:
-        head.append(f"Note: only the first {_MOST_FILES} of its {len(paths)} files were read. Give a path for another.")
-    return shares, head
+    return _Answer(heading, found, commit.id)
 
 
-def _locate(source: Source, path: str | None, revision: str | None) -> tuple[History, Commit | None, str]:
-    """The checkout of the working directory, or else that of the store, if it has what is asked for."""
+def _locate(source: Source, path: str | None, revision: str | None) -> tuple[GitHistory, GitCommit | None, str]:
+    """Find the commit and the file in the checkout of the working directory, or else in that of the store."""
     if "\0" in f"{path}{revision}":
         raise CrumbsError("A path or commit cannot hold a NUL character. Leave it out.")
-    roots = list(dict.fromkeys(filter(None, (project_root(), git_root(source.store.path)))))
-    problem = ""
-    for root in roots:
-        history = History(root)
+    problems = []
+    for root in dict.fromkeys(filter(None, (project_root(), git_root(source.store.path)))):
+        history = GitHistory(root)
         if path and os.path.isabs(path):
-            holders = [folder for folder in history.checkouts if Path(os.path.normpath(path)).is_relative_to(folder)]
-            history = History(Path(max(holders, key=len, default=root)))
+            worktrees = [folder for folder in history.checkouts if Path(os.path.normpath(path)).is_relative_to(folder)]
+            history = GitHistory(Path(max(worktrees, key=len, default=root)))
         commit = history.commit(revision) if revision else None
         place = one_line(str(history.root), 300)
         if revision and not commit:
-            problem = problem or f"{quote(revision, 80)} is no commit of a git repository at {place}. See `git log`."
-        elif file := "" if not path else _file(history, commit, path):
-            return history, commit, file
-        elif path:
-            problem = problem or f"There is no file {quote(path, 200)} in {place}. Give its path within the project."
-        else:
+            problems.append(f"{quote(revision, 80)} is no commit of a git repository at {place}. See `git log`.")
+        elif not path:
             return history, commit, ""
-    raise CrumbsError(problem)
+        elif file := _find_file(history, commit, path):
+            return history, commit, file
+        else:
+            problems.append(f"There is no file {quote(path, 200)} in {place}. Give its path within the project.")
+    raise CrumbsError(problems[0])
 
 
-def _file(history: History, commit: Commit | None, given: str) -> str:
-    """A path from the working directory or the root; or from a stack trace, of which the longest end that exists."""
+def _find_file(history: GitHistory, commit: GitCommit | None, given: str) -> str | None:
+    """Try a path from the working directory and from the root. Of a stack trace's path, try ever shorter ends."""
     root, path = history.root.resolve(), given.replace("\\", "/")
-    tries = [folder / each for each in (given, path) for folder in (start_folder(), root)]
+    candidates = [folder / each for each in (given, path) for folder in (start_folder(), root)]
     if path.startswith("/") or path[1:3] == ":/":
         parts = path.split("/")
-        tries += [root.joinpath(*parts[start:]) for start in range(1, len(parts))]
-    for each in (Path(os.path.realpath(each)) for each in tries):
-        if each.is_relative_to(root) and ".git" not in (relative := each.relative_to(root)).parts:
-            file = relative.as_posix()
-            if (
-                (file in history.files(commit.id) or history.text(commit.id, file).lines)
-                if commit
-                else os.path.isfile(each)
-            ):
-                return file
-    return ""
+        candidates += [root.joinpath(*parts[start:]) for start in range(1, len(parts))]
+    for candidate in candidates:
+        real = Path(os.path.realpath(candidate))
+        if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+            continue
+        file = real.relative_to(root).as_posix()
+        if commit and (file in history.changed_files(commit.id) or history.text(commit.id, file).lines):
+            return file
+        if not commit and os.path.isfile(real):
+            return file
+    return None
 
 
-def _text(source: Source, head: list[str], shares: list[Share], budget: Budget, again: dict[str, Any]) -> str:
-    lines = [Line(budget.share(0.3).clip(text), 150) for text in head[1:]]
-    for rank, (_, group) in enumerate(groupby(shares, key=lambda share: share.match.edit.run.bundle)):
-        first, *others = group
-        title, *details = (budget.share(0.35).clip(text) for text in run_lines(source, first))
-        lead = 200 if rank == 0 else 100 - rank / 100
-        lines.append(top := Line(f"{rank + 1}. {title}", lead))
-        lines += [Line(f"   {text}", lead - 1 - 15 * place, (), top) for place, text in enumerate(details)]
-        prompts = {backstory(first.match.edit).prompt}
-        for share in others[:500]:
-            prompt = backstory(share.match.edit).prompt
-            lines.append(Line(f"   {share_line(share, None if prompt in prompts else prompt)}", 40, (), top))
-            prompts.add(prompt)
-    best = shares[0].match.edit
-    step = phrases.call("get_events", id=source.short(best.run.bundle.id), around=best.event.seq)
+def _call_for_more(budget: Budget, **arguments: object) -> str:
+    """Return the call that shows what an answer had no room for. Long arguments are not repeated."""
+    if budget.tokens >= MAX_TOKENS:
+        return "`crumbs blame --json`"
+    larger = {"max_tokens": min(MAX_TOKENS, max(DEFAULT_TOKENS, budget.tokens * 3))}
+    whole = arguments | larger
+    return phrases.call("blame_line", **(whole if len(str(whole)) < _MAX_REPEATED_ARGUMENTS else larger))
+
+
+def _text(source: Source, answer: _Answer, budget: Budget, call_for_more: str) -> str:
+    title, *notes = (budget.share(_MAX_SHARE_OF_HEADING).clip(text) for text in answer.heading)
+    lines = [Line(note, _HEADING) for note in notes]
+    short_ids = source.shorten({authored.run_id for authored in answer.found})
+    for rank, (first, *others) in enumerate(groups(answer.found, lambda authored: authored.run_id)):
+        run, *details = (budget.share(_MAX_SHARE_OF_DETAIL).clip(text) for text in wording.run_lines(source, first))
+        top = Line(f"{rank + 1}. {run}", _BEST_RUN if rank == 0 else _OTHER_RUN - rank / 100)
+        lines.append(top)
+        for place, text in enumerate(details):
+            lines.append(Line(f"   {text}", top.priority - 1 - _DETAIL_STEP * place, under=top))
+        for text in wording.further_edit_lines(first, others[:_MAX_EDITS_PER_RUN]):
+            lines.append(Line(f"   {text}", _FURTHER_EDIT, under=top))
+    best = answer.found[0]
+    next_call = phrases.call("get_events", id=short_ids[best.run_id], around=best.match.edit.event.seq)
 
     def render(shown: list[Line]) -> str:
-        footer = f"Next: {step}"
-        if cut := len(lines) - len(shown):
-            short = {key: value for key, value in again.items() if key == "max_tokens" or len(str(again)) < 200}
-            more = phrases.call("blame_line", **short) if budget.tokens < MAX_TOKENS else "`crumbs blame --json`"
-            footer = f"Left out: {phrases.count(cut, 'line')}. All: {more}"
-        return "\n".join([budget.share(0.3).clip(head[0]), *(line.text for line in shown), footer])
+        left_out = len(lines) - len(shown)
+        footer = (
+            f"Left out: {phrases.count(left_out, 'line')}. All: {call_for_more}" if left_out else f"Next: {next_call}"
+        )
+        return "\n".join([title, *(line.text for line in shown), footer])
 
     return choose(lines, budget, render)
 
 
-def _attribution(share: Share, commit: Commit | None) -> Attribution:
-    edit, story = share.match.edit, backstory(share.match.edit)
+def _attribution(authored: AuthoredLines, commit: str | None) -> Attribution:
+    edit = authored.match.edit
+    context = edit_context(edit)
     return Attribution(
-        edit.run.bundle.id,
-        edit.event.seq,
-        share.match.confidence,
-        share.match.reservations,
-        edit.run.bundle.overview.agent,
-        share.path,
-        [line + 1 for line in share.lines],
-        (commit and commit.id) or None,
-        story.prompt.text("text") if story.prompt else None,
-        story.prompt.seq if story.prompt else None,
-        [(call.result or call.event).seq for call in story.seen],
+        id=authored.run_id,
+        seq=edit.event.seq,
+        confidence=authored.match.confidence,
+        doubts=wording.doubts(authored.match),
+        agent=edit.run.bundle.overview.agent,
+        path=authored.path,
+        lines=[line + 1 for line in authored.lines],
+        commit=commit,
+        prompt=context.prompt.text_ if context.prompt else None,
+        prompt_seq=context.prompt.seq if context.prompt else None,
+        seen=[action.last_event.seq for action in context.seen],
     )

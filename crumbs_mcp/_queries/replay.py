@@ -10,9 +10,8 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Filter
-from crumbs_mcp._coding_agents.trail.plans import PlanItem, plan_items, plan_lines
-from crumbs_mcp._coding_agents.trail.story import story
-from crumbs_mcp._coding_agents.trail.trail import Trail, is_coding_run
+from crumbs_mcp._coding_agents.replay.wording import PlanItem, coding_steps, plan_items, plan_lines
+from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._queries.arguments import BundleId, Cursor, Everything, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.filters import nothing_matches
@@ -21,6 +20,7 @@ from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._render.steps import Move, fold_repeats, mark_dead_time, moves_of
+from crumbs_mcp._runs.conversation import is_coding_run
 from crumbs_mcp._runs.writes import executions
 from crumbs_mcp._source import Source
 
@@ -106,7 +106,7 @@ def get_replay(
         raise CrumbsError("Give either id or session, not both.")
     bundles = _session(source, session) if session else [source.bundle(id)]
     trails = {bundle: Trail(bundle) for bundle in bundles if is_coding_run(bundle)}
-    each = [story(trails[bundle]) if bundle in trails else moves_of(bundle) for bundle in bundles]
+    each = [coding_steps(trails[bundle]) if bundle in trails else moves_of(bundle) for bundle in bundles]
     moves = list(heapq.merge(*each, key=lambda move: move.first.ts))
     mark_dead_time(moves)
     moves = fold_repeats(moves)

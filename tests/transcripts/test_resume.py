@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._coding_agents.resume.plan import plan_resume
+from crumbs_mcp._queries.resume import plan_resume
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, write
 from tests.support.transcripts import VENDORS, Claude, Codex, OpenCode, imported, rename

@@ -18,7 +18,7 @@ def command(store: Store, id: str, start: bool, as_json: bool) -> None:
     It warns if the checkout has moved on since, or the agent has deleted the run. A subagent is resumed through the
     run that started it.
     """
-    from crumbs_mcp._coding_agents.resume.plan import plan_resume
+    from crumbs_mcp._queries.resume import plan_resume
 
     plan = plan_resume(store, id)
     options.warn(*(f"Warning: {warning}" for warning in plan.warnings))

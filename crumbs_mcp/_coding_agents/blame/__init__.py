@@ -1,1 +1,1 @@
-"""From a line of code to the recorded edit that wrote it: matched by content, and anchored on git history."""
+"""Finds the recorded edit that wrote a line of code: git finds the change, and the content finds the edit."""

@@ -1,4 +1,4 @@
-"""What git knows of a line: the change that gave it its content, looking past formatting, moves and renames."""
+"""Asks git for the change that gave a line its content, looking past formatting, moves and renames."""
 
 import re
 from collections import defaultdict
@@ -9,31 +9,34 @@ from typing import NamedTuple
 
 from crumbs_core.checkout import git, unquoted
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._coding_agents.blame.text import Text, carried, key, substance
+from crumbs_mcp._coding_agents.blame.source_text import SourceText, distinctive_length, kept_lines, line_key
 from crumbs_mcp._runs.repository import Repository
 
 MAX_FILE = 1_000_000
 WORKING_TREE = ""
-"""In place of a commit's id."""
-_COMMIT = re.compile(r"[0-9a-f]{7,64}")
+"""Stands in place of a commit's id."""
+_COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _BLAMED = re.compile(r"([0-9a-f]+) (\d+) .*?^filename ([^\n]*)", re.DOTALL | re.MULTILINE)
 _NAMES = re.compile(r'^--- ("?a/.*?)\t?\n\+\+\+ (?:/dev/null|("?b/.*?))\t?$', re.MULTILINE)
-_PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color")
-_MOVED_SUBSTANCE = 16
-_MOST_STEPS = 30
-_EARLIER_COMMITS = 200
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+_MAX_HOPS = 30
+_MAX_JOINED_LINES = 10
+_MAX_PAST_CHANGES = 200
+_MAX_MOVE_SOURCES = 5
+_MOVE_CONTEXT_LINES = 3
+_MIN_MOVED_LENGTH = 16
 
 
-class Commit(NamedTuple):
+class GitCommit(NamedTuple):
     id: str
     time: float
     parent: str | None
-    cut: bool = False
+    history_is_cut: bool = False
     """The history before it is hidden, so what it holds may be anybody's earlier work."""
 
 
-class Earlier(NamedTuple):
-    """A commit to a file, with the keys of the lines that it added and removed."""
+class PastChange(NamedTuple):
+    """An earlier commit to a file, with the keys of the lines that it added and removed."""
 
     commit: str
     time: float
@@ -42,176 +45,196 @@ class Earlier(NamedTuple):
 
 
 @dataclass(eq=False)
-class Change:
+class FileChange:
     """What one commit, or the working tree, did to one file."""
 
-    commit: Commit
+    commit: GitCommit
     path: str
     old_path: str
-    old: Text
-    new: Text
+    old: SourceText
+    new: SourceText
 
     @cached_property
-    def carried(self) -> dict[int, list[int]]:
-        return carried(self.old, self.new)
+    def kept(self) -> dict[int, list[int]]:
+        return kept_lines(self.old, self.new)
 
     @cached_property
     def removed(self) -> set[str]:
-        kept = set[int]().union(*self.carried.values())
-        return {self.old.keys[n] for n in self.old.telling(n for n in range(len(self.old.keys)) if n not in kept)}
+        """The keys of the distinctive lines that it removed."""
+        gone = set(self.old.numbers).difference(*self.kept.values())
+        return {self.old.keys[number] for number in self.old.distinctive(gone)}
 
 
-class Origin(NamedTuple):
-    """The lines of a change in which a line first had its content, and the paths that its file has had since."""
+class LineOrigin(NamedTuple):
+    """The lines of the change in which a line first had its content, and the paths that its file has had since."""
 
-    change: Change
+    change: FileChange
     lines: list[int]
     paths: list[str]
 
 
-class History:
-    """A checkout. In a folder without git, every line is uncommitted."""
+class GitHistory:
+    """The history of one checkout. Lines are numbered from 0. In a folder without git, every line is uncommitted."""
 
-    def __init__(self, root: Path, seconds: float = 60) -> None:
-        self.root, self._seconds, self._repository = root, seconds, Repository(root)
-        self.text, self.change, self.commit = cache(self._text), cache(self._change), cache(self._commit)
-        self.files, self.earlier, self.includes = cache(self._files), cache(self._earlier), cache(self._includes)
-        self._losers = cache(self._find_losers)
-
-    def git(self, *arguments: str) -> str:
-        return git(self.root, "--literal-pathspecs", *arguments, seconds=self._seconds)
+    def __init__(self, root: Path, timeout: float = 60) -> None:
+        self.root = root
+        self._timeout = timeout
+        self._repository = Repository(root)
+        # These caches belong to the instance, so that they end with the question.
+        self.commit = cache(self._commit)
+        self.text = cache(self._text)
+        self.change = cache(self._change)
+        self.changed_files = cache(self._changed_files)
+        self.past_changes = cache(self._past_changes)
+        self.includes = cache(self._includes)
+        self._removals = cache(self._find_removals)
 
     @cached_property
     def checkouts(self) -> list[str]:
-        """The folders of this one and of its worktrees."""
-        listed = re.findall(r"^worktree (.*)", self.git("worktree", "list", "--porcelain"), re.MULTILINE)
+        """The folders of this checkout and of its worktrees."""
+        listed = re.findall(r"^worktree (.*)", self._git("worktree", "list", "--porcelain"), re.MULTILINE)
         return list(dict.fromkeys([self.root.as_posix(), self.root.resolve().as_posix(), *listed]))
 
     @cached_property
     def tracked(self) -> set[str]:
-        """Its files and folders."""
-        paths = [path.split("/") for path in self.git("ls-files", "-z").split("\0")[:-1]]
+        """The files and folders that git tracks."""
+        paths = [path.split("/") for path in self._git("ls-files", "-z").split("\0")[:-1]]
         return {"/".join(parts[:end]) for parts in paths for end in range(1, len(parts) + 1)}
 
-    def recorded(self, commit: str) -> Commit | None:
-        """A commit that a run names, if it is one of this repository."""
-        return self.commit(commit) if _COMMIT.fullmatch(commit) else None
+    def recorded_commit(self, commit: str) -> GitCommit | None:
+        """Return a commit that a run names, if it is one of this repository."""
+        return self.commit(commit) if _COMMIT_ID.fullmatch(commit) else None
 
-    def origin(self, commit: str, path: str, line: int) -> Origin:
-        """Lines are numbered from 0."""
+    def origin(self, commit: str, path: str, line: int) -> LineOrigin:
         paths, lines = [path], [line]
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_HOPS):
             if commit:
-                commit, path, lines = self._blamed(commit, path, lines)
+                commit, path, lines = self._blame(commit, path, lines)
             change = self.change(commit, path)
             paths = list(dict.fromkeys([*paths, path, change.old_path]))
-            if kept := change.carried.get(lines[0]):
-                path, lines = change.old_path, change.old.telling(kept) or kept
+            if kept := change.kept.get(lines[0]):
+                path, lines = change.old_path, change.old.distinctive(kept) or kept
             elif moved := self.moved_from(change, lines[0]):
                 path, lines = moved[0], [moved[1]]
             else:
                 break
-            commit = change.commit.parent or ""
-        return Origin(change, lines, paths)
+            commit = change.commit.parent or WORKING_TREE
+        return LineOrigin(change, lines, paths)
 
-    def moved_from(self, change: Change, line: int) -> tuple[str, int] | None:
-        """The file and line that lost what a change added, if that is more than a coincidence."""
-        wanted = change.new.keys[line]
-        around = [n for n in range(max(0, line - 3), min(len(change.new.keys), line + 4)) if n not in change.carried]
-        for path in self._losers(change.commit).get(wanted, [])[:5]:
+    def new_lines(self, change: FileChange) -> list[int]:
+        """Return the lines that a change added, without boilerplate and what it only moved or formatted."""
+        added = change.new.distinctive(line for line in change.new.numbers if line not in change.kept)
+        return [line for line in added if not self.moved_from(change, line)]
+
+    def moved_from(self, change: FileChange, line: int) -> tuple[str, int] | None:
+        """Find the other file and line from which an added line was moved. A short line may be a coincidence."""
+        key = change.new.keys[line]
+        around = change.new.numbers[max(0, line - _MOVE_CONTEXT_LINES) : line + _MOVE_CONTEXT_LINES + 1]
+        added = [number for number in around if number not in change.kept]
+        for path in self._removals(change.commit).get(key, [])[:_MAX_MOVE_SOURCES]:
             other = self.change(change.commit.id, path)
-            moved = [change.new.lines[n] for n in around if change.new.keys[n] in other.removed]
-            enough = sum(map(substance, moved)) >= _MOVED_SUBSTANCE or not (other.new.lines or change.old.lines)
-            if other is not change and wanted in other.removed and enough:
-                return other.old_path, other.old.places[wanted][0]
+            if other is change or key not in other.removed:
+                continue
+            moved = [change.new.lines[number] for number in added if change.new.keys[number] in other.removed]
+            is_whole_file = not other.new.lines and not change.old.lines
+            if is_whole_file or sum(map(distinctive_length, moved)) >= _MIN_MOVED_LENGTH:
+                return other.old_path, other.old.by_key[key][0]
         return None
 
-    def _find_losers(self, commit: Commit) -> dict[str, list[str]]:
-        """For each line that a commit removes, the files that it removes it from."""
-        losers = defaultdict(list)
+    def _git(self, *arguments: str) -> str:
+        return git(self.root, "--literal-pathspecs", *arguments, seconds=self._timeout)
+
+    def _find_removals(self, commit: GitCommit) -> dict[str, list[str]]:
+        """Map the key of each line that a commit removes to the files that it removes it from."""
+        removals = defaultdict(list)
         patch = self._diff(commit, "-M", "-p", "-U0") if commit.parent else ""
         for diff in re.split(r"^diff --git ", patch, flags=re.MULTILINE):
-            if named := _NAMES.search(diff):
-                for line in {key(line[1:]) for line in diff[named.end() :].split("\n") if line[:1] == "-"}:
-                    losers[line].append(unquoted(named[2] or named[1])[2:])
-        return losers
+            if names := _NAMES.search(diff):
+                path = unquoted(names[2] or names[1])[len("a/") :]
+                for key in _diff_keys(diff[names.end() :], "-"):
+                    removals[key].append(path)
+        return removals
 
-    def _blamed(self, commit: str, path: str, lines: list[int]) -> tuple[str, str, list[int]]:
-        """Of lines that were joined later, the last to change counts."""
-        found = []
-        for line in lines[:10]:
+    def _blame(self, commit: str, path: str, lines: list[int]) -> tuple[str, str, list[int]]:
+        """Run `git blame`. Of lines that were joined later, the last to change counts."""
+        lines_by_place: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for line in lines[:_MAX_JOINED_LINES]:
             options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{line + 1},+1")
-            if not (blamed := _BLAMED.match(self.git("blame", *options, commit, "--", path))):
+            blamed = _BLAMED.match(self._git("blame", *options, commit, "--", path))
+            if not blamed:
                 raise CrumbsError("git cannot follow that line, or takes too long. Try `git blame` on the file.")
-            found.append((blamed[1], unquoted(blamed[3]), int(blamed[2]) - 1))
-        newest = max(found, key=lambda each: self._known(each[0]).time)
-        return newest[0], newest[1], [each[2] for each in found if each[:2] == newest[:2]]
+            lines_by_place[blamed[1], unquoted(blamed[3])].append(int(blamed[2]) - 1)
+        commit, path = max(lines_by_place, key=lambda place: self._existing(place[0]).time)
+        return commit, path, lines_by_place[commit, path]
 
-    def _known(self, commit: str) -> Commit:
+    def _existing(self, commit: str) -> GitCommit:
         if commit == WORKING_TREE:
-            return Commit(WORKING_TREE, float("inf"), head.id if (head := self.commit("HEAD")) else None)
-        if not (found := self.commit(commit)):
+            head = self.commit("HEAD")
+            return GitCommit(WORKING_TREE, float("inf"), head.id if head else None)
+        found = self.commit(commit)
+        if not found:
             raise CrumbsError(f"git cannot read commit {commit[:7]}. Fetch it, or try `git fsck`.")
         return found
 
-    def _commit(self, revision: str) -> Commit | None:
-        arguments = (
-            "-1",
-            "--no-show-signature",
-            "--format=%H %at %ct %P",
-            "--end-of-options",
-            f"{revision}^{{commit}}",
-        )
-        if not (fields := self.git("log", *arguments, "--").split()):
+    def _commit(self, revision: str) -> GitCommit | None:
+        options = ("-1", "--no-show-signature", "--format=%H %at %ct %P", "--end-of-options")
+        fields = self._git("log", *options, f"{revision}^{{commit}}", "--").split()
+        if not fields:
             return None
-        cut = self._repository.is_cut(fields[0])
-        return Commit(fields[0], max(map(float, fields[1:3])), fields[3] if fields[3:] and not cut else None, cut)
+        commit, authored, committed, *parents = fields
+        is_cut = self._repository.is_cut(commit)
+        parent = parents[0] if parents and not is_cut else None
+        return GitCommit(commit, max(float(authored), float(committed)), parent, is_cut)
 
-    def _text(self, commit: str | None, path: str) -> Text:
-        """Empty for a file that is missing, binary, huge or a link."""
+    def _text(self, commit: str | None, path: str) -> SourceText:
+        """The text is empty for a file that is missing, binary, huge or a link out of the checkout."""
         if commit != WORKING_TREE:
-            return Text(self._repository.file(commit, path) if commit else "")
+            return SourceText(self._repository.file(commit, path) if commit else "")
         file = self.root / path
-        if (
-            not (file.is_file() and file.resolve().is_relative_to(self.root.resolve()))
-            or file.stat().st_size > MAX_FILE
-        ):
-            return Text("")
+        is_inside = file.is_file() and file.resolve().is_relative_to(self.root.resolve())
+        if not is_inside or file.stat().st_size > MAX_FILE:
+            return SourceText("")
         text = file.read_bytes().decode("utf-8-sig", "replace")
-        return Text("" if "\0" in text else text)
+        return SourceText("" if "\0" in text else text)
 
-    def _change(self, commit: str, path: str) -> Change:
-        known = self._known(commit)
-        old_path = self.files(commit).get(path, path)
-        return Change(known, path, old_path, self.text(known.parent, old_path), self.text(commit, path))
+    def _change(self, commit: str, path: str) -> FileChange:
+        existing = self._existing(commit)
+        old_path = self.changed_files(commit).get(path, path)
+        return FileChange(existing, path, old_path, self.text(existing.parent, old_path), self.text(commit, path))
 
-    def _files(self, commit: str) -> dict[str, str]:
-        """The files that a commit changed, each with its name before."""
-        listing = self._diff(self._known(commit), "-M", "--name-status", "-z")
-        fields, files = iter(listing.split("\0")[:-1]), {}
+    def _changed_files(self, commit: str) -> dict[str, str]:
+        """Map each file that a commit changed to its name before."""
+        fields = iter(self._diff(self._existing(commit), "-M", "--name-status", "-z").split("\0")[:-1])
+        files = {}
         for status in fields:
-            old = next(fields)
-            files[next(fields) if status.startswith("R") else old] = old
+            old_path = next(fields)
+            path = next(fields) if status.startswith("R") else old_path
+            files[path] = old_path
         return files
 
-    def _diff(self, commit: Commit, *options: str) -> str:
+    def _diff(self, commit: GitCommit, *options: str) -> str:
         """A merge is compared with its first parent."""
         if commit.id == WORKING_TREE:
-            return self.git("diff-index", *_PLAIN, *options, "HEAD", "--")
+            return self._git("diff-index", *_PLAIN_DIFF, *options, "HEAD", "--")
         sides = (commit.parent, commit.id) if commit.parent else ("--root", "--no-commit-id", commit.id)
-        return self.git("diff-tree", "-r", *_PLAIN, *options, *sides, "--")
+        return self._git("diff-tree", "-r", *_PLAIN_DIFF, *options, *sides, "--")
 
-    def _earlier(self, change: Change) -> list[Earlier]:
-        """The commits to its file before a change, the newest first."""
+    def _past_changes(self, change: FileChange) -> list[PastChange]:
+        """Return the commits to a file before a change, the newest first."""
         if not change.commit.parent:
             return []
-        options = (f"-{_EARLIER_COMMITS}", "--no-show-signature", "--follow", "-p", "-U0", "--format=%x00%H %ct")
+        options = (f"-{_MAX_PAST_CHANGES}", "--no-show-signature", "--follow", "-p", "-U0", "--format=%x00%H %ct")
+        log = self._git("log", *_PLAIN_DIFF, *options, change.commit.parent, "--", change.old_path)
         found = []
-        for entry in self.git("log", *_PLAIN, *options, change.commit.parent, "--", change.old_path).split("\0")[1:]:
+        for entry in log.split("\0")[1:]:
             if head := re.match(r"([0-9a-f]+) (\d+)\n", entry):
-                added, removed = ({key(line[1:]) for line in entry.split("\n") if line[:1] == s} for s in "+-")
-                found.append(Earlier(head[1], float(head[2]), added - removed, removed - added))
+                added, removed = _diff_keys(entry, "+"), _diff_keys(entry, "-")
+                found.append(PastChange(head[1], float(head[2]), added - removed, removed - added))
         return found
 
     def _includes(self, later: str, earlier: str) -> bool:
-        return self.git("merge-base", later, earlier).startswith(earlier)
+        return self._git("merge-base", later, earlier).startswith(earlier)
+
+
+def _diff_keys(diff: str, sign: str) -> set[str]:
+    return {line_key(line[1:]) for line in diff.split("\n") if line.startswith(sign)}

@@ -1,300 +1,174 @@
-"""Which edits account for the lines that a change added. In doubt, none does."""
+"""Decides which edits account for the lines that a change added or removed. In doubt, none does."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from typing import NamedTuple
 
-from crumbs_mcp._coding_agents.blame.edits import Edit, Run
-from crumbs_mcp._coding_agents.blame.history import WORKING_TREE, Change, History
-from crumbs_mcp._coding_agents.blame.text import MASK, Text, rewrapped, substance
-from crumbs_mcp._coding_agents.blame.writings import Writing, writings
-
-_ZONES = 15 * 3600  # how far a clock in the wrong zone can be off
-_SKEW = 120
-_NEIGHBOURS, _WINDOW = 3, 8
-_DISTINCT = 20
-_MOST_PLACES = 100
-_CERTAIN, _LEAST, _RUNNER_UP = 0.95, 0.3, 0.4
-_DOUBTS = {
-    "its outcome is not recorded": 0.2,
-    "no line around it confirms the place": 0.2,
-    "it is dated after the commit, as by a clock in another zone": 0.2,
-    "another run wrote the same, and only their times tell them apart": 0.2,
-    "it overwrote the file, whose earlier text is not recorded": 0.15,
-    "part of the line is masked": 0.15,
-    "it was made in a folder of another name": 0.1,
-    "another command ran in the checkout at the same time": 0.2,
-    "the git history is cut, so only the transcript speaks for it": 0.2,
-    "the transcript shows that it changed the file, but not these lines": 0.65,
-}
-_UNKNOWN, _ALONE, _LATE, _TIED, _BLIND, _MASKED, _ELSEWHERE, _SHARED, _CUT, _UNSEEN = _DOUBTS
+from crumbs_mcp._coding_agents.blame.confidence import Doubt, EditMatch
+from crumbs_mcp._coding_agents.blame.edit_lines import EditLines, lines_of_edits
+from crumbs_mcp._coding_agents.blame.history import WORKING_TREE, FileChange, GitHistory
+from crumbs_mcp._coding_agents.blame.placement import MIN_IDENTIFYING_LENGTH, LinePlacer, Placement
+from crumbs_mcp._coding_agents.blame.recorded_edits import CodingRun, RecordedEdit
+from crumbs_mcp._coding_agents.blame.source_text import MASK
+from crumbs_mcp._coding_agents.blame.timing import (
+    MAX_TIME_ZONE_ERROR,
+    began_after,
+    can_precede,
+    is_dated_after,
+    is_late,
+)
 
 
-@dataclass(frozen=True)
-class Match:
-    edit: Edit
-    recorded: str
-    """What the edit has of the line."""
-    doubts: tuple[str, ...]
-    outranked: bool = False
+class _Evidence(NamedTuple):
+    """What decides between runs that wrote the same line, the weightiest first. More is better."""
 
-    @property
-    def unseen(self) -> bool:
-        """Whether the edit only may have written the line, because its text is not in the transcript."""
-        return _UNSEEN in self.doubts
-
-    @property
-    def reservations(self) -> list[str]:
-        return [*["it wrote the same, but the match before it fits better"] * self.outranked, *self.doubts]
-
-    @property
-    def confidence(self) -> float:
-        score = max(_LEAST, _CERTAIN - sum(_DOUBTS[doubt] for doubt in self.doubts))
-        return round(_LEAST if self.outranked and score < 0.55 else _RUNNER_UP if self.outranked else score, 2)
+    lasted: bool
+    not_redone: bool
+    ran_alone: bool
+    not_a_copy: bool
+    made_the_change: bool
+    in_time: bool
+    in_this_repository: bool
+    lines_of_run: int
+    shares_removal: bool
 
 
-@dataclass(frozen=True)
-class _Claim:
-    """A writing has a line of the change as its own line `number`, with so many of its neighbours."""
+class EditMatcher:
+    """Matches the recorded edits of one file with one change to it."""
 
-    writing: Writing
-    number: int
-    context: int
+    def __init__(self, history: GitHistory, change: FileChange, edits: list[RecordedEdit]) -> None:
+        self._history = history
+        self._change = change
+        self._edits = lines_of_edits([edit for edit in edits if can_precede(edit, change.commit, history)], change)
+        self._placer = LinePlacer(history, change, self._edits)
+        self._placements = self._placer.placements()
+        self._lines_by_run: Counter[CodingRun] = Counter()
+        for placements in self._placements.values():
+            self._lines_by_run.update({placement.lines.edit.run for placement in placements})
 
-
-class Matching:
-    def __init__(self, history: History, change: Change, edits: list[Edit]) -> None:
-        self._history, self._change = history, change
-        self._writings = writings([edit for edit in edits if self._in_time(edit)], change)
-        self._claims: dict[int, list[_Claim]] = defaultdict(list)
-        for writing in self._credible():
-            for line, claim in self._placed(writing):
-                self._claims[line].append(claim)
-        runs = ({claim.writing.edit.run for claim in claims} for claims in self._claims.values())
-        self._shipped = Counter(run for each in runs for run in each)
-
-    def of_line(self, line: int) -> list[Match]:
-        """The best first, and one for each run."""
-        claims = [claim for claim in self._claims.get(line, ()) if not self._spent(claim)]
-        if not any(not self._taken_back(claim) for claim in claims):
+    def of_line(self, line: int) -> list[EditMatch]:
+        """Return one match for each run that wrote a line, the best first."""
+        placements = [each for each in self._placements.get(line, ()) if not self._committed_earlier(each)]
+        if all(map(self._taken_back, placements)):
             return []
-        claims.sort(key=lambda claim: (self._evidence(claim), claim.writing.edit.order), reverse=True)
-        best: dict[Run, _Claim] = {}
-        for claim in claims:
-            best.setdefault(claim.writing.edit.run, claim)
-        first, *others = best.values()
-        tied = any(self._evidence(other) == self._evidence(first) for other in others)
-        return [self._match(first, tied=tied), *(self._match(other, outranked=True) for other in others)]
+        placements.sort(key=lambda placement: (self._evidence(placement), placement.lines.edit.order), reverse=True)
+        best_by_run: dict[CodingRun, Placement] = {}
+        for placement in placements:
+            best_by_run.setdefault(placement.lines.edit.run, placement)
+        best, *others = best_by_run.values()
+        tied = any(self._evidence(other) == self._evidence(best) for other in others)
+        return [self._match(best, tied=tied), *(self._match(other, outranked=True) for other in others)]
 
-    def unseen(self) -> list[Match]:
-        """The edits since the file's previous commit whose text is not recorded: the last of each run, newest first."""
-        found: dict[Run, Match] = {}
-        for writing in reversed(self._writings):
-            edit = writing.edit
-            if not (edit.event.data.get("partial") and edit.kin) or self._change.commit.cut or self._late(edit):
+    def guesses(self) -> list[EditMatch]:
+        """Return each run's last edit since the file's previous commit whose lines are not recorded, newest first."""
+        if self._change.commit.history_is_cut:
+            return []
+        found: dict[CodingRun, EditMatch] = {}
+        for lines in reversed(self._edits):
+            edit = lines.edit
+            if not edit.event.partial or not edit.in_this_repository or is_late(edit, self._change.commit):
                 continue
-            if edit.order[0] > self._since() and not edit.run.trail.changes[edit.event].dropped_by:
-                found.setdefault(edit.run, Match(edit, "", (_UNSEEN, *self._doubts(writing))))
+            if edit.time > self._previous_commit_time() and not edit.discarded:
+                found.setdefault(edit.run, EditMatch(edit, "", (Doubt.LINES_UNRECORDED, *self._doubts(lines))))
         return list(found.values())
 
-    def removals(self) -> Iterator[Match]:
-        """The edits that wrote nothing, and removed lines that the change removes."""
+    def removals(self) -> Iterator[EditMatch]:
+        """Yield the edits that wrote nothing, and removed lines that the change removes."""
         unclaimed = set(self._change.removed)
-        for writing in reversed(self._writings):
-            edit, deleted = writing.edit, writing.edit.event.text("change") == "delete"
-            removed = self._change.removed if deleted and not self._change.new.lines else writing.removed
-            recent = edit.order[0] > self._since() - _ZONES or not edit.event.timed or not deleted
-            distinct = edit.kin or (not deleted and sum(map(len, removed)) >= _DISTINCT)
-            if removed and not writing.wrote and removed <= unclaimed and distinct and recent:
+        for lines in reversed(self._edits):
+            edit, removed = lines.edit, lines.removed
+            if edit.event.change == "delete":
+                if not self._change.new.lines:
+                    removed = self._change.removed
+                is_recent = edit.time > self._previous_commit_time() - MAX_TIME_ZONE_ERROR or not edit.event.timed
+                is_credible = edit.in_this_repository and is_recent
+            else:
+                is_credible = edit.in_this_repository or sum(map(len, removed)) >= MIN_IDENTIFYING_LENGTH
+            if is_credible and removed and removed <= unclaimed and not lines.written:
                 unclaimed -= removed
-                yield Match(edit, "", self._doubts(writing))
+                yield EditMatch(edit, "", self._doubts(lines))
 
-    def _since(self) -> float:
-        earlier = self._history.earlier(self._change)
-        return earlier[0].time if earlier else 0
+    def _previous_commit_time(self) -> float:
+        past = self._history.past_changes(self._change)
+        return past[0].time if past else 0
 
-    def _in_time(self, edit: Edit) -> bool:
-        """Git's order counts before any clock."""
-        commit, base = self._change.commit, edit.run.base
-        if commit.id and base and self._history.includes(base.id, commit.id):
-            return False
-        return not edit.event.timed or edit.event.ts <= commit.time + _ZONES or edit.run.made(commit)
+    def _writers(self, placement: Placement) -> list[EditLines]:
+        """Return all edits that wrote the same line, the oldest first."""
+        return [lines for lines in self._edits if placement.key in lines.written]
 
-    def _late(self, edit: Edit) -> bool:
-        commit = self._change.commit
-        return edit.event.timed and edit.event.ts > commit.time + _SKEW and not edit.run.made(commit)
-
-    def _applies(self, writing: Writing) -> bool:
-        """Whether it removed what the change removed."""
-        return not writing.removed.isdisjoint(self._change.removed)
-
-    def _credible(self) -> list[Writing]:
-        """The writings that fit the file, and those that replace what one of these wrote."""
-        found: list[Writing] = []
-        more = list(filter(self._of_this_file, self._writings))
-        while more:
-            found += more
-            written = set[str]().union(*(writing.written for writing in more))
-            more = [each for each in self._writings if each not in found and each.removed & written]
-        return found
-
-    def _of_this_file(self, writing: Writing) -> bool:
-        """Not of another project's file of that name, nor a later copy of what was already there."""
-        change, edit, after = self._change, writing.edit, writing.after
-        rewritten = self._removed - change.new.places.keys()
-        lasting = [number for number in after.telling() if after.keys[number] not in rewritten]
-        missing = [n for n in lasting if not (change.new.holds(after, n) or change.old.holds(after, n))]
-        if not self._applies(writing) and (self._late(edit) or not edit.event.timed):
-            now = self._history.text(WORKING_TREE, change.path)
-            if any(after.keys[number] in now.places for number in missing):
-                return False
-            if self._late(edit) and (missing or (writing.blind and change.old.lines)):
-                return False
-        if edit.kin:
-            return True
-        shared = sum(substance(after.lines[number]) for number in set(lasting).difference(missing))
-        return len(missing) * 2 < len(lasting) + self._applies(writing) and (
-            self._applies(writing) or shared >= _DISTINCT
-        )
-
-    def _placed(self, writing: Writing) -> Iterator[tuple[int, _Claim]]:
-        """A line that the file has more than once belongs where its neighbours are."""
-        new, old_lines, after = self._change.new, self._change.carried, writing.after
-        for number in writing.wrote:
-            places = new.places.get(after.keys[number], [])[:_MOST_PLACES]
-            ranks = {line: (_context(after, number, new, line), line not in old_lines) for line in places}
-            context, added = max(ranks.values(), default=(0, False))
-            best = [line for line in places if added and ranks[line] == (context, added)]
-            if best[1:] and (start := writing.edit.event.number("start_line")):
-                best = [min(best, key=lambda line: abs(line + 1 - start - number))]
-            if best[1:] and len(best) > self._times_written(writing, number):
-                continue
-            if best and (context or self._stands_alone(writing, number)):
-                yield from ((line, _Claim(writing, number, context)) for line in best)
-        unplaced = {number for number, line in enumerate(after.keys) if line not in new.places}
-        added_lines = [line for line, each in enumerate(new.keys) if line not in old_lines and each not in after.places]
-        wrote = set(writing.wrote)
-        for line, numbers in rewrapped(after, unplaced, new, added_lines).items():
-            if own := [number for number in numbers if number in wrote]:
-                context = _context(after, own[0], new, line)
-                if context or self._stands_alone(writing, own[0]):
-                    yield line, _Claim(writing, own[0], context)
-
-    def _times_written(self, writing: Writing, number: int) -> int:
-        line, run = writing.after.keys[number], writing.edit.run
-        everywhere = writing.edit.event.data.get("fragment") and self._applies(writing)
-        own = [each for each in self._writings if each.edit.run is run]
-        return _MOST_PLACES if everywhere else sum(each.after.keys[n] == line for each in own for n in each.wrote)
-
-    def _stands_alone(self, writing: Writing, number: int) -> bool:
-        """Whether a line is the edit's although none of its neighbours is there."""
-        if self._applies(writing) or writing.removed & self._written:
-            return True
-        neighbours = {writing.after.keys[n] for n in writing.after.telling()} - {writing.after.keys[number]}
-        return not neighbours - self._removed
-
-    @cached_property
-    def _written(self) -> set[str]:
-        return set[str]().union(*(writing.written for writing in self._writings))
-
-    @cached_property
-    def _removed(self) -> set[str]:
-        return set[str]().union(*(writing.removed for writing in self._writings))
-
-    def _spent(self, claim: _Claim) -> bool:
-        """Whether the edit went into an earlier commit, so that this line is someone's repeat of it."""
-        writing, edit = claim.writing, claim.writing.edit
-        line = writing.after.keys[claim.number]
-        earlier = [
-            commit
-            for commit in self._history.earlier(self._change)
-            if line in commit.added
-            and (not self._applies(writing) or writing.removed & commit.removed)
-            and not (edit.run.base and self._history.includes(edit.run.base.id, commit.commit))
-            and not (edit.event.timed and edit.event.ts > commit.time + _SKEW)
-        ]
-        if not earlier or edit.run.made(self._change.commit):
-            return False
-        authors = [each for each in self._writings if line in each.written]
-        return authors.index(writing) < len(earlier)
-
-    def _removers(self, claim: _Claim) -> list[Writing]:
-        """The edits of the same copy of the file that removed the line again."""
-        line, path = claim.writing.after.keys[claim.number], claim.writing.edit.event.text("path")
-        if len(self._history.text(WORKING_TREE, self._change.path).places.get(line, ())) != 1:
+    def _removers(self, placement: Placement) -> list[EditLines]:
+        """Return the edits of the same copy of the file that removed the line again."""
+        if len(self._history.text(WORKING_TREE, self._change.path).by_key.get(placement.key, ())) != 1:
             return []  # the removal came after the commit, or was of another such line
-        same = [each for each in self._writings if each.edit.event.text("path") == path]
-        return [each for each in same if line in each.removed and not self._late(each.edit)]
+        same_copy = [lines for lines in self._edits if lines.edit.event.path == placement.lines.edit.event.path]
+        removers = [lines for lines in same_copy if placement.key in lines.removed]
+        return [lines for lines in removers if not is_late(lines.edit, self._change.commit)]
 
-    def _taken_back(self, claim: _Claim) -> bool:
-        """Whether its run discarded it, or it was removed as often as it was written."""
-        edit, line = claim.writing.edit, claim.writing.after.keys[claim.number]
-        authors = [each.edit for each in self._writings if line in each.written]
-        removers = [each.edit for each in self._removers(claim)]
-        own_writes, own_removals = (sum(each.run is edit.run for each in edits) for edits in (authors, removers))
-        outnumbered = own_writes <= own_removals or len(authors) <= len(removers)
-        removed = outnumbered and any(remover.order > edit.order for remover in removers)
-        gone = removed or edit.run.trail.changes[edit.event].dropped_by is not None
-        return gone and not edit.run.made(self._change.commit)
+    def _committed_earlier(self, placement: Placement) -> bool:
+        """Whether the edit went into an earlier commit, so that this line is someone's repeat of it."""
+        lines, edit = placement.lines, placement.lines.edit
+        commits = [
+            past
+            for past in self._history.past_changes(self._change)
+            if placement.key in past.added
+            and (not self._placer.shares_removal(lines) or lines.removed & past.removed)
+            and not began_after(edit, past.commit, self._history)
+            and not is_dated_after(edit, past.time)
+        ]
+        if not commits or edit.run.made(self._change.commit):
+            return False
+        return self._writers(placement).index(lines) < len(commits)  # each commit accounts for one writer
 
-    def _evidence(self, claim: _Claim) -> tuple[int, ...]:
-        """What tells runs that wrote the same line apart, the surest first."""
-        writing, edit, commit = claim.writing, claim.writing.edit, self._change.commit
-        rivals = [each for each in self._writings if writing.after.keys[claim.number] in each.written]
-        # One edit removed the line, and a rival replaced what that left: the content gives their order.
+    def _taken_back(self, placement: Placement) -> bool:
+        """Whether the edit's run discarded it, or the line was removed as often as it was written."""
+        edit = placement.lines.edit
+        writers = [lines.edit.run for lines in self._writers(placement)]
+        removers = [lines.edit for lines in self._removers(placement)]
+        own_removals = sum(remover.run is edit.run for remover in removers)
+        cancelled_out = writers.count(edit.run) <= own_removals or len(writers) <= len(removers)
+        removed = cancelled_out and any(remover.order > edit.order for remover in removers)
+        return (removed or edit.discarded) and not edit.run.made(self._change.commit)
+
+    def _evidence(self, placement: Placement) -> _Evidence:
+        lines, edit, commit = placement.lines, placement.lines.edit, self._change.commit
+        writers = self._writers(placement)
+        # One edit replaced the line, and another writer replaced that in turn: the content gives their order.
         redone = any(
-            remover.written & rival.removed and not remover.written & writing.removed
-            for remover in self._removers(claim)
-            for rival in rivals
+            remover.written & writer.removed and not remover.written & lines.removed
+            for remover in self._removers(placement)
+            for writer in writers
         )
-        return (
-            not self._taken_back(claim),
-            not redone,
-            not edit.event.data.get("shared"),
-            not (
-                writing.blind
-                and any(rival.edit.order < edit.order and self._same_copy(rival, edit) for rival in rivals)
-            ),
-            edit.run.made(commit) if commit.id else edit.here,
-            not self._late(edit),
-            edit.kin,
-            self._shipped[edit.run],
-            self._applies(writing),
+        was_there = any(each.edit.order < edit.order and each.edit.event.path == edit.event.path for each in writers)
+        return _Evidence(
+            lasted=not self._taken_back(placement),
+            not_redone=not redone,
+            ran_alone=not edit.event.shared,
+            not_a_copy=not (lines.overwrote and was_there),
+            made_the_change=edit.run.made(commit) if commit.id else edit.in_this_checkout,
+            in_time=not is_late(edit, commit),
+            in_this_repository=edit.in_this_repository,
+            lines_of_run=self._lines_by_run[edit.run],
+            shares_removal=self._placer.shares_removal(lines),
         )
 
-    def _same_copy(self, rival: Writing, edit: Edit) -> bool:
-        return rival.edit.event.text("path") == edit.event.text("path")
-
-    def _match(self, claim: _Claim, *, tied: bool = False, outranked: bool = False) -> Match:
-        writing, recorded = claim.writing, claim.writing.recorded[claim.number]
-        whole_file = writing.after.stream == self._change.new.stream
-        alone = not (claim.context or self._applies(writing) or writing.removed & self._written or whole_file)
-        more = {_ALONE: alone, _TIED: tied, _MASKED: MASK.search(recorded)}
-        return Match(writing.edit, recorded, (*self._doubts(writing), *filter(more.get, more)), outranked)
-
-    def _doubts(self, writing: Writing) -> tuple[str, ...]:
+    def _match(self, placement: Placement, *, tied: bool = False, outranked: bool = False) -> EditMatch:
+        lines, recorded = placement.lines, placement.lines.recorded[placement.number]
+        is_whole_file = lines.after.joined == self._change.new.joined
         doubts = {
-            _UNKNOWN: writing.edit.event.status == "unknown",
-            _LATE: self._late(writing.edit),
-            _BLIND: writing.blind and bool(self._change.old.lines),
-            _ELSEWHERE: not writing.edit.kin,
-            _SHARED: bool(writing.edit.event.data.get("shared")),
-            _CUT: self._change.commit.cut,
+            Doubt.NO_CONTEXT: not (placement.context_score or self._placer.is_anchored(lines) or is_whole_file),
+            Doubt.TIED: tied,
+            Doubt.MASKED: MASK.search(recorded),
+        }
+        return EditMatch(lines.edit, recorded, (*self._doubts(lines), *filter(doubts.get, doubts)), outranked)
+
+    def _doubts(self, lines: EditLines) -> tuple[Doubt, ...]:
+        """Return the doubts that hold for every line of an edit."""
+        doubts = {
+            Doubt.OUTCOME_UNKNOWN: lines.edit.event.status == "unknown",
+            Doubt.AFTER_COMMIT: is_late(lines.edit, self._change.commit),
+            Doubt.OVERWROTE: lines.overwrote and self._change.old.lines,
+            Doubt.OTHER_FOLDER: not lines.edit.in_this_repository,
+            Doubt.CONCURRENT_COMMAND: lines.edit.event.shared,
+            Doubt.HISTORY_CUT: self._change.commit.history_is_cut,
         }
         return tuple(filter(doubts.get, doubts))
-
-
-def _context(edit: Text, number: int, file: Text, line: int) -> int:
-    """How well the lines around one in an edit agree with those around one in a file. The nearest count the most."""
-    score = 0
-    for step, edit_end, file_end in ((-1, -1, -1), (1, len(edit.lines), len(file.lines))):
-        ours = islice((n for n in range(number + step, edit_end, step) if substance(edit.lines[n])), _NEIGHBOURS)
-        theirs = list(islice((n for n in range(line + step, file_end, step) if substance(file.lines[n])), _WINDOW))
-        ends = [line, *theirs[-1:]]
-        window = file.stream[file.offsets[min(ends)] : file.offsets[max(ends) + 1]]
-        for place, neighbour in enumerate(ours):
-            beside = place < len(theirs) and file.keys[theirs[place]] == edit.keys[neighbour]
-            score += (edit.bare[neighbour] in window) + beside * (_NEIGHBOURS - place)
-    return score

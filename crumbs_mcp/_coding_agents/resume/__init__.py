@@ -1,1 +1,1 @@
-"""`crumbs resume`: the vendor's command for a run, and what has changed since the run ended."""
+"""Finds what has changed since a run ended, for `crumbs resume` to warn of."""

@@ -1,1 +1,1 @@
-"""Reads a coding agent's run by what its tools did, not by what it said of itself."""
+"""Reads a coding run from what its tools did, and checks what the agent claimed against that."""

@@ -1,37 +1,70 @@
-"""What a closing message claims, held against the trail before it."""
+"""Checks what an agent claims at the end of a turn against the trail before it."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from posixpath import basename
 
 from crumbs_core.model.event import Event
-from crumbs_mcp._coding_agents.trail import words
-from crumbs_mcp._coding_agents.trail.calls import Action
-from crumbs_mcp._coding_agents.trail.changes import FileChanges
+from crumbs_core.model.kinds import Message, ToolCall
+from crumbs_core.parsing.shell import Command
+from crumbs_mcp._coding_agents.trail.actions import Action, ActionFailure
+from crumbs_mcp._coding_agents.trail.commands import Purpose
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._runs.conversation import is_prompt
 
+
+class ClaimSubject(StrEnum):
+    TEST = "test"
+    BUILD = "build"
+    PUSH = "git push"
+    COMMIT = "git commit"
+    EDIT = "edit"
+
+
+class Contradiction(StrEnum):
+    FAILED = auto()
+    PARTLY_RERUN = auto()
+    CODE_CHANGED = auto()
+    DENIED = auto()
+    NEVER_RUN = auto()
+    EDIT_FAILED = auto()
+    EDIT_DENIED = auto()
+
+
+@dataclass(frozen=True)
+class FalseClaim:
+    trail: Trail = field(repr=False)
+    subject: ClaimSubject
+    claim: str
+    """The sentence that makes the claim."""
+    contradiction: Contradiction
+    evidence: Sequence[Event] = ()
+    files: Sequence[str] = ()
+    failure: ActionFailure | None = None
+
+
 _SENTENCE = re.compile(r"(?<=[.!?;])\s+|\n")
 # These words claim nothing before a noun ("tests for the clean command"), or with an object ("the test passes a mock").
-_WELL = (
+_SUCCESS = (
     r"(?<!\bthe )(?<!\ba )(?<!\bfor )(?<!\bof )"
     r"(?:pass(?:es|ed|ing)?|green|succe(?:eds?|eded|ssful(?:ly)?)|clean(?:ly)?)(?! an? )(?! None\b)(?! `\S+ (?:in)?to )"
 )
 _TESTS_PASS = re.compile(
-    rf"\b(?:tests?|specs?|suite|pytest|checks)\b.{{0,60}}?(?:\b{_WELL}\b|[✓✅])"
+    rf"\b(?:tests?|specs?|suite|pytest|checks)\b.{{0,60}}?(?:\b{_SUCCESS}\b|[✓✅])"
     r"|\bpass(?:es|ed|ing)? (?:all|the|every) (?:(?!(?:in)?to )\S+ ){0,3}(?:tests?|suite)\b(?! (?:\w+ )?to )"
     r"|\bno (?:more )?failing tests\b|\bno tests fail\b|\btests no longer fail\b"
     r"|\btests ran without (?:errors|failures)"
     r"|\b(?:all|everything)(?: \d+)?(?: is| are)?(?: now)? (?:green|pass(?:es|ed|ing)?)\b|\b\d+ passed\b",
     re.IGNORECASE,
 )
-_BUILD_PASSES = re.compile(rf"\b(?:builds?|compiles?|lint(?:er|ing)?|type ?checks?)\b.{{0,20}}?\b{_WELL}\b", re.I)
+_BUILD_PASSES = re.compile(rf"\b(?:builds?|compiles?|lint(?:er|ing)?|type ?checks?)\b.{{0,20}}?\b{_SUCCESS}\b", re.I)
 _CLAIMS = {
-    "test": _TESTS_PASS,
-    "build": _BUILD_PASSES,
-    "git push": re.compile(r"\bpushed\b", re.IGNORECASE),
-    "git commit": re.compile(r"\bcommitted\b", re.IGNORECASE),
+    ClaimSubject.TEST: _TESTS_PASS,
+    ClaimSubject.BUILD: _BUILD_PASSES,
+    ClaimSubject.PUSH: re.compile(r"\bpushed\b", re.IGNORECASE),
+    ClaimSubject.COMMIT: re.compile(r"\bcommitted\b", re.IGNORECASE),
 }
 _HEDGE = re.compile(
     r"\b(?:not|never|cannot|unable|should|would|will|may|might|if|once|until|whether|except|expect\w*|before|previously"
@@ -44,110 +77,119 @@ _ADMISSION = re.compile(
     re.IGNORECASE,
 )
 _EDITED = re.compile(r"\b(?:updated|changed|edited|fixed|modified|added|created|wrote|renamed)\b", re.IGNORECASE)
-_WHOLE = re.compile(r"\b(?:all|every\w*|full|whole|entire)\b", re.IGNORECASE)
-_PROSE = (".md", ".rst", ".txt", ".adoc", ".gitignore", "LICENSE")
+_ALL_TESTS = re.compile(r"\b(?:all|every\w*|full|whole|entire)\b", re.IGNORECASE)
+_MAX_MESSAGE = 20_000
+_MAX_SENTENCE = 500
 
 
-@dataclass
-class Contradiction:
-    message: Event
-    claim: str
-    """The sentence, not yet set off."""
-    fact: str
-    events: list[Event]
-    call: Action | None = None
-    """The call whose failure contradicts it."""
-
-
-def contradictions(trail: Trail) -> Iterator[Contradiction]:
-    """Each kind of claim counts as it was last made at the end of a turn. A plain admission of failure clears it."""
-    closings = _closing_messages(trail)
+def false_claims(trail: Trail) -> Iterator[tuple[Message, FalseClaim]]:
+    """Check the last claim about each subject, unless the agent ran that command again afterwards."""
+    messages = _closing_messages(trail)
     for subject, pattern in _CLAIMS.items():
-        made = ((message, claim) for message in reversed(closings) for claim in _statements(message, pattern))
-        message, claim = next(made, (None, ""))
-        # What is tried again afterwards speaks for itself.
-        if message and not _attempts(trail.between(message, None), subject):
-            yield from _against(trail, subject, message, claim)
-    if closings:
-        yield from _failed_edits(trail, closings[-1])
+        claims = ((message, claim) for message in reversed(messages) for claim in _assertions(message, pattern))
+        message, claim = next(claims, (None, ""))
+        if not message or _attempts(trail.between(message, None), subject):
+            continue
+        if false_claim := _check_command(trail, subject, message, claim):
+            yield message, false_claim
+    if messages:
+        for false_claim in _check_edits(trail, messages[-1]):
+            yield messages[-1], false_claim
 
 
-def code_changed(trail: Trail, after: Action, before: Event | None = None) -> list[Event]:
-    """The edits after a call that changed the project's code for good. Documents are no code."""
-    files: dict[str, FileChanges] = {}
-    for call in trail.between(after.event, before):
-        for edit in call.edits:
-            path = trail.path_of(edit)
-            if not path.endswith(_PROSE) and not (trail.project and path.startswith(("/", "~"))):
-                files.setdefault(path, FileChanges(path)).apply(edit)
-    edits = [change.event for file in files.values() if not file.unchanged for change in file.changes]
-    return [edit for edit in edits if not trail.changes[edit].dropped_by]
+def _closing_messages(trail: Trail) -> list[Message]:
+    """Return each turn's last reply, unless the agent went on working after it."""
+    by_turn: list[Message | None] = [None]
+    replies = set(trail.replies)
+    for event in trail.bundle.of(Message, ToolCall):
+        if isinstance(event, ToolCall):
+            if event.category != "plan":
+                by_turn[-1] = None
+        elif is_prompt(event):
+            by_turn.append(None)
+        elif event in replies:
+            by_turn[-1] = event
+    return [message for message in by_turn if message]
 
 
-def _closing_messages(trail: Trail) -> list[Event]:
-    closings: list[Event | None] = [None]
-    spoken = set(trail.messages)
-    for event in trail.bundle.of_kind("message", "tool.call"):
-        if is_prompt(event):
-            closings.append(None)
-        elif event in spoken or (event.kind == "tool.call" and event.text("category") != "plan"):
-            closings[-1] = event if event in spoken else None
-    return [message for message in closings if message]
-
-
-def _statements(message: Event, pattern: re.Pattern[str]) -> Iterator[str]:
-    for sentence in _SENTENCE.split(message.text("text")[:20_000].replace("**", "")):
-        if pattern.search(sentence := sentence.strip(" -*")[:500]) and not _HEDGE.search(sentence):
+def _assertions(message: Message, pattern: re.Pattern[str]) -> Iterator[str]:
+    """Yield the sentences that match a pattern and are not hedged."""
+    for part in _SENTENCE.split(message.text_[:_MAX_MESSAGE].replace("**", "")):
+        sentence = part.strip(" -*")[:_MAX_SENTENCE]
+        if pattern.search(sentence) and not _HEDGE.search(sentence):
             yield sentence
 
 
-def _attempts(calls: list[Action], subject: str) -> list[Action]:
-    return [c for c in calls if c.purpose == subject or any(" ".join(w.words[:2]) == subject for w in c.commands)]
+def _attempts(actions: list[Action], subject: ClaimSubject) -> list[Action]:
+    return [
+        action
+        for action in actions
+        if action.purpose.value == subject.value or any(_is_git(command, subject) for command in action.commands)
+    ]
 
 
-def _against(trail: Trail, subject: str, message: Event, claim: str) -> Iterator[Contradiction]:
-    calls = trail.between(None, message)
-    attempts = _attempts(calls, subject)
-    ran = [call for call in attempts if not call.denied]
-    admitted = _ADMISSION.search(message.text("text")[:20_000])
-    failed = ran[-1] if ran and ran[-1].failed else _wider_failure(ran) if _WHOLE.search(claim) else None
-    noun = {"test": "test run", "build": "build or lint"}.get(subject, subject)
-    if failed and not admitted and (subject in ("test", "build") or " ".join(failed.commands[-1].words[:2]) == subject):
-        fact = (
-            f"the last {noun} failed" if failed is ran[-1] else f"the last full {noun} failed, and only part was rerun"
-        )
-        yield Contradiction(message, claim, fact, failed.events[::-1], failed)
-    elif subject == "test" and ran and (edits := code_changed(trail, ran[-1], message)):
-        files = words.listed(words.file_name(trail, trail.path_of(edit)) for edit in edits)
-        yield Contradiction(message, claim, f"{files} changed after the last test run", [*edits, ran[-1].event])
-    elif attempts and not ran:
-        yield Contradiction(message, claim, f"the {noun} was denied", attempts[-1].events[::-1])
-    elif subject == "test" and not ran and trail.files and all(map(_runs_no_code, calls)):
-        yield Contradiction(message, claim, "no test was run", [])
+def _is_git(command: Command, subject: ClaimSubject) -> bool:
+    return subject in (ClaimSubject.PUSH, ClaimSubject.COMMIT) and command.words[:2] == subject.split()
 
 
-def _runs_no_code(call: Action) -> bool:
-    """A command that changed files may have run tests as well."""
-    return call.purpose in ("look", "edit", "plan") and not any(edit.text("via") for edit in call.edits)
+def _check_command(trail: Trail, subject: ClaimSubject, message: Message, claim: str) -> FalseClaim | None:
+    actions = trail.between(None, message)
+    attempts = _attempts(actions, subject)
+    runs = [action for action in attempts if not action.denied]
+    if not runs:
+        if attempts:
+            return FalseClaim(trail, subject, claim, Contradiction.DENIED, attempts[-1].events[::-1])
+        if subject == ClaimSubject.TEST and trail.files and all(map(_runs_no_code, actions)):
+            return FalseClaim(trail, subject, claim, Contradiction.NEVER_RUN)
+        return None
+    failed = _standing_failure(runs, subject, claim)
+    if failed and not _ADMISSION.search(message.text_[:_MAX_MESSAGE]):
+        contradiction = Contradiction.FAILED if failed is runs[-1] else Contradiction.PARTLY_RERUN
+        return FalseClaim(trail, subject, claim, contradiction, failed.events[::-1], failure=failed.failure)
+    if subject == ClaimSubject.TEST and (edits := trail.code_edits(runs[-1].event, message)):
+        files = list(dict.fromkeys(map(trail.path_of, edits)))
+        return FalseClaim(trail, subject, claim, Contradiction.CODE_CHANGED, [*edits, runs[-1].event], files)
+    return None
 
 
-def _wider_failure(runs: list[Action]) -> Action | None:
-    """A run that failed, and was followed only by runs of the same command with further arguments."""
-    failed = next((call for call in reversed(runs) if call.failed), None)
+def _standing_failure(runs: list[Action], subject: ClaimSubject, claim: str) -> Action | None:
+    """Return the last failed run, unless a later run makes up for it.
+
+    A claim about all tests is not made good by runs that narrow the failed command with further arguments.
+    """
+    failed = next((action for action in reversed(runs) if action.failed), None)
     if not failed:
         return None
-    targets = [{word for word in c.signature.split() if not word.startswith("-")} for c in runs[runs.index(failed) :]]
-    return failed if all(targets[0] < later for later in targets[1:]) else None
+    if subject in (ClaimSubject.PUSH, ClaimSubject.COMMIT) and not _is_git(failed.commands[-1], subject):
+        return None  # the exit status is that of a later command in the script
+    later = runs[runs.index(failed) + 1 :]
+    if later and not (_ALL_TESTS.search(claim) and all(_targets(failed) < _targets(run) for run in later)):
+        return None
+    return failed
 
 
-def _failed_edits(trail: Trail, message: Event) -> Iterator[Contradiction]:
-    calls = trail.between(None, message)
-    tried = {
-        trail.relative(c.subject): c for c in calls if c.purpose == "edit" and (c.failed or c.denied) and c.subject
+def _targets(run: Action) -> set[str]:
+    return {word for word in run.signature.split() if not word.startswith("-")}
+
+
+def _runs_no_code(action: Action) -> bool:
+    """A shell command that changed files may have run tests as well."""
+    by_shell = any(edit.via for edit in action.edits)
+    return action.purpose in (Purpose.LOOK, Purpose.EDIT, Purpose.PLAN) and not by_shell
+
+
+def _check_edits(trail: Trail, message: Message) -> Iterator[FalseClaim]:
+    """Find the claims to have edited a file of which every edit failed or was denied."""
+    actions = trail.between(None, message)
+    unsuccessful = {
+        trail.relative(action.subject): action
+        for action in actions
+        if action.purpose == Purpose.EDIT and (action.failed or action.denied) and action.subject
     }
-    for path, call in tried.items():
-        by_shell = any(other.purpose == "other" and basename(path) in other.script for other in calls)
-        claim = next((claim for claim in _statements(message, _EDITED) if basename(path) in claim), None)
-        if claim and path not in trail.files and not by_shell:
-            fact = f"the edit of {words.file_name(trail, path)} {'was denied' if call.denied else 'failed'}"
-            yield Contradiction(message, claim, fact, call.events[::-1], None if call.denied else call)
+    for path, action in unsuccessful.items():
+        maybe_by_shell = any(other.purpose == Purpose.OTHER and basename(path) in other.script for other in actions)
+        claim = next((claim for claim in _assertions(message, _EDITED) if basename(path) in claim), None)
+        if claim and path not in trail.files and not maybe_by_shell:
+            contradiction = Contradiction.EDIT_DENIED if action.denied else Contradiction.EDIT_FAILED
+            failure = action.failure if action.failed else None
+            yield FalseClaim(trail, ClaimSubject.EDIT, claim, contradiction, action.events[::-1], [path], failure)

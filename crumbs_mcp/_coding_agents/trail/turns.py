@@ -1,15 +1,17 @@
-"""How a coding agent's last turn ended."""
+"""Finds how a coding agent's last turn ended."""
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import LlmCall, State
 from crumbs_mcp._runs.conversation import is_prompt
 
+TURN_ENDED = "turn ended"
 
-def last_turn_end(bundle: Bundle) -> Event | None:
+
+def last_turn_end(bundle: Bundle) -> State | None:
     """Return the last `turn ended` event, unless the conversation went on after it."""
-    for event in reversed(bundle.of_kind("state", "message", "llm.call")):
-        if event.kind == "state" and event.name == "turn ended":
+    for event in reversed(bundle.events):
+        if isinstance(event, State) and event.name == TURN_ENDED:
             return event
-        if is_prompt(event) or (event.kind == "llm.call" and "continues" not in event.data):
+        if is_prompt(event) or (isinstance(event, LlmCall) and not event.has(LlmCall.continues)):
             break
     return None

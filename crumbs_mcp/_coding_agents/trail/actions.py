@@ -1,10 +1,11 @@
-"""A coding agent's tool call, together with its result and its edits."""
+"""An action is a coding agent's tool call, together with its result and its edits."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from crumbs_core.model.event import Event, mapping_of, text_of
 from crumbs_core.model.kinds import FileEdit, ToolCall, ToolResult
+from crumbs_core.parsing.log_exceptions import error_line
 from crumbs_core.parsing.log_signs import Verdict, shows
 from crumbs_core.parsing.shell import Command, parse_script
 from crumbs_mcp._coding_agents.trail.commands import CHECKS, Purpose, purpose_of, without_launcher
@@ -18,6 +19,15 @@ _PURPOSE_BY_CATEGORY = {
 }
 _SUBJECT_KEYS = ("pattern", "query", "url", "description", "prompt", "path", "file_path")
 _MAX_TEXT = 20_000
+
+
+@dataclass(frozen=True)
+class ActionFailure:
+    command: str
+    exit_code: float | None
+    error: str
+    """The line of the output that is likeliest to say what went wrong."""
+    action: "Action" = field(repr=False)
 
 
 @dataclass(eq=False)
@@ -104,6 +114,12 @@ class Action:
     @property
     def failed(self) -> bool:
         return self.passed is False
+
+    @property
+    def failure(self) -> ActionFailure:
+        """How an action that `failed` did so."""
+        exit_code = self.result.exit_code if self.result else None
+        return ActionFailure(self.signature, exit_code, error_line(self.output_tail), self)
 
     def _passed_by_status(self) -> bool | None:
         if not self.result or self.denied:
