@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import Message, Note
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Filter
 from crumbs_mcp._queries.arguments import (
@@ -18,7 +19,7 @@ from crumbs_mcp._queries.arguments import (
     time_argument,
 )
 from crumbs_mcp._queries.declaration import Argument, question
-from crumbs_mcp._queries.facts import Fact, fact_fields
+from crumbs_mcp._queries.event_brief import MIN_TOKENS_PER_LINE, EventBrief, brief_fields
 from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
@@ -32,18 +33,22 @@ from crumbs_mcp._timeline.knowledge import Knowledge, knowledge
 from crumbs_mcp._timeline.moment import at_end, at_event, at_time
 
 _EVENT = re.compile(r"\[?(?:e[0-9]{1,18}|[0-9]{1,7})\]?", re.IGNORECASE)  # eight digits are a date
-_TOKENS_PER_LINE = 10
+_LATEST_TIME = 2**37
+_MAX_TOOLS = 20
+_NEWEST = 3
+"""So many of a list's last events are quoted at more length."""
+_PROBLEM_PRIORITY, _MODEL_PRIORITY, _EVENT_PRIORITY = 200, 150, 100
 
 
 @dataclass(frozen=True)
-class Known(Fact):
+class KnownEvent(EventBrief):
     """For work that was under way, `data` holds only what was known when it began."""
 
     data: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class State:
+class StateAt:
     """All that was known, also where `text` had no room. `at` is None in a run without a clock.
 
     `context` has the messages, tool calls and tool results in order; `state` the last value logged under each name;
@@ -56,12 +61,12 @@ class State:
     model: str | None
     prompt_version: str | None
     tools: list[str]
-    context: list[Known]
-    documents: list[Known]
-    state: list[Known]
-    decisions: list[Known]
-    open: list[Known]
-    earlier: list[Known]
+    context: list[KnownEvent]
+    documents: list[KnownEvent]
+    state: list[KnownEvent]
+    decisions: list[KnownEvent]
+    open: list[KnownEvent]
+    earlier: list[KnownEvent]
     problems: list[str]
 
     def __str__(self) -> str:
@@ -81,7 +86,7 @@ def get_state_at(
     *,
     agent: Annotated[str | None, Argument("In place of ID: this agent's run at that time.")] = None,
     max_tokens: MaxTokens = DEFAULT_TOKENS,
-) -> State:
+) -> StateAt:
     """What a run (id) or an agent knew at a time or event (e7), and nothing later: context, tool results, documents,
     model, state, open calls, decisions.
 
@@ -89,22 +94,15 @@ def get_state_at(
     """
     if agent and at is None and id != "latest":  # in `crumbs at --agent NAME TIME`, the time has the place of the id
         id, at = None, id
-    budget, agent, given = Budget.of(max_tokens), text_argument(agent, "agent"), str("" if at is None else at).strip()
+    budget, agent = Budget.of(max_tokens), text_argument(agent, "agent")
+    given = "" if at is None else str(at).strip()
     by_event = _EVENT.fullmatch(given)
     seconds = None if by_event else _time(given)
     if agent and (by_event or id not in (None, "", "latest")):
         raise CrumbsError("Give either agent and a time, or id and a time or an event.")
     bundle, problems = _run_of(source, agent, seconds) if agent else (source.bundle(id), [])
     anchor = bundle.by_id[event_argument(bundle, given, "at").id] if by_event else None
-    if anchor:
-        events, seconds = at_event(bundle, anchor), anchor.ts if anchor.timed else None
-    elif seconds is None:
-        events, seconds = at_end(bundle), bundle.overview.ended if _has_clock(bundle) else None
-    elif _has_clock(bundle):
-        events = at_time(bundle, seconds)
-    else:
-        last = max(bundle.by_seq, default=1)
-        raise CrumbsError(f"The source of this bundle gives no times. Name the moment by an event, e1 to e{last}.")
+    events, seconds = _moment(bundle, anchor, seconds)
     past = Bundle(bundle.id, events)
     anchor = past.by_id.get(anchor.id, anchor) if anchor else None
     known = knowledge(past, anchor)
@@ -113,20 +111,17 @@ def get_state_at(
     if events or not bundle.events:
         text = _render(known, _header(bundle, short, seconds, anchor), short, problems, budget)
     else:
-        began = format_time(bundle.overview.started)
-        whose = f"The first run of {name(agent, 40)}" if agent else "The run"
-        step = phrases.call("get_replay", id=short)
-        text = budget.clip(f"Nothing was known yet. {whose} began later, at {began}. Next: {step}")
+        text = budget.clip(_nothing_yet(bundle, short, agent))
 
-    def listed(found: list[Event]) -> list[Known]:
-        return [Known(**fact_fields(bundle.id, event), data=event.data) for event in found]
+    def listed(found: list[Event]) -> list[KnownEvent]:
+        return [KnownEvent(**brief_fields(bundle.id, event), data=event.data) for event in found]
 
-    return State(
+    return StateAt(
         text,
         bundle.id,
         None if seconds is None else format_time(seconds),
-        model_of(known),
-        prompt_version(known),
+        known.model,
+        known.prompt_version,
         known.tools,
         listed(known.context),
         listed(known.documents),
@@ -143,15 +138,27 @@ def _time(given: str) -> float | None:
         seconds = time.time() if given == "now" else time_argument(given, "at")
     except CrumbsError as error:
         raise CrumbsError(f"{error} An event, such as e7, will do as well.") from None
-    return seconds and min(max(seconds, 0), 2**37)
+    return seconds and min(max(seconds, 0), _LATEST_TIME)
+
+
+def _moment(bundle: Bundle, anchor: Event | None, seconds: float | None) -> tuple[list[Event], float | None]:
+    """Return the events up to an event, a time or else the end, with the time of that moment if it has one."""
+    if anchor:
+        return at_event(bundle, anchor), anchor.ts if anchor.timed else None
+    if seconds is None:
+        return at_end(bundle), bundle.overview.ended if _has_clock(bundle) else None
+    if not _has_clock(bundle):
+        last = max(bundle.by_seq, default=1)
+        raise CrumbsError(f"The source of this bundle gives no times. Name the moment by an event, e1 to e{last}.")
+    return at_time(bundle, seconds), seconds
 
 
 def _has_clock(bundle: Bundle) -> bool:
-    return any(event.timed for event in bundle.events if event.kind != "note")
+    return any(event.timed for event in bundle.events if not isinstance(event, Note))
 
 
 def _run_of(source: Source, agent: str, seconds: float | None) -> tuple[Bundle, list[str]]:
-    """The run that was under way, else the last before, else the first; and a note on others under way."""
+    """Return the run that was under way, else the last before, else the first, and a note on any others under way."""
     active = source.entries(Filter(agent=agent, since=seconds, until=seconds), limit=4) if seconds else []
     found = (
         active
@@ -161,75 +168,78 @@ def _run_of(source: Source, agent: str, seconds: float | None) -> tuple[Bundle, 
     if not found:
         raise CrumbsError(nothing_matches(source, Filter(agent=agent), "run"))
     others = ", ".join(source.short(entry.id) for entry in active[1:])
-    return source.bundle(found[0].id), [f"Note: other runs of this agent were under way, such as {others}."] * bool(
-        others
-    )
+    notes = [f"Note: other runs of this agent were under way, such as {others}."] if others else []
+    return source.bundle(found[0].id), notes
 
 
-def model_of(known: Knowledge) -> str | None:
-    return (known.call.text("model") or known.call.name) if known.call else None
-
-
-def prompt_version(known: Knowledge) -> str | None:
-    version = known.call.data.get("prompt_version") if known.call else None
-    return None if version is None else str(version)
+def _nothing_yet(bundle: Bundle, short: str, agent: str | None) -> str:
+    whose = f"The first run of {name(agent, 40)}" if agent else "The run"
+    began, call = format_time(bundle.overview.started), phrases.call("get_replay", id=short)
+    return f"Nothing was known yet. {whose} began later, at {began}. Next: {call}"
 
 
 def _header(bundle: Bundle, short: str, seconds: float | None, anchor: Event | None) -> str:
     overview = bundle.overview
-    parts = [f"As e{anchor.seq} began" if anchor else "At the end of the record" if seconds is None else ""]
+    when = [f"As e{anchor.seq} began"] if anchor else []
     if seconds is not None:
         since = phrases.duration(abs(seconds - overview.started) * 1000)
-        over = seconds > overview.ended and not overview.unfinished
-        parts += [format_time(seconds), "after the run's end" if over else f"{since} into the run"]
+        is_over = seconds > overview.ended and not overview.unfinished
+        when += [format_time(seconds), "after the run's end" if is_over else f"{since} into the run"]
     who = overview.agent or overview.service
-    return " | ".join(filter(None, [", ".join(filter(None, parts)), who and name(who, 60), f"bundle {short}"]))
+    parts = [", ".join(when) or "At the end of the record", who and name(who, 60), f"bundle {short}"]
+    return " | ".join(filter(None, parts))
 
 
 def _render(known: Knowledge, header: str, short: str, problems: list[str], budget: Budget) -> str:
-    notes = [Line(budget.share(0.25).clip(problem), 200) for problem in problems]
+    notes = [Line(budget.share(0.25).clip(problem), _PROBLEM_PRIORITY) for problem in problems]
     if known.call:
-        facts = [f"Model {name(known.call.text('model') or known.call.name, 60)}"]
-        facts += [f"prompt version {name(version, 40)}"] if (version := prompt_version(known)) else []
-        facts += [f"tools {', '.join(name(tool, 40) for tool in known.tools[:20])}"] if known.tools else []
-        notes.append(Line(budget.share(0.2).clip(f"{'; '.join(facts)} [e{known.call.seq}]"), 150))
+        notes.append(Line(budget.share(0.2).clip(f"{_model(known)} [e{known.call.seq}]"), _MODEL_PRIORITY))
     given = len(known.context) if known.given is None else known.given
     dropped = f" ({known.dropped} other items were not in it)" if known.dropped else ""
     title = "The conversation so far" if known.given is None else "In the context of that call"
-    parts = [
-        ("Under way:", known.open, 101),
-        (f"{title}{dropped}:", known.context[:given], 100),
-        ("Since that call:", known.context[given:], 102),
-        ("Retrieved:", known.documents, 99),
-        ("Logged state:", known.state, 100),
-        ("Decisions:", known.decisions, 100),
-        ("Earlier:", known.earlier, 90 if known.context else 99),
+    lists = [
+        ("Under way:", known.open, _EVENT_PRIORITY + 1),
+        (f"{title}{dropped}:", known.context[:given], _EVENT_PRIORITY),
+        ("Since that call:", known.context[given:], _EVENT_PRIORITY + 2),
+        ("Retrieved:", known.documents, _EVENT_PRIORITY - 1),
+        ("Logged state:", known.state, _EVENT_PRIORITY),
+        ("Decisions:", known.decisions, _EVENT_PRIORITY),
+        ("Earlier:", known.earlier, _EVENT_PRIORITY - (10 if known.context else 1)),
     ]
-    total = sum(len(events) for _, events, _ in parts)
-    room = max(240, 2 * budget.tokens // max(total, 1))
-    lines = [line for part in parts for line in _lines(*part, room, budget)]
+    seqs = [event.seq for _, events, _ in lists for event in events]
+    width = max(240, 2 * budget.tokens // max(len(seqs), 1))
+    lines = [line for heading, events, priority in lists for line in _lines(heading, events, priority, width, budget)]
 
     def render(shown: list[Line]) -> str:
-        seen = {seq for line in shown for seq in line.events}
-        cut = [event.seq for _, events, _ in parts for event in events if event.seq not in seen]
-        footer = []
-        if cut:
-            step = phrases.call("get_events", id=short, around=max(cut))
-            more = f"Raise max_tokens, or call {step}" if budget.tokens < MAX_TOKENS else f"Next: {step}"
-            footer = [f"Left out: {phrases.count(len(set(cut)), 'event')}. {more}"]
-        return "\n".join([budget.share(0.3).clip(header), *(line.text for line in shown), *footer])
+        text = [budget.share(0.3).clip(header), *(line.text for line in shown)]
+        if left_out := set(seqs).difference(*(line.events for line in shown)):
+            call = phrases.call("get_events", id=short, around=max(left_out))
+            more = f"Raise max_tokens, or call {call}" if budget.tokens < MAX_TOKENS else f"Next: {call}"
+            text.append(f"Left out: {phrases.count(len(left_out), 'event')}. {more}")
+        return "\n".join(text)
 
     return choose(notes + lines, budget, render)
 
 
-def _lines(title: str, events: list[Event], priority: int, room: int, budget: Budget) -> list[Line]:
-    """The newest get room first, and so do the instructions and the last prompt."""
+def _model(known: Knowledge) -> str:
+    parts = [f"Model {name(known.model or '', 60)}"]
+    if known.prompt_version:
+        parts.append(f"prompt version {name(known.prompt_version, 40)}")
+    if known.tools:
+        parts.append(f"tools {', '.join(name(tool, 40) for tool in known.tools[:_MAX_TOOLS])}")
+    return "; ".join(parts)
+
+
+def _lines(title: str, events: list[Event], priority: int, width: int, budget: Budget) -> list[Line]:
+    """The newest events get room first, and so do the instructions and the last prompt."""
     heading = Line(title)
-    prompts = [event for event in events if is_prompt(event)][-1:]
-    leading = {*prompts, *(event for event in events[:1] if event.text("role") == "system")}
+    leading = [event for event in events if is_prompt(event)][-1:]
+    if events and Message.role.of(events[0]) == "system":
+        leading.append(events[0])
     lines = []
-    for age, event in zip(range(len(events) - 1, -1, -1), events, strict=True):
-        if event in leading or age < budget.tokens // _TOKENS_PER_LINE:
-            text = budget.share(0.25).clip(f"[e{event.seq}] {describe(event, room * 2 if age < 3 else room)}")
+    for position, event in enumerate(events, 1):
+        age = len(events) - position
+        if event in leading or age < budget.tokens // MIN_TOKENS_PER_LINE:
+            text = budget.share(0.25).clip(f"[e{event.seq}] {describe(event, width * 2 if age < _NEWEST else width)}")
             lines.append(Line(f"  {text}", priority - (min(age, 1) if event in leading else age), [event.seq], heading))
     return lines

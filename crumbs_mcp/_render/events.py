@@ -28,9 +28,7 @@ from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, describe_change, frame_place, label, result, statement, thrown
 from crumbs_mcp._render.quoting import name, quote, value
-
-INLINE_CONTENT = ("prompt", "messages", "input", "response", "output", "completion")
-"""Where users who log a model call by hand put what went in and came out."""
+from crumbs_mcp._runs.conversation import INLINE_CONTENT
 
 
 def describe(event: Event, limit: int = 160) -> str:

@@ -7,6 +7,9 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, text_of
 from crumbs_core.model.kinds import FileEdit, LlmCall, Message, ToolCall, ToolResult
 
+INLINE_CONTENT = ("prompt", "messages", "input", "response", "output", "completion")
+"""Where users who log a model call by hand put what went in and came out."""
+
 
 def is_prompt(event: Event) -> bool:
     """Whether an event is something that a person said to an agent."""

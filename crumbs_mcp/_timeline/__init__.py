@@ -1,1 +1,1 @@
-"""A run as it unfolded: its steps in order, the causes of an event, and what was known at a moment."""
+"""A run as it unfolded: the causes of an event, and what was known at a moment."""

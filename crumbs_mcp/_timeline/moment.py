@@ -6,36 +6,60 @@ was under way is therefore rebuilt from the fields that are known when it begins
 
 from collections.abc import Callable
 from itertools import takewhile
+from typing import Any
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import parse_event
+from crumbs_core.model.fields import Field
+from crumbs_core.model.kinds import (
+    DbQuery,
+    DbRow,
+    Decision,
+    ExceptionEvent,
+    FileEdit,
+    Http,
+    HttpClient,
+    HttpServer,
+    LlmCall,
+    Log,
+    Message,
+    Note,
+    Process,
+    Retrieval,
+    Span,
+    State,
+    Test,
+    ToolCall,
+    ToolResult,
+    UiAction,
+    parse_event,
+)
 from crumbs_core.storage.interface import microseconds
 from crumbs_mcp._runs.conversation import awaits_result, context_of, results_by_call
 
-_REQUEST = ("method", "url", "route", "request_headers", "request_body", "caller")
-_KNOWN_AT_START = {
-    "http.server": _REQUEST,
-    "http.client": _REQUEST,
-    "db.query": ("system", "statement", "params", "operation", "table", "caller"),
-    "llm.call": ("provider", "model", "prompt_version", "tools", "context"),
-    "tool.call": ("arguments", "command", "category", "path", "cwd"),
-    "retrieval": ("query",),
-    "process": ("command",),
-    "span": ("agent", "project"),
-    "ui.action": ("action", "target", "url"),
+_REQUEST = (Http.method, Http.url, HttpServer.route, Http.request_headers, Http.request_body, Event.caller)
+_KNOWN_AT_START: dict[type[Event], tuple[Field[Any], ...]] = {
+    HttpServer: _REQUEST,
+    HttpClient: _REQUEST,
+    DbQuery: (DbQuery.system, DbQuery.statement, DbQuery.params, DbQuery.operation, DbQuery.table, Event.caller),
+    LlmCall: (LlmCall.provider, LlmCall.model, LlmCall.prompt_version, LlmCall.tools, LlmCall.context),
+    ToolCall: (ToolCall.arguments, ToolCall.command, ToolCall.category, ToolCall.path, ToolCall.cwd),
+    Retrieval: (Retrieval.query,),
+    Process: (Process.command,),
+    Span: (Span.agent, Span.project),
+    UiAction: (UiAction.action, UiAction.target, UiAction.url),
 }
-_OUTCOMES = ("message", "tool.result", "file.edit", "db.row", "decision", "state", "exception", "log")
+_OUTCOMES = (Message, ToolResult, FileEdit, DbRow, Decision, State, ExceptionEvent, Log)
 """Kinds that are nothing but an outcome: until one has ended, nothing of it is known."""
-_CALLS = ("llm.call", "tool.call", "db.query", "retrieval")
-_CONTAINERS = ("span", "http.server", "process", "test")
+_CALLS = (LlmCall, ToolCall, DbQuery, Retrieval)
+_CONTAINERS = (Span, HttpServer, Process, Test)
 _ENVELOPE = ("seq", "id", "ts", "ts_inferred", "kind", "name", "parent", "links", "session", "service")
 
 
 def at_time(bundle: Bundle, seconds: float) -> list[Event]:
-    """The events up to a time, in order. Those that were under way are `open`.
+    """Return the events up to a time, in order. Those that were under way are `open`.
 
-    One without a time of its own counts if a later one in the file had ended.
+    An event without a time of its own counts if a later one in the file had ended.
     """
     now = microseconds(seconds)
     last = max((e.seq for e in bundle.events if e.timed and not e.open and microseconds(e.end) <= now), default=0)
@@ -64,49 +88,59 @@ def _first_records(bundle: Bundle) -> dict[str, Event]:
 
 
 def _view(bundle: Bundle, now: int | None, begun: Callable[[Event], bool]) -> list[Event]:
-    def running(event: Event) -> bool:
-        return event.open or (
-            now is not None and event.timed and bool(event.duration_ms) and microseconds(event.end) > now
-        )
+    def is_running(event: Event) -> bool:
+        ends_later = now is not None and event.timed and bool(event.duration_ms) and microseconds(event.end) > now
+        return event.open or ends_later
 
-    def to_come(event: Event) -> bool:
-        # Some sources date what a call produced by the call's start.
+    def is_still_to_come(event: Event) -> bool:
         call = bundle.by_id.get(event.parent or "")
-        undated = call is not None and call.kind in _CALLS and running(call) and event.ts <= call.ts
-        return undated or (event.kind in _OUTCOMES and running(event))
+        if isinstance(call, _CALLS) and is_running(call) and event.ts <= call.ts:
+            return True  # some sources give a call's output the time of the call's start
+        return isinstance(event, _OUTCOMES) and is_running(event)
 
-    known = {event for event in bundle.events if begun(event) and not to_come(event)}
-    if calls := [call for call in bundle.of_kind("llm.call") if call in known]:
+    known = {event for event in bundle.events if begun(event) and not is_still_to_come(event)}
+    if calls := [call for call in bundle.of(LlmCall) if call in known]:
         given = [bundle.by_id.get(item) for item in context_of(bundle, calls[-1]) or []]
-        known.update(event for event in given if event and event.ts <= calls[-1].ts and not running(event))
+        known.update(event for event in given if event and event.ts <= calls[-1].ts and not is_running(event))
     waiting, firsts = _waiting(bundle, known), _first_records(bundle)
-    return [_opening(firsts[e.id], e) if running(e) or e.id in waiting else e for e in bundle.events if e in known]
+    return [
+        _as_it_began(firsts[event.id], event) if is_running(event) or event.id in waiting else event
+        for event in bundle.events
+        if event in known
+    ]
 
 
 def _waiting(bundle: Bundle, known: set[Event]) -> set[str]:
-    """The ids of work that says nothing of its end, but has a result or other parts still to come."""
+    """Return the ids of work that has no recorded end, but has a result or other parts still to come."""
     results = results_by_call(bundle.events)
     waiting = {call for call, result in results.items() if result not in known}
     # A call that is never answered is open until the conversation goes on without it.
-    said = (event for event in reversed(bundle.of_kind("message", "llm.call", "tool.call")) if event in known)
-    last_calls = takewhile(lambda event: event.kind == "tool.call", said)
+    latest = (event for event in reversed(bundle.of(Message, LlmCall, ToolCall)) if event in known)
+    last_calls = takewhile(lambda event: isinstance(event, ToolCall), latest)
     waiting |= {call.id for call in last_calls if call.id not in results and awaits_result(call)}
-    above: set[str] = set()
-    for event in bundle.events:
-        if event not in known and event.kind != "note":
-            while (parent := bundle.by_id.get(event.parent or "")) and parent.id not in above:
-                above.add((event := parent).id)
-    untimed = [event for event in bundle.of_kind(*_CONTAINERS) if event.duration_ms is None or not event.timed]
+    above = _ancestor_ids(bundle, [e for e in bundle.events if e not in known and not isinstance(e, Note)])
+    untimed = [event for event in bundle.of(*_CONTAINERS) if event.duration_ms is None or not event.timed]
     return waiting | {event.id for event in untimed if event.id in above}
 
 
-def _opening(event: Event, latest: Event) -> Event:
-    data = {key: event.data[key] for key in _KNOWN_AT_START.get(event.kind, ()) if key in event.data}
-    if event.kind == "http.server" and "request_body" in latest.data:  # it is stored only with the request's end
-        data["request_body"] = latest.data["request_body"]
-    if event.kind == "tool.call" and not data and event.duration_ms is None:
-        data = event.data  # logged in one go, with the arguments under keys of the user's own
-    record = {key: event.record[key] for key in _ENVELOPE if key in event.record}
-    if event.kind == "span" and "agent" in data and event.duration_ms is None:
-        record["name"] = data["agent"]  # an imported run is named afterwards, by what came of it
+def _ancestor_ids(bundle: Bundle, events: list[Event]) -> set[str]:
+    found: set[str] = set()
+    for event in events:
+        parent = bundle.by_id.get(event.parent or "")
+        while parent and parent.id not in found:
+            found.add(parent.id)
+            parent = bundle.by_id.get(parent.parent or "")
+    return found
+
+
+def _as_it_began(first: Event, latest: Event) -> Event:
+    """Return an open event with only the fields that were known at its start."""
+    data = {field.key: first.data[field.key] for field in _KNOWN_AT_START.get(type(first), ()) if first.has(field)}
+    if isinstance(latest, HttpServer) and latest.has(Http.request_body):  # it is stored only with the request's end
+        data[Http.request_body.key] = latest.request_body
+    if isinstance(first, ToolCall) and not data and first.duration_ms is None:
+        data = first.data  # logged in one go, with the arguments under keys of the user's own
+    record = {key: first.record[key] for key in _ENVELOPE if key in first.record}
+    if isinstance(first, Span) and first.agent and first.duration_ms is None:
+        record["name"] = first.agent  # an imported run is named afterwards, by what came of it
     return parse_event(record | {"phase": "start", "data": data})

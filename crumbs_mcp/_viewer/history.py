@@ -8,15 +8,15 @@ from typing import Any
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_mcp._queries.arguments import event_argument
-from crumbs_mcp._queries.lineage import relatives_of
-from crumbs_mcp._queries.state import model_of, prompt_version
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._runs.conversation import is_prompt
 from crumbs_mcp._source import Source
-from crumbs_mcp._timeline.causes import Graph, Node
+from crumbs_mcp._timeline.causes import CauseGraph, Node
 from crumbs_mcp._timeline.knowledge import knowledge
 from crumbs_mcp._timeline.moment import at_event
+from crumbs_mcp._timeline.relatives import relatives_of
+from crumbs_mcp._timeline.wording import problem_lines
 
 _NEAREST = 40
 _STATE_PARTS = ("open", "context", "documents", "state", "decisions", "earlier")
@@ -24,11 +24,11 @@ _STATE_PARTS = ("open", "context", "documents", "state", "decisions", "earlier")
 
 def lineage(source: Source, id: str, e: str) -> dict[str, Any]:
     bundle = source.bundle(id)
-    graph = Graph(source, Node(bundle, bundle.by_id[event_argument(bundle, e, "e").id]))
-    causes, consequences, _, nearby = relatives_of(graph)
-    lists = {"causes": _latest(bundle, causes), "nearby": _latest(bundle, nearby)}
-    lists["consequences"] = _listed(bundle, list(consequences)[:_NEAREST], len(consequences))
-    return {"lists": lists, "problems": list(graph.problems)}
+    graph = CauseGraph(source, Node(bundle, bundle.by_id[event_argument(bundle, e, "e").id]))
+    found = relatives_of(graph)
+    lists = {"causes": _latest(bundle, found.causes), "nearby": _latest(bundle, found.nearby)}
+    lists["consequences"] = _listed(bundle, list(found.consequences)[:_NEAREST], len(found.consequences))
+    return {"lists": lists, "problems": problem_lines(graph)}
 
 
 def state(source: Source, id: str, e: str) -> dict[str, Any]:
@@ -38,8 +38,8 @@ def state(source: Source, id: str, e: str) -> dict[str, Any]:
     known = knowledge(past, past.by_id.get(anchor.id, anchor))
     return {
         "lists": {part: _latest(bundle, [Node(bundle, e) for e in getattr(known, part)]) for part in _STATE_PARTS},
-        "model": model_of(known),
-        "prompt_version": prompt_version(known),
+        "model": known.model,
+        "prompt_version": known.prompt_version,
         "tools": known.tools,
     }
 
