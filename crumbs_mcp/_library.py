@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
 from crumbs_core.storage.opening import open_store
+from crumbs_mcp._queries.attachment import get_attachment
 from crumbs_mcp._queries.blame import blame_line
 from crumbs_mcp._queries.compare import compare_bundles
 from crumbs_mcp._queries.declaration import Question
@@ -51,6 +52,7 @@ class Library:
         self._store = open_store(path)
 
     at = _method(get_state_at)
+    attachment = _method(get_attachment)
     blame = _method(blame_line)
     compare = _method(compare_bundles)
     drift = _method(get_drift)

@@ -1,1 +1,1 @@
-"""What commands do to a store or a machine: export, share, verify, forget, prune and setup."""
+"""The work behind the commands that are no questions: export, verify, forget, tag, note, setup, doctor and demo."""

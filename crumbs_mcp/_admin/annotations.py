@@ -20,13 +20,13 @@ MAX_NOTE = 64_000
 
 @with_source
 def set_tag(source: Source, tag: str, ids: Iterable[str] | None, *, remove: bool = False) -> dict[str, bool]:
-    """Put a tag on bundles or take it off; without `ids`, off all that have it. Says of each whether it changed."""
+    """Add a tag to bundles or remove it, and return whether each changed. Without `ids`, all that have it count."""
     if not 0 < len(tag) <= MAX_TAG or tag != tag.strip() or not tag.isprintable():
         raise CrumbsError(f"A tag is 1 to {MAX_TAG} printable characters, with no space at an end; not {quote(tag)}.")
     tagged = [entry.id for entry in source.entries(Filter(tag=tag))]
     having = set(tagged)
     named = [_writable(source, given) for given in (tagged if ids is None else ids)]
-    changed = {cid: (cid in having) == remove for cid in named}
+    changed = {cid: cid in having if remove else cid not in having for cid in named}
     if any(changed.values()):
         action = "untag" if remove else "tag"
         pipeline, data = Pipeline(source.store), {action: tag}
@@ -39,7 +39,8 @@ def set_tag(source: Source, tag: str, ids: Iterable[str] | None, *, remove: bool
 @with_source
 def add_note(source: Source, id: str, text: str, event: str | None = None) -> tuple[str, int]:
     """Add a remark to a bundle, or to one of its events. Returns the bundle's id and the note's seq."""
-    if not 0 < len(text := text.strip()) <= MAX_NOTE:
+    text = text.strip()
+    if not 0 < len(text) <= MAX_NOTE:
         raise CrumbsError(f"A note needs a text of 1 to {MAX_NOTE} characters.")
     bundle = source.bundle(_writable(source, id))
     draft = _note(bundle.id, "note", {"text": text})

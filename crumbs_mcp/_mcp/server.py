@@ -37,10 +37,10 @@ class ToolServer(MCPServer[Any]):
     async def _all_tools(self) -> list[Tool]:
         """They are loaded on first use, so that a client's handshake does not wait for the analysis."""
         from crumbs_mcp._mcp.tools import tool_function
-        from crumbs_mcp._queries import QUESTIONS, load_question
+        from crumbs_mcp._queries import TOOLS, load_question
 
         if not await super().list_tools():
-            for question in map(load_question, QUESTIONS):
+            for question in map(load_question, TOOLS):
                 self.add_tool(
                     tool_function(question, self._store),
                     name=question.tool_name,

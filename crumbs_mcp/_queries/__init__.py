@@ -7,6 +7,7 @@ from crumbs_mcp._queries.declaration import Question
 
 QUESTIONS = {
     "at": "state:get_state_at",
+    "attachment": "attachment:get_attachment",
     "blame": "blame:blame_line",
     "compare": "compare:compare_bundles",
     "drift": "drift:get_drift",
@@ -18,6 +19,9 @@ QUESTIONS = {
     "why": "lineage:get_lineage",
 }
 """Each question's command, and where its function is. A command imports only its own question."""
+
+TOOLS = [command for command in QUESTIONS if command != "attachment"]
+"""The questions that are MCP tools too. An attachment would not fit in a reply."""
 
 
 def load_question(command: str) -> Question[..., Any]:

@@ -8,8 +8,9 @@ import pytest
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.removal import remove_bundles
 from crumbs_core.storage.interface import Filter
+from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_ingest.pipeline.pipeline import Pipeline
-from crumbs_mcp._admin.audit.forget import choose, forget
+from crumbs_mcp._admin.audit.forget import choose
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
 from tests.support.stores import event, everything_on_disk, write
@@ -100,7 +101,7 @@ def test_forgetting_twice_does_not_take_a_bundle_with_a_longer_id(store):
     write(store, "run-1", said("one"))
     write(store, "run-10", said("ten"))
     for _ in range(2):
-        forget(store, [bundle.id for bundle in choose(store, ["run-1"], [])])
+        erase(store, [bundle.id for bundle in choose(store, ["run-1"], [])])
     assert [bundle for bundle, _ in store.walk()] == ["run-10"]
     assert len(list(Ledger(store).read())) == 3
 
@@ -108,14 +109,15 @@ def test_forgetting_twice_does_not_take_a_bundle_with_a_longer_id(store):
 def test_a_bundle_that_was_deleted_by_hand_can_be_accounted_for(store):
     write(store, "aa", said("one"))
     Path(store.bundle_path("aa")).unlink()
-    forget(store, [bundle.id for bundle in choose(store, ["aa"], [])])
+    erase(store, [bundle.id for bundle in choose(store, ["aa"], [])])
     assert verify(store).ok
 
 
 def test_a_writer_that_knew_a_pruned_bundle_begins_a_valid_one(store):
     writer = Pipeline(store)
     writer.write([{"cid": "aa", "id": "s1", **said("one")}])
-    assert remove_bundles(store, {"aa": [store.bundle_path("aa")]}, "prune")[0].events == 1
+    assert remove_bundles(store, {"aa": [store.bundle_path("aa")]}, "prune") == ["aa"]
+    assert Ledger(store).last_record("aa")["count"] == 1
     writer.write([{"cid": "aa", "id": "s2", **said("two")}])
     verdict = verify(store)
     assert (verdict.ok, verdict.events, verdict.notes) == (True, 1, [])
@@ -126,7 +128,7 @@ def test_the_ledger_keeps_its_tombstones_current(store):
     for name in ("aa", "bb"):
         write(store, name, said("one"))
     assert ledger.tombstones() == set()
-    forget(store, ["aa"])
+    erase(store, ["aa"])
     remove_bundles(store, {"bb": [store.bundle_path("bb")]}, "prune")
     assert (ledger.tombstones(), ledger.forgotten()) == ({"aa", "bb"}, {"aa"})
     shutil.rmtree(store.path)

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_core.model.lines import seal
+from crumbs_core.model.lines import read_lines, seal
 from crumbs_core.storage.files import ledger
 from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.maintenance.chains import read_chain
+from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_ingest.pipeline.pipeline import Pipeline
-from crumbs_mcp._admin.audit.chains import read_chain
-from crumbs_mcp._admin.audit.forget import forget
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
 from tests.support.stores import event, write
@@ -80,7 +80,7 @@ def test_no_changed_byte_goes_unnoticed(path):
     @given(st.integers(0, len(whole) - 2), st.integers(1, 255))
     def check(place, flip):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ flip]) + whole[place + 1 :])
-        assert read_chain(str(path)).broken
+        assert read_chain(read_lines(path)).first_break
 
     check()
 
@@ -94,7 +94,7 @@ def test_the_command_exits_with_1_for_a_deleted_bundle(store, path):
 
 def test_a_forged_record_does_not_cover_a_rewritten_bundle(store, path):
     rewrite(path, lambda lines: resealed(edited(lines, 1)))
-    Ledger(store).append([Change("append", "aa", 6, read_chain(str(path)).hashes[-1])])
+    Ledger(store).append([Change("append", "aa", 6, read_chain(read_lines(path)).hashes[-1])])
     assert not verify(store).ok
 
 
@@ -147,7 +147,7 @@ def test_line_endings_and_a_bom_are_no_edit(store, path):
 def test_a_head_outlives_growth_and_forgetting_but_not_a_rewrite(store, path):
     head = verify(store).head
     write(store, "aa", *steps(7))
-    forget(store, ["bb"])
+    erase(store, ["bb"])
     assert "bb.jsonl: forgotten after the given head" in crumbs("verify", "--head", head.upper()).stdout
     shutil.rmtree(store.path)
     assert not verify(store, head).ok
@@ -168,7 +168,7 @@ def test_it_passes_while_others_write_and_forget(store, path):
         for n in range(120):
             writer.write({"cid": cid, **steps(n + 10)[0]} for cid in ("aa", f"new{n}"))
             if n % 3 == 0:
-                forget(store, [f"new{n}"])
+                erase(store, [f"new{n}"])
 
     thread = threading.Thread(target=work)
     thread.start()

@@ -4,7 +4,7 @@ import pytest
 
 from crumbs_mcp import Library
 from crumbs_mcp._cli.main import main
-from crumbs_mcp._queries import QUESTIONS, load_question
+from crumbs_mcp._queries import TOOLS, load_question
 from tests.docs.pages import PAGES, ROOT
 
 
@@ -31,7 +31,7 @@ def test_every_command_has_help_and_a_row(name):
     assert f"| `crumbs {name}" in (ROOT / "docs/commands.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", QUESTIONS)
+@pytest.mark.parametrize("name", TOOLS)
 def test_every_question_has_a_row_and_three_faces(name):
     assert f"| `{load_question(name).tool_name}` | `{name}` | `{name}` |" in (ROOT / "docs/tools.md").read_text("utf-8")
     assert getattr(Library, name).__wrapped__ is load_question(name).answer

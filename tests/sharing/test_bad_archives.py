@@ -47,7 +47,7 @@ def link(files):
         (edited(BUNDLE, b"boom", b"fine"), "altered: 'bundles/aa11.jsonl' does not match"),
         (edited("summary.md", b"boom", b"fine"), "altered: 'summary.md' does not match"),
         (edited("manifest.json", b'"events": 2', b'"events": 1'), "altered: its manifest does not match"),
-        (edited("manifest.json", b'"v": 1', b'"v": 2'), "upgrade Crumbs"),
+        (edited("manifest.json", b'"v": 1', b'"v": 3'), "upgrade Crumbs"),
         (with_fresh_checksums, "altered: line 2 of bundle aa11"),
         (lambda files: zipped(files | {"bundles/bb.jsonl": b""}), "not in its manifest"),
         (lambda files: zipped({name: files[name] for name in ("manifest.json", "summary.md")}), "is missing"),

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
+from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_mcp import CrumbsError, Library
-from crumbs_mcp._admin.audit.forget import choose, forget
+from crumbs_mcp._admin.audit.forget import choose
 from crumbs_mcp._admin.audit.verify import verify
-from crumbs_mcp._admin.export import case_file
+from crumbs_mcp._admin.export import other_runs
 from tests.sharing.test_export import exported, imported, members
 from tests.support.processes import crumbs
 from tests.support.stores import T0, event, everything_on_disk, stored, write
@@ -86,8 +87,8 @@ def test_no_form_holds_what_no_finding_needs(store, failure):
 
 
 def test_where_trials_run_out_privacy_goes_first(store, failure, monkeypatch):
-    monkeypatch.setattr(case_file, "_MOST_TRIALS", 0)
-    monkeypatch.setattr(case_file, "_FEWEST_TRIALS", 0)
+    monkeypatch.setattr(other_runs, "_MAX_TRIALS", 0)
+    monkeypatch.setattr(other_runs, "_MIN_TRIALS_PER_SUBJECT", 0)
     assert private(b"".join(members(exported(store, "bug.zip", "run-7")).values())) == []
 
 
@@ -127,9 +128,9 @@ def test_verify_and_forget_reach_excerpts(store, failure, tmp_path):
     path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")
     assert [fault["bundle"] for fault in verify(other).faults] == [CITED]
     assert [chosen.id for chosen in choose(other, [], ["POST /edit"])] == [CITED]
-    forget(other, [CITED])
+    erase(other, [CITED])
     assert not path.exists() and verify(other).ok
-    forget(other, ["run-7"])
+    erase(other, ["run-7"])
     assert b"12.5" not in everything_on_disk(other)
 
 
@@ -177,8 +178,8 @@ def test_runs_that_are_only_counted_are_not_tried_one_by_one(store, monkeypatch)
         renewal(store, number)
     renewal(store, 31, None)
     summaries = []
-    summarise = case_file.summarise
-    monkeypatch.setattr(case_file, "summarise", lambda *given: summaries.append(given) or summarise(*given))
+    summarise = other_runs.summarise
+    monkeypatch.setattr(other_runs, "summarise", lambda *given: summaries.append(given) or summarise(*given))
     text = exported(store, "bug.md", "run-31").read_text()
     assert "in all 30 passing runs" in text and len(summaries) == 2
     assert "in all 30 passing runs" in Library(exported(store, "bug.zip", "run-31")).summary().text

@@ -14,7 +14,7 @@ from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.verify import verify
-from crumbs_mcp._admin.export.files import export
+from crumbs_mcp._admin.export.forms import export
 from tests.causes.test_commits import APP, RATES, commit
 from tests.support.processes import CRUMBS, crumbs
 from tests.support.stores import T0, event, everything_on_disk, stored, write

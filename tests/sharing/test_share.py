@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from crumbs_mcp._admin.export import shares
+from crumbs_core.storage.maintenance.shares import create_share, list_shares
 from tests.sharing.test_export import exported, failure
 from tests.support.processes import crumbs
 from tests.support.serving import serving
@@ -35,7 +35,7 @@ def test_the_life_of_a_link(store, project):
 
         unknown = looks(get(f"{served.url}/s/{'0' * 48}"))
         assert unknown[0] == 404 and looks(get(f"{link}/share.json")) == unknown
-        _, token = shares.create(store, b"old", ["aa11"], ["aa11"], "teaching", seconds=-1)
+        _, token = create_share(store, b"old", ["aa11"], ["aa11"], "teaching", seconds=-1)
         assert looks(get(f"{served.url}/s/{token}")) == unknown
 
         get(link)
@@ -52,10 +52,10 @@ def test_a_link_lasts_a_week_and_ends_with_what_is_forgotten(store):
     failure(store, message="shared trouble")
     made = crumbs("share", "latest", "--url", "https://crumbs.example/")
     assert made.stdout.startswith("https://crumbs.example/s/")
-    (share,) = shares.shares(store)
+    (share,) = list_shares(store)
     assert share.expires == pytest.approx(time.time() + 7 * 86_400, abs=600)
     crumbs("forget", "aa11")
-    assert share.state == "revoked" and b"shared trouble" not in everything_on_disk(store)
+    assert list_shares(store)[0].state == "revoked" and b"shared trouble" not in everything_on_disk(store)
 
 
 @pytest.mark.parametrize(

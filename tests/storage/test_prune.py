@@ -7,17 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_core.storage.files import ledger
+from crumbs_core.storage.files import ledger, pruning
+from crumbs_core.storage.files.pruning import plan, prune
 from crumbs_core.storage.files.retirement import retire_segments
-from crumbs_core.storage.files.upkeep import Limits
+from crumbs_core.storage.files.usage import Usage
+from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.shares import create_share
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.pipeline.pipeline import Pipeline
-from crumbs_mcp._admin.audit.forget import forget
 from crumbs_mcp._admin.audit.verify import verify
-from crumbs_mcp._admin.export import shares
-from crumbs_mcp._admin.retention import prune as pruning
-from crumbs_mcp._admin.retention.prune import plan, prune
-from crumbs_mcp._admin.retention.usage import Usage
 from tests.support.processes import crumbs, recorded, wait_for
 from tests.support.stores import T0, event, write
 
@@ -44,7 +43,7 @@ def test_old_passing_runs_go_first_and_peers_stay(store, library):
     assert (len(ids(store, "bad")), len(ids(store, "rare"))) == (20, 4)
     assert ids(store, "ok")[-1] == "ok-099" and "ok-000" not in ids(store)
 
-    assert prune(store, EVERYTHING).short
+    assert prune(store, EVERYTHING).over_limit
     assert ids(store) == ["bad-019", *(f"ok-{n:03}" for n in range(95, 100)), *(f"rare-{n:03}" for n in range(4))]
     assert {match.id for match in library.search("pay", limit=200)} == {*ids(store)} - {*ids(store, "rare")}
     assert verify(store).ok and not verify(store).notes
@@ -61,7 +60,7 @@ def test_what_is_spared_and_how_to_include_it(store):
     requests(store, "run", 8)
     write(store, "run-000", event("note", "tag", {"tag": "keep"}, id="tag"))
     for cid, seconds in (("run-001", 600), ("run-002", -1)):
-        shares.create(store, b"page", [cid], [cid], None, seconds)
+        create_share(store, b"page", [cid], [cid], None, seconds)
     write(store, "agent", event("message", "user", {"text": "Hello"}))
     Path("build.log").write_text("error: no such file\n")
     (imported,) = next(Importer(store).run(["build.log"])).bundles
@@ -141,7 +140,7 @@ def long_ledger(store, monkeypatch):
     monkeypatch.setattr(ledger, "SEGMENT_BYTES", 2000)
     write(store, "kept", event("note", "tag", {"tag": "keep"}))
     write(store, "forgotten", event("log", "x"))
-    forget(store, ["forgotten"])
+    erase(store, ["forgotten"])
     for batch in range(8):
         requests(store, f"run{batch}", 10, at=T0 + batch * 100)
         prune(store, Limits(None, 0))

@@ -12,6 +12,11 @@ def event(kind, name, data=None, **fields):
     return {"kind": kind, "name": name, "data": data or {}, **fields}
 
 
+def attached(content, media_type="application/json", **fields):
+    """A draft with an attachment."""
+    return event("attachment", "data", attachment={"media_type": media_type, "content": content}, **fields)
+
+
 def write(store, cid, *events, at=T0, service="shop"):
     """Store drafts. Unless they say otherwise, their ids are s1, s2, ... and they are a millisecond apart."""
     defaults = (

@@ -58,8 +58,8 @@ class CitedPart(NamedTuple):
 Part = RunPart | RolePart | FieldPart | CitedPart
 
 
-class OtherRuns:
-    """The runs that the findings of some bundles, the subjects, may rest on."""
+class RunParts:
+    """The parts of the runs that the findings of some bundles, the subjects, may rest on."""
 
     def __init__(self, subjects: list[Bundle], others: list[Bundle], cited: set[tuple[str, int]]) -> None:
         own_events = [event for bundle in subjects for event in bundle.stored]

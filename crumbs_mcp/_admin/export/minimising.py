@@ -5,14 +5,14 @@ The method is delta debugging: some parts are taken out, and stay out if the sum
 
 from collections.abc import Callable, Sequence
 
-from crumbs_mcp._admin.export.excerpt_parts import Excerpts, OtherRuns, Part, RolePart, RunPart
+from crumbs_mcp._admin.export.excerpt_parts import Excerpts, Part, RolePart, RunPart, RunParts
 
 _MAX_EVENTS_TRIED = 200_000
 _MAX_GROUPS_TRIED = 5
 
 
 def needed_parts(
-    runs: OtherRuns, ids: list[str], summary: str, gives_same_summary: Callable[[Excerpts], bool], trials: int
+    runs: RunParts, ids: list[str], summary: str, gives_same_summary: Callable[[Excerpts], bool], trials: int
 ) -> set[Part]:
     """The parts of the runs with these ids without which the summary changes.
 
@@ -38,7 +38,7 @@ class _Search:
     """The parts that are still kept, and the trials that are left."""
 
     def __init__(
-        self, runs: OtherRuns, kept: set[Part], gives_same_summary: Callable[[Excerpts], bool], trials: int
+        self, runs: RunParts, kept: set[Part], gives_same_summary: Callable[[Excerpts], bool], trials: int
     ) -> None:
         self.kept = kept
         self._runs = runs

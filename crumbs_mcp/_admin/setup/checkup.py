@@ -1,4 +1,4 @@
-"""What is recorded, where, and what is wrong. Checking changes no bundle and creates no store."""
+"""The checks of `crumbs doctor`. They change no bundle and create no store."""
 
 import os
 import shutil
@@ -10,8 +10,9 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.upkeep import load_limits
 from crumbs_core.storage.interface import Filter, Store
+from crumbs_core.storage.limits import load_limits
+from crumbs_core.storage.maintenance.folder import check_writable
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.clients import CLIENTS
 from crumbs_mcp._render import phrases
@@ -20,7 +21,7 @@ from crumbs_mcp._source import Source, with_source
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.libraries import integration_names
 
-_LITTLE_ROOM = 100 * 2**20
+_PROBLEMS_SHOWN = 10
 _PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(not c.flush(30))"
 
 
@@ -33,7 +34,7 @@ class Check(NamedTuple):
 
 
 def check_all(store: Store) -> Iterator[Check]:
-    """Every check; one that fails does not keep the others from running."""
+    """Run every check. One that fails does not keep the others from running."""
     yield Check("Crumbs", f"{version('crumbs-mcp')} on Python {sys.version.split()[0]} ({sys.executable})")
     for topic, check in (
         ("Store", _place),
@@ -45,42 +46,30 @@ def check_all(store: Store) -> Iterator[Check]:
         try:
             yield from check(store)
         except CrumbsError as error:
-            yield Check(topic, str(error), True)
+            yield Check(topic, str(error), problem=True)
     yield from _clients()
 
 
 def _place(store: Store) -> Iterator[Check]:
-    existing = next(folder for folder in (store.path, *store.path.parents) if os.path.exists(folder))
-    yield Check("Store", str(store.path) + ("" if existing == store.path else " (made when something is recorded)"))
-    folders = [existing, *(folder for folder in (store.bundles, store.ledger) if os.path.exists(folder))]
-    if not all(folder.is_dir() and os.access(folder, os.W_OK | os.X_OK) for folder in folders):
-        raise CrumbsError(
-            f"{existing} is no folder that can be written, so nothing is recorded. Fix it, or set CRUMBS_DIR."
-        )
-    if shutil.disk_usage(existing).free < _LITTLE_ROOM:
-        raise CrumbsError(
-            "The disk has less than 100 MB free, and events will be lost when it is full. Free some space."
-        )
+    remark = "" if os.path.exists(store.path) else " (made when something is recorded)"
+    yield Check("Store", f"{store.path}{remark}")
+    check_writable(store)
 
 
 @with_source
 def _contents(source: Source) -> list[Check]:
-    checks = [Check("Bundles", problem, True) for problem in source.reader.problems()[:10]]
-    newest = source.entries(Filter(), limit=1)
-    if not newest:
-        return [Check("Bundles", "none yet: try `crumbs demo`, or `crumbs run -- COMMAND`"), *checks]
-    counts = ", ".join(f"{number} {status}" for status, number in source.reader.totals(Filter()).by_status.items())
-    services = (
-        ", ".join(map(name, dict.fromkeys(source.known("service") + source.known("agent")))) or "no named service"
-    )
-    return [
-        Check("Bundles", f"{counts}; from {services}; the newest at {phrases.moment(newest[0].overview.started)}"),
-        *checks,
-    ]
+    problems = [Check("Bundles", problem, problem=True) for problem in source.reader.problems()[:_PROBLEMS_SHOWN]]
+    totals = source.reader.totals(Filter())
+    if totals.newest is None:
+        return [Check("Bundles", "none yet: try `crumbs demo`, or `crumbs run -- COMMAND`"), *problems]
+    counts = ", ".join(f"{number} {status}" for status, number in totals.by_status.items())
+    producers = dict.fromkeys(source.known("service") + source.known("agent"))
+    names = ", ".join(map(name, producers)) or "no named service"
+    return [Check("Bundles", f"{counts}; from {names}; the newest at {phrases.moment(totals.newest)}"), *problems]
 
 
 def _retention(store: Store) -> Iterator[Check]:
-    limits = load_limits(store)
+    limits = load_limits(store.path)
     size = "no limit of size" if limits.size is None else f"up to {phrases.size(limits.size)}"
     yield Check("Retention", size + (f", for {phrases.duration(limits.age * 1000)}" if limits.age else ""))
 
@@ -89,7 +78,8 @@ def _redaction(store: Store) -> Iterator[Check]:
     load_redactor(store)
     path = load_config(store.path).path
     key = "$CRUMBS_KEY" if os.environ.get("CRUMBS_KEY") else "the store's key"
-    yield Check("Redaction", f"on, with {f'the settings in {path}' if path else 'the default rules'} and {key}")
+    rules = f"the settings in {path}" if path else "the default rules"
+    yield Check("Redaction", f"on, with {rules} and {key}")
 
 
 def _recorder(store: Store) -> Iterator[Check]:
@@ -112,14 +102,14 @@ def _clients() -> Iterator[Check]:
         try:
             entry = client.entry()
         except CrumbsError as error:
-            yield Check("Clients", str(error), True)
+            yield Check("Clients", str(error), problem=True)
             continue
         if isinstance(entry, dict):
             found = True
             command = str(entry.get("command", ""))
             if command and "$" not in command and not shutil.which(command):
                 yield Check(
-                    "Clients", f"{client.path} starts {command}, which is gone. Run `crumbs setup {key}`.", True
+                    "Clients", f"{client.path} starts {command}, which is gone. Run `crumbs setup {key}`.", problem=True
                 )
             else:
                 yield Check("Clients", f"{client.title} has the server in {client.path}")

@@ -23,7 +23,7 @@ def command(store: Store, id: str | None, tag: str | None, output: Path, as_json
     FILE.md     the summary, to paste into GitHub or Jira
     FILE.jsonl  agent runs as chat messages
     """
-    from crumbs_mcp._admin.export.files import export
+    from crumbs_mcp._admin.export.forms import export
 
     exported = export(store, id, tag, output)
     if as_json:

@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from crumbs_core.storage.files.upkeep import SPARED, Limits, load_limits, parse_age, parse_size
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.limits import INCLUDABLE, Limits, load_limits, parse_age, parse_size
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 
 if TYPE_CHECKING:
-    from crumbs_mcp._admin.retention.prune import Pruned
+    from crumbs_core.storage.retention import PruningPlan
 
 _REASONS = {"agents": "agent runs", "peers": "as peers"}
 
@@ -19,7 +19,7 @@ _REASONS = {"agents": "agent runs", "peers": "as peers"}
 @click.option("--max-size", metavar="SIZE", help="Remove until the store takes no more than this, such as 500MB.")
 @click.option(
     "--include",
-    type=click.Choice(SPARED),
+    type=click.Choice(INCLUDABLE),
     multiple=True,
     help="Also remove imported bundles, agent runs, or each operation's last passing runs. May be repeated.",
 )
@@ -33,26 +33,25 @@ def command(
 
     Without --older-than and --max-size it applies the project's limits: 5 GB, unless crumbs.toml says otherwise.
     """
-    from crumbs_mcp._admin.retention.prune import plan, prune
-    from crumbs_mcp._admin.retention.usage import Usage
+    from crumbs_core.storage.maintenance.folder import was_created
+    from crumbs_core.storage.maintenance.pruning import prune, store_size
 
-    limits = load_limits(store)
+    limits = load_limits(store.path)
     size, age = limits.size, limits.age
     if older_than is not None or max_size is not None:
         size = None if max_size is None else parse_size(max_size, "--max-size")
         age = None if older_than is None else parse_age(older_than, "--older-than")
-    if not store.bundles.is_dir():
+    if not was_created(store):
         options.warn(f"Nothing to prune: nothing is recorded in {store.path}.")
         return
-    pruned = (plan if dry_run else prune)(store, Limits(size, age, limits.include.union(include)))
-    total = (pruned.before if dry_run or not pruned.bundles else Usage.of(store)).total
+    pruned = prune(store, Limits(size, age, limits.include.union(include)), dry_run=dry_run)
     limit = "" if size is None else f"; the limit is {phrases.size(size)}"
-    lines = [_outcome(pruned, dry_run), f"{store.path} takes {phrases.size(total)}{limit}."]
-    if pruned.short:
+    lines = [_outcome(pruned, dry_run), f"{store.path} takes {phrases.size(store_size(store))}{limit}."]
+    if pruned.over_limit:
         lines.append("What is spared, with the latest failures, does not fit that limit.")
     if pruned.spared:
         kept = ", ".join(f"{number} {_REASONS.get(why, why)}" for why, number in pruned.spared.most_common())
-        more = " ".join(f"--include {kind}" for kind in SPARED if pruned.spared[kind])
+        more = " ".join(f"--include {kind}" for kind in INCLUDABLE if pruned.spared[kind])
         lines.append(f"Spared: {kept}." + (f" With {more}, those can go too." if more else ""))
     if as_json:
         options.show_json({"id": b.id, "status": b.status, "bytes": b.size} for b in pruned.bundles)
@@ -61,7 +60,7 @@ def command(
         options.show("\n".join(lines))
 
 
-def _outcome(pruned: "Pruned", dry_run: bool) -> str:
+def _outcome(pruned: "PruningPlan", dry_run: bool) -> str:
     if not pruned.bundles:
         return "Nothing to prune."
     statuses = Counter(bundle.status for bundle in pruned.bundles)

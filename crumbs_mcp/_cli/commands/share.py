@@ -1,16 +1,14 @@
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from crumbs_core.model.times import age_in_seconds, format_time
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.maintenance.shares import Share, create_share, find_share, list_shares, revoke_share
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
-
-if TYPE_CHECKING:
-    from crumbs_mcp._admin.export.shares import Share
 
 _DEFAULT_SERVER = "http://127.0.0.1:4318"
 _LONGEST = 366 * 86_400
@@ -28,17 +26,13 @@ _LONGEST = 366 * 86_400
 @options.with_store
 def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wanted: Any) -> None:
     """Make an expiring link to one bundle's page, served by `crumbs serve`."""
-    from crumbs_mcp._admin.export import shares
-
     if [listing, revoke is not None, bool(wanted["id"] or wanted["tag"])].count(True) != 1:
         raise click.UsageError("Give one of: a bundle's id (or latest), --tag, --list, --revoke.")
     if listing:
-        found = shares.shares(store)
+        found = list_shares(store)
         rows, text = list(map(_row, found)), _listing(found) if found else f"No links were made in {store.path}."
     elif revoke is not None:
-        share = shares.find(store, revoke)
-        with store.writing():
-            share.revoke()
+        share = revoke_share(store, _find(store, revoke))
         rows, text = [_row(share)], f"Link {share.id} is {share.state}, and its page is deleted."
     else:
         rows, text = _share(store, **wanted)
@@ -51,9 +45,8 @@ def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wa
 def _share(
     store: Store, id: str | None, tag: str | None, expires: str, purpose: str | None, url: str | None
 ) -> tuple[list[dict[str, Any]], str]:
-    from crumbs_mcp._admin.export import shares
-    from crumbs_mcp._admin.export.case_file import gather
-    from crumbs_mcp._admin.export.files import page, redaction_report
+    from crumbs_mcp._admin.export.forms import page, redaction_report
+    from crumbs_mcp._admin.export.gathering import gather
     from crumbs_recorder._shared.servers import running_at
 
     seconds = age_in_seconds(expires) or 0
@@ -61,28 +54,37 @@ def _share(
         raise options.BadInput("--expires takes an age of up to a year, such as 30m, 12h or 7d.")
     if url and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url):
         raise options.BadInput("--url takes the server's address, such as https://crumbs.internal.")
-    shares.drop_expired_pages(store)
-    case = gather(store, id, tag)
-    form = page(case)
-    share, token = shares.create(store, form.content, case.archive.subjects, [*case.archive.contents], purpose, seconds)
+    export = gather(store, id, tag)
+    form = page(export)
+    share, token = create_share(
+        store, form.content, export.archive.subjects, [*export.archive.contents], purpose, seconds
+    )
     server = url or running_at(store.path)
     link = f"{(server or _DEFAULT_SERVER).rstrip('/')}/s/{token}"
     options.warn(
         f"Until {phrases.moment(share.expires)}, whoever has this link sees {form.holds}.",
-        redaction_report(case, form.masks),
+        redaction_report(export.archive, form.masks),
         ("" if server else "It works once `crumbs serve` is running. ")
         + f"To end it: crumbs share --revoke {share.id}",
     )
     return [_row(share) | {"url": link}], link
 
 
-def _row(share: "Share") -> dict[str, Any]:
+def _find(store: Store, id_or_link: str) -> Share:
+    path = re.split("[#?]", id_or_link.strip())[0]
+    share = find_share(store, path.rstrip("/").rpartition("/")[2])
+    if not share:
+        raise options.BadInput(f"No link of {store.path} has that id or address. `crumbs share --list` shows the ids.")
+    return share
+
+
+def _row(share: Share) -> dict[str, Any]:
     times = {"created": format_time(share.created), "expires": format_time(share.expires)}
     about = {"purpose": share.purpose, "state": share.state, "opens": share.opens}
     return {"id": share.id, "bundles": share.subjects, **about, **times}
 
 
-def _listing(found: list["Share"]) -> str:
+def _listing(found: list[Share]) -> str:
     lines = []
     opens: Counter[str] = Counter()
     for share in found:

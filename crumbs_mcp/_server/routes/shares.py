@@ -4,8 +4,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from crumbs_core.storage.maintenance.shares import open_shared_page
 from crumbs_ingest.receiver.access import Access
-from crumbs_mcp._admin.export.shares import open_page
 from crumbs_mcp._server.site import Site
 
 ACCESS = Access.OPEN
@@ -22,7 +22,7 @@ _UNKNOWN = "This link opens nothing. Ask whoever sent it for a new one.\n"
 
 async def routes(site: Site) -> list[BaseRoute]:
     def shared(request: Request) -> Response:
-        page = open_page(site.store, request.path_params["token"], counted=request.method == "GET")
+        page = open_shared_page(site.store, request.path_params["token"], counted=request.method == "GET")
         if page is None:
             return Response(_UNKNOWN, 404, _HEADERS, "text/plain")
         return Response(page, 200, _HEADERS, "text/html")

@@ -17,8 +17,12 @@ class AttachmentRef(NamedTuple):
     size: int
     media_type: str
 
-    def matches(self, content: bytes) -> bool:
-        return len(content) == self.size and digest_of(content) == self.sha256
+
+class AttachmentKey(NamedTuple):
+    """Finds an attachment in a store. Bundles never share one, so that it can be removed with its bundle."""
+
+    bundle: str
+    sha256: str
 
 
 def digest_of(content: bytes) -> str:
@@ -27,7 +31,12 @@ def digest_of(content: bytes) -> str:
 
 def attachment_ref(record: Mapping[str, object] | None) -> AttachmentRef | None:
     """The attachment that a stored event names, if any. The digest is checked, because it becomes a file's name."""
-    match record:
-        case {"attachment": {"sha256": str(digest), "size": int(size), "media_type": str(media_type)}}:
-            return AttachmentRef(digest, size, media_type) if is_sha256(digest) else None
+    match record and record.get("attachment"):
+        case {"sha256": str(digest), "size": int(size), "media_type": str(media_type)} if is_sha256(digest):
+            return AttachmentRef(digest, size, media_type)
     return None
+
+
+def attachment_key(bundle_id: str, record: Mapping[str, object] | None) -> AttachmentKey | None:
+    ref = attachment_ref(record)
+    return AttachmentKey(bundle_id, ref.sha256) if ref else None

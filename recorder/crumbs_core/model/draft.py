@@ -5,6 +5,13 @@ from typing import Any, Literal, Required, TypedDict
 Status = Literal["ok", "error", "denied", "unknown"]
 
 
+class DraftAttachment(TypedDict):
+    """A large JSON value that is stored beside the bundle. The stored event gets a reference to it."""
+
+    media_type: str
+    content: Any
+
+
 class Draft(TypedDict, total=False):
     """The fields mean what they do in a stored event (see `kinds.Event`); None counts as absent."""
 
@@ -24,12 +31,13 @@ class Draft(TypedDict, total=False):
     service: str | None
     status: Status | None
     duration_ms: float | None
+    attachment: DraftAttachment | None
     from_span: str | None
     """The OpenTelemetry span that it comes from. It is left out if a recorded request lists that in `span_ids`."""
     secrets: list[str]
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
     secret_fields: list[str]
-    """Keys, at any depth of this event's `data`, whose values count as `secrets`."""
+    """Keys, at any depth of this event's `data` and attachment, whose values count as `secrets`."""
     unstored: Any
     """A value that is only searched for secrets, so that they are masked throughout the bundle."""
     recall: bool

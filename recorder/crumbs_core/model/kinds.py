@@ -349,6 +349,12 @@ class Note(Event):
     untag = Text("A tag that it no longer has.")
 
 
+class Attached(Event):
+    """A value that the application attached. The envelope's `attachment` names it, as it can for any kind."""
+
+    KIND = "attachment"
+
+
 class Gap(Event):
     """Something was lost here."""
 
@@ -363,7 +369,7 @@ KINDS: dict[str, type[Event]] = {
         *(UiAction, HttpServer, HttpClient, DbQuery, DbRow, ExceptionEvent, Log, Span),
         *(Process, Test, Deploy),
         *(Message, LlmCall, ToolCall, ToolResult, FileEdit, Retrieval, Decision, State),
-        *(Note, Gap),
+        *(Note, Attached, Gap),
     )
 }
 

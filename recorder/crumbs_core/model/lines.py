@@ -10,7 +10,9 @@ import orjson
 
 from crumbs_core.errors import NewerFormat
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest format that this release knows. It adds attachments."""
+FIRST_VERSION = 1
 _BUFFER = 2**15  # given, so that `open` need not ask whether the file is a terminal
 HASH_KEY = b',"hash":"'
 
@@ -40,6 +42,17 @@ def seal(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
     body = orjson.dumps(record)[:-1]
     digest = chain_hash(previous, body)
     return b'%b%b%b"}\n' % (body, HASH_KEY, digest.encode()), digest
+
+
+def reseal_record(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
+    """As `seal`, for an event that may have had a version and a hash before it was changed."""
+    fields = {key: value for key, value in record.items() if key not in ("v", "hash")}
+    return seal({"v": version_for(fields), **fields}, previous)
+
+
+def version_for(fields: dict[str, Any]) -> int:
+    """The lowest version that can hold an event, so that an earlier release refuses only what it would get wrong."""
+    return FORMAT_VERSION if isinstance(fields.get("attachment"), dict) else FIRST_VERSION
 
 
 def claimed_hash(line: Line) -> str:

@@ -10,6 +10,12 @@ from crumbs_core.model.lines import FORMAT_VERSION
 
 _STRING = {"type": "string"}
 _LINK = {"type": "object", "properties": {"cid": _STRING, "id": _STRING}, "required": ["cid", "id"]}
+_SHA256 = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
+_ATTACHMENT = {
+    "type": "object",
+    "properties": {"sha256": _SHA256, "size": {"type": "integer"}, "media_type": _STRING},
+    "required": ["sha256", "size", "media_type"],
+}
 _REQUIRED: dict[str, Schema] = {
     "v": {"type": "integer", "minimum": 1, "maximum": FORMAT_VERSION},
     "cid": {"type": "string", "pattern": "^[a-z0-9][a-z0-9_-]{0,99}$"},
@@ -22,7 +28,7 @@ _REQUIRED: dict[str, Schema] = {
         "type": "object",
         "description": "Crumbs fills it as `x-kinds` says for this kind. What a user logs is kept as given.",
     },
-    "hash": {"type": "string", "pattern": "^[0-9a-f]{64}$"},
+    "hash": _SHA256,
 }
 _OPTIONAL: dict[str, Schema] = {
     "parent": _STRING,
@@ -33,6 +39,7 @@ _OPTIONAL: dict[str, Schema] = {
     "status": {"enum": list(get_args(Status))},
     "duration_ms": {"type": "number"},
     "alias": _STRING,
+    "attachment": {"anyOf": [_ATTACHMENT, _STRING], "description": "A text says why the attachment was dropped."},
 }
 
 

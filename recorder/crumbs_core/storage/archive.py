@@ -1,10 +1,10 @@
-"""The zip file of an export: a manifest, a summary and bundles. It is checked whole, in memory, before any use."""
+"""The zip file of an export: a manifest, a summary, bundles and attachments. It is checked whole before any use."""
 
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -12,13 +12,27 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.excerpts import due_seq
-from crumbs_core.model.lines import FORMAT_VERSION, Line, claimed_hash, follows, is_newer, parse_line
+from crumbs_core.model.attachments import AttachmentKey, attachment_key, digest_of
+from crumbs_core.model.excerpts import expected_seq
+from crumbs_core.model.lines import (
+    FIRST_VERSION,
+    FORMAT_VERSION,
+    Line,
+    claimed_hash,
+    follows,
+    is_newer,
+    parse_line,
+    parse_lines,
+)
 from crumbs_recorder._shared.ids import is_bundle_id
 
 MANIFEST, SUMMARY = "manifest.json", "summary.md"
 MAX_BYTES = 256 * 2**20
 MAX_BUNDLES = 20_000
+MAX_ATTACHMENTS = 40_000
+_MAX_MEMBERS = MAX_BUNDLES + MAX_ATTACHMENTS + 3
+_SYMBOLIC_LINK = 0o12
+_ENCRYPTED = 1
 _FORMAT = "crumbs-export"
 
 
@@ -46,7 +60,7 @@ class Item(BaseModel):
 
 class Manifest(BaseModel):
     format: str = _FORMAT
-    v: int = FORMAT_VERSION
+    v: int = FIRST_VERSION
     bundles: list[Item]
     masks: dict[str, int]
     """How many masks of each kind the bundles hold."""
@@ -57,27 +71,40 @@ class Archive:
     manifest: Manifest
     contents: dict[str, bytes]
     """The lines of each bundle."""
+    attachments: dict[AttachmentKey, bytes] = field(default_factory=dict)
 
     @property
     def subjects(self) -> list[str]:
-        """The bundles that were asked for, the most telling first."""
+        """The bundles that were asked for, failures first."""
         return [item.id for item in self.manifest.bundles if item.role == "subject"]
 
     def lines(self, cid: str) -> Iterator[Line]:
-        start = 0
-        for raw in io.BytesIO(self.contents[cid]):
-            yield Line(start, start := start + len(raw), raw, parse_line(raw))
+        return parse_lines(io.BytesIO(self.contents[cid]))
+
+    def find_attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
+        return {key: self.attachments[key] for key in keys if key in self.attachments}
+
+    def add(self, item: Item, lines: list[bytes], attachments: Mapping[AttachmentKey, bytes]) -> None:
+        self.manifest.bundles.append(item)
+        self.contents[item.id] = b"".join(lines)
+        self.attachments.update(attachments)
 
 
 def pack(archive: Archive, summary: str) -> bytes:
     """Equal archives give equal bytes."""
     files = {SUMMARY: summary.encode()} | {_member(cid): content for cid, content in archive.contents.items()}
+    files |= {_attachment_member(key): content for key, content in sorted(archive.attachments.items())}
     manifest = archive.manifest.model_dump(exclude_none=True)
+    manifest["v"] = FORMAT_VERSION if archive.attachments else FIRST_VERSION
     manifest["files"] = {name: sha256(content).hexdigest() for name, content in files.items()}
     manifest["digest"] = _digest(manifest)
     files = {MANIFEST: orjson.dumps(manifest, option=orjson.OPT_INDENT_2)} | files
-    if sum(map(len, files.values())) > MAX_BYTES or len(archive.contents) > MAX_BUNDLES:
-        raise CrumbsError(f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles. Export fewer, or a .md.")
+    too_many = len(archive.contents) > MAX_BUNDLES or len(archive.attachments) > MAX_ATTACHMENTS
+    if too_many or sum(map(len, files.values())) > MAX_BYTES:
+        raise CrumbsError(
+            f"A .zip holds up to {MAX_BYTES >> 20} MB in {MAX_BUNDLES} bundles and {MAX_ATTACHMENTS} attachments. "
+            "Export fewer, or a .md."
+        )
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as zipped:
         for name, content in files.items():
@@ -100,7 +127,11 @@ def unpack(packed: bytes) -> Archive:
             raise _altered(f"{name!a:.140} does not match its checksum")
     archive = Archive(manifest, {item.id: files[_member(item.id)] for item in manifest.bundles})
     for item in manifest.bundles:
-        _check_chain(item, archive.lines(item.id))
+        for key in _check_chain(item, archive.lines(item.id)):
+            content = files.get(_attachment_member(key))
+            if item.excerpt or content is None or digest_of(content) != key.sha256:
+                raise _altered(f"an attachment of bundle {item.id} is missing, or is not the one that its event names")
+            archive.attachments[key] = content
     return archive
 
 
@@ -108,12 +139,12 @@ def _read_members(zipped: zipfile.ZipFile) -> dict[str, bytes]:
     members = zipped.infolist()
     for member in members:
         parts = member.filename.replace("\\", "/").split("/")
-        if ".." in parts or not parts[0] or ":" in parts[0] or member.external_attr >> 28 == 0o12:
+        if ".." in parts or not parts[0] or ":" in parts[0] or member.external_attr >> 28 == _SYMBOLIC_LINK:
             raise BadArchive(f"it has a path or link that leaves the archive, {member.filename!a:.140}")
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if member.flag_bits & _ENCRYPTED or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise BadArchive("it is encrypted or packed in an unusual way; use the file as it was exported")
-    if sum(member.file_size for member in members) > MAX_BYTES or len(members) > MAX_BUNDLES + 3:
-        raise BadArchive(f"it is too large: it unpacks to more than {MAX_BYTES >> 20} MB or {MAX_BUNDLES} bundles")
+    if sum(member.file_size for member in members) > MAX_BYTES or len(members) > _MAX_MEMBERS:
+        raise BadArchive(f"it is too large: it unpacks to more than {MAX_BYTES >> 20} MB or {_MAX_MEMBERS} files")
     files: dict[str, bytes] = {}
     for member in members:
         if member.filename in files:
@@ -137,6 +168,8 @@ def _read_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
         raise _altered("its manifest is not valid") from None
     if not sealed:
         raise _altered("its manifest does not match its checksum")
+    if len(manifest.bundles) > MAX_BUNDLES:
+        raise BadArchive(f"it is too large: it has more than {MAX_BUNDLES} bundles")
     ids = {item.id for item in manifest.bundles if is_bundle_id(item.id)}
     if len(ids) < len(manifest.bundles) or not isinstance(fields.get("files"), dict):
         raise _altered("its manifest is not valid")
@@ -149,26 +182,31 @@ def _read_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
     return manifest, fields["files"]
 
 
-def _check_chain(item: Item, lines: Iterator[Line]) -> None:
+def _check_chain(item: Item, lines: Iterator[Line]) -> set[AttachmentKey]:
+    """Return the attachments that the lines name."""
     head, number, seq = "", 0, 0
+    attachments = set()
     for number, line in enumerate(lines, 1):
         record = line.record or {}
-        seq = due_seq(record, seq) if item.excerpt else number
-        placed = [record.get(key) for key in ("v", "cid", "seq", "excerpt")] == [
-            FORMAT_VERSION,
-            item.id,
-            seq,
-            item.excerpt,
-        ]
-        if not (placed and follows(line, head) and line.raw.endswith(b"}\n")):
+        seq = expected_seq(record, seq) if item.excerpt else number
+        in_place = [record.get(key) for key in ("cid", "seq", "excerpt")] == [item.id, seq, item.excerpt]
+        known_version = record.get("v") in (FIRST_VERSION, FORMAT_VERSION)
+        if not (in_place and known_version and follows(line, head) and line.raw.endswith(b"}\n")):
             raise _altered(f"line {number} of bundle {item.id} does not fit its chain of hashes")
         head = claimed_hash(line)
+        if key := attachment_key(item.id, record):
+            attachments.add(key)
     if not number or (number, head) != (item.events, item.head):
         raise _altered(f"bundle {item.id} does not end as its manifest says")
+    return attachments
 
 
 def _member(cid: str) -> str:
     return f"bundles/{cid}.jsonl"
+
+
+def _attachment_member(key: AttachmentKey) -> str:
+    return f"attachments/{key.bundle}/{key.sha256}.json"
 
 
 def _digest(manifest: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from crumbs_core.errors import CrumbsError, StoreError
+from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
@@ -125,6 +126,9 @@ class ArchiveReader(IndexedReader):
 
     def sealed_lines(self, bundle_id: str) -> Iterator[bytes]:
         return io.BytesIO(self._contents.get(bundle_id, b""))
+
+    def attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
+        return self._store.archive.find_attachments(keys)
 
     def sizes(self, ids: Collection[str]) -> dict[str, int]:
         return {bundle_id: len(self._contents[bundle_id]) for bundle_id in ids if bundle_id in self._contents}

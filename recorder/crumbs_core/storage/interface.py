@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from crumbs_core.errors import CrumbsError, NewerFormat
+from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
@@ -114,6 +115,8 @@ class RedactedEvent(NamedTuple):
     """Without a time, it gets that of the event before it."""
     fields: dict[str, Any]
     """The other stored fields, in their stored order."""
+    attachment: bytes | None = None
+    """The content of the attachment that the fields name."""
 
 
 class Reader(Protocol):
@@ -151,6 +154,9 @@ class Reader(Protocol):
 
     def sealed_lines(self, bundle_id: str) -> Iterator[bytes]:
         """Stream a bundle's lines exactly as they were hashed."""
+
+    def attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
+        """Return the content of attachments. One that no longer has its digest is left out."""
 
     def sizes(self, ids: Collection[str]) -> dict[str, int]:
         """Return how many bytes each bundle's lines take."""
@@ -216,8 +222,10 @@ class Writer(Protocol):
     def append(self, events: Mapping[str, Sequence[RedactedEvent]]) -> dict[str, int]:
         """Number, chain and store the events that each bundle lacks. Return how many those were."""
 
-    def adopt(self, chains: Mapping[str, Sequence[bytes]]) -> dict[str, int]:
-        """Store bundles that are redacted and chained already. Return how many lines of each were new.
+    def adopt(
+        self, chains: Mapping[str, Sequence[bytes]], attachments: Mapping[AttachmentKey, bytes]
+    ) -> dict[str, int]:
+        """Store redacted, chained bundles and their attachments. Return how many lines of each were new.
 
         A stored bundle grows only if the given chain begins with it.
         """

@@ -29,6 +29,13 @@ class Tree(NamedTuple):
     top: Path
     paths: Collection[Path]
     members: Callable[[], Iterator[Member]]
+    is_folder: bool = False
+
+    def members_at(self, paths: Collection[Path]) -> Iterator[Member]:
+        """Some of the members. An archive is read from its start to find them."""
+        if self.is_folder:
+            return (Member(path, partial(_open_regular, path)) for path in paths)
+        return (member for member in self.members() if member.path in paths)
 
 
 def single_file(path: Path, named: bool) -> Tree:
@@ -48,7 +55,7 @@ def folder(top: Path, own_store: Path) -> Tree:
             name for name in folders if name not in NOT_ENTERED and not _same(Path(parent, name), own_store)
         )
         found += [Member(path, partial(_open_regular, path)) for path in (Path(parent, name) for name in sorted(names))]
-    return Tree(top, [member.path for member in found], partial(iter, found))
+    return Tree(top, [member.path for member in found], partial(iter, found), is_folder=True)
 
 
 def parts_of_others(paths: Collection[Path]) -> set[Path]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from crumbs_core.model.attachments import AttachmentKey, attachment_ref
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.lines import is_newer, newer_format, parse_line
 from crumbs_ingest.importers.errors import Refused
@@ -22,6 +23,8 @@ _BYTES_AT_ONCE = 16 * 2**20
 class _Chain(NamedTuple):
     item: "Item"
     lines: bytes
+    attachments: dict[AttachmentKey, int]
+    """The size of each attachment that the lines name."""
 
 
 class StoreCopy:
@@ -51,7 +54,7 @@ class StoreCopy:
             if item.id in self._waiting:
                 self._flush()
             self._waiting[item.id] = chain
-        size = sum(len(chain.lines) for chain in self._waiting.values())
+        size = sum(len(chain.lines) + sum(chain.attachments.values()) for chain in self._waiting.values())
         if len(self._waiting) >= _BUNDLES_AT_ONCE or size >= _BYTES_AT_ONCE:
             self._flush()
 
@@ -92,14 +95,16 @@ class StoreCopy:
         from crumbs_ingest.pipeline.receiving import receive
 
         manifest = Manifest(bundles=[chain.item for chain in chains], masks={})
+        contents = {chain.item.id: chain.lines for chain in chains}
+        attachments = self._files.read_attachments(key for chain in chains for key in chain.attachments)
         try:
-            receipt = receive(self._pipeline(), Archive(manifest, {chain.item.id: chain.lines for chain in chains}))
+            received = receive(self._pipeline(), Archive(manifest, contents, attachments))
         except BadArchive as error:
             self.result.remarks.append(str(error))
             return
-        self.result.bundles.update(receipt.added)
-        self.result.removed |= receipt.removed
-        self.result.remarks += receipt.remarks
+        self.result.bundles.update(received.added)
+        self.result.removed |= received.removed
+        self.result.remarks += received.remarks
 
 
 def _chains(file: File, files: StoreFiles) -> list[_Chain]:
@@ -109,6 +114,7 @@ def _chains(file: File, files: StoreFiles) -> list[_Chain]:
     lines: dict[str, list[bytes]] = {}
     ends: dict[str, dict[str, object]] = {}
     excerpts: set[str] = set()
+    attachments: dict[str, dict[AttachmentKey, int]] = {}
     cid, unplaced = "", []
     for line in file.read().split(b"\n"):
         record = parse_line(line) or {}
@@ -122,13 +128,16 @@ def _chains(file: File, files: StoreFiles) -> list[_Chain]:
             ends[cid], unplaced = {"events": len(lines[cid]), "head": str(record.get("hash"))}, []
             if record.get("excerpt"):
                 excerpts.add(cid)
+            elif ref := attachment_ref(record):
+                attachments.setdefault(cid, {})[AttachmentKey(cid, ref.sha256)] = ref.size
     if not cid:
         raise Refused("it is a bundle that is cut short within its first event")
     lines[cid] += unplaced
     chains = []
     for cid, chain in lines.items():
         own = {"id": cid, "role": "peer", "excerpt": True if cid in excerpts else None}
-        chains.append(_Chain(Item.model_validate(files.items.get(cid, {}) | ends[cid] | own), b"".join(chain)))
+        item = Item.model_validate(files.items.get(cid, {}) | ends[cid] | own)
+        chains.append(_Chain(item, b"".join(chain), attachments.get(cid, {})))
     return chains
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
 from crumbs_core.storage.interface import Store
+from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
@@ -80,7 +81,7 @@ class Masker:
         return text if _GENERATED_ID(text) or self.redactor.redact(text) == text else digest_id(text)
 
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
-        """The stored fields of each draft from `kind` on, in their stored order."""
+        """The stored fields of each draft from `kind` on, in their stored order. An attachment keeps its content."""
         ending = any(is_run(draft) and not draft.get("phase") for draft in drafts)
         known, on_learnt = self._memory.of(cid, ending=ending), self._memory.on_learnt
         before = set(known) if on_learnt else set()
@@ -89,21 +90,29 @@ class Masker:
             self.redactor.redact(unstored, known=known)
         # Each label stands alone in its list, or it would be read as the key or the flag of its neighbour.
         labels = list({draft.get(key): None for draft in drafts for key in _LABELS})
-        given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels]]
+        attachments = {at: check_attachment(one) for at, d in enumerate(drafts) if (one := d.get("attachment"))}
+        contents = {at: one["content"] for at, one in attachments.items() if not isinstance(one, str)}
+        given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels], contents]
         masked = self.redactor.redact(given, known=known)
         if on_learnt and (learnt := {value: mask for value, mask in known.items() if value not in before}):
             on_learnt(learnt)
-        if not (isinstance(masked, list) and isinstance(masked[0], list) and isinstance(masked[1], list)):
+        if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
             return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
         shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
-        return [self._fields(draft, data, shown) for draft, data in zip(drafts, masked[0], strict=True)]
+        events = [self._fields(draft, data, shown) for draft, data in zip(drafts, masked[0], strict=True)]
+        for at, checked in attachments.items():
+            events[at]["attachment"] = checked if isinstance(checked, str) else {**checked, "content": masked[2][at]}
+        return events
 
     def _without_marked(self, draft: Draft, known: dict[str, str]) -> Draft:
         """Mask the fields that the application has marked as sensitive, and remember the values that it has."""
         values: list[Any] = list(draft.get("secrets") or ())
-        data = _without_fields(draft.get("data") or {}, draft.get("secret_fields") or (), values)
+        names = draft.get("secret_fields") or ()
+        draft = {**draft, "data": _without_fields(draft.get("data") or {}, names, values)}
+        if names and (attachment := draft.get("attachment")):
+            draft["attachment"] = {**attachment, "content": _without_fields(attachment["content"], names, values)}
         self.redactor.redact([{"password": value} for value in values], known=known)
-        return {**draft, "data": data}
+        return draft
 
     def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any]) -> dict[str, Any]:
         kind, name = labels[draft["kind"]], labels[draft["name"]]

@@ -1,97 +1,102 @@
-"""Takes the bundles of an export into a store, with their hashes."""
+"""Takes in the bundles of an export or a copied store. They keep their hashes unless redaction changes them."""
 
-import os
-import shutil
 from collections import Counter
-from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import orjson
-
-from crumbs_core.model.lines import claimed_hash, read_lines
+from crumbs_core.model.lines import claimed_hash, parse_lines
 from crumbs_core.storage.archive import Archive, BadArchive, Item
-from crumbs_core.storage.files.layout import private_opener
-from crumbs_core.storage.files.ledger import Ledger
-from crumbs_core.storage.files.store import FileStore
-from crumbs_core.storage.files.syncing import sync
+from crumbs_core.storage.interface import Reader
+from crumbs_core.storage.maintenance.receipts import Receipt, drop_excerpts, forgotten_ids, has_receipt, keep_receipts
 from crumbs_ingest.pipeline.pipeline import Pipeline
-from crumbs_ingest.pipeline.resealing import reseal
+from crumbs_ingest.pipeline.resealing import Resealed, reseal
 
 
 @dataclass
-class Receipt:
+class Received:
     added: Counter[str] = field(default_factory=Counter)
     """Each bundle that is now in the store, and how many of its events are new."""
     removed: set[str] = field(default_factory=set)
+    """The bundles that were left out because the store has pruned or forgotten them."""
     remarks: list[str] = field(default_factory=list)
 
 
-def receive(pipeline: Pipeline, archive: Archive) -> Receipt:
-    """A bundle that an earlier export brought may grow; no other changes. `BadArchive` comes before any write."""
-    store, receipt = pipeline.store, Receipt()
-    ledger = Ledger(store)
-    tombstones = ledger.tombstones()
-    new: list[tuple[Item, list[bytes]]] = []
+def receive(pipeline: Pipeline, archive: Archive) -> Received:
+    """A stored bundle changes only if it came from an earlier export, and then it only grows.
+
+    Raises `BadArchive`, before anything is written, if the store has a different bundle with a subject's id.
+    """
+    received = Received()
+    with closing(pipeline.store.reader()) as reader:
+        new = _new_bundles(pipeline, reader, archive, received)
+        excerpts = _new_excerpts(pipeline, reader, archive, new, received)
+    needing_receipt = (
+        item for item in archive.manifest.bundles if item.id in new or (item.id in excerpts and item.commits)
+    )
+    keep_receipts(pipeline.store, [_receipt(pipeline, item, excerpts) for item in needing_receipt])
+    chains = {cid: bundle.lines for cid, bundle in new.items()}
+    attachments = {key: content for bundle in new.values() for key, content in bundle.attachments.items()}
+    received.added.update(pipeline.writer.adopt(chains, attachments))
+    drop_excerpts(pipeline.store, received.added)  # the whole bundles replace them
+    return received
+
+
+def _new_bundles(pipeline: Pipeline, reader: Reader, archive: Archive, received: Received) -> dict[str, Resealed]:
+    """The bundles to store, redacted. What becomes of each bundle is noted in `received`."""
+    removed, new = reader.removed(), {}
     for item in archive.manifest.bundles:
         if item.excerpt:
             continue
-        if item.id in tombstones:
-            receipt.removed.add(item.id)
+        if item.id in removed:
+            received.removed.add(item.id)
             continue
-        sealed = reseal(item.id, archive.lines(item.id), pipeline.masker)
-        path = store.find(item.id)
-        own = [claimed_hash(line) for line in read_lines(path) if not line.torn] if path else []
-        if {sealed.head, item.head, item.original_head}.intersection(own):
-            receipt.added[item.id] = 0
-        elif not own or (store.receipt_path(item.id).exists() and _continues(sealed.lines, own)):
-            receipt.added[item.id] = 0
-            new.append((item, sealed.lines))
-            if sealed.masked:
-                receipt.remarks.append(f"this project's rules masked more in bundle {item.id}, so it is sealed anew")
+        bundle = reseal(item.id, archive.lines(item.id), archive.find_attachments, pipeline.masker)
+        stored_hashes = [claimed_hash(line) for line in parse_lines(reader.sealed_lines(item.id)) if not line.torn]
+        if {bundle.head, item.head, item.original_head}.intersection(stored_hashes):
+            received.added[item.id] = 0
+        elif not stored_hashes or (has_receipt(pipeline.store, item.id) and _continues(bundle, stored_hashes)):
+            received.added[item.id] = 0
+            received.remarks += _changes(item.id, bundle)
+            new[item.id] = bundle
         elif item.role == "subject":
             raise BadArchive(
                 f"the store has a different bundle with the id {item.id}; read the file in place with --dir"
             )
         else:
-            receipt.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")
-    items = {item.id: item for item in archive.manifest.bundles}
-    wanted = {cid for item, _ in new for cid in item.excerpts or ()} - ledger.forgotten() - receipt.added.keys()
-    excerpts = {cid: reseal(cid, archive.lines(cid), pipeline.masker) for cid in wanted if not store.find(cid)}
-    written = []
-    for item in [*(item for item, _ in new), *(items[cid] for cid in excerpts if items[cid].commits)]:
-        own_excerpts = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
-        changes = {
-            "commits": pipeline.masker.redactor.redact(item.commits),
-            "excerpts": {cid: sealed.head for cid, sealed in own_excerpts.items()} or None,
-        }
-        contents = {cid: b"".join(sealed.lines) for cid, sealed in own_excerpts.items()}
-        written += keep_receipt(store, item.model_copy(update=changes), contents)
-    with store.writing():
-        sync({*written, *(path.parent for path in written), *([store.path] if written else [])})
-    receipt.added.update(pipeline.writer.adopt({item.id: lines for item, lines in new}))
-    with store.writing():
-        for cid, path in store.walk_excerpts():
-            if cid in receipt.added:  # the whole bundle replaces it
-                os.unlink(path)
-    return receipt
+            received.remarks.append(f"left out bundle {item.id}: the store has a different one with that id")
+    return new
 
 
-def keep_receipt(store: FileStore, item: Item, contents: Mapping[str, bytes]) -> list[Path]:
-    """Keep what the manifest says of a bundle, and its excerpts from among `contents`. Returns the files."""
-    folder = store.received / item.id
-    files = {folder / f"{cid}.jsonl": contents[cid] for cid in item.excerpts or ()}
-    files[store.receipt_path(item.id)] = orjson.dumps(item.model_dump(exclude_none=True))
-    with store.writing():
-        store.received.mkdir(exist_ok=True, mode=0o700)
-        shutil.rmtree(folder, ignore_errors=True)  # those of an earlier export
-        for path, content in files.items():
-            path.parent.mkdir(exist_ok=True, mode=0o700)
-            with open(draft := path.with_suffix(f".{os.getpid()}"), "wb", opener=private_opener) as file:
-                file.write(content)
-            draft.replace(path)
-    return list(files)
+def _new_excerpts(
+    pipeline: Pipeline, reader: Reader, archive: Archive, new: dict[str, Resealed], received: Received
+) -> dict[str, Resealed]:
+    """The excerpts that the new bundles need, redacted, except of runs that the store has whole or has forgotten."""
+    needed = {cid for item in archive.manifest.bundles if item.id in new for cid in item.excerpts or ()}
+    if not needed:
+        return {}
+    needed -= {*forgotten_ids(pipeline.store), *received.added, *reader.sizes(needed)}
+    return {cid: reseal(cid, archive.lines(cid), lambda keys: {}, pipeline.masker) for cid in needed}
 
 
-def _continues(lines: list[bytes], hashes: list[str]) -> bool:
-    return len(lines) > len(hashes) and lines[len(hashes) - 1].endswith(f'"{hashes[-1]}"}}\n'.encode())
+def _receipt(pipeline: Pipeline, item: Item, excerpts: dict[str, Resealed]) -> Receipt:
+    own = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
+    changes = {
+        "commits": pipeline.masker.redactor.redact(item.commits),
+        "excerpts": {cid: excerpt.head for cid, excerpt in own.items()} or None,
+    }
+    return Receipt(item.model_copy(update=changes), {cid: b"".join(excerpt.lines) for cid, excerpt in own.items()})
+
+
+def _changes(cid: str, bundle: Resealed) -> list[str]:
+    remarks = []
+    if bundle.masked_events:
+        remarks.append(f"this project's rules masked more in bundle {cid}, so it is sealed anew")
+    if bundle.lost_attachments:
+        remarks.append(f"bundle {cid} came without {bundle.lost_attachments} of its attachments, so it is sealed anew")
+    return remarks
+
+
+def _continues(bundle: Resealed, stored_hashes: list[str]) -> bool:
+    """Whether a chain begins with the stored one, and is longer."""
+    length = len(stored_hashes)
+    return len(bundle.lines) > length and bundle.lines[length - 1].endswith(f'"{stored_hashes[-1]}"}}\n'.encode())

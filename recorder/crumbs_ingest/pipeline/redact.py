@@ -5,6 +5,7 @@ from collections import OrderedDict
 from crumbs_core.errors import NewerFormat
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.interface import EventKey, RedactedEvent, Stored, Writer
+from crumbs_ingest.pipeline.attachments import detach
 from crumbs_ingest.pipeline.enrich import BundleDrafts
 from crumbs_ingest.pipeline.masking import Masker
 
@@ -40,12 +41,11 @@ class RedactStep:
         self._recall(bundle)
         new = [(key, draft) for key, draft in zip(keys, bundle.drafts, strict=True) if key not in stored.keys]
         masked = self._masker.mask(bundle.id, [draft for _, draft in new])
-        events = [
-            RedactedEvent(
-                key.id, draft.get("ts"), {"ts_inferred": True} | fields if draft.get("ts_inferred") else fields
-            )
-            for (key, draft), fields in zip(new, masked, strict=True)
-        ]
+        events = []
+        for (key, draft), fields in zip(new, masked, strict=True):
+            attachment = detach(fields)
+            timing = {"ts_inferred": True} if draft.get("ts_inferred") else None
+            events.append(RedactedEvent(key.id, draft.get("ts"), timing | fields if timing else fields, attachment))
         if events and bundle.alias is not None and not stored.events:
             events[0].fields["alias"] = self._masker.redactor.redact(bundle.alias)
         return events

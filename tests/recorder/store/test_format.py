@@ -141,10 +141,10 @@ def test_the_ledger_chains_across_segments(store, monkeypatch):
 
 def test_a_newer_bundle_is_left_alone_and_the_others_are_written(store):
     write(store, "new", event("log", "a"))
-    Path(store.bundle_path("new")).write_text('{"v":2}\n')
+    Path(store.bundle_path("new")).write_text('{"v":3}\n')
     with pytest.raises(NewerFormat, match="Upgrade"):
         Pipeline(store).write([event("log", "a", cid="new", id="1"), event("log", "a", cid="old", id="1")])
-    assert Path(store.bundle_path("new")).read_text() == '{"v":2}\n'
+    assert Path(store.bundle_path("new")).read_text() == '{"v":3}\n'
     assert len(stored(store, cid="old")) == 1
 
 

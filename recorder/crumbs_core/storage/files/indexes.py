@@ -14,7 +14,7 @@ from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.index.base import Index
 from crumbs_core.storage.index.catalog import Catalog
 
-_STALE_SHARE = 0.2
+STALE_SHARE = 0.2
 
 IndexT = TypeVar("IndexT", bound=Index)
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class Indexes:
         self.catalog.sweep()
         remaining = self.catalog.db.execute("SELECT count(*) FROM files").fetchone()[0]
         for path in self._folder.index.glob("*.db"):
-            if path.stem != Catalog.NAME and _bundles_ever_read(path) * (1 - _STALE_SHARE) >= remaining:
+            if path.stem != Catalog.NAME and _bundles_ever_read(path) * (1 - STALE_SHARE) >= remaining:
                 for part in path.parent.glob(f"{path.name}*"):
                     part.unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ from crumbs_recorder._shared.location import store_path
 
 LOCK_TIMEOUT = 60
 OWN_FILES = {
-    *("bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
+    *("attachments", "bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
     *(".gitignore", "key", "lock", "pruning", "tally", "writing"),
 }
 
@@ -29,6 +29,7 @@ class StoreFolder:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = store_path(path)
         self.bundles = self.path / "bundles"
+        self.attachments = self.path / "attachments"
         self.ledger = self.path / "ledger"
         self.index = self.path / "index"
         self.received = self.path / "received"
@@ -75,8 +76,8 @@ class StoreFolder:
             if not shared and not self.ledger.exists():
                 with suppress(PermissionError):
                     self.path.chmod(self.path.stat().st_mode & 0o700)
-            self._write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(OWN_FILES)) if shared else "*\n")
-            self._write_once("key", os.urandom(32).hex() + "\n")
+            self.write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(OWN_FILES)) if shared else "*\n")
+            self.write_once("key", os.urandom(32).hex() + "\n")
             for folder in (self.bundles, self.ledger):
                 folder.mkdir(exist_ok=True, mode=0o700)
             for folder in self.ledger.parents:
@@ -128,7 +129,7 @@ class StoreFolder:
                 "Fix that, or choose another folder with --dir or CRUMBS_DIR."
             ) from error
 
-    def _write_once(self, name: str, text: str) -> None:
+    def write_once(self, name: str, text: str) -> None:
         """Of several processes that race to make a file, one wins, and none sees it half written."""
         if (self.path / name).exists():
             return

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crumbs_core.model.lines import FORMAT_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
+from crumbs_core.model.lines import FIRST_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
 from crumbs_core.storage.files.syncing import sync
@@ -123,7 +123,7 @@ class Ledger:
         now = format_time(time.time())
         lines = []
         for op, bundle, count, bundle_head in changes:
-            record = {"v": FORMAT_VERSION, "ts": now, "op": op, "bundle": bundle, "count": count, "head": bundle_head}
+            record = {"v": FIRST_VERSION, "ts": now, "op": op, "bundle": bundle, "count": count, "head": bundle_head}
             line, head = seal(record, head)
             lines.append(line)
         with open(self.segment_path(segment), "ab" if offset else "wb", opener=private_opener) as file:

@@ -12,12 +12,14 @@ import orjson
 
 from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.model import huge_bundles
+from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mapping_of
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.lines import open_lines, read_lines
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event
+from crumbs_core.storage.files.attachments import read_attachment
 from crumbs_core.storage.files.indexes import Indexes
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
@@ -68,6 +70,14 @@ class FileReader(IndexedReader):
             if path := self._folder.find(bundle_id):
                 with open_lines(path) as file:
                     yield from file
+
+    def attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
+        found = {}
+        for key in keys:
+            with self._folder.reading(), suppress(FileNotFoundError):
+                if content := read_attachment(self._folder, key):
+                    found[key] = content
+        return found
 
     def sizes(self, ids: Collection[str]) -> dict[str, int]:
         sizes = {}

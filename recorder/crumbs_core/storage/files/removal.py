@@ -1,4 +1,4 @@
-"""The one way by which bundles leave a store."""
+"""Removes bundles from a store. Pruning and forgetting both go through here."""
 
 import errno
 import os
@@ -9,48 +9,51 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
-from crumbs_core.model.lines import read_lines
+from crumbs_core.model.lines import claimed_hash, read_lines
+from crumbs_core.storage.files.attachments import delete_attachments
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Change, Ledger
 from crumbs_core.storage.files.syncing import sync
 
 _BUNDLES_PER_LOCK = 200
-_PAUSE = 0.005  # writers poll for the lock, and would never find it free
+_PAUSE = 0.005  # writers poll for the lock, and would never find it free without a pause
+_HASH_LENGTH = 64
 
 
 def remove_bundles(
-    store: StoreFolder,
+    folder: StoreFolder,
     files: Mapping[str, Sequence[str]],
     op: Literal["prune", "forget"],
-    sizes: Mapping[str, int] | None = None,
-) -> list[Change]:
-    """Enter bundles in the ledger as removed, and delete the files given for each id. Raises `StoreError`.
+    expected_sizes: Mapping[str, int] | None = None,
+) -> list[str]:
+    """Record the removal of bundles in the ledger, and delete the files given for each. Returns the removed ids.
 
-    The record comes first: a crash in between leaves a file to remove again, never a loss that nothing explains.
-    With `sizes`, a bundle whose file no longer has its size stays.
+    The record comes first, so a crash leaves a file to remove again, and never a loss that nothing explains.
+    With `expected_sizes`, a bundle whose file has changed in size stays. Raises `StoreError`.
     """
-    ledger = Ledger(store)
-    done: list[Change] = []
+    ledger = Ledger(folder)
+    removed: list[str] = []
     pending = iter(files.items())
     while batch := dict(islice(pending, _BUNDLES_PER_LOCK)):
-        with store.locked():
-            store.ledger.mkdir(exist_ok=True, mode=0o700)
-            if sizes is not None:
-                batch = {bundle: paths for bundle, paths in batch.items() if _size(paths[0]) == sizes[bundle]}
-            changes = [Change(op, bundle, *_last_state(paths)) for bundle, paths in batch.items()]
+        with folder.locked():
+            folder.ledger.mkdir(exist_ok=True, mode=0o700)
+            if expected_sizes is not None:
+                batch = {cid: paths for cid, paths in batch.items() if _size(paths[0]) == expected_sizes[cid]}
+            records = [Change(op, cid, *_last_state(paths)) for cid, paths in batch.items()]
+            changed_folders: set[str] = set()
             try:
-                ledger.append(changes)
+                ledger.append(records)
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise
-                _delete(store, batch)  # on a full disk, only this makes room for the record
-                ledger.append(changes)
-            _delete(store, batch)
+                changed_folders = _delete(folder, batch)  # on a full disk, only this makes room for the records
+                ledger.append(records)
+            changed_folders |= _delete(folder, batch)
             if op == "forget":  # a power cut must not bring it back
-                sync([*filter(os.path.isdir, {os.path.dirname(path) for paths in batch.values() for path in paths})])
-        done += changes
+                sync([*filter(os.path.isdir, changed_folders)])
+        removed += batch
         time.sleep(_PAUSE)
-    return done
+    return removed
 
 
 def _size(path: str) -> int | None:
@@ -59,13 +62,19 @@ def _size(path: str) -> int | None:
     return None
 
 
-def _delete(store: StoreFolder, files: Mapping[str, Sequence[str]]) -> None:
-    for bundle, paths in files.items():
-        for path in (str(store.receipt_path(bundle)), *paths):
+def _delete(folder: StoreFolder, files: Mapping[str, Sequence[str]]) -> set[str]:
+    """Delete bundles with their attachments, receipts and excerpts. Returns the folders that this changed."""
+    changed = {str(folder.received)}
+    for cid, paths in files.items():
+        if parent := delete_attachments(folder, cid):
+            changed.add(parent)
+        for path in (str(folder.receipt_path(cid)), *paths):
             with suppress(FileNotFoundError):
                 os.unlink(path)
         with suppress(FileNotFoundError):
-            shutil.rmtree(store.received / bundle)  # the excerpts that came with it
+            shutil.rmtree(folder.received / cid)
+        changed.update(map(os.path.dirname, paths))
+    return changed
 
 
 def _last_state(paths: Sequence[str]) -> tuple[int, str]:
@@ -74,5 +83,5 @@ def _last_state(paths: Sequence[str]) -> tuple[int, str]:
     with suppress(OSError):
         for line in read_lines(paths[0]) if paths else ():
             if not line.torn:
-                count, head = count + 1, str((line.record or {}).get("hash", ""))[:64]
+                count, head = count + 1, claimed_hash(line)[:_HASH_LENGTH]
     return count, head

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from crumbs_core.model.lines import FORMAT_VERSION, is_newer, newer_format, read_lines, seal
+from crumbs_core.model.lines import is_newer, newer_format, read_lines, seal, version_for
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.layout import private_opener
 from crumbs_core.storage.files.seen import Seen
@@ -87,7 +87,7 @@ class Tail:
             lines.append(self._seal(os.urandom(8).hex(), None, {"kind": "gap", "name": "torn line", "data": data}))
         before = self.count
         try:
-            for event_id, seconds, fields in events:
+            for event_id, seconds, fields, _ in events:
                 if not self._stored.has(event_id, "phase" in fields):
                     lines.append(self._seal(event_id, seconds, fields))
             self._write(b"".join(lines))
@@ -113,7 +113,7 @@ class Tail:
 
     def _seal(self, event_id: str, seconds: float | None, fields: dict[str, Any]) -> bytes:
         self.count += 1
-        record: dict[str, Any] = {"v": FORMAT_VERSION, "cid": self.cid, "seq": self.count, "id": event_id}
+        record: dict[str, Any] = {"v": version_for(fields), "cid": self.cid, "seq": self.count, "id": event_id}
         if seconds is not None and 0 <= seconds < 2**37:
             record["ts"] = self._last_time = format_time(seconds)
         else:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from crumbs_core.errors import NewerFormat
+from crumbs_core.model.attachments import AttachmentKey, attachment_key
+from crumbs_core.storage.files.attachments import write_attachments
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
 from crumbs_core.storage.files.ledger import Change, Ledger
 from crumbs_core.storage.files.syncing import sync
@@ -39,19 +41,27 @@ class FileWriter(Writer):
 
     def append(self, events: Mapping[str, Sequence[RedactedEvent]]) -> dict[str, int]:
         tails = [self._tail(bundle_id) for bundle_id, given in events.items() if given]
-        with self._changing(tails):
+        attachments = {
+            key: event.attachment
+            for bundle_id, given in events.items()
+            for event in given
+            if event.attachment and (key := attachment_key(bundle_id, event.fields))
+        }
+        with self._changing(tails, attachments):
             return dict.fromkeys(events, 0) | {tail.cid: tail.append(events[tail.cid]) for tail in tails}
 
-    def adopt(self, chains: Mapping[str, Sequence[bytes]]) -> dict[str, int]:
+    def adopt(
+        self, chains: Mapping[str, Sequence[bytes]], attachments: Mapping[AttachmentKey, bytes]
+    ) -> dict[str, int]:
         tails = [self._tail(bundle_id) for bundle_id in chains]
-        with self._changing(tails):
+        with self._changing(tails, attachments):
             return {tail.cid: tail.extend(chains[tail.cid]) for tail in tails}
 
     @contextmanager
-    def _changing(self, tails: list[Tail]) -> Iterator[None]:
-        """Take the lock, let the caller append to the bundles, sync them, and then append to the ledger.
+    def _changing(self, tails: list[Tail], attachments: Mapping[AttachmentKey, bytes]) -> Iterator[None]:
+        """Take the lock, store the attachments, let the caller append to the bundles, sync them, append to the ledger.
 
-        In that order, the ledger never names an event that a power cut can still take.
+        In that order, neither an event nor the ledger ever names something that a power cut can still take.
 
         Meanwhile the file `writing` names the bundles. After a crash, the next writer enters those in the ledger, so
         that readers who follow the ledger learn of the events that did get written.
@@ -69,10 +79,11 @@ class FileWriter(Writer):
             intent.write("".join(f"\n{tail.cid}" for tail in tails).encode())
             written_before = sum(tail.written for tail in tails)
             may_be_new = [*interrupted, *(tail for tail in tails if not tail.count)]
+            attached = write_attachments(self._folder, attachments)
             yield
             self._commit([*interrupted, *tails], may_be_new)
             intent.truncate(0)
-            self._upkeep.wrote(sum(tail.written for tail in tails) - written_before)
+            self._upkeep.wrote(attached + sum(tail.written for tail in tails) - written_before)
 
     def _commit(self, tails: list[Tail], may_be_new: list[Tail]) -> None:
         changed = {tail.cid: tail for tail in tails if tail.count}.values()

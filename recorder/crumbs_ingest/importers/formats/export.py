@@ -8,7 +8,7 @@ from crumbs_ingest.importers.zips import open_zip
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
-    from crumbs_ingest.pipeline.receiving import Receipt
+    from crumbs_ingest.pipeline.receiving import Received
 
 NAME = "Crumbs export"
 ORDER = 4
@@ -27,10 +27,12 @@ def recognise(file: File) -> bool:
     except Refused:
         return file.first_bytes.startswith((b"manifest.json", b"summary.md"), _FIRST_NAME)
     others = names - _OWN_NAMES
-    return names >= _OWN_NAMES or (others != names and all(name.startswith("bundles/") for name in others))
+    return names >= _OWN_NAMES or (
+        others != names and all(name.startswith(("bundles/", "attachments/")) for name in others)
+    )
 
 
-def take(file: File, pipeline: Callable[[], Pipeline]) -> "Receipt":
+def take(file: File, pipeline: Callable[[], Pipeline]) -> "Received":
     """The pipeline is asked for only once the file has been checked, since that makes the store."""
     from crumbs_core.storage.archive import BadArchive, unpack  # pydantic, which no other import needs
     from crumbs_ingest.pipeline.receiving import receive

@@ -1,0 +1,102 @@
+"""Gathers the content of an export: the chosen bundles and what their findings rest on, redacted by today's rules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.excerpts import seal_excerpt
+from crumbs_core.model.lines import parse_lines
+from crumbs_core.storage.archive import Archive, Item, Manifest
+from crumbs_core.storage.archive_store import ArchiveStore
+from crumbs_core.storage.interface import Filter
+from crumbs_ingest.pipeline.masking import Masker, load_redactor
+from crumbs_ingest.pipeline.resealing import Resealed, reseal
+from crumbs_mcp._admin.export.other_runs import Consulted, Needed, OtherRuns, consulted_by, needed_of
+from crumbs_mcp._queries.arguments import text_argument
+from crumbs_mcp._render.phrases import count
+from crumbs_mcp._render.quoting import name, quote
+from crumbs_mcp._source import Source, with_source
+
+_MASK = re.compile(rb"<(?:(secret)|([a-z_]{3,12}):[0-9a-f]{12})>")
+_TAGS_SUGGESTED = 10
+
+
+@with_source
+def gather(source: Source, id: str | None, tag: str | None, *, other_runs: OtherRuns = "excerpts") -> ArchiveStore:
+    """The export of a bundle, or of all with a tag, as the store that its reader will have."""
+    subjects = _subjects(source, id, tag)
+    masker = Masker(load_redactor(source.store))
+    source.reader.catch_up()
+    consulted = Consulted() if other_runs == "none" else consulted_by(source.store, subjects, masker)
+    archive = Archive(Manifest(bundles=[], masks={}), {})
+    for cid in subjects:
+        lines = parse_lines(source.reader.sealed_lines(cid))
+        bundle = reseal(cid, lines, source.reader.attachments, masker, lost_events=source.bundle(cid).lost)
+        _add_subject(archive, cid, bundle, consulted)
+    if consulted.runs:
+        _add_excerpts(archive, needed_of(consulted, archive, minimise=other_runs == "excerpts"), consulted)
+    archive.manifest.masks = count_masks([*archive.contents.values(), *archive.attachments.values()])
+    return ArchiveStore(archive, Path("export.zip"))
+
+
+def count_masks(contents: Iterable[bytes]) -> dict[str, int]:
+    """How many masks there are of each kind, the commonest first."""
+    kinds = (b"".join(found).decode() for content in contents for found in _MASK.findall(content))
+    return dict(Counter(kinds).most_common())
+
+
+def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
+    """The ids of the bundles that were asked for. Of a tag's bundles, failures come first."""
+    if given and tag:
+        raise CrumbsError("Give either a bundle's id or --tag.")
+    if given and given.startswith("tag:"):
+        tag = given.removeprefix("tag:")
+    tag = text_argument(tag, "tag")
+    if not tag:
+        return [source.resolve(given)]
+    entries = source.entries(Filter(tag=tag))
+    if not entries:
+        known = ", ".join(name(other, 60) for other in source.known("tag", _TAGS_SUGGESTED)) or "none"
+        raise CrumbsError(f"No bundle in {source.place} has the tag {quote(tag, 60)}. Recorded tags: {known}.")
+    return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
+
+
+def _add_subject(archive: Archive, cid: str, bundle: Resealed, consulted: Consulted) -> None:
+    if not bundle.lines:
+        raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
+    item = Item(id=cid, role="subject", events=len(bundle.lines), head=bundle.head, commits=consulted.commits[cid])
+    if bundle.head != bundle.original_head:
+        item.resealed, item.original_head = _why_resealed(bundle), bundle.original_head
+    archive.add(item, bundle.lines, bundle.attachments)
+
+
+def _why_resealed(bundle: Resealed) -> str:
+    reasons = []
+    if bundle.masked_events:
+        reasons.append(f"today's redaction rules changed {bundle.masked_events} of its events")
+    if bundle.broken_at:
+        reasons.append(f"it had been edited or damaged at line {bundle.broken_at}")
+    if bundle.lost_events:
+        reasons.append(f"it had lost {count(bundle.lost_events, 'event')}")
+    if bundle.lost_attachments:
+        reasons.append(f"it had lost {count(bundle.lost_attachments, 'attachment')}")
+    return ", and ".join(reasons)
+
+
+def _add_excerpts(archive: Archive, needed: Needed, consulted: Consulted) -> None:
+    subjects, heads = list(archive.manifest.bundles), {}
+    for cid, records in sorted(needed.excerpts.items()):
+        lines, heads[cid] = seal_excerpt(records)
+        item = Item(
+            id=cid,
+            role="cited" if cid in needed.cited else "peer",
+            events=len(lines),
+            head=heads[cid],
+            commits=consulted.commits[cid],
+            excerpt=True,
+        )
+        archive.add(item, lines, {})
+    for subject in subjects:
+        subject.excerpts = {cid: heads[cid] for cid in needed.by_subject[subject.id]} or None

@@ -1,1 +1,0 @@
-"""Keeps a store within its limits of size and age."""
