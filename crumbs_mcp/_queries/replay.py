@@ -25,6 +25,10 @@ from crumbs_mcp._runs.writes import executions
 from crumbs_mcp._source import Source
 
 _DEEPEST = 6
+_TOKENS_FOR_PLAN = 500
+_SHORTEST_DURATION_MS = 1
+_SHORTEST_CODING_DURATION_MS = 10_000
+_CITED_ONE_BY_ONE = 2
 
 
 @dataclass(frozen=True)
@@ -99,9 +103,7 @@ def get_replay(
     A cursor is `s12`, the step to go on from.
     """
     budget, session = Budget.of(max_tokens), text_argument(session, "session")
-    place = re.fullmatch(r"s([1-9][0-9]{0,9})", cursor.strip()) if cursor else None
-    if cursor and not place:
-        raise bad_cursor(cursor)
+    start = _start_of(cursor)
     if session and id not in (None, "", "latest"):
         raise CrumbsError("Give either id or session, not both.")
     bundles = _session(source, session) if session else [source.bundle(id)]
@@ -110,15 +112,23 @@ def get_replay(
     moves = list(heapq.merge(*each, key=lambda move: move.first.ts))
     mark_dead_time(moves)
     moves = fold_repeats(moves)
-    start = int(place[1]) - 1 if place else 0
     if start and start >= len(moves):
         raise CrumbsError(f"This replay has only {phrases.count(len(moves), 'step')}. Leave the cursor out.")
     plan = plan_items(trails[bundles[0]]) if bundles[0] in trails else []
-    page = _Page(source, bundles, session, moves, start)
+    page = _ReplayPage(source, bundles, session, moves, start)
     shown, text = page.whole(plan) if everything else page.fitted(plan, budget)
     steps = [page.step(number) for number in range(start, start + shown)]
     bundle_id, session = (None, session) if session else (bundles[0].id, bundles[0].overview.session)
     return Replay(text, bundle_id, session, steps, len(moves), plan, page.cursor(shown), page.problems)
+
+
+def _start_of(cursor: str | None) -> int:
+    if not cursor:
+        return 0
+    number = re.fullmatch(r"s([1-9][0-9]{0,9})", cursor.strip())
+    if not number:
+        raise bad_cursor(cursor)
+    return int(number[1]) - 1
 
 
 def _session(source: Source, session: str) -> list[Bundle]:
@@ -130,20 +140,23 @@ def _session(source: Source, session: str) -> list[Bundle]:
         except CrumbsError:
             named = None
         entries = source.entries(Filter(session=named)) if named else []
-    if bundles := [bundle for entry in reversed(entries) if (bundle := source.other(entry.id))]:
-        return bundles
+    if bundles := source.others([entry.id for entry in reversed(entries)]):
+        return list(bundles.values())
     raise CrumbsError(nothing_matches(source, Filter(session=session)))
 
 
-class _Page:
+class _ReplayPage:
+    """Numbers and words the steps from `start` on."""
+
     def __init__(
         self, source: Source, bundles: list[Bundle], session: str | None, moves: list[Move], start: int
     ) -> None:
-        self._source, self._bundles, self._session, self._moves, self._start = source, bundles, session, moves, start
+        self._bundles, self._session, self._moves, self._start = bundles, session, moves, start
         # Offsets count from the bundle's start, as they do in the state and in the viewer.
         timed = any(move.first.timed for move in moves)
         self._origin = min(bundle.overview.started for bundle in bundles) if timed else None
-        self._short = source.short(bundles[0].id)
+        self._short_ids = source.shorten([bundle.id for bundle in bundles])
+        self._short = self._short_ids[bundles[0].id]
         self.problems = [notice for bundle in bundles for notice in damage_notices(bundle)]
 
     def cursor(self, shown: int) -> str | None:
@@ -154,6 +167,9 @@ class _Page:
         first, every = move.first, [move, *move.repeats]
         timed = first.timed and self._origin is not None
         lasts = timed and (first.duration_ms is not None or move.end > first.ts)
+        details = list(move.details)
+        if every[-1].text != move.text:
+            details.append(f"the last: {every[-1].text}")
         return Step(
             number=place + 1,
             id=move.bundle,
@@ -163,7 +179,7 @@ class _Page:
             status=move.status,
             fate=move.fate,
             text=move.text,
-            details=move.details + [f"the last: {last.text}" for last in move.repeats[-1:] if last.text != move.text],
+            details=details,
             depth=move.depth,
             started=format_time(first.ts) if timed else None,
             offset_ms=round((first.ts - (self._origin or 0)) * 1000, 3) if timed else None,
@@ -180,19 +196,24 @@ class _Page:
         return len(blocks), "\n".join([*top, *blocks, self._footer(len(blocks))])
 
     def fitted(self, plan: list[PlanItem], budget: Budget) -> tuple[int, str]:
-        top = [budget.share(0.2).clip(self._header()), *(budget.share(0.15).clip(p) for p in self.problems[:1])]
-        if plan and not self._start and budget.tokens >= 500:
+        top = [budget.share(0.2).clip(self._header())]
+        if self.problems:
+            top.append(budget.share(0.15).clip(self.problems[0]))
+        if plan and not self._start and budget.tokens >= _TOKENS_FOR_PLAN:
             top.append(budget.share(0.25).clip("\n".join(plan_lines(plan))))
         blocks: list[str] = []
         size = 0
-        while size < budget.bytes and (place := self._start + len(blocks)) < len(self._moves):
+        for place in range(self._start, len(self._moves)):
+            if size >= budget.bytes:
+                break
             blocks.append(budget.share(0.4).clip("\n".join(self._lines(place, budget.share(0.25)))))
             size += len(blocks[-1])
 
         def render(shown: int) -> str:
             return "\n".join([*top, *blocks[:shown], self._footer(shown)])
 
-        if not (shown := budget.most(len(blocks), render)) and blocks:
+        shown = budget.most(len(blocks), render)
+        if blocks and not shown:  # a page must make progress, even without its header
             top, shown = [], 1
         return shown, budget.clip(render(shown))
 
@@ -211,22 +232,30 @@ class _Page:
         step = self.step(place)
         lines = [f"… {phrases.duration(step.gap_ms)} with nothing recorded"] if step.gap_ms else []
         if self._session and (place == self._start or self._moves[place - 1].bundle != step.id):
-            lines.append(f"In bundle {self._source.short(step.id)}:")
+            lines.append(f"In bundle {self._short_ids[step.id]}:")
         clock = "-" if step.offset_ms is None else _clock(step.offset_ms, precise=not step.act)
-        notes = ["not finished"] if step.status == "open" else []
-        if self._moves[place].repeats:
-            turns = f", a cycle of {step.cycle} steps" * (step.cycle > 1)
-            last = self._moves[place].repeats[-1].first
-            until = f" until {_clock((last.ts - (self._origin or 0)) * 1000, precise=True)}" if last.timed else ""
-            notes.append(f"{step.repeats} times{until}{turns}")
-        if step.duration_ms and step.duration_ms >= (10_000 if step.act else 1):
-            notes.append(phrases.duration(step.duration_ms) + " in all" * (step.repeats > 1))
         indent = "  " * min(step.depth, _DEEPEST)
-        text = (f"{step.act}: " if step.act else "") + (room.clip(step.text) if room else step.text)
-        cited = f"[e{min(step.seqs)}..e{max(step.seqs)}]" if step.act and step.seqs[2:] else phrases.cite(step.seqs)
-        text += f" ({'; '.join(notes)})" if notes else ""
-        lines.append(f"{clock} {indent}{text} {cited}")
-        return lines + [f"    {indent}{detail}" for detail in step.details]
+        text = room.clip(step.text) if room else step.text
+        if step.act:
+            text = f"{step.act}: {text}"
+        if notes := self._notes(place, step):
+            text += f" ({'; '.join(notes)})"
+        is_range = step.act and len(step.seqs) > _CITED_ONE_BY_ONE
+        cited = f"[e{min(step.seqs)}..e{max(step.seqs)}]" if is_range else phrases.cite(step.seqs)
+        return [*lines, f"{clock} {indent}{text} {cited}", *(f"    {indent}{detail}" for detail in step.details)]
+
+    def _notes(self, place: int, step: Step) -> list[str]:
+        notes = ["not finished"] if step.status == "open" else []
+        if repeats := self._moves[place].repeats:
+            last = repeats[-1].first
+            until = f" until {_clock((last.ts - (self._origin or 0)) * 1000, precise=True)}" if last.timed else ""
+            cycle = f", a cycle of {step.cycle} steps" if step.cycle > 1 else ""
+            notes.append(f"{step.repeats} times{until}{cycle}")
+        shortest = _SHORTEST_CODING_DURATION_MS if step.act else _SHORTEST_DURATION_MS
+        if step.duration_ms and step.duration_ms >= shortest:
+            took = phrases.duration(step.duration_ms)
+            notes.append(f"{took} in all" if step.repeats > 1 else took)
+        return notes
 
     def _footer(self, shown: int) -> str:
         if cursor := self.cursor(shown):
@@ -239,7 +268,7 @@ class _Page:
 
 
 def _clock(milliseconds: float, *, precise: bool) -> str:
-    """`0:07.250`, `12:05` or `1:02:05`, from the start of the bundle."""
+    """Return `0:07.250`, `12:05` or `1:02:05`, from the start of the bundle."""
     seconds, rest = divmod(max(round(milliseconds), 0), 1000)
     minutes, seconds = divmod(seconds, 60)
     larger = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)

@@ -18,7 +18,7 @@ _OPENING_CHARACTERS = 80
 _MAX_HANDLES = 1000
 
 
-class Match(IntEnum):
+class Likeness(IntEnum):
     """How much of an earlier call a request repeats."""
 
     NONE = 0
@@ -97,23 +97,23 @@ class LastCall:
         if self._vendor_conversation and status == "ok":
             self._handles.append(self._vendor_conversation)
 
-    def match(self, request: Fingerprint) -> Match:
+    def match(self, request: Fingerprint) -> Likeness:
         """Return how surely a request carries this conversation on."""
         if request.continues:
-            return Match.ALL if request.continues in self._handles else Match.NONE
+            return Likeness.ALL if request.continues in self._handles else Likeness.NONE
         mine, theirs = self._keys, request.keys
         if not mine:
-            return Match.NONE
+            return Likeness.NONE
         same_instructions = self._instructions == request.instructions
         repeats_context = same_instructions and theirs[:1] == mine[:1] and theirs[: len(mine)] == mine
         if self._is_answered_in(request):
-            return Match.ALL if repeats_context else Match.ANSWER
+            return Likeness.ALL if repeats_context else Likeness.ANSWER
         if repeats_context and (len(theirs) > len(mine) or self._failed):
-            return Match.CONTEXT
+            return Likeness.CONTEXT
         beyond_opening = self._opening + 1
         if same_instructions and len(mine) >= beyond_opening and theirs[:beyond_opening] == mine[:beyond_opening]:
-            return Match.BRANCH
-        return Match.NONE
+            return Likeness.BRANCH
+        return Likeness.NONE
 
     def _is_answered_in(self, request: Fingerprint) -> bool:
         """Whether a request holds the reply. Its start may differ: old turns are dropped, and instructions change."""

@@ -11,7 +11,7 @@ from collections import OrderedDict
 from typing import Any, NamedTuple, TypeVar
 
 from crumbs_recorder._core.spans import Span, active, current
-from crumbs_recorder._llm.matching import Fingerprint, LastCall, Match
+from crumbs_recorder._llm.matching import Fingerprint, LastCall, Likeness
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import new_bundle_id, process_bundle
@@ -130,7 +130,7 @@ def take_failure(question: str | None) -> FailedTurn | None:
 def _find_previous(request: Fingerprint, within: ConversationBundle | None) -> LastCall | None:
     """Of two calls that match equally, prefer the one in whose bundle the caller runs, and then the newer."""
     span = current()
-    best, best_rank = None, (Match.NONE, True)
+    best, best_rank = None, (Likeness.NONE, True)
     for last, bundle in reversed(_last_calls.items()):
         if within in (None, bundle):
             rank = last.match(request), span is not None and span.cid == bundle.cid

@@ -21,7 +21,7 @@ _MAX_CONVERSATIONS = 500
 _MAX_LINKS = 100
 
 
-class _Match(IntEnum):
+class _Overlap(IntEnum):
     """How much of an earlier call a new context repeats."""
 
     NONE = 0
@@ -146,20 +146,20 @@ class Conversation:
             elif not replying:
                 causes.append(item.id)
 
-    def match(self, items: list[Item], keys: set[str]) -> _Match:
+    def match(self, items: list[Item], keys: set[str]) -> _Overlap:
         """Return how surely a context, whose items have these keys, carries this conversation on."""
         mine = self.items
         landmarks = mine[self.sent - 1 :] + mine[self.opening : self.opening + 1]
         if not (self.sent and any(item.key in keys for item in landmarks)):
-            return _Match.NONE
+            return _Overlap.NONE
         common = _common_start(mine, items)
         if self.output and common == len(mine):
-            return _Match.ALL
+            return _Overlap.ALL
         if self.output and self._ends_within(items, keys):
-            return _Match.OUTPUT
+            return _Overlap.OUTPUT
         if common >= self.sent and (len(items) > self.sent or self.failed):
-            return _Match.NONE if mine[self.sent - 1].role == "system" else _Match.CONTEXT
-        return _Match.BRANCH if common > self.opening else _Match.NONE
+            return _Overlap.NONE if mine[self.sent - 1].role == "system" else _Overlap.CONTEXT
+        return _Overlap.BRANCH if common > self.opening else _Overlap.NONE
 
     def _ends_within(self, items: list[Item], keys: set[str]) -> bool:
         """Whether the output is there although the start is not: old turns were dropped, or the prompt changed."""
@@ -202,7 +202,7 @@ def _continued(prompt: Prompt, among: list[Conversation]) -> Conversation | None
                     return conversation
         return None
     keys = {item.key for item in prompt.items}
-    match, place = max(((one.match(prompt.items, keys), n) for n, one in enumerate(among)), default=(_Match.NONE, 0))
+    match, place = max(((one.match(prompt.items, keys), n) for n, one in enumerate(among)), default=(_Overlap.NONE, 0))
     return among[place] if match else None
 
 
@@ -230,6 +230,6 @@ def _reuse_ids(known: list[Item], items: list[Item], common: int) -> None:
 
 def _carry_over(prompt: Prompt, earlier: list[Item]) -> None:
     """Put the earlier items before a prompt's own. New instructions take the place of the old."""
-    system = [item for item in prompt.items[:1] if item.role == "system"]
-    carried = earlier[1:] if system and earlier[0].role == "system" else earlier
-    prompt.items[: len(system)] = system + [copy.copy(item) for item in carried]
+    start = 1 if prompt.items and prompt.items[0].role == "system" else 0
+    carried = earlier[1:] if start and earlier[0].role == "system" else earlier
+    prompt.items[start:start] = map(copy.copy, carried)

@@ -6,7 +6,7 @@ import importlib
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._integrations.langchain_core.callbacks import Callbacks
+from crumbs_recorder._integrations.langchain_core.callbacks import CallbackHandler
 from crumbs_recorder._integrations.langchain_core.work import follow_contexts
 from crumbs_recorder._patching.hooks import when_imported
 
@@ -18,5 +18,5 @@ def install(langchain_core: Any) -> None:
 
 def _add_handler(context: Any) -> None:
     base = importlib.import_module("langchain_core.callbacks.base").BaseCallbackHandler
-    handler = type("CrumbsHandler", (Callbacks, base), {})()
+    handler = type("CrumbsHandler", (CallbackHandler, base), {})()
     context.register_configure_hook(ContextVar("crumbs_handler", default=handler), inheritable=True)

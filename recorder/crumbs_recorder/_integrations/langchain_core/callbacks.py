@@ -9,7 +9,7 @@ from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._integrations.langchain_core import graphs
 from crumbs_recorder._integrations.langchain_core.messages import copy_message, copy_result, is_message
-from crumbs_recorder._integrations.langchain_core.work import MAX_OPEN, Invocation, Work, open_work, place
+from crumbs_recorder._integrations.langchain_core.work import MAX_OPEN, Invocation, LangChainRun, open_work, place
 from crumbs_recorder._llm.attempts import announced
 from crumbs_recorder._llm.calls import ModelCall
 from crumbs_recorder._llm.request import mapping
@@ -20,7 +20,7 @@ from crumbs_recorder._shared.recent import remember
 from crumbs_recorder._shared.snapshot import MODEL_CONTENT, plain_text, snapshot
 
 
-class Callbacks:
+class CallbackHandler:
     """Mixed into `BaseCallbackHandler`."""
 
     run_inline = True
@@ -130,9 +130,9 @@ def _name(serialized: Any, run: dict[str, Any]) -> str:
     return str(run.get("name") or mapping(serialized).get("name") or "chain")
 
 
-def _open(run: dict[str, Any]) -> Work:
+def _open(run: dict[str, Any]) -> LangChainRun:
     parent = open_work.get(run.get("parent_run_id"))
-    work = Work(parent.invocation, failed_calls=parent.failed_calls) if parent else Work(None)
+    work = LangChainRun(parent.invocation, failed_calls=parent.failed_calls) if parent else LangChainRun(None)
     remember(open_work, run["run_id"], work, MAX_OPEN)
     return work
 
@@ -158,7 +158,7 @@ def _begin_call(messages: Any, serialized: Any, run: dict[str, Any]) -> None:
     announced.set((*(slot for slot in announced.get() if slot and not slot[0].span.finished), [work.call]))
 
 
-def _end_tool(work: Work, output: Any, status: str) -> None:
+def _end_tool(work: LangChainRun, output: Any, status: str) -> None:
     """A result is dated when it was there, so the time that the tool took is in its data."""
     data = {"output": output, "took_ms": round((real.now() - work.began) * 1000, 3)}
     fields: dict[str, Any] = {"parent": work.tool_call, "status": status, "raw": {}}

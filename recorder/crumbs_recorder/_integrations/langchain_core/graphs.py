@@ -44,7 +44,7 @@ def begin_graph(invocation: Invocation) -> None:
 
 def record_update(node: str, output: Any, within: Span | None) -> None:
     """Messages are left out: they are events already."""
-    for update in output if type(output) is list else [output]:
+    for update in listed(output):
         update = update.update if _is_command(update) else update
         if hasattr(type(update), "model_fields") or hasattr(type(update), "__dataclass_fields__"):
             update = {} if is_message(update) else getattr(update, "__dict__", {})

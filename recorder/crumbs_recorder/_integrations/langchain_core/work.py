@@ -78,7 +78,7 @@ class Invocation:
 
 
 @dataclass
-class Work:
+class LangChainRun:
     """One of LangChain's runs."""
 
     invocation: Invocation | None
@@ -94,7 +94,7 @@ class Work:
     """Inside `with_fallbacks`, the model calls that have failed and that no call has followed yet."""
 
 
-open_work: OrderedDict[Any, Work] = OrderedDict()
+open_work: OrderedDict[Any, LangChainRun] = OrderedDict()
 
 
 def place(invocation: Invocation | None, request: dict[str, Any] | None = None) -> Span | None:
