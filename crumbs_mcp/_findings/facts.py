@@ -24,6 +24,8 @@ def as_json(facts: object) -> Any:
             return facts.id
         case dict():
             return {str(key): as_json(item) for key, item in facts.items()}
+        case tuple() if hasattr(facts, "_asdict"):  # a named tuple
+            return as_json(facts._asdict())
         case list() | tuple():
             return [as_json(item) for item in facts]
         case _ if is_dataclass(facts):

@@ -1,4 +1,4 @@
-"""Where two runs part."""
+"""Compares two runs step by step, and says where they diverge."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.event import Event
-from crumbs_mcp._debugging.baseline.alignment import MAX_STEPS, Change, Pair, align, is_stark, steps
-from crumbs_mcp._debugging.baseline.peers import is_sample, peers
+from crumbs_core.model.kinds import HttpServer, Process, Span, Test, UiAction
+from crumbs_mcp._debugging.baseline.alignment import MAX_STEPS, StepPair, ValueChange, align, compared_events
+from crumbs_mcp._debugging.baseline.selection import baseline_runs, is_sampled
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens
@@ -25,11 +25,20 @@ from crumbs_mcp._runs.run import Run
 from crumbs_mcp._source import Source
 
 _CHANGES_SHOWN = 6
-_UNFOLDED = 6
+_NAMES_SHOWN = 3
+_MAX_UNFOLDED_STEPS = 6
+_LONG_ID = 20
+_NEXT_BUDGET_FACTOR = 3
+# No single line may take more than these shares of the budget.
+_NOTICE_SHARE, _LINE_SHARE, _NAME_SHARE = 0.25, 0.3, 0.08
+# Lines get room in this order. Among steps of one priority, the earlier ones do.
+_NOTICE, _VERDICT, _DIVERGING_STEP, _CHANGED_STEP, _SAME_STEPS = 300, 200, 90, 60, 40
+_PARTING_BONUS = 5
+_PENALTY_PER_LINE = 0.01
 
 
 @dataclass(frozen=True)
-class Step:
+class ComparedStep:
     """`seq` is None for a step that only the other run has, and `other_seq` for one that only this run has.
 
     `differences` are the values that differ in a shared step, each as `place: here vs there`.
@@ -49,8 +58,8 @@ class Comparison:
     text: str
     id: str
     other: str
-    parting: Step | None
-    steps: list[Step]
+    parting: ComparedStep | None
+    steps: list[ComparedStep]
 
     def __str__(self) -> str:
         return self.text
@@ -75,124 +84,134 @@ def compare_bundles(
     theirs = source.bundle(other) if other else _last_passed(Case(source, mine))
     pairs = align(mine, theirs)
     parting = _parting(pairs)
-    lines = [Line(budget.share(0.25).clip(text), 300) for text in _notices(mine, theirs)]
-    lines.append(Line(budget.share(0.3).clip(_verdict(parting, max(len(steps(mine)), len(steps(theirs))))), 200))
+    step_count = max(len(compared_events(mine)), len(compared_events(theirs)))
+    lines = [Line(budget.share(_NOTICE_SHARE).clip(text), _NOTICE) for text in _notices(mine, theirs)]
+    lines.append(Line(budget.share(_LINE_SHARE).clip(_verdict(parting, step_count)), _VERDICT))
     heading = Line("Step by step (= same, ~ A vs B, - only A, + only B):")
-    for text, priority in _folded(pairs, parting):
-        lines.append(Line(budget.share(0.3).clip(f"  {text}"), priority, (), heading))
-    header = [_title(side, source, bundle, budget) for side, bundle in (("A", mine), ("B", theirs))]
-    short, around = source.short(mine.id), parting and parting.mine and parting.mine.seq
-    more = {"id": short, "other": source.short(theirs.id), "max_tokens": min(MAX_TOKENS, 3 * budget.tokens)}
+    for text, priority in _step_lines(pairs, parting):
+        lines.append(Line(budget.share(_LINE_SHARE).clip(f"  {text}"), priority, under=heading))
+    header = [_title("A", source, mine, budget), _title("B", source, theirs, budget)]
+    short_id, other_id = source.short(mine.id), source.short(theirs.id)
 
     def render(chosen: list[Line]) -> str:
-        cut = not set(chosen).issuperset(lines)
-        wider = cut and budget.tokens < MAX_TOKENS and len(short) <= 20
-        call = phrases.call("compare_bundles", **more) if wider else phrases.call("get_events", id=short, around=around)
-        return "\n".join([*header, *(line.text for line in chosen), f"{'Some steps are left out. ' * cut}Next: {call}"])
+        was_cut = not set(chosen).issuperset(lines)
+        if was_cut and budget.tokens < MAX_TOKENS and len(short_id) <= _LONG_ID:
+            tokens = min(MAX_TOKENS, _NEXT_BUDGET_FACTOR * budget.tokens)
+            call = phrases.call("compare_bundles", id=short_id, other=other_id, max_tokens=tokens)
+        else:
+            around = parting.mine.seq if parting and parting.mine else None
+            call = phrases.call("get_events", id=short_id, around=around)
+        footer = f"Some steps are left out. Next: {call}" if was_cut else f"Next: {call}"
+        return "\n".join([*header, *(line.text for line in chosen), footer])
 
     text = choose(lines, budget, render)
     return Comparison(text, mine.id, theirs.id, _step(parting) if parting else None, [_step(pair) for pair in pairs])
 
 
 def _last_passed(case: Case) -> Bundle:
-    head = case.bundle.head
-    passed = peers(case, Run(case.bundle, head)) if head else []
-    found = [peer.bundle for peer in passed if peer.bundle is not case.bundle]
-    if not found:
-        where = "is among its nearest runs" if head and is_sample(case, Run(case.bundle, head)) else "is recorded"
-        raise CrumbsError(
-            f"No passing run of the same operation {where}. Name the bundle to compare with as `other`; "
-            "list_bundles (`crumbs list`) shows the ids."
-        )
-    return found[0]
+    run = Run(case.bundle, case.bundle.head) if case.bundle.head else None
+    for other in baseline_runs(case, run) if run else []:
+        if other.bundle is not case.bundle:
+            return other.bundle
+    where = "is among its nearest runs" if run and is_sampled(case, run) else "is recorded"
+    raise CrumbsError(
+        f"No passing run of the same operation {where}. Name the bundle to compare with as `other`; "
+        "list_bundles (`crumbs list`) shows the ids."
+    )
 
 
-def _parting(pairs: list[Pair]) -> Pair | None:
-    """A request's own outcome comes last, although its event is the first."""
-    inner = [pair for pair in pairs if not (pair.mine and pair.theirs and _encloses(pair))]
-    stark = (pair for pair in [*inner, *pairs] if pair.parts)
-    return next(stark, None) or next((pair for pair in pairs if not pair.same), None)
+def _parting(pairs: list[StepPair]) -> StepPair | None:
+    """Return the first step that diverges, or else the first that differs at all."""
+    diverging = [pair for pair in pairs if pair.diverges]
+    candidates = [pair for pair in diverging if not _differs_only_at_end(pair)] or diverging
+    return candidates[0] if candidates else next((pair for pair in pairs if not pair.same), None)
 
 
-def _encloses(pair: Pair) -> bool:
-    asked_alike = not any(is_stark(change) and change[0].startswith("input") for change in pair.changes)
-    return asked_alike and _event(pair).kind in ("http.server", "span", "test", "process", "ui.action")
+def _differs_only_at_end(pair: StepPair) -> bool:
+    """A request's event comes first, but its outcome comes after the steps inside it."""
+    same_input = not any(change.is_major and change.path.startswith("input") for change in pair.changes)
+    return pair.shared and same_input and isinstance(pair.event, (HttpServer, Span, Test, Process, UiAction))
 
 
 def _title(side: str, source: Source, bundle: Bundle, budget: Budget) -> str:
     overview = bundle.overview
     when = f" | {phrases.moment(overview.started)}" if bundle.head and bundle.head.timed else ""
-    what = budget.share(0.08).clip(name(overview.name or "no events"))
-    return f"{side}: {overview.status.upper()} {what}{when} | bundle {source.short(bundle.id)[:20]}"
+    what = budget.share(_NAME_SHARE).clip(name(overview.name or "no events"))
+    return f"{side}: {overview.status.upper()} {what}{when} | bundle {source.short(bundle.id)[:_LONG_ID]}"
 
 
 def _notices(mine: Bundle, theirs: Bundle) -> Iterator[str]:
     for side, bundle in (("A", mine), ("B", theirs)):
         yield from (f"{side}: {notice}" for notice in damage_notices(bundle))
-        if (count := len(steps(bundle))) > MAX_STEPS:
+        if (count := len(compared_events(bundle))) > MAX_STEPS:
             yield f"{side} has {count} steps, of which the first {MAX_STEPS} are compared."
 
 
-def _verdict(parting: Pair | None, length: int) -> str:
-    if length > MAX_STEPS and not (parting and parting.parts):
-        differ = f" The first to differ is {_told(parting)}" if parting else ""
+def _verdict(parting: StepPair | None, step_count: int) -> str:
+    if step_count > MAX_STEPS and not (parting and parting.diverges):
+        differ = f" The first to differ is {_pair_text(parting)}" if parting else ""
         return f"They do not part within the first {MAX_STEPS} steps.{differ}"
     if not parting:
         return "They do not part: the steps and their values are the same, ids and times aside."
-    if not (parting.mine and parting.theirs):
-        return f"They part where only {'A' if parting.mine else 'B'} has {_told(parting)}"
-    return f"{'They part at' if parting.parts else 'The steps are the same. The first to differ is'} {_told(parting)}"
+    if not parting.shared:
+        return f"They part where only {'A' if parting.mine else 'B'} has {_pair_text(parting)}"
+    if parting.diverges:
+        return f"They part at {_pair_text(parting)}"
+    return f"The steps are the same. The first to differ is {_pair_text(parting)}"
 
 
-def _folded(pairs: list[Pair], parting: Pair | None) -> Iterator[tuple[str, float]]:
-    """Lines with their priority. Steps that are the same, and repeats of one that differs, are counted."""
-    priority = 90.0
-    for sign, stretch in groupby(pairs, _sign):
-        alike = list(stretch)
+def _step_lines(pairs: list[StepPair], parting: StepPair | None) -> Iterator[tuple[str, float]]:
+    """Yield lines with their priority. Steps that are the same, and repeats of one that differs, share a line."""
+    penalty = 0.0
+    for sign, grouped in groupby(pairs, _sign):
+        stretch = list(grouped)
         if sign == "=":
-            names = list(dict.fromkeys(label(_event(pair)) for pair in alike))
-            listed = ", ".join(names[:3]) + (", …" if names[3:] else "")
-            yield f"= {phrases.count(len(alike), 'step')}: {listed}", 40
+            yield _same_steps_text(stretch), _SAME_STEPS
             continue
-        for group in groups(alike, _likeness) if len(alike) > _UNFOLDED else [[pair] for pair in alike]:
-            priority -= 0.01
-            repeats = f" (and {len(group) - 1} more like it)" if group[1:] else ""
-            yield f"{sign} {_told(group[0])}{repeats}", priority - 30 * (not group[0].parts) + 5 * (parting in group)
+        for group in _folded(stretch):
+            penalty += _PENALTY_PER_LINE
+            priority = _DIVERGING_STEP if group[0].diverges else _CHANGED_STEP
+            if parting in group:
+                priority += _PARTING_BONUS
+            repeats = f" (and {len(group) - 1} more like it)" if len(group) > 1 else ""
+            yield f"{sign} {_pair_text(group[0])}{repeats}", priority - penalty
 
 
-def _likeness(pair: Pair) -> object:
-    return label(_event(pair)), _event(pair).failed, pair.parts
+def _folded(stretch: list[StepPair]) -> list[list[StepPair]]:
+    if len(stretch) <= _MAX_UNFOLDED_STEPS:
+        return [[pair] for pair in stretch]
+    return groups(stretch, lambda pair: (label(pair.event), pair.event.failed, pair.diverges))
 
 
-def _sign(pair: Pair) -> str:
-    return "=" if pair.same else "-" if not pair.theirs else "+" if not pair.mine else "~"
+def _sign(pair: StepPair) -> str:
+    if pair.shared:
+        return "=" if pair.same else "~"
+    return "-" if pair.mine else "+"
 
 
-def _told(pair: Pair) -> str:
-    places = [f"{side}:e{event.seq}" for side, event in (("A", pair.mine), ("B", pair.theirs)) if event]
+def _same_steps_text(pairs: list[StepPair]) -> str:
+    names = list(dict.fromkeys(label(pair.event) for pair in pairs))
+    more = ", …" if len(names) > _NAMES_SHOWN else ""
+    return f"= {phrases.count(len(pairs), 'step')}: {', '.join(names[:_NAMES_SHOWN])}{more}"
+
+
+def _pair_text(pair: StepPair) -> str:
+    cited = ", ".join(f"{side}:e{event.seq}" for side, event in (("A", pair.mine), ("B", pair.theirs)) if event)
     if not pair.changes:
-        return f"{describe(_event(pair))} [{', '.join(places)}]"
-    changes = sorted(pair.changes, key=lambda change: not is_stark(change))
-    listed = "; ".join(map(_change, changes[:_CHANGES_SHOWN]))
-    rest = (
-        f" and {'at least ' if pair.cut else ''}{len(changes) - _CHANGES_SHOWN} more"
-        if changes[_CHANGES_SHOWN:]
-        else ""
-    )
-    return f"{label(_event(pair))} [{', '.join(places)}]: {quote(listed, 900)}{rest}"
+        return f"{describe(pair.event)} [{cited}]"
+    changes = sorted(pair.changes, key=lambda change: not change.is_major)
+    listed = "; ".join(map(_change_text, changes[:_CHANGES_SHOWN]))
+    text = f"{label(pair.event)} [{cited}]: {quote(listed, 900)}"
+    if len(changes) > _CHANGES_SHOWN:
+        at_least = "at least " if pair.has_more_changes else ""
+        text += f" and {at_least}{len(changes) - _CHANGES_SHOWN} more"
+    return text
 
 
-def _change(change: Change) -> str:
-    path, mine, theirs = change
-    return f"{path[:100]}: {shown(mine, 80)} vs {shown(theirs, 80)}"
+def _change_text(change: ValueChange) -> str:
+    return f"{change.path[:100]}: {shown(change.mine, 80)} vs {shown(change.theirs, 80)}"
 
 
-def _step(pair: Pair) -> Step:
-    seqs = [event.seq if event else None for event in (pair.mine, pair.theirs)]
-    return Step(_event(pair).kind, _event(pair).name, seqs[0], seqs[1], [_change(change) for change in pair.changes])
-
-
-def _event(pair: Pair) -> Event:
-    event = pair.mine or pair.theirs
-    assert event
-    return event
+def _step(pair: StepPair) -> ComparedStep:
+    seq, other_seq = (event.seq if event else None for event in (pair.mine, pair.theirs))
+    return ComparedStep(pair.event.kind, pair.event.name, seq, other_seq, list(map(_change_text, pair.changes)))

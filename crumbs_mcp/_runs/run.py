@@ -10,7 +10,7 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, HttpServer, Span
 from crumbs_core.model.naming import is_control, is_operation, step_name
-from crumbs_mcp._runs.values import loosely, scalars
+from crumbs_mcp._runs.values import normalize, scalars
 
 E = TypeVar("E", bound=Event)
 _MAX_EXCEPTIONS = 10
@@ -82,16 +82,16 @@ class Run:
         return {source: value for source, value in sources.items() if value not in (None, "", {})}
 
     @cached_property
-    def given(self) -> set[str]:
-        """The numbers and texts in the input, `loosely`."""
-        return {loosely(value) for _, value in scalars(self.input)}
+    def input_values(self) -> set[str]:
+        """The numbers and texts in the input, normalized."""
+        return {normalize(value) for _, value in scalars(self.input)}
 
     def crash_mentions(self, word: str) -> bool:
         """Whether a word occurs in the message of one of the run's exceptions, or in the code that raised it."""
-        return re.search(rf"\b{re.escape(word.lower())}\b", self.crash_words) is not None
+        return re.search(rf"\b{re.escape(word.lower())}\b", self._crash_text) is not None
 
     @cached_property
-    def crash_words(self) -> str:
+    def _crash_text(self) -> str:
         texts = []
         for exception in self.of(ExceptionEvent)[:_MAX_EXCEPTIONS]:
             for thrown in (exception, *exception.chain):

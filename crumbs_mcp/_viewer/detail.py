@@ -6,12 +6,12 @@ from typing import Any
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._queries.arguments import event_argument
-from crumbs_mcp._runs.writes import undone
+from crumbs_mcp._runs.writes import rolled_back_ids
 from crumbs_mcp._source import Source
 
 _EXACT_IN_JAVASCRIPT = 2**53
 _MATCHED_LINES = 10_000  # matching takes quadratic time at worst
-_undone = lru_cache(maxsize=1)(undone)
+_undone = lru_cache(maxsize=1)(rolled_back_ids)
 
 DiffLine = tuple[str, int | None, int | None, str]
 """A sign, the line's number before and after, and its text."""

@@ -1,1 +1,1 @@
-"""A run beside the passing runs of the same operation."""
+"""Compares a run with its baseline: the passing runs of the same operation."""

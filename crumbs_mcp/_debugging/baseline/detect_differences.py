@@ -1,73 +1,92 @@
-"""The differences from passing runs that are worth a finding. The rest are listed below the findings."""
+"""Picks the differences from the baseline that are worth a finding. The rest are listed below the findings."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from crumbs_mcp._debugging.baseline.differences import Difference, differences
-from crumbs_mcp._debugging.baseline.peers import ENOUGH_PEERS
-from crumbs_mcp._debugging.rows.changes import Change
-from crumbs_mcp._debugging.rows.history import writer_of
-from crumbs_mcp._debugging.rows.writers import writer_lines
+from crumbs_core.model.baseline import ENOUGH_PEERS
+from crumbs_core.model.kinds import DbQuery, DbRow
+from crumbs_mcp._debugging.baseline.anomalies import Deviation
+from crumbs_mcp._debugging.baseline.differences import FULL_WEIGHT, Difference, differences
+from crumbs_mcp._debugging.rows.changes import RowChange
+from crumbs_mcp._debugging.rows.history import change_behind
+from crumbs_mcp._debugging.rows.writers import ExplainedChange, explain_change
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.rules import Rule
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import last_key, loosely, parts, scalars
+from crumbs_mcp._runs.values import last_key, normalize, scalars, walk
 
-_PER_RUN = 3
-_TELLING = 7
-_MALFORMED = ("type", "format", "far", "large")
+_MAX_CONSIDERED = 10
+_MAX_FINDINGS_PER_RUN = 3
+_MIN_WEIGHT_IN_FAILURE = 7
+_ABSENT = {Deviation.NULL, Deviation.MISSING_KEY}
+_MALFORMED = {Deviation.TYPE, Deviation.FORMAT, Deviation.WHITESPACE, Deviation.FAR_OUT_OF_RANGE, Deviation.HUGE}
 
 
-def detect(case: Case) -> Iterator[Evidence]:
+@dataclass(frozen=True)
+class BaselineDifference:
+    difference: Difference
+    written_by: ExplainedChange | None
+    """For a value that was read from a row, the change that put it there."""
+
+
+def detect(case: Case) -> Iterator[Finding]:
     for run in case.runs:
-        found = [(difference, writer_of(case, run, difference)) for difference in differences(case, run)[:10]]
-        chosen = [(d, writer) for d, writer in found if (_explains(d) if run.failed else _is_wrong(run, d, writer))]
-        for difference, writer in chosen[:_PER_RUN]:
-            details = writer_lines(case, run, writer) if writer else []
-            score = min(86, 68 + 1.5 * difference.weight)
-            tells = [difference, *([writer] if writer else [])]
-            yield Evidence(difference.text, score, [difference.event], details, tells=tells, apart=True)
+        chosen = []
+        for difference in differences(case, run)[:_MAX_CONSIDERED]:
+            change = change_behind(case, run, difference)
+            if _may_explain_failure(difference) if run.failed else _is_suspect(run, difference, change):
+                chosen.append((difference, change))
+        for difference, change in chosen[:_MAX_FINDINGS_PER_RUN]:
+            yield Finding(
+                Rule.BASELINE_DIFFERENCE,
+                BaselineDifference(difference, explain_change(case, run, change) if change else None),
+                [difference.event],
+                strength=difference.weight / FULL_WEIGHT,
+                reports=[difference, change] if change else [difference],
+            )
 
 
-def _explains(difference: Difference) -> bool:
-    switched = difference.kind == "constant" and difference.unanimous and difference.origin not in ("input", "read")
-    return (difference.weight >= _TELLING or (switched and difference.agreeing >= ENOUGH_PEERS)) and not (
-        difference.origin == "step" and difference.event.failed
-    )
-
-
-def _is_wrong(run: Run, difference: Difference, writer: Change | None) -> bool:
-    """A run that did not fail is most often healthy, and healthy runs differ too. So this takes much more."""
-    kind, origin = difference.kind, difference.origin
-    if origin == "setting":
-        return difference.unanimous
-    if not difference.unanimous or difference.agreeing < ENOUGH_PEERS:
+def _may_explain_failure(difference: Difference) -> bool:
+    if difference.origin == "step" and difference.event.failed:  # that is the failure itself
         return False
-    if origin == "received":
-        return kind in ("missing", "type", "format", "null", "far") and run.passed
-    if origin == "row":
-        return writer is not None and _is_setting(run, difference)
+    switched = difference.deviation is Deviation.CONSTANT and difference.origin not in ("input", "read")
+    return difference.weight >= _MIN_WEIGHT_IN_FAILURE or (switched and _is_well_supported(difference))
+
+
+def _is_suspect(run: Run, difference: Difference, change: RowChange | None) -> bool:
+    """A run that did not fail is most often healthy, and healthy runs differ too. So this asks for much more."""
+    if difference.origin == "setting":
+        return difference.unanimous
+    if not _is_well_supported(difference):
+        return False
+    if difference.origin == "row":
+        return change is not None and _reads_fixed_row(run, difference)
     if not run.passed:
         return False
-    if origin == "read":
-        return kind in _MALFORMED or (kind in ("null", "missing") and bool(writer and writer.before))
-    if origin == "wrote":
-        return (
-            kind in ("null", "missing")
-            and bool(difference.event.data.get("before"))
-            and not _asked_for(run, difference)
-        )
-    return origin in ("input", "step") and kind in _MALFORMED and not _is_path(difference)
+    absent, malformed = difference.deviation in _ABSENT, difference.deviation in _MALFORMED
+    match difference.origin:
+        case "received":
+            return absent or (malformed and difference.deviation is not Deviation.HUGE)
+        case "read":
+            return malformed or (absent and change is not None and bool(change.before))
+        case "wrote":
+            return absent and bool(DbRow.before.of(difference.event)) and not _input_is_null(run, difference)
+        case "input" | "step":
+            return malformed and not difference.anomaly.path.startswith("path.")
+    return False
 
 
-def _is_setting(run: Run, difference: Difference) -> bool:
-    """Every run reads this same row, whatever it is asked."""
-    return run.given.isdisjoint(loosely(held) for _, held in scalars(difference.event.data.get("params")))
+def _is_well_supported(difference: Difference) -> bool:
+    return difference.unanimous and difference.compared >= ENOUGH_PEERS
 
 
-def _asked_for(run: Run, difference: Difference) -> bool:
-    key = last_key(difference.field.path) if difference.field else ""
-    return any(last_key(path) == key and held is None for path, held in parts(run.input))
+def _reads_fixed_row(run: Run, difference: Difference) -> bool:
+    """Whether the query uses nothing of the input. Then every run reads this same row, as it would a setting."""
+    return run.input_values.isdisjoint(normalize(value) for _, value in scalars(DbQuery.params.of(difference.event)))
 
 
-def _is_path(difference: Difference) -> bool:
-    return bool(difference.field and difference.field.path.startswith("path."))
+def _input_is_null(run: Run, difference: Difference) -> bool:
+    """Whether the caller asked for the null that was written."""
+    key = last_key(difference.anomaly.path)
+    return any(last_key(path) == key and value is None for path, value in walk(run.input))

@@ -1,186 +1,234 @@
-"""Where a run differs from its passing peers, with both sides."""
+"""Finds where a run's values and steps differ from its baseline, and weighs each difference."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.naming import step_name
-from crumbs_mcp._debugging.baseline.peers import is_sample, peers
-from crumbs_mcp._debugging.baseline.profile import Field, Profile, Seen, profile, step_key
-from crumbs_mcp._debugging.baseline.value_rules import Oddity, oddities, other_constant, other_size, span
+from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http
+from crumbs_mcp._debugging.baseline.anomalies import (
+    Anomaly,
+    Deviation,
+    Range,
+    Samples,
+    anomalies,
+    constant_anomaly,
+    size_anomaly,
+)
+from crumbs_mcp._debugging.baseline.features import OUTPUTS, Feature, Observation, RunFeatures, features_of, step_key
+from crumbs_mcp._debugging.baseline.selection import baseline_runs, is_sampled
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, label
-from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import last_key, length, loosely
+from crumbs_mcp._runs.values import last_key, length, normalize
 from crumbs_mcp._runs.writes import executions
 
-MIN_PEERS = 3
-_WEIGHTS = {"null": 8, "missing": 8, "type": 8, "format": 7, "large": 7, "far": 7, "outcome": 7, "constant": 5}
-_WEIGHTS |= {"slow": 5, "count": 5, "empty": 5, "range": 5, "skipped": 5, "extra": 4, "new": 4, "rare": 3}
-EFFECTS = ("sent", "wrote", "reply")
+MIN_BASELINE_RUNS = 3
+FULL_WEIGHT = 12
+"""A difference of this weight or more is as strong a finding as a difference can be."""
+
+_BASE_WEIGHTS = {
+    Deviation.NULL: 8,
+    Deviation.MISSING_KEY: 8,
+    Deviation.TYPE: 8,
+    Deviation.FORMAT: 7,
+    Deviation.WHITESPACE: 7,
+    Deviation.HUGE: 7,
+    Deviation.FAR_OUT_OF_RANGE: 7,
+    Deviation.STATUS_CODE: 7,
+    Deviation.CONSTANT: 5,
+    Deviation.BLANK: 5,
+    Deviation.EMPTINESS: 5,
+    Deviation.LARGER: 5,
+    Deviation.OUT_OF_RANGE: 5,
+    Deviation.SLOW_STEP: 5,
+    Deviation.REPEATED_STEP: 5,
+    Deviation.SKIPPED_STEP: 5,
+    Deviation.EXTRA_STEP: 4,
+    Deviation.NOT_NULL: 4,
+    Deviation.NEW_KEY: 4,
+    Deviation.RARE: 3,
+}
+_OUTPUT_PENALTY = 2  # what a run produced is more often an effect than a cause
+_DISSENT_PENALTY = 2
+_SETTING_BONUS = 2
+_SWITCH_BONUS = 1
+_NAMED_IN_CRASH_BONUS = 3
+
+_SWITCH_VALUES = (0, 1, "true", "false", "on", "off", "0", "1")
+_SEARCHABLE_LENGTHS = range(3, 100)
+_MAX_OBSERVATIONS = 40
+_USUAL_SHARE = 0.25
+# A step is slow if it takes both so many times as long as the slowest in the baseline, and so much longer.
+_SLOW_FACTOR, _SLOW_MARGIN_MS = 5, 250
 
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    kind: str
-    """One of the kinds of `Oddity`, or for a step `outcome`, `slow`, `count`, `skipped` or `extra`."""
-    text: str
+    """One way in which a run differs from its baseline."""
+
+    anomaly: Anomaly
     event: Event
-    weight: float
-    """From 0 to about 12: how likely it is to matter."""
-    agreeing: int
-    unanimous: bool
-    field: Field | None = None
-    seen: Seen | None = None
+    compared: int
+    """The number of baseline runs that have this value or step."""
+    baseline_size: int
+    sampled: bool
+    """The store holds more passing runs than the baseline."""
+    weight: float = field(repr=False)
+    """How likely the difference is to matter, from 0 to about `FULL_WEIGHT`."""
+    feature: Feature | None = None
+    """Where the value occurs. It is None if a step differs."""
+    observation: Observation | None = field(default=None, repr=False)
+    step: Event | None = None
+    """The first event of the step that differs. For a skipped step it is an event of the baseline."""
+
+    @property
+    def deviation(self) -> Deviation:
+        return self.anomaly.deviation
 
     @property
     def origin(self) -> str:
-        return self.field.origin if self.field else "step"
+        return self.feature.origin if self.feature else "step"
 
-
-class _Baseline(NamedTuple):
-    """The passing runs that were read, and whether the store holds more."""
-
-    profiles: list[Profile]
-    sampled: bool
-
-    def among(self, how_many: str, compared: int) -> str:
-        """Return words such as `in all 12 passing runs`, and say so if those are not all that there are."""
-        which = " sampled" if self.sampled else ""
-        if compared < len(self.profiles):
-            which += " that have it"
-        return f"in {how_many} {compared} passing runs{which}"
-
-    def agree(self, agreeing: int, compared: int) -> str:
-        return self.among("all" if agreeing == compared else f"{agreeing} of", compared)
+    @property
+    def unanimous(self) -> bool:
+        return self.anomaly.agreeing == self.compared
 
 
 def differences(case: Case, run: Run) -> list[Difference]:
-    """The weightiest first. A value that was only passed on is told where it first appears."""
+    """Return a run's differences, the heaviest first. A value that was passed on is reported where it first appears."""
     return case.derived(_differences, run)
 
 
-def is_usual(case: Case, run: Run, step: str | None, holds: Callable[[list[Event]], bool]) -> bool:
-    """Whether something is true of a step in so many passing runs that it says nothing about this one."""
-    others = [profile(case, peer).steps.get(step or "", []) for peer in peers(case, run)]
-    return sum(bool(events) and holds(events) for events in others) >= max(MIN_PEERS, len(others) / 4)
+def is_usual(case: Case, run: Run, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
+    """Whether something is true of an event's step in so many baseline runs that it says nothing about this run."""
+    key = step_key(event) or ""
+    steps = [features_of(case, other).steps.get(key) for other in baseline_runs(case, run)]
+    agreeing = sum(1 for events in steps if events and holds(events))
+    return agreeing >= max(MIN_BASELINE_RUNS, _USUAL_SHARE * len(steps))
 
 
 def is_routine(case: Case, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
-    """As `is_usual`, for an event's step in the run that it belongs to."""
-    return any(is_usual(case, run, step_key(event), holds) for run in case.runs if event in run.members)
+    """Like `is_usual`, for whichever of the case's runs holds the event."""
+    return any(is_usual(case, run, event, holds) for run in case.runs if event in run.members)
 
 
 def _differences(case: Case, run: Run) -> list[Difference]:
-    others = [profile(case, peer) for peer in peers(case, run)]
-    if len(others) < MIN_PEERS:
+    baseline = [features_of(case, other) for other in baseline_runs(case, run)]
+    if len(baseline) < MIN_BASELINE_RUNS:
         return []
-    mine = profile(case, run)
-    baseline = _Baseline(others, is_sample(case, run))
-    found = [*_value_differences(run, mine, baseline), *_step_differences(run, mine, baseline)]
-    first: dict[object, Difference] = {}
-    for difference in sorted(found, key=lambda d: (d.origin in EFFECTS, d.origin == "read", d.event.ts)):
-        kept = first.setdefault(_fact(difference), difference)
-        if difference.origin == "read" and kept.origin == "row" and difference.weight > kept.weight:
-            first[_fact(difference)] = difference
-    return sorted(first.values(), key=lambda difference: -difference.weight)
+    own, size, sampled = features_of(case, run), len(baseline), is_sampled(case, run)
+    found = []
+    for feature, observation, anomaly, compared in _value_anomalies(own, baseline):
+        weight = _value_weight(run, feature, observation.value, anomaly, compared)
+        found.append(Difference(anomaly, observation.event, compared, size, sampled, weight, feature, observation))
+    for step, event, anomaly, compared in _step_anomalies(run, own, baseline):
+        found.append(Difference(anomaly, event, compared, size, sampled, _BASE_WEIGHTS[anomaly.deviation], step=step))
+    return sorted(_first_of_each_value(found), key=lambda difference: -difference.weight)
 
 
-def _fact(difference: Difference) -> object:
-    if not (difference.field and difference.seen):
+def _first_of_each_value(found: list[Difference]) -> list[Difference]:
+    """Keep one difference for a value that occurs in several places: the earliest that the run did not produce."""
+    kept: dict[Hashable, Difference] = {}
+    for difference in sorted(found, key=lambda one: (one.origin in OUTPUTS, one.origin == "read", one.event.ts)):
+        key = _value_key(difference)
+        earlier = kept.setdefault(key, difference)
+        if difference.origin == "read" and earlier.origin == "row" and difference.weight > earlier.weight:
+            kept[key] = difference
+    return list(kept.values())
+
+
+def _value_key(difference: Difference) -> Hashable:
+    if not difference.observation:
         return difference
-    held = None if difference.kind == "missing" else difference.seen.value
-    return last_key(difference.field.path), length(held) if isinstance(held, list) else loosely(held)
+    value = None if difference.deviation is Deviation.MISSING_KEY else difference.observation.value
+    return last_key(difference.anomaly.path), length(value) if isinstance(value, list) else normalize(value)
 
 
-def _value_differences(run: Run, mine: Profile, baseline: _Baseline) -> Iterator[Difference]:
-    others = baseline.profiles
-    for field, occurrences in mine.values.items():
-        theirs = [[seen.value for seen in other.values[field]] for other in others if field in other.values]
-        if len(theirs) < MIN_PEERS:
+def _value_anomalies(
+    own: RunFeatures, baseline: list[RunFeatures]
+) -> Iterator[tuple[Feature, Observation, Anomaly, int]]:
+    """Yield the anomalies of each feature's first odd value, and the number of runs that it was compared with."""
+    for feature, observations in own.values.items():
+        samples = [[seen.value for seen in other.values[feature]] for other in baseline if feature in other.values]
+        if len(samples) < MIN_BASELINE_RUNS:
             continue
-        for seen in occurrences[:40]:
-            if field.origin in ("row", "setting"):
-                found = [oddity] if (oddity := other_constant(field.path, seen.value, theirs)) else []
-            else:
-                found = list(oddities(field.path, seen.value, theirs))
-            for oddity in found:
-                yield _of_value(run, field._replace(path=oddity.path), seen, oddity, len(theirs), baseline)
-            if found:
+        for observation in observations[:_MAX_OBSERVATIONS]:
+            if found := _anomalies_of(feature, observation.value, samples):
+                yield from ((feature, observation, anomaly, len(samples)) for anomaly in found)
                 break
 
 
-def _of_value(run: Run, field: Field, seen: Seen, oddity: Oddity, compared: int, baseline: _Baseline) -> Difference:
-    weight = _WEIGHTS[oddity.kind] - 2 * (field.origin in EFFECTS) - 2 * (oddity.agreeing < compared)
-    if oddity.kind == "constant":
-        weight += 2 * (field.origin in ("row", "setting")) + (
-            seen.value in (0, 1, "true", "false", "on", "off", "0", "1")
-        )
-    key, held = last_key(field.path), seen.value
-    clues = [key, *([held] if isinstance(held, str) and 2 < len(held) < 100 else [])]
-    weight += 3 * any(clue and re.search(rf"\b{re.escape(clue.lower().strip())}\b", run.crash_words) for clue in clues)
-    text = f"{_subject(field)} {oddity.here}, but {oddity.usual} {baseline.agree(oddity.agreeing, compared)}"
-    return Difference(oddity.kind, text, seen.event, weight, oddity.agreeing, oddity.agreeing == compared, field, seen)
+def _anomalies_of(feature: Feature, value: Any, samples: Samples) -> list[Anomaly]:
+    if feature.origin not in ("row", "setting"):
+        return list(anomalies(feature.path, value, samples))
+    constant = constant_anomaly(feature.path, value, samples)
+    return [constant] if constant else []
 
 
-def _subject(field: Field) -> str:
-    path = name(field.path) if field.path else "the body"
-    if field.origin in ("read", "row", "wrote"):
-        column = name(f"{field.subject}.{field.path}".lstrip("."))
-        row = f" of {quote(field.row, 100)}" if field.row else ""
-        return f"{column}{row} as {'written' if field.origin == 'wrote' else 'read'}"
-    if field.origin in ("received", "sent"):
-        return f"{path} in the {'request to' if field.origin == 'sent' else 'reply of'} {name(field.subject)}"
-    if field.origin == "noted":
-        return path + (f" of {name(field.subject)}" if field.subject else "")
-    return f"{path} in the reply" if field.origin == "reply" else f"{field.origin.capitalize()} {path}"
+def _value_weight(run: Run, feature: Feature, value: Any, anomaly: Anomaly, compared: int) -> float:
+    weight = _BASE_WEIGHTS[anomaly.deviation]
+    if feature.origin in OUTPUTS:
+        weight -= _OUTPUT_PENALTY
+    if anomaly.agreeing < compared:
+        weight -= _DISSENT_PENALTY
+    if anomaly.deviation is Deviation.CONSTANT and feature.origin in ("row", "setting"):
+        weight += _SETTING_BONUS
+    if anomaly.deviation is Deviation.CONSTANT and value in _SWITCH_VALUES:
+        weight += _SWITCH_BONUS
+    words = [last_key(anomaly.path)]
+    if isinstance(value, str) and len(value) in _SEARCHABLE_LENGTHS:
+        words.append(value)
+    if any(word and run.crash_mentions(word.strip()) for word in words):
+        weight += _NAMED_IN_CRASH_BONUS
+    return weight
 
 
-def _step_differences(run: Run, mine: Profile, baseline: _Baseline) -> Iterator[Difference]:
-    def difference(kind: str, event: Event, here: str, usual: str, agreeing: int, compared: int) -> Difference:
-        text = f"{here}, but {usual} {baseline.agree(agreeing, compared)}"
-        if kind == "extra":
-            text = f"{here} here, and {baseline.among('none of', compared)}"
-        return Difference(kind, text, event, _WEIGHTS[kind], agreeing, agreeing == compared)
-
-    others = baseline.profiles
-    everyone = len(others)
-    for step, events in mine.steps.items():
-        event, theirs = events[0], [other.steps[step] for other in others if step in other.steps]
-        what = _step(event)
-        if not theirs and event.kind != "exception" and run.passed == (not event.failed) and not run.refused:
-            yield difference("extra", event, f"{what} ran", "", everyone, everyone)
-        if len(theirs) < MIN_PEERS:
-            continue
-        counts, compared = [executions(other) for other in theirs], len(theirs)
-        if executions(events) > max(counts) * (1 if len(set(counts)) == 1 else 2):
-            yield difference("count", event, f"{what} ran {executions(events)} times", span(counts), compared, compared)
-        codes = {other.number("status_code") for events in theirs for other in events}
-        if odd := next((e for e in events if e.number("status_code") and e.number("status_code") not in codes), None):
-            usual = " or ".join(f"{code:.0f}" for code in sorted(filter(None, codes))) or "no reply"
-            yield difference(
-                "outcome", odd, f"{what} answered {odd.number('status_code'):.0f}", usual, compared, compared
-            )
-        rows = [[int(n) for e in other if (n := e.number("row_count")) is not None] for other in theirs]
-        for query in (e for e in events[:40] if e.number("row_count") is not None):
-            if oddity := other_size("", int(query.number("row_count") or 0), rows, "row"):
-                yield difference(oddity.kind, query, f"{what} {oddity.here}", oddity.usual, oddity.agreeing, compared)
-                break
-        slowest = max(events, key=lambda event: event.duration_ms or 0)
-        limit = max(other.duration_ms or 0 for events in theirs for other in events)
-        if (slowest.duration_ms or 0) > max(5 * limit, limit + 250):
-            here = f"{what} took {phrases.duration(slowest.duration_ms or 0)}"
-            yield difference("slow", slowest, here, f"at most {phrases.duration(limit)}", compared, compared)
-    for step, events in others[0].steps.items() if run.passed else ():
-        if step not in mine.steps and all(step in other.steps for other in others):
-            yield difference("skipped", run.operation, f"{_step(events[0])} did not run", "ran", everyone, everyone)
+def _step_anomalies(
+    run: Run, own: RunFeatures, baseline: list[RunFeatures]
+) -> Iterator[tuple[Event, Event, Anomaly, int]]:
+    """Yield a step's first event, the event that differs, the anomaly, and the number of runs compared."""
+    size = len(baseline)
+    for key, events in own.steps.items():
+        first, usual = events[0], [other.steps[key] for other in baseline if key in other.steps]
+        if not usual and not isinstance(first, ExceptionEvent) and run.passed != first.failed and not run.refused:
+            yield first, first, Anomaly(Deviation.EXTRA_STEP, "", None, None, size), size
+        if len(usual) >= MIN_BASELINE_RUNS:
+            for check in (_repeats, _status_code, _row_count, _duration):
+                if found := check(events, usual):
+                    yield first, *found, len(usual)
+    if run.passed:
+        for key, events in baseline[0].steps.items():
+            if key not in own.steps and all(key in other.steps for other in baseline):
+                yield events[0], run.operation, Anomaly(Deviation.SKIPPED_STEP, "", None, None, size), size
 
 
-def _step(event: Event) -> str:
-    if event.kind == "log":
-        return f"The line that logs {quote(event.text('message'), 80)}"
-    return (name(step_name(event)) if event.kind.startswith("http.") else label(event)) + at(event)
+def _repeats(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
+    count, counts = executions(events), Range.of([executions(other) for other in usual])
+    limit = counts.high if counts.low == counts.high else 2 * counts.high
+    return (events[0], Anomaly(Deviation.REPEATED_STEP, "", count, counts, len(usual))) if count > limit else None
+
+
+def _status_code(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
+    codes = {Http.status_code.of(event) for other in usual for event in other}
+    for event in events:
+        code = Http.status_code.of(event)
+        if code and code not in codes:
+            return event, Anomaly(Deviation.STATUS_CODE, "", code, sorted(filter(None, codes)), len(usual))
+    return None
+
+
+def _row_count(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
+    sizes = [[int(count) for count in map(DbQuery.row_count.of, other) if count is not None] for other in usual]
+    for event in events[:_MAX_OBSERVATIONS]:
+        count = DbQuery.row_count.of(event)
+        if count is not None and (anomaly := size_anomaly("", int(count), sizes, "row")):
+            return event, anomaly
+    return None
+
+
+def _duration(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
+    slowest = max(events, key=lambda event: event.duration_ms or 0)
+    longest = max(event.duration_ms or 0 for other in usual for event in other)
+    if (slowest.duration_ms or 0) > max(_SLOW_FACTOR * longest, longest + _SLOW_MARGIN_MS):
+        return slowest, Anomaly(Deviation.SLOW_STEP, "", slowest.duration_ms, longest, len(usual))
+    return None

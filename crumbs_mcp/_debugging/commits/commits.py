@@ -9,7 +9,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.keys import deploy_key
 from crumbs_core.model.kinds import Deploy, Process, Work
 from crumbs_ingest.pipeline.masking import load_redactor
-from crumbs_mcp._debugging.baseline.peers import peers
+from crumbs_mcp._debugging.baseline.selection import baseline_runs
 from crumbs_mcp._debugging.commits.hunks import patched, patches, reached_hunks
 from crumbs_mcp._debugging.commits.reach import Reach, crash_places
 from crumbs_mcp._findings.case import Case
@@ -109,13 +109,15 @@ def _from_repository(case: Case, run: Run) -> Commits:
     now = Version.of(run.operation)
     if not now.commit or isinstance(run.operation, Process):
         return Commits()
-    earlier = [Version.of(peer.operation) for peer in peers(case, run) if peer.operation.ts < run.operation.ts]
+    earlier = [
+        Version.of(other.operation) for other in baseline_runs(case, run) if other.operation.ts < run.operation.ts
+    ]
     bases = _bases(case, run, earlier)
     crash = None if earlier else next(crash_places(run), None)
     repository = Repository.holding(now.commit, case.source.store) if bases or crash else None
     if not repository:
         return Commits()
-    reach = Reach(repository, now.commit, run, peers(case, run))
+    reach = Reach(repository, now.commit, run, baseline_runs(case, run))
     for base, passes in bases[:_MAX_BASES]:
         revisions = repository.between(base.commit, now.commit)
         found = [*_uncommitted(case, run, repository, reach, base), *_committed(repository, reach, revisions or [])]

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crumbs_mcp._debugging.baseline.changed_reply import changed_reply
-from crumbs_mcp._debugging.baseline.differences import EFFECTS, differences
+from crumbs_mcp._debugging.baseline.changed_reply import ChangedReply, changed_reply
+from crumbs_mcp._debugging.baseline.differences import Difference, differences
+from crumbs_mcp._debugging.baseline.features import OUTPUTS
 from crumbs_mcp._debugging.commits.commits import Commit, ExplainedCommit, commits, explained
 from crumbs_mcp._debugging.commits.reach import crash_places
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Finding, Worded
+from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.rules import Rule
 from crumbs_mcp._runs.run import Run
 
@@ -20,7 +21,7 @@ _NEAR_LINES = 5
 class SuspectCommit(ExplainedCommit):
     passes_since: int | None
     """How often the operation has passed since the commit. None if no earlier passing run was found."""
-    effect: object | None
+    effect: ChangedReply | Difference | None
     """For a run that did not fail, the facts about how its reply or its writes have changed."""
 
 
@@ -30,7 +31,6 @@ def detect(case: Case) -> Iterator[Finding]:
         if not found.relevant:
             continue
         effect = changed_reply(case, run) or (_unusual_effect(case, run) if found.passes == 0 else None)
-        effect = Worded([effect]) if isinstance(effect, str) else effect
         if not (effect or run.failed):
             continue
         at_crash = [commit for commit in found.relevant if _is_at_crash(run, commit)]
@@ -43,12 +43,12 @@ def detect(case: Case) -> Iterator[Finding]:
             yield Finding(rule, facts, [run.operation], location=commit.hunks[0].location, reports=[commit])
 
 
-def _unusual_effect(case: Case, run: Run) -> object | None:
+def _unusual_effect(case: Case, run: Run) -> Difference | None:
     """Return how the run's reply or writes differ from those of all passing runs, if nothing that it was given does."""
     if run.failed:
         return None
     found = [one for one in differences(case, run) if one.unanimous and one.origin != "setting"]
-    return found[0].text if found and all(difference.origin in EFFECTS for difference in found) else None
+    return found[0] if found and all(difference.origin in OUTPUTS for difference in found) else None
 
 
 def _is_at_crash(run: Run, commit: Commit) -> bool:

@@ -17,7 +17,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_control, is_operation
-from crumbs_mcp._debugging.baseline.profile import own_headers, step_key
+from crumbs_mcp._debugging.baseline.features import own_headers, step_key
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._runs.values import is_opaque
 from crumbs_mcp._runs.writes import executions

@@ -1,1 +1,1 @@
-"""Provenance: from the rows that a run touched to the other runs that changed them."""
+"""Follows the rows that a run touched to the other runs that changed them."""

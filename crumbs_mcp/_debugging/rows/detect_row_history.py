@@ -1,76 +1,103 @@
-"""An earlier request that removed or spoiled a row which this run needed."""
+"""An earlier request that deleted or spoiled a row which this run needed."""
 
-import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
+from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Test
 from crumbs_mcp._debugging.baseline.differences import differences
-from crumbs_mcp._debugging.rows.history import Bearing, history
+from crumbs_mcp._debugging.rows.history import RelevantWrite, relevant_writes
 from crumbs_mcp._debugging.rows.statements import conditions
-from crumbs_mcp._debugging.rows.writers import findings_of, writer_lines
+from crumbs_mcp._debugging.rows.writers import ExplainedChange, explain_change, findings_in
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._render.labels import at, label, row_name, statement
-from crumbs_mcp._render.quoting import name
-from crumbs_mcp._runs.run import Run, split_url
-from crumbs_mcp._runs.values import last_key, loosely
-from crumbs_mcp._runs.writes import changed_values, emptied
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.rules import Rule
+from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.values import last_key, normalize
+from crumbs_mcp._runs.writes import emptied_paths
 
-_CONSIDERED = 6
-_PER_RUN = 2
-_SERIOUS = 70
+_MAX_CONSIDERED = 6
+_MAX_FINDINGS_PER_RUN = 2
+_MIN_WEIGHT_OF_FAULTY_WRITE = 4
 
-
-def detect(case: Case) -> Iterator[Evidence]:
-    for run in [] if case.focus else case.runs:
-        bearings = [bearing for bearing in history(case, run) if bearing.latest and bearing.lookup.where]
-        titled = [(bearing, title) for bearing in bearings[:_CONSIDERED] if (title := _title(case, run, bearing))]
-        for (bearing, title), *_ in groups(titled, lambda item: item[0].change.run)[:_PER_RUN]:
-            query, change = bearing.lookup.query, bearing.change
-            details = writer_lines(case, run, change) + ([statement(query)] if bearing.lookup.in_vain else [])
-            yield Evidence(title, 77, [query], details, tells=[change], apart=True)
+Problem = Literal["deleted", "used_by_crash", "write_went_wrong"]
 
 
-def _title(case: Case, run: Run, bearing: Bearing) -> str | None:
-    change, query = bearing.change, bearing.lookup.query
-    row = row_name(change.event.text("table"), change.event.mapping("key"))
-    if (
-        change.committed > query.end
-        or change.event.ts > query.ts
-        or (run.operation.kind == "test" and change.bundle is not run.bundle)
-    ):
+@dataclass(frozen=True)
+class RowChangedEarlier:
+    problem: Problem
+    query: DbEvent
+    found_nothing: bool
+    path: str | None
+    """The changed column, or path in JSON, that the failing code uses."""
+    written_by: ExplainedChange
+
+
+def detect(case: Case) -> Iterator[Finding]:
+    if case.focus:
+        return
+    for run in case.runs:
+        writes = [write for write in relevant_writes(case, run) if write.is_latest and write.lookup.where]
+        first_by_writer: dict[Run, tuple[RelevantWrite, Problem]] = {}
+        for write in writes[:_MAX_CONSIDERED]:
+            if problem := _problem(case, run, write):
+                first_by_writer.setdefault(write.change.run, (write, problem))
+        for write, problem in list(first_by_writer.values())[:_MAX_FINDINGS_PER_RUN]:
+            query, written_by = write.lookup.query, explain_change(case, run, write.change)
+            path = _path_used_by_crash(run, write)
+            facts = RowChangedEarlier(problem, query, write.lookup.found_nothing, path, written_by)
+            yield Finding(Rule.ROW_CHANGED_EARLIER, facts, [query], reports=[write.change])
+
+
+def _problem(case: Case, run: Run, write: RelevantWrite) -> Problem | None:
+    change, query = write.change, write.lookup.query
+    if change.committed_at > query.end or change.event.ts > query.ts:
         return None
-    if change.lasting and not change.after:
-        # To ask for what one has deleted, and be refused, is how it should be.
-        same_path = split_url(run.operation.text("url"))[0].startswith(split_url(change.run.operation.text("url"))[0])
-        unusual = any(difference.event is query for difference in differences(case, run))
-        if bearing.lookup.in_vain and _would_match(bearing) and (run.failed or (not same_path and unusual)):
-            return f"{label(query)} found no row{at(query)}: {row} had been deleted"
+    if isinstance(run.operation, Test) and change.bundle is not run.bundle:
         return None
-    if run.failed and change.lasting and change.before:
-        named = [path for path in changed_values(change.event) if _in_crash(run, last_key(path))]
-        if paths := [path for path in emptied(change.event) if path in named] or (named if bearing.fresh else []):
-            writer = "another request" if change.run.operation.kind == "http.server" else "other code"
-            return f"{name(paths[0])} of {row}, which the failing code uses, had been changed by {writer}"
-    lone_new_row = change.lasting and not change.before and query.number("row_count") == 1
-    if (run.failed or (bearing.fresh and run.passed and not lone_new_row)) and bearing.weight >= 4:
-        serious = [found for found in findings_of(case, change.run) if found.score >= _SERIOUS]
-        if any({change.event, change.query} & set(found.events) for found in serious):
-            return f"The last write to {row}, which {label(query)} reads, went wrong"
-    return None
+    if change.took_effect and not change.after:
+        return "deleted" if _needed_deleted_row(case, run, write) else None
+    if _path_used_by_crash(run, write) is not None:
+        return "used_by_crash"
+    return "write_went_wrong" if _write_went_wrong(case, run, write) else None
 
 
-def _would_match(bearing: Bearing) -> bool:
-    """Tell whether the deleted row met all that the query compares for equality, not only what identifies it."""
-    lookup = bearing.lookup
-    asked: dict[str, list[Any]] = {}
-    for (table, column), values in conditions(lookup.query):
-        if table == lookup.table:
-            asked.setdefault(column, []).extend(values)
-    row = {column.lower(): held for column, held in bearing.change.before.items()}
-    return all(loosely(row[column]) in map(loosely, values) for column, values in asked.items() if column in row)
+def _needed_deleted_row(case: Case, run: Run, write: RelevantWrite) -> bool:
+    if not (write.lookup.found_nothing and _would_have_matched(write)):
+        return False
+    # To ask for what one has just deleted, and be refused, is how it should be.
+    same_resource = run.path.startswith(write.change.run.path)
+    is_unusual = any(difference.event is write.lookup.query for difference in differences(case, run))
+    return run.failed or (is_unusual and not same_resource)
 
 
-def _in_crash(run: Run, word: str) -> bool:
-    return re.search(rf"\b{re.escape(word.lower())}\b", run.crash_words) is not None
+def _would_have_matched(write: RelevantWrite) -> bool:
+    """Whether the deleted row met all that the query compares for equality, not only what identifies it."""
+    row = {column.lower(): value for column, value in write.change.before.items()}
+    return all(
+        normalize(row[column]) in map(normalize, values)
+        for (table, column), values in conditions(write.lookup.query).items()
+        if table == write.lookup.table and column in row
+    )
+
+
+def _path_used_by_crash(run: Run, write: RelevantWrite) -> str | None:
+    """Return a path that the crash mentions, and that the write emptied, or changed since the operation last passed."""
+    change = write.change
+    if not (run.failed and change.took_effect and isinstance(change.event, DbRow)):
+        return None
+    suspects = emptied_paths(change.event)
+    if write.since_last_pass:
+        suspects += change.values
+    return next((path for path in suspects if run.crash_mentions(last_key(path))), None)
+
+
+def _write_went_wrong(case: Case, run: Run, write: RelevantWrite) -> bool:
+    """Whether the other run has a serious finding that rests on this write."""
+    change = write.change
+    reads_only_new_row = change.took_effect and not change.before and DbQuery.row_count.of(write.lookup.query) == 1
+    may_be_affected = run.failed or (run.passed and write.since_last_pass and not reads_only_new_row)
+    if not may_be_affected or write.weight < _MIN_WEIGHT_OF_FAULTY_WRITE:
+        return False
+    serious = [finding for finding in findings_in(case, change.run) if finding.is_serious]
+    return any(change.event in finding.events or change.query in finding.events for finding in serious)

@@ -1,33 +1,51 @@
-"""A reply with a value that the database has since changed, given without reading it."""
+"""A reply with a value that the database has since changed, and that the run did not read."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from crumbs_mcp._debugging.rows.caches import builder, unread_history
-from crumbs_mcp._debugging.rows.stale import is_other_row, stale_values
-from crumbs_mcp._debugging.rows.writers import other_run, writer_lines
+from crumbs_mcp._debugging.rows.caches import cache_filler, unread_writes
+from crumbs_mcp._debugging.rows.stale_values import is_of_other_row, stale_values
+from crumbs_mcp._debugging.rows.writers import ExplainedChange, OtherRun, explain_change, other_run
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence
-from crumbs_mcp._render.labels import row_name
-from crumbs_mcp._render.quoting import name, value
+from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.rules import Rule
+from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.values import ABSENT
 
-_SURE = 5
+_MIN_WEIGHT = 5
 
 
-def detect(case: Case) -> Iterator[Evidence]:
+@dataclass(frozen=True)
+class StaleReply:
+    path: str
+    value: object
+    current_value: object
+    made_queries: bool
+    written_by: ExplainedChange
+    last_read_by: OtherRun | None
+
+
+def detect(case: Case) -> Iterator[Finding]:
     for run in case.runs:
-        for bearing in unread_history(case, run):
-            change = bearing.change
-            stale = stale_values(run, change)
-            if stale and bearing.latest and bearing.weight >= _SURE and change.committed < run.operation.ts:
-                path, held, now, _ = next((one for one in stale if not is_other_row(run, change, one)), stale[0])
-                row = row_name(change.event.text("table"), change.event.mapping("key"))
-                how = "did not read that value" if run.queries else "made no query"
-                title = (
-                    f"Stale reply, probably from a cache: {name(path or 'body')} is {value(held, 80)}, "
-                    f"but {row} has since changed to {value(now, 80)}, and this run {how}"
-                )
-                details = writer_lines(case, run, change)
-                if source := builder(case, run):
-                    details.append(f"Last read by {other_run(case, run, source)}")
-                yield Evidence(title, 82, [run.operation], details, tells=[change], apart=True)
-                break
+        if finding := _stale_reply(case, run):
+            yield finding
+
+
+def _stale_reply(case: Case, run: Run) -> Finding | None:
+    for write in unread_writes(case, run):
+        change = write.change
+        if not write.is_latest or write.weight < _MIN_WEIGHT or change.committed_at >= run.operation.ts:
+            continue
+        if candidates := stale_values(run, change):
+            stale = next((one for one in candidates if not is_of_other_row(run, change, one)), candidates[0])
+            filler = cache_filler(case, run)
+            facts = StaleReply(
+                stale.path,
+                stale.value,
+                None if stale.current is ABSENT else stale.current,
+                made_queries=bool(run.queries),
+                written_by=explain_change(case, run, change),
+                last_read_by=other_run(run, filler) if filler else None,
+            )
+            return Finding(Rule.STALE_REPLY, facts, [run.operation], reports=[change])
+    return None

@@ -1,29 +1,32 @@
-"""What a statement's text says about the rows that it concerns."""
+"""Parses a SQL statement for the tables, columns and conditions that it names."""
 
 import functools
 import itertools
 import logging
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import DbEvent, DbQuery
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 Column = tuple[str, str]
 """A table and a column, in lower case."""
 
 _PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|::|%\((\w+)\)[sbt]|[$?](\d+)|[:@]([A-Za-z_]\w*)|(\?|%[sbt])""")
 _DIALECTS = {"sqlite": "sqlite", "postgresql": "postgres", "mysql": "mysql", "mariadb": "mysql"}
-_LONGEST = 8000
+_MAX_LENGTH = 8000
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A place in the list of parameters, or a name in their dictionary."""
+    """A placeholder. Its key is an index into the list of parameters, or a name in their dictionary."""
 
     key: str
 
-    def among(self, params: Any) -> Any:
+    def value_in(self, params: Any) -> Any:
         if isinstance(params, dict):
             return params.get(self.key)
         known = isinstance(params, list) and self.key.isdecimal() and int(self.key) < len(params)
@@ -32,16 +35,16 @@ class Parameter:
 
 @dataclass
 class Statement:
-    """Empty for one that cannot be parsed."""
+    """The parts of a statement. They are empty if it cannot be parsed."""
 
     tables: list[str] = field(default_factory=list)
     schemas: dict[str, str] = field(default_factory=dict)
     """The schema of each table that is written with one."""
-    equal: list[tuple[Column, list[Any]]] = field(default_factory=list)
+    equalities: list[tuple[Column, list[Any]]] = field(default_factory=list)
     """The columns that are compared with values, which are literals or `Parameter`s."""
-    joined: list[tuple[Column, Column]] = field(default_factory=list)
+    joins: list[tuple[Column, Column]] = field(default_factory=list)
     mentioned: set[str] | None = None
-    """The names of the columns that it uses, or None if that may be all."""
+    """The names of the columns that it uses, or None if it may use all of them."""
     assigned: set[str] = field(default_factory=set)
     adjusted: set[str] = field(default_factory=set)
     """The columns that it sets from their own value, as in `stock = stock - 1`."""
@@ -51,83 +54,112 @@ class Statement:
     """The columns in its WHERE clause."""
 
 
-def parsed(query: Event) -> Statement:
-    return _parse(query.text("statement")[:_LONGEST], query.text("system"))
+def parsed(query: DbEvent) -> Statement:
+    return _parse(DbQuery.statement.of(query)[:_MAX_LENGTH], DbQuery.system.of(query))
 
 
-def has_parameters(query: Event) -> bool:
-    """Tell whether a statement has placeholders, or was not recorded."""
-    text = query.text("statement")[:_LONGEST]
+def has_parameters(query: DbQuery) -> bool:
+    """Whether a statement has placeholders. One that was not recorded is taken to have some."""
+    text = query.statement[:_MAX_LENGTH]
     return not text or any(match.lastindex for match in _PARAMETER.finditer(text))
 
 
-def conditions(query: Event) -> list[tuple[Column, list[Any]]]:
-    """The columns that a query compares for equality, each with the values that it was given."""
-    params = query.data.get("params")
-    found = []
-    for column, operands in parsed(query).equal:
-        given = [operand.among(params) if isinstance(operand, Parameter) else operand for operand in operands]
-        flat = [item for held in given for item in (held if isinstance(held, list) else [held])]
-        if values := [held for held in flat if isinstance(held, int | float | str)]:
-            found.append((column, values))
+def conditions(query: DbEvent) -> dict[Column, list[Any]]:
+    """Return the columns that a query compares for equality, each with the values that it was given."""
+    params = DbQuery.params.of(query)
+    found: dict[Column, list[Any]] = {}
+    for column, operands in parsed(query).equalities:
+        for operand in operands:
+            given = operand.value_in(params) if isinstance(operand, Parameter) else operand
+            for value in given if isinstance(given, list) else [given]:
+                if isinstance(value, int | float | str):
+                    found.setdefault(column, []).append(value)
     return found
 
 
 @functools.lru_cache(maxsize=2000)
 def _parse(text: str, system: str) -> Statement:
-    import sqlglot  # a fifth of a second, which a summary without queries is spared
+    import sqlglot  # this takes a fifth of a second, which a summary without queries is spared
     from sqlglot import exp
 
     logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
-    places = itertools.count()
-
-    def named(match: re.Match[str]) -> str:
-        key = match[1] or match[3] or (match[2] and str(int(match[2]) - 1)) or (match[4] and str(next(places)))
-        return f":p{key}" if key else match[0]
-
     try:
-        tree = sqlglot.parse_one(_PARAMETER.sub(named, text), read=_DIALECTS.get(system))
-    except Exception:  # the parser also raises RecursionError, ValueError and others on text that is no SQL
+        tree = sqlglot.parse_one(_with_named_parameters(text), read=_DIALECTS.get(system))
+    except Exception:  # the parser also raises RecursionError, ValueError and others on text that is not SQL
         return Statement()
     tables = {table.alias_or_name.lower(): table.name.lower() for table in tree.find_all(exp.Table)}
     statement = Statement(list(dict.fromkeys(tables.values())))
     statement.schemas = {table.name.lower(): table.db.lower() for table in tree.find_all(exp.Table) if table.db}
-    if not any(star.find_ancestor(exp.AggFunc) is None for star in tree.find_all(exp.Star)):
-        statement.mentioned = _names(tree)
+    if all(star.find_ancestor(exp.AggFunc) for star in tree.find_all(exp.Star)):
+        statement.mentioned = _column_names(tree)
     for where in tree.find_all(exp.Where):
-        statement.guarded |= _names(where)
-    for test in tree.find_all(exp.EQ, exp.In):
-        if isinstance(test, exp.EQ) and isinstance(test.parent, exp.Update | exp.OnConflict):
-            statement.assigned |= _names(test.this)
-            used = [c for c in test.expression.find_all(exp.Column) if c.table.lower() != "excluded"]
-            statement.adjusted |= _names(test.this) & {column.name.lower() for column in used}
-            statement.computed |= _names(test.this) if test.expression.find(exp.Select) else set()
-        elif test.find_ancestor(exp.Where, exp.Join) and not isinstance(test.parent, exp.Not):
-            _add_test(statement, test, tables)
+        statement.guarded |= _column_names(where)
+    for node in tree.find_all(exp.EQ, exp.In):
+        if isinstance(node, exp.EQ) and isinstance(node.parent, exp.Update | exp.OnConflict):
+            _add_assignment(statement, node)
+        elif node.find_ancestor(exp.Where, exp.Join) and not isinstance(node.parent, exp.Not):
+            _add_comparison(statement, node, tables)
     return statement
 
 
-def _names(node: Any) -> set[str]:
+def _with_named_parameters(text: str) -> str:
+    """Rewrite every driver's style of placeholder as `:p` and a `Parameter`'s key."""
+    positions = itertools.count()
+
+    def rewrite(match: re.Match[str]) -> str:
+        percent_name, number, colon_name, positional = match.groups()
+        if number:
+            return f":p{int(number) - 1}"
+        if positional:
+            return f":p{next(positions)}"
+        name = percent_name or colon_name
+        return f":p{name}" if name else match[0]
+
+    return _PARAMETER.sub(rewrite, text)
+
+
+def _column_names(node: "exp.Expr") -> set[str]:
     from sqlglot import exp
 
     return {column.name.lower() for column in node.find_all(exp.Column)}
 
 
-def _add_test(statement: Statement, test: Any, tables: dict[str, str]) -> None:
+def _add_assignment(statement: Statement, assignment: "exp.EQ") -> None:
     from sqlglot import exp
 
-    def owners(column: Any) -> list[Column]:
-        """A column that names no table may belong to any of its query's."""
-        scope = column.find_ancestor(exp.Select, exp.Update, exp.Delete) or column.root()
-        nearby = [t.name.lower() for t in scope.find_all(exp.Table) if t.parent_select is column.parent_select]
-        names = [tables.get(column.table.lower(), "")] if column.table else nearby
-        return [(table, column.name.lower()) for table in names]
+    targets, source = _column_names(assignment.this), assignment.expression
+    used = {column.name.lower() for column in source.find_all(exp.Column) if column.table.lower() != "excluded"}
+    statement.assigned |= targets
+    statement.adjusted |= targets & used
+    if source.find(exp.Select):
+        statement.computed |= targets
 
-    sides = [side for side in (test.this, test.expression, *test.expressions) if side and not side.find(exp.Select)]
+
+def _add_comparison(statement: Statement, comparison: "exp.Expr", tables: dict[str, str]) -> None:
+    from sqlglot import exp
+
+    sides = [comparison.this, comparison.expression, *comparison.expressions]
+    sides = [side for side in sides if side and not side.find(exp.Select)]
     columns = [column for side in sides if (column := side.find(exp.Column))]
     if len(columns) == 2:
-        statement.joined += itertools.product(owners(columns[0]), owners(columns[1]))
+        statement.joins += itertools.product(_candidates(columns[0], tables), _candidates(columns[1], tables))
     elif len(columns) == 1:
-        leaves = [side.find(exp.Placeholder, exp.Literal) for side in sides if not side.find(exp.Column)]
-        operands = [Parameter(n.name[1:]) if isinstance(n, exp.Placeholder) else n.name for n in leaves if n]
-        statement.equal += [(column, operands) for column in owners(columns[0])]
+        nodes = [side.find(exp.Placeholder, exp.Literal) for side in sides if not side.find(exp.Column)]
+        operands = [
+            Parameter(node.name.removeprefix("p")) if isinstance(node, exp.Placeholder) else node.name
+            for node in nodes
+            if node
+        ]
+        statement.equalities += [(column, operands) for column in _candidates(columns[0], tables)]
+
+
+def _candidates(column: "exp.Column", tables: dict[str, str]) -> list[Column]:
+    """A column that names no table may belong to any table of its query."""
+    from sqlglot import exp
+
+    name = column.name.lower()
+    if column.table:
+        return [(tables.get(column.table.lower(), ""), name)]
+    scope = column.find_ancestor(exp.Select, exp.Update, exp.Delete) or column.root()
+    in_scope = (table for table in scope.find_all(exp.Table) if table.parent_select is column.parent_select)
+    return [(table.name.lower(), name) for table in in_scope]

@@ -1,91 +1,97 @@
-"""Tells of another run that changed a row: the change, its route and input, and what went wrong in it."""
+"""Gathers the facts about another run that changed a row: when it ran, and what went wrong in it."""
+
+from dataclasses import dataclass, field
 
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import Process
 from crumbs_core.model.naming import is_operation
-from crumbs_mcp._debugging.baseline.differences import differences
-from crumbs_mcp._debugging.commits.commits import commits, explained
-from crumbs_mcp._debugging.commits.wording import commit_lines
-from crumbs_mcp._debugging.rows.changes import Change
+from crumbs_mcp._debugging.baseline.differences import Difference, differences
+from crumbs_mcp._debugging.commits.commits import ExplainedCommit, commits, explained
+from crumbs_mcp._debugging.rows.changes import RowChange
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Evidence, told
+from crumbs_mcp._findings.finding import Finding, reported
 from crumbs_mcp._findings.ranking import ranked_findings
-from crumbs_mcp._render import phrases
-from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
-from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
-from crumbs_mcp._render.page import Page, wording
-from crumbs_mcp._render.quoting import quote
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.writes import undone
 
-_MAX_EVENTS = 5000
-_TELLING = 5
-
-
-def change_text(change: Change) -> str:
-    """`updated orders «id=1042»: «tax_rate: 0.08 -> null» at shop/address.py:18`."""
-    query = change.query
-    if change.missed:
-        fate = f"failed with {quote(query.text('error'))}" if query.failed else "matched no row (0 rows)"
-        return f"{label(query)} {fate}{at(query)}: {statement(query)}"
-    fate = ""
-    if change.undone:
-        fate = ", but that was rolled back" if query.id in undone(change.bundle) else ", but did not commit that"
-    return describe_change(change.event) + at(query) + fate
+_MAX_EVENTS_ANALYSED = 5000
+_MAX_FINDINGS = 2
+_MAX_DIFFERENCES, _MAX_DIFFERENCES_BESIDE_FINDINGS = 2, 1
+_MIN_DIFFERENCE_WEIGHT = 5
 
 
-def other_run(case: Case, run: Run, other: Run, event: Event | None = None) -> str:
-    """`PUT /address with «{...}» -> 200, 12 min earlier [9c01d2aa:e6]`."""
-    event = event or other.operation
-    lead = run.operation.ts - event.ts
-    when = f"{phrases.duration(lead * 1000)} earlier" if lead > 0 else "while this one ran"
-    when = when if event.ts <= run.operation.end else f"{phrases.duration((event.ts - run.operation.end) * 1000)} later"
-    what = request_line(other.operation) if is_operation(other.operation) else "Code outside any request"
-    place = None if other.bundle.id == case.bundle.id else case.source.short(other.bundle.id)
-    return f"{what}, {when} {phrases.cite([event.seq], place)}"
+@dataclass(frozen=True)
+class OtherRun:
+    """Another run, and the event of it that matters to this one."""
+
+    run: Run
+    event: Event
+    offset_ms: float
+    """Negative for so long before this run began, positive for so long after it ended, and 0 while it ran."""
 
 
-def writer_lines(case: Case, run: Run, change: Change) -> list[str]:
-    """The details of a finding that a change explains."""
-    return [
-        f"Changed by {other_run(case, run, change.run, change.event)}: {change_text(change)}",
-        *troubles(case, change.run),
-    ]
+@dataclass(frozen=True)
+class RunProblems:
+    """What went wrong or was odd in another run, and the new code that it ran."""
+
+    case: Case = field(repr=False)
+    findings: list[object]
+    """The facts of its first findings."""
+    differences: list[Difference]
+    new_commit: ExplainedCommit | None
 
 
-def findings_of(case: Case, other: Run) -> list[Evidence]:
-    """The findings that the other run's own summary would lead with."""
-    opened = case.derived(_case_of, other)
-    inside = {other.operation, *other.events} if opened else set()
-    found = opened.derived(ranked_findings) if opened else []
-    return [finding for finding in found if finding.events[0] in inside]
+@dataclass(frozen=True)
+class ExplainedChange:
+    change: RowChange
+    made_by: OtherRun
+    problems: RunProblems | None
 
 
-def troubles(case: Case, other: Run) -> list[str]:
-    """What went wrong or was odd in the other run, and the new code that it ran."""
-    opened = case.derived(_case_of, other)
+def other_run(run: Run, other: Run, event: Event | None = None) -> OtherRun:
+    """Place an event of another run in time. By default the event is that run's operation."""
+    event, own = event or other.operation, run.operation
+    seconds = event.ts - own.ts if event.ts < own.ts else max(0, event.ts - own.end)
+    return OtherRun(other, event, seconds * 1000)
+
+
+def explain_change(case: Case, run: Run, change: RowChange) -> ExplainedChange:
+    return ExplainedChange(change, other_run(run, change.run, change.event), _problems(case, change.run))
+
+
+def findings_in(case: Case, other: Run) -> list[Finding]:
+    """Return the findings that another run's own summary would have, the highest first."""
+    opened = case.derived(_open_case, other)
     if not opened:
         return []
-    findings = findings_of(case, other)[:2]
-    lines = []
-    for finding in findings:
-        title, *details = wording(finding.facts, Page(opened, Budget(DEFAULT_TOKENS)))
-        lines += [f"In that run: {title}", *(f"  {detail}" for detail in details[:2])]
-    already = told(findings)
-    odd = [d for d in differences(opened, other) if d.weight >= _TELLING and d.origin != "reply" and d not in already]
-    lines += [f"In that run: {difference.text}" for difference in odd[: 2 - bool(findings)]]
-    for commit in [commit for commit in commits(opened, other).relevant if commit not in already][:1]:
-        title, *hunks = commit_lines(explained(opened, commit), Page(opened, Budget(DEFAULT_TOKENS)))
-        lines += [f"That run's code was new. {title}", *(f"  {line}" for line in hunks[:8])]
-    return lines
+    findings = opened.derived(ranked_findings)
+    return [found for found in findings if found.events[0] is other.operation or found.events[0] in other.members]
 
 
-def _case_of(case: Case, other: Run) -> Case | None:
+def _problems(case: Case, other: Run) -> RunProblems | None:
+    opened = case.derived(_open_case, other)
+    if not opened:
+        return None
+    findings = findings_in(case, other)[:_MAX_FINDINGS]
+    already_reported = reported(findings)
+    odd = [
+        difference
+        for difference in differences(opened, other)
+        if difference.weight >= _MIN_DIFFERENCE_WEIGHT and difference.origin != "reply"
+        if difference not in already_reported
+    ]
+    commit = next((commit for commit in commits(opened, other).relevant if commit not in already_reported), None)
+    return RunProblems(
+        opened,
+        [finding.facts for finding in findings],
+        odd[: _MAX_DIFFERENCES_BESIDE_FINDINGS if findings else _MAX_DIFFERENCES],
+        explained(opened, commit) if commit else None,
+    )
+
+
+def _open_case(case: Case, other: Run) -> Case | None:
     operation = other.operation
-    if (
-        case.focus
-        or not is_operation(operation)
-        or operation.kind == "process"
-        or len(other.bundle.stored) > _MAX_EVENTS
-    ):
+    if case.focus or isinstance(operation, Process) or not is_operation(operation):
+        return None
+    if len(other.bundle.stored) > _MAX_EVENTS_ANALYSED:
         return None
     return Case(case.source, other.bundle, case.analysers, operation)

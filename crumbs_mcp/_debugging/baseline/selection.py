@@ -1,0 +1,70 @@
+"""Selects a run's baseline among the other runs of its operation."""
+
+from crumbs_core.model.baseline import ENOUGH_PEERS, MAX_PEERS
+from crumbs_core.model.keys import operation_key
+from crumbs_core.model.kinds import Process
+from crumbs_core.storage.interface import KeyQuery
+from crumbs_mcp._findings.case import Case
+from crumbs_mcp._runs.run import Run
+
+_MAX_CANDIDATES = 60
+_MAX_EVENTS_READ = 30_000
+
+
+def baseline_runs(case: Case, run: Run) -> list[Run]:
+    """Return the last runs that passed before this one, the newest first. If they are too few, later ones follow."""
+    return case.derived(_baseline_runs, run)
+
+
+def earlier_runs(case: Case, run: Run) -> list[Run]:
+    """Return the last runs before this one, however they ended, the newest first."""
+    return case.derived(_earlier_runs, run)
+
+
+def is_sampled(case: Case, run: Run) -> bool:
+    """Whether the store may hold passing runs of the operation that are not in the baseline."""
+    earlier = earlier_runs(case, run)
+    if sum(other.passed for other in earlier) > MAX_PEERS:
+        return True
+    known = {(other.bundle.id, other.operation.seq) for other in (run, *baseline_runs(case, run), *earlier)}
+    references = case.source.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
+    return any((reference.bundle, reference.seq) not in known for reference in references)
+
+
+def _baseline_runs(case: Case, run: Run) -> list[Run]:
+    found = _passed(earlier_runs(case, run))
+    if len(found) < ENOUGH_PEERS:  # a failure that repeats pushes the passing runs far back
+        found = _passed(_nearest_runs(case, run, status="ok")) or found
+    if len(found) < ENOUGH_PEERS:
+        found += _passed(_nearest_runs(case, run, status="ok", later=True))
+    return found[:MAX_PEERS]
+
+
+def _passed(runs: list[Run]) -> list[Run]:
+    return [run for run in runs if run.passed]
+
+
+def _earlier_runs(case: Case, run: Run) -> list[Run]:
+    return _nearest_runs(case, run)
+
+
+def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: bool = False) -> list[Run]:
+    """Return the runs of the same operation just before this one, or just after it, the nearest first."""
+    operation = run.operation
+    if isinstance(operation, Process):
+        return []
+    key = operation_key(operation)
+    if later:
+        query = KeyQuery(key, after=operation.ts, oldest_first=True, limit=_MAX_CANDIDATES, status=status)
+    else:
+        query = KeyQuery(key, before=operation.ts, limit=_MAX_CANDIDATES, status=status)
+    [references] = case.source.lookup([query])
+    found = []
+    events_read = 0
+    for bundle, event in case.source.referenced(references):
+        if bundle.overview.whole:
+            found.append(Run(bundle, event))
+            events_read += len(bundle.stored)
+            if events_read > _MAX_EVENTS_READ:
+                break
+    return found

@@ -1,0 +1,42 @@
+"""Lists what other runs did to this run's rows, as far as no finding reports it."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._debugging.rows.caches import cache_filler
+from crumbs_mcp._debugging.rows.repeats import earlier_duplicate
+from crumbs_mcp._debugging.rows.wording import change_text, other_run_text, problem_lines
+from crumbs_mcp._debugging.rows.writer_ranking import RankedWriter, ranked_writers
+from crumbs_mcp._debugging.rows.writers import explain_change, other_run
+from crumbs_mcp._findings.finding import reported
+from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.priorities import Priority, Section
+from crumbs_mcp._runs.run import Run
+
+_MAX_WRITERS = 3
+_MAX_CHANGES_PER_WRITER = 3
+
+
+def sections(page: Page) -> Iterator[Block]:
+    for run in page.case.runs:
+        writers = ranked_writers(page.case, run, reported(page.findings))[: page.scaled(_MAX_WRITERS)]
+        writers.sort(key=lambda writer: -writer.changes[0].event.ts)
+        items = [_writer_item(page, run, writer) for writer in writers]
+        yield Block(Section.ROW_HISTORY, "Changes to these rows by other runs:", items)
+        yield Block(Section.RELATED_RUNS, None, [Item(Priority.RELATED_RUN, text) for text in _related_runs(page, run)])
+
+
+def _writer_item(page: Page, run: Run, writer: RankedWriter) -> Item:
+    first, *others = writer.changes[:_MAX_CHANGES_PER_WRITER]
+    facts = explain_change(page.case, run, first)
+    text = f"  {other_run_text(facts.made_by, page)}: {change_text(first)}"
+    details = [*(f"and {change_text(change)}" for change in others), *problem_lines(facts.problems, page)]
+    return Item(Priority.ROW_WRITER, text, weight=writer.weight, details=details)
+
+
+def _related_runs(page: Page, run: Run) -> Iterator[str]:
+    duplicate = earlier_duplicate(page.case, run)
+    if duplicate and duplicate not in reported(page.findings):
+        yield f"An identical request came before: {other_run_text(other_run(run, duplicate), page)}"
+    if not run.queries and not page.findings and (filler := cache_filler(page.case, run)):
+        reader = other_run_text(other_run(run, filler), page)
+        yield f"It made no query. The last run that read for this reply was {reader}"
