@@ -110,7 +110,8 @@ def compare_bundles(
 
 def _last_passed(case: Case) -> Bundle:
     run = Run(case.bundle, case.bundle.head) if case.bundle.head else None
-    for other in baseline_runs(case, run) if run else []:
+    baseline = baseline_runs(case, run) if run else []
+    for other in baseline:
         if other.bundle is not case.bundle:
             return other.bundle
     where = "is among its nearest runs" if run and is_sampled(case, run) else "is recorded"

@@ -51,7 +51,8 @@ def walk(value: Any, path: str = "", *, exact: bool = False, depth: int = 0) -> 
         for key, item in islice(value.items(), None if exact else _MAX_KEYS):
             yield from walk(item, child_path(path, key), exact=exact, depth=depth + 1)
     elif isinstance(value, list):
-        for item in value if exact else _first_items(value):
+        items = value if exact else _first_items(value)
+        for item in items:
             yield from walk(item, f"{path}[]", exact=exact, depth=depth + 1)
 
 

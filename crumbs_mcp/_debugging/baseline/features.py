@@ -70,7 +70,8 @@ class RunFeatures:
                 self._add_row(event, row)
         elif isinstance(event, DbRow):
             after = event.after
-            for column in changed_columns(event) if event.before else after:
+            written = changed_columns(event) if event.before else after
+            for column in written:
                 self._add("wrote", event.table, after[column], event, column)
         elif isinstance(event, HttpClient):
             self._add("sent", step_name(event), {"query": split_url(event.url)[1], "body": event.request_body}, event)

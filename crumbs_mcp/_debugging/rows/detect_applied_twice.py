@@ -130,7 +130,7 @@ def _repeated_effects(case: Case, run: Run) -> Iterator[Finding]:
     for group in repeats:
         if is_usual(case, run, group[0], lambda events: bool(_repeats(events))):
             continue
-        rows = [row for attempt in group[:_MAX_ROWS] for row in changed_rows(run.bundle, attempt)[:1]]
+        rows = [images[0] for attempt in group[:_MAX_ROWS] if (images := changed_rows(run.bundle, attempt))]
         facts = RepeatedEffect(group[:_MAX_ATTEMPTS], len(group), count_is_exact, rows)
         yield Finding(Rule.RETRY_APPLIED_TWICE, facts, list(group))
 

@@ -21,8 +21,8 @@ _MAX_LENGTH = 8000
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """A placeholder. Its key is an index into the list of parameters, or a name in their dictionary."""
+class Placeholder:
+    """The key of a placeholder is an index into the list of parameters, or a name in their dictionary."""
 
     key: str
 
@@ -41,7 +41,7 @@ class Statement:
     schemas: dict[str, str] = field(default_factory=dict)
     """The schema of each table that is written with one."""
     equalities: list[tuple[Column, list[Any]]] = field(default_factory=list)
-    """The columns that are compared with values, which are literals or `Parameter`s."""
+    """The columns that are compared with values, which are literals or `Placeholder`s."""
     joins: list[tuple[Column, Column]] = field(default_factory=list)
     mentioned: set[str] | None = None
     """The names of the columns that it uses, or None if it may use all of them."""
@@ -70,10 +70,10 @@ def conditions(query: DbEvent) -> dict[Column, list[Any]]:
     found: dict[Column, list[Any]] = {}
     for column, operands in parsed(query).equalities:
         for operand in operands:
-            given = operand.value_in(params) if isinstance(operand, Parameter) else operand
-            for value in given if isinstance(given, list) else [given]:
-                if isinstance(value, int | float | str):
-                    found.setdefault(column, []).append(value)
+            given = operand.value_in(params) if isinstance(operand, Placeholder) else operand
+            values = given if isinstance(given, list) else [given]
+            if usable := [value for value in values if isinstance(value, int | float | str)]:
+                found.setdefault(column, []).extend(usable)
     return found
 
 
@@ -103,7 +103,7 @@ def _parse(text: str, system: str) -> Statement:
 
 
 def _with_named_parameters(text: str) -> str:
-    """Rewrite every driver's style of placeholder as `:p` and a `Parameter`'s key."""
+    """Rewrite every driver's style of placeholder as `:p` and a `Placeholder`'s key."""
     positions = itertools.count()
 
     def rewrite(match: re.Match[str]) -> str:
@@ -146,7 +146,7 @@ def _add_comparison(statement: Statement, comparison: "exp.Expr", tables: dict[s
     elif len(columns) == 1:
         nodes = [side.find(exp.Placeholder, exp.Literal) for side in sides if not side.find(exp.Column)]
         operands = [
-            Parameter(node.name.removeprefix("p")) if isinstance(node, exp.Placeholder) else node.name
+            Placeholder(node.name.removeprefix("p")) if isinstance(node, exp.Placeholder) else node.name
             for node in nodes
             if node
         ]

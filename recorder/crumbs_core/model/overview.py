@@ -1,21 +1,43 @@
-"""What a list says of a bundle. It is built event by event, so the index can carry on where it stopped."""
+"""A bundle's title and status, as lists show them. They are built event by event, so that the index can resume."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from crumbs_core.model.event import Event, text_of
-from crumbs_core.model.naming import is_operation, message_shape, own_frames, request_key, served_key, step_name
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import (
+    DbQuery,
+    ExceptionEvent,
+    HttpClient,
+    HttpServer,
+    Log,
+    Note,
+    Process,
+    Span,
+    State,
+    UiAction,
+    Work,
+)
+from crumbs_core.model.naming import is_operation, message_shape, request_key, served_key, step_name
 from crumbs_core.model.turns import UNFINISHED, turn_after
 
 STATUSES = ("failed", "ok", "incomplete")
-_TITLE_KINDS = {"span": 1, "ui.action": 2, "exception": 3, "message": 4, "deploy": 4}
+
+# The title, the error and the agent each come from the event of the lowest rank.
+_UNRANKED = 9
+_TITLE_OF_OPERATION, _TITLE_OF_OTHER = 0, 5
+_TITLE_RANKS = {"span": 1, "ui.action": 2, "exception": 3, "message": 4, "deploy": 4}
+_ERROR_UNCAUGHT, _ERROR_CAUGHT, _ERROR_OF_STEP, _ERROR_OF_OPERATION = range(4)
+_AGENT_OF_ROOT, _AGENT_OF_SPAN, _AGENT_OF_CALL = range(3)
+
 _LOOSE_ERROR_SECONDS = 5
-_MOST_FAILED_ATTEMPTS = 50
+_MAX_FAILED_ATTEMPTS = 50
+_MAX_SERVICES = 200
+_MAX_TEXT = 300
 
 
 @dataclass
 class Overview:
-    """Holds only JSON values."""
+    """The index stores this as JSON, so its fields hold only JSON values."""
 
     events: int = 0
     started: float = 0.0
@@ -31,25 +53,25 @@ class Overview:
     project: str | None = None
     tags: list[str] = field(default_factory=list)
     error: str = ""
-    """The most telling error, in a few words."""
+    """The most informative error, in a few words."""
     error_shape: str = ""
     unfinished: list[str] = field(default_factory=list)
-    vouched: bool = False
-    """An operation ended well, so an error inside it did not fail it."""
+    operation_passed: bool = False
+    """An operation ended well, so an error inside it does not fail the bundle."""
     first_failure: float | None = None
-    head_rank: list[float] = field(default_factory=lambda: [9.0])
-    error_rank: int = 9
-    agent_rank: int = 9
+    head_rank: list[float] = field(default_factory=lambda: [_UNRANKED])
+    error_rank: int = _UNRANKED
+    agent_rank: int = _UNRANKED
     imported: bool = False
     conversation: bool = False
-    """It has an agent's steps, whether or not the agent was named."""
+    """The bundle has an agent's steps, whether or not the agent was named."""
     failed_attempts: dict[str, float] = field(default_factory=dict)
     """When each failed turn of an agent began, by the id of its first attempt, and each failed request that another
     service made, by its `served_key`. A retry that succeeds removes it."""
-    head_if_retried: list[Any] = field(default_factory=lambda: [[9.0], 0, None, "", ""])
+    head_if_retried: list[Any] = field(default_factory=lambda: [[_UNRANKED], 0, None, "", ""])
     """The rank, seq, service, name and operation that the head has once those requests have been retried."""
     last_turn: str | None = None
-    """Of a coding run, the state that `turn_after` gives. Its root is stored once, and knows no later turn."""
+    """For a coding run, the state from `turn_after`. The run's root span is stored once, and misses later turns."""
     failed_request: str | None = None
     """The `request_key` of every failure so far, if they are all attempts at one request; else it is empty."""
     has_gap: bool = False
@@ -66,13 +88,13 @@ class Overview:
         """One of `STATUSES`."""
         if self.first_failure is not None or self.failed_attempts:
             return "failed"
-        if self.error and not self.vouched and not self.unfinished:
+        if self.error and not self.operation_passed and not self.unfinished:
             return "failed"
         return "ok" if self.whole and not self.unfinished and self.last_turn not in UNFINISHED else "incomplete"
 
     @property
     def title(self) -> str:
-        """Recorded text, not yet set off."""
+        """The name and the error. It is recorded text, and is not quoted."""
         if not self.events:
             return "no events"
         return f"{self.name}: {self.error}" if self.status == "failed" and self.error not in self.name else self.name
@@ -96,117 +118,154 @@ class Overview:
     def add(self, event: Event) -> None:
         """Take in the next stored event."""
         self.events += 1
-        if event.kind == "note":
-            self.tags = sorted({*self.tags, event.text("tag")} - {"", event.text("untag")})
+        if isinstance(event, Note):
+            self.tags = sorted({*self.tags, event.tag} - {"", event.untag})
             if self.events > 1:  # it was added afterwards, and says nothing about the run
                 return
-        self.started = min(self.started, event.ts) if self.events > 1 else event.ts
-        self.ended = max(self.ended, event.end)
-        if event.service and event.service not in self.services and len(self.services) < 200:
-            self.services.append(event.service)
-        self.has_gap = self.has_gap or event.kind == "gap"
-        self.session = self.session or event.session
-        self.imported = self.imported or "imported" in event.data
-        self.conversation = self.conversation or event.kind in ("message", "llm.call", "tool.call")
-        if event.kind in ("span", "message", "llm.call") and (agent := event.text("agent")):
-            # Over OTLP a run's own span comes last, and the calls before it can only name their service.
-            rank = 2 if event.kind != "span" else 1 if event.parent else 0
-            if rank < self.agent_rank:
-                self.agent, self.agent_rank = agent, rank
-        if event.kind in ("span", "process"):
-            self.project = self.project or event.text("project") or None
+        self._add_labels(event)
         # A query stays open until its rows are fetched, which the application may never do.
-        if event.open and event.kind != "db.query":
+        if event.open and not isinstance(event, DbQuery):
             self.unfinished.append(event.id)
         elif event.id in self.unfinished:
             self.unfinished.remove(event.id)
         operation, failed = is_operation(event), event.failed
         self._consider_head(event, operation, failed)
-        self.vouched = self.vouched or (operation and event.status == "ok")
-        if failed and not event.data.get("in_page"):  # a script's error does not decide a browser test
+        if failed and not ExceptionEvent.in_page.of(event):  # a script's error does not decide a browser test
+            self._consider_failure(event, operation)
             self._consider_error(event, operation)
         elif event.status == "ok":
+            self.operation_passed = self.operation_passed or operation
             self._consider_retry(event)
         if self.last_turn is not None:
             self._consider_turn(event, self.last_turn)
-        elif event.kind == "span" and "transcript" in event.data:
+        elif isinstance(event, Span) and event.has(Span.transcript):
             self.last_turn = ""
 
-    def _consider_turn(self, event: Event, before: str) -> None:
-        """Let a coding run be failed for as long as its last turn is."""
-        self.last_turn = turn_after(before, event)
-        if self.last_turn == "error" and event.text("outcome") == "error" and not self.unfinished:
-            self.first_failure, self.error_rank = event.ts, 3
-            self.error = event.text("reason").strip()[:300].partition("\n")[0] or "the last turn failed"
-            self.error_shape = message_shape(self.error)
-        elif before == "error" and self.last_turn != "error":
-            self.first_failure, self.failed_attempts = None, {}
-            self._forget_error()
+    def _add_labels(self, event: Event) -> None:
+        """Note the times, names and flags by which bundles are filtered."""
+        self.started = min(self.started, event.ts) if self.events > 1 else event.ts
+        self.ended = max(self.ended, event.end)
+        if event.service and event.service not in self.services and len(self.services) < _MAX_SERVICES:
+            self.services.append(event.service)
+        self.session = self.session or event.session
+        self.imported = self.imported or "imported" in event.data
+        match event.kind:  # this runs for every event, and comparing strings is faster than `isinstance`
+            case "gap":
+                self.has_gap = True
+            case "tool.call":
+                self.conversation = True
+            case "message" | "llm.call":
+                self.conversation = True
+                # Over OTLP a run's own span comes last, and the calls before it can only name their service.
+                self._consider_agent(event, _AGENT_OF_CALL)
+            case "span":
+                self._consider_agent(event, _AGENT_OF_SPAN if event.parent else _AGENT_OF_ROOT)
+                self.project = self.project or Work.project.of(event) or None
+            case "process":
+                self.project = self.project or Work.project.of(event) or None
 
-    def _consider_retry(self, event: Event) -> None:
-        """Forget the failure of an earlier attempt at the work that this event completed."""
-        mended_turn = self.failed_attempts.pop(event.text("retry_of"), None) is not None
-        mended_request = self.failed_request and self.failed_request == request_key(event)
-        served = served_key(event) if (event.number("status_code") or 0) < 400 else ""
-        if mended_service := self.failed_attempts.get(served, event.ts) < event.ts:
-            del self.failed_attempts[served]
-        if self.first_failure is not None or self.failed_attempts:
-            return
-        if mended_service:
-            self.head_rank, self.head, self.service, self.name, self.operation = self.head_if_retried
-        if mended_turn or mended_request or mended_service:
-            self._forget_error()
-
-    def _forget_error(self) -> None:
-        self.error, self.error_shape, self.error_rank, self.failed_request = "", "", 9, None
+    def _consider_agent(self, event: Event, rank: int) -> None:
+        if rank < self.agent_rank and (agent := Work.agent.of(event)):
+            self.agent, self.agent_rank = agent, rank
 
     def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:
-        tier = 0 if operation else _TITLE_KINDS.get(event.kind, 5)
-        rank = [tier, not (failed and operation), event.ts, event.open, bool(event.parent)]
+        kind_rank = _TITLE_OF_OPERATION if operation else _TITLE_RANKS.get(event.kind, _TITLE_OF_OTHER)
+        rank = [kind_rank, not (failed and operation), event.ts, event.open, bool(event.parent)]
         leads = rank < self.head_rank
         leads_if_retried = rank < self.head_if_retried[0] and not (failed and served_key(event))
         if leads or leads_if_retried:
-            head: list[Any] = [rank, event.seq, event.service, *_names(event, tier)]
+            head: list[Any] = [rank, event.seq, event.service, *_names(event, kind_rank)]
             if leads:
-                self.head_rank, self.head, self.service, self.name, self.operation = head
+                self._set_head(head)
             if leads_if_retried:
                 self.head_if_retried = head
 
-    def _consider_error(self, event: Event, operation: bool) -> None:
-        uncaught = event.kind == "exception" and not (event.data.get("handled") or event.data.get("propagated"))
+    def _set_head(self, head: list[Any]) -> None:
+        self.head_rank, self.head, self.service, self.name, self.operation = head
+
+    def _consider_failure(self, event: Event, operation: bool) -> None:
+        """Note a failed event as an attempt that a retry may make good, or as a failure of the bundle."""
         request = request_key(event)
         self.failed_request = request if self.failed_request in (None, request) else ""
-        if event.kind == "span" and "agent" in event.data and len(self.failed_attempts) < _MOST_FAILED_ATTEMPTS:
-            self.failed_attempts.setdefault(event.text("retry_of") or event.id, event.ts)
-        elif (served := served_key(event)) and len(self.failed_attempts) < _MOST_FAILED_ATTEMPTS:
-            self.failed_attempts.setdefault(served, event.ts)
-        elif operation or uncaught or event.kind == "ui.action":
+        is_turn = isinstance(event, Span) and event.has(Span.agent)
+        attempt = (Span.retry_of.of(event) or event.id) if is_turn else served_key(event)
+        if attempt and len(self.failed_attempts) < _MAX_FAILED_ATTEMPTS:
+            self.failed_attempts.setdefault(attempt, event.ts)
+        elif operation or _is_uncaught(event) or isinstance(event, UiAction):
             self.first_failure = min(self.first_failure or event.ts, event.ts)
-        rank = 0 if uncaught else 1 if event.kind == "exception" else 3 if operation else 2
-        message = (event.text("error") or event.text("message")).strip()[:300].partition("\n")[0]
+
+    def _consider_error(self, event: Event, operation: bool) -> None:
+        """Take a failed event's message as the bundle's error, unless a better one is known."""
+        if isinstance(event, ExceptionEvent):
+            rank = _ERROR_UNCAUGHT if _is_uncaught(event) else _ERROR_CAUGHT
+        else:
+            rank = _ERROR_OF_OPERATION if operation else _ERROR_OF_STEP
+        message = _first_line(event.error or Log.message.of(event))
         if rank >= self.error_rank or (operation and not message):
             return
         self.error_rank = rank
-        if event.kind == "exception":
-            kind = event.text("type") or event.name
-            self.error = f"{kind}: {message}".removesuffix(": ")[:300]
-            frame = next(iter(own_frames(event.data)), None)
-            place = frame and f"{text_of(frame.get('file'))} {text_of(frame.get('function'))} {frame.get('line')}"
-            self.error_shape = f"{kind} {place or message_shape(message)}"[:600]
+        if isinstance(event, ExceptionEvent):
+            self.error, self.error_shape = _exception_error(event, message)
         else:
-            self.error = message or event.name[:300] or event.kind
+            self.error = message or event.name[:_MAX_TEXT] or event.kind
             self.error_shape = message_shape(self.error)
 
+    def _consider_retry(self, event: Event) -> None:
+        """Forget the failure of an earlier attempt at the work that this event completed."""
+        if not self.failed_attempts and not self.failed_request:
+            return
+        retried_turn = self.failed_attempts.pop(Span.retry_of.of(event), None) is not None
+        retried_call = bool(self.failed_request) and self.failed_request == request_key(event)
+        served = served_key(event) if (HttpServer.status_code.of(event) or 0) < 400 else ""
+        retried_request = self.failed_attempts.get(served, event.ts) < event.ts
+        if retried_request:
+            del self.failed_attempts[served]
+        if self.first_failure is not None or self.failed_attempts:
+            return
+        if retried_request:
+            self._set_head(self.head_if_retried)
+        if retried_turn or retried_call or retried_request:
+            self._forget_error()
 
-def _names(head: Event, tier: int) -> tuple[str, str]:
+    def _consider_turn(self, event: Event, previous: str) -> None:
+        """Let a coding run be failed for as long as its last turn is."""
+        self.last_turn = turn_after(previous, event)
+        if self.last_turn == "error" and isinstance(event, State) and event.outcome == "error" and not self.unfinished:
+            self.first_failure, self.error_rank = event.ts, _ERROR_OF_OPERATION
+            self.error = _first_line(event.reason) or "the last turn failed"
+            self.error_shape = message_shape(self.error)
+        elif previous == "error" and self.last_turn != "error":
+            self.first_failure, self.failed_attempts = None, {}
+            self._forget_error()
+
+    def _forget_error(self) -> None:
+        self.error, self.error_shape, self.error_rank, self.failed_request = "", "", _UNRANKED, None
+
+
+def _is_uncaught(event: Event) -> bool:
+    return isinstance(event, ExceptionEvent) and not (event.handled or event.propagated)
+
+
+def _first_line(text: str) -> str:
+    return text.strip()[:_MAX_TEXT].partition("\n")[0]
+
+
+def _exception_error(exception: ExceptionEvent, message: str) -> tuple[str, str]:
+    """Return an exception as a bundle's error, and a text that is equal for its repeats."""
+    kind, frames = exception.type or exception.name, exception.own_frames
+    origin = f"{frames[0].file} {frames[0].function} {frames[0].line}" if frames else message_shape(message)
+    return f"{kind}: {message}".removesuffix(": ")[:_MAX_TEXT], f"{kind} {origin}"[: 2 * _MAX_TEXT]
+
+
+def _names(head: Event, kind_rank: int) -> tuple[str, str]:
     """Return the name and the operation of a bundle with this head."""
-    name, operation = head.name[:300], step_name(head)[:300]
-    if head.kind == "http.server" and head.data.get("disconnected") is True:
-        return f"{name} -> client disconnected", f"{operation} -> client disconnected"
-    if head.kind == "http.server" and (code := head.number("status_code")):
-        return f"{name} -> {code:.0f}", f"{operation} -> {code:.0f}"
-    if head.kind == "process" and (code := head.number("exit_code")):
-        return f"{name} -> exit {code:.0f}", operation
-    if tier == 5 and head.kind != "http.client":
+    if kind_rank == _TITLE_OF_OTHER and not isinstance(head, HttpClient):
         return "events outside any request", "events outside any request"
+    name, operation = head.name[:_MAX_TEXT], step_name(head)[:_MAX_TEXT]
+    if isinstance(head, HttpServer) and head.disconnected:
+        return f"{name} -> client disconnected", f"{operation} -> client disconnected"
+    if isinstance(head, HttpServer) and head.status_code:
+        return f"{name} -> {head.status_code:.0f}", f"{operation} -> {head.status_code:.0f}"
+    if isinstance(head, Process) and head.exit_code:
+        return f"{name} -> exit {head.exit_code:.0f}", operation
     return name, operation

@@ -1,4 +1,4 @@
-"""Where a coding run's last turn stands, event by event."""
+"""Follows the state of a coding run's last turn from event to event."""
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import LlmCall, Message, State
@@ -7,7 +7,7 @@ UNFINISHED = ("running", "interrupted", "unanswered")
 
 
 def turn_after(state: str, event: Event) -> str:
-    """Return the state after an event: the outcome of the last turn, `running`, or empty where nothing says.
+    """Return the state after an event: the outcome of the last turn, `running`, or empty if that is unknown.
 
     Not every vendor records the end of a turn. So a turn only counts as running from a prompt that follows a recorded
     end, and only until the agent says something.
