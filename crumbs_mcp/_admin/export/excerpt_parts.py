@@ -10,7 +10,7 @@ from crumbs_core.model.excerpts import OMITTED
 from crumbs_core.model.kinds import DbQuery, Http, Log
 from crumbs_core.model.naming import message_shape, statement_shape, step_name
 from crumbs_mcp._admin.export.urls import joined_url, url_parts
-from crumbs_mcp._debugging.baseline.profile import step_key
+from crumbs_mcp._debugging.baseline.features import step_key
 
 Excerpts = dict[str, list[dict[str, Any]]]
 """The events of each excerpt, by its bundle's id."""
