@@ -1,7 +1,6 @@
 """Reads the text, arguments and output of an agent's events, which a user may have logged under other keys."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.event import Event, mapping_of, mappings_of, number_of, text_of
@@ -59,18 +58,6 @@ def is_empty(output: Any) -> bool:
         item = [item for key, item in output.items() if key not in ("query", "status", "ok", "success", "page")]
         return not output or (not any(item) and any(item is None or item in ([], {}) for item in item))
     return output is None or output == []
-
-
-def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield every value that is no list or object, however many there are, with a path such as `items[].price`."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}" if path else key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item, f"{path}[]")
-    else:
-        yield path, value
 
 
 def keywords(text: str) -> set[str]:

@@ -7,12 +7,13 @@ from itertools import islice
 
 from crumbs_core.model.event import Event, text_of
 from crumbs_core.model.kinds import Gap, LlmCall, ToolCall, ToolResult
-from crumbs_mcp._agents.contents import arguments_of, leaves, message_text
+from crumbs_mcp._agents.contents import arguments_of, message_text
 from crumbs_mcp._agents.run import AgentRun, ToolUse, agent_run
 from crumbs_mcp._agents.values import Supplied
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.rules import Rule
+from crumbs_mcp._runs.values import leaves
 
 _ID_FIELD = re.compile(r"(?:\b|_)ids?(?:\[\])?$|[a-z]Ids?(?:\[\])?$")
 _UNSEEN = re.compile(r"<(?:input_)?(?:image(?:_url)?|audio|file|document|blob|uri)>")

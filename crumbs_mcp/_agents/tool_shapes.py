@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from crumbs_core.model.event import Event, mapping_of
-from crumbs_mcp._agents.contents import leaves
 from crumbs_mcp._agents.run import AgentRun
+from crumbs_mcp._runs.values import leaves
 
 Part = Literal["definition", "reply"]
 

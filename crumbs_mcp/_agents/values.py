@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import Any
 
-from crumbs_mcp._agents.contents import leaves
+from crumbs_mcp._runs.values import leaves
 
 _MONTHS = [month.lower() for month in calendar.month_abbr]
 _MONTH = "(?:" + "|".join(f"{month[:3]}(?:{month[3:]})?" for month in calendar.month_name[1:]) + r")\b\.?"
