@@ -1,15 +1,20 @@
 """Starts the helper. Its standard input is a socket to the recorder, as `recorder/spec/README.md` describes."""
 
 import fcntl
+import gc
 import os
 import signal
 from contextlib import suppress
 
 from crumbs_ingest.helper.frames import FrameSocket
 
+_ALLOCATIONS_PER_GC = 100_000
+"""Events hold no cycles, so at Python's default the collector would scan each batch many times and free nothing."""
+
 
 def main() -> None:
     _detach()
+    gc.set_threshold(_ALLOCATIONS_PER_GC)
     socket = FrameSocket(0)  # before anything slow is imported, so that an application that is exiting need not wait
 
     from crumbs_core.checkout import look_now
