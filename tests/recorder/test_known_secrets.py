@@ -41,6 +41,10 @@ def test_held_events_are_written_without_a_flush_while_their_run_goes_on(store):
     assert messages(store) == ["early"]
 
 
+def drafts_of(released):
+    return [draft for group in released.groups for draft in group.drafts]
+
+
 def test_events_that_are_due_are_released_with_a_preview_of_the_later_ones():
     buffer, ack = HoldBuffer(), PendingAck()
     first, second, third = ({"cid": "a", "id": str(n), **event("log", "x")} for n in range(3))
@@ -48,7 +52,7 @@ def test_events_that_are_due_are_released_with_a_preview_of_the_later_ones():
         buffer.add([draft], ack, now)
     assert buffer.due() == HOLD_SECONDS
     released = [buffer.release(HOLD_SECONDS + late, everything=False) for late in (-0.1, 0, 1, 1.5)]
-    assert [[held.draft for held in release.events] for release in released] == [[], [first], [second], [third]]
+    assert [drafts_of(release) for release in released] == [[], [first], [second], [third]]
     assert [release.preview for release in released] == [[], [second, third], [], []]
     assert buffer.due() is None
 
@@ -59,7 +63,7 @@ def test_a_run_is_released_when_its_outermost_operation_ends():
     buffer.add([{**outer, "phase": "start"}, inner], PendingAck(), 10)
     assert buffer.due() == 10 + HOLD_SECONDS
     buffer.add([outer], PendingAck(), 10.5)
-    assert len(buffer.release(10.5, everything=False).events) == 3
+    assert len(drafts_of(buffer.release(10.5, everything=False))) == 3
 
 
 def test_what_the_application_marks_is_masked_with_its_echoes(store):

@@ -2,17 +2,12 @@
 
 import re
 from contextlib import suppress
-from email.message import EmailMessage
-from email.parser import BytesParser
-from email.policy import HTTP
 from typing import Any
 from urllib.parse import parse_qsl
 
 import orjson
 
-from crumbs_core.model.draft import Draft
 from crumbs_core.parsing.compression import decompress
-from crumbs_recorder._shared.hidden_fields import MASK
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON
 from crumbs_recorder._shared.snapshot import Limits, cut_text, snapshot
 
@@ -24,41 +19,6 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 def too_many_values(raw: bytes) -> bool:
     """Whether JSON would take gigabytes to parse: a value of three bytes may need a hundred. It errs towards yes."""
     return len(raw) > MAX_VALUES and sum(map(raw.count, (b",", b"{", b"["))) > MAX_VALUES
-
-
-def decode_bodies(draft: Draft) -> Draft:
-    """Decode the bytes that the recorder copied, and mask the parameters that the application marked as sensitive."""
-    data = draft["data"]
-    for side in ("request", "response"):
-        if isinstance(body := data.get(f"{side}_body"), bytes):
-            data[f"{side}_body"] = decode_body(body, data.get(f"{side}_headers") or {}, data.get(f"{side}_size"))
-    names = data.pop("sensitive_parameters", None) if draft["kind"] == "http.server" else None
-    if names is not None and "request_body" in data:
-        if isinstance(data["request_body"], str):  # it could not be parsed, so the marked values may be anywhere in it
-            data["request_body"] = MASK
-        else:
-            data["request_body"] = _mask_parameters(data["request_body"], names, draft.setdefault("secrets", []))
-    if names and data.get("status_code") == 422 and "response_body" in data:  # a validation error quotes its input
-        data["response_body"] = _mask_parameters(data["response_body"], names, draft.setdefault("secrets", []))
-    if draft.get("phase") and draft["kind"] == "http.server" and "request_body" in data:
-        draft["unstored"] = data.pop("request_body")  # what the application marks in it is known only at the end
-    return draft
-
-
-def _mask_parameters(value: Any, names: list[str], secrets: list[Any]) -> Any:
-    """A copy with a mask under each of the names, or under every key if there are none. Adds to `secrets`."""
-    if isinstance(value, list):
-        return [_mask_parameters(item, names, secrets) for item in value] if names else MASK
-    if not isinstance(value, dict):
-        return value
-    masked = {}
-    for key, item in value.items():
-        if (key in names or not names) and item not in (None, ""):
-            secrets.append(item)
-            masked[key] = MASK
-        else:
-            masked[key] = _mask_parameters(item, names, secrets)
-    return masked
 
 
 def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) -> Any:
@@ -96,6 +56,10 @@ def _is_text(raw: bytes) -> bool:
 
 def _parts(raw: bytes, content_type: str) -> list[tuple[str, str]]:
     """The names and values of a multipart form. A file is given by its name alone."""
+    from email.message import EmailMessage  # these are slow to import, and most bodies are no forms
+    from email.parser import BytesParser
+    from email.policy import HTTP
+
     head = f"content-type: {content_type}\r\n\r\n".encode("utf-8", "replace")
     pairs = []
     with suppress(ValueError, LookupError, RecursionError):  # the parser's answers to malformed headers and nesting

@@ -1,4 +1,4 @@
-"""Holds the events of a recorder's batches, writes them in groups, and says when each batch is stored."""
+"""Holds the events of a recorder's batches, writes many at a time, and says when each batch is stored."""
 
 import os
 import threading
@@ -18,8 +18,8 @@ from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
 from crumbs_ingest.pipeline.masking import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
-_SECONDS_BETWEEN_GROUPS = 0.1
-"""Each group is synced, which costs as much for one request as for dozens."""
+_SECONDS_BETWEEN_WRITES = 0.1
+"""Each write is synced, which costs as much for one request as for dozens."""
 
 
 class _Destination(NamedTuple):
@@ -38,7 +38,7 @@ class BatchWriter:
         self._acks: deque[PendingAck] = deque()
         self._finisher = Finisher()
         self._flushing = False
-        self._next_group_at = 0.0
+        self._next_write_at = 0.0
 
     def add(self, batch: ReceivedBatch, now: float) -> None:
         """Take in a batch. Even an empty one opens its store."""
@@ -64,19 +64,19 @@ class BatchWriter:
         if self._flushing:
             return 0.0
         times = [time for destination in self._destinations.values() if (time := destination.held.due()) is not None]
-        return max(min(times), self._next_group_at) if times else None
+        return max(min(times), self._next_write_at) if times else None
 
     def write(self, now: float) -> list[str]:
         """Write what is due. Returns an error for each batch that this completes, which is empty if it is stored."""
         if (due := self.due()) is not None and due <= now:
             for pipeline, _, held in self._destinations.values():
-                events, preview = held.release(now, everything=self._flushing)
-                with _reported_to([event.ack for event in events]):
+                groups, preview = held.release(now, everything=self._flushing)
+                with _reported_to([group.ack for group in groups]):
                     pipeline.preview(preview)
-                    pipeline.write([event.draft for event in events])
-                for event in events:
-                    event.ack.held -= 1
-            self._flushing, self._next_group_at = False, now + _SECONDS_BETWEEN_GROUPS
+                    pipeline.write([draft for group in groups for draft in group.drafts])
+                for group in groups:
+                    group.ack.held -= len(group.drafts)
+            self._flushing, self._next_write_at = False, now + _SECONDS_BETWEEN_WRITES
         errors = []
         while self._acks and not self._acks[0].held:
             errors.append(self._acks.popleft().error)

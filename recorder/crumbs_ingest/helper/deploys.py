@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
+from crumbs_core.model.naming import describes_operation
 from crumbs_core.storage.files.layout import LOCK_TIMEOUT, private_opener
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
@@ -22,7 +23,7 @@ _MAX_DIFF_PER_FILE = 8_000
 
 
 class Deploys:
-    """For one process and one store."""
+    """Stamps the events of one process for one store."""
 
     def __init__(self, pipeline: Pipeline, checkout: Checkout) -> None:
         self._pipeline = pipeline
@@ -35,7 +36,9 @@ class Deploys:
         stamp = self._code | _present(release=release)
         if not stamp:
             return
-        for draft in filter(_is_operation, drafts):
+        for draft in drafts:
+            if not describes_operation(draft["kind"], draft.get("parent"), draft["data"]):
+                continue
             draft["data"] = draft["data"] | {name: value for name, value in stamp.items() if name not in draft["data"]}
             service = draft.get("service") or ""
             if (service, release) not in self._announced:
@@ -54,7 +57,7 @@ class Deploys:
                     previous, last_seen = dict(last["stamp"]), float(last["seen"])
                 except (FileNotFoundError, ValueError, LookupError, TypeError):
                     previous, last_seen = stamp, 0.0
-                if last_seen > since:  # this process is of the code that was since replaced
+                if last_seen > since:  # this process runs code that has since been replaced
                     return
                 if previous != stamp:
                     self._pipeline.write([self._event(service, stamp, previous, since)])
@@ -74,12 +77,6 @@ class Deploys:
         return Draft(
             cid=new_bundle_id(), id=new_event_id(), ts=since, kind="deploy", name=name, service=service, data=data
         )
-
-
-def _is_operation(draft: Draft) -> bool:
-    if draft["kind"] == "span":
-        return not draft.get("parent") or "task" in draft["data"] or "agent" in draft["data"]
-    return draft["kind"] in ("http.server", "test", "process")
 
 
 def _present(**values: str | None) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crumbs_core.model.draft import Draft
-from crumbs_core.parsing.bodies import decode_bodies
+from crumbs_ingest.helper.bodies import finish_bodies
 from crumbs_ingest.helper.model_calls import ModelCalls
 from crumbs_ingest.helper.queries import finish_query
 from crumbs_ingest.otlp.recorded import TraceJoiner
@@ -30,8 +30,12 @@ class Finisher:
     def _finish(self, event: dict[str, Any]) -> list[Draft]:
         if event["kind"] == "db.query":
             finish_query(event)
-        joined = self._joiner.join(event)
-        return [decode_bodies(draft) for one in joined for draft in self._model_calls.expand(one)]
+        drafts = []
+        for joined in self._joiner.join(event):
+            drafts += self._model_calls.expand(joined)
+        for draft in drafts:
+            finish_bodies(draft)
+        return drafts
 
 
 def gap_for(event: object, reason: str) -> dict[str, Any]:

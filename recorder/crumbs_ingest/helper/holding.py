@@ -3,7 +3,7 @@
 An event waits until its request, test, task or agent run has ended, or for `HOLD_SECONDS`.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,25 +21,27 @@ class PendingAck:
     error: str = ""
 
 
-class HeldEvent(NamedTuple):
-    draft: Draft
+class HeldEvents(NamedTuple):
+    """The events of one batch that belong to one bundle."""
+
+    drafts: list[Draft]
     ack: PendingAck
-    since: float
+    due: float
 
 
 @dataclass
 class _HeldBundle:
-    events: deque[HeldEvent] = field(default_factory=deque)
+    groups: deque[HeldEvents] = field(default_factory=deque)
     previewed: int = 0
-    """How many of the events, from the first, have been handed out as a preview."""
+    """How many of the groups, from the first, have been handed out as a preview."""
     ended: int = 0
-    """How many of the events, from the first, came before the end of an operation."""
+    """How many of the groups, from the first, are due because an operation has ended."""
 
 
 class Released(NamedTuple):
     """The events to write now. `preview` has the later events of their bundles, whose secrets are learnt first."""
 
-    events: list[HeldEvent]
+    groups: list[HeldEvents]
     preview: list[Draft]
 
 
@@ -56,21 +58,23 @@ class HoldBuffer:
         """Take in the events of a batch."""
         ack.held += len(drafts)
         self._count += len(drafts)
+        by_bundle: defaultdict[str, list[Draft]] = defaultdict(list)
         ended = set()
         for draft in drafts:
-            if (cid := draft["cid"]) not in self._bundles:
-                self._bundles[cid] = _HeldBundle()
-            self._bundles[cid].events.append(HeldEvent(draft, ack, now))
+            by_bundle[draft["cid"]].append(draft)
             if is_run(draft) and self._ends_run(draft):
-                ended.add(cid)
-        for cid in ended:  # an operation is queued when it begins, so its events can follow it in the batch
-            self._bundles[cid].ended = len(self._bundles[cid].events)
+                ended.add(draft["cid"])
+        for cid, own in by_bundle.items():
+            bundle = self._bundles.setdefault(cid, _HeldBundle())
+            bundle.groups.append(HeldEvents(own, ack, now + HOLD_SECONDS))
+            if cid in ended:  # an operation is queued when it begins, so its events can follow it in the batch
+                bundle.ended = len(bundle.groups)
 
     def due(self) -> float | None:
         """When `release` next has something to give; None if nothing is held."""
         if self._count > _MAX_EVENTS or any(bundle.ended for bundle in self._bundles.values()):
             return 0.0
-        return min((bundle.events[0].since + HOLD_SECONDS for bundle in self._bundles.values()), default=None)
+        return min((bundle.groups[0].due for bundle in self._bundles.values()), default=None)
 
     def release(self, now: float, *, everything: bool) -> Released:
         """Remove and return the events that have waited long enough."""
@@ -78,17 +82,16 @@ class HoldBuffer:
         released = Released([], [])
         for cid, bundle in list(self._bundles.items()):
             count = 0
-            while bundle.events and (
-                everything or count < bundle.ended or bundle.events[0].since + HOLD_SECONDS <= now
-            ):
-                released.events.append(bundle.events.popleft())
+            while bundle.groups and (everything or count < bundle.ended or bundle.groups[0].due <= now):
+                released.groups.append(bundle.groups.popleft())
                 count += 1
-            if not bundle.events:
+            if not bundle.groups:
                 del self._bundles[cid]
             elif count:
-                released.preview.extend(held.draft for held in list(bundle.events)[max(0, bundle.previewed - count) :])
-                bundle.previewed, bundle.ended = len(bundle.events), 0
-        self._count -= len(released.events)
+                for group in list(bundle.groups)[max(0, bundle.previewed - count) :]:
+                    released.preview.extend(group.drafts)
+                bundle.previewed, bundle.ended = len(bundle.groups), 0
+        self._count -= sum(len(group.drafts) for group in released.groups)
         return released
 
     def _ends_run(self, operation: Draft) -> bool:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.draft import Draft
-from crumbs_ingest.otlp.decode import decode_protobuf
-from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, span_drafts
 
 _MOVES_REMEMBERED = 10_000
 
@@ -36,6 +34,10 @@ class TraceJoiner:
 
 
 def _convert(copy: Any) -> Iterator[Draft]:
+    # Imported late, because most programs have no OpenTelemetry.
+    from crumbs_ingest.otlp.decode import decode_protobuf
+    from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, span_drafts
+
     data = copy["data"]
     in_request, recorded = data.pop("in_request"), data.pop("recorded", False)
     if copy["kind"] == "otel.log":
@@ -48,5 +50,9 @@ def _convert(copy: Any) -> Iterator[Draft]:
         draft.pop("from_span", None)
         draft |= {name: copy[name] for name in ("secrets", "secret_fields") if name in copy}
         if in_request:
-            draft |= {"cid": copy["cid"], "service": copy.get("service"), "parent": draft["parent"] or copy.get("parent")}
+            draft |= {
+                "cid": copy["cid"],
+                "service": copy.get("service"),
+                "parent": draft["parent"] or copy.get("parent"),
+            }
         yield draft
