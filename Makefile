@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 REQUIREMENTS := $(wildcard tests/requirements/*.txt)
+ANSWER_SCHEMA := $(BIN)/python -m crumbs_mcp._viewer.schema
 
-.PHONY: demo test lint bench schema constraints
+.PHONY: demo test lint bench viewer schema constraints
 
 demo: .venv/.installed
 	@$(BIN)/crumbs demo
@@ -11,11 +12,13 @@ demo: .venv/.installed
 test: .venv/.installed-tests
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
-lint: .venv/.installed-tests
+lint: .venv/.installed-tests node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+	$(ANSWER_SCHEMA) | npm run --silent build -- --check
 
 # The peers that it measures want other versions than the tests, so it has an environment of its own.
 bench:
@@ -26,6 +29,10 @@ bench:
 constraints: .venv/.installed-tests
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --upgrade --no-header --no-annotate --all-extras \
 		pyproject.toml $(REQUIREMENTS) --output-file constraints.txt
+
+# What this builds is committed, so that installing and running Crumbs needs no Node.
+viewer: .venv/.installed node_modules/.installed
+	$(ANSWER_SCHEMA) | npm run --silent build
 
 schema: .venv/.installed
 	$(BIN)/python -m crumbs_core.model.schema > docs/event.schema.json
@@ -39,4 +46,8 @@ schema: .venv/.installed
 
 .venv/.installed-tests: .venv/.installed $(REQUIREMENTS)
 	$(INSTALL) --editable '.[test,lint]' $(addprefix --requirement ,$(REQUIREMENTS))
+	@touch $@
+
+node_modules/.installed: package.json
+	npm install --loglevel error --no-audit --no-fund --no-package-lock --ignore-scripts
 	@touch $@

@@ -5,7 +5,8 @@ sentence is worded.
 """
 
 import re
-from typing import TypedDict
+
+from typing_extensions import TypedDict  # before Python 3.12, Pydantic can describe only this one
 
 _GUTTER = re.compile(r"(\s*[^\s«]*\| )(.*)", re.DOTALL)
 _DELIMITED = re.compile(

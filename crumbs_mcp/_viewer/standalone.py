@@ -1,90 +1,91 @@
-"""The viewer and its evidence in one file: the answers that the page will ask for are worked out beforehand."""
+"""The viewer and its evidence in one file. Every answer that the page can ask for is worked out beforehand."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import operation_key
+from crumbs_core.model.kinds import DbRow, FileEdit
 from crumbs_mcp._source import Source, with_source
-from crumbs_mcp._viewer.across import card
-from crumbs_mcp._viewer.answers import ANSWERS
+from crumbs_mcp._viewer.answers.bundle import BundleAnswer
+from crumbs_mcp._viewer.answers.bundle import bundle as bundle_answer
+from crumbs_mcp._viewer.answers.cards import card
+from crumbs_mcp._viewer.answers.compare import compare
+from crumbs_mcp._viewer.answers.event import event as event_detail
+from crumbs_mcp._viewer.answers.history import EventLineage, lineage, state
+from crumbs_mcp._viewer.answers.replay import replay
 from crumbs_mcp._viewer.page import render_page
 
-_RECORDED = re.compile(r"«[^»\n]*»?|^ *[^\s«]*\| .*", re.MULTILINE)
-_CITED = re.compile(r"\[([a-z0-9][a-z0-9_-]*):e[0-9]")
 _EVENTS_WALKED = 1_000_000
-"""Lineage and state each walk the whole bundle, so in a large one only some events have them."""
-_FEWEST_EXPLAINED = 3
-_COMPARED = 3
+"""Lineage and state each walk the whole bundle, so in a large bundle only some events get them."""
+_MIN_EVENTS_EXPLAINED = 3
+_RUNS_COMPARED = 3
 
 
 @with_source
 def standalone_page(source: Source, ids: Sequence[str]) -> str:
-    """A page with some bundles and those that their summaries cite. It redacts nothing, and loads nothing."""
+    """Return a page with some bundles and those that their summaries cite. It redacts nothing, and loads nothing."""
     chosen = [source.bundle(given) for given in ids]
-    evidence = _Evidence(source, chosen)
-    for bundle in chosen:
-        evidence.add_cited(bundle)
-    for bundle in evidence.bundles:
-        evidence.explain(bundle)
-    held = {"chosen": [bundle.id for bundle in chosen], "answers": evidence.answers}
-    return render_page(held)
+    held = {bundle.id: bundle_answer(source, bundle.id) for bundle in chosen}
+    for short_id in [short_id for answer in held.values() for short_id in _cited_bundles(answer)]:
+        with suppress(CrumbsError):
+            cited = source.bundle(short_id)
+            if cited.id not in held:
+                held[cited.id] = bundle_answer(source, cited.id)
+    bundles = [source.bundle(bundle_id) for bundle_id in held]
+    answers = {bundle.id: _answers(source, bundle, held[bundle.id], bundles) for bundle in bundles}
+    return render_page({"chosen": [held[bundle.id].card for bundle in chosen], "answers": answers})
 
 
-class _Evidence:
-    def __init__(self, source: Source, chosen: list[Bundle]) -> None:
-        self._source = source
-        self.bundles: list[Bundle] = []
-        self.answers: dict[str, dict[str, Any]] = {}
-        """By bundle, then by the question and its other argument."""
-        for bundle in chosen:
-            self._add(bundle)
+def _cited_bundles(answer: BundleAnswer) -> list[str]:
+    lines = [*answer.summary, *(line for finding in answer.findings for line in (finding.title, *finding.details))]
+    marked = [part for line in lines for part in line if not isinstance(part, str)]
+    return [part["bundle"] for part in marked if "recorded" not in part and part["cite"] and part["bundle"]]
 
-    def add_cited(self, bundle: Bundle) -> None:
-        summary = self.answers[bundle.id]["bundle"]["summary"]
-        lines = [summary.text, *(line for found in summary.findings for line in (found.title, *found.details))]
-        for prefix in dict.fromkeys(_CITED.findall(_RECORDED.sub("", "\n".join(lines)))):
-            with suppress(CrumbsError):
-                self._add(self._source.bundle(prefix))
 
-    def explain(self, bundle: Bundle) -> None:
-        """Lineages, states and comparisons, which say nothing of a bundle that is not in the file."""
-        for event in self._key_events(bundle):
-            for name in ("lineage", "state"):
-                for listed in self._ask(name, bundle, str(event.seq))["lists"].values():
-                    kept = [fact for fact in listed["facts"] if isinstance(fact, int) or fact[0] in self.answers]
-                    listed["more"] += len(listed["facts"]) - len(kept)
-                    listed["facts"] = kept
-        others = [other for other in self.bundles if other is not bundle and not other.received_in_part]
-        others = [] if bundle.received_in_part else others
-        others.sort(key=lambda o: (_operation(o) != _operation(bundle), o.overview.status != "ok"))
-        self.answers[bundle.id]["others"] = [card(other.id, other.overview) for other in others[:_COMPARED]]
-        for other in others[:_COMPARED]:
-            self._ask("compare", bundle, other.id)
+def _answers(source: Source, bundle: Bundle, answer: BundleAnswer, held: list[Bundle]) -> dict[str, object]:
+    """Return the answers about one bundle, by the question and its other argument, as `evidence.ts` looks them up."""
+    answers: dict[str, object] = {"bundle": answer, "replay": replay(source, bundle.id)}
+    for event in bundle.events:
+        answers[f"event {event.seq}"] = event_detail(source, bundle.id, str(event.seq))
+    held_ids = {other.id for other in held}
+    for event in _key_events(bundle, answer):
+        answers[f"lineage {event.seq}"] = _within(held_ids, lineage(source, bundle.id, str(event.seq)))
+        answers[f"state {event.seq}"] = state(source, bundle.id, str(event.seq))
+    others = _comparable(bundle, held)
+    answers["others"] = [card(other.id, other.overview) for other in others]
+    for other in others:
+        answers[f"compare {other.id}"] = compare(source, bundle.id, other.id)
+    return answers
 
-    def _add(self, bundle: Bundle) -> None:
-        if bundle.id not in self.answers:
-            self.bundles.append(bundle)
-            self.answers[bundle.id] = {}
-            self._ask("bundle", bundle)
-            self._ask("replay", bundle)
-            for event in bundle.events:
-                self._ask("event", bundle, str(event.seq))
 
-    def _key_events(self, bundle: Bundle) -> list[Event]:
-        findings = self.answers[bundle.id]["bundle"]["summary"].findings
-        blamed = {seq for finding in findings for seq in finding.events[:1]}
-        edits = ("file.edit", "db.row")
-        ranked = sorted(bundle.events, key=lambda e: (e.seq not in blamed, not e.failed, e.kind not in edits))
-        return ranked[: max(_FEWEST_EXPLAINED, _EVENTS_WALKED // (len(ranked) or 1))]
+def _key_events(bundle: Bundle, answer: BundleAnswer) -> list[Event]:
+    """Return the events that get a lineage and a state: first the blamed ones, then failures, then edits."""
+    blamed = {finding.events[0] for finding in answer.findings if finding.events}
+    ranked = sorted(
+        bundle.events, key=lambda e: (e.seq not in blamed, not e.failed, not isinstance(e, FileEdit | DbRow))
+    )
+    return ranked[: max(_MIN_EVENTS_EXPLAINED, _EVENTS_WALKED // max(1, len(ranked)))]
 
-    def _ask(self, name: str, bundle: Bundle, *other: str) -> Any:
-        answer = self.answers[bundle.id][" ".join([name, *other])] = ANSWERS[name](self._source, bundle.id, *other)
-        return answer
+
+def _within(bundle_ids: set[str], found: EventLineage) -> EventLineage:
+    """Drop the events of bundles that are not in the file."""
+    for listed in (found.causes, found.consequences, found.nearby):
+        kept = [event for event in listed.events if isinstance(event, int) or event.bundle in bundle_ids]
+        listed.omitted += len(listed.events) - len(kept)
+        listed.events = kept
+    return found
+
+
+def _comparable(bundle: Bundle, held: list[Bundle]) -> list[Bundle]:
+    """Return the runs to compare with: first those of the same operation, and among them those that passed."""
+    if bundle.received_in_part:
+        return []
+    others = [other for other in held if other is not bundle and not other.received_in_part]
+    others.sort(key=lambda other: (_operation(other) != _operation(bundle), other.overview.status != "ok"))
+    return others[:_RUNS_COMPARED]
 
 
 def _operation(bundle: Bundle) -> str | None:

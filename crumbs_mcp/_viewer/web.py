@@ -1,8 +1,8 @@
-"""The viewer over HTTP. What lies under /viewer/ is for the page of the same release, and no public interface."""
+"""The viewer over HTTP. The routes under /viewer/ serve the page of the same release, and are not public."""
 
 import inspect
 from contextlib import closing
-from typing import Any
+from dataclasses import dataclass
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -12,21 +12,30 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.access import Access, Policy
 from crumbs_ingest.receiver.gate import Gate
+from crumbs_mcp._render.parts import Part, parts
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
-from crumbs_mcp._viewer.page import encode, policy_of, render_page
+from crumbs_mcp._viewer.page import content_policy, encode, render_page
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"
 
 
+@dataclass
+class Refusal:
+    """The body of a 400 reply, which says why a question has no answer."""
+
+    message: list[Part]
+
+
 def viewer_gate(store: Store, policy: Policy) -> Gate:
-    """The viewer alone, which takes no events."""
+    """Return an application that serves only the viewer, and takes no events."""
     return Gate(policy, [(Access.OPEN, page_routes()), (Access.READ, answer_routes(store))])
 
 
 def page_routes() -> list[BaseRoute]:
-    html, headers = render_page(), _PRIVATE | {"content-security-policy": f"{policy_of(served=True)}; {_UNFRAMED}"}
+    html = render_page()
+    headers = _PRIVATE | {"content-security-policy": f"{content_policy(served=True)}; {_UNFRAMED}"}
 
     async def page(request: Request) -> Response:
         return HTMLResponse(html, headers=headers)
@@ -41,13 +50,13 @@ def answer_routes(store: Store) -> list[BaseRoute]:
         try:
             status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
         except CrumbsError as error:
-            status, body = 400, {"message": str(error)}
+            status, body = 400, Refusal(parts(str(error)))
         return Response(encode(body), status, headers, "application/json")
 
     return [Route("/viewer/{name}", answer)]
 
 
-def _answer(store: Store, name: str, arguments: dict[str, str]) -> Any:
+def _answer(store: Store, name: str, arguments: dict[str, str]) -> object:
     with closing(Source(store, cache=True)) as source:  # each click is a question, and a large bundle takes seconds
         try:
             call = inspect.signature(ANSWERS[name]).bind(source, **arguments)

@@ -20,7 +20,7 @@ def test_filters_tags_and_older_pages(page, url):
     expect(page.locator(".card")).to_have_count(71)
     page.locator(".toolbar .tag").click()
     page.get_by_role("link", name="Clear the filters").click()
-    expect(page.get_by_label("service")).to_have_value("Any service")
+    expect(page.get_by_label("service").locator(":checked")).to_have_text("Any service")
     page.locator(".toolbar .tag").click()
     expect(page.locator(".card code")).to_have_text(["failed-2"])
 

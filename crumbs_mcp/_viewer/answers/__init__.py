@@ -1,0 +1,25 @@
+"""What the page can ask.
+
+Each function takes a `Source` and its arguments as text. The page's TypeScript types are generated from the return
+types, so run `make viewer` after changing one.
+"""
+
+from collections.abc import Callable
+
+from crumbs_mcp._viewer.answers import bundle, coding_runs, compare, drift, event, history, library, replay
+
+ANSWERS: dict[str, Callable[..., object]] = {
+    "facets": library.facets,
+    "list": library.listing,
+    "repeats": library.repeats,
+    "search": library.search,
+    "coding_runs": coding_runs.coding_runs,
+    "drift": drift.drift,
+    "bundle": bundle.bundle,
+    "replay": replay.replay,
+    "event": event.event,
+    "lineage": history.lineage,
+    "state": history.state,
+    "others": compare.others,
+    "compare": compare.compare,
+}

@@ -1,0 +1,88 @@
+"""A bundle's findings and summary, and a row for each of its events."""
+
+from dataclasses import dataclass
+
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import Note
+from crumbs_mcp._findings.case import Case
+from crumbs_mcp._findings.code import CodeLocation
+from crumbs_mcp._queries.summary import SummaryFinding, get_summary
+from crumbs_mcp._render.events import describe
+from crumbs_mcp._render.notices import notices
+from crumbs_mcp._render.parts import Part, parts
+from crumbs_mcp._render.steps import status_of
+from crumbs_mcp._runs.conversation import is_coding_run
+from crumbs_mcp._source import Source
+from crumbs_mcp._viewer.answers.cards import BundleCard, card
+
+EventRow = tuple[int, int | None, float | None, float | None, str, str | None, str | None, list[Part]]
+"""An event's seq, its parent's seq, its start within the bundle and its duration in ms, kind, status, service and text.
+
+In JSON, a list of arrays is half the size of a list of objects.
+"""
+
+
+@dataclass
+class WordedFinding:
+    rule: str
+    role: str
+    confidence: str
+    events: list[int]
+    location: CodeLocation | None
+    title: list[Part]
+    details: list[list[Part]]
+
+
+@dataclass
+class BundleAnswer:
+    card: BundleCard
+    coding: bool
+    """Whether it is a coding agent's run."""
+    notices: list[list[Part]]
+    notes: list[tuple[int, str]]
+    """The seq and the text of each note that a person added."""
+    findings: list[WordedFinding]
+    summary: list[list[Part]]
+    summary_tokens: int
+    rows: list[EventRow]
+    finished_as: list[tuple[int, int]]
+    """The seq of each start that has no row of its own, and the seq of the event that finished it."""
+
+
+def bundle(source: Source, id: str) -> BundleAnswer:
+    found = source.bundle(id)
+    summary = get_summary(source, found.id)
+    starts = [(event, found.by_id[event.id]) for event in found.stored if event.open]
+    return BundleAnswer(
+        card=card(found.id, found.overview),
+        coding=is_coding_run(found),
+        notices=[parts(notice) for notice in notices(Case(source, found))],
+        notes=[(note.seq, note.text_) for note in found.of(Note) if note.text_],
+        findings=[_worded(finding) for finding in summary.findings],
+        summary=[parts(line) for line in summary.text.split("\n")],
+        summary_tokens=summary.tokens,
+        rows=[_row(found, event) for event in found.events],
+        finished_as=[(start.seq, end.seq) for start, end in starts if end is not start],
+    )
+
+
+def _worded(finding: SummaryFinding) -> WordedFinding:
+    return WordedFinding(
+        rule=finding.rule,
+        role=finding.role,
+        confidence=finding.confidence,
+        events=finding.events,
+        location=finding.location,
+        title=parts(finding.title),
+        details=[parts(line) for detail in finding.details for line in detail.split("\n")],
+    )
+
+
+def _row(bundle: Bundle, event: Event) -> EventRow:
+    parent = bundle.by_id.get(event.parent or "")
+    has_time = event.timed and not isinstance(event, Note)  # a note is added long after the run
+    start = round((event.ts - bundle.overview.started) * 1000, 3) if has_time else None
+    text = parts(describe(event))
+    parent_seq = parent.seq if parent else None
+    return event.seq, parent_seq, start, event.duration_ms, event.kind, status_of(event), event.service, text

@@ -1,0 +1,14 @@
+import type { Refusal } from "./answers";
+
+/** The server is down or has failed, so asking again may help. */
+export class ServerError extends Error {}
+
+/** The server wants a read token, and got none or a wrong one. */
+export class TokenError extends ServerError {}
+
+/** The server understood the question, and says why it has no answer. */
+export class RefusedError extends Error {
+  constructor(readonly refusal: Refusal) {
+    super();
+  }
+}

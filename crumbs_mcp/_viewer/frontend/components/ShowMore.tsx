@@ -1,0 +1,36 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+
+import { grouped } from "../lib/format";
+
+/** A button that gives way to its children, which are not rendered until then. */
+export function Reveal({ label, children }: { label: string; children: ComponentChildren }) {
+  const [revealed, setRevealed] = useState(false);
+  return revealed ? <>{children}</> : <MoreButton label={label} onClick={() => setRevealed(true)} />;
+}
+
+interface Props<T> {
+  items: readonly T[];
+  batch: number;
+  children: (item: T, index: number) => ComponentChildren;
+}
+
+/** The first `batch` items, and a button for as many again. */
+export function ShowMore<T>({ items, batch, children }: Props<T>) {
+  const [shown, setShown] = useState(batch);
+  const left = items.length - shown;
+  return (
+    <>
+      {items.slice(0, shown).map(children)}
+      {left > 0 && <MoreButton label={`Show more (${grouped(left)} left)`} onClick={() => setShown(shown + batch)} />}
+    </>
+  );
+}
+
+export function MoreButton({ label, onClick }: { label: string; onClick: () => void }) {
+  return (
+    <button type="button" class="more" onClick={onClick}>
+      {label}
+    </button>
+  );
+}

@@ -1,0 +1,122 @@
+import "./player.css";
+
+import { useMemo, useState } from "preact/hooks";
+
+import { IconButton } from "../../../components/IconButton";
+import { clock, cssPercent, duration, grouped } from "../../../lib/format";
+import { useKeys } from "../../../lib/useKeys";
+import { type Flag, gapAfter, LONGEST_STAY_MS, nextFlagged, previousFlagged, progress, type Track } from "./track";
+import type { Playback } from "./usePlayback";
+
+const SPEEDS = [0.5, 1, 2, 4, 16, 64];
+/** Marks on the slider are rounded to this many places, so that a long track has a bounded number. */
+const MARK_PLACES = 300;
+
+interface Props {
+  playback: Playback;
+  runLength: number;
+  /** The address of the current moment. */
+  link: string;
+}
+
+export function Player({ playback, runLength, link }: Props) {
+  const { track, current, playing, speed, setSpeed, toggle, jumpTo } = playback;
+  const index = current?.index ?? 0;
+  const failures = useMemo(() => marks(track, "failed"), [track]);
+  const edits = useMemo(() => marks(track, "edit"), [track]);
+  const [copyStatus, copyLink] = useCopy(link);
+
+  const back = () => jumpTo(track[index - 1]);
+  const forward = () => jumpTo(track[index + 1]);
+  const nextFailure = () => jumpTo(nextFlagged(track, index, "failed"));
+  const nextEdit = () => jumpTo(nextFlagged(track, index, "edit"));
+  const shiftSpeed = (by: number) => setSpeed(SPEEDS[SPEEDS.indexOf(speed) + by] ?? speed);
+  useKeys({
+    " ": toggle,
+    ArrowLeft: back,
+    ArrowRight: forward,
+    Home: () => jumpTo(track[0]),
+    End: () => jumpTo(track.at(-1)),
+    f: nextFailure,
+    F: () => jumpTo(previousFlagged(track, index, "failed")),
+    e: nextEdit,
+    E: () => jumpTo(previousFlagged(track, index, "edit")),
+    "+": () => shiftSpeed(1),
+    "-": () => shiftSpeed(-1),
+    c: copyLink,
+  });
+
+  const position = current && `${grouped(index + 1)} / ${grouped(track.length)}`;
+  const gap = playing ? gapAfter(track, index) : 0;
+
+  return (
+    <section class="player" aria-label="Player">
+      <div class="controls">
+        <IconButton icon="back" label="Step back" onClick={back} />
+        <IconButton icon={playing ? "pause" : "play"} label={playing ? "Pause" : "Play"} onClick={toggle} primary />
+        <IconButton icon="forward" label="Step on" onClick={forward} />
+      </div>
+      <div class="scrubber">
+        <div class="marks">
+          {edits}
+          {failures}
+        </div>
+        <input
+          type="range"
+          aria-label="Position"
+          aria-valuetext={position}
+          min={0}
+          max={track.length - 1}
+          value={index}
+          style={{ "--played": cssPercent(progress(track, index)) }}
+          onInput={(event) => jumpTo(track[event.currentTarget.valueAsNumber])}
+        />
+        <span class="aside" role="status">
+          {copyStatus ?? (gap > LONGEST_STAY_MS && `skipping ${duration(gap)}`)}
+        </span>
+      </div>
+      <output>
+        {current && current.at !== null && <strong>{clock(current.at, runLength)}</strong>}
+        <span class="faint">{position}</span>
+      </output>
+      <div class="controls">
+        <select aria-label="Speed" value={speed} onChange={(event) => setSpeed(Number(event.currentTarget.value))}>
+          {SPEEDS.map((speed) => (
+            <option value={speed}>{speed}×</option>
+          ))}
+        </select>
+        <button type="button" class="failed" disabled={failures.length === 0} onClick={nextFailure}>
+          Next failure
+        </button>
+        <button type="button" class="edit" disabled={edits.length === 0} onClick={nextEdit}>
+          Next edit
+        </button>
+        <IconButton icon="link" label="Copy a link to this moment" onClick={copyLink} />
+      </div>
+    </section>
+  );
+}
+
+function marks(track: Track, flag: Flag) {
+  const places = track
+    .filter((item) => item[flag])
+    .map((item) => Math.round(MARK_PLACES * progress(track, item.index)));
+  return [...new Set(places)].map((place) => <i class={flag} style={{ left: cssPercent(place / MARK_PLACES) }} />);
+}
+
+/** The status says how the copy went, for as long as the link stays the same. */
+function useCopy(link: string): [status: string | undefined, copy: () => void] {
+  const [copied, setCopied] = useState<{ link: string; status: string }>();
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(new URL(link, location.href).href);
+      setCopied({ link, status: "link copied" });
+    } catch {
+      setCopied({ link, status: "copy the address bar" });
+    }
+  }
+
+  if (copied && copied.link !== link) setCopied(undefined);
+  return [copied?.status, () => void copy()];
+}
