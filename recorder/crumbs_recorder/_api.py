@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import Any, TypeVar, cast
 
 from crumbs_recorder._core.spans import Span, current, emit
+from crumbs_recorder._execution import runs
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._integrations import install_integrations
 from crumbs_recorder._patching.guard import guarded
@@ -37,6 +38,7 @@ def init(service: str | None = None, *, dir: str | os.PathLike[str] | None = Non
         if not process.OFF:
             process.event_queue()
             install_integrations()
+            runs.install()
 
 
 def log(
@@ -162,7 +164,9 @@ def _begin_bundle(name: str, given: str | None, session: str | None, agent: str 
         parent = outer.id
     elif outer:
         fields["links"] = [{"cid": outer.cid, "id": outer.id}]
-    return Span("span", _text(name), {"agent": _text(agent)} if agent else {}, cid, parent=parent, **fields)
+    span = Span("span", _text(name), {"agent": _text(agent)} if agent else {}, cid, parent=parent, **fields)
+    runs.trace(span)
+    return span
 
 
 def _outcome(error: BaseException | None) -> str:

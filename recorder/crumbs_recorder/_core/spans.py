@@ -115,6 +115,8 @@ class Span:
         self.cid: str = self.event["cid"]
         self.id: str = self.event["id"]
         self._root = outer.root if outer else None
+        self.counters: dict[Any, Any] = outer.counters if outer else {}
+        """For the probes in the application's code: the functions whose calls this run only counts."""
         self.finished = False
         self.was_left = False
         """Whether the code that entered this span has left it."""
@@ -154,9 +156,9 @@ class Span:
             return
         self.finished = True
         self.stop_clock()
+        self.event["status"] = status
         for held in list(self.held):
             held.release()
-        self.event["status"] = status
         self._final = self._event_queue.encode(self.event)
         if (
             self._event_queue.put(self.cid, self, len(self._final), already_queued=self._is_queued)

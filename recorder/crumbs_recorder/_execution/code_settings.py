@@ -1,7 +1,7 @@
 """Notes the settings that a run's code names, as `data.settings`: constants, configuration and the environment.
 
 A flag that was flipped shows in no query or call, so only this lets a run be compared with those before it. The names
-come from the code that a watched run ran. Only booleans, numbers and short words are taken, since other text may be a
+come from the code that the run ran. Only booleans, numbers and short words are taken, since other text may be a
 secret under a harmless name. None of the application's code runs here.
 """
 
@@ -11,6 +11,7 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -20,7 +21,6 @@ from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import stored_attributes
 
 _MAX_SETTINGS = 24
-_MAX_OPERATIONS = 1000
 _DEPTH = 3
 _MAX_KEY = 60
 _MAX_NUMBER = 1e12
@@ -31,23 +31,13 @@ _ABSENT: Any = object()
 _ENVIRONMENT: Any = os.environ
 
 _Setting = tuple[str, Any, tuple[str, ...]]
-"""A label, a namespace, and the names that before from there to the value."""
-
-_settings_by_operation: dict[str, list[_Setting]] = {}
+"""A label, a namespace, and the names that lead from there to the value."""
 
 
-def learn(span: Span, ran: Iterable[CodeType]) -> None:
-    """Remember the settings of an operation's code, also for those of its runs that are not watched."""
-    if len(_settings_by_operation) >= _MAX_OPERATIONS:
-        _settings_by_operation.clear()
-    _settings_by_operation[span.event["name"]] = [setting for code in ran for setting in _settings_named_by(code)][
-        :_MAX_SETTINGS
-    ]
-
-
-def note(span: Span) -> None:
-    """Put the present values in the span's data."""
-    for label, value, path in _settings_by_operation.get(span.event["name"], ()):
+def note(span: Span, ran: Iterable[CodeType]) -> None:
+    """Put the present values of the settings that some code names in the span's data."""
+    named = (setting for code in ran for setting in _settings_named_by(code))
+    for label, value, path in islice(named, _MAX_SETTINGS):
         for name in path:
             value = _variable(name) if value is _ENVIRONMENT else _members(value).get(name, _ABSENT)
         if _is_safe_value(value):

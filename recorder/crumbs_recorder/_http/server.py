@@ -9,8 +9,7 @@ from typing import Any
 
 from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.spans import active
-from crumbs_recorder._execution import code_settings, code_watch
-from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._execution import runs
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
 from crumbs_recorder._shared.ids import new_bundle_id, parse_traceparent
 from crumbs_recorder._shared.snapshot import plain_text
@@ -23,7 +22,6 @@ WEBSOCKET = "WEBSOCKET"
 QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
-_note_settings = guarded(code_settings.note)
 
 
 def expect_requests() -> None:
@@ -89,7 +87,7 @@ class Request:
         self.failed = False
         self.is_websocket = method == WEBSOCKET or headers.get("upgrade", "").lower() == "websocket"
         tracing.announce(self.span)
-        self._watch = code_watch.begin(self.span, f"{method} {path}")
+        runs.trace(self.span)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """An application may copy or pickle its environ or scope, which holds this object."""
@@ -137,11 +135,6 @@ class Request:
         if self.span.finished:
             return
         data = self.span.data
-        if self._watch:
-            self._watch.end()
-            self._watch = None
-        else:
-            _note_settings(self.span)
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")
         if isinstance(error, Exception) and "disconnected" not in data:

@@ -8,7 +8,7 @@ from typing import Any
 
 from crumbs_recorder._core.frames import caller
 from crumbs_recorder._core.spans import Span, current
-from crumbs_recorder._execution import code_watch
+from crumbs_recorder._execution import runs
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import when_imported
@@ -18,7 +18,7 @@ from crumbs_recorder._shared.snapshot import plain_text, snapshot
 _HEADER = "crumbs_link"
 _STATUSES = {"SUCCESS": "ok", "IGNORED": "ok", "FAILURE": "error"}
 
-_running: dict[int, tuple[Span, Token[Span | None], code_watch.CodeWatch | None]] = {}
+_running: dict[int, tuple[Span, Token[Span | None]]] = {}
 """By the identity of Celery's request: an eager retry runs inside the first try, under the same task id."""
 
 
@@ -63,7 +63,8 @@ def _on_start(task: Any = None, task_id: Any = None, args: Any = (), kwargs: Any
         data["retries"] = snapshot(request.retries)
     cid, _, event = plain_text(link, 200).partition(":") if type(link) is str else ("", "", "")
     span = Span("span", name, data, new_bundle_id(), links=[{"cid": cid, "id": event}] if cid and event else None)
-    _running[id(request)] = (span, span.enter(), code_watch.begin(span, name))
+    _running[id(request)] = (span, span.enter())
+    runs.trace(span)
 
 
 def _by_name(task: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -98,14 +99,12 @@ def _on_retry(reason: Any = None, **kwargs: Any) -> None:
 def _on_end(task: Any = None, state: str | None = None, **kwargs: Any) -> None:
     if id(task.request) not in _running:
         return
-    span, token, watch = _running.pop(id(task.request))
+    span, token = _running.pop(id(task.request))
     error = sys.exc_info()[1]
     if state is None and isinstance(error, Exception):  # on its way to the caller of an eager task
         state = "RETRY" if type(error).__name__ == "Retry" else "FAILURE"
         record_exception(error, handled=state == "RETRY")
     span.leave(token)
-    if watch:
-        watch.end()
     if state:
         span.data["outcome"] = plain_text(state).lower()
     span.finish(_STATUSES.get(state or "", "unknown"))

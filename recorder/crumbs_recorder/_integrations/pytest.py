@@ -7,7 +7,7 @@ from collections.abc import Generator
 from typing import Any
 
 from crumbs_recorder._core.spans import Span, emit
-from crumbs_recorder._execution import code_watch
+from crumbs_recorder._execution import runs
 from crumbs_recorder._execution.exceptions import error_text, record_exception
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
@@ -55,7 +55,7 @@ class _Test:
     def __init__(self, name: str) -> None:
         self._span = Span("test", plain_text(name), {}, new_bundle_id())
         self._token = self._span.enter()
-        self._watch = code_watch.begin(self._span, None)
+        runs.trace(self._span)
 
     def note(self, report: Any, error: BaseException | None) -> None:
         """Take in the report of the setup, the call or the teardown. The first failure decides."""
@@ -79,8 +79,6 @@ class _Test:
     def finish(self) -> None:
         span = self._span
         span.leave(self._token)
-        if self._watch:
-            self._watch.end()
         outcome = span.data.get("outcome")
         failed = outcome in ("failed", "error")
         if not failed:
