@@ -32,6 +32,8 @@ class Draft(TypedDict, total=False):
     status: Status | None
     duration_ms: float | None
     attachment: DraftAttachment | None
+    blocks: str | None
+    """The digest of the code that an operation ran. See `calls`."""
     from_span: str | None
     """The OpenTelemetry span that it comes from. It is left out if a recorded request lists that in `span_ids`."""
     secrets: list[str]

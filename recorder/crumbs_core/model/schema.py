@@ -39,6 +39,7 @@ _OPTIONAL: dict[str, Schema] = {
     "status": {"enum": list(get_args(Status))},
     "duration_ms": {"type": "number"},
     "alias": _STRING,
+    "blocks": _STRING,
     "attachment": {"anyOf": [_ATTACHMENT, _STRING], "description": "A text says why the attachment was dropped."},
 }
 

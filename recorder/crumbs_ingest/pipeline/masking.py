@@ -15,6 +15,7 @@ from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
 
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
+_IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
 _STATUSES = ("ok", "error", "denied", "unknown")
 _LABELS = ("kind", "name", "session", "service")
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
@@ -132,6 +133,8 @@ class Masker:
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
             fields["duration_ms"] = round(duration, 3)
+        if _IS_BLOCKS_DIGEST(blocks := str(draft.get("blocks"))):  # checksums and bits, with nothing to redact
+            fields["blocks"] = blocks
         return fields
 
 
