@@ -154,6 +154,10 @@ TRIALS: dict[str, tuple[Trial, str]] = {
     "serve: an MCP request of 1 GB": (posting("/mcp", bytes, content_length=str(1024 * MB)), "413"),
     "record: a text of 200 MB": (recording("crumbs.log('state', 'a', {'a': 'a ' * 10**8})"), "200000000"),
     "record: a list of 10 million": (recording("crumbs.log('state', 'a', {'a': [0] * 10**7})"), "<cut: 10000000 items"),
+    "record: an attachment of 24 MB": (
+        recording("crumbs.attach('a', ['語' * 1000] * 8000)"),
+        "the attachment is larger than 16 MB",
+    ),
     "record: a value 100,000 levels deep": (
         recording("a = []\nfor _ in range(10**5): a = [a]\ncrumbs.log('state', 'a', {'a': a})"),
         "<cut: 1 items>",

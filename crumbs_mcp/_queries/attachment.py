@@ -55,8 +55,12 @@ def get_attachment(
     stored = source.reader.attachments([key]).get(key)
     if stored is None:
         raise CrumbsError(f"The attachment of e{naming.seq} is missing or was changed. `crumbs verify` says which.")
-    content = orjson.loads(stored)
-    return Attachment(to_json(content), bundle.id, naming.seq, naming.name, *ref, content)
+    try:
+        content = orjson.loads(stored)
+        text = to_json(content)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        raise CrumbsError(f"The attachment of e{naming.seq} is not JSON that Crumbs could have written.") from None
+    return Attachment(text, bundle.id, naming.seq, naming.name, *ref, content)
 
 
 def _only_event_with_attachment(bundle: Bundle) -> Event:

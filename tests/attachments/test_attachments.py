@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from crumbs_core.model.attachments import MAX_ATTACHMENT_BYTES
+from crumbs_core.model.attachments import MAX_ATTACHMENT_BYTES, AttachmentKey
+from crumbs_core.model.lines import seal
+from crumbs_core.storage import archive
 from crumbs_core.storage.files import attachments as attachment_files
 from crumbs_core.storage.files.store import FileStore
-from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.limits import RetentionLimits
 from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_core.storage.maintenance.pruning import prune, store_size
 from crumbs_mcp import CrumbsError, Library
@@ -169,6 +171,39 @@ def test_an_export_carries_it_into_another_store_byte_for_byte(store, other):
     assert members("again.zip") == members(ticket)
 
 
+def forged_export(content, member):
+    """A .zip with valid checksums, whose one event names `content` and which holds `member` under that digest."""
+    key = AttachmentKey("aa", hashlib.sha256(content).hexdigest())
+    ref = {"sha256": key.sha256, "size": len(content), "media_type": "application/json"}
+    envelope = {"v": 2, "cid": "aa", "seq": 1, "id": "s1", "ts": "2026-03-02T10:15:04Z"}
+    line, head = seal(envelope | event("attachment", "data", attachment=ref), "")
+    manifest = archive.Manifest(bundles=[archive.ManifestEntry(id="aa", role="subject", events=1, head=head)], masks={})
+    Path("bad.zip").write_bytes(
+        archive.pack(archive.Archive(manifest, {"aa": line}, {key: member} if member else {}), "")
+    )
+    return "bad.zip"
+
+
+@pytest.mark.parametrize(
+    ("content", "member", "reason"),
+    [
+        (b"[1]", None, "is missing"),
+        (b"[1]", b"[2]", "not the one that its event names"),
+        (*[b" " * MAX_ATTACHMENT_BYTES + b"1"] * 2, "too large"),
+    ],
+    ids=["missing", "swapped", "large"],
+)
+def test_an_export_with_a_wrong_attachment_is_refused(store, content, member, reason):
+    assert reason in crumbs("import", forged_export(content, member), status=2).stderr and not store.path.exists()
+
+
+def test_an_attachment_that_is_not_json_is_neither_read_nor_imported(store):
+    file = forged_export(b"password=quokka", b"password=quokka")
+    assert "not JSON" in crumbs("--dir", file, "attachment", status=2).stderr
+    assert "came without 1 of its attachments" in imported(file, store).remarks[0]
+    assert b"quokka" not in everything_on_disk(store)
+
+
 def test_an_export_without_attachments_keeps_format_1(store):
     write(store, "aa", event("log", "plain"))
     assert json.loads(members(exported(store, "bug.zip", "aa"))["manifest.json"])["v"] == 1
@@ -236,7 +271,7 @@ def test_prune_counts_attachments_and_removes_them_with_their_bundle(store):
         job = event("span", "job", status="ok")
         write(store, f"run-{number}", job, attached([number] * 100_000, parent="s1"), at=T0 + number)
     assert store_size(store) > 2_000_000
-    pruned = prune(store, Limits(1_600_000, None))
+    pruned = prune(store, RetentionLimits(1_600_000, None))
     assert [bundle.id for bundle in pruned.bundles] == ["run-0", "run-1", "run-2"]
     assert all(bundle.size > 200_000 for bundle in pruned.bundles) and store_size(store) <= 1_600_000
     assert len(files(store)) == 7 and verify(store).ok and not verify(store).notes
@@ -265,7 +300,7 @@ def orphan(store):
 
 
 def test_prune_removes_the_attachments_of_a_bundle_that_was_never_written(store, orphan):
-    prune(store, Limits(None, None))
+    prune(store, RetentionLimits(None, None))
     assert not orphan.exists() and not verify(store).notes
 
 

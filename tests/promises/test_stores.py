@@ -2,6 +2,7 @@
 
 Each has a store with a recorded shop, a coding run, imported files, a tag, a note and a forgotten bundle; its head
 digest; an export of the tagged failure; and the file whose bundle was forgotten.
+In version 2, the tagged failure has an attachment.
 """
 
 import json
@@ -44,6 +45,14 @@ def test_the_cause_and_the_note_are_found_in_the_store_and_in_the_export(release
     for text in (library.summary(tagged.id).text, Library(released / "export.zip").summary().text):
         assert "TypeError" in text and "tax_rate: 0.08 -> null" in text and "rate for WA" in text
     assert library.search("LIMIT", agent="claude").matches
+
+
+@pytest.mark.parametrize("place", ["store", "export.zip"])
+def test_an_attachment_is_read_from_the_store_and_from_the_export(project, place):
+    copy = shutil.copytree(Path(__file__).with_name("stores") / "v2", project / "v2")
+    library = Library(copy / place)
+    [tagged] = library.list(tag="outage").bundles
+    assert library.attachment(tagged.id).content["tax_rates"] == {"NY": 0.08, "CA": 0.07, "TX": 0.06}
 
 
 def test_what_was_forgotten_stays_out(released, library):

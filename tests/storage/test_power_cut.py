@@ -11,6 +11,7 @@ import httpx2
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
+from crumbs_mcp import Library
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support import otlp
 from tests.support.processes import crumbs, need, recorded
@@ -92,6 +93,14 @@ def test_the_ledger_never_names_an_event_that_a_power_cut_takes(disk):
     for syncs in range(len(disk.syncs())):
         after = disk.cut(disk.syncs()[:syncs])
         assert [fault for fault in verify(after).faults if fault["bundle"]] == []
+
+
+def test_no_event_names_an_attachment_that_a_power_cut_takes(disk):
+    recorded("crumbs.attach('prices', [1200, 650]); assert crumbs.flush(60)", env=os.environ | disk.variables)
+    for syncs in range(len(disk.syncs()) + 1):
+        after = disk.cut(disk.syncs()[:syncs])
+        assert [fault for fault in verify(after).faults if fault["bundle"]] == []
+    assert Library(after.path).attachment().content == [1200, 650]
 
 
 def test_events_survive_once_the_server_has_answered(disk, project):

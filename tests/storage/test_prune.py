@@ -10,8 +10,8 @@ import pytest
 from crumbs_core.storage.files import ledger, pruning
 from crumbs_core.storage.files.pruning import plan, prune
 from crumbs_core.storage.files.retirement import retire_segments
-from crumbs_core.storage.files.usage import Usage
-from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.files.usage import DiskUsage
+from crumbs_core.storage.limits import RetentionLimits
 from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_core.storage.maintenance.shares import create_share
 from crumbs_ingest.importers.driver import Importer
@@ -20,7 +20,7 @@ from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs, recorded, wait_for
 from tests.support.stores import T0, event, write
 
-EVERYTHING = Limits(0, None)
+EVERYTHING = RetentionLimits(0, None)
 
 
 def requests(store, prefix, number, route="/pay", at=T0, status="ok"):
@@ -37,9 +37,9 @@ def test_old_passing_runs_go_first_and_peers_stay(store, library):
     requests(store, "rare", 4, "/rare", at=T0 - 500)
     requests(store, "ok", 100)
     library.search("pay")
-    limit = Usage.of(store).total * 6 // 10
-    prune(store, Limits(limit, None))
-    assert limit * 0.5 < Usage.of(store).total <= limit
+    limit = DiskUsage.of(store).total * 6 // 10
+    prune(store, RetentionLimits(limit, None))
+    assert limit * 0.5 < DiskUsage.of(store).total <= limit
     assert (len(ids(store, "bad")), len(ids(store, "rare"))) == (20, 4)
     assert ids(store, "ok")[-1] == "ok-099" and "ok-000" not in ids(store)
 
@@ -52,7 +52,7 @@ def test_old_passing_runs_go_first_and_peers_stay(store, library):
 def test_repeats_of_a_failure_go_before_an_older_one(store):
     requests(store, "once", 1, "/rare", at=T0 - 500, status="error")
     requests(store, "often", 40, status="error")
-    prune(store, Limits(Usage.of(store).bundles // 2, None))
+    prune(store, RetentionLimits(DiskUsage.of(store).bundles // 2, None))
     assert "once-000" in ids(store) and "often-000" not in ids(store)
 
 
@@ -65,10 +65,10 @@ def test_what_is_spared_and_how_to_include_it(store):
     Path("build.log").write_text("error: no such file\n")
     (imported,) = next(Importer(store).run(["build.log"])).bundles
 
-    pruned = prune(store, Limits(None, 0))
+    pruned = prune(store, RetentionLimits(None, 0))
     assert [bundle.id for bundle in pruned.bundles] == ["run-002"] and len(list(store.shares.rglob("*.html"))) == 1
     assert pruned.spared == {"tagged": 1, "shared": 1, "imported": 1, "agents": 1, "peers": 5}
-    prune(store, Limits(None, 0, frozenset({"imported", "agents", "peers"})))
+    prune(store, RetentionLimits(None, 0, frozenset({"imported", "agents", "peers"})))
     assert ids(store) == ["run-000", "run-001"]
     assert next(Importer(store).run(["build.log"])).removed == {imported}
 
@@ -123,7 +123,7 @@ def test_the_limit_keeps_itself_and_a_new_failure_is_recorded(store, library):
         except ZeroDivisionError:
             assert crumbs.flush(60)
     """)
-    wait_for(lambda: Usage.of(store).total <= 1_000_000, seconds=180)
+    wait_for(lambda: DiskUsage.of(store).total <= 1_000_000, seconds=180)
     assert "ZeroDivisionError" in library.summary().text and len(ids(store)) > 50
     assert verify(store).ok
 
@@ -143,7 +143,7 @@ def long_ledger(store, monkeypatch):
     erase(store, ["forgotten"])
     for batch in range(8):
         requests(store, f"run{batch}", 10, at=T0 + batch * 100)
-        prune(store, Limits(None, 0))
+        prune(store, RetentionLimits(None, 0))
     return ledger.Ledger(store)
 
 

@@ -26,7 +26,7 @@ class Remark(TypedDict):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     """`head` is given only for a store without faults."""
 
     ok: bool
@@ -38,7 +38,7 @@ class Verdict:
     text: str
 
 
-def verify(store: Store, head: str | None = None) -> Verdict:
+def verify(store: Store, head: str | None = None) -> Verification:
     """With `head`, the store must also be a continuation of the one that had this digest."""
     if head is not None:
         head = head.strip().lower()
@@ -55,7 +55,7 @@ def verify(store: Store, head: str | None = None) -> Verdict:
     digest = found.head if found.head and not faults else None
     if digest:
         lines += [f"Head: {digest}", "Keep it elsewhere: `crumbs verify --head DIGEST` then shows a rewritten store."]
-    return Verdict(not faults, digest, found.bundles, found.events, faults, notes, "\n".join(lines))
+    return Verification(not faults, digest, found.bundles, found.events, faults, notes, "\n".join(lines))
 
 
 def _remark(problem: Problem) -> Remark:

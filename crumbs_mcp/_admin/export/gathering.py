@@ -8,7 +8,7 @@ from pathlib import Path
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.excerpts import seal_excerpt
 from crumbs_core.model.lines import parse_lines
-from crumbs_core.storage.archive import Archive, Item, Manifest
+from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry
 from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_core.storage.interface import Filter
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
@@ -66,7 +66,9 @@ def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
 def _add_subject(archive: Archive, cid: str, bundle: Resealed, consulted: Consulted) -> None:
     if not bundle.lines:
         raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
-    item = Item(id=cid, role="subject", events=len(bundle.lines), head=bundle.head, commits=consulted.commits[cid])
+    item = ManifestEntry(
+        id=cid, role="subject", events=len(bundle.lines), head=bundle.head, commits=consulted.commits[cid]
+    )
     if bundle.head != bundle.original_head:
         item.resealed, item.original_head = _why_resealed(bundle), bundle.original_head
     archive.add(item, bundle.lines, bundle.attachments)
@@ -89,7 +91,7 @@ def _add_excerpts(archive: Archive, needed: Needed, consulted: Consulted) -> Non
     subjects, heads = list(archive.manifest.bundles), {}
     for cid, records in sorted(needed.excerpts.items()):
         lines, heads[cid] = seal_excerpt(records)
-        item = Item(
+        item = ManifestEntry(
             id=cid,
             role="cited" if cid in needed.cited else "peer",
             events=len(lines),

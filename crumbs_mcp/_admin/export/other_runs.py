@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.excerpts import without_attachment
 from crumbs_core.model.kinds import parse_event
-from crumbs_core.storage.archive import Archive, Item, Manifest
+from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry
 from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.masking import Masker
@@ -101,7 +101,7 @@ def _redacted(run: Bundle, masker: Masker) -> Bundle:
 def _trial_store(subjects: Archive, consulted: Consulted) -> ArchiveStore:
     """A store with the subjects, and with what the repository said about the other runs."""
     about_others = [
-        Item(id=cid, role="peer", events=0, head="", commits=consulted.commits[cid], excerpt=True)
+        ManifestEntry(id=cid, role="peer", events=0, head="", commits=consulted.commits[cid], excerpt=True)
         for cid in consulted.runs
         if consulted.commits[cid]
     ]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.limits import INCLUDABLE, Limits, load_limits, parse_age, parse_size
+from crumbs_core.storage.limits import INCLUDABLE, RetentionLimits, load_limits, parse_age, parse_size
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 
@@ -44,7 +44,7 @@ def command(
     if not was_created(store):
         options.warn(f"Nothing to prune: nothing is recorded in {store.path}.")
         return
-    pruned = prune(store, Limits(size, age, limits.include.union(include)), dry_run=dry_run)
+    pruned = prune(store, RetentionLimits(size, age, limits.include.union(include)), dry_run=dry_run)
     limit = "" if size is None else f"; the limit is {phrases.size(size)}"
     lines = [_outcome(pruned, dry_run), f"{store.path} takes {phrases.size(store_size(store))}{limit}."]
     if pruned.over_limit:

@@ -12,7 +12,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.attachments import AttachmentKey, attachment_key, digest_of
+from crumbs_core.model.attachments import MAX_ATTACHMENT_BYTES, AttachmentKey, attachment_key, digest_of
 from crumbs_core.model.excerpts import expected_seq
 from crumbs_core.model.lines import (
     FIRST_VERSION,
@@ -40,7 +40,7 @@ class BadArchive(CrumbsError):
     """The message is the reason, as in `it was altered: ...`."""
 
 
-class Item(BaseModel):
+class ManifestEntry(BaseModel):
     """A bundle in the manifest."""
 
     id: str
@@ -61,7 +61,7 @@ class Item(BaseModel):
 class Manifest(BaseModel):
     format: str = _FORMAT
     v: int = FIRST_VERSION
-    bundles: list[Item]
+    bundles: list[ManifestEntry]
     masks: dict[str, int]
     """How many masks of each kind the bundles hold."""
 
@@ -84,7 +84,7 @@ class Archive:
     def find_attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
         return {key: self.attachments[key] for key in keys if key in self.attachments}
 
-    def add(self, item: Item, lines: list[bytes], attachments: Mapping[AttachmentKey, bytes]) -> None:
+    def add(self, item: ManifestEntry, lines: list[bytes], attachments: Mapping[AttachmentKey, bytes]) -> None:
         self.manifest.bundles.append(item)
         self.contents[item.id] = b"".join(lines)
         self.attachments.update(attachments)
@@ -131,6 +131,8 @@ def unpack(packed: bytes) -> Archive:
             content = files.get(_attachment_member(key))
             if item.excerpt or content is None or digest_of(content) != key.sha256:
                 raise _altered(f"an attachment of bundle {item.id} is missing, or is not the one that its event names")
+            if len(content) > MAX_ATTACHMENT_BYTES:
+                raise BadArchive(f"it is too large: an attachment has more than {MAX_ATTACHMENT_BYTES >> 20} MB")
             archive.attachments[key] = content
     return archive
 
@@ -182,7 +184,7 @@ def _read_manifest(content: bytes) -> tuple[Manifest, dict[str, Any]]:
     return manifest, fields["files"]
 
 
-def _check_chain(item: Item, lines: Iterator[Line]) -> set[AttachmentKey]:
+def _check_chain(item: ManifestEntry, lines: Iterator[Line]) -> set[AttachmentKey]:
     """Return the attachments that the lines name."""
     head, number, seq = "", 0, 0
     attachments = set()

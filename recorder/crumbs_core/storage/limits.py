@@ -15,7 +15,7 @@ _EXPONENTS = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 @dataclass(frozen=True)
-class Limits:
+class RetentionLimits:
     """Bytes and seconds, where None is no limit. `include` names those of `INCLUDABLE` that may be pruned too."""
 
     size: int | None
@@ -23,7 +23,7 @@ class Limits:
     include: frozenset[str] = frozenset()
 
 
-def load_limits(store_path: Path) -> Limits:
+def load_limits(store_path: Path) -> RetentionLimits:
     """The limits in the project's `[retention]` table. Raises `CrumbsError`."""
     config = load_config(store_path)
     table = config.table("retention", max_size="5GB", max_age="none", include=[])
@@ -31,7 +31,7 @@ def load_limits(store_path: Path) -> Limits:
         raise CrumbsError(f"{config.path}: `include` in [retention] takes {', '.join(INCLUDABLE)}.")
     size = parse_size(table["max_size"], f"{config.path}: `max_size`")
     age = parse_age(table["max_age"], f"{config.path}: `max_age`")
-    return Limits(size, age, frozenset(table["include"]))
+    return RetentionLimits(size, age, frozenset(table["include"]))
 
 
 def parse_size(text: str, setting: str) -> int | None:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from crumbs_core.model.baseline import ENOUGH_PEERS, MAX_PEERS
 from crumbs_core.model.naming import message_shape
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.limits import RetentionLimits
 
 _REPEATS_KEPT = 3
 _OPERATIONS_WITH_PEERS = 1000  # where every URL is an operation of its own, peers for them all would fill the store
 _SHARE_FOR_FAILURES = 0.1
 
 
-class Priority(IntEnum):
+class KeepPriority(IntEnum):
     """The lowest is pruned first, and within one priority the oldest."""
 
     PASSING = 0
@@ -40,7 +40,7 @@ class StoredBundle(NamedTuple):
 class Candidate(NamedTuple):
     """A bundle that may be pruned. Candidates sort in the order of pruning."""
 
-    priority: Priority
+    priority: KeepPriority
     ended: float
     id: str
     status: str
@@ -68,7 +68,7 @@ def rank(newest_first: Iterable[StoredBundle], include: frozenset[str]) -> tuple
             "shared": bundle.shared,
             "imported": overview.imported or bundle.received,
             "agents": overview.agent or overview.conversation,
-            "peers": priority is Priority.LAST_PEER,
+            "peers": priority is KeepPriority.LAST_PEER,
         }
         if reason := next((name for name, applies in reasons.items() if applies and name not in include), None):
             spared[reason] += 1
@@ -78,7 +78,7 @@ def rank(newest_first: Iterable[StoredBundle], include: frozenset[str]) -> tuple
 
 
 def choose(
-    candidates: list[Candidate], limits: Limits, excess: int, freed_by: Callable[[Candidate], int]
+    candidates: list[Candidate], limits: RetentionLimits, excess: int, freed_by: Callable[[Candidate], int]
 ) -> tuple[list[Candidate], int]:
     """The candidates that are too old, then as many more as free `excess` bytes; and the excess that remains."""
     cutoff = float("-inf") if limits.age is None else time.time() - limits.age
@@ -96,9 +96,9 @@ def _latest_failures(candidates: list[Candidate], room: float, freed_by: Callabl
     """The newest failure, and those that fit the room. They stay even in a store that is full of spared bundles."""
     kept = set()
     for bundle in reversed(candidates):
-        if bundle.priority in (Priority.FAILURE, Priority.NEWEST_FAILURE):
+        if bundle.priority in (KeepPriority.FAILURE, KeepPriority.NEWEST_FAILURE):
             room -= freed_by(bundle)
-            if room >= 0 or bundle.priority is Priority.NEWEST_FAILURE:
+            if room >= 0 or bundle.priority is KeepPriority.NEWEST_FAILURE:
                 kept.add(bundle.id)
     return kept
 
@@ -111,22 +111,22 @@ class _Priorities:
         self._failures: Counter[str] = Counter()
         self._seen_failure = False
 
-    def next(self, overview: Overview) -> Priority:
+    def next(self, overview: Overview) -> KeepPriority:
         if overview.status == "failed" and not self._seen_failure:
             self._seen_failure = True
             self._failures[overview.signature or ""] += 1
-            return Priority.NEWEST_FAILURE
+            return KeepPriority.NEWEST_FAILURE
         if overview.status != "ok":  # a run that never finished may be a crash, so it counts as a failure
             signature = overview.signature or f"{overview.service}|{overview.operation}"
             self._failures[signature] += 1
-            return Priority.FAILURE if self._failures[signature] <= _REPEATS_KEPT else Priority.REPEATED_FAILURE
+            return KeepPriority.FAILURE if self._failures[signature] <= _REPEATS_KEPT else KeepPriority.REPEATED_FAILURE
         operation = overview.service, _operation(overview)
         if operation not in self._passes and len(self._passes) >= _OPERATIONS_WITH_PEERS:
-            return Priority.PASSING
+            return KeepPriority.PASSING
         self._passes[operation] += 1
         if self._passes[operation] <= ENOUGH_PEERS:
-            return Priority.LAST_PEER
-        return Priority.SPARE_PEER if self._passes[operation] <= MAX_PEERS else Priority.PASSING
+            return KeepPriority.LAST_PEER
+        return KeepPriority.SPARE_PEER if self._passes[operation] <= MAX_PEERS else KeepPriority.PASSING
 
 
 def _operation(overview: Overview) -> str:

@@ -14,14 +14,14 @@ from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import is_bundle_id
 
 if TYPE_CHECKING:
-    from crumbs_core.storage.archive import Item
+    from crumbs_core.storage.archive import ManifestEntry
 
 _BUNDLES_AT_ONCE = 200
 _BYTES_AT_ONCE = 16 * 2**20
 
 
 class _Chain(NamedTuple):
-    item: "Item"
+    item: "ManifestEntry"
     lines: bytes
     attachments: dict[AttachmentKey, int]
     """The size of each attachment that the lines name."""
@@ -109,7 +109,7 @@ class StoreCopy:
 
 def _chains(file: File, files: StoreFiles) -> list[_Chain]:
     """A damaged line stays where it is, and a last line that is cut short counts as one."""
-    from crumbs_core.storage.archive import Item  # pydantic, which no other import needs
+    from crumbs_core.storage.archive import ManifestEntry  # pydantic, which no other import needs
 
     lines: dict[str, list[bytes]] = {}
     ends: dict[str, dict[str, object]] = {}
@@ -136,7 +136,7 @@ def _chains(file: File, files: StoreFiles) -> list[_Chain]:
     chains = []
     for cid, chain in lines.items():
         own = {"id": cid, "role": "peer", "excerpt": True if cid in excerpts else None}
-        item = Item.model_validate(files.items.get(cid, {}) | ends[cid] | own)
+        item = ManifestEntry.model_validate(files.items.get(cid, {}) | ends[cid] | own)
         chains.append(_Chain(item, b"".join(chain), attachments.get(cid, {})))
     return chains
 

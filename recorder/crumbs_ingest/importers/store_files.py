@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from crumbs_core.model.attachments import AttachmentKey, digest_of
+from crumbs_core.model.attachments import MAX_ATTACHMENT_BYTES, AttachmentKey, digest_of
 from crumbs_core.storage.maintenance import copies
 from crumbs_ingest.importers.errors import Refused
 from crumbs_ingest.importers.members import Member, Tree
@@ -33,7 +33,7 @@ class StoreFiles:
         self.paths.update(self._attachments.values())
 
     def read_attachments(self, keys: Iterable[AttachmentKey]) -> dict[AttachmentKey, bytes]:
-        """Those of some attachments that the tree has, with the right digest."""
+        """Those of some attachments that the tree has, with the right digest and within the limit of size."""
         wanted = {self._attachments[key]: key for key in keys if key in self._attachments}
         if not wanted:
             return {}
@@ -41,7 +41,7 @@ class StoreFiles:
         for member in self._tree.members_at(wanted):
             with suppress(Refused, OSError):
                 content = member.open().read_bytes()
-                if digest_of(content) == wanted[member.path].sha256:
+                if len(content) <= MAX_ATTACHMENT_BYTES and digest_of(content) == wanted[member.path].sha256:
                     found[wanted[member.path]] = content
         return found
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from crumbs_core.model.lines import claimed_hash, parse_lines
-from crumbs_core.storage.archive import Archive, BadArchive, Item
+from crumbs_core.storage.archive import Archive, BadArchive, ManifestEntry
 from crumbs_core.storage.interface import Reader
 from crumbs_core.storage.maintenance.receipts import Receipt, drop_excerpts, forgotten_ids, has_receipt, keep_receipts
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -78,7 +78,7 @@ def _new_excerpts(
     return {cid: reseal(cid, archive.lines(cid), lambda keys: {}, pipeline.masker) for cid in needed}
 
 
-def _receipt(pipeline: Pipeline, item: Item, excerpts: dict[str, Resealed]) -> Receipt:
+def _receipt(pipeline: Pipeline, item: ManifestEntry, excerpts: dict[str, Resealed]) -> Receipt:
     own = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
     changes = {
         "commits": pipeline.masker.redactor.redact(item.commits),

@@ -12,8 +12,8 @@ from crumbs_core.storage.files.reader import FileReader
 from crumbs_core.storage.files.removal import remove_bundles
 from crumbs_core.storage.files.retirement import retire_segments
 from crumbs_core.storage.files.shares import Shares
-from crumbs_core.storage.files.usage import Usage, in_blocks
-from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.files.usage import DiskUsage, in_blocks
+from crumbs_core.storage.limits import RetentionLimits
 from crumbs_core.storage.retention import Candidate, PruningPlan, StoredBundle, choose, rank
 
 _SHARE_FOR_LEDGER = 0.25
@@ -33,12 +33,12 @@ class _FileSizes(NamedTuple):
         return files + attachments_folder - _LEDGER_RECORD_BYTES
 
 
-def plan(folder: StoreFolder, limits: Limits) -> tuple[PruningPlan, dict[str, int]]:
+def plan(folder: StoreFolder, limits: RetentionLimits) -> tuple[PruningPlan, dict[str, int]]:
     """What `prune` would remove, and the length of each such bundle's file."""
-    if limits.age is None and not Usage.of(folder).excess(limits.size):
+    if limits.age is None and not DiskUsage.of(folder).excess(limits.size):
         return PruningPlan(), {}
     bundles, sizes = _stored_bundles(folder)
-    usage = Usage.of(folder)  # with the index, which may be new
+    usage = DiskUsage.of(folder)  # with the index, which may be new
 
     def freed_by(bundle: Candidate) -> int:
         return sizes[bundle.id].freed(usage.block)
@@ -48,7 +48,7 @@ def plan(folder: StoreFolder, limits: Limits) -> tuple[PruningPlan, dict[str, in
     return PruningPlan(chosen, spared, excess > 0), {bundle.id: sizes[bundle.id].events for bundle in chosen}
 
 
-def prune(folder: StoreFolder, limits: Limits) -> PruningPlan:
+def prune(folder: StoreFolder, limits: RetentionLimits) -> PruningPlan:
     """Return what was removed. A bundle that is written to after it was chosen stays. Raises `CrumbsError`."""
     # Two processes at once would each remove the whole excess.
     with folder.writing(), FileLock(folder.path / "pruning", mode=0o600):

@@ -39,7 +39,8 @@ def remove_bundles(
             folder.ledger.mkdir(exist_ok=True, mode=0o700)
             if expected_sizes is not None:
                 batch = {cid: paths for cid, paths in batch.items() if _size(paths[0]) == expected_sizes[cid]}
-            records = [Change(op, cid, *_last_state(paths)) for cid, paths in batch.items()]
+            states = {cid: _last_state(paths[0]) if paths else (0, "") for cid, paths in batch.items()}
+            records = [Change(op, cid, *state) for cid, state in states.items()]
             changed_folders: set[str] = set()
             try:
                 ledger.append(records)
@@ -77,11 +78,11 @@ def _delete(folder: StoreFolder, files: Mapping[str, Sequence[str]]) -> set[str]
     return changed
 
 
-def _last_state(paths: Sequence[str]) -> tuple[int, str]:
+def _last_state(path: str) -> tuple[int, str]:
     """The number of lines and the last hash. A bundle can be removed even if it cannot be read."""
     count, head = 0, ""
     with suppress(OSError):
-        for line in read_lines(paths[0]) if paths else ():
+        for line in read_lines(path):
             if not line.torn:
                 count, head = count + 1, claimed_hash(line)[:_HASH_LENGTH]
     return count, head

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.limits import Limits, load_limits
+from crumbs_core.storage.limits import RetentionLimits, load_limits
 
 _SHARE_BETWEEN_PRUNES = 0.05
 _DAY = 86_400
@@ -28,7 +28,7 @@ class Upkeep:
         try:
             self._limits = load_limits(folder.path)
         except CrumbsError:  # recording goes on, and nothing is removed on a guess. `crumbs doctor` reports it
-            self._limits = Limits(None, None)
+            self._limits = RetentionLimits(None, None)
 
     def wrote(self, size: int) -> None:
         """Needs the store's lock. Never raises."""
@@ -55,7 +55,7 @@ class Upkeep:
         )
 
 
-def _add_to_tally(folder: StoreFolder, limits: Limits, size: int, *, may_prune: bool) -> bool:
+def _add_to_tally(folder: StoreFolder, limits: RetentionLimits, size: int, *, may_prune: bool) -> bool:
     """Returns whether the caller should prune now, in which case the tally starts again. Needs the store's lock."""
     file = os.open(folder.path / "tally", os.O_RDWR | os.O_CREAT, 0o600)
     try:

@@ -13,7 +13,7 @@ _SHARE_FOR_BUNDLES = 0.5
 
 
 @dataclass(frozen=True)
-class Usage:
+class DiskUsage:
     """Bytes, in whole blocks of the file system. `bundles` includes their attachments."""
 
     bundles: int
@@ -22,7 +22,7 @@ class Usage:
     block: int
 
     @classmethod
-    def of(cls, folder: StoreFolder) -> "Usage":
+    def of(cls, folder: StoreFolder) -> "DiskUsage":
         block = os.statvfs(folder.bundles).f_frsize
         bundles = _tree_size(folder.bundles, block) + _tree_size(folder.attachments, block, with_folders=True)
         other = sum(_tree_size(top, block) for top in (folder.ledger, folder.received, folder.shares))

@@ -1,9 +1,9 @@
 """Measures a store, and prunes it on request."""
 
 from crumbs_core.storage.files import pruning
-from crumbs_core.storage.files.usage import Usage
+from crumbs_core.storage.files.usage import DiskUsage
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.limits import Limits
+from crumbs_core.storage.limits import RetentionLimits
 from crumbs_core.storage.maintenance.folder import folder_of
 from crumbs_core.storage.retention import PruningPlan
 
@@ -12,10 +12,10 @@ def store_size(store: Store) -> int:
     """The bytes that a store takes, with its attachments, indexes and ledger."""
     folder = folder_of(store)
     with folder.reading():
-        return Usage.of(folder).total
+        return DiskUsage.of(folder).total
 
 
-def prune(store: Store, limits: Limits, *, dry_run: bool = False) -> PruningPlan:
+def prune(store: Store, limits: RetentionLimits, *, dry_run: bool = False) -> PruningPlan:
     """Return what was removed or, with `dry_run`, what would be."""
     folder = folder_of(store)
     if not dry_run:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from crumbs_core.storage.archive import Item
+from crumbs_core.storage.archive import ManifestEntry
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.syncing import sync
@@ -17,7 +17,7 @@ from crumbs_core.storage.maintenance.folder import folder_of
 
 
 class Receipt(NamedTuple):
-    item: Item
+    item: ManifestEntry
     excerpts: Mapping[str, bytes]
     """The lines of each excerpt that came with the bundle."""
 
