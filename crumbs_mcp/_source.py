@@ -11,7 +11,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reference, Store
 from crumbs_core.storage.overlay import Overlay
-from crumbs_mcp._render.quoting import one_line, quote
+from crumbs_mcp._escaping import one_line
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 
 SHORT_ID = 8
@@ -83,18 +83,18 @@ class Source:
             return found[text][0]
         if found[text]:
             some = ", ".join(self.shorten(found[text][:3]).values())
-            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some}. Give more of it.")
+            raise CrumbsError(f"The id «{one_line(given, 40)}» is ambiguous: it starts {some}. Give more of it.")
         if "/" in given or "\\" in given or text.endswith(".jsonl"):
             raise CrumbsError(
-                f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
-                "list_bundles (`crumbs list`) shows the ids."
+                f"«{one_line(given, 60)}» looks like a path, but a bundle is named by its id. "
+                "`crumbs import` reads files; list_bundles (`crumbs list`) shows the ids."
             )
         received = self.reader.complete_ids([text], excerpts=True)[text]
         if excerpts and len(received) == 1:
             return received[0]
         if received:
             raise UnknownBundle(
-                f"{self.place} has only an excerpt of {quote(given, 40)}. It came with a ticket and is only read."
+                f"{self.place} has only an excerpt of «{one_line(given, 40)}». It came with a ticket and is only read."
             )
         raise self._unknown(given)
 
@@ -213,7 +213,7 @@ class Source:
 
     def _unknown(self, given: str) -> UnknownBundle:
         return UnknownBundle(
-            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
+            f"No bundle has the id «{one_line(given, 40)}» in {self.place}. list_bundles (`crumbs list`) shows the ids."
         )
 
 

@@ -12,8 +12,8 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.options import show, show_json, warn
+from crumbs_mcp._escaping import one_line
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.quoting import one_line
 from crumbs_mcp._source import Source
 
 _FILES_LISTED = 20

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from crumbs_core.storage.opening import open_store
-from crumbs_mcp._render.quoting import clean, to_json
+from crumbs_mcp._escaping import clean, to_json
 
 
 class BadInput(click.ClickException):

@@ -10,8 +10,8 @@ from crumbs_ingest.importers.formats.transcripts import vendors
 from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.importing import complaints, import_paths
 from crumbs_mcp._cli.options import show, show_json, warn
+from crumbs_mcp._escaping import one_line
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.quoting import one_line
 
 # A pause lasts so many times as long as the work before it, within these seconds.
 _PAUSE_FACTOR, _SHORTEST_PAUSE, _LONGEST_PAUSE = 20, 1, 30

@@ -7,7 +7,7 @@ from crumbs_core.model.times import format_time
 from crumbs_mcp._drift.contrast import Difference, Observations
 from crumbs_mcp._drift.ranking import Ranked
 from crumbs_mcp._drift.significance import change_point
-from crumbs_mcp._render.quoting import one_line
+from crumbs_mcp._escaping import one_line
 
 _POINTS, _RUNS_PER_POINT, _EXAMPLES = 40, 5, 5
 

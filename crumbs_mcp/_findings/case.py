@@ -33,8 +33,6 @@ _NO_ANALYSERS = Analysers((), lambda case, commit, hunks: ())
 class Case:
     """The bundle under analysis, and the store around it."""
 
-    budget: Any  # transitional
-
     def __init__(
         self, source: Source, bundle: Bundle, analysers: Analysers = _NO_ANALYSERS, focus: Event | None = None
     ) -> None:

@@ -7,7 +7,6 @@ from functools import cached_property
 from crumbs_core.model.event import Event
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.rules import SERIOUS_SCORE, Rule
-from crumbs_mcp._render.layout import Line
 
 
 @dataclass
@@ -45,10 +44,6 @@ class Finding:
         return self.rule.value.never_merge
 
     @property
-    def detail_step(self) -> float:
-        return self.rule.value.detail_step
-
-    @property
     def cited(self) -> list[int]:
         return list(dict.fromkeys(event.seq for event in (*self.events, *self.merged)))
 
@@ -56,40 +51,3 @@ class Finding:
 def reported(findings: Sequence[Finding]) -> set[Hashable]:
     """Return the differences, writes and commits that some findings report."""
     return {item for finding in findings for item in finding.reports}
-
-
-# Transitional: everything below goes when the last detector and section are converted.
-told = reported
-
-
-@dataclass
-class Worded:
-    lines: list[str]
-
-
-class Evidence(Finding):
-    def __init__(
-        self,
-        title: str,
-        score: float,
-        events: list[Event],
-        details: Sequence[str] = (),
-        explains: Sequence[Event] = (),
-        tells: Sequence[Hashable] = (),
-        apart: bool = False,
-        fading: float = 8,
-    ) -> None:
-        rule = min(Rule, key=lambda rule: abs(rule.value.score - score))
-        super().__init__(rule, Worded([title, *details]), events, explains=explains, reports=tells)
-        self._score, self.apart, self._fading = score, apart, fading
-
-    score = property(lambda self: self._score)
-    never_merge = property(lambda self: self.apart)
-    detail_step = property(lambda self: self._fading)
-
-
-@dataclass
-class Section:
-    order: int
-    heading: str | None
-    lines: list[Line]

@@ -7,13 +7,8 @@ T = TypeVar("T")
 
 
 def groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    """The items with equal keys, in the order of their first appearance."""
+    """Return lists of the items with equal keys, in the order of their first appearance."""
     found: dict[Hashable, list[T]] = {}
     for item in items:
         found.setdefault(key(item), []).append(item)
     return list(found.values())
-
-
-def times(group: list[T]) -> str:
-    """` (3 times)`, or nothing for one."""
-    return f" ({len(group)} times)" if len(group) > 1 else ""

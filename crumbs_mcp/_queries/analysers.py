@@ -10,7 +10,7 @@ from types import ModuleType
 from crumbs_mcp import _agents, _coding_agents, _debugging
 from crumbs_mcp._coding_agents.blame.commit_authors import commit_authors
 from crumbs_mcp._findings.case import Analysers
-from crumbs_mcp._render.page import Block, Page
+from crumbs_mcp._render.page import Page, SectionBody
 
 _PRODUCTS = (_debugging, _agents, _coding_agents)
 
@@ -22,9 +22,8 @@ def analysers() -> Analysers:
 
 
 @functools.cache
-def section_writers() -> list[Callable[[Page], Iterable[Block]]]:
-    old = [lambda page, module=module: module.sections(page.case, page.findings) for module in _import_all("section_*")]
-    return [*old, *(module.sections for module in _import_all("sections"))]
+def section_writers() -> list[Callable[[Page], Iterable[SectionBody]]]:
+    return [module.sections for module in _import_all("sections")]
 
 
 def _import_all(pattern: str) -> list[ModuleType]:

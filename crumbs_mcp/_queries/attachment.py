@@ -9,9 +9,10 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import AttachmentKey, attachment_ref
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_mcp._escaping import to_json
 from crumbs_mcp._queries.arguments import BundleId, event_argument
 from crumbs_mcp._queries.declaration import Argument, question
-from crumbs_mcp._render.quoting import name, quote, to_json
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
 _EVENTS_SUGGESTED = 10

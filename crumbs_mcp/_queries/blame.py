@@ -14,14 +14,15 @@ from crumbs_mcp._coding_agents.blame.edit_context import edit_context
 from crumbs_mcp._coding_agents.blame.history import MAX_FILE, WORKING_TREE, GitCommit, GitHistory
 from crumbs_mcp._coding_agents.blame.recorded_edits import MAX_RUNS_PER_FILE
 from crumbs_mcp._coding_agents.blame.source_text import distinctive_length
+from crumbs_mcp._escaping import one_line
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._queries.arguments import MaxTokens, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import history_is_cut
-from crumbs_mcp._render.quoting import name, one_line, quote
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.location import git_root, project_root, start_folder
 
@@ -219,20 +220,20 @@ def _call_for_more(budget: Budget, **arguments: object) -> str:
 
 def _text(source: Source, answer: _Answer, budget: Budget, call_for_more: str) -> str:
     title, *notes = (budget.share(_MAX_SHARE_OF_HEADING).clip(text) for text in answer.heading)
-    lines = [Line(note, _HEADING) for note in notes]
+    lines = [LayoutLine(note, _HEADING) for note in notes]
     short_ids = source.shorten({authored.run_id for authored in answer.found})
     for rank, (first, *others) in enumerate(groups(answer.found, lambda authored: authored.run_id)):
         run, *details = (budget.share(_MAX_SHARE_OF_DETAIL).clip(text) for text in wording.run_lines(source, first))
-        top = Line(f"{rank + 1}. {run}", _BEST_RUN if rank == 0 else _OTHER_RUN - rank / 100)
+        top = LayoutLine(f"{rank + 1}. {run}", _BEST_RUN if rank == 0 else _OTHER_RUN - rank / 100)
         lines.append(top)
         for place, text in enumerate(details):
-            lines.append(Line(f"   {text}", top.priority - 1 - _DETAIL_STEP * place, under=top))
+            lines.append(LayoutLine(f"   {text}", top.priority - 1 - _DETAIL_STEP * place, under=top))
         for text in wording.further_edit_lines(first, others[:_MAX_EDITS_PER_RUN]):
-            lines.append(Line(f"   {text}", _FURTHER_EDIT, under=top))
+            lines.append(LayoutLine(f"   {text}", _FURTHER_EDIT, under=top))
     best = answer.found[0]
     next_call = phrases.call("get_events", id=short_ids[best.run_id], around=best.match.edit.event.seq)
 
-    def render(shown: list[Line]) -> str:
+    def render(shown: list[LayoutLine]) -> str:
         left_out = len(lines) - len(shown)
         footer = (
             f"Left out: {phrases.count(left_out, 'line')}. All: {call_for_more}" if left_out else f"Next: {next_call}"

@@ -18,7 +18,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.labels import label
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name, quote, shown
 from crumbs_mcp._runs.run import Run
@@ -85,15 +85,15 @@ def compare_bundles(
     pairs = align(mine, theirs)
     parting = _parting(pairs)
     step_count = max(len(compared_events(mine)), len(compared_events(theirs)))
-    lines = [Line(budget.share(_NOTICE_SHARE).clip(text), _NOTICE) for text in _notices(mine, theirs)]
-    lines.append(Line(budget.share(_LINE_SHARE).clip(_verdict(parting, step_count)), _VERDICT))
-    heading = Line("Step by step (= same, ~ A vs B, - only A, + only B):")
+    lines = [LayoutLine(budget.share(_NOTICE_SHARE).clip(text), _NOTICE) for text in _notices(mine, theirs)]
+    lines.append(LayoutLine(budget.share(_LINE_SHARE).clip(_verdict(parting, step_count)), _VERDICT))
+    heading = LayoutLine("Step by step (= same, ~ A vs B, - only A, + only B):")
     for text, priority in _step_lines(pairs, parting):
-        lines.append(Line(budget.share(_LINE_SHARE).clip(f"  {text}"), priority, under=heading))
+        lines.append(LayoutLine(budget.share(_LINE_SHARE).clip(f"  {text}"), priority, under=heading))
     header = [_title("A", source, mine, budget), _title("B", source, theirs, budget)]
     short_id, other_id = source.short(mine.id), source.short(theirs.id)
 
-    def render(chosen: list[Line]) -> str:
+    def render(chosen: list[LayoutLine]) -> str:
         was_cut = not set(chosen).issuperset(lines)
         if was_cut and budget.tokens < MAX_TOKENS and len(short_id) <= _LONG_ID:
             tokens = min(MAX_TOKENS, _NEXT_BUDGET_FACTOR * budget.tokens)

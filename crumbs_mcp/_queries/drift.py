@@ -17,7 +17,7 @@ from crumbs_mcp._queries.arguments import MaxTokens, text_argument, time_argumen
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
@@ -132,15 +132,18 @@ def get_drift(
     owner = chosen.agent or chosen.service or (next(iter(owners)) if len(owners) == 1 else None)
     head = budget.share(0.15).clip(f"{opening} | {name(owner, 60)}" if owner else opening)
     with_owner = owners != {owner}
-    lines = [Line("; ".join(map(_window_text, windows.items())), 79.2), *(Line(note, 79.1) for note in notes)]
+    lines = [
+        LayoutLine("; ".join(map(_window_text, windows.items())), 79.2),
+        *(LayoutLine(note, 79.1) for note in notes),
+    ]
     titles = []
     for number, (change, parts) in enumerate(zip(changes[:_CHANGES_WORDED], ranked, strict=False), 1):
         title = budget.share(0.4).clip(f"{number}. {wording.headline(change, parts, with_owner)}")
-        titles.append(Line(title, 100 if number == 1 else 80 - number))
+        titles.append(LayoutLine(title, 100 if number == 1 else 80 - number))
         detail = f"   {wording.details(change, source.short, sampled)}{_deploy_text(source, change, deploys)}"
-        lines += [titles[-1], Line(detail, 99 if number == 1 else 79.5 - number, under=titles[-1])]
+        lines += [titles[-1], LayoutLine(detail, 99 if number == 1 else 79.5 - number, under=titles[-1])]
 
-    def render(shown: list[Line]) -> str:
+    def render(shown: list[LayoutLine]) -> str:
         cut = len(ranked) - sum(title in shown for title in titles)
         more = [f"{cut} more: raise max_tokens, or use `crumbs drift --json`."] if cut else []
         first = changes[0].bundles[0] if changes and changes[0].bundles else None

@@ -9,6 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.storage.words import event_text, terms
+from crumbs_mcp._escaping import to_json
 from crumbs_mcp._queries.arguments import (
     MAX_LIMIT,
     BundleId,
@@ -25,7 +26,7 @@ from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.notices import damage_notices
-from crumbs_mcp._render.quoting import name, shrink, to_json
+from crumbs_mcp._render.quoting import name, shrink
 from crumbs_mcp._source import Source
 
 DEFAULT_LIMIT = 50

@@ -11,7 +11,7 @@ from crumbs_mcp._queries.event_brief import MIN_TOKENS_PER_LINE, EventBrief, bri
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._runs.conversation import is_prompt
 from crumbs_mcp._source import Source
@@ -134,7 +134,7 @@ class _EventList:
         self.heading, self.if_empty, self.nodes = heading, if_empty, nodes
         distances = _weighted_distances(graph, nodes)
         worded = set(sorted(nodes, key=distances.__getitem__)[: budget.tokens // MIN_TOKENS_PER_LINE])
-        self.lines: dict[Node, Line] = {}
+        self.lines: dict[Node, LayoutLine] = {}
         for before, node in pairwise([graph.start, *nodes]):
             if node in worded:
                 text = f"[{cite(graph, node)}] {describe(node.event, 300 if nodes[node] <= _NEAR else 120)}"
@@ -142,9 +142,11 @@ class _EventList:
                 if is_chain and causes not in ([], [before]):
                     text += f" (from {', '.join(cite(graph, cause) for cause in causes[:3])})"
                 penalty = _MODEL_CALL_PENALTY if isinstance(node.event, LlmCall) else 0
-                self.lines[node] = Line(f"  {budget.share(0.25).clip(text)}", priority - distances[node] - penalty)
+                self.lines[node] = LayoutLine(
+                    f"  {budget.share(0.25).clip(text)}", priority - distances[node] - penalty
+                )
 
-    def render(self, shown: set[Line]) -> list[str]:
+    def render(self, shown: set[LayoutLine]) -> list[str]:
         if not self.nodes:
             return [self.if_empty] if self.if_empty else []
         lines = [self.heading]
@@ -153,7 +155,7 @@ class _EventList:
             lines += [self.lines[node].text for node in nodes] if visible else [f"  … {len(nodes)} more"]
         return lines
 
-    def left_out(self, shown: set[Line]) -> list[Node]:
+    def left_out(self, shown: set[LayoutLine]) -> list[Node]:
         return [node for node in self.nodes if self.lines.get(node) not in shown]
 
 
@@ -175,11 +177,11 @@ def _render(graph: CauseGraph, budget: Budget, lists: list[_EventList], problems
         when = f" | {phrases.moment(event.ts)}" if event.timed else ""
         header += f"{when} | bundle {short}"
     notes = [
-        Line(budget.share(0.25).clip(problem), priority)
+        LayoutLine(budget.share(0.25).clip(problem), priority)
         for problem, priority in zip(problems, _PROBLEM_PRIORITIES, strict=False)
     ]
 
-    def render(chosen: list[Line]) -> str:
+    def render(chosen: list[LayoutLine]) -> str:
         shown = set(chosen)
         footer = f"Next: {phrases.call('get_state_at', id=short, at=f'e{event.seq}')}"
         if left_out := next(filter(None, (one.left_out(shown) for one in lists)), None):

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Entry, microseconds
+from crumbs_mcp._escaping import one_line
 from crumbs_mcp._queries.arguments import (
     Cursor,
     Everything,
@@ -18,7 +19,7 @@ from crumbs_mcp._queries.filters import Filters, as_arguments, nothing_matches, 
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
-from crumbs_mcp._render.quoting import name, one_line, quote
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
 DEFAULT_LIMIT = 20

@@ -19,7 +19,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._render.steps import Move, fold_repeats, mark_dead_time, moves_of
+from crumbs_mcp._render.steps import StepDraft, draft_steps, fold_repeats, mark_dead_time
 from crumbs_mcp._runs.conversation import is_coding_run
 from crumbs_mcp._runs.writes import executions
 from crumbs_mcp._source import Source
@@ -108,18 +108,18 @@ def get_replay(
         raise CrumbsError("Give either id or session, not both.")
     bundles = _session(source, session) if session else [source.bundle(id)]
     trails = {bundle: Trail(bundle) for bundle in bundles if is_coding_run(bundle)}
-    each = [coding_steps(trails[bundle]) if bundle in trails else moves_of(bundle) for bundle in bundles]
-    moves = list(heapq.merge(*each, key=lambda move: move.first.ts))
-    mark_dead_time(moves)
-    moves = fold_repeats(moves)
-    if start and start >= len(moves):
-        raise CrumbsError(f"This replay has only {phrases.count(len(moves), 'step')}. Leave the cursor out.")
+    each = [coding_steps(trails[bundle]) if bundle in trails else draft_steps(bundle) for bundle in bundles]
+    drafts = list(heapq.merge(*each, key=lambda draft: draft.first.ts))
+    mark_dead_time(drafts)
+    drafts = fold_repeats(drafts)
+    if start and start >= len(drafts):
+        raise CrumbsError(f"This replay has only {phrases.count(len(drafts), 'step')}. Leave the cursor out.")
     plan = plan_items(trails[bundles[0]]) if bundles[0] in trails else []
-    page = _ReplayPage(source, bundles, session, moves, start)
+    page = _ReplayPage(source, bundles, session, drafts, start)
     shown, text = page.whole(plan) if everything else page.fitted(plan, budget)
     steps = [page.step(number) for number in range(start, start + shown)]
     bundle_id, session = (None, session) if session else (bundles[0].id, bundles[0].overview.session)
-    return Replay(text, bundle_id, session, steps, len(moves), plan, page.cursor(shown), page.problems)
+    return Replay(text, bundle_id, session, steps, len(drafts), plan, page.cursor(shown), page.problems)
 
 
 def _start_of(cursor: str | None) -> int:
@@ -149,49 +149,49 @@ class _ReplayPage:
     """Numbers and words the steps from `start` on."""
 
     def __init__(
-        self, source: Source, bundles: list[Bundle], session: str | None, moves: list[Move], start: int
+        self, source: Source, bundles: list[Bundle], session: str | None, drafts: list[StepDraft], start: int
     ) -> None:
-        self._bundles, self._session, self._moves, self._start = bundles, session, moves, start
+        self._bundles, self._session, self._drafts, self._start = bundles, session, drafts, start
         # Offsets count from the bundle's start, as they do in the state and in the viewer.
-        timed = any(move.first.timed for move in moves)
+        timed = any(draft.first.timed for draft in drafts)
         self._origin = min(bundle.overview.started for bundle in bundles) if timed else None
         self._short_ids = source.shorten([bundle.id for bundle in bundles])
         self._short = self._short_ids[bundles[0].id]
         self.problems = [notice for bundle in bundles for notice in damage_notices(bundle)]
 
     def cursor(self, shown: int) -> str | None:
-        return f"s{self._start + shown + 1}" if self._start + shown < len(self._moves) else None
+        return f"s{self._start + shown + 1}" if self._start + shown < len(self._drafts) else None
 
     def step(self, place: int) -> Step:
-        move = self._moves[place]
-        first, every = move.first, [move, *move.repeats]
+        draft = self._drafts[place]
+        first, every = draft.first, [draft, *draft.repeats]
         timed = first.timed and self._origin is not None
-        lasts = timed and (first.duration_ms is not None or move.end > first.ts)
-        details = list(move.details)
-        if every[-1].text != move.text:
+        lasts = timed and (first.duration_ms is not None or draft.end > first.ts)
+        details = list(draft.details)
+        if every[-1].text != draft.text:
             details.append(f"the last: {every[-1].text}")
         return Step(
             number=place + 1,
-            id=move.bundle,
-            seqs=[event.seq for one in every if one.bundle == move.bundle for event in one.events],
+            id=draft.bundle,
+            seqs=[event.seq for one in every if one.bundle == draft.bundle for event in one.events],
             kind=first.kind,
-            act=move.act,
-            status=move.status,
-            fate=move.fate,
-            text=move.text,
+            act=draft.act,
+            status=draft.status,
+            fate=draft.fate,
+            text=draft.text,
             details=details,
-            depth=move.depth,
+            depth=draft.depth,
             started=format_time(first.ts) if timed else None,
             offset_ms=round((first.ts - (self._origin or 0)) * 1000, 3) if timed else None,
             duration_ms=round(sum(one.end - one.first.ts for one in every) * 1000, 3) if lasts else None,
-            gap_ms=round(move.idle * 1000, 3),
+            gap_ms=round(draft.idle * 1000, 3),
             repeats=executions([one.first for one in every]),
-            cycle=move.cycle,
-            other_bundles=list(dict.fromkeys(one.bundle for one in every if one.bundle != move.bundle)),
+            cycle=draft.cycle,
+            other_bundles=list(dict.fromkeys(one.bundle for one in every if one.bundle != draft.bundle)),
         )
 
     def whole(self, plan: list[PlanItem]) -> tuple[int, str]:
-        blocks = ["\n".join(self._lines(place, None)) for place in range(self._start, len(self._moves))]
+        blocks = ["\n".join(self._lines(place, None)) for place in range(self._start, len(self._drafts))]
         top = [self._header(), *self.problems, *plan_lines(plan)]
         return len(blocks), "\n".join([*top, *blocks, self._footer(len(blocks))])
 
@@ -203,7 +203,7 @@ class _ReplayPage:
             top.append(budget.share(0.25).clip("\n".join(plan_lines(plan))))
         blocks: list[str] = []
         size = 0
-        for place in range(self._start, len(self._moves)):
+        for place in range(self._start, len(self._drafts)):
             if size >= budget.bytes:
                 break
             blocks.append(budget.share(0.4).clip("\n".join(self._lines(place, budget.share(0.25)))))
@@ -225,13 +225,13 @@ class _ReplayPage:
         else:
             who = overview.agent or overview.service
             parts = [f"Replay of bundle {self._short}", overview.status.upper(), *([name(who, 60)] if who else [])]
-        parts.append(f"{events} in {phrases.count(len(self._moves), 'step')}")
+        parts.append(f"{events} in {phrases.count(len(self._drafts), 'step')}")
         return " | ".join([*parts, "no times recorded" if self._origin is None else phrases.moment(self._origin)])
 
     def _lines(self, place: int, room: Budget | None) -> list[str]:
         step = self.step(place)
         lines = [f"… {phrases.duration(step.gap_ms)} with nothing recorded"] if step.gap_ms else []
-        if self._session and (place == self._start or self._moves[place - 1].bundle != step.id):
+        if self._session and (place == self._start or self._drafts[place - 1].bundle != step.id):
             lines.append(f"In bundle {self._short_ids[step.id]}:")
         clock = "-" if step.offset_ms is None else _clock(step.offset_ms, precise=not step.act)
         indent = "  " * min(step.depth, _DEEPEST)
@@ -246,7 +246,7 @@ class _ReplayPage:
 
     def _notes(self, place: int, step: Step) -> list[str]:
         notes = ["not finished"] if step.status == "open" else []
-        if repeats := self._moves[place].repeats:
+        if repeats := self._drafts[place].repeats:
             last = repeats[-1].first
             until = f" until {_clock((last.ts - (self._origin or 0)) * 1000, precise=True)}" if last.timed else ""
             cycle = f", a cycle of {step.cycle} steps" if step.cycle > 1 else ""
@@ -260,7 +260,7 @@ class _ReplayPage:
     def _footer(self, shown: int) -> str:
         if cursor := self.cursor(shown):
             which = {"session": self._session} if self._session else {"id": self._short}
-            left = phrases.count(len(self._moves) - self._start - shown, "more step")
+            left = phrases.count(len(self._drafts) - self._start - shown, "more step")
             return f"{left}: {phrases.call('get_replay', **which, cursor=cursor)}"
         if any(bundle.overview.unfinished for bundle in self._bundles):
             return "The record ends here, but the run has not finished: it is still going, or its process died."

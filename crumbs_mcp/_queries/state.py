@@ -24,7 +24,7 @@ from crumbs_mcp._queries.filters import nothing_matches
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.events import describe
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import damage_notices
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._runs.conversation import is_prompt
@@ -191,9 +191,9 @@ def _header(bundle: Bundle, short: str, seconds: float | None, anchor: Event | N
 
 
 def _render(known: Knowledge, header: str, short: str, problems: list[str], budget: Budget) -> str:
-    notes = [Line(budget.share(0.25).clip(problem), _PROBLEM_PRIORITY) for problem in problems]
+    notes = [LayoutLine(budget.share(0.25).clip(problem), _PROBLEM_PRIORITY) for problem in problems]
     if known.call:
-        notes.append(Line(budget.share(0.2).clip(f"{_model(known)} [e{known.call.seq}]"), _MODEL_PRIORITY))
+        notes.append(LayoutLine(budget.share(0.2).clip(f"{_model(known)} [e{known.call.seq}]"), _MODEL_PRIORITY))
     given = len(known.context) if known.given is None else known.given
     dropped = f" ({known.dropped} other items were not in it)" if known.dropped else ""
     title = "The conversation so far" if known.given is None else "In the context of that call"
@@ -210,7 +210,7 @@ def _render(known: Knowledge, header: str, short: str, problems: list[str], budg
     width = max(240, 2 * budget.tokens // max(len(seqs), 1))
     lines = [line for heading, events, priority in lists for line in _lines(heading, events, priority, width, budget)]
 
-    def render(shown: list[Line]) -> str:
+    def render(shown: list[LayoutLine]) -> str:
         text = [budget.share(0.3).clip(header), *(line.text for line in shown)]
         if left_out := set(seqs).difference(*(line.events for line in shown)):
             call = phrases.call("get_events", id=short, around=max(left_out))
@@ -230,9 +230,9 @@ def _model(known: Knowledge) -> str:
     return "; ".join(parts)
 
 
-def _lines(title: str, events: list[Event], priority: int, width: int, budget: Budget) -> list[Line]:
+def _lines(title: str, events: list[Event], priority: int, width: int, budget: Budget) -> list[LayoutLine]:
     """The newest events get room first, and so do the instructions and the last prompt."""
-    heading = Line(title)
+    heading = LayoutLine(title)
     leading = [event for event in events if is_prompt(event)][-1:]
     if events and Message.role.of(events[0]) == "system":
         leading.append(events[0])
@@ -241,5 +241,7 @@ def _lines(title: str, events: list[Event], priority: int, width: int, budget: B
         age = len(events) - position
         if event in leading or age < budget.tokens // MIN_TOKENS_PER_LINE:
             text = budget.share(0.25).clip(f"[e{event.seq}] {describe(event, width * 2 if age < _NEWEST else width)}")
-            lines.append(Line(f"  {text}", priority - (min(age, 1) if event in leading else age), [event.seq], heading))
+            lines.append(
+                LayoutLine(f"  {text}", priority - (min(age, 1) if event in leading else age), [event.seq], heading)
+            )
     return lines

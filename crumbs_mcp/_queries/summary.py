@@ -69,14 +69,13 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     budget = Budget.of(max_tokens)
     bundle = source.bundle(id)
     case = Case(source, bundle, analysers())
-    case.budget = budget
-    page, worded, blocks = Page(case, budget), [], []
+    page, worded, bodies = Page(case, budget), [], []
     if not bundle.received_in_part:  # what an excerpt lacks would read as a fault
         with source.including(source.reader.received_excerpts(bundle.id)):
             page = Page(case, budget, ranked_findings(case))
             worded = [list(wording(finding.facts, page)) for finding in page.findings]
-            blocks = [block for write in section_writers() for block in write(page)]
-    text = render_summary(page, worded, blocks)
+            bodies = [body for write in section_writers() for body in write(page)]
+    text = render_summary(page, worded, bodies)
     findings = [_published(finding, lines) for finding, lines in zip(page.findings, worded, strict=True)]
     return Summary(text, count_tokens(text), bundle.id, bundle.overview.status, findings, sorted(page.citations))
 

@@ -10,26 +10,26 @@ _MISSES_BEFORE_GIVING_UP = 40
 
 
 @dataclass(eq=False)
-class Line:
+class LayoutLine:
     """A line that a reply may show. Lines of higher priority get room first; about 50 is ordinary."""
 
     text: str
     priority: float = 50
     events: Sequence[int] = ()
     """The events of this bundle that it shows."""
-    under: "Line | None" = None
+    under: "LayoutLine | None" = None
     """A heading or title, which is shown whenever this line is."""
 
     @property
-    def with_headings(self) -> list["Line"]:
+    def with_headings(self) -> list["LayoutLine"]:
         return [*self.under.with_headings, self] if self.under else [self]
 
 
-def choose(lines: list[Line], budget: Budget, render: Callable[[list[Line]], str]) -> str:
+def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[LayoutLine]], str]) -> str:
     """The reply that `render` makes of as many lines as fit. It adds what must always be there, such as a footer."""
     frame = render([])
     tokens, size = budget.tokens - count_tokens(frame), budget.bytes - len(frame.encode())
-    chosen: dict[Line, None] = {}
+    chosen: dict[LayoutLine, None] = {}
     misses = 0
     for line in sorted(lines, key=lambda line: -line.priority):
         needed = [part for part in line.with_headings if part not in chosen]

@@ -6,7 +6,7 @@ from functools import singledispatch
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._findings.case import Case
-from crumbs_mcp._findings.finding import Finding, Worded
+from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.priorities import Priority, Section
@@ -51,13 +51,8 @@ def wording(facts: object, page: Page) -> Iterator[str]:
     raise NotImplementedError(f"No wording is registered for {type(facts).__name__}.")
 
 
-@wording.register
-def _worded(facts: Worded, page: Page) -> Iterator[str]:  # transitional
-    yield from facts.lines
-
-
 @dataclass(frozen=True)
-class Item:
+class SectionLine:
     """A line of a section."""
 
     priority: Priority
@@ -71,15 +66,15 @@ class Item:
     @classmethod
     def citing(
         cls, priority: Priority, text: str, events: Sequence[Event], weight: float = 0, details: Sequence[str] = ()
-    ) -> "Item":
-        """Return an item whose text ends with the citation of its events."""
+    ) -> "SectionLine":
+        """Return a line whose text ends with the citation of its events."""
         return cls(priority, f"{text} {phrases.cite(event.seq for event in events)}", events, weight, details)
 
 
 @dataclass(frozen=True)
-class Block:
+class SectionBody:
     """A section's lines. The heading is shown if any of them is."""
 
     section: Section
     heading: str | None
-    items: Sequence[Item]
+    lines: Sequence[SectionLine]

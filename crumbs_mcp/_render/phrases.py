@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from crumbs_mcp._render.quoting import name, to_json
+from crumbs_mcp._escaping import to_json
+from crumbs_mcp._render.quoting import name
 
 NAMES_SHOWN = 10
 _CITED = 3

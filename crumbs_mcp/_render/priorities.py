@@ -3,7 +3,7 @@
 # ruff: noqa: PIE796 (the rows compare by identity, so equal rows are not aliases)
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 
 from crumbs_mcp._findings.finding import Finding
 
@@ -16,32 +16,32 @@ _LEADING_DETAIL_BONUS = 50
 class Section(Enum):
     """The sections below the findings, from top to bottom."""
 
-    UNFINISHED_TURN = 9
-    PROMPTS = 10
-    TEST_TALLY = 10.5
-    NET_CHANGE = 11
-    OTHER_FAILED_TESTS = 11.5
-    UNDONE_EDITS = 12
-    FAILED_CALLS = 13
-    DENIED_CALLS = 14
-    CODING_TOTALS = 15
-    TRAFFIC = 25
-    PAGE_ACTIONS = 29
-    AGENT_RUN = 30
-    STEPS = 30.5
-    AGENT_PLANS = 31
-    AGENT_STEPS = 32
-    DIFFERENCES = 40
-    ROW_HISTORY = 50
-    RELATED_RUNS = 55
-    COMMITS = 70
-    SHALLOW_HISTORY = 71
-    RUNNING_VERSION = 74
-    LOG_RECORDS = 75
-    SETTINGS = 76
-    OUTPUT = 80
-    NOTES = 89
-    PATH = 90
+    UNFINISHED_TURN = auto()
+    PROMPTS = auto()
+    TEST_TALLY = auto()
+    NET_CHANGE = auto()
+    OTHER_FAILED_TESTS = auto()
+    UNDONE_EDITS = auto()
+    FAILED_CALLS = auto()
+    DENIED_CALLS = auto()
+    CODING_TOTALS = auto()
+    TRAFFIC = auto()
+    PAGE_ACTIONS = auto()
+    AGENT_RUN = auto()
+    STEPS = auto()
+    AGENT_PLANS = auto()
+    AGENT_STEPS = auto()
+    DIFFERENCES = auto()
+    ROW_HISTORY = auto()
+    RELATED_RUNS = auto()
+    COMMITS = auto()
+    SHALLOW_HISTORY = auto()
+    RUNNING_VERSION = auto()
+    LOG_RECORDS = auto()
+    SETTINGS = auto()
+    OUTPUT = auto()
+    NOTES = auto()
+    PATH = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,4 +134,4 @@ def title_priority(finding: Finding, rank: int) -> float:
 
 def detail_priority(finding: Finding, rank: int, place: int) -> float:
     bonus = _LEADING_DETAIL_BONUS if rank < LEADING_FINDINGS else 0
-    return finding.score + bonus - 1 - finding.detail_step * place
+    return finding.score + bonus - 1 - finding.rule.value.detail_step * place

@@ -33,7 +33,7 @@ _ROWS_SHOWN = 3
 
 
 @dataclass(eq=False)
-class Move:
+class StepDraft:
     """A step before it is numbered and paged. Recorded text in it has been through `quoting`."""
 
     bundle: str
@@ -47,11 +47,11 @@ class Move:
     """Equal for steps that repeat one another. With None it is never folded."""
     encloses: bool = False
     """Other steps lie within it, so its duration does not show that anything was going on."""
-    patience: float = 2.0
+    min_pause: float = 2.0
     """A pause before it counts as dead time from this many seconds on."""
     act: str | None = None
     fate: str | None = None
-    repeats: list["Move"] = field(default_factory=list)
+    repeats: list["StepDraft"] = field(default_factory=list)
     cycle: int = 1
     """How many steps take turns in the repeat that it is part of."""
     began: float | None = None
@@ -67,7 +67,7 @@ class Move:
         return max(event.end for event in self.events if event is self.first or not isinstance(event, DbRow))
 
 
-def moves_of(bundle: Bundle) -> list[Move]:
+def draft_steps(bundle: Bundle) -> list[StepDraft]:
     """Return a step for each event. Changed rows go with their query, and a tool's result goes with its call.
 
     A result that came after a decision keeps its own place, so that nothing seems done before it was approved.
@@ -79,25 +79,29 @@ def moves_of(bundle: Bundle) -> list[Move]:
     taken = {*results.values(), *chain.from_iterable(rows.values())}
     ordered = _causes_first(bundle)
     depths = _depths(bundle, ordered)
-    moves = []
+    drafts = []
     for event in ordered:
         if event in taken or (isinstance(event, Note) and not event.text_):
             continue
         if isinstance(event, ToolCall) and (result := results.get(event.id)):
-            move = Move(bundle.id, [event, result], exchange(event, result), status_of(result) or status_of(event))
+            draft = StepDraft(
+                bundle.id, [event, result], exchange(event, result), status_of(result) or status_of(event)
+            )
         elif isinstance(event, DbQuery):
-            move = Move(bundle.id, [event, *rows[event]], describe(event), status_of(event), _row_lines(rows[event]))
+            draft = StepDraft(
+                bundle.id, [event, *rows[event]], describe(event), status_of(event), _row_lines(rows[event])
+            )
         else:
-            move = Move(
+            draft = StepDraft(
                 bundle.id, [event], describe(event, 300 if isinstance(event, Message) else 160), status_of(event)
             )
             if awaits_result(event) and event.id not in answered:
-                move.text += " -> no result recorded"
-        move.depth = depths[event.id]
-        move.shape = (event.kind, event.service, move.status, _shape(event, move.text))
-        move.encloses = isinstance(event, _CONTAINERS) and bool(bundle.children(event))
-        moves.append(move)
-    return moves
+                draft.text += " -> no result recorded"
+        draft.depth = depths[event.id]
+        draft.shape = (event.kind, event.service, draft.status, _shape(event, draft.text))
+        draft.encloses = isinstance(event, _CONTAINERS) and bool(bundle.children(event))
+        drafts.append(draft)
+    return drafts
 
 
 def _last_decisions(bundle: Bundle) -> dict[Event, Decision | None]:
@@ -122,34 +126,34 @@ def status_of(event: Event) -> str | None:
     return "error" if event.failed else event.status
 
 
-def mark_dead_time(moves: list[Move]) -> None:
+def mark_dead_time(drafts: list[StepDraft]) -> None:
     """Give each step the time before it in which nothing that was recorded went on."""
     busy: float | None = None
-    for move in moves:
-        if move.first.timed:
-            if busy is not None and (pause := (move.began or move.first.ts) - busy) >= move.patience:
-                move.idle = pause
-            busy = max(busy or 0, move.first.ts if move.encloses else move.end)
+    for draft in drafts:
+        if draft.first.timed:
+            if busy is not None and (pause := (draft.began or draft.first.ts) - busy) >= draft.min_pause:
+                draft.idle = pause
+            busy = max(busy or 0, draft.first.ts if draft.encloses else draft.end)
 
 
-def fold_repeats(moves: list[Move]) -> list[Move]:
+def fold_repeats(drafts: list[StepDraft]) -> list[StepDraft]:
     """Keep only the first round of a step, or a short cycle of steps, that repeats three times or more in a row."""
-    folded: list[Move] = []
+    folded: list[StepDraft] = []
     start = 0
-    while start < len(moves):
-        period, rounds = _cycle_at(moves, start)
+    while start < len(drafts):
+        period, rounds = _cycle_at(drafts, start)
         for place in range(start, start + period):
-            moves[place].repeats = moves[place + period : start + period * rounds : period]
-            moves[place].cycle = period
-            folded.append(moves[place])
+            drafts[place].repeats = drafts[place + period : start + period * rounds : period]
+            drafts[place].cycle = period
+            folded.append(drafts[place])
         start += period * rounds
     return folded
 
 
-def _cycle_at(moves: list[Move], start: int) -> tuple[int, int]:
+def _cycle_at(drafts: list[StepDraft], start: int) -> tuple[int, int]:
     for period in range(1, _LONGEST_CYCLE + 1):
         end = start + period
-        while end < len(moves) and moves[end].shape is not None and moves[end].shape == moves[end - period].shape:
+        while end < len(drafts) and drafts[end].shape is not None and drafts[end].shape == drafts[end - period].shape:
             end += 1
         if (rounds := (end - start) // period) >= _FEWEST_REPEATS:
             return period, rounds

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from crumbs_mcp._findings import finding as transitional
 from crumbs_mcp._findings.ranking import MAX_FINDINGS
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS
-from crumbs_mcp._render.layout import Line, choose
+from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import notices
-from crumbs_mcp._render.page import Block, Page
+from crumbs_mcp._render.page import Page, SectionBody
 from crumbs_mcp._render.priorities import Priority, detail_priority, title_priority
 from crumbs_mcp._render.quoting import name, quote
 
@@ -24,19 +23,21 @@ _LONG_ID = 20
 _NEXT_BUDGET_FACTOR = 3
 
 
-def render_summary(page: Page, worded: Sequence[Sequence[str]], blocks: Sequence[Block]) -> str:
+def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence[SectionBody]) -> str:
     """`worded` holds the title and details of each of the page's findings."""
     budget = page.budget
-    lines = [Line(budget.share(_TITLE_SHARE).clip(notice), Priority.NOTICE.of_line()) for notice in notices(page.case)]
+    lines = [
+        LayoutLine(budget.share(_TITLE_SHARE).clip(notice), Priority.NOTICE.of_line()) for notice in notices(page.case)
+    ]
     finding_lines = list(_finding_lines(page, worded))
     titles = {line for line in finding_lines if not line.under}
     lines += finding_lines
-    for block in sorted(blocks, key=lambda block: getattr(block, "order", None) or block.section.value):
-        lines += _section_lines(block)
+    for body in sorted(bodies, key=lambda body: body.section.value):
+        lines += _section_lines(body)
     short_id = page.case.source.short(page.case.bundle.id)
     header = _header(page, short_id)
 
-    def render(shown: list[Line]) -> str:
+    def render(shown: list[LayoutLine]) -> str:
         findings_cut = len(page.findings) - len(titles.intersection(shown))
         footer = _footer(page, short_id, shown, findings_cut, lines_cut=not set(shown).issuperset(lines))
         return "\n".join([header, *(line.text for line in shown), footer])
@@ -69,34 +70,29 @@ def _bundle_name(text: str) -> str:
     return name(text or "no events")
 
 
-def _finding_lines(page: Page, worded: Sequence[Sequence[str]]) -> Iterator[Line]:
+def _finding_lines(page: Page, worded: Sequence[Sequence[str]]) -> Iterator[LayoutLine]:
     budget = page.budget
     most = max(_MIN_FINDINGS, _FINDINGS_AT_DEFAULT_BUDGET * budget.tokens // DEFAULT_TOKENS)
     for rank, finding in enumerate(page.findings[:most]):
         title, *details = worded[rank]
         text = f"{rank + 1}. {budget.share(_TITLE_SHARE).clip(title)} {phrases.cite(finding.cited)}"
-        line = Line(text, title_priority(finding, rank), finding.cited)
+        line = LayoutLine(text, title_priority(finding, rank), finding.cited)
         yield line
         for place, detail in enumerate(details):
             text = f"   {budget.share(_DETAIL_SHARE).clip(detail)}"
-            yield Line(text, detail_priority(finding, rank, place), under=line)
+            yield LayoutLine(text, detail_priority(finding, rank, place), under=line)
 
 
-def _section_lines(block: Block) -> Iterator[Line]:
-    heading = Line(block.heading) if block.heading else None
-    if isinstance(block, transitional.Section):
-        for line in block.lines:
-            line.under = line.under or heading
-            yield line
-        return
-    for item in block.items:
-        line = Line(item.text, item.priority.of_line(item.weight), [event.seq for event in item.events], heading)
+def _section_lines(body: SectionBody) -> Iterator[LayoutLine]:
+    heading = LayoutLine(body.heading) if body.heading else None
+    for item in body.lines:
+        line = LayoutLine(item.text, item.priority.of_line(item.weight), [event.seq for event in item.events], heading)
         yield line
         for place, detail in enumerate(item.details):
-            yield Line(f"    {detail}", item.priority.of_detail(item.weight, place), under=line)
+            yield LayoutLine(f"    {detail}", item.priority.of_detail(item.weight, place), under=line)
 
 
-def _footer(page: Page, short_id: str, shown: list[Line], findings_cut: int, *, lines_cut: bool) -> str:
+def _footer(page: Page, short_id: str, shown: list[LayoutLine], findings_cut: int, *, lines_cut: bool) -> str:
     bundle = page.case.bundle
     parts = []
     if not page.findings and bundle.overview.status == "ok" and not bundle.received_in_part:
@@ -115,7 +111,7 @@ def _footer(page: Page, short_id: str, shown: list[Line], findings_cut: int, *, 
     return " ".join(parts)
 
 
-def _events_left_out(page: Page, shown: list[Line]) -> str | None:
+def _events_left_out(page: Page, shown: list[LayoutLine]) -> str | None:
     bundle = page.case.bundle
     cited = {seq for line in shown for seq in line.events}
     head = bundle.head

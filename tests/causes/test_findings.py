@@ -74,3 +74,29 @@ def test_the_table_of_rules_is_in_rank_order_and_documented():
     page = (ROOT / "docs/summaries.md").read_text(encoding="utf-8")
     documented = re.findall(r"^\| `(\w+)` \| (symptom|cause|context) \| (\w+) \|", page, re.MULTILINE)
     assert documented == [(rule.name.lower(), rule.value.role, rule.value.confidence) for rule in Rule]
+
+
+def test_each_kind_of_bug_has_a_cause_with_facts_that_are_plain_json(lending):
+    library, bundles = lending
+    expected = {
+        "nulled": "baseline_difference",
+        "gone": "row_changed_earlier",
+        "missed": "silent_unmatched_write",
+        "lost": "lost_update",
+        "stale": "stale_reply",
+        "twice": "request_applied_twice",
+    }
+    for story, rule in expected.items():
+        cause = next(finding for finding in library.summary(bundles[story]).findings if finding.role == "cause")
+        assert cause.rule == rule
+        assert cause.facts
+        assert json.loads(json.dumps(cause.facts)) == cause.facts
+
+
+def test_citations_are_the_events_of_other_bundles_that_the_text_cites(lending):
+    library, bundles = lending
+    for story in ("nulled", "gone", "lost", "stale", "twice"):
+        summary = library.summary(bundles[story], max_tokens=15_000)
+        in_text = {(short, int(seq)) for short, seq in re.findall(r"\[(\w{8}):e(\d+)", summary.text)}
+        assert in_text
+        assert {(citation.bundle[:8], citation.seq) for citation in summary.citations} == in_text

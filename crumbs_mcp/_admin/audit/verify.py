@@ -9,8 +9,8 @@ from crumbs_core.storage.interface import Store
 from crumbs_core.storage.maintenance.audit import Audit, audit
 from crumbs_core.storage.maintenance.problems import Problem
 from crumbs_mcp._admin.audit.wording import PAST_TENSE, describe
+from crumbs_mcp._escaping import one_line
 from crumbs_mcp._render.phrases import count
-from crumbs_mcp._render.quoting import one_line
 
 _FAULTS_SHOWN, _NOTES_SHOWN = 50, 20
 _LONGEST_PATH = 300

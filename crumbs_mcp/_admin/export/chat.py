@@ -5,7 +5,7 @@ from typing import Any
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import Message, ToolCall, ToolResult
-from crumbs_mcp._render.quoting import to_json
+from crumbs_mcp._escaping import to_json
 from crumbs_mcp._runs.conversation import awaits_result, results_by_call
 
 _ROLES = {"user": "user", "human": "user", "system": "system", "developer": "system"}

@@ -17,8 +17,8 @@ from crumbs_mcp._admin.export.chat import conversation
 from crumbs_mcp._admin.export.gathering import count_masks, gather
 from crumbs_mcp._admin.export.markdown import markdown
 from crumbs_mcp._admin.export.other_runs import OtherRuns
+from crumbs_mcp._escaping import one_line, to_json
 from crumbs_mcp._render.phrases import count, size
-from crumbs_mcp._render.quoting import one_line, to_json
 from crumbs_mcp._source import Source
 
 _RESEALED_LISTED = 5

@@ -2,8 +2,8 @@ import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli.options import show, with_store
+from crumbs_mcp._escaping import clean
 from crumbs_mcp._render.phrases import count
-from crumbs_mcp._render.quoting import clean
 
 
 @click.command()

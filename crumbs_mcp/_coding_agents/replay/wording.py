@@ -21,11 +21,11 @@ from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._render.steps import Move, status_of
+from crumbs_mcp._render.steps import StepDraft, status_of
 
 _IDLE_AFTER_SECONDS = 120
 _STATUSES = {Act.FAILED: "error", Act.DEAD_END: "error", Act.DENIED: "denied"}
-_FILE_CHANGES = {"create": "new, ", "delete": "deleted, ", "move": "moved, "}
+_FILE_CHANGES = {"create": "new, ", "delete": "deleted, ", "draft": "moved, "}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PlanItem:
     seqs: list[int]
 
 
-def coding_steps(trail: Trail) -> list[Move]:
+def coding_steps(trail: Trail) -> list[StepDraft]:
     return [_step(trail, phase) for phase in phases_of(trail)]
 
 
@@ -90,12 +90,12 @@ def _seqs(actions: list[Action]) -> list[int]:
     return [action.event.seq for action in actions]
 
 
-def _step(trail: Trail, phase: Phase) -> Move:
+def _step(trail: Trail, phase: Phase) -> StepDraft:
     first = phase.actions[0].event if phase.actions else phase.events[-1]
     events = [first, *(event for event in phase.events if event is not first and not isinstance(event, LlmCall))]
     act = Act.CHANGED_COURSE if phase.changes_course else phase.act
     text = _actions_text(trail, phase) if phase.actions else _event_text(phase)
-    step = Move(trail.bundle.id, events, text, _status(phase), patience=_IDLE_AFTER_SECONDS, act=act.value)
+    step = StepDraft(trail.bundle.id, events, text, _status(phase), min_pause=_IDLE_AFTER_SECONDS, act=act.value)
     step.began = phase.events[0].ts
     if phase.actions:
         step.text = f"{phase.act} {text}" if phase.changes_course else text

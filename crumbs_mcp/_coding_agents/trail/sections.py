@@ -18,7 +18,7 @@ from crumbs_mcp._coding_agents.trail.wording import (
 )
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._render.quoting import name, quote
 
@@ -28,34 +28,34 @@ _UNFINISHED = {"interrupted": "it was interrupted", "unanswered": "it ended with
 _TEST_OUTCOMES = {True: "passed", False: "FAILED", None: "has no recorded result"}
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     end = last_turn_end(page.case.bundle)
     if end and end.outcome in _UNFINISHED:
         text = f"The last turn did not finish: {_UNFINISHED[end.outcome]}"
-        yield Block(Section.UNFINISHED_TURN, None, [Item.citing(Priority.UNFINISHED_TURN, text, [end])])
+        yield SectionBody(Section.UNFINISHED_TURN, None, [SectionLine.citing(Priority.UNFINISHED_TURN, text, [end])])
     trail = page.case.derived(trail_of)
     if not trail:
         return
-    yield Block(Section.PROMPTS, "Asked:", list(_prompts(trail)))
-    yield Block(Section.NET_CHANGE, "Net change, by the recorded edits:", list(_changed_files(trail)))
-    yield Block(Section.UNDONE_EDITS, "Undone:", list(islice(_undone_edits(trail), _MAX_ITEMS)))
+    yield SectionBody(Section.PROMPTS, "Asked:", list(_prompts(trail)))
+    yield SectionBody(Section.NET_CHANGE, "Net change, by the recorded edits:", list(_changed_files(trail)))
+    yield SectionBody(Section.UNDONE_EDITS, "Undone:", list(islice(_undone_edits(trail), _MAX_ITEMS)))
     failures = [_failure(trail, failure) for failure in last_failures(trail, _MAX_ITEMS)]
-    yield Block(Section.FAILED_CALLS, "Failed, and what came next:", failures)
-    yield Block(Section.DENIED_CALLS, "Denied:", list(_denials(trail)))
-    yield Block(Section.CODING_TOTALS, None, [_last_test_run(trail), _totals(trail, page)])
+    yield SectionBody(Section.FAILED_CALLS, "Failed, and what came next:", failures)
+    yield SectionBody(Section.DENIED_CALLS, "Denied:", list(_denials(trail)))
+    yield SectionBody(Section.CODING_TOTALS, None, [_last_test_run(trail), _totals(trail, page)])
 
 
-def _prompts(trail: Trail) -> Iterator[Item]:
+def _prompts(trail: Trail) -> Iterator[SectionLine]:
     for prompt in trail.prompts:
         priority, limit = (Priority.FIRST_PROMPT, 400) if prompt is trail.prompts[0] else (Priority.LATER_PROMPT, 160)
-        yield Item.citing(priority, f"  {quote_prose(prompt.text_, limit)}", [prompt])
+        yield SectionLine.citing(priority, f"  {quote_prose(prompt.text_, limit)}", [prompt])
 
 
-def _changed_files(trail: Trail) -> Iterator[Item]:
+def _changed_files(trail: Trail) -> Iterator[SectionLine]:
     for file in trail.files.values():
         moved = f", moved from {name(file.moved_from)}" if file.moved_from else ""
         text = f"  {name(file.path, 160)}: {_net_change(file)}{moved}{_doubt_or_diff(file)}"
-        yield Item.citing(Priority.CHANGED_FILE, text, [edit.event for edit in file.edits])
+        yield SectionLine.citing(Priority.CHANGED_FILE, text, [edit.event for edit in file.edits])
 
 
 def _net_change(file: TrackedFile) -> str:
@@ -81,11 +81,11 @@ def _doubt_or_diff(file: TrackedFile) -> str:
     return f": {' '.join(quote(line, 100) for line in diff)}"
 
 
-def _undone_edits(trail: Trail) -> Iterator[Item]:
+def _undone_edits(trail: Trail) -> Iterator[SectionLine]:
     for edit, tracked in trail.edits.items():
         if tracked.fate == Fate.UNDONE and (by := tracked.ended_by):
             text = f"  {file_name(trail, trail.path_of(edit))}: {_what_was_edited(edit)}; undone by e{by.seq}"
-            yield Item.citing(Priority.UNDONE_EDIT, text, [edit, by])
+            yield SectionLine.citing(Priority.UNDONE_EDIT, text, [edit, by])
 
 
 def _what_was_edited(edit: FileEdit) -> str:
@@ -96,7 +96,7 @@ def _what_was_edited(edit: FileEdit) -> str:
     return "changed lines" if edit.partial else "removed lines"
 
 
-def _failure(trail: Trail, failure: RepeatedFailure) -> Item:
+def _failure(trail: Trail, failure: RepeatedFailure) -> SectionLine:
     attempts, reaction, recovery = failure
     text = f"  {describe_failure(trail, attempts[0].failure)}{phrases.times(len(attempts))}"
     if reaction:
@@ -109,28 +109,30 @@ def _failure(trail: Trail, failure: RepeatedFailure) -> Item:
         priority = Priority.FAILED_LOOKUP
     else:
         priority = Priority.RECOVERED_CALL if recovery else Priority.FAILED_CALL
-    return Item.citing(priority, text, [action.last_event for action in attempts])
+    return SectionLine.citing(priority, text, [action.last_event for action in attempts])
 
 
-def _denials(trail: Trail) -> Iterator[Item]:
+def _denials(trail: Trail) -> Iterator[SectionLine]:
     for denied in groups((action for action in trail.actions if action.denied), lambda action: action.signature):
         text = f"  {describe_action(trail, denied[0], 160)}{phrases.times(len(denied))}"
-        yield Item.citing(Priority.DENIED_CALL, text, [action.event for action in denied])
+        yield SectionLine.citing(Priority.DENIED_CALL, text, [action.event for action in denied])
 
 
-def _last_test_run(trail: Trail) -> Item:
+def _last_test_run(trail: Trail) -> SectionLine:
     tests = trail.last_test_run
     if not tests:
-        return Item(Priority.LAST_TEST_RUN if trail.files else Priority.NO_TESTS_NEEDED, "No test run is recorded.")
+        return SectionLine(
+            Priority.LAST_TEST_RUN if trail.files else Priority.NO_TESTS_NEEDED, "No test run is recorded."
+        )
     cited = phrases.cite(event.seq for event in tests.events)
     text = f"Last test run: {describe_action(trail, tests, 120)} {_TEST_OUTCOMES[tests.passed]} {cited}"
     if edits := trail.code_edits(tests.event):
         text += f"; code changed after it {phrases.cite(edit.seq for edit in edits)}"
-    return Item(Priority.LAST_TEST_RUN, text, tests.events)
+    return SectionLine(Priority.LAST_TEST_RUN, text, tests.events)
 
 
-def _totals(trail: Trail, page: Page) -> Item:
+def _totals(trail: Trail, page: Page) -> SectionLine:
     calls = phrases.count(len(trail.actions), "tool call")
     edits = f"{phrases.count(len(trail.files), 'file')} edited" if trail.files else "no edits"
     replay = phrases.call("get_replay", id=page.case.source.short(trail.bundle.id))
-    return Item(Priority.CODING_TOTALS, f"{calls}, {edits}. Step by step: {replay}")
+    return SectionLine(Priority.CODING_TOTALS, f"{calls}, {edits}. Step by step: {replay}")

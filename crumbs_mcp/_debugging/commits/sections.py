@@ -10,7 +10,7 @@ from crumbs_mcp._debugging.commits.wording import SHORT_COMMIT, commit_lines, si
 from crumbs_mcp._findings.finding import reported
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.notices import history_is_cut
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._render.quoting import name, value
 from crumbs_mcp._runs.run import Run
@@ -19,24 +19,24 @@ _MAX_PASSES_WHILE_NEW = 3
 _LINES_OF_NEW_COMMIT, _LINES_OF_OLD_COMMIT = 20, 4
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     if not page.case.runs:
         return
     run = page.case.runs[0]
     found = commits(page.case, run)
     heading = f"Changes to code that this run uses ({since(found.passes)}):"
-    yield Block(Section.COMMITS, heading, list(_other_commits(page, found)))
+    yield SectionBody(Section.COMMITS, heading, list(_other_commits(page, found)))
     if found.history_is_cut and (run.failed or page.findings):
         text = history_is_cut("which commits changed the code that this run uses")
-        yield Block(Section.SHALLOW_HISTORY, None, [Item(Priority.CODE_VERSION, text)])
+        yield SectionBody(Section.SHALLOW_HISTORY, None, [SectionLine(Priority.CODE_VERSION, text)])
     if running := _running(page, run):
-        yield Block(Section.RUNNING_VERSION, None, [Item(Priority.CODE_VERSION, running)])
+        yield SectionBody(Section.RUNNING_VERSION, None, [SectionLine(Priority.CODE_VERSION, running)])
     if settings := Work.settings.of(run.operation):
         text = f"Settings that its code names: {value(settings, 300)}"
-        yield Block(Section.SETTINGS, None, [Item(Priority.SETTINGS, text)])
+        yield SectionBody(Section.SETTINGS, None, [SectionLine(Priority.SETTINGS, text)])
 
 
-def _other_commits(page: Page, found: Commits) -> Iterator[Item]:
+def _other_commits(page: Page, found: Commits) -> Iterator[SectionLine]:
     if (found.passes or 0) <= _MAX_PASSES_WHILE_NEW:
         priority, most = Priority.NEW_COMMIT, _LINES_OF_NEW_COMMIT
     else:
@@ -44,7 +44,7 @@ def _other_commits(page: Page, found: Commits) -> Iterator[Item]:
     in_findings = reported(page.findings)
     for place, commit in enumerate(commit for commit in found.relevant if commit not in in_findings):
         title, *details = commit_lines(explained(page.case, commit), page)
-        yield Item(priority, f"  {title}", weight=place, details=details[:most])
+        yield SectionLine(priority, f"  {title}", weight=place, details=details[:most])
 
 
 def _running(page: Page, run: Run) -> str | None:

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crumbs_core.model.event import Event
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
 from crumbs_mcp._render.quoting import name
 
 _MAX_FAILURES_WITHOUT_LIST = 8
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     bundle = page.case.bundle
     tests = bundle.of_kind("test")
     if all(test is bundle.head for test in tests):
@@ -19,16 +19,16 @@ def sections(page: Page) -> Iterator[Block]:
     tally = Counter(map(_outcome, tests))
     counts = ", ".join(f"{tally[outcome]} {outcome}" for outcome in ("failed", "passed", "skipped") if tally[outcome])
     flaky = [
-        Item.citing(Priority.FLAKY_TEST, f"Passed only on a retry: {name(test.name, 200)}", [test])
+        SectionLine.citing(Priority.FLAKY_TEST, f"Passed only on a retry: {name(test.name, 200)}", [test])
         for test in tests
         if test.status == "ok" and test.texts("retries")
     ]
-    yield Block(Section.TEST_TALLY, None, [Item(Priority.TEST_TALLY, f"Tests: {counts}."), *flaky])
+    yield SectionBody(Section.TEST_TALLY, None, [SectionLine(Priority.TEST_TALLY, f"Tests: {counts}."), *flaky])
     if tally["failed"] > _MAX_FAILURES_WITHOUT_LIST:
         named = {finding.events[0] for finding in page.findings[:LEADING_FINDINGS]}
         others = [test for test in tests if test.failed and test not in named]
-        items = [Item.citing(Priority.OTHER_FAILED_TEST, f"  {name(test.name, 200)}", [test]) for test in others]
-        yield Block(Section.OTHER_FAILED_TESTS, "Also failed:", items)
+        items = [SectionLine.citing(Priority.OTHER_FAILED_TEST, f"  {name(test.name, 200)}", [test]) for test in others]
+        yield SectionBody(Section.OTHER_FAILED_TESTS, "Also failed:", items)
 
 
 def _outcome(test: Event) -> str:

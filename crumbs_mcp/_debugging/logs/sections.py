@@ -14,7 +14,7 @@ from crumbs_mcp._debugging.logs.output import LogOutput, outputs
 from crumbs_mcp._debugging.logs.weights import OutputLine
 from crumbs_mcp._debugging.outline.steps import is_logged_step
 from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.phrases import times
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._render.quoting import gutter, name, quote
@@ -29,13 +29,13 @@ _FULL_LENGTH = 600
 _START = re.compile(r"(?:\s*\S){0,120}\S{0,8}")
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     yield _log_records(page)
     for output in page.case.derived(outputs):
         yield _output(page, output)
 
 
-def _log_records(page: Page) -> Block:
+def _log_records(page: Page) -> SectionBody:
     """Show the last records of a failure, or of a bundle that holds nothing else. Of a healthy run, show warnings."""
     bundle = page.case.bundle
     cited = {seq for finding in page.findings for seq in finding.cited}
@@ -47,37 +47,39 @@ def _log_records(page: Page) -> Block:
     alike = groups(records, lambda record: message_shape(record.message))
     chosen = sorted(alike, key=lambda group: (_is_warning(group[-1]), group[-1].ts))[-_MAX_RECORDS:]
     chosen.sort(key=lambda group: group[-1].ts)
-    return Block(Section.LOG_RECORDS, "Logged:", [_record(group) for group in chosen])
+    return SectionBody(Section.LOG_RECORDS, "Logged:", [_record(group) for group in chosen])
 
 
 def _is_warning(record: Log) -> bool:
     return record.level == "warning"
 
 
-def _record(group: list[Log]) -> Item:
+def _record(group: list[Log]) -> SectionLine:
     last = group[-1]
     message = last.message.strip()
     if "\n" in message and len(message) > _RECORD_LENGTH:  # captured output, which ends with what matters
         message = f"…{message[-_RECORD_LENGTH:]}"
     text = f"  {name(last.level or last.name, 30)} {quote(message, _RECORD_LENGTH + 30)}{times(len(group))}"
-    return Item.citing(Priority.WARNING_RECORD if _is_warning(last) else Priority.LOG_RECORD, text, group[::-1])
+    return SectionLine.citing(Priority.WARNING_RECORD if _is_warning(last) else Priority.LOG_RECORD, text, group[::-1])
 
 
-def _output(page: Page, output: LogOutput) -> Block:
+def _output(page: Page, output: LogOutput) -> SectionBody:
     """Show as many lines of a failure as fit, and otherwise only the last."""
     if output.failed or output.may_have_failed:
         items = _relevant_lines(output, page.budget.tokens // _MIN_TOKENS_PER_LINE)
     else:
         last = output.last_lines(_LINES_OF_HEALTHY_RUN)
-        items = [Item(Priority.LAST_OUTPUT, _quoted(line), [line.record], place) for place, line in enumerate(last)]
+        items = [
+            SectionLine(Priority.LAST_OUTPUT, _quoted(line), [line.record], place) for place, line in enumerate(last)
+        ]
     what = "Log" if output.owner is None or isinstance(output.owner, Span) else "Output"
     if output.has_unknown_end:
         what += " that does not say how it ended"
     last_number = max(output.records[0].line or 0, output.records[-1].line or 0)
-    return Block(Section.OUTPUT, f"{what}, by line number (last: {last_number:.0f}):", items)
+    return SectionBody(Section.OUTPUT, f"{what}, by line number (last: {last_number:.0f}):", items)
 
 
-def _relevant_lines(output: LogOutput, most: int) -> list[Item]:
+def _relevant_lines(output: LogOutput, most: int) -> list[SectionLine]:
     lines, (severity, relevance) = output.lines, output.weights
     priority = Priority.FAILED_OUTPUT
     if output.has_structured_failure:
@@ -86,7 +88,7 @@ def _relevant_lines(output: LogOutput, most: int) -> list[Item]:
     best = heapq.nlargest(most, with_text, key=relevance.__getitem__)
     in_full = [index for index in best if lines[index].sign == Sign.ERROR and severity[index] >= 1][:_ERRORS_IN_FULL]
     return [
-        Item(priority, _quoted(lines[index], in_full=index in in_full), [lines[index].record], relevance[index])
+        SectionLine(priority, _quoted(lines[index], in_full=index in in_full), [lines[index].record], relevance[index])
         for index in sorted(best)
     ]
 

@@ -33,7 +33,7 @@ from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS
 from crumbs_mcp._render.labels import label
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.conversation import is_coding_run
@@ -59,16 +59,16 @@ _STEP_PRIORITIES: dict[type[Event], Priority] = {
 }
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     bundle = page.case.bundle
-    yield Block(Section.TRAFFIC, None, [*_services(bundle), *_requests(bundle)])
+    yield SectionBody(Section.TRAFFIC, None, [*_services(bundle), *_requests(bundle)])
     yield from _page_actions(bundle)
-    yield Block(Section.STEPS, "What it did:", list(_steps(page)))
-    yield Block(Section.NOTES, None, list(_notes(bundle)))
-    yield Block(Section.PATH, None, list(_path(page)))
+    yield SectionBody(Section.STEPS, "What it did:", list(_steps(page)))
+    yield SectionBody(Section.NOTES, None, list(_notes(bundle)))
+    yield SectionBody(Section.PATH, None, list(_path(page)))
 
 
-def _services(bundle: Bundle) -> Iterator[Item]:
+def _services(bundle: Bundle) -> Iterator[SectionLine]:
     """List a trace's services: those with failures first, then by the time that they spent themselves."""
     steps = [step for step in bundle.of(HttpServer, HttpClient, DbQuery, Span) if step.service]
     services = groups(steps, lambda step: step.service)
@@ -80,10 +80,10 @@ def _services(bundle: Bundle) -> Iterator[Item]:
         failed = f", {failures} failed" if failures else ""
         service = name(own[0].service or "", 40)
         parts.append(f"{service} ({phrases.count(len(own), 'step')}{failed}, {phrases.duration(own_ms)})")
-    yield Item(Priority.TRAFFIC, f"Services, with their own time: {phrases.listed(parts, _MAX_LISTED)}.")
+    yield SectionLine(Priority.TRAFFIC, f"Services, with their own time: {phrases.listed(parts, _MAX_LISTED)}.")
 
 
-def _requests(bundle: Bundle) -> Iterator[Item]:
+def _requests(bundle: Bundle) -> Iterator[SectionLine]:
     """Count the requests of a page."""
     requests = bundle.of(HttpClient)
     if len(requests) < _MIN_REQUESTS or bundle.of(HttpServer):
@@ -91,32 +91,34 @@ def _requests(bundle: Bundle) -> Iterator[Item]:
     outcomes = Counter(f"{request.status_code:.0f}" if request.status_code else "no reply" for request in requests)
     counts = ", ".join(f"{number} with {status}" for status, number in sorted(outcomes.items()))
     hosts = phrases.listed([host for host, _ in Counter(map(_host, requests)).most_common()], _MAX_LISTED)
-    yield Item(Priority.TRAFFIC, f"{len(requests)} requests to {hosts}: {counts}.")
+    yield SectionLine(Priority.TRAFFIC, f"{len(requests)} requests to {hosts}: {counts}.")
     slowest = max(requests, key=lambda request: request.duration_ms or 0)
     if slowest.duration_ms:
         text = f"Slowest: {label(slowest)} in {phrases.duration(slowest.duration_ms)}"
-        yield Item.citing(Priority.SLOWEST_REQUEST, text, [slowest])
+        yield SectionLine.citing(Priority.SLOWEST_REQUEST, text, [slowest])
 
 
 def _host(request: HttpClient) -> str:
     return name(request.url.partition("//")[2].partition("/")[0].partition("?")[0] or "?", 60)
 
 
-def _page_actions(bundle: Bundle) -> Iterator[Block]:
+def _page_actions(bundle: Bundle) -> Iterator[SectionBody]:
     """List the last actions in the page, up to the last one that failed."""
     actions = bundle.of(UiAction)
     if len(actions) < 2:
         return
     end = max((place for place, action in enumerate(actions, 1) if action.failed), default=len(actions))
     items = [
-        Item.citing(Priority.PAGE_ACTION, f"  {label(action)}{' failed' if action.failed else ''}", [action], place)
+        SectionLine.citing(
+            Priority.PAGE_ACTION, f"  {label(action)}{' failed' if action.failed else ''}", [action], place
+        )
         for place, action in enumerate(actions[:end][-_MAX_ACTIONS:])
     ]
     heading = f"Actions ({len(items)} of {len(actions)}):" if len(items) < len(actions) else "Actions:"
-    yield Block(Section.PAGE_ACTIONS, heading, items)
+    yield SectionBody(Section.PAGE_ACTIONS, heading, items)
 
 
-def _steps(page: Page) -> Iterator[Item]:
+def _steps(page: Page) -> Iterator[SectionLine]:
     """List what the run did, with its values, and then its replies."""
     bundle, head = page.case.bundle, page.case.bundle.head
     if bundle.overview.agent or not head:
@@ -135,10 +137,10 @@ def _steps(page: Page) -> Iterator[Item]:
         rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
         text = f"  {step_line(step, room)}" + (f" (one of {repeats[step]} like it)" if repeats[step] else "")
         details = row_lines(step, rows, room) if isinstance(step, DbQuery) else []
-        yield Item.citing(_priority(step), text, [step, *rows], details=details)
+        yield SectionLine.citing(_priority(step), text, [step, *rows], details=details)
     for step in steps:
         if isinstance(step, HttpServer) and has_notable_reply(step):
-            yield Item.citing(Priority.REPLY, f"  Reply: {value(step.response_body, room + 100)}", [step])
+            yield SectionLine.citing(Priority.REPLY, f"  Reply: {value(step.response_body, room + 100)}", [step])
 
 
 def _priority(step: Event) -> Priority:
@@ -156,18 +158,18 @@ def _priority(step: Event) -> Priority:
     return _STEP_PRIORITIES[type(step)]
 
 
-def _notes(bundle: Bundle) -> Iterator[Item]:
+def _notes(bundle: Bundle) -> Iterator[SectionLine]:
     notes = bundle.of(Note)
     if bundle.overview.tags:
         tags = phrases.listed([name(tag, 60) for tag in bundle.overview.tags], _MAX_LISTED)
-        yield Item(Priority.TAGS, f"Tags: {tags}", [note for note in notes if not note.text_])
+        yield SectionLine(Priority.TAGS, f"Tags: {tags}", [note for note in notes if not note.text_])
     for place, note in enumerate([note for note in notes if note.text_][-_MAX_NOTES:]):
         subject = bundle.by_id.get(note.parent or "")
         heading = f"Note on e{subject.seq}" if subject else "Note"
-        yield Item.citing(Priority.NOTE, f"{heading}: {quote(note.text_, 400)}", [note], place)
+        yield SectionLine.citing(Priority.NOTE, f"{heading}: {quote(note.text_, 400)}", [note], place)
 
 
-def _path(page: Page) -> Iterator[Item]:
+def _path(page: Page) -> Iterator[SectionLine]:
     if not page.findings or is_coding_run(page.case.bundle):  # in a coding run, every earlier call is an ancestor
         return
     steps = path_to(page.case.bundle, page.findings[:LEADING_FINDINGS])
@@ -177,4 +179,4 @@ def _path(page: Page) -> Iterator[Item]:
     parts = [f"{label(step)} {phrases.cite([step.seq])}" for step in ends]
     if len(steps) > len(ends):
         parts.insert(_PATH_ENDS, f"{len(steps) - len(ends)} more")
-    yield Item(Priority.PATH, f"Path: {' -> '.join(parts)}", steps)
+    yield SectionLine(Priority.PATH, f"Path: {' -> '.join(parts)}", steps)

@@ -8,7 +8,7 @@ from crumbs_mcp._debugging.rows.wording import change_text, other_run_text, prob
 from crumbs_mcp._debugging.rows.writer_ranking import RankedWriter, ranked_writers
 from crumbs_mcp._debugging.rows.writers import explain_change, other_run
 from crumbs_mcp._findings.finding import reported
-from crumbs_mcp._render.page import Block, Item, Page
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._runs.run import Run
 
@@ -16,21 +16,23 @@ _MAX_WRITERS = 3
 _MAX_CHANGES_PER_WRITER = 3
 
 
-def sections(page: Page) -> Iterator[Block]:
+def sections(page: Page) -> Iterator[SectionBody]:
     for run in page.case.runs:
         writers = ranked_writers(page.case, run, reported(page.findings))[: page.scaled(_MAX_WRITERS)]
         writers.sort(key=lambda writer: -writer.changes[0].event.ts)
         items = [_writer_item(page, run, writer) for writer in writers]
-        yield Block(Section.ROW_HISTORY, "Changes to these rows by other runs:", items)
-        yield Block(Section.RELATED_RUNS, None, [Item(Priority.RELATED_RUN, text) for text in _related_runs(page, run)])
+        yield SectionBody(Section.ROW_HISTORY, "Changes to these rows by other runs:", items)
+        yield SectionBody(
+            Section.RELATED_RUNS, None, [SectionLine(Priority.RELATED_RUN, text) for text in _related_runs(page, run)]
+        )
 
 
-def _writer_item(page: Page, run: Run, writer: RankedWriter) -> Item:
+def _writer_item(page: Page, run: Run, writer: RankedWriter) -> SectionLine:
     first, *others = writer.changes[:_MAX_CHANGES_PER_WRITER]
     facts = explain_change(page.case, run, first)
     text = f"  {other_run_text(facts.made_by, page)}: {change_text(first)}"
     details = [*(f"and {change_text(change)}" for change in others), *problem_lines(facts.problems, page)]
-    return Item(Priority.ROW_WRITER, text, weight=writer.weight, details=details)
+    return SectionLine(Priority.ROW_WRITER, text, weight=writer.weight, details=details)
 
 
 def _related_runs(page: Page, run: Run) -> Iterator[str]:
