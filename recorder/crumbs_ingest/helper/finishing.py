@@ -8,6 +8,7 @@ from crumbs_ingest.helper.model_calls import ModelCalls
 from crumbs_ingest.helper.queries import finish_query
 from crumbs_ingest.otlp.recorded import TraceJoiner
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
+from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 
 
 class Finisher:
@@ -48,5 +49,7 @@ def gap_for(event: object, reason: str) -> dict[str, Any]:
         "kind": "gap",
         "name": "event dropped",
         "data": {"reason": reason, "lost": 1},
-        "secrets": secrets if isinstance(secrets, list) else [],  # they may also be in the bundle's other events
+        # The event's secrets may also be in the bundle's other events.
+        "secrets": secrets if isinstance(secrets, list) else [],
+        "unstored": snapshot(fields.get("data"), LOGGED),
     }

@@ -11,7 +11,7 @@ from crumbs_recorder._core import tracing
 from crumbs_recorder._core.frames import caller
 from crumbs_recorder._core.spans import current
 from crumbs_recorder._execution.exceptions import error_text
-from crumbs_recorder._http.server import QUIET, Body
+from crumbs_recorder._http.server import Body, skip_http_client
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.http import header_dict
@@ -31,7 +31,7 @@ _unread: set[OutgoingRequest] = set()
 @guarded
 def begin_call(method: str, url: Any, headers: Iterable[tuple[Any, Any]], body: Any) -> OutgoingRequest | None:
     """Start recording a request, unless it exports telemetry or another integration records it."""
-    if QUIET.get():
+    if skip_http_client.get():
         return None
     url, named = str(url), header_dict(headers)
     telemetry = "otlp" in named.get("user-agent", "").lower() or "protobuf" in named.get("content-type", "")

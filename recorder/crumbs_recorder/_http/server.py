@@ -20,7 +20,7 @@ REQUEST_KEY = "crumbs.request"
 """The key of the `Request` in a WSGI environ or an ASGI scope, by which nested layers record a request once."""
 WEBSOCKET = "WEBSOCKET"
 """Stands as the method of a WebSocket connection."""
-QUIET: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
+skip_http_client: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
 _note_settings = guarded(code_settings.note)

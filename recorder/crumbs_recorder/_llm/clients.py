@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from crumbs_recorder._http.server import QUIET
+from crumbs_recorder._http.server import skip_http_client
 from crumbs_recorder._llm.attempts import Exchange, Poll
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
@@ -93,7 +93,10 @@ def _receive(response: Any) -> None:
 @contextmanager
 def _current(exchange: Exchange | Poll | None) -> Iterator[None]:
     """Make an exchange the current one. None hides the outer one from a request that its middleware makes."""
-    token, quiet = _exchange.set(exchange), QUIET.set(QUIET.get() or isinstance(exchange, Exchange))
+    token, quiet = (
+        _exchange.set(exchange),
+        skip_http_client.set(skip_http_client.get() or isinstance(exchange, Exchange)),
+    )
     try:
         yield
     except BaseException as error:
@@ -109,7 +112,7 @@ def _current(exchange: Exchange | Poll | None) -> Iterator[None]:
     finally:
         with guarded:
             _exchange.reset(token)
-            QUIET.reset(quiet)
+            skip_http_client.reset(quiet)
 
 
 def _surround(client: Any, name: str, around: Any, on_result: Any = None) -> None:

@@ -114,13 +114,13 @@ def test_a_frame_over_the_limit_is_skipped(store):
 
 def test_a_bad_event_becomes_a_gap_and_its_secrets_still_count(store):
     events = [
-        note("kept", data={"hint": "blue heron"}, recall=True),
-        note("invalid", status="fine", secrets=["blue heron"]),
+        note("kept", data={"hint": "blue heron", "tried": "tr0ub4dor"}, recall=True),
+        note("invalid", status="fine", data={"password": "tr0ub4dor"}, secrets=["blue heron"]),
         note("unreadable", kind="otel.span"),
     ]
     assert converse(HELLO, batch(*events)) == [HELLO, ACK]
     assert [event["data"] for event in stored(store)] == [
-        {"hint": "<secret>"},
+        {"hint": "<secret>", "tried": "<secret>"},
         {"reason": "the recorder sent an invalid `status` (literal_error)", "lost": 1},
         {"reason": "the helper could not read it (KeyError)", "lost": 1},
     ]
