@@ -33,6 +33,7 @@ class ArchiveStore:
         self.path = path
         self.items = {item.id: item for item in archive.manifest.bundles}
         self.whole_ids = sorted(item.id for item in self.items.values() if not item.excerpt)
+        self.whole_bundles = {bundle_id: archive.contents[bundle_id] for bundle_id in self.whole_ids}
         self.excerpt_ids = sorted({excerpt for item in self.items.values() for excerpt in item.excerpts or ()})
         self._databases: dict[type[Index], str] = {}
         self._building = threading.Lock()
@@ -97,7 +98,7 @@ class ArchiveReader(IndexedReader):
 
     def __init__(self, store: ArchiveStore, cache: bool) -> None:
         self._store = store
-        self._contents = store.archive.contents
+        self._whole = store.whole_bundles
         self._cache = cache
         self._connections: dict[type[Index], sqlite3.Connection] = {}
 
@@ -107,10 +108,7 @@ class ArchiveReader(IndexedReader):
 
     def complete_ids(self, prefixes: Collection[str], *, excerpts: bool = False) -> dict[str, list[str]]:
         ids = self._store.excerpt_ids if excerpts else self._store.whole_ids
-        return {
-            prefix: [prefix] if prefix in ids else [other for other in ids if other.startswith(prefix)]
-            for prefix in prefixes
-        }
+        return {prefix: _completions(prefix, ids) if prefix else [] for prefix in prefixes}
 
     def similar_ids(self, ids: Collection[str], prefix_length: int) -> dict[str, list[str]]:
         similar = {}
@@ -122,16 +120,16 @@ class ArchiveReader(IndexedReader):
 
     def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
         """An export is too small to hold a huge bundle, so `keep` has no effect."""
-        return {bundle_id: self._load(bundle_id) for bundle_id in ids if bundle_id in self._contents}
+        return {bundle_id: self._load(bundle_id) for bundle_id in ids if bundle_id in self._store.archive.contents}
 
     def sealed_lines(self, bundle_id: str) -> Iterator[bytes]:
-        return io.BytesIO(self._contents.get(bundle_id, b""))
+        return io.BytesIO(self._whole.get(bundle_id, b""))
 
     def attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
         return self._store.archive.find_attachments(keys)
 
     def sizes(self, ids: Collection[str]) -> dict[str, int]:
-        return {bundle_id: len(self._contents[bundle_id]) for bundle_id in ids if bundle_id in self._contents}
+        return {bundle_id: len(self._whole[bundle_id]) for bundle_id in ids if bundle_id in self._whole}
 
     def latest(self) -> str | None:
         return self._store.archive.subjects[0]
@@ -151,7 +149,7 @@ class ArchiveReader(IndexedReader):
         return {bundle_id: items[bundle_id].commits for bundle_id in ids if bundle_id in items}
 
     def _load(self, bundle_id: str) -> Bundle:
-        content = self._contents[bundle_id]
+        content = self._store.archive.contents[bundle_id]
         if self._cache and len(content) >= CACHED_FROM_BYTES:
             return _decode_cached(bundle_id, content)
         return _decode(bundle_id, content)
@@ -162,13 +160,17 @@ class ArchiveReader(IndexedReader):
         return ask(kind(self._connections[kind]))
 
     def _event_at(self, bundle_id: str, offset: int) -> Event | None:
-        content = io.BytesIO(self._contents.get(bundle_id, b""))
+        content = io.BytesIO(self._whole.get(bundle_id, b""))
         content.seek(offset)
         line = next(parse_lines(content), None)
         return decode_event(bundle_id, line) if line else None
 
     def _mask_key(self) -> str | None:
         return self._store.key()
+
+
+def _completions(prefix: str, ids: list[str]) -> list[str]:
+    return [prefix] if prefix in ids else [other for other in ids if other.startswith(prefix)]
 
 
 def _decode(bundle_id: str, content: bytes) -> Bundle:

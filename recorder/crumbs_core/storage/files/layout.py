@@ -24,7 +24,7 @@ def private_opener(path: str, flags: int) -> int:
 
 
 class StoreFolder:
-    """A folder of bundles. Making the object touches nothing; `create` does."""
+    """The paths of a folder of bundles. Nothing is written until `create` is called."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = store_path(path)
@@ -36,23 +36,24 @@ class StoreFolder:
         self.shares = self.path / "shares"
 
     def bundle_path(self, bundle_id: str) -> str:
-        """Where a writer puts a bundle. A reader takes it from anywhere under `bundles`."""
+        """Return where a writer puts a bundle. A reader also finds it anywhere else under `bundles`."""
         return f"{self.bundles}/{bundle_id[:2]}/{bundle_id}.jsonl"
 
     def receipt_path(self, bundle_id: str) -> Path:
-        """Where a bundle that came from an export has its entry of the manifest."""
+        """Return the file that keeps the manifest's entry for a bundle that came from an export."""
         return self.received / f"{bundle_id}.json"
 
-    def walk_excerpts(self, prefix: str = "", subject: str = "*") -> Iterator[tuple[str, str]]:
-        """The id and path of each excerpt of another run that came with a bundle, or with any."""
-        if not prefix or is_id_prefix(prefix):
-            for path in sorted(self.received.glob(f"{subject}/{prefix}*.jsonl")):
+    def walk_excerpts(self, prefix: str = "", subject: str | None = None) -> Iterator[tuple[str, str]]:
+        """Yield the id and path of each excerpt that came with the bundle `subject`, or with any bundle."""
+        if (not prefix or is_id_prefix(prefix)) and (subject is None or is_bundle_id(subject)):
+            for path in sorted(self.received.glob(f"{subject or '*'}/{prefix}*.jsonl")):
                 yield path.stem, str(path)
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, str]]:
-        """The id and path of every bundle whose id starts with the prefix."""
+        """Yield the id and path of every bundle whose id starts with the prefix."""
         for folder, folders, names in os.walk(self.bundles):
             if len(prefix) >= 2 and folder == str(self.bundles):
+                # Skip the folders in which a writer puts the ids with other beginnings.
                 folders[:] = [name for name in folders if len(name) != 2 or name == prefix[:2]]
             folders.sort()
             for name in sorted(name for name in names if name.startswith(prefix) and name.endswith(".jsonl")):
@@ -60,7 +61,9 @@ class StoreFolder:
                     yield bundle_id, f"{folder}/{name}"
 
     def find(self, bundle_id: str) -> str | None:
-        """The path of a bundle, if there is one with exactly this id."""
+        """Return the path of the bundle with exactly this id, if there is one."""
+        if not is_bundle_id(bundle_id):
+            return None
         path = self.bundle_path(bundle_id)
         if os.path.exists(path):
             return path
@@ -86,7 +89,7 @@ class StoreFolder:
                         sync([folder])
 
     def key(self) -> str | None:
-        """The key of the digests in masks: `$CRUMBS_KEY`, else the store's own, if it has one that can be read."""
+        """Return the key of the digests in masks: `$CRUMBS_KEY`, or else the store's own if that can be read."""
         try:
             return os.environ.get("CRUMBS_KEY") or (self.path / "key").read_text(encoding="utf-8").strip()
         except OSError:
@@ -130,7 +133,7 @@ class StoreFolder:
             ) from error
 
     def write_once(self, name: str, text: str) -> None:
-        """Of several processes that race to make a file, one wins, and none sees it half written."""
+        """Create a file unless it exists. If several processes race, one wins, and none sees it half written."""
         if (self.path / name).exists():
             return
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, prefix=".new") as draft:

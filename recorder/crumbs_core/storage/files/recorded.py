@@ -13,14 +13,14 @@ CREATE TABLE IF NOT EXISTS recorded_up_to(segment, offset, hash);
 
 
 class RecordedCounts:
-    """The counts, in an index's database. Ask for a count before reading the file, which may grow meanwhile."""
+    """Keeps the counts in the catalog's database. Ask for a count before reading the file, which may grow meanwhile."""
 
     def __init__(self, db: sqlite3.Connection, ledger: Ledger) -> None:
         self._db = db
         self._ledger = ledger
 
     def follow(self) -> None:
-        """Take in the ledger's new records."""
+        """Copy the counts from the ledger's new records."""
         if self._position() == (end := self._ledger.end()):
             return
         self._db.execute("BEGIN IMMEDIATE")
@@ -32,12 +32,12 @@ class RecordedCounts:
             self._db.execute("INSERT INTO recorded_up_to VALUES(?, ?, ?)", end)
 
     def followed(self, bundle_id: str) -> int:
-        """A bundle's count at the last `follow`."""
+        """Return a bundle's count as of the last `follow`."""
         row = self._db.execute("SELECT events FROM recorded WHERE id=?", (bundle_id,)).fetchone()
         return row[0] if row and type(row[0]) is int else 0
 
     def current(self, bundle_id: str) -> int:
-        """A bundle's count now. It searches the records that are new, which is far quicker than to follow them."""
+        """Return a bundle's count now. Searching the new records for one bundle is far quicker than `follow`."""
         position = self._position()
         if record := self._ledger.last_record(bundle_id, after=position):
             return _count(record)
@@ -52,7 +52,7 @@ class RecordedCounts:
         return ((str(record.get("bundle")), _count(record)) for record in records)
 
     def _position(self) -> Position | None:
-        """Up to where the table has followed; None if it has not, or if the ledger was replaced since."""
+        """Return how far the ledger was followed, or None if it never was, or has been replaced since."""
         position = Position.from_row(self._db.execute("SELECT * FROM recorded_up_to").fetchone())
         return position if position and self._ledger.holds(position) else None
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from crumbs_core.model.lines import is_newer, newer_format, read_lines, seal, version_for
 from crumbs_core.model.times import format_time
+from crumbs_core.storage.files.id_set import IdSet
 from crumbs_core.storage.files.layout import private_opener
-from crumbs_core.storage.files.seen import Seen
 from crumbs_core.storage.interface import EventKey, RedactedEvent
 from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 
-_BLOCK = 4096
+_DISK_BLOCK = 4096
+_LATEST_TIME = 2**37  # in the year 6325
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 
 
@@ -23,17 +24,19 @@ class Tail:
         self.cid = cid
         self.path = path
         self.written = 0
-        """About how much of the disk this writer has used for it."""
+        """Roughly how many bytes of the disk this writer has used for the bundle."""
         self._start_over(0)
 
     def _start_over(self, inode: int) -> None:
         self.count = 0
         self.head = ""
-        self._stored = Seen()
+        self._stored = IdSet()
         self._inode = inode
         self._size = 0
         self._torn = 0
+        """The length of a last line that a crash cut short."""
         self._unterminated = False
+        """Whether the last line is whole but lacks its line feed, as after a text editor."""
         self._last_time = ""
 
     def refresh(self) -> None:
@@ -67,18 +70,20 @@ class Tail:
 
     def has(self, key: EventKey) -> bool:
         """Whether an event is stored, or comes from a span that a stored request has recorded."""
-        if self._stored.has(key.id, key.is_start):
+        if _event_entry(key.id, key.is_start) in self._stored:
             return True
-        return bool(key.from_span) and self._stored.has(f"span\n{key.from_span}", False)
+        return bool(key.from_span) and _span_entry(key.from_span) in self._stored
 
     def _note(self, record: dict[str, Any]) -> None:
-        self._stored.add(str(record.get("id")), record.get("phase") == "start")
+        self._stored.add(_event_entry(str(record.get("id")), record.get("phase") == "start"))
         if record.get("kind") == "http.server" and isinstance(data := record.get("data"), dict):
-            for span in spans if isinstance(spans := data.get("span_ids"), list) else ():
-                self._stored.add(f"span\n{span}", False)
+            spans = data.get("span_ids")
+            if isinstance(spans, list):
+                for span in spans:
+                    self._stored.add(_span_entry(span))
 
     def append(self, events: Sequence[RedactedEvent]) -> int:
-        """Seal and write each event that is not stored yet, and count them. Needs the lock."""
+        """Seal and write the events that are not stored yet. Return how many. The caller holds the lock."""
         self.refresh()
         lines = [b"\n"] if self._unterminated else []
         if self._torn:
@@ -88,7 +93,7 @@ class Tail:
         before = self.count
         try:
             for event_id, seconds, fields, _ in events:
-                if not self._stored.has(event_id, "phase" in fields):
+                if _event_entry(event_id, "phase" in fields) not in self._stored:
                     lines.append(self._seal(event_id, seconds, fields))
             self._write(b"".join(lines))
         except OSError:
@@ -97,7 +102,7 @@ class Tail:
         return self.count - before
 
     def extend(self, chain: Sequence[bytes]) -> int:
-        """Write the rest of a sealed chain with which the file begins, and count its lines. Needs the lock."""
+        """If the file is the beginning of a chain, write the rest. Return how many lines. The caller holds the lock."""
         self.refresh()
         rest = chain[self.count :]
         if not rest or (self.count and self.head.encode() not in chain[self.count - 1]):
@@ -105,7 +110,7 @@ class Tail:
         if self._torn:
             os.truncate(self.path, self._size)
         try:
-            self._write(b"\n" * self._unterminated + b"".join(rest))
+            self._write(b"".join([b"\n", *rest] if self._unterminated else rest))
         finally:
             self._start_over(0)
         self.refresh()
@@ -114,7 +119,7 @@ class Tail:
     def _seal(self, event_id: str, seconds: float | None, fields: dict[str, Any]) -> bytes:
         self.count += 1
         record: dict[str, Any] = {"v": version_for(fields), "cid": self.cid, "seq": self.count, "id": event_id}
-        if seconds is not None and 0 <= seconds < 2**37:
+        if seconds is not None and 0 <= seconds < _LATEST_TIME:
             record["ts"] = self._last_time = format_time(seconds)
         else:
             record |= {"ts": self._last_time or format_time(time.time()), "ts_inferred": True}
@@ -140,5 +145,13 @@ class Tail:
             status = os.fstat(file)
         finally:
             os.close(file)
-        self.written += len(content) if self._inode else max(len(content), _BLOCK)
+        self.written += len(content) if self._inode else max(len(content), _DISK_BLOCK)
         self._inode, self._size, self._torn, self._unterminated = status.st_ino, status.st_size, 0, False
+
+
+def _event_entry(event_id: str, is_start: bool) -> str:
+    return f"{event_id}\nstart" if is_start else event_id
+
+
+def _span_entry(span_id: object) -> str:
+    return f"span\n{span_id}"

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from crumbs_core.errors import NewerFormat
+from crumbs_core.errors import NewerFormat, StoreError
 from crumbs_core.model.attachments import AttachmentKey, attachment_key
 from crumbs_core.storage.files.attachments import write_attachments
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
@@ -94,7 +94,11 @@ class FileWriter(Writer):
             self._ledger.append([Change("append", tail.cid, tail.count, tail.head) for tail in changed])
 
     def _tail(self, bundle_id: str) -> Tail:
-        tail = self._tails.pop(bundle_id, None) or Tail(bundle_id, self._folder.bundle_path(bundle_id))
+        tail = self._tails.pop(bundle_id, None)
+        if not tail:
+            if not is_bundle_id(bundle_id):
+                raise StoreError(f"{bundle_id!a:.140} is no valid bundle id.")
+            tail = Tail(bundle_id, self._folder.bundle_path(bundle_id))
         self._tails[bundle_id] = tail
         if len(self._tails) > _TAILS_KEPT:
             self._tails.popitem(last=False)

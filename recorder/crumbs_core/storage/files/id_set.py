@@ -1,4 +1,4 @@
-"""The ids that a bundle already holds, in bounded memory however long it is."""
+"""Remembers the ids of a bundle's events in bounded memory, however long the bundle is."""
 
 import errno
 import sqlite3
@@ -7,29 +7,27 @@ import weakref
 IN_MEMORY = 500_000
 
 
-class Seen:
+class IdSet:
     """A set of ids, which moves them to a temporary database when there are many. Raises `OSError`."""
 
     def __init__(self) -> None:
         self._recent: set[str] = set()
         self._older: sqlite3.Connection | None = None
 
-    def has(self, event_id: str, start: bool) -> bool:
-        """Whether that event is there, or with `start` the line that opened it."""
-        key = f"{event_id}\nstart" if start else event_id
+    def __contains__(self, key: str) -> bool:
         if key in self._recent or not self._older:
             return key in self._recent
         return self._older.execute("SELECT 1 FROM ids WHERE id = ?", (_bytes(key),)).fetchone() is not None
 
-    def add(self, event_id: str, start: bool) -> None:
-        self._recent.add(f"{event_id}\nstart" if start else event_id)
+    def add(self, key: str) -> None:
+        self._recent.add(key)
         if len(self._recent) >= IN_MEMORY:
             try:
-                self._move()
+                self._move_to_disk()
             except sqlite3.Error as error:
                 raise OSError(errno.ENOSPC, f"a long bundle needs room in the temporary folder ({error})") from error
 
-    def _move(self) -> None:
+    def _move_to_disk(self) -> None:
         if not self._older:
             self._older = sqlite3.connect("", check_same_thread=False)
             weakref.finalize(self, self._older.close)
