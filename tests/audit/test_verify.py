@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_core.model.lines import read_lines, seal
+from crumbs_core.model.lines import seal
 from crumbs_core.storage.files import ledger
-from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.maintenance.chains import read_chain
 from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -94,7 +95,7 @@ def test_the_command_exits_with_1_for_a_deleted_bundle(store, path):
 
 def test_a_forged_record_does_not_cover_a_rewritten_bundle(store, path):
     rewrite(path, lambda lines: resealed(edited(lines, 1)))
-    Ledger(store).append([Change("append", "aa", 6, read_chain(read_lines(path)).hashes[-1])])
+    Ledger(store).append([LedgerEntry("append", "aa", 6, read_chain(read_lines(path)).hashes[-1])])
     assert not verify(store).ok
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from crumbs_core.errors import CrumbsError
+from crumbs_core.model.attachments import AttachmentKey, digest_of
 from crumbs_core.model.excerpts import seal_excerpt
 from crumbs_core.model.keys import deploy_key, link_key
 from crumbs_core.model.lines import claimed_hash, follows, parse_lines
@@ -15,9 +16,11 @@ from crumbs_core.storage.interface import EventKey, Filter, KeyQuery, RedactedEv
 from crumbs_core.storage.opening import open_store
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.pipeline.receiving import receive
-from tests.support.stores import T0, event, write
+from tests.support.stores import T0, attached, event, write
 
 NEWEST_FIRST = ["deploys", "agent-run", "failed-2", "failed-1", "passed-10", "passed-1"]
+TRACE = b'{"calls":["main"]}'
+TRACE_KEY = AttachmentKey("agent-run", digest_of(TRACE))
 COMMITS = {"s1": {"relevant": []}}
 NOT_IDS = ["absent", "", "../key", "*"]
 
@@ -47,7 +50,9 @@ def sample(tmp_path_factory):
     write(origin, "failed-1", request(500, release="v2"), log("cart is empty", links=cause), at=T0 + 120)
     write(origin, "failed-2", request(500, release="v2"), log("cart is empty", links=cause), at=T0 + 180)
     run = event("span", "fix", {"agent": "bot", "project": "/src/shop"}, status="ok")
-    write(origin, "agent-run", run, log("parseCart called"), at=T0 + 240, service="tools")
+    write(
+        origin, "agent-run", run, log("parseCart called"), attached({"calls": ["main"]}), at=T0 + 240, service="tools"
+    )
     write(origin, "deploys", event("deploy", "first"), event("deploy", "second"), at=T0 + 300)
     with closing(origin.reader()) as reader:
         contents = {bundle_id: b"".join(reader.sealed_lines(bundle_id)) for bundle_id in NEWEST_FIRST}
@@ -58,7 +63,7 @@ def sample(tmp_path_factory):
         *(item(other, contents[other], role="subject") for other in NEWEST_FIRST if other != "failed-2"),
         item("elsewhere", contents["elsewhere"], role="peer", excerpt=True),
     ]
-    return Archive(Manifest(bundles=items, masks={}), contents)
+    return Archive(Manifest(bundles=items, masks={}), contents, {TRACE_KEY: TRACE})
 
 
 def folder_with(sample, place):
@@ -114,6 +119,11 @@ def test_lines_come_back_byte_for_byte(reader, sample):
     assert b"".join(reader.sealed_lines("passed-1")) == sample.contents["passed-1"]
     assert reader.sizes(["passed-1", *NOT_IDS]) == {"passed-1": len(sample.contents["passed-1"])}
     assert [line for absent in NOT_IDS for line in reader.sealed_lines(absent)] == []
+
+
+def test_an_attachment_is_found_only_under_its_bundle(reader):
+    others = [TRACE_KEY._replace(bundle="passed-1"), TRACE_KEY._replace(sha256="0" * 64)]
+    assert reader.attachments([TRACE_KEY, *others]) == {TRACE_KEY: TRACE}
 
 
 def test_first_events_are_read_alone(reader):
@@ -291,6 +301,13 @@ def test_an_event_and_its_start_are_each_stored_once(writable):
     assert stored_lines(writable, "new") == lines
 
 
+def test_an_attachment_is_stored_with_its_event(writable):
+    named = {"sha256": TRACE_KEY.sha256, "size": len(TRACE), "media_type": "application/json"}
+    writable.writer().append({"new": [redacted("a", attachment=named)._replace(attachment=TRACE)]})
+    with closing(writable.reader()) as reader:
+        assert list(reader.attachments([TRACE_KEY._replace(bundle="new")]).values()) == [TRACE]
+
+
 def test_a_writer_says_what_is_stored(writable):
     writer = writable.writer()
     writer.append({"new": [redacted("a", kind="http.server", data={"span_ids": ["f00d"]})]})
@@ -314,8 +331,8 @@ def test_a_chain_is_adopted_only_where_it_continues_the_stored_one(writable, tmp
     other.writer().append({"new": [redacted("a"), redacted("b")], "deploys": [redacted(name) for name in "abc"]})
     new, different = ([line.raw for line in stored_lines(other, name)] for name in ("new", "deploys"))
     writer = writable.writer()
-    assert writer.adopt({"new": new[:1]}) == {"new": 1}
-    assert writer.adopt({"new": new, "deploys": different}) == {"new": 1, "deploys": 0}
+    assert writer.adopt({"new": new[:1]}, {}) == {"new": 1}
+    assert writer.adopt({"new": new, "deploys": different}, {}) == {"new": 1, "deploys": 0}
     assert [line.raw for line in stored_lines(writable, "new")] == new
 
 

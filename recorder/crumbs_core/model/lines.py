@@ -1,10 +1,9 @@
 """Hash-chained JSON lines, as bundles and the ledger store them."""
 
 import codecs
-import os
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -13,15 +12,12 @@ from crumbs_core.errors import NewerFormat
 FORMAT_VERSION = 2
 """The newest format that this release knows. It adds attachments."""
 FIRST_VERSION = 1
-_BUFFER = 2**15  # given, so that `open` need not ask whether the file is a terminal
 HASH_KEY = b',"hash":"'
 
 
 class Line(NamedTuple):
-    """One line of a file, from byte `start` to byte `end`."""
+    """A stored line: its bytes, and what they say."""
 
-    start: int
-    end: int
     raw: bytes
     record: dict[str, Any] | None
     """None if the line is not a JSON object."""
@@ -33,12 +29,12 @@ class Line(NamedTuple):
 
 
 def chain_hash(previous: str, body: bytes) -> str:
-    """The hash of a line whose bytes before `,"hash":"` are `body`. The first line's `previous` is empty."""
+    """Return the hash of a line whose bytes before `,"hash":"` are `body`. The first line's `previous` is empty."""
     return sha256(previous.encode() + body).hexdigest()
 
 
 def seal(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
-    """The stored line for a record, and its hash."""
+    """Return the stored line for a record, and its hash."""
     body = orjson.dumps(record)[:-1]
     digest = chain_hash(previous, body)
     return b'%b%b%b"}\n' % (body, HASH_KEY, digest.encode()), digest
@@ -51,12 +47,12 @@ def reseal_record(record: dict[str, Any], previous: str) -> tuple[bytes, str]:
 
 
 def version_for(fields: dict[str, Any]) -> int:
-    """The lowest version that can hold an event, so that an earlier release refuses only what it would get wrong."""
+    """Return the lowest version that holds an event, so that an earlier release refuses only what it must."""
     return FORMAT_VERSION if isinstance(fields.get("attachment"), dict) else FIRST_VERSION
 
 
 def claimed_hash(line: Line) -> str:
-    """The hash that is written on a line."""
+    """Return the hash that is written on a line."""
     return str((line.record or {}).get("hash", ""))
 
 
@@ -67,7 +63,7 @@ def follows(line: Line, previous: str) -> bool:
 
 
 def parse_line(raw: bytes) -> dict[str, Any] | None:
-    """The object on a line, or None if there is none."""
+    """Return the object on a line, or None if there is none."""
     try:
         record = orjson.loads(raw.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError:
@@ -75,27 +71,13 @@ def parse_line(raw: bytes) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def parse_lines(raw_lines: Iterable[bytes], offset: int = 0) -> Iterator[Line]:
-    """Yield each line that is not blank. `offset` is where the first begins."""
+def parse_lines(raw_lines: Iterable[bytes]) -> Iterator[Line]:
+    """Yield each line that is not blank."""
     for raw in raw_lines:
-        start, offset = offset, offset + len(raw)
         if not raw.isspace():
-            yield Line(start, offset, raw, parse_line(raw))
+            yield Line(raw, parse_line(raw))
         if not raw.endswith(b"\n"):
             return  # what a writer adds from here on is the rest of this line, not a new one
-
-
-def open_lines(path: str | os.PathLike[str]) -> BinaryIO:
-    """Open a file of lines, which end at LF only. A symbolic link is not followed."""
-    return open(path, "rb", _BUFFER, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW))
-
-
-def read_lines(path: str | os.PathLike[str], offset: int = 0) -> Iterator[Line]:
-    """Yield each line of a file that is not blank, from a byte offset on."""
-    with open_lines(path) as file:
-        if offset:
-            file.seek(offset)
-        yield from parse_lines(file, offset)
 
 
 def is_newer(record: dict[str, Any]) -> bool:
@@ -105,7 +87,7 @@ def is_newer(record: dict[str, Any]) -> bool:
 
 
 def newer_format(what: str, record: dict[str, Any]) -> NewerFormat:
-    """The error for a record that `is_newer`."""
+    """Return the error for a record that `is_newer`."""
     return NewerFormat(
         f"{what} has format version {record['v']}, and this Crumbs knows version {FORMAT_VERSION}. Upgrade Crumbs."
     )

@@ -18,7 +18,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.archive import MAX_BYTES, Archive, BadArchive, unpack
-from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event
+from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event, placed_lines
 from crumbs_core.storage.index.base import Index, PlacedEvent
 from crumbs_core.storage.index.reader import IndexedReader, IndexT, T
 
@@ -89,8 +89,8 @@ class ArchiveStore:
         return StoreError(f"{self.path} is an export, which is only read. `crumbs import` takes it into a store.")
 
     def _placed_events(self, bundle_id: str) -> list[PlacedEvent]:
-        lines = self.archive.lines(bundle_id)
-        return [(line.start, event) for line in lines if (event := decode_event(bundle_id, line))]
+        lines = placed_lines(io.BytesIO(self.whole_bundles[bundle_id]))
+        return [(offset, event) for offset, line in lines if (event := decode_event(bundle_id, line))]
 
 
 class ArchiveReader(IndexedReader):

@@ -6,11 +6,23 @@ from crumbs_core.model import huge_bundles
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import parse_event
-from crumbs_core.model.lines import Line, is_newer, newer_format
+from crumbs_core.model.lines import Line, is_newer, newer_format, parse_line
 
 CACHED_FROM_BYTES = 1_000_000
 CACHED_BUNDLES = 2
 """A reader with `cache` keeps this many bundles of at least `CACHED_FROM_BYTES` for the next reader."""
+
+PlacedLine = tuple[int, Line]
+
+
+def placed_lines(raw_lines: Iterable[bytes], offset: int = 0) -> Iterator[PlacedLine]:
+    """As `parse_lines`, with the byte offset of each line. The first begins at `offset`."""
+    for raw in raw_lines:
+        if not raw.isspace():
+            yield offset, Line(raw, parse_line(raw))
+        if not raw.endswith(b"\n"):
+            return
+        offset += len(raw)
 
 
 def decode_event(bundle_id: str, line: Line) -> Event | None:

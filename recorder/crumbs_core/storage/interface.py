@@ -100,7 +100,7 @@ class EventKey(NamedTuple):
     """The OpenTelemetry span that it comes from. It counts as stored if a stored request lists that span."""
 
 
-class Stored(NamedTuple):
+class BundleState(NamedTuple):
     """How many events a bundle has, and which of those that were asked about are among them."""
 
     events: int
@@ -216,7 +216,7 @@ class Writer(Protocol):
     What a call has written is durable when the call returns, and repeating the call changes nothing.
     """
 
-    def stored(self, keys: Mapping[str, Collection[EventKey]]) -> dict[str, Stored | NewerFormat]:
+    def stored(self, keys: Mapping[str, Collection[EventKey]]) -> dict[str, BundleState | NewerFormat]:
         """Return what each bundle holds already, so that it need not be redacted again, or why it is closed."""
 
     def append(self, events: Mapping[str, Sequence[RedactedEvent]]) -> dict[str, int]:

@@ -15,7 +15,7 @@ from crumbs_ingest.helper.finishing import Finisher
 from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
 from crumbs_ingest.helper.messages import ReceivedBatch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
-from crumbs_ingest.pipeline.masking import secrets_in
+from crumbs_ingest.pipeline.known_values import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _SECONDS_BETWEEN_WRITES = 0.1
@@ -91,8 +91,11 @@ class BatchWriter:
     def _destination(self, store: str | None) -> _Destination:
         if store not in self._destinations:
             pipeline = Pipeline(open_folder(store))
-            pipeline.memory.standing = [*secrets_in(pipeline.masker.redactor, dict(os.environ)), *command_secrets()]
-            pipeline.memory.on_learnt = secret_sender()
+            pipeline.known_values.global_secrets = [
+                *secrets_in(pipeline.masker.redactor, dict(os.environ)),
+                *command_secrets(),
+            ]
+            pipeline.known_values.on_new_values = secret_sender()
             self._destinations[store] = _Destination(pipeline, Deploys(pipeline, self._checkout()), HoldBuffer())
         return self._destinations[store]
 

@@ -3,7 +3,6 @@
 What was last seen of each service is a small file in the store's `deploys` folder.
 """
 
-import os
 from typing import Any
 
 import orjson
@@ -12,11 +11,11 @@ from filelock import FileLock
 from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.naming import describes_operation
-from crumbs_core.storage.files.layout import LOCK_TIMEOUT, private_opener
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
 from crumbs_recorder._shared.snapshot import plain_text
 
+_LOCK_SECONDS = 60
 _MAX_FILES = 100
 _MAX_DIFF = 32_000
 _MAX_DIFF_PER_FILE = 8_000
@@ -51,7 +50,7 @@ class Deploys:
         stamp = self._pipeline.masker.redactor.redact(stamp)
         with self._pipeline.store.local_folder("deploys") as folder:
             path = folder / f"{digest_id(service)}.json"
-            with FileLock(folder / "lock", LOCK_TIMEOUT, mode=0o600):
+            with FileLock(folder / "lock", _LOCK_SECONDS, mode=0o600):
                 try:
                     last = orjson.loads(path.read_bytes())
                     previous, last_seen = dict(last["stamp"]), float(last["seen"])
@@ -61,9 +60,10 @@ class Deploys:
                     return
                 if previous != stamp:
                     self._pipeline.write([self._event(service, stamp, previous, since)])
-                with open(folder / ".new", "wb", opener=private_opener) as file:
-                    file.write(orjson.dumps({"stamp": stamp, "seen": since}))
-                os.replace(folder / ".new", path)
+                new = folder / ".new"
+                new.touch(0o600)
+                new.write_bytes(orjson.dumps({"stamp": stamp, "seen": since}))
+                new.replace(path)
 
     def _event(self, service: str, stamp: dict[str, str], previous: dict[str, str], since: float) -> Draft:
         changes = self._checkout.changes

@@ -123,7 +123,7 @@ class Importer:
         for batch in self._batches(file, module, result):
             if result.format == "log" and batch:
                 passage = passage or Passage(self._pipeline.masker.redactor)
-                redact_messages(batch, passage, self._pipeline.memory.of(bundle_id(file.digest)))
+                redact_messages(batch, passage, self._pipeline.known_values.of(bundle_id(file.digest)))
             result.bundles.update(self._pipeline.write(batch))
             self._progress(result.path, events := events + len(batch))
         remark_on_unreadable_bytes(file)

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
+from crumbs_ingest.pipeline.known_values import SECRET, KnownValues
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
@@ -18,13 +18,10 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fu
 _STATUSES = ("ok", "error", "denied", "unknown")
 _LABELS = ("kind", "name", "session", "service")
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
-_BUNDLES_REMEMBERED = 1024
-_SECRET = "<secret>"
-_SHORTEST_STANDING_SECRET = 8
 
 
 def load_redactor(store: Store) -> Redactor:
-    """A redactor with the store's key and the project's settings. Bad settings raise, so that nothing is written."""
+    """Return a redactor with the store's key and the project's settings. Raises `CrumbsError` if they are wrong."""
     config = load_config(store.path)
     settings = config.table("redaction", keys=[], patterns=[], exempt_keys=[], names=True)
     if misplaced := sorted(settings.keys() & config.tables.keys()):
@@ -37,54 +34,30 @@ def load_redactor(store: Store) -> Redactor:
         raise CrumbsError(f"{config.path}: {error}") from error
 
 
-def secrets_in(redactor: Redactor, value: Any) -> list[str]:
-    """The secrets in a program's environment or command line, but for those that could be an ordinary word."""
-    known: dict[str, str] = {}
-    redactor.redact(value, known=known)
-    return [
-        text
-        for text, mask in known.items()
-        if mask == _SECRET and len(text) >= _SHORTEST_STANDING_SECRET and not (text.isalpha() and text.islower())
-    ]
-
-
-class Memory:
-    """The values that were masked in each of the latest bundles. They are in the clear, and are never stored."""
-
-    def __init__(self) -> None:
-        self.standing: list[str] = []
-        """Secrets that are known in every bundle."""
-        self.on_learnt: Callable[[dict[str, str]], None] | None = None
-        """Is told the values that were newly masked in a bundle, each with its mask."""
-        self._under_way: OrderedDict[str, dict[str, str]] = OrderedDict()
-        self._ended: OrderedDict[str, dict[str, str]] = OrderedDict()
-
-    def of(self, cid: str, *, ending: bool = False) -> dict[str, str]:
-        """A bundle's values, each with its mask. Runs that have ended do not displace a quiet one that goes on."""
-        known = self._under_way.pop(cid, {}) or self._ended.pop(cid, {}) or dict.fromkeys(self.standing, _SECRET)
-        latest = self._ended if ending else self._under_way
-        latest[cid] = known
-        if len(latest) > _BUNDLES_REMEMBERED:
-            latest.popitem(last=False)
-        return known
-
-
 class Masker:
-    """Redacts drafts, and remembers per bundle which values were masked so that their echoes are masked too."""
+    """Redacts drafts, and remembers per bundle which values were masked so that they are masked when they recur."""
 
-    def __init__(self, redactor: Redactor, memory: Memory | None = None) -> None:
+    def __init__(self, redactor: Redactor, known_values: KnownValues | None = None) -> None:
         self.redactor = redactor
-        self._memory = memory or Memory()
+        self._known_values = known_values or KnownValues()
 
     def event_id(self, text: str) -> str:
-        """An event's id as stored. A mask would make different ids equal, so a sensitive id is hashed."""
+        """Return an event's id as it is stored. A mask would make different ids equal, so a sensitive id is hashed."""
         return text if _GENERATED_ID(text) or self.redactor.redact(text) == text else digest_id(text)
 
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
-        """The stored fields of each draft from `kind` on, in their stored order. An attachment keeps its content."""
+        """Return the stored fields of each draft from `kind` on, in stored order. An attachment keeps its content."""
         ending = any(is_run(draft) and not draft.get("phase") for draft in drafts)
-        known, on_learnt = self._memory.of(cid, ending=ending), self._memory.on_learnt
-        before = set(known) if on_learnt else set()
+        known = self._known_values.of(cid, ending=ending)
+        listener = self._known_values.on_new_values
+        before = set(known) if listener else set()
+        events = self._mask(drafts, known)
+        if listener and (new := {value: mask for value, mask in known.items() if value not in before}):
+            listener(new)
+        return events
+
+    def _mask(self, drafts: list[Draft], known: dict[str, str]) -> list[dict[str, Any]]:
+        """Data, labels and attachments go to the redactor in one call, so that a secret in one is masked in all."""
         drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
         if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:
             self.redactor.redact(unstored, known=known)
@@ -94,8 +67,6 @@ class Masker:
         contents = {at: one["content"] for at, one in attachments.items() if not isinstance(one, str)}
         given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels], contents]
         masked = self.redactor.redact(given, known=known)
-        if on_learnt and (learnt := {value: mask for value, mask in known.items() if value not in before}):
-            on_learnt(learnt)
         if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
             return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
         shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
@@ -136,7 +107,7 @@ class Masker:
 
 
 def _without_fields(value: Any, names: Collection[str], taken: list[Any]) -> Any:
-    """A copy with masks under these keys. The values that stood there are added to `taken`."""
+    """Return a copy with masks under these keys, and add the values that were there to `taken`."""
     if isinstance(value, list | tuple):
         return [_without_fields(item, names, taken) for item in value]
     if not isinstance(value, dict):
@@ -145,7 +116,7 @@ def _without_fields(value: Any, names: Collection[str], taken: list[Any]) -> Any
     for key, item in value.items():
         if key in names and item not in (None, ""):
             taken.append(item)
-            copy[key] = _SECRET
+            copy[key] = SECRET
         else:
             copy[key] = _without_fields(item, names, taken)
     return copy

@@ -8,7 +8,8 @@ from crumbs_core.errors import NewerFormat
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.enrich import BundleDrafts, enrich
-from crumbs_ingest.pipeline.masking import Masker, Memory, load_redactor
+from crumbs_ingest.pipeline.known_values import KnownValues
+from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.redact import RedactStep
 
 _EVENTS_AT_ONCE = 20_000
@@ -21,7 +22,7 @@ class Pipeline:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.memory = Memory()
+        self.known_values = KnownValues()
         self._open()
 
     def write(self, drafts: Iterable[Draft]) -> Counter[str]:
@@ -50,7 +51,7 @@ class Pipeline:
 
     def _open(self) -> None:
         self.writer = self.store.writer()
-        self.masker = Masker(load_redactor(self.store), self.memory)
+        self.masker = Masker(load_redactor(self.store), self.known_values)
         self._redact = RedactStep(self.masker, self.writer)
 
 

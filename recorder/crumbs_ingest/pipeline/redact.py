@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 from crumbs_core.errors import NewerFormat
 from crumbs_core.model.draft import Draft
-from crumbs_core.storage.interface import EventKey, RedactedEvent, Stored, Writer
+from crumbs_core.storage.interface import BundleState, EventKey, RedactedEvent, Writer
 from crumbs_ingest.pipeline.attachments import detach
 from crumbs_ingest.pipeline.enrich import BundleDrafts
 from crumbs_ingest.pipeline.masking import Masker
@@ -37,7 +37,7 @@ class RedactStep:
     def _key(self, draft: Draft) -> EventKey:
         return EventKey(self._masker.event_id(draft["id"]), bool(draft.get("phase")), draft.get("from_span"))
 
-    def _new_events(self, bundle: BundleDrafts, keys: list[EventKey], stored: Stored) -> list[RedactedEvent]:
+    def _new_events(self, bundle: BundleDrafts, keys: list[EventKey], stored: BundleState) -> list[RedactedEvent]:
         self._recall(bundle)
         new = [(key, draft) for key, draft in zip(keys, bundle.drafts, strict=True) if key not in stored.keys]
         masked = self._masker.mask(bundle.id, [draft for _, draft in new])

@@ -109,7 +109,7 @@ def _redacted(
     """Yield each whole line with its redacted event, or with None if it is damaged. Note the changes in `result`."""
     whole_lines = (line for line in stored if not line.torn)
     while batch := list(islice(whole_lines, _EVENTS_AT_ONCE)):
-        events = {line.start: line.record for line in batch if line.record and is_event(line.record)}
+        events = {place: line.record for place, line in enumerate(batch) if line.record and is_event(line.record)}
         keys = {key for event in events.values() if (key := attachment_key(cid, event))}
         redacted, attachments = redact_again(cid, list(events.values()), read_attachments(keys), masker)
         result.attachments |= attachments
@@ -118,8 +118,8 @@ def _redacted(
                 result.lost_attachments += 1
             elif before != after:
                 result.masked_events += 1
-        by_start = dict(zip(events, redacted, strict=True))
-        yield from ((line, by_start.get(line.start)) for line in batch)
+        by_place = dict(zip(events, redacted, strict=True))
+        yield from ((line, by_place.get(place)) for place, line in enumerate(batch))
 
 
 def _as_draft(cid: str, event: Record, attachments: Mapping[AttachmentKey, bytes]) -> Draft:

@@ -16,7 +16,7 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.holding import HOLD_SECONDS
 from crumbs_ingest.helper.secret_pipe import SecretReceiver
-from crumbs_ingest.pipeline.masking import secrets_in
+from crumbs_ingest.pipeline.known_values import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.run.output import CommandOutput, PrintedLine
 from crumbs_ingest.run.redaction import OutputRedactor
@@ -40,7 +40,7 @@ class CommandBundle:
         self._pipeline = Pipeline(store)
         redactor = self._pipeline.masker.redactor
         given = secrets_in(redactor, [list(command), shlex.join(command)])
-        self._pipeline.memory.standing = [*given, *secrets_in(redactor, dict(os.environ))]
+        self._pipeline.known_values.global_secrets = [*given, *secrets_in(redactor, dict(os.environ))]
         self._secrets = SecretReceiver(given)
         self.environment = self._secrets.environment
         """What the command's environment needs."""
@@ -107,7 +107,7 @@ class CommandBundle:
 
     def _redact(self, lines: list[PrintedLine]) -> list[PrintedLine]:
         """Mask what only the lines together reveal. The pipeline then masks those values in the earlier lines too."""
-        return self._passages.redact(lines, self._pipeline.memory.of(self.id))
+        return self._passages.redact(lines, self._pipeline.known_values.of(self.id))
 
     def _release(self, printed_before: float) -> list[PrintedLine]:
         lines = []
@@ -127,7 +127,7 @@ class CommandBundle:
         return True
 
     def _logs(self, lines: list[PrintedLine]) -> list[Draft]:
-        self._pipeline.memory.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
+        self._pipeline.known_values.of(self.id).update(self._secrets.masks_for("\n".join(line.text for line in lines)))
         lines = [line for line in lines if line.text.strip()]
         self._last_lines.extend(line.text for line in lines)
         return [

@@ -11,11 +11,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from crumbs_core.errors import NewerFormat
 from crumbs_core.model.event import Event
-from crumbs_core.model.lines import Line, read_lines
+from crumbs_core.model.lines import Line
 from crumbs_core.storage.decoding import decode_event
 from crumbs_core.storage.files.index_files import LOCK_WAIT_SECONDS, connect
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger, Position
+from crumbs_core.storage.files.line_files import read_placed_lines
 from crumbs_core.storage.index.base import FAR_FUTURE, Index
 from crumbs_recorder._shared.ids import is_bundle_id
 
@@ -171,8 +172,8 @@ class Follower(Generic[IndexT]):
         finished = len(lines) < _LINES_AT_ONCE
         offset, ending = progress.offset, progress.ending
         if lines:
-            last, _ = lines[-1]
-            offset = last.end
+            start, last, _ = lines[-1]
+            offset = start + len(last.raw)
             ending = last.raw[-_ENDING_BYTES:] if len(last.raw) >= _ENDING_BYTES else _bytes_before(path, offset)
         size = status.st_size if finished else None
         added = self.db.execute(
@@ -180,7 +181,7 @@ class Follower(Generic[IndexT]):
             (progress.number, bundle_id, offset, ending, size, status.st_mtime_ns, problem),
         )
         number = int(added.lastrowid or 0)
-        if events := [(line.start, event) for line, event in lines if event]:
+        if events := [(start, event) for start, _, event in lines if event]:
             self.index.add(number, bundle_id, events)
         if finished:
             self._reached_end(number, bundle_id, damaged=problem is not None)
@@ -209,16 +210,16 @@ def _changes_in_ledger(ledger: Ledger, after: Position) -> Iterator[_ChangedBund
     return ((order, bundle_id, None) for order, bundle_id in enumerate(filter(is_bundle_id, named)))
 
 
-def _next_lines(bundle_id: str, path: str, offset: int) -> tuple[list[tuple[Line, Event | None]], str | None]:
-    """Return some whole lines with their events, and a message if any could not be read."""
+def _next_lines(bundle_id: str, path: str, offset: int) -> tuple[list[tuple[int, Line, Event | None]], str | None]:
+    """Return some whole lines with their offsets and events, and a message if any could not be read."""
     try:
-        whole = (line for line in islice(read_lines(path, offset), _LINES_AT_ONCE) if not line.torn)
-        lines = [(line, decode_event(bundle_id, line)) for line in whole]
+        placed = islice(read_placed_lines(path, offset), _LINES_AT_ONCE)
+        lines = [(start, line, decode_event(bundle_id, line)) for start, line in placed if not line.torn]
     except NewerFormat as error:
         return [], str(error)
     except OSError as error:
         return [], f"Bundle {bundle_id} cannot be read: {error.strerror}. Check the file's permissions."
-    if all(event for _, event in lines):
+    if all(event for _, _, event in lines):
         return lines, None
     return lines, f"Bundle {bundle_id} has damaged lines, which are skipped. Its summary says which."
 

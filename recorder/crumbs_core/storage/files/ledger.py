@@ -8,21 +8,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crumbs_core.model.lines import FIRST_VERSION, Line, is_newer, newer_format, parse_line, read_lines, seal
+from crumbs_core.model.lines import FIRST_VERSION, Line, is_newer, newer_format, parse_line, seal
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
 
 SEGMENT_BYTES = 8 * 2**20
-_LOOK_BACK = 8192  # many times the longest record
+_LOOK_BACK_BYTES = 8192  # many times the longest record
 REMOVALS = ("prune", "forget")
 RETIRE = "retire"
 """In such a record, `count` is the number of a segment that is deleted, and `head` its last hash."""
 _REMOVAL = re.compile(rb'"op":"(prune|forget)","bundle":"([a-z0-9_-]+)"')
 
 
-class Change(NamedTuple):
-    """What became of a bundle: `op` is `append`, `prune` or `forget`; `events` and `head` are its state then."""
+class LedgerEntry(NamedTuple):
+    """A change to a bundle. `op` is `append`, `prune` or `forget`. `events` and `head` are the bundle's state then."""
 
     op: str
     bundle: str
@@ -31,7 +32,7 @@ class Change(NamedTuple):
 
 
 class Position(NamedTuple):
-    """The place after a record, with that record's hash, by which a replaced ledger is told from a longer one."""
+    """The place after a record, and that record's hash. The hash shows whether the ledger has been replaced since."""
 
     segment: int = 1
     offset: int = 0
@@ -52,16 +53,18 @@ class Ledger:
         self._searched = Position()
 
     def segments(self) -> list[int]:
-        """The numbers of the segments, in order."""
+        """Return the numbers of the segments, in order."""
         names = os.listdir(self._folder) if self._folder.is_dir() else []
-        return sorted(int(name[:-6]) for name in names if name.endswith(".jsonl") and name[:-6].isdecimal())
+        return sorted(
+            int(stem) for stem, suffix in map(os.path.splitext, names) if suffix == ".jsonl" and stem.isdecimal()
+        )
 
     def segment_path(self, number: int) -> Path:
-        """The file of a segment."""
+        """Return the file of a segment."""
         return self._folder / f"{number:06}.jsonl"
 
     def end(self) -> Position:
-        """The place after the last whole line."""
+        """Return the place after the last whole line."""
         for number in reversed(self.segments()):
             position = self._before(number, self.segment_path(number).stat().st_size)
             if position.offset:
@@ -76,7 +79,7 @@ class Ledger:
             return False
 
     def read(self, after: Position | None = None) -> Iterator[tuple[int, Line]]:
-        """Each whole line after a position, with its segment's number."""
+        """Yield each whole line after a position, with its segment's number."""
         after = after or Position()
         for number in self.segments():
             if number >= after.segment:
@@ -85,7 +88,7 @@ class Ledger:
                         yield number, line
 
     def last_record(self, bundle: str, after: Position | None = None) -> dict[str, Any] | None:
-        """The latest whole record of a bundle after a position."""
+        """Return the latest whole record of a bundle after a position."""
         after = after or Position()
         for number in reversed(self.segments()):
             if number >= after.segment:
@@ -98,7 +101,7 @@ class Ledger:
         return None
 
     def head_before(self, segment: int) -> str | None:
-        """The hash with which the oldest segment must begin. None if nothing explains why those before it are gone."""
+        """Return the hash that the oldest segment must follow, or None if earlier ones are gone without a record."""
         if segment == 1:
             return ""
         record = re.compile(rb'"op":"retire","bundle":"","count":%d,"head":"([0-9a-f]{64})"' % (segment - 1))
@@ -106,14 +109,14 @@ class Ledger:
         return next((match[1].decode() for match in found if match), None)
 
     def tombstones(self) -> set[str]:
-        """The bundles that were pruned or forgotten, which no import may bring back."""
+        """Return the bundles that were pruned or forgotten, which no import may bring back."""
         return set().union(*self._removals().values())
 
     def forgotten(self) -> Set[str]:
-        """The bundles that were forgotten."""
+        """Return the bundles that were forgotten."""
         return self._removals()["forget"]
 
-    def append(self, changes: Iterable[Change]) -> None:
+    def append(self, entries: Iterable[LedgerEntry]) -> None:
         """Add records with one write, in place of a torn last line if there is one, and sync them."""
         segment, offset, head = self.end()
         if offset:
@@ -122,7 +125,7 @@ class Ledger:
             segment, offset = segment + 1, 0
         now = format_time(time.time())
         lines = []
-        for op, bundle, count, bundle_head in changes:
+        for op, bundle, count, bundle_head in entries:
             record = {"v": FIRST_VERSION, "ts": now, "op": op, "bundle": bundle, "count": count, "head": bundle_head}
             line, head = seal(record, head)
             lines.append(line)
@@ -131,7 +134,7 @@ class Ledger:
         sync([self.segment_path(segment)] if offset else [self.segment_path(segment), self._folder])
 
     def _removals(self) -> dict[str, set[str]]:
-        """The bundles that each operation removed. Only what was appended since the last call is searched."""
+        """Return the bundles that each operation removed. Only what was appended since the last call is searched."""
         end = self.end()
         if end == self._searched:
             return self._removed
@@ -148,11 +151,11 @@ class Ledger:
         return self._removed
 
     def _before(self, segment: int, offset: int) -> Position:
-        """The place after the last line that ends by `offset`."""
+        """Return the place after the last line that ends by `offset`."""
         start, block = offset, b""
         with self.segment_path(segment).open("rb") as file:
             while start and block.count(b"\n") < 2:
-                start = max(0, start - _LOOK_BACK)
+                start = max(0, start - _LOOK_BACK_BYTES)
                 file.seek(start)
                 block = file.read(offset - start)
         whole = block[: block.rfind(b"\n") + 1]

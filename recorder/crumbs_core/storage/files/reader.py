@@ -16,13 +16,13 @@ from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mapping_of
 from crumbs_core.model.huge_bundles import Keep, keep_failures
-from crumbs_core.model.lines import open_lines, read_lines
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event
 from crumbs_core.storage.files.attachments import read_attachment
 from crumbs_core.storage.files.indexes import Indexes
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.files.line_files import open_lines, read_lines
 from crumbs_core.storage.index.catalog import Catalog
 from crumbs_core.storage.index.reader import IndexedReader, IndexT, T
 from crumbs_recorder._shared.ids import is_id_prefix

@@ -9,10 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
-from crumbs_core.model.lines import claimed_hash, read_lines
+from crumbs_core.model.lines import claimed_hash
 from crumbs_core.storage.files.attachments import delete_attachments
 from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
 
 _BUNDLES_PER_LOCK = 200
@@ -40,7 +41,7 @@ def remove_bundles(
             if expected_sizes is not None:
                 batch = {cid: paths for cid, paths in batch.items() if _size(paths[0]) == expected_sizes[cid]}
             states = {cid: _last_state(paths[0]) if paths else (0, "") for cid, paths in batch.items()}
-            records = [Change(op, cid, *state) for cid, state in states.items()]
+            records = [LedgerEntry(op, cid, *state) for cid, state in states.items()]
             changed_folders: set[str] = set()
             try:
                 ledger.append(records)

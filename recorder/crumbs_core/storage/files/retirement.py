@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from crumbs_core.model.lines import Line, claimed_hash, follows, read_lines
+from crumbs_core.model.lines import Line, claimed_hash, follows
 from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.files.ledger import RETIRE, Change, Ledger, Position
+from crumbs_core.storage.files.ledger import RETIRE, Ledger, LedgerEntry, Position
+from crumbs_core.storage.files.line_files import read_lines
 
 _SEGMENTS_AT_ONCE = 32
 
@@ -19,7 +20,7 @@ def retire_segments(folder: StoreFolder, max_bytes: int) -> None:
     head = ledger.head_before(old[0]) if old else None
     if head is None:
         return
-    latest: dict[str, Change] = {}
+    latest: dict[str, LedgerEntry] = {}
     retirements, record_count = [], 0
     for number in old:
         for line in read_lines(ledger.segment_path(number)):
@@ -27,9 +28,9 @@ def retire_segments(folder: StoreFolder, max_bytes: int) -> None:
                 return
             head = claimed_hash(line)
             record_count += 1
-            record = Change(*(line.record[key] for key in ("op", "bundle", "count", "head")))
+            record = LedgerEntry(*(line.record[key] for key in ("op", "bundle", "count", "head")))
             latest[record.bundle] = record
-        retirements.append(Change(RETIRE, "", number, head))
+        retirements.append(LedgerEntry(RETIRE, "", number, head))
     end = ledger.end()
     _drop_superseded(latest, ledger.read(Position(old[-1] + 1)))
     with folder.locked():
@@ -53,6 +54,6 @@ def _oldest_segments(ledger: Ledger, max_bytes: int) -> list[int]:
     return old
 
 
-def _drop_superseded(latest: dict[str, Change], later: Iterable[tuple[int, Line]]) -> None:
+def _drop_superseded(latest: dict[str, LedgerEntry], later: Iterable[tuple[int, Line]]) -> None:
     for _, line in later:
         latest.pop(str((line.record or {}).get("bundle")), None)

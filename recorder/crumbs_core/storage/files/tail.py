@@ -5,10 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from crumbs_core.model.lines import is_newer, newer_format, read_lines, seal, version_for
+from crumbs_core.model.lines import is_newer, newer_format, seal, version_for
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.files.id_set import IdSet
 from crumbs_core.storage.files.layout import private_opener
+from crumbs_core.storage.files.line_files import read_placed_lines
 from crumbs_core.storage.interface import EventKey, RedactedEvent
 from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 
@@ -53,13 +54,13 @@ class Tail:
         if status.st_size == self._size:
             return
         self._unterminated = False
-        for line in read_lines(self.path, self._size):
+        for start, line in read_placed_lines(self.path, self._size):
             if line.torn:
-                self._size, self._torn = line.start, len(line.raw)
+                self._size, self._torn = start, len(line.raw)
                 return
             if line.record and is_newer(line.record):
                 raise newer_format(f"Bundle {self.cid}", line.record)
-            self._size, self._unterminated = line.end, not line.raw.endswith(b"\n")
+            self._size, self._unterminated = start + len(line.raw), not line.raw.endswith(b"\n")
             self.count += 1
             if record := line.record:
                 if isinstance(record.get("seq"), int):

@@ -9,11 +9,11 @@ from crumbs_core.errors import NewerFormat, StoreError
 from crumbs_core.model.attachments import AttachmentKey, attachment_key
 from crumbs_core.storage.files.attachments import write_attachments
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
-from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
 from crumbs_core.storage.files.syncing import sync
 from crumbs_core.storage.files.tail import Tail
 from crumbs_core.storage.files.upkeep import Upkeep
-from crumbs_core.storage.interface import EventKey, RedactedEvent, Stored, Writer
+from crumbs_core.storage.interface import BundleState, EventKey, RedactedEvent, Writer
 from crumbs_recorder._shared.ids import is_bundle_id
 
 _TAILS_KEPT = 2048
@@ -26,8 +26,8 @@ class FileWriter(Writer):
         self._upkeep = Upkeep(folder)
         self._tails: OrderedDict[str, Tail] = OrderedDict()
 
-    def stored(self, keys: Mapping[str, Collection[EventKey]]) -> dict[str, Stored | NewerFormat]:
-        found: dict[str, Stored | NewerFormat] = {}
+    def stored(self, keys: Mapping[str, Collection[EventKey]]) -> dict[str, BundleState | NewerFormat]:
+        found: dict[str, BundleState | NewerFormat] = {}
         with self._folder.writing():
             for bundle_id, asked in keys.items():
                 tail = self._tail(bundle_id)
@@ -36,7 +36,7 @@ class FileWriter(Writer):
                 except NewerFormat as error:
                     found[bundle_id] = error
                 else:
-                    found[bundle_id] = Stored(tail.count, set(filter(tail.has, asked)) if tail.count else set())
+                    found[bundle_id] = BundleState(tail.count, set(filter(tail.has, asked)) if tail.count else set())
         return found
 
     def append(self, events: Mapping[str, Sequence[RedactedEvent]]) -> dict[str, int]:
@@ -91,7 +91,7 @@ class FileWriter(Writer):
             folders = {os.path.dirname(tail.path) for tail in may_be_new if tail.count}
             folders |= {os.path.dirname(folder) for folder in folders}
             sync([*(tail.path for tail in changed), *folders])
-            self._ledger.append([Change("append", tail.cid, tail.count, tail.head) for tail in changed])
+            self._ledger.append([LedgerEntry("append", tail.cid, tail.count, tail.head) for tail in changed])
 
     def _tail(self, bundle_id: str) -> Tail:
         tail = self._tails.pop(bundle_id, None)

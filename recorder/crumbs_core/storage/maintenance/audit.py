@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.event import mapping_of
-from crumbs_core.model.lines import parse_line, read_lines
+from crumbs_core.model.lines import parse_line
 from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_core.storage.files.attachments import (
     attachment_files,
@@ -19,6 +19,7 @@ from crumbs_core.storage.files.attachments import (
 )
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.maintenance.chains import Chain, find_mismatch, read_chain
 from crumbs_core.storage.maintenance.folder import bundle_files, folder_of

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from crumbs_core.errors import StoreError
 from crumbs_core.model.attachments import attachment_ref
-from crumbs_core.model.lines import read_lines
 from crumbs_core.storage.files.attachments import attachment_files, bundles_with_attachments
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.removal import remove_bundles
 from crumbs_core.storage.files.shares import Shares
 from crumbs_core.storage.files.syncing import sync

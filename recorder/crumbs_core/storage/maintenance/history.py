@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from crumbs_core.model.lines import Line, claimed_hash, follows, is_newer, newer_format, read_lines
+from crumbs_core.model.lines import Line, claimed_hash, follows, is_newer, newer_format
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import REMOVALS, Ledger
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.maintenance.problems import Fault, Notice, Problem
 from crumbs_recorder._shared.ids import is_bundle_id
 

@@ -1,0 +1,43 @@
+"""Remembers the values that were masked in a bundle, so that they are also masked where they appear without a key."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+from crumbs_redaction import Redactor
+
+SECRET = "<secret>"
+_BUNDLES_REMEMBERED = 1024
+_SHORTEST_GLOBAL_SECRET = 8
+
+
+class KnownValues:
+    """The masked values of the latest bundles. They are held in the clear, in memory only."""
+
+    def __init__(self) -> None:
+        self.global_secrets: list[str] = []
+        """Secrets that are masked in every bundle."""
+        self.on_new_values: Callable[[dict[str, str]], None] | None = None
+        """Is called with the values that were newly masked in a bundle, each with its mask."""
+        # Ended runs are counted apart, so that many short ones do not push out a long and quiet one.
+        self._running: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._ended: OrderedDict[str, dict[str, str]] = OrderedDict()
+
+    def of(self, cid: str, *, ending: bool = False) -> dict[str, str]:
+        """Return a bundle's values, each with its mask. The redactor adds to this dictionary."""
+        known = self._running.pop(cid, {}) or self._ended.pop(cid, {}) or dict.fromkeys(self.global_secrets, SECRET)
+        latest = self._ended if ending else self._running
+        latest[cid] = known
+        if len(latest) > _BUNDLES_REMEMBERED:
+            latest.popitem(last=False)
+        return known
+
+
+def secrets_in(redactor: Redactor, value: object) -> list[str]:
+    """Return the secrets in a program's environment or command line, except those that could be an ordinary word."""
+    known: dict[str, str] = {}
+    redactor.redact(value, known=known)
+    return [
+        text
+        for text, mask in known.items()
+        if mask == SECRET and len(text) >= _SHORTEST_GLOBAL_SECRET and not (text.isalpha() and text.islower())
+    ]
