@@ -7,8 +7,8 @@ from crumbs_core.model.times import parse_time
 
 # The index stores sequence numbers, and times in microseconds, as 64-bit integers.
 _MAX_SEQ = 2**63
-_MAX_TIME = 2**37
-_MAX_DURATION_MS = 2**42
+_MAX_TIME = 2.0**37
+_MAX_DURATION_MS = 2.0**42
 
 
 class Event(View):
@@ -41,27 +41,28 @@ class Event(View):
 
     def __init__(self, record: dict[str, Any]) -> None:
         """Raises ValueError if the record's envelope is not that of an event."""
-        get = record.get
-        seq, ts = get("seq"), get("ts")
-        if type(seq) is not int or not isinstance(ts, str):
+        # This runs for every line that is read, so the checks are written out instead of calling `text_of`.
+        seq, ts = record.get("seq"), record.get("ts")
+        if type(seq) is not int or type(ts) is not str:
             raise ValueError("not an event")
         self.record = record
-        self.seq: int = seq
+        self.seq = seq
         self.ts = parse_time(ts)
-        if not 0 <= self.ts < _MAX_TIME or not 0 < seq < _MAX_SEQ:
+        if not 0.0 <= self.ts < _MAX_TIME or not 0 < seq < _MAX_SEQ:
             raise ValueError("out of range")
         self.kind: str = record["kind"]
-        self.id = str(get("id", seq))
-        self.open = get("phase") == "start"
-        # This runs for every line that is read, so the checks are written out instead of calling `text_of`.
-        name, data, parent, service, status = get("name"), get("data"), get("parent"), get("service"), get("status")
-        self.name = name if isinstance(name, str) else ""
-        self.data = data if isinstance(data, dict) else {}
-        self.parent = parent if parent and isinstance(parent, str) else None
-        self.service = service if service and isinstance(service, str) else None
-        self.status = status if status and isinstance(status, str) else None
-        duration = number_of(get("duration_ms"))
-        self.duration_ms = duration if duration is not None and 0 <= duration < _MAX_DURATION_MS else None
+        self.id = str(record.get("id", seq))
+        self.open = record.get("phase") == "start"
+        name, data, parent = record.get("name"), record.get("data"), record.get("parent")
+        self.name = name if type(name) is str else ""
+        self.data = data if type(data) is dict else {}
+        self.parent = parent if type(parent) is str and parent else None
+        service, status, duration = record.get("service"), record.get("status"), record.get("duration_ms")
+        self.service = service if type(service) is str and service else None
+        self.status = status if type(status) is str and status else None
+        self.duration_ms: float | None = None
+        if (type(duration) is float or type(duration) is int) and 0.0 <= duration < _MAX_DURATION_MS:
+            self.duration_ms = duration
 
     @property
     def end(self) -> float:

@@ -377,7 +377,7 @@ KINDS: dict[str, type[Event]] = {
 def parse_event(record: dict[str, Any]) -> Event:
     """Return a stored record as the view of its kind. Raises ValueError for a record that is not an event."""
     kind = record.get("kind")
-    if not isinstance(kind, str):
+    if type(kind) is not str:
         raise ValueError("not an event")
     view = KINDS.get(kind) or (Http if kind.startswith("http.") else Event)
     return view(record)

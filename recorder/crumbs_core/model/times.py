@@ -9,7 +9,7 @@ _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def format_time(seconds: float) -> str:
-    """`2026-03-02T10:15:04.123456Z`. The width is fixed, so these strings sort by time."""
+    """Return a time such as `2026-03-02T10:15:04.123456Z`. The width is fixed, so these strings sort by time."""
     whole, fraction = divmod(round(seconds * 1e6), 10**6)
     return f"{_second(whole)}.{fraction:06}Z"
 
@@ -21,11 +21,11 @@ def _second(whole: int) -> str:
 
 def parse_time(text: str) -> float:
     """Read an RFC 3339 time or a date; with no zone it is UTC. Raises ValueError."""
-    moment = datetime.fromisoformat(text.upper())
+    moment = datetime.fromisoformat(text.replace("z", "Z"))
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def age_in_seconds(text: str) -> float | None:
-    """None unless the text is an age such as `2h`."""
+    """Return the seconds in an age such as `2h`, or None if the text is not an age."""
     age = _AGE.fullmatch(text.strip())
     return float(age[1]) * _SECONDS[age[2]] if age else None
