@@ -74,7 +74,7 @@ def test_a_value_that_is_masked_anywhere_in_the_run_is_masked_everywhere(store, 
         "cc",
         event("log", "app", {"message": "got walrus-tiger-77"}),
         attached({"args": ["quokka-zebra-41", "ann@example.org"], "api_key": "walrus-tiger-77", "pin_of": "k9x2m7q4"})
-        | {"secret_fields": ["pin_of"]},
+        | {"secrets": ["k9x2m7q4"]},
         event("state", "login", {"password": "quokka-zebra-41"}),
     )
     mask = stored(store, cid="aa")[0]["data"]["email"]

@@ -72,10 +72,10 @@ def test_what_the_application_marks_is_masked_with_its_echoes(store):
         store,
         "aa01",
         event("log", "app", {"message": f"saw rare lichen and {SECRET}"}),
-        marked | {"secret_fields": ["diagnosis"], "secrets": [SECRET]},
+        marked | {"secrets": ["rare lichen", SECRET]},
     )
     assert messages(store) == ["saw <secret> and <secret>"]
-    assert stored(store, "http.server")[0]["data"]["request_body"] == {"diagnosis": "<secret>", "ward": "7"}
+    assert stored(store, "http.server")[0]["data"]["request_body"] == {"diagnosis": ["<secret>"], "ward": "7"}
     assert b"lichen" not in everything_on_disk(store)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crumbs_core.model.baseline import ENOUGH_PEERS
+from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS
 from crumbs_core.model.kinds import DbQuery, DbRow
 from crumbs_mcp._debugging.baseline.anomalies import Deviation
 from crumbs_mcp._debugging.baseline.differences import FULL_WEIGHT, Difference, differences
@@ -78,7 +78,7 @@ def _is_suspect(run: Run, difference: Difference, change: RowChange | None) -> b
 
 
 def _is_well_supported(difference: Difference) -> bool:
-    return difference.unanimous and difference.compared >= ENOUGH_PEERS
+    return difference.unanimous and difference.compared >= ENOUGH_BASELINE_RUNS
 
 
 def _reads_fixed_row(run: Run, difference: Difference) -> bool:

@@ -1,6 +1,6 @@
 """Selects a run's baseline among the other runs of its operation."""
 
-from crumbs_core.model.baseline import ENOUGH_PEERS, MAX_PEERS
+from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
 from crumbs_core.model.keys import operation_key
 from crumbs_core.model.kinds import Process
 from crumbs_core.storage.interface import KeyQuery
@@ -24,7 +24,7 @@ def earlier_runs(case: Case, run: Run) -> list[Run]:
 def is_sampled(case: Case, run: Run) -> bool:
     """Whether the store may hold passing runs of the operation that are not in the baseline."""
     earlier = earlier_runs(case, run)
-    if sum(other.passed for other in earlier) > MAX_PEERS:
+    if sum(other.passed for other in earlier) > MAX_BASELINE_RUNS:
         return True
     known = {(other.bundle.id, other.operation.seq) for other in (run, *baseline_runs(case, run), *earlier)}
     references = case.source.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
@@ -33,11 +33,11 @@ def is_sampled(case: Case, run: Run) -> bool:
 
 def _baseline_runs(case: Case, run: Run) -> list[Run]:
     found = _passed(earlier_runs(case, run))
-    if len(found) < ENOUGH_PEERS:  # a failure that repeats pushes the passing runs far back
+    if len(found) < ENOUGH_BASELINE_RUNS:  # a failure that repeats pushes the passing runs far back
         found = _passed(_nearest_runs(case, run, status="ok")) or found
-    if len(found) < ENOUGH_PEERS:
+    if len(found) < ENOUGH_BASELINE_RUNS:
         found += _passed(_nearest_runs(case, run, status="ok", later=True))
-    return found[:MAX_PEERS]
+    return found[:MAX_BASELINE_RUNS]
 
 
 def _passed(runs: list[Run]) -> list[Run]:

@@ -1,4 +1,4 @@
 """The size of a baseline. Analysis compares a run with this many passing runs, and retention keeps them."""
 
-ENOUGH_PEERS = 5
-MAX_PEERS = 30
+ENOUGH_BASELINE_RUNS = 5
+MAX_BASELINE_RUNS = 30

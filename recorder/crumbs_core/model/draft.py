@@ -13,7 +13,7 @@ class DraftAttachment(TypedDict):
 
 
 class Draft(TypedDict, total=False):
-    """The fields mean what they do in a stored event (see `kinds.Event`); None counts as absent."""
+    """The fields mean what they do in a stored event (see docs/format.md); None counts as absent."""
 
     cid: Required[str]
     """Any text. One that is not a valid bundle id is hashed into one, and kept as the bundle's alias."""
@@ -36,8 +36,6 @@ class Draft(TypedDict, total=False):
     """The OpenTelemetry span that it comes from. It is left out if a recorded request lists that in `span_ids`."""
     secrets: list[str]
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
-    secret_fields: list[str]
-    """Keys, at any depth of this event's `data` and attachment, whose values count as `secrets`."""
     unstored: Any
     """A value that is only searched for secrets, so that they are masked throughout the bundle."""
     recall: bool

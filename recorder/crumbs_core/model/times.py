@@ -21,7 +21,7 @@ def _second(whole: int) -> str:
 
 def parse_time(text: str) -> float:
     """Read an RFC 3339 time or a date; with no zone it is UTC. Raises ValueError."""
-    moment = datetime.fromisoformat(text.replace("z", "Z"))
+    moment = datetime.fromisoformat(text.upper())
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from crumbs_core.model.baseline import ENOUGH_PEERS, MAX_PEERS
+from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
 from crumbs_core.model.naming import message_shape
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.limits import RetentionLimits
@@ -124,9 +124,9 @@ class _Priorities:
         if operation not in self._passes and len(self._passes) >= _OPERATIONS_WITH_PEERS:
             return KeepPriority.PASSING
         self._passes[operation] += 1
-        if self._passes[operation] <= ENOUGH_PEERS:
+        if self._passes[operation] <= ENOUGH_BASELINE_RUNS:
             return KeepPriority.LAST_PEER
-        return KeepPriority.SPARE_PEER if self._passes[operation] <= MAX_PEERS else KeepPriority.PASSING
+        return KeepPriority.SPARE_PEER if self._passes[operation] <= MAX_BASELINE_RUNS else KeepPriority.PASSING
 
 
 def _operation(overview: Overview) -> str:

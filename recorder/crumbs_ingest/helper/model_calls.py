@@ -16,7 +16,7 @@ from crumbs_recorder._shared.recent import remember
 from crumbs_recorder._shared.snapshot import MODEL_CONTENT, plain_text, snapshot
 
 _MAX_CALLS = 10_000
-_INHERITED = ("cid", "session", "service", "secrets", "secret_fields")
+_INHERITED = ("cid", "session", "service", "secrets")
 
 
 class _OpenCall(NamedTuple):

@@ -46,7 +46,6 @@ class RecordedEvent(_Strict):
     session: str | None = None
     attachment: _Attachment | None = None
     secrets: list[str] | None = None
-    secret_fields: list[str] | None = None
     base64: dict[Literal["request_body", "response_body", "protobuf"], _Base64Text] | None = None
     result: _QueryResult | None = None
     raw: dict[str, Any] | None = None

@@ -48,7 +48,8 @@ def _convert(copy: Any) -> Iterator[Draft]:
     draft: Any
     for draft in drafts:
         draft.pop("from_span", None)
-        draft |= {name: copy[name] for name in ("secrets", "secret_fields") if name in copy}
+        if "secrets" in copy:
+            draft["secrets"] = copy["secrets"]
         if in_request:
             draft |= {
                 "cid": copy["cid"],

@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection
 from typing import Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
-from crumbs_ingest.pipeline.known_values import SECRET, KnownValues
+from crumbs_ingest.pipeline.known_values import KnownValues
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
@@ -58,7 +57,9 @@ class Masker:
 
     def _mask(self, drafts: list[Draft], known: dict[str, str]) -> list[dict[str, Any]]:
         """Data, labels and attachments go to the redactor in one call, so that a secret in one is masked in all."""
-        drafts = [self._without_marked(d, known) if "secrets" in d or "secret_fields" in d else d for d in drafts]
+        for draft in drafts:
+            if secrets := draft.get("secrets"):  # redacting them as passwords makes them known
+                self.redactor.redact([{"password": secret} for secret in secrets], known=known)
         if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:
             self.redactor.redact(unstored, known=known)
         # Each label stands alone in its list, or it would be read as the key or the flag of its neighbour.
@@ -74,16 +75,6 @@ class Masker:
         for at, checked in attachments.items():
             events[at]["attachment"] = checked if isinstance(checked, str) else {**checked, "content": masked[2][at]}
         return events
-
-    def _without_marked(self, draft: Draft, known: dict[str, str]) -> Draft:
-        """Mask the fields that the application has marked as sensitive, and remember the values that it has."""
-        values: list[Any] = list(draft.get("secrets") or ())
-        names = draft.get("secret_fields") or ()
-        draft = {**draft, "data": _without_fields(draft.get("data") or {}, names, values)}
-        if names and (attachment := draft.get("attachment")):
-            draft["attachment"] = {**attachment, "content": _without_fields(attachment["content"], names, values)}
-        self.redactor.redact([{"password": value} for value in values], known=known)
-        return draft
 
     def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any]) -> dict[str, Any]:
         kind, name = labels[draft["kind"]], labels[draft["name"]]
@@ -104,19 +95,3 @@ class Masker:
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
             fields["duration_ms"] = round(duration, 3)
         return fields
-
-
-def _without_fields(value: Any, names: Collection[str], taken: list[Any]) -> Any:
-    """Return a copy with masks under these keys, and add the values that were there to `taken`."""
-    if isinstance(value, list | tuple):
-        return [_without_fields(item, names, taken) for item in value]
-    if not isinstance(value, dict):
-        return value
-    copy = {}
-    for key, item in value.items():
-        if key in names and item not in (None, ""):
-            taken.append(item)
-            copy[key] = SECRET
-        else:
-            copy[key] = _without_fields(item, names, taken)
-    return copy
