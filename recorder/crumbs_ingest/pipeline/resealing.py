@@ -17,7 +17,7 @@ from crumbs_ingest.pipeline.attachments import detach
 from crumbs_ingest.pipeline.masking import Masker
 
 _EVENTS_AT_ONCE = 20_000
-_NEVER_REDACTED = ("v", "cid", "seq", "id", "ts", "ts_inferred", "hash")
+_NEVER_REDACTED = {"v", "cid", "seq", "id", "ts", "ts_inferred", "hash"}
 _ATTACHMENT_LOST = "<dropped: the attachment was missing or damaged>"
 
 Record = dict[str, Any]
@@ -83,10 +83,10 @@ def redact_again(
     for event, fields in zip(events, masker.mask(cid, drafts), strict=True):
         if content := detach(fields):
             redacted_attachments[AttachmentKey(cid, fields["attachment"]["sha256"])] = content
-        elif attachment_ref(event) and "attachment" not in fields:
+        elif "attachment" not in fields and attachment_ref(event):
             fields["attachment"] = _ATTACHMENT_LOST
-        unknown = (key for key in event if key not in fields and key not in _NEVER_REDACTED)
-        fields |= {key: masker.redactor.redact([event[key]])[0] for key in unknown}
+        for key in event.keys() - fields.keys() - _NEVER_REDACTED:  # such as the fields of a later release
+            fields[key] = masker.redactor.redact([event[key]])[0]
         redacted_events.append(event | fields | {"id": masker.event_id(event["id"])})
     return redacted_events, redacted_attachments
 
@@ -114,9 +114,11 @@ def _redacted(
         redacted, attachments = redact_again(cid, list(events.values()), read_attachments(keys), masker)
         result.attachments |= attachments
         for before, after in zip(events.values(), redacted, strict=True):
+            if before == after:
+                continue
             if attachment_ref(before) and after["attachment"] == _ATTACHMENT_LOST:
                 result.lost_attachments += 1
-            elif before != after:
+            else:
                 result.masked_events += 1
         by_place = dict(zip(events, redacted, strict=True))
         yield from ((line, by_place.get(place)) for place, line in enumerate(batch))

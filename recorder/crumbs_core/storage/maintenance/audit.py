@@ -64,14 +64,17 @@ def _audit_folder(folder: StoreFolder, saved_head: str | None) -> Audit:
     if any(problem.is_fault for problem in history.problems):  # a writer may have been replacing a torn line
         history = History(folder, saved_head)
     files = bundle_files(folder)
-    ids = sorted({*files, *history.bundles, *bundles_with_attachments(folder)})
-    checked = {cid: _check_bundle(folder, cid, files.get(cid, []), history) for cid in ids}
+    with_attachments = set(bundles_with_attachments(folder))
+    ids = sorted({*files, *history.bundles, *with_attachments})
+    checked = {cid: _check_bundle(folder, cid, files.get(cid, []), history, with_attachments) for cid in ids}
     # A write or a removal may have been under way. A problem counts once a later reading of the ledger confirms it.
     for kinds in ((Fault, Notice), (Fault,)):
-        doubtful = [cid for cid in ids if any(isinstance(problem.kind, kinds) for problem in checked[cid].problems)]
+        doubtful = {cid for cid in ids for problem in checked[cid].problems if isinstance(problem.kind, kinds)}
         if doubtful:
             later, files = History(folder), bundle_files(folder)
-            checked |= {cid: _check_bundle(folder, cid, files.get(cid, []), later) for cid in doubtful}
+            checked |= {
+                cid: _check_bundle(folder, cid, files.get(cid, []), later, with_attachments) for cid in doubtful
+            }
 
     problems = [*history.problems, *(problem for bundle in checked.values() for problem in bundle.problems)]
     problems += _check_excerpts(folder)
@@ -93,7 +96,9 @@ def _audit_folder(folder: StoreFolder, saved_head: str | None) -> Audit:
     )
 
 
-def _check_bundle(folder: StoreFolder, cid: str, paths: list[str], history: History) -> _CheckedBundle:
+def _check_bundle(
+    folder: StoreFolder, cid: str, paths: list[str], history: History, with_attachments: set[str]
+) -> _CheckedBundle:
     recorded, checked = history.bundles.get(cid), _CheckedBundle()
     removed = bool(recorded and recorded.removed_by)
     if recorded and not removed and not paths:
@@ -110,7 +115,8 @@ def _check_bundle(folder: StoreFolder, cid: str, paths: list[str], history: Hist
         checked.events = len(chain.hashes)
         checked.problems += _check_chain(chain, recorded, _place(folder, path), cid)
         attachments.update(chain.attachments)
-    if not (removed and paths):  # otherwise the note about the unfinished removal says it all
+    being_removed = removed and paths  # its attachments go first
+    if (attachments or cid in with_attachments) and not being_removed:
         checked.problems += _check_attachments(folder, cid, attachments)
     return checked
 

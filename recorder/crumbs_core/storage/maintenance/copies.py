@@ -1,11 +1,14 @@
 """Recognises the files of a store by their paths, in a copy such as a folder or an archive that is being imported."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from crumbs_core.model.attachments import AttachmentKey, is_sha256
 from crumbs_core.storage.files.layout import OWN_FILES
 from crumbs_recorder._shared.ids import is_bundle_id
+
+_SEGMENT_NAME = re.compile(r"00[0-9]{4}\.jsonl")
 
 
 def side_files(top: Path, paths: Collection[Path]) -> set[Path]:
@@ -24,13 +27,12 @@ def is_receipt(side_file: Path) -> bool:
 
 
 def is_ledger_segment(path: Path) -> bool:
-    is_numbered = len(path.stem) == 6 and path.stem.startswith("00") and path.stem.isdecimal()
-    return path.parent.name == "ledger" and path.suffix == ".jsonl" and is_numbered
+    return _SEGMENT_NAME.fullmatch(path.name) is not None and path.parent.name == "ledger"
 
 
 def attachment_at(path: Path) -> AttachmentKey | None:
     """The attachment that a file of a store or of an unzipped export holds, going by its path."""
-    if is_sha256(path.stem) and path.suffix == ".json" and "attachments" in path.parts[-4:-2]:
+    if "attachments" in path.parts[-4:-2] and path.suffix == ".json" and is_sha256(path.stem):
         return AttachmentKey(path.parent.name, path.stem) if is_bundle_id(path.parent.name) else None
     return None
 
