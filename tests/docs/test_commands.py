@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.docs.pages import blocks
-from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes
 from tests.support.processes import crumbs
+from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, as_bytes
 from tests.support.stores import event, write
 from tests.support.transcripts import Claude, Codex, imported
 

@@ -11,8 +11,8 @@ from tests.importing.test_log_layouts import LAYOUTS
 from tests.importing.test_sentry import FROM_API, SHOWN
 from tests.support import otlp
 from tests.support.agents import says, user, uses
-from tests.support.attachments import SAMPLES, entry, har, imported, json_lines, playwright_members, zipped
 from tests.support.mutations import damaged
+from tests.support.sample_files import SAMPLES, entry, har, imported, json_lines, playwright_members, zipped
 from tests.support.transcripts import VENDORS, rename
 
 CHAT = [

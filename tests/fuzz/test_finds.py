@@ -10,7 +10,7 @@ from crumbs_core.parsing.llm.replies import read_reply
 from crumbs_core.parsing.llm.streams import assemble
 from crumbs_ingest.importers import compression, file
 from crumbs_ingest.importers.formats import junit
-from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, imported
+from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, imported
 from tests.support.stores import stored
 
 

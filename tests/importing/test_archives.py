@@ -20,8 +20,8 @@ from crumbs_mcp import Library
 from crumbs_mcp._admin.audit.verify import verify
 from tests.sharing.test_excerpts import failure  # noqa: F401
 from tests.sharing.test_export import exported
-from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported, zipped
 from tests.support.processes import crumbs
+from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, as_bytes, imported, zipped
 from tests.support.stores import stored
 
 

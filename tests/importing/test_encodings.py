@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.attachments import imported, summary_of
+from tests.support.sample_files import imported, summary_of
 from tests.support.stores import stored
 
 START, ERROR = "2026-03-02 10:15:02 INFO started\r\n", "2026-03-02 10:15:04 ERROR pump stalled\r\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.parsing.log_signs import Sign, sign_of
-from tests.support.attachments import imported, summary_of
+from tests.support.sample_files import imported, summary_of
 from tests.support.stores import stored
 
 

@@ -8,8 +8,8 @@ import pytest
 import zstandard
 
 from crumbs_core.storage.files.store import FileStore
-from tests.support.attachments import CI_LOG, JUNIT, SAMPLES, as_bytes, imported
 from tests.support.processes import crumbs
+from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, as_bytes, imported
 from tests.support.stores import stored
 
 PACKED = {"gzip": gzip.compress, "zstd": zstandard.compress}

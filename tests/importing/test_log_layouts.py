@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tests.support.attachments import imported, json_lines, summary_of
+from tests.support.sample_files import imported, json_lines, summary_of
 from tests.support.stores import everything_on_disk, stored
 
 START, THEN = "2026-03-20T10:15:02", "2026-03-20T10:15:04"

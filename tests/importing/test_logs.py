@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.attachments import CI_LOG, imported, json_lines, summary_of
+from tests.support.sample_files import CI_LOG, imported, json_lines, summary_of
 from tests.support.stores import everything_on_disk, stored
 
 NOISE = "".join(f"uploaded cache part {n} of the build\n" for n in range(800))

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 from crumbs_ingest.importers.driver import Importer
-from tests.support.attachments import imported, json_lines, summary_of, zipped
 from tests.support.browser import chromium  # noqa: F401
+from tests.support.sample_files import imported, json_lines, summary_of, zipped
 from tests.support.stores import everything_on_disk, stored
 
 PAGE = """<input id=pw type=password>

@@ -2,7 +2,7 @@
 
 import base64
 
-from tests.support.attachments import JUNIT, entry, har, imported, playwright_members, summary_of, zipped
+from tests.support.sample_files import JUNIT, entry, har, imported, playwright_members, summary_of, zipped
 from tests.support.stores import everything_on_disk, stored
 
 

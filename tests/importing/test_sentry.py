@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.attachments import imported, json_lines, summary_of
+from tests.support.sample_files import imported, json_lines, summary_of
 from tests.support.stores import everything_on_disk, stored
 
 APP = """

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import otlp
-from tests.support.attachments import TRACES, imported, jaeger, jaeger_span, json_lines, summary_of, zipkin_span
+from tests.support.sample_files import TRACES, imported, jaeger, jaeger_span, json_lines, summary_of, zipkin_span
 from tests.support.stores import stored
 
 
