@@ -16,7 +16,7 @@ from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
-from tests.support.stores import event, write
+from tests.support.stores import attached, event, write
 
 
 def steps(*numbers):
@@ -168,6 +168,7 @@ def test_it_passes_while_others_write_and_forget(store, path):
         writer = Pipeline(store)
         for n in range(120):
             writer.write({"cid": cid, **steps(n + 10)[0]} for cid in ("aa", f"new{n}"))
+            write(store, f"new{n}", attached([n]))
             if n % 3 == 0:
                 erase(store, [f"new{n}"])
 

@@ -91,7 +91,7 @@ def test_runs_that_no_finding_needs_stay_behind(store):
     assert files["bundles/aa11.jsonl"] == Path(store.find("aa11")).read_bytes()
 
 
-def test_a_tag_makes_a_case_file_that_opens_on_its_failure(store):
+def test_a_tag_makes_an_export_that_opens_on_its_failure(store):
     failure(store, "aa11", "boom", TAG)
     write(store, "bb22", event("log", "fine"), TAG, at=T0 + 9)
     failure(store, "cc33", at=T0 + 99)
