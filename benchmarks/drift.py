@@ -23,11 +23,12 @@ from typing import Any, NamedTuple
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.kinds import parse_event
 from crumbs_core.model.times import format_time, parse_time
-from crumbs_mcp._drift.changes import Change, describe
-from crumbs_mcp._drift.contrast import contrast
+from crumbs_mcp._drift.changes import DriftChange, report_change
 from crumbs_mcp._drift.profile import Profile
 from crumbs_mcp._drift.ranking import rank
-from crumbs_mcp._drift.windows import Population, Sample, profile_run
+from crumbs_mcp._drift.shifts import find_shifts
+from crumbs_mcp._drift.windows import Population, Sample, profile_of
+from crumbs_mcp._drift.wording import feature_name
 
 CRUMBS = str(Path(sys.executable).with_name("crumbs"))
 BASELINE, POOL = 200, 10_000
@@ -96,14 +97,14 @@ def pool(habits: Habits, dice: random.Random) -> list[Profile]:
         )
         for _ in range(POOL)
     )
-    return [profile for bundle in bundles if (profile := profile_run(bundle))]
+    return [profile for bundle in bundles if (profile := profile_of(bundle))]
 
 
-def history(agents: list[list[Profile]]) -> list[Change]:
+def history(agents: list[list[Profile]]) -> list[DriftChange]:
     """Run N of each agent begins N seconds after the epoch."""
     dated = [[Profile(str(n), n, run.scopes, run.flags, run.numbers) for n, run in enumerate(runs)] for runs in agents]
-    found = contrast([Population(None, Sample(runs[:BASELINE]), Sample(runs[BASELINE:])) for runs in dated], 0.05)
-    return [describe(change) for change in rank(found.differences, dated[0][BASELINE:])]
+    shifts = find_shifts([Population(None, Sample(runs[:BASELINE]), Sample(runs[BASELINE:])) for runs in dated], 0.05)
+    return [report_change(change, feature_name(change)) for change in rank(shifts.found, dated[0][BASELINE:])]
 
 
 def simulate(histories: int) -> None:

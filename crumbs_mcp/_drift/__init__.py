@@ -1,1 +1,5 @@
-"""Many runs against many: what changed, how surely, and since when."""
+"""Compares two windows of runs, to find what changed, how surely, and since when.
+
+`windows` reads the runs as profiles of features, `shifts` tests each feature, `ranking` groups and orders what moved,
+and `changes` adds the onset and examples.
+"""

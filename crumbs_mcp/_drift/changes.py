@@ -1,19 +1,22 @@
-"""A change as it is reported: its size, certainty, onset and course over time."""
+"""Builds a change as it is reported: its size, certainty, onset and course over time."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 from crumbs_core.model.times import format_time
-from crumbs_mcp._drift.contrast import Difference, Observations
-from crumbs_mcp._drift.ranking import Ranked
+from crumbs_mcp._drift.profile import Profile
+from crumbs_mcp._drift.ranking import RankedChange
+from crumbs_mcp._drift.shifts import Observations, Shift
 from crumbs_mcp._drift.significance import change_point
-from crumbs_mcp._escaping import one_line
 
-_POINTS, _RUNS_PER_POINT, _EXAMPLES = 40, 5, 5
+_SERIES_POINTS = 40
+_MIN_RUNS_PER_POINT = 5
+_MAX_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
-class Point:
+class SeriesPoint:
     """A feature's value over consecutive runs of one window, from `time` on."""
 
     time: str
@@ -23,8 +26,8 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Part:
-    """The share of runs with one model, outcome or field."""
+class ValueShare:
+    """The share of runs with one value of a feature, such as one model or outcome."""
 
     value: str
     before: float
@@ -32,7 +35,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleRun:
     """A run to look at, and the event that shows the feature if it has one."""
 
     id: str
@@ -40,7 +43,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Change:
+class DriftChange:
     """`before` and `after` are shares of runs where `unit` is `share`, else medians."""
 
     feature: str
@@ -53,7 +56,7 @@ class Change:
     unit: str
     before: float
     after: float
-    parts: list[Part]
+    parts: list[ValueShare]
     """For a feature with several values, those that changed; `before` and `after` are the first one's."""
     baseline_runs: int
     recent_runs: int
@@ -63,66 +66,75 @@ class Change:
     """The times between which it plausibly began. None unless the recent runs follow the baseline."""
     inherited_from: str | None
     """A service that this one calls, and that changed in the same runs."""
-    bundles: list[Example]
+    bundles: list[ExampleRun]
     """The first affected runs."""
-    baseline_bundle: Example | None
+    baseline_bundle: ExampleRun | None
     """A run from before, for comparison."""
-    series: list[Point]
+    series: list[SeriesPoint]
 
 
-def describe(ranked: Ranked) -> Change:
-    lead = ranked.lead
-    feature, scope = lead.feature, lead.feature.scope
-    timeline, start, onset_range = _onset(lead)
-    affected = [run for run, value in timeline[start:] if lead.shows(value)][:_EXAMPLES]
-    unaffected = [run for run, value in (timeline[:start] or lead.baseline) if not lead.shows(value)][-1:]
-    examples = [Example(run.id, run.flags.get(feature)) for run in (*affected, *unaffected)]
+def report_change(ranked: RankedChange, feature_name: str) -> DriftChange:
+    shift = ranked.strongest
+    earlier, later, onset_range = _split_at_onset(shift)
+    affected = [run for run, value in later if shift.is_shifted(value)][:_MAX_EXAMPLES]
+    unaffected = [run for run, value in earlier or shift.baseline if not shift.is_shifted(value)]
     since = affected[0].started if affected else None
-    subject = f"{feature.subject} to {scope.service}" if feature.signal == "transit" else feature.subject
-    return Change(
-        feature=one_line(lead.signal.label.format(subject), 400),
+    series = _series(shift, "baseline", shift.baseline) + _series(shift, "recent", shift.recent)
+
+    def example(run: Profile) -> ExampleRun:
+        return ExampleRun(run.id, run.flags.get(shift.feature))
+
+    return DriftChange(
+        feature=feature_name,
         service=ranked.service,
         since=None if since is None else format_time(since),
-        agent=scope.agent,
-        operation=scope.operation or None,
-        signal=feature.signal,
-        unit=lead.signal.unit,
-        before=lead.before,
-        after=lead.after,
-        parts=[Part(part.feature.value, part.before, part.after) for part in ranked.parts if part.feature.value],
-        baseline_runs=len(lead.baseline),
-        recent_runs=len(lead.recent),
-        p=min(part.p for part in ranked.parts),
+        agent=shift.feature.scope.agent,
+        operation=shift.feature.scope.operation or None,
+        signal=shift.feature.signal,
+        unit=shift.signal.unit,
+        before=shift.before,
+        after=shift.after,
+        parts=[ValueShare(each.feature.value, each.before, each.after) for each in ranked.shifts if each.feature.value],
+        baseline_runs=len(shift.baseline),
+        recent_runs=len(shift.recent),
+        p=min(each.p for each in ranked.shifts),
         onset_range=onset_range,
         inherited_from=ranked.inherited_from,
-        bundles=examples[: len(affected)],
-        baseline_bundle=examples[-1] if unaffected else None,
-        series=sorted(_series(lead, "baseline") + _series(lead, "recent"), key=lambda point: point.time),
+        bundles=[example(run) for run in affected],
+        baseline_bundle=example(unaffected[-1]) if unaffected else None,
+        series=sorted(series, key=lambda point: point.time),
     )
 
 
-def _onset(difference: Difference) -> tuple[Observations, int, tuple[str, str] | None]:
-    """The runs in order, the index of the first that came after the change, and the times that bound it."""
-    old, new = _timed(difference.baseline), _timed(difference.recent)
+def _split_at_onset(shift: Shift) -> tuple[Observations, Observations, tuple[str, str] | None]:
+    """Return the runs before and after the likeliest onset, and the times between which it plausibly lies."""
+    old, new = _timed(shift.baseline), _timed(shift.recent)
     # Windows that run side by side, or the wrong way round, have no moment at which one became the other.
-    if not old or not new or _time(new, 0) < median(run.started or 0 for run, _ in old):
-        return new or difference.recent, 0, None
-    timeline = sorted(old + new, key=lambda observation: observation[0].started or 0)
-    best, first, last = change_point([difference.shows(value) for _, value in timeline])
-    return timeline, best, (format_time(_time(timeline, max(0, first - 1))), format_time(_time(timeline, last)))
+    if not old or not new or _time(new[0]) < median(map(_time, old)):
+        return [], new or shift.recent, None
+    timeline = sorted(old + new, key=_time)
+    best, first, last = change_point([shift.is_shifted(value) for _, value in timeline])
+    start, end = _time(timeline[max(0, first - 1)]), _time(timeline[last])
+    return timeline[:best], timeline[best:], (format_time(start), format_time(end))
 
 
-def _series(difference: Difference, window: str) -> list[Point]:
-    runs = _timed(getattr(difference, window))
-    size = max(_RUNS_PER_POINT, (len(difference.baseline) + len(difference.recent)) // _POINTS)
-    count = max(1, len(runs) // size)
-    parts = [runs[len(runs) * n // count : len(runs) * (n + 1) // count] for n in range(count)]
-    return [Point(format_time(_time(part, 0)), window, len(part), difference.typical(part)) for part in parts if part]
+def _series(shift: Shift, window: str, observations: Observations) -> list[SeriesPoint]:
+    runs = _timed(observations)
+    if not runs:
+        return []
+    runs_per_point = max(_MIN_RUNS_PER_POINT, (len(shift.baseline) + len(shift.recent)) // _SERIES_POINTS)
+    points = max(1, len(runs) // runs_per_point)
+    bounds = [len(runs) * point // points for point in range(points + 1)]
+    return [
+        SeriesPoint(format_time(_time(runs[start])), window, end - start, shift.typical(runs[start:end]))
+        for start, end in pairwise(bounds)
+    ]
 
 
 def _timed(observations: Observations) -> Observations:
-    return [observation for observation in observations if observation[0].started is not None]
+    return [(run, value) for run, value in observations if run.started is not None]
 
 
-def _time(observations: Observations, index: int) -> float:
-    return observations[index][0].started or 0
+def _time(observation: tuple[Profile, float]) -> float:
+    run, _ = observation
+    return run.started or 0

@@ -1,10 +1,12 @@
-"""A run as drift sees it. It gives each feature one value, so that a retry loop counts once."""
+"""A run reduced to one value for each feature, so that a retry loop counts once."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-LONGEST_NAME = 160
+MAX_NAME = 160
+WHOLE_RUN, MODEL_CALLS = "the run", "model calls"
+"""The subjects that are Crumbs' own words. All others are recorded text."""
 
 
 class Scope(NamedTuple):
@@ -19,7 +21,7 @@ class Scope(NamedTuple):
     part: str = ""
 
 
-class Feature(NamedTuple):
+class DriftFeature(NamedTuple):
     """`signal` is a key of `SIGNALS`. Features that differ only in `value` are reported as one change."""
 
     scope: Scope
@@ -30,28 +32,27 @@ class Feature(NamedTuple):
 
 @dataclass
 class Profile:
-    """`started` is None where the source gave no times."""
-
     id: str
     started: float | None
+    """None if the source gave no times."""
     scopes: set[Scope] = field(default_factory=set)
-    flags: dict[Feature, int] = field(default_factory=dict)
+    flags: dict[DriftFeature, int] = field(default_factory=dict)
     """What happened, with the seq of an event that shows it."""
-    numbers: dict[Feature, list[float]] = field(default_factory=lambda: defaultdict(list))
+    numbers: dict[DriftFeature, list[float]] = field(default_factory=lambda: defaultdict(list))
     """Each measurement. The run's value is their mean."""
     callers: dict[Scope, set[Scope]] = field(default_factory=lambda: defaultdict(set))
     """For an operation, those of other services that called it."""
 
     def flag(self, scope: Scope, signal: str, subject: str = "", value: str = "", *, seq: int = 0) -> None:
         self.scopes.add(scope)
-        self.flags.setdefault(Feature(scope, signal, subject[:LONGEST_NAME], value[:LONGEST_NAME]), seq)
+        self.flags.setdefault(DriftFeature(scope, signal, subject[:MAX_NAME], value[:MAX_NAME]), seq)
 
     def measure(self, scope: Scope, signal: str, subject: str, number: float) -> None:
         self.scopes.add(scope)
-        self.numbers[Feature(scope, signal, subject[:LONGEST_NAME])].append(number)
+        self.numbers[DriftFeature(scope, signal, subject[:MAX_NAME])].append(number)
 
-    def above(self, scope: Scope) -> set[Scope]:
-        """The operations that led to one, directly or not."""
+    def all_callers(self, scope: Scope) -> set[Scope]:
+        """Return the operations that led to one, directly or not."""
         found: set[Scope] = set()
         pending = [scope]
         while pending:

@@ -1,110 +1,118 @@
-"""Puts the place where a change starts above the callers that inherit it."""
+"""Groups shifts into changes, and ranks the service in which a change starts above the callers that inherit it."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-from crumbs_mcp._drift.contrast import Difference
-from crumbs_mcp._drift.profile import Profile, Scope
+from crumbs_mcp._drift.profile import Profile
+from crumbs_mcp._drift.shifts import Shift
 from crumbs_mcp._findings.groups import groups
 
-_OWN_TIMES = ("own_duration", "step_duration", "transit")
-_ERRORS = ("error_log", "exception", "failure")
-_RECOVERY = 0.3
-_COMPARABLE = 0.6
+_OWN_TIME_SIGNALS = ("own_duration", "step_duration", "transit")
+_ERROR_SIGNALS = ("error_log", "exception", "failure")
+_MAX_CAUSES_TRIED = 40
+
+# These two, and the rule in `_attribute_transits`, were fitted on the TrainTicket cases that docs/drift.md reports.
+_RECOVERY_WEIGHT = 0.3
+"""What the changes of an operation weigh if it has stopped failing."""
+_MIN_CAUSE_STRENGTH = 0.6
 """A change explains another only if it has this part of the other's strength."""
-_CAUSES_TRIED = 40
 
 
 @dataclass(eq=False)
-class Ranked:
-    """The differences that make one change, the strongest first."""
-
-    parts: list[Difference]
+class RankedChange:
+    shifts: list[Shift]
+    """One for each value of the feature that moved, the strongest first."""
     service: str | None
     strength: float
     inherited_from: str | None = None
 
     @property
-    def lead(self) -> Difference:
-        return self.parts[0]
+    def strongest(self) -> Shift:
+        return self.shifts[0]
 
 
-def rank(differences: list[Difference], recent: Sequence[Profile]) -> list[Ranked]:
-    ordered = sorted(differences, key=lambda part: (-_strength(part), part.after < part.before, part.p))
+def rank(shifts: list[Shift], recent: Sequence[Profile]) -> list[RankedChange]:
+    ordered = sorted(shifts, key=lambda shift: (-_strength(shift), shift.after < shift.before, shift.p))
     changes = [
-        Ranked(parts, parts[0].feature.scope.service, _strength(parts[0]))
-        for parts in groups(ordered, lambda part: part.feature[:3])
+        RankedChange(group, group[0].feature.scope.service, _strength(group[0]))
+        for group in groups(ordered, lambda shift: shift.feature._replace(value=""))
     ]
-    _place_transits([change for change in changes if change.lead.feature.signal == "transit"], recent)
-    operations = groups((change for change in changes if change.lead.feature.scope.operation), _scope)
-    for change in chain.from_iterable(group for group in operations if _recovered(group)):
-        change.strength *= _RECOVERY
+    _attribute_transits([change for change in changes if change.strongest.feature.signal == "transit"], recent)
+    in_operations = [change for change in changes if change.strongest.feature.scope.operation]
+    by_operation = groups(in_operations, lambda change: change.strongest.feature.scope)
+    for operation in filter(_has_recovered, by_operation):
+        for change in operation:
+            change.strength *= _RECOVERY_WEIGHT
     changes.sort(key=lambda change: -change.strength)
     for change in changes:
-        cause = next((cause for cause in changes[:_CAUSES_TRIED] if _explains(cause, change)), None)
-        change.inherited_from = cause.service if cause else None
+        causes = (cause for cause in changes[:_MAX_CAUSES_TRIED] if _explains(cause, change))
+        change.inherited_from = next((cause.service for cause in causes), None)
     # One branch in the code shows in many steps and log lines, which must not crowd out other operations.
-    further = {change for operation in operations for change in operation[1:]}
-    return sorted(changes, key=lambda change: (change.inherited_from is not None, change in further))
+    secondary = {change for operation in by_operation for change in operation[1:]}
+    return sorted(changes, key=lambda change: (change.inherited_from is not None, change in secondary))
 
 
-def _scope(change: Ranked) -> Scope:
-    return change.lead.feature.scope
+def concerns_service(change: RankedChange, service: str) -> bool:
+    """Whether a change is a service's own, or that of a service that it calls."""
+    changed = change.strongest.feature.scope.service
+    return service in (change.service, changed) or any(
+        caller.service == service
+        for run in change.strongest.affected
+        for scope in run.callers
+        if scope.service == changed
+        for caller in run.all_callers(scope)
+    )
 
 
-def _recovered(operation: list[Ranked]) -> bool:
-    """Whether an operation fails less and does more: its new steps are those that the error had cut off."""
-    errors = [_rose(change) for change in operation if change.lead.feature.signal in _ERRORS]
-    return bool(errors) and not any(errors) and sum(map(_rose, operation)) * 2 > len(operation) - len(errors)
+def _has_recovered(operation: list[RankedChange]) -> bool:
+    """Whether an operation fails less and mostly does more. Its new steps are those that the error had cut off."""
+    shifts = [change.strongest for change in operation]
+    errors = [shift for shift in shifts if shift.feature.signal in _ERROR_SIGNALS]
+    if not errors or any(shift.rose for shift in errors):
+        return False
+    return sum(shift.rose for shift in shifts) > (len(shifts) - len(errors)) / 2
 
 
-def _rose(change: Ranked) -> bool:
-    return change.lead.after > change.lead.before
-
-
-def _strength(difference: Difference) -> float:
-    """About 1 for a step that always ran and now never does, and for one that takes ten times as long."""
-    signal, before, after = difference.signal, difference.before, difference.after
+def _strength(shift: Shift) -> float:
+    """The strength is about 1 for a step that always ran and now never does, or that takes ten times as long."""
+    signal = shift.signal
     if signal.unit == "share":
-        size = abs(_cautious(after, len(difference.recent)) - _cautious(before, len(difference.baseline)))
+        size = abs(_smoothed(shift.after, len(shift.recent)) - _smoothed(shift.before, len(shift.baseline)))
     else:
-        size = math.sqrt(abs(math.log10((after + signal.least) / (before + signal.least))))
-    return size * (signal.rises if after > before else signal.falls)
+        ratio = (shift.after + signal.min_difference) / (shift.before + signal.min_difference)
+        size = math.sqrt(abs(math.log10(ratio)))
+    return size * (signal.rise_weight if shift.rose else signal.fall_weight)
 
 
-def _cautious(share: float, runs: int) -> float:
-    """Five of five say less than fifty of fifty."""
+def _smoothed(share: float, runs: int) -> float:
+    """Pull the share of few runs towards one half, since five of five say less than fifty of fifty."""
     return (share * runs + 0.5) / (runs + 1)
 
 
-def _place_transits(slowed: list[Ranked], recent: Sequence[Profile]) -> None:
-    """A slow way between two services is put down to the one whose other ways are slow too; else to the callee."""
-    ways = {(f.subject, f.scope.service) for run in recent for f in run.numbers if f.signal == "transit"}
-    known = Counter(end for way in ways for end in way)
-    slow = Counter(end for change in slowed for end in (change.lead.feature.subject, change.service))
+def _attribute_transits(slowed: list[RankedChange], recent: Sequence[Profile]) -> None:
+    """Attribute latency between two services to the one whose other connections are slow too, else to the callee."""
+    transits = {feature for run in recent for feature in run.numbers if feature.signal == "transit"}
+    connections = Counter(end for feature in transits for end in (feature.subject, feature.scope.service))
+    slow = Counter(end for change in slowed for end in (change.strongest.feature.subject, change.service))
     for change in slowed:
-        ends = (change.service, change.lead.feature.subject)
-        change.service = max(ends, key=lambda end: slow[end] ** 2 / known[end])
+        callee, caller = change.service, change.strongest.feature.subject
+        change.service = max((callee, caller), key=lambda end: slow[end] ** 2 / connections[end])
 
 
-def _explains(cause: Ranked, change: Ranked) -> bool:
+def _explains(cause: RankedChange, change: RankedChange) -> bool:
     """Whether most runs that show a change also show the cause, in a service that the changed operation calls."""
-    feature, below = change.lead.feature, cause.lead.feature.scope
-    if cause.service == change.service or feature.signal in _OWN_TIMES:
+    feature, cause_scope = change.strongest.feature, cause.strongest.feature.scope
+    if cause.service == change.service or feature.signal in _OWN_TIME_SIGNALS:
         return False
-    if cause.strength < _COMPARABLE * change.strength:
+    if cause.strength < _MIN_CAUSE_STRENGTH * change.strength:
         return False
-    with_cause = {run.id for run in cause.lead.affected}
-    explained = sum(
-        any(
-            feature.scope in run.above(scope)
-            for scope in ([below] if below.operation else run.callers)
-            if scope.service == below.service
-        )
-        for run in change.lead.affected
-        if run.id in with_cause
-    )
-    return explained * 2 > len(change.lead.affected)
+
+    def reaches_cause(run: Profile) -> bool:
+        callees = [cause_scope] if cause_scope.operation else run.callers
+        return any(feature.scope in run.all_callers(scope) for scope in callees if scope.service == cause_scope.service)
+
+    with_cause = {run.id for run in cause.strongest.affected}
+    explained = [run for run in change.strongest.affected if run.id in with_cause and reaches_cause(run)]
+    return len(explained) > len(change.strongest.affected) / 2

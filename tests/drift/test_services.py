@@ -1,6 +1,6 @@
 import pytest
 
-from crumbs_mcp._drift.services import template
+from crumbs_mcp._drift.service_features import log_template
 from crumbs_mcp._queries.drift import get_drift
 from tests.drift.runs import record, request
 from tests.support.stores import event
@@ -82,4 +82,4 @@ def test_a_change_in_the_mix_of_routes_is_no_drift(store):
 
 def test_log_lines_that_differ_in_their_values_are_one_feature():
     lines = ["order 1042 of 'Ann' is late: Leeds", "order a7f3-99 of 'Bo' is late: York"]
-    assert set(map(template, lines)) == {"order # of # is late"}
+    assert set(map(log_template, lines)) == {"order # of # is late"}

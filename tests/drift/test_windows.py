@@ -107,14 +107,14 @@ def test_runs_without_times_are_compared_only_by_tag(store):
 
 
 def test_a_large_window_is_sampled_and_says_so(store, monkeypatch):
-    monkeypatch.setattr(windows, "MOST_RUNS", 10)
+    monkeypatch.setattr(windows, "_MAX_RUNS", 10)
     history(store)
     drift = get_drift(store, baseline=EARLY, recent=LATE)
     assert drift.changes and "sampled: 10 of 12 runs" in drift.text and "First affected in the sample: " in drift.text
 
 
 def test_other_traffic_does_not_push_an_agents_runs_out_of_the_windows(store, monkeypatch):
-    monkeypatch.setattr(windows, "_LOOKED_AT", 100)
+    monkeypatch.setattr(windows, "_MAX_BUNDLES_PER_POPULATION", 100)
     record(store, [agent(*tool("search"))] * 25 + [agent()] * 25)
     record(store, [request()] * 260, first=50)
     record(store, [agent(*tool("search"), name="helper")] * 4, first=310, service="desk")

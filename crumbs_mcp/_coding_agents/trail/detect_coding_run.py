@@ -13,7 +13,7 @@ from crumbs_mcp._findings.rules import Rule
 
 
 @dataclass(frozen=True)
-class FailedTurn:
+class TurnFailure:
     reason: str
 
 
@@ -27,7 +27,7 @@ class TestsLeftFailing:
 def detect(case: Case) -> Iterator[Finding]:
     end = last_turn_end(case.bundle)
     if end and end.outcome == "error":
-        yield Finding(Rule.FAILED_TURN, FailedTurn(end.reason), [end])
+        yield Finding(Rule.FAILED_TURN, TurnFailure(end.reason), [end])
     trail = case.derived(trail_of)
     if not trail:
         return

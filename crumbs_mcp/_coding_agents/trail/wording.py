@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from crumbs_mcp._coding_agents.trail.actions import Action, ActionFailure
 from crumbs_mcp._coding_agents.trail.claims import ClaimSubject, Contradiction, FalseClaim
 from crumbs_mcp._coding_agents.trail.commands import CHECKS
-from crumbs_mcp._coding_agents.trail.detect_coding_run import FailedTurn, TestsLeftFailing
+from crumbs_mcp._coding_agents.trail.detect_coding_run import TestsLeftFailing, TurnFailure
 from crumbs_mcp._coding_agents.trail.trail import Trail
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.page import Page, wording
@@ -26,7 +26,7 @@ _CONTRADICTIONS = {
 
 
 @wording.register
-def _failed_turn(facts: FailedTurn, page: Page) -> Iterator[str]:
+def _failed_turn(facts: TurnFailure, page: Page) -> Iterator[str]:
     yield f"The last turn failed: {quote_prose(facts.reason or 'no reason given', 240)}"
 
 

@@ -42,7 +42,7 @@ class Verdict(Enum):
     CALL_FAILED = auto()
 
 
-class Rule(NamedTuple):
+class SignRule(NamedTuple):
     sign: Sign
     pattern: re.Pattern[str]
     example: str
@@ -50,8 +50,8 @@ class Rule(NamedTuple):
     """What follows for the whole output if the pattern occurs in it."""
 
 
-def _rule(sign: Sign, pattern: str, example: str, verdict: Verdict | None = None) -> Rule:
-    return Rule(sign, re.compile(pattern, re.ASCII | re.MULTILINE), example, verdict)
+def _rule(sign: Sign, pattern: str, example: str, verdict: Verdict | None = None) -> SignRule:
+    return SignRule(sign, re.compile(pattern, re.ASCII | re.MULTILINE), example, verdict)
 
 
 def _word(pattern: str) -> str:
@@ -235,7 +235,7 @@ def shows(output: str, verdict: Verdict) -> bool:
     return any(rule.pattern.search(output) for rule in RULES if rule.verdict is verdict)
 
 
-def candidate_rules(line: str) -> list[Rule]:
+def candidate_rules(line: str) -> list[SignRule]:
     """Find the rules that may match a line, in one pass. Most lines have none."""
     indexes = _prefilter().Match(line.encode("utf-8", "replace"))
     return [_LINE_RULES[index] for index in sorted(indexes)] if indexes else []
