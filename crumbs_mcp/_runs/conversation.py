@@ -1,4 +1,4 @@
-"""What belongs together in an agent's run: a tool call and its result, a model call and what it was given."""
+"""Relates the events of an agent's run: a tool call to its result, and a model call to what it was given."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable

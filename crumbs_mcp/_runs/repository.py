@@ -1,4 +1,4 @@
-"""The project's git repository, which is only read."""
+"""Reads the history and the files of the project's git repository."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from crumbs_recorder._shared.location import git_root, start_folder
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 _MAX_COMMITS = 100
-_MAX_FILE = 1_000_000
+_MAX_FILE_SIZE = 1_000_000
 _FORMAT = ["--no-show-signature", "--no-renames", "--no-merges", "--name-only", "--format=%x00%H %ct %s"]
 
 
@@ -22,7 +22,7 @@ class Revision(NamedTuple):
 
 
 class Repository:
-    """Ids and paths come from recordings, so none can pass for an option."""
+    """Commit ids and paths come from recordings, so they are passed in a way that git cannot take for an option."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -30,7 +30,7 @@ class Repository:
 
     @classmethod
     def holding(cls, commit: str, store: Store) -> "Repository | None":
-        """The repository of the working directory, or else that of the store, if it has the commit."""
+        """Return the repository of the working directory, or else that of the store, if it has the commit."""
         for root in dict.fromkeys(filter(None, (git_root(start_folder()), git_root(store.path)))):
             if _COMMIT_ID.fullmatch(commit) and git(root, "cat-file", "-t", commit).strip() == "commit":
                 return cls(root)
@@ -46,7 +46,7 @@ class Repository:
         return parent is not None and parent[1] != git(self.root, "rev-parse", "--verify", f"{commit}^").strip()
 
     def between(self, old: str, new: str) -> list[Revision] | None:
-        """The commits that only one of the two has, the newest first, or None if the history is cut between them.
+        """Return the commits that only one of the two has, the newest first, or None if the history is cut there.
 
         Going back to an old commit is a change too.
         """
@@ -59,7 +59,7 @@ class Repository:
         return self._log(f"--max-count={_MAX_COMMITS}", f"{old}...{new}", "--")
 
     def last_to_change(self, commit: str, path: str, line: int) -> list[Revision] | None:
-        """The commit that wrote a line, or an empty list if that is the first of all. None if the history is cut."""
+        """Return the commit that wrote a line: an empty list for the root commit, and None if the history is cut."""
         options = ("--porcelain", "--no-textconv", "--no-root", f"-L{line},{line}")
         if not (blamed := git(self.root, "blame", *options, commit, "--", path)):
             return []
@@ -68,10 +68,12 @@ class Repository:
         return [] if "\nboundary\n" in blamed else self._log("--max-count=1", author, "--")
 
     def file(self, commit: str, path: str) -> str:
-        """A file's text at a commit; empty if it has none, or is binary or huge."""
+        """Return a file's text at a commit. It is empty if the file is missing, binary or huge."""
         if (commit, path) not in self._files:
             text = git(self.root, "cat-file", "blob", f"{commit}:{path}") if "\0" not in path else ""
-            self._files[commit, path] = "" if len(text) > _MAX_FILE or "\0" in text else text.removeprefix("\ufeff")
+            self._files[commit, path] = (
+                "" if len(text) > _MAX_FILE_SIZE or "\0" in text else text.removeprefix("\ufeff")
+            )
         return self._files[commit, path]
 
     def _has_cuts(self) -> bool:
@@ -82,6 +84,7 @@ class Repository:
         revisions = []
         for entry in git(self.root, "log", *_FORMAT, *arguments).split("\0")[1:]:
             head, *files = entry.split("\n")
-            commit, time, subject = [*head.split(" ", 2), ""][:3]
+            commit, _, rest = head.partition(" ")
+            time, _, subject = rest.partition(" ")
             revisions.append(Revision(commit, float(time), subject, [unquoted(file) for file in files if file]))
         return revisions

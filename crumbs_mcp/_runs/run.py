@@ -14,6 +14,7 @@ from crumbs_mcp._runs.values import normalize, scalars
 
 E = TypeVar("E", bound=Event)
 _MAX_EXCEPTIONS = 10
+_MAX_CRASH_TEXT = 1000
 _MAX_URL = 8000
 
 
@@ -97,7 +98,7 @@ class Run:
             for thrown in (exception, *exception.chain):
                 source_lines = [frame.source for frame in thrown.frames if frame.in_app]
                 texts += [thrown.message, *source_lines[-2:]]
-        return " ".join(text[:1000] for text in texts if text).lower()
+        return " ".join(text[:_MAX_CRASH_TEXT] for text in texts if text).lower()
 
 
 def split_url(url: str) -> tuple[str, dict[str, str]]:

@@ -33,13 +33,13 @@ class Draft(TypedDict, total=False):
     duration_ms: float | None
     attachment: DraftAttachment | None
     from_span: str | None
-    """The OpenTelemetry span that it comes from. It is left out if a recorded request lists that in `span_ids`."""
+    """The OpenTelemetry span behind the event. The event is dropped if a recorded request has it in `span_ids`."""
     secrets: list[str]
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
     unstored: Any
     """A value that is only searched for secrets, so that they are masked throughout the bundle."""
     recall: bool
-    """True for a stored event that comes again so that what was masked in it is masked in new events too."""
+    """True if the event is already stored, and is sent again only so that its secrets are masked in new events."""
 
 
 def is_run(draft: Draft) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 from crumbs_core.model.event import Event, mappings_of
 from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Work
 
+_MAX_PATH, _MAX_STATEMENT, _MAX_MESSAGE = 500, 4000, 300
 _WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
 _CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SET", "SHOW")
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|<[a-z_]+(?::[0-9a-f]{12})?>)(?=/|$)")
@@ -44,7 +45,7 @@ def step_name(event: Event) -> str:
         return event.name
     origin = _ORIGIN.search(event.name)
     start, path = (event.name[: origin.end(1)], event.name[origin.end() :]) if origin else ("", event.name)
-    return start + _ID_SEGMENT.sub("{id}", path.partition("?")[0][:500])
+    return start + _ID_SEGMENT.sub("{id}", path.partition("?")[0][:_MAX_PATH])
 
 
 def request_key(event: Event) -> str:
@@ -64,13 +65,13 @@ def _request_digest(request: Http) -> str:
 
 def statement_shape(query: DbQuery) -> str:
     """Return a query's statement without its values."""
-    statement = " ".join((query.statement or query.name)[:4000].split())
+    statement = " ".join((query.statement or query.name)[:_MAX_STATEMENT].split())
     return _SQL_LIST.sub("?", _SQL_VALUE.sub("?", statement))
 
 
 def message_shape(message: str) -> str:
     """Return a message without its numbers and ids."""
-    return _VARYING.sub("#", message[:300])
+    return _VARYING.sub("#", message[:_MAX_MESSAGE])
 
 
 def own_frames(thrown: dict[str, Any]) -> list[dict[str, Any]]:
