@@ -44,6 +44,7 @@ class Source:
         self._bundles: dict[str, Bundle | None] = {}
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}
+        self._received_commits: dict[str, dict[str, Any]] = {}
         self._overlay: Overlay | None = None
 
     def close(self) -> None:
@@ -174,6 +175,13 @@ class Source:
     ) -> list[Reference]:
         """As `lookup`, for a single key."""
         return self.lookup([KeyQuery(key, before, after, limit, oldest_first, status)])[0]
+
+    def received_commits(self, whole_id: str) -> dict[str, Any]:
+        """As `Reader.received_commits`, for one bundle. Those of all bundles in use are fetched with it."""
+        if whole_id not in self._received_commits:
+            new = {whole_id, *self.consulted} - self._received_commits.keys()
+            self._received_commits |= {one: {} for one in new} | self.reader.received_commits(new)
+        return self._received_commits[whole_id]
 
     def known(self, field: Facet, limit: int = 20) -> list[str]:
         """Return some recorded values of a filter's field."""

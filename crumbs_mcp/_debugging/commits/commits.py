@@ -92,7 +92,7 @@ def deploy_of(case: Case, run: Run, version: Version) -> Deployed | None:
 def _received(case: Case, run: Run) -> Commits | None:
     """Return the commits that came with the bundle in an export. They are as untrusted as the bundle."""
     try:
-        given = case.source.reader.received_commits([run.bundle.id])[run.bundle.id][run.operation.id]
+        given = case.source.received_commits(run.bundle.id)[run.operation.id]
         from pydantic import TypeAdapter
 
         found = TypeAdapter(Commits).validate_python(given)

@@ -107,6 +107,8 @@ class FileReader(IndexedReader):
             return [_read(excerpt, path) for excerpt, path in found if not self._folder.find(excerpt)]
 
     def received_commits(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+        if not os.path.isdir(self._folder.received):
+            return {}
         found = {}
         for bundle_id in filter(is_id_prefix, ids):
             with suppress(OSError, ValueError):
