@@ -68,7 +68,7 @@ def _task(bundle: Bundle, call: Event) -> Hashable:
     if isinstance(call, HttpClient):
         return request_key(call)
     given = bundle.by_id.get(call.parent or "")
-    return ("text", given.text_) if isinstance(given, Message) else ("parent", call.parent)
+    return ("text", given.text) if isinstance(given, Message) else ("parent", call.parent)
 
 
 def _may_be_retry(call: Event, later: Event) -> bool:

@@ -255,7 +255,7 @@ def _attribution(authored: AuthoredLines, commit: str | None) -> Attribution:
         path=authored.path,
         lines=[line + 1 for line in authored.lines],
         commit=commit,
-        prompt=context.prompt.text_ if context.prompt else None,
+        prompt=context.prompt.text if context.prompt else None,
         prompt_seq=context.prompt.seq if context.prompt else None,
         seen=[action.last_event.seq for action in context.seen],
     )

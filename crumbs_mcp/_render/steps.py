@@ -81,7 +81,7 @@ def draft_steps(bundle: Bundle) -> list[StepDraft]:
     depths = _depths(bundle, ordered)
     drafts = []
     for event in ordered:
-        if event in taken or (isinstance(event, Note) and not event.text_):
+        if event in taken or (isinstance(event, Note) and not event.text):
             continue
         if isinstance(event, ToolCall) and (result := results.get(event.id)):
             draft = StepDraft(

@@ -42,9 +42,6 @@ class Run:
         """Return the events of one kind, in order."""
         return [event for event in self.events if isinstance(event, view)]
 
-    def of_kind(self, *kinds: str) -> list[Event]:
-        return [event for event in self.events if event.kind in kinds]
-
     @cached_property
     def queries(self) -> list[DbQuery]:
         """The statements that read or write."""

@@ -62,5 +62,5 @@ def _overlaps(history: GitHistory, commit: str, authored: AuthoredLines, hunk: H
 def _author(match: EditMatch) -> CommitAuthor:
     bundle, context = match.edit.run.bundle, edit_context(match.edit)
     prompt = context.earlier_prompt or context.prompt
-    text = prompt.text_ if prompt else None
+    text = prompt.text if prompt else None
     return CommitAuthor(bundle.id, bundle.overview.agent, match.edit.event, match.confidence, match.is_guess, text)

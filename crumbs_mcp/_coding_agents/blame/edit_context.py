@@ -27,7 +27,7 @@ def edit_context(edit: RecordedEdit) -> EditContext:
     end = trail.position[call]
     prompts = [prompt for prompt in trail.prompts if trail.position[prompt] < end]
     prompt = prompts[-1] if prompts else None
-    longer = next((each for each in reversed(prompts) if len(each.text_.split()) > _MAX_GO_AHEAD_WORDS), None)
+    longer = next((each for each in reversed(prompts) if len(each.text.split()) > _MAX_GO_AHEAD_WORDS), None)
     start = trail.position[prompt] if prompt else -1
     reply = next((reply for reply in reversed(trail.replies) if start < trail.position[reply] < end), None)
     answered = [action for action in trail.between(None, call) if trail.position[action.last_event] < end]

@@ -154,7 +154,7 @@ def _line_ranges(lines: list[int]) -> str:
 
 
 def _message(message: Message, limit: int) -> str:
-    return f"{quote_prose(message.text_, limit)} {phrases.cite([message.seq])}"
+    return f"{quote_prose(message.text, limit)} {phrases.cite([message.seq])}"
 
 
 def _result(trail: Trail, action: Action) -> str:

@@ -119,7 +119,7 @@ def _act_of_event(event: Event) -> Act | None:
             return Act.STOPPED
         case State():
             return Act.NOTED if event.name in _NOTED_STATES else None
-        case Span() | Note(text_="") | Decision(name="permission"):
+        case Span() | Note(text="") | Decision(name="permission"):
             return None
     return Act.NOTED
 
@@ -130,7 +130,7 @@ def _plan_phases(trail: Trail) -> dict[Event, Phase]:
     previous = None
     for plan in plan_versions(trail):
         new, dropped = new_steps(previous, plan), dropped_steps(previous, plan)
-        if new or dropped or plan.text_:
+        if new or dropped or plan.text:
             phases[plan] = Phase(
                 Act.PLANNED, [plan], new_steps=new, dropped_steps=dropped, changes_course=bool(dropped)
             )

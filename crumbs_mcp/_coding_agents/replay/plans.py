@@ -53,7 +53,7 @@ def step_progress(trail: Trail) -> dict[str, StepProgress]:
     progress: dict[str, StepProgress] = {}
     plans = plan_versions(trail)
     for plan, following in zip_longest(plans, plans[1:]):
-        if plan.text_:
+        if plan.text:
             continue
         actions = [action for action in trail.between(plan, following) if action.purpose != Purpose.PLAN]
         statuses, next_statuses = _statuses(plan), _statuses(following)
@@ -70,15 +70,15 @@ def step_progress(trail: Trail) -> dict[str, StepProgress]:
 
 def prose_plans(trail: Trail) -> list[ProsePlan]:
     plans = plan_versions(trail)
-    return [_prose_plan(trail, plan, following) for plan, following in zip_longest(plans, plans[1:]) if plan.text_]
+    return [_prose_plan(trail, plan, following) for plan, following in zip_longest(plans, plans[1:]) if plan.text]
 
 
 def _prose_plan(trail: Trail, plan: State, following: State | None) -> ProsePlan:
-    named = set(_FILE_NAME.findall(plan.text_))
+    named = set(_FILE_NAME.findall(plan.text))
     actions = [action for action in trail.between(plan, following) if action.edits]
     paths = trail.paths_edited(actions)
     planned = [path for path in paths if basename(path) in named]
-    return ProsePlan(plan.text_, actions, planned, [path for path in paths if basename(path) not in named])
+    return ProsePlan(plan.text, actions, planned, [path for path in paths if basename(path) not in named])
 
 
 def _statuses(plan: State | None) -> dict[str, str]:

@@ -101,7 +101,7 @@ def _step(trail: Trail, phase: Phase) -> StepDraft:
         step.text = f"{phase.act} {text}" if phase.changes_course else text
         step.shape = (act, step.text)
         if phase.message:
-            step.details.append(f"saying {quote_prose(phase.message.text_, 120)}")
+            step.details.append(f"saying {quote_prose(phase.message.text, 120)}")
         if fates := fates_of(trail, phase.actions):
             step.fate = overall_fate(fates).value
     return step
@@ -115,15 +115,15 @@ def _status(phase: Phase) -> str | None:
 
 def _event_text(phase: Phase) -> str:
     if phase.message:
-        return quote_prose(phase.message.text_, 240)
+        return quote_prose(phase.message.text, 240)
     match event := phase.events[-1]:
         case Message():
-            return quote_prose(event.text_, 300)
+            return quote_prose(event.text, 300)
         case State(name="plan") if phase.dropped_steps:
             instead = f"; now plans {_plan_steps(phase.new_steps)}" if phase.new_steps else ""
             return f"dropped {_plan_steps(phase.dropped_steps)}{instead}"
         case State(name="plan"):
-            return _plan_steps(phase.new_steps) or quote_prose(event.text_, 100)
+            return _plan_steps(phase.new_steps) or quote_prose(event.text, 100)
         case State(name="retry"):
             return f"went on after {quote_prose(event.reason or 'an error', 160)}"
         case State(name="compaction"):

@@ -114,7 +114,7 @@ def _closing_messages(trail: Trail) -> list[Message]:
 
 def _assertions(message: Message, pattern: re.Pattern[str]) -> Iterator[str]:
     """Yield the sentences that match a pattern and are not hedged."""
-    for part in _SENTENCE.split(message.text_[:_MAX_MESSAGE].replace("**", "")):
+    for part in _SENTENCE.split(message.text[:_MAX_MESSAGE].replace("**", "")):
         sentence = part.strip(" -*")[:_MAX_SENTENCE]
         if pattern.search(sentence) and not _HEDGE.search(sentence):
             yield sentence
@@ -143,7 +143,7 @@ def _check_command(trail: Trail, subject: ClaimSubject, message: Message, claim:
             return FalseClaim(trail, subject, claim, Contradiction.NEVER_RUN)
         return None
     failed = _standing_failure(runs, subject, claim)
-    if failed and not _ADMISSION.search(message.text_[:_MAX_MESSAGE]):
+    if failed and not _ADMISSION.search(message.text[:_MAX_MESSAGE]):
         contradiction = Contradiction.FAILED if failed is runs[-1] else Contradiction.PARTLY_RERUN
         return FalseClaim(trail, subject, claim, contradiction, failed.events[::-1], failure=failed.failure)
     if subject == ClaimSubject.TEST and (edits := trail.code_edits(runs[-1].event, message)):

@@ -48,7 +48,7 @@ def sections(page: Page) -> Iterator[SectionBody]:
 def _prompts(trail: Trail) -> Iterator[SectionLine]:
     for prompt in trail.prompts:
         priority, limit = (Priority.FIRST_PROMPT, 400) if prompt is trail.prompts[0] else (Priority.LATER_PROMPT, 160)
-        yield SectionLine.citing(priority, f"  {quote_prose(prompt.text_, limit)}", [prompt])
+        yield SectionLine.citing(priority, f"  {quote_prose(prompt.text, limit)}", [prompt])
 
 
 def _changed_files(trail: Trail) -> Iterator[SectionLine]:

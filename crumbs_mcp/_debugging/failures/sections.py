@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import Test
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
 from crumbs_mcp._render.quoting import name
@@ -13,7 +13,7 @@ _MAX_FAILURES_WITHOUT_LIST = 8
 
 def sections(page: Page) -> Iterator[SectionBody]:
     bundle = page.case.bundle
-    tests = bundle.of_kind("test")
+    tests = bundle.of(Test)
     if all(test is bundle.head for test in tests):
         return
     tally = Counter(map(_outcome, tests))
@@ -21,7 +21,7 @@ def sections(page: Page) -> Iterator[SectionBody]:
     flaky = [
         SectionLine.citing(Priority.FLAKY_TEST, f"Passed only on a retry: {name(test.name, 200)}", [test])
         for test in tests
-        if test.status == "ok" and test.texts("retries")
+        if test.status == "ok" and test.retries
     ]
     yield SectionBody(Section.TEST_TALLY, None, [SectionLine(Priority.TEST_TALLY, f"Tests: {counts}."), *flaky])
     if tally["failed"] > _MAX_FAILURES_WITHOUT_LIST:
@@ -31,7 +31,7 @@ def sections(page: Page) -> Iterator[SectionBody]:
         yield SectionBody(Section.OTHER_FAILED_TESTS, "Also failed:", items)
 
 
-def _outcome(test: Event) -> str:
+def _outcome(test: Test) -> str:
     if test.failed:
         return "failed"
     return "passed" if test.status == "ok" else "skipped"

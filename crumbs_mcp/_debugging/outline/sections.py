@@ -162,11 +162,11 @@ def _notes(bundle: Bundle) -> Iterator[SectionLine]:
     notes = bundle.of(Note)
     if bundle.overview.tags:
         tags = phrases.listed([name(tag, 60) for tag in bundle.overview.tags], _MAX_LISTED)
-        yield SectionLine(Priority.TAGS, f"Tags: {tags}", [note for note in notes if not note.text_])
-    for place, note in enumerate([note for note in notes if note.text_][-_MAX_NOTES:]):
+        yield SectionLine(Priority.TAGS, f"Tags: {tags}", [note for note in notes if not note.text])
+    for place, note in enumerate([note for note in notes if note.text][-_MAX_NOTES:]):
         subject = bundle.by_id.get(note.parent or "")
         heading = f"Note on e{subject.seq}" if subject else "Note"
-        yield SectionLine.citing(Priority.NOTE, f"{heading}: {quote(note.text_, 400)}", [note], place)
+        yield SectionLine.citing(Priority.NOTE, f"{heading}: {quote(note.text, 400)}", [note], place)
 
 
 def _path(page: Page) -> Iterator[SectionLine]:

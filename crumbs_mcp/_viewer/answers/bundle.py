@@ -58,7 +58,7 @@ def bundle(source: Source, id: str) -> BundleAnswer:
         card=card(found.id, found.overview),
         coding=is_coding_run(found),
         notices=[parts(notice) for notice in notices(Case(source, found))],
-        notes=[(note.seq, note.text_) for note in found.of(Note) if note.text_],
+        notes=[(note.seq, note.text) for note in found.of(Note) if note.text],
         findings=[_worded(finding) for finding in summary.findings],
         summary=[parts(line) for line in summary.text.split("\n")],
         summary_tokens=summary.tokens,

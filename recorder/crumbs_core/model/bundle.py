@@ -86,12 +86,6 @@ class Bundle:
             return self._by_kind.get(views[0].KIND, [])
         return [event for event in self.events if isinstance(event, views)]
 
-    def of_kind(self, *kinds: str) -> list[Event]:
-        """The events of some kinds, in order."""
-        if len(kinds) == 1:
-            return self._by_kind.get(kinds[0], [])
-        return [event for event in self.events if event.kind in kinds]
-
     def children(self, event: Event) -> list[Event]:
         return self._children.get(event.id, [])
 

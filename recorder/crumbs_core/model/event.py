@@ -91,29 +91,9 @@ class Event(View):
     def _data_shows_failure(self) -> bool:
         return False
 
-    def text(self, key: str) -> str:
-        """A string in `data`, else empty."""
-        return text_of(self.data.get(key))
-
-    def number(self, key: str) -> float | None:
-        """A number in `data`, else None."""
-        return number_of(self.data.get(key))
-
-    def mapping(self, key: str) -> dict[str, Any]:
-        """A dictionary in `data`, else an empty one."""
-        return mapping_of(self.data.get(key))
-
-    def mappings(self, key: str) -> list[dict[str, Any]]:
-        """The dictionaries of a list in `data`."""
-        return mappings_of(self.data.get(key))
-
-    def texts(self, key: str) -> list[str]:
-        """The strings of a list in `data`."""
-        found = self.data.get(key)
-        return [item for item in found if isinstance(item, str)] if isinstance(found, list) else []
-
 
 def text_of(value: Any) -> str:
+    """This and the functions below read data that has no declared field, such as keys of the user's own."""
     return value if isinstance(value, str) else ""
 
 

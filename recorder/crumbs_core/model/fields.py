@@ -42,7 +42,7 @@ class Field(property, Generic[T]):
         self.schema = schema
 
     def __set_name__(self, owner: type[View], name: str) -> None:
-        self.key = name.removesuffix("_")
+        self.key = name
 
     if TYPE_CHECKING:
 

@@ -31,7 +31,7 @@ class UiAction(Event):
     KIND = "ui.action"
     action = Text("Such as click, submit, navigate or flag.")
     target = Text()
-    text_ = Text()
+    text = Text()
     url = Text()
     output = Text("What a browser test's tool logged during the action.")
 
@@ -249,7 +249,7 @@ class Message(Event):
 
     KIND = "message"
     role = Text()
-    text_ = Text()
+    text = Text()
     index = Number("In a list of chat messages, the position, from 0.")
 
 
@@ -336,7 +336,7 @@ class State(Event):
     outcome = Text("For `turn ended`, how it ended.")
     reason = Text("For `turn ended` and `retry`, what went wrong.")
     branch = Text("For `branch`, the git branch from here on.")
-    text_ = Text("For `plan`, the plan as prose.")
+    text = Text("For `plan`, the plan as prose.")
     steps = Objects("For `plan`, the plan as a list.")
 
 
@@ -344,7 +344,7 @@ class Note(Event):
     """A remark or a tag that was added to a bundle."""
 
     KIND = "note"
-    text_ = Text()
+    text = Text()
     tag = Text("A tag that the bundle has from here on.")
     untag = Text("A tag that it no longer has.")
 

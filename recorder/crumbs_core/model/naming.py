@@ -4,7 +4,7 @@ import re
 import zlib
 from typing import Any, TypeGuard
 
-from crumbs_core.model.event import Event, mappings_of
+from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Work
 
 _MAX_PATH, _MAX_STATEMENT, _MAX_MESSAGE = 500, 4000, 300
@@ -72,9 +72,3 @@ def statement_shape(query: DbQuery) -> str:
 def message_shape(message: str) -> str:
     """Return a message without its numbers and ids."""
     return _VARYING.sub("#", message[:_MAX_MESSAGE])
-
-
-def own_frames(thrown: dict[str, Any]) -> list[dict[str, Any]]:
-    """An exception's frames in the application's own code, the innermost first; if it has none there, all of them."""
-    frames = mappings_of(thrown.get("frames"))[::-1]
-    return [frame for frame in frames if frame.get("in_app")] or frames
