@@ -21,6 +21,47 @@ def test_the_findings_are_the_tools_and_their_citations_jump(page, url, scenes):
     expect(selected(page)).to_have_text("e2")
 
 
+def test_a_finding_shows_its_role_and_its_place_in_the_code(page, url):
+    page.goto(url + "#bundle?id=failed-0")
+    expect(page.locator(".claim [data-role]")).to_have_text(["symptom", "likely cause"])
+    location = page.locator(".claim").first.locator(".location")
+    expect(location).to_have_text("pricing.py:8")
+    expect(location).to_have_attribute("title", "pricing.py:8 in price")
+
+
+def test_a_citation_keeps_the_open_tabs_and_back_returns_to_the_earlier_event(page, url):
+    page.goto(url + "#bundle?id=failed-0&view=summary&panel=lineage")
+    expect(selected(page)).to_have_text("e3")
+    page.locator(".claim").get_by_role("link", name="e2").click()
+    expect(selected(page)).to_have_text("e2")
+    expect(page.get_by_role("tab", selected=True)).to_have_text(["Summary", "Lineage"])
+    page.go_back()
+    expect(selected(page)).to_have_text("e3")
+
+
+def test_escape_clears_the_filter_of_the_waterfall(page, url):
+    page.goto(url + "#bundle?id=failed-0")
+    rows = page.get_by_role("listbox").get_by_role("option")
+    expect(rows).to_have_count(3)
+    page.keyboard.type("/select")
+    expect(rows).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(rows).to_have_count(3)
+    page.keyboard.press("k")
+    expect(selected(page)).to_have_text("e2")
+
+
+def test_a_bundle_that_was_named_by_a_prefix_is_loaded_once(page, url):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(url + "#bundle?id=addr")
+    expect(selected(page)).to_have_text("e1")
+    page.keyboard.press("j")
+    expect(selected(page)).to_have_text("e2")
+    expect(page).to_have_url(re.compile("id=address&e=2"))
+    assert [address for address in requests if "viewer/bundle" in address] == [url + "viewer/bundle?id=addr"]
+
+
 def test_the_innermost_frame_shows_its_source_and_exact_locals(page, url):
     page.goto(url + "#bundle?id=failed-0&e=3")
     frame = page.locator(".frame[open]")

@@ -1,6 +1,10 @@
+import re
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.stores import event, write
 from tests.viewer.scenes import CODING, opened, selected
 
 
@@ -32,6 +36,49 @@ def test_a_search_by_keyboard_leads_to_the_event(page, url):
     page.keyboard.type("jj\n")
     expect(selected(page)).to_have_text("e3")
     expect(page.locator(".title code")).to_have_text("failed-1")
+
+
+def test_new_words_and_a_rows_tag_keep_the_other_filters(page, url):
+    page.goto(url + "#search?query=orders&tag=outage")
+    page.get_by_label("Search all events").fill("typeerror")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("query=typeerror&tag=outage$"))
+    expect(page.locator(".match code")).to_have_text(["failed-2:e3"])
+    page.goto(url + "#library?status=failed")
+    page.locator(".card .tag").click()
+    expect(page).to_have_url(re.compile("status=failed&tag=outage$"))
+
+
+def test_the_link_to_the_open_page_shows_what_was_recorded_since(page, store):
+    with opened(store) as url:
+        page.goto(url + "#library")
+        expect(page.locator(".empty")).to_contain_text("Nothing is recorded yet")
+        write(store, "fresh", event("log", "app"))
+        page.get_by_role("link", name="Library").click()
+        expect(page.locator(".card code")).to_have_text(["fresh"])
+
+
+def test_a_failed_request_can_be_tried_again_when_the_server_is_back(chromium, scenes):
+    with chromium.new_context() as context:
+        page = context.new_page()
+        with opened(scenes) as url:
+            page.goto(url + "#bundle?id=failed-0")
+            page.locator(".frame").first.wait_for()
+        page.keyboard.press("l")
+        expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
+        with opened(scenes, "--port", str(urlsplit(url).port)):
+            page.get_by_role("button", name="Try again").click()
+            expect(page.locator(".chain [aria-current]")).to_contain_text("TypeError")
+
+
+def test_typing_in_one_drift_window_is_not_disturbed_by_the_answer_for_the_other(page, url):
+    page.goto(url + "#drift?service=cart")
+    page.get_by_label("baseline").fill("then")
+    page.keyboard.press("Tab")
+    page.keyboard.type("1")
+    expect(page.get_by_role("alert")).to_contain_text("baseline must be")
+    page.keyboard.type("2h")
+    expect(page.get_by_label("recent")).to_have_value("12h")
 
 
 def test_coding_runs_lie_in_lanes_by_project_and_vendor(page, url):
