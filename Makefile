@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 REQUIREMENTS := $(wildcard tests/requirements/*.txt)
 ANSWER_SCHEMA := $(BIN)/python -m crumbs_mcp._viewer.schema
 
-.PHONY: demo test lint bench viewer schema constraints
+.PHONY: demo test lint bench javascript schema constraints
 
 demo: .venv/.installed
 	@$(BIN)/crumbs demo
@@ -31,7 +31,7 @@ constraints: .venv/.installed-tests
 		pyproject.toml $(REQUIREMENTS) --output-file constraints.txt
 
 # What this builds is committed, so that installing and running Crumbs needs no Node.
-viewer: .venv/.installed node_modules/.installed
+javascript: .venv/.installed node_modules/.installed
 	$(ANSWER_SCHEMA) | npm run --silent build
 
 schema: .venv/.installed

@@ -1,4 +1,4 @@
-"""Prints the JSON Schema of the server's answers. `make viewer` generates the page's TypeScript types from it."""
+"""Prints the JSON Schema of the server's answers. `make javascript` generates the page's types from it."""
 
 import json
 from dataclasses import make_dataclass
@@ -7,10 +7,10 @@ from typing import get_type_hints
 from pydantic import TypeAdapter
 
 from crumbs_mcp._viewer.answers import ANSWERS
-from crumbs_mcp._viewer.web import Refusal
+from crumbs_mcp._viewer.web import ErrorReply
 
 if __name__ == "__main__":
     returned = {name: get_type_hints(answer)["return"] for name, answer in ANSWERS.items()}
     answers = make_dataclass("Answers", returned.items())
-    reply = make_dataclass("Reply", [("answers", answers), ("refusal", Refusal)])
+    reply = make_dataclass("Reply", [("answers", answers), ("error", ErrorReply)])
     print(json.dumps(TypeAdapter(reply).json_schema(mode="serialization")))

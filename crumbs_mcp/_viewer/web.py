@@ -22,7 +22,7 @@ _UNFRAMED = "frame-ancestors 'none'"
 
 
 @dataclass
-class Refusal:
+class ErrorReply:
     """The body of a 400 reply, which says why a question has no answer."""
 
     message: list[Part]
@@ -50,7 +50,7 @@ def answer_routes(store: Store) -> list[BaseRoute]:
         try:
             status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
         except CrumbsError as error:
-            status, body = 400, Refusal(parts(str(error)))
+            status, body = 400, ErrorReply(parts(str(error)))
         return Response(encode(body), status, headers, "application/json")
 
     return [Route("/viewer/{name}", answer)]

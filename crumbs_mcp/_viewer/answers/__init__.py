@@ -1,7 +1,7 @@
 """What the page can ask.
 
 Each function takes a `Source` and its arguments as text. The page's TypeScript types are generated from the return
-types, so run `make viewer` after changing one.
+types, so run `make javascript` after changing one.
 """
 
 from collections.abc import Callable

@@ -15,7 +15,7 @@ _WORKTREE = re.compile(r"[\\/]\.claude[\\/]worktrees[\\/].*")
 
 
 @dataclass
-class CodingRun:
+class ImportedRun:
     bundle: BundleCard
     project: str
     """The folder of the run. For a run in one of Claude Code's worktrees, that of the main checkout."""
@@ -24,7 +24,7 @@ class CodingRun:
 
 @dataclass
 class CodingRuns:
-    runs: list[CodingRun]
+    runs: list[ImportedRun]
     """The oldest comes first."""
     truncated: bool
     """Whether older runs were left out."""
@@ -40,7 +40,7 @@ def coding_runs(
     return CodingRuns(runs[-_MAX_RUNS:], truncated=len(runs) > _MAX_RUNS)
 
 
-def _newest_runs(source: Source, chosen: Filter) -> list[CodingRun]:
+def _newest_runs(source: Source, chosen: Filter) -> list[ImportedRun]:
     entries = source.entries(chosen, limit=_MAX_RUNS + 1)
     first_events = source.reader.first_events([entry.id for entry in entries])
     runs = []
@@ -48,5 +48,5 @@ def _newest_runs(source: Source, chosen: Filter) -> list[CodingRun]:
         first = first_events.get(entry.id)
         if isinstance(first, Span) and first.has(Span.transcript):
             project = _WORKTREE.sub("", entry.overview.project or "")
-            runs.append(CodingRun(card(entry.id, entry.overview), project, subagent=bool(first.subagent_of)))
+            runs.append(ImportedRun(card(entry.id, entry.overview), project, subagent=bool(first.subagent_of)))
     return runs

@@ -1,1 +1,1 @@
-"""The script that records in a page, and the door for what it sends."""
+"""Checks the events that pages send. `crumbs.js`, which records them, is built from `recorder/browser`."""

@@ -9,7 +9,7 @@ from crumbs_core.model.draft import Draft, Status
 from crumbs_core.parsing.stacks import parse_stack
 
 MAX_EVENTS = 500
-_CLOCK_TOLERANCE = 5.0
+_CLOCK_TOLERANCE_SECONDS = 5.0
 
 TraceId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 SpanId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
@@ -100,12 +100,14 @@ class Report(_Checked):
     events: list[Any] = Field(max_length=MAX_EVENTS)
 
     def drafts(self, origin: str) -> list[Draft]:
-        """Of the events that are valid. If the page's clock is wrong, their times are moved to this machine's."""
+        """Return the valid events. If the page's clock is wrong, their times are moved to this machine's."""
         skew = time.time() - self.sent if self.sent else 0.0
+        if abs(skew) <= _CLOCK_TOLERANCE_SECONDS:
+            skew = 0.0
         drafts = []
         for given in self.events:
             try:
-                drafts.append(self._draft(_Event.model_validate(given), origin, skew * (abs(skew) > _CLOCK_TOLERANCE)))
+                drafts.append(self._draft(_Event.model_validate(given), origin, skew))
             except ValidationError:
                 continue
         return drafts

@@ -1,7 +1,7 @@
 // Answers come from the server, or from the evidence in an exported file.
 
 import { type Params, toQuery } from "../lib/route";
-import type { Answers, Refusal } from "./answers";
+import type { Answers, ErrorReply } from "./answers";
 import { RefusedError, ServerError, TokenError } from "./errors";
 import { evidence, lookUp } from "./evidence";
 
@@ -26,7 +26,7 @@ async function fetchAnswer(question: Question, params: Params): Promise<unknown>
     throw new ServerError("The server does not answer. Start it again with “crumbs open” or “crumbs serve”.");
   });
   if (response.ok) return response.json();
-  if (response.status === 400) throw new RefusedError((await response.json()) as Refusal);
+  if (response.status === 400) throw new RefusedError((await response.json()) as ErrorReply);
   if (response.status === 401 || response.status === 403) throw new TokenError("This server needs its read token.");
   throw new ServerError(`The server failed with status ${response.status}. Its terminal says why.`);
 }

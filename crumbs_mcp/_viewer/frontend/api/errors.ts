@@ -1,4 +1,4 @@
-import type { Refusal } from "./answers";
+import type { ErrorReply } from "./answers";
 
 /** The server is down or has failed, so asking again may help. */
 export class ServerError extends Error {}
@@ -8,7 +8,7 @@ export class TokenError extends ServerError {}
 
 /** The server understood the question, and says why it has no answer. */
 export class RefusedError extends Error {
-  constructor(readonly refusal: Refusal) {
+  constructor(readonly reply: ErrorReply) {
     super();
   }
 }

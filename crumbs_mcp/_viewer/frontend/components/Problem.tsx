@@ -9,7 +9,7 @@ export function Problem({ error }: { error: unknown }) {
   const message = error instanceof Error ? error.message : String(error);
   return (
     <p class="notice" role="alert">
-      {error instanceof RefusedError ? <Text parts={error.refusal.message} /> : message}
+      {error instanceof RefusedError ? <Text parts={error.reply.message} /> : message}
       {error instanceof ServerError && (
         <button type="button" onClick={refresh}>
           Try again

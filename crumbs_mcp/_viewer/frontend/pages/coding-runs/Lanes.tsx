@@ -1,6 +1,6 @@
 import "./lanes.css";
 
-import type { CodingRun } from "../../api/answers";
+import type { ImportedRun } from "../../api/answers";
 import { cssPercent, dateAndTime, duration, folderName, timestamp } from "../../lib/format";
 import { bundleHref } from "../../lib/route";
 import { arrange, type Bar, type Scale, scaleFor, type Team, teamsOf } from "./layout";
@@ -10,7 +10,7 @@ const COLOURS = ["tool", "http", "model", "db", "ui", "change"];
 const TICK_SPACING = 0.125;
 
 /** Runs over time: a group for each project, a lane for each agent, and subagents below their parent. */
-export function Lanes({ runs }: { runs: CodingRun[] }) {
+export function Lanes({ runs }: { runs: ImportedRun[] }) {
   const scale = scaleFor(runs);
   const agents = [...new Set(runs.map(({ bundle }) => bundle.agent))].sort();
   const projects = Map.groupBy(teamsOf(runs), ({ lead }) => lead.project);

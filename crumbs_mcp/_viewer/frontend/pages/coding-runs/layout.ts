@@ -1,6 +1,6 @@
 // Where each run's bar lies in its lane. Horizontal measures are shares of the lane's width.
 
-import type { CodingRun } from "../../api/answers";
+import type { ImportedRun } from "../../api/answers";
 import { HOUR } from "../../lib/format";
 import { foldedAxis } from "../../lib/timeAxis";
 
@@ -12,8 +12,8 @@ const MOST_LABELLED_RUNS = 150;
 
 /** A run, and the runs of its subagents. */
 export interface Team {
-  lead: CodingRun;
-  subagents: CodingRun[];
+  lead: ImportedRun;
+  subagents: ImportedRun[];
 }
 
 export interface Scale {
@@ -26,7 +26,7 @@ export interface Scale {
 }
 
 export interface Bar {
-  run: CodingRun;
+  run: ImportedRun;
   row: number;
   left: number;
   width: number;
@@ -34,7 +34,7 @@ export interface Bar {
   right: number;
 }
 
-export function scaleFor(runs: CodingRun[]): Scale {
+export function scaleFor(runs: ImportedRun[]): Scale {
   const periods = runs.map(({ bundle }) => ({ start: bundle.started, end: bundle.ended }));
   const axis = foldedAxis(periods, HOUR);
   const labelWidth = runs.length > MOST_LABELLED_RUNS ? 0 : LABEL_WIDTH;
@@ -43,7 +43,7 @@ export function scaleFor(runs: CodingRun[]): Scale {
 }
 
 /** The newest team comes first. A subagent whose parent is not among the runs stands alone. */
-export function teamsOf(runs: CodingRun[]): Team[] {
+export function teamsOf(runs: ImportedRun[]): Team[] {
   const teams = runs.filter((run) => !run.subagent).map((lead): Team => ({ lead, subagents: [] }));
   const bySession = Map.groupBy(teams, ({ lead }) => lead.bundle.session);
   bySession.delete(null);
@@ -81,7 +81,7 @@ function arrangeTeam({ lead, subagents }: Team, scale: Scale): Bar[] {
   return [barOf(lead, scale), ...below];
 }
 
-function barOf(run: CodingRun, scale: Scale): Bar {
+function barOf(run: ImportedRun, scale: Scale): Bar {
   const left = scale.placeOf(run.bundle.started);
   const width = Math.max(SHORTEST_BAR, scale.placeOf(run.bundle.ended) - left);
   return { run, row: 0, left, width, right: Math.min(1, left + width + scale.labelWidth) };

@@ -1,0 +1,17 @@
+// The attributes of the script's own tag. docs/browser.md describes them.
+
+import { attempt } from "./guard";
+
+const tag = document.currentScript as HTMLScriptElement | null;
+
+function list(attribute: string | undefined): string[] {
+  return attribute?.split(/[\s,]+/).filter(Boolean) ?? [];
+}
+
+export const settings = {
+  scriptUrl: tag?.src,
+  service: tag?.dataset.service,
+  token: tag?.dataset.token,
+  origins: list(tag?.dataset.origins).map((origin) => attempt(() => new URL(origin).origin)),
+  skippedPaths: list(tag?.dataset.skip),
+};
