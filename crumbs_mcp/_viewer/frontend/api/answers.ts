@@ -90,14 +90,14 @@ export interface DriftReport {
 export interface Drift {
   text: string;
   verdict: string;
-  changes: Change[];
+  changes: DriftChange[];
   baseline: Window;
   recent: Window;
-  deploys: Deploy[];
+  deploys: DriftDeploy[];
   alpha: number;
   notes: string[];
 }
-export interface Change {
+export interface DriftChange {
   feature: string;
   service: string | null;
   since: string | null;
@@ -107,26 +107,26 @@ export interface Change {
   unit: string;
   before: number;
   after: number;
-  parts: Part[];
+  parts: ValueShare[];
   baseline_runs: number;
   recent_runs: number;
   p: number;
   onset_range: [string, string] | null;
   inherited_from: string | null;
-  bundles: Example[];
-  baseline_bundle: Example | null;
-  series: Point[];
+  bundles: ExampleRun[];
+  baseline_bundle: ExampleRun | null;
+  series: SeriesPoint[];
 }
-export interface Part {
+export interface ValueShare {
   value: string;
   before: number;
   after: number;
 }
-export interface Example {
+export interface ExampleRun {
   id: string;
   seq: number | null;
 }
-export interface Point {
+export interface SeriesPoint {
   time: string;
   window: string;
   runs: number;
@@ -139,7 +139,7 @@ export interface Window {
   start: string | null;
   end: string | null;
 }
-export interface Deploy {
+export interface DriftDeploy {
   time: string;
   service: string | null;
   release: string | null;
@@ -172,7 +172,7 @@ export interface BundleAnswer {
     string,
     string | null,
     string | null,
-    (string | Recorded | Cited)[],
+    (string | Recorded | Cited)[]
   ][];
   finished_as: [number, number][];
 }
