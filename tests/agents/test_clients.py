@@ -202,3 +202,24 @@ def test_conversations_side_by_side_stay_apart(store):
     assert [outline(run) for run in runs(store)] == [ONE_TURN] * 10
     for run in runs(store):
         assert run[2]["data"]["text"] == run[5]["data"]["output"]["order"] == run[7]["data"]["text"]
+
+
+@pytest.mark.parametrize("api", CLIENTS)
+def test_a_conversation_is_known_by_its_reply_when_its_instructions_change(api, store):
+    source = """
+        def say(instructions, *texts):
+            history = [{"role": role, "content": text} for role, text in zip(("user", "assistant") * 2, texts)]
+            given = request(history)
+            if FINAL == "get_final_completion":
+                given["messages"][0]["content"] = instructions
+            else:
+                given["system" if "system" in given else "instructions"] = instructions
+            list(api.create(**given, stream=True))
+        say("It is 10:00.", "Hello")
+        say("It is 10:00.", "Hello")
+        say("It is 10:01.", "Hello", "Good day to you.", "Bye")
+        say("You are a critic.", "Hello", "Something else.", "Judge that")
+    """
+    play(api, [Say("Good day to you."), Say("Good evening."), Say("Goodbye."), Say("Poor.")], source)
+    answers = [[e["data"]["text"] for e in run if e["data"].get("role") == "assistant"] for run in runs(store)]
+    assert answers == [["Good day to you.", "Goodbye."], ["Good evening."], ["Something else.", "Poor."]]

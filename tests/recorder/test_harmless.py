@@ -12,23 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crumbs_recorder._shared.snapshot import LOGGED, Limits, snapshot
-from tests.support.processes import python, recorded, wait_for
+from tests.support.processes import FIND_HELPER, needs_proc, python, recorded, wait_for
 from tests.support.stores import everything_on_disk, stored
 from tests.support.strategies import json_values
-
-FIND_HELPER = """
-import glob, os, signal
-def helper():
-    mine = f"CRUMBS_DIR={os.getcwd()}/.crumbs".encode()
-    for path in glob.glob("/proc/[0-9]*/"):
-        try:
-            command, environment = (open(path + name, "rb").read() for name in ("cmdline", "environ"))
-            if b"crumbs_ingest.helper" in command and mine in environment:
-                return int(path.split("/")[2])
-        except OSError:
-            pass
-"""
-needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="finds the helper through /proc")
 
 
 def names(store):

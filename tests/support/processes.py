@@ -12,6 +12,19 @@ from pathlib import Path
 import pytest
 
 CRUMBS = str(Path(sys.executable).with_name("crumbs"))
+FIND_HELPER = """
+import glob, os, signal
+def helper():
+    mine = f"CRUMBS_DIR={os.getcwd()}/.crumbs".encode()
+    for path in glob.glob("/proc/[0-9]*/"):
+        try:
+            command, environment = (open(path + name, "rb").read() for name in ("cmdline", "environ"))
+            if b"crumbs_ingest.helper" in command and mine in environment:
+                return int(path.split("/")[2])
+        except OSError:
+            pass
+"""
+needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="finds the helper through /proc")
 
 
 def crumbs(*arguments, status=0, **options):

@@ -2,10 +2,6 @@
 
 import json
 import re
-import socket
-import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,30 +9,11 @@ import pytest
 from crumbs_ingest.helper.frames import MAX_FRAME_BYTES
 from crumbs_ingest.helper.validation import RecordedEvent
 from tests.support.processes import crumbs, need
-from tests.support.protocol import SPEC, frame, golden, payloads
+from tests.support.protocol import SPEC, converse, frame, golden, helper
 from tests.support.stores import everything_on_disk, stored
 
 HELLO, ACK, REQUEST = golden("hello"), golden("ack"), golden("batch-request")
 README = (SPEC / "README.md").read_text(encoding="utf-8")
-
-
-@contextmanager
-def helper():
-    """A socket to a running helper, and its replies."""
-    ours, theirs = socket.socketpair()
-    with theirs:
-        process = subprocess.Popen([sys.executable, "-P", "-m", "crumbs_ingest.helper"], stdin=theirs)
-    with ours, ours.makefile("rb") as stream:
-        yield ours, map(json.loads, payloads(stream))
-    assert process.wait(60) == 0
-
-
-def converse(*messages, then=b""):
-    """Send frames, end the input, and return all replies."""
-    with helper() as (connection, replies):
-        connection.sendall(b"".join(map(frame, messages)) + then)
-        connection.shutdown(socket.SHUT_WR)
-        return list(replies)
 
 
 def note(name, **fields):

@@ -37,6 +37,8 @@ def copy_message(entry: Any) -> dict[str, Any]:
             message = dict(zip(("role", "content"), message if isinstance(message, list) else ("user", message)))
     message["role"] = _ROLES.get(str(message.get("role")), message.get("role"))
     for part in map(mapping, listed(message.get("content"))):
+        if "base64" in part:
+            part["base64"] = ""
         for holder in (part, *map(mapping, part.values())):
             drop_media(holder)
     return message
