@@ -87,7 +87,7 @@ def test_a_conversation_outlives_its_helpers(store, library):
         def lookup(order):
             restart()
             crumbs.log("log", "orders")
-            return {}
+            return {"status": "shipped"}
         history = []
         ask("Hello", history)
         restart()
