@@ -22,13 +22,13 @@ class Budget:
 
     @classmethod
     def of(cls, max_tokens: int) -> "Budget":
-        """The budget that a caller asked for."""
+        """Return the budget that a caller asked for, if it is within the limits."""
         if not isinstance(max_tokens, int) or not MIN_TOKENS <= max_tokens <= MAX_TOKENS:
             raise CrumbsError(f"max_tokens must be a whole number from {MIN_TOKENS} to {MAX_TOKENS}.")
         return cls(max_tokens)
 
     def share(self, part: float) -> "Budget":
-        """A part of this budget."""
+        """Return a fraction of this budget."""
         return Budget(int(self.tokens * part))
 
     def holds(self, text: str) -> bool:
@@ -37,7 +37,7 @@ class Budget:
         return size <= self.bytes and (size <= self.tokens or count_tokens(text) <= self.tokens)
 
     def most(self, count: int, render: Callable[[int], str]) -> int:
-        """The largest number up to `count` for which the rendered text fits, or 0."""
+        """Return the largest number up to `count` for which the rendered text fits, or 0."""
         if self.holds(render(count)):
             return count
         found = bisect.bisect_left(range(1, count), True, key=lambda number: not self.holds(render(number)))
@@ -46,10 +46,12 @@ class Budget:
         return found
 
     def clip(self, text: str) -> str:
-        """The text if it fits, else as much of its start as does, with any quotation closed."""
+        """Return as much of a text's start as fits, with any open quotation closed."""
 
         def start(length: int) -> str:
+            if length >= len(text):
+                return text
             kept = text[:length]
-            return text if length >= len(text) else kept + ("…»" if kept.rfind("«") > kept.rfind("»") else "…")
+            return kept + ("…»" if kept.rfind("«") > kept.rfind("»") else "…")
 
         return start(self.most(min(len(text), self.bytes), start))

@@ -26,7 +26,7 @@ class LayoutLine:
 
 
 def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[LayoutLine]], str]) -> str:
-    """The reply that `render` makes of as many lines as fit. It adds what must always be there, such as a footer."""
+    """Return the reply that `render` makes of the lines that fit. `render` adds what is always there, such as a footer."""
     frame = render([])
     tokens, size = budget.tokens - count_tokens(frame), budget.bytes - len(frame.encode())
     chosen: dict[LayoutLine, None] = {}
@@ -37,8 +37,11 @@ def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[Layou
         if len(text.encode()) <= size and (cost := count_tokens(text)) <= tokens:
             chosen |= dict.fromkeys(needed)
             tokens, size = tokens - cost, size - len(text.encode())
-        elif (misses := misses + 1) > _MISSES_BEFORE_GIVING_UP:
-            break
+        else:
+            misses += 1
+            if misses > _MISSES_BEFORE_GIVING_UP:
+                break
+    # Lines may take more tokens together than apart, and the footer depends on them.
     while True:
         shown = {part: None for line in lines if line in chosen for part in line.with_headings}
         reply = render(list(shown))

@@ -38,6 +38,14 @@ def test_json_gives_a_findings_data_with_redacted_values(store):
     }
 
 
+def test_a_very_deep_value_is_cut_in_the_facts(store):
+    write(store, "b", event("log", "shop", {"level": "error", "message": "no template", "attributes": {"a": "DEEP"}}))
+    [path] = store.bundles.rglob("b.jsonl")
+    path.write_bytes(path.read_bytes().replace(b'"DEEP"', b"[" * 700 + b"]" * 700))
+    [finding] = json.loads(crumbs("summary", "b", "--json").stdout)["findings"]
+    assert str(finding["facts"]["attributes"]["a"]).strip("[]") == "'…'"
+
+
 def test_findings_rank_by_their_rule_and_are_located_at_their_caller(store):
     write(
         store,
