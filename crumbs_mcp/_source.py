@@ -11,7 +11,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reference, Store
 from crumbs_core.storage.overlay import Overlay
-from crumbs_mcp._render.quoting import one_line, quote
+from crumbs_mcp._escaping import one_line
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 
 SHORT_ID = 8
@@ -44,6 +44,7 @@ class Source:
         self._bundles: dict[str, Bundle | None] = {}
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}
+        self._received_commits: dict[str, dict[str, Any]] = {}
         self._overlay: Overlay | None = None
 
     def close(self) -> None:
@@ -83,18 +84,18 @@ class Source:
             return found[text][0]
         if found[text]:
             some = ", ".join(self.shorten(found[text][:3]).values())
-            raise CrumbsError(f"The id {quote(given, 40)} is ambiguous: it starts {some}. Give more of it.")
+            raise CrumbsError(f"The id «{one_line(given, 40)}» is ambiguous: it starts {some}. Give more of it.")
         if "/" in given or "\\" in given or text.endswith(".jsonl"):
             raise CrumbsError(
-                f"{quote(given, 60)} looks like a path, but a bundle is named by its id. `crumbs import` reads files; "
-                "list_bundles (`crumbs list`) shows the ids."
+                f"«{one_line(given, 60)}» looks like a path, but a bundle is named by its id. "
+                "`crumbs import` reads files; list_bundles (`crumbs list`) shows the ids."
             )
         received = self.reader.complete_ids([text], excerpts=True)[text]
         if excerpts and len(received) == 1:
             return received[0]
         if received:
             raise UnknownBundle(
-                f"{self.place} has only an excerpt of {quote(given, 40)}. It came with a ticket and is only read."
+                f"{self.place} has only an excerpt of «{one_line(given, 40)}». It came with a ticket and is only read."
             )
         raise self._unknown(given)
 
@@ -175,6 +176,13 @@ class Source:
         """As `lookup`, for a single key."""
         return self.lookup([KeyQuery(key, before, after, limit, oldest_first, status)])[0]
 
+    def received_commits(self, whole_id: str) -> dict[str, Any]:
+        """As `Reader.received_commits`, for one bundle. Those of all bundles in use are fetched with it."""
+        if whole_id not in self._received_commits:
+            new = {whole_id, *self.consulted} - self._received_commits.keys()
+            self._received_commits |= {one: {} for one in new} | self.reader.received_commits(new)
+        return self._received_commits[whole_id]
+
     def known(self, field: Facet, limit: int = 20) -> list[str]:
         """Return some recorded values of a filter's field."""
         return self.reader.facets([field], limit)[field]
@@ -213,7 +221,7 @@ class Source:
 
     def _unknown(self, given: str) -> UnknownBundle:
         return UnknownBundle(
-            f"No bundle has the id {quote(given, 40)} in {self.place}. list_bundles (`crumbs list`) shows the ids."
+            f"No bundle has the id «{one_line(given, 40)}» in {self.place}. list_bundles (`crumbs list`) shows the ids."
         )
 
 

@@ -9,9 +9,10 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import AttachmentKey, attachment_ref
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_mcp._escaping import to_json
 from crumbs_mcp._queries.arguments import BundleId, event_argument
 from crumbs_mcp._queries.declaration import Argument, question
-from crumbs_mcp._render.quoting import name, quote, to_json
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
 _EVENTS_SUGGESTED = 10
@@ -55,8 +56,12 @@ def get_attachment(
     stored = source.reader.attachments([key]).get(key)
     if stored is None:
         raise CrumbsError(f"The attachment of e{naming.seq} is missing or was changed. `crumbs verify` says which.")
-    content = orjson.loads(stored)
-    return Attachment(to_json(content), bundle.id, naming.seq, naming.name, *ref, content)
+    try:
+        content = orjson.loads(stored)
+        text = to_json(content)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        raise CrumbsError(f"The attachment of e{naming.seq} is not JSON that Crumbs could have written.") from None
+    return Attachment(text, bundle.id, naming.seq, naming.name, *ref, content)
 
 
 def _only_event_with_attachment(bundle: Bundle) -> Event:

@@ -14,6 +14,7 @@ from crumbs_mcp._runs.values import normalize, scalars
 
 E = TypeVar("E", bound=Event)
 _MAX_EXCEPTIONS = 10
+_MAX_CRASH_TEXT = 1000
 _MAX_URL = 8000
 
 
@@ -40,9 +41,6 @@ class Run:
     def of(self, view: type[E]) -> list[E]:
         """Return the events of one kind, in order."""
         return [event for event in self.events if isinstance(event, view)]
-
-    def of_kind(self, *kinds: str) -> list[Event]:
-        return [event for event in self.events if event.kind in kinds]
 
     @cached_property
     def queries(self) -> list[DbQuery]:
@@ -97,7 +95,7 @@ class Run:
             for thrown in (exception, *exception.chain):
                 source_lines = [frame.source for frame in thrown.frames if frame.in_app]
                 texts += [thrown.message, *source_lines[-2:]]
-        return " ".join(text[:1000] for text in texts if text).lower()
+        return " ".join(text[:_MAX_CRASH_TEXT] for text in texts if text).lower()
 
 
 def split_url(url: str) -> tuple[str, dict[str, str]]:

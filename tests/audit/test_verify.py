@@ -7,15 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crumbs_core.model.lines import read_lines, seal
+from crumbs_core.model.lines import seal
 from crumbs_core.storage.files import ledger
-from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.maintenance.chains import read_chain
 from crumbs_core.storage.maintenance.erasure import erase
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
-from tests.support.stores import event, write
+from tests.support.stores import attached, event, write
 
 
 def steps(*numbers):
@@ -94,7 +95,7 @@ def test_the_command_exits_with_1_for_a_deleted_bundle(store, path):
 
 def test_a_forged_record_does_not_cover_a_rewritten_bundle(store, path):
     rewrite(path, lambda lines: resealed(edited(lines, 1)))
-    Ledger(store).append([Change("append", "aa", 6, read_chain(read_lines(path)).hashes[-1])])
+    Ledger(store).append([LedgerEntry("append", "aa", 6, read_chain(read_lines(path)).hashes[-1])])
     assert not verify(store).ok
 
 
@@ -167,6 +168,7 @@ def test_it_passes_while_others_write_and_forget(store, path):
         writer = Pipeline(store)
         for n in range(120):
             writer.write({"cid": cid, **steps(n + 10)[0]} for cid in ("aa", f"new{n}"))
+            write(store, f"new{n}", attached([n]))
             if n % 3 == 0:
                 erase(store, [f"new{n}"])
 

@@ -21,11 +21,11 @@ from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.quoting import name
-from crumbs_mcp._render.steps import Move, status_of
+from crumbs_mcp._render.steps import StepDraft, status_of
 
 _IDLE_AFTER_SECONDS = 120
 _STATUSES = {Act.FAILED: "error", Act.DEAD_END: "error", Act.DENIED: "denied"}
-_FILE_CHANGES = {"create": "new, ", "delete": "deleted, ", "move": "moved, "}
+_FILE_CHANGES = {"create": "new, ", "delete": "deleted, ", "draft": "moved, "}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PlanItem:
     seqs: list[int]
 
 
-def coding_steps(trail: Trail) -> list[Move]:
+def coding_steps(trail: Trail) -> list[StepDraft]:
     return [_step(trail, phase) for phase in phases_of(trail)]
 
 
@@ -90,18 +90,18 @@ def _seqs(actions: list[Action]) -> list[int]:
     return [action.event.seq for action in actions]
 
 
-def _step(trail: Trail, phase: Phase) -> Move:
+def _step(trail: Trail, phase: Phase) -> StepDraft:
     first = phase.actions[0].event if phase.actions else phase.events[-1]
     events = [first, *(event for event in phase.events if event is not first and not isinstance(event, LlmCall))]
     act = Act.CHANGED_COURSE if phase.changes_course else phase.act
     text = _actions_text(trail, phase) if phase.actions else _event_text(phase)
-    step = Move(trail.bundle.id, events, text, _status(phase), patience=_IDLE_AFTER_SECONDS, act=act.value)
+    step = StepDraft(trail.bundle.id, events, text, _status(phase), min_pause=_IDLE_AFTER_SECONDS, act=act.value)
     step.began = phase.events[0].ts
     if phase.actions:
         step.text = f"{phase.act} {text}" if phase.changes_course else text
         step.shape = (act, step.text)
         if phase.message:
-            step.details.append(f"saying {quote_prose(phase.message.text_, 120)}")
+            step.details.append(f"saying {quote_prose(phase.message.text, 120)}")
         if fates := fates_of(trail, phase.actions):
             step.fate = overall_fate(fates).value
     return step
@@ -115,15 +115,15 @@ def _status(phase: Phase) -> str | None:
 
 def _event_text(phase: Phase) -> str:
     if phase.message:
-        return quote_prose(phase.message.text_, 240)
+        return quote_prose(phase.message.text, 240)
     match event := phase.events[-1]:
         case Message():
-            return quote_prose(event.text_, 300)
+            return quote_prose(event.text, 300)
         case State(name="plan") if phase.dropped_steps:
             instead = f"; now plans {_plan_steps(phase.new_steps)}" if phase.new_steps else ""
             return f"dropped {_plan_steps(phase.dropped_steps)}{instead}"
         case State(name="plan"):
-            return _plan_steps(phase.new_steps) or quote_prose(event.text_, 100)
+            return _plan_steps(phase.new_steps) or quote_prose(event.text, 100)
         case State(name="retry"):
             return f"went on after {quote_prose(event.reason or 'an error', 160)}"
         case State(name="compaction"):

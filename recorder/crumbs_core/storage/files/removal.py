@@ -9,10 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Literal
 
-from crumbs_core.model.lines import claimed_hash, read_lines
+from crumbs_core.model.lines import claimed_hash
 from crumbs_core.storage.files.attachments import delete_attachments
 from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.files.ledger import Change, Ledger
+from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
 
 _BUNDLES_PER_LOCK = 200
@@ -39,7 +40,8 @@ def remove_bundles(
             folder.ledger.mkdir(exist_ok=True, mode=0o700)
             if expected_sizes is not None:
                 batch = {cid: paths for cid, paths in batch.items() if _size(paths[0]) == expected_sizes[cid]}
-            records = [Change(op, cid, *_last_state(paths)) for cid, paths in batch.items()]
+            states = {cid: _last_state(paths[0]) if paths else (0, "") for cid, paths in batch.items()}
+            records = [LedgerEntry(op, cid, *state) for cid, state in states.items()]
             changed_folders: set[str] = set()
             try:
                 ledger.append(records)
@@ -77,11 +79,11 @@ def _delete(folder: StoreFolder, files: Mapping[str, Sequence[str]]) -> set[str]
     return changed
 
 
-def _last_state(paths: Sequence[str]) -> tuple[int, str]:
+def _last_state(path: str) -> tuple[int, str]:
     """The number of lines and the last hash. A bundle can be removed even if it cannot be read."""
     count, head = 0, ""
     with suppress(OSError):
-        for line in read_lines(paths[0]) if paths else ():
+        for line in read_lines(path):
             if not line.torn:
                 count, head = count + 1, claimed_hash(line)[:_HASH_LENGTH]
     return count, head
