@@ -9,7 +9,7 @@ from typing import Any
 
 from crumbs_recorder._shared import real
 
-_VERSION = 1
+_HELLO = b'{"type":"hello","version":1,"encoding":"marshal"}'
 _HEADER_BYTES = 4
 _MARSHAL_FORMAT = 4  # fixed, because the helper may run on an older Python than the application
 
@@ -21,7 +21,7 @@ def encode_event(event: dict[str, Any]) -> bytes:
 
 def hello_frame() -> bytes:
     """The first frame of a connection."""
-    return _frame(real.json_dumps({"type": "hello", "version": _VERSION, "encoding": "marshal"}).encode())
+    return _frame(_HELLO)
 
 
 def batch_frame(events: list[bytes], store: str, release: str | None, *, flush: bool = False) -> bytes:
@@ -37,7 +37,8 @@ def take_acks(received: bytearray) -> list[str | None]:
     """
     errors = []
     while len(received) >= (end := _HEADER_BYTES + int.from_bytes(received[:_HEADER_BYTES], "big")):
-        reply = real.json_loads(received[_HEADER_BYTES:end])
+        # Given bytes, `json.loads` would call `json.detect_encoding`, which a test may have mocked.
+        reply = real.json_loads(received[_HEADER_BYTES:end].decode())
         del received[:end]
         if reply["type"] == "ack":
             errors.append(reply.get("error"))

@@ -115,7 +115,7 @@ def pages():
 
 def test_a_recorder_in_node_gets_a_redacted_bundle(store, library):
     node = need("node", "install Node.js 20 or newer")
-    result = crumbs("run", "--", node, Path(__file__).with_name("recorder.js"))
+    result = crumbs("run", "--", node, Path(__file__).with_name("recorder.cjs"))
     assert list(map(json.loads, result.stdout.splitlines())) == [HELLO, ACK]
     request, query, thrown, last = stored(store, cid="from-node")
     assert request["data"]["request_body"]["email"].startswith("<email:")
