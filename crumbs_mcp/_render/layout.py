@@ -26,7 +26,7 @@ class LayoutLine:
 
 
 def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[LayoutLine]], str]) -> str:
-    """Return the reply that `render` makes of the lines that fit. `render` adds what is always there, such as a footer."""
+    """Return the reply that `render` makes of the lines that fit. `render` adds the fixed parts, such as a footer."""
     frame = render([])
     tokens, size = budget.tokens - count_tokens(frame), budget.bytes - len(frame.encode())
     chosen: dict[LayoutLine, None] = {}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import deploy_key
 from crumbs_core.model.kinds import Deploy, Process, Work
-from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._debugging.baseline.selection import baseline_runs
 from crumbs_mcp._debugging.commits.hunks import patched, patches, reached_hunks
 from crumbs_mcp._debugging.commits.reach import Reach, crash_places
@@ -173,6 +172,8 @@ def _redacted(case: Case, found: list[Commit]) -> list[Commit]:
     """Redact what was read from the repository, because a summary gets pasted into tickets."""
     if not found:
         return []
+    from crumbs_ingest.pipeline.masking import load_redactor  # its patterns take 0.1 s to compile
+
     redact = load_redactor(case.source.store).redact
 
     def masked(lines: tuple[str, ...]) -> tuple[str, ...]:

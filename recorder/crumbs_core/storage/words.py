@@ -6,8 +6,6 @@ from typing import Any
 import orjson
 
 from crumbs_core.model.event import Event
-from crumbs_redaction._kinds import Kind
-from crumbs_redaction._masks import encode, make_mask
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
@@ -26,6 +24,10 @@ def masks_by_term(terms: list[str], key: str | None) -> list[list[str]]:
 
     A name may be any few terms in a row. An address is one quoted phrase, or the whole query.
     """
+    # Importing the package compiles its patterns, which takes 0.1 s that most questions can spare.
+    from crumbs_redaction._kinds import Kind
+    from crumbs_redaction._masks import encode, make_mask
+
     masks: list[list[str]] = [[] for _ in terms]
     if not key or len(terms) > _MAX_MASKED_TERMS:
         return masks
