@@ -4,13 +4,12 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
-from types import ModuleType
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.kinds import Span
-from crumbs_ingest.importers.formats.transcripts.run import ROOT
-from crumbs_ingest.importers.formats.transcripts.vendors import VENDORS, keeps
+from crumbs_ingest.importers.formats.transcripts.builder import ROOT
+from crumbs_ingest.importers.formats.transcripts.vendors import VENDORS, Vendor, has_run
 from crumbs_mcp._coding_agents.resume.checkout import changes_since
 from crumbs_mcp._coding_agents.resume.wording import checkout_warning
 from crumbs_mcp._render.quoting import quote
@@ -52,7 +51,7 @@ def plan_resume(source: Source, given: str) -> Resumption:
     run_id, folder = root.subagent_of or root.run_id, root.project
     if not _RUN_ID.fullmatch(run_id):
         raise CrumbsError(f"The run's id {quote(run_id, 60)} is none that {vendor.NAME} gives. Import it again.")
-    warnings = [] if keeps(vendor, run_id) else [_missing_run_warning(vendor, root.transcript)]
+    warnings = [] if has_run(vendor, run_id) else [_missing_run_warning(vendor, root.transcript)]
     if not folder or not folder.isprintable() or folder.startswith("-"):
         folder = ""
         warnings.append("The transcript does not name the run's folder. Resume it from the project's own.")
@@ -74,7 +73,7 @@ def _outermost(source: Source, bundle: Bundle, root: Span) -> tuple[Bundle, Span
     return bundle, root
 
 
-def _missing_run_warning(vendor: ModuleType, transcript: str) -> str:
+def _missing_run_warning(vendor: Vendor, transcript: str) -> str:
     home = quote(str(vendor.home()), 500)
     if os.path.isfile(transcript) and not transcript.startswith(f"{vendor.home()}{os.sep}"):
         return f"The transcript was imported from outside {home}, so {vendor.NAME} may not find the run."

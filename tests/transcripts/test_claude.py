@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from crumbs_ingest.importers.formats.transcripts import run as building
+from crumbs_ingest.importers.formats.transcripts import builder
 from tests.support.stores import stored
 from tests.support.transcripts import FOLDER, Claude, imported, rename
 
@@ -125,8 +125,8 @@ def fork_of(original):
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("held", [6, 1000])
 def test_a_fork_holds_only_its_own_turns_whichever_is_imported_first(store, monkeypatch, order, held):
-    monkeypatch.setattr(building, "_EVENTS_HELD", held)
-    monkeypatch.setattr(building, "_EVENTS_GROWING", 3)
+    monkeypatch.setattr(builder, "_MAX_EVENTS_HELD", held)
+    monkeypatch.setattr(builder, "_EVENTS_HELD_BACK", 3)
     original = rename(Claude(1))
     fork = fork_of(original)
     imported(store, *[original.save(), fork.save()][::order])

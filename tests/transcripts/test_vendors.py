@@ -3,7 +3,7 @@
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
-from crumbs_ingest.importers.formats.transcripts import run as building
+from crumbs_ingest.importers.formats.transcripts import builder
 from crumbs_recorder._shared.ids import bundle_id
 from tests.support.stores import T0, everything_on_disk, stored
 from tests.support.transcripts import FOLDER, VENDORS, imported, rename
@@ -91,8 +91,8 @@ def test_a_long_run_that_is_stored_in_pieces_is_the_same_run(store, tmp_path, mo
     for _ in range(5):
         rename(run)
     imported(at_once := FileStore(tmp_path / "at-once"), path := run.save())
-    monkeypatch.setattr(building, "_EVENTS_HELD", 12)
-    monkeypatch.setattr(building, "_EVENTS_GROWING", 6)
+    monkeypatch.setattr(builder, "_MAX_EVENTS_HELD", 12)
+    monkeypatch.setattr(builder, "_EVENTS_HELD_BACK", 6)
     imported(store, path)
 
     assert gist(store) == gist(at_once)

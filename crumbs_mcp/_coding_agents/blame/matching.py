@@ -8,7 +8,7 @@ from crumbs_mcp._coding_agents.blame.confidence import Doubt, EditMatch
 from crumbs_mcp._coding_agents.blame.edit_lines import EditLines, lines_of_edits
 from crumbs_mcp._coding_agents.blame.history import WORKING_TREE, FileChange, GitHistory
 from crumbs_mcp._coding_agents.blame.placement import MIN_IDENTIFYING_LENGTH, LinePlacer, Placement
-from crumbs_mcp._coding_agents.blame.recorded_edits import CodingRun, RecordedEdit
+from crumbs_mcp._coding_agents.blame.recorded_edits import AuthorRun, RecordedEdit
 from crumbs_mcp._coding_agents.blame.source_text import MASK
 from crumbs_mcp._coding_agents.blame.timing import (
     MAX_TIME_ZONE_ERROR,
@@ -42,7 +42,7 @@ class EditMatcher:
         self._edits = lines_of_edits([edit for edit in edits if can_precede(edit, change.commit, history)], change)
         self._placer = LinePlacer(history, change, self._edits)
         self._placements = self._placer.placements()
-        self._lines_by_run: Counter[CodingRun] = Counter()
+        self._lines_by_run: Counter[AuthorRun] = Counter()
         for placements in self._placements.values():
             self._lines_by_run.update({placement.lines.edit.run for placement in placements})
 
@@ -52,7 +52,7 @@ class EditMatcher:
         if all(map(self._taken_back, placements)):
             return []
         placements.sort(key=lambda placement: (self._evidence(placement), placement.lines.edit.order), reverse=True)
-        best_by_run: dict[CodingRun, Placement] = {}
+        best_by_run: dict[AuthorRun, Placement] = {}
         for placement in placements:
             best_by_run.setdefault(placement.lines.edit.run, placement)
         best, *others = best_by_run.values()
@@ -63,7 +63,7 @@ class EditMatcher:
         """Return each run's last edit since the file's previous commit whose lines are not recorded, newest first."""
         if self._change.commit.history_is_cut:
             return []
-        found: dict[CodingRun, EditMatch] = {}
+        found: dict[AuthorRun, EditMatch] = {}
         for lines in reversed(self._edits):
             edit = lines.edit
             if not edit.event.partial or not edit.in_this_repository or is_late(edit, self._change.commit):

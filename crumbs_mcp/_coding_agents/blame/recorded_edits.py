@@ -22,7 +22,7 @@ _MAX_HITS = 200
 
 
 @dataclass(eq=False)
-class CodingRun:
+class AuthorRun:
     bundle: Bundle
     base: GitCommit | None
     """The commit at which it began, if that is recorded and in this repository."""
@@ -52,7 +52,7 @@ class CodingRun:
 
 @dataclass(frozen=True)
 class RecordedEdit:
-    run: CodingRun
+    run: AuthorRun
     event: FileEdit
     in_this_checkout: bool
     in_this_repository: bool
@@ -79,7 +79,7 @@ class EditFinder:
     def __init__(self, source: Source, history: GitHistory) -> None:
         self._source = source
         self._history = history
-        self._runs: dict[str, CodingRun] = {}
+        self._runs: dict[str, AuthorRun] = {}
         self.skipped_runs = False
         """Whether some runs were not read, because too many have edited files of one name."""
 
@@ -118,22 +118,22 @@ class EditFinder:
                     found |= {event: self._recorded(run, event, run.trail.project) for event in same_file}
         return sorted((edit for edit in found.values() if edit.in_this_repository), key=lambda edit: edit.order)
 
-    def _load(self, ids: list[str]) -> dict[str, CodingRun]:
+    def _load(self, ids: list[str]) -> dict[str, AuthorRun]:
         bundles = self._source.others(ids)
         for bundle in bundles.values():
             if bundle.id not in self._runs:
                 base = next((span.base_commit for span in bundle.of(Span) if span.base_commit), "")
-                self._runs[bundle.id] = CodingRun(bundle, self._history.recorded_commit(base))
+                self._runs[bundle.id] = AuthorRun(bundle, self._history.recorded_commit(base))
         return {bundle_id: self._runs[bundle_id] for bundle_id in bundles}
 
-    def _recorded(self, run: CodingRun, event: FileEdit, folder: str) -> RecordedEdit:
+    def _recorded(self, run: AuthorRun, event: FileEdit, folder: str) -> RecordedEdit:
         root, checkouts = self._history.root, self._history.checkouts
         named_alike = posixpath.basename(folder) in map(posixpath.basename, checkouts)
         within = any(f"{folder}/".startswith(f"{checkout}/") for checkout in checkouts)
         in_this_checkout = folder in (root.as_posix(), root.resolve().as_posix())
         return RecordedEdit(run, event, in_this_checkout, within or named_alike or run.base is not None)
 
-    def _checkout_folder(self, run: CodingRun, edited: str, path: str) -> str | None:
+    def _checkout_folder(self, run: AuthorRun, edited: str, path: str) -> str | None:
         """Return the folder in which an edited file has this path, unless that is a subfolder of the repository."""
         if not f"/{edited}".endswith(f"/{path}"):
             return None

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from importlib.metadata import version
@@ -21,8 +21,25 @@ CREATE TABLE IF NOT EXISTS openings (event, bundle, PRIMARY KEY (event, bundle))
 """
 
 
+def bundles_sharing(
+    store: Store, bundle: str, openings: Collection[str], stored: Iterable[tuple[str, str]]
+) -> list[str]:
+    """Note the events with which a copy of a run can begin, and return the other bundles that have one of them.
+
+    `stored` yields such an event and its bundle for all stored runs. It is read only if the cache is empty.
+    """
+    with _transaction(store) as database:
+        rows = [(opening, bundle) for opening in openings]
+        if not database.execute("SELECT 1 FROM openings").fetchone():
+            rows = [*stored, *rows]
+        database.executemany("INSERT OR IGNORE INTO openings VALUES (?, ?)", rows)
+        query = "SELECT bundle FROM openings WHERE event = ? AND bundle != ? ORDER BY rowid"
+        others = [other for opening in openings for (other,) in database.execute(query, (opening, bundle))]
+    return list(dict.fromkeys(others))
+
+
 @contextmanager
-def import_cache(store: Store) -> Iterator[sqlite3.Connection]:
+def _transaction(store: Store) -> Iterator[sqlite3.Connection]:
     """One transaction. It holds ids and digests, and nothing that was recorded."""
     with closing(_connect(store)) as database, database:
         yield database
@@ -57,7 +74,7 @@ class ImportCache:
         self._store = store
         self._unsaved: list[tuple[bytes, str, bytes]] = []
         self._release = version("crumbs-mcp")
-        with import_cache(store) as database:
+        with _transaction(store) as database:
             self._files = {path: rest for path, *rest in database.execute("SELECT path, stamp, bundles FROM files")}
 
     def bundles(self, path: Path, now: str) -> list[str]:
@@ -79,7 +96,7 @@ class ImportCache:
     def save(self) -> None:
         rows, self._unsaved = self._unsaved, []
         if rows:
-            with suppress(sqlite3.Error), import_cache(self._store) as database:
+            with suppress(sqlite3.Error), _transaction(self._store) as database:
                 database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", rows)
 
     def _key(self, path: Path) -> bytes:

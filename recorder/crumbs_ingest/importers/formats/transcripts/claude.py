@@ -6,32 +6,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crumbs_core.model.draft import Status
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
 from crumbs_ingest.importers.file import File
+from crumbs_ingest.importers.formats.transcripts.builder import PendingCall, RunBuilder
 from crumbs_ingest.importers.formats.transcripts.claude_forks import original_beside, without_parent_records
 from crumbs_ingest.importers.formats.transcripts.claude_order import calls_first
 from crumbs_ingest.importers.formats.transcripts.claude_shell import ShellEdits
 from crumbs_ingest.importers.formats.transcripts.claude_usage import count_tokens
-from crumbs_ingest.importers.formats.transcripts.edits import Edit, hunk, located
+from crumbs_ingest.importers.formats.transcripts.edits import Edit, hunk_edit, locate_replacement
 from crumbs_ingest.importers.formats.transcripts.records import DAMAGED, records, skip_unknown
-from crumbs_ingest.importers.formats.transcripts.run import Call, Run
 from crumbs_ingest.importers.formats.transcripts.tools import intended_edits
 from crumbs_ingest.importers.formats.transcripts.values import (
     Record,
     content_text,
     first_text,
-    integer,
-    mapping,
-    mappings,
-    seconds,
-    text,
+    integer_of,
+    parse_timestamp,
 )
 
 NAME = "claude"
-PATTERNS = ("projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl")
-RESUME = ("claude", "--resume", "{}")
+PATTERNS = ["projects/*/*.jsonl", "projects/*/*/subagents/**/agent-*.jsonl"]
+RESUME = ["claude", "--resume", "{}"]
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
-_CHAIN = ("user", "assistant", "system", "attachment")
+_CONVERSATION = ("user", "assistant", "system", "attachment")
 _BOOKKEEPING = (
     *("progress", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode", "mode"),
     *("worktree-state", "agent-name", "agent-color", "agent-setting", "pr-link", "tag", "attribution-snapshot"),
@@ -61,161 +59,170 @@ def home() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def opens(record: Record) -> bool:
-    kind = text(record.get("type"))
-    if kind in _CHAIN:
+def is_own_record(record: Record) -> bool:
+    kind = text_of(record.get("type"))
+    if kind in _CONVERSATION:
         return "sessionId" in record and ("uuid" in record or "message" in record)
     return kind == "file-history-snapshot" or "leafUuid" in record or ("sessionId" in record and kind in _BOOKKEEPING)
 
 
-def read(file: File) -> Iterator[Run]:
-    compared = False
+def read(file: File) -> Iterator[RunBuilder]:
+    looked_for_original = False
     for run in _Reader(file).read():
-        if run.cid == file.path.stem and not compared:
-            compared = True
-            if original := original_beside(file.path, run.about.get("forked_from")):
-                run.describe(forked_from=original.stem)
+        if run.cid == file.path.stem and not looked_for_original:
+            looked_for_original = True
+            if original := original_beside(file.path, run.metadata.get("forked_from")):
+                run.set_metadata(forked_from=original.stem)
                 for other in _Reader(File(original)).read():
-                    run.inherited.update(event["id"] for event in other.take(last=True))
+                    run.inherited.update(event["id"] for event in other.take_events(last=True))
         yield run
 
 
 class _Reader:
     def __init__(self, file: File) -> None:
         self._file = file
-        self._runs: dict[tuple[str, str], Run] = {}
+        self._runs: dict[tuple[str, str], RunBuilder] = {}
         self._sidechains: dict[str, str] = {}
         self._uuids: set[str] = set()
         self._titles: list[Record] = []
-        self._run: Run | None = None
+        self._run: RunBuilder | None = None
         self._shell_edits = ShellEdits()
 
-    def read(self) -> Iterator[Run]:
+    def read(self) -> Iterator[RunBuilder]:
         for record in calls_first(without_parent_records(self._file.path, records(self._file))):
-            self._take(record)
-            if self._run and self._run.full:
+            self._read_record(record)
+            if self._run and self._run.is_full:
                 yield self._run
-        for run in [run for run in self._runs.values() if "subagent_of" not in run.about][-1:]:
-            for kind, field in reversed(_TITLES.items()):
-                for record in self._titles:
-                    if record["type"] == kind and (kind != "summary" or text(record.get("leafUuid")) in self._uuids):
-                        run.title = text(record.get(field)) or run.title
+        if sessions := [run for run in self._runs.values() if "subagent_of" not in run.metadata]:
+            sessions[-1].title = self._title()
         yield from self._runs.values()
 
-    def _take(self, record: Record) -> None:
-        kind = text(record.get("type"))
+    def _title(self) -> str:
+        """Return the last title of the best kind. A summary counts only if it is about this file's messages."""
+        for kind, field in _TITLES.items():
+            for record in reversed(self._titles):
+                is_ours = kind != "summary" or text_of(record.get("leafUuid")) in self._uuids
+                if record["type"] == kind and is_ours and (title := text_of(record.get(field))):
+                    return title
+        return ""
+
+    def _read_record(self, record: Record) -> None:
+        kind = text_of(record.get("type"))
         if record.get("isSidechain") and "agentId" not in record:  # early versions tell subagents apart by chain only
-            uuid = text(record.get("uuid"))
-            record["agentId"] = self._sidechains[uuid] = self._sidechains.get(text(record.get("parentUuid")), uuid)
+            uuid = text_of(record.get("uuid"))
+            record["agentId"] = self._sidechains[uuid] = self._sidechains.get(text_of(record.get("parentUuid")), uuid)
         if kind in _TITLES:
             self._titles.append(record)
         elif kind == DAMAGED:
             if self._run:
-                self._run.gap(record)
-        elif kind in _CHAIN:
-            self._step(kind, record)
+                self._run.add_gap(record)
+        elif kind in _CONVERSATION:
+            self._read_conversation(kind, record)
         elif kind not in _BOOKKEEPING:
             skip_unknown(self._file, kind)
 
-    def _step(self, kind: str, record: Record) -> None:
+    def _read_conversation(self, kind: str, record: Record) -> None:
         run = self._run = self._run_of(record)
-        fork = mapping(record.get("forkedFrom"))
-        uuid = text(fork.get("messageUuid") or record.get("uuid"))
+        fork = mapping_of(record.get("forkedFrom"))
+        uuid = text_of(fork.get("messageUuid") or record.get("uuid"))
         self._uuids.add(uuid)
         key = (uuid, record.get("timestamp"))
-        run.at(seconds(record.get("timestamp")))
-        run.enter(record.get("cwd"))
-        run.describe(version=record.get("version"), forked_from=fork.get("sessionId"))
-        run.setting(key, "branch", record.get("gitBranch"))
-        run.setting(key, "permission_mode", record.get("permissionMode"))
+        run.set_time(parse_timestamp(record.get("timestamp")))
+        run.set_folder(record.get("cwd"))
+        run.set_metadata(version=record.get("version"), forked_from=fork.get("sessionId"))
+        run.set_option(key, "branch", record.get("gitBranch"))
+        run.set_option(key, "permission_mode", record.get("permissionMode"))
         if kind == "assistant":
             _assistant(run, key, record)
         elif kind == "user":
             _user(run, key, record, self._shell_edits)
         elif kind == "attachment":
-            queued = mapping(record.get("attachment"))
+            queued = mapping_of(record.get("attachment"))
             if queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt":
-                _typed(run, key, content_text(queued.get("prompt")))
+                _user_text(run, key, content_text(queued.get("prompt")))
             elif queued.get("type") == "max_turns_reached":
                 run.end_turn(key, "error", "The run reached its limit of turns.")
         elif record.get("subtype") == "compact_boundary":
-            facts = mapping(record.get("compactMetadata"))
-            run.compact(key, trigger=facts.get("trigger"), input_tokens=facts.get("preTokens"))
+            facts = mapping_of(record.get("compactMetadata"))
+            run.add_compaction(key, trigger=facts.get("trigger"), input_tokens=facts.get("preTokens"))
         elif record.get("subtype") == "turn_duration":
-            run.busy = False
+            run.mid_turn = False
 
-    def _run_of(self, record: Record) -> Run:
-        session = text(record.get("sessionId")) or (self._run.about["run_id"] if self._run else self._file.path.stem)
-        agent = text(record.get("agentId")) if record.get("isSidechain") else ""
+    def _run_of(self, record: Record) -> RunBuilder:
+        session = text_of(record.get("sessionId")) or (
+            self._run.metadata["run_id"] if self._run else self._file.path.stem
+        )
+        agent = text_of(record.get("agentId")) if record.get("isSidechain") else ""
         if (session, agent) not in self._runs:
-            run = self._runs[session, agent] = Run(NAME, session, cid=f"{agent}-{session}" if agent else session)
+            run = self._runs[session, agent] = RunBuilder(NAME, session, cid=f"{agent}-{session}" if agent else session)
             if agent:
-                run.describe(subagent_of=session)
-            elif self._run and self._run.about["run_id"] != session:  # a resumed run, after a copy of the old one
-                run.describe(forked_from=self._run.about["run_id"])
+                run.set_metadata(subagent_of=session)
+            elif self._run and self._run.metadata["run_id"] != session:  # a resumed run, after a copy of the old one
+                run.set_metadata(forked_from=self._run.metadata["run_id"])
         return self._runs[session, agent]
 
 
-def _assistant(run: Run, key: object, record: Record) -> None:
-    message = mapping(record.get("message"))
+def _assistant(run: RunBuilder, key: object, record: Record) -> None:
+    message = mapping_of(record.get("message"))
     content = message.get("content")
     synthetic = message.get("model") == "<synthetic>"
     unflagged_error = synthetic and (record.get("error") or content_text(content).startswith(_API_ERRORS))
     if record.get("isApiErrorMessage") or unflagged_error:
-        return run.end_turn(key, "error", content_text(content) or text(record.get("error")))
+        run.end_turn(key, "error", content_text(content) or text_of(record.get("error")))
+        return
     if synthetic:  # written by the program, such as the part of an interrupted reply
-        return run.say(key, content_text(content))
+        run.add_reply_text(key, content_text(content))
+        return
     reply = (message["id"], record.get("requestId")) if message.get("id") else key
-    run.ask_model(reply, text(message.get("model")), "anthropic")
+    run.begin_reply(reply, text_of(message.get("model")), "anthropic")
     count_tokens(run, message)
-    run.spend(finish_reason=message.get("stop_reason"))
-    spoke = False
-    for number, block in enumerate(mappings(content) or [{"type": "text", "text": content}]):
+    run.set_tokens(finish_reason=message.get("stop_reason"))
+    has_text = False
+    for number, block in enumerate(mappings_of(content) or [{"type": "text", "text": content}]):
         if block.get("type") == "text":
-            run.say((key, number), text(block.get("text")))
-            spoke = True
+            run.add_reply_text((key, number), text_of(block.get("text")))
+            has_text = True
         elif block.get("type") == "tool_use":
-            run.call(text(block.get("id")) or f"{key}{number}", text(block.get("name")), block.get("input"))
+            run.add_call(text_of(block.get("id")) or f"{key}{number}", text_of(block.get("name")), block.get("input"))
         elif block.get("type") == "redacted_thinking":
-            run.think("<encrypted content dropped>")
+            run.add_reasoning("<encrypted content dropped>")
         else:
-            run.think(text(block.get("thinking")))
-    if spoke and message.get("stop_reason") == "end_turn":
+            run.add_reasoning(text_of(block.get("thinking")))
+    if has_text and message.get("stop_reason") == "end_turn":
         run.end_turn(reply, "completed")
     elif message.get("stop_reason") == "tool_use":
-        run.busy = True
-    elif reason := _CUT_OFF.get(text(message.get("stop_reason"))):
+        run.mid_turn = True
+    elif reason := _CUT_OFF.get(text_of(message.get("stop_reason"))):
         run.end_turn(reply, "error", reason)
-    return None
 
 
-def _user(run: Run, key: object, record: Record, shell_edits: ShellEdits) -> None:
-    content = mapping(record.get("message")).get("content")
-    results = [block for block in mappings(content) if block.get("type") == "tool_result"]
+def _user(run: RunBuilder, key: object, record: Record, shell_edits: ShellEdits) -> None:
+    content = mapping_of(record.get("message")).get("content")
+    results = [block for block in mappings_of(content) if block.get("type") == "tool_result"]
     for block in results:
-        _result(run, block, mapping(record.get("toolUseResult")) if len(results) == 1 else {}, shell_edits)
+        _result(run, block, mapping_of(record.get("toolUseResult")) if len(results) == 1 else {}, shell_edits)
     if record.get("isCompactSummary"):
-        run.notice(key, content_text(content), "compaction")
+        run.add_notice(key, content_text(content), "compaction")
     elif not (results or record.get("isMeta")):
-        _typed(run, key, content_text(content))
+        _user_text(run, key, content_text(content))
 
 
-def _typed(run: Run, key: object, words: str) -> None:
-    while tag := next((tag for tag in _WRAPPERS if words.lstrip().startswith(f"<{tag}>")), None):
-        words = words.partition(f"</{tag}>")[2].lstrip()
-    if words.startswith("[Request interrupted by user"):
+def _user_text(run: RunBuilder, key: object, text: str) -> None:
+    while tag := next((tag for tag in _WRAPPERS if text.lstrip().startswith(f"<{tag}>")), None):
+        text = text.partition(f"</{tag}>")[2].lstrip()
+    if text.startswith("[Request interrupted by user"):
         run.end_turn(key, "interrupted")
-    elif words.startswith(_NOTICES):
+    elif text.startswith(_NOTICES):
         run.begin_turn()
-        run.notice(key, words)
-    elif words.startswith("<command-message>") and (command := _COMMAND.search(words)):
-        run.prompt((key, words), f"{command[1]} {command[2] or ''}".strip())
+        run.add_notice(key, text)
+    elif text.startswith("<command-message>") and (command := _COMMAND.search(text)):
+        run.add_prompt((key, text), f"{command[1]} {command[2] or ''}".strip())
     else:
-        run.prompt((key, words), words)
+        run.add_prompt((key, text), text)
 
 
-def _result(run: Run, block: Record, details: Record, shell_edits: ShellEdits) -> None:
-    key, output = text(block.get("tool_use_id")), content_text(block.get("content"))
+def _result(run: RunBuilder, block: Record, details: Record, shell_edits: ShellEdits) -> None:
+    key, output = text_of(block.get("tool_use_id")), content_text(block.get("content"))
     call = run.calls.get(key)
     status: Status = "ok"
     code = edits = None
@@ -232,17 +239,17 @@ def _result(run: Run, block: Record, details: Record, shell_edits: ShellEdits) -
     elif call and call.category == "edit":
         edits = _edits(call, details)
     if call and call.command and not call.answered:
-        edits = shell_edits.of(call, mapping(details.get("bashEditDiff")), succeeded=status == "ok")
-    subagent = f"{details['agentId']}-{run.about['run_id']}" if details.get("agentId") else None
-    run.result(key, status, output, exit_code=code, edits=edits, subagent=subagent)
+        edits = shell_edits.of(call, mapping_of(details.get("bashEditDiff")), succeeded=status == "ok")
+    subagent = f"{details['agentId']}-{run.metadata['run_id']}" if details.get("agentId") else None
+    run.add_result(key, status, output, exit_code=code, edits=edits, subagent=subagent)
     if call and call.tool == "ExitPlanMode" and status == "ok":
-        run.decide(key, "plan", "approved")
+        run.add_decision(key, "plan", "approved")
 
 
-def _edits(call: Call, details: Record) -> list[Edit]:
-    """The result has the text as it was applied, which the user may have changed."""
+def _edits(call: PendingCall, details: Record) -> list[Edit]:
+    """The result has the text as it was applied, which the user may have changed from the arguments."""
     applied = {"old_string": "oldString", "new_string": "newString", "content": "content", "edits": "edits"}
-    arguments = mapping(call.arguments) | {key: details[name] for key, name in applied.items() if name in details}
+    arguments = mapping_of(call.arguments) | {key: details[name] for key, name in applied.items() if name in details}
     original = "" if details.get("type") == "create" else first_text(details, "originalFile", "originalFileContents")
     edits = intended_edits(call.tool, arguments, call.folder, original)
     if len(edits) != 1:
@@ -250,8 +257,8 @@ def _edits(call: Call, details: Record) -> list[Edit]:
     if details.get("type") == "update":
         return [edits[0]._replace(change="update")]
     hunks = [
-        hunk(edits[0].path, list(map(text, part["lines"])), integer(part.get("newStart")))
-        for part in mappings(details.get("structuredPatch"))
+        hunk_edit(edits[0].path, list(map(text_of, part["lines"])), integer_of(part.get("newStart")))
+        for part in mappings_of(details.get("structuredPatch"))
         if isinstance(part.get("lines"), list)
     ]
-    return located(edits[0], hunks)
+    return locate_replacement(edits[0], hunks)

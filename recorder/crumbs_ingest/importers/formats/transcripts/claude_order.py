@@ -1,19 +1,20 @@
-"""Claude Code's writes race, so that a quick tool's result can stand in the file before its call."""
+"""Reorders Claude Code's records. Its writes race, so a quick tool's result can come before its call."""
 
 import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from crumbs_ingest.importers.formats.transcripts.run import GIVEN_UP_AFTER
-from crumbs_ingest.importers.formats.transcripts.values import Record, mapping, mappings, seconds, text
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
+from crumbs_ingest.importers.formats.transcripts.builder import SECONDS_UNTIL_ABANDONED
+from crumbs_ingest.importers.formats.transcripts.values import Record, parse_timestamp
 
 _LOOK_AHEAD = 20
-_WAITED_FOR = 3
+_RECORDS_TO_WAIT = 3
 
 
 def calls_first(records: Iterator[Record]) -> Iterator[Record]:
-    """The records with each result after its call. It stops at a result whose call may yet be written."""
+    """Yield the records with each result after its call. Stop at a result whose call may yet be written."""
     ahead: deque[Record] = deque()
     called: set[str] = set()
     while (record := ahead.popleft() if ahead else next(records, None)) is not None:
@@ -23,16 +24,16 @@ def calls_first(records: Iterator[Record]) -> Iterator[Record]:
                 called |= missing & _ids(ahead[call - 1], "id")
                 ahead.insert(call, record)
                 continue
-            if len(ahead) < _WAITED_FOR and _is_recent(record):
+            if len(ahead) < _RECORDS_TO_WAIT and _is_recent(record):
                 return
         called |= _ids(record, "id")
         yield record
 
 
 def _ids(record: Record, field: str) -> set[str]:
-    blocks = mappings(mapping(record.get("message")).get("content"))
-    return {text(block[field]) for block in blocks if field in block}
+    blocks = mappings_of(mapping_of(record.get("message")).get("content"))
+    return {text_of(block[field]) for block in blocks if field in block}
 
 
 def _is_recent(record: Record) -> bool:
-    return 0 <= time.time() - (seconds(record.get("timestamp")) or 0) < GIVEN_UP_AFTER
+    return 0 <= time.time() - (parse_timestamp(record.get("timestamp")) or 0) < SECONDS_UNTIL_ABANDONED

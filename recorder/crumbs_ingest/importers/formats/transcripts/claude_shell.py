@@ -1,10 +1,11 @@
-"""The edits of a Claude Code shell command, from the diff of the checkout that is recorded with its result."""
+"""Reads the edits of a Claude Code shell command from the diff of the checkout that is recorded with its result."""
 
 import re
 
-from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, hunk
-from crumbs_ingest.importers.formats.transcripts.run import Call
-from crumbs_ingest.importers.formats.transcripts.values import Record, integer, mappings, text
+from crumbs_core.model.event import mappings_of, text_of
+from crumbs_ingest.importers.formats.transcripts.builder import PendingCall
+from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, hunk_edit
+from crumbs_ingest.importers.formats.transcripts.values import Record, integer_of
 
 _GIT_MOVES_FILES = re.compile(
     r"(?:^|[;&(])\s*git(?: -C \S+)? "
@@ -19,36 +20,37 @@ class ShellEdits:
     def __init__(self) -> None:
         self._latest: dict[str, list[Edit]] = {}
 
-    def of(self, call: Call, diff: Record, *, succeeded: bool) -> list[Edit] | None:
+    def of(self, call: PendingCall, diff: Record, *, succeeded: bool) -> list[Edit] | None:
         """Return each change once, or None if the diff says nothing about what the command wrote.
 
         What git brings into the checkout is somebody's earlier work, and is no edit of this command.
         """
-        files = {absolute(text(file.get("filePath")), call.folder): file for file in mappings(diff.get("files"))}
+        files = {absolute(text_of(file.get("filePath")), call.folder): file for file in mappings_of(diff.get("files"))}
         names = diff.get("changedFiles")
-        for name in names if isinstance(names, list) else []:
-            files.setdefault(absolute(text(name), call.folder), {})
+        if isinstance(names, list):
+            for name in names:
+                files.setdefault(absolute(text_of(name), call.folder), {})
         if not files or _GIT_MOVES_FILES.search(call.command or ""):
             return None
         shared = True if diff.get("shared") else None
         documents = call.edits() if succeeded else []
         edits = [edit for edit in documents if edit.path not in files]
         for path, file in files.items():
-            seen = _file_edits(path, file) if path and path != call.folder else []
+            observed = _file_edits(path, file) if path and path != call.folder else []
             # Commands that overlap each get a diff with the changes of both.
-            repeated = shared and self._latest.get(path) == seen
-            self._latest[path] = seen
-            written = [edit for edit in documents if edit.path == path]
-            if written and any(edit.partial for edit in seen):
-                edits += written
+            repeated = shared and self._latest.get(path) == observed
+            self._latest[path] = observed
+            from_documents = [edit for edit in documents if edit.path == path]
+            if from_documents and any(edit.partial for edit in observed):
+                edits += from_documents
             elif not repeated:
-                edits += [edit._replace(via="shell", observed=True, shared=shared) for edit in seen]
+                edits += [edit._replace(via="shell", observed=True, shared=shared) for edit in observed]
         return edits
 
 
 def _file_edits(path: str, file: Record) -> list[Edit]:
     """A binary or large file has no hunks, and neither has any file after the first few."""
-    hunks = [_hunk(path, part) for part in mappings(file.get("hunks")) if isinstance(part.get("lines"), list)]
+    hunks = [_hunk(path, part) for part in mappings_of(file.get("hunks")) if isinstance(part.get("lines"), list)]
     partial = True if not hunks or any(edit.partial for edit in hunks) else None
     if file.get("deleted"):
         return [Edit(path, "delete", "".join(edit.before or "" for edit in hunks) or None)]
@@ -59,7 +61,7 @@ def _file_edits(path: str, file: Record) -> list[Edit]:
 
 
 def _hunk(path: str, part: Record) -> Edit:
-    lines = [text(line) for line in part["lines"]]
-    edit = hunk(path, lines, max(integer(part.get("newStart")) or 1, 1))
-    present = sum(not line.startswith(("-", "\\")) for line in lines)
-    return edit._replace(partial=True) if present < (integer(part.get("newLines")) or 0) else edit
+    lines = [text_of(line) for line in part["lines"]]
+    edit = hunk_edit(path, lines, max(integer_of(part.get("newStart")) or 1, 1))
+    recorded = sum(not line.startswith(("-", "\\")) for line in lines)
+    return edit._replace(partial=True) if recorded < (integer_of(part.get("newLines")) or 0) else edit

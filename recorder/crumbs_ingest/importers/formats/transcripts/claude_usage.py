@@ -1,35 +1,36 @@
-"""The tokens of a Claude Code reply, which may have taken several passes of several models."""
+"""Counts the tokens of a Claude Code reply, which may have taken several passes of several models."""
 
 from collections import defaultdict
 
-from crumbs_ingest.importers.formats.transcripts.run import Run
-from crumbs_ingest.importers.formats.transcripts.values import Record, integer, mapping, mappings, text
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
+from crumbs_ingest.importers.formats.transcripts.builder import RunBuilder
+from crumbs_ingest.importers.formats.transcripts.values import Record, integer_of
 
 
-def count_tokens(run: Run, message: Record) -> None:
+def count_tokens(run: RunBuilder, message: Record) -> None:
     """Count the current reply's tokens.
 
     The totals in `usage` cover only the passes that gave the answer. An advisor, a compaction and an attempt that was
     handed to a fallback model are in `usage.iterations` alone, and each becomes a call of its own model.
     """
-    if not (usage := mapping(message.get("usage"))):
+    if not (usage := mapping_of(message.get("usage"))):
         return
-    run.spend(*_counts([usage]))
+    run.set_tokens(*_counts([usage]))
     passes: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    iterations = mappings(usage.get("iterations"))
+    iterations = mappings_of(usage.get("iterations"))
     answering = "fallback_message" if any(each.get("type") == "fallback_message" for each in iterations) else "message"
     for each in iterations:
-        passes[text(each.get("type")) or "message", text(each.get("model") or message.get("model"))].append(each)
+        passes[text_of(each.get("type")) or "message", text_of(each.get("model") or message.get("model"))].append(each)
     last = next((key for key in reversed(passes) if key[0] == answering), None)
     for (kind, model), group in passes.items():
         if (kind, model) == last:
-            run.spend(*_counts(group))
+            run.set_tokens(*_counts(group))
         else:
             purpose = "declined" if kind in ("message", "fallback_message") else kind.removesuffix("_message")
-            run.spend_aside(purpose, model, _counts(group))
+            run.set_side_call_tokens(purpose, model, _counts(group))
 
 
 def _counts(usages: list[Record]) -> list[int]:
     fields = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    fresh, output, cached, stored = (sum(integer(usage.get(field)) or 0 for usage in usages) for field in fields)
-    return [fresh + cached + stored, output, cached, stored]
+    fresh, output, cached, written = (sum(integer_of(usage.get(field)) or 0 for usage in usages) for field in fields)
+    return [fresh + cached + written, output, cached, written]

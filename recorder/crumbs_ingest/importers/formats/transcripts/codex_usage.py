@@ -1,15 +1,16 @@
-"""Codex's token counts, which it writes as running totals, as a record for each response, or as both."""
+"""Reads Codex's token counts, which it writes as running totals, as a record for each response, or as both."""
 
 from collections import Counter
 
-from crumbs_ingest.importers.formats.transcripts.values import Record, integer, mapping, text
+from crumbs_core.model.event import mapping_of, text_of
+from crumbs_ingest.importers.formats.transcripts.values import Record, integer_of
 
 Counts = tuple[int, ...]
-"""In the order of `run.TOKEN_FIELDS`."""
+"""In the order of `builder.TOKEN_FIELDS`."""
 _FIELDS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 
 
-class Usage:
+class UsageCounter:
     """Gives the tokens of each response once, from whichever of its two reports comes first."""
 
     def __init__(self, thread: str) -> None:
@@ -20,11 +21,11 @@ class Usage:
 
     def of_totals(self, info: Record) -> Counts | None:
         """Read a `token_count` event. The totals are repeated at will, so only a change counts."""
-        total, before = mapping(info.get("total_token_usage")), self.total
+        total, before = mapping_of(info.get("total_token_usage")), self.total
         if not total or total == before:
             return None
         self.total = total
-        if last := mapping(info.get("last_token_usage")):
+        if last := mapping_of(info.get("last_token_usage")):
             return self._once(_counts(last), "totals", "record")
         if self._responses:  # the difference may span several responses, which their records have counted
             return None
@@ -33,7 +34,7 @@ class Usage:
 
     def of_record(self, record: Record) -> Counts | None:
         """Read a `token_usage_record`. One that names another thread was copied from there."""
-        response, usage = text(record.get("response_id")) or str(record), mapping(record.get("usage"))
+        response, usage = text_of(record.get("response_id")) or str(record), mapping_of(record.get("usage"))
         if not usage or response in self._responses or record.get("thread_id") not in (None, self._thread):
             return None
         self._responses.add(response)
@@ -49,4 +50,4 @@ class Usage:
 
 
 def _counts(usage: Record) -> Counts:
-    return tuple(integer(usage.get(field)) or 0 for field in _FIELDS)
+    return tuple(integer_of(usage.get(field)) or 0 for field in _FIELDS)

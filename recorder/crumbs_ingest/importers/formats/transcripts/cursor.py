@@ -5,71 +5,66 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
 from crumbs_ingest.importers.file import File
+from crumbs_ingest.importers.formats.transcripts.builder import RunBuilder
 from crumbs_ingest.importers.formats.transcripts.records import DAMAGED, records, skip_unknown
-from crumbs_ingest.importers.formats.transcripts.run import Run
-from crumbs_ingest.importers.formats.transcripts.values import (
-    Record,
-    content_text,
-    event_id,
-    mapping,
-    mappings,
-    text,
-)
+from crumbs_ingest.importers.formats.transcripts.values import Record, content_text, event_id
 
 NAME = "cursor"
-PATTERNS = ("projects/*/agent-transcripts/**/*.jsonl", "projects/*/agent-transcripts/*.txt")
-RESUME = ("cursor-agent", "--resume", "{}")
+PATTERNS = ["projects/*/agent-transcripts/**/*.jsonl", "projects/*/agent-transcripts/*.txt"]
+RESUME = ["cursor-agent", "--resume", "{}"]
 
 
 def home() -> Path:
     return Path.home() / ".cursor"
 
 
-def opens(record: Record) -> bool:
-    content = mapping(record.get("message")).get("content")
+def is_own_record(record: Record) -> bool:
+    content = mapping_of(record.get("message")).get("content")
     return record.keys() == {"role", "message"} and isinstance(content, list)
 
 
-def read(file: File) -> Iterator[Run]:
+def read(file: File) -> Iterator[RunBuilder]:
     path = file.path.absolute()
-    run = Run(NAME, file.name.removesuffix(".jsonl") if path.is_file() else file.digest)
+    run = RunBuilder(NAME, file.name.removesuffix(".jsonl") if path.is_file() else file.digest)
     run.clock_is_known = False
     run.started = path.stat().st_mtime if path.is_file() else None
     if path.parent.name == "subagents":
-        run.describe(subagent_of=path.parent.parent.name)
+        run.set_metadata(subagent_of=path.parent.parent.name)
     slug = next((folder.parent.name for folder in path.parents if folder.name == "agent-transcripts"), "")
     repeats: Counter[str] = Counter()
     for record in records(file):
-        content = mapping(record.get("message")).get("content")
-        repeats[digest := event_id(record)] += 1
+        content = mapping_of(record.get("message")).get("content")
+        digest = event_id(record)
+        repeats[digest] += 1
         key = f"{digest} {repeats[digest]}"
         if record.get("role") == "user":
-            words = content_text(content)
-            run.prompt(key, (words.partition("<user_query>")[2].rpartition("</user_query>")[0] or words).strip())
+            text = content_text(content)
+            run.add_prompt(key, (text.partition("<user_query>")[2].rpartition("</user_query>")[0] or text).strip())
         elif record.get("role") == "assistant":
-            run.ask_model(key)
-            run.say(key, content_text(content).replace("[REDACTED]", "").strip())
-            for number, block in enumerate(mappings(content)):
+            run.begin_reply(key)
+            run.add_reply_text(key, content_text(content).replace("[REDACTED]", "").strip())
+            for number, block in enumerate(mappings_of(content)):
                 if block.get("type") == "tool_use":
-                    run.enter(run.folder or _project(slug, text(mapping(block.get("input")).get("path"))))
-                    call = run.call(f"{key} {number}", text(block.get("name")), block.get("input"))
-                    run.edit(call, call.edits(), "unknown")
+                    run.set_folder(run.folder or _project(slug, text_of(mapping_of(block.get("input")).get("path"))))
+                    call = run.add_call(f"{key} {number}", text_of(block.get("name")), block.get("input"))
+                    run.add_edits(call, call.edits(), "unknown")
                     call.answered = True  # no result will come
         elif record.get("type") == DAMAGED:
-            run.gap(record)
+            run.add_gap(record)
         elif record.get("type") != "turn_ended":
             skip_unknown(file, record.get("type") or record.get("role"))
         elif record.get("status") in ("error", "aborted"):
-            run.end_turn(key, "error" if record["status"] == "error" else "interrupted", text(record.get("error")))
-        if run.full:
+            run.end_turn(key, "error" if record["status"] == "error" else "interrupted", text_of(record.get("error")))
+        if run.is_full:
             yield run
-    run.busy = False  # nothing says how far it has come
+    run.mid_turn = False  # the transcript does not show whether a turn is under way
     yield run
 
 
 def _project(slug: str, path: str) -> str | None:
-    """The transcript's folder is named after the project's, which a path that the agent used can spell out."""
-    words = re.findall(r"[A-Za-z0-9]+", slug)
-    found = words and re.match(r"[\W_]*" + r"[\W_]+".join(words) + r"(?=[/\\]|$)", path, re.IGNORECASE)
+    """Find the project's folder as the start of a path. The transcript's folder has its name, without punctuation."""
+    parts = re.findall(r"[A-Za-z0-9]+", slug)
+    found = parts and re.match(r"[\W_]*" + r"[\W_]+".join(parts) + r"(?=[/\\]|$)", path, re.IGNORECASE)
     return found[0] if found else None

@@ -1,4 +1,4 @@
-"""Changes to files, from the forms in which agents give them: replacements, whole files and diffs."""
+"""Builds edits from the forms in which agents give them: replacements, whole files and diffs."""
 
 import ntpath
 import posixpath
@@ -31,24 +31,24 @@ class Edit(NamedTuple):
 
 
 def absolute(path: str, folder: str | None) -> str:
-    """A path as seen from a folder, by the rules of the machine that the agent ran on."""
+    """Resolve a path from a folder, by the rules of the machine that the agent ran on."""
     if not folder or path.startswith(("/", "~")) or _WINDOWS.match(path):
         return path
     rules = ntpath if _WINDOWS.match(folder) else posixpath
     return str(rules.normpath(rules.join(folder, path)))
 
 
-def written(path: str, content: str, original: str | None = None, *, existed: bool = False) -> Edit:
-    """A file that was written whole."""
+def whole_file_edit(path: str, content: str, original: str | None = None, *, existed: bool = False) -> Edit:
+    """Return the edit of a file that was written whole."""
     return Edit(path, "update" if original or existed else "create", original, content, 1, whole_file=True)
 
 
-def replaced(
+def replacement_edits(
     path: str, old: str, new: str, original: str | None = None, *, everywhere: bool = False, first_line: int = 1
 ) -> list[Edit]:
-    """A replacement. With the text that it was made in, each place is widened to whole lines and numbered."""
+    """Return the edits of a replacement. Given the file's text, each is widened to whole lines and numbered."""
     if not old:
-        return [written(path, new, original)]
+        return [whole_file_edit(path, new, original)]
     if not original or old not in original:
         return [Edit(path, "update", old, new, fragment=True)]
     spans: list[tuple[int, int]] = []
@@ -56,8 +56,9 @@ def replaced(
     while at >= 0:
         stop = at + len(old)
         # A replacement that takes a line's end away joins the next line to it.
-        whole = old.endswith("\n") and (new.endswith("\n") or not new)
-        start, end = original.rfind("\n", 0, at) + 1, stop if whole else original.find("\n", stop) + 1 or len(original)
+        ends_line = old.endswith("\n") and (new.endswith("\n") or not new)
+        start = original.rfind("\n", 0, at) + 1
+        end = stop if ends_line else original.find("\n", stop) + 1 or len(original)
         if spans and (start < spans[-1][1] or len(spans) == _MAX_PLACES):
             start = spans.pop()[0]
         spans.append((start, end))
@@ -72,8 +73,8 @@ def replaced(
     return edits
 
 
-def hunk(path: str, lines: list[str], start_line: int | None = None) -> Edit:
-    """Lines that start with a space, a minus or a plus."""
+def hunk_edit(path: str, lines: list[str], start_line: int | None = None) -> Edit:
+    """Return the edit for lines that start with a space, a minus or a plus."""
     sides = {"-": [""], "+": [""]}
     marks = ""
     for line in lines:
@@ -87,8 +88,8 @@ def hunk(path: str, lines: list[str], start_line: int | None = None) -> Edit:
     return Edit(path, "update", "".join(sides["-"]), "".join(sides["+"]), start_line)
 
 
-def unified_diff(path: str, diff: str) -> list[Edit]:
-    """The hunks of one file's diff."""
+def diff_edits(path: str, diff: str) -> list[Edit]:
+    """Return an edit for each hunk of one file's diff."""
     edits = []
     lines = iter(diff.removesuffix("\n").split("\n"))
     line = next(lines, None)
@@ -99,15 +100,17 @@ def unified_diff(path: str, diff: str) -> list[Edit]:
         body, old, new = [], int(header[2] or 1), int(header[4] or 1)
         while line is not None and (line.startswith("\\") or (max(old, new) > 0 and not line.startswith("@@"))):
             body.append(line)
-            old -= not line.startswith(("+", "\\"))
-            new -= not line.startswith(("-", "\\"))
+            if not line.startswith(("+", "\\")):
+                old -= 1
+            if not line.startswith(("-", "\\")):
+                new -= 1
             line = next(lines, None)
-        edits.append(hunk(path, body, max(int(header[3]), 1)))
+        edits.append(hunk_edit(path, body, max(int(header[3]), 1)))
     return edits
 
 
-def located(edit: Edit, hunks: list[Edit]) -> list[Edit]:
-    """A replacement with the whole lines and numbers that a diff of it shows.
+def locate_replacement(edit: Edit, hunks: list[Edit]) -> list[Edit]:
+    """Give a replacement the whole lines and the line numbers that a diff of it shows.
 
     The diff's text is trusted only where it holds the replacement exactly, since some vendors change its indentation.
     """
@@ -118,7 +121,9 @@ def located(edit: Edit, hunks: list[Edit]) -> list[Edit]:
         return [
             place
             for each in hunks
-            for place in replaced(edit.path, old, new, each.before, everywhere=True, first_line=each.start_line or 1)
+            for place in replacement_edits(
+                edit.path, old, new, each.before, everywhere=True, first_line=each.start_line or 1
+            )
         ]
     ours, theirs = _first_change(edit), _first_change(hunks[0])
     return [edit._replace(start_line=max((hunks[0].start_line or 1) + theirs - ours, 1))]

@@ -8,24 +8,22 @@ from hashlib import sha256
 from pathlib import Path
 
 from crumbs_core.model.draft import Status
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
 from crumbs_ingest.importers.file import File, Refused
-from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, unified_diff, written
+from crumbs_ingest.importers.formats.transcripts.builder import PendingCall, RunBuilder
+from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, diff_edits, whole_file_edit
 from crumbs_ingest.importers.formats.transcripts.records import DAMAGED, parse, records, skip_unknown
-from crumbs_ingest.importers.formats.transcripts.run import Call, Run
 from crumbs_ingest.importers.formats.transcripts.values import (
     Record,
     content_text,
     first_text,
-    integer,
-    mapping,
-    mappings,
-    seconds,
-    text,
+    integer_of,
+    parse_timestamp,
 )
 
 NAME = "gemini"
-PATTERNS = ("tmp/*/chats/session-*.json*", "tmp/*/chats/*/*.json*")
-RESUME = ("gemini", "--resume", "{}")
+PATTERNS = ["tmp/*/chats/session-*.json*", "tmp/*/chats/*/*.json*"]
+RESUME = ["gemini", "--resume", "{}"]
 
 _EXIT = re.compile(
     r"(?:^|\n)Exit Code: (-?\d{1,10}|\(none\))((?:\n(?:Signal|Background PIDs|Process Group PGID):.*)*)\s*\Z"
@@ -40,76 +38,77 @@ def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
 
-def opens(record: Record) -> bool:
+def is_own_record(record: Record) -> bool:
     return "sessionId" in record and "projectHash" in record
 
 
-def read(file: File) -> Iterator[Run]:
+def read(file: File) -> Iterator[RunBuilder]:
     if file.head.lstrip().split(b"\n", 1)[0].strip() == b"{":
         if not isinstance(document := parse(file.read()), dict):
             raise Refused("its JSON is broken or cut short; if Gemini CLI is writing it, import it again")
-        about, history = _replay(file, [document])
+        header, history = _final_state(file, [document])
     else:
-        about, history = _replay(file, records(file))
-    run = Run(NAME, text(about.get("sessionId")) or file.path.stem)
-    run.title = text(about.get("summary"))
-    run.at(seconds(about.get("startTime")))
-    run.enter(_project(file.path, text(about.get("projectHash"))))
-    if about.get("kind") == "subagent" and file.path.parent.parent.name == "chats":
-        run.describe(subagent_of=file.path.parent.name)
+        header, history = _final_state(file, records(file))
+    run = RunBuilder(NAME, text_of(header.get("sessionId")) or file.path.stem)
+    run.title = text_of(header.get("summary"))
+    run.set_time(parse_timestamp(header.get("startTime")))
+    run.set_folder(_project(file.path, text_of(header.get("projectHash"))))
+    if header.get("kind") == "subagent" and file.path.parent.parent.name == "chats":
+        run.set_metadata(subagent_of=file.path.parent.name)
     for key, message in history.items():
-        run.at(seconds(message.get("timestamp")))
-        kind, words = message.get("type"), content_text(message.get("content"))
+        run.set_time(parse_timestamp(message.get("timestamp")))
+        kind, text = message.get("type"), content_text(message.get("content"))
         if kind == "gemini":
             _reply(run, key, message)
-        elif kind == "user" and words.startswith("<session_context>"):
-            run.enter(run.folder or ((found := _WORKSPACE.search(words)) and (found[1] or found[2]).strip()))
+        elif kind == "user" and text.startswith("<session_context>"):
+            if not run.folder and (workspace := _WORKSPACE.search(text)):
+                run.set_folder((workspace[1] or workspace[2]).strip())
         elif kind == "user":
-            if not any("functionResponse" in part for part in mappings(message.get("content"))):
-                run.prompt(key, words)
-        elif kind == "error" or (kind in ("info", "warning") and _STOPPED.match(words)):
-            run.end_turn(key, "error", words)
-        elif kind == "info" and words.startswith(("Request cancelled", "User cancelled")):
+            if not any("functionResponse" in part for part in mappings_of(message.get("content"))):
+                run.add_prompt(key, text)
+        elif kind == "error" or (kind in ("info", "warning") and _STOPPED.match(text)):
+            run.end_turn(key, "error", text)
+        elif kind == "info" and text.startswith(("Request cancelled", "User cancelled")):
             run.end_turn(key, "interrupted")
         elif kind in ("info", "warning"):
-            run.notice(key, words)
+            run.add_notice(key, text)
         elif kind == "$rewindTo":
-            run.state(key, "rewind", {"messages": message.get("messages")})
+            run.add_state(key, "rewind", {"messages": message.get("messages")})
         elif kind == DAMAGED:
-            run.gap(message)
+            run.add_gap(message)
         else:
             skip_unknown(file, kind)
-        if run.full:
+        if run.is_full:
             yield run
     yield run
 
 
-def _replay(file: File, lines: Iterable[Record]) -> tuple[Record, dict[str, Record]]:
-    """The header, and each message in its last version. Those that were rewound stay: what they did was done."""
-    about: Record = {}
+def _final_state(file: File, lines: Iterable[Record]) -> tuple[Record, dict[str, Record]]:
+    """Return the header, and each message in its last version. Rewound messages stay, as their edits did happen."""
+    header: Record = {}
     history: dict[str, Record] = {}
     for number, line in enumerate(lines):
         messages = []
         if "$rewindTo" in line:
-            order, target = list(history), text(line["$rewindTo"])
+            order, target = list(history), text_of(line["$rewindTo"])
             undone = len(order) - order.index(target) if target in history else len(order)
             history[f"rewind to {target}"] = {"type": "$rewindTo", "messages": undone}
         elif isinstance(line.get("id"), str):
             messages = [line]
-        elif "$set" in line or opens(line):
-            fields = mapping(line.get("$set", line))
-            about |= fields
-            messages = mappings(fields.get("messages"))
+        elif "$set" in line or is_own_record(line):
+            fields = mapping_of(line.get("$set", line))
+            header |= fields
+            messages = mappings_of(fields.get("messages"))
         elif line.get("type") == DAMAGED:
             history[f"line {number}"] = line
         else:
             skip_unknown(file, line.get("type") or next(iter(line), "empty"))
         for message in messages:
-            key = text(message.get("id")) or str((message.get("timestamp"), message.get("type")))
+            key = text_of(message.get("id")) or str((message.get("timestamp"), message.get("type")))
             earlier = history.get(key, {})
             history[key] = earlier | {name: value for name, value in message.items() if value}
             history[key]["timestamp"] = earlier.get("timestamp") or message.get("timestamp")
-    return about, history
+    return header, history
 
 
 def _project(path: Path, digest: str) -> str | None:
@@ -120,32 +119,33 @@ def _project(path: Path, digest: str) -> str | None:
         with suppress(OSError):
             candidates.append((project / ".project_root").read_text("utf-8", "replace").strip())
         with suppress(OSError):
-            candidates += mapping(
-                mapping(parse((project.parent.parent / "projects.json").read_bytes())).get("projects")
-            )
+            registry = mapping_of(parse((project.parent.parent / "projects.json").read_bytes()))
+            candidates += mapping_of(registry.get("projects"))
     return next((folder for folder in candidates if sha256(os.fsencode(folder)).hexdigest() == digest), None)
 
 
-def _reply(run: Run, key: str, message: Record) -> None:
-    run.ask_model(key, text(message.get("model")), "google")
-    for thought in mappings(message.get("thoughts")):
-        run.think(f"{text(thought.get('subject'))}\n{text(thought.get('description'))}")
-    if tokens := mapping(message.get("tokens")):
-        output = (integer(tokens.get("output")) or 0) + (integer(tokens.get("thoughts")) or 0)
-        run.spend(tokens.get("input"), output, tokens.get("cached"))
+def _reply(run: RunBuilder, key: str, message: Record) -> None:
+    run.begin_reply(key, text_of(message.get("model")), "google")
+    for thought in mappings_of(message.get("thoughts")):
+        run.add_reasoning(f"{text_of(thought.get('subject'))}\n{text_of(thought.get('description'))}")
+    if tokens := mapping_of(message.get("tokens")):
+        output = (integer_of(tokens.get("output")) or 0) + (integer_of(tokens.get("thoughts")) or 0)
+        run.set_tokens(tokens.get("input"), output, tokens.get("cached"))
     content = message.get("content")
-    run.say(key, content_text([part for part in mappings(content) if not part.get("thought")] or content))
-    tools = {text(tool.get("id")) or f"{key}{n}": tool for n, tool in enumerate(mappings(message.get("toolCalls")))}
-    calls = [run.call(name, text(tool.get("name")), tool.get("args")) for name, tool in tools.items()]
+    run.add_reply_text(key, content_text([part for part in mappings_of(content) if not part.get("thought")] or content))
+    tools = {
+        text_of(tool.get("id")) or f"{key}{n}": tool for n, tool in enumerate(mappings_of(message.get("toolCalls")))
+    }
+    calls = [run.add_call(name, text_of(tool.get("name")), tool.get("args")) for name, tool in tools.items()]
     for call, (name, tool) in zip(calls, tools.items(), strict=True):
-        if status := _STATUSES.get(text(tool.get("status"))):
-            run.at(seconds(tool.get("timestamp")))
+        if status := _STATUSES.get(text_of(tool.get("status"))):
+            run.set_time(parse_timestamp(tool.get("timestamp")))
             _result(run, name, call, tool, status)
 
 
-def _result(run: Run, key: str, call: Call, tool: Record, status: Status) -> None:
+def _result(run: RunBuilder, key: str, call: PendingCall, tool: Record, status: Status) -> None:
     responses = [
-        mapping(mapping(part.get("functionResponse")).get("response")) for part in mappings(tool.get("result"))
+        mapping_of(mapping_of(part.get("functionResponse")).get("response")) for part in mappings_of(tool.get("result"))
     ]
     output = "\n".join(filter(None, (first_text(response, "output", "error") for response in responses)))
     code = None
@@ -156,22 +156,24 @@ def _result(run: Run, key: str, call: Call, tool: Record, status: Status) -> Non
             code = None if stated[1] == "(none)" else int(stated[1])
         elif not _NO_EXIT.search(output[-200:]) and not output.startswith("Command was "):
             code = 0
-        status = "ok" if code == 0 else "error" if code or "Signal: " in output[-200:] else "unknown"
-    edits = _edits(call, mapping(tool.get("resultDisplay")), output) if status == "ok" else None
-    run.result(key, status, output or text(tool.get("resultDisplay")), exit_code=code, edits=edits)
+        if code != 0:
+            status = "error" if code or "Signal: " in output[-200:] else "unknown"
+    edits = _edits(call, mapping_of(tool.get("resultDisplay")), output) if status == "ok" else None
+    run.add_result(key, status, output or text_of(tool.get("resultDisplay")), exit_code=code, edits=edits)
 
 
-def _edits(call: Call, shown: Record, output: str) -> list[Edit]:
+def _edits(call: PendingCall, shown: Record, output: str) -> list[Edit]:
     """A replacement may be applied loosely, so the diff that was shown comes before the arguments."""
     edits = call.edits()
     if call.category != "edit" or not edits:
         return edits
-    path = absolute(text(shown.get("filePath")) or edits[0].path, call.folder)
-    if (named := re.search(r"file: (.+?)(?: \(\d+ replacements\))?\.(?:\s|$)", output[:5000])) and named[1].endswith(
-        path
-    ):
+    path = absolute(text_of(shown.get("filePath")) or edits[0].path, call.folder)
+    named = re.search(r"file: (.+?)(?: \(\d+ replacements\))?\.(?:\s|$)", output[:5000])
+    if named and named[1].endswith(path):
         path = named[1]
     if edits[0].whole_file:
         content = first_text(shown, "newContent") or edits[0].after or ""
-        return [written(path, content, first_text(shown, "originalContent"), existed="overwrote" in output[:30])]
-    return unified_diff(path, text(shown.get("fileDiff"))) or [edit._replace(path=path) for edit in edits]
+        return [
+            whole_file_edit(path, content, first_text(shown, "originalContent"), existed="overwrote" in output[:30])
+        ]
+    return diff_edits(path, text_of(shown.get("fileDiff"))) or [edit._replace(path=path) for edit in edits]

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crumbs_core.model.draft import Status
+from crumbs_core.model.event import mapping_of, text_of
 from crumbs_ingest.importers.file import File
-from crumbs_ingest.importers.formats.transcripts.edits import Edit, located, unified_diff
-from crumbs_ingest.importers.formats.transcripts.opencode_storage import Message, sessions
+from crumbs_ingest.importers.formats.transcripts.builder import PendingCall, RunBuilder
+from crumbs_ingest.importers.formats.transcripts.edits import Edit, diff_edits, locate_replacement
+from crumbs_ingest.importers.formats.transcripts.opencode_storage import OpenCodeMessage, sessions
 from crumbs_ingest.importers.formats.transcripts.records import skip_unknown
-from crumbs_ingest.importers.formats.transcripts.run import Call, Run
-from crumbs_ingest.importers.formats.transcripts.values import Record, first_text, integer, mapping, seconds, text
+from crumbs_ingest.importers.formats.transcripts.values import Record, first_text, integer_of, parse_timestamp
 
 NAME = "opencode"
-PATTERNS = ("opencode*.db", "storage/session/*/*.json")
-RESUME = ("opencode", "--session", "{}")
+PATTERNS = ["opencode*.db", "storage/session/*/*.json"]
+RESUME = ["opencode", "--session", "{}"]
 
 _IGNORED = ("step-start", "patch", "snapshot", "agent", "subtask", "retry", "file")
 _DENIED = ("user rejected permission", "user has specified a rule", "user dismissed")
@@ -24,73 +25,74 @@ def home() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "opencode"
 
 
-def opens(record: Record) -> bool:
-    session = mapping(record.get("info", record))
-    return text(session.get("id")).startswith("ses_") and "time" in session
+def is_own_record(record: Record) -> bool:
+    session = mapping_of(record.get("info", record))
+    return text_of(session.get("id")).startswith("ses_") and "time" in session
 
 
-def read(file: File) -> Iterator[Run]:
+def read(file: File) -> Iterator[RunBuilder]:
     for session, messages in sessions(file):
-        run = Run(NAME, text(session.get("id")))
-        if not text(session.get("title")).startswith(("New session - ", "Child session - ")):
-            run.title = text(session.get("title"))
-        run.at(seconds(mapping(session.get("time")).get("created")))
-        run.enter(session.get("directory"))
-        run.describe(version=session.get("version"), subagent_of=session.get("parentID"))
+        run = RunBuilder(NAME, text_of(session.get("id")))
+        if not text_of(session.get("title")).startswith(("New session - ", "Child session - ")):
+            run.title = text_of(session.get("title"))
+        run.set_time(parse_timestamp(mapping_of(session.get("time")).get("created")))
+        run.set_folder(session.get("directory"))
+        run.set_metadata(version=session.get("version"), subagent_of=session.get("parentID"))
         for message in messages:
-            run.at(seconds(mapping(message.info.get("time")).get("created")))
-            run.enter(mapping(message.info.get("path")).get("cwd"))
+            run.set_time(parse_timestamp(mapping_of(message.info.get("time")).get("created")))
+            run.set_folder(mapping_of(message.info.get("path")).get("cwd"))
             if message.info.get("role") == "user":
                 _prompt(run, message)
             else:
                 _reply(file, run, message, followed=message is not messages[-1])
-            if run.full:
+            if run.is_full:
                 yield run
         yield run
 
 
-def _prompt(run: Run, message: Message) -> None:
-    key, words = message.info.get("id"), []
+def _prompt(run: RunBuilder, message: OpenCodeMessage) -> None:
+    key, texts = message.info.get("id"), []
     for part in message.parts:
         if part.get("type") == "compaction":
-            run.compact(key, trigger="auto" if part.get("auto") else "manual")
+            run.add_compaction(key, trigger="auto" if part.get("auto") else "manual")
         elif part.get("type") == "text" and not part.get("synthetic"):
-            words.append(text(part.get("text")))
-        elif text(part.get("mime")).startswith("image/"):
-            words.append("<image dropped>")
-    run.prompt(key, "\n".join(words))
+            texts.append(text_of(part.get("text")))
+        elif text_of(part.get("mime")).startswith("image/"):
+            texts.append("<image dropped>")
+    run.add_prompt(key, "\n".join(texts))
 
 
-def _reply(file: File, run: Run, message: Message, *, followed: bool) -> None:
+def _reply(file: File, run: RunBuilder, message: OpenCodeMessage, *, followed: bool) -> None:
     info, parts = message
-    key, error = info.get("id"), mapping(info.get("error"))
-    done = followed or bool(error or mapping(info.get("time")).get("completed"))
-    run.ask_model(key, text(info.get("modelID")), text(info.get("providerID")))
+    key, error = info.get("id"), mapping_of(info.get("error"))
+    done = followed or bool(error or mapping_of(info.get("time")).get("completed"))
+    run.begin_reply(key, text_of(info.get("modelID")), text_of(info.get("providerID")))
     steps = [part for part in parts if part.get("type") == "step-finish"]
     if counts := [_tokens(each["tokens"]) for each in steps or [info] if each.get("tokens")]:
-        run.spend(*map(sum, zip(*counts, strict=True)))
-    run.spend(finish_reason=(finish := info.get("finish") or (steps and steps[-1].get("reason"))))
+        run.set_tokens(*map(sum, zip(*counts, strict=True)))
+    finish = info.get("finish") or (steps[-1].get("reason") if steps else None)
+    run.set_tokens(finish_reason=finish)
     for part in parts:
         kind = part.get("type")
         if kind == "tool":
             _tool(run, part)
         elif kind in ("text", "reasoning"):
-            # Text grows in place, and what is stored cannot.
-            if not (done or part is not parts[-1] or mapping(part.get("time")).get("end")):
-                run.busy = True
+            # Text grows in place, but a stored event cannot, so it waits until it is complete.
+            if not (done or part is not parts[-1] or mapping_of(part.get("time")).get("end")):
+                run.mid_turn = True
             elif kind == "reasoning":
-                run.think(text(part.get("text")))
+                run.add_reasoning(text_of(part.get("text")))
             elif info.get("summary") is True:
-                run.notice(part.get("id"), text(part.get("text")), "compaction")
+                run.add_notice(part.get("id"), text_of(part.get("text")), "compaction")
             else:
-                run.say(part.get("id"), text(part.get("text")))
+                run.add_reply_text(part.get("id"), text_of(part.get("text")))
         elif kind != "step-finish" and kind not in _IGNORED:
             skip_unknown(file, kind)
-    run.at(seconds(mapping(info.get("time")).get("completed")))
+    run.set_time(parse_timestamp(mapping_of(info.get("time")).get("completed")))
     if error.get("name") == "MessageAbortedError":
         run.end_turn(key, "interrupted")
     elif error:
-        run.end_turn(key, "error", text(mapping(error.get("data")).get("message") or error.get("name")))
+        run.end_turn(key, "error", text_of(mapping_of(error.get("data")).get("message") or error.get("name")))
     elif finish == "stop":
         run.end_turn(key, "completed")
     elif finish in ("length", "content-filter", "error"):
@@ -98,42 +100,42 @@ def _reply(file: File, run: Run, message: Message, *, followed: bool) -> None:
 
 
 def _tokens(given: object) -> list[int]:
-    tokens = mapping(given)
-    fresh, output, reasoning = (integer(tokens.get(field)) or 0 for field in ("input", "output", "reasoning"))
-    cached, stored = (integer(mapping(tokens.get("cache")).get(field)) or 0 for field in ("read", "write"))
-    return [fresh + cached + stored, output + reasoning, cached, stored]
+    tokens = mapping_of(given)
+    fresh, output, reasoning = (integer_of(tokens.get(field)) or 0 for field in ("input", "output", "reasoning"))
+    cached, cache_written = (integer_of(mapping_of(tokens.get("cache")).get(field)) or 0 for field in ("read", "write"))
+    return [fresh + cached + cache_written, output + reasoning, cached, cache_written]
 
 
-def _tool(run: Run, part: Record) -> None:
-    key, state = text(part.get("id")), mapping(part.get("state"))
+def _tool(run: RunBuilder, part: Record) -> None:
+    key, state = text_of(part.get("id")), mapping_of(part.get("state"))
     if state.get("status") == "pending":  # its arguments are still arriving
-        run.busy = True
+        run.mid_turn = True
         return
-    times, facts = mapping(state.get("time")), mapping(state.get("metadata"))
-    run.at(seconds(times.get("start")))
-    call = run.call(key, text(part.get("tool")), state.get("input"))
+    times, facts = mapping_of(state.get("time")), mapping_of(state.get("metadata"))
+    run.set_time(parse_timestamp(times.get("start")))
+    call = run.add_call(key, text_of(part.get("tool")), state.get("input"))
     if state.get("status") not in ("completed", "error"):
         return
-    run.at(seconds(times.get("end")))
-    output, code = first_text(state, "error", "output") or "", integer(facts.get("exit"))
+    run.set_time(parse_timestamp(times.get("end")))
+    output, code = first_text(state, "error", "output") or "", integer_of(facts.get("exit"))
     status: Status = "ok"
     if state["status"] == "error":
-        status = "denied" if any(words in output[:200] for words in _DENIED) else "error"
+        status = "denied" if any(phrase in output[:200] for phrase in _DENIED) else "error"
     elif code or call.tool == "invalid":
         status = "error"
     elif call.command and code is None:
         status = "unknown"
-    subagent = text(facts.get("sessionId")) if call.category == "agent" else ""
+    subagent = text_of(facts.get("sessionId")) if call.category == "agent" else ""
     edits = _edits(call, facts) if status == "ok" else None
-    run.result(key, status, output, exit_code=code, edits=edits, subagent=subagent or None)
+    run.add_result(key, status, output, exit_code=code, edits=edits, subagent=subagent or None)
 
 
-def _edits(call: Call, facts: Record) -> list[Edit]:
-    whole = mapping(facts.get("filediff"))
+def _edits(call: PendingCall, facts: Record) -> list[Edit]:
+    whole = mapping_of(facts.get("filediff"))
     edits = call.edits(first_text(whole, "before"))
     if call.category != "edit" or len(edits) != 1:
         return edits
-    edit = edits[0]._replace(path=text(facts.get("filepath") or whole.get("file")) or edits[0].path)
+    edit = edits[0]._replace(path=text_of(facts.get("filepath") or whole.get("file")) or edits[0].path)
     if edit.whole_file:
         return [edit._replace(change="update") if facts.get("exists") else edit]
-    return located(edit, unified_diff(edit.path, text(facts.get("diff"))))
+    return locate_replacement(edit, diff_edits(edit.path, text_of(facts.get("diff"))))

@@ -1,4 +1,4 @@
-"""The three places in which OpenCode keeps the same objects."""
+"""Reads OpenCode's sessions from its database, from its folders of JSON files, or from an export."""
 
 import sqlite3
 from collections import defaultdict
@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from crumbs_core.model.event import mapping_of, mappings_of, text_of
 from crumbs_ingest.importers.file import File, Refused
 from crumbs_ingest.importers.formats.transcripts.records import parse
-from crumbs_ingest.importers.formats.transcripts.values import Record, integer, mapping, mappings, text
+from crumbs_ingest.importers.formats.transcripts.values import Record, integer_of
 from crumbs_recorder._shared.ids import is_id_prefix
 
 SQLITE = b"SQLite format 3\0"
@@ -17,19 +18,21 @@ _LOCK_WAIT = 2
 _VERSION_2 = {"session_v2", "session_message"}
 
 
-class Message(NamedTuple):
+class OpenCodeMessage(NamedTuple):
     info: Record
     parts: list[Record]
 
 
-Session = tuple[Record, list[Message]]
+Session = tuple[Record, list[OpenCodeMessage]]
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    """Read-only. Without a write-ahead log beside it SQLite would make one, so then the file is read as it stands."""
+    """Open a database read-only. SQLite would create a missing write-ahead log, unless the file is immutable."""
     with path.open("rb") as file:
-        at_rest = file.read(20)[18:] == b"\2\2" and not Path(f"{path}-wal").exists()
-    uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' * at_rest}"
+        uses_log = file.read(20)[18:] == b"\2\2"  # the header's versions for writing and reading
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    if uses_log and not Path(f"{path}-wal").exists():
+        uri += "&immutable=1"
     database = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT)
     database.text_factory = lambda raw: raw.decode("utf-8", "replace")
     return database
@@ -48,7 +51,7 @@ def is_opencode(names: set[str]) -> bool:
 
 
 def companions(path: Path) -> list[Path]:
-    """The files that change in place of this one: a database's write-ahead log, or a session's latest message."""
+    """Return what changes in place of this file: a database's write-ahead log, or a session's latest message."""
     if path.name.startswith("ses_"):
         return sorted((path.parent.parent.parent / "message" / path.stem).glob("*.json"))[-1:]
     return [] if ".json" in path.suffix else [Path(f"{path}-wal")]
@@ -70,23 +73,26 @@ def sessions(file: File) -> Iterator[Session]:
     elif not isinstance(document := parse(file.read()), dict):
         raise Refused("its JSON is broken or cut short")
     elif "info" in document:
-        exported = mappings(document.get("messages"))
-        yield mapping(document["info"]), [Message(mapping(m.get("info")), mappings(m.get("parts"))) for m in exported]
+        exported = mappings_of(document.get("messages"))
+        yield (
+            mapping_of(document["info"]),
+            [OpenCodeMessage(mapping_of(m.get("info")), mappings_of(m.get("parts"))) for m in exported],
+        )
     else:
         storage = file.path.absolute().parent.parent.parent
         infos = _objects(file, storage / "message", document)
-        infos.sort(key=lambda info: integer(mapping(info.get("time")).get("created")) or 0)
-        yield document, [Message(info, _objects(file, storage / "part", info)) for info in infos]
+        infos.sort(key=lambda info: integer_of(mapping_of(info.get("time")).get("created")) or 0)
+        yield document, [OpenCodeMessage(info, _objects(file, storage / "part", info)) for info in infos]
 
 
 def _objects(file: File, folder: Path, owner: Record) -> list[Record]:
-    name = text(owner.get("id"))
+    name = text_of(owner.get("id"))
     paths = sorted((folder / name).glob("*.json")) if is_id_prefix(name.lower()) else []
     return [found for path in paths if (found := _object(file, path.read_bytes()))]
 
 
 def _object(file: File, raw: object) -> Record:
-    if not (found := mapping(parse(raw) if isinstance(raw, str | bytes) else None)):
+    if not (found := mapping_of(parse(raw) if isinstance(raw, str | bytes) else None)):
         file.skip("not a whole JSON object")
     return found
 
@@ -111,7 +117,7 @@ def _from_database(file: File) -> Iterator[Session]:
                     parts[message].append(found | {"id": part})
             query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
             messages = [
-                Message({"time": {"created": began}} | _object(file, data) | {"id": message}, parts[message])
+                OpenCodeMessage({"time": {"created": began}} | _object(file, data) | {"id": message}, parts[message])
                 for message, began, data in database.execute(query, (key,))
             ]
             about = {"id": key, "parentID": parent, "directory": directory, "title": title, "version": version}

@@ -1,13 +1,13 @@
-"""Edits inside other text: `apply_patch` envelopes, and here-documents in shell commands."""
+"""Finds the edits inside other text: `apply_patch` envelopes, and here-documents in shell commands."""
 
 import re
 from itertools import zip_longest
 from posixpath import basename
 
 from crumbs_core.parsing.shell import Command, parse_script
-from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, hunk, written
+from crumbs_ingest.importers.formats.transcripts.edits import Edit, absolute, hunk_edit, whole_file_edit
 
-BEGIN = "*** Begin Patch"
+PATCH_START = "*** Begin Patch"
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
 _END = re.compile(r"^\*\*\* End Patch", re.MULTILINE)
 _ANCHOR = re.compile(r"^@@.*\n?", re.MULTILINE)
@@ -15,13 +15,15 @@ _MOVE = re.compile(r"\*\*\* Move to: (.+)\n?")
 
 
 def patch_edits(patch: str, folder: str | None) -> list[Edit]:
-    """The edits of a patch in the `*** Begin Patch` grammar, which has no line numbers."""
+    """Return the edits of a patch in the `*** Begin Patch` grammar, which has no line numbers."""
     parts = _SECTION.split(_END.split(patch, maxsplit=1)[0])
     edits = []
     for action, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         path = absolute(name.strip(), folder)
         if action == "Add":
-            edits.append(written(path, "".join(line[1:] + "\n" for line in body.split("\n") if line[:1] == "+"), ""))
+            edits.append(
+                whole_file_edit(path, "".join(line[1:] + "\n" for line in body.split("\n") if line[:1] == "+"), "")
+            )
         elif action == "Delete":
             edits.append(Edit(path, "delete"))
         else:
@@ -31,7 +33,7 @@ def patch_edits(patch: str, folder: str | None) -> list[Edit]:
             for block in _ANCHOR.split(body):
                 lines = [line for line in block.removesuffix("\n").split("\n") if not line.startswith("*** ")]
                 if any(line.startswith(("-", "+")) for line in lines):
-                    edits.append(hunk(path, lines))
+                    edits.append(hunk_edit(path, lines))
     return edits
 
 
@@ -52,7 +54,7 @@ def shell_edits(script: str, folder: str | None, *, failed: bool = False) -> lis
         if command.words == ["cat"] and not command.output and following and following.is_piped:
             command = following
         where = None if command.folder is None else absolute(command.folder, folder)
-        if BEGIN in document.text and _applies_patch(command):
+        if PATCH_START in document.text and _applies_patch(command):
             edits += [] if failed else patch_edits(document.text, where)
         elif document.is_literal and command.is_literal and (edit := _written_file(command, document.text, where)):
             edits.append(edit._replace(via="shell"))
@@ -63,7 +65,7 @@ def _applies_patch(command: Command) -> bool:
     return any(basename(word) in ("apply_patch", "applypatch") for word in command.words)
 
 
-def _written_file(command: Command, text: str, folder: str | None) -> Edit | None:
+def _written_file(command: Command, text_of: str, folder: str | None) -> Edit | None:
     """Return the edit that `cat` or `tee` makes with the text on its input."""
     match command.words:
         case ["cat"] if command.output:
@@ -77,4 +79,4 @@ def _written_file(command: Command, text: str, folder: str | None) -> Edit | Non
     if path.startswith("/dev/"):
         return None
     path = absolute(path, folder)
-    return Edit(path, "update", "", text) if appends else written(path, text)
+    return Edit(path, "update", "", text_of) if appends else whole_file_edit(path, text_of)

@@ -1,4 +1,4 @@
-"""The records of a transcript, read past the damage that crashes and concurrent writers leave."""
+"""Reads the records of a transcript, past the damage that crashes and concurrent writers leave."""
 
 import copy
 import json
@@ -15,14 +15,14 @@ from crumbs_ingest.importers.formats.transcripts.values import Record
 DAMAGED = "damaged line"
 """The `type` of the record that stands for a line that cannot be read."""
 OPENING_LINES = 20
-"""So many lines say whose transcript it is."""
+"""How many lines are read to tell whose transcript it is."""
 _HUGE_LINE = 10**7
 _NULS = re.compile(rb"\0+")
-_PLAIN = re.compile(r"[\w./:$-]{1,60}")
+_PRINTABLE_TYPE = re.compile(r"[\w./:$-]{1,60}")
 
 
 def parse(raw: bytes | str) -> Any:
-    """Any JSON value, or None. Lone surrogates, which no file or database can hold, become question marks."""
+    """Parse JSON, or return None. Lone surrogates, which no file or database can hold, become question marks."""
     try:
         return orjson.loads(raw)
     except orjson.JSONDecodeError:
@@ -34,7 +34,7 @@ def parse(raw: bytes | str) -> Any:
 
 
 def records(file: File) -> Iterator[Record]:
-    """Each record in order. A last line that is still being written is left for the next import."""
+    """Yield each record in order. A last line that is still being written is left for the next import."""
     for number, line in file.lines():
         if len(line) > _HUGE_LINE:
             file.remark(f"line {number} has {len(line) // 10**6} MB; what was cut from it leaves a marker")
@@ -55,7 +55,7 @@ def records(file: File) -> Iterator[Record]:
 
 
 def preview(file: File) -> Iterator[Record]:
-    """The records for a look ahead, which reports no damage."""
+    """Yield the records without reporting damage, for a pass before the real one."""
     quiet = copy.copy(file)
     quiet.skipped, quiet.remarks = Counter(), []
     return records(quiet)
@@ -64,4 +64,4 @@ def preview(file: File) -> Iterator[Record]:
 def skip_unknown(file: File, *kind: object) -> None:
     """Count a record whose type, such as `event_msg/x`, this importer does not know."""
     name = "/".join(map(str, kind))
-    file.skip(f"unknown type {name if _PLAIN.fullmatch(name) else '(unprintable)'}")
+    file.skip(f"unknown type {name if _PRINTABLE_TYPE.fullmatch(name) else '(unprintable)'}")

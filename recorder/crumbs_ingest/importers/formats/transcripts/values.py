@@ -1,10 +1,11 @@
-"""Reading fields that may be missing or of any type, and keeping what is stored within bounds."""
+"""Reads fields that may be missing or of any type, and limits the size of what is stored."""
 
 import re
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
+from crumbs_core.model.event import text_of
 from crumbs_core.parsing.loose_values import without_codes
 from crumbs_recorder._shared.snapshot import cut_text
 
@@ -15,37 +16,25 @@ _MAX_ITEMS = 500
 _MAX_DEPTH = 20
 _MEDIA = ("image", "input_image", "image_url", "local_image", "localImage", "document", "audio", "input_audio")
 _DATA_URL = re.compile(r"data:([\w.+-]{1,40}/[\w.+-]{1,60});base64,[A-Za-z0-9+/=]{200,}")
-_WHOLE = re.compile(r"-?[0-9]{1,15}")
+_INTEGER = re.compile(r"-?[0-9]{1,15}")
 _ARMOUR_END = re.compile(r"-----END [A-Z ]+-----")
 
 
-def text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def mapping(value: Any) -> Record:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: Any) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def integer(value: Any) -> int | None:
-    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _WHOLE.fullmatch(value)):
+def integer_of(value: Any) -> int | None:
+    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _INTEGER.fullmatch(value)):
         value = int(value)
     return value if type(value) is int and abs(value) < 2**53 else None
 
 
 def first_text(record: Record, *keys: str) -> str | None:
-    """The first of these fields that is a string."""
+    """Return the first of these fields that is a string."""
     return next((record[key] for key in keys if isinstance(record.get(key), str)), None)
 
 
-def seconds(value: Any) -> float | None:
-    """An ISO 8601 time or epoch milliseconds, as epoch seconds."""
+def parse_timestamp(value: Any) -> float | None:
+    """Return an ISO 8601 time or epoch milliseconds as epoch seconds."""
     if not isinstance(value, str):
-        return value / 1000 if integer(value) else None
+        return value / 1000 if integer_of(value) else None
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
@@ -54,29 +43,30 @@ def seconds(value: Any) -> float | None:
 
 
 def event_id(*parts: object) -> str:
-    """An id that follows from the source, in the form that the writer need not scan for secrets."""
+    """Derive an id from the source, in a form that redaction need not scan."""
     return sha256("\0".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()[:16]
 
 
 def content_text(content: Any) -> str:
-    """The text of a string or a list of content blocks. Pictures and other media leave a marker."""
+    """Return the text of a string or a list of content blocks. Pictures and other media leave a marker."""
     if isinstance(content, str):
         return content
-    return "\n".join(filter(None, map(_block_text, content if isinstance(content, list) else [content])))
+    blocks = content if isinstance(content, list) else [content]
+    return "\n".join(filter(None, map(_block_text, blocks)))
 
 
 def _block_text(block: Any) -> str:
     if not isinstance(block, dict):
-        return text(block)
+        return text_of(block)
     if block.get("type") in _MEDIA or "inlineData" in block:
         return "<document dropped>" if block.get("type") == "document" else "<image dropped>"
     if block.get("type") == "encrypted_content":
         return "<encrypted content dropped>"
-    return text(block.get("text")) or text(block.get("tool_name"))
+    return text_of(block.get("text")) or text_of(block.get("tool_name"))
 
 
-def bounded_text(whole: str, limit: int = MAX_TEXT) -> str:
-    """Text without colours and inline media. Of a long one the start stays, and the last lines, which sum up."""
+def truncate_text(whole: str, limit: int = MAX_TEXT) -> str:
+    """Remove colours and inline media. Of a long text, keep the start and the last lines, which often sum it up."""
     if "\x1b" in whole:
         whole = without_codes(whole)
     if ";base64," in whole:
@@ -89,8 +79,8 @@ def bounded_text(whole: str, limit: int = MAX_TEXT) -> str:
     return f"{cut_text(whole[: limit - limit // 4], f'{len(whole)} characters')}\n{tail}"
 
 
-def bounded(value: Any, limit: int = MAX_TEXT, depth: int = _MAX_DEPTH) -> Any:
-    """A copy of a JSON value whose strings keep their first `limit` characters."""
+def truncate(value: Any, limit: int = MAX_TEXT, depth: int = _MAX_DEPTH) -> Any:
+    """Copy a JSON value, keeping the first `limit` characters of each string."""
     if isinstance(value, str):
         if ";base64," in value:
             value = _DATA_URL.sub(r"<\1 dropped>", value)
@@ -100,12 +90,11 @@ def bounded(value: Any, limit: int = MAX_TEXT, depth: int = _MAX_DEPTH) -> Any:
     if not depth:
         return "<cut: nested too deeply>"
     if isinstance(value, list):
-        rest = [f"<cut: {len(value)} items in all>"] * (len(value) > _MAX_ITEMS)
-        return [bounded(item, limit, depth - 1) for item in value[:_MAX_ITEMS]] + rest
-    copy = {key: bounded(item, limit, depth - 1) for key, item in list(value.items())[:_MAX_ITEMS]}
+        items = [truncate(item, limit, depth - 1) for item in value[:_MAX_ITEMS]]
+        return [*items, f"<cut: {len(value)} items in all>"] if len(value) > _MAX_ITEMS else items
+    copy = {key: truncate(item, limit, depth - 1) for key, item in list(value.items())[:_MAX_ITEMS]}
     return copy | {"<cut>": f"{len(value)} keys in all"} if len(value) > _MAX_ITEMS else copy
 
 
-def present(**fields: Any) -> Record:
-    """The fields that have a value."""
+def without_none(**fields: Any) -> Record:
     return {key: value for key, value in fields.items() if value is not None}
