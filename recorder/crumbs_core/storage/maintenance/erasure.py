@@ -103,7 +103,7 @@ def _reading(cid: str) -> Iterator[None]:
 
 def _files(folder: StoreFolder) -> dict[str, list[str]]:
     """The files with each bundle's events. A bundle of which only attachments are left has an empty list."""
-    files = {cid: [] for cid in bundles_with_attachments(folder)} | bundle_files(folder)
+    files: dict[str, list[str]] = {cid: [] for cid in bundles_with_attachments(folder)} | bundle_files(folder)
     for cid, path in folder.walk_excerpts():
         files.setdefault(cid, []).append(path)
     return files
