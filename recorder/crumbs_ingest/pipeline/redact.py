@@ -40,13 +40,15 @@ class RedactStep:
     def _new_events(self, bundle: BundleDrafts, keys: list[EventKey], stored: BundleState) -> list[RedactedEvent]:
         self._recall(bundle)
         new = [(key, draft) for key, draft in zip(keys, bundle.drafts, strict=True) if key not in stored.keys]
+        if not new:
+            return []
         masked = self._masker.mask(bundle.id, [draft for _, draft in new])
         events = []
         for (key, draft), fields in zip(new, masked, strict=True):
             attachment = detach(fields)
-            timing = {"ts_inferred": True} if draft.get("ts_inferred") else None
-            events.append(RedactedEvent(key.id, draft.get("ts"), timing | fields if timing else fields, attachment))
-        if events and bundle.alias is not None and not stored.events:
+            ordered = {"ts_inferred": True, **fields} if draft.get("ts_inferred") else fields
+            events.append(RedactedEvent(key.id, draft.get("ts"), ordered, attachment))
+        if bundle.alias is not None and not stored.events:
             events[0].fields["alias"] = self._masker.redactor.redact(bundle.alias)
         return events
 
