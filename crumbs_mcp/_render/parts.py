@@ -48,6 +48,11 @@ def parts(line: str) -> list[Part]:
     return [part for part in found if part]
 
 
+def split_at_quotes(line: str) -> tuple[str, ...]:
+    """Return Crumbs' own words and recorded text in turn. For a line that cites nothing, this is a cheaper `parts`."""
+    return tuple(line.replace("»", "«").split("«"))
+
+
 def _cited(match: re.Match[str]) -> Cited:
     events = match["events"] or ""
     seqs = [int(event.removeprefix("e")) for event in events.replace("..", ", ").split(", ") if event]

@@ -10,16 +10,16 @@ from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._queries.summary import SummaryFinding, get_summary
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.notices import notices
-from crumbs_mcp._render.parts import Part, parts
+from crumbs_mcp._render.parts import Part, parts, split_at_quotes
 from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._runs.conversation import is_coding_run
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.cards import BundleCard, card
 
-EventRow = tuple[int, int | None, float | None, float | None, str, str | None, str | None, list[Part]]
+EventRow = tuple[int, int | None, float | None, float | None, str, str | None, str | None, tuple[str, ...]]
 """An event's seq, its parent's seq, its start within the bundle and its duration in ms, kind, status, service and text.
 
-In JSON, a list of arrays is half the size of a list of objects.
+A bundle can have 100,000 rows, so a row is an array and not an object, and its text is only split at the quotes.
 """
 
 
@@ -83,6 +83,6 @@ def _row(bundle: Bundle, event: Event) -> EventRow:
     parent = bundle.by_id.get(event.parent or "")
     has_time = event.timed and not isinstance(event, Note)  # a note is added long after the run
     start = round((event.ts - bundle.overview.started) * 1000, 3) if has_time else None
-    text = parts(describe(event))
+    text = split_at_quotes(describe(event))
     parent_seq = parent.seq if parent else None
     return event.seq, parent_seq, start, event.duration_ms, event.kind, status_of(event), event.service, text

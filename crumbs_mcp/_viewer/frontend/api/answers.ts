@@ -164,16 +164,7 @@ export interface BundleAnswer {
   findings: WordedFinding[];
   summary: (string | Recorded | Cited)[][];
   summary_tokens: number;
-  rows: [
-    number,
-    number | null,
-    number | null,
-    number | null,
-    string,
-    string | null,
-    string | null,
-    (string | Recorded | Cited)[]
-  ][];
+  rows: [number, number | null, number | null, number | null, string, string | null, string | null, string[]][];
   finished_as: [number, number][];
 }
 export interface WordedFinding {

@@ -14,7 +14,8 @@ export interface BundleEvent extends TrackItem {
   kind: string;
   status: string | null;
   service: string | null;
-  text: Part[];
+  /** Crumbs' own words and recorded text in turn. `partsOf` makes parts of them. */
+  pieces: string[];
   /** How deep it lies in the waterfall. */
   depth: number;
   hasChildren: boolean;
@@ -42,11 +43,29 @@ export function toBundle({ rows, finished_as: finishedAs, ...answer }: BundleAns
   return { ...answer, id, duration: ended - started, events, bySeq, tree: toTree(events, bySeq) };
 }
 
+export function partsOf({ pieces }: BundleEvent): Part[] {
+  return pieces.map((piece, index) => (index % 2 === 0 ? piece : { recorded: piece }));
+}
+
 function toEvent(row: BundleAnswer["rows"][number], index: number): BundleEvent {
-  const [seq, parent, at, duration, kind, status, service, text] = row;
+  const [seq, parent, at, duration, kind, status, service, pieces] = row;
   const failed = status === "error";
   const edit = EDITS.has(kind);
-  return { index, seq, parent, at, duration, kind, status, service, text, failed, edit, depth: 0, hasChildren: false };
+  return {
+    index,
+    seq,
+    parent,
+    at,
+    duration,
+    kind,
+    status,
+    service,
+    pieces,
+    failed,
+    edit,
+    depth: 0,
+    hasChildren: false,
+  };
 }
 
 /** Orders the events depth first, and sets their `depth` and `hasChildren`. */

@@ -5,7 +5,7 @@ import { Empty } from "../../../components/Empty";
 import { EventLink, Notices, Text } from "../../../components/Text";
 import { familyOf } from "../../../lib/family";
 import { count, shortId } from "../../../lib/format";
-import type { Bundle, BundleEvent } from "../bundle";
+import { type Bundle, type BundleEvent, partsOf } from "../bundle";
 import { Fields } from "../values/Value";
 
 export function LineagePanel({
@@ -85,7 +85,8 @@ function Item({ item, bundle, current }: { item: EventList["events"][number]; bu
   const label = id === bundle.id ? undefined : `${shortId(id)}:e${event.seq}`;
   return (
     <li data-family={familyOf(event.kind, event.status)} aria-current={current}>
-      <EventLink bundle={id} seq={event.seq} label={label} /> <Text parts={event.text} bundle={id} />
+      <EventLink bundle={id} seq={event.seq} label={label} />{" "}
+      <Text parts={"text" in event ? event.text : partsOf(event)} bundle={id} />
     </li>
   );
 }

@@ -12,8 +12,8 @@ import { useWindowEvent } from "../../../lib/useWindowEvent";
 import type { Bundle, BundleEvent } from "../bundle";
 import { type Panel, PANELS } from "../selection";
 import type { Steps } from "../steps";
-import { EventHeading, StepHeading } from "./Headings";
 import { EventPanel } from "./EventPanel";
+import { EventHeading, StepHeading } from "./Headings";
 import { LineagePanel, StatePanel } from "./HistoryPanels";
 
 interface Props {

@@ -3,12 +3,12 @@ import "./rows.css";
 import { useMemo } from "preact/hooks";
 
 import { KindBadge } from "../../../components/Badges";
-import { type Part, plainText, Text } from "../../../components/Text";
+import { type Part, Text } from "../../../components/Text";
 import { VirtualList } from "../../../components/VirtualList";
 import { familyOf } from "../../../lib/family";
 import { clock, count, cssPercent, duration, MINUTE, SECOND } from "../../../lib/format";
 import { foldedAxis, type Period, type TimeAxis } from "../../../lib/timeAxis";
-import type { Bundle, BundleEvent } from "../bundle";
+import { type Bundle, type BundleEvent, partsOf } from "../bundle";
 
 const ROW_HEIGHT = 28;
 const DEEPEST_INDENT = 10;
@@ -59,9 +59,7 @@ export function Waterfall({ bundle, selected, onSelect, filter, onFilter }: Prop
               <KindBadge kind={event.kind} status={event.status} />
               {showServices && event.service && <span class="service">{event.service}</span>}
               <span class="line">
-                <Text
-                  parts={event.kind === "file.edit" ? withoutFolder(event.text, bundle.card.project) : event.text}
-                />
+                <Text parts={rowText(event, bundle.card.project)} />
               </span>
             </span>
             <span class="took">
@@ -105,9 +103,10 @@ function Ruler({ axis, runLength }: { axis: TimeAxis | undefined; runLength: num
   );
 }
 
-/** A row has little room, so the project's folder is left out of a path. */
-function withoutFolder(parts: Part[], folder: string | null): Part[] {
-  return parts.map((part) => (folder && typeof part === "string" ? part.replace(`${folder}/`, "") : part));
+/** A row has little room, so the project's folder is left out of an edit's path. */
+function rowText(event: BundleEvent, project: string | null): Part[] {
+  if (event.kind !== "file.edit" || !project) return partsOf(event);
+  return partsOf({ ...event, pieces: event.pieces.map((piece) => piece.replace(`${project}/`, "")) });
 }
 
 /** Undefined for a bundle that has no times. */
@@ -140,6 +139,6 @@ function useMatching(events: BundleEvent[], filter: string): BundleEvent[] {
   }, [events, texts, query]);
 }
 
-function searchableText({ seq, kind, status, service, text }: BundleEvent): string {
-  return `e${seq} ${kind} ${status ?? ""} ${service ?? ""} ${plainText(text)}`.toLowerCase();
+function searchableText({ seq, kind, status, service, pieces }: BundleEvent): string {
+  return `e${seq} ${kind} ${status ?? ""} ${service ?? ""} ${pieces.join("")}`.toLowerCase();
 }
