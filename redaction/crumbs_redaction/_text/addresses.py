@@ -7,7 +7,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule
 from crumbs_redaction._vocabulary import words
 
 
@@ -192,7 +192,7 @@ def _spellings(letter: str) -> str:
 
 _GATE_WORD = rf"{GATE_UPPER}{GATE_LETTER}*"
 RULES = [
-    Rule(
+    TextRule(
         rf"\d\w?,? (?:[\w\x80-\xff\\.'-]+ ){{1,4}}(?:(?i:{_ENGLISH})|{_ENGLISH_WORDS})\b"
         rf"|(?:^|\W|\\n)(?i:{_gate(_BEFORE_NAME)}) (?:{_LINK} |[dl]')*{GATE_UPPER}"
         rf"|(?i:{_gate(_AFTER_NAME)}) (?:No[:.] ?)?\d"

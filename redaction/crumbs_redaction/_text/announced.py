@@ -8,7 +8,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import is_hidden, looks_like_password, looks_random
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _ENGLISH = r"pass(?:word|phrase|code|wd)|pwd|api key|secret(?: key)?|token"
 _ANNOUNCED = re.compile(
@@ -89,9 +89,9 @@ def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator
 
 _ASCII_NOUNS = "|".join(sorted(word.replace("_", " ") for word in languages.PASSWORDS if word.isascii()))
 RULES = [
-    Rule(r"(?i:user(?:name)? [\w@.-]+,? (?:and |with )?pass )", _after_a_user),
-    Rule(rf"(?i:{_ENGLISH})(?: |:\r?\n)", _in_english),
-    Rule(
+    TextRule(r"(?i:user(?:name)? [\w@.-]+,? (?:and |with )?pass )", _after_a_user),
+    TextRule(rf"(?i:{_ENGLISH})(?: |:\r?\n)", _in_english),
+    TextRule(
         rf"""(?:(?i:{_ASCII_NOUNS}|clave|parola) (?:[a-z]+ )?|[\x80-\xff](?:[a-z]* (?:[a-z]+ )?)?)"""
         r"""["']?[A-Za-z]*[\d!#$%&*@^]""",
         _in_other_languages,

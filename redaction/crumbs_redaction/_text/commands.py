@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crumbs_redaction._arguments import PROGRAMS, sensitive_arguments
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import QUOTE, Hits, MaskRange, Rule, text_of
+from crumbs_redaction._text.rule import QUOTE, Hits, MaskRange, TextRule, text_of
 from crumbs_redaction._text.values import literal, string_end
 
 _SHELL_WORD = re.compile(
@@ -57,6 +57,6 @@ def _spans(data: bytes, places: list[tuple[int, int]], fields: FieldNames) -> It
 
 
 RULES = [
-    Rule(rf"\b(?:{'|'.join(sorted(PROGRAMS))})(?:\.exe)? ", _command_lines),
-    Rule(rf"""["'],\s*b?{QUOTE}(?:-|set\b|AUTH|add_user)|["']--[\w-]+{QUOTE},""", _lists),
+    TextRule(rf"\b(?:{'|'.join(sorted(PROGRAMS))})(?:\.exe)? ", _command_lines),
+    TextRule(rf"""["'],\s*b?{QUOTE}(?:-|set\b|AUTH|add_user)|["']--[\w-]+{QUOTE},""", _lists),
 ]

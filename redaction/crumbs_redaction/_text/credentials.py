@@ -8,7 +8,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import is_hidden, looks_random
 from crumbs_redaction._text.code import is_placeholder
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import match_end
 
 # Lines of base64, which a size cap may have cut, and which a log, a diff or a string literal may have prefixed.
@@ -77,7 +77,7 @@ def _strong_passwords(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
             yield MaskRange(start, end, Kind.PASSWORD, word.decode(), True)
 
 
-def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rule:
+def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> TextRule:
     """Make a rule for a secret that matches `value` and follows `lead`, which starts where `gate` does."""
     pattern = re.compile(f"{lead}(?P<value>{value})".encode())
 
@@ -93,7 +93,7 @@ def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> Rul
                 if not shortest_random or looks_random(secret, shortest_random) or _is_mixed(secret, shortest_random):
                     yield MaskRange(begin + quoted, done - quoted, Kind.PASSWORD, secret, True)
 
-    return Rule(gate, find)
+    return TextRule(gate, find)
 
 
 def _is_mixed(value: str, shortest: int) -> bool:
@@ -109,9 +109,9 @@ _IDENTIFIED = r"(?i:user \S{1,60} identified by )"
 _SQL_KEY = r"(?i:pragma (?:\w{1,40}\.)?(?:hex|text)?(?:re)?key ?[=(] ?)"
 
 RULES = [
-    Rule(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _private_keys),
-    Rule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
-    Rule(r"\w{4}!|!\w{4}", _strong_passwords),
+    TextRule(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", _private_keys),
+    TextRule(r"://[^\s/@]*@|://[^\s/:]*:[^\s\d/:@][^\s:@]*@|://[^\s/:]*:\d+[^\s\d/:@][^\s:@]*@", _userinfo),
+    TextRule(r"\w{4}!|!\w{4}", _strong_passwords),
     _after(r"(?i:bearer) [\w.~+/=-]{6}", r"(?i:bearer) ", r"[\w~+/=-]++(?:\.[\w~+/=-]++)*+", shortest_random=6),
     _after(r"Basic [A-Za-z0-9+/]{11}", "Basic ", r"[A-Za-z0-9+/]++=*+", shortest_random=12),
     _after(

@@ -7,7 +7,7 @@ from crumbs_redaction._base64 import COMPRESSED, decode_base64, inflate
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._shapes import looks_like_password, looks_random
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import match_end
 
 # Looks for spans in decoded bytes. It is told whether they were inflated, after which nothing may grow again.
@@ -141,9 +141,9 @@ def _express_cookies(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[Ma
 
 
 RULES = [
-    Rule(
+    TextRule(
         r"[.:](?:[\w-]{6}[.:])?[\w-]{27}|--(?:[0-9a-f]{40}|[\w+/]{16}--)|\|[0-9a-f]{64}",
         _signed_values,
     ),
-    Rule(r"\bs(?::|%3A)[\w%-]+\.[\w+/%]{8}", _express_cookies),
+    TextRule(r"\bs(?::|%3A)[\w%-]+\.[\w+/%]{8}", _express_cookies),
 ]

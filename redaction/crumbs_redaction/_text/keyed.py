@@ -8,7 +8,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._text import bare, code, keys, values
 from crumbs_redaction._text.keys import Keys
-from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import OPENING_QUOTE, literal
 
 _ASSIGNS = re.compile(
@@ -190,19 +190,19 @@ def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator
         yield from find(data, iter(found), fields)
 
 
-def rules(fields: FieldNames) -> list[Rule]:
+def rules(fields: FieldNames) -> list[TextRule]:
     """Return the rules for English keys, with gates that know the user's keys."""
     key = keys.english_gate(fields)
     option = rf"(?i:{_OPTION_ENDINGS}{keys.custom_gate(fields)})"
     return [
-        Rule(key + _BEFORE_ASSIGNMENT, _in_english(_assignments)),
-        Rule(key + _BEFORE_PAIR, _in_english(_pairs)),
-        Rule(key + _BEFORE_CONTENT, _in_english(_elements)),
-        Rule(r"""form-data; name=\\?"[\w.\[\]\x80-\xff-]+""", _form_parts),
-        Rule(rf"(?:--| -|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
+        TextRule(key + _BEFORE_ASSIGNMENT, _in_english(_assignments)),
+        TextRule(key + _BEFORE_PAIR, _in_english(_pairs)),
+        TextRule(key + _BEFORE_CONTENT, _in_english(_elements)),
+        TextRule(r"""form-data; name=\\?"[\w.\[\]\x80-\xff-]+""", _form_parts),
+        TextRule(rf"(?:--| -|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),
     ]
 
 
-FOREIGN_RULE = Rule(
+FOREIGN_RULE = TextRule(
     rf"{keys.foreign_gate()}(?:{_BEFORE_ASSIGNMENT}|{_BEFORE_PAIR}|{_BEFORE_CONTENT})", _in_other_languages
 )

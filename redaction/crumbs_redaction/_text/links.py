@@ -8,7 +8,7 @@ from crumbs_redaction import _languages as languages
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._shapes import looks_random
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, text_of
 
 _WEBHOOK_HOSTS = (
     r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
@@ -49,7 +49,7 @@ def _one_time_links(data: bytes, hits: Hits, fields: FieldNames, *, certain: boo
 
 _LONG_SEGMENT = r"(?:[\w-]+/){0,2}[\w:=-]{16}"
 RULES = [
-    Rule(_WEBHOOK_HOSTS, _webhooks),
-    Rule(rf"(?i:/[a-z_-]*(?:{_SIGNS_IN})[a-z_-]*/){_LONG_SEGMENT}", partial(_one_time_links, certain=True)),
-    Rule(rf"(?i:/{_MAY_SIGN_IN}){_LONG_SEGMENT}", partial(_one_time_links, certain=False)),
+    TextRule(_WEBHOOK_HOSTS, _webhooks),
+    TextRule(rf"(?i:/[a-z_-]*(?:{_SIGNS_IN})[a-z_-]*/){_LONG_SEGMENT}", partial(_one_time_links, certain=True)),
+    TextRule(rf"(?i:/{_MAY_SIGN_IN}){_LONG_SEGMENT}", partial(_one_time_links, certain=False)),
 ]

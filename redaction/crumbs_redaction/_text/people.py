@@ -13,7 +13,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule
 from crumbs_redaction._vocabulary import PEOPLE, words
 
 
@@ -271,10 +271,10 @@ def _in_small_letters(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
 
 _GATE_WORD = rf"{GATE_UPPER}(?:[-']?{GATE_LETTER})*"
 RULES = [
-    Rule(
+    TextRule(
         rf"{_GATE_WORD}\.? (?:(?:{'|'.join(sorted(_PARTICLES))})[ -])*{_GATE_WORD}"
         rf"|(?:{_INTRODUCTION}:?|\b(?:mrs?|dr)\.) {_GATE_WORD}",
         _capitalized,
     ),
-    Rule(rf"{_SMALL_LEAD}[a-z\xc3-\xd1]{GATE_LETTER}*[\x80-\xff]* [a-z\xc3-\xd1]", _in_small_letters),
+    TextRule(rf"{_SMALL_LEAD}[a-z\xc3-\xd1]{GATE_LETTER}*[\x80-\xff]* [a-z\xc3-\xd1]", _in_small_letters),
 ]

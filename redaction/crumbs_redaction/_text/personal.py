@@ -7,7 +7,7 @@ from crumbs_redaction._domains import is_domain
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._presidio import recognizes, validates
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _ESCAPE = re.compile(r"(?:\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]*[mK])")
 _ESCAPE_AT_END = re.compile(_ESCAPE.pattern.encode() + b"$")
@@ -206,20 +206,20 @@ _IBAN_COUNTRIES = """
 """
 
 RULES = [
-    Rule(r"[\w\x80-\xff+-]@[\w\x80-\xff-]+\.[\w\x80-\xff]", _emails),
+    TextRule(r"[\w\x80-\xff+-]@[\w\x80-\xff-]+\.[\w\x80-\xff]", _emails),
     # Epoch times begin with 1 and are everywhere, so the few cards that do are looked at only after a blank.
-    Rule(r"[2-6]\d{3}(?:\d{8,}|[ .-]\d{4}[ .-]\d{4}[ .-]\d|[ -]\d{6}[ -]\d{4})\d*| (?:1800|0604)\d{8,}", _cards),
-    Rule(
+    TextRule(r"[2-6]\d{3}(?:\d{8,}|[ .-]\d{4}[ .-]\d{4}[ .-]\d|[ -]\d{6}[ -]\d{4})\d*| (?:1800|0604)\d{8,}", _cards),
+    TextRule(
         rf"(?i:\b(?:{'|'.join(_IBAN_COUNTRIES.split())})\d\d"
         r"(?:[a-z0-9]{11,30}|(?:[ -][a-z0-9]{4}){2,7}(?:[ -][a-z0-9]{1,3})?)\b)",
         _ibans,
     ),
-    Rule(
+    TextRule(
         r"\+[1-9](?:[ ().-]{0,2}\d){8}|\(\d{2,5}\) ?\d{3,5}[ .-]\d{3}|(?:(?:00)?1[ .-])?[2-9]\d\d[ .-]\d{3}[ .-]\d{4}"
         r"|\b0[1-9](?:\d{0,3} \d{2,4} \d\d|\d{1,3}[ -]\d{6}|(?:[.-]\d\d){4}|\d{0,2}-\d{3,4}-\d{4})",
         _phones,
     ),
-    Rule(_PHONE_WORDS + r"[+(\d]", _announced_phones),
-    Rule(rf"(?:{'|'.join(_NATIONAL_IDS.values())})\b", _national_ids),
-    Rule(_ID_WORDS + r"[A-Z]{0,2}\d(?:[ .-]?\d){5,16}[A-Z]?\b", _announced_ids),
+    TextRule(_PHONE_WORDS + r"[+(\d]", _announced_phones),
+    TextRule(rf"(?:{'|'.join(_NATIONAL_IDS.values())})\b", _national_ids),
+    TextRule(_ID_WORDS + r"[A-Z]{0,2}\d(?:[ .-]?\d){5,16}[A-Z]?\b", _announced_ids),
 ]

@@ -27,7 +27,7 @@ Hits = Iterator[tuple[int, int]]
 Find = Callable[[bytes, Hits, FieldNames], Iterator[MaskRange]]
 
 
-class Rule(NamedTuple):
+class TextRule(NamedTuple):
     """A gate, as an RE2 pattern, and the function that looks closer wherever it matches.
 
     To keep the time linear, `find` either reads a bounded stretch for each hit or skips the hits in what it has read.

@@ -26,7 +26,7 @@ from crumbs_redaction._text import (
     tables,
     vendor_keys,
 )
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, byte_options
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, byte_options
 
 _ROUNDS = 5
 _LAYERS = 8  # of escapes and base64 around a value
@@ -40,14 +40,14 @@ _PLAIN = re.compile(
 
 
 # What these two find is decoded and searched again, which takes the scanner.
-_ESCAPES = Rule(escaped.GATE, lambda data, hits, fields: iter(()))
-_BASE64 = Rule(encoded.GATE, lambda data, hits, fields: iter(()))
+_ESCAPES = TextRule(escaped.GATE, lambda data, hits, fields: iter(()))
+_BASE64 = TextRule(encoded.GATE, lambda data, hits, fields: iter(()))
 
 
 class _Gates:
     """Rules whose gates are all tried in one pass."""
 
-    def __init__(self, rules: list[Rule]) -> None:
+    def __init__(self, rules: list[TextRule]) -> None:
         self._rules = rules
         self._compiled: dict[int, Any] = {}
 
@@ -64,7 +64,7 @@ class _Gates:
         """Tell whether no gate matches."""
         return len(self._set.Match(data) or ()) == 1
 
-    def opened(self, data: bytes) -> list[tuple[Rule, Hits]]:
+    def opened(self, data: bytes) -> list[tuple[TextRule, Hits]]:
         """Return the rules whose gates match, each with the places."""
         indexes = self._set.Match(data) or range(len(self._rules) + 1)
         if len(indexes) == 1:
@@ -80,7 +80,7 @@ class _Gates:
 class Scanner:
     """Masks what is sensitive inside text."""
 
-    def __init__(self, key: bytes, fields: FieldNames, patterns: Sequence[str], extra: list[Rule]) -> None:
+    def __init__(self, key: bytes, fields: FieldNames, patterns: Sequence[str], extra: list[TextRule]) -> None:
         self._key = key
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]

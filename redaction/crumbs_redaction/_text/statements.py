@@ -9,7 +9,7 @@ from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
 from crumbs_redaction._sql import defined_tables, read_statement
 from crumbs_redaction._statement import SqlStatement
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import DEPTH_CHANGE, items, literal, match_end, string_end
 
 _STATEMENT = (
@@ -176,8 +176,8 @@ def _parameters_alone(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
 
 
 RULES = [
-    Rule(_STATEMENT, _statements),
-    Rule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
-    Rule(r"\[(?:generated in|cached since|raw sql)[^\]\n]*\] [(\[{]|[Pp]arameters: \$1 ", _parameters_alone),
-    Rule(r"""Key \(|Failing row |Duplicate entry '|input_value=["']""", _rejected_values),
+    TextRule(_STATEMENT, _statements),
+    TextRule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
+    TextRule(r"\[(?:generated in|cached since|raw sql)[^\]\n]*\] [(\[{]|[Pp]arameters: \$1 ", _parameters_alone),
+    TextRule(r"""Key \(|Failing row |Duplicate entry '|input_value=["']""", _rejected_values),
 ]

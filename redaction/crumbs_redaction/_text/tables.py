@@ -8,7 +8,7 @@ from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._text import code
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, text_of
 from crumbs_redaction._text.values import literal
 
 _NAME = re.compile(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
@@ -130,7 +130,7 @@ def _could_be_password(word: str) -> bool:
 
 _HEADING = r""" *["']?[A-Za-z_\x80-\xff][\w ./()\x80-\xff-]*["']? *"""
 RULES = [
-    Rule(rf"""[\w"' \x80-\xff)#](?:[,;\t]{_HEADING}[,;]?|\|{_HEADING}\|?)\r*\n""", _tables),
-    Rule(r"(?m:^ *(?:\w+  +)*(?i:password|api_key|secret|token)(?:  +\w+)* *\r?\n)", _aligned),
-    Rule(r"""COPY [\w."]+ \([\w", ]+\) FROM stdin;\r?\n""", _dumps),
+    TextRule(rf"""[\w"' \x80-\xff)#](?:[,;\t]{_HEADING}[,;]?|\|{_HEADING}\|?)\r*\n""", _tables),
+    TextRule(r"(?m:^ *(?:\w+  +)*(?i:password|api_key|secret|token)(?:  +\w+)* *\r?\n)", _aligned),
+    TextRule(r"""COPY [\w."]+ \([\w", ]+\) FROM stdin;\r?\n""", _dumps),
 ]

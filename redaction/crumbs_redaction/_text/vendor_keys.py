@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
-from crumbs_redaction._text.rule import Hits, MaskRange, Rule, before, text_of
+from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _FORMATS = {
     "1Password": r"ops_eyJ[\w+/-]{40,}=*",
@@ -98,4 +98,4 @@ def _vendor_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRa
         yield MaskRange(start, start + len(key), Kind.TOKEN, key)
 
 
-RULE = Rule("|".join(_FORMATS.values()), _vendor_keys)
+RULE = TextRule("|".join(_FORMATS.values()), _vendor_keys)
