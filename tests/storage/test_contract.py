@@ -11,7 +11,7 @@ from crumbs_core.model.attachments import AttachmentKey, digest_of
 from crumbs_core.model.excerpts import seal_excerpt
 from crumbs_core.model.keys import deploy_key, link_key
 from crumbs_core.model.lines import claimed_hash, follows, parse_lines
-from crumbs_core.storage.archive import Archive, Item, Manifest, pack
+from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry, pack
 from crumbs_core.storage.interface import EventKey, Filter, KeyQuery, RedactedEvent, microseconds
 from crumbs_core.storage.opening import open_store
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -36,7 +36,7 @@ def log(message, **fields):
 
 def item(bundle_id, content, **fields):
     lines = list(parse_lines(io.BytesIO(content)))
-    return Item(id=bundle_id, events=len(lines), head=claimed_hash(lines[-1]), **fields)
+    return ManifestEntry(id=bundle_id, events=len(lines), head=claimed_hash(lines[-1]), **fields)
 
 
 @pytest.fixture(scope="module")
