@@ -23,6 +23,7 @@ ON_THEIR_OWN = [
     "real_suites",
     "causes",
     "causes --set held_out",
+    "faults",
 ]
 ON_DATA = ["transcripts", "redaction", "logs", "replay", "drift", "agent_findings"]
 
