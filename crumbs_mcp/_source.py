@@ -41,6 +41,8 @@ class Source:
         """The bundles that lists and lookups have named, in order. A finding can rest on a bundle's mere existence."""
         self.commits: dict[tuple[str, str], Any] = {}
         """By bundle and event id, the commits that were found for an operation. An export carries them."""
+        self.suspects: dict[str, Any] = {}
+        """By bundle, the ranking of its suspect functions. An export carries it in place of the runs behind it."""
         self._bundles: dict[str, Bundle | None] = {}
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from crumbs_mcp._debugging.execution.ranking import ranking
+from crumbs_mcp._debugging.execution.sections import suspect_line
+from crumbs_mcp._debugging.execution.wording import reason
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.facts import as_json
@@ -37,6 +40,16 @@ class SummaryFinding:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A function that may hold the fault. `file` is from the repository's root, and `function` is qualified."""
+
+    file: str
+    function: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class Summary:
     """`findings` are all of them in rank order, also those for which `text` had no room."""
 
@@ -47,6 +60,8 @@ class Summary:
     findings: list[SummaryFinding]
     citations: list[Citation]
     """The events of other bundles that the findings and sections cite."""
+    suspects: list[Suspect]
+    """At most five, in rank order. Only those that `text` names are listed."""
 
     def __str__(self) -> str:
         return self.text
@@ -77,7 +92,14 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
             bodies = [body for write in section_writers() for body in write(page)]
     text = render_summary(page, worded, bodies)
     findings = [_published(finding, lines) for finding, lines in zip(page.findings, worded, strict=True)]
-    return Summary(text, count_tokens(text), bundle.id, bundle.overview.status, findings, sorted(page.citations))
+    suspects = [] if bundle.received_in_part else _named_suspects(page, text)
+    status, citations = bundle.overview.status, sorted(page.citations)
+    return Summary(text, count_tokens(text), bundle.id, status, findings, citations, suspects)
+
+
+def _named_suspects(page: Page, text: str) -> list[Suspect]:
+    named = [suspect for suspect in ranking(page.case).suspects if suspect_line(page, suspect) in text]
+    return [Suspect(suspect.file, suspect.function, suspect.line, reason(suspect)) for suspect in named]
 
 
 def _published(finding: Finding, lines: list[str]) -> SummaryFinding:

@@ -16,6 +16,7 @@ _LEADING_DETAIL_BONUS = 50
 class Section(Enum):
     """The sections below the findings, from top to bottom."""
 
+    SUSPECTS = auto()
     UNFINISHED_TURN = auto()
     PROMPTS = auto()
     TEST_TALLY = auto()
@@ -61,6 +62,7 @@ class Priority(Enum):
     AGENT_QUESTION = Level(130)
     RETRIED_IN_OTHER_BUNDLE = Level(126)
     AGENT_ANSWER = Level(125)
+    SUSPECT = Level(124, per_weight=-8, detail_gap=55)
     FIRST_PROMPT = Level(120)
     UNFINISHED_TURN = Level(115)
     LAST_TEST_RUN = Level(110)
@@ -74,6 +76,7 @@ class Priority(Enum):
     RETRIED_MODEL_CALL = Level(86)
     LAST_USER_MESSAGE = Level(85)
     TAGS = Level(85)
+    DIFFERING_FUNCTION = Level(84, per_weight=-5, detail_gap=30)
     TOOL = Level(80)
     UNDONE_EDIT = Level(80)
     FIRST_PLAN = Level(78)
@@ -100,6 +103,7 @@ class Priority(Enum):
     SLOWEST_REQUEST = Level(60)
     CODE_VERSION = Level(60)
     MORE_TOOLS = Level(60)
+    CALLS_NOTE = Level(60)
     READ_STEP = Level(58)
     STATE_STEP = Level(56)
     MODEL_USAGE = Level(55)

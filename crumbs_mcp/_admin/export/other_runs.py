@@ -17,6 +17,7 @@ from crumbs_ingest.pipeline.masking import Masker
 from crumbs_ingest.pipeline.resealing import is_event, redact_again
 from crumbs_mcp._admin.export.excerpt_parts import Excerpts, RunParts
 from crumbs_mcp._admin.export.minimising import needed_parts
+from crumbs_mcp._debugging.execution.ranking import RECEIVED_KEY
 from crumbs_mcp._queries.summary import Summary, summarise
 from crumbs_mcp._render.budget import MAX_TOKENS
 from crumbs_mcp._source import Source
@@ -62,6 +63,8 @@ def consulted_by(store: Store, subjects: list[str], masker: Masker) -> Consulted
         consulted.by_subject[subject] = [run.id for run in others if run.id in consulted.runs]
         for (cid, event_id), commits in source.commits.items():
             consulted.commits[cid][masker.event_id(event_id)] = masker.redactor.redact(asdict(commits))
+        if (ranking := source.suspects.get(subject)) and ranking.calls_made:
+            consulted.commits[subject][RECEIVED_KEY] = masker.redactor.redact(asdict(ranking))
     return consulted
 
 

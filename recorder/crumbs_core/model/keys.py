@@ -24,6 +24,11 @@ def operation_key(event: Event) -> str:
     return f"operation|{event.service}|{step_name(event)[:_LONGEST_NAME]}"
 
 
+def execution_key(service: str | None) -> str:
+    """The key of a service's operations that have a digest of the code that they ran."""
+    return f"execution|{service}"
+
+
 @functools.lru_cache(maxsize=1024)
 def place(database: str, schema: str) -> str:
     """Return a short name for a place. Two rows can be the same only within one place."""
@@ -108,6 +113,8 @@ def _own_keys(event: Event) -> Iterator[str]:
             yield missed_key(place_of(event), event.table)
     elif is_operation(event):
         yield operation_key(event)
+        if "blocks" in event.record:
+            yield execution_key(event.service)
     elif isinstance(event, FileEdit):
         yield from {edit_key(event.path, parts) for parts in (1, 2)}
     elif isinstance(event, Deploy):

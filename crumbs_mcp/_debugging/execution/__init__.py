@@ -1,0 +1,1 @@
+"""What the application's own code did in a run, and which of its functions are suspects."""

@@ -1,0 +1,90 @@
+"""Where a run left the path of its passing peers: the blocks that only it took, and those that only it skipped."""
+
+import operator
+from collections.abc import Iterator
+from functools import reduce
+
+from crumbs_mcp._debugging.execution.contrast import Contrast
+from crumbs_mcp._debugging.execution.execution import Branch, Execution, place_of
+from crumbs_mcp._debugging.execution.facts import (
+    Condition,
+    Evidence,
+    MissingBranch,
+    MissingCall,
+    NewBranch,
+    NewFunction,
+)
+
+_MIN_PEERS_FOR_MISSING = 2
+_DECAY = 0.25
+"""Later differences are often consequences of the first, so each is this much weaker than the first."""
+
+
+def find(contrast: Contrast) -> Iterator[Evidence]:
+    if contrast.peers.passing:
+        yield from _new_branches(contrast)
+        yield from _new_functions(contrast)
+        yield from _missing_branches(contrast)
+        yield from _missing_calls(contrast)
+
+
+def _in_order(place: int) -> float:
+    return 1 / (1 + _DECAY * place)
+
+
+def _new_branches(contrast: Contrast) -> Iterator[Evidence]:
+    usual = {id: reduce(operator.or_, taken) for id, taken in contrast.passing_blocks.items() if taken}
+    first: dict[str, Branch] = {}
+    for branch in contrast.execution.branches:
+        id = branch.function.id
+        if id in usual and not usual[id] >> branch.block & 1 and not contrast.failure.precedes(branch.at):
+            first.setdefault(id, branch)
+    for place, (id, branch) in enumerate(first.items()):
+        block = branch.function.blocks[branch.block]
+        condition = Condition(block.kind, block.condition, branch.values)
+        facts = NewBranch(condition, len(contrast.passing_blocks[id]), is_first=place == 0)
+        yield Evidence(id, block.line, facts, _in_order(place), place_of(branch.call))
+
+
+def _new_functions(contrast: Contrast) -> Iterator[Evidence]:
+    functions = contrast.execution.functions
+    new = [function for id, function in functions.items() if contrast.passing_blocks.get(id) == []]
+    for place, function in enumerate(new):
+        yield Evidence(function.id, function.line, NewFunction(), _in_order(place))
+
+
+def _missing_branches(contrast: Contrast) -> Iterator[Evidence]:
+    """A function that raised has skipped the rest of its blocks for that reason alone, so it is left out."""
+    execution = contrast.execution
+    place = 0
+    for id, function in execution.functions.items():
+        taken = contrast.passing_blocks.get(id, [])
+        if len(taken) < _MIN_PEERS_FOR_MISSING or _raised(execution, id):
+            continue
+        missing = reduce(operator.and_, taken) & ~contrast.blocks[id]
+        if block := next((block for number, block in enumerate(function.blocks) if missing >> number & 1), None):
+            line = block.lines[0] if block.lines else block.line
+            yield Evidence(id, line, MissingBranch(len(taken)), _in_order(place))
+            place += 1
+
+
+def _missing_calls(contrast: Contrast) -> Iterator[Evidence]:
+    execution, others = contrast.execution, contrast.passing_executions
+    if len(others) < _MIN_PEERS_FOR_MISSING:
+        return
+    names = {(function.file, function.function) for function in execution.functions.values()}
+    callers: set[str] = set()
+    for id, (call, *_) in others[0].calls_of.items():
+        if not call.parent or (call.function.file, call.function.function) in names:
+            continue
+        caller = call.parent.function
+        if caller.id in callers or caller.id not in execution.functions or _raised(execution, caller.id):
+            continue
+        if all(id in peer.blocks for peer in contrast.peers.passing if caller.id in peer.blocks):
+            line = call.record.line or caller.line
+            yield Evidence(caller.id, line, MissingCall(call.function.function), _in_order(len(callers)))
+            callers.add(caller.id)
+
+
+def _raised(execution: Execution, function: str) -> bool:
+    return any(call.record.raised for call in execution.calls_of.get(function, []))

@@ -1,0 +1,118 @@
+"""Arguments and results that are unlike those of the same function in passing runs.
+
+An unusual value spreads through the calls that follow. It counts only against a call that was given none itself.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from crumbs_mcp._debugging.execution.contrast import Contrast
+from crumbs_mcp._debugging.execution.execution import LinkedCall
+from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, UnusualValue
+from crumbs_mcp._runs.values import is_opaque, is_volatile
+
+_MIN_PASSING_CALLS = 2
+_SIGNS = {1: "a positive number", 0: "zero", -1: "a negative number"}
+_RESULT = ""
+"""Stands beside the names of a function's parameters."""
+
+
+def find(contrast: Contrast) -> Iterator[Evidence]:
+    passing: dict[str, list[LinkedCall]] = {}
+    for other in contrast.passing_executions:
+        for id in other.calls_of.keys() & contrast.execution.calls_of.keys():
+            passing.setdefault(id, []).extend(other.calls_of[id])
+    usual = {id: _usual_shapes(calls) for id, calls in passing.items() if len(calls) >= _MIN_PASSING_CALLS}
+    calls = [call for call in contrast.execution.calls if call.function.id in usual]
+    calls = [call for call in calls if not contrast.failure.precedes(call.end) or call.record.raised]
+    yield from _unusual_shapes(calls, usual)
+    yield from _changed_results(calls, passing)
+
+
+def _shape(value: Any) -> str:
+    """Return a value's type, and whether it is empty, zero or negative."""
+    if value is None or isinstance(value, bool):
+        return str(value)
+    if isinstance(value, int | float):
+        return _SIGNS[(value > 0) - (value < 0)]
+    if is_opaque(value):
+        return str(value[1:-1])
+    if isinstance(value, dict) and "__type__" in value:
+        return str(value["__type__"])
+    kind = type(value).__name__
+    return f"a {kind}" if value else f"an empty {kind}"
+
+
+def _values(call: LinkedCall) -> Iterator[tuple[str, Any]]:
+    yield from call.arguments.items()
+    for output in call.outputs:
+        yield _RESULT, output
+
+
+def _usual_shapes(calls: list[LinkedCall]) -> dict[str, set[str]]:
+    shapes: dict[str, set[str]] = {}
+    for call in calls:
+        for name, value in _values(call):
+            shapes.setdefault(name, set()).add(_shape(value))
+    return shapes
+
+
+def _unusual_shapes(calls: list[LinkedCall], usual: dict[str, dict[str, set[str]]]) -> Iterator[Evidence]:
+    unusual: dict[LinkedCall, dict[str, Any]] = {}
+    for call in calls:
+        shapes = usual[call.function.id]
+        if found := {
+            name: value for name, value in _values(call) if name in shapes and _shape(value) not in shapes[name]
+        }:
+            unusual[call] = found
+    sources: dict[str, tuple[LinkedCall, int, UnusualValue]] = {}
+    for call, values in sorted(unusual.items(), key=lambda item: item[0].end if _RESULT in item[1] else item[0].start):
+        name, value = next(iter(values.items()))
+        shapes_seen = sorted(usual[call.function.id][name])
+        if name == _RESULT:
+            source, line, facts = call, call.last_line, UnusualValue(value, shapes_seen)
+        elif call.parent:
+            source, line = call.parent, call.record.line or call.parent.function.line
+            facts = UnusualValue(value, shapes_seen, call.function.function, name)
+        else:
+            continue
+        if not _received(source, value, unusual):
+            sources.setdefault(source.function.id, (source, line, facts))
+    for place, (id, (source, line, facts)) in enumerate(sources.items()):
+        yield Evidence(id, line, facts, 1 / (1 + place), source.place)
+
+
+def _received(call: LinkedCall, value: Any, unusual: dict[LinkedCall, dict[str, Any]]) -> bool:
+    """Whether a call got the value, or any unusual argument, from elsewhere."""
+    if unusual.get(call, {}).keys() - {_RESULT} or (value is not None and value in call.arguments.values()):
+        return True
+    return any(_RESULT in unusual.get(child, {}) and value in child.outputs for child in call.children)
+
+
+def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall]]) -> Iterator[Evidence]:
+    results = {id: _results_by_arguments(passing[id]) for id in {call.function.id for call in calls}}
+    changed: dict[LinkedCall, Any] = {}
+    for call in calls:
+        if call.record.result and not is_volatile("", call.outputs[0]):
+            first, *others = results[call.function.id].get(_key(call), [None])
+            if others and first != call.outputs[0] and all(other == first for other in others):
+                changed[call] = first
+    innermost = [call for call in changed if not any(child in changed for child in call.children)]
+    first_calls = {call.function.id: call for call in reversed(innermost)}
+    for place, call in enumerate(sorted(first_calls.values(), key=lambda call: call.end)):
+        facts = ChangedResult(call.outputs[0], changed[call])
+        yield Evidence(call.function.id, call.last_line, facts, 1 / (1 + place), call.place)
+
+
+def _results_by_arguments(calls: list[LinkedCall]) -> dict[bytes, list[Any]]:
+    found: dict[bytes, list[Any]] = {}
+    for call in calls:
+        if call.record.result:
+            found.setdefault(_key(call), []).append(call.outputs[0])
+    return found
+
+
+def _key(call: LinkedCall) -> bytes:
+    return orjson.dumps(call.record.arguments)

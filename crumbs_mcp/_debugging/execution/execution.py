@@ -1,0 +1,159 @@
+"""The traces of a run as one linked whole. A test has a trace of its own, and one for each request that it made."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from crumbs_core.model.attachments import attachment_key
+from crumbs_core.model.calls import (
+    CallTrace,
+    FunctionCall,
+    TracedException,
+    TracedFunction,
+    blocks_taken,
+    parse_trace,
+)
+from crumbs_core.model.event import Event
+from crumbs_mcp._debugging.execution.facts import CallPlace
+from crumbs_mcp._runs.run import Run
+from crumbs_mcp._source import Source
+
+Moment = tuple[int, int]
+"""The number of a trace within its run, and a reading of that trace's clock."""
+
+
+@dataclass(eq=False, slots=True)
+class LinkedCall:
+    function: TracedFunction
+    record: FunctionCall
+    place: CallPlace
+    start: Moment
+    end: Moment
+    parent: "LinkedCall | None"
+    children: list["LinkedCall"] = field(default_factory=list)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Without the receiver, of which only the type is recorded."""
+        return {name: value for name, value in self.record.arguments.items() if name not in ("self", "cls")}
+
+    @property
+    def outputs(self) -> list[Any]:
+        """What it yielded, or else what it returned."""
+        return [value for named in self.record.yields or [self.record.result or {}] for value in named.values()]
+
+    @property
+    def last_line(self) -> int:
+        """The last line of the last block that it entered, which is usually where it returned."""
+        blocks = (self.function.blocks[block] for block in reversed([0, *self.record.blocks]))
+        return next((block.lines[-1] for block in blocks if block.lines), self.function.line)
+
+
+class Branch(NamedTuple):
+    """The first time that a run took a block."""
+
+    function: TracedFunction
+    block: int
+    at: Moment
+    call: LinkedCall | None
+    values: dict[str, Any]
+
+
+class Handler(NamedTuple):
+    function: TracedFunction
+    line: int
+    call: LinkedCall | None
+
+
+class Raise(NamedTuple):
+    """An exception, with the first of the application's functions that it reached."""
+
+    exception: TracedException
+    function: TracedFunction
+    at: Moment
+    call: LinkedCall | None
+    handlers: list[Handler]
+
+
+class Execution:
+    """What a run's traces hold. Functions are in the order of their first calls, and the rest in that of the clock."""
+
+    def __init__(self, traces: Iterable[tuple[Event, CallTrace]]) -> None:
+        self.functions: dict[str, TracedFunction] = {}
+        self.calls: list[LinkedCall] = []
+        self.calls_of: dict[str, list[LinkedCall]] = {}
+        self.branches: list[Branch] = []
+        self.raises: list[Raise] = []
+        self.calls_made = 0
+        for number, (operation, trace) in enumerate(traces):
+            self._add(number, operation, trace)
+
+    def function_at(self, file: str, line: float) -> TracedFunction | None:
+        """Return the innermost function that ran and holds a line."""
+        holding = (one for one in self.functions.values() if one.file == file and one.line <= line <= one.end_line)
+        return max(holding, key=lambda function: function.line, default=None)
+
+    def _add(self, number: int, operation: Event, trace: CallTrace) -> None:
+        functions = trace.functions
+        self.functions |= {function.id: function for function in functions}
+        self.calls_made += sum(function.count for function in functions)
+        calls: list[LinkedCall] = []
+        for place, record in enumerate(trace.calls):
+            parent = None if record.parent is None else calls[record.parent]
+            times = (number, record.start), (number, record.end or record.start)
+            call = LinkedCall(functions[record.function], record, CallPlace(operation.id, place), *times, parent)
+            calls.append(call)
+            self.calls_of.setdefault(call.function.id, []).append(call)
+            if parent:
+                parent.children.append(call)
+        self.calls += calls
+
+        def call_at(place: int | None) -> LinkedCall | None:
+            return None if place is None else calls[place]
+
+        for one in trace.branches:
+            self.branches.append(
+                Branch(functions[one.function], one.block, (number, one.at), call_at(one.call), one.values)
+            )
+        for raised in trace.exceptions:
+            handlers = [Handler(functions[one.function], one.line, call_at(one.call)) for one in raised.handlers]
+            self.raises.append(
+                Raise(raised, functions[raised.function], (number, raised.at), call_at(raised.call), handlers)
+            )
+
+
+def place_of(call: LinkedCall | None) -> CallPlace | None:
+    return call.place if call else None
+
+
+def traced_operations(run: Run) -> list[Event]:
+    """Return the operations of a run that have a digest, its own first."""
+    return [event for event in (run.operation, *run.events) if "blocks" in event.record]
+
+
+def blocks_of(run: Run) -> dict[str, int]:
+    """By the id of each function that a run ran, the blocks that it took in any of its operations."""
+    first, *others = [blocks_taken(operation) for operation in traced_operations(run)] or [{}]
+    for other in others:
+        for function, bits in other.items():
+            first[function] = first.get(function, 0) | bits
+    return first
+
+
+def has_trace(run: Run) -> bool:
+    return any(attachment_key(run.bundle.id, operation.record) for operation in traced_operations(run))
+
+
+def load_executions(source: Source, runs: Sequence[Run]) -> list[Execution]:
+    """Return an execution for each run. It is empty if the run kept no trace."""
+    keys = [
+        {one: key for one in traced_operations(run) if (key := attachment_key(run.bundle.id, one.record))}
+        for run in runs
+    ]
+    contents = source.reader.attachments([key for of_run in keys for key in of_run.values()])
+    return [
+        Execution(
+            (one, trace) for one, key in of_run.items() if key in contents and (trace := parse_trace(contents[key]))
+        )
+        for of_run in keys
+    ]

@@ -1,0 +1,185 @@
+"""The evidence against a function. It holds only plain, redacted values, because an export stores it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Symptom = Literal["crash", "assertion", "statement", "row", "reply", "request"]
+"""Where a bad value ended up."""
+
+
+@dataclass(frozen=True)
+class CallPlace:
+    """A recorded call: the id of the operation whose trace has it, and its place in that trace's `calls`."""
+
+    operation: str
+    place: int
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What leads to a block. `kind` is the block's, and `values` are those of the variables in `text`."""
+
+    kind: str
+    text: str
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class NewBranch:
+    """Passing runs ran the function, but none took this block."""
+
+    condition: Condition
+    passing: int
+    is_first: bool
+    kind: Literal["new_branch"] = "new_branch"
+
+
+@dataclass(frozen=True)
+class NewFunction:
+    """No passing run ran the function."""
+
+    kind: Literal["new_function"] = "new_function"
+
+
+@dataclass(frozen=True)
+class MissingBranch:
+    """Every passing run of the function took this block, and this run did not."""
+
+    passing: int
+    kind: Literal["missing_branch"] = "missing_branch"
+
+
+@dataclass(frozen=True)
+class MissingCall:
+    """In every passing run that was read, the function called `callee`. In this run nothing did."""
+
+    callee: str
+    kind: Literal["missing_call"] = "missing_call"
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of the failing and the passing runs took a block. This run counts as failing."""
+
+    failing: int
+    all_failing: int
+    passing: int
+    all_passing: int
+    kind: Literal["coverage"] = "coverage"
+
+
+@dataclass(frozen=True)
+class Birth:
+    """The function is the first to have a value that ended up in a symptom. It gave it to `callee`, or returned it."""
+
+    value: Any
+    symptom: Symptom
+    callee: str | None = None
+    kind: Literal["birth"] = "birth"
+
+
+@dataclass(frozen=True)
+class Swallowed:
+    """An exception that the application caught, and that no passing run has. Both places are `file:line`."""
+
+    type: str
+    arguments: Any
+    raised_at: str
+    caught_at: str
+    kind: Literal["swallowed"] = "swallowed"
+
+
+@dataclass(frozen=True)
+class UnusualValue:
+    """The function returned a value of another shape than in passing runs, or gave one to `callee` as `parameter`."""
+
+    value: Any
+    usual: list[str]
+    callee: str | None = None
+    parameter: str | None = None
+    kind: Literal["unusual_value"] = "unusual_value"
+
+
+@dataclass(frozen=True)
+class ChangedResult:
+    """For equal arguments, passing runs agree on another result."""
+
+    value: Any
+    usual: Any
+    kind: Literal["changed_result"] = "changed_result"
+
+
+@dataclass(frozen=True)
+class OnStack:
+    """The exception that failed the run went through the function. At depth 0 it is the application's innermost."""
+
+    type: str
+    depth: int
+    kind: Literal["on_stack"] = "on_stack"
+
+
+@dataclass(frozen=True)
+class ChangedCode:
+    """The function's text has changed lately. `commit` is empty if none is known."""
+
+    commit: str
+    kind: Literal["changed_code"] = "changed_code"
+
+
+Facts = (
+    NewBranch
+    | NewFunction
+    | MissingBranch
+    | MissingCall
+    | Coverage
+    | Birth
+    | Swallowed
+    | UnusualValue
+    | ChangedResult
+    | OnStack
+    | ChangedCode
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Some facts about the function with this id. `strength`, from 0 to 1, compares them with others of their kind."""
+
+    function: str
+    line: int
+    facts: Facts
+    strength: float
+    call: CallPlace | None = None
+
+
+@dataclass(frozen=True)
+class RankedFunction:
+    """`evidence` has the weightiest first. `arguments` are those of the call that it is about."""
+
+    file: str
+    function: str
+    line: int
+    evidence: list[Evidence]
+    arguments: dict[str, Any]
+    call: CallPlace | None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The suspects of a run, the likeliest first."""
+
+    suspects: list[RankedFunction] = field(default_factory=list)
+    failed: bool = False
+    passing: int = 0
+    """How many passing runs it was compared with."""
+    calls_made: int = 0
+    calls_kept: int = 0
+
+    @property
+    def calls(self) -> dict[str, set[int]]:
+        """By the id of an operation, the places in its trace of the calls that the suspects rest on."""
+        found: dict[str, set[int]] = {}
+        for suspect in self.suspects:
+            for call in filter(None, [suspect.call, *(evidence.call for evidence in suspect.evidence)]):
+                found.setdefault(call.operation, set()).add(call.place)
+        return found

@@ -1,0 +1,52 @@
+"""The section that names the suspects, and says how much of the run's calls they rest on."""
+
+from collections.abc import Iterator
+
+from crumbs_mcp._debugging.execution import wording
+from crumbs_mcp._debugging.execution.facts import RankedFunction, Ranking
+from crumbs_mcp._debugging.execution.ranking import ranking, traced_run
+from crumbs_mcp._render import phrases
+from crumbs_mcp._render.page import Page, SectionBody, SectionLine
+from crumbs_mcp._render.priorities import Priority, Section
+
+_LINE_SHARE = 0.25
+_SUSPECTS_WITH_ARGUMENTS = 2
+
+
+def sections(page: Page) -> Iterator[SectionBody]:
+    found = ranking(page.case)
+    lines = []
+    for place, suspect in enumerate(found.suspects):
+        details = (
+            [wording.arguments(suspect)] if suspect.arguments and place < page.scaled(_SUSPECTS_WITH_ARGUMENTS) else []
+        )
+        priority = Priority.SUSPECT if found.failed else Priority.DIFFERING_FUNCTION
+        lines.append(SectionLine(priority, suspect_line(page, suspect), weight=place, details=details))
+    if note := _note_on_calls(page, found):
+        lines.append(SectionLine(Priority.CALLS_NOTE, note))
+    yield SectionBody(Section.SUSPECTS, _heading(found) if found.suspects else None, lines)
+
+
+def suspect_line(page: Page, suspect: RankedFunction) -> str:
+    """A short budget cuts the reason, but never the function's name."""
+    return f"  {wording.title(suspect)}: {page.budget.share(_LINE_SHARE).clip(wording.reason(suspect))}"
+
+
+def _heading(found: Ranking) -> str:
+    peers = phrases.count(found.passing, "passing run")
+    if not found.failed:
+        return f"If the result is wrong, look where this run differs from {peers}:"
+    basis = f"from {peers}" if found.passing else "with no passing run"
+    return f"Suspect functions, the likeliest first (inferred {basis}):"
+
+
+def _note_on_calls(page: Page, found: Ranking) -> str | None:
+    if not found.calls_made:
+        return "This run's calls were not kept, so no function is ranked." if traced_run(page.case) else None
+    if not found.suspects:
+        return None
+    short_id = page.case.source.short(page.case.bundle.id)
+    more = f"  More: {phrases.call('get_calls', id=short_id, function='NAME')}"
+    if found.calls_kept < found.calls_made:
+        return f"{more}. Only {found.calls_kept} of {found.calls_made} calls were kept with their values."
+    return more
