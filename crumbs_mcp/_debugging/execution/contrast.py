@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from crumbs_mcp._debugging.execution.execution import Execution, blocks_of, has_trace, load_executions
+from crumbs_mcp._debugging.execution.execution import Execution, blocks_of, load_executions
 from crumbs_mcp._debugging.execution.failure import Failure, find_failure
 from crumbs_mcp._debugging.execution.peers import Peers, find_peers
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.traces import traced_runs
 
 _MAX_PEER_TRACES = 5
 
@@ -43,5 +44,5 @@ class Contrast:
     @cached_property
     def passing_executions(self) -> list[Execution]:
         """Those of the most similar passing peers that kept a trace."""
-        traced = [peer.run for peer in self.peers.passing if has_trace(peer.run)][:_MAX_PEER_TRACES]
+        traced = [peer.run for peer in self.peers.passing if traced_runs(peer.run.bundle)][:_MAX_PEER_TRACES]
         return [execution for execution in load_executions(self.case.source, traced) if execution.calls]

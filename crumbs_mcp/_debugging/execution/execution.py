@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
-from crumbs_core.model.attachments import attachment_key
 from crumbs_core.model.calls import (
     CallTrace,
     FunctionCall,
     TracedException,
     TracedFunction,
     blocks_taken,
-    parse_trace,
 )
 from crumbs_core.model.event import Event
 from crumbs_mcp._debugging.execution.facts import CallPlace
 from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.traces import load_traces
 from crumbs_mcp._source import Source
 
 Moment = tuple[int, int]
@@ -140,20 +140,8 @@ def blocks_of(run: Run) -> dict[str, int]:
     return first
 
 
-def has_trace(run: Run) -> bool:
-    return any(attachment_key(run.bundle.id, operation.record) for operation in traced_operations(run))
-
-
 def load_executions(source: Source, runs: Sequence[Run]) -> list[Execution]:
     """Return an execution for each run. It is empty if the run kept no trace."""
-    keys = [
-        {one: key for one in traced_operations(run) if (key := attachment_key(run.bundle.id, one.record))}
-        for run in runs
-    ]
-    contents = source.reader.attachments([key for of_run in keys for key in of_run.values()])
-    return [
-        Execution(
-            (one, trace) for one, key in of_run.items() if key in contents and (trace := parse_trace(contents[key]))
-        )
-        for of_run in keys
-    ]
+    parts = [[Run(run.bundle, operation) for operation in traced_operations(run)] for run in runs]
+    traces = load_traces(source, chain.from_iterable(parts))
+    return [Execution((part.operation, traces[part]) for part in of_run if part in traces) for of_run in parts]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crumbs_core.model.kinds import ExceptionEvent
-from crumbs_mcp._debugging.execution.execution import LinkedCall, Execution, Moment, Raise
+from crumbs_mcp._debugging.execution.execution import Execution, LinkedCall, Moment, Raise
 from crumbs_mcp._runs.run import Run
 
 

@@ -14,7 +14,6 @@ from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, Unusu
 from crumbs_mcp._runs.values import is_opaque, is_volatile
 
 _MIN_PASSING_CALLS = 2
-_SIGNS = {1: "a positive number", 0: "zero", -1: "a negative number"}
 _RESULT = ""
 """Stands beside the names of a function's parameters."""
 
@@ -36,7 +35,8 @@ def _shape(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return str(value)
     if isinstance(value, int | float):
-        return _SIGNS[(value > 0) - (value < 0)]
+        sign = "a positive number" if value > 0 else "a negative number"
+        return sign if value else "zero"
     if is_opaque(value):
         return str(value[1:-1])
     if isinstance(value, dict) and "__type__" in value:
