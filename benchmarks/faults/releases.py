@@ -18,6 +18,8 @@ def code(project: str, version: str) -> Path:
         partial = folder.with_name(f"{folder.name}.{os.getpid()}")
         _uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", partial, f"{project}=={version}")
         shutil.rmtree(partial / "bin", ignore_errors=True)
+        for extension in list(partial.rglob("*.so")):  # optional speed-ups, which would hide the Python code
+            extension.unlink()
         partial.rename(folder)
     return folder
 

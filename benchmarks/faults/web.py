@@ -1,7 +1,7 @@
 """Sending a web reproduction's requests, and judging the replies.
 
-A reproduction has `app`, and a literal list `REQUESTS` whose items have the fields of `ScriptedRequest`. The list is read
-without running the file, and the client is not recorded, so Crumbs never learns which reply was expected.
+A reproduction has `app`, and a list `REQUESTS` whose items have the fields of `ScriptedRequest`. The client is not
+recorded, so no run holds the reply that was expected.
 """
 
 import ast
@@ -10,6 +10,7 @@ import http.client
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 _TIMEOUT_SECONDS = 60
 
@@ -25,10 +26,17 @@ class ScriptedRequest:
 
 
 def requests_in(reproduction: Path) -> list[ScriptedRequest]:
-    for statement in ast.parse(reproduction.read_bytes()).body:
-        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == "REQUESTS":
-            return [ScriptedRequest(**fields) for fields in ast.literal_eval(statement.value)]
-    raise ValueError(f"{reproduction} has no REQUESTS")
+    """Only the file's constants are evaluated, because its imports are not installed here."""
+    module = ast.parse(reproduction.read_bytes())
+    module.body = [statement for statement in module.body if _is_plain_constant(statement)]
+    constants: dict[str, Any] = {}
+    exec(compile(module, reproduction, "exec"), constants)
+    return [ScriptedRequest(**fields) for fields in constants["REQUESTS"]]
+
+
+def _is_plain_constant(statement: ast.stmt) -> bool:
+    is_constant = isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]).isupper()
+    return is_constant and not any(isinstance(node, ast.Call) for node in ast.walk(statement))
 
 
 def send(request: ScriptedRequest, port: int, trace_id: str) -> str:
