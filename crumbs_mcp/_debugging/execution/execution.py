@@ -98,10 +98,10 @@ class Execution:
         self.functions |= {function.id: function for function in functions}
         self.calls_made += sum(function.count for function in functions)
         calls: list[LinkedCall] = []
-        for place, record in enumerate(trace.calls):
+        for record in trace.calls:
             parent = None if record.parent is None else calls[record.parent]
             times = (number, record.start), (number, record.end or record.start)
-            call = LinkedCall(functions[record.function], record, CallPlace(operation.id, place), *times, parent)
+            call = LinkedCall(functions[record.function], record, CallPlace(operation.id, record.start), *times, parent)
             calls.append(call)
             self.calls_of.setdefault(call.function.id, []).append(call)
             if parent:

@@ -9,10 +9,10 @@ Symptom = Literal["crash", "assertion", "statement", "row", "reply", "request"]
 
 @dataclass(frozen=True)
 class CallPlace:
-    """A recorded call: the id of the operation whose trace has it, and its place in that trace's `calls`."""
+    """A recorded call: the id of the operation whose trace has it, and the reading of that trace's clock at its start."""
 
     operation: str
-    place: int
+    start: int
 
 
 @dataclass(frozen=True)
@@ -177,9 +177,9 @@ class Ranking:
 
     @property
     def calls(self) -> dict[str, set[int]]:
-        """By the id of an operation, the places in its trace of the calls that the suspects rest on."""
+        """By the id of an operation, the `start` of each of the calls that the suspects rest on."""
         found: dict[str, set[int]] = {}
         for suspect in self.suspects:
             for call in filter(None, [suspect.call, *(evidence.call for evidence in suspect.evidence)]):
-                found.setdefault(call.operation, set()).add(call.place)
+                found.setdefault(call.operation, set()).add(call.start)
         return found

@@ -3,15 +3,14 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from crumbs_core.model.kinds import DbRow, ExceptionEvent, Http, HttpClient, HttpServer
+from crumbs_core.model.kinds import DbRow, ExceptionEvent, HttpClient, HttpServer
 from crumbs_mcp._debugging.execution.facts import Symptom
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import leaves
+from crumbs_mcp._runs.values import is_opaque
 
-_MAX_MESSAGE, _MAX_SIDE, _MAX_SENT = 4000, 600, 30_000
+_MAX_MESSAGE, _MAX_LITERAL, _MAX_SENT = 4000, 600, 30_000
 _MAX_WORDS = 12
 _COMPARISON = re.compile(r" (?:==|!=|<=|>=|<|>|is not|is|not in|not found in|in) ")
 _WORD = re.compile(r"""[^\s'",\[\](){}\\]+""")
@@ -27,15 +26,38 @@ class BadValue(NamedTuple):
     is_word: bool = False
 
 
+class OddText(NamedTuple):
+    """A text that the run produced. What `usual` has as well is not odd."""
+
+    symptom: Symptom
+    text: str
+    usual: str
+
+
 def bad_values(exception: ExceptionEvent) -> list[BadValue]:
     """Return the values that an exception's message shows, and those of the variables on the line that raised it."""
     message = exception.message[:_MAX_MESSAGE]
     if exception.type == "AssertionError":
-        return [*_compared(message), *(BadValue(value, "assertion") for value in _named_locals(exception))]
+        left, right = (_WORD.findall(side) for side in compared_texts(exception))
+        words = [word for word in dict.fromkeys(left) if right and word not in right and "..." not in word]
+        whole = [*_literal(_sides(message)[0]), *_named_locals(exception)]
+        return _bad("assertion", words, whole)
     if "NoneType" in message:
         return [BadValue(None, "crash")]
-    quoted = [BadValue(single or double, "crash", is_word=True) for single, double in _QUOTED.findall(message)]
-    return [*quoted[:_MAX_WORDS], *(BadValue(value, "crash") for value in _named_locals(exception))]
+    return _bad("crash", [single or double for single, double in _QUOTED.findall(message)], _named_locals(exception))
+
+
+def compared_texts(exception: ExceptionEvent) -> tuple[str, str]:
+    """Return the two sides of a failed assertion. pytest shortens long ones, but adds the lines that differ."""
+    message = exception.message[:_MAX_MESSAGE]
+    details = [line.strip() for line in message.splitlines()[1:] if not line.startswith(" +  ")]
+
+    def whole(side: str, mark: str) -> str:
+        lines = [line.removeprefix(mark) for line in details if line.startswith(mark)]
+        return "\n".join([*(texts_in(_literal(side)) or [side]), *lines])
+
+    left, right = _sides(message)
+    return whole(left, "+ "), whole(right, "- ")
 
 
 def sent_texts(run: Run) -> dict[Symptom, str]:
@@ -45,45 +67,55 @@ def sent_texts(run: Run) -> dict[Symptom, str]:
     values: dict[Symptom, list[Any]] = {
         "statement": [[query.statement, query.params] for query in failed or run.queries],
         "row": [row.after for row in run.of(DbRow)],
-        "reply": [[one.response_headers.get("location"), Http.response_body.of(one)] for one in served],
+        "reply": [[request.response_headers.get("location"), request.response_body] for request in served],
         "request": [[call.url, call.request_body] for call in run.of(HttpClient)],
     }
-    return {symptom: as_text(value)[:_MAX_SENT] for symptom, value in values.items()}
+    return {symptom: "\n".join(dict.fromkeys(texts_in(sent)))[:_MAX_SENT] for symptom, sent in values.items()}
 
 
-def as_text(value: Any) -> str:
-    """Return the texts and numbers in a value, one to a line."""
-    return value if isinstance(value, str) else "\n".join(str(leaf) for _, leaf in leaves(value) if leaf is not None)
+def scalars_in(values: list[Any]) -> list[Any]:
+    """Return the texts and numbers in some values. This runs for every call, so it keeps no paths."""
+    found = []
+    pending = list(values)
+    for value in pending:  # grows as it is walked
+        if isinstance(value, dict):
+            pending += [item for key, item in value.items() if key != "__type__"]
+        elif isinstance(value, list):
+            pending += value
+        elif value is not None and not isinstance(value, bool):
+            found.append(value)
+    return found
 
 
-def _compared(message: str) -> Iterator[BadValue]:
-    """Yield the words that only one side of an assertion has, and then each side as a whole."""
-    first, *rest = message.splitlines() or [""]
-    sides = _COMPARISON.split(first.removeprefix("assert ").removeprefix("not "), maxsplit=1)
-    if len(sides) > 1:
-        details = [line.strip() for line in rest]
-        left = _WORD.findall(
-            " ".join([sides[0], *(line[2:] for line in details if line.startswith("+ ") and " = " not in line)])
-        )
-        right = _WORD.findall(" ".join([sides[1], *(line[2:] for line in details if line.startswith("- "))]))
-        shared = set(left) & set(right)
-        words = [word for word in dict.fromkeys([*left, *right]) if word not in shared and "..." not in word]
-        yield from (BadValue(word, "assertion", is_word=True) for word in words[:_MAX_WORDS])
-    for side in sides:
-        yield from (BadValue(value, "assertion") for value in _literal(side))
+def texts_in(values: list[Any]) -> list[str]:
+    return [str(value) for value in scalars_in(values)]
+
+
+def _bad(symptom: Symptom, words: list[str], values: list[Any]) -> list[BadValue]:
+    found = [BadValue(word, symptom, is_word=True) for word in words[:_MAX_WORDS]]
+    return found + [BadValue(value, symptom) for value in values if not is_opaque(value)]
+
+
+def _sides(message: str) -> tuple[str, str]:
+    """The right side is empty if the assertion compared nothing."""
+    claim = message.partition("\n")[0].removeprefix("assert ").removeprefix("not ")
+    left, *right = _COMPARISON.split(claim, maxsplit=1)
+    return left, "".join(right)
 
 
 def _literal(text: str) -> list[Any]:
     """Return the value that a text is the `repr` of, or nothing."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text[:_MAX_SIDE].strip())
+            value = ast.literal_eval(text[:_MAX_LITERAL].strip())
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return []
     return [list(value) if isinstance(value, tuple) else value]
 
 
 def _named_locals(exception: ExceptionEvent) -> list[Any]:
-    frame = next(iter(exception.own_frames), None)
-    names = dict.fromkeys(_NAME.findall(frame.source)) if frame else {}
-    return [frame.locals[name] for name in names if frame and name in frame.locals and name != "self"]
+    if not exception.own_frames:
+        return []
+    frame = exception.own_frames[0]
+    names = dict.fromkeys(_NAME.findall(frame.source))
+    return [frame.locals[name] for name in names if name in frame.locals and name != "self"]
