@@ -104,11 +104,23 @@ class TracedException:
 
 
 @dataclass
+class LeftOut:
+    """How much of the run a limit kept out of its trace."""
+
+    calls: int = 0
+    branches: int = 0
+    exceptions: int = 0
+
+
+@dataclass
 class CallTrace:
     functions: list[TracedFunction]
     calls: list[FunctionCall]
     branches: list[BranchTaken]
     exceptions: list[TracedException]
+    left_out: LeftOut = field(default_factory=LeftOut)
+    excerpt: bool = False
+    """Whether an export has cut the trace down to the calls that the summary rests on."""
 
 
 def parse_trace(content: bytes) -> CallTrace | None:

@@ -117,6 +117,8 @@ class Span:
         self._root = outer.root if outer else None
         self.counters: dict[Any, Any] = outer.counters if outer else {}
         """For the probes in the application's code: the functions whose calls this run only counts."""
+        self.trace: Any = None
+        """On a root span, the `Trace` of the application's code while it is being recorded."""
         self.finished = False
         self.was_left = False
         """Whether the code that entered this span has left it."""

@@ -17,6 +17,7 @@ from typing import Any
 
 from crumbs_recorder._core.frames import locate
 from crumbs_recorder._core.spans import Span
+from crumbs_recorder._execution.probes import Function
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import stored_attributes
 
@@ -34,9 +35,9 @@ _Setting = tuple[str, Any, tuple[str, ...]]
 """A label, a namespace, and the names that lead from there to the value."""
 
 
-def note(span: Span, ran: Iterable[CodeType]) -> None:
+def note(span: Span, ran: Iterable[Function]) -> None:
     """Put the present values of the settings that some code names in the span's data."""
-    named = (setting for code in ran for setting in _settings_named_by(code))
+    named = (setting for function in ran for setting in _settings_named_by(function))
     for label, value, path in islice(named, _MAX_SETTINGS):
         for name in path:
             value = _variable(name) if value is _ENVIRONMENT else _members(value).get(name, _ABSENT)
@@ -50,8 +51,11 @@ def _variable(name: str) -> str | None:
     return None if value is None else str(value, "utf-8", "replace")
 
 
-@functools.lru_cache(maxsize=2048)
-def _settings_named_by(code: CodeType) -> list[_Setting]:
+@functools.lru_cache(maxsize=16384)
+def _settings_named_by(function: Function) -> list[_Setting]:
+    code = function.code
+    if code is None:
+        return []
     texts = [constant for constant in code.co_consts if type(constant) is str and len(constant) < _MAX_KEY]
     names, namespace = list(dict.fromkeys([*code.co_names, *texts])), _globals(code.co_filename)
     found: list[_Setting] = []

@@ -2,76 +2,88 @@
 
 from __future__ import annotations
 
+import functools
 import gc
-import sys
-import warnings
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.machinery import SourceFileLoader
-from importlib.util import cache_from_source, decode_source
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
 
 from crumbs_recorder._core.frames import locate
-from crumbs_recorder._execution.probes import PLACEHOLDER, Function
+from crumbs_recorder._execution.code_cache import compile_quietly, instrumented_code, read_file
+from crumbs_recorder._execution.functions import PLACEHOLDER
+from crumbs_recorder._execution.probes import Function
 from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._shared import real
 
-_CACHE_VERSION = 1
-_BYTECODE_READERS = (b"numba", b"taichi", b"torch.compile")
-"""These compile a function's bytecode and would refuse the probes, so a module that names one is left alone."""
+_BYTECODE_READERS = (b"import numba", b"from numba", b"import taichi", b"torch.compile", b"marshal.dump")
+"""These would refuse a function that has probes, so a module that names one is left alone."""
 
+_imported_files: set[str] = set()
+"""The files that were instrumented as they were loaded."""
 _main_size = 0
 """How many names `__main__` had when its functions were last instrumented."""
 
 
 def install() -> None:
     """Instrument the modules that are imported already, and those that are imported from now on."""
+    original = SourceFileLoader.get_code
 
-    @patch(SourceFileLoader, "get_code")
-    def get_code(original: Any, loader: Any, fullname: Any) -> Any:
-        code = original(loader, fullname)
-        is_import = type(loader) is SourceFileLoader and loader.name != "__main__"  # a subclass has rewritten the code
-        if is_import and code is not None and locate(code.co_filename)[1]:
-            return _instrumented(code.co_filename) or code
-        return code
+    @functools.wraps(original)
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        try:
+            code = original(self, fullname)
+        except BaseException as error:  # with this frame among them, a traceback would show the import system's
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
+        is_plain = type(self) is SourceFileLoader  # a subclass may have rewritten the code
+        return (_imported(code) if code and is_plain else None) or code
 
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
     files = [vars(module).get("__file__") for module in list(real.modules.values()) if type(module) is ModuleType]
     _replace_code({file for file in files if type(file) is str and file.endswith(".py") and locate(file)[1]})
+
+
+@guarded
+def _imported(plain: CodeType) -> CodeType | None:
+    if not locate(plain.co_filename)[1]:
+        return None
+    _imported_files.add(plain.co_filename)
+    return _instrumented(plain.co_filename)
 
 
 def instrument_main() -> None:
     """The interpreter compiles a script by itself, so its functions get their probes once they are defined."""
     global _main_size
-    names = vars(real.modules["__main__"])
+    names = getattr(real.modules.get("__main__"), "__dict__", {})
     if len(names) != _main_size:
         _main_size = len(names)
-        if type(file := names.get("__file__")) is str and locate(file)[1]:
+        if type(file := names.get("__file__")) is str and locate(file)[1] and file not in _imported_files:
             _replace_code({file})
 
 
 def _replace_code(files: set[str]) -> None:
-    replacements: dict[CodeType, CodeType] = {}
-    for file in files:
-        with guarded, suppress(OSError, SyntaxError, ValueError):
-            replacements.update(_replacements(file))
-    if not replacements:
-        return
-    for function in gc.get_objects():
-        if type(function) is FunctionType and function.__code__.co_filename in files:
-            function.__code__ = replacements.get(function.__code__, function.__code__)
+    replacements = {file: pairs for file in files if (pairs := _replacements(file))}
+    for function in gc.get_objects() if replacements else ():
+        if type(function) is FunctionType:
+            plain = function.__code__
+            if (pairs := replacements.get(plain.co_filename)) and plain in pairs:
+                function.__code__ = pairs[plain]
 
 
-def _replacements(file: str) -> Iterator[tuple[CodeType, CodeType]]:
+@functools.cache
+@guarded
+def _replacements(file: str) -> dict[CodeType, CodeType]:
     """Pair plain code with instrumented code. A function whose source has changed since equals no plain code."""
-    if instrumented := _instrumented(file):
-        by_place = {(code.co_qualname, code.co_firstlineno): code for code in _nested(instrumented)}
-        for plain in _nested(_compile(_read(file), file)):
-            code = by_place.get((plain.co_qualname, plain.co_firstlineno))
-            if code and code.co_freevars == plain.co_freevars and not plain.co_name.startswith("<"):
-                yield plain, code
+    instrumented = _instrumented(file)
+    if instrumented is None:
+        return {}
+    by_place = {(code.co_qualname, code.co_firstlineno): code for code in _nested(instrumented)}
+    pairs = {}
+    for plain in _nested(compile_quietly(read_file(file), file)):
+        code = by_place.get((plain.co_qualname, plain.co_firstlineno))
+        if code and code.co_freevars == plain.co_freevars and not plain.co_name.startswith("<"):
+            pairs[plain] = code
+    return pairs
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -81,43 +93,17 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-@guarded
 def _instrumented(file: str) -> CodeType | None:
+    """Return None for a module that is left as it is. Probes can take one beyond the compiler's limits of nesting."""
     try:
-        source = _read(file)
-    except OSError:
+        source = read_file(file)
+        if b"def " not in source or any(name in source for name in _BYTECODE_READERS):
+            return None
+        recorded_path = locate(file)[0]
+        code, functions = instrumented_code(source, file, recorded_path)
+    except (OSError, SyntaxError, ValueError):
         return None
-    if b"def " not in source or any(name in source for name in _BYTECODE_READERS):
-        return None
-    recorded_path = locate(file)[0]
-    stamp = (_CACHE_VERSION, file, recorded_path, sys.flags.optimize, len(source), zlib.crc32(source))
-    code, infos = _cached(file, stamp) or _rewrite(source, file, recorded_path, stamp)
-    return _bind(code, [Function(recorded_path, *info) for info in infos])
-
-
-def _rewrite(source: bytes, file: str, recorded_path: str, stamp: tuple[Any, ...]) -> tuple[CodeType, list[Any]]:
-    import ast
-
-    from crumbs_recorder._execution.instrument import instrument
-
-    tree = _compile(source, file, ast.PyCF_ONLY_AST)
-    functions = instrument(tree, decode_source(source).split("\n"), recorded_path)
-    infos = [(*function[:-1], tuple(map(tuple, function.blocks))) for function in functions]
-    code = _compile(tree, file)
-    if not sys.dont_write_bytecode:
-        with suppress(OSError):
-            _write(_cache_path(file), real.marshal.dumps((stamp, code, infos)))
-    return code, infos
-
-
-def _compile(source: Any, file: str, flags: int = 0) -> Any:
-    """The interpreter has given this source's warnings already."""
-    ignore_all = ("ignore", None, Warning, None, 0)
-    warnings.filters.insert(0, ignore_all)  # type: ignore[attr-defined]
-    try:
-        return compile(source, file, "exec", flags, dont_inherit=True)
-    finally:
-        warnings.filters.remove(ignore_all)  # type: ignore[attr-defined]
+    return _bind(code, [Function(recorded_path, info) for info in functions])
 
 
 def _bind(code: CodeType, functions: list[Function]) -> CodeType:
@@ -128,34 +114,3 @@ def _bind(code: CodeType, functions: list[Function]) -> CodeType:
         elif type(constant) is str and constant.startswith(PLACEHOLDER):
             constants[place] = functions[int(constant.removeprefix(PLACEHOLDER))]
     return code.replace(co_consts=tuple(constants))
-
-
-def _cache_path(file: str) -> str:
-    """Beside the interpreter's own cache, and not in the store, because code can hold secrets."""
-    return cache_from_source(file, optimization="crumbs")
-
-
-def _cached(file: str, stamp: tuple[Any, ...]) -> tuple[CodeType, list[Any]] | None:
-    with suppress(OSError, EOFError, ValueError, TypeError):
-        cached_stamp, code, infos = real.marshal.loads(_read(_cache_path(file)))
-        if cached_stamp == stamp:
-            return code, infos
-    return None
-
-
-def _read(path: str) -> bytes:
-    descriptor = real.posix.open(path, real.posix.O_RDONLY)
-    try:
-        return real.posix.read(descriptor, real.posix.fstat(descriptor).st_size)
-    finally:
-        real.posix.close(descriptor)
-
-
-def _write(path: str, content: bytes) -> None:
-    partial = f"{path}.{real.posix.getpid()}"
-    descriptor = real.posix.open(partial, real.posix.O_WRONLY | real.posix.O_CREAT | real.posix.O_EXCL, 0o600)
-    try:
-        real.posix.write(descriptor, content)
-    finally:
-        real.posix.close(descriptor)
-    real.posix.replace(partial, path)

@@ -13,7 +13,7 @@ listeners: list[Callable[[str], None]] = []
 
 def mask_hidden_fields(kind: type, fields: dict[str, Any]) -> dict[str, Any]:
     """An object's fields, with a mask for each hidden one. An empty value is evidence, and stays."""
-    for name in _hidden_names(kind):
+    for name in hidden_names(kind):
         value = fields.get(name)
         if value is None or (type(value) is str and not value):
             continue
@@ -24,7 +24,7 @@ def mask_hidden_fields(kind: type, fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _hidden_names(kind: type) -> list[str]:
+def hidden_names(kind: type) -> list[str]:
     """Reads the classes' own dictionaries, so that no metaclass of the application runs."""
     names = []
     for base in kind.__mro__[:-1]:

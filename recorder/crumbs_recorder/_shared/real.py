@@ -80,6 +80,11 @@ def now() -> float:
     return _time.time()
 
 
+def cpu_time() -> float:
+    """The seconds of CPU that this process has used."""
+    return _time.process_time()
+
+
 def monotonic() -> float:
     """Seconds on a clock that never goes back. Some releases of time-machine replace `time.monotonic`, but not this."""
     return _time.clock_gettime(_time.CLOCK_MONOTONIC)

@@ -47,6 +47,8 @@ _TEXTUAL = {
     ("builtins", "complex"): "__repr__",
 }
 _SEQUENCES = {("builtins", name) for name in ("list", "tuple", "set", "frozenset")} | {("collections", "deque")}
+_OTHER_VALUES = {("enum", "Enum"), ("sqlite3", "Row")}
+_COPIED_BY_VALUE = (dict, str, int, float, bytes, bytearray, memoryview, BaseException)
 _PLAIN_MODULES = {module for module, _ in _TEXTUAL}
 CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
 
@@ -206,13 +208,22 @@ def _field_names(bases: tuple[type, ...]) -> tuple[str, ...]:
 
 def _is_machinery(kind: type, fields: dict[str, Any]) -> bool:
     """Whether an object is a library's and more than plain data, as a session, a client or a request is."""
+    return is_installed(kind) and any(
+        type(item).__module__ not in _PLAIN_MODULES or issubclass(type(item), CODE) for item in fields.values()
+    )
+
+
+def is_installed(kind: type) -> bool:
+    """Whether a class comes from an installed library."""
     module = real.modules.get(kind.__module__)
     file = vars(module).get("__file__") if type(module) is types.ModuleType else None
-    return (
-        type(file) is str
-        and "-packages" in file
-        and any(type(item).__module__ not in _PLAIN_MODULES or issubclass(type(item), CODE) for item in fields.values())
-    )
+    return type(file) is str and "-packages" in file
+
+
+def is_copied_by_fields(kind: type) -> bool:
+    """Whether the snapshot of an instance holds its public fields and nothing else."""
+    names = {(base.__module__, base.__name__) for base in kind.__mro__}
+    return not issubclass(kind, _COPIED_BY_VALUE) and names.isdisjoint({*_SEQUENCES, *_TEXTUAL, *_OTHER_VALUES})
 
 
 def stored_attributes(value: object) -> dict[str, Any]:
