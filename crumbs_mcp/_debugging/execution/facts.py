@@ -9,7 +9,7 @@ Symptom = Literal["crash", "assertion", "statement", "row", "reply", "request"]
 
 @dataclass(frozen=True)
 class CallPlace:
-    """A recorded call: the id of the operation whose trace has it, and the reading of that trace's clock at its start."""
+    """A recorded call: the id of the operation whose trace has it, and that trace's clock at its start."""
 
     operation: str
     start: int

@@ -56,7 +56,7 @@ def _appearances(contrast: Contrast) -> list[_Appearance]:
 
 
 def _odd_texts(contrast: Contrast) -> Iterator[OddText]:
-    """Yield the wrong side of an assertion, and what the run sent out. Without peers, only a failed statement is odd."""
+    """Yield the wrong side of an assertion, and what the run sent out. Without peers, only failed SQL is odd."""
     exception, run = contrast.failure.event, contrast.run
     if exception and exception.type == "AssertionError":
         actual, expected = compared_texts(exception)
