@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from crumbs_core.storage.opening import open_store
 from crumbs_mcp._queries.attachment import get_attachment
 from crumbs_mcp._queries.blame import blame_line
+from crumbs_mcp._queries.calls import get_calls
 from crumbs_mcp._queries.compare import compare_bundles
 from crumbs_mcp._queries.declaration import Question
 from crumbs_mcp._queries.drift import get_drift
@@ -54,6 +55,7 @@ class Library:
     at = _method(get_state_at)
     attachment = _method(get_attachment)
     blame = _method(blame_line)
+    calls = _method(get_calls)
     compare = _method(compare_bundles)
     drift = _method(get_drift)
     events = _method(get_events)

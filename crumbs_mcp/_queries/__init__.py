@@ -9,6 +9,7 @@ QUESTIONS = {
     "at": "state:get_state_at",
     "attachment": "attachment:get_attachment",
     "blame": "blame:blame_line",
+    "calls": "calls:get_calls",
     "compare": "compare:compare_bundles",
     "drift": "drift:get_drift",
     "events": "events:get_events",

@@ -45,13 +45,13 @@ class Budget:
             found -= 1
         return found
 
-    def clip(self, text: str) -> str:
-        """Return as much of a text's start as fits, with any open quotation closed."""
+    def clip(self, text: str, ending: str = "") -> str:
+        """Return as much of a text's start as fits, with any open quotation closed, and then all of `ending`."""
 
         def start(length: int) -> str:
             if length >= len(text):
-                return text
+                return text + ending
             kept = text[:length]
-            return kept + ("…»" if kept.rfind("«") > kept.rfind("»") else "…")
+            return kept + ("…»" if kept.rfind("«") > kept.rfind("»") else "…") + ending
 
         return start(self.most(min(len(text), self.bytes), start))

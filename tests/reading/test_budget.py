@@ -9,6 +9,7 @@ import tiktoken_ext.openai_public as published
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crumbs_core.model.calls import MEDIA_TYPE
 from crumbs_core.model.kinds import KINDS
 from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
@@ -32,6 +33,13 @@ events = st.builds(
     duration_ms=st.sampled_from([None, 3, 9000]),
     phase=st.sampled_from([None, None, None, "start"]),
 )
+
+
+def assert_fits(reply, max_tokens):
+    assert tokens.count_tokens(reply.text) <= max_tokens
+    assert len(reply.text.encode()) < 10_000
+    assert not any(unicodedata.category(c) in ("Cc", "Zl") or c == "\u202e" for c in reply.text.replace("\n", ""))
+    assert not re.search(r"^\s*1\. FAILED \[e1\]", reply.text, re.MULTILINE)
 
 
 @settings(max_examples=60)
@@ -60,11 +68,60 @@ def test_every_reply_fits(tmp_path_factory, drafts, service, max_tokens):
             library.events(cid, cursor="e1+0", **budget),
         ]
     for reply in replies:
-        assert tokens.count_tokens(reply.text) <= max_tokens
-        assert len(reply.text.encode()) < 10_000
-        assert not any(unicodedata.category(c) in ("Cc", "Zl") or c == "\u202e" for c in reply.text.replace("\n", ""))
-        assert not re.search(r"^\s*1\. FAILED \[e1\]", reply.text, re.MULTILINE)
+        assert_fits(reply, max_tokens)
     assert "Next: " in library.summary("b", **budget).text.rpartition("\n")[2]
+
+
+@st.composite
+def traces(draw):
+    def places(count):
+        return st.integers(0, count - 1)
+
+    def some(fields, **size):
+        return draw(st.lists(st.fixed_dictionaries(fields), **size))
+
+    line, values = st.integers(1, 9), st.dictionaries(hard_text, json_values, max_size=2)
+    kinds = st.sampled_from(["then", "else", "loop", "except", "unheard of"])
+    blocks = some(
+        {"kind": kinds, "line": line, "lines": st.lists(line), "condition": hard_text}, min_size=2, max_size=2
+    )
+    texts = dict.fromkeys(("id", "file", "function"), hard_text)
+    functions = some(texts | {"line": line, "end_line": line, "count": line}, min_size=1, max_size=3)
+    functions[0]["function"] = "wanted"
+    at = {"function": places(len(functions)), "line": line, "at": line}
+    raised = st.none() | st.fixed_dictionaries({"type": hard_text, "line": line})
+    call = {"start": line, "arguments": values, "result": values, "blocks": st.lists(places(2)), "raised": raised}
+    calls = some(at | call, min_size=1, max_size=8)
+    for number, one in enumerate(calls[1:], 1):
+        one["parent"] = draw(places(number))
+    at["call"] = st.none() | places(len(calls))
+    handlers = st.just(some(at | {"count": line}, max_size=2))
+    origin = st.fixed_dictionaries(texts | {"line": line})
+    return {
+        "functions": [function | {"blocks": blocks} for function in functions],
+        "calls": calls,
+        "branches": some(at | {"block": places(2), "values": values}, max_size=3),
+        "exceptions": some(
+            at | {"type": hard_text, "args": json_values, "origin": origin, "handlers": handlers}, max_size=2
+        ),
+    }
+
+
+@settings(max_examples=40)
+@given(traces(), hard_text, st.sampled_from([200, 201, 350, 2000]))
+def test_every_page_of_calls_fits(tmp_path_factory, trace, name, max_tokens):
+    store, attachment = FileStore(tmp_path_factory.mktemp("store")), {"media_type": MEDIA_TYPE, "content": trace}
+    for cid in ("a" * 99 + "1", "a" * 99 + "2"):
+        write(store, cid, event("span", name, attachment=attachment, status="error"))
+    library = Library(store.path)
+    assert library.calls(cid).tree
+    for function in (None, "wanted"):
+        cursor = ""
+        while cursor is not None:
+            page = library.calls(cid, function, cursor=cursor, max_tokens=max_tokens)
+            assert_fits(page, max_tokens)
+            cursor = page.cursor
+            assert cursor is None or f'cursor="{cursor}"' in page.text
 
 
 def test_the_encoding_is_tiktokens_own(monkeypatch):
