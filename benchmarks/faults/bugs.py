@@ -10,9 +10,11 @@ on the package index. A table has these keys:
     server      "gunicorn" or "uvicorn" if the reproduction is a web application; without it, it is a file of tests
     needs       what to install besides the release's dependencies (optional)
 
-The last test, or the last of an application's `REQUESTS`, is the one that shows the bug.
+The last test, or the last of an application's `REQUESTS`, is the one that shows the bug. A reproduction may
+import the modules that lie in `SET` itself.
 """
 
+import ast
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +35,10 @@ class Bug:
     def name(self) -> str:
         return f"{self.project}-{self.reproduction.stem}"
 
+    @property
+    def shared_modules(self) -> list[Path]:
+        return sorted(self.reproduction.parent.parent.glob("*.py"))
+
 
 def load(set_name: str) -> list[Bug]:
     return [
@@ -40,3 +46,14 @@ def load(set_name: str) -> list[Bug]:
         for table in sorted(Path(__file__).with_name(set_name).glob("*/bugs.toml"))
         for name, fields in tomllib.loads(table.read_text(encoding="utf-8")).items()
     ]
+
+
+def without_answers(reproduction: Path) -> str:
+    """A reproduction's text, less the docstring that describes the bug and the `REQUESTS` with the right replies."""
+    text = reproduction.read_text(encoding="utf-8")
+    module, lines = ast.parse(text), text.splitlines(keepends=True)
+    for statement in reversed(module.body):
+        is_docstring = statement is module.body[0] and ast.get_docstring(module)
+        if is_docstring or ast.unparse(statement).startswith("REQUESTS = "):
+            del lines[statement.lineno - 1 : statement.end_lineno]
+    return "".join(lines).lstrip()

@@ -16,7 +16,8 @@ def code(project: str, version: str) -> Path:
     folder = CACHE / "releases" / f"{project}-{version}"
     if not folder.exists():
         partial = folder.with_name(f"{folder.name}.{os.getpid()}")
-        _uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", partial, f"{project}=={version}")
+        install = ["pip", "install", "--python", sys.executable, "--no-deps", "--target", str(partial)]
+        _uv(*install, f"{project}=={version}", CC="false")  # compiling optional speed-ups can take minutes
         shutil.rmtree(partial / "bin", ignore_errors=True)
         for extension in list(partial.rglob("*.so")):  # optional speed-ups, which would hide the Python code
             extension.unlink()
@@ -37,5 +38,6 @@ def interpreter(project: str, version: str, needs: Sequence[str]) -> Path:
     return python
 
 
-def _uv(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "uv", "--quiet", "--no-config", *arguments], check=True)
+def _uv(*arguments: str | Path, **variables: str) -> None:
+    command = [sys.executable, "-m", "uv", "--quiet", "--no-config", *arguments]
+    subprocess.run(command, env=os.environ | variables, check=True)

@@ -1,5 +1,7 @@
 """The benchmark's tables, in Markdown."""
 
+import statistics
+
 from .score import SHORTLIST, Score
 
 
@@ -18,6 +20,7 @@ def print_totals(scores: list[Score]) -> None:
     for kind, group in groups.items():
         counts = [f"{_within(1, method, group)}, {_within(SHORTLIST, method, group)}" for method in methods]
         _print_row([kind, str(len(group)), *counts])
+    print(f"\nThe median summary has {statistics.median(score.tokens for score in scores):.0f} tokens.")
 
 
 def _within(limit: int, method: str, scores: list[Score]) -> int:

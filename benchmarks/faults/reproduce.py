@@ -13,7 +13,7 @@ from benchmarks.causes.server import Server, environment
 from benchmarks.real_suites import read_outcomes
 
 from . import releases, web
-from .bugs import Bug
+from .bugs import Bug, without_answers
 from .functions import source_of
 from .recording import REPOSITORY, STORE, Recording, bundles_in
 
@@ -37,7 +37,8 @@ def record(bug: Bug, folder: Path) -> Recording:
     if (wrong := [case for case, passed in outcomes.items() if not passed]) != [last] or not earlier:
         raise NotReproduced(f"of {len(outcomes)} cases, these fail with {bug.release}: {wrong}\n{_output(folder)}")
     kind = f"{'request' if bug.server else 'test'}, {bug.symptom}"
-    recording = Recording(folder, kind, bug.functions, [_bundle_of(last, folder)], [_TESTS, _APPLICATION])
+    test_paths = [_TESTS, _APPLICATION, *(module.name for module in bug.shared_modules)]
+    recording = Recording(folder, kind, bug.functions, [_bundle_of(last, folder)], test_paths)
     recording.save()
     return recording
 
@@ -60,7 +61,9 @@ def _run(bug: Bug, version: str, folder: Path, prefix: list[str]) -> dict[str, b
         source = Path(shutil.copytree(releases.code(bug.project, version), temporary, dirs_exist_ok=True))
         reproduction = source / (_APPLICATION if bug.server else _TESTS)
         reproduction.parent.mkdir(exist_ok=True)
-        shutil.copy(bug.reproduction, reproduction)
+        reproduction.write_text(without_answers(bug.reproduction), encoding="utf-8")
+        for module in bug.shared_modules:
+            shutil.copy(module, source)
         repository.create(source, folder / REPOSITORY)
     python = releases.interpreter(bug.project, version, [bug.server or "pytest", *bug.needs])
     variables = {
@@ -71,7 +74,8 @@ def _run(bug: Bug, version: str, folder: Path, prefix: list[str]) -> dict[str, b
     }
     command = [*prefix, str(python), "-m"]
     if bug.server:
-        return _send_requests([*command, bug.server, *_SERVER_ARGUMENTS[bug.server], "app:app"], folder, variables)
+        command += [bug.server, *_SERVER_ARGUMENTS[bug.server], "app:app"]
+        return _send_requests(web.requests_in(bug.reproduction), command, folder, variables)
     return _run_tests([*command, "pytest", "-p", "no:cacheprovider", _TESTS], folder, variables)
 
 
@@ -91,12 +95,14 @@ def _run_tests(command: list[str], folder: Path, variables: dict[str, str]) -> d
     return {f"{_TESTS}::{test.partition('::')[2]}": outcome == "passed" for test, outcome in outcomes.items()}
 
 
-def _send_requests(command: list[str], folder: Path, variables: dict[str, str]) -> dict[str, bool]:
+def _send_requests(
+    requests: list[web.ScriptedRequest], command: list[str], folder: Path, variables: dict[str, str]
+) -> dict[str, bool]:
     server = Server(command, folder / REPOSITORY, folder / "output.txt", variables)
     outcomes, replies = {}, []
     try:
         server.start()
-        for request in web.requests_in(folder / REPOSITORY / _APPLICATION):
+        for request in requests:
             trace_id = secrets.token_hex(16)
             reply = web.send(request, server.port, trace_id)
             outcomes[trace_id] = web.is_right(request, reply)

@@ -17,6 +17,7 @@ from crumbs_core.model.calls import blocks_taken, parse_trace
 from crumbs_core.model.event import Event
 from crumbs_core.storage.opening import open_store
 from crumbs_mcp._cli.main import main as crumbs
+from crumbs_mcp._render.tokens import count_tokens
 
 from .functions import function_at, label
 from .recording import REPOSITORY, STORE, Recording, bundles_in
@@ -30,6 +31,10 @@ class Score:
     ranks: dict[str, float | None]
     """By method, the best rank of a faulty function, counted from 1. It is None if the method names none of them."""
     summary: str
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.summary)
 
 
 def score(recording: Recording) -> Score:
