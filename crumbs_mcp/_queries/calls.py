@@ -6,11 +6,12 @@ from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.calls import TracedFunction
 from crumbs_mcp._debugging.calls import wording
-from crumbs_mcp._debugging.calls.absence import runs_without_calls, why_absent
+from crumbs_mcp._debugging.calls.absence import why_absent
 from crumbs_mcp._debugging.calls.function_calls import CallDetail, function_calls
 from crumbs_mcp._debugging.calls.names import FunctionName, matching, similar
-from crumbs_mcp._debugging.calls.traced_run import TracedRun, load_runs
+from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold, ranked
 from crumbs_mcp._queries.arguments import BundleId, Cursor, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
@@ -59,7 +60,7 @@ class Calls:
 @question(
     """Print a bundle's folded call tree, or one function's calls.
 
-    FUNCTION is a qualified name such as Cart.total, a bare name, or FILE:FUNCTION.
+    FUNCTION is a qualified name such as Cart.total, a bare name, FILE:FUNCTION or FILE:LINE.
     """
 )
 def get_calls(
@@ -75,13 +76,13 @@ def get_calls(
     budget = Budget.of(max_tokens)
     function = text_argument(function and function.strip(), "function")
     bundle = source.bundle(id)
-    runs = [run for run in load_runs(source, bundle) if run.trace.functions]
-    if not runs:
-        text = f"Bundle {source.short(bundle.id)} has no calls. {wording.ABSENCE[why_absent(bundle)]}"
+    runs = load_runs(source, bundle)
+    if not functions_of(runs):
+        text = f"Bundle {source.short(bundle.id)} has no calls. {wording.ABSENCE[why_absent(bundle, runs)]}"
         return Calls(budget.clip(text), bundle.id)
     pager = _Pager(budget, source.short(bundle.id), function, cursor)
     if function:
-        return _function_calls(bundle, runs, _named(function, runs), pager)
+        return _function_calls(bundle, runs, _named(function, bundle, runs), pager)
     suspects = [FunctionName(one.file, one.function) for one in get_summary(source, bundle.id).suspects]
     return _tree(bundle, runs, suspects, pager)
 
@@ -118,12 +119,14 @@ class _Pager:
         return text, str(start + count) if start + count < total else None
 
 
-def _named(given: str, runs: Sequence[TracedRun]) -> FunctionName:
-    names = list(dict.fromkeys(FunctionName.of(function) for run in runs for function in run.trace.functions))
-    found = matching(given, names)
-    if len(found) == 1:
-        return found[0]
-    raise CrumbsError(wording.ambiguous(given, found) if found else wording.unknown(given, similar(given, names)))
+def _named(given: str, bundle: Bundle, runs: Sequence[TracedRun]) -> TracedFunction:
+    functions = functions_of(runs)
+    found = matching(given, functions)
+    if not found:
+        raise CrumbsError(wording.unknown(given, similar(given, functions), wording.omissions(bundle, runs)))
+    if len(found) > 1:
+        raise CrumbsError(wording.ambiguous(given, found))
+    return found[0]
 
 
 def _tree(bundle: Bundle, runs: Sequence[TracedRun], suspects: list[FunctionName], pager: _Pager) -> Calls:
@@ -131,8 +134,7 @@ def _tree(bundle: Bundle, runs: Sequence[TracedRun], suspects: list[FunctionName
     waiting = ranked(nodes, suspects)[pager.start(len(nodes)) :]
     tree = wording.TreeText(nodes, suspects)
     heading = f"Calls in bundle {pager.short_id}. ×N: repeated. (+N): calls inside that are not shown."
-    notes = [wording.not_kept(seqs)] if (seqs := runs_without_calls(bundle)) else []
-    notes.append(tree.next_step(pager.short_id, waiting[0]))
+    notes = [*wording.omissions(bundle, runs), tree.next_step(pager.short_id, waiting[0])]
     most = pager.budget.tokens // _TOKENS_PER_TREE_LINE
     text, cursor = pager.page(len(nodes), most, lambda count: [heading, *tree.lines(waiting[:count]), *notes])
     return Calls(text, bundle.id, cursor, tree=[_row(node) for node in nodes])
@@ -151,8 +153,8 @@ def _row(node: CallNode) -> TreeRow:
     )
 
 
-def _function_calls(bundle: Bundle, runs: Sequence[TracedRun], name: FunctionName, pager: _Pager) -> Calls:
-    found, budget = function_calls(runs, name), pager.budget
+def _function_calls(bundle: Bundle, runs: Sequence[TracedRun], function: TracedFunction, pager: _Pager) -> Calls:
+    found, budget = function_calls(runs, function), pager.budget
     start, most = pager.start(len(found.calls)), budget.tokens // _MIN_TOKENS_PER_CALL
     most_branches = budget.tokens // _TOKENS_PER_BRANCH
     heading = budget.share(_SHARE_OF_A_HEADING).clip(wording.function_heading(found))

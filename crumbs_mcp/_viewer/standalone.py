@@ -11,6 +11,7 @@ from crumbs_core.model.kinds import DbRow, FileEdit
 from crumbs_mcp._source import Source, with_source
 from crumbs_mcp._viewer.answers.bundle import BundleAnswer
 from crumbs_mcp._viewer.answers.bundle import bundle as bundle_answer
+from crumbs_mcp._viewer.answers.calls import recorded_answers
 from crumbs_mcp._viewer.answers.cards import card
 from crumbs_mcp._viewer.answers.compare import compare
 from crumbs_mcp._viewer.answers.event import event as event_detail
@@ -48,6 +49,7 @@ def _cited_bundles(answer: BundleAnswer) -> list[str]:
 def _answers(source: Source, bundle: Bundle, answer: BundleAnswer, held: list[Bundle]) -> dict[str, object]:
     """Return the answers about one bundle, by the question and its other argument, as `evidence.ts` looks them up."""
     answers: dict[str, object] = {"bundle": answer, "replay": replay(source, bundle.id)}
+    answers |= recorded_answers(source, bundle)
     for event in bundle.events:
         answers[f"event {event.seq}"] = event_detail(source, bundle.id, str(event.seq))
     held_ids = {other.id for other in held}

@@ -14,7 +14,7 @@ from mcp import Client
 from crumbs_core.model.calls import MEDIA_TYPE
 from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._render.tokens import count_tokens
-from tests.support.calls import SHOP, record
+from tests.support.calls import SHOP, record, wide_and_deep
 from tests.support.processes import crumbs
 from tests.support.stores import attached, event, write
 
@@ -127,17 +127,11 @@ def test_recursion_and_cycles_are_folded_and_counted_calls_are_said_to_be(ask, l
         "        even ×5 -> true",
         f"    sign ×{recorded} -> 1 [{10_000 - recorded} calls only counted]",
     ]
+    assert f"The recorder's limit left out the details of {10_000 - recorded} calls." in ask()
     text = ask(function="sign")
-    assert f"10000 calls; {10_000 - recorded} were only counted" in text
-    assert "Calls that were only counted also took:\n   line 6: «n == 9999» true, with «n=9999»" in text
-
-
-def wide_and_deep():
-    """300 functions that do nothing of interest, and then an exception 40 calls down."""
-    dull = "".join(f"def dull{n}():\n    return leaf{n}()\ndef leaf{n}():\n    return {n}\n" for n in range(150))
-    deep = "".join(f"def deep{n}():\n    return deep{n + 1}()\n" for n in range(40))
-    calls = "".join(f"    dull{n}()\n" for n in range(150))
-    return f"{dull}{deep}def deep40():\n    raise ValueError('at the bottom')\ndef main():\n{calls}    deep0()\n"
+    assert "All calls together ran lines 6-8." in text
+    assert f"10000 calls; {10_000 - recorded} only counted" in text
+    assert "Calls without an entry also took:\n   line 6: «n == 9999» true, with «n=9999»" in text
 
 
 def test_a_large_tree_is_an_outline_that_keeps_the_way_to_the_exception(ask):
@@ -172,11 +166,55 @@ def test_the_pages_show_every_line_and_every_call_once(ask, library):
 def test_an_ambiguous_or_unknown_name_gets_the_candidates(ask):
     Path("other.py").write_text("def tax(amount):\n    return 0\n", encoding="utf-8")
     record(SHOP, "checkout(['DE']); import other; other.tax(1)")
-    assert "Give one of: shop.py:tax, other.py:tax." in ask(function="tax", is_error=True)
+    assert "Give one of: tax (shop.py:14), tax (other.py:1)." in ask(function="tax", is_error=True)
     assert "other.py:tax -> 0" in ask()
     assert "«amount=1» -> 0" in ask(function="other.py:tax")
-    assert "Similar: shop.py:Cart.rate." in ask(function="Basket.rates", is_error=True)
+    assert "Did you mean: Cart.rate (shop.py:5)?" in ask(function="Basket.rates", is_error=True)
     assert "Leave the function out" in ask(function="zzz", is_error=True)
+
+
+def test_a_function_may_be_named_as_any_reply_names_it(ask):
+    record(SHOP, "checkout(['XX'])", status=1)
+    for given in (
+        "Cart.rate (shop.py:10)",
+        "shop.py:9 in rate",
+        "shop.py:9",
+        "./shop.py::Cart.rate",
+        "shop.py:1:rate",
+        "shop.Cart.rate",
+        "«Cart.rate»",
+        "rate()",
+    ):
+        assert ask(function=given).startswith("Cart.rate at shop.py:5-11"), given
+    assert "Did you mean: Cart.rate (shop.py:5)?" in ask(function="Cart", is_error=True)
+    assert "tax (shop.py:14)" in ask(function="shop.py:1", is_error=True)
+
+
+def test_a_line_tells_apart_two_definitions_of_one_name(ask):
+    source = """
+    class Cart:
+        @property
+        def size(self):
+            return 1
+        @size.setter
+        def size(self, new):
+            self.kept = new
+    """
+    record(source, "Cart().size += 1")
+    assert "Give one of: Cart.size (shop.py:3), Cart.size (shop.py:6)." in ask(function="size", is_error=True)
+    assert "shop.py:6-7: 1 call" in ask(function="Cart.size (shop.py:7)")
+
+
+def test_an_excerpt_says_that_it_is_one(ask, store):
+    function = {"id": "0123abcd", "file": "shop.py", "function": "tax", "line": 1, "end_line": 2, "count": 9}
+    function["blocks"] = [{"kind": "start", "line": 1, "lines": [2]}]
+    empty = {"functions": [], "calls": [], "branches": [], "exceptions": [], "excerpt": True}
+    call = {"function": 0, "start": 1, "arguments": {}, "blocks": []}
+    write(store, "some", attached(empty | {"functions": [function], "calls": [call]}, MEDIA_TYPE))
+    write(store, "none", attached(empty, MEDIA_TYPE))
+    for text in (ask(id="some"), ask(id="some", function="tax"), ask(id="some", function="zzz", is_error=True)):
+        assert "This is an excerpt" in text and "only counted" not in text
+    assert "It came in an export" in ask(id="none")
 
 
 def test_a_test_and_the_requests_that_it_made_each_have_their_tree(ask):

@@ -1,8 +1,10 @@
 """Why a bundle has no calls to show."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from crumbs_core.model.bundle import Bundle
+from crumbs_mcp._debugging.calls.traced_run import TracedRun
 from crumbs_mcp._runs.traces import traced_runs
 
 
@@ -15,12 +17,12 @@ class Absence(Enum):
     NOT_TRACED = auto()
 
 
-def why_absent(bundle: Bundle) -> Absence:
-    """Give the reason for a bundle of which no trace could be loaded."""
-    if traced_runs(bundle):
-        return Absence.UNREADABLE
-    if bundle.received_in_part:
+def why_absent(bundle: Bundle, runs: Sequence[TracedRun]) -> Absence:
+    """Give the reason for a bundle whose readable traces, if it has any, name no function."""
+    if bundle.received_in_part or any(run.trace.excerpt for run in runs):
         return Absence.EXCERPT
+    if len(traced_runs(bundle)) > len(runs):
+        return Absence.UNREADABLE
     if runs_without_calls(bundle):
         return Absence.NOT_KEPT
     if bundle.overview.imported:

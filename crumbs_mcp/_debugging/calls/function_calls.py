@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crumbs_core.model.calls import TracedFunction
-from crumbs_mcp._debugging.calls.lines import as_ranges, lines_run
-from crumbs_mcp._debugging.calls.names import FunctionName
+from crumbs_mcp._debugging.calls.lines import as_ranges, lines_of_all_calls, lines_run
+from crumbs_mcp._debugging.calls.names import definition_of
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, result_of, yields_of
 from crumbs_mcp._findings.code import CodeLocation
 
@@ -61,26 +61,31 @@ class CallDetail:
 class FunctionCalls:
     function: TracedFunction
     calls: list[CallDetail]
+    lines: list[tuple[int, int]]
+    """The stretches that any call ran, recorded or not."""
     only_counted: int
+    """The calls that a limit or an export left out."""
     branches_of_counted: list[Branch]
     """The branches that were first taken by a call which was only counted."""
+    is_excerpt: bool
 
 
-def function_calls(runs: Sequence[TracedRun], name: FunctionName) -> FunctionCalls:
+def function_calls(runs: Sequence[TracedRun], wanted: TracedFunction) -> FunctionCalls:
     """Gather the calls of a function that at least one of the runs has."""
     found = [
         (run, number)
         for run in sorted(runs, key=lambda run: not run.operation.failed)
         for number, function in enumerate(run.trace.functions)
-        if FunctionName.of(function) == name
+        if definition_of(function) == definition_of(wanted)
     ]
     details = [call_detail(run, call) for run, function in found for call in run.calls_of[function]]
-    first_run, first = found[0]
     return FunctionCalls(
-        first_run.trace.functions[first],
+        wanted,
         _unusual_first(_folded(details)),
+        as_ranges({line for run, function in found for line in lines_of_all_calls(run, function)}, wanted),
         sum(run.only_counted(function) for run, function in found),
         list(dict.fromkeys(branch for run, function in found for branch in _branches(run, function, None))),
+        any(run.trace.excerpt for run, _ in found),
     )
 
 

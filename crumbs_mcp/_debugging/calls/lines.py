@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection, Iterator
 from itertools import groupby, takewhile
 
-from crumbs_core.model.calls import CodeBlock, TracedFunction
+from crumbs_core.model.calls import CodeBlock, TracedFunction, blocks_taken
 from crumbs_mcp._debugging.calls.traced_run import TracedRun
 
 
@@ -28,6 +28,19 @@ def lines_run(run: TracedRun, call: int) -> list[int]:
         skipped = [jump for jump in jumps if block.line < jump.start]
         lines.update(line for line in _lines(block) if not any(line in jump for jump in skipped))
     return sorted(lines)
+
+
+def lines_of_all_calls(run: TracedRun, function: int) -> set[int]:
+    """As `lines_run`, for all calls of a function. Of those that were not recorded, the run's digest has the blocks."""
+    calls, traced = run.calls_of[function], run.trace.functions[function]
+    lines = {line for call in calls for line in lines_run(run, call)}
+    if run.only_counted(function):
+        known = {block for call in calls for block in (0, *run.trace.calls[call].blocks)}
+        taken = blocks_taken(run.operation).get(traced.id, 0)
+        for number, block in enumerate(traced.blocks):
+            if taken >> number & 1 and number not in known:
+                lines.update(_lines(block))
+    return lines
 
 
 def as_ranges(lines: Collection[int], function: TracedFunction) -> list[tuple[int, int]]:

@@ -1,10 +1,12 @@
 """A run with its trace, and the lookups that the trace's flat lists lack."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.calls import CallTrace, ExceptionHandler, FunctionCall, TracedException, TracedFunction
+from crumbs_mcp._debugging.calls.names import definition_of
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.traces import load_traces, traced_runs
 from crumbs_mcp._source import Source
@@ -52,6 +54,11 @@ class TracedRun:
 def load_runs(source: Source, bundle: Bundle) -> list[TracedRun]:
     """Return the runs of a bundle that have a readable trace, in order."""
     return [TracedRun(run, trace) for run, trace in load_traces(source, traced_runs(bundle)).items()]
+
+
+def functions_of(runs: Iterable[TracedRun]) -> list[TracedFunction]:
+    """Return each function that the runs have, once."""
+    return list({definition_of(function): function for run in runs for function in run.trace.functions}.values())
 
 
 def result_of(call: FunctionCall) -> Any:

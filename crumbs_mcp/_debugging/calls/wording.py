@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from crumbs_mcp._debugging.calls.absence import Absence
+from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.calls import TracedFunction
+from crumbs_mcp._debugging.calls.absence import Absence, runs_without_calls
 from crumbs_mcp._debugging.calls.function_calls import Branch, CallDetail, CallException, FunctionCalls
 from crumbs_mcp._debugging.calls.names import FunctionName
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, result_of, yields_of
@@ -26,10 +28,11 @@ _NAMES_IN_CHAIN = 2
 _RANGES_SHOWN = 20
 _CANDIDATES_SHOWN = 8
 _BRANCH_WORDS = {"then": "true", "else": "false", "loop": "looped", "case": "matched", "except": "caught"}
+_EXCERPT = "This is an excerpt: the export holds only the calls that its suspects rest on."
 
 ABSENCE = {
     Absence.UNREADABLE: "Its trace is missing, was changed or cannot be read. `crumbs verify` checks the store.",
-    Absence.EXCERPT: "It is an excerpt that came with a ticket. Ask the sender to export the whole bundle.",
+    Absence.EXCERPT: "It came in an export, which holds only the calls that suspects rest on. The sender has the rest.",
     Absence.NOT_KEPT: (
         "Its code was traced, but the calls were not kept: a busy process keeps those of only some passing runs, and "
         "an export may leave them out. Run this request or test again by itself, with `crumbs run -- COMMAND`."
@@ -43,21 +46,43 @@ ABSENCE = {
 }
 
 
-def not_kept(seqs: Sequence[int]) -> str:
-    return f"The calls of {phrases.count(len(seqs), 'more run')} were not kept {phrases.cite(seqs)}."
+def omissions(bundle: Bundle, runs: Sequence[TracedRun]) -> list[str]:
+    """Return a sentence for each way in which the traces are not whole."""
+    notes = [_EXCERPT] if any(run.trace.excerpt for run in runs) else []
+    left_out = [run.trace.left_out for run in runs]
+    counts = [
+        phrases.count(total, *nouns)
+        for total, nouns in (
+            (sum(one.calls for one in left_out), ["call"]),
+            (sum(one.branches for one in left_out), ["branch", "branches"]),
+            (sum(one.exceptions for one in left_out), ["exception"]),
+        )
+        if total
+    ]
+    if counts:
+        notes.append(f"The recorder's limit left out the details of {', '.join(counts)}.")
+    if seqs := runs_without_calls(bundle):
+        notes.append(f"The calls of {phrases.count(len(seqs), 'more run')} were not kept {phrases.cite(seqs)}.")
+    return notes
 
 
-def ambiguous(given: str, candidates: Sequence[FunctionName]) -> str:
+def _missing(is_excerpt: bool) -> str:
+    return "not exported" if is_excerpt else "only counted"
+
+
+def ambiguous(given: str, candidates: Sequence[TracedFunction]) -> str:
     return f"{quote(given, 60)} names {len(candidates)} functions. Give one of: {_candidates(candidates)}."
 
 
-def unknown(given: str, candidates: Sequence[FunctionName]) -> str:
-    hint = f"Similar: {_candidates(candidates)}." if candidates else "Leave the function out to see the call tree."
-    return f"This bundle has no call of {quote(given, 60)}. Only the project's own functions are traced. {hint}"
+def unknown(given: str, candidates: Sequence[TracedFunction], omitted: Sequence[str]) -> str:
+    hint = f"Did you mean: {_candidates(candidates)}?" if candidates else "Leave the function out to see the call tree."
+    why = ["Only the project's own functions are traced.", *omitted]
+    return " ".join([f"This bundle has no call of {quote(given, 60)}.", *why, hint])
 
 
-def _candidates(names: Sequence[FunctionName]) -> str:
-    return phrases.listed((name(f"{one.file}:{one.function}") for one in names), _CANDIDATES_SHOWN)
+def _candidates(functions: Sequence[TracedFunction]) -> str:
+    texts = (f"{name(one.function)} ({name(one.file)}:{one.line})" for one in functions)
+    return phrases.listed(texts, _CANDIDATES_SHOWN)
 
 
 class TreeText:
@@ -85,7 +110,7 @@ class TreeText:
             if node in on_the_way and node.parent:
                 on_the_way.add(node.parent)
         for run, nodes in groupby((node for node in self._nodes if node in on_the_way), lambda node: node.run):
-            yield _run_heading(run)
+            yield run_heading(run)
             yield from self._run_lines(list(nodes), set(shown), on_the_way)
 
     def _run_lines(self, nodes: list[CallNode], shown: set[CallNode], on_the_way: set[CallNode]) -> Iterator[str]:
@@ -109,31 +134,39 @@ class TreeText:
                 chain = []
 
     def _node_line(self, node: CallNode, hidden: int, only_counted: int) -> str:
-        words = [name(self._name_to_ask(node))]
-        if len(node.calls) > 1:
-            words.append(f"×{len(node.calls)}")
-        if node.is_recursive:
-            words.append("recursive")
-        words += _node_outcome(node)
-        for exception, handler in node.catches[:_CATCHES_SHOWN]:
-            verb = "caught" if node.raised else "swallowed"
-            caught = CallException(exception.type, exception.args, handler.line)
-            words.append(f"{verb} {_exception(caught, _BRIEF_MESSAGE)}{phrases.times(handler.count)}")
+        words = [name(self._name_to_ask(node)), *node_words(node)]
         if hidden:
             words.append(f"(+{hidden})")
         if only_counted:
-            words.append(f"[{phrases.count(only_counted, 'call')} only counted]")
+            words.append(f"[{phrases.count(only_counted, 'call')} {_missing(node.run.trace.excerpt)}]")
         if FunctionName.of(node.function) in self._suspects:
             words.append("<- suspect")
         return " ".join(words)
 
 
-def _run_heading(run: TracedRun) -> str:
+def run_heading(run: TracedRun) -> str:
     functions = run.trace.functions
-    calls = phrases.count(sum(function.count for function in functions), "call")
     failed = ", failed" if run.operation.failed else ""
     operation = f"[e{run.operation.seq}] {label(run.operation)}{reply(run.operation)}{failed}"
+    if run.trace.excerpt:
+        return operation
+    calls = phrases.count(sum(function.count for function in functions), "call")
     return f"{operation}: {calls} of {phrases.count(len(functions), 'function')}"
+
+
+def node_words(node: CallNode) -> list[str]:
+    """Return what follows a function's name in the tree."""
+    words = []
+    if len(node.calls) > 1:
+        words.append(f"×{len(node.calls)}")
+    if node.is_recursive:
+        words.append("recursive")
+    words += _node_outcome(node)
+    for exception, handler in node.catches[:_CATCHES_SHOWN]:
+        verb = "caught" if node.raised else "swallowed"
+        caught = CallException(exception.type, exception.args, handler.line)
+        words.append(f"{verb} {_exception(caught, _BRIEF_MESSAGE)}{phrases.times(handler.count)}")
+    return words
 
 
 def _node_outcome(node: CallNode) -> list[str]:
@@ -188,13 +221,17 @@ def function_heading(found: FunctionCalls) -> str:
     heading = f"{name(function.function)} at {place}: {phrases.count(recorded + found.only_counted, 'call')}"
     if (paths := len({call.path for call in found.calls})) > 1:
         heading += f" on {paths} paths, the unusual first"
-    return f"{heading}; {found.only_counted} were only counted" if found.only_counted else heading
+    return f"{heading}; {found.only_counted} {_missing(found.is_excerpt)}" if found.only_counted else heading
 
 
 def counted_lines(found: FunctionCalls, most_branches: int) -> list[str]:
-    if not found.branches_of_counted:
+    """Return what is known of the calls that have no entry."""
+    if not found.only_counted:
         return []
-    return ["Calls that were only counted also took:", *_branch_lines(found.branches_of_counted, most_branches)]
+    lines = [f"All calls together ran lines {line_ranges(found.lines)}."]
+    if found.branches_of_counted:
+        lines += ["Calls without an entry also took:", *_branch_lines(found.branches_of_counted, most_branches)]
+    return [*lines, _EXCERPT] if found.is_excerpt else lines
 
 
 def call_entries(calls: Sequence[CallDetail], first_number: int, most_branches: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ types, so run `make javascript` after changing one.
 
 from collections.abc import Callable
 
-from crumbs_mcp._viewer.answers import bundle, coding_runs, compare, drift, event, history, library, replay
+from crumbs_mcp._viewer.answers import bundle, calls, coding_runs, compare, drift, event, history, library, replay
 
 ANSWERS: dict[str, Callable[..., object]] = {
     "facets": library.facets,
@@ -20,6 +20,8 @@ ANSWERS: dict[str, Callable[..., object]] = {
     "event": event.event,
     "lineage": history.lineage,
     "state": history.state,
+    "calls": calls.tree,
+    "function": calls.function,
     "others": compare.others,
     "compare": compare.compare,
 }

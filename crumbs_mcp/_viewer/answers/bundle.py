@@ -35,6 +35,14 @@ class WordedFinding:
 
 
 @dataclass
+class WordedSuspect:
+    file: str
+    function: str
+    line: int
+    reason: list[Part]
+
+
+@dataclass
 class BundleAnswer:
     card: BundleCard
     coding: bool
@@ -43,6 +51,7 @@ class BundleAnswer:
     notes: list[tuple[int, str]]
     """The seq and the text of each note that a person added."""
     findings: list[WordedFinding]
+    suspects: list[WordedSuspect]
     summary: list[list[Part]]
     summary_tokens: int
     rows: list[EventRow]
@@ -60,6 +69,7 @@ def bundle(source: Source, id: str) -> BundleAnswer:
         notices=[parts(notice) for notice in notices(Case(source, found))],
         notes=[(note.seq, note.text) for note in found.of(Note) if note.text],
         findings=[_worded(finding) for finding in summary.findings],
+        suspects=[WordedSuspect(one.file, one.function, one.line, parts(one.reason)) for one in summary.suspects],
         summary=[parts(line) for line in summary.text.split("\n")],
         summary_tokens=summary.tokens,
         rows=[_row(found, event) for event in found.events],

@@ -47,19 +47,19 @@ def event(source: Source, id: str, e: str) -> EventDetail:
     return EventDetail(
         kind=found.kind,
         name=found.name,
-        data={key: _exact(value) for key, value in found.data.items()},
-        envelope={key: _exact(value) for key, value in found.record.items() if key not in _NOT_IN_ENVELOPE},
+        data={key: exact(value) for key, value in found.data.items()},
+        envelope={key: exact(value) for key, value in found.record.items() if key not in _NOT_IN_ENVELOPE},
         hunks=_hunks(found) if isinstance(found, FileEdit) else [],
         rolled_back=isinstance(found, DbEvent) and not _rolled_back_ids(bundle).isdisjoint((found.id, found.parent)),
     )
 
 
-def _exact(value: object) -> object:
+def exact(value: object) -> object:
     """Turn large integers into text, because a browser would round them."""
     if isinstance(value, dict):
-        return {key: _exact(item) for key, item in value.items()}
+        return {key: exact(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_exact(item) for item in value]
+        return [exact(item) for item in value]
     return str(value) if isinstance(value, int) and abs(value) >= _EXACT_IN_JAVASCRIPT else value
 
 

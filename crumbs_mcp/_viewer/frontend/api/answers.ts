@@ -16,6 +16,8 @@ export interface Answers {
   event: EventDetail;
   lineage: EventLineage;
   state: EventState;
+  calls: CallTree;
+  function: FunctionAnswer;
   others: BundleCard[];
   compare: AlignedRuns;
 }
@@ -162,6 +164,7 @@ export interface BundleAnswer {
   notices: (string | Recorded | Cited)[][];
   notes: [number, string][];
   findings: WordedFinding[];
+  suspects: WordedSuspect[];
   summary: (string | Recorded | Cited)[][];
   summary_tokens: number;
   rows: [number, number | null, number | null, number | null, string, string | null, string | null, string[]][];
@@ -180,6 +183,12 @@ export interface CodeLocation {
   file: string;
   line: number | null;
   function: string | null;
+}
+export interface WordedSuspect {
+  file: string;
+  function: string;
+  line: number;
+  reason: (string | Recorded | Cited)[];
 }
 export interface ReplayAnswer {
   steps: ReplayStep[];
@@ -250,6 +259,70 @@ export interface EventState {
   state: EventList;
   decisions: EventList;
   earlier: EventList;
+}
+export interface CallTree {
+  notices: (string | Recorded | Cited)[][];
+  functions: FunctionPlace[];
+  runs: RunTree[];
+}
+export interface FunctionPlace {
+  id: string;
+  file: string;
+  function: string;
+  line: number;
+  end_line: number;
+}
+export interface RunTree {
+  heading: (string | Recorded | Cited)[];
+  failed: boolean;
+  rows: [string, number, ("failure" | "raised" | "caught") | null, string[]][];
+}
+export interface FunctionAnswer {
+  place: FunctionPlace;
+  source: FunctionSource | null;
+  statements: number[];
+  lines: [number, number][];
+  count: number;
+  calls: CallDetail[];
+  other_branches: Branch[];
+}
+export interface FunctionSource {
+  line: number;
+  changed: boolean;
+  lines: SourceLine[];
+}
+export interface SourceLine {
+  text: string;
+  statement: number | null;
+}
+export interface CallDetail {
+  event: number;
+  arguments: {
+    [k: string]: unknown;
+  };
+  outcome: string;
+  result: unknown;
+  yields: unknown[];
+  raised: CallException | null;
+  caught: CallException[];
+  caller: CodeLocation | null;
+  callees: string[];
+  lines: [number, number][];
+  branches: Branch[];
+  count: number;
+}
+export interface CallException {
+  type: string;
+  args: unknown;
+  line: number | null;
+}
+export interface Branch {
+  line: number;
+  kind: string;
+  condition: string;
+  values: {
+    [k: string]: unknown;
+  };
 }
 export interface AlignedRuns {
   /**

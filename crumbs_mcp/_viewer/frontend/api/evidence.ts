@@ -15,11 +15,12 @@ const element = document.getElementById("evidence");
 /** Null on a page that has a server. */
 export const evidence = element && (JSON.parse(element.textContent) as Evidence);
 
-export function lookUp({ answers }: Evidence, question: string, { id = "", e, other }: Params): unknown {
+export function lookUp({ answers }: Evidence, question: string, params: Params): unknown {
+  const { id = "", e, other } = params;
   const ids = Object.keys(answers);
   const fullId = ids.includes(id) ? id : ids.find((held) => held.startsWith(id));
   if (fullId === undefined) throw new Error(`Bundle ${id} is not in this file.`);
-  const argument = e ?? other;
+  const argument = e ?? other ?? params.function;
   const answer = answers[fullId]?.[argument ? `${question} ${argument}` : question];
   if (!answer) {
     throw new Error("This file was made without that answer. A .zip export, opened with “crumbs open”, has them all.");

@@ -13,6 +13,9 @@ import { href, type Params } from "../../lib/route";
 import { useKeys } from "../../lib/useKeys";
 import { useTitle } from "../../lib/useTitle";
 import { type Bundle, toBundle } from "./bundle";
+import { CallTree } from "./calls/CallTree";
+import { FunctionPanel } from "./calls/FunctionPanel";
+import { useCalls } from "./calls/useCalls";
 import { Findings, hasFindings } from "./Findings";
 import { Heading } from "./Heading";
 import { Inspector } from "./inspector/Inspector";
@@ -54,6 +57,8 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
     change({ event: bundle.bySeq.get(seq) }),
   );
 
+  const calls = useCalls(bundle, selection);
+
   const [findingsHidden, setFindingsHidden] = useState(false);
   const toggleFindings = () => setFindingsHidden(!findingsHidden);
   useKeys({
@@ -62,6 +67,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
     3: () => change({ view: "changes" }),
     4: () => change({ view: "summary" }),
     5: () => change({ view: "compare" }),
+    6: () => change({ view: "calls" }),
     x: toggleFindings,
   });
   useTitle(bundle.card.name);
@@ -70,7 +76,11 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
   }, []);
 
   // These do not depend on the selected event, and so are not rendered again for each step of the player.
-  const openBundle = useMemo(() => ({ id: bundle.id, view, panel, other }), [bundle, view, panel, other]);
+  const openBundle = useMemo(
+    // A citation leads away from the calls, because no event is shown beside them.
+    () => ({ id: bundle.id, view: view === "calls" ? undefined : view, panel, other }),
+    [bundle, view, panel, other],
+  );
   const heading = useMemo(() => <Heading bundle={bundle} />, [bundle]);
   const findings = useMemo(() => <Findings bundle={bundle} hidden={findingsHidden} />, [bundle, findingsHidden]);
   const changes = useMemo(() => <Changes bundle={bundle} />, [bundle]);
@@ -96,11 +106,24 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
     changes,
     summary,
     compare: <Compare id={bundle.id} other={other} onChoose={(other) => change({ other })} />,
+    calls: (
+      <Await answer={calls.answer}>
+        {({ notices }) => (
+          <CallTree
+            rows={calls.rows}
+            notices={notices}
+            suspects={bundle.suspects}
+            selected={calls.selected}
+            onSelect={({ index }) => change({ call: String(index), suspect: undefined })}
+          />
+        )}
+      </Await>
+    ),
   };
 
   return (
     <OpenBundle.Provider value={openBundle}>
-      <div class={bundle.coding ? "bundle coding" : "bundle"}>
+      <div class={bundle.coding ? "bundle coding" : "bundle"} data-view={view}>
         <div class="main">
           {heading}
           {params.e && !eventNamed(bundle, params.e) && <NoSuchEvent e={params.e} />}
@@ -122,12 +145,29 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
             </div>
           </section>
         </div>
-        <Inspector bundle={bundle} event={event} steps={steps} panel={panel} onSelect={(panel) => change({ panel })} />
-        <Player
-          playback={playback}
-          runLength={bundle.duration}
-          link={href("bundle", selectionParams(bundle, selection))}
-        />
+        {view === "calls" ? (
+          <FunctionPanel
+            bundle={bundle}
+            row={calls.selected}
+            suspect={selection.suspect}
+            loading={calls.answer.pending}
+          />
+        ) : (
+          <>
+            <Inspector
+              bundle={bundle}
+              event={event}
+              steps={steps}
+              panel={panel}
+              onSelect={(panel) => change({ panel })}
+            />
+            <Player
+              playback={playback}
+              runLength={bundle.duration}
+              link={href("bundle", selectionParams(bundle, selection))}
+            />
+          </>
+        )}
       </div>
     </OpenBundle.Provider>
   );

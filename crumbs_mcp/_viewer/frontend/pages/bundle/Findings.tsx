@@ -2,17 +2,19 @@ import type { CodeLocation, WordedFinding } from "../../api/answers";
 import { ShowMore } from "../../components/ShowMore";
 import { Citation, EventLink, Notices, Text } from "../../components/Text";
 import type { Bundle } from "./bundle";
+import { Suspects } from "./calls/Suspects";
 
 const OPEN_FINDINGS = 3;
 const EVENTS_CITED = 5;
 const LONGEST_NOTE = 600;
 
-export function hasFindings({ notices, notes, findings }: Bundle): boolean {
-  return notices.length + notes.length + findings.length > 0;
+export function hasFindings({ notices, notes, findings, suspects }: Bundle): boolean {
+  return notices.length + notes.length + findings.length + suspects.length > 0;
 }
 
 /** What the summary found, below the notices about the bundle and the notes that people added to it. */
-export function Findings({ bundle: { notices, notes, findings }, hidden }: { bundle: Bundle; hidden: boolean }) {
+export function Findings({ bundle, hidden }: { bundle: Bundle; hidden: boolean }) {
+  const { notices, notes, findings } = bundle;
   return (
     <section class="findings" aria-label="Findings" hidden={hidden}>
       <Notices notices={notices} />
@@ -26,6 +28,7 @@ export function Findings({ bundle: { notices, notes, findings }, hidden }: { bun
       <ShowMore items={findings} batch={6}>
         {(finding, index) => <Finding finding={finding} rank={index + 1} />}
       </ShowMore>
+      <Suspects bundle={bundle} />
     </section>
   );
 }

@@ -43,7 +43,7 @@ export function toBundle({ rows, finished_as: finishedAs, ...answer }: BundleAns
   return { ...answer, id, duration: ended - started, events, bySeq, tree: toTree(events, bySeq) };
 }
 
-export function partsOf({ pieces }: BundleEvent): Part[] {
+export function partsOf({ pieces }: Pick<BundleEvent, "pieces">): Part[] {
   return pieces.map((piece, index) => (index % 2 === 0 ? piece : { recorded: piece }));
 }
 

@@ -9,6 +9,7 @@ export const VIEWS = {
   changes: "Changes",
   summary: "Summary",
   compare: "Compare",
+  calls: "Calls",
 };
 export const PANELS = { event: "Event", lineage: "Lineage", state: "State" };
 
@@ -24,6 +25,9 @@ export interface Selection {
   other: string | undefined;
   /** The words by which the waterfall is filtered. */
   filter: string;
+  /** The selected row of the call tree, by its number or else by the rank of its suspect. */
+  call: string | undefined;
+  suspect: string | undefined;
 }
 
 export function eventNamed(bundle: Bundle, e: string | undefined): BundleEvent | undefined {
@@ -31,7 +35,8 @@ export function eventNamed(bundle: Bundle, e: string | undefined): BundleEvent |
 }
 
 /** Unless the address names an event, the one that the first finding blames is selected. */
-export function selectionFrom(bundle: Bundle, { e, view, panel, other, filter = "" }: Params): Selection {
+export function selectionFrom(bundle: Bundle, params: Params): Selection {
+  const { e, view, panel, other, filter = "", call, suspect } = params;
   const blamed = bundle.bySeq.get(bundle.findings[0]?.events[0] ?? NaN);
   const defaultView = bundle.coding ? "steps" : "waterfall";
   return {
@@ -40,6 +45,8 @@ export function selectionFrom(bundle: Bundle, { e, view, panel, other, filter = 
     panel: isKeyOf(PANELS, panel) ? panel : "event",
     other,
     filter,
+    call,
+    suspect,
   };
 }
 

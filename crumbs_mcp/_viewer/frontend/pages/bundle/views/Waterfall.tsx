@@ -106,7 +106,7 @@ function Ruler({ axis, runLength }: { axis: TimeAxis | undefined; runLength: num
 /** A row has little room, so the project's folder is left out of an edit's path. */
 function rowText(event: BundleEvent, project: string | null): Part[] {
   if (event.kind !== "file.edit" || !project) return partsOf(event);
-  return partsOf({ ...event, pieces: event.pieces.map((piece) => piece.replace(`${project}/`, "")) });
+  return partsOf({ pieces: event.pieces.map((piece) => piece.replace(`${project}/`, "")) });
 }
 
 /** Undefined for a bundle that has no times. */
