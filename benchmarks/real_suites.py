@@ -3,11 +3,13 @@
     python -m benchmarks.real_suites [--python PATH]... [--keep DIR] [PROJECT...]
 
 Each project's source distribution comes from the package index, and is installed in an environment of its own that
-does not hold Crumbs. Tests that need a network or a fixed port are left out. The benchmark fails if an outcome differs,
-if a suite ran no test or was not recorded, or if the recorder swallowed an error of its own.
+does not hold Crumbs. The tests import the project from its source, so its code is traced. Tests that need a network or
+a fixed port are left out. The CPU time includes `crumbs run` and the helpers, which needs Linux. The benchmark fails if
+an outcome differs, if a suite ran no test or was not traced, or if the recorder swallowed an error of its own.
 """
 
 import argparse
+import ctypes
 import os
 import resource
 import shutil
@@ -15,11 +17,15 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 _TIMEOUT_SECONDS = 1800
+_ORPHAN_SECONDS = 30
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Project(NamedTuple):
@@ -32,7 +38,7 @@ class Project(NamedTuple):
 
 
 class Run(NamedTuple):
-    """One run of a suite: each test's outcome, the CPU seconds of pytest and `crumbs run`, and the output."""
+    """One run of a suite: each test's outcome, the CPU seconds of all its processes, and the output."""
 
     outcomes: dict[str, str]
     seconds: float
@@ -49,6 +55,10 @@ PROJECTS = [
     Project("freezegun", "1.5.5", ["pytest"], ["tests"]),
     Project("structlog", "26.1.0", ["pytest", "pytest-asyncio", "simplejson", "time-machine", "greenlet"], ["tests"]),
     Project("click", "8.5.1", ["pytest==9.0.2"], ["tests"]),
+    Project("markdown", "3.11.5", ["pytest", "pyyaml"], ["tests"]),
+    Project("jinja2", "3.1.6", ["pytest", "trio"], ["tests"]),
+    Project("pyparsing", "3.3.4", ["pytest", "railroad-diagrams", "jinja2"], ["tests/test_unit.py", "-k", "NoPackrat"]),
+    Project("more-itertools", "11.2.1", ["pytest"], ["tests"]),
 ]
 
 
@@ -82,6 +92,7 @@ def run_suite(project: Project, source: Path, python: Path, scratch: Path, prefi
         "PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}",
         "HOME": str(scratch),
         "LANG": "C.UTF-8",
+        "PYTHONPATH": str(scratch / "source" / ("src" if (source / "src").is_dir() else "")),
         "CRUMBS_DIR": str(scratch / "store"),
         "CRUMBS_DEBUG": "1",
     }
@@ -95,6 +106,7 @@ def run_suite(project: Project, source: Path, python: Path, scratch: Path, prefi
         stderr=subprocess.STDOUT,
         timeout=_TIMEOUT_SECONDS,
     )
+    _wait_for_orphans()
     (scratch / "output.txt").write_bytes(result.stdout)
     outcomes = read_outcomes(report) if report.exists() else {}
     return Run(outcomes, _child_seconds() - before, result.stdout.decode("utf-8", "replace"))
@@ -133,16 +145,27 @@ def compare(project: Project, python: str, folder: Path) -> list[str]:
     passed = [list(run.outcomes.values()).count("passed") for run in (bare, recorded)]
     print(
         f"| {project.name} {project.version} | {version} | {len(bare.outcomes):,} | {passed[0]:,} | {passed[1]:,} "
-        f"| {len(problems)} | {bare.seconds:.0f} s, {recorded.seconds:.0f} s |",
+        f"| {len(problems)} | {bare.seconds:.1f} s, {recorded.seconds:.1f} s | {recorded.seconds / bare.seconds:.2f} |",
         flush=True,
     )
     if not passed[0]:
         problems.append("no test passed without Crumbs")
     if len(list((place / "with" / "store").rglob("*.jsonl"))) <= passed[1]:
         problems.append("not every test left a bundle")
+    if not any((place / "with" / "store" / "attachments").rglob("*.json")):
+        problems.append("no test left a trace")
     if swallowed := recorded.output.count("crumbs: internal error"):
         problems.append(f"the recorder swallowed {swallowed} errors of its own")
     return [f"{project.name} on Python {version}: {problem}" for problem in problems]
+
+
+def _wait_for_orphans() -> None:
+    """A helper leaves its parent. This process adopts it, and its CPU time counts once it has been waited for."""
+    deadline = time.monotonic() + _ORPHAN_SECONDS
+    with suppress(ChildProcessError):
+        while time.monotonic() < deadline:
+            if os.waitpid(-1, os.WNOHANG) == (0, 0):
+                time.sleep(0.05)
 
 
 def _child_seconds() -> float:
@@ -158,8 +181,9 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - {project.name for project in PROJECTS}:
         parser.error(f"{unknown.pop()} is not one of the projects")
-    print("| Project | Python | Tests | Pass without | Pass with | Differ | CPU without, with |")
-    print("|---|---|--:|--:|--:|--:|--:|", flush=True)
+    print("| Project | Python | Tests | Pass without | Pass with | Differ | CPU without, with | Ratio |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|", flush=True)
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     problems = []
     with tempfile.TemporaryDirectory(prefix="crumbs-suites-") as temporary:
         folder = (options.keep or Path(temporary)).resolve()

@@ -30,6 +30,7 @@ class CodeBlock:
     line: int
     lines: list[int]
     condition: str = ""
+    operators: int = 0
 
 
 @dataclass
@@ -64,6 +65,8 @@ class FunctionCall:
     """The value, under the function's name."""
     yields: list[dict[str, Any]] = field(default_factory=list)
     raised: Raised | None = None
+    partial: bool = False
+    """Whether a limit let only part of it be recorded, so that `blocks` and `arguments` may lack some."""
 
 
 @dataclass

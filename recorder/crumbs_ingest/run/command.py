@@ -23,6 +23,7 @@ from crumbs_recorder._shared.settings import recorder_options
 _NOT_FOUND = 127
 _NOT_RUNNABLE = 126
 _TESTS_NAMED = 3
+_TEST_RUNNERS = ("pytest", "unittest")
 
 
 def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
@@ -102,10 +103,10 @@ def _failure_line(store: Store, bundle: str, code: int) -> str:
 
 
 def _failed_tests(store: Store, bundle: str) -> list[str]:
-    """The bundles that pytest's integration has linked to from the command's."""
+    """The bundles that a test runner's integration has linked to from the command's."""
     with suppress(CrumbsError, ValueError), closing(store.reader()) as reader:
         events = [orjson.loads(line) for line in reader.sealed_lines(bundle) if b'"links"' in line]
-        return [link["cid"] for event in events if event["name"] == "pytest" for link in event.get("links", ())]
+        return [link["cid"] for event in events if event["name"] in _TEST_RUNNERS for link in event.get("links", ())]
     return []
 
 

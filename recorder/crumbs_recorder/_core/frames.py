@@ -21,6 +21,10 @@ _RECORDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _SCRIPTS = os.path.dirname(sys.executable)
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+_CHECKED_OUT_BY_PIP = (f"{sys.prefix}/src/",) if sys.prefix not in (sys.base_prefix, os.getcwd()) else ()
+_FOREIGN = frozenset(
+    ("_vendor", "vendored", "_vendored", "third_party", "thirdparty", "node_modules", "__pypackages__", ".eggs")
+) | {"debugpy", "pydev", "pydevd"}
 _MAX_LOCALS = 40
 _MAX_SOURCE = 1000
 _MAX_STATEMENT_LINES = 6
@@ -33,12 +37,39 @@ def locate(filename: str) -> tuple[str, bool]:
     if filename.startswith("<"):
         return filename, filename in ("<string>", "<stdin>") and sys.argv[:1] in (["-c"], ["-"], [""])
     path = real.abspath(filename)
-    installed = _INSTALLED.match(path)
-    if installed:
-        return path[installed.end() :], False
+    if installed := _INSTALLED.match(path):
+        recorded = path[installed.end() :]
+        return recorded, _is_named(recorded, settings.in_app_include, anywhere=False) and not _is_excluded(recorded)
     if path.startswith((_RECORDER, _STANDARD_LIBRARY)):
         return path.removeprefix(_STANDARD_LIBRARY), False
-    return path.removeprefix(settings.root.rstrip(os.sep) + os.sep), path.rpartition(os.sep)[0] != _SCRIPTS
+    recorded = path.removeprefix(settings.root.rstrip(os.sep) + os.sep)
+    is_own = _is_named(recorded, settings.in_app_include) or not _is_foreign(path, recorded)
+    return recorded, is_own and not _is_excluded(recorded)
+
+
+def _is_excluded(recorded: str) -> bool:
+    return _is_named(recorded, settings.in_app_exclude)
+
+
+def _is_named(recorded: str, names: list[str], anywhere: bool = True) -> bool:
+    """Whether a file is, or lies in, one of some modules or folders."""
+    path = f"/{recorded.removesuffix('.py')}/"
+    places = (path.find(f"/{name.removesuffix('.py').strip('./').replace('.', '/')}/") for name in names)
+    return any(place == 0 or (anywhere and place > 0) for place in places)
+
+
+def _is_foreign(path: str, recorded: str) -> bool:
+    """Whether a file outside `site-packages` is still a library's: vendored, in the environment, or a debugger's."""
+    folders = recorded.split(os.sep)[:-1]
+    if (
+        path.rpartition(os.sep)[0] == _SCRIPTS
+        or path.startswith(_CHECKED_OUT_BY_PIP)
+        or not _FOREIGN.isdisjoint(folders)
+    ):
+        return True
+    # A package named `vendor` may be a shop's own. A plain folder of that name holds other people's packages.
+    above, vendor, _ = path.rpartition("/vendor/")
+    return "vendor" in folders and not real.posix.access(f"{above}{vendor}__init__.py", real.posix.F_OK)
 
 
 def is_recorder(frame: FrameType) -> bool:

@@ -10,7 +10,8 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from types import CodeType, ModuleType
 from typing import Any
@@ -32,13 +33,14 @@ _ABSENT: Any = object()
 _ENVIRONMENT: Any = os.environ
 
 _Setting = tuple[str, Any, tuple[str, ...]]
-"""A label, a namespace, and the names that lead from there to the value."""
+"""A label, the environment or a weak reference to a module, and the names that lead from there to the value."""
 
 
 def note(span: Span, ran: Iterable[Function]) -> None:
     """Put the present values of the settings that some code names in the span's data."""
     named = (setting for function in ran for setting in _settings_named_by(function))
     for label, value, path in islice(named, _MAX_SETTINGS):
+        value = value if value is _ENVIRONMENT else value()
         for name in path:
             value = _variable(name) if value is _ENVIRONMENT else _members(value).get(name, _ABSENT)
         if _is_safe_value(value):
@@ -57,19 +59,20 @@ def _settings_named_by(function: Function) -> list[_Setting]:
     if code is None:
         return []
     texts = [constant for constant in code.co_consts if type(constant) is str and len(constant) < _MAX_KEY]
-    names, namespace = list(dict.fromkeys([*code.co_names, *texts])), _globals(code.co_filename)
+    names, module = list(dict.fromkeys([*code.co_names, *texts])), _module(code.co_filename)
+    namespace = _members(module())
     found: list[_Setting] = []
     if "environ" in code.co_names or "getenv" in code.co_names:
         found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
     for name in code.co_names:
         value = namespace.get(name, _ABSENT)
         if _CONSTANT(name) and _is_safe_value(value):
-            found.append((name, namespace, (name,)))
+            found.append((name, module, (name,)))
         elif _CONSTANT(name) or _CONFIG_NAME(name):
-            found += [(".".join(path), namespace, path) for path in _inside(value, (name,), names)]
+            found += [(".".join(path), module, path) for path in _inside(value, (name,), names)]
         elif type(value) is ModuleType and locate(str(vars(value).get("__file__") or "<none>"))[1]:
             found += [
-                (f"{name}.{inner}", namespace, (name, inner)) for inner in filter(_CONSTANT, vars(value).keys() & names)
+                (f"{name}.{inner}", module, (name, inner)) for inner in filter(_CONSTANT, vars(value).keys() & names)
             ]
     return found
 
@@ -102,7 +105,9 @@ def _members(container: Any) -> dict[str, Any]:
         return container  # type: ignore[no-any-return]
     if issubclass(kind, dict):
         return dict(dict.items(container))
-    stored = vars(container) if kind is ModuleType else stored_attributes(container)
+    if kind is ModuleType:
+        return vars(container)
+    stored = stored_attributes(container)
     return _members(stored["_wrapped"]) if "_wrapped" in stored else stored  # Django's settings are lazy
 
 
@@ -114,6 +119,9 @@ def _is_safe_value(value: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _globals(filename: str) -> dict[str, Any]:
-    namespaces = (vars(module) for module in list(real.modules.values()) if type(module) is ModuleType)
-    return next((namespace for namespace in namespaces if namespace.get("__file__") == filename), {})
+def _module(filename: str) -> Callable[[], ModuleType | None]:
+    """Held weakly, or the finalizers of its variables would not run at the exit."""
+    for module in list(real.modules.values()):
+        if type(module) is ModuleType and vars(module).get("__file__") == filename:
+            return weakref.ref(module)
+    return lambda: None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Container, Iterator
 
 SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -13,6 +14,15 @@ Operand = tuple[str, ...]
 
 _MAX_TEXT = 160
 _MAX_OPERANDS = 6
+_TEXT_OR_OPERATOR = re.compile(
+    r"""("{3}|'{3})[\s\S]*?\1|"[^"\n]*"|'[^'\n]*'|#.*"""
+    r"|([=!]=|[-+*/%&|^<>~]+=?|\b(?:and|or|not|in|is|True|False|break|continue|\d[\w.]*)\b)"
+)
+
+
+def count_operators(source: str) -> int:
+    """The operators, numbers and truth values in some code. Reading its text is much faster than walking its tree."""
+    return len([found for found in _TEXT_OR_OPERATOR.findall(source) if found[1]])
 
 
 def text_of(node: ast.expr, source_lines: list[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from crumbs_recorder._core.frames import describe_frame, is_recorder, locate
 from crumbs_recorder._core.sensitive import marks_at, mask_fields
 from crumbs_recorder._core.spans import Span, current, emit
+from crumbs_recorder._execution.runs import untraced
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.snapshot import plain_text
@@ -107,7 +108,8 @@ def _identity(error: BaseException) -> tuple[int, ...]:
 
 def _message(error: BaseException) -> str:
     try:
-        return plain_text(str.__str__(str(error)), _MAX_MESSAGE)
+        with untraced(current()):
+            return plain_text(str.__str__(str(error)), _MAX_MESSAGE)
     except Exception:
         return "<unprintable message>"
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+CALL = "@call"
+"""The local variable that holds a call's probes. No source can name it, and pytest does not show it."""
+
 PLACEHOLDER = "\0crumbs function "
 """With a function's number, the constant in its code that `loading` replaces by its `probes.Function`."""
 
@@ -18,6 +21,8 @@ class Block(NamedTuple):
     condition: str
     operands: tuple[tuple[str, ...], ...]
     """The variables that its probe is given, each followed by the attributes that the condition reads from it."""
+    operators: int = 0
+    """How many operators, numbers and truth values its own statements hold."""
 
 
 class FunctionInfo(NamedTuple):

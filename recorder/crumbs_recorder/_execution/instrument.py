@@ -22,7 +22,7 @@ from collections.abc import Iterator
 from typing import Any, Union
 
 from crumbs_recorder._execution import nodes
-from crumbs_recorder._execution.conditions import SCOPES, Operand, operands_of, text_of
+from crumbs_recorder._execution.conditions import SCOPES, Operand, count_operators, operands_of, text_of
 from crumbs_recorder._execution.functions import PLACEHOLDER, Block, FunctionInfo
 
 _LISTS_LOCALS = re.compile(r"\b(?:locals|vars|dir)\(\)|\bf_locals\b")
@@ -91,6 +91,8 @@ class _Rewriter:
         self._source_lines = source_lines
         self._always_bound = always_bound
         self._blocks: list[Block] = []
+        self._texts: list[list[str]] = []
+        """For each block, the source of its own statements."""
         self._exits = 0
         """How many `return`, `raise`, `break` and `continue` statements have been passed."""
 
@@ -99,10 +101,14 @@ class _Rewriter:
         at = nodes.start_of(node.body[start:])
         body = self._statements(node.body[start:], self._add_block("start", node.lineno))
         node.body[start:] = nodes.entered(placeholder, parameters, body, at)
-        return self._blocks
+        return [
+            Block(*block[:-1], count_operators("\n".join(text))) if text else block
+            for block, text in zip(self._blocks, self._texts)
+        ]
 
     def _add_block(self, kind: str, line: int, text: str = "", operands: tuple[Operand, ...] = ()) -> int:
         self._blocks.append(Block(kind, line, [], text, operands))
+        self._texts.append([])
         return len(self._blocks) - 1
 
     def _add_outcomes(self, test: ast.expr, line: int) -> tuple[int, int]:
@@ -138,6 +144,9 @@ class _Rewriter:
 
     def _statement(self, node: Any, block: int) -> None:
         self._exits += isinstance(node, _EXITS)
+        own = getattr(node, "test", None) or getattr(node, "iter", None) or node
+        if isinstance(own, ast.expr) or not (hasattr(node, "body") or hasattr(node, "cases")):
+            self._texts[block] += self._source_lines[own.lineno - 1 : own.end_lineno]
         if isinstance(node, _WITH_VALUE):
             self._value(node)
         elif isinstance(node, ast.If):
@@ -197,8 +206,12 @@ class _Rewriter:
             return node
         if isinstance(node, ast.IfExp):
             then, otherwise = self._add_outcomes(node.test, node.test.lineno)
-            node.test = self._expression(node.test)
-            node.body, node.orelse = self._after_probe(then, node.body), self._after_probe(otherwise, node.orelse)
+            # `(test and noted) or not noted`. A probe inside either value would cost its line a second step.
+            if_true = [self._expression(node.test), self._noted(then, node.body)]
+            at = nodes.on_line(node.test.lineno)
+            if_false = ast.UnaryOp(ast.Not(), self._noted(otherwise, node.orelse), **at)
+            node.test = ast.BoolOp(ast.Or(), [ast.BoolOp(ast.And(), if_true, **at), if_false], **at)
+            node.body, node.orelse = self._expression(node.body), self._expression(node.orelse)
         elif isinstance(node, ast.BoolOp):
             first, *rest = node.values
             blocks = [self._add_block("operand", operand.lineno, self._text(operand)) for operand in rest]
@@ -218,8 +231,11 @@ class _Rewriter:
                 value[:] = [one and self._expression(one) for one in value]
 
     def _after_probe(self, block: int, value: ast.expr) -> ast.expr:
-        """`(block in @call or @call.took(block)) and value`, which relies on `took` returning True."""
-        at = nodes.on_line(nodes.first_line(value))
+        noted = self._noted(block, value)
+        return ast.BoolOp(ast.And(), [noted, self._expression(value)], **nodes.on_line(noted.lineno))
+
+    def _noted(self, block: int, before: ast.expr) -> ast.expr:
+        """`block in @call or @call.took(block)`, which is always true."""
+        at = nodes.on_line(nodes.first_line(before))
         is_new, took = self._probe(block, at)
-        noted = ast.BoolOp(ast.Or(), [ast.UnaryOp(ast.Not(), is_new, **at), took], **at)
-        return ast.BoolOp(ast.And(), [noted, self._expression(value)], **at)
+        return ast.BoolOp(ast.Or(), [ast.UnaryOp(ast.Not(), is_new, **at), took], **at)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-Position = dict[str, Any]
+from crumbs_recorder._execution.functions import CALL
 
-CALL = "@call"
-"""The local variable that holds a call's probes. No source can name it, and pytest does not show it."""
+Position = dict[str, Any]
 
 NO_LINE: Position = {"lineno": -1, "end_lineno": -1, "col_offset": -1, "end_col_offset": -1}
 """Code at this position counts as part of the line that ran before it."""
@@ -32,6 +32,9 @@ _EVALUATED_FIRST: dict[type, str] = {
     ast.UnaryOp: "operand",
     ast.withitem: "context_expr",
 }
+if sys.version_info >= (3, 12):  # these are no longer functions of their own
+    _EVALUATED_FIRST |= dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp), "generators")
+    _EVALUATED_FIRST[ast.comprehension] = "iter"
 
 
 def on_line(line: int) -> Position:

@@ -29,9 +29,11 @@ _SUPPRESS = contextlib.suppress
 class Listener(Protocol):
     """What the probes report to. It is `trace.Trace`."""
 
+    def note_counted(self, probes: Counter, arguments: tuple[Any, ...], frame: FrameType) -> None: ...
     def note_branch(self, probes: Counter, block: int, operands: tuple[Any, ...], frame: FrameType) -> None: ...
-    def note_caught(self, probes: Counter, line: int) -> None: ...
-    def note_raised(self, probes: Counter) -> None: ...
+    def note_value(self, probes: Counter, value: object, frame: FrameType, is_result: bool) -> None: ...
+    def note_caught(self, probes: Counter, line: int, frame: FrameType) -> None: ...
+    def note_exit(self, probes: Counter, error: BaseException | None, frame: FrameType) -> None: ...
 
 
 class Function:
@@ -41,6 +43,8 @@ class Function:
     _active_span = spans.active.get
     _inherited_span = spans.inherited.get
     _span_fallbacks = spans.fallbacks
+    outside_spans: Any = None
+    """While a script is traced, what stands in for a span in the code that has none."""
 
     def __init__(self, file: str, info: FunctionInfo) -> None:
         self.file = file
@@ -67,11 +71,13 @@ class Function:
                 span = self._inherited_span()
                 for fallback in self._span_fallbacks:
                     span = span or fallback()
-            if span is None:
+            if span is None and (span := self.outside_spans) is None:
                 return self.idle
             counter: Counter | None = span.counters.get(self)
             if counter is not None:
                 counter.count += 1
+                if counter.keeps_last:
+                    counter.listener.note_counted(counter, arguments, real.getframe(1))  # type: ignore[union-attr]
                 return counter
             trace = span.root.trace
             return (trace and trace.enter(self, arguments, real.getframe(1))) or self.idle
@@ -82,7 +88,7 @@ class Function:
 class Counter(set[int]):
     """The blocks of one function that a run has taken. It serves as the probes of the calls that are only counted."""
 
-    __slots__ = ("bits", "count", "function", "listener", "recorded")
+    __slots__ = ("bits", "count", "function", "keeps_last", "last", "late", "listener", "recorded")
 
     def __init__(self, function: Function, listener: Listener | None) -> None:
         self.add(0)
@@ -92,28 +98,46 @@ class Counter(set[int]):
         self.count = 0
         self.recorded = 0
         """How many of the counted calls were recorded whole."""
+        self.late = 0
+        """How many of the counted calls are being recorded from some point on, and have not ended."""
+        self.keeps_last = False
+        self.last: list[Any] | None = None
+        """With `keeps_last`, the latest counted call, as `calls.last_call` reads it."""
+
+    def __repr__(self) -> str:
+        return "<crumbs>"
 
     __enter__ = staticmethod(tuple)  # does nothing, faster than a method
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if kind is not None and self.listener:
+        if (kind is not None or self.late) and self.listener:
             try:  # noqa: SIM105 - `suppress` needs room on the stack
-                self.listener.note_raised(self)
+                self.listener.note_exit(self, error, real.getframe(1))
             except RecursionError:
                 pass
 
     def returned(self, value: T) -> T:
+        if (self.last or self.late) and self.listener:
+            try:  # noqa: SIM105
+                self.listener.note_value(self, value, real.getframe(1), True)
+            except RecursionError:
+                pass
         return value
 
     def yielded(self, value: T) -> T:
+        if self.late and self.listener:
+            try:  # noqa: SIM105
+                self.listener.note_value(self, value, real.getframe(1), False)
+            except RecursionError:
+                pass
         return value
 
-    def took(self, block: int, *operands: object) -> bool:
+    def took(self, block: int, *operands: object, frame: FrameType | None = None) -> bool:
         """A block that these probes have not seen begins."""
         try:
             self.add(block)
             if self.listener:
-                self.listener.note_branch(self, block, operands, real.getframe(1))
+                self.listener.note_branch(self, block, operands, frame or real.getframe(1))
         except RecursionError:
             pass
         return True
@@ -122,9 +146,10 @@ class Counter(set[int]):
         """An exception handler begins."""
         try:
             if self.listener:
+                frame = real.getframe(1)
                 if block not in self:
-                    self.took(block)
-                self.listener.note_caught(self, self.function.info.blocks[block].line)
+                    self.took(block, frame=frame)
+                self.listener.note_caught(self, self.function.info.blocks[block].line, frame)
         except RecursionError:
             pass
 
@@ -146,5 +171,5 @@ class _Suppressing:
         is_suppressed = self._manager.__exit__(*exception)
         if is_suppressed and self._probes.listener:
             with _SUPPRESS(RecursionError):
-                self._probes.listener.note_caught(self._probes, self._line)
+                self._probes.listener.note_caught(self._probes, self._line, real.getframe(1))
         return is_suppressed

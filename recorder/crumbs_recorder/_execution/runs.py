@@ -1,17 +1,23 @@
-"""Starts and ends the trace of a request, task or test."""
+"""Starts and ends the trace of a request, task, test or script."""
 
 from __future__ import annotations
 
+import atexit
 import functools
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from crumbs_recorder._core.spans import Span, current
-from crumbs_recorder._execution import code_settings, loading, stored_trace
+from crumbs_recorder._execution import code_settings, error_pages, loading, scripts, stored_trace
 from crumbs_recorder._execution.budget import Budget
+from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.trace import Trace
 from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
+from crumbs_recorder._shared.ids import process_bundle
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import process
 
@@ -26,33 +32,86 @@ def is_enabled() -> bool:
 def install() -> None:
     if is_enabled():
         loading.install()
+        error_pages.install()
+        if scripts.may_trace():
+            Function.outside_spans = _Script()
+            atexit.register(_finish_script)
+            os.register_at_fork(after_in_child=_take_script)
 
 
 @guarded
 def trace(span: Span) -> None:
     """Record what the application's code does in a root span, from now until the span is finished."""
     if is_enabled():
+        if _take_script():
+            scripts.note_server()
         loading.instrument_main()
-        span.trace = Trace(span, _budget.allowance())
-        span.held.add(_TracedRun(span))
+        allowance, is_favoured = _budget.begin(is_test=span.event["kind"] == "test")
+        span.trace = Trace(span, span.counters, allowance)
+        span.held.add(_TracedRun(span, is_favoured))
+
+
+@contextmanager
+def untraced(span: Span | None) -> Iterator[None]:
+    """For code that reports a failure. What it runs, such as a `__repr__`, would look like the cause."""
+    paused: Trace | None = span.root.trace if span else None
+    if paused is None or not paused.is_recording:
+        yield
+        return
+    paused.pause()
+    try:
+        yield
+    finally:
+        paused.is_recording = span is not None and span.root.trace is paused
 
 
 def call_untraced(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call a function that reports a failure. What it runs, such as a `__repr__`, would look like the cause."""
-    span = current()
-    paused: Trace | None = span.root.trace if span else None
-    if paused is None or not paused.is_recording:
+    with untraced(current()):
         return original(*args, **kwargs)
-    paused.pause()
-    try:
-        return original(*args, **kwargs)
-    finally:
-        paused.is_recording = True
+
+
+class _Script:
+    """Stands in for a span in a process that serves no request, task or test. It gets a real one as it ends."""
+
+    def __init__(self) -> None:
+        self.root = self
+        self.counters: dict[Function, Counter] = {}
+        self.trace = Trace(None, self.counters, Budget().begin(is_test=False)[0])
+        self.ts, self.began = real.now(), real.monotonic()
+
+
+def _take_script() -> _Script | None:
+    script: _Script | None = Function.outside_spans
+    Function.outside_spans = None
+    if script:
+        script.trace.pause()
+    return script
+
+
+@guarded
+def end_script() -> Span | None:
+    """Stop tracing a script. If any of its functions ran, return a span with the trace, for the caller to finish."""
+    script = _take_script()
+    if script is None or not script.trace.counters:
+        return None
+    scripts.note_traced()
+    span = Span("span", scripts.name(), {}, process_bundle(), ts=script.ts)
+    span.event["duration_ms"] = (real.monotonic() - script.began) * 1000
+    span.trace = script.trace
+    span.held.add(_TracedRun(span, is_favoured=True))
+    return span
+
+
+@guarded
+def _finish_script() -> None:
+    if span := end_script():
+        span.finish("unknown" if hasattr(sys, "last_value") else "ok")
 
 
 class _TracedRun:
-    def __init__(self, span: Span) -> None:
+    def __init__(self, span: Span, is_favoured: bool) -> None:
         self._span = span
+        self._is_favoured = is_favoured
 
     @guarded
     def release(self) -> None:
@@ -61,11 +120,21 @@ class _TracedRun:
         span.held.discard(self)
         ended, span.trace = span.trace, None
         ended.pause()
+        _budget.note_recorded(ended)
         if ended.counters:
-            _budget.note_recorded(len(ended.calls) + len(ended.branches))
             _describe_code(span, ended)
-            _attach(span, ended)
+            self._attach(ended)
         ended.clear()
+
+    def _attach(self, ended: Trace) -> None:
+        """A test that passed is known to be right. A request that did something new may be wrong even so."""
+        event = self._span.event
+        is_test = event["kind"] == "test"
+        is_wanted = event["status"] != "ok" or (ended.has_news and not is_test)
+        if calls_at_each_end := _budget.calls_to_keep(None if is_test else event["name"], self._is_favoured, is_wanted):
+            content = stored_trace.content(ended, self._span, calls_at_each_end)
+            _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
+            event["attachment"] = {"media_type": stored_trace.MEDIA_TYPE, "content": content}
 
 
 def _describe_code(span: Span, ended: Trace) -> None:
@@ -75,12 +144,3 @@ def _describe_code(span: Span, ended: Trace) -> None:
     for counter in counters:
         names.setdefault(counter.function.file, []).append(counter.function.info.name)
     code_settings.note(span, [counter.function for counter in counters])
-
-
-def _attach(span: Span, ended: Trace) -> None:
-    """A test that passed is known to be right. A request that did something new may be wrong, whatever its status."""
-    is_wanted = span.event["status"] != "ok" or (ended.has_news and span.event["kind"] != "test")
-    if calls_at_each_end := _budget.calls_to_keep(is_wanted):
-        content = stored_trace.content(ended, span, calls_at_each_end)
-        _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
-        span.event["attachment"] = {"media_type": stored_trace.MEDIA_TYPE, "content": content}

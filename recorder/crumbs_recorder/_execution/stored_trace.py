@@ -7,8 +7,9 @@ from typing import Any
 
 from crumbs_recorder._core.sensitive import mask_fields
 from crumbs_recorder._core.spans import Span
+from crumbs_recorder._execution.calls import Call, last_call
 from crumbs_recorder._execution.probes import Counter, Function
-from crumbs_recorder._execution.trace import Call, Trace
+from crumbs_recorder._execution.trace import Trace
 
 MEDIA_TYPE = "application/vnd.crumbs.calls+json"
 
@@ -23,11 +24,15 @@ def content(trace: Trace, span: Span, calls_at_each_end: int) -> dict[str, Any]:
     branches, exceptions = list(trace.branches), list(trace.exceptions.values())
     handlers = [list(exception["handlers"].values()) for exception in exceptions]
     referring = [*branches, *exceptions, *(handler for some in handlers for handler in some)]
-    calls = _kept_calls(list(trace.calls), [item["call"] for item in referring], calls_at_each_end)
+    recorded = list(trace.calls)
     counters = list(trace.counters.values())  # last, since another thread may still be adding to the trace
+    recorded += [call for counter in counters if (call := last_call(counter, trace, recorded))]
+    recorded.sort(key=lambda call: call.record["start"])
+    calls = _kept_calls(recorded, [item["call"] for item in referring], calls_at_each_end)
     numbers = _Numbers(counters, calls)
     for branch in branches:
-        branch["values"] = mask_fields(branch.get("values") or {}, span)
+        if values := branch.pop("values", None):
+            branch["values"] = mask_fields(values, span)
     return {
         "functions": [_function(counter) for counter in counters],
         "calls": [_call(call, numbers, span) for call in calls],
@@ -84,6 +89,8 @@ def _function(counter: Counter) -> dict[str, Any]:
     blocks: list[dict[str, Any]] = []
     for number, block in enumerate(info.blocks):
         blocks.append({"kind": block.kind, "line": block.line, "lines": block.lines})
+        if block.operators:
+            blocks[-1]["operators"] = block.operators
         if block.condition and number in counter:
             blocks[-1]["condition"] = block.condition
     return {

@@ -4,154 +4,135 @@ from __future__ import annotations
 
 import itertools
 import sys
-from types import FrameType, TracebackType
-from typing import Any, NamedTuple, TypeVar
+from types import FrameType
+from typing import Any, NamedTuple
 
 from crumbs_recorder._core import sensitive
 from crumbs_recorder._core.frames import is_recorder, locate
 from crumbs_recorder._core.spans import Span
+from crumbs_recorder._execution.calls import Call, can_keep_last, simple, unchanged_arguments
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.values import brief, brief_operands, masked
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 
-T = TypeVar("T")
-
-_MAX_YIELDS = 5
 _MAX_EXCEPTIONS = 200
+_MAX_REPEATS = 10
+"""After so many exceptions of one type at one place, the origin of further ones is not looked up."""
+_MAX_IMPORT_CALLS = 20_000
+"""So many calls are left out because an import made them. Telling that costs too much to do it for ever."""
 _SHARE_OF_ONE_FUNCTION = 8
 """One function may use an eighth of a run's further calls."""
 _ARGUMENTS_OF_ERROR = BaseException.__dict__["args"].__get__
+_TRACEBACK_OF_ERROR = BaseException.__dict__["__traceback__"].__get__
 _handled_exception = sys.exc_info
+_imports_under_way: dict[str, Any] = real.modules["_frozen_importlib"]._module_locks
 
 
 class Allowance(NamedTuple):
-    """How many calls a run may record whole. With none, it records only what is new to the process."""
+    """How many calls a run may record whole. With none, it records only exceptions and what is new to the process."""
 
     first_calls: int
     """Of each function."""
     further_calls: int
     """Of all functions together."""
-
-
-class Call(Counter):
-    """The probes of a call that is recorded whole. `record` has its fields of `recorder/spec/calls.md`."""
-
-    __slots__ = ("counter", "frame_id", "is_marked", "parent", "record", "trace")
-
-    def __init__(self, counter: Counter, trace: Trace, frame: FrameType) -> None:
-        self.add(0)
-        self.function = counter.function
-        self.counter = counter
-        self.listener = self.trace = trace
-        self.frame_id = id(frame)
-        self.record: dict[str, Any] = {"blocks": []}
-        self.parent: Call | None = None
-        self.is_marked = False
-        """Whether it runs under Django's `sensitive_variables`."""
-
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        try:
-            if kind is not None:
-                self.trace.note_raised(self)
-            self.trace.note_end(self, has_returned=kind is None)
-        except RecursionError:
-            pass
-
-    def returned(self, value: T) -> T:
-        try:  # noqa: SIM105 - `suppress` needs room on the stack
-            self.record["result"] = self.copy(value)
-        except RecursionError:
-            pass
-        return value
-
-    def yielded(self, value: T) -> T:
-        try:
-            values = self.record.setdefault("yields", [])
-            if len(values) < _MAX_YIELDS:
-                values.append(self.copy(value))
-        except RecursionError:
-            pass
-        return value
-
-    def took(self, block: int, *operands: object) -> bool:
-        try:
-            self.add(block)
-            self.record["blocks"].append(block)
-            if block not in self.counter:
-                self.counter.add(block)
-                self.trace.note_branch(self, block, operands, real.getframe(1))
-        except RecursionError:
-            pass
-        return True
-
-    def copy(self, value: object) -> Any:
-        return masked(value) if self.is_marked or self.function.info.hides_values else brief(value)
+    counted_calls: int
+    """While it has only counted fewer than this, it keeps the last call of each function."""
 
 
 class Trace:
     """The items of `branches` and `exceptions` are those of the stored trace, but hold a `Function` and a `Call`."""
 
-    def __init__(self, span: Span, allowance: Allowance) -> None:
+    def __init__(self, span: Span | None, only_counted: dict[Function, Counter], allowance: Allowance) -> None:
         self.counters: dict[Function, Counter] = {}
         """Every function that ran, in the order of their first calls."""
         self.calls: list[Call] = []
         self.branches: list[dict[str, Any]] = []
         self.exceptions: dict[tuple[int, ...], dict[str, Any]] = {}
         self.exceptions_left_out = 0
+        self.counted_calls = 0
+        """How much of that allowance it has used."""
         self.has_news = False
         """Whether the run took a block that no earlier run of the process took."""
         self.is_recording = True
         self._span = span
-        self._first_calls, self._further_calls = allowance
+        self._only_counted = only_counted
+        self._first_calls, self._further_calls, self._max_counted = allowance
+        self._is_thorough = self._further_calls > 0
         self._calls_per_function = self._first_calls + self._further_calls // _SHARE_OF_ONE_FUNCTION
         self._open: dict[int, Call] = {}
         """By the id of their frame, the recorded calls that have not ended."""
-        self._clock = itertools.count(1).__next__
+        self._repeats: dict[tuple[Function, int, int], list[Any]] = {}
+        """For a type of exception at a place, how often it came, and the handler's item if it was caught there."""
+        self._earlier_imports = len(_imports_under_way)
+        self._import_calls = 0
+        self._clock = itertools.count(1, 2).__next__  # `last_call` uses the readings between
 
     def pause(self) -> None:
         """Ignore the calls that begin from now on, until `is_recording` is set again."""
         self.is_recording = False
-        self._span.counters.clear()
+        self._only_counted.clear()
 
     def clear(self) -> None:
         """Break the reference cycles, so that the application does not pay for their collection."""
-        for held in (self.counters, self.calls, self.branches, self.exceptions, self._open):
+        for held in (self.counters, self.calls, self.branches, self.exceptions, self._open, self._repeats):
             held.clear()
 
-    @guarded
     def enter(self, function: Function, arguments: tuple[object, ...], frame: FrameType) -> Counter | None:
-        """Return the probes of a call. Once the span's `counters` has the function, its calls no longer come here."""
-        if not self.is_recording:
+        """Return the probes of a call. Once a function is only counted, its calls no longer come here."""
+        if not self.is_recording or (len(_imports_under_way) > self._earlier_imports and self._is_in_import(frame)):
             return None
-        counter = self.counters.get(function) or self.counters.setdefault(function, Counter(function, self))
+        counter = self.counters.get(function)
+        if counter is None:
+            counter = self.counters.setdefault(function, Counter(function, self))
         counter.count += 1
         if function.code is None:
             function.code, self.has_news = frame.f_code, True
         elif counter.recorded >= self._first_calls:
             if self._further_calls <= 0 or counter.recorded >= self._calls_per_function:
-                self._span.counters[function] = counter
+                self._only_counted[function] = counter
+                if self._max_counted and not sensitive.mark_readers and can_keep_last(counter):
+                    counter.keeps_last = True
+                    self.note_counted(counter, arguments, frame)
                 return counter
             self._further_calls -= 1
         counter.recorded += 1
-        return self._begin(Call(counter, self, frame), arguments, frame)
+        return self._begin(counter, frame, arguments)
 
-    def _begin(self, call: Call, arguments: tuple[object, ...], frame: FrameType) -> Call:
-        call.parent, call.record["line"], call.is_marked = self._look_up(frame)
-        if call.is_marked:
+    def _is_in_import(self, frame: FrameType | None) -> bool:
+        """What a module runs as it is loaded belongs to no run, though some run happens to import it first."""
+        while frame is not None and self._import_calls < _MAX_IMPORT_CALLS and id(frame) not in self._open:
+            if frame.f_code.co_name == "_find_and_load":
+                self._import_calls += 1
+                return True
+            frame = frame.f_back
+        return False
+
+    @guarded
+    def _begin(self, counter: Counter, frame: FrameType, arguments: tuple[object, ...] | None = None) -> Call:
+        """Record a call. Without `arguments`, it is a counted one that is under way."""
+        parent, line, is_marked = self._look_up(frame)
+        if is_marked:
             sensitive.marks_at(frame, self._span)
-        copy = masked if call.is_marked or call.function.info.hides_values else brief
-        call.record["arguments"] = dict(zip(call.function.info.parameters, map(copy, arguments)))
-        call.record["start"] = self._clock()
+        call, parameters = Call(counter, self, parent, is_marked), counter.function.info.parameters
+        call.record = {"line": line, "blocks": [], "start": self._clock()}
+        if arguments is not None:
+            call.record["arguments"] = dict(zip(parameters, map(call.copy, arguments)))
+        else:
+            unchanged = unchanged_arguments(frame, parameters)
+            call.record.update(arguments={name: call.copy(value) for name, value in unchanged.items()}, partial=True)
+            counter.late += 1
+            if counter.last and counter.last[0] == id(frame):
+                counter.last = None
         self.calls.append(call)
-        self._open[call.frame_id] = call
+        self._open[id(frame)] = call
         return call
 
     def _look_up(self, frame: FrameType | None) -> tuple[Call | None, int | None, bool]:
         """The nearest recorded call on the stack, its present line, and whether a sensitive mark holds."""
         readers, is_marked = sensitive.mark_readers, False
         while frame is not None and (self._open or readers):
-            if call := self._open.get(id(frame)):
+            if (call := self._open.get(id(frame))) is not None:
                 return call, frame.f_lineno, is_marked or call.is_marked
             for read in readers:
                 is_marked = is_marked or read(frame) is not None
@@ -161,75 +142,121 @@ class Trace:
     def _hides_values(self, function: Function, frame: FrameType) -> bool:
         return function.info.hides_values or (bool(sensitive.mark_readers) and self._look_up(frame)[2])
 
-    def note_end(self, call: Call, has_returned: bool) -> None:
-        self._open.pop(call.frame_id, None)
-        call.record["end"] = self._clock()
-        if has_returned:
-            call.record.setdefault("result", None)
+    def note_counted(self, probes: Counter, arguments: tuple[object, ...], frame: FrameType) -> None:
+        """A call begins that is only counted, but may turn out to be its function's last."""
+        if self.counted_calls < self._max_counted:
+            self.counted_calls += 1
+            probes.last = [id(frame), self._clock(), list(map(simple, arguments))]
         else:
-            call.record.pop("result", None)
+            probes.keeps_last, probes.last = False, None
+
+    def note_value(self, probes: Counter, value: object, frame: FrameType, is_result: bool) -> None:
+        """A counted call returns or yields."""
+        last = probes.last
+        if last and last[0] == id(frame):
+            last[0] = 0
+            last.append(simple(value))
+        elif (call := self._open.get(id(frame))) is not None:
+            (call.returned if is_result else call.yielded)(value)
+
+    def note_exit(self, probes: Counter, error: BaseException | None, frame: FrameType) -> None:
+        """A call ends that is recorded, that may be, or that an exception leaves."""
+        traceback = None if error is None or type(error) is GeneratorExit else _TRACEBACK_OF_ERROR(error)
+        if traceback is not None:
+            repeats = self._repeats.setdefault((probes.function, id(type(error)), traceback.tb_lasti), [0])
+            repeats[0] += 1
+            if repeats[0] <= _MAX_REPEATS:
+                self._note_raised(probes, error, frame, is_first=repeats[0] == 1)
+            if type(probes) is Counter and probes.last and probes.last[0] == id(frame):
+                probes.last = None
+        call = self._open.pop(id(frame), None)
+        if call is None:
+            return
+        record = call.record
+        record["end"] = self._clock()
+        if call is not probes:
+            probes.late -= 1
+        if error is None:
+            record.setdefault("result", None)
+        else:
+            record.pop("result", None)
+            if traceback is not None:
+                record["raised"] = {"type": type(error).__name__, "line": traceback.tb_lineno}
         if call.is_marked:
-            guarded(sensitive.marks_at)(real.getframe(), self._span)
+            guarded(sensitive.marks_at)(frame, self._span)
 
     def note_branch(self, probes: Counter, block: int, operands: tuple[object, ...], frame: FrameType) -> None:
         """The run takes a block for the first time."""
         function, bit = probes.function, 1 << block
         call = probes if isinstance(probes, Call) else None
         (probes if call is None else call.counter).bits |= bit
-        if not function.known_blocks & bit:
+        is_new = not function.known_blocks & bit
+        if is_new:
             function.known_blocks |= bit
             self.has_news = True
         elif not self._first_calls:
             return
+        if call is None and (call := self._late_call(probes, frame, is_new or self._is_thorough)) is not None:
+            call.record["blocks"].append(block)
         branch = {"function": function, "block": block, "at": self._clock(), "call": call}
         if operands and not self._hides_values(function, frame):
             branch["values"] = brief_operands(function.info.blocks[block].operands, operands)
         self.branches.append(branch)
 
-    @guarded
-    def note_raised(self, probes: Counter) -> None:
-        """The exception that is being handled leaves a call."""
-        _, error, traceback = _handled_exception()
-        if error is None or traceback is None or type(error) is GeneratorExit:
-            return
-        if isinstance(probes, Call):
-            probes.record["raised"] = {"type": type(error).__name__, "line": traceback.tb_lineno}
-        self._exception(probes, error, traceback)
+    def _late_call(self, probes: Counter, frame: FrameType, may_begin: bool) -> Call | None:
+        """The record of a call that is under way."""
+        call = self._open.get(id(frame))
+        if call is None and may_begin and self.is_recording and type(probes) is Counter:
+            return self._begin(probes, frame)
+        return call
 
     @guarded
-    def note_caught(self, probes: Counter, line: int) -> None:
+    def _note_raised(self, probes: Counter, error: Any, frame: FrameType, is_first: bool) -> None:
+        self._late_call(probes, frame, is_first and len(self.exceptions) < _MAX_EXCEPTIONS)
+        self._exception(probes, error, frame)
+
+    def note_caught(self, probes: Counter, line: int, frame: FrameType) -> None:
         """The exception that is being handled was caught on this line."""
-        _, error, traceback = _handled_exception()
-        if error is None or traceback is None or type(error) is GeneratorExit:
+        kind, error, _ = _handled_exception()
+        if error is None or kind is GeneratorExit:
             return
-        if exception := self._exception(probes, error, traceback):
-            handler = exception["handlers"].get((probes.function, line))
-            if handler is None:
-                handler = {**self._place(probes, line), "count": 0}
-                exception["handlers"][probes.function, line] = handler
-            handler["count"] += 1
+        repeats = self._repeats.setdefault((probes.function, id(kind), -line), [0, None])
+        repeats[0] += 1
+        if repeats[0] <= _MAX_REPEATS:
+            repeats[1] = self._handler(probes, error, line, frame)
+        if repeats[1]:
+            repeats[1]["count"] += 1
 
-    def _place(self, probes: Counter, line: int) -> dict[str, Any]:
-        call = probes if isinstance(probes, Call) else None
-        return {"function": probes.function, "line": line, "call": call, "at": self._clock()}
+    @guarded
+    def _handler(self, probes: Counter, error: BaseException, line: int, frame: FrameType) -> Any:
+        exception = self._exception(probes, error, frame)
+        return exception and exception["handlers"].setdefault(
+            (probes.function, line), {**self._place(probes, line, frame), "count": 0}
+        )
 
-    def _exception(self, probes: Counter, error: BaseException, traceback: TracebackType) -> dict[str, Any] | None:
+    def _place(self, probes: Counter, line: int, frame: FrameType) -> dict[str, Any]:
+        return {"function": probes.function, "line": line, "call": self._open.get(id(frame)), "at": self._clock()}
+
+    def _exception(self, probes: Counter, error: BaseException, frame: FrameType) -> dict[str, Any] | None:
         """The item for an exception's type and place of origin."""
-        origin, inner = traceback, traceback.tb_next
-        while inner:
-            origin, inner = origin if is_recorder(inner.tb_frame) else inner, inner.tb_next
+        traceback = origin = inner = _TRACEBACK_OF_ERROR(error)
+        if traceback is None:  # the group that `except*` makes around a lone exception
+            members = getattr(error, "exceptions", ())
+            return self._exception(probes, members[0], frame) if members else None
+        while inner := inner.tb_next:
+            origin = origin if is_recorder(inner.tb_frame) else inner
         code = origin.tb_frame.f_code
         key = (id(type(error)), id(code), origin.tb_lasti)
         if key not in self.exceptions and self.is_recording:
             if len(self.exceptions) >= _MAX_EXCEPTIONS:
                 self.exceptions_left_out += 1
                 return None
-            copy = masked if self._hides_values(probes.function, traceback.tb_frame) else brief
+            copy = masked if self._hides_values(probes.function, frame) else brief
             self.exceptions[key] = {
                 "type": type(error).__name__,
                 "args": copy(_ARGUMENTS_OF_ERROR(error)),
                 "origin": {"file": locate(code.co_filename)[0], "function": code.co_qualname, "line": origin.tb_lineno},
-                **self._place(probes, traceback.tb_lineno),
+                **self._place(probes, traceback.tb_lineno, frame),
                 "handlers": {},
             }
         return self.exceptions.get(key)

@@ -25,7 +25,10 @@ class Settings:
         self.python = sys.executable
         self.row_images = os.environ.get("CRUMBS_ROW_IMAGES") != "0"
         self.trace_code = True
-        """Whether requests and tasks note which of the application's functions they ran."""
+        """Whether requests and tasks record what the application's own code did."""
+        self.in_app_include: list[str] = []
+        """Modules or folders that count as the application's own code, though they are installed or vendored."""
+        self.in_app_exclude: list[str] = []
         self.trace_hosts: list[str] = []
         """Hosts besides loopback that are sent a `traceparent`. `*.example.com` stands for any below that domain."""
         self.folder = ""
@@ -60,7 +63,13 @@ class Settings:
                 warn_once(str(error))
         self.row_images = options.get("CRUMBS_ROW_IMAGES") != "0"
         self.trace_code = options.get("CRUMBS_TRACE_CODE") != "0"
-        self.trace_hosts = options.get("CRUMBS_TRACE_HOSTS", "").lower().replace(",", " ").split()
+        self.trace_hosts = _items(options.get("CRUMBS_TRACE_HOSTS", "").lower())
+        self.in_app_include = _items(options.get("CRUMBS_IN_APP_INCLUDE", ""))
+        self.in_app_exclude = _items(options.get("CRUMBS_IN_APP_EXCLUDE", ""))
+
+
+def _items(listed: str) -> list[str]:
+    return listed.replace(",", " ").split()
 
 
 def _store_folder(given: str | None) -> str:
@@ -76,8 +85,9 @@ def recorder_options(store: str) -> dict[str, str]:
     """What the project's `[recorder]` table sets, as environment variables. Raises `CrumbsError`."""
     from crumbs_recorder._shared.config import load_config  # needs Python 3.11
 
-    table = load_config(Path(store)).table("recorder", row_images=True, trace_hosts=[], trace_code=True)
-    options = {"CRUMBS_TRACE_HOSTS": ",".join(table["trace_hosts"])} if table["trace_hosts"] else {}
+    lists: dict[str, list[str]] = {"trace_hosts": [], "in_app_include": [], "in_app_exclude": []}
+    table = load_config(Path(store)).table("recorder", row_images=True, trace_code=True, **lists)
+    options = {f"CRUMBS_{name.upper()}": ",".join(table[name]) for name in lists if table[name]}
     return options | {f"CRUMBS_{name.upper()}": "0" for name in ("row_images", "trace_code") if not table[name]}
 
 

@@ -1,0 +1,123 @@
+"""The calls that a trace records: whole, from some point on, or as the last of those that were only counted."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import CodeType, FrameType, TracebackType
+from typing import Any, TypeVar
+
+from crumbs_recorder._execution.probes import Counter, Listener
+from crumbs_recorder._execution.values import brief, masked
+from crumbs_recorder._shared import real
+
+T = TypeVar("T")
+
+_MAX_YIELDS = 5
+_name_of = type.__dict__["__name__"].__get__  # which no metaclass can override
+_SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
+
+
+class Call(Counter):
+    """The probes of a call that is recorded. `record` has its fields of `recorder/spec/calls.md`."""
+
+    __slots__ = ("copy", "counter", "is_marked", "parent", "record")
+    listener: Listener
+
+    def __init__(self, counter: Counter, listener: Listener, parent: Call | None, is_marked: bool) -> None:
+        self.add(0)
+        self.function = counter.function
+        self.counter = counter
+        self.listener = listener
+        self.parent = parent
+        self.is_marked = is_marked
+        """Whether it runs under Django's `sensitive_variables`."""
+        self.copy = masked if is_marked or self.function.info.hides_values else brief
+        self.record: dict[str, Any] = {}
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:  # noqa: SIM105 - `suppress` needs room on the stack
+            self.listener.note_exit(self, error, real.getframe(1))
+        except RecursionError:
+            pass
+
+    def returned(self, value: T) -> T:
+        try:  # noqa: SIM105
+            self.record["result"] = self.copy(value)
+        except RecursionError:
+            pass
+        return value
+
+    def yielded(self, value: T) -> T:
+        try:
+            values = self.record.setdefault("yields", [])
+            if len(values) < _MAX_YIELDS:
+                values.append(self.copy(value))
+        except RecursionError:
+            pass
+        return value
+
+    def took(self, block: int, *operands: object, frame: FrameType | None = None) -> bool:
+        try:
+            self.add(block)
+            self.record["blocks"].append(block)
+            if block not in self.counter:
+                self.counter.add(block)
+                self.listener.note_branch(self, block, operands, frame or real.getframe(1))
+        except RecursionError:
+            pass
+        return True
+
+
+def unchanged_arguments(frame: FrameType, parameters: tuple[str, ...]) -> dict[str, object]:
+    """The arguments of a call that is under way, as far as its function never assigns to their parameters."""
+    code, variables = frame.f_code, frame.f_locals
+    assigned = _assigned_names(code)
+    found = {name: variables[name] for name in parameters if name not in assigned and name in variables}
+    if sys.version_info < (3, 13) and frame.f_trace is None:  # the frame's copy would keep the values alive
+        for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            variables.pop(name, None)
+    return found
+
+
+@functools.lru_cache(maxsize=4096)
+def _assigned_names(code: CodeType) -> set[str]:
+    import dis
+
+    names: set[str] = set()
+    for one in dis.get_instructions(code):
+        if one.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+            stored = one.argval if type(one.argval) is tuple else (one.argval,)
+            names.update(stored[:1] if "LOAD" in one.opname else stored)
+    return names
+
+
+def simple(value: object) -> object:
+    """A value that cannot change or keep anything alive, or else its class's name in a tuple."""
+    kind = type(value)
+    if kind is str or kind is int or value is None or kind is bool or kind is float:
+        return value
+    return (_name_of(kind),)
+
+
+def can_keep_last(counter: Counter) -> bool:
+    """Whether `last_call` would be right for a function. It knows nothing of yields and of sensitive values."""
+    code = counter.function.code
+    return code is not None and not code.co_flags & _SUSPENDS and not counter.function.info.hides_values
+
+
+def last_call(counter: Counter, listener: Listener, earlier: list[Call]) -> Call | None:
+    """The latest counted call. `counter.last` has its frame's id, its start, its arguments, and any returned value."""
+    if not counter.last:
+        return None
+    _, start, arguments, *result = counter.last
+    around = (one for one in reversed(earlier) if one.record["start"] < start < one.record.get("end", start + 1))
+    call = Call(counter, listener, next(around, None), False)
+    call.record = {"blocks": [], "start": start, "end": start + 1, "partial": True}
+    call.record["arguments"] = dict(zip(counter.function.info.parameters, map(_copy_of_simple, arguments)))
+    call.record["result"] = _copy_of_simple(result[0]) if result else None
+    return call
+
+
+def _copy_of_simple(value: Any) -> Any:
+    return f"<{value[0]}>" if type(value) is tuple else brief(value)
