@@ -102,7 +102,7 @@ def _place(function: TracedFunction) -> FunctionPlace:
 def _row(node: CallNode) -> CallRow:
     words = wording.node_words(node) if node.calls else [*wording.node_words(node), "(only counted)"]
     mark: Mark = "failure" if node.began_failure else "raised" if node.raised else "caught" if node.catches else None
-    return node.function.id, node.depth, mark, split_at_quotes(" ".join(words))
+    return node.function.id, node.depth, mark, split_at_quotes(" ".join(["", *words]))
 
 
 def _function(runs: Sequence[TracedRun], function: TracedFunction) -> FunctionAnswer:

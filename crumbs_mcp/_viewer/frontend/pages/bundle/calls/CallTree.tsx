@@ -92,8 +92,8 @@ function Call({ row }: { row: CallRow }) {
           {row.suspect}
         </span>
       )}
-      <span class="line" data-mark={row.mark} title={`${row.place.function} ${row.pieces.join("")}`}>
-        <bdi class="function">{row.place.function}</bdi>{" "}
+      <span class="line" data-mark={row.mark} title={`${row.place.function}${row.pieces.join("")}`}>
+        <bdi class="function">{row.place.function}</bdi>
         <span class="outcome">
           <Text parts={partsOf(row)} />
         </span>
@@ -106,7 +106,7 @@ function Call({ row }: { row: CallRow }) {
 function matching(rows: TreeRow[], query: string): TreeRow[] {
   const words = query.split(/\s+/);
   return rows.filter((row) => {
-    const text = row.place && `${row.place.file}:${row.place.function} ${row.pieces.join("")}`.toLowerCase();
+    const text = row.place && `${row.place.file}:${row.place.function}${row.pieces.join("")}`.toLowerCase();
     return words.every((word) => text?.includes(word));
   });
 }
