@@ -9,6 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import AttachmentKey, attachment_ref
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.trace_parts import names_trace
 from crumbs_mcp._escaping import to_json
 from crumbs_mcp._queries.arguments import BundleId, event_argument
 from crumbs_mcp._queries.declaration import Argument, question
@@ -65,9 +66,12 @@ def get_attachment(
 
 
 def _only_event_with_attachment(bundle: Bundle) -> Event:
-    events = [event for event in bundle.stored if "attachment" in event.record]
+    """A call trace is no attachment of the user's. An event with a digest of blocks has no other kind."""
+    with_any = [event for event in bundle.stored if "attachment" in event.record]
+    events = [event for event in with_any if not names_trace(event.record) and "blocks" not in event.record]
     if not events:
-        raise CrumbsError(f"Bundle {bundle.id} has no attachment.")
+        hint = " `crumbs calls` shows its calls." if with_any else ""
+        raise CrumbsError(f"Bundle {bundle.id} has no attachment.{hint}")
     if len(events) > 1:
         some = ", ".join(f"e{event.seq} {name(event.name, 40)}" for event in events[:_EVENTS_SUGGESTED])
         raise CrumbsError(f"Bundle {bundle.id} has {len(events)} attachments. Name the event of one, such as {some}.")

@@ -8,6 +8,7 @@ class Kind(StrEnum):
 
     PASSWORD = "password"  # any text at all may be one
     TOKEN = "token"  # a secret too, but the word has other senses in code and prose
+    TOKEN_OR_WORD = "token?"  # a variable named `token`: a secret unless it is short, or a plain word
     OPAQUE = "opaque"  # a secret only if it looks random: `signature`, `widget_key`
 
     EMAIL = "email"
@@ -30,7 +31,7 @@ class Kind(StrEnum):
     EXEMPT = "exempt"
 
 
-SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.OPAQUE})
+SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.TOKEN_OR_WORD, Kind.OPAQUE})
 IF_PERSON = {Kind.NAME_IF_PERSON: Kind.NAME, Kind.ADDRESS_IF_PERSON: Kind.ADDRESS}
 BY_SHAPE = frozenset({Kind.PERSON, Kind.POSTAL, Kind.UNNAMED, Kind.UNNAMED_PRIVATE})
 SENSITIVE = frozenset(Kind) - {*IF_PERSON, *BY_SHAPE, Kind.ID, Kind.EXEMPT}

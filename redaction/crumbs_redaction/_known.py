@@ -76,9 +76,14 @@ def trim(known: dict[str, str]) -> None:
         del known[value]
 
 
-def _is_distinctive(value: str, mask: str) -> bool:
+def is_ordinary(value: str) -> bool:
+    """Tell whether `value` is a password or a name that is also a word of ordinary logs."""
+    return value.lower() in _ORDINARY or bool(_NAME_OF_A_DATABASE.fullmatch(value))
+
+
+def is_distinctive(value: str, mask: str) -> bool:
     """Tell whether `value` is unlikely to appear in text by chance."""
-    if value.lower() in _ORDINARY or _NAME_OF_A_DATABASE.fullmatch(value):
+    if is_ordinary(value):
         return False
     if value.isdigit():
         return len(value) >= (6 if mask == SECRET and not value.endswith("000") else 9)
@@ -95,18 +100,18 @@ def mask_echoes(
     """Return a redacted `copy`, whose strings are `texts`, without the `known` values."""
     joined = "\0".join(texts if len(texts) < 1000 else set(texts))
     if found := Candidates(known, len(joined)).within(joined):
-        return _Echoes({value: known[value] for value in found}, len(joined), fields, rescan).mask(copy)
+        return Echoes({value: known[value] for value in found}, len(joined), fields, rescan).mask(copy)
     return copy
 
 
-class _Echoes:
+class Echoes:
     """Masks given values throughout a copy that has already been redacted."""
 
     def __init__(self, masks: dict[str, str], size: int, fields: FieldNames, rescan: Callable[[str], str]) -> None:
         self._masks = masks
         self._fields = fields
         self._rescan = rescan
-        self._distinctive = {value for value, mask in masks.items() if _is_distinctive(value, mask)}
+        self._distinctive = {value for value, mask in masks.items() if is_distinctive(value, mask)}
         in_text = {value: masks[value] for value in masks if value in self._distinctive or not self._is_field(value)}
         self._candidates = Candidates(in_text, size)
         self._done: dict[str, str] = {}

@@ -5,8 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from crumbs_redaction import _domains, _lexicon, _presidio
+from crumbs_redaction._calls.calls import CallRedaction
+from crumbs_redaction._calls.judging import Judge
+from crumbs_redaction._calls.names import VariableNames
 from crumbs_redaction._errors import RedactionConfigError
 from crumbs_redaction._fields import FieldNames, spell
+from crumbs_redaction._kinds import Kind
 from crumbs_redaction._masks import FAILED, encode
 from crumbs_redaction._text import addresses, people
 from crumbs_redaction._text.scanner import Scanner
@@ -45,9 +49,16 @@ class Redactor:
         if not isinstance(names, bool):
             raise RedactionConfigError(f"names must be true or false, not {names!r}.")
         key = encode(key) if isinstance(key, str) else key
-        fields = FieldNames(_field_names("keys", keys), _field_names("exempt_keys", exempt_keys))
+        added, exempt = _field_names("keys", keys), _field_names("exempt_keys", exempt_keys)
+        fields = FieldNames(added, exempt)
         prose = addresses.RULES + people.RULES if names else addresses.RULES
-        self._verdicts = Verdicts(key, fields, Scanner(key, fields, _strings("patterns", patterns), prose))
+        scanner = Scanner(key, fields, _strings("patterns", patterns), prose)
+        self._verdicts = Verdicts(key, fields, scanner)
+        in_authentication, self._in_parsers, elsewhere = (
+            Verdicts(key, names, scanner.reporting_all(names))
+            for names in (fields, *(VariableNames(added, exempt, token) for token in (Kind.OPAQUE, Kind.TOKEN_OR_WORD)))
+        )
+        self._judge = Judge(in_authentication, self._in_parsers, elsewhere)
 
     def redact(self, value: Any, *, known: dict[str, str] | None = None) -> Any:
         """Return a masked copy of `value`. Never raises: what cannot be redacted becomes a `<dropped: ...>` marker.
@@ -62,6 +73,10 @@ class Redactor:
             return Walk(self._verdicts, {} if known is None else known).run(value)
         except Exception:
             return FAILED
+
+    def for_calls(self) -> CallRedaction:
+        """Begin to redact the function calls of one run. This is for Crumbs' own use."""
+        return CallRedaction(self._judge, self._in_parsers)
 
     def preload(self) -> None:
         """Load Presidio and the word lists now (about a second), so that no value has to wait for them."""

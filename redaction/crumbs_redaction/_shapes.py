@@ -141,6 +141,9 @@ def settle(kind: Kind, value: str) -> Kind | None:
             fits = True
         case Kind.TOKEN:
             fits = value.lower() not in _SCHEMES
+        case Kind.TOKEN_OR_WORD:
+            is_word = value.isalpha() and len(value) < 14 and (value[1:].islower() or value.isupper())
+            fits = len(value) >= 8 and len(value.split()) == 1 and any(map(str.isalnum, value)) and not is_word
         case Kind.OPAQUE:
             fits = looks_random(value, 12) and not _UUID.fullmatch(value) and not _FILE.search(value[-6:])
         case Kind.EMAIL:

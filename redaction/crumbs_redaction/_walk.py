@@ -95,7 +95,7 @@ class Walk:
             return self._text(text)
         mask = masks.make_mask(self._verdicts.key, settled, text)
         if is_certain(kind, settled, text):
-            remember(self._known, text, settled, mask)
+            self._remember(text, settled, mask)
         if settled in SECRETS:
             return mask
         return text.replace(text.strip(), mask, 1)  # stray blanks around a value are often the bug
@@ -107,9 +107,12 @@ class Walk:
             except Exception:
                 return masks.FAILED
             for value, kind, mask in remembered:
-                remember(self._known, value, kind, mask)
+                self._remember(value, kind, mask)
         self._texts.append(text)
         return text
+
+    def _remember(self, value: str, kind: Kind, mask: str) -> None:
+        remember(self._known, value, kind, mask)
 
     def _dict(self, value: dict[Any, Any], outer: Kind | None, person: bool, columns: Columns | None) -> dict[Any, Any]:
         layout, key_text = self._verdicts.layout(tuple(value))

@@ -8,6 +8,8 @@ from urllib.parse import quote, quote_plus
 import orjson
 
 from crumbs_core.errors import CrumbsError
+from crumbs_core.model.calls import parse_trace
+from crumbs_core.model.trace_parts import recorded_values
 from crumbs_core.storage.maintenance.erasure import StoredText
 from crumbs_recorder._shared.ids import digest_id
 from crumbs_redaction import Redactor
@@ -68,6 +70,8 @@ def _searchable_text(stored: StoredText) -> str:
     """The keys and values without JSON's escapes. What is not valid JSON is searched as it stands."""
     if stored.event is not None:
         return "\0".join(_texts([stored.event.get(key) for key in _SEARCHED_FIELDS]))
+    if b'"functions"' in stored.raw and (trace := parse_trace(stored.raw)):
+        return "\0".join(_texts(list(recorded_values(trace))))
     try:
         return "\0".join(_texts(orjson.loads(stored.raw)))
     except orjson.JSONDecodeError:

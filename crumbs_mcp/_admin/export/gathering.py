@@ -5,15 +5,19 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import orjson
+
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.excerpts import seal_excerpt
+from crumbs_core.model.excerpts import SUSPECTS_KEY, seal_excerpt
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry
 from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_core.storage.interface import Filter
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
-from crumbs_ingest.pipeline.resealing import Resealed, reseal
+from crumbs_ingest.pipeline.resealing import reseal
 from crumbs_mcp._admin.export.other_runs import Consulted, Needed, OtherRuns, consulted_by, needed_of
+from crumbs_mcp._admin.export.trace_excerpts import Cut, cut_traces
+from crumbs_mcp._debugging.execution.facts import Ranking
 from crumbs_mcp._queries.arguments import text_argument
 from crumbs_mcp._render.phrases import count
 from crumbs_mcp._render.quoting import name, quote
@@ -34,7 +38,9 @@ def gather(source: Source, id: str | None, tag: str | None, *, other_runs: Other
     for cid in subjects:
         lines = parse_lines(source.reader.sealed_lines(cid))
         bundle = reseal(cid, lines, source.reader.attachments, masker, lost_events=source.bundle(cid).lost)
-        _add_subject(archive, cid, bundle, consulted)
+        if ranking := consulted.rankings.get(cid):
+            consulted.commits[cid] |= masker.mask_beside(cid, {SUSPECTS_KEY: orjson.loads(orjson.dumps(ranking))})
+        _add_subject(archive, cid, cut_traces(cid, bundle, ranking or Ranking()), consulted)
     if consulted.runs:
         _add_excerpts(archive, needed_of(consulted, archive, minimise=other_runs == "excerpts"), consulted)
     archive.manifest.masks = count_masks([*archive.contents.values(), *archive.attachments.values()])
@@ -63,19 +69,20 @@ def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
     return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
 
 
-def _add_subject(archive: Archive, cid: str, bundle: Resealed, consulted: Consulted) -> None:
+def _add_subject(archive: Archive, cid: str, cut: Cut, consulted: Consulted) -> None:
+    bundle = cut.bundle
     if not bundle.lines:
         raise CrumbsError(f"Bundle {cid} has no whole event yet, so there is nothing to export.")
     item = ManifestEntry(
         id=cid, role="subject", events=len(bundle.lines), head=bundle.head, commits=consulted.commits[cid]
     )
     if bundle.head != bundle.original_head:
-        item.resealed, item.original_head = _why_resealed(bundle), bundle.original_head
+        item.resealed, item.original_head = _why_resealed(cut), bundle.original_head
     archive.add(item, bundle.lines, bundle.attachments)
 
 
-def _why_resealed(bundle: Resealed) -> str:
-    reasons = []
+def _why_resealed(cut: Cut) -> str:
+    bundle, reasons = cut.bundle, []
     if bundle.masked_events:
         reasons.append(f"today's redaction rules changed {bundle.masked_events} of its events")
     if bundle.broken_at:
@@ -84,6 +91,8 @@ def _why_resealed(bundle: Resealed) -> str:
         reasons.append(f"it had lost {count(bundle.lost_events, 'event')}")
     if bundle.lost_attachments:
         reasons.append(f"it had lost {count(bundle.lost_attachments, 'attachment')}")
+    if cut.is_changed:
+        reasons.append(f"it keeps only the calls that its suspects rest on, {cut.calls_kept} of {cut.calls_before}")
     return ", and ".join(reasons)
 
 

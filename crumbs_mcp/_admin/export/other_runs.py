@@ -17,7 +17,7 @@ from crumbs_ingest.pipeline.masking import Masker
 from crumbs_ingest.pipeline.resealing import is_event, redact_again
 from crumbs_mcp._admin.export.excerpt_parts import Excerpts, RunParts
 from crumbs_mcp._admin.export.minimising import needed_parts
-from crumbs_mcp._debugging.execution.ranking import RECEIVED_KEY
+from crumbs_mcp._debugging.execution.facts import Ranking
 from crumbs_mcp._queries.summary import Summary, summarise
 from crumbs_mcp._render.budget import MAX_TOKENS
 from crumbs_mcp._source import Source
@@ -38,6 +38,8 @@ class Consulted:
     by_subject: dict[str, list[str]] = field(default_factory=dict)
     commits: defaultdict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     """By bundle and event id, what the repository said about an operation."""
+    rankings: dict[str, Ranking] = field(default_factory=dict)
+    """By subject, its suspects. They are redacted later, with what the subject's own redaction has learnt."""
 
 
 class Needed(NamedTuple):
@@ -64,7 +66,7 @@ def consulted_by(store: Store, subjects: list[str], masker: Masker) -> Consulted
         for (cid, event_id), commits in source.commits.items():
             consulted.commits[cid][masker.event_id(event_id)] = masker.redactor.redact(asdict(commits))
         if (ranking := source.suspects.get(subject)) and ranking.calls_made:
-            consulted.commits[subject][RECEIVED_KEY] = masker.redactor.redact(asdict(ranking))
+            consulted.rankings[subject] = ranking
     return consulted
 
 

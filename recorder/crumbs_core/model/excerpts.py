@@ -10,6 +10,8 @@ from crumbs_core.model.lines import reseal_record
 
 OMITTED = "<dropped: not part of this excerpt>"
 """Stands for a value that no finding rests on. Redaction keeps it, as it keeps every mask."""
+SUSPECTS_KEY = "suspects"
+"""Under this key an export carries a bundle's ranking of suspects, beside its commits."""
 
 
 def seal_excerpt(records: Iterable[dict[str, Any]]) -> tuple[list[bytes], str]:

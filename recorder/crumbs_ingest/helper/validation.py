@@ -45,6 +45,7 @@ class RecordedEvent(_Strict):
     service: str | None = None
     session: str | None = None
     attachment: _Attachment | None = None
+    blocks: str | None = None
     secrets: list[str] | None = None
     base64: dict[Literal["request_body", "response_body", "protobuf"], _Base64Text] | None = None
     result: _QueryResult | None = None

@@ -6,15 +6,18 @@ from typing import Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
+from crumbs_core.model.excerpts import SUSPECTS_KEY
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_ingest.pipeline.known_values import KnownValues
+from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
 
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
+_LONG_BITS = re.compile(r":([0-9a-f]{12,})")
 _STATUSES = ("ok", "error", "denied", "unknown")
 _LABELS = ("kind", "name", "session", "service")
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
@@ -56,6 +59,14 @@ class Masker:
             listener(new)
         return events
 
+    def mask_beside(self, cid: str, about: dict[str, Any]) -> dict[str, Any]:
+        """Redact what an export says about a bundle's commits and suspects. Call it after `mask` for that bundle."""
+        commits = {key: one for key, one in about.items() if key != SUSPECTS_KEY}
+        masked: dict[str, Any] = self.redactor.redact(commits)
+        if SUSPECTS_KEY in about:
+            masked[SUSPECTS_KEY] = redact_quoted(about[SUSPECTS_KEY], self.redactor, self._known_values.of(cid))
+        return masked
+
     def _mask(self, drafts: list[Draft], known: dict[str, str]) -> list[dict[str, Any]]:
         """Data, labels and attachments go to the redactor in one call, so that a secret in one is masked in all."""
         for draft in drafts:
@@ -65,19 +76,26 @@ class Masker:
             self.redactor.redact(unstored, known=known)
         # Each label stands alone in its list, or it would be read as the key or the flag of its neighbour.
         labels = list({draft.get(key): None for draft in drafts for key in _LABELS})
-        attachments = {at: check_attachment(one) for at, d in enumerate(drafts) if (one := d.get("attachment"))}
+        traces = Traces(drafts, self.redactor, known)
+        attachments = {
+            at: check_attachment(one)
+            for at, d in enumerate(drafts)
+            if (one := d.get("attachment")) and not is_trace(one)
+        }
         contents = {at: one["content"] for at, one in attachments.items() if not isinstance(one, str)}
         given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels], contents]
         masked = self.redactor.redact(given, known=known)
         if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
             return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
         shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
-        events = [self._fields(draft, data, shown) for draft, data in zip(drafts, masked[0], strict=True)]
+        events = [self._fields(draft, data, shown, known) for draft, data in zip(drafts, masked[0], strict=True)]
         for at, checked in attachments.items():
             events[at]["attachment"] = checked if isinstance(checked, str) else {**checked, "content": masked[2][at]}
+        for at, trace in traces.redacted().items():
+            events[at]["attachment"] = trace
         return events
 
-    def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any]) -> dict[str, Any]:
+    def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any], known: dict[str, str]) -> dict[str, Any]:
         kind, name = labels[draft["kind"]], labels[draft["name"]]
         session, service = labels[draft.get("session")], labels[draft.get("service")]
         fields = {"kind": kind, "name": name, "data": data if isinstance(data, dict) else {"value": data}}
@@ -95,6 +113,13 @@ class Masker:
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
             fields["duration_ms"] = round(duration, 3)
-        if _IS_BLOCKS_DIGEST(blocks := str(draft.get("blocks"))):  # checksums and bits, with nothing to redact
-            fields["blocks"] = blocks
+        if _IS_BLOCKS_DIGEST(blocks := str(draft.get("blocks"))):
+            fields["blocks"] = self._digest(blocks, known)
         return fields
+
+    def _digest(self, blocks: str, known: dict[str, str]) -> str:
+        """A digest is checksums and bits. Only a long run of its digits could be a card number or a key instead."""
+        for bits in set(_LONG_BITS.findall(blocks)):
+            if self.redactor.redact(bits, known=known) != bits:
+                blocks = blocks.replace(f":{bits}", ":1")
+        return blocks

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from crumbs_core.model.lines import claimed_hash, parse_lines
+from crumbs_core.model.attachments import attachment_key
+from crumbs_core.model.lines import Line, claimed_hash, parse_lines
+from crumbs_core.model.trace_parts import names_trace
 from crumbs_core.storage.archive import Archive, BadArchive, ManifestEntry
 from crumbs_core.storage.interface import Reader
 from crumbs_core.storage.maintenance.receipts import Receipt, drop_excerpts, forgotten_ids, has_receipt, keep_receipts
@@ -51,7 +53,10 @@ def _new_bundles(pipeline: Pipeline, reader: Reader, archive: Archive, received:
             received.removed.add(item.id)
             continue
         bundle = reseal(item.id, archive.lines(item.id), archive.find_attachments, pipeline.masker)
-        stored_hashes = [claimed_hash(line) for line in parse_lines(reader.sealed_lines(item.id)) if not line.torn]
+        stored = [line for line in parse_lines(reader.sealed_lines(item.id)) if not line.torn]
+        stored_hashes = list(map(claimed_hash, stored))
+        if stored and has_receipt(pipeline.store, item.id):
+            bundle = _with_stored_traces(item.id, bundle, stored)
         if {bundle.head, item.head, item.original_head}.intersection(stored_hashes):
             received.added[item.id] = 0
         elif not stored_hashes or (has_receipt(pipeline.store, item.id) and _continues(bundle, stored_hashes)):
@@ -81,7 +86,7 @@ def _new_excerpts(
 def _receipt(pipeline: Pipeline, item: ManifestEntry, excerpts: dict[str, Resealed]) -> Receipt:
     own = {cid: excerpts[cid] for cid in item.excerpts or () if cid in excerpts}
     changes = {
-        "commits": pipeline.masker.redactor.redact(item.commits),
+        "commits": pipeline.masker.mask_beside(item.id, item.commits),
         "excerpts": {cid: excerpt.head for cid, excerpt in own.items()} or None,
     }
     return Receipt(item.model_copy(update=changes), {cid: b"".join(excerpt.lines) for cid, excerpt in own.items()})
@@ -94,6 +99,24 @@ def _changes(cid: str, bundle: Resealed) -> list[str]:
     if bundle.lost_attachments:
         remarks.append(f"bundle {cid} came without {bundle.lost_attachments} of its attachments, so it is sealed anew")
     return remarks
+
+
+def _with_stored_traces(cid: str, bundle: Resealed, stored: list[Line]) -> Resealed:
+    """Two exports of a run can keep different calls of its traces. If only those differ, the stored ones stay."""
+    given = list(parse_lines(bundle.lines))
+    if not all(_without_trace(one) == _without_trace(other) for one, other in zip(stored, given, strict=False)):
+        return bundle
+    joined = replace(bundle, lines=[line.raw for line in stored], head=claimed_hash(stored[-1]), attachments={})
+    for record in filter(None, (line.record for line in given[len(stored) :])):
+        joined.add(record)
+        if (key := attachment_key(cid, record)) and key in bundle.attachments:
+            joined.attachments[key] = bundle.attachments[key]
+    return joined
+
+
+def _without_trace(line: Line) -> dict[str, object]:
+    ignored = ("hash", "attachment") if names_trace(line.record) else ("hash",)
+    return {key: value for key, value in (line.record or {}).items() if key not in ignored}
 
 
 def _continues(bundle: Resealed, stored_hashes: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """Runs the detectors over a string and writes the masks."""
 
+import copy
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -97,6 +98,13 @@ class Scanner:
         # For a short string, though, a call costs more than its bytes do. One set for all would outgrow RE2's cache.
         self._halves = _Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])
         self._short = -1 if patterns else 100
+        self._reports_all = False
+
+    def reporting_all(self, fields: FieldNames) -> "Scanner":
+        """Return a scanner that reads keys with `fields`, and whose `scan` reports every value that it masks."""
+        scanner = copy.copy(self)  # the gates are slow to compile, and so are shared
+        scanner._fields, scanner._reports_all = fields, True
+        return scanner
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
         """Return the masked text, and the value, kind and mask of whatever only its key gave away."""
@@ -119,7 +127,7 @@ class Scanner:
                 remembered += [
                     (one.value, one.kind, make_mask(self._key, one.kind, one.value))
                     for one in (span, *inside)
-                    if one.remember
+                    if one.remember or self._reports_all
                 ]
             if not pieces:
                 break

@@ -1,0 +1,1 @@
+"""Masks the arguments, results and variables of function calls."""
