@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth import hashers
 
 from tests.sharing.test_export import exported, members
-from tests.support.processes import crumbs
+from tests.support.processes import crumbs, wait_for
 from tests.support.stores import everything_on_disk, stored
 
 PLANTED = {
@@ -87,7 +87,7 @@ def view():
     return "ok"
 
 def send():
-    return app.test_client(use_cookies=False).post(URL, json=BODY, headers=HEADERS)
+    return app.test_client(use_cookies=False).post(URL, json=BODY, headers=HEADERS, buffered=True)
 """
 FASTAPI = """
 from fastapi import FastAPI, Request
@@ -148,7 +148,7 @@ def test_no_planted_value_is_in_the_store_or_a_ticket(application, store, librar
         Path(f"{name}.py").write_text(source, encoding="utf-8")
     monkeypatch.setenv("PAYMENT_SECRET", ENVIRONMENT)
     crumbs("run", "--", sys.executable, "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", status=1)
-    (test,) = stored(store, "test")
+    (test,) = wait_for(lambda: stored(store, "test"))
     assert "plain marker" in library.calls(test["cid"], "keep").text
     library.search("connecting")  # builds the indexes
     ticket = members(exported(store, "bug.zip", test["cid"])).values()
