@@ -13,6 +13,7 @@ from .. import releases
 from ..recording import REPOSITORY, STORE
 
 _TIMEOUT_SECONDS = 600
+_PLAIN_TIMEOUT_SECONDS = 60
 _PLAIN_CPU_SECONDS = 6
 _PLAIN_MEMORY_BYTES = 1 << 30
 
@@ -25,6 +26,7 @@ class SubjectLibrary:
     package: str
     tests: str
     needs: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
 
     @property
     def draws(self) -> Path:
@@ -48,7 +50,7 @@ SETS = {
     ],
     "drawn_held_out": [
         SubjectLibrary("pathspec", "1.1.1", 11, "pathspec", "tests/"),
-        SubjectLibrary("portion", "2.6.4", 13, "portion", "tests/"),
+        SubjectLibrary("portion", "2.6.4", 13, "portion", "tests/", options=("-k", "not benchmark")),
         SubjectLibrary("voluptuous", "0.16.0", 13, "voluptuous", "voluptuous/tests/"),
         SubjectLibrary("wsproto", "1.3.2", 13, "src/wsproto", "tests/"),
     ],
@@ -58,7 +60,7 @@ SETS = {
 def run_suite(library: SubjectLibrary, folder: Path, launcher: list[str], *options: str, limited: bool) -> Counter[str]:
     """Run the tests of the repository in `folder` with `LAUNCHER -m pytest`, and count the outcomes.
 
-    There are none if pytest does not reach the end of its tests. `limited` ends a suite that loops for ever.
+    There are none if pytest does not reach the end of its tests. `limited` ends a suite that loops or waits for ever.
     """
     report = folder / "report.xml"
     report.unlink(missing_ok=True)
@@ -68,13 +70,13 @@ def run_suite(library: SubjectLibrary, folder: Path, launcher: list[str], *optio
     pytest = ["-m", "pytest", "-p", "no:cacheprovider", "-o", "addopts=", f"--junitxml={report}"]
     with (folder / "output.txt").open("wb") as output:
         status = subprocess.run(
-            [*launcher, *pytest, *options, library.tests],
+            [*launcher, *pytest, *library.options, *options, library.tests],
             cwd=folder / REPOSITORY,
             env=environment(PYTHONDONTWRITEBYTECODE="", **variables),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            timeout=_TIMEOUT_SECONDS,
+            timeout=_PLAIN_TIMEOUT_SECONDS if limited else _TIMEOUT_SECONDS,
             preexec_fn=_limit_resources if limited else None,
         ).returncode
     return Counter(real_suites.read_outcomes(report).values() if status in (0, 1) and report.exists() else [])
