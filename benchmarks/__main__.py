@@ -24,6 +24,9 @@ ON_THEIR_OWN = [
     "causes",
     "causes --set held_out",
     "faults",
+    "faults --set held_out",
+    "faults --set drawn",
+    "faults --set drawn_held_out",
 ]
 ON_DATA = ["transcripts", "redaction", "logs", "replay", "drift", "agent_findings"]
 

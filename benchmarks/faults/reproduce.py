@@ -107,6 +107,8 @@ def _send_requests(
             reply = web.send(request, server.port, trace_id)
             outcomes[trace_id] = web.is_right(request, reply)
             replies.append(f"\n{trace_id} {request.method} {request.path}\n{reply}\n")
+    except OSError as error:
+        raise NotReproduced(f"the server gave no reply: {error}\n{_output(folder)}") from error
     finally:
         server.stop()
     with (folder / "output.txt").open("a", encoding="utf-8") as output:

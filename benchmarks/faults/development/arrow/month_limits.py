@@ -1,7 +1,8 @@
 """Two calendar months that are shorter than 61 days are called one month."""
 
-import arrow
 from bottle import Bottle, request
+
+import arrow
 
 app = Bottle()
 

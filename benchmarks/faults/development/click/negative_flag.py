@@ -1,7 +1,8 @@
 """A flag with `flag_value=False` and `default=True` is false even when it is not given."""
 
-import click
 from click.testing import CliRunner
+
+import click
 
 
 def run(arguments, *names, **settings):

@@ -1,7 +1,8 @@
 """The usage line has double brackets around an optional argument that is a choice."""
 
-import click
 from click.testing import CliRunner
+
+import click
 
 
 def usage(**settings):

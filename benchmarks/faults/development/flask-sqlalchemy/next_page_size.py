@@ -1,7 +1,8 @@
 """The next page forgets `max_per_page`, and falls back to at most 100 items."""
 
-from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
+
+from flask import Flask
 
 app = Flask(__name__)
 app.config["SQLALCHEMY_DATABASE_URI"] = "sqlite:///shop.db"
