@@ -7,12 +7,13 @@ from typing import Annotated
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.calls import TracedFunction
-from crumbs_mcp._debugging.calls import wording
+from crumbs_mcp._debugging.calls import function_text, wording
 from crumbs_mcp._debugging.calls.absence import why_absent
 from crumbs_mcp._debugging.calls.function_calls import CallDetail, function_calls
 from crumbs_mcp._debugging.calls.names import FunctionName, matching, similar
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold, ranked
+from crumbs_mcp._debugging.calls.tree_text import TreeText
 from crumbs_mcp._queries.arguments import BundleId, Cursor, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.summary import get_summary
@@ -132,8 +133,8 @@ def _named(given: str, bundle: Bundle, runs: Sequence[TracedRun]) -> TracedFunct
 def _tree(bundle: Bundle, runs: Sequence[TracedRun], suspects: list[FunctionName], pager: _Pager) -> Calls:
     nodes = [node for run in runs for node in fold(run)]
     waiting = ranked(nodes, suspects)[pager.start(len(nodes)) :]
-    tree = wording.TreeText(nodes, suspects)
-    heading = f"Calls in bundle {pager.short_id}. ×N: repeated. (+N): calls inside that are not shown."
+    tree = TreeText(nodes, suspects)
+    heading = tree.heading(pager.short_id)
     notes = [*wording.omissions(bundle, runs), tree.next_step(pager.short_id, waiting[0])]
     most = pager.budget.tokens // _TOKENS_PER_TREE_LINE
     text, cursor = pager.page(len(nodes), most, lambda count: [heading, *tree.lines(waiting[:count]), *notes])
@@ -157,8 +158,8 @@ def _function_calls(bundle: Bundle, runs: Sequence[TracedRun], function: TracedF
     found, budget = function_calls(runs, function), pager.budget
     start, most = pager.start(len(found.calls)), budget.tokens // _MIN_TOKENS_PER_CALL
     most_branches = budget.tokens // _TOKENS_PER_BRANCH
-    heading = budget.share(_SHARE_OF_A_HEADING).clip(wording.function_heading(found))
-    entries = list(wording.call_entries(found.calls[start : start + most], start + 1, most_branches))
-    counted = [] if start else wording.counted_lines(found, most_branches)
+    heading = budget.share(_SHARE_OF_A_HEADING).clip(function_text.function_heading(found))
+    entries = list(function_text.call_entries(found.calls[start : start + most], start + 1, most_branches))
+    counted = [] if start else function_text.counted_lines(found, most_branches)
     text, cursor = pager.page(len(found.calls), most, lambda count: [heading, *entries[:count], *counted])
     return Calls(text, bundle.id, cursor, calls=found.calls)

@@ -125,7 +125,7 @@ def test_recursion_and_cycles_are_folded_and_counted_calls_are_said_to_be(ask, l
         "    even -> true",
         "      odd ×5 recursive -> true",
         "        even ×5 -> true",
-        f"    sign ×{recorded} -> 1 [{10_000 - recorded} calls only counted]",
+        f"    sign ×{recorded} -> 1 [of 10000]",
     ]
     assert f"The recorder's limit left out the details of {10_000 - recorded} calls." in ask()
     text = ask(function="sign")

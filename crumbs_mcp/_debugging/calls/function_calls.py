@@ -50,11 +50,13 @@ class CallDetail:
     lines: list[tuple[int, int]]
     """The first and last line of each stretch that ran."""
     branches: list[Branch]
+    partial: bool
+    """Whether a limit let only part of it be recorded, so that arguments, lines and branches may lack some."""
     count: int = 1
 
     @property
     def path(self) -> tuple[object, ...]:
-        return self.raised and self.raised.type, tuple(self.lines), frozenset(self.branches)
+        return self.partial, self.raised and self.raised.type, tuple(self.lines), frozenset(self.branches)
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ def call_detail(run: TracedRun, number: int) -> CallDetail:
         callees=list(dict.fromkeys(run.function_of(callee).function for callee in run.callees[number])),
         lines=as_ranges(lines_run(run, number), run.function_of(number)),
         branches=list(_branches(run, call.function, number)),
+        partial=call.partial,
     )
 
 
@@ -152,7 +155,7 @@ def _unusual_first(details: list[CallDetail]) -> list[CallDetail]:
             first_of_path.append(detail)
         calls_on_path[detail.path] += detail.count
 
-    def usualness(detail: CallDetail) -> tuple[bool, bool, int]:
-        return not detail.raised, not detail.caught, calls_on_path[detail.path]
+    def usualness(detail: CallDetail) -> tuple[bool, bool, bool, int]:
+        return not detail.raised, not detail.caught, detail.partial and not detail.branches, calls_on_path[detail.path]
 
     return [*sorted(first_of_path, key=usualness), *sorted(rest, key=usualness)]

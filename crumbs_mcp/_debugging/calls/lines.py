@@ -31,11 +31,12 @@ def lines_run(run: TracedRun, call: int) -> list[int]:
 
 
 def lines_of_all_calls(run: TracedRun, function: int) -> set[int]:
-    """As `lines_run`, for all calls of a function. Of those that were not recorded, the run's digest has the blocks."""
+    """As `lines_run`, for all calls of a function. The run's digest has the blocks of those that a limit cut."""
     calls, traced = run.calls_of[function], run.trace.functions[function]
-    lines = {line for call in calls for line in lines_run(run, call)}
-    if run.only_counted(function):
-        known = {block for call in calls for block in (0, *run.trace.calls[call].blocks)}
+    whole = [call for call in calls if not run.trace.calls[call].partial]
+    lines = {line for call in whole for line in lines_run(run, call)}
+    if len(whole) < traced.count:
+        known = {block for call in whole for block in (0, *run.trace.calls[call].blocks)}
         taken = blocks_taken(run.operation).get(traced.id, 0)
         for number, block in enumerate(traced.blocks):
             if taken >> number & 1 and number not in known:

@@ -14,6 +14,7 @@ from crumbs_mcp._debugging.calls.lines import statement_lines
 from crumbs_mcp._debugging.calls.source_code import FunctionSource, read_source
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold
+from crumbs_mcp._debugging.calls.tree_text import node_words, run_heading
 from crumbs_mcp._render.parts import Part, parts, split_at_quotes
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.event import exact
@@ -90,7 +91,7 @@ def _tree(bundle: Bundle, runs: Sequence[TracedRun]) -> CallTree:
     functions = {one.id: _place(one) for run in runs for one in run.trace.functions}
     if not functions:
         return CallTree([[wording.ABSENCE[why_absent(bundle, runs)]]], [], [])
-    trees = [RunTree(parts(wording.run_heading(run)), run.operation.failed, list(map(_row, fold(run)))) for run in runs]
+    trees = [RunTree(parts(run_heading(run)), run.operation.failed, list(map(_row, fold(run)))) for run in runs]
     notices = [parts(note) for note in wording.omissions(bundle, runs)]
     return CallTree(notices, list(functions.values()), [one for one in trees if one.rows])
 
@@ -100,9 +101,8 @@ def _place(function: TracedFunction) -> FunctionPlace:
 
 
 def _row(node: CallNode) -> CallRow:
-    words = wording.node_words(node) if node.calls else [*wording.node_words(node), "(only counted)"]
     mark: Mark = "failure" if node.began_failure else "raised" if node.raised else "caught" if node.catches else None
-    return node.function.id, node.depth, mark, split_at_quotes(" ".join(["", *words]))
+    return node.function.id, node.depth, mark, split_at_quotes(" ".join(["", *node_words(node)]))
 
 
 def _function(runs: Sequence[TracedRun], function: TracedFunction) -> FunctionAnswer:

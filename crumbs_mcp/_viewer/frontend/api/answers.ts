@@ -309,6 +309,7 @@ export interface CallDetail {
   callees: string[];
   lines: [number, number][];
   branches: Branch[];
+  partial: boolean;
   count: number;
 }
 export interface CallException {

@@ -31,7 +31,13 @@ export function CallEntry({ call, number, chosen, onChoose }: Props) {
   return (
     <section class="call" aria-label={`Call ${number}`}>
       <header>
-        <button type="button" aria-pressed={chosen} title="Mark the lines that this call ran" onClick={onChoose}>
+        <button
+          type="button"
+          aria-pressed={chosen}
+          disabled={call.partial}
+          title="Mark the lines that this call ran"
+          onClick={onChoose}
+        >
           Call {number}
         </button>
         <span class="faint">
@@ -50,6 +56,7 @@ export function CallEntry({ call, number, chosen, onChoose }: Props) {
         </div>
       )}
       {call.raised && <Thrown verb="Raised" exception={call.raised} />}
+      {call.partial && <p class="faint">A limit let only part of this call be recorded.</p>}
       {call.outcome === "unfinished" && <p class="faint">It did not finish.</p>}
       {call.branches.length > OPEN_BRANCHES ? (
         <Reveal label={count(call.branches.length, "branch", "branches")}>
