@@ -5,10 +5,11 @@ The budgets count items: a call or a branch is one. Recording costs the applicat
 
 from __future__ import annotations
 
+from crumbs_recorder._execution.probes import Counter
 from crumbs_recorder._execution.trace import Allowance, Trace
 from crumbs_recorder._shared import real
 
-_FIRST_RUNS = 24
+_FIRST_RUNS, _FIRST_TESTS = 24, 8
 """So many runs of a process are recorded and kept whatever they cost."""
 _FIRST_RUNS_OF_A_NAME = 8
 """So many runs of each route or task are kept, to compare later ones with."""
@@ -19,15 +20,18 @@ _FIRST_CALLS = 5
 _SHARE_OF_ONE_RUN = 8
 """A run may spend an eighth of what is left on further calls."""
 _MIN_FURTHER_CALLS = 200
-"""With fewer than this to spare, a run records one call of each function."""
+"""With fewer than this to spare, a run records one call of each function, or only a sketch of one."""
 _CALLS_AT_EACH_END = 10
+_FUNCTIONS_IN_AN_ITEM, _COUNTED_IN_AN_ITEM = 4, 40
+"""Probes take time also where they only count, which leaves less for recording."""
+_PRICE_IN_A_SERVER = 4
 _ITEMS_IN_A_FUNCTION = 3
 _ITEMS_IN_A_FILE = 100
 """Writing and syncing an attachment takes as long as redacting this many items."""
 
 
 class _TokenBucket:
-    """Allows a burst. It refills as the process works, and more slowly as time passes."""
+    """Allows a burst. It refills as the process works. In a server it also refills, more slowly, as time passes."""
 
     def __init__(self, burst: int, per_cpu_second: int, per_second: int) -> None:
         self._burst, self._per_cpu_second, self._per_second = burst, per_cpu_second, per_second
@@ -42,8 +46,8 @@ class _TokenBucket:
 
 class Budget:
     def __init__(self) -> None:
-        self._recording = _TokenBucket(burst=30_000, per_cpu_second=5_000, per_second=500)
-        self._counting = _TokenBucket(burst=300_000, per_cpu_second=20_000, per_second=10_000)
+        self._recording = _TokenBucket(burst=16_000, per_cpu_second=8_000, per_second=1_500)
+        self._sketching = _TokenBucket(burst=120_000, per_cpu_second=10_000, per_second=5_000)
         self._keeping = _TokenBucket(burst=6_000, per_cpu_second=500, per_second=200)
         self._refilled_at = self._ended_at = real.monotonic()
         self._cpu_seconds = 0.0
@@ -56,23 +60,29 @@ class Budget:
         now = real.monotonic()
         if now - self._refilled_at > 0.01:  # reading the CPU time is a system call
             cpu_seconds = real.cpu_time()
-            for bucket in (self._recording, self._counting, self._keeping):
-                bucket.refill(max(0.0, cpu_seconds - self._cpu_seconds), now - self._refilled_at)  # a fork resets it
+            worked = max(0.0, cpu_seconds - self._cpu_seconds)  # a fork resets it
+            for bucket in (self._recording, self._sketching, self._keeping):
+                bucket.refill(worked, 0.0 if is_test else now - self._refilled_at)
             self._refilled_at, self._cpu_seconds = now, cpu_seconds
         self._runs += 1
-        is_favoured = self._runs <= _FIRST_RUNS or (now - self._ended_at > _IDLE_SECONDS and not is_test)
+        if is_test:
+            is_favoured = self._runs <= _FIRST_TESTS
+        else:
+            is_favoured = self._runs <= _FIRST_RUNS or now - self._ended_at > _IDLE_SECONDS
         self._ended_at = now
-        further, counted = int(self._recording.tokens) // _SHARE_OF_ONE_RUN, max(0, int(self._counting.tokens))
+        further, sketches = int(self._recording.tokens) // _SHARE_OF_ONE_RUN, max(1, int(self._sketching.tokens))
         if is_favoured:
-            return Allowance(_FIRST_CALLS, max(further, _MIN_FURTHER_CALLS), counted), True
+            return Allowance(_FIRST_CALLS, max(further, _MIN_FURTHER_CALLS), sketches), True
         if further >= _MIN_FURTHER_CALLS:
-            return Allowance(1, further, counted), False
-        return Allowance(int(is_test or self._recording.tokens > 0), 0, counted), False
+            return Allowance(1, further, sketches), False
+        return Allowance(int(self._recording.tokens > 0), 0, 1), False
 
-    def note_recorded(self, trace: Trace) -> None:
+    def note_recorded(self, trace: Trace, counters: list[Counter], is_test: bool) -> None:
         self._ended_at = real.monotonic()
-        self._recording.spend(len(trace.calls) + len(trace.branches))
-        self._counting.spend(trace.counted_calls)
+        counted = len(counters) // _FUNCTIONS_IN_AN_ITEM + sum([one.count for one in counters]) // _COUNTED_IN_AN_ITEM
+        items = len(trace.calls) + len(trace.branches) + counted
+        self._recording.spend(items if is_test else items * _PRICE_IN_A_SERVER)
+        self._sketching.spend(trace.count_sketches())
 
     def calls_to_keep(self, name: str | None, is_favoured: bool, is_wanted: bool) -> int:
         """How many of each function's first and of its last calls a finished run keeps. With 0 it keeps no trace.

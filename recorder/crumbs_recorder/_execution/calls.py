@@ -1,4 +1,4 @@
-"""The calls that a trace records: whole, from some point on, or as the last of those that were only counted."""
+"""The calls that a trace records: whole, from some point on, or as a sketch."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ import sys
 from types import CodeType, FrameType, TracebackType
 from typing import Any, TypeVar
 
-from crumbs_recorder._execution.probes import Counter, Listener
+from crumbs_recorder._execution.probes import Counter, Listener, calling_frame
 from crumbs_recorder._execution.values import brief, masked
 from crumbs_recorder._shared import real
 
 T = TypeVar("T")
 
 _MAX_YIELDS = 5
-_name_of = type.__dict__["__name__"].__get__  # which no metaclass can override
 _SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR
 
 
@@ -57,13 +56,14 @@ class Call(Counter):
             pass
         return value
 
-    def took(self, block: int, *operands: object, frame: FrameType | None = None) -> bool:
+    def took(self, block: int, *operands: object) -> bool:
         try:
             self.add(block)
             self.record["blocks"].append(block)
             if block not in self.counter:
                 self.counter.add(block)
-                self.listener.note_branch(self, block, operands, frame or real.getframe(1))
+                self.counter.bits |= 1 << block
+                self.listener.note_branch(self, block, operands, calling_frame())
         except RecursionError:
             pass
         return True
@@ -92,30 +92,34 @@ def _assigned_names(code: CodeType) -> set[str]:
     return names
 
 
-def simple(value: object) -> object:
-    """A value that cannot change or keep anything alive, or else its class's name in a tuple."""
-    kind = type(value)
-    if kind is str or kind is int or value is None or kind is bool or kind is float:
-        return value
-    return (_name_of(kind),)
-
-
-def can_keep_last(counter: Counter) -> bool:
-    """Whether `last_call` would be right for a function. It knows nothing of yields and of sensitive values."""
+def can_sketch(counter: Counter) -> bool:
+    """A sketch knows nothing of yields and of sensitive values."""
     code = counter.function.code
     return code is not None and not code.co_flags & _SUSPENDS and not counter.function.info.hides_values
 
 
-def last_call(counter: Counter, listener: Listener, earlier: list[Call]) -> Call | None:
-    """The latest counted call. `counter.last` has its frame's id, its start, its arguments, and any returned value."""
-    if not counter.last:
-        return None
-    _, start, arguments, *result = counter.last
-    around = (one for one in reversed(earlier) if one.record["start"] < start < one.record.get("end", start + 1))
-    call = Call(counter, listener, next(around, None), False)
-    call.record = {"blocks": [], "start": start, "end": start + 1, "partial": True}
+def with_sketches(recorded: list[Call], counters: list[Counter], listener: Listener) -> list[Call]:
+    """All calls in the order in which they began. A sketch's parent is the innermost call that it lies within."""
+    sketched = [_from_sketch(counter, counter.last_sketch, listener) for counter in counters if counter.last_sketch]
+    calls = sorted([*recorded, *sketched], key=lambda call: call.record["start"])
+    around: list[Call] = []
+    for call in calls if sketched else ():
+        start = call.record["start"]
+        while around and around[-1].record.get("end", start) < start:
+            around.pop()
+        if around and "line" not in call.record:
+            call.parent = around[-1]
+        elif around and "line" not in around[-1].record and around[-1].parent is call.parent:
+            call.parent, call.record["line"] = around[-1], None
+        around.append(call)
+    return calls
+
+
+def _from_sketch(counter: Counter, sketch: list[Any], listener: Listener) -> Call:
+    end, start, arguments, result = sketch
+    call = Call(counter, listener, None, False)
+    call.record = {"blocks": [], "start": start, "end": end, "partial": True, "result": _copy_of_simple(result)}
     call.record["arguments"] = dict(zip(counter.function.info.parameters, map(_copy_of_simple, arguments)))
-    call.record["result"] = _copy_of_simple(result[0]) if result else None
     return call
 
 

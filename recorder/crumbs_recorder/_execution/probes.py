@@ -7,6 +7,7 @@ expect a `RecursionError` from whatever it calls itself.
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from types import CodeType, FrameType, TracebackType
 from typing import Any, Protocol, TypeVar
 
@@ -24,14 +25,30 @@ _INERT_FUNCTION = """type("Inert", (), {
     "__contains__": lambda self, block: True,
 })()"""
 _SUPPRESS = contextlib.suppress
+_name_of = type.__dict__["__name__"].__get__  # which no metaclass can override
+
+
+def _simple(value: object) -> object:
+    """A value that cannot change or keep anything alive, or else its class's name in a tuple."""
+    kind = type(value)
+    if kind is str or kind is int or value is None or kind is bool or kind is float:
+        return value
+    return (_name_of(kind),)
+
+
+def calling_frame() -> FrameType:
+    """For a probe's `took`, the frame of the instrumented function."""
+    frame = real.getframe(2)
+    return real.getframe(3) if frame.f_code is Counter.caught.__code__ else frame
 
 
 class Listener(Protocol):
     """What the probes report to. It is `trace.Trace`."""
 
-    def note_counted(self, probes: Counter, arguments: tuple[Any, ...], frame: FrameType) -> None: ...
+    clock: Callable[[], int]
+
     def note_branch(self, probes: Counter, block: int, operands: tuple[Any, ...], frame: FrameType) -> None: ...
-    def note_value(self, probes: Counter, value: object, frame: FrameType, is_result: bool) -> None: ...
+    def note_value(self, value: object, frame: FrameType, is_result: bool) -> None: ...
     def note_caught(self, probes: Counter, line: int, frame: FrameType) -> None: ...
     def note_exit(self, probes: Counter, error: BaseException | None, frame: FrameType) -> None: ...
 
@@ -51,9 +68,9 @@ class Function:
         self.info = info
         self.code: CodeType | None = None
         """Set when a run first calls it."""
-        self.known_blocks = 1
-        """As bits, the blocks that any run of this process has taken."""
-        self.idle = Counter(self, None)
+        self.known_blocks = 0
+        """As bits, the blocks that the passing runs of this process have taken."""
+        self.idle = Counter(self, None, -1)
         """The probes of the calls that belong to no run."""
         self.idle.update(range(len(info.blocks)))
 
@@ -74,35 +91,47 @@ class Function:
             if span is None and (span := self.outside_spans) is None:
                 return self.idle
             counter: Counter | None = span.counters.get(self)
-            if counter is not None:
+            if counter is None:
+                trace = span.root.trace
+                counter = trace and trace.enter(self, arguments, real.getframe(1))
+                if counter is None or type(counter) is not Counter:
+                    return counter or self.idle
+            else:
                 counter.count += 1
-                if counter.keeps_last:
-                    counter.listener.note_counted(counter, arguments, real.getframe(1))  # type: ignore[union-attr]
-                return counter
-            trace = span.root.trace
-            return (trace and trace.enter(self, arguments, real.getframe(1))) or self.idle
+            if counter.sketches_left:
+                counter.sketches_left -= 1
+                start = counter.listener.clock()  # type: ignore[union-attr]
+                counter.sketch = [id(real.getframe(1)), start, list(map(_simple, arguments)), None]
+            return counter
         except RecursionError:
             return self.idle
 
 
 class Counter(set[int]):
-    """The blocks of one function that a run has taken. It serves as the probes of the calls that are only counted."""
+    """The blocks of one function that a run has taken. It serves as the probes of the calls that are only counted.
 
-    __slots__ = ("bits", "count", "function", "keeps_last", "last", "late", "listener", "recorded")
+    Of those it can keep a sketch, which costs a tenth of a recorded call: the simple values among arguments and result.
+    """
 
-    def __init__(self, function: Function, listener: Listener | None) -> None:
+    __slots__ = (
+        *("bits", "count", "function", "last_sketch", "late", "listener"),
+        *("quiet_blocks", "recorded", "sketch", "sketches_left"),
+    )
+
+    def __init__(self, function: Function, listener: Listener | None, quiet_blocks: int) -> None:
         self.add(0)
         self.bits = 1
         self.function = function
         self.listener = listener
-        self.count = 0
-        self.recorded = 0
-        """How many of the counted calls were recorded whole."""
+        self.quiet_blocks = quiet_blocks
+        """As bits, those of which the listener is not told."""
+        self.count = self.recorded = self.sketches_left = 0
         self.late = 0
         """How many of the counted calls are being recorded from some point on, and have not ended."""
-        self.keeps_last = False
-        self.last: list[Any] | None = None
-        """With `keeps_last`, the latest counted call, as `calls.last_call` reads it."""
+        self.sketch: list[Any] | None = None
+        """Of a call that is under way: its frame's id, its start, its arguments and its result."""
+        self.last_sketch: list[Any] | None = None
+        """The same for the last such call to have returned, with its end in place of the id."""
 
     def __repr__(self) -> str:
         return "<crumbs>"
@@ -110,34 +139,45 @@ class Counter(set[int]):
     __enter__ = staticmethod(tuple)  # does nothing, faster than a method
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if (kind is not None or self.late) and self.listener:
-            try:  # noqa: SIM105 - `suppress` needs room on the stack
-                self.listener.note_exit(self, error, real.getframe(1))
+        if (kind is not None or self.sketch or self.late) and self.listener:
+            try:
+                frame, sketch = real.getframe(1), self.sketch
+                if sketch and sketch[0] == id(frame):
+                    self.sketch = None
+                    if kind is None:
+                        sketch[0], self.last_sketch = self.listener.clock(), sketch
+                if kind is not None or self.late:
+                    self.listener.note_exit(self, error, frame)
             except RecursionError:
                 pass
 
     def returned(self, value: T) -> T:
-        if (self.last or self.late) and self.listener:
-            try:  # noqa: SIM105
-                self.listener.note_value(self, value, real.getframe(1), True)
+        if (self.sketch or self.late) and self.listener:
+            try:
+                frame, sketch = real.getframe(1), self.sketch
+                if sketch and sketch[0] == id(frame):
+                    sketch[3] = _simple(value)
+                elif self.late:
+                    self.listener.note_value(value, frame, True)
             except RecursionError:
                 pass
         return value
 
     def yielded(self, value: T) -> T:
         if self.late and self.listener:
-            try:  # noqa: SIM105
-                self.listener.note_value(self, value, real.getframe(1), False)
+            try:  # noqa: SIM105 - `suppress` needs room on the stack
+                self.listener.note_value(value, real.getframe(1), False)
             except RecursionError:
                 pass
         return value
 
-    def took(self, block: int, *operands: object, frame: FrameType | None = None) -> bool:
+    def took(self, block: int, *operands: object) -> bool:
         """A block that these probes have not seen begins."""
         try:
             self.add(block)
-            if self.listener:
-                self.listener.note_branch(self, block, operands, frame or real.getframe(1))
+            self.bits |= 1 << block
+            if not self.quiet_blocks >> block & 1 and self.listener:
+                self.listener.note_branch(self, block, operands, calling_frame())
         except RecursionError:
             pass
         return True
@@ -148,7 +188,7 @@ class Counter(set[int]):
             if self.listener:
                 frame = real.getframe(1)
                 if block not in self:
-                    self.took(block, frame=frame)
+                    self.took(block)
                 self.listener.note_caught(self, self.function.info.blocks[block].line, frame)
         except RecursionError:
             pass

@@ -120,25 +120,35 @@ class _TracedRun:
         span.held.discard(self)
         ended, span.trace = span.trace, None
         ended.pause()
-        _budget.note_recorded(ended)
-        if ended.counters:
-            _describe_code(span, ended)
-            self._attach(ended)
+        counters, is_test = list(ended.counters.values()), span.event["kind"] == "test"
+        _budget.note_recorded(ended, counters, is_test)
+        if counters:
+            _describe_code(span, counters)
+            has_passed = span.event["status"] == "ok"
+            # A test that passed is known to be right. A request that did something new may be wrong even so.
+            is_wanted = (_learn_blocks(counters, has_passed) and not is_test) or not has_passed
+            if at_each_end := _budget.calls_to_keep(
+                None if is_test else span.event["name"], self._is_favoured, is_wanted
+            ):
+                _attach(span, ended, at_each_end)
         ended.clear()
 
-    def _attach(self, ended: Trace) -> None:
-        """A test that passed is known to be right. A request that did something new may be wrong even so."""
-        event = self._span.event
-        is_test = event["kind"] == "test"
-        is_wanted = event["status"] != "ok" or (ended.has_news and not is_test)
-        if calls_at_each_end := _budget.calls_to_keep(None if is_test else event["name"], self._is_favoured, is_wanted):
-            content = stored_trace.content(ended, self._span, calls_at_each_end)
-            _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
-            event["attachment"] = {"media_type": stored_trace.MEDIA_TYPE, "content": content}
+
+def _attach(span: Span, ended: Trace, calls_at_each_end: int) -> None:
+    content = stored_trace.content(ended, span, calls_at_each_end)
+    _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
+    span.event["attachment"] = {"media_type": stored_trace.MEDIA_TYPE, "content": content}
 
 
-def _describe_code(span: Span, ended: Trace) -> None:
-    counters = list(ended.counters.values())
+def _learn_blocks(counters: list[Counter], has_passed: bool) -> bool:
+    """Return whether the run took a block that no passing run of the process took before it."""
+    news = [counter for counter in counters if counter.bits & ~counter.function.known_blocks]
+    for counter in news if has_passed else ():
+        counter.function.known_blocks |= counter.bits
+    return bool(news)
+
+
+def _describe_code(span: Span, counters: list[Counter]) -> None:
     span.event["blocks"] = stored_trace.digest(counters)
     names = span.data["code"] = {}
     for counter in counters:

@@ -7,7 +7,7 @@ from typing import Any
 
 from crumbs_recorder._core.sensitive import mask_fields
 from crumbs_recorder._core.spans import Span
-from crumbs_recorder._execution.calls import Call, last_call
+from crumbs_recorder._execution.calls import Call, with_sketches
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.trace import Trace
 
@@ -26,8 +26,7 @@ def content(trace: Trace, span: Span, calls_at_each_end: int) -> dict[str, Any]:
     referring = [*branches, *exceptions, *(handler for some in handlers for handler in some)]
     recorded = list(trace.calls)
     counters = list(trace.counters.values())  # last, since another thread may still be adding to the trace
-    recorded += [call for counter in counters if (call := last_call(counter, trace, recorded))]
-    recorded.sort(key=lambda call: call.record["start"])
+    recorded = with_sketches(recorded, counters, trace)
     calls = _kept_calls(recorded, [item["call"] for item in referring], calls_at_each_end)
     numbers = _Numbers(counters, calls)
     for branch in branches:

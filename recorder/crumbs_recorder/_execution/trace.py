@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from crumbs_recorder._core import sensitive
 from crumbs_recorder._core.frames import is_recorder, locate
 from crumbs_recorder._core.spans import Span
-from crumbs_recorder._execution.calls import Call, can_keep_last, simple, unchanged_arguments
+from crumbs_recorder._execution.calls import Call, can_sketch, unchanged_arguments
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.values import brief, brief_operands, masked
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 
 _MAX_EXCEPTIONS = 200
+_CALLS_OF_A_NEW_FUNCTION = 5
 _MAX_REPEATS = 10
 """After so many exceptions of one type at one place, the origin of further ones is not looked up."""
 _MAX_IMPORT_CALLS = 20_000
@@ -30,14 +31,14 @@ _imports_under_way: dict[str, Any] = real.modules["_frozen_importlib"]._module_l
 
 
 class Allowance(NamedTuple):
-    """How many calls a run may record whole. With none, it records only exceptions and what is new to the process."""
+    """How many calls a run may record whole. With none, it records only exceptions and what no passing run did."""
 
     first_calls: int
     """Of each function."""
     further_calls: int
     """Of all functions together."""
-    counted_calls: int
-    """While it has only counted fewer than this, it keeps the last call of each function."""
+    sketches: int
+    """Of each function, once it is only counted."""
 
 
 class Trace:
@@ -50,14 +51,10 @@ class Trace:
         self.branches: list[dict[str, Any]] = []
         self.exceptions: dict[tuple[int, ...], dict[str, Any]] = {}
         self.exceptions_left_out = 0
-        self.counted_calls = 0
-        """How much of that allowance it has used."""
-        self.has_news = False
-        """Whether the run took a block that no earlier run of the process took."""
         self.is_recording = True
         self._span = span
         self._only_counted = only_counted
-        self._first_calls, self._further_calls, self._max_counted = allowance
+        self._first_calls, self._further_calls, self._sketches = allowance
         self._is_thorough = self._further_calls > 0
         self._calls_per_function = self._first_calls + self._further_calls // _SHARE_OF_ONE_FUNCTION
         self._open: dict[int, Call] = {}
@@ -66,7 +63,11 @@ class Trace:
         """For a type of exception at a place, how often it came, and the handler's item if it was caught there."""
         self._earlier_imports = len(_imports_under_way)
         self._import_calls = 0
-        self._clock = itertools.count(1, 2).__next__  # `last_call` uses the readings between
+        self.clock = itertools.count(1).__next__
+
+    def count_sketches(self) -> int:
+        counters = list(self.counters.values()) if self._sketches > 1 else ()
+        return sum(min(counter.count - counter.recorded, self._sketches) for counter in counters)
 
     def pause(self) -> None:
         """Ignore the calls that begin from now on, until `is_recording` is set again."""
@@ -84,20 +85,27 @@ class Trace:
             return None
         counter = self.counters.get(function)
         if counter is None:
-            counter = self.counters.setdefault(function, Counter(function, self))
+            quiet_blocks = 0 if self._first_calls else function.known_blocks
+            counter = self.counters.setdefault(function, Counter(function, self, quiet_blocks))
         counter.count += 1
-        if function.code is None:
-            function.code, self.has_news = frame.f_code, True
-        elif counter.recorded >= self._first_calls:
-            if self._further_calls <= 0 or counter.recorded >= self._calls_per_function:
-                self._only_counted[function] = counter
-                if self._max_counted and not sensitive.mark_readers and can_keep_last(counter):
-                    counter.keeps_last = True
-                    self.note_counted(counter, arguments, frame)
-                return counter
+        if not function.known_blocks:
+            function.code = frame.f_code
+        if self._may_record(counter, frame):
+            counter.recorded += 1
+            return self._begin(counter, frame, arguments)
+        self._only_counted[function] = counter
+        if self._sketches and not sensitive.mark_readers and can_sketch(counter):
+            counter.sketches_left = self._sketches
+        return counter
+
+    def _may_record(self, counter: Counter, frame: FrameType) -> bool:
+        if counter.recorded < (self._first_calls if counter.function.known_blocks else _CALLS_OF_A_NEW_FUNCTION):
+            return True
+        if self._further_calls > 0 and counter.recorded < self._calls_per_function:
             self._further_calls -= 1
-        counter.recorded += 1
-        return self._begin(counter, frame, arguments)
+            return True
+        caller = frame.f_back if self._sketches and not counter.recorded else None
+        return caller is not None and caller.f_code.co_name.startswith("test")
 
     def _is_in_import(self, frame: FrameType | None) -> bool:
         """What a module runs as it is loaded belongs to no run, though some run happens to import it first."""
@@ -115,15 +123,15 @@ class Trace:
         if is_marked:
             sensitive.marks_at(frame, self._span)
         call, parameters = Call(counter, self, parent, is_marked), counter.function.info.parameters
-        call.record = {"line": line, "blocks": [], "start": self._clock()}
+        call.record = {"line": line, "blocks": [], "start": self.clock()}
         if arguments is not None:
             call.record["arguments"] = dict(zip(parameters, map(call.copy, arguments)))
         else:
             unchanged = unchanged_arguments(frame, parameters)
             call.record.update(arguments={name: call.copy(value) for name, value in unchanged.items()}, partial=True)
             counter.late += 1
-            if counter.last and counter.last[0] == id(frame):
-                counter.last = None
+            if counter.sketch and counter.sketch[0] == id(frame):
+                counter.sketch = None
         self.calls.append(call)
         self._open[id(frame)] = call
         return call
@@ -142,21 +150,9 @@ class Trace:
     def _hides_values(self, function: Function, frame: FrameType) -> bool:
         return function.info.hides_values or (bool(sensitive.mark_readers) and self._look_up(frame)[2])
 
-    def note_counted(self, probes: Counter, arguments: tuple[object, ...], frame: FrameType) -> None:
-        """A call begins that is only counted, but may turn out to be its function's last."""
-        if self.counted_calls < self._max_counted:
-            self.counted_calls += 1
-            probes.last = [id(frame), self._clock(), list(map(simple, arguments))]
-        else:
-            probes.keeps_last, probes.last = False, None
-
-    def note_value(self, probes: Counter, value: object, frame: FrameType, is_result: bool) -> None:
+    def note_value(self, value: object, frame: FrameType, is_result: bool) -> None:
         """A counted call returns or yields."""
-        last = probes.last
-        if last and last[0] == id(frame):
-            last[0] = 0
-            last.append(simple(value))
-        elif (call := self._open.get(id(frame))) is not None:
+        if (call := self._open.get(id(frame))) is not None:
             (call.returned if is_result else call.yielded)(value)
 
     def note_exit(self, probes: Counter, error: BaseException | None, frame: FrameType) -> None:
@@ -167,13 +163,11 @@ class Trace:
             repeats[0] += 1
             if repeats[0] <= _MAX_REPEATS:
                 self._note_raised(probes, error, frame, is_first=repeats[0] == 1)
-            if type(probes) is Counter and probes.last and probes.last[0] == id(frame):
-                probes.last = None
         call = self._open.pop(id(frame), None)
         if call is None:
             return
         record = call.record
-        record["end"] = self._clock()
+        record["end"] = self.clock()
         if call is not probes:
             probes.late -= 1
         if error is None:
@@ -187,18 +181,12 @@ class Trace:
 
     def note_branch(self, probes: Counter, block: int, operands: tuple[object, ...], frame: FrameType) -> None:
         """The run takes a block for the first time."""
-        function, bit = probes.function, 1 << block
+        function = probes.function
         call = probes if isinstance(probes, Call) else None
-        (probes if call is None else call.counter).bits |= bit
-        is_new = not function.known_blocks & bit
-        if is_new:
-            function.known_blocks |= bit
-            self.has_news = True
-        elif not self._first_calls:
-            return
+        is_new = not function.known_blocks >> block & 1
         if call is None and (call := self._late_call(probes, frame, is_new or self._is_thorough)) is not None:
             call.record["blocks"].append(block)
-        branch = {"function": function, "block": block, "at": self._clock(), "call": call}
+        branch = {"function": function, "block": block, "at": self.clock(), "call": call}
         if operands and not self._hides_values(function, frame):
             branch["values"] = brief_operands(function.info.blocks[block].operands, operands)
         self.branches.append(branch)
@@ -235,7 +223,7 @@ class Trace:
         )
 
     def _place(self, probes: Counter, line: int, frame: FrameType) -> dict[str, Any]:
-        return {"function": probes.function, "line": line, "call": self._open.get(id(frame)), "at": self._clock()}
+        return {"function": probes.function, "line": line, "call": self._open.get(id(frame)), "at": self.clock()}
 
     def _exception(self, probes: Counter, error: BaseException, frame: FrameType) -> dict[str, Any] | None:
         """The item for an exception's type and place of origin."""

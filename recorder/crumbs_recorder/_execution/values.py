@@ -37,9 +37,15 @@ class _Class:
         self.is_code = issubclass(kind, CODE)
         self.has_fields = is_copied_by_fields(kind)
         """Whether it is neither a container nor has a text of its own, as a date has."""
+        self.is_named_inside = kind is not type(None) and (self.is_code or self.has_fields)
+        """Whether only its name is shown inside another value."""
         self.is_plain = self.has_fields and not (is_installed(kind) or hidden_names(kind))
         self.hidden_names = hidden_names(kind)
-        self.has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+        has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+        owners = (base for base in kind.__mro__ if type(vars(base).get("__dict__")) is types.GetSetDescriptorType)
+        owner = None if has_slots or self.is_code else next(owners, None)
+        self.dict_owner = None if owner is None else weakref.ref(owner)
+        """The base whose descriptor gives all that an instance stores, if there is one."""
         key = id(kind)
         self._forget = weakref.ref(kind, lambda _, classes=_classes: classes.pop(key, None))  # type: ignore[misc]
 
@@ -74,7 +80,9 @@ def _copy(value: Any, kind: type, depth: int) -> Any:
             return f"<cut: {len(value)} items>" if value else []
         items = [brief(item, depth - 1) for item in value[: _BRIEF.items]]
         return items if len(value) <= _BRIEF.items else [*items, f"<cut: {len(value)} items in all>"]
-    known = _class_of(kind)
+    if kind is dict and not depth:
+        return f"<cut: {len(value)} keys>" if value else {}
+    known = _classes.get(id(kind)) or _class_of(kind)
     if known.is_code or (known.has_fields and not depth):
         return known.marker
     if known.is_plain:
@@ -85,20 +93,18 @@ def _copy(value: Any, kind: type, depth: int) -> Any:
 def _fields(value: object, known: _Class, depth: int) -> Any:
     copied = {"__type__": known.name}
     for name, item in list(islice(_stored(value, known).items(), _MAX_FIELDS_READ)):
-        if type(name) is str and not name.startswith("_"):
+        if type(name) is str and name[:1] != "_":
             if len(copied) > _BRIEF.items:
                 copied["<cut>"] = "more keys"
                 break
-            copied[name] = brief(item, 0)
+            inner = _classes.get(id(type(item)))
+            copied[name] = inner.marker if inner and inner.is_named_inside else item if item is None else brief(item, 0)
     return copied if len(copied) > 1 else known.marker
 
 
 def _stored(value: object, known: _Class) -> dict[Any, Any]:
-    if not known.has_slots:
-        for base in type(value).__mro__:
-            descriptor = base.__dict__.get("__dict__")
-            if type(descriptor) is types.GetSetDescriptorType and type(stored := descriptor.__get__(value)) is dict:
-                return stored
+    if known.dict_owner and type(stored := vars(known.dict_owner())["__dict__"].__get__(value)) is dict:
+        return stored
     return stored_attributes(value)
 
 
