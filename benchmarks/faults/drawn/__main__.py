@@ -61,8 +61,7 @@ def _failures_with(mutation: Mutation, library: SubjectLibrary, folder: Path, st
     try:
         ast.parse(changed)
         _rewrite(file, changed)
-        options = ["--tb=no", f"--maxfail={stop_at}"]
-        return count_failures(run_suite(library, folder, [library.python()], *options, limited=True))
+        return count_failures(run_suite(library, folder, [library.python()], f"--maxfail={stop_at}", limited=True))
     except (SyntaxError, subprocess.TimeoutExpired):
         return 0
     finally:

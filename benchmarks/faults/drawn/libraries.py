@@ -67,7 +67,8 @@ def run_suite(library: SubjectLibrary, folder: Path, launcher: list[str], *optio
     # The repository's package comes first. The installed release gives only the metadata, which some packages read.
     path = f"{folder / REPOSITORY / Path(library.package).parent}:{releases.code(library.project, library.version)}"
     variables = {"CRUMBS_DIR": str(folder / STORE), "HOME": str(folder), "PYTHONPATH": path, "PYTHONHASHSEED": "0"}
-    pytest = ["-m", "pytest", "-p", "no:cacheprovider", "-o", "addopts=", f"--junitxml={report}"]
+    # Printing hundreds of tracebacks takes longer than the tests do. The recorder takes its own from the exceptions.
+    pytest = ["-m", "pytest", "-p", "no:cacheprovider", "-o", "addopts=", "--tb=no", f"--junitxml={report}"]
     with (folder / "output.txt").open("wb") as output:
         status = subprocess.run(
             [*launcher, *pytest, *library.options, *options, library.tests],
