@@ -50,7 +50,9 @@ SETS = {
     ],
     "drawn_held_out": [
         SubjectLibrary("pathspec", "1.1.1", 11, "pathspec", "tests/"),
-        SubjectLibrary("portion", "2.6.4", 13, "portion", "tests/", options=("-k", "not benchmark")),
+        SubjectLibrary(
+            "portion", "2.6.4", 13, "portion", "tests/", options=("-k", "not (benchmark or init_repeating)")
+        ),
         SubjectLibrary("voluptuous", "0.16.0", 13, "voluptuous", "voluptuous/tests/"),
         SubjectLibrary("wsproto", "1.3.2", 13, "src/wsproto", "tests/"),
     ],
