@@ -62,7 +62,7 @@ class Priority(Enum):
     AGENT_QUESTION = Level(130)
     RETRIED_IN_OTHER_BUNDLE = Level(126)
     AGENT_ANSWER = Level(125)
-    SUSPECT = Level(124, per_weight=-8, detail_gap=55)
+    SUSPECT = Level(148, per_weight=-14, detail_gap=70)
     FIRST_PROMPT = Level(120)
     UNFINISHED_TURN = Level(115)
     LAST_TEST_RUN = Level(110)

@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from crumbs_mcp._debugging.execution.execution import Execution, blocks_of, load_executions
-from crumbs_mcp._debugging.execution.failure import Failure, find_failure
+from crumbs_core.model.attachments import attachment_ref
+from crumbs_mcp._debugging.execution.appearances import Appearance, appearances_before
+from crumbs_mcp._debugging.execution.execution import (
+    Execution,
+    blocks_of,
+    is_test_code,
+    load_executions,
+    traced_operations,
+)
+from crumbs_mcp._debugging.execution.failure import Failure, blocks_before, find_failure
 from crumbs_mcp._debugging.execution.peers import Peers, find_peers
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.traces import traced_runs
 
-_MAX_PEER_TRACES = 5
+_MAX_PEER_TRACES, _MAX_PEER_BYTES = 5, 1_500_000
 
 
 @dataclass(frozen=True)
@@ -21,8 +28,14 @@ class Contrast:
 
     @cached_property
     def blocks(self) -> dict[str, int]:
-        """By the id of each function that the run's traces describe, the blocks that it took."""
-        return {id: bits for id, bits in blocks_of(self.run).items() if id in self.execution.functions}
+        """By the id of each function that can be a suspect, the blocks that it took before the run failed."""
+        taken, functions = blocks_of(self.run), self.execution.functions
+        own = {id: taken.get(id, 0) | 1 for id, function in functions.items() if not is_test_code(function.file)}
+        return blocks_before(self.failure, self.execution, own)
+
+    @cached_property
+    def appearances(self) -> list[Appearance]:
+        return appearances_before(self.failure, self.execution)
 
     @cached_property
     def failure(self) -> Failure:
@@ -44,5 +57,16 @@ class Contrast:
     @cached_property
     def passing_executions(self) -> list[Execution]:
         """Those of the most similar passing peers that kept a trace."""
-        traced = [peer.run for peer in self.peers.passing if traced_runs(peer.run.bundle)][:_MAX_PEER_TRACES]
-        return [execution for execution in load_executions(self.case.source, traced) if execution.calls]
+        chosen: list[Run] = []
+        room = _MAX_PEER_BYTES
+        for peer in self.peers.passing:
+            if size := _trace_bytes(peer.run):
+                if len(chosen) == _MAX_PEER_TRACES or (chosen and size > room):
+                    break
+                chosen.append(peer.run)
+                room -= size
+        return [execution for execution in load_executions(self.case.source, chosen) if execution.calls]
+
+
+def _trace_bytes(run: Run) -> int:
+    return sum(ref.size for operation in traced_operations(run) if (ref := attachment_ref(operation.record)))

@@ -1,5 +1,7 @@
 """The traces of a run as one linked whole. A test has a trace of its own, and one for each request that it made."""
 
+import functools
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,13 +15,16 @@ from crumbs_core.model.calls import (
     blocks_taken,
 )
 from crumbs_core.model.event import Event
-from crumbs_mcp._debugging.execution.facts import CallPlace
+from crumbs_core.model.kinds import HttpServer
+from crumbs_mcp._debugging.execution.facts import CallPlace, Condition
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.traces import load_traces
 from crumbs_mcp._source import Source
 
 Moment = tuple[int, int]
 """The number of a trace within its run, and a reading of that trace's clock."""
+
+_TEST_CODE = re.compile(r"(?:^|/)(?:tests/|conftest\.py$|tests?\.py$|test_[^/]*$|[^/]*_test\.py$)|^test/")
 
 
 @dataclass(eq=False, slots=True)
@@ -41,6 +46,11 @@ class LinkedCall:
     def outputs(self) -> list[Any]:
         """What it yielded, or else what it returned."""
         return [value for named in self.record.yields or [self.record.result or {}] for value in named.values()]
+
+    @property
+    def is_entry(self) -> bool:
+        """Whether the call came from outside the application, such as from a test."""
+        return not is_test_code(self.function.file) and (not self.parent or is_test_code(self.parent.function.file))
 
     @property
     def last_line(self) -> int:
@@ -93,6 +103,16 @@ class Execution:
         holding = (one for one in self.functions.values() if one.file == file and one.line <= line <= one.end_line)
         return max(holding, key=lambda function: function.line, default=None)
 
+    def condition_of(self, function: TracedFunction, block: int) -> tuple[Condition, CallPlace | None]:
+        """Return what led to a block when the run first took it, and in which call."""
+        code, branch = function.blocks[block], self._first_branches.get((function.id, block))
+        values, call = (branch.values, branch.call) if branch else ({}, None)
+        return Condition(code.kind, code.condition, values), place_of(call)
+
+    @functools.cached_property
+    def _first_branches(self) -> dict[tuple[str, int], Branch]:
+        return {(branch.function.id, branch.block): branch for branch in reversed(self.branches)}
+
     def _add(self, number: int, operation: Event, trace: CallTrace) -> None:
         functions = trace.functions
         self.functions |= {function.id: function for function in functions}
@@ -120,6 +140,16 @@ class Execution:
             self.raises.append(
                 Raise(raised, functions[raised.function], (number, raised.at), call_at(raised.call), handlers)
             )
+
+
+@functools.lru_cache(maxsize=4096)
+def is_test_code(file: str) -> bool:
+    return _TEST_CODE.search(file) is not None
+
+
+def served_runs(run: Run) -> list[Run]:
+    """Return the requests that the application answered in a run, which may itself be one."""
+    return [Run(run.bundle, event) for event in (run.operation, *run.events) if isinstance(event, HttpServer)]
 
 
 def place_of(call: LinkedCall | None) -> CallPlace | None:

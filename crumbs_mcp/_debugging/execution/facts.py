@@ -42,6 +42,15 @@ class NewFunction:
 
 
 @dataclass(frozen=True)
+class NewCombination:
+    """Passing runs took each of two blocks, but none took both."""
+
+    first: Condition
+    second: Condition
+    kind: Literal["new_combination"] = "new_combination"
+
+
+@dataclass(frozen=True)
 class MissingBranch:
     """Every passing run of the function took this block, and this run did not."""
 
@@ -65,6 +74,7 @@ class Coverage:
     all_failing: int
     passing: int
     all_passing: int
+    condition: Condition
     kind: Literal["coverage"] = "coverage"
 
 
@@ -75,7 +85,20 @@ class Birth:
     value: Any
     symptom: Symptom
     callee: str | None = None
+    odd_from: int = 0
+    """In a text, where the part begins that is odd."""
+    is_sent: bool = False
+    """Whether the function itself gave it to the database."""
     kind: Literal["birth"] = "birth"
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """The function returned a value to `caller`. The value was bad, or the caller then crashed or made a bad one."""
+
+    value: Any
+    caller: str
+    kind: Literal["supplied"] = "supplied"
 
 
 @dataclass(frozen=True)
@@ -110,6 +133,30 @@ class ChangedResult:
 
 
 @dataclass(frozen=True)
+class NewCall:
+    """No passing run that was read has a call with these arguments, this path and this result."""
+
+    kind: Literal["new_call"] = "new_call"
+
+
+@dataclass(frozen=True)
+class NewInput:
+    """The function was given a value that came with the run's input, and with that of no passing run."""
+
+    value: Any
+    kind: Literal["new_input"] = "new_input"
+
+
+@dataclass(frozen=True)
+class SharedWord:
+    """The function's name has a word of the run's URL, or of its test's name."""
+
+    value: str
+    within: Literal["URL", "test's name"]
+    kind: Literal["shared_word"] = "shared_word"
+
+
+@dataclass(frozen=True)
 class OnStack:
     """The exception that failed the run went through the function. At depth 0 it is the application's innermost."""
 
@@ -129,13 +176,18 @@ class ChangedCode:
 Facts = (
     NewBranch
     | NewFunction
+    | NewCombination
     | MissingBranch
     | MissingCall
     | Coverage
     | Birth
+    | Supplied
     | Swallowed
     | UnusualValue
     | ChangedResult
+    | NewCall
+    | NewInput
+    | SharedWord
     | OnStack
     | ChangedCode
 )
@@ -154,13 +206,14 @@ class Evidence:
 
 @dataclass(frozen=True)
 class RankedFunction:
-    """`evidence` has the weightiest first. `arguments` are those of the call that it is about."""
+    """`evidence` has the weightiest first. `arguments` and the returned `values` are those of `call`."""
 
     file: str
     function: str
     line: int
     evidence: list[Evidence]
     arguments: dict[str, Any]
+    values: list[Any]
     call: CallPlace | None
 
 

@@ -1,17 +1,19 @@
-"""The exception that failed a run, and the functions that only report it."""
+"""The exception that failed a run, and the code that only reports it."""
 
 from dataclasses import dataclass
 
 from crumbs_core.model.kinds import ExceptionEvent
-from crumbs_mcp._debugging.execution.execution import Execution, LinkedCall, Moment, Raise
+from crumbs_mcp._debugging.execution.execution import Execution, LinkedCall, Moment, Raise, is_test_code, served_runs
 from crumbs_mcp._runs.run import Run
+
+CONTROL_FLOW = ("StopIteration", "StopAsyncIteration", "CancelledError", "ImportError", "ModuleNotFoundError")
 
 
 @dataclass(frozen=True)
 class Failure:
     event: ExceptionEvent | None = None
     raised: Raise | None = None
-    """None if the exception did not pass through the application's code, as with a test's assertion."""
+    """None if no exception passed through the application's code, as with a test's assertion."""
     call: LinkedCall | None = None
     """The innermost recorded call that it ended."""
 
@@ -31,31 +33,52 @@ def find_failure(run: Run, execution: Execution) -> Failure:
     """Of a failed run's exceptions, prefer one that nothing handled and that went through the application's code."""
     events = sorted(run.of(ExceptionEvent), key=lambda event: bool(event.handled)) if run.failed else []
     for event in events:
-        if raised := _raise_of(event, execution):
+        if (raised := _raise_of(event, execution)) and not is_test_code(raised.function.file):
             return Failure(event, raised, _last_call_ended_by(raised, execution))
-    if events or not run.failed or not execution.raises:
-        return Failure(next(iter(events), None))
-    raised = execution.raises[-1]  # the application made an error reply of it, and logged nothing
-    return Failure(None, raised, _last_call_ended_by(raised, execution))
+    raised = _behind_error_reply(run, execution)
+    return Failure(next(iter(events), None), raised, raised and _last_call_ended_by(raised, execution))
 
 
-def reporting_functions(failure: Failure, execution: Execution) -> set[str]:
-    """Return the ids of the functions that first ran after the exception, or that belong to its class."""
+def blocks_before(failure: Failure, execution: Execution, blocks: dict[str, int]) -> dict[str, int]:
+    """Return a run's blocks, except those first taken after the exception and those of the exception's class."""
     if not failure.raised:
-        return set()
+        return blocks
+    kept = dict(blocks)
+    for branch in execution.branches:
+        if failure.precedes(branch.at) and branch.function.id in kept:
+            kept[branch.function.id] &= ~(1 << branch.block)
     of_class = f"{failure.raised.exception.type}."
-    return {
-        id
-        for id, calls in execution.calls_of.items()
-        if failure.precedes(calls[0].start)
-        or (calls[0].function.function.startswith(of_class) and not calls[0].record.raised)
-    } - {failure.raised.function.id}
+    for id, (first, *_) in execution.calls_of.items():
+        reports = failure.precedes(first.start) or first.function.function.startswith(of_class)
+        if reports and id != failure.raised.function.id:
+            kept.pop(id, None)
+    return kept
 
 
 def _raise_of(event: ExceptionEvent, execution: Execution) -> Raise | None:
     places = {(frame.file, frame.line) for frame in event.frames}
     matching = (one for one in reversed(execution.raises) if one.exception.type == event.type)
     return next((one for one in matching if (one.function.file, one.exception.line) in places), None)
+
+
+def _behind_error_reply(run: Run, execution: Execution) -> Raise | None:
+    """Return the exception of which the application made its last reply, if that is an error."""
+    last = served_runs(run)[-1:]
+    if not last or not (last[0].failed or last[0].refused):
+        return None
+    calls = [call for call in execution.calls if call.place.operation == last[0].operation.id]
+    if not calls:
+        return None
+    trace, length = max(call.end for call in calls)
+
+    def ended_the_work(raised: Raise) -> bool:
+        """An exception that only steers a lookup is caught by a short call."""
+        catcher = raised.handlers[-1].call if raised.handlers else None
+        is_outer = not raised.handlers or (catcher is not None and catcher.end[1] - catcher.start[1] > length / 2)
+        return is_outer and raised.call is not None and raised.call.record.raised is not None
+
+    raises = (one for one in reversed(execution.raises) if one.at[0] == trace)
+    return next((one for one in raises if one.exception.type not in CONTROL_FLOW and ended_the_work(one)), None)
 
 
 def _last_call_ended_by(raised: Raise, execution: Execution) -> LinkedCall | None:

@@ -48,6 +48,8 @@ class Peers:
     failing: list[Peer]
     last_pass: Peer | None
     """The last earlier run of the same operation that passed, on whatever code."""
+    is_routine: bool = False
+    """Whether the run did not fail, and many passing runs took the same path for the same input."""
 
 
 def find_peers(case: Case, run: Run, execution: Execution) -> Peers:
@@ -61,10 +63,14 @@ def find_peers(case: Case, run: Run, execution: Execution) -> Peers:
     passing = [peer for peer in current if _passed(peer.run)]
     if len(passing) < ENOUGH_BASELINE_RUNS:
         passing += [peer for peer in baseline if peer not in passing]
-    passing = _without_reproductions(run, blocks, passing)
+    repeats = [] if run.failed else _repeats(run, blocks, passing)
+    is_routine = len(repeats) > _MAX_REPRODUCTIONS
+    if not is_routine:  # someone who sees a wrong reply tries again, and those runs would hide how this one differs
+        passing = [peer for peer in passing if peer not in repeats or peer.run.response_body != run.response_body]
     passing.sort(key=lambda peer: -_similarity(blocks, peer.blocks))
-    failing = [peer for peer in current if peer.run.failed] if run.failed else []
-    return Peers(passing, failing, next((peer for peer in baseline if peer.run.operation.ts < run.operation.ts), None))
+    failing = [one for one in current if run.failed and one.run.failed and one.run.operation.kind == run.operation.kind]
+    last_pass = next((peer for peer in baseline if peer.run.operation.ts < run.operation.ts), None)
+    return Peers(passing, failing, last_pass, is_routine)
 
 
 def _nearby_runs(case: Case, run: Run, known: set[str]) -> Iterator[Run]:
@@ -104,14 +110,24 @@ def _affordable(references: list[Reference], most: int) -> list[Reference]:
 
 
 def _ran_same_code(peer: Peer, run: Run, execution: Execution) -> bool:
-    own, other = Version.of(run.operation), Version.of(peer.run.operation)
-    return own == other if own.commit and other.commit else not any(peer.changed_functions(execution))
+    """A pass at another version counts if the functions that both ran are unchanged. A failure may be fixed by now."""
+    if Version.of(run.operation).commit and _is_same_version(peer.run, run):
+        return True
+    return (_is_same_version(peer.run, run) or not peer.run.failed) and not any(peer.changed_functions(execution))
+
+
+def _is_same_version(one: Run, other: Run) -> bool:
+    return Version.of(one.operation) == Version.of(other.operation)
 
 
 def _once_per_test(run: Run, peers: list[Peer]) -> list[Peer]:
     """Keep only the nearest run of each other test, so that running a test again gives it no more weight."""
     found: dict[object, Peer] = {}
-    for peer in sorted(peers, key=lambda peer: abs(peer.run.operation.ts - run.operation.ts)):
+
+    def distance(peer: Peer) -> tuple[bool, float]:
+        return not _is_same_version(peer.run, run), abs(peer.run.operation.ts - run.operation.ts)
+
+    for peer in sorted(peers, key=distance):
         operation = peer.run.operation
         found.setdefault(operation.name if isinstance(operation, Test) else operation, peer)
     return [peer for peer in found.values() if not (peer.run.failed and _is_same_test(peer.run, run))]
@@ -125,17 +141,10 @@ def _passed(run: Run) -> bool:
     return run.passed and Test.outcome.of(run.operation) != "skipped"
 
 
-def _without_reproductions(run: Run, blocks: dict[str, int], passing: list[Peer]) -> list[Peer]:
-    """Someone who sees a wrong reply tries again. Those few repeats would hide how the run differs from the others."""
-    repeats = [
-        peer
-        for peer in passing
-        if peer.blocks == blocks and operation_key(peer.run.operation) == operation_key(run.operation)
-        if (peer.run.input, peer.run.response_body) == (run.input, run.response_body)
-    ]
-    if run.failed or len(repeats) > _MAX_REPRODUCTIONS:
-        return passing
-    return [peer for peer in passing if peer not in repeats]
+def _repeats(run: Run, blocks: dict[str, int], passing: list[Peer]) -> list[Peer]:
+    key = operation_key(run.operation)
+    alike = (peer for peer in passing if peer.blocks == blocks and operation_key(peer.run.operation) == key)
+    return [peer for peer in alike if peer.run.input == run.input]
 
 
 def _similarity(one: dict[str, int], other: dict[str, int]) -> float:

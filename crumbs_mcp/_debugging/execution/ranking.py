@@ -1,45 +1,76 @@
 """Joins all evidence by function, and ranks the functions by one table of weights."""
 
 import math
-import re
-from collections.abc import Iterator
 
-from crumbs_core.model.calls import TracedFunction
-from crumbs_core.model.kinds import Process
+from crumbs_core.model.excerpts import SUSPECTS_KEY
+from crumbs_core.model.kinds import Process, Test
 from crumbs_core.model.naming import is_operation
 from crumbs_mcp._debugging.execution import facts
 from crumbs_mcp._debugging.execution.contrast import Contrast
-from crumbs_mcp._debugging.execution.evidence import births, changes, coverage, paths, stack, swallowed, unusual_values
+from crumbs_mcp._debugging.execution.evidence import (
+    births,
+    changes,
+    coverage,
+    inputs,
+    names,
+    paths,
+    stack,
+    suppliers,
+    swallowed,
+    unusual_values,
+)
 from crumbs_mcp._debugging.execution.execution import load_executions, place_of, traced_operations
 from crumbs_mcp._debugging.execution.facts import Evidence, RankedFunction, Ranking
-from crumbs_mcp._debugging.execution.failure import reporting_functions
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
 MAX_SUSPECTS = 5
-RECEIVED_KEY = "suspects"
-"""Under this key an export carries a bundle's ranking, beside its commits."""
 
 WEIGHTS: dict[type, float] = {
-    facts.Coverage: 3.0,
-    facts.ChangedCode: 3.0,
-    facts.NewBranch: 1.2,
-    facts.Birth: 1.2,
-    facts.OnStack: 1.0,
+    facts.ChangedCode: 4.0,
+    facts.Birth: 1.0,
+    facts.OnStack: 1.5,
+    facts.Supplied: 0.5,
+    facts.NewCombination: 1.0,
     facts.Swallowed: 1.0,
-    facts.NewFunction: 0.5,
+    facts.NewCall: 1.0,
+    facts.SharedWord: 1.0,
+    facts.NewBranch: 0.5,
+    facts.NewInput: 0.5,
     facts.UnusualValue: 0.5,
     facts.ChangedResult: 0.5,
-    facts.MissingBranch: 0.3,
-    facts.MissingCall: 0.3,
+    facts.MissingBranch: 0.5,
+    facts.MissingCall: 0.5,
+    facts.NewFunction: -2.0,
 }
-"""What each kind of evidence adds to a function's score at full strength. Only its strongest instance counts."""
-_SIZE_WEIGHT = 0.1
-"""What each doubling of the lines that a function ran adds, since more code has more room for a fault."""
-_MIN_SHARE_OF_BEST = 0.1
+"""What each kind of evidence adds to a function's log-odds at full strength. Only its strongest instance counts.
 
-_FINDERS = (paths, coverage, births, swallowed, unusual_values, stack, changes)
-_TEST_CODE = re.compile(r"(?:^|/)(?:tests/|conftest\.py$|tests?\.py$|test_[^/]*$|[^/]*_test\.py$)|^test/")
+Coverage rates a function that no passing run ran as highly as a new branch. `NewFunction` takes some of that back.
+"""
+_MIN_ODDS_TO_BEST = 0.002
+_SUSPECTS_OF_PASSED_TEST = 2
+_OWN_FACTS = (facts.OnStack, facts.Birth, facts.Swallowed, facts.ChangedCode)
+_ABOUT_VALUES = (facts.Birth, facts.ChangedResult, facts.UnusualValue, facts.Swallowed, facts.ChangedCode)
+_MOST_TELLING_FIRST = (
+    facts.Swallowed,
+    facts.NewBranch,
+    facts.ChangedResult,
+    facts.Birth,
+    facts.OnStack,
+    facts.ChangedCode,
+    facts.NewCombination,
+    facts.MissingCall,
+    facts.UnusualValue,
+    facts.MissingBranch,
+    facts.Supplied,
+    facts.NewFunction,
+    facts.Coverage,
+    facts.NewInput,
+    facts.SharedWord,
+    facts.NewCall,
+)
+
+_FINDERS = (paths, births, swallowed, unusual_values, inputs, names, stack, changes)
 
 
 def ranking(case: Case) -> Ranking:
@@ -62,7 +93,7 @@ def traced_run(case: Case) -> Run | None:
 def _received(case: Case) -> Ranking | None:
     """Return the ranking that came with the bundle in an export. It is as untrusted as the bundle."""
     try:
-        given = case.source.received_commits(case.bundle.id)[RECEIVED_KEY]
+        given = case.source.received_commits(case.bundle.id)[SUSPECTS_KEY]
         from pydantic import TypeAdapter
 
         found = TypeAdapter(Ranking).validate_python(given)
@@ -80,48 +111,71 @@ def _ranked(case: Case) -> Ranking:
         return Ranking(failed=run.failed)
     contrast = Contrast(case, run, execution)
     evidence = _evidence_by_function(contrast)
-    scores = {id: _score(contrast, id, found) for id, found in evidence.items()}
-    best = sorted(scores, key=lambda id: -scores[id])[:MAX_SUSPECTS]
-    suspects = [
-        _suspect(contrast, id, evidence[id]) for id in best if scores[id] >= scores[best[0]] * _MIN_SHARE_OF_BEST
-    ]
+    suspects = [_suspect(contrast, id, evidence[id]) for id in _best(contrast, evidence)]
     return Ranking(suspects, run.failed, len(contrast.peers.passing), execution.calls_made, len(execution.calls))
 
 
 def _evidence_by_function(contrast: Contrast) -> dict[str, list[Evidence]]:
-    """Return the strongest evidence of each kind against each function that can be a suspect, the weightiest first."""
-    functions = contrast.execution.functions
-    candidates = {id for id, function in functions.items() if not _TEST_CODE.search(function.file)}
-    candidates -= reporting_functions(contrast.failure, contrast.execution)
-    found = [one for finder in _FINDERS for one in finder.find(contrast) if one.function in candidates]
-    strongest: dict[str, dict[type, Evidence]] = {}
-    for one in sorted(found, key=lambda one: -_weight(one)):
-        strongest.setdefault(one.function, {}).setdefault(type(one.facts), one)
+    """Return the strongest evidence of each kind against each function that can be a suspect."""
+    strongest: dict[str, dict[type, Evidence]] = {id: {} for id in contrast.blocks}
+    found = [one for finder in _FINDERS for one in finder.find(contrast)]
+    found += list(suppliers.find(contrast, found))
+    found.sort(key=lambda one: one.strength)
+    own_facts = {one.function: one.strength**2 for one in found if isinstance(one.facts, _OWN_FACTS)}
+    found = [one for one in (*found, *coverage.find(contrast, own_facts)) if one.function in strongest]
+    for one in sorted(found, key=lambda one: -one.strength):
+        strongest[one.function].setdefault(type(one.facts), one)
     return {id: list(by_kind.values()) for id, by_kind in strongest.items()}
 
 
-def _weight(evidence: Evidence) -> float:
+def _best(contrast: Contrast, evidence: dict[str, list[Evidence]]) -> list[str]:
+    scores = {id: sum(map(_log_odds, found)) for id, found in evidence.items() if _stands_out(contrast, found)}
+    lowest = max(scores.values(), default=0) + math.log(_MIN_ODDS_TO_BEST)
+    most = _SUSPECTS_OF_PASSED_TEST if _is_passed_test(contrast.run) else MAX_SUSPECTS
+    return [id for id in sorted(scores, key=lambda id: -scores[id])[:most] if scores[id] >= lowest]
+
+
+def _stands_out(contrast: Contrast, evidence: list[Evidence]) -> bool:
+    """In a run that did not fail, only a function that differs from the passing runs is named."""
+    if contrast.run.failed:
+        return True
+    if contrast.peers.is_routine:
+        return any(isinstance(one.facts, _ABOUT_VALUES) for one in evidence)
+    return bool(contrast.peers.passing) and any(_is_difference(one.facts) for one in evidence)
+
+
+def _is_difference(found: facts.Facts) -> bool:
+    if isinstance(found, facts.Coverage):
+        return found.passing < found.all_passing
+    return not isinstance(found, facts.SharedWord)
+
+
+def _log_odds(evidence: Evidence) -> float:
+    """Coverage gives the odds with which a function starts, and each other kind of evidence raises them."""
+    if isinstance(evidence.facts, facts.Coverage):
+        return math.log(evidence.strength)
     return WEIGHTS[type(evidence.facts)] * evidence.strength
-
-
-def _score(contrast: Contrast, id: str, evidence: list[Evidence]) -> float:
-    lines = sum(_lines_per_block(contrast.execution.functions[id], contrast.blocks.get(id, 0)))
-    return sum(map(_weight, evidence)) + _SIZE_WEIGHT * math.log2(1 + lines)
-
-
-def _lines_per_block(function: TracedFunction, taken: int) -> Iterator[int]:
-    return (len(block.lines) for number, block in enumerate(function.blocks) if taken >> number & 1)
 
 
 def _suspect(contrast: Contrast, id: str, evidence: list[Evidence]) -> RankedFunction:
     function, calls = contrast.execution.functions[id], contrast.execution.calls_of.get(id, [])
-    if _is_only_rare(evidence[0]):  # any other evidence says more, and has a better line
-        evidence = [*evidence[1:], evidence[0]]
-    place = next((one.call for one in evidence if one.call), None)
-    call = next((call for call in calls if call.place == place), calls[0] if len(calls) == 1 else None)
+    evidence = sorted(evidence, key=_place_in_reason)
+    only_call = calls[0].place if function.count == len(calls) == 1 else None
+    place = next((one.call for one in evidence if one.call), only_call)
+    call = next((call for call in calls if call.place == place and not _is_passed_test(contrast.run)), None)
     arguments = call.arguments if call else {}
-    return RankedFunction(function.file, function.function, evidence[0].line, evidence, arguments, place_of(call))
+    result = call.outputs if call and not call.record.yields else []
+    line = evidence[0].line
+    return RankedFunction(function.file, function.function, line, evidence, arguments, result, place_of(call))
 
 
-def _is_only_rare(evidence: Evidence) -> bool:
-    return isinstance(evidence.facts, facts.Coverage) and evidence.facts.all_failing == 1
+def _is_passed_test(run: Run) -> bool:
+    """A test that passed has checked its result, so it needs few words."""
+    return isinstance(run.operation, Test) and not run.failed
+
+
+def _place_in_reason(evidence: Evidence) -> int:
+    """What several failing runs share comes first."""
+    found = evidence.facts
+    is_shared = isinstance(found, facts.Coverage) and found.failing > 1
+    return -1 if is_shared else _MOST_TELLING_FIRST.index(type(found))

@@ -9,22 +9,26 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 
-_LINE_SHARE = 0.25
-_SUSPECTS_WITH_ARGUMENTS = 2
+_LINE_SHARE = 0.1
+_SUSPECTS_WITH_VALUES = 3
 
 
 def sections(page: Page) -> Iterator[SectionBody]:
     found = ranking(page.case)
+    priority = Priority.SUSPECT if found.failed else Priority.DIFFERING_FUNCTION
     lines = []
     for place, suspect in enumerate(found.suspects):
-        details = (
-            [wording.arguments(suspect)] if suspect.arguments and place < page.scaled(_SUSPECTS_WITH_ARGUMENTS) else []
-        )
-        priority = Priority.SUSPECT if found.failed else Priority.DIFFERING_FUNCTION
-        lines.append(SectionLine(priority, suspect_line(page, suspect), weight=place, details=details))
+        values = wording.call_values(suspect) if place < page.scaled(_SUSPECTS_WITH_VALUES) else ""
+        lines.append(SectionLine(priority, suspect_line(page, suspect), weight=place, details=[values] * bool(values)))
     if note := _note_on_calls(page, found):
         lines.append(SectionLine(Priority.CALLS_NOTE, note))
-    yield SectionBody(Section.SUSPECTS, _heading(found) if found.suspects else None, lines)
+    if found.suspects:
+        short_id = page.case.source.short(page.case.bundle.id)
+        next_call = phrases.call("get_calls", id=short_id, function=wording.callable_name(found.suspects[0]))
+        lines.append(SectionLine(Priority.CALLS_NOTE, f"  More: {next_call}"))
+        yield SectionBody(Section.SUSPECTS, _heading(found), lines)
+    else:
+        yield SectionBody(Section.SUSPECTS, None, lines)
 
 
 def suspect_line(page: Page, suspect: RankedFunction) -> str:
@@ -37,16 +41,13 @@ def _heading(found: Ranking) -> str:
     if not found.failed:
         return f"If the result is wrong, look where this run differs from {peers}:"
     basis = f"from {peers}" if found.passing else "with no passing run"
-    return f"Suspect functions, the likeliest first (inferred {basis}):"
+    return f"Suspects, likeliest first (inferred {basis}):"
 
 
 def _note_on_calls(page: Page, found: Ranking) -> str | None:
     if not found.calls_made:
-        return "This run's calls were not kept, so no function is ranked." if traced_run(page.case) else None
-    if not found.suspects:
-        return None
-    short_id = page.case.source.short(page.case.bundle.id)
-    more = f"  More: {phrases.call('get_calls', id=short_id, function='NAME')}"
-    if found.calls_kept < found.calls_made:
-        return f"{more}. Only {found.calls_kept} of {found.calls_made} calls were kept with their values."
-    return more
+        lacks_trace = found.failed and traced_run(page.case)
+        return "This run's calls were not kept, so no function is ranked." if lacks_trace else None
+    if found.suspects and found.calls_kept < found.calls_made:
+        return f"  A limit kept the values of only {found.calls_kept} of {found.calls_made} calls."
+    return None

@@ -6,6 +6,7 @@ import warnings
 from typing import Any, NamedTuple
 
 from crumbs_core.model.kinds import DbRow, ExceptionEvent, HttpClient, HttpServer
+from crumbs_mcp._debugging.execution.appearances import texts_in
 from crumbs_mcp._debugging.execution.facts import Symptom
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import is_opaque
@@ -32,6 +33,7 @@ class OddText(NamedTuple):
     symptom: Symptom
     text: str
     usual: str
+    is_wrong: bool
 
 
 def bad_values(exception: ExceptionEvent) -> list[BadValue]:
@@ -44,11 +46,13 @@ def bad_values(exception: ExceptionEvent) -> list[BadValue]:
         return _bad("assertion", words, whole)
     if "NoneType" in message:
         return [BadValue(None, "crash")]
-    return _bad("crash", [single or double for single, double in _QUOTED.findall(message)], _named_locals(exception))
+    quoted = [single or double for single, double in _QUOTED.findall(message)]
+    named = _WORD.findall(message.partition("\n")[0].partition(": ")[2])  # as in "no such column: total"
+    return _bad("crash", named if len(named) == 1 else quoted, _named_locals(exception))
 
 
 def compared_texts(exception: ExceptionEvent) -> tuple[str, str]:
-    """Return the two sides of a failed assertion. pytest shortens long ones, but adds the lines that differ."""
+    """Return the two sides of a failed assertion. Long ones are shortened, but the lines that differ are added."""
     message = exception.message[:_MAX_MESSAGE]
     details = [line.strip() for line in message.splitlines()[1:] if not line.startswith(" +  ")]
 
@@ -57,7 +61,8 @@ def compared_texts(exception: ExceptionEvent) -> tuple[str, str]:
         return "\n".join([*(texts_in(_literal(side)) or [side]), *lines])
 
     left, right = _sides(message)
-    return whole(left, "+ "), whole(right, "- ")
+    left_mark, right_mark = ("+ ", "- ") if _claim(message).startswith("assert ") else ("- ", "+ ")  # pytest, unittest
+    return whole(left, left_mark), whole(right, right_mark)
 
 
 def sent_texts(run: Run) -> dict[Symptom, str]:
@@ -73,33 +78,20 @@ def sent_texts(run: Run) -> dict[Symptom, str]:
     return {symptom: "\n".join(dict.fromkeys(texts_in(sent)))[:_MAX_SENT] for symptom, sent in values.items()}
 
 
-def scalars_in(values: list[Any]) -> list[Any]:
-    """Return the texts and numbers in some values. This runs for every call, so it keeps no paths."""
-    found = []
-    pending = list(values)
-    for value in pending:  # grows as it is walked
-        if isinstance(value, dict):
-            pending += [item for key, item in value.items() if key != "__type__"]
-        elif isinstance(value, list):
-            pending += value
-        elif value is not None and not isinstance(value, bool):
-            found.append(value)
-    return found
-
-
-def texts_in(values: list[Any]) -> list[str]:
-    return [str(value) for value in scalars_in(values)]
-
-
 def _bad(symptom: Symptom, words: list[str], values: list[Any]) -> list[BadValue]:
     found = [BadValue(word, symptom, is_word=True) for word in words[:_MAX_WORDS]]
     return found + [BadValue(value, symptom) for value in values if not is_opaque(value)]
 
 
+def _claim(message: str) -> str:
+    """pytest puts a test's own message before the claim, and unittest puts it behind."""
+    lines = message.splitlines() or [""]
+    return next((line for line in lines if line.startswith("assert ")), lines[0].partition(" : ")[0])
+
+
 def _sides(message: str) -> tuple[str, str]:
     """The right side is empty if the assertion compared nothing."""
-    claim = message.partition("\n")[0].removeprefix("assert ").removeprefix("not ")
-    left, *right = _COMPARISON.split(claim, maxsplit=1)
+    left, *right = _COMPARISON.split(_claim(message).removeprefix("assert ").removeprefix("not "), maxsplit=1)
     return left, "".join(right)
 
 

@@ -1,58 +1,42 @@
 """Where a bad value was born: the first function to return, yield or pass on what ended up in a symptom."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import pairwise
 
+from crumbs_mcp._debugging.execution.appearances import Appearance, texts_in
 from crumbs_mcp._debugging.execution.contrast import Contrast
-from crumbs_mcp._debugging.execution.execution import LinkedCall, Moment
-from crumbs_mcp._debugging.execution.facts import Birth, Evidence, Symptom
-from crumbs_mcp._debugging.execution.symptoms import (
-    BadValue,
-    OddText,
-    bad_values,
-    compared_texts,
-    scalars_in,
-    sent_texts,
-    texts_in,
-)
+from crumbs_mcp._debugging.execution.execution import LinkedCall, served_runs
+from crumbs_mcp._debugging.execution.facts import Birth, Evidence
+from crumbs_mcp._debugging.execution.symptoms import BadValue, OddText, bad_values, compared_texts, sent_texts
+from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._runs.values import is_volatile
 
 _MIN_DISTINCTIVE = 3
 """A text or number of fewer characters turns up by chance, so it is followed back call by call."""
 _MAX_PEERS = 10
+_STATEMENT_START = 40
 _PASSED_ON = 0.6
 """The strength of a value that a function gave to another. It may have read it from an object instead of making it."""
-
-
-class _Appearance(NamedTuple):
-    """A call's arguments or its outputs. `parts` are the texts and numbers in them, each under its text."""
-
-    at: Moment
-    call: LinkedCall
-    is_output: bool
-    values: list[Any]
-    parts: dict[str, Any]
+_ONLY_DIFFERENT = 0.6
+"""The strength of a text that passing runs lack, but that is not known to be wrong."""
+_Pairs = set[tuple[str, ...]]
+_TOKEN = re.compile(r"\w+|[^\w\s]")
 
 
 def find(contrast: Contrast) -> Iterator[Evidence]:
-    appearances = _appearances(contrast)
-    found = [evidence for odd in _odd_texts(contrast) for evidence in _births_within(odd, appearances, contrast)]
+    for odd in _odd_texts(contrast):
+        yield from _shared_out(list(_births_within(odd, contrast)), 1 if odd.is_wrong else _ONLY_DIFFERENT)
     if exception := contrast.failure.event:
-        found += [one for bad in bad_values(exception) for one in _birth_of(bad, appearances, contrast.failure.call)]
+        yield from _shared_out([one for bad in bad_values(exception) for one in _birth_of(bad, contrast)], 1)
+
+
+def _shared_out(found: list[Evidence], strength: float) -> Iterator[Evidence]:
+    """The more functions gave birth to a part of one symptom, the less it says about each."""
     functions = len({evidence.function for evidence in found})
-    for evidence in found:  # the more functions gave birth to something, the less it says about each
-        yield replace(evidence, strength=evidence.strength / math.sqrt(functions))
-
-
-def _appearances(contrast: Contrast) -> list[_Appearance]:
-    found = []
-    for call in contrast.execution.calls:
-        for at, is_output, values in ((call.start, False, [*call.arguments.values()]), (call.end, True, call.outputs)):
-            if values and not contrast.failure.precedes(at):
-                found.append(_Appearance(at, call, is_output, values, {str(part): part for part in scalars_in(values)}))
-    return sorted(found, key=lambda appearance: appearance.at)
+    return (replace(one, strength=one.strength * strength / math.sqrt(functions)) for one in found)
 
 
 def _odd_texts(contrast: Contrast) -> Iterator[OddText]:
@@ -61,55 +45,87 @@ def _odd_texts(contrast: Contrast) -> Iterator[OddText]:
     if exception and exception.type == "AssertionError":
         actual, expected = compared_texts(exception)
         if expected:
-            yield OddText("assertion", actual, expected)
-    peers = [sent_texts(peer.run) for peer in contrast.peers.passing[:_MAX_PEERS]]
-    for symptom, text in sent_texts(run).items():
-        if text and (peers or (symptom == "statement" and any(query.failed for query in run.queries))):
-            yield OddText(symptom, text, "\n".join(dict.fromkeys(sent[symptom] for sent in peers)))
+            yield OddText("assertion", actual, expected, is_wrong=True)
+    sent = {symptom: text for symptom, text in sent_texts(run).items() if text}
+    peers = [sent_texts(peer.run) for peer in contrast.peers.passing[:_MAX_PEERS]] if sent else []
+    for symptom, text in sent.items():
+        is_wrong = symptom == "statement" and any(query.failed for query in run.queries)
+        if peers or is_wrong:
+            yield OddText(symptom, text, "\n".join(dict.fromkeys(theirs[symptom] for theirs in peers)), is_wrong)
 
 
-def _births_within(odd: OddText, appearances: list[_Appearance], contrast: Contrast) -> Iterator[Evidence]:
-    """Yield the source of each value that is a part of an odd text, unless the run was given it."""
-    seen = set(texts_in([contrast.run.input]))
-    for appearance in appearances:
+def _births_within(odd: OddText, contrast: Contrast) -> Iterator[Evidence]:
+    """Yield the source of each value that brought something into an odd text. What only wraps such a value did not."""
+    given = texts_in([run.input for run in served_runs(contrast.run) or [contrast.run]])
+    unexplained = _pairs(odd.text).difference(_pairs(odd.usual), *map(_pairs, given))
+    seen = set(given)
+    for appearance in contrast.appearances if unexplained else []:
         for text, value in appearance.parts.items():
             if text in seen or len(text) < _MIN_DISTINCTIVE:
                 continue
             seen.add(text)
-            if _stands_in(text, odd.text) and not _stands_in(text, odd.usual) and not is_volatile("", text):
-                yield from _evidence(appearance, value, odd.symptom)
+            sent = text.replace("%s", "?") if odd.symptom == "statement" and "%s" not in odd.text else text
+            if _stands_in(sent, odd.text) and (brought := _pairs(sent) & unexplained):
+                unexplained = {one for one in unexplained - brought if brought.isdisjoint(zip(one))}
+                if odd.symptom == "assertion" or not is_volatile("", text):
+                    yield from _evidence(appearance, Birth(value, odd.symptom, odd_from=_start_of(brought, text)))
+    if odd.symptom == "statement":
+        yield from _built_in_place(contrast, odd, unexplained, seen)
 
 
-def _birth_of(bad: BadValue, appearances: list[_Appearance], crashed: LinkedCall | None) -> Iterator[Evidence]:
+def _built_in_place(contrast: Contrast, odd: OddText, unexplained: _Pairs, seen: set[str]) -> Iterator[Evidence]:
+    """An odd statement that no call passed or returned comes from the function that ran it."""
+    starts = {text[:_STATEMENT_START] for text in seen}
+    for query in {query.statement: query for query in contrast.run.queries}.values() if unexplained else []:
+        place = CodeLocation.of_caller(query)
+        if not place or not place.line or query.statement[:_STATEMENT_START] in starts:
+            continue
+        function = contrast.execution.function_at(place.file, place.line)
+        if function and query.failed == odd.is_wrong and (brought := unexplained & _pairs(query.statement)):
+            facts = Birth(query.statement, "statement", odd_from=_start_of(brought, query.statement), is_sent=True)
+            yield Evidence(function.id, place.line, facts, _PASSED_ON)
+
+
+def _start_of(odd: _Pairs, text: str) -> int:
+    neighbours = pairwise(_TOKEN.finditer(text))
+    return next((one.start() for one, other in neighbours if (one[0],) in odd or (one[0], other[0]) in odd), 0)
+
+
+def _pairs(text: str) -> _Pairs:
+    """The words and signs of a text, and each two that follow each other."""
+    tokens = _TOKEN.findall(text)
+    return {*zip(tokens), *pairwise(tokens)}
+
+
+def _birth_of(bad: BadValue, contrast: Contrast) -> Iterator[Evidence]:
     if len("".join(texts_in([bad.value]))) < _MIN_DISTINCTIVE:
-        source = _followed_back(bad, appearances, crashed)
+        source = _followed_back(bad, contrast.appearances, contrast.failure.call)
     else:
-        source = next((one for one in appearances if _has(one, bad)), None)
+        source = next((one for one in contrast.appearances if _has(one, bad)), None)
     if source and bad.is_word:
-        yield from _evidence(
-            source, next(part for text, part in source.parts.items() if bad.value in text), bad.symptom
-        )
+        text = next(text for text in source.parts if bad.value in text)
+        yield from _evidence(source, Birth(source.parts[text], bad.symptom, odd_from=text.find(bad.value)))
     elif source:
-        yield from _evidence(source, bad.value, bad.symptom)
+        yield from _evidence(source, Birth(bad.value, bad.symptom))
 
 
-def _followed_back(bad: BadValue, appearances: list[_Appearance], crashed: LinkedCall | None) -> _Appearance | None:
+def _followed_back(bad: BadValue, appearances: list[Appearance], crashed: LinkedCall | None) -> Appearance | None:
     """Follow a common value, such as None, from the failure back through the calls that handed it on."""
     holder, source = crashed, None
     for one in reversed(appearances):
-        came_to_holder = one.call.parent is holder if one.is_output else one.call is holder
-        if (
-            came_to_holder
-            and _has(one, bad)
-            and not (one.is_output and one.call.function.function.endswith("__init__"))
-        ):
+        if one.is_output:
+            caller_holds = one.call.parent is holder if holder else one.call.is_entry
+            came_to_holder = caller_holds and not one.call.function.function.endswith("__init__")
+        else:
+            came_to_holder = one.call is holder
+        if came_to_holder and _has(one, bad):
             holder, source = one.call if one.is_output else one.call.parent, one
             if holder is None:
                 break
     return source
 
 
-def _has(appearance: _Appearance, bad: BadValue) -> bool:
+def _has(appearance: Appearance, bad: BadValue) -> bool:
     if isinstance(bad.value, str) and bad.value in appearance.parts:
         return True
     if bad.is_word:
@@ -130,11 +146,11 @@ def _stands_in(part: str, text: str) -> bool:
     return False
 
 
-def _evidence(source: _Appearance, value: Any, symptom: Symptom) -> Iterator[Evidence]:
+def _evidence(source: Appearance, facts: Birth) -> Iterator[Evidence]:
     """An argument was born in the caller. If that is not the application's code, it is the run's input."""
     call = source.call
     if source.is_output:
-        yield Evidence(call.function.id, call.last_line, Birth(value, symptom), 1, call.place)
+        yield Evidence(call.function.id, call.last_line, facts, 1, call.place)
     elif call.parent:
-        caller, facts = call.parent.function, Birth(value, symptom, call.function.function)
+        caller, facts = call.parent.function, replace(facts, callee=call.function.function)
         yield Evidence(caller.id, call.record.line or caller.line, facts, _PASSED_ON, call.parent.place)

@@ -1,53 +1,94 @@
-"""Which blocks the failing runs share and the passing runs avoid, by the Ochiai coefficient."""
+"""How well each function explains which runs failed and which passed, judged by the blocks that they took.
+
+A block explains them well if the runs that took it mostly failed, and those that did not take it passed. That is what
+the Ochiai coefficient measures, too. A likelihood also says how sure that is, so it can be joined with other evidence.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from crumbs_core.model.calls import CodeBlock
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.facts import Coverage, Evidence
-from crumbs_mcp._debugging.execution.peers import Peer
 
-_SHARPNESS = 3
-"""The power to which a coefficient is raised, as a share of the best, so that only those near the best count."""
+_UNRELATED_FAILURES = 0.1
+"""The chance that some of the other failures have another cause."""
+_INDEPENDENT_GAP = 3.0
+"""Similar tests pass or fail together, so a gap in log-likelihood beyond this counts only by its logarithm."""
+_SHARPNESS = 1.5
+"""Code that has just worked is also likely to have worked in earlier use, so the outcomes count for more."""
+_SAME_PATH = 2.0
+"""What a function's log-odds lose if every passing run took just the same blocks in it."""
+_STATEMENT_SIZE = 0.5
+_OWN_FACT_SIZE = 1.0
+"""A fact such as a crash weighs as much as a block of this size that only this run took."""
 
 
 class _Block(NamedTuple):
-    ochiai: float
     number: int
+    size: float
     failing: int
     passing: int
+    log_likelihood: float
 
 
-def find(contrast: Contrast) -> Iterator[Evidence]:
-    passing, failing = contrast.peers.passing, _same_cause(contrast)
-    if not passing and not failing:
-        return
-    best = {id: _best_block(contrast, id, failing) for id in contrast.blocks}
-    highest = max((block.ochiai for block in best.values()), default=1)
-    for id, block in best.items():
-        if not failing and block.passing == len(passing):
-            continue
-        code = contrast.execution.functions[id].blocks[block.number]
-        facts = Coverage(block.failing, len(failing) + 1, block.passing, len(passing))
-        yield Evidence(id, code.lines[0] if code.lines else code.line, facts, (block.ochiai / highest) ** _SHARPNESS)
+def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidence]:
+    """Yield evidence for every function. Its strength is the chance that it has the fault, as a share of the best.
+
+    `own_facts` has the strength of what only this run did in a function, though it may have taken a usual path.
+    """
+    peers, execution = contrast.peers, contrast.execution
+    blocks = {id: list(_blocks(contrast, id)) for id in contrast.blocks}
+    alone = _log_likelihood(1, 0, len(peers.failing), len(peers.passing))
+    highest = max([alone, *(block.log_likelihood for some in blocks.values() for block in some)])
+
+    def chance(size: float, log_likelihood: float) -> float:
+        gap = _INDEPENDENT_GAP * math.log1p((highest - log_likelihood) / _INDEPENDENT_GAP)
+        return size * math.exp(-_SHARPNESS * gap)
+
+    chances = {}
+    for id, some in blocks.items():
+        same_path = contrast.passing_blocks[id].count(contrast.blocks[id]) / max(1, len(peers.passing))
+        of_blocks = sum(chance(block.size, block.log_likelihood) for block in some) * math.exp(-_SAME_PATH * same_path)
+        chances[id] = of_blocks + chance(_OWN_FACT_SIZE * own_facts.get(id, 0), alone)
+    best_chance = max(chances.values(), default=1)
+    for id, some in blocks.items():
+        best = max(some, key=lambda block: (block.log_likelihood, block.size))
+        code = execution.functions[id].blocks[best.number]
+        condition, call = execution.condition_of(execution.functions[id], best.number)
+        facts = Coverage(best.failing, 1 + len(peers.failing), best.passing, len(peers.passing), condition)
+        line = code.line if code.condition else next(iter(code.lines), code.line)
+        yield Evidence(id, line, facts, chances[id] / best_chance, call)
 
 
-def _same_cause(contrast: Contrast) -> list[Peer]:
-    return contrast.peers.failing
-
-
-def _best_block(contrast: Contrast, function: str, failing: list[Peer]) -> _Block:
-    in_failing = Counter(peer.blocks.get(function, 0) for peer in failing)
+def _blocks(contrast: Contrast, function: str) -> Iterator[_Block]:
+    peers = contrast.peers
+    in_failing = Counter(peer.blocks.get(function, 0) for peer in peers.failing)
     in_passing = Counter(contrast.passing_blocks[function])
-    blocks = []
-    for number in range(len(contrast.execution.functions[function].blocks)):
-        if number == 0 or contrast.blocks[function] >> number & 1:
-            failed, passed = 1 + _runs_with(in_failing, number), _runs_with(in_passing, number)
-            blocks.append(_Block(failed / math.sqrt((1 + len(failing)) * (failed + passed)), number, failed, passed))
-    return max(blocks, key=lambda block: block.ochiai)
+    for number, code in enumerate(contrast.execution.functions[function].blocks):
+        if contrast.blocks[function] >> number & 1:
+            failing, passing = 1 + _runs_with(in_failing, number), _runs_with(in_passing, number)
+            others = 1 + len(peers.failing) - failing, len(peers.passing) - passing
+            yield _Block(number, _size(code), failing, passing, _log_likelihood(failing, passing, *others))
 
 
 def _runs_with(runs_by_blocks: Counter[int], block: int) -> int:
     return sum(runs for bits, runs in runs_by_blocks.items() if bits >> block & 1)
+
+
+def _size(block: CodeBlock) -> float:
+    """More code has more room for a fault."""
+    return _STATEMENT_SIZE * max(1, len(block.lines)) + block.operators
+
+
+def _log_likelihood(failing: int, passing: int, other_failing: int, other_passing: int) -> float:
+    """Of all outcomes, if a block has the fault. The runs that took it fail at one rate, and the others at another."""
+    others = math.log(_UNRELATED_FAILURES) + _log_chance(other_failing, other_passing) if other_failing else 0
+    return _log_chance(failing, passing) + others
+
+
+def _log_chance(failing: int, passing: int) -> float:
+    """Of these outcomes, if every rate of failure is as likely as any other."""
+    return math.lgamma(failing + 1) + math.lgamma(passing + 1) - math.lgamma(failing + passing + 2)

@@ -12,6 +12,7 @@ from crumbs_mcp._debugging.execution.facts import (
     MissingBranch,
     MissingCall,
     NewBranch,
+    NewCombination,
     NewFunction,
 )
 
@@ -24,6 +25,7 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
     if contrast.peers.passing:
         yield from _new_branches(contrast)
         yield from _new_functions(contrast)
+        yield from _new_combinations(contrast)
         yield from _missing_branches(contrast)
         yield from _missing_calls(contrast)
 
@@ -47,10 +49,28 @@ def _new_branches(contrast: Contrast) -> Iterator[Evidence]:
 
 
 def _new_functions(contrast: Contrast) -> Iterator[Evidence]:
-    functions = contrast.execution.functions
-    new = [function for id, function in functions.items() if contrast.passing_blocks.get(id) == []]
-    for place, function in enumerate(new):
-        yield Evidence(function.id, function.line, NewFunction(), _in_order(place))
+    """One new branch can lead to hundreds of new functions. The more there are, the less their novelty means."""
+    new = [id for id, taken in contrast.passing_blocks.items() if not taken]
+    for id in new:
+        if not any(id in peer.blocks for peer in contrast.peers.failing):
+            yield Evidence(id, contrast.execution.functions[id].line, NewFunction(), 1 - (1 + len(new)) ** -0.5)
+
+
+def _new_combinations(contrast: Contrast) -> Iterator[Evidence]:
+    """Yield the functions in which this run took two blocks that passing runs take only apart."""
+    for id, bits in contrast.blocks.items():
+        taken, function = set(contrast.passing_blocks[id]), contrast.execution.functions[id]
+        if pair := _never_together(bits & reduce(operator.or_, taken, 0) & (1 << len(function.blocks)) - 1, taken):
+            (first, _), (second, call) = (contrast.execution.condition_of(function, block) for block in pair)
+            yield Evidence(id, function.blocks[pair[1]].line, NewCombination(first, second), 1, call)
+
+
+def _never_together(bits: int, taken: set[int]) -> tuple[int, int] | None:
+    for first in range(bits.bit_length()) if bits not in taken else ():
+        with_first = reduce(operator.or_, (other for other in taken if other >> first & 1), 0)
+        if bits >> first & 1 and (never := bits & ~with_first):
+            return first, (never & -never).bit_length() - 1
+    return None
 
 
 def _missing_branches(contrast: Contrast) -> Iterator[Evidence]:

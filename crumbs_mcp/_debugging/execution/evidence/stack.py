@@ -25,7 +25,7 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
 
 def _frames(contrast: Contrast) -> Iterator[tuple[TracedFunction, int]]:
     failure = contrast.failure
-    if failure.event:
+    if failure.event and failure.raised and failure.event.type == failure.raised.exception.type:
         causes = [thrown for thrown in failure.event.chain if thrown.relation == "cause"]
         for thrown in (*reversed(causes), failure.event):
             for frame in thrown.own_frames:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import Handler, Raise, place_of
 from crumbs_mcp._debugging.execution.facts import Evidence, Swallowed
+from crumbs_mcp._debugging.execution.failure import CONTROL_FLOW
 
-_CONTROL_FLOW = ("StopIteration", "StopAsyncIteration", "CancelledError", "ImportError", "ModuleNotFoundError")
 _WITHOUT_PEERS = 0.4
 """The strength of an exception of which nothing tells whether it is usual."""
 _AT_ORIGIN = 0.7
@@ -21,7 +21,7 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
         (raised, raised.handlers[-1])
         for raised in contrast.execution.raises
         if raised.handlers and raised is not failure.raised and not failure.precedes(raised.at)
-        if raised.exception.type not in _CONTROL_FLOW and _is_unusual(contrast, raised)
+        if raised.exception.type not in CONTROL_FLOW and _is_unusual(contrast, raised)
     ]
     for place, (raised, handler) in enumerate(unusual):
         exception = raised.exception

@@ -10,7 +10,7 @@ import orjson
 
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import LinkedCall
-from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, UnusualValue
+from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, NewCall, UnusualValue
 from crumbs_mcp._runs.values import is_opaque, is_volatile
 
 _MIN_PASSING_CALLS = 2
@@ -28,6 +28,21 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
     calls = [call for call in calls if not contrast.failure.precedes(call.end) or call.record.raised]
     yield from _unusual_shapes(calls, usual)
     yield from _changed_results(calls, passing)
+    if contrast.passing_executions:
+        yield from _new_calls(contrast, passing)
+
+
+def _new_calls(contrast: Contrast, passing: dict[str, list[LinkedCall]]) -> Iterator[Evidence]:
+    """A function that did just what it did in a passing run is unlikely to be at fault. Yield the others."""
+    for id in contrast.blocks:
+        known = set(map(_behaviour, passing.get(id, [])))
+        calls = contrast.execution.calls_of.get(id, [])
+        if call := next((call for call in calls if not call.record.partial and _behaviour(call) not in known), None):
+            yield Evidence(id, call.function.line, NewCall(), 1, call.place)
+
+
+def _behaviour(call: LinkedCall) -> bytes:
+    return orjson.dumps([call.arguments, call.record.blocks, call.outputs])
 
 
 def _shape(value: Any) -> str:
@@ -95,7 +110,7 @@ def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall
     results = {id: _results_by_arguments(passing[id]) for id in {call.function.id for call in calls}}
     changed: dict[LinkedCall, Any] = {}
     for call in calls:
-        if call.record.result and not is_volatile("", call.outputs[0]):
+        if call.record.result and _has_known_arguments(call) and not is_volatile("", call.outputs[0]):
             first, *others = results[call.function.id].get(_key(call), [None])
             if others and first != call.outputs[0] and all(other == first for other in others):
                 changed[call] = first
@@ -106,10 +121,16 @@ def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall
         yield Evidence(call.function.id, call.last_line, facts, 1 / (1 + place), call.place)
 
 
+def _has_known_arguments(call: LinkedCall) -> bool:
+    """Two objects whose copies are equal may differ in what was not copied."""
+    given = call.record.arguments.values()
+    return not call.record.partial and not any(isinstance(one, dict | list) or is_opaque(one) for one in given)
+
+
 def _results_by_arguments(calls: list[LinkedCall]) -> dict[bytes, list[Any]]:
     found: dict[bytes, list[Any]] = {}
     for call in calls:
-        if call.record.result:
+        if call.record.result and not call.record.partial:
             found.setdefault(_key(call), []).append(call.outputs[0])
     return found
 
