@@ -32,7 +32,8 @@ class BatchWriter:
     """Writes to whichever store a batch names."""
 
     def __init__(self, checkout: Callable[[], Checkout]) -> None:
-        self.preloaded = False
+        self.wants_preload = True
+        """Not in a test run, where no one waits for a bundle and a preload could take longer than the tests."""
         self._checkout = checkout
         self._destinations: dict[str | None, _Destination] = {}
         self._acks: deque[PendingAck] = deque()
@@ -46,6 +47,7 @@ class BatchWriter:
         with _reported_to([ack]):
             destination = self._destination(batch.store)
             drafts = self._finisher.finish(batch.events)
+            self.wants_preload = self.wants_preload and all(draft["kind"] != "test" for draft in drafts)
             destination.deploys.stamp(drafts, batch.release)
             destination.held.add(drafts, ack, now)
         if batch.flush:
@@ -85,7 +87,7 @@ class BatchWriter:
     def preload(self) -> None:
         """Use an idle moment to load Presidio, so that the first email address does not delay its bundle."""
         for pipeline, _, _ in self._destinations.values():
-            self.preloaded = True
+            self.wants_preload = False
             threading.Thread(target=pipeline.masker.redactor.preload, daemon=True).start()
 
     def _destination(self, store: str | None) -> _Destination:

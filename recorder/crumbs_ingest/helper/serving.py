@@ -31,7 +31,7 @@ def _receive(socket: FrameSocket, writer: BatchWriter) -> list[bytes]:
     """Wait for frames until the next write is due. The first idle moment is used to preload."""
     due = writer.due()
     timeout = None if due is None else max(0.0, due - time.monotonic())
-    if writer.preloaded or (timeout is not None and timeout <= _IDLE_BEFORE_PRELOAD):
+    if not writer.wants_preload or (timeout is not None and timeout <= _IDLE_BEFORE_PRELOAD):
         return socket.receive(timeout)
     payloads = socket.receive(_IDLE_BEFORE_PRELOAD)
     if not payloads and not socket.ended:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import itertools
 import sys
 from types import FrameType
@@ -26,6 +27,7 @@ _SHARE_OF_ONE_FUNCTION = 8
 """One function may use an eighth of a run's further calls."""
 _ARGUMENTS_OF_ERROR = BaseException.__dict__["args"].__get__
 _TRACEBACK_OF_ERROR = BaseException.__dict__["__traceback__"].__get__
+_GROUP: Any = getattr(builtins, "ExceptionGroup", None)
 _handled_exception = sys.exc_info
 _imports_under_way: dict[str, Any] = real.modules["_frozen_importlib"]._module_locks
 
@@ -225,12 +227,13 @@ class Trace:
     def _place(self, probes: Counter, line: int, frame: FrameType) -> dict[str, Any]:
         return {"function": probes.function, "line": line, "call": self._open.get(id(frame)), "at": self.clock()}
 
-    def _exception(self, probes: Counter, error: BaseException, frame: FrameType) -> dict[str, Any] | None:
+    def _exception(self, probes: Counter, error: Any, frame: FrameType) -> dict[str, Any] | None:
         """The item for an exception's type and place of origin."""
         traceback = origin = inner = _TRACEBACK_OF_ERROR(error)
-        if traceback is None:  # the group that `except*` makes around a lone exception
-            members = getattr(error, "exceptions", ())
-            return self._exception(probes, members[0], frame) if members else None
+        if type(error) is _GROUP and (traceback is None or not error.message):  # `except*` has made it
+            return self._exception(probes, error.exceptions[0], frame)
+        if traceback is None:
+            return None
         while inner := inner.tb_next:
             origin = origin if is_recorder(inner.tb_frame) else inner
         code = origin.tb_frame.f_code

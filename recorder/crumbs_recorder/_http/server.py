@@ -10,6 +10,8 @@ from typing import Any
 from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.spans import active
 from crumbs_recorder._execution import runs
+from crumbs_recorder._patching.guard import guarded
+from crumbs_recorder._shared import real
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
 from crumbs_recorder._shared.ids import new_bundle_id, parse_traceparent
 from crumbs_recorder._shared.snapshot import plain_text
@@ -25,8 +27,9 @@ _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55
 
 
 def expect_requests() -> None:
-    """Start the helper now, so that it is ready when the first request fails."""
-    process.event_queue().start_helper()
+    """Start the helper now, so that it is ready when the first request fails. Tests need no such haste."""
+    if "_pytest" not in real.modules:
+        process.event_queue().start_helper()
 
 
 def _cause(headers: dict[str, str]) -> tuple[str, str] | None:
@@ -86,6 +89,9 @@ class Request:
         """The pattern under which the router that is now at work is mounted."""
         self.failed = False
         self.is_websocket = method == WEBSOCKET or headers.get("upgrade", "").lower() == "websocket"
+        self._test = outer.root if outer and outer.root.event["kind"] == "test" else None
+        if self._test:
+            self._test.held.add(self)
         tracing.announce(self.span)
         runs.trace(self.span)
 
@@ -130,10 +136,18 @@ class Request:
         if not self.span.finished:
             self.span.data["disconnected"] = True
 
+    @guarded
+    def release(self) -> None:
+        """The test that made this request has ended. It may have kept the reply without reading or closing it."""
+        if self.span.was_left and "status_code" in self.span.data:
+            self.finish()
+
     def finish(self, error: BaseException | None = None) -> None:
         """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
         if self.span.finished:
             return
+        if self._test:
+            self._test.held.discard(self)
         data = self.span.data
         self.request_body.store(data, "request")
         self.response_body.store(data, "response")

@@ -80,3 +80,8 @@ def traced(store):
         return found
 
     return read
+
+
+@pytest.fixture
+def newest_python():
+    return str(need_python(NEWEST))

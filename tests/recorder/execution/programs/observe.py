@@ -16,8 +16,10 @@ def note(frame, event, argument):
     def note_step(frame, event, argument):
         """Some releases of Python repeat a line after a jump within it, which tools ignore."""
         nonlocal last
-        if last != (last := f"{event} {frame.f_lineno}"):
-            steps.append(last)
+        step = (event, frame.f_lineno or last[1])  # and Python 3.12 has no line for some returns
+        if step != last:
+            steps.append(" ".join(map(str, step)))
+        last = step
         return note_step
 
     return note_step(frame, event, argument)
@@ -25,7 +27,7 @@ def note(frame, event, argument):
 
 recorder = sys.modules.get("crumbs_recorder")
 for name, case in list(vars(constructs).items()):
-    if name.startswith(("case_", "untraced_")):
+    if name.startswith("case_" if "case_" in sys.argv else ("case_", "untraced_")):
         with recorder.bundle(name) if recorder else contextlib.nullcontext():
             steps.clear()
             if name.startswith("case_") and "--steps" in sys.argv:
