@@ -24,6 +24,7 @@ ON_THEIR_OWN = [
     "causes",
     "causes --set held_out",
     "faults",
+    "healthy",
     "faults --set held_out",
     "faults --set drawn",
     "faults --set drawn_held_out",

@@ -10,7 +10,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import HttpServer, Test
 from crumbs_core.model.naming import is_operation
 from crumbs_mcp._findings.code import Hunk
-from crumbs_mcp._findings.finding import Finding
+from crumbs_mcp._findings.finding import Excuse, Finding
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._source import Source
 
@@ -25,6 +25,8 @@ class Analysers:
     detectors: Sequence[Callable[["Case"], Iterable[Finding]]]
     commit_authors: Callable[["Case", str, Sequence[Hunk]], Sequence[object]]
     """Given a commit's id and hunks, returns facts about the coding agents' runs that wrote them."""
+    excuse: Callable[["Case", Finding], Excuse | None] = lambda case, finding: None
+    """Says why a finding is not to be counted."""
 
 
 _NO_ANALYSERS = Analysers((), lambda case, commit, hunks: ())

@@ -2,11 +2,29 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 
 from crumbs_core.model.event import Event
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.rules import SERIOUS_SCORE, Rule
+
+
+class Excuse(Enum):
+    """Why something that a detector saw is not counted as a finding."""
+
+    USUAL = auto()
+    """Passing runs do it too."""
+    TEST_PASSED = auto()
+    ROUTINE = auto()
+    """It is the work of fixtures, or for the schema, the connection, a session or a login."""
+    REFUSAL = auto()
+    """It is how the application came to its 4xx reply."""
+    PROBE = auto()
+    """A library tried a query, and dealt with its failure."""
+    PAUSE = auto()
+    WARM_UP = auto()
+    CHEAP = auto()
 
 
 @dataclass
@@ -25,6 +43,8 @@ class Finding:
     """Other signs of the same problem. A lower finding that rests only on these is merged into this one."""
     reports: Sequence[Hashable] = ()
     """The differences, writes and commits that it reports, so that no other finding or section repeats them."""
+    excuse: Excuse | None = None
+    """With an excuse it is not counted, and is at most listed below the findings."""
     merged: list[Event] = field(default_factory=list, init=False)
     """The events of the findings that were merged into this one."""
 

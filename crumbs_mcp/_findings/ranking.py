@@ -1,6 +1,7 @@
 """Runs the detectors, sorts their findings by the table of rules, and merges those that report one problem."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
@@ -13,9 +14,21 @@ _PLACE_IN_TABLE = {rule: place for place, rule in enumerate(Rule)}
 
 def ranked_findings(case: Case) -> list[Finding]:
     """Return the findings of a case, the highest first."""
+    return _merged([finding for finding in case.derived(_detected) if not finding.excuse])[:MAX_FINDINGS]
+
+
+def excused_findings(case: Case) -> list[Finding]:
+    """Return what the detectors saw and is not counted, the highest first."""
+    return _merged([finding for finding in case.derived(_detected) if finding.excuse])
+
+
+def _detected(case: Case) -> list[Finding]:
     found = [finding for detect in case.analysers.detectors for finding in detect(case)]
     found = [finding for finding in found if not case.derived(superseded).issuperset(finding.events)]
-    return _merged(sorted(found, key=_order))[:MAX_FINDINGS]
+    found.sort(key=_order)
+    for finding in found[:MAX_FINDINGS]:
+        finding.excuse = finding.excuse or case.analysers.excuse(case, finding)
+    return found
 
 
 def _order(finding: Finding) -> tuple[float, ...]:
@@ -27,7 +40,7 @@ def _merged(findings: list[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     explained_by: dict[int, Finding] = {}
     reported: set[Hashable] = set()
-    for finding in findings:
+    for finding in map(replace, findings):  # copies, because they take in the merged events
         if finding.reports and reported.issuperset(finding.reports):
             continue
         reported.update(finding.reports)

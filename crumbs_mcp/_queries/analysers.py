@@ -9,6 +9,7 @@ from types import ModuleType
 
 from crumbs_mcp import _agents, _coding_agents, _debugging
 from crumbs_mcp._coding_agents.blame.commit_authors import commit_authors
+from crumbs_mcp._debugging.baseline.expected import excuse
 from crumbs_mcp._findings.case import Analysers
 from crumbs_mcp._render.page import Page, SectionBody
 
@@ -18,7 +19,7 @@ _PRODUCTS = (_debugging, _agents, _coding_agents)
 @functools.cache
 def analysers() -> Analysers:
     _import_all("wording")  # which registers their functions
-    return Analysers([module.detect for module in _import_all("detect_*")], commit_authors)
+    return Analysers([module.detect for module in _import_all("detect_*")], commit_authors, excuse)
 
 
 @functools.cache

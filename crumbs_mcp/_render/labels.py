@@ -19,10 +19,12 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import literal, name, quote, shown, value
+from crumbs_mcp._runs.values import SECRET
 from crumbs_mcp._runs.writes import changed_values
 
 _NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
 _MAX_STATEMENT = 8000
+_MANY_FIELDS = 8
 _LONGEST_COLUMN_LIST = 60
 _MIN_ROOM_PER_VALUE = 40
 
@@ -44,8 +46,17 @@ def request_line(event: Event, limit: int = 240) -> str:
     """Return an operation or a call as it was made, as in `PUT /orders/7 with «{qty: 2}» -> 200`."""
     method, url = Http.method.of(event), Http.url.of(event)
     given = Http.request_body.of(event) if event.has(Http.request_body) else Span.arguments.of(event)
+    if isinstance(given, dict) and len(given) > _MANY_FIELDS:  # the last fields may be cut
+        given = dict(sorted(given.items(), key=lambda field: field[1] in ("", SECRET)))
     what = name(f"{method} {url}", 200) if method and url else label(event)
-    return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + reply(event)
+    return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + reply(event) + _target(event)
+
+
+def _target(event: Event) -> str:
+    """Return ` to /login` for a redirect."""
+    location = Http.response_headers.of(event).get("location")
+    is_redirect = HTTPStatus.MULTIPLE_CHOICES <= (Http.status_code.of(event) or 0) < HTTPStatus.BAD_REQUEST
+    return f" to {name(location, 200)}" if is_redirect and isinstance(location, str) else ""
 
 
 def result(event: Event) -> str:
@@ -57,6 +68,8 @@ def result(event: Event) -> str:
 def reply(event: Event) -> str:
     """Return ` -> 200`. If the client left before the reply, only a status that is itself a failure is given."""
     code = Http.status_code.of(event)
+    if code and HttpServer.cut_off.of(event):
+        return f" -> {code:.0f}, cut off"
     if not HttpServer.disconnected.of(event):
         return f" -> {code:.0f}" if code else ""
     if code and code >= HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -75,6 +88,8 @@ def statement(event: Event, limit: int = 200) -> str:
     columns_end = text.upper().find(" FROM ")
     if text.upper().startswith("SELECT ") and columns_end > _LONGEST_COLUMN_LIST and len(text) > limit // 2:
         text = f"SELECT …{text[columns_end:]}"
+    if not event.failed and " JOIN " not in text and text.count("SELECT ") <= 1:
+        text = text.replace(f'"{DbQuery.table.of(event)}"."', '"')  # an ORM names the one table at each column
     params = DbQuery.params.of(event)
     return quote(text, limit) + (f" with {value(params, 120)}" if params else "")
 

@@ -78,3 +78,5 @@ class SectionBody:
     section: Section
     heading: str | None
     lines: Sequence[SectionLine]
+    next_call: str | None = None
+    """A tool call that the footer names first, if any of the lines is shown."""

@@ -9,8 +9,9 @@ from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS
 from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import notices
 from crumbs_mcp._render.page import Page, SectionBody
-from crumbs_mcp._render.priorities import Priority, detail_priority, title_priority
+from crumbs_mcp._render.priorities import Priority, Section, detail_priority, title_priority
 from crumbs_mcp._render.quoting import name, quote
+from crumbs_mcp._render.repeats import ShownRecords
 
 _FINDINGS_AT_DEFAULT_BUDGET = 12
 _MIN_FINDINGS = 5
@@ -31,16 +32,25 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
     ]
     finding_lines = list(_finding_lines(page, worded))
     titles = {line for line in finding_lines if not line.under}
+    verbatim = set(titles)
+    next_calls: dict[LayoutLine, str] = {}
     lines += finding_lines
     for body in sorted(bodies, key=lambda body: body.section.value):
-        lines += _section_lines(body)
+        section = list(_section_lines(body))
+        lines += section
+        next_calls |= dict.fromkeys(section, body.next_call) if body.next_call else {}
+        if body.section is Section.SUSPECTS:  # a suspect is listed only if its line stands in the text
+            verbatim.update(line for line in section if len(line.with_headings) <= 2)
     short_id = page.case.source.short(page.case.bundle.id)
     header = _header(page, short_id)
 
     def render(shown: list[LayoutLine]) -> str:
         findings_cut = len(page.findings) - len(titles.intersection(shown))
-        footer = _footer(page, short_id, shown, findings_cut, lines_cut=not set(shown).issuperset(lines))
-        return "\n".join([header, *(line.text for line in shown), footer])
+        first_call = next((next_calls[line] for line in shown if line in next_calls), None)
+        footer = _footer(page, short_id, shown, findings_cut, first_call, lines_cut=not set(shown).issuperset(lines))
+        records = ShownRecords()
+        texts = (records.note(line.text) if line in verbatim else records.shorten(line.text) for line in shown)
+        return "\n".join([header, *texts, footer])
 
     return choose(lines, budget, render)
 
@@ -65,7 +75,8 @@ def _header(page: Page, short_id: str) -> str:
 def _bundle_name(text: str) -> str:
     """Quote a name such as `GET /a b -> 500`, but leave its outcome outside the quotation."""
     operation, arrow, outcome = text.rpartition(" -> ")
-    if arrow and (outcome == "client disconnected" or outcome.removeprefix("exit ").lstrip("-").isdigit()):
+    code = outcome.removeprefix("exit ").removesuffix(", cut off").lstrip("-")
+    if arrow and (outcome == "client disconnected" or code.isdigit()):
         return f"{name(operation)} -> {outcome}"
     return name(text or "no events")
 
@@ -92,7 +103,9 @@ def _section_lines(body: SectionBody) -> Iterator[LayoutLine]:
             yield LayoutLine(f"    {detail}", item.priority.of_detail(item.weight, place), under=line)
 
 
-def _footer(page: Page, short_id: str, shown: list[LayoutLine], findings_cut: int, *, lines_cut: bool) -> str:
+def _footer(
+    page: Page, short_id: str, shown: list[LayoutLine], findings_cut: int, first_call: str | None, *, lines_cut: bool
+) -> str:
     bundle = page.case.bundle
     parts = []
     if not page.findings and bundle.overview.status == "ok" and not bundle.received_in_part:
@@ -107,7 +120,10 @@ def _footer(page: Page, short_id: str, shown: list[LayoutLine], findings_cut: in
         left_out.append(events)
     if left_out:
         parts.append(f"Left out: {' and '.join(left_out)}.")
-    parts.append(f"Next: {_next_calls(page, short_id, was_cut=lines_cut or findings_cut > 0)}")
+    calls = _next_calls(page, short_id, was_cut=lines_cut or findings_cut > 0)
+    if first_call:
+        calls = f"{first_call} or {calls}" if page.budget.tokens >= _MIN_TOKENS_FOR_KINDS else first_call
+    parts.append(f"Next: {calls}")
     return " ".join(parts)
 
 

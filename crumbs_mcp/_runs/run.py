@@ -1,6 +1,7 @@
 """A run: one operation, such as a request, with all that happened inside it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from crumbs_core.model.naming import is_control, is_operation, step_name
 from crumbs_mcp._runs.values import normalize, scalars
 
 E = TypeVar("E", bound=Event)
+T = TypeVar("T")
 _MAX_EXCEPTIONS = 10
 _MAX_CRASH_TEXT = 1000
 _MAX_URL = 8000
@@ -29,10 +31,14 @@ class Run:
         chain = [event, *bundle.ancestors(event)]
         return cls(bundle, next((link for link in chain if is_operation(link)), chain[-1]))
 
+    def derived(self, derive: Callable[["Run"], T]) -> T:
+        """Return `derive(self)`, which is computed once for as long as the bundle is in memory."""
+        return self.bundle.derived(_derive_from_run, derive, self.operation)
+
     @cached_property
     def events(self) -> list[Event]:
         """The events inside the operation, in order."""
-        return self.bundle.descendants(self.operation)
+        return self.bundle.derived(Bundle.descendants, self.operation)
 
     @cached_property
     def members(self) -> set[Event]:
@@ -96,6 +102,10 @@ class Run:
                 source_lines = [frame.source for frame in thrown.frames if frame.in_app]
                 texts += [thrown.message, *source_lines[-2:]]
         return " ".join(text[:_MAX_CRASH_TEXT] for text in texts if text).lower()
+
+
+def _derive_from_run(bundle: Bundle, derive: Callable[[Run], T], operation: Event) -> T:
+    return derive(Run(bundle, operation))
 
 
 def split_url(url: str) -> tuple[str, dict[str, str]]:

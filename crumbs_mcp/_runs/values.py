@@ -1,5 +1,6 @@
 """Walks, compares and classifies recorded values."""
 
+import functools
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -142,14 +143,21 @@ def is_opaque(value: Any) -> bool:
     return isinstance(value, str) and value != SECRET and re.fullmatch(r"<[A-Za-z_]\w*>", value) is not None
 
 
+@functools.lru_cache(maxsize=4096)
 def is_identifier(path: str) -> bool:
     """Whether a field's name says that it holds an id."""
     return _IDENTIFIER.search(path.replace("[]", "")) is not None
 
 
+@functools.lru_cache(maxsize=4096)
+def is_timestamp(path: str) -> bool:
+    """Whether a field's name says that it holds the time at which something happened."""
+    return _TIMESTAMP.search(path) is not None
+
+
 def is_volatile(path: str, value: Any) -> bool:
     """Whether a value is expected to differ from run to run: an id, a time or a person's data."""
-    if is_identifier(path) or _TIMESTAMP.search(path):
+    if is_identifier(path) or is_timestamp(path):
         return True
     return isinstance(value, str) and bool(_DATE.match(value) or _MASK.search(value) or _RANDOM.fullmatch(value))
 

@@ -57,11 +57,19 @@ def rollbacks(bundle: Bundle) -> list[tuple[DbQuery, list[DbQuery]]]:
 
 def rolled_back_ids(bundle: Bundle) -> set[str]:
     """Return the ids of the writes that were rolled back."""
+    return bundle.derived(_rolled_back_ids)
+
+
+def _rolled_back_ids(bundle: Bundle) -> set[str]:
     return {write.id for _, writes in rollbacks(bundle) for write in writes}
 
 
 def uncommitted(bundle: Bundle) -> list[DbQuery]:
     """Return the writes of a finished request that neither a commit nor a rollback followed."""
+    return bundle.derived(_uncommitted)
+
+
+def _uncommitted(bundle: Bundle) -> list[DbQuery]:
     if bundle.overview.unfinished or not isinstance(bundle.head, HttpServer) or not is_whole(bundle):
         return []
     pending: list[DbQuery] = []

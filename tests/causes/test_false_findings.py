@@ -88,7 +88,7 @@ def test_writes_to_two_databases_or_with_hidden_values_are_not_applied_twice(sto
     ],
 )
 def test_repeats_are_counted_exactly_and_unrecorded_values_are_not_called_the_same(store, library, more, said):
-    write(store, FIRST, request(), *[query("SELECT n FROM bins WHERE id = $1")] * 12, *more)
+    write(store, FIRST, request(), *[query("SELECT n FROM bins WHERE id = $1", took=20)] * 12, *more)
     assert any(said in title for title in titles(library)), titles(library)
 
 

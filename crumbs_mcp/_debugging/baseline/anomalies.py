@@ -190,7 +190,7 @@ def _formats_clash(own: str, usual: str) -> bool:
 
 def _range_anomaly(path: str, value: Any, samples: Samples) -> Anomaly | None:
     number = as_number(value)
-    if number is None:
+    if number is None or (isinstance(value, str) and text_format(value) == "09"):  # that is a code, and no amount
         return None
     agreeing = _agreeing(samples, lambda other: _is_beyond(number, other, _RANGE_FACTOR))
     if not agreeing:

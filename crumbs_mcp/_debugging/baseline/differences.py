@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from crumbs_core.model.event import Event
@@ -15,9 +16,19 @@ from crumbs_mcp._debugging.baseline.anomalies import (
     constant_anomaly,
     size_anomaly,
 )
-from crumbs_mcp._debugging.baseline.features import OUTPUTS, Feature, Observation, RunFeatures, features_of, step_key
+from crumbs_mcp._debugging.baseline.features import (
+    OUTPUTS,
+    Feature,
+    Observation,
+    RunFeatures,
+    features_of,
+    step_key,
+    steps_of,
+)
 from crumbs_mcp._debugging.baseline.selection import baseline_runs, is_sampled
 from crumbs_mcp._findings.case import Case
+from crumbs_mcp._runs.delays import paused_ms
+from crumbs_mcp._runs.routine import routine_events
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import last_key, length, normalize
 from crumbs_mcp._runs.writes import executions
@@ -54,10 +65,11 @@ _SETTING_BONUS = 2
 _SWITCH_BONUS = 1
 _NAMED_IN_CRASH_BONUS = 3
 
-_SWITCH_VALUES = (0, 1, "true", "false", "on", "off", "0", "1")
+SWITCH_VALUES = (0, 1, "true", "false", "on", "off", "0", "1")
 _SEARCHABLE_LENGTHS = range(3, 100)
 _MAX_OBSERVATIONS = 40
-_USUAL_SHARE = 0.25
+_USUAL_SHARE = 0.2
+_FURTHER_READS = 3
 # A step is slow if it takes both so many times as long as the slowest in the baseline, and so much longer.
 _SLOW_FACTOR, _SLOW_MARGIN_MS = 5, 250
 
@@ -99,29 +111,37 @@ def differences(case: Case, run: Run) -> list[Difference]:
     return case.derived(_differences, run)
 
 
-def is_usual(case: Case, run: Run, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
-    """Whether something is true of an event's step in so many baseline runs that it says nothing about this run."""
+def is_usual(case: Case, run: Run, event: Event, holds: Callable[[Run, list[Event]], bool]) -> bool:
+    """Like `is_common`, for something that is true of the events of one step."""
     key = step_key(event) or ""
-    steps = [features_of(case, other).steps.get(key) for other in baseline_runs(case, run)]
-    agreeing = sum(1 for events in steps if events and holds(events))
-    return agreeing >= max(MIN_BASELINE_RUNS, _USUAL_SHARE * len(steps))
+    return is_common(case, run, lambda other: key in steps_of(other) and holds(other, steps_of(other)[key]))
 
 
-def is_routine(case: Case, event: Event, holds: Callable[[list[Event]], bool]) -> bool:
+def is_common(case: Case, run: Run, holds: Callable[[Run], bool]) -> bool:
+    """Whether something is true of so many baseline runs that it says nothing about this run.
+
+    What all runs have done since some moment, and none of several before, is new. It may be this run's bug.
+    """
+    agree = list(map(holds, sorted(baseline_runs(case, run), key=lambda other: other.operation.ts)))
+    is_new = agree == sorted(agree) and agree.count(False) >= MIN_BASELINE_RUNS
+    return sum(agree) >= max(MIN_BASELINE_RUNS, _USUAL_SHARE * len(agree)) and not is_new
+
+
+def is_usual_in_case(case: Case, event: Event, holds: Callable[[Run, list[Event]], bool]) -> bool:
     """Like `is_usual`, for whichever of the case's runs holds the event."""
     return any(is_usual(case, run, event, holds) for run in case.runs if event in run.members)
 
 
 def _differences(case: Case, run: Run) -> list[Difference]:
-    baseline = [features_of(case, other) for other in baseline_runs(case, run)]
+    baseline = baseline_runs(case, run)
     if len(baseline) < MIN_BASELINE_RUNS:
         return []
-    own, size, sampled = features_of(case, run), len(baseline), is_sampled(case, run)
+    size, sampled = len(baseline), is_sampled(case, run)
     found = []
-    for feature, observation, anomaly, compared in _value_anomalies(own, baseline):
+    for feature, observation, anomaly, compared in _value_anomalies(features_of(run), list(map(features_of, baseline))):
         weight = _value_weight(run, feature, observation.value, anomaly, compared)
         found.append(Difference(anomaly, observation.event, compared, size, sampled, weight, feature, observation))
-    for step, event, anomaly, compared in _step_anomalies(run, own, baseline):
+    for step, event, anomaly, compared in _step_anomalies(run, baseline):
         found.append(Difference(anomaly, event, compared, size, sampled, _BASE_WEIGHTS[anomaly.deviation], step=step))
     return sorted(_first_of_each_value(found), key=lambda difference: -difference.weight)
 
@@ -149,13 +169,25 @@ def _value_anomalies(
 ) -> Iterator[tuple[Feature, Observation, Anomaly, int]]:
     """Yield the anomalies of each feature's first odd value, and the number of runs that it was compared with."""
     for feature, observations in own.values.items():
-        samples = [[seen.value for seen in other.values[feature]] for other in baseline if feature in other.values]
+        samples = [[seen.value for seen in there] for other in baseline if (there := other.values.get(feature))]
         if len(samples) < MIN_BASELINE_RUNS:
             continue
+        checked: list[Any] = []
         for observation in observations[:_MAX_OBSERVATIONS]:
+            value = observation.value
+            if not isinstance(value, list | dict):
+                if (type(value), value) in checked or _is_common_value(value, samples):
+                    continue
+                checked.append((type(value), value))
             if found := _anomalies_of(feature, observation.value, samples):
                 yield from ((feature, observation, anomaly, len(samples)) for anomaly in found)
                 break
+
+
+def _is_common_value(value: Any, samples: Samples) -> bool:
+    """Whether so many passing runs have this very value that it cannot stand out. This spares the other checks."""
+    holding = sum(1 for run in samples if value in run and type(run[run.index(value)]) is type(value))
+    return holding > len(samples) / 2
 
 
 def _anomalies_of(feature: Feature, value: Any, samples: Samples) -> list[Anomaly]:
@@ -173,7 +205,7 @@ def _value_weight(run: Run, feature: Feature, value: Any, anomaly: Anomaly, comp
         weight -= _DISSENT_PENALTY
     if anomaly.deviation is Deviation.CONSTANT and feature.origin in ("row", "setting"):
         weight += _SETTING_BONUS
-    if anomaly.deviation is Deviation.CONSTANT and value in _SWITCH_VALUES:
+    if anomaly.deviation is Deviation.CONSTANT and value in SWITCH_VALUES:
         weight += _SWITCH_BONUS
     words = [last_key(anomaly.path)]
     if isinstance(value, str) and len(value) in _SEARCHABLE_LENGTHS:
@@ -183,28 +215,30 @@ def _value_weight(run: Run, feature: Feature, value: Any, anomaly: Anomaly, comp
     return weight
 
 
-def _step_anomalies(
-    run: Run, own: RunFeatures, baseline: list[RunFeatures]
-) -> Iterator[tuple[Event, Event, Anomaly, int]]:
+def _step_anomalies(run: Run, peers: list[Run]) -> Iterator[tuple[Event, Event, Anomaly, int]]:
     """Yield a step's first event, the event that differs, the anomaly, and the number of runs compared."""
-    size = len(baseline)
-    for key, events in own.steps.items():
-        first, usual = events[0], [other.steps[key] for other in baseline if key in other.steps]
+    size, own, routine, baseline = len(peers), steps_of(run), routine_events(run), list(map(steps_of, peers))
+    for key, events in own.items():
+        if all(event in routine for event in events):
+            continue
+        first, usual = events[0], [other[key] for other in baseline if key in other]
         if not usual and not isinstance(first, ExceptionEvent) and run.passed != first.failed and not run.refused:
             yield first, first, Anomaly(Deviation.EXTRA_STEP, "", None, None, size), size
         if len(usual) >= MIN_BASELINE_RUNS:
-            for check in (_repeats, _status_code, _row_count, _duration):
+            for check in (_repeats, _status_code, _row_count, partial(_duration, run)):
                 if found := check(events, usual):
                     yield first, *found, len(usual)
     if run.passed:
-        for key, events in baseline[0].steps.items():
-            if key not in own.steps and all(key in other.steps for other in baseline):
+        for key, events in baseline[0].items():
+            if key not in own and events[0] not in routine_events(peers[0]) and all(key in other for other in baseline):
                 yield events[0], run.operation, Anomaly(Deviation.SKIPPED_STEP, "", None, None, size), size
 
 
 def _repeats(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
     count, counts = executions(events), Range.of([executions(other) for other in usual])
     limit = counts.high if counts.low == counts.high else 2 * counts.high
+    if DbQuery.operation.of(events[0]) == "SELECT":  # to read something once more changes nothing
+        limit = max(limit, counts.high + _FURTHER_READS)
     return (events[0], Anomaly(Deviation.REPEATED_STEP, "", count, counts, len(usual))) if count > limit else None
 
 
@@ -226,9 +260,10 @@ def _row_count(events: list[Event], usual: list[list[Event]]) -> tuple[Event, An
     return None
 
 
-def _duration(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
+def _duration(run: Run, events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
     slowest = max(events, key=lambda event: event.duration_ms or 0)
     longest = max(event.duration_ms or 0 for other in usual for event in other)
-    if (slowest.duration_ms or 0) > max(_SLOW_FACTOR * longest, longest + _SLOW_MARGIN_MS):
+    limit = max(_SLOW_FACTOR * longest, longest + _SLOW_MARGIN_MS)
+    if (took := slowest.duration_ms or 0) > limit and took - paused_ms(run.bundle, slowest) > limit:
         return slowest, Anomaly(Deviation.SLOW_STEP, "", slowest.duration_ms, longest, len(usual))
     return None

@@ -1,5 +1,6 @@
 """A run's features: its steps and its values, under keys that are the same from run to run."""
 
+import functools
 import re
 from collections import defaultdict
 from typing import Any, Literal, NamedTuple
@@ -8,7 +9,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.excerpts import OMITTED
 from crumbs_core.model.kinds import DbQuery, DbRow, ExceptionEvent, Http, HttpClient, HttpServer, Log, Span, State, Work
 from crumbs_core.model.naming import is_control, message_shape, statement_shape, step_name
-from crumbs_mcp._findings.case import Case
+from crumbs_mcp._runs.routine import Routine, routine_events
 from crumbs_mcp._runs.run import Run, split_url
 from crumbs_mcp._runs.values import walk
 from crumbs_mcp._runs.writes import changed_columns
@@ -20,6 +21,7 @@ OUTPUTS: tuple[Origin, ...] = ("sent", "wrote", "reply")
 
 _MAX_EVENTS_PER_STEP = 20
 _MAX_FEATURES = 2000
+_ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
 _TRANSPORT_HEADER = re.compile(
     r"host|connection|content-length|accept-encoding|traceparent|tracestate|baggage|cookie|referer|origin|date|priority"
     r"|user-agent|cache-control|pragma|if-.*|sec-.*|x-forwarded-.*|x-real-ip|.*(?:-id|-key|token|trace|signature)"
@@ -44,10 +46,9 @@ class Observation(NamedTuple):
 
 
 class RunFeatures:
-    """The events of each step, by `step_key`, and the observations of each feature."""
+    """The observations of each feature."""
 
     def __init__(self, run: Run) -> None:
-        self.steps: dict[str, list[Event]] = {}
         self.values: dict[Feature, list[Observation]] = defaultdict(list)
         operation = run.operation
         self._add("input", "", run.input, operation)
@@ -55,11 +56,18 @@ class RunFeatures:
         for name, value in Work.settings.of(operation).items():
             self._add("setting", "", value, operation, name)
         self._add("noted", "", operation.attributes, operation)
+        routine = routine_events(run)
+        further = {event for events in steps_of(run).values() for event in events[_MAX_EVENTS_PER_STEP:]}
+        last_result: dict[str, object] = {}
         for event in run.events:
-            step = step_key(event)
-            repeats = self.steps.setdefault(step, []) if step else []
-            repeats.append(event)
-            if len(repeats) <= _MAX_EVENTS_PER_STEP and len(self.values) < _MAX_FEATURES:
+            if event in further or routine.get(event, Routine.LOGIN) is not Routine.LOGIN:
+                continue
+            if isinstance(event, DbQuery):
+                result = event.data.get("rows"), event.params
+                if last_result.get(event.statement) == result:
+                    continue
+                last_result[event.statement] = result
+            if len(self.values) < _MAX_FEATURES:
                 self._add_event(event)
         if operation.has(Http.response_body) and run.passed:
             self._add("reply", "", run.response_body, operation)
@@ -83,14 +91,17 @@ class RunFeatures:
             self._add("noted", event.name, event.attributes, event)
 
     def _add_row(self, query: DbQuery, row: dict[str, Any]) -> None:
-        identity = repr(row_identity(query, row) or query.params or None)
+        own_table, identities = query.table, {}
         for label, cell in row.items():
-            table, column = table_and_column(query, label)
-            for path, value in walk(cell, column):
+            table, column = _split_label(own_table, label)
+            if table not in identities:
+                identities[table] = repr(row_identity(query, row, table) or query.params or None)
+            is_plain = not isinstance(cell, list | dict | str) or (isinstance(cell, str) and cell[:1] not in "{[")
+            for path, value in ((column, cell),) if is_plain else walk(cell, column):
                 if value != OMITTED:
                     observation = Observation(value, query, row)
-                    self.values[Feature("read", table, path)].append(observation)
-                    self.values[Feature("row", table, path, identity)].append(observation)
+                    for feature in _row_features(table, path, identities[table]):
+                        self.values[feature].append(observation)
 
     def _add(self, origin: Origin, subject: str, recorded: Any, event: Event, root: str = "") -> None:
         for path, value in walk(recorded, root):
@@ -98,17 +109,26 @@ class RunFeatures:
                 self.values[Feature(origin, subject, path)].append(Observation(value, event))
 
 
-def features_of(case: Case, run: Run) -> RunFeatures:
-    return case.derived(_features_of, run)
+def features_of(run: Run) -> RunFeatures:
+    return run.derived(RunFeatures)
 
 
-def _features_of(case: Case, run: Run) -> RunFeatures:
-    return RunFeatures(run)
+def steps_of(run: Run) -> dict[str, list[Event]]:
+    """Return the events of each step, by `step_key`."""
+    return run.derived(_steps_of)
+
+
+def _steps_of(run: Run) -> dict[str, list[Event]]:
+    steps: dict[str, list[Event]] = {}
+    for event in run.events:
+        if step := step_key(event):
+            steps.setdefault(step, []).append(event)
+    return steps
 
 
 def step_key(event: Event) -> str | None:
     """Return a text that is equal for the events of one step, in this run and in others, or None for no step."""
-    if event.has(Log.line):
+    if isinstance(event, Log) and (event.has(Log.line) or is_access_log(event)):
         return None
     if isinstance(event, DbQuery):
         if not is_control(event):
@@ -122,6 +142,11 @@ def step_key(event: Event) -> str | None:
     return None
 
 
+def is_access_log(record: Log) -> bool:
+    """Whether a log record is a server's line for a request that it answered."""
+    return _ACCESS_LOG.search(record.message) is not None
+
+
 def own_headers(request: Event) -> dict[str, Any]:
     """Return a request's headers without those of transport and tracing."""
     headers = Http.request_headers.of(request)
@@ -130,15 +155,29 @@ def own_headers(request: Event) -> dict[str, Any]:
 
 def table_and_column(query: DbQuery, label: str) -> tuple[str, str]:
     """Split a label in a result row. The columns of a join's other tables are labelled `table.column`."""
+    return _split_label(query.table, label)
+
+
+@functools.lru_cache(maxsize=4096)
+def _split_label(table: str, label: str) -> tuple[str, str]:
     qualified = re.fullmatch(r"(\w+)\.(\w+)", label)
-    return (qualified[1], qualified[2]) if qualified else (query.table, label)
+    return (qualified[1], qualified[2]) if qualified else (table, label)
 
 
-def row_identity(query: DbQuery, row: dict[str, Any]) -> dict[str, Any]:
+@functools.lru_cache(maxsize=16_384)
+def _row_features(table: str, path: str, identity: str) -> tuple[Feature, Feature]:
+    """Runs read much the same cells, so that most of a summary's features can be made once."""
+    return Feature("read", table, path), Feature("row", table, path, identity)
+
+
+def row_identity(query: DbQuery, row: dict[str, Any], table: str) -> dict[str, Any]:
     """Return the cells that tell a row from the others of a result: its primary key, or else its first column.
 
     The only row of a result, if it has no key, is known by the query's parameters. Nothing is returned for it.
+    The part of a row that comes from a joined table is known by the first column of that table.
     """
+    if joined := next((label for label in row if table != query.table and label.startswith(f"{table}.")), None):
+        return {joined.partition(".")[2]: row[joined]}
     key = query.primary_key
     if key and all(column in row for column in key):
         return {column: row[column] for column in key}

@@ -3,12 +3,14 @@
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
 from crumbs_core.model.keys import operation_key
 from crumbs_core.model.kinds import Process
-from crumbs_core.storage.interface import KeyQuery
+from crumbs_core.storage.interface import KeyQuery, Reference
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
 _MAX_CANDIDATES = 60
 _MAX_EVENTS_READ = 30_000
+# Large runs have a smaller baseline: beyond so many runs, one is added only while they hold few events.
+_RUNS_OF_ANY_SIZE, _FEW_EVENTS = 10, 700
 
 
 def baseline_runs(case: Case, run: Run) -> list[Run]:
@@ -48,6 +50,16 @@ def _earlier_runs(case: Case, run: Run) -> list[Run]:
     return _nearest_runs(case, run)
 
 
+def _affordable(case: Case, references: list[Reference]) -> list[Reference]:
+    """A case that was opened from another one gets half as much."""
+    share, sizes = 0.5 if case.focus else 1, {}
+    for count, reference in enumerate(references):
+        sizes[reference.bundle] = reference.bundle_events
+        if count >= share * _RUNS_OF_ANY_SIZE and sum(sizes.values()) > share * _FEW_EVENTS:
+            return references[:count]
+    return references
+
+
 def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: bool = False) -> list[Run]:
     """Return the runs of the same operation just before this one, or just after it, the nearest first."""
     operation = run.operation
@@ -61,7 +73,7 @@ def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: boo
     [references] = case.source.lookup([query])
     found = []
     events_read = 0
-    for bundle, event in case.source.referenced(references):
+    for bundle, event in case.source.referenced(_affordable(case, references)):
         if bundle.overview.whole:
             found.append(Run(bundle, event))
             events_read += len(bundle.stored)

@@ -69,7 +69,7 @@ def _value_subject(difference: Difference, feature: Feature) -> str:
         case "read":
             return f"{column} as read"
         case "row":
-            return f"{column}{_of_row(difference)} as read"
+            return f"{column}{_of_row(difference, feature.subject)} as read"
         case "wrote":
             return f"{column} as written"
         case "sent":
@@ -83,11 +83,11 @@ def _value_subject(difference: Difference, feature: Feature) -> str:
     return f"{feature.origin.capitalize()} {path}"
 
 
-def _of_row(difference: Difference) -> str:
+def _of_row(difference: Difference, table: str) -> str:
     query, row = difference.event, difference.observation and difference.observation.row
     if not (isinstance(query, DbQuery) and row):
         return ""
-    if identity := row_identity(query, row):
+    if identity := row_identity(query, row, table):
         return " of " + quote(", ".join(f"{column}={literal(cell, 40)}" for column, cell in identity.items()), 100)
     return f" of {quote(literal(query.params, 80), 100)}" if query.params else ""
 

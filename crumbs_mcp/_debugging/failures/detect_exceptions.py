@@ -10,10 +10,11 @@ from crumbs_core.model.kinds import (
     DbQuery,
     ExceptionEvent,
     HttpClient,
+    HttpServer,
     Log,
     Thrown,
 )
-from crumbs_core.model.naming import message_shape
+from crumbs_core.model.naming import is_operation, message_shape
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.finding import Finding
@@ -25,7 +26,7 @@ _MAX_TRACED = 100
 _MIN_MESSAGE, _MAX_MESSAGE = 9, 200
 """A shorter message would be found in other errors by chance. Of a longer one, the start is compared."""
 
-Fate = Literal["failed", "caught", "uncaught_in_page", "ended_greenlet"]
+Fate = Literal["failed", "caught", "uncaught_in_page", "ended_greenlet", "in_background"]
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def detect(case: Case) -> Iterator[Finding]:
             exception,
             exception.type or exception.name,
             exception.message,
-            _fate(exception, rule),
+            _fate(bundle, exception, rule),
             _count(bundle, exception, group),
             next((sign for sign in signs if isinstance(sign, DbQuery)), None),
         )
@@ -72,11 +73,15 @@ def _rule(bundle: Bundle, exception: ExceptionEvent) -> Rule:
     return Rule.CAUGHT_EXCEPTION
 
 
-def _fate(exception: ExceptionEvent, rule: Rule) -> Fate:
+def _fate(bundle: Bundle, exception: ExceptionEvent, rule: Rule) -> Fate:
     if exception.in_page:
         return "uncaught_in_page"
     if exception.in_greenlet:
         return "ended_greenlet"
+    request = next(filter(is_operation, bundle.ancestors(exception)), None)
+    answered = isinstance(request, HttpServer) and (request.failed_after_reply or request.status == "ok")
+    if answered and rule is Rule.UNCAUGHT_EXCEPTION and not exception.propagated:
+        return "in_background"
     return "caught" if rule is Rule.CAUGHT_EXCEPTION else "failed"
 
 

@@ -14,6 +14,7 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_mcp._debugging.failures.detect_disconnects import Disconnect
 from crumbs_mcp._debugging.failures.detect_exceptions import RaisedException
+from crumbs_mcp._debugging.failures.detect_failed_tasks import FailedTask
 from crumbs_mcp._debugging.failures.detect_failed_tests import MESSAGE_LENGTH, FailedTest
 from crumbs_mcp._debugging.failures.detect_failures import FailedStep, RetriedRequest
 from crumbs_mcp._render import phrases
@@ -28,6 +29,7 @@ _FATES = {
     "caught": " was caught",
     "uncaught_in_page": " was uncaught in the page",
     "ended_greenlet": " ended its greenlet",
+    "in_background": " ended a background task of this request, which failed without the client being told",
 }
 _RELATIONS = {"cause": "Caused by", "context": "Raised while handling", "member": "In the group:"}
 _CHAINED, _CALLERS, _NOTES = 4, 3, 3
@@ -127,6 +129,16 @@ def _failed_step(facts: FailedStep, page: Page) -> Iterator[str]:
         yield f"Reply: {value(body, 300)}"
     output = [line for line in Test.output.of(step)[-_MAX_OUTPUT:].split("\n") if line.strip()]
     yield from (gutter("", line, 200) for line in output[-_OUTPUT_LINES:])
+
+
+@wording.register
+def _failed_task(facts: FailedTask, page: Page) -> Iterator[str]:
+    task, exception = facts.task.operation, facts.exception
+    why = thrown(exception.type or exception.name, exception.message) if exception else quote(task.error)
+    citation = page.cite(exception or task, facts.task.bundle.id)
+    yield f"The background task {label(task)}, which this run queued, failed{times(facts.count)} {citation}: {why}"
+    if exception:
+        yield from _traceback(exception)
 
 
 @wording.register

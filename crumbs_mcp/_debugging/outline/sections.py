@@ -20,6 +20,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_write
+from crumbs_mcp._debugging.outline.folding import folded_line, folded_steps
 from crumbs_mcp._debugging.outline.path import path_to
 from crumbs_mcp._debugging.outline.steps import (
     ends_transaction,
@@ -28,14 +29,14 @@ from crumbs_mcp._debugging.outline.steps import (
     has_values,
     is_informative,
 )
-from crumbs_mcp._debugging.outline.wording import row_lines, step_line
+from crumbs_mcp._debugging.outline.wording import reply_line, step_lines
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS
 from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
-from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._runs.conversation import is_coding_run
 
 _MAX_LISTED = 8
@@ -127,20 +128,22 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     blamed = (finding.events[0] for finding in page.findings[:_FINDINGS_LIKELY_SHOWN] if not finding.never_merge)
     quoted = {event for event in blamed if isinstance(event, Log)}
     steps = [event for event in events if is_informative(bundle, event) and event not in quoted]
+    folded = folded_steps(page, steps)
+    steps = [step for step in steps if step not in folded]
     repeats = fold_repeats(steps)
     kept = set(sorted(repeats, key=lambda step: -_priority(step).of_line())[: page.scaled(_STEPS_AT_DEFAULT_BUDGET)])
-    if not kept:
-        return
-    room = max(_MIN_ROOM, min(_SHARED_ROOM // len(kept), _MAX_ROOM)) * max(1, page.budget.tokens // DEFAULT_TOKENS)
+    room = max(_MIN_ROOM, min(_SHARED_ROOM // max(1, len(kept)), _MAX_ROOM))
+    room *= max(1, page.budget.tokens // DEFAULT_TOKENS)
     steps = [step for step in steps if step in kept]
     for step in steps:
         rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
-        text = f"  {step_line(step, room)}" + (f" (one of {repeats[step]} like it)" if repeats[step] else "")
-        details = row_lines(step, rows, room) if isinstance(step, DbQuery) else []
-        yield SectionLine.citing(_priority(step), text, [step, *rows], details=details)
+        text, *details = step_lines(step, rows, room)
+        text += f" (one of {repeats[step]} like it)" if repeats[step] else ""
+        yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], details=details)
+    yield from folded_line(folded)
     for step in steps:
         if isinstance(step, HttpServer) and has_notable_reply(step):
-            yield SectionLine.citing(Priority.REPLY, f"  Reply: {value(step.response_body, room + 100)}", [step])
+            yield SectionLine.citing(Priority.REPLY, f"  {reply_line(step, room + 100)}", [step])
 
 
 def _priority(step: Event) -> Priority:

@@ -17,7 +17,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_control, is_operation
-from crumbs_mcp._debugging.baseline.features import own_headers, step_key
+from crumbs_mcp._debugging.baseline.features import is_access_log, own_headers, step_key
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._runs.values import is_opaque
 from crumbs_mcp._runs.writes import executions
@@ -25,7 +25,6 @@ from crumbs_mcp._runs.writes import executions
 _MAX_REPEATS = 3
 _MAX_CALLS_WITH_ASSETS = 5
 _STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
-_ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
 _ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf)$")
 _CONNECTION_ATTRIBUTES = {
     *("url.scheme", "server.address", "server.port", "client.address", "client.port", "user_agent.original"),
@@ -42,7 +41,7 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
         case DbQuery():
             return not is_control(event) or ends_transaction(event)
         case Log():
-            return is_logged_step(event) and not event.exception and not _ACCESS_LOG.search(event.message)
+            return is_logged_step(event) and not event.exception and not is_access_log(event)
         case UiAction():
             return len(bundle.of(UiAction)) == 1  # several have a section of their own
         case Span():
@@ -56,11 +55,21 @@ def fold_repeats(events: list[Event]) -> dict[Event, int | None]:
     """Return the events to show. One that stands for many like it maps to their number."""
     shown: dict[Event, int | None] = {}
     for group in groups(events, lambda event: (event.service, step_key(event) or event.seq)):
-        if executions(group) <= _MAX_REPEATS or ends_transaction(group[0]):
+        if len(group) > 1 and all(_is_same_read(group[0], event) for event in group):
+            shown[group[0]] = executions(group)
+        elif executions(group) <= _MAX_REPEATS or ends_transaction(group[0]):
             shown |= dict.fromkeys(group[:_MAX_REPEATS])
         else:
             shown[next((event for event in group if event.failed), group[0])] = executions(group)
     return shown
+
+
+def _is_same_read(first: Event, other: Event) -> bool:
+    if not (isinstance(first, DbQuery) and isinstance(other, DbQuery) and first.operation == "SELECT"):
+        return False
+    return all(
+        field.of(first) == field.of(other) for field in (DbQuery.statement, DbQuery.params, DbQuery.rows, Event.error)
+    )
 
 
 def ends_transaction(event: Event) -> bool:

@@ -1,5 +1,7 @@
 """One step of a run in words: what was asked, and what came of it."""
 
+import re
+
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
     DbQuery,
@@ -11,17 +13,51 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_control, is_write
+from crumbs_mcp._debugging.outline.pages import is_page, page_text
 from crumbs_mcp._debugging.outline.steps import is_asset, notable_attributes, notable_headers
+from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
 from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._runs.writes import changed_values
 
 _NOTABLE_MS = 100
 _LONGEST_STATEMENT = 260
+_LONGEST_MARKUP = 400
+_MANY_COLUMNS = 3
+_MORE_THAN_VALUES = re.compile(r"\b(?:SELECT|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
 
 
-def step_line(event: Event, room: int) -> str:
-    """Return a line in which no value takes more than about `room` characters."""
+def step_lines(step: Event, rows: list[DbRow], room: int) -> list[str]:
+    """Return a step's line, and those of the rows that it changed. No value has more than about `room` characters."""
+    if not isinstance(step, DbQuery):
+        return [_step_line(step, room)]
+    if len(rows) == 1 and _row_tells_all(step, rows[0]):
+        return [describe_change(rows[0], room) + at(step) + _took(step, _NOTABLE_MS)]
+    if rows and len(rows) == step.row_count and all(row.before == row.after for row in rows):
+        return [f"{_step_line(step, room)}, no value changed"]
+    return [_step_line(step, room), *_row_lines(step, rows, room)]
+
+
+def reply_line(request: HttpServer, room: int) -> str:
+    body = request.response_body
+    if is_page(body) and len(body) > _LONGEST_MARKUP:
+        return f"Reply, the text of an HTML page: {quote(page_text(body), room * 2 // 3)}"
+    return f"Reply: {value(body, room)}"
+
+
+def _row_tells_all(write: DbQuery, row: DbRow) -> bool:
+    """Whether a statement only spells out its row: a plain INSERT, or an UPDATE by key that sets every column."""
+    if write.row_count != 1 or write.failed or write.no_images or write.folded or write.table != row.table:
+        return False
+    if write.operation == "INSERT":
+        return bool(write.params) and not row.before and not _MORE_THAN_VALUES.search(write.statement)
+    found = parsed(write)
+    by_key = found.guarded == {column.lower() for column in row.key} and not (found.adjusted or found.computed)
+    return write.operation == "UPDATE" and by_key and len(found.assigned) >= _MANY_COLUMNS and bool(changed_values(row))
+
+
+def _step_line(event: Event, room: int) -> str:
     match event:
         case DbQuery():
             text = _query(event, room)
@@ -42,7 +78,7 @@ def step_line(event: Event, room: int) -> str:
     return text
 
 
-def row_lines(query: DbQuery, rows: list[DbRow], room: int) -> list[str]:
+def _row_lines(query: DbQuery, rows: list[DbRow], room: int) -> list[str]:
     """Return the lines below a write: the rows that it changed, and why any are not recorded."""
     lines = [describe_change(row, room) for row in rows]
     if query.no_images and query.row_count != 0 and not query.failed:

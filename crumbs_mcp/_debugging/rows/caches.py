@@ -43,7 +43,8 @@ def cache_filler(case: Case, run: Run) -> Run | None:
 
 def unread_writes(case: Case, run: Run) -> list[RelevantWrite]:
     """Return the writes to rows that the reply seems to rest on, although this run did not read them."""
-    return case.derived(_unread_writes, run) if (run.passed or run.refused) and is_whole(run.bundle) else []
+    has_reply = bool(run.response_body) and (run.passed or run.refused)
+    return case.derived(_unread_writes, run) if has_reply and is_whole(run.bundle) else []
 
 
 def _unread_writes(case: Case, run: Run) -> list[RelevantWrite]:
@@ -70,8 +71,6 @@ def _unread_writes(case: Case, run: Run) -> list[RelevantWrite]:
 
 def _writes_by_value(case: Case, run: Run, covered_tables: set[str]) -> Iterator[RelevantWrite]:
     """Another route, or the start of the process, may have filled the cache. Then only the reply's values can tell."""
-    if not run.response_body:
-        return
     for query in _query_per_place(case, run):
         for change in _latest_overwrites(case, run, query, covered_tables):
             stale = [found for found in stale_values(run, change) if not is_of_other_row(run, change, found)]

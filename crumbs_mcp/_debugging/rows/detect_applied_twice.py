@@ -128,7 +128,7 @@ def _repeated_effects(case: Case, run: Run) -> Iterator[Finding]:
     ]
     count_is_exact = is_whole(run.bundle) and not any(query.folded for query in run.queries)
     for group in repeats:
-        if is_usual(case, run, group[0], lambda events: bool(_repeats(events))):
+        if is_usual(case, run, group[0], lambda _, events: bool(_repeats(events))):
             continue
         rows = [images[0] for attempt in group[:_MAX_ROWS] if (images := changed_rows(run.bundle, attempt))]
         facts = RepeatedEffect(group[:_MAX_ATTEMPTS], len(group), count_is_exact, rows)

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import DbQuery, DbRow, Test
 from crumbs_core.model.naming import is_write, statement_shape
-from crumbs_mcp._debugging.baseline.differences import is_routine
+from crumbs_mcp._debugging.baseline.differences import MIN_BASELINE_RUNS, is_usual_in_case
+from crumbs_mcp._debugging.baseline.features import step_key, steps_of
+from crumbs_mcp._debugging.baseline.selection import baseline_runs
+from crumbs_mcp._debugging.rows.lookups import names_one_row
 from crumbs_mcp._debugging.rows.retries import was_compensated, was_redone
+from crumbs_mcp._debugging.rows.statements import conditions, parsed
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.groups import groups
@@ -95,7 +99,12 @@ def _is_harmless(case: Case, write: DbQuery) -> bool:
     effective = {query.operation for query in run.queries if is_write(query) and query.row_count}
     if "DELETE" in effective or (write.operation == "DELETE" and (effective or _replies_with_zero(run))):
         return True
-    return is_routine(case, write, _any_matched_nothing)
+    is_sweep = bool(parsed(write).tables) and (bool(effective) or not conditions(write)) and not names_one_row(write)
+    if is_sweep:  # it is for whatever rows there may be, unless passing runs always found some
+        peers = [steps_of(peer).get(step_key(write) or "") for peer in baseline_runs(case, run)]
+        matched = [not _any_matched_nothing(run, events) for events in peers if events]
+        return len(matched) < MIN_BASELINE_RUNS or not all(matched)
+    return is_usual_in_case(case, write, _any_matched_nothing)
 
 
 def _replies_with_zero(run: Run) -> bool:
@@ -104,5 +113,5 @@ def _replies_with_zero(run: Run) -> bool:
     return isinstance(reply, dict) and len(reply) == 1 and all(type(n) is int and n == 0 for n in reply.values())
 
 
-def _any_matched_nothing(queries: list[Event]) -> bool:
+def _any_matched_nothing(run: Run, queries: list[Event]) -> bool:
     return any(DbQuery.row_count.of(query) == 0 for query in queries)

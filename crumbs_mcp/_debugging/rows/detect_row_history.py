@@ -1,6 +1,6 @@
 """An earlier request that deleted or spoiled a row which this run needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -65,10 +65,20 @@ def _problem(case: Case, run: Run, write: RelevantWrite) -> Problem | None:
 def _needed_deleted_row(case: Case, run: Run, write: RelevantWrite) -> bool:
     if not (write.lookup.found_nothing and _would_have_matched(write)):
         return False
-    # To ask for what one has just deleted, and be refused, is how it should be.
-    same_resource = run.path.startswith(write.change.run.path)
-    is_unusual = any(difference.event is write.lookup.query for difference in differences(case, run))
-    return run.failed or (is_unusual and not same_resource)
+    if run.failed:
+        return True
+    # To ask for what somebody has deleted by name, and not get it, is how it should be.
+    deleter = write.change.run
+    wanted = {normalize(value) for values in write.lookup.where.values() for value in values}
+    by_name = _names(deleter, map(normalize, write.change.key.values())) and _names(run, wanted)
+    if by_name or run.path.startswith(deleter.path):
+        return False
+    return any(difference.event is write.lookup.query for difference in differences(case, run))
+
+
+def _names(run: Run, values: Iterable[str]) -> bool:
+    """Whether a run's input, or a segment of its path, is one of some normalized values."""
+    return not (run.input_values | set(map(normalize, run.path.split("/")))).isdisjoint(values)
 
 
 def _would_have_matched(write: RelevantWrite) -> bool:

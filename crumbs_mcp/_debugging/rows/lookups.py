@@ -8,6 +8,7 @@ from typing import Any
 from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, ExceptionEvent
 from crumbs_mcp._debugging.baseline.features import table_and_column
 from crumbs_mcp._debugging.rows.statements import Column, conditions, parsed
+from crumbs_mcp._runs.routine import Routine, routine_events
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import is_identifier, normalize
 from crumbs_mcp._runs.writes import changed_rows
@@ -47,7 +48,8 @@ class Lookup:
 def run_lookups(run: Run) -> Iterator[Lookup]:
     """Yield a run's lookups. Those after its crash, such as an error page's, did not lead to it and are left out."""
     crashes = [exception.ts for exception in run.of(ExceptionEvent) if run.failed and exception.handled is False]
-    for query in run.queries[:_MAX_QUERIES]:
+    routine = routine_events(run)
+    for query in [query for query in run.queries if routine.get(query, Routine.LOGIN) is Routine.LOGIN][:_MAX_QUERIES]:
         if crashes and query.ts > max(crashes):
             continue
         yield from query_lookups(query)
@@ -91,6 +93,22 @@ def join_lookups(query: DbEvent, cells: dict[Column, Any], own_table: str) -> It
             value = cells.get(far, cells.get(near))
             if table != own_table and isinstance(value, int | str):
                 yield Lookup(table, {column: [value]}, query)
+
+
+def names_one_row(write: DbQuery) -> bool:
+    """Whether a write chooses its row by something that identifies one, and not only by its state or its parent."""
+    table, key = write.table.lower(), [column.lower() for column in write.primary_key]
+    return any(
+        column in key or is_natural_key(column) or (is_identifier(column) and _is_own_id(table, column))
+        for owner, column in conditions(write)
+        if owner == table
+    )
+
+
+def _is_own_id(table: str, column: str) -> bool:
+    """Whether a column is named like `id`, or like `order_id` in `orders`."""
+    owner = column.rpartition("_")[0]
+    return not owner or table.rpartition("_")[2].startswith(owner[:-1])
 
 
 def is_natural_key(column: str) -> bool:

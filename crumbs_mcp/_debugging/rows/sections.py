@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from crumbs_mcp._debugging.rows.caches import cache_filler
+from crumbs_mcp._debugging.rows.changes import RowChange
 from crumbs_mcp._debugging.rows.repeats import earlier_duplicate
 from crumbs_mcp._debugging.rows.wording import change_text, other_run_text, problem_lines
 from crumbs_mcp._debugging.rows.writer_ranking import RankedWriter, ranked_writers
 from crumbs_mcp._debugging.rows.writers import explain_change, other_run
 from crumbs_mcp._findings.finding import reported
+from crumbs_mcp._render.labels import at, row_name
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._runs.run import Run
 
 _MAX_WRITERS = 3
+_ROWS_SHOWN = 2
 _MAX_CHANGES_PER_WRITER = 3
 
 
@@ -30,9 +33,19 @@ def sections(page: Page) -> Iterator[SectionBody]:
 def _writer_item(page: Page, run: Run, writer: RankedWriter) -> SectionLine:
     first, *others = writer.changes[:_MAX_CHANGES_PER_WRITER]
     facts = explain_change(page.case, run, first)
-    text = f"  {other_run_text(facts.made_by, page)}: {change_text(first)}"
-    details = [*(f"and {change_text(change)}" for change in others), *problem_lines(facts.problems, page)]
+    text = f"  {other_run_text(facts.made_by, page)}: {_change_text(run, first)}"
+    details = [*(f"and {_change_text(run, change)}" for change in others), *problem_lines(facts.problems, page)]
     return SectionLine(Priority.ROW_WRITER, text, weight=writer.weight, details=details)
+
+
+def _change_text(run: Run, change: RowChange) -> str:
+    """A new row that this run read is among its steps already."""
+    key = change.key.items()
+    if key and change.took_effect and not change.before:
+        read = (row for query in run.queries if query.table == change.event.table for row in query.rows[:_ROWS_SHOWN])
+        if any(key <= row.items() and len(row) >= len(change.after) for row in read):
+            return f"inserted into {row_name(change.event.table, change.key)}{at(change.query)}"
+    return change_text(change)
 
 
 def _related_runs(page: Page, run: Run) -> Iterator[str]:

@@ -97,7 +97,9 @@ def _parse(text: str, system: str) -> Statement:
     for node in tree.find_all(exp.EQ, exp.In):
         if isinstance(node, exp.EQ) and isinstance(node.parent, exp.Update | exp.OnConflict):
             _add_assignment(statement, node)
-        elif node.find_ancestor(exp.Where, exp.Join) and not isinstance(node.parent, exp.Not):
+        elif node.find_ancestor(exp.Where, exp.Join) and not isinstance(
+            node.find_ancestor(exp.Not, exp.Select), exp.Not
+        ):
             _add_comparison(statement, node, tables)
     return statement
 

@@ -131,8 +131,8 @@ def problem_lines(problems: RunProblems | None, page: Page) -> Iterator[str]:
     if not problems:
         return
     their_page = replace(page, case=problems.case)
-    for facts in (*problems.findings, *problems.differences):
-        title, *details = wording(facts, their_page)
+    worded = (tuple(wording(facts, their_page)) for facts in (*problems.findings, *problems.differences))
+    for title, *details in dict.fromkeys(worded):
         yield f"In that run: {title}"
         yield from (f"  {detail}" for detail in details[:_NESTED_DETAILS_SHOWN])
     if problems.new_commit:

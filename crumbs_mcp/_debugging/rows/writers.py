@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import Process
-from crumbs_core.model.naming import is_operation
+from crumbs_core.model.kinds import DbQuery, Process
+from crumbs_core.model.naming import is_operation, is_write
+from crumbs_mcp._debugging.baseline.anomalies import Deviation
 from crumbs_mcp._debugging.baseline.differences import Difference, differences
 from crumbs_mcp._debugging.commits.commits import ExplainedCommit, commits, explained
 from crumbs_mcp._debugging.rows.changes import RowChange
@@ -14,6 +15,8 @@ from crumbs_mcp._findings.ranking import ranked_findings
 from crumbs_mcp._runs.run import Run
 
 _MAX_EVENTS_ANALYSED = 5000
+# Beyond so many other runs, one is analysed only while they hold few events. The most relevant are asked for first.
+_CASES_OF_ANY_SIZE, _FEW_EVENTS = 2, 120
 _MAX_FINDINGS = 2
 _MAX_DIFFERENCES, _MAX_DIFFERENCES_BESIDE_FINDINGS = 2, 1
 _MIN_DIFFERENCE_WEIGHT = 5
@@ -77,6 +80,7 @@ def _problems(case: Case, other: Run) -> RunProblems | None:
         difference
         for difference in differences(opened, other)
         if difference.weight >= _MIN_DIFFERENCE_WEIGHT and difference.origin != "reply"
+        if _may_change_a_write(difference)
         if difference not in already_reported
     ]
     commit = next((commit for commit in commits(opened, other).relevant if commit not in already_reported), None)
@@ -88,10 +92,25 @@ def _problems(case: Case, other: Run) -> RunProblems | None:
     )
 
 
+def _may_change_a_write(difference: Difference) -> bool:
+    """Of the ways in which its reads differ, only that one found nothing says much of what another run wrote."""
+    if not isinstance(difference.step, DbQuery) or is_write(difference.step):
+        return True
+    return difference.deviation is Deviation.EMPTINESS and not difference.anomaly.value and difference.unanimous
+
+
+def _sizes_of_opened_cases(case: Case) -> list[int]:
+    return []
+
+
 def _open_case(case: Case, other: Run) -> Case | None:
     operation = other.operation
     if case.focus or isinstance(operation, Process) or not is_operation(operation):
         return None
-    if len(other.bundle.stored) > _MAX_EVENTS_ANALYSED:
+    sizes = case.derived(_sizes_of_opened_cases)
+    if len(other.bundle.stored) > _MAX_EVENTS_ANALYSED or (
+        len(sizes) >= _CASES_OF_ANY_SIZE and sum(sizes) > _FEW_EVENTS
+    ):
         return None
+    sizes.append(len(other.bundle.stored))
     return Case(case.source, other.bundle, case.analysers, operation)

@@ -1,15 +1,16 @@
 """One bundle in memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.overview import Overview
 
 A = TypeVar("A", bound=Event)
 B = TypeVar("B", bound=Event)
+T = TypeVar("T")
 
 
 class Bundle:
@@ -25,6 +26,13 @@ class Bundle:
         """Whether the last line was cut short."""
         self.abridged = False
         """Whether `stored` has only a part of a huge bundle. `overview` still counts all events."""
+        self._derived: dict[Hashable, Any] = {}
+
+    def derived(self, derive: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `derive(self, *arguments)`, which is computed once. It may depend on nothing outside the bundle."""
+        if (derive, arguments) not in self._derived:
+            self._derived[derive, arguments] = derive(self, *arguments)
+        return cast(T, self._derived[derive, arguments])
 
     @property
     def received_in_part(self) -> bool:

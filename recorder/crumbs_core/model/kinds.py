@@ -23,6 +23,8 @@ class Work(Event):
     release = Text()
     code = Object("For each of the application's files, the functions that ran.", values=_STRINGS)
     settings = Object("The constants, configuration values and environment variables that this code names.")
+    paused_ms = Number("In long work, the time in which its thread waited for a core or its process stood still.")
+    warm_up_ms = Number("In long work during which modules were first imported, the CPU time of its process.")
 
 
 class UiAction(Event):
@@ -63,6 +65,9 @@ class HttpServer(Http, Work):
     disconnected = Flag(
         "True if the client left before the reply was complete, or a WebSocket ended without a proper close."
     )
+    first_of = Text("On a long request: `process` if its process had served none before, or `route` if none like it.")
+    cut_off = Flag("True if the application began the reply and did not complete it.")
+    failed_after_reply = Flag("True if the reply was complete, and an exception then ended the request.")
     close_code = Number(
         "Of a WebSocket, whose `method` is WEBSOCKET and whose bodies are its last message in each direction."
     )
@@ -230,6 +235,8 @@ class Test(Work):
     stacktrace = Text("The report of the failure, as text.")
     output = Text()
     retries = Texts("The failure message of each earlier attempt.")
+    body_from_ms = Number("How long after its start the test's fixtures and `setUp` were done.")
+    body_until_ms = Number("How long after its start the teardown of its fixtures began.")
 
 
 class Deploy(Work):

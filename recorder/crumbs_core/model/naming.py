@@ -1,5 +1,6 @@
 """Names that stay the same from run to run, by which work is grouped and compared."""
 
+import functools
 import re
 import zlib
 from typing import Any, TypeGuard
@@ -65,8 +66,12 @@ def _request_digest(request: Http) -> str:
 
 def statement_shape(query: DbQuery) -> str:
     """Return a query's statement without its values."""
-    statement = " ".join((query.statement or query.name)[:_MAX_STATEMENT].split())
-    return _SQL_LIST.sub("?", _SQL_VALUE.sub("?", statement))
+    return _shape((query.statement or query.name)[:_MAX_STATEMENT])
+
+
+@functools.lru_cache(maxsize=2000)
+def _shape(statement: str) -> str:
+    return _SQL_LIST.sub("?", _SQL_VALUE.sub("?", " ".join(statement.split())))
 
 
 def message_shape(message: str) -> str:

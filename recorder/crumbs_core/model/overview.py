@@ -74,6 +74,9 @@ class Overview:
     """For a coding run, the state from `turn_after`. The run's root span is stored once, and misses later turns."""
     failed_request: str | None = None
     """The `request_key` of every failure so far, if they are all attempts at one request; else it is empty."""
+    passed_test: bool = False
+    """The bundle is about a test that passed, which may have provoked the failures inside it."""
+    has_failed_test: bool = False
     has_gap: bool = False
     missing: int = 0
     """How many events the ledger records beyond those that can be read."""
@@ -129,6 +132,10 @@ class Overview:
         elif event.id in self.unfinished:
             self.unfinished.remove(event.id)
         operation, failed = is_operation(event), event.failed
+        if event.kind == "test":
+            self._consider_test(event)
+        elif self.passed_test:
+            failed = False
         self._consider_head(event, operation, failed)
         if failed and not ExceptionEvent.in_page.of(event):  # a script's error does not decide a browser test
             self._consider_failure(event, operation)
@@ -163,6 +170,16 @@ class Overview:
                 self.project = self.project or Work.project.of(event) or None
             case "process":
                 self.project = self.project or Work.project.of(event) or None
+
+    def _consider_test(self, test: Event) -> None:
+        """Let a test that passed overrule what failed since it began."""
+        self.has_failed_test = self.has_failed_test or test.failed
+        if test.failed:
+            self.passed_test = False
+        elif test.status == "ok" and not (test.parent or self.has_failed_test) and test.ts <= self.started:
+            self.passed_test, self.first_failure, self.failed_attempts = True, None, {}
+            self.head_rank = [_UNRANKED]
+            self._forget_error()
 
     def _consider_agent(self, event: Event, rank: int) -> None:
         if rank < self.agent_rank and (agent := Work.agent.of(event)):
@@ -264,6 +281,8 @@ def _names(head: Event, kind_rank: int) -> tuple[str, str]:
     name, operation = head.name[:_MAX_TEXT], step_name(head)[:_MAX_TEXT]
     if isinstance(head, HttpServer) and head.disconnected:
         return f"{name} -> client disconnected", f"{operation} -> client disconnected"
+    if isinstance(head, HttpServer) and head.status_code and head.cut_off:
+        return f"{name} -> {head.status_code:.0f}, cut off", f"{operation} -> {head.status_code:.0f}, cut off"
     if isinstance(head, HttpServer) and head.status_code:
         return f"{name} -> {head.status_code:.0f}", f"{operation} -> {head.status_code:.0f}"
     if isinstance(head, Process) and head.exit_code:

@@ -11,7 +11,7 @@ from contextvars import ContextVar, Token
 from typing import Any
 
 from crumbs_recorder._core import workers
-from crumbs_recorder._shared import real
+from crumbs_recorder._shared import pauses, real
 from crumbs_recorder._shared.ids import new_event_id, process_bundle
 from crumbs_recorder._shared.muting import muted
 from crumbs_recorder._shared.settings import settings
@@ -125,6 +125,7 @@ class Span:
         self.held: set[Any] = set()
         """Objects that hold back an event, and whose `release` is called when this span ends."""
         self._began = real.monotonic()
+        self._reading = pauses.recent_reading() if cid else None
         self._final: bytes | None = None
         self._is_recorded = not process.OFF and not muted.get()
         self._is_queued = self._is_recorded and self._event_queue.put(self.cid, self, 0)
@@ -151,6 +152,8 @@ class Span:
         """Fix the duration, for work that is over although its event is still to be filled in."""
         if "duration_ms" not in self.event:
             self.event["duration_ms"] = (real.monotonic() - self._began) * 1000
+            if self._reading and self.event["duration_ms"] >= pauses.LONG_MS:
+                self.data.update(pauses.delays_since(self._reading))
 
     def finish(self, status: str = "ok") -> None:
         """Queue the finished event. Only the first call counts, and only in the process that began the span."""

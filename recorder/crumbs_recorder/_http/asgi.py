@@ -103,6 +103,8 @@ class _Exchange:
             self.request.response_body.add(message.get("body"))
             if not message.get("more_body"):
                 self._complete = True
+                if kind.endswith(".body") and self.request.lacks_promised_bytes():
+                    self.request.note_cut_off()
                 self.request.span.stop_clock()  # background tasks belong to the request, but not to its duration
 
     def disconnected(self) -> None:
@@ -115,6 +117,10 @@ class _Exchange:
 
     def finish(self, error: BaseException | None) -> None:
         self._check_disconnect()
+        if not self._complete and (error is None or isinstance(error, Exception)):
+            self.request.note_cut_off()
+        elif isinstance(error, Exception) and self.request.span.data.get("status_code", 500) < 500:
+            self.request.span.data["failed_after_reply"] = True
         self.request.finish(error)
 
     def _check_disconnect(self) -> None:

@@ -11,7 +11,7 @@ from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.spans import active
 from crumbs_recorder._execution import runs
 from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._shared import real
+from crumbs_recorder._shared import pauses, real
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
 from crumbs_recorder._shared.ids import new_bundle_id, parse_traceparent
 from crumbs_recorder._shared.snapshot import plain_text
@@ -24,6 +24,9 @@ WEBSOCKET = "WEBSOCKET"
 skip_http_client: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
+_MAX_SERVED = 1000
+_served: set[str] = set()
+"""The names of the requests that this process has served."""
 
 
 def expect_requests() -> None:
@@ -142,6 +145,26 @@ class Request:
         if self.span.was_left and "status_code" in self.span.data:
             self.finish()
 
+    def note_cut_off(self) -> None:
+        """The application will send no more. That is a failure if the client still waits for a part of the reply."""
+        data = self.span.data
+        if "status_code" in data and not ("disconnected" in data or self.is_websocket or self.has_sent_all()):
+            data["cut_off"] = self.failed = True
+            data.setdefault("error", f"the reply was cut off after {self.response_body.size} bytes")
+
+    def lacks_promised_bytes(self) -> bool:
+        """Whether the body so far is shorter than its `Content-Length`. An empty one may be left to a proxy."""
+        length = self.span.data.get("response_headers", {}).get("content-length", "")
+        return bool(length.isdecimal() and 0 < self.response_body.size < int(length))
+
+    def _note_if_first(self) -> None:
+        name = self.span.event["name"]
+        if name not in _served and len(_served) < _MAX_SERVED:
+            self.span.stop_clock()
+            if self.span.event["duration_ms"] >= pauses.LONG_MS:
+                self.span.data["first_of"] = "route" if _served else "process"
+            _served.add(name)
+
     def finish(self, error: BaseException | None = None) -> None:
         """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
         if self.span.finished:
@@ -153,6 +176,7 @@ class Request:
         self.response_body.store(data, "response")
         if isinstance(error, Exception) and "disconnected" not in data:
             data.setdefault("status_code", 500)  # what the server answers in the application's place
+        self._note_if_first()
         if "disconnected" in data:
             early = "abnormally" if self.is_websocket else "before the reply was complete"
             data.setdefault("error", f"the client disconnected {early}")

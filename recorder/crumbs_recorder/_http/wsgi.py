@@ -78,14 +78,22 @@ class _Exchange:
         try:
             return function(*args)
         except BaseException as error:
-            if function is not next or not isinstance(error, StopIteration):
-                self._fail(error)
+            if function is next and isinstance(error, StopIteration):
+                self.check_length()
+            else:
+                self._fail(error, while_sending=function is next)
             raise
         finally:
             self.request.span.leave(token)
 
     @guarded
-    def _fail(self, error: BaseException) -> None:
+    def check_length(self) -> None:
+        """The application has given its whole body."""
+        if self.request.lacks_promised_bytes():
+            self.request.note_cut_off()
+
+    @guarded
+    def _fail(self, error: BaseException, *, while_sending: bool) -> None:
         # WSGI has no way to end a WebSocket, so libraries raise one of these, bare, to keep the server from replying.
         if self.request.is_websocket and type(error) in (StopIteration, ConnectionError) and not error.args:
             self.request.span.data["status_code"] = 101
@@ -93,6 +101,8 @@ class _Exchange:
             return
         if not isinstance(error, GeneratorExit):
             record_exception(error, handled=False)
+        if while_sending and isinstance(error, Exception) and self.request.response_body.size:
+            self.request.note_cut_off()
         self.request.finish(error)
 
     def close(self, close: Callable[[], Any] | None) -> None:
@@ -151,6 +161,7 @@ def _follow(exchange: _Exchange, reply: Any, file_wrapper: Any) -> Any:
     elif type(reply) in (list, tuple):
         for chunk in reply:
             exchange.request.response_body.add(chunk)
+        exchange.check_length()
         if exchange.connection and reply:
             return _ListReply(reply, exchange)
     else:

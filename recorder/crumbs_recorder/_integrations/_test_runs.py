@@ -5,11 +5,22 @@ from __future__ import annotations
 from crumbs_recorder._core.spans import Span, emit
 from crumbs_recorder._execution import runs
 from crumbs_recorder._execution.exceptions import error_text, record_exception
+from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import new_bundle_id, process_bundle
 from crumbs_recorder._shared.snapshot import plain_text
 
 _MAX_OUTPUT = 16_000
 _FAILURES = ("failed", "error")
+
+
+def note_body_start(test: Span) -> None:
+    """The test's fixtures are done. A `setUp` that follows them says so again."""
+    test.data["body_from_ms"] = (real.now() - test.event["ts"]) * 1000
+
+
+def note_body_end(test: Span) -> None:
+    """The teardown begins."""
+    test.data.setdefault("body_until_ms", (real.now() - test.event["ts"]) * 1000)
 
 
 class RunningTest:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import re
 from typing import Any
 
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.asgi import patch_application
+from crumbs_recorder._http.routes import readable_route
 from crumbs_recorder._http.server import REQUEST_KEY, Request, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._integrations import _django_marks as marks
@@ -15,8 +15,6 @@ from crumbs_recorder._integrations._django_marks import scope_or_environ
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
 from crumbs_recorder._shared.http import header_dict
-
-_ANCHORS = re.compile(r"^\^|(?:\$|\\Z)$")
 
 
 def install(django: Any) -> None:
@@ -61,7 +59,7 @@ def _patch_handler(module: Any) -> None:
         match = original(self, request)
         with guarded:
             if recorded := scope_or_environ(request).get(REQUEST_KEY):
-                recorded.set_route("/" + _ANCHORS.sub("", match.route))
+                recorded.set_route("/" + readable_route(match.route))
         marks.mark_before_view(request, match.func)
         return match
 

@@ -42,7 +42,9 @@ def install(module: Any) -> None:
 @guarded
 def _record(record: logging.LogRecord, moment: float) -> None:
     error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
-    span = current() or (span_of(error) if error else None)
+    # asyncio reports a task's exception when the task is collected, which may be in the midst of other work.
+    reported = span_of(error) if error and record.name == "asyncio" else None
+    span = reported or current() or (span_of(error) if error else None)
     data: dict[str, Any] = {
         "level": next((name for number, name in _LEVELS.items() if record.levelno >= number), "debug"),
         "message": plain_text(_message(record), _MAX_MESSAGE),
@@ -55,8 +57,8 @@ def _record(record: logging.LogRecord, moment: float) -> None:
         data["attributes"] = snapshot(extra)
     if error is not None:
         data["exception"] = type(error).__name__
-        # asyncio logs the exceptions of tasks and callbacks, which nothing has caught.
-        record_exception(error, handled=record.name != "asyncio", within=span)
+        if not reported:  # asyncio logs the exceptions of tasks and callbacks, which nothing has caught
+            record_exception(error, handled=record.name != "asyncio", within=span)
     emit("log", str(record.name), data, span, ts=moment, status="error" if record.levelno >= logging.ERROR else None)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from typing import Any
 
 from crumbs_recorder._execution import runs
-from crumbs_recorder._integrations._test_runs import RunningTest
+from crumbs_recorder._integrations._test_runs import RunningTest, note_body_end, note_body_start
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
 
@@ -57,6 +57,10 @@ class _Plugin:
 
 def _note(test: RunningTest, report: Any, error: BaseException | None) -> None:
     """Take in the report of the setup, the call or the teardown."""
+    if report.when == "call":
+        note_body_end(test.span)
+    elif report.when == "setup" and report.passed:
+        note_body_start(test.span)
     if report.failed:
         cause = str(report.longrepr) if error is None else error
         test.note_failure("failed" if report.when == "call" else "error", cause, report.capstdout + report.capstderr)

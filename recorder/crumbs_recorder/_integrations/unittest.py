@@ -8,7 +8,7 @@ from typing import Any
 
 from crumbs_recorder._core.spans import active, current
 from crumbs_recorder._execution import runs
-from crumbs_recorder._integrations._test_runs import RunningTest
+from crumbs_recorder._integrations._test_runs import RunningTest, note_body_end, note_body_start
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 
@@ -29,6 +29,12 @@ def install(unittest: Any) -> None:
                 _running.pop(id(test)).finish()
         return original(result, test)
 
+    @patch(unittest.case._Outcome, "testPartExecutor")
+    def begin_part(original: Any, outcome: Any, test: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(test, unittest.case._SubTest):
+            _note_part(outcome)
+        return original(outcome, test, *args, **kwargs)
+
     for name, note in _NOTES.items():
         patch(unittest.TestResult, name)(functools.partial(_add_outcome, note))
     if runs.is_enabled():
@@ -42,6 +48,17 @@ def _start(test: Any) -> None:
         running = _running[id(test)] = RunningTest("unittest", str(test.id()))
         if (context := vars(test).get("_asyncioTestContext")) is not None:  # which was copied when the case was made
             context.run(active.set, running.span)
+
+
+@guarded
+def _note_part(outcome: Any) -> None:
+    """The parts are `setUp`, the test's method if that succeeded, `tearDown`, and the clean-ups."""
+    part = outcome._crumbs_parts = getattr(outcome, "_crumbs_parts", 0) + 1
+    if (span := current()) and span.event["kind"] == "test":
+        if part == 2 and outcome.success:
+            note_body_start(span)
+        elif part > 1:
+            note_body_end(span)
 
 
 def _add_outcome(note: Any, original: Any, result: Any, test: Any, *args: Any, **kwargs: Any) -> Any:

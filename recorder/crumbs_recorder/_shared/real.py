@@ -51,6 +51,7 @@ modules = sys.modules
 getframe = sys._getframe
 json_dumps = json.dumps
 json_loads = json.loads
+process_time = _time.process_time
 sleep = _time.sleep
 
 # These block the whole thread, so under gevent they must not be held around anything that lets another greenlet run.

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
+from crumbs_recorder._shared.pauses import heartbeat
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport.losses import Losses
 from crumbs_recorder._transport.protocol import batch_frame, encode_event
@@ -215,6 +216,7 @@ class EventQueue:
                 if added or now - self._last_loss_report_at > _LOSS_REPORT_SECONDS:
                     self._batch_losses()
                 self._exchange()
+            heartbeat.beat(None)
             if not (had_work or self._queue or self._losses or self._sender.has_unsettled):
                 self._thread_lock.release()
                 if not (self._queue and self._thread_lock.acquire(False)):  # an event may have come just now
@@ -224,7 +226,9 @@ class EventQueue:
     def _wait_for_events(self) -> bool:
         """Return False if nothing came. The thread waits a while, because starting one costs more than a request."""
         self._idle = True  # first, so that an event is either seen in the queue or wakes the thread
+        heartbeat.beat(_IDLE_SECONDS)
         has_work = bool(self._queue or self._sender.has_unsent or self._wakeup.acquire(True, _IDLE_SECONDS))
+        heartbeat.beat(_BATCH_SECONDS)
         self._idle = False
         return has_work
 

@@ -1,0 +1,1 @@
+"""Healthy requests and tests of real projects, which should have no findings."""

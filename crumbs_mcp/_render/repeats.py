@@ -1,0 +1,28 @@
+"""Shortens a row or other record that a reply has already shown."""
+
+import re
+
+_RECORD = re.compile(r"\{(?P<first>[^{}«»,]{1,40}), [^{}«»]{20,2000}?(?P<end>\}|…(?=»))")
+
+
+class ShownRecords:
+    """The records in the lines so far. Give it the lines in the order in which they are read."""
+
+    def __init__(self) -> None:
+        self._shown: list[str] = []
+
+    def note(self, line: str) -> str:
+        """Return a line as it is."""
+        self._shown += [match[0] for match in _RECORD.finditer(line)]
+        return line
+
+    def shorten(self, line: str) -> str:
+        """Return a line in which each record that was shown before is `{id: 13, … as above}`."""
+        return _RECORD.sub(self._once, line)
+
+    def _once(self, record: re.Match[str]) -> str:
+        start = record[0].removesuffix("…")  # it may have been cut
+        if any(shown.startswith(start) for shown in self._shown):
+            return f"{{{record['first']}, … as above}}"
+        self._shown.append(record[0])
+        return record[0]

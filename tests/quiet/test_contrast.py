@@ -1,0 +1,177 @@
+"""What passing runs also do is no finding, and a summary leaves out what says nothing of its run."""
+
+import pytest
+
+from tests.support.stores import T0, event, write
+
+ORDER = {"id": 7, "state": "paid", "note": "Leave it", "cents": 1250, "sku": "MUG-1", "updated_at": "2026-01-01"}
+CAUGHT = event("exception", "KeyError", {"type": "KeyError", "message": "'x'", "handled": True}, parent="s1")
+LOGGED = event("log", "shop", {"level": "error", "message": "no cache"}, parent="s1", status="error")
+
+
+def request(name="GET /orders", code=200, took=50, **data):
+    method, url = name.split()
+    data = {"method": method, "url": url, "status_code": code, **data}
+    return event("http.server", name, data, status="error" if code >= 500 else "ok", duration_ms=took)
+
+
+def query(statement, params=None, table="orders", took=0.1, status="ok", **data):
+    operation = statement.split()[0]
+    data = {"statement": statement, "params": params, "operation": operation, "table": table, **data}
+    data |= {"system": "sqlite", "database": "shop.db"}
+    return event("db.query", f"{operation} {table}", data, parent="s1", status=status, duration_ms=took)
+
+
+def read(row=ORDER):
+    return query("SELECT * FROM orders WHERE id = ?", [7], rows=[row], row_count=1, primary_key=["id"])
+
+
+def change(statement, before, after):
+    row = {"table": "orders", "database": "shop.db", "key": {"id": 7}, "before": before, "after": after}
+    return query(statement, [7], row_count=1, in_transaction=False), event("db.row", "orders", row, parent="s2")
+
+
+@pytest.fixture
+def last_of(store, library):
+    """Store runs, a minute apart, and summarise the last."""
+
+    def summarise(*runs):
+        for number, events in enumerate(runs):
+            write(store, f"run-{number:03}", *events, at=T0 + 60 * number)
+        return library.summary(f"run-{len(runs) - 1:03}")
+
+    return summarise
+
+
+def rules(summary):
+    return [finding.rule for finding in summary.findings]
+
+
+ODDITIES = {
+    "caught_exception": [CAUGHT],
+    "error_logged": [LOGGED],
+    "tolerated_failure": [query("SELECT x FROM orders", status="error", error="no such column: x")],
+    "silent_rollback": [query("INSERT INTO orders VALUES (1)", row_count=1), query("ROLLBACK", rolled_back=["s2"])],
+    "repeated_query": [query("SELECT * FROM orders WHERE id = ?", [n], took=10) for n in range(30)],
+    "slow_step": [query("SELECT * FROM orders", took=900)],
+}
+
+
+@pytest.mark.parametrize("rule", ODDITIES)
+def test_what_passing_runs_also_do_is_listed_and_is_no_finding(last_of, rule):
+    summary = last_of(*[[request(), *ODDITIES[rule]]] * 6)
+    assert rules(summary) == [] and "Not counted as findings:\n  Passing runs do this too: " in summary.text
+
+
+@pytest.mark.parametrize("rule", ODDITIES)
+@pytest.mark.parametrize("times", [1, 5])
+def test_what_passing_runs_did_not_do_is_a_finding_however_often_it_is_reproduced(last_of, rule, times):
+    assert rule in rules(last_of(*[[request()]] * 5, *[[request(), *ODDITIES[rule]]] * times))
+
+
+@pytest.mark.parametrize(
+    ("before", "data", "found"),
+    [
+        (5, {}, True),
+        (5, {"paused_ms": 1500}, False),
+        (5, {"warm_up_ms": 1500}, False),
+        (5, {"first_of": "route"}, False),
+    ],
+)
+def test_a_slow_request_is_a_finding_unless_it_was_paused_or_warming_up(last_of, before, data, found):
+    assert (rules(last_of(*[[request()]] * before, [request(took=2000, **data)])) == ["slow_step"]) == found
+
+
+@pytest.mark.parametrize(
+    ("usual", "repeats", "took", "found"),
+    [(0, 40, 0.1, False), (0, 12, 20, True), (0, 400, 0.01, True), (3, 40, 0.1, True), (12, 40, 0.1, False)],
+)
+def test_a_query_per_item_needs_a_cost_that_matters(last_of, usual, repeats, took, found):
+    def run(count):
+        return [request(), *(query("SELECT * FROM orders WHERE id = ?", [n], took=took) for n in range(count))]
+
+    assert ("repeated_query" in rules(last_of(*[run(usual)] * 4, run(repeats)))) == found
+
+
+def test_an_exception_that_becomes_a_refusal_is_a_finding_only_if_it_was_logged_as_an_error(last_of):
+    logged = LOGGED | {"data": LOGGED["data"] | {"exception": "KeyError"}}
+    assert rules(last_of([request(code=404), CAUGHT])) == []
+    assert rules(last_of([], [request("GET /other", 400), CAUGHT, logged])) == ["caught_exception"]
+
+
+@pytest.mark.parametrize(("where", "found"), [("id = ?", True), ("parent_id = ?", False), ("path LIKE ?", False)])
+def test_an_update_of_whatever_rows_there_are_may_match_none(last_of, where, found):
+    insert = query("INSERT INTO log VALUES (1)", table="log", row_count=1)
+    update = query(f"UPDATE orders SET n = 1 WHERE {where}", [7], row_count=0)
+    assert bool(rules(last_of([request("POST /move"), insert, update]))) == found
+
+
+def test_a_form_that_comes_back_with_its_errors_is_no_finding(last_of):
+    saved = [
+        [request("POST /o", 302, request_body={"price": f"{n}.50"}), *change("UPDATE orders", {}, {})] for n in range(6)
+    ]
+    page = (
+        f"<!DOCTYPE html><title>Edit</title><style>{'a{}' * 200}</style><main>Price <p class=error>Not a number</main>"
+    )
+    summary = last_of(*saved, [request("POST /o", request_body={"price": "free"}, response_body=page)])
+    assert rules(summary) == [] and "«Edit | Not a number | Price»" in summary.text
+
+
+def test_connection_schema_session_and_login_queries_fold_into_one_line(last_of):
+    user = {"id": 1, "name": "admin", "password": "pbkdf2_sha256$1$abcdefgh$ijklmnop"}
+    routine = [
+        query("SELECT version()", table=""),
+        query("SELECT name FROM sqlite_master", table="sqlite_master"),
+        query("CREATE TABLE IF NOT EXISTS orders (id)"),
+        query("SELECT * FROM django_session WHERE session_key = ?", ["k"], table="django_session"),
+        query("SELECT * FROM people WHERE id = ?", [1], table="people", rows=[user], row_count=1),
+    ]
+    lines = last_of([request(), *routine, read()]).text.splitlines()
+    assert [line[:25] for line in lines[1:4]] == [
+        "What it did:",
+        "  GET /orders -> 200 [e1]",
+        "  «SELECT * FROM orders W",
+    ]
+    assert lines[4] == (
+        "  Folded: 1 query to set up the connection, 2 of the schema, 1 of the session, 1 of the login [e2, e3, e4 +2]"
+    )
+
+
+def test_a_row_appears_once(last_of):
+    frame = {
+        "file": "shop.py",
+        "line": 3,
+        "function": "pay",
+        "in_app": True,
+        "source": "order",
+        "locals": {"order": ORDER},
+    }
+    crash = event("exception", "KeyError", {"type": "KeyError", "handled": False, "frames": [frame]}, parent="s1")
+    made = [request("POST /orders"), *change("INSERT INTO orders VALUES (?)", None, ORDER)]
+    text = last_of(made, [request("POST /pay", 500), read(), crash]).text
+    assert text.count("MUG-1") == 1 and "-> 1 row «{id: 7, … as above}»" in text and "into orders «id=7»" in text
+
+
+@pytest.mark.parametrize(
+    ("new", "reply", "shown"),
+    [
+        ({"note": "Ring twice"}, {"cents": 1250}, False),
+        ({"updated_at": "2026-02-02"}, {"cents": 1250}, False),
+        ({"note": "Ring twice"}, {"note": "Ring twice"}, True),
+        ({"state": "void"}, {"cents": 0}, True),
+    ],
+)
+def test_another_runs_change_appears_only_if_this_run_used_the_value(last_of, new, reply, shown):
+    edit = [request("POST /edit"), *change("UPDATE orders SET x = 1 WHERE id = ?", ORDER, ORDER | new)]
+    assert ("Changes to these rows" in last_of(edit, [request(response_body=reply), read(ORDER | new)]).text) == shown
+
+
+def test_a_request_whose_queued_task_failed_says_so(store, library):
+    write(store, "a" * 32, request("POST /pay"), event("span", "queue send_receipt", parent="s1", status="ok"))
+    task = event(
+        "span", "send_receipt", {"task": "send_receipt"}, status="error", links=[{"cid": "a" * 32, "id": "s2"}]
+    )
+    crash = event("exception", "OSError", {"type": "OSError", "message": "no mail", "handled": False}, parent="s1")
+    write(store, "b" * 32, task, crash, at=T0 + 5)
+    [finding] = library.summary("a" * 32).findings
+    assert finding.title.endswith("task send_receipt, which this run queued, failed [bbbbbbbb:e2]: «OSError: no mail»")
