@@ -1,8 +1,7 @@
 """Two calendar months that are shorter than 61 days are called one month."""
 
-from bottle import Bottle, request
-
 import arrow
+from bottle import Bottle, request
 
 app = Bottle()
 

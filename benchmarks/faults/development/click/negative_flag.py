@@ -1,8 +1,7 @@
 """A flag with `flag_value=False` and `default=True` is false even when it is not given."""
 
-from click.testing import CliRunner
-
 import click
+from click.testing import CliRunner
 
 
 def run(arguments, *names, **settings):

@@ -1,8 +1,7 @@
 """The usage line has double brackets around an optional argument that is a choice."""
 
-from click.testing import CliRunner
-
 import click
+from click.testing import CliRunner
 
 
 def usage(**settings):

@@ -2,12 +2,11 @@
 
 import uuid
 
+import django_site
 from django.contrib import admin
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.urls import path
-
-import django_site
 
 django_site.configure("mptt")
 

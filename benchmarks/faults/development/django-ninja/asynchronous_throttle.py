@@ -1,10 +1,9 @@
 """An asynchronous operation ignores its throttle."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.urls import path
-
-import django_site
 
 django_site.configure()
 

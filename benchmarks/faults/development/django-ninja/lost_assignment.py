@@ -1,10 +1,9 @@
 """A schema that validates assignments drops the value that is assigned, so the old one is stored."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.urls import path
-
-import django_site
 
 django_site.configure()
 

@@ -1,11 +1,10 @@
 """Deleting an object in the admin crashes if a relation to it is to be set to null."""
 
+import django_site
 from django.contrib import admin
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.urls import path
-
-import django_site
 
 django_site.configure("safedelete")
 

@@ -1,11 +1,10 @@
 """Sorting by a column whose accessor has a dot puts the dot into the SQL."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.http import HttpResponse
 from django.urls import path
-
-import django_site
 
 django_site.configure("django_tables2")
 

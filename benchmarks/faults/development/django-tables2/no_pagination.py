@@ -1,12 +1,11 @@
 """A view that is not a `ListView` shows every row of its table on one page."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.http import HttpResponse
 from django.urls import path
 from django.views.generic import TemplateView
-
-import django_site
 
 django_site.configure("django_tables2")
 

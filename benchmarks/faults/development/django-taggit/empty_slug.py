@@ -1,12 +1,11 @@
 """A tag with no Latin letter gets an empty slug, so the redirect to its page leads nowhere."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.http import JsonResponse
 from django.shortcuts import redirect
 from django.urls import path
-
-import django_site
 
 django_site.configure("taggit")
 

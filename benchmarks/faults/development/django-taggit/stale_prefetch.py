@@ -1,11 +1,10 @@
 """A tag that is added to an object with prefetched tags is missing from that object's tags."""
 
+import django_site
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.http import JsonResponse
 from django.urls import path
-
-import django_site
 
 django_site.configure("taggit")
 

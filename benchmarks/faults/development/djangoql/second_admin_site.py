@@ -1,11 +1,10 @@
 """A second admin site asks the first one for its suggestions."""
 
+import django_site
 from django.contrib import admin
 from django.core.wsgi import get_wsgi_application
 from django.db import models
 from django.urls import path
-
-import django_site
 
 django_site.configure("djangoql")
 

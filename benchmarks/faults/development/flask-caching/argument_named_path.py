@@ -1,8 +1,7 @@
 """A cached view with an argument named `path` is keyed by that argument alone, so it answers with another page."""
 
-from flask_caching import Cache
-
 from flask import Flask
+from flask_caching import Cache
 
 app = Flask(__name__)
 cache = Cache(app, config={"CACHE_TYPE": "SimpleCache"})

@@ -1,8 +1,7 @@
 """A memoized call that leaves a default of 0 shares its key with a call that passes None."""
 
-from flask_caching import Cache
-
 from flask import Flask, request
+from flask_caching import Cache
 
 app = Flask(__name__)
 cache = Cache(app, config={"CACHE_TYPE": "SimpleCache"})

@@ -1,8 +1,7 @@
 """The redirect to the login page carries the arguments of the view that was asked for."""
 
-from flask_login import LoginManager, UserMixin, current_user, login_required
-
 from flask import Flask
+from flask_login import LoginManager, UserMixin, current_user, login_required
 
 app = Flask(__name__)
 app.secret_key = "only-for-the-benchmark"

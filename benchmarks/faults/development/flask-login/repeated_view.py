@@ -2,9 +2,8 @@
 
 import sqlite3
 
-from flask_login import LoginManager, UserMixin, login_required
-
 from flask import Flask, request
+from flask_login import LoginManager, UserMixin, login_required
 
 app = Flask(__name__)
 app.secret_key = "only-for-the-benchmark"

@@ -1,8 +1,7 @@
 """The next page forgets `max_per_page`, and falls back to at most 100 items."""
 
-from flask_sqlalchemy import SQLAlchemy
-
 from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
 
 app = Flask(__name__)
 app.config["SQLALCHEMY_DATABASE_URI"] = "sqlite:///shop.db"

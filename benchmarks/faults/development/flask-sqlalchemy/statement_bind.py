@@ -1,9 +1,8 @@
 """A statement on a plain table goes to the default database, and not to the table's own."""
 
 import pytest
-from flask_sqlalchemy import SQLAlchemy
-
 from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
 
 db = SQLAlchemy()
 tags = db.Table("tags", db.Column("name", db.String))

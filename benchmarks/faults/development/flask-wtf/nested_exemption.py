@@ -1,9 +1,8 @@
 """A nested blueprint that is exempt from the CSRF check is still checked."""
 
+from flask import Blueprint, Flask
 from flask_wtf import CSRFProtect, FlaskForm
 from wtforms import StringField
-
-from flask import Blueprint, Flask
 
 app = Flask(__name__)
 app.secret_key = "only-for-the-benchmark"

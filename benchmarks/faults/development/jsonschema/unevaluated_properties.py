@@ -1,10 +1,9 @@
 """`unevaluatedProperties` rejects a property that `additionalProperties` has accepted."""
 
+from jsonschema import Draft202012Validator
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-
-from jsonschema import Draft202012Validator
 
 LABELLED = {"properties": {"title": {"type": "string"}, "stock": {}}, "additionalProperties": {"type": "string"}}
 PRODUCT = Draft202012Validator({"allOf": [LABELLED], "required": ["title"], "unevaluatedProperties": False})
