@@ -97,6 +97,7 @@ class FieldNames:
         return _built_in(key)
 
 
+@lru_cache(maxsize=8192)  # a redactor has several `FieldNames`
 def _built_in(key: str) -> Kind | None:
     parts = [piece for word in split_words(key) for piece in _split_compound(word)]
     if not parts or _NOT_A_NAME.search(key) or key in ("PWD", "OLDPWD", "PASS"):

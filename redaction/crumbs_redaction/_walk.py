@@ -7,6 +7,7 @@ from typing import Any
 
 from crumbs_redaction import _masks as masks
 from crumbs_redaction import _vocabulary as vocabulary
+from crumbs_redaction._calls.names import tokens_of_a_parser
 from crumbs_redaction._columns import column_kinds, credential_columns, kind_named_by
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
@@ -27,6 +28,7 @@ _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
 _COLUMN_LISTS = ("columns", "primary_key")
+_READ_APART = (*_COLUMN_LISTS, "locals")
 _PRINTED = "\n[parameters: "
 _ROW_IMAGES = ("key", "before", "after", "rows")
 
@@ -142,7 +144,7 @@ class Walk:
                 if sort in _NEVER_SENSITIVE or (sort is int and (kind or item < 10**5)):
                     copy[key] = item
                     continue
-                if kind is not _OPAQUE and field.word not in vocabulary.FORMS and key not in _COLUMN_LISTS:
+                if kind is not _OPAQUE and field.word not in vocabulary.FORMS and key not in _READ_APART:
                     copy[key] = self._value(item, None if kind in IF_PERSON else kind)
                     continue
             if named and field.key in layout.named:
@@ -164,6 +166,8 @@ class Walk:
                 copy[key] = self._value(item, kind, about_person, credentials)
             elif field.key in _COLUMN_LISTS and kind is None:
                 copy[key] = self._names(item)
+            elif field.key == "locals" and (tokens := self._plain_tokens(value)):
+                copy[key] = self._value(item, kind, about_person, tokens)
             elif field.key == "table_columns" and kind is None and type(item) is dict:
                 copy[key] = {self._value(table): self._names(names) for table, names in item.items()}
             else:
@@ -190,6 +194,9 @@ class Walk:
         if field.kind is Kind.OPAQUE and field.name.isupper() and isinstance(item, str) and looks_random(item, 6):
             return Kind.TOKEN  # an environment variable
         return field.kind
+
+    def _plain_tokens(self, frame: dict[Any, Any]) -> Columns:
+        return {name: _OPAQUE for name in tokens_of_a_parser(frame) if self._fields.kind(name) is Kind.TOKEN}
 
     def _is_about_people(self, value: dict[Any, Any], layout: Layout) -> bool:
         table = value.get(layout.table) if layout.table else None

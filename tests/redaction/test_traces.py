@@ -211,6 +211,26 @@ def test_a_token_is_judged_by_the_code_that_handles_it(file, token, is_masked):
     assert arguments_of(call("accept", {"token": token}, file=file)) == [{"token": SECRET if is_masked else token}]
 
 
+@pytest.mark.parametrize(("file", "is_masked"), [("lang/lexer.py", False), ("shop/billing.py", True)])
+def test_a_token_among_the_locals_of_a_parser_is_not_masked_throughout_the_run(file, is_masked):
+    frame = {"file": file, "function": "step", "locals": {"token": "block_begin", "api_token": "blue-mug"}}
+    events = masked(request(call("push", {"state": "block_begin"}), data={"frames": [frame]}))
+    assert shows(events, "block_begin") != is_masked and not shows(events, "blue-mug")
+
+
+def test_what_only_describes_a_secret_is_not_masked_throughout_the_run():
+    field = {"__type__": "BoundField", "html_name": "old_password", "widget": "input", "<cut>": "more keys"}
+    plain = call("use", {"texts": ["old_password", "input", "_auth_user_id", "django", "insecure"]})
+    found = arguments_of(
+        plain,
+        call("bind", {"password": field}),
+        call("load", {"secret_key": "django-insecure-7f$k2m9q8w7e6r5t4y3u2i1o0p-asdfghjklzxcvbnm"}),
+        call("load", {"password": {"__type__": "Given", "value": "tiger"}}),
+        values={"SESSION_KEY": "_auth_user_id"},
+    )
+    assert found[:2] == [plain[2], {"password": field}] and not shows(found, "tiger")
+
+
 def test_nothing_rides_in_the_structure_of_a_trace():
     draft = request(call("view", {}, file="/home/zofia@example.com/views.py"))
     trace = draft["attachment"]["content"]

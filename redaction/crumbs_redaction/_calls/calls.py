@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from crumbs_redaction._calls.copies import spelled_by
+from crumbs_redaction._calls.copies import CLASS, SHORTEST_NUMBER, spelled_by
 from crumbs_redaction._calls.derived import Derived
-from crumbs_redaction._calls.judging import SHORTEST_NUMBER, Found, Judge, Judgement
+from crumbs_redaction._calls.judging import Judge, Judgement
 from crumbs_redaction._calls.names import Purpose
+from crumbs_redaction._calls.walk import Found
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._known import is_distinctive, remember, trim, unused_key
 from crumbs_redaction._masks import SECRET, make_mask
@@ -118,6 +119,8 @@ class CallRedaction:
             return SECRET
         if sort is list:
             return [self._changed(item, changes, name) for item in value]
+        if CLASS in value:
+            return {key: item if key == CLASS else self._changed(item, changes, key) for key, item in value.items()}
         copy: dict[str, Any] = {}
         for key, item in value.items():
             is_data = key in changes and is_distinctive(key, SECRET)  # a field keeps a name that equals a weak password

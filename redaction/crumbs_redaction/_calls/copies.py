@@ -3,10 +3,14 @@
 import re
 from typing import Any
 
-_PLACEHOLDER = re.compile(r"<(?:_*[A-Z]\w*|[a-z_]+|\d+ bytes|cut: [^<>]*|unreadable \w+)>|\d+ keys in all")
+_PLACEHOLDER = re.compile(r"<(?:_*[A-Z]\w*|[a-z_]+|\d+ bytes|cut: [^<>]*|unreadable \w+)>|\d+ keys in all|more keys")
 _MARKED = re.compile(r"(?s)(?:<\d+ bytes> )?(.*?)(?:<cut: [^<>]*>)?")
 _PRINTABLE = range(32, 127)
+CLASS = "__type__"
+"""The copy of an object has its class under this key, and its fields under the others."""
 LONGEST_FRAGMENT = 3
+SHORTEST_NUMBER = 1000
+"""A smaller number that equals a secret is a coincidence."""
 
 
 def is_placeholder(text: str) -> bool:
@@ -39,3 +43,28 @@ def spelled_by(items: list[Any] | dict[str, Any]) -> str:
     if len(items) <= LONGEST_FRAGMENT or not fragment_of(next(iter(items))):
         return ""
     return "".join(map(fragment_of, items))
+
+
+def texts_in(pending: list[Any], ready: dict[int, set[str]]) -> set[str]:
+    """Return the strings, large numbers and keys in some values. `ready` has those of some dictionaries, by id.
+
+    The list is used up. The names of an object's fields are code, and so are left out.
+    """
+    texts: set[str] = set()
+    while pending:
+        value = pending.pop()
+        sort = type(value)
+        if sort is str:
+            texts.add(value)
+        elif sort is dict and id(value) in ready:
+            texts |= ready[id(value)]
+        elif sort is dict and CLASS in value:
+            pending += value.values()
+        elif sort is dict or sort is list:
+            pending += value
+            pending += value.values() if sort is dict else ()
+            if spelled := spelled_by(value):
+                texts.add(spelled)
+        elif sort is int and value >= SHORTEST_NUMBER:
+            texts.add(str(value))
+    return texts

@@ -15,8 +15,11 @@ from crumbs_redaction._verdicts import Verdicts
 _SHORTEST_BEGINNING = 4
 _SHORTEST_INSIDE_A_WORD = 7
 _SHORTEST_PERSONAL_PART = 3
+_SHORTEST_RANDOM_PART = 6
+_PARTS = 5  # a word that is at least a fifth of a secret is masked
 _NATIONAL_NUMBER = 10  # the digits of a phone number without its country
 _SPELLED_OUT = 5  # characters in a row, by which a loop over a secret is recognised
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+[ ._-]?)++")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -60,10 +63,18 @@ class Derived:
             return self._masks[text]
         part = text.strip().lower()
         if len(part) > LONGEST_FRAGMENT and part in self._all_secrets:
-            return SECRET if part in self._secrets or not self._is_everyday(part) else None
+            return SECRET if part in self._secrets or self._gives_much_away(text.strip()) else None
         if (kind := self._personal.get(part)) and not self._is_everyday(part):
             return make_mask(self._verdicts.key, kind, part)
         return None
+
+    def _gives_much_away(self, part: str) -> bool:
+        """Tell a piece of a secret from a word that a long one happens to have, as `django-insecure-...` does."""
+        if self._is_everyday(lowered := part.lower()):
+            return False
+        if len(part) >= _SHORTEST_RANDOM_PART and not _WORDS.fullmatch(part):
+            return True
+        return any(lowered in secret and len(secret) <= len(part) * _PARTS for secret in self._secrets)
 
     def _is_everyday(self, word: str) -> bool:
         """Tell whether a part of a masked value is a word that programs are full of, such as `admin` or `bearer`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from crumbs_redaction import _vocabulary as vocabulary
@@ -26,6 +26,7 @@ _CREDENTIAL_TOKENS = _AUTHENTICATION | words("""
 _PARSING = ("pars", "lex", "tokeniz", "scann", "grammar", "syntax", "compil", "format", "render", "templat", "markdown")
 _LOGS_IN = words("login signin authenticate")
 _LOOKS_UP = words("get getitem getattr getlist getone getenv pop setdefault lookup env config setting header")
+_MOST_SPACES = 6  # in a passphrase; a text with more is a message
 _KEYS = words("key keys")
 _VALUES = vocabulary.NAMED | words("default data content text")
 _NEVER_THE_SECRET = (vocabulary.ABOUT | vocabulary.EVIDENCE | vocabulary.LABELS) - {"code"} | words("""
@@ -56,6 +57,18 @@ def _is_credential_token(parts: list[str]) -> bool:
     return any(part.removesuffix("token") in _CREDENTIAL_TOKENS or part.startswith("csrf") for part in parts)
 
 
+def tokens_of_a_parser(frame: dict[Any, Any]) -> list[str]:
+    """Return the names of those `locals` of a stack frame that would be secrets anywhere but in a parser."""
+    file, function, variables = frame.get("file"), frame.get("function"), frame.get("locals")
+    if not (type(file) is str and type(function) is str and type(variables) is dict):
+        return []
+    purpose = purpose_of(file, function)
+    if not purpose.parses or purpose.authenticates:
+        return []
+    named = ((name, split_words(name)) for name in variables if type(name) is str)
+    return [name for name, parts in named if parts[-1:] == ["token"] and not _is_credential_token(parts)]
+
+
 class Purpose(NamedTuple):
     """What the name and the file of a function say about the values that it handles."""
 
@@ -73,16 +86,28 @@ def purpose_of(file: str, function: str) -> Purpose:
     own = split_words(function.rpartition(".")[2])
     if own[:1] == ["test"]:  # its name describes a case, and its arguments are fixtures
         own = []
-    around = {*split_words(function), *split_words(" ".join(file.split("/")[-2:]))}
+    in_name, (nearest, is_parser) = split_words(function), _read_path(file)
+    around = nearest.union(in_name)
     phrases = {*own, *map("".join, pairwise(own))}
     return Purpose(
         takes_secret="encrypt" in own or any(vocabulary.PHRASES.get(phrase) is Kind.PASSWORD for phrase in phrases),
         takes_key=not _CRYPTOGRAPHY.isdisjoint(around),
         logs_in=not _LOGS_IN.isdisjoint(phrases),
         authenticates=not _AUTHENTICATION.isdisjoint(around),
-        parses=any(word.startswith(_PARSING) or word.endswith(("parse", "parser", "lexer")) for word in around),
+        parses=is_parser or any(map(_is_about_parsing, in_name)),
         looks_up=not _LOOKS_UP.isdisjoint(own),
     )
+
+
+@lru_cache(maxsize=4096)
+def _read_path(file: str) -> tuple[frozenset[str], bool]:
+    """Return the words of a file's name and folder, and whether any part of its path is about parsing."""
+    parts = [split_words(part) for part in file.split("/")]
+    return frozenset(chain(*parts[-2:])), any(map(_is_about_parsing, chain(*parts)))
+
+
+def _is_about_parsing(word: str) -> bool:
+    return word.startswith(_PARSING) or word.endswith(("parse", "parser", "lexer"))
 
 
 def implied_kinds(purpose: Purpose, values: dict[str, Any], fields: FieldNames) -> dict[str, Kind]:
@@ -114,7 +139,7 @@ def _is_implied_secret(purpose: Purpose, name: str, value: Any, fields: FieldNam
     if purpose.takes_key and name.rpartition(".")[2] in _KEYS:
         return True
     if purpose.takes_secret:
-        return _says_nothing(name, fields)
+        return _says_nothing(name, fields) and not (type(value) is str and value.count(" ") > _MOST_SPACES)
     return purpose.logs_in and type(value) is str and _says_nothing(name, fields) and looks_like_password(value)
 
 
