@@ -78,7 +78,7 @@ class VariableWalk(Walk):
         return copied.masked
 
     def _kind_of(self, field: LayoutField, item: Any, outer: Kind | None, person: bool) -> Kind | None:
-        """An object under a secret's name, such as a form's field or a lexer's token, is mostly about something else."""
+        """An object under a secret's name, such as a form's field, is mostly about something else."""
         kind = super()._kind_of(field, item, outer, person)
         if not (self._in_object and outer in SECRETS) or field.kind in SENSITIVE:
             return kind
