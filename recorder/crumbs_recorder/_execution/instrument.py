@@ -122,13 +122,12 @@ class _Rewriter:
     def _probe(self, block: int, at: nodes.Position) -> tuple[ast.expr, ast.expr]:
         return nodes.block_probe(block, [operand[0] for operand in self._blocks[block].operands], at)
 
-    def _probe_statement(self, block: int, before: list[ast.stmt]) -> ast.stmt:
-        at = nodes.start_of(before)
+    def _probe_statement(self, block: int, at: nodes.Position) -> ast.stmt:
         is_new, took = self._probe(block, at)
         return ast.If(is_new, [ast.Expr(took, **at)], [], **at)
 
     def _branch(self, body: list[ast.stmt], block: int) -> list[ast.stmt]:
-        return [self._probe_statement(block, body), *self._statements(body, block)]
+        return [self._probe_statement(block, nodes.start_of(body)), *self._statements(body, block)]
 
     def _statements(self, statements: list[ast.stmt], block: int) -> list[ast.stmt]:
         rewritten: list[ast.stmt] = []
@@ -136,7 +135,7 @@ class _Rewriter:
         for statement in statements:
             if self._exits > exits:
                 exits, block = self._exits, self._add_block("next", statement.lineno)
-                rewritten.append(self._probe_statement(block, [statement]))
+                rewritten.append(self._probe_statement(block, nodes.start_of([statement])))
             self._blocks[block].lines.append(statement.lineno)
             self._statement(statement, block)
             rewritten.append(statement)
@@ -151,8 +150,9 @@ class _Rewriter:
             self._value(node)
         elif isinstance(node, ast.If):
             then, otherwise = self._add_outcomes(node.test, node.lineno)
+            unwritten = None if node.orelse else [self._probe_statement(otherwise, nodes.after_false(node.test))]
             node.test = self._expression(node.test)
-            node.body, node.orelse = self._branch(node.body, then), self._branch(node.orelse, otherwise)
+            node.body, node.orelse = self._branch(node.body, then), unwritten or self._branch(node.orelse, otherwise)
         elif isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
             self._loop(node)
         elif isinstance(node, (ast.With, ast.AsyncWith)):

@@ -15,6 +15,7 @@ NO_LINE: Position = {"lineno": -1, "end_lineno": -1, "col_offset": -1, "end_col_
 """Code at this position counts as part of the line that ran before it."""
 
 _LOAD = ast.Load()
+_JUMPS = (ast.BoolOp, ast.IfExp, ast.Compare)
 _EVALUATED_FIRST: dict[type, str] = {
     **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.Attribute, ast.Subscript), "value"),
     **dict.fromkeys((ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.FormattedValue), "value"),
@@ -60,6 +61,19 @@ def start_of(statements: Iterable[ast.stmt]) -> Position:
         is_annotation = isinstance(statement, ast.AnnAssign) and statement.value is None
         if not is_annotation and not isinstance(statement, (ast.Global, ast.Nonlocal)):
             return on_line(first_line(statement))
+    return NO_LINE
+
+
+def after_false(test: ast.expr) -> Position:
+    """Where the probe of an `else` stands that is not written out.
+
+    From Python 3.14, coverage follows jumps, and loses a branch at a probe that has no line. That matters more than a
+    debugger's further step in a condition of several lines.
+    """
+    if test.lineno == test.end_lineno:
+        return on_line(test.lineno)
+    if sys.version_info >= (3, 14) and any(isinstance(node, _JUMPS) for node in ast.walk(test)):
+        return on_line(first_line(test.values[-1] if isinstance(test, ast.BoolOp) else test))
     return NO_LINE
 
 

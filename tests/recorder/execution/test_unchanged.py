@@ -27,7 +27,7 @@ def constructs(project):
 def test_each_construct_gives_the_same_results_and_steps(constructs, each_python, run, traced):
     plain = run("observe.py", "--steps", python=each_python, plain=True)
     assert run("observe.py", "--steps", python=each_python).splitlines() == plain.splitlines()
-    assert "untraced_lifetimes\n(True, 0, True)" in plain
+    assert "unstepped_lifetimes\n(True, 0, True)" in plain
     assert plain.endswith("finalised\n")
     assert plain.count("SyntaxWarning") == 1
     runs = traced()
@@ -43,7 +43,7 @@ def test_coverage_measures_the_same_lines_and_branches(constructs, core, newest_
     shutil.copytree(Path(coverage.__file__).parent, "coverage")
     measured = []
     for plain in (True, False):
-        command = ("-m", "coverage", "run", "--branch", "--include=constructs.py", "observe.py", "case_")
+        command = ("-m", "coverage", "run", "--branch", "--include=constructs.py", "observe.py")
         run(*command, python=python, plain=plain, COVERAGE_CORE=core, CRUMBS_IN_APP_EXCLUDE="coverage")
         run("-m", "coverage", "json", python=python, plain=True)
         measured.append(json.loads(Path("coverage.json").read_bytes())["files"])

@@ -109,8 +109,8 @@ def case_branches():
 
 def several_lines(n):
     if (
-        n > 1
-        and n < 4
+        n == 2
+        or n == 3
     ):
         return same(
             n,
@@ -319,6 +319,15 @@ def case_introspection():
     )
 
 
+def covered_short_circuits():
+    for n in (0, 2):
+        if (
+            n > 1
+            and n < 4
+        ):
+            same(n)
+
+
 class Thing:
     pass
 
@@ -339,7 +348,7 @@ def raising(thing):
     raise KeyError(thing)
 
 
-def untraced_lifetimes():
+def unstepped_lifetimes():
     gc.disable()
     seen = []
     for n in range(30_000):
@@ -366,7 +375,7 @@ def descend(depth):
         return depth
 
 
-def untraced_recursion():
+def unstepped_recursion():
     """The probes take the last frame for themselves."""
     return descend(0) + ("crumbs_recorder" in sys.modules)
 

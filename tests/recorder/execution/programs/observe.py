@@ -27,7 +27,7 @@ def note(frame, event, argument):
 
 recorder = sys.modules.get("crumbs_recorder")
 for name, case in list(vars(constructs).items()):
-    if name.startswith("case_" if "case_" in sys.argv else ("case_", "untraced_")):
+    if name.startswith(("case_", "unstepped_" if "--steps" in sys.argv else "covered_")):
         with recorder.bundle(name) if recorder else contextlib.nullcontext():
             steps.clear()
             if name.startswith("case_") and "--steps" in sys.argv:
