@@ -7,13 +7,14 @@ from typing import Annotated
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.calls import TracedFunction
-from crumbs_mcp._debugging.calls import function_text, wording
+from crumbs_mcp._debugging.calls import wording
 from crumbs_mcp._debugging.calls.absence import why_absent
 from crumbs_mcp._debugging.calls.function_calls import CallDetail, function_calls
 from crumbs_mcp._debugging.calls.names import FunctionName, matching, similar
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold, ranked
-from crumbs_mcp._debugging.calls.tree_text import TreeText
+from crumbs_mcp._debugging.calls.wording import function_text
+from crumbs_mcp._debugging.calls.wording.tree_text import TreeText
 from crumbs_mcp._queries.arguments import BundleId, Cursor, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.summary import get_summary

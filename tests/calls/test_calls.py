@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import sys
 import textwrap
 from pathlib import Path
@@ -125,13 +126,13 @@ def test_recursion_and_cycles_are_folded_and_counted_calls_are_said_to_be(ask, l
         "    even -> true",
         "      odd ×5 recursive -> true",
         "        even ×5 -> true",
-        f"    sign ×{recorded} -> 1 [of 10000]",
+        f"    sign ×{recorded} -> 1, -1 [of 10000]",
     ]
     assert f"The recorder's limit left out the details of {10_000 - recorded} calls." in ask()
     text = ask(function="sign")
     assert "All calls together ran lines 6-8." in text
     assert f"10000 calls; {10_000 - recorded} only counted" in text
-    assert "Calls without an entry also took:\n   line 6: «n == 9999» true, with «n=9999»" in text
+    assert re.search(r"«n=9999» -> -1\n.*; recorded in part\n   line 6: «n == 9999» true, with «n=9999»", text)
 
 
 def test_a_large_tree_is_an_outline_that_keeps_the_way_to_the_exception(ask):
@@ -217,6 +218,14 @@ def test_an_excerpt_says_that_it_is_one(ask, store):
     assert "It came in an export" in ask(id="none")
 
 
+def test_an_export_answers_with_the_calls_of_its_suspects():
+    record(wide_and_deep(), "main()", cid="deep", status=1)
+    crumbs("export", "deep", "-o", "bug.zip")
+    text = crumbs("calls", "deep", "--dir", "bug.zip").stdout
+    assert "deep40 raised «ValueError: at the bottom»" in text and "This is an excerpt" in text
+    assert "leaf" not in text and "limit" not in text
+
+
 def test_a_test_and_the_requests_that_it_made_each_have_their_tree(ask):
     Path("web.py").write_text(
         "import flask\napp = flask.Flask('web')\n@app.get('/double/<int:n>')\ndef double(n):\n    return str(n + 2)\n"
@@ -237,7 +246,8 @@ def test_a_bundle_without_calls_says_why(ask, store):
     write(store, "busy", event("span", "job", blocks="0123abcd:1"))
     write(store, "file", event("log", "line", {"imported": "log"}))
     write(store, "open", event("span", "job", phase="start"))
-    write(store, "odd", attached({"functions": 1}, MEDIA_TYPE))
+    record(SHOP, "checkout(['DE'])", cid="odd")
+    shutil.rmtree(store.path / "attachments")
     assert "Python 3.11 or later, with `trace_code` on" in ask(id="off")
     assert "the calls were not kept" in ask(id="busy")
     assert "imported from a file" in ask(id="file")

@@ -68,7 +68,8 @@ def fold(run: TracedRun) -> list[CallNode]:
     node_of: list[CallNode] = []
     for number, call in enumerate(run.trace.calls):
         parent = None if call.parent is None else node_of[call.parent]
-        siblings, key = parent.children if parent else roots, (call.function, call.raised and call.raised.type)
+        siblings = parent.children if parent else roots
+        key = call.function, call.raised.type if call.raised else None
         if node := parent and _earlier_round(parent, *key):
             node.is_recursive = True
         elif not (node := siblings.get(key)):

@@ -14,7 +14,7 @@ from crumbs_mcp._debugging.calls.lines import statement_lines
 from crumbs_mcp._debugging.calls.source_code import FunctionSource, read_source
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold
-from crumbs_mcp._debugging.calls.tree_text import node_words, run_heading
+from crumbs_mcp._debugging.calls.wording.tree_text import node_words, run_heading
 from crumbs_mcp._render.parts import Part, parts, split_at_quotes
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.event import exact

@@ -57,7 +57,7 @@ export function CallEntry({ call, number, chosen, onChoose }: Props) {
       )}
       {call.raised && <Thrown verb="Raised" exception={call.raised} />}
       {call.partial && <p class="faint">A limit let only part of this call be recorded.</p>}
-      {call.outcome === "unfinished" && <p class="faint">It did not finish.</p>}
+      {call.outcome === "unfinished" && !call.partial && <p class="faint">It did not finish.</p>}
       {call.branches.length > OPEN_BRANCHES ? (
         <Reveal label={count(call.branches.length, "branch", "branches")}>
           <Branches branches={call.branches} />

@@ -115,9 +115,8 @@ def node_words(node: CallNode) -> list[str]:
 def _node_outcome(node: CallNode) -> list[str]:
     if exception := node.origin_of:
         place = name(f"{node.function.file}:{exception.line}" if exception.line else node.function.file)
-        return [
-            f"raised {thrown(exception.type, message_text(exception.args, BRIEF_MESSAGE), BRIEF_MESSAGE)} at {place}"
-        ]
+        message = message_text(exception.args, BRIEF_MESSAGE)
+        return [f"raised {thrown(exception.type, message, BRIEF_MESSAGE)} at {place}"]
     if node.raised:
         return [f"raised {name(node.raised, 60)}"]
     calls = [node.run.trace.calls[number] for number in node.calls]

@@ -79,8 +79,10 @@ def _call_line(call: CallDetail, left_out: Collection[str]) -> str:
         words.append(f"yielded {value(call.yields, _FULL_VALUE)}")
     if call.raised:
         words.append(f"raised {exception_text(call.raised, _FULL_VALUE)}")
-    else:
-        words.append(f"-> {value(call.result, _FULL_VALUE)}" if call.outcome == "returned" else "did not finish")
+    elif call.outcome == "returned":
+        words.append(f"-> {value(call.result, _FULL_VALUE)}")
+    elif not call.partial:
+        words.append("did not finish")
     return " ".join(filter(None, words)) + phrases.times(call.count)
 
 
