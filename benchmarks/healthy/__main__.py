@@ -49,10 +49,10 @@ def score(name: str, store: Path, *, show: bool) -> tuple[int, int]:
 
 
 def requests_and_tests(store: Path) -> list[str]:
-    """Return their bundles, the oldest first. The bundle of the command itself is left out."""
+    """Return their bundles, the oldest first. The command's own bundle and tests that failed are left out."""
     with closing(Source(open_store(store))) as source:
-        bundles = source.scan(reversed(source.entries(Filter())))
-        return [bundle.id for _, bundle in bundles if bundle and bundle.of(HttpServer, Test)]
+        bundles = (bundle for _, bundle in source.scan(reversed(source.entries(Filter()))) if bundle)
+        return [one.id for one in bundles if one.of(HttpServer, Test) and not any(test.failed for test in one.of(Test))]
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from .projects import PROJECTS, REQUIREMENTS, Site, Suite
 from .visitor import Visitor
 
 _APPS = Path(__file__).with_name("apps")
+_SOME_TESTS_FAILED = 1
 _CRUMBS_RUN = [sys.executable, "-m", "crumbs_mcp", "run", "--"]
 
 
@@ -31,7 +32,7 @@ def record(name: str, folder: Path) -> Path:
         _visit(project, work, recording)
     else:
         shutil.copytree(_source(project, folder / "sources"), work)
-        _run([*_CRUMBS_RUN, *shlex.split(project.command)], work, recording)
+        _run([*_CRUMBS_RUN, *shlex.split(project.command)], work, recording, statuses=(0, _SOME_TESTS_FAILED))
     store.parent.mkdir(exist_ok=True)
     return (work / ".crumbs").rename(store)
 
@@ -74,7 +75,7 @@ def _visit(site: Site, work: Path, variables: dict[str, str]) -> None:
         server.stop()
 
 
-def _run(command: list[str], place: Path, variables: dict[str, str]) -> None:
+def _run(command: list[str], place: Path, variables: dict[str, str], statuses: tuple[int, ...] = (0,)) -> None:
     result = subprocess.run(command, cwd=place, env=environment(**variables), capture_output=True, encoding="utf-8")
-    if result.returncode:
+    if result.returncode not in statuses:
         sys.exit(f"{shlex.join(command)} failed:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")

@@ -107,6 +107,7 @@ def flask_admin(visitor: Visitor) -> None:
             visitor.ask(f"/admin/product/?page={n % 3}&sort=1")
         if n % 3 == 0:
             visitor.submit("/admin/product/new/", {"name": "", "price": "free"}, 200)
+            visitor.submit("/admin/product/new/", {"name": "mug 59", "price": 1, "category": 1}, 200)
             visitor.ask("/admin/product/delete/", 302, "POST", data={"id": n})
             visitor.ask(f"/admin/product/edit/?id={n}", 302)
             visitor.ask(f"/admin/nothing-{n}/", 404)

@@ -19,9 +19,10 @@ class Excuse(Enum):
     ROUTINE = auto()
     """It is the work of fixtures, or for the schema, the connection, a session or a login."""
     REFUSAL = auto()
-    """It is how the application came to its 4xx reply."""
-    PROBE = auto()
-    """A library tried a query, and dealt with its failure."""
+    """It is how the application came to its 4xx reply or redirect."""
+    HANDLED = auto()
+    """A query was only tried, or an exception was logged only for information."""
+    DRY_RUN = auto()
     PAUSE = auto()
     WARM_UP = auto()
     CHEAP = auto()

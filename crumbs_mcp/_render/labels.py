@@ -19,12 +19,12 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import literal, name, quote, shown, value
-from crumbs_mcp._runs.values import SECRET
+from crumbs_mcp._runs.values import SECRET, is_timestamp
 from crumbs_mcp._runs.writes import changed_values
 
 _NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
 _MAX_STATEMENT = 8000
-_MANY_FIELDS = 8
+_MANY_FIELDS, _FEW_CHANGES = 8, 2
 _LONGEST_COLUMN_LIST = 60
 _MIN_ROOM_PER_VALUE = 40
 
@@ -47,7 +47,7 @@ def request_line(event: Event, limit: int = 240) -> str:
     method, url = Http.method.of(event), Http.url.of(event)
     given = Http.request_body.of(event) if event.has(Http.request_body) else Span.arguments.of(event)
     if isinstance(given, dict) and len(given) > _MANY_FIELDS:  # the last fields may be cut
-        given = dict(sorted(given.items(), key=lambda field: field[1] in ("", SECRET)))
+        given = dict(sorted(given.items(), key=lambda field: field[1] in ("", SECRET) or is_timestamp(field[0])))
     what = name(f"{method} {url}", 200) if method and url else label(event)
     return what + (f" with {value(given, limit)}" if given not in (None, "") else "") + reply(event) + _target(event)
 
@@ -129,6 +129,8 @@ def describe_change(row: DbRow, limit: int = 300) -> str:
     changes = changed_values(row)
     if not changes:
         return f"updated {row_name(row.table, row.key)}: no value changed"
+    if len(changes) > _FEW_CHANGES:  # then the time stamps that go with any change are left out
+        changes = {path: pair for path, pair in changes.items() if not (is_timestamp(path) and all(pair))} or changes
     room = max(_MIN_ROOM_PER_VALUE, limit // (2 * len(changes)))
     listed = "; ".join(f"{column}: {shown(old, room)} -> {shown(new, room)}" for column, (old, new) in changes.items())
     return f"updated {row_name(row.table, row.key)}: {quote(listed, limit + 100)}"

@@ -2,7 +2,7 @@
 
 import re
 
-_RECORD = re.compile(r"\{(?P<first>[^{}«»,]{1,40}), [^{}«»]{20,2000}?(?P<end>\}|…(?=»))")
+_RECORD = re.compile(r"\{[^{}«»,]{1,40}, [^{}«»]{20,2000}?(?:\}|…(?=»))")
 
 
 class ShownRecords:
@@ -22,7 +22,13 @@ class ShownRecords:
 
     def _once(self, record: re.Match[str]) -> str:
         start = record[0].removesuffix("…")  # it may have been cut
-        if any(shown.startswith(start) for shown in self._shown):
-            return f"{{{record['first']}, … as above}}"
-        self._shown.append(record[0])
+        if not any(shown.startswith(start) for shown in self._shown):
+            self._shown.append(record[0])
+            return record[0]
+        others = [shown for shown in self._shown if not shown.startswith(start)]
+        fields = start.split(", ")
+        for count in range(1, len(fields) - 1):  # as many fields stay as tell it from the others
+            kept = ", ".join(fields[:count])
+            if not any(other.startswith(f"{kept},") for other in others):
+                return f"{kept}, … as above}}"
         return record[0]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from crumbs_mcp._render.repeats import ShownRecords
 from tests.support.stores import T0, event, write
 
 ORDER = {"id": 7, "state": "paid", "note": "Leave it", "cents": 1250, "sku": "MUG-1", "updated_at": "2026-01-01"}
@@ -135,6 +136,49 @@ def test_connection_schema_session_and_login_queries_fold_into_one_line(last_of)
     assert lines[4] == (
         "  Folded: 1 query to set up the connection, 2 of the schema, 1 of the session, 1 of the login [e2, e3, e4 +2]"
     )
+
+
+def test_a_reply_whose_client_left_is_not_ok(last_of):
+    summary = last_of([request(disconnected=True) | {"status": "unknown"}])
+    assert summary.text.startswith("INCOMPLETE  GET /orders -> client disconnected")
+
+
+def test_what_the_requests_of_other_routes_also_do_is_no_finding(last_of):
+    assert rules(last_of(*[[request(f"GET /{name}"), LOGGED] for name in "abcd"])) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "caller", "found"),
+    [("malformed JSON", "db.py:3", False), ("no such column: x", "db.py:3", True), ("no such column: x", None, False)],
+)
+def test_a_query_that_is_only_tried_may_fail(last_of, error, caller, found):
+    tried = query("SELECT json_type(x) FROM orders", status="error", error=error, caller=caller)
+    assert bool(rules(last_of([request(), query("SELECT 2 FROM orders", caller=caller), tried]))) == found
+
+
+@pytest.mark.parametrize(
+    ("media", "reason", "found"),
+    [("text/html", None, False), ("text/html", "after KeyError", True), ("application/json", None, True)],
+)
+def test_a_page_may_preview_writes_and_undo_them(last_of, media, reason, found):
+    writes = query("INSERT INTO orders VALUES (1)", row_count=1), query("ROLLBACK", rolled_back=["s2"], reason=reason)
+    assert bool(rules(last_of([request("POST /import", response_headers={"content-type": media}), *writes]))) == found
+
+
+@pytest.mark.parametrize(("given", "found"), [("false", True), (False, False)])
+def test_an_input_of_another_type_is_a_finding_in_a_run_that_passed(last_of, given, found):
+    runs = [[request("POST /stays", request_body={"groom": groom})] for groom in [True] * 6 + [given]]
+    assert bool(rules(last_of(*runs))) == found
+
+
+def test_a_record_that_is_shortened_stays_unlike_the_others():
+    first, second = '{id: 7, sku: "MUG", quantity: 3, note: null}', '{id: 7, state: "paid", cents: 1250, n: 1}'
+    records = ShownRecords()
+    assert [records.shorten(line) for line in (first, second, first)] == [
+        first,
+        second,
+        '{id: 7, sku: "MUG", … as above}',
+    ]
 
 
 def test_a_row_appears_once(last_of):

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS
-from crumbs_core.model.kinds import DbQuery, DbRow
+from crumbs_core.model.kinds import DbQuery, DbRow, Http
 from crumbs_core.model.naming import is_write
 from crumbs_mcp._debugging.baseline.anomalies import Deviation
 from crumbs_mcp._debugging.baseline.differences import FULL_WEIGHT, SWITCH_VALUES, Difference, differences
@@ -15,7 +16,7 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.rules import Rule
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import is_timestamp, last_key, normalize, scalars, walk
+from crumbs_mcp._runs.values import as_number, is_timestamp, last_key, normalize, scalars, walk
 
 _MAX_CONSIDERED = 10
 _MAX_FINDINGS_PER_RUN = 3
@@ -25,6 +26,7 @@ _MALFORMED = {Deviation.TYPE, Deviation.FORMAT, Deviation.WHITESPACE, Deviation.
 _OTHER_STEPS = {Deviation.EXTRA_STEP, Deviation.SKIPPED_STEP, Deviation.EMPTINESS, Deviation.STATUS_CODE}
 _TEXT_SIZES = ("byte", "character")
 _COSTLY_MS = 100
+_SETTING_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ def _is_suspect(case: Case, run: Run, difference: Difference) -> bool:
     if not _is_well_supported(difference):
         return False
     if difference.origin == "row":
-        is_setting = _reads_fixed_row(run, difference) and _has_effect(case, run, difference, _OTHER_STEPS)
-        return is_setting and change_behind(case, run, difference) is not None
+        has_effect = _may_be_limit(run, difference) or _has_effect(case, run, difference, _OTHER_STEPS)
+        return has_effect and _reads_fixed_row(run, difference) and change_behind(case, run, difference) is not None
     if not run.passed:
         return False
     absent, malformed = difference.deviation in _ABSENT, difference.deviation in _MALFORMED
@@ -82,7 +84,8 @@ def _is_suspect(case: Case, run: Run, difference: Difference) -> bool:
             return absent and bool(DbRow.before.of(difference.event)) and not _was_cleared(run, difference)
         case "input":
             is_accepted = malformed and not _is_free_text(difference) and not _was_turned_down(case, run)
-            return is_accepted and _has_effect(case, run, difference, {Deviation.EMPTINESS})
+            has_effect = _is_mistyped(run, difference) or _has_effect(case, run, difference, {Deviation.EMPTINESS})
+            return is_accepted and has_effect
         case "step":
             return malformed and not _is_search(run, difference)
     return False
@@ -95,9 +98,10 @@ def _is_well_supported(difference: Difference) -> bool:
 def _reads_fixed_row(run: Run, difference: Difference) -> bool:
     """Whether the query uses nothing of the input. Then every run reads this same row, as it would a setting.
 
-    Of the values in a list of rows, only a switch is taken for one.
+    Of the values in a list of rows, only a switch, or a number in a row of a name and a value, is taken for one.
     """
-    if (DbQuery.row_count.of(difference.event) or 0) > 1 and difference.anomaly.value not in SWITCH_VALUES:
+    rows, own = DbQuery.rows.of(difference.event), difference.anomaly.value
+    if len(rows) > 1 and own not in SWITCH_VALUES and (as_number(own) is None or len(rows[0]) > _SETTING_COLUMNS):
         return False
     return run.input_values.isdisjoint(normalize(value) for _, value in scalars(DbQuery.params.of(difference.event)))
 
@@ -110,6 +114,21 @@ def _has_effect(case: Case, run: Run, cause: Difference, of_steps: Collection[De
         for other in differences(case, run)
         if other is not cause and normalize(other.anomaly.value) != odd_value and other.anomaly.unit not in _TEXT_SIZES
     )
+
+
+def _may_be_limit(run: Run, difference: Difference) -> bool:
+    """Whether a request was refused after it read another number or switch than passing runs did."""
+    own = difference.anomaly.value
+    is_number = as_number(own) is not None or own in SWITCH_VALUES
+    return is_number and run.refused and Http.status_code.of(run.operation) != HTTPStatus.NOT_FOUND
+
+
+def _is_mistyped(run: Run, difference: Difference) -> bool:
+    """Whether a JSON body has a value of another type. A number as text is accepted nearly everywhere."""
+    is_json = "json" in str(Http.request_headers.of(run.operation).get("content-type", "json"))
+    anomaly = difference.anomaly
+    is_same_number = as_number(anomaly.value) is not None and as_number(anomaly.usual) is not None
+    return difference.deviation is Deviation.TYPE and is_json and not is_same_number
 
 
 def _was_turned_down(case: Case, run: Run) -> bool:

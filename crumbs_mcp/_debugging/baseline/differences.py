@@ -114,15 +114,17 @@ def differences(case: Case, run: Run) -> list[Difference]:
 def is_usual(case: Case, run: Run, event: Event, holds: Callable[[Run, list[Event]], bool]) -> bool:
     """Like `is_common`, for something that is true of the events of one step."""
     key = step_key(event) or ""
-    return is_common(case, run, lambda other: key in steps_of(other) and holds(other, steps_of(other)[key]))
+    return is_common(
+        baseline_runs(case, run), lambda other: key in steps_of(other) and holds(other, steps_of(other)[key])
+    )
 
 
-def is_common(case: Case, run: Run, holds: Callable[[Run], bool]) -> bool:
-    """Whether something is true of so many baseline runs that it says nothing about this run.
+def is_common(peers: list[Run], holds: Callable[[Run], bool]) -> bool:
+    """Whether something is true of so many passing runs that it says nothing about another.
 
     What all runs have done since some moment, and none of several before, is new. It may be this run's bug.
     """
-    agree = list(map(holds, sorted(baseline_runs(case, run), key=lambda other: other.operation.ts)))
+    agree = list(map(holds, sorted(peers, key=lambda other: other.operation.ts)))
     is_new = agree == sorted(agree) and agree.count(False) >= MIN_BASELINE_RUNS
     return sum(agree) >= max(MIN_BASELINE_RUNS, _USUAL_SHARE * len(agree)) and not is_new
 

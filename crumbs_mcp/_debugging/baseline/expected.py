@@ -1,13 +1,14 @@
-"""Tells what only looks like a fault: passing runs do it too, a test provokes it, or it is how a request is refused."""
+"""Tells what only looks like a fault: passing runs do it too, a test provokes it, or the application meant it."""
 
 from collections.abc import Callable, Hashable
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, HttpServer, Log, Test
-from crumbs_core.model.naming import is_operation, is_write, message_shape
+from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, Log, Test
+from crumbs_core.model.naming import is_operation, message_shape
+from crumbs_mcp._debugging.baseline import intent
 from crumbs_mcp._debugging.baseline.differences import MIN_BASELINE_RUNS, is_common, is_usual
 from crumbs_mcp._debugging.baseline.features import step_key
-from crumbs_mcp._debugging.baseline.selection import baseline_runs
+from crumbs_mcp._debugging.baseline.selection import baseline_runs, neighbouring_runs
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.finding import Excuse, Finding
@@ -31,8 +32,7 @@ def excuse(case: Case, finding: Finding) -> Excuse | None:
     run = _run_of(case, blamed)
     if not run:
         return None
-    routine = routine_events(run)
-    purposes = set(map(routine.get, finding.events))
+    purposes = set(map(routine_events(run).get, finding.events))
     if purposes == {Routine.FIXTURES} or (None not in purposes and finding.rule in _UNMATCHED):
         return Excuse.ROUTINE
     if isinstance(run.operation, Test) and run.passed and not _is_beyond_assertions(case, run, finding):
@@ -41,10 +41,23 @@ def excuse(case: Case, finding: Finding) -> Excuse | None:
         return Excuse.USUAL
     if (does_likewise := _likeness(finding)) and is_usual(case, run, blamed, does_likewise):
         return Excuse.USUAL
-    if finding.rule is Rule.CAUGHT_EXCEPTION and _is_refusal(case, blamed):
-        return Excuse.REFUSAL
-    is_probe = isinstance(blamed, DbQuery) and not is_write(blamed) and blamed.has(Event.caller) and not blamed.caller
-    return Excuse.PROBE if is_probe and finding.rule is Rule.TOLERATED_FAILURE and run.passed else None
+    return _intent(case, run, finding) if not run.failed else None
+
+
+def _intent(case: Case, run: Run, finding: Finding) -> Excuse | None:
+    blamed = finding.events[0]
+    match finding.rule:
+        case Rule.CAUGHT_EXCEPTION if intent.is_refusal(run, blamed):
+            return Excuse.REFUSAL
+        case Rule.CAUGHT_EXCEPTION if intent.is_minor(run, blamed):
+            return Excuse.HANDLED
+        case Rule.TOLERATED_FAILURE if intent.is_probe(run, blamed):
+            return Excuse.HANDLED
+        case Rule.SILENT_ROLLBACK if intent.is_dry_run(run, finding.events[-1]):
+            lasted = is_usual(case, run, blamed, lambda peer, writes: not _was_rolled_back(peer, writes))
+            ever_undone = any(rolled_back_ids(peer.bundle) for peer in baseline_runs(case, run))
+            return None if lasted and not ever_undone else Excuse.DRY_RUN
+    return None
 
 
 def _run_of(case: Case, event: Event) -> Run | None:
@@ -69,14 +82,22 @@ def _is_beyond_assertions(case: Case, run: Run, finding: Finding) -> bool:
 def _likeness(finding: Finding) -> Callable[[Run, list[Event]], bool] | None:
     """Return the test of whether another run's events of the same step did what the finding reports."""
     if finding.rule in _ROLLBACKS:
-        return lambda run, events: not rolled_back_ids(run.bundle).isdisjoint(event.id for event in events)
+        return _was_rolled_back
     if finding.rule in _UNCOMMITTED:
         return lambda run, events: not set(uncommitted(run.bundle)).isdisjoint(events)
     return None
 
 
+def _was_rolled_back(run: Run, writes: list[Event]) -> bool:
+    return not rolled_back_ids(run.bundle).isdisjoint(write.id for write in writes)
+
+
 def _usually_fails(case: Case, run: Run, event: Event) -> bool:
-    return is_common(case, run, lambda peer: _failure(event) in peer.derived(_failures))
+    """An operation with too few runs of its own is compared with the others, which share its middleware."""
+    peers = baseline_runs(case, run)
+    if len(peers) < MIN_BASELINE_RUNS:
+        peers = neighbouring_runs(case, run)
+    return is_common(peers, lambda peer: _failure(event) in peer.derived(_failures))
 
 
 def _failures(run: Run) -> set[Hashable]:
@@ -94,10 +115,3 @@ def _failure(event: Event) -> Hashable:
         case DbQuery():
             return event.operation, event.caller or event.table, message_shape(event.error)
     return step_key(event), Http.status_code.of(event) or event.error.partition(":")[0]
-
-
-def _is_refusal(case: Case, exception: Event) -> bool:
-    """Whether an exception became a 4xx reply, and the application did not log it as an error."""
-    run = Run.around(case.bundle, exception)
-    logged = any(record.failed and record.exception == exception.name for record in run.of(Log))
-    return isinstance(run.operation, HttpServer) and run.refused and not logged

@@ -19,7 +19,8 @@ _EXCUSES = {
     Excuse.USUAL: "Passing runs do this too",
     Excuse.TEST_PASSED: "The test passed with this",
     Excuse.REFUSAL: "The request was refused with this",
-    Excuse.PROBE: "A library dealt with this",
+    Excuse.HANDLED: "The code seems to expect this",
+    Excuse.DRY_RUN: "Probably a dry run",
     Excuse.PAUSE: "The machine was busy or paused",
     Excuse.WARM_UP: "Probably a first request's warm-up",
 }

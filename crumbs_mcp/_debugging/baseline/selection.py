@@ -2,8 +2,8 @@
 
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
 from crumbs_core.model.keys import operation_key
-from crumbs_core.model.kinds import Process
-from crumbs_core.storage.interface import KeyQuery, Reference
+from crumbs_core.model.kinds import HttpServer, Process
+from crumbs_core.storage.interface import Filter, KeyQuery, Reference
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
@@ -21,6 +21,18 @@ def baseline_runs(case: Case, run: Run) -> list[Run]:
 def earlier_runs(case: Case, run: Run) -> list[Run]:
     """Return the last runs before this one, however they ended, the newest first."""
     return case.derived(_earlier_runs, run)
+
+
+def neighbouring_runs(case: Case, run: Run) -> list[Run]:
+    """Return the last requests of any route that passed in a request's service before it."""
+    return case.derived(_neighbouring_runs, run) if isinstance(run.operation, HttpServer) else []
+
+
+def _neighbouring_runs(case: Case, run: Run) -> list[Run]:
+    chosen = Filter(status="ok", service=run.operation.service, until=run.operation.ts)
+    ids = [entry.id for entry in case.source.entries(chosen, limit=_RUNS_OF_ANY_SIZE, wait=False)]
+    bundles = case.source.others([one for one in ids if one != run.bundle.id]).values()
+    return _passed([Run(bundle, bundle.head) for bundle in bundles if isinstance(bundle.head, HttpServer)])
 
 
 def is_sampled(case: Case, run: Run) -> bool:

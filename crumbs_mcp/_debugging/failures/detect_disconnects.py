@@ -22,7 +22,14 @@ class Disconnect:
 
 
 def detect(case: Case) -> Iterator[Finding]:
-    disconnected = [request for request in case.bundle.of(HttpServer) if request.disconnected]
+    disconnected = [
+        request for request in case.bundle.of(HttpServer) if request.disconnected and not _is_endless(request)
+    ]
     for group in groups(disconnected, lambda request: (request.service, step_name(request))):
         facts = Disconnect(group[0], group[0].status_code == HTTPStatus.SWITCHING_PROTOCOLS, len(group))
         yield Finding(Rule.CLIENT_DISCONNECTED, facts, group)
+
+
+def _is_endless(request: HttpServer) -> bool:
+    """Whether a reply is a stream of events that has begun. Such a one normally lasts until its client leaves."""
+    return bool(request.response_size) and "text/event-stream" in str(request.response_headers.get("content-type"))

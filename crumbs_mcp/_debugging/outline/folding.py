@@ -18,9 +18,10 @@ from crumbs_mcp._runs.routine import Routine, routine_events
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.writes import executions
 
-_MAX_READS_IN_FULL = 8
+_MAX_READS_IN_FULL, _MAX_COLUMNS_IN_FULL = 7, 80
+_MIN_SHARE_ALIKE = 0.8
 _MIN_WEIGHT_TO_SHOW = 5
-_AS_ALWAYS = "as in every passing run"
+_AS_ALWAYS = "as in passing runs"
 _PURPOSES = {
     Routine.FIXTURES: "of fixtures",
     Routine.SCHEMA: "of the schema",
@@ -36,7 +37,8 @@ def folded_steps(page: Page, steps: Sequence[Event]) -> dict[Event, str]:
     runs = case.runs or ([Run(case.bundle, case.bundle.head)] if case.bundle.head else [])
     purposes = {event: _PURPOSES[purpose] for run in runs for event, purpose in routine_events(run).items()}
     reads = [step for step in steps if _is_read(step) and step not in purposes]
-    if len(set(map(step_key, reads))) > page.scaled(_MAX_READS_IN_FULL):
+    if _are_many(page, reads):
+        purposes |= dict.fromkeys(filter(_confirms_row, reads), "that only found a row to exist")
         purposes |= {read: _AS_ALWAYS for run in case.runs for read in _constant_reads(page, run, reads)}
     notable = {finding.events[0] for finding in page.findings}
     for run in case.runs:
@@ -67,14 +69,26 @@ def _is_read(step: Event) -> bool:
     return isinstance(step, DbQuery) and not (is_write(step) or is_control(step) or step.failed)
 
 
+def _are_many(page: Page, reads: list[Event]) -> bool:
+    columns = {step_key(read): len(next(iter(DbQuery.rows.of(read)), ())) for read in reads}
+    return len(columns) > page.scaled(_MAX_READS_IN_FULL) or sum(columns.values()) > page.scaled(_MAX_COLUMNS_IN_FULL)
+
+
+def _confirms_row(read: Event) -> bool:
+    """Whether a query selects a constant, and got it."""
+    selected = DbQuery.statement.of(read).split(maxsplit=2)[1:2]
+    return selected in (["1"], ["?"], ["%s"]) and [list(row.values()) for row in DbQuery.rows.of(read)] == [[1]]
+
+
 def _constant_reads(page: Page, run: Run, reads: list[Event]) -> Iterator[Event]:
-    """Yield the reads that every passing run made too, with the same result although its input was another."""
+    """Yield the reads that nearly all passing runs made too, with the same result although their input differs."""
     peers = baseline_runs(page.case, run)
     if len(peers) < MIN_BASELINE_RUNS or all(peer.path == run.path and peer.input == run.input for peer in peers):
         return
     for read in reads:
         alike = (steps_of(peer).get(step_key(read) or "", []) for peer in peers)
-        if read in run.members and all(any(_result(other) == _result(read) for other in one) for one in alike):
+        agreeing = sum(_result(read) in map(_result, events) for events in alike)
+        if read in run.members and agreeing >= _MIN_SHARE_ALIKE * len(peers):
             yield read
 
 

@@ -1,6 +1,7 @@
 """One step of a run in words: what was asked, and what came of it."""
 
 import re
+from typing import Any
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
@@ -19,6 +20,7 @@ from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
 from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._runs.values import is_volatile
 from crumbs_mcp._runs.writes import changed_values
 
 _NOTABLE_MS = 100
@@ -99,8 +101,17 @@ def _query(query: DbQuery, room: int) -> str:
     elif query.row_count is not None:
         text += f" -> {phrases.count(query.row_count, 'row')}"
     if (rows := query.rows) and not is_write(query):
-        text += f" {value(rows[0] if len(rows) == 1 else rows, room)}"
+        text += f" {value(_telling_first(rows[0], room) if len(rows) == 1 else rows, room)}"
     return text + _took(query, _NOTABLE_MS)
+
+
+def _telling_first(row: dict[str, Any], room: int) -> dict[str, Any]:
+    """A row that will be cut loses the tables' names in its labels, and begins with the cells that have content."""
+    if len(str(row)) <= room:
+        return row
+    short = {label.rpartition(".")[2] if label.replace(".", "").isidentifier() else label: row[label] for label in row}
+    key, *cells = (short if len(short) == len(row) else row).items()
+    return dict([key, *sorted(cells, key=lambda cell: cell[1] in (None, "") or is_volatile(*cell))])
 
 
 def _served(request: HttpServer, room: int) -> str:

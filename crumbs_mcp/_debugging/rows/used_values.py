@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from crumbs_core.model.kinds import DbQuery, DbRow, Http, Log, Test
+from crumbs_core.model.naming import is_write
 from crumbs_mcp._debugging.rows.history import RelevantWrite
 from crumbs_mcp._debugging.rows.lookups import names_one_row
 from crumbs_mcp._debugging.rows.statements import conditions, parsed
 from crumbs_mcp._runs.routine import Routine, routine_events
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import ABSENT, as_number, first_key, is_timestamp, last_key
+from crumbs_mcp._runs.values import ABSENT, as_number, first_key, is_identifier, is_timestamp, last_key
 
 _FEW_COLUMNS, _FEW_ROWS = 4, 3
 _CODE = re.compile(r"[a-z\d_]+|[A-Z\d_]+|\S*[-/_]\S*")
@@ -25,22 +26,32 @@ def is_used(run: Run, write: RelevantWrite) -> bool:
     if isinstance(change.run.operation, Test) and not change.took_effect:  # a test undid its own writes
         return False
     if isinstance(missed := change.event, DbQuery) and not missed.failed and not names_one_row(missed):
-        return bool(write.lookup.where) and bool(conditions(missed)) and missed.operation == "UPDATE"
+        did_nothing = not any(is_write(other) and other.row_count for other in change.run.queries)
+        return did_nothing and bool(write.lookup.where) and bool(conditions(missed))
     if not (change.took_effect and change.before and change.after):
         return query not in routine_events(run) and (write.is_latest or not change.after)
     statement = parsed(query)
     values = {path: pair for path, pair in change.values.items() if _is_selected(statement.mentioned, path)}
-    if not write.is_latest:  # only a total carries an earlier change on
-        values = {path: (old, new) for path, (old, new) in values.items() if _is_amount(old, new)}
-    return any(_uses_value(run, write, path, new) for path, (_, new) in values.items())
+    return any(
+        _uses_value(run, write, path, new)
+        for path, (old, new) in values.items()
+        if _is_total(path, old, new) or not _was_replaced(write, path, new)
+    )
 
 
 def _is_selected(mentioned: set[str] | None, path: str) -> bool:
     return mentioned is None or first_key(path).lower() in mentioned
 
 
-def _is_amount(old: Any, new: Any) -> bool:
-    return as_number(old) is not None and as_number(new) is not None
+def _is_total(path: str, old: Any, new: Any) -> bool:
+    """Whether a later value may have been computed from this one."""
+    numbers = {as_number(old), as_number(new)}
+    return None not in numbers and numbers != {0, 1} and not is_identifier(path)
+
+
+def _was_replaced(write: RelevantWrite, path: str, value: Any) -> bool:
+    read = (write.lookup.row or {}).get(path)
+    return not write.is_latest or (type(value) is int and isinstance(read, int) and read != value)
 
 
 def _uses_value(run: Run, write: RelevantWrite, path: str, value: Any) -> bool:
@@ -57,7 +68,9 @@ def _uses_value(run: Run, write: RelevantWrite, path: str, value: Any) -> bool:
 
 def _may_decide(path: str, value: Any) -> bool:
     """Whether code is likely to compute with a value or to branch on it, as it does not with prose or a time stamp."""
-    return not is_timestamp(path) and (not isinstance(value, str) or not value or _CODE.fullmatch(value) is not None)
+    if is_timestamp(path) or is_identifier(path):  # an id that is used stands in a later query
+        return False
+    return not isinstance(value, str) or not value or _CODE.fullmatch(value) is not None
 
 
 def _is_passed_on(run: Run, value: Any) -> bool:

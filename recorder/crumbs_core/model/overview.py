@@ -77,6 +77,8 @@ class Overview:
     passed_test: bool = False
     """The bundle is about a test that passed, which may have provoked the failures inside it."""
     has_failed_test: bool = False
+    abandoned: int | None = None
+    """The seq of a request that gives the title, if its client left before the reply was complete."""
     has_gap: bool = False
     missing: int = 0
     """How many events the ledger records beyond those that can be read."""
@@ -93,7 +95,8 @@ class Overview:
             return "failed"
         if self.error and not self.operation_passed and not self.unfinished:
             return "failed"
-        return "ok" if self.whole and not self.unfinished and self.last_turn not in UNFINISHED else "incomplete"
+        ended = not self.unfinished and self.last_turn not in UNFINISHED and self.abandoned != self.head
+        return "ok" if self.whole and ended else "incomplete"
 
     @property
     def title(self) -> str:
@@ -137,6 +140,8 @@ class Overview:
         elif self.passed_test:
             failed = False
         self._consider_head(event, operation, failed)
+        if event.seq == self.head and HttpServer.disconnected.of(event):
+            self.abandoned = event.seq
         if failed and not ExceptionEvent.in_page.of(event):  # a script's error does not decide a browser test
             self._consider_failure(event, operation)
             self._consider_error(event, operation)

@@ -19,7 +19,7 @@ class Category(db.Model):
 class Product(db.Model):
     id = db.Column(db.Integer, primary_key=True)
     name = db.Column(db.String(80), nullable=False, unique=True)
-    price = db.Column(db.Float, nullable=False)
+    price = db.Column(db.Integer, nullable=False)
     notes = db.Column(db.String(200))
     category_id = db.Column(db.ForeignKey(Category.id), nullable=False)
     category = db.relationship(Category, backref="products")
@@ -40,5 +40,5 @@ if __name__ == "__main__":
         categories = [Category(name=name) for name in ("Kitchen", "Light", "Table")]
         for n in range(1, 61):
             name = f"{('kettle', 'lamp', 'mug')[n % 3]} {n}"
-            db.session.add(Product(name=name, price=n * 1.5, notes="Boxed", category=categories[n % 3]))
+            db.session.add(Product(name=name, price=n * 3, notes="Boxed", category=categories[n % 3]))
         db.session.commit()
