@@ -98,6 +98,12 @@ def _clues(value: str, secret: bool) -> tuple[str, ...]:
     return tuple(clue[-_LONGEST_CLUE:] for clue in clues)
 
 
+def any_clue(masks: Mapping[str, str]) -> re.Pattern[str]:
+    """Return a pattern that a text matches if it may hold one of these values. It is quick for many short texts."""
+    clues = {clue for value, mask in masks.items() for clue in _clues(value, mask == SECRET)}
+    return re.compile("|".join([COMPRESSED, *map(re.escape, sorted(clues))]))
+
+
 class Candidates:
     """Tells which of many values a text may hold, in time that does not grow with their number."""
 

@@ -138,6 +138,7 @@ class Echoes:
             return value
         if text in self._masks:
             coincidence = text not in self._distinctive and isinstance(key, str) and last_word(key) in vocabulary.LABELS
+            coincidence = coincidence and not (key == "name" and self._masks[text].startswith(f"<{Kind.NAME}:"))
             return value if coincidence else self._masks[text]
         return self._text(text) if text is value else value
 

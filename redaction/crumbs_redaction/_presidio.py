@@ -25,9 +25,6 @@ def _build() -> dict[str, Any]:
     return {
         "card": stock.CreditCardRecognizer(),
         "iban": stock.IbanRecognizer(),
-        "possible phone": stock.PhoneRecognizer(supported_regions=("US",), leniency=0),
-        "american phone": stock.PhoneRecognizer(supported_regions=("US",)),
-        "national phone": stock.PhoneRecognizer(supported_regions=("GB", "DE", "FR", "IN", "AU", "BR")),
         "us ssn": stock.UsSsnRecognizer(),
         "uk nino": stock.UkNinoRecognizer(),
         "es nif": stock.EsNifRecognizer(),

@@ -231,6 +231,18 @@ def test_what_only_describes_a_secret_is_not_masked_throughout_the_run():
     assert found[:2] == [plain[2], {"password": field}] and not shows(found, "tiger")
 
 
+def test_the_names_of_the_functions_that_ran_stay_whole():
+    code = {"shop/auth.py": ["get_password", "check2"], "shop/token": ["tiger"]}
+    draft = request(VIEW, data={"code": code, "request_body": {"password": "tiger"}}) | {"blocks": "0a1b2c3d:1"}
+    assert masked(draft)[0]["data"]["code"] == code
+    assert not shows(masked(draft | {"data": {"code": {"a.py": ["zofia@example.com"]}}}), "zofia")
+
+
+def test_a_short_name_is_masked_where_it_recurs_as_a_name():
+    data = {"customer": {"first_name": "Ines"}, "response_body": {"name": "Ines"}}
+    assert not shows(masked(request(call("greet", {"name": "Ines"}), data=data)), "Ines")
+
+
 def test_nothing_rides_in_the_structure_of_a_trace():
     draft = request(call("view", {}, file="/home/zofia@example.com/views.py"))
     trace = draft["attachment"]["content"]

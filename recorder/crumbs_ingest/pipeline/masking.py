@@ -83,7 +83,7 @@ class Masker:
             if (one := d.get("attachment")) and not is_trace(one)
         }
         contents = {at: one["content"] for at, one in attachments.items() if not isinstance(one, str)}
-        given = [[draft.get("data") or {} for draft in drafts], [[label] for label in labels], contents]
+        given = [traces.other_data(), [[label] for label in labels], contents]
         masked = self.redactor.redact(given, known=known)
         if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
             return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
@@ -91,6 +91,8 @@ class Masker:
         events = [self._fields(draft, data, shown, known) for draft, data in zip(drafts, masked[0], strict=True)]
         for at, checked in attachments.items():
             events[at]["attachment"] = checked if isinstance(checked, str) else {**checked, "content": masked[2][at]}
+        for at, code in traces.function_names.items():
+            events[at]["data"]["code"] = code
         for at, trace in traces.redacted().items():
             events[at]["attachment"] = trace
         return events

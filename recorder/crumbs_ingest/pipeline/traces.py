@@ -1,6 +1,7 @@
 """Redacts the parts of call traces that can hold data. `recorder/spec/calls.md` describes a trace."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -38,20 +39,34 @@ class Traces:
             at: self._add(one) for at, draft in enumerate(drafts) if (one := draft.get("attachment")) and is_trace(one)
         }
         self._redaction.share_secrets(known)
+        self.function_names = {at: code for at, draft in enumerate(drafts) if (code := self._function_names(draft))}
+        """By the place of its draft, an operation's `code`, if that is only harmless names of files and functions."""
+
+    def other_data(self) -> list[Any]:
+        """Each draft's data, without the `function_names`. As data, one name would be read as the key of the next."""
+        data = [draft.get("data") or {} for draft in self._drafts]
+        return [one | {"code": None} if at in self.function_names else one for at, one in enumerate(data)]
 
     def redacted(self) -> dict[int, DraftAttachment | str]:
         """By the place of its draft, each trace or the marker that refuses it. Call it once `known` is complete."""
         if not self._attachments:
             return {}
         try:
-            data = [draft.get("data") for draft in self._drafts]
-            self._redaction.finish(self._known, _as_text(data))
+            self._redaction.finish(self._known, _as_text(self.other_data()))
         except Exception:  # the events are stored all the same
             return dict.fromkeys(self._attachments, _REDACTION_FAILED)
         for records, field in self._unnamed:
             for record in records:
                 record.update(field)
         return self._attachments
+
+    def _function_names(self, draft: Draft) -> dict[str, list[str]] | None:
+        data = draft.get("data")
+        code = data.get("code") if "blocks" in draft and type(data) is dict else None
+        if type(code) is not dict or set(map(type, code.values())) != {list}:
+            return None
+        names = [*code, *chain.from_iterable(code.values())]
+        return code if set(map(type, names)) == {str} and not self._redaction.mask_names(set(names)) else None
 
     def _add(self, attachment: DraftAttachment) -> DraftAttachment | str:
         trace = attachment["content"]

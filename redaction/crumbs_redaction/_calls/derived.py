@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from crumbs_redaction._calls.copies import LONGEST_FRAGMENT, content_of, is_cut
-from crumbs_redaction._forms import Candidates
+from crumbs_redaction._forms import Candidates, any_clue
 from crumbs_redaction._kinds import SENSITIVE, Kind
 from crumbs_redaction._known import Echoes, is_distinctive, is_ordinary
 from crumbs_redaction._lexicon import Sense, senses
@@ -110,7 +110,11 @@ class Derived:
     def _echoes(self, joined: str) -> list[Callable[[str], str]]:
         """Return a step that masks values as they are masked in events: escaped and encoded too."""
         found = {value: self._masks[value] for value in Candidates(self._masks, len(joined)).within(joined)}
-        return [Echoes(found, len(joined), self._verdicts.fields, self._rescan).mask] if found else []
+        if not found:
+            return []
+        mask = Echoes(found, len(joined), self._verdicts.fields, self._rescan).mask
+        has_clue = any_clue(found).search
+        return [lambda text: mask(text) if has_clue(text) else text]
 
     def _names_inside(self, joined: str) -> list[Callable[[str], str]]:
         """Return a step that masks the parts of personal values between other words, as in a greeting or a slug."""
@@ -144,7 +148,7 @@ def _personal_parts(value: str, mask: str) -> list[tuple[str, Kind]]:
     kind = Kind(mask[1:].partition(":")[0])
     value = value.lower()
     if kind is Kind.EMAIL:
-        mailbox = value.partition("@")[0]
+        mailbox = value.partition("@")[0].rpartition(":")[2]  # after mailto:
         parts = [mailbox, mailbox.partition("+")[0], *_WORD.findall(mailbox)]
     elif kind is Kind.NAME:
         parts = [*value.split(), *_WORD.findall(value)]

@@ -1,4 +1,4 @@
-"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio or its domain judges it."""
+"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio, its domain or its region judges it."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crumbs_redaction._domains import is_domain
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._phones import AMERICAN, NATIONAL, has_phone
 from crumbs_redaction._presidio import recognizes, validates
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
@@ -91,8 +92,14 @@ def _is_card(digits: str, lead: bytes, grouped: bool) -> bool:
     if _ID_LABEL.search(lead[-24:]):
         return False
     if _CARD_WORDS.search(lead):
-        return (grouped and len(digits) == 16) or validates("card", digits)
-    return bool(_CARD_BRANDS.fullmatch(digits)) and validates("card", digits)
+        return (grouped and len(digits) == 16) or _has_checksum(digits)
+    return bool(_CARD_BRANDS.fullmatch(digits)) and _has_checksum(digits)
+
+
+def _has_checksum(digits: str) -> bool:
+    """Luhn's sum comes first, to spare Presidio's import for nine in ten of the long numbers that are no cards."""
+    total = sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
+    return total % 10 == 0 and validates("card", digits)
 
 
 # Of the countries whose codes are hexadecimal, only Andorra has letters in its account numbers.
@@ -154,11 +161,11 @@ def _phones(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
         if american or number.startswith("+"):
             # A diff's added line and a signed quantity begin with a plus too.
             quantity = re.match(rb" ?(?:bytes|[nm]?s)\b", data[end : end + 7])
-            is_phone = len(number) > 10 and not quantity and recognizes("possible phone", number.removeprefix("00"))
+            is_phone = len(number) > 10 and not quantity and has_phone(number.removeprefix("00"), AMERICAN, valid=False)
         else:
             in_table = re.search(rb"\d[ :,]$|[+-]$", lead) or re.match(rb" \d", data[end : end + 2])
-            recognizer = "national phone" if _NATIONAL.fullmatch(number) else "american phone"
-            is_phone = len(number) > 10 and not in_table and recognizes(recognizer, number)
+            regions = NATIONAL if _NATIONAL.fullmatch(number) else AMERICAN
+            is_phone = len(number) > 10 and not in_table and has_phone(number, regions)
         if is_phone:
             yield MaskRange(start, end, Kind.PHONE, number)
 
