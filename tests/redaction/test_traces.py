@@ -239,8 +239,8 @@ def test_the_names_of_the_functions_that_ran_stay_whole():
 
 
 def test_a_short_name_is_masked_where_it_recurs_as_a_name():
-    data = {"customer": {"first_name": "Ines"}, "response_body": {"name": "Ines"}}
-    assert not shows(masked(request(call("greet", {"name": "Ines"}), data=data)), "Ines")
+    data = {"customer": {"first_name": "Odna"}, "response_body": {"name": "Odna"}}
+    assert not shows(masked(request(call("greet", {"name": "Odna"}), data=data)), "Odna")
 
 
 def test_nothing_rides_in_the_structure_of_a_trace():

@@ -1,4 +1,4 @@
-"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio, its domain or its region judges it."""
+"""Emails, phones, cards, IBANs and national ids: a gate finds a candidate, and Presidio or a list judges it."""
 
 import re
 from collections.abc import Iterator
