@@ -123,6 +123,8 @@ class _Rewriter:
         return nodes.block_probe(block, [operand[0] for operand in self._blocks[block].operands], at)
 
     def _probe_statement(self, block: int, at: nodes.Position) -> ast.stmt:
+        if nodes.COVERAGE_FOLLOWS_JUMPS and not self._blocks[block].operands:
+            return ast.Expr(nodes.probe("reached", [ast.Constant(block, **at)], at), **at)
         is_new, took = self._probe(block, at)
         return ast.If(is_new, [ast.Expr(took, **at)], [], **at)
 
@@ -149,10 +151,7 @@ class _Rewriter:
         if isinstance(node, _WITH_VALUE):
             self._value(node)
         elif isinstance(node, ast.If):
-            then, otherwise = self._add_outcomes(node.test, node.lineno)
-            unwritten = None if node.orelse else [self._probe_statement(otherwise, nodes.after_false(node.test))]
-            node.test = self._expression(node.test)
-            node.body, node.orelse = self._branch(node.body, then), unwritten or self._branch(node.orelse, otherwise)
+            self._if(node)
         elif isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
             self._loop(node)
         elif isinstance(node, (ast.With, ast.AsyncWith)):
@@ -163,6 +162,14 @@ class _Rewriter:
             subject = self._text(node.subject)
             for case in node.cases:
                 case.body = self._branch(case.body, self._add_block("case", case.pattern.lineno, subject))
+
+    def _if(self, node: ast.If) -> None:
+        then, otherwise = self._add_outcomes(node.test, node.lineno)
+        if_true = self._probe_statement(then, nodes.after_test(node.test, node.body))
+        if_false = self._probe_statement(otherwise, nodes.after_test(node.test, node.orelse))
+        node.test = self._expression(node.test)
+        node.body = [if_true, *self._statements(node.body, then)]
+        node.orelse = [if_false, *self._statements(node.orelse, otherwise)]
 
     def _value(self, node: Any) -> None:
         if node.value is None:

@@ -14,6 +14,9 @@ Position = dict[str, Any]
 NO_LINE: Position = {"lineno": -1, "end_lineno": -1, "col_offset": -1, "end_col_offset": -1}
 """Code at this position counts as part of the line that ran before it."""
 
+COVERAGE_FOLLOWS_JUMPS = sys.version_info >= (3, 14)
+"""There it takes the line after any jump for covered, even if an exception comes first. So probes avoid jumps."""
+
 _LOAD = ast.Load()
 _JUMPS = (ast.BoolOp, ast.IfExp, ast.Compare)
 _EVALUATED_FIRST: dict[type, str] = {
@@ -64,17 +67,14 @@ def start_of(statements: Iterable[ast.stmt]) -> Position:
     return NO_LINE
 
 
-def after_false(test: ast.expr) -> Position:
-    """Where the probe of an `else` stands that is not written out.
-
-    From Python 3.14, coverage follows jumps, and loses a branch at a probe that has no line. That matters more than a
-    debugger's further step in a condition of several lines.
-    """
-    if test.lineno == test.end_lineno:
+def after_test(test: ast.expr, branch: list[ast.stmt]) -> Position:
+    """Where the probe stands for one branch of an `if`. An `else` that is not written out has no statements."""
+    if test.lineno == test.end_lineno and (COVERAGE_FOLLOWS_JUMPS or not branch):
         return on_line(test.lineno)
-    if sys.version_info >= (3, 14) and any(isinstance(node, _JUMPS) for node in ast.walk(test)):
+    if COVERAGE_FOLLOWS_JUMPS and not branch and any(isinstance(node, _JUMPS) for node in ast.walk(test)):
+        # Without a line, coverage would lose the branch. That matters more than a debugger's further step.
         return on_line(first_line(test.values[-1] if isinstance(test, ast.BoolOp) else test))
-    return NO_LINE
+    return start_of(branch)
 
 
 def variables(names: Iterable[str], at: Position) -> list[ast.expr]:

@@ -19,11 +19,12 @@ T = TypeVar("T")
 
 # What a pickled function gets in place of its `Function`, since the process that loads it may not have Crumbs.
 _INERT_FUNCTION = """type("Inert", (), {
-    **dict.fromkeys(("__enter__", "__exit__", "caught"), lambda self, *arguments: None),
+    **dict.fromkeys(("__enter__", "__exit__", "caught", "reached"), lambda self, *arguments: None),
     **dict.fromkeys(("returned", "yielded", "suppressing"), lambda self, value: value),
     "enter": lambda self, *arguments: self,
     "__contains__": lambda self, block: True,
 })()"""
+_GLOBALS = globals()
 _SUPPRESS = contextlib.suppress
 _name_of = type.__dict__["__name__"].__get__  # which no metaclass can override
 
@@ -39,7 +40,7 @@ def _simple(value: object) -> object:
 def calling_frame() -> FrameType:
     """For a probe's `took`, the frame of the instrumented function."""
     frame = real.getframe(2)
-    return real.getframe(3) if frame.f_code is Counter.caught.__code__ else frame
+    return real.getframe(3) if frame.f_globals is _GLOBALS else frame
 
 
 class Listener(Protocol):
@@ -181,6 +182,14 @@ class Counter(set[int]):
         except RecursionError:
             pass
         return True
+
+    def reached(self, block: int) -> None:
+        """A block begins, whether these probes have seen it or not."""
+        if block not in self:
+            try:  # noqa: SIM105
+                self.took(block)
+            except RecursionError:
+                pass
 
     def caught(self, block: int) -> None:
         """An exception handler begins."""

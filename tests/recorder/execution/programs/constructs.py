@@ -328,6 +328,22 @@ def covered_short_circuits():
             same(n)
 
 
+def ending_early(n):
+    if n == 1:
+        failing({})
+        same("never")
+    if n == 2:
+        return
+    failing({})
+    same("never")
+
+
+def covered_exceptions():
+    for n in (1, 3):
+        with contextlib.suppress(KeyError):
+            ending_early(n)
+
+
 class Thing:
     pass
 
