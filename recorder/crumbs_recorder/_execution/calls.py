@@ -82,14 +82,16 @@ def unchanged_arguments(frame: FrameType, parameters: tuple[str, ...]) -> dict[s
 
 @functools.lru_cache(maxsize=4096)
 def _assigned_names(code: CodeType) -> set[str]:
-    import dis
+    from opcode import opname  # `dis` is much slower
 
-    names: set[str] = set()
-    for one in dis.get_instructions(code):
-        if one.opname.startswith(("STORE_FAST", "STORE_DEREF")):
-            stored = one.argval if type(one.argval) is tuple else (one.argval,)
-            names.update(stored[:1] if "LOAD" in one.opname else stored)
-    return names
+    places, instructions = set(), code.co_code
+    for operation, place in zip(instructions[::2], instructions[1::2]):
+        name = opname[operation]
+        if name in ("STORE_FAST", "STORE_DEREF"):
+            places.add(place)
+        elif name.startswith("STORE_FAST_"):  # two instructions in one
+            places.update((place >> 4,) if "LOAD" in name else divmod(place, 16))
+    return {name for place, name in enumerate(code.co_varnames) if place in places}
 
 
 def can_sketch(counter: Counter) -> bool:

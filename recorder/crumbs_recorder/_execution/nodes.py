@@ -103,8 +103,27 @@ def passed_through(method: str, value: ast.expr, line: int) -> ast.expr:
     return ast.Call(function, [ast.Starred(ast.Tuple([value], _LOAD, **at), _LOAD, **at)], [], **at)
 
 
+def _end_each_path(statements: list[ast.stmt]) -> None:
+    """Write out the `return` at the end of each path. A shared one would seem to run the last line of another."""
+    last: Any = statements[-1]
+    if isinstance(last, ast.If) and last.orelse:
+        paths = [last.body, last.orelse]
+    elif type(last) is ast.Try and not last.finalbody:
+        paths = [last.orelse or last.body, *(handler.body for handler in last.handlers)]
+    elif isinstance(last, (ast.For, ast.AsyncFor, ast.While)) and last.orelse:
+        paths = [last.orelse]
+    else:
+        paths = [case.body for case in getattr(last, "cases", ())]
+    for path in paths:
+        _end_each_path(path)
+    if not isinstance(last, (ast.Return, ast.Raise)):
+        statements.append(ast.Return(None, **NO_LINE))
+
+
 def entered(placeholder: str, parameters: Iterable[str], body: list[ast.stmt], at: Position) -> list[ast.stmt]:
     """`@call = FUNCTION.enter(*parameters)`, and the body inside `with @call`."""
+    if sys.version_info < (3, 13):
+        _end_each_path(body)
     enter = ast.Attribute(ast.Constant(placeholder, **at), "enter", _LOAD, **at)
     call = ast.Call(enter, variables(parameters, at), [], **at)
     return [

@@ -31,7 +31,7 @@ def test_each_construct_gives_the_same_results_and_steps(constructs, each_python
     assert plain.endswith("finalised\n")
     assert plain.count("SyntaxWarning") == 1
     runs = traced()
-    assert len(runs) == 12
+    assert len(runs) == 13
     assert [name for name, one in runs.items() if name not in one.functions] == []
 
 

@@ -107,6 +107,26 @@ def case_branches():
     return seen
 
 
+def falling_off(n):
+    if n:
+        for _ in range(n):
+            same(n)
+        if n > 1 and n < 3:
+            same(2)
+
+
+def falling_off_a_loop(n):
+    try:
+        while n > 0 and n < 5:
+            n -= 1
+    except KeyError:
+        raise
+
+
+def case_falling_off():
+    return [(falling_off(n), falling_off_a_loop(n)) for n in range(4)]
+
+
 def several_lines(n):
     if (
         n == 2

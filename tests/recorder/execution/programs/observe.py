@@ -16,7 +16,7 @@ def note(frame, event, argument):
     def note_step(frame, event, argument):
         """Some releases of Python repeat a line after a jump within it, which tools ignore."""
         nonlocal last
-        step = (event, frame.f_lineno or last[1])  # and Python 3.12 has no line for some returns
+        step = (event, frame.f_lineno)
         if step != last:
             steps.append(" ".join(map(str, step)))
         last = step
