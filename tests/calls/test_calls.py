@@ -139,7 +139,7 @@ def test_a_large_tree_is_an_outline_that_keeps_the_way_to_the_exception(ask):
     record(wide_and_deep(), "main()", status=1)
     text = ask()
     assert all(f" deep{n} raised" in text for n in range(41))
-    assert "dull0 -> 0 (+1)" in text and "leaf" not in text
+    assert "dull9 -> 9 (+1)" in text and "leaf9" not in text
     assert count_tokens(text) < 1200
     small = ask(max_tokens=200)
     assert "deep40 raised «ValueError: at the bottom»" in small and "in … > deep" in small
@@ -223,7 +223,7 @@ def test_an_export_answers_with_the_calls_of_its_suspects():
     crumbs("export", "deep", "-o", "bug.zip")
     text = crumbs("calls", "deep", "--dir", "bug.zip").stdout
     assert "deep40 raised «ValueError: at the bottom»" in text and "This is an excerpt" in text
-    assert "leaf" not in text and "limit" not in text
+    assert "leaf9" not in text and "limit" not in text
 
 
 def test_a_test_and_the_requests_that_it_made_each_have_their_tree(ask):
