@@ -22,13 +22,18 @@ class ShownRecords:
 
     def _once(self, record: re.Match[str]) -> str:
         start = record[0].removesuffix("…")  # it may have been cut
-        if not any(shown.startswith(start) for shown in self._shown):
+        fields = start.split(", ")
+        others = [shown for shown in self._shown if not (shown.startswith(start) or _cells(shown) == _cells(start))]
+        if len(others) == len(self._shown):
             self._shown.append(record[0])
             return record[0]
-        others = [shown for shown in self._shown if not shown.startswith(start)]
-        fields = start.split(", ")
         for count in range(1, len(fields) - 1):  # as many fields stay as tell it from the others
             kept = ", ".join(fields[:count])
             if not any(other.startswith(f"{kept},") for other in others):
                 return f"{kept}, … as above}}"
         return record[0]
+
+
+def _cells(record: str) -> list[str]:
+    """An object that an ORM made from a row has its fields in another order."""
+    return sorted(record.strip("{}").split(", "))

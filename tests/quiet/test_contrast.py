@@ -181,6 +181,24 @@ def test_a_record_that_is_shortened_stays_unlike_the_others():
     ]
 
 
+def test_a_wide_row_that_is_read_again_shows_only_its_further_cells(last_of):
+    wide = ORDER | {"a": 1, "b": 2}
+    joined = {f"orders.{column}": cell for column, cell in wide.items()} | {"gift": True}
+    text = last_of([request(), read(wide), query("SELECT * FROM gifts JOIN orders", rows=[joined], row_count=1)]).text
+    assert text.count("MUG-1") == 1 and "-> the row of e2 and «{gift: true}» [e3]" in text
+
+
+def test_a_new_row_that_this_run_did_not_read_is_not_listed(last_of):
+    made = [request("POST /orders"), *change("INSERT INTO orders VALUES (?)", None, ORDER)]
+    listing = query("SELECT * FROM orders LIMIT 1", rows=[ORDER | {"id": 1}], row_count=1, primary_key=["id"])
+    assert "Changes to these rows" not in last_of(made, [request(), listing]).text
+
+
+def test_a_stream_of_events_ends_when_its_client_leaves(last_of):
+    stream = request(disconnected=True, response_size=9, response_headers={"content-type": "text/event-stream"})
+    assert rules(last_of([stream])) == []
+
+
 def test_a_row_appears_once(last_of):
     frame = {
         "file": "shop.py",
@@ -188,7 +206,7 @@ def test_a_row_appears_once(last_of):
         "function": "pay",
         "in_app": True,
         "source": "order",
-        "locals": {"order": ORDER},
+        "locals": {"order": dict(reversed(ORDER.items()))},
     }
     crash = event("exception", "KeyError", {"type": "KeyError", "handled": False, "frames": [frame]}, parent="s1")
     made = [request("POST /orders"), *change("INSERT INTO orders VALUES (?)", None, ORDER)]

@@ -135,9 +135,9 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     room = max(_MIN_ROOM, min(_SHARED_ROOM // max(1, len(kept)), _MAX_ROOM))
     room *= max(1, page.budget.tokens // DEFAULT_TOKENS)
     steps = [step for step in steps if step in kept]
-    for step in steps:
+    for place, step in enumerate(steps):
         rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
-        text, *details = step_lines(step, rows, room)
+        text, *details = step_lines(step, rows, room, steps[:place])
         text += f" (one of {repeats[step]} like it)" if repeats[step] else ""
         yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], details=details)
     yield from folded_line(folded)

@@ -1,6 +1,7 @@
 """One step of a run in words: what was asked, and what came of it."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from crumbs_core.model.event import Event
@@ -26,14 +27,16 @@ from crumbs_mcp._runs.writes import changed_values
 _NOTABLE_MS = 100
 _LONGEST_STATEMENT = 260
 _LONGEST_MARKUP = 400
-_MANY_COLUMNS = 3
+_MANY_COLUMNS, _WIDE_ROW = 3, 8
 _MORE_THAN_VALUES = re.compile(r"\b(?:SELECT|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
 
 
-def step_lines(step: Event, rows: list[DbRow], room: int) -> list[str]:
+def step_lines(step: Event, rows: list[DbRow], room: int, earlier: Sequence[Event]) -> list[str]:
     """Return a step's line, and those of the rows that it changed. No value has more than about `room` characters."""
     if not isinstance(step, DbQuery):
         return [_step_line(step, room)]
+    if again := _read_again(step, room, earlier):
+        return [again]
     if len(rows) == 1 and _row_tells_all(step, rows[0]):
         return [describe_change(rows[0], room) + at(step) + _took(step, _NOTABLE_MS)]
     if rows and len(rows) == step.row_count and all(row.before == row.after for row in rows):
@@ -46,6 +49,28 @@ def reply_line(request: HttpServer, room: int) -> str:
     if is_page(body) and len(body) > _LONGEST_MARKUP:
         return f"Reply, the text of an HTML page: {quote(page_text(body), room * 2 // 3)}"
     return f"Reply: {value(body, room)}"
+
+
+def _read_again(query: DbQuery, room: int, earlier: Sequence[Event]) -> str | None:
+    """Return the line of a query whose row holds all of a wide one that an earlier step shows."""
+    row = _only_row(query)
+    for other in earlier if row else ():
+        if len(known := _only_row(other)) >= _WIDE_ROW and known.items() <= row.items():
+            more = {column: cell for column, cell in row.items() if column not in known}
+            found = f"the row of e{other.seq}" + (f" and {value(more, room)}" if more else "")
+            return f"{statement(query, min(room, _LONGEST_STATEMENT))} -> {found}{_took(query, _NOTABLE_MS)}"
+    return None
+
+
+def _only_row(step: Event) -> dict[str, Any]:
+    rows = DbQuery.rows.of(step)
+    return _without_tables(rows[0]) if len(rows) == 1 and not (is_write(step) or step.failed) else {}
+
+
+def _without_tables(row: dict[str, Any]) -> dict[str, Any]:
+    """Drop the tables' names from a row's labels, if the columns' names tell them apart."""
+    short = {label.rpartition(".")[2] if label.replace(".", "").isidentifier() else label: row[label] for label in row}
+    return short if len(short) == len(row) else row
 
 
 def _row_tells_all(write: DbQuery, row: DbRow) -> bool:
@@ -109,8 +134,7 @@ def _telling_first(row: dict[str, Any], room: int) -> dict[str, Any]:
     """A row that will be cut loses the tables' names in its labels, and begins with the cells that have content."""
     if len(str(row)) <= room:
         return row
-    short = {label.rpartition(".")[2] if label.replace(".", "").isidentifier() else label: row[label] for label in row}
-    key, *cells = (short if len(short) == len(row) else row).items()
+    key, *cells = _without_tables(row).items()
     return dict([key, *sorted(cells, key=lambda cell: cell[1] in (None, "") or is_volatile(*cell))])
 
 

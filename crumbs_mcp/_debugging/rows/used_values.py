@@ -29,7 +29,8 @@ def is_used(run: Run, write: RelevantWrite) -> bool:
         did_nothing = not any(is_write(other) and other.row_count for other in change.run.queries)
         return did_nothing and bool(write.lookup.where) and bool(conditions(missed))
     if not (change.took_effect and change.before and change.after):
-        return query not in routine_events(run) and (write.is_latest or not change.after)
+        is_unread = change.took_effect and not change.before and not _may_have_read(write)
+        return query not in routine_events(run) and (write.is_latest or not change.after) and not is_unread
     statement = parsed(query)
     values = {path: pair for path, pair in change.values.items() if _is_selected(statement.mentioned, path)}
     return any(
@@ -37,6 +38,17 @@ def is_used(run: Run, write: RelevantWrite) -> bool:
         for path, (old, new) in values.items()
         if _is_total(path, old, new) or not _was_replaced(write, path, new)
     )
+
+
+def _may_have_read(write: RelevantWrite) -> bool:
+    """Whether a query found a new row, counted it, or looked for it in vain."""
+    query, key = write.lookup.query, write.change.key
+    rows = DbQuery.rows.of(query)
+    if not rows:
+        return bool(write.lookup.where)
+    if write.lookup.table != query.table.lower() or not key or not key.keys() <= rows[0].keys():
+        return True
+    return any(key.items() <= row.items() for row in rows) or len(rows) < (DbQuery.row_count.of(query) or 0)
 
 
 def _is_selected(mentioned: set[str] | None, path: str) -> bool:
