@@ -69,6 +69,9 @@ def test_a_large_tree_opens_on_the_exception_and_works_by_keyboard(page, store):
         page.goto(address)
         page.locator(".event").first.wait_for()
         page.keyboard.press("6")
+        chosen_row(page).wait_for()
+        for _ in range(20):
+            page.keyboard.press("PageDown")
         expect(chosen_row(page)).to_contain_text("deep40 raised ValueError: at the bottom")
         assert page.get_by_role("option").count() < 80
         page.keyboard.press("ArrowLeft")
