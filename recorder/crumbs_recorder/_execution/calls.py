@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Callable
 from types import CodeType, FrameType, TracebackType
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ _SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENER
 class Call(Counter):
     """The probes of a call that is recorded. `record` has its fields of `recorder/spec/calls.md`."""
 
-    __slots__ = ("copy", "counter", "is_marked", "parent", "record")
+    __slots__ = ("copy_value", "counter", "is_marked", "parent", "record")
     listener: Listener
 
     def __init__(self, counter: Counter, listener: Listener, parent: Call | None, is_marked: bool) -> None:
@@ -31,7 +32,7 @@ class Call(Counter):
         self.parent = parent
         self.is_marked = is_marked
         """Whether it runs under Django's `sensitive_variables`."""
-        self.copy = masked if is_marked or self.function.info.hides_values else brief
+        self.copy_value: Callable[[Any], Any] = masked if is_marked or self.function.info.hides_values else brief
         self.record: dict[str, Any] = {}
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -42,7 +43,7 @@ class Call(Counter):
 
     def returned(self, value: T) -> T:
         try:  # noqa: SIM105
-            self.record["result"] = self.copy(value)
+            self.record["result"] = self.copy_value(value)
         except RecursionError:
             pass
         return value
@@ -51,7 +52,7 @@ class Call(Counter):
         try:
             values = self.record.setdefault("yields", [])
             if len(values) < _MAX_YIELDS:
-                values.append(self.copy(value))
+                values.append(self.copy_value(value))
         except RecursionError:
             pass
         return value

@@ -106,7 +106,7 @@ def _members(container: Any) -> dict[str, Any]:
     if issubclass(kind, dict):
         return dict(dict.items(container))
     if kind is ModuleType:
-        return vars(container)
+        return vars(container)  # type: ignore[no-any-return]
     stored = stored_attributes(container)
     return _members(stored["_wrapped"]) if "_wrapped" in stored else stored  # Django's settings are lazy
 

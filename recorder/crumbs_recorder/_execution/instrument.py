@@ -29,7 +29,6 @@ _LISTS_LOCALS = re.compile(r"\b(?:locals|vars|dir)\(\)|\bf_locals\b")
 _UNBINDS = re.compile(r"\b(?:del|except)\b.*")
 _BRANCHES_OR_YIELDS = re.compile(r"\b(?:if|and|or|yield)\b")
 _HIDE = "__traceback_hide__"
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _WITH_VALUE = (ast.Expr, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Return)
 _NOT_REWRITTEN = (ast.Name, ast.Constant, ast.JoinedStr, *SCOPES)
@@ -61,7 +60,7 @@ def _functions(statements: list[Any], prefix: str) -> Iterator[tuple[str, _Funct
     for node in statements:
         if isinstance(node, ast.ClassDef):
             yield from _functions(node.body, f"{prefix}{node.name}.")
-        elif isinstance(node, _DEFINITIONS):
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             yield prefix + node.name, node
             yield from _functions(node.body, f"{prefix}{node.name}.<locals>.")
         elif not isinstance(node, _WITH_VALUE):

@@ -18,7 +18,7 @@ COVERAGE_FOLLOWS_JUMPS = sys.version_info >= (3, 14)
 """There it takes the line after any jump for covered, even if an exception comes first. So probes avoid jumps."""
 
 _LOAD = ast.Load()
-_JUMPS = (ast.BoolOp, ast.IfExp, ast.Compare)
+_JUMPS = (ast.BoolOp, ast.IfExp)
 _EVALUATED_FIRST: dict[type, str] = {
     **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.Attribute, ast.Subscript), "value"),
     **dict.fromkeys((ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.FormattedValue), "value"),
@@ -71,8 +71,8 @@ def after_test(test: ast.expr, branch: list[ast.stmt]) -> Position:
     """Where the probe stands for one branch of an `if`. An `else` that is not written out has no statements."""
     if test.lineno == test.end_lineno and (COVERAGE_FOLLOWS_JUMPS or not branch):
         return on_line(test.lineno)
-    if COVERAGE_FOLLOWS_JUMPS and not branch and any(isinstance(node, _JUMPS) for node in ast.walk(test)):
-        # Without a line, coverage would lose the branch. That matters more than a debugger's further step.
+    if not branch and any(isinstance(node, _JUMPS) or len(getattr(node, "ops", ())) > 1 for node in ast.walk(test)):
+        # Where jumps meet at a probe without a line, coverage loses the branch. A debugger may take a further step.
         return on_line(first_line(test.values[-1] if isinstance(test, ast.BoolOp) else test))
     return start_of(branch)
 

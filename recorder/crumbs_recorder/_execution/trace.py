@@ -127,10 +127,12 @@ class Trace:
         call, parameters = Call(counter, self, parent, is_marked), counter.function.info.parameters
         call.record = {"line": line, "blocks": [], "start": self.clock()}
         if arguments is not None:
-            call.record["arguments"] = dict(zip(parameters, map(call.copy, arguments)))
+            call.record["arguments"] = dict(zip(parameters, map(call.copy_value, arguments)))
         else:
             unchanged = unchanged_arguments(frame, parameters)
-            call.record.update(arguments={name: call.copy(value) for name, value in unchanged.items()}, partial=True)
+            call.record.update(
+                arguments={name: call.copy_value(value) for name, value in unchanged.items()}, partial=True
+            )
             counter.late += 1
             if counter.sketch and counter.sketch[0] == id(frame):
                 counter.sketch = None

@@ -91,7 +91,7 @@ def _copy(value: Any, kind: type, depth: int) -> Any:
 
 
 def _fields(value: object, known: _Class, depth: int) -> Any:
-    copied = {"__type__": known.name}
+    copied: dict[str, Any] = {"__type__": known.name}
     for name, item in list(islice(_stored(value, known).items(), _MAX_FIELDS_READ)):
         if type(name) is str and name[:1] != "_":
             if len(copied) > _BRIEF.items:
