@@ -32,6 +32,24 @@ _ORDINARY = vocabulary.words("""
 _NAME_OF_A_DATABASE = re.compile(r"[a-z]+_(?:test|dev|db|user)")  # in development, it is often the password too
 
 
+class RunValues(dict[str, str]):
+    """A `known` dictionary that also keeps the latest of all other masked values, which are masked in a run's calls.
+
+    Events keep those where they recur: a detector finds them anyway, or alone they say little, as a postcode does.
+    """
+
+    def __init__(self, known: dict[str, str]) -> None:
+        super().__init__(known)
+        self.others: dict[str, str] = {}
+
+    def note(self, value: str, mask: str) -> None:
+        """Keep a value that was masked."""
+        if (value := value.strip()) not in self:
+            _add(self.others, value, mask)
+            if len(self.others) > CAPACITY:
+                del self.others[next(iter(self.others))]
+
+
 def remember(known: dict[str, str], value: str, kind: Kind, mask: str) -> None:
     """Add `value` to `known`, and the secrets that are part of it."""
     if kind in SECRETS:

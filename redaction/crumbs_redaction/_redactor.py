@@ -55,7 +55,7 @@ class Redactor:
         scanner = Scanner(key, fields, _strings("patterns", patterns), prose)
         self._verdicts = Verdicts(key, fields, scanner)
         in_authentication, self._in_parsers, elsewhere = (
-            Verdicts(key, names, scanner.reporting_all(names))
+            Verdicts(key, names, scanner.with_fields(names))
             for names in (fields, *(VariableNames(added, exempt, token) for token in (Kind.OPAQUE, Kind.TOKEN_OR_WORD)))
         )
         self._judge = Judge(in_authentication, self._in_parsers, elsewhere)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from crumbs_redaction._fields import FieldNames
-from crumbs_redaction._kinds import Kind
 from crumbs_redaction._layout import Layout, read_layout
 from crumbs_redaction._masks import encode
 from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
 from crumbs_redaction._statement import SqlStatement
+from crumbs_redaction._text.rule import MaskRange
 from crumbs_redaction._text.scanner import Scanner
 
 _SHORT = 400
@@ -25,7 +25,7 @@ class Verdicts:
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
         self._statements: dict[str, SqlStatement] = {}
 
-    def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
+    def scan(self, text: str) -> tuple[str, Sequence[tuple[MaskRange, str]]]:
         """Scan `text`, and note it if it is short and clean."""
         result = self._scanner.scan(text)
         if len(text) <= _SHORT and result[0] == text:

@@ -11,7 +11,7 @@ from crumbs_redaction._calls.names import tokens_of_a_parser
 from crumbs_redaction._columns import column_kinds, credential_columns, kind_named_by
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
-from crumbs_redaction._known import mask_echoes, remember, trim, unused_key
+from crumbs_redaction._known import RunValues, mask_echoes, remember, trim, unused_key
 from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
 from crumbs_redaction._shapes import is_certain, is_form_secret, looks_random, settle
@@ -96,8 +96,7 @@ class Walk:
         if kind is Kind.ID or not (settled := settle(kind, text)):
             return self._text(text)
         mask = masks.make_mask(self._verdicts.key, settled, text)
-        if is_certain(kind, settled, text):
-            self._remember(text, settled, mask)
+        self._remember(text, settled, mask, is_certain(kind, settled, text))
         if settled in SECRETS:
             return mask
         return text.replace(text.strip(), mask, 1)  # stray blanks around a value are often the bug
@@ -105,16 +104,20 @@ class Walk:
     def _text(self, text: str) -> str:
         if text not in self._clean:
             try:
-                text, remembered = self._verdicts.scan(text)
+                text, masked = self._verdicts.scan(text)
             except Exception:
                 return masks.FAILED
-            for value, kind, mask in remembered:
-                self._remember(value, kind, mask)
+            for span, mask in masked:
+                self._remember(span.value, span.kind, mask, span.remember)
         self._texts.append(text)
         return text
 
-    def _remember(self, value: str, kind: Kind, mask: str) -> None:
-        remember(self._known, value, kind, mask)
+    def _remember(self, value: str, kind: Kind, mask: str, recurs: bool) -> None:
+        """`recurs` says that only its key gave the value away, so that it must be masked wherever it stands."""
+        if recurs:
+            remember(self._known, value, kind, mask)
+        if isinstance(self._known, RunValues):
+            self._known.note(value, mask)
 
     def _dict(self, value: dict[Any, Any], outer: Kind | None, person: bool, columns: Columns | None) -> dict[Any, Any]:
         layout, key_text = self._verdicts.layout(tuple(value))

@@ -152,6 +152,10 @@ def test_redacting_a_trace_again_changes_nothing(secret, source, form, place):
         ({"address": "12 Quillon Mews, Leeds"}, ["12 quillon mews", "12 QUILLON MEWS, LEEDS"]),
         ({"password": "correct horse battery"}, ["correct", "battery", "CORRECT HORSE BATTERY"]),
         ({"password": "tiger"}, ["tiger", "TIGER", "<5 bytes> tiger"]),
+        ({"pin": "4829"}, ["4829", 4829]),
+        ({"birth_date": "1984-03-09", "zip": "94107"}, ["1984-03-09", "19840309", "94107", 94107]),
+        ({"email": "zofia@localhost"}, ["zofia@localhost"]),
+        ({"note": "refund for Aroha Ngata"}, ["aroha ngata", "Ngata"]),
         ({"pin": "482913"}, [482913, "482913"]),
     ],
 )

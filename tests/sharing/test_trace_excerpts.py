@@ -39,10 +39,10 @@ def handle(number, token):
     return checkout(number, token)
 """
 PROGRAM = """
-import contextlib, shop
+import contextlib, parse
 for number, token in enumerate(["full"] * 5 + ["low"]):
     with contextlib.suppress(TypeError), crumbs.bundle("checkout", id=f"run-{number}"):
-        shop.handle(number, token)
+        parse.handle(number, token)
 crumbs.flush()
 """
 
@@ -50,7 +50,7 @@ crumbs.flush()
 @pytest.fixture
 def failure(store, library):
     """The summary of the last of six checkouts."""
-    Path("shop.py").write_text(SHOP, encoding="utf-8")
+    Path("parse.py").write_text(SHOP, encoding="utf-8")
     recorded(PROGRAM)
     summary = library.summary("run-5")
     assert summary.suspects[0].function == "rate" and 'token: "low"' in summary.suspects[0].reason
@@ -70,8 +70,8 @@ def test_a_ticket_names_the_same_suspects_and_holds_only_their_calls(store, fail
     assert {function["function"] for function in trace["functions"]} == {"handle", "checkout", "rate", "tax"}
     for content in (*members("bug.zip").values(), exported(store, "bug.html", "run-5").read_bytes()):
         assert b"private remark" not in content and b"quill4code" not in content
-    calls = crumbs("--dir", "bug.zip", "calls", "latest", "rate").stdout
-    assert "low" in calls and "excerpt" in calls
+    assert 'token="low"' in ticket.calls("latest", "rate").text
+    assert "This is an excerpt" in crumbs("--dir", "bug.zip", "calls").stdout
 
 
 def test_a_ticket_is_imported_verified_and_passed_on_unchanged(store, failure, tmp_path):
@@ -87,9 +87,9 @@ def test_a_ticket_is_imported_verified_and_passed_on_unchanged(store, failure, t
 def test_a_later_ticket_with_other_suspects_adds_its_new_events(store, failure, tmp_path):
     first, other = exported(store, "first.zip", "run-5"), FileStore(tmp_path / "other")
     imported(first, other)
-    Path("shop.py").write_text(SHOP.replace("len(remark)", "len(remark) + 1"), encoding="utf-8")
+    Path("parse.py").write_text(SHOP.replace("len(remark)", "len(remark) + 1"), encoding="utf-8")
     erase(store, [f"run-{number}" for number in range(5)])
-    recorded("import shop\nwith crumbs.bundle('checkout', id='old'):\n    shop.tax(1, 1)\ncrumbs.flush()")
+    recorded("import parse\nwith crumbs.bundle('checkout', id='old'):\n    parse.tax(1, 1)\ncrumbs.flush()")
     write(store, "run-5", TAG)
     second = exported(store, "second.zip", "run-5")
     assert traces_in(second) != traces_in(first)
@@ -119,7 +119,7 @@ def test_a_changed_trace_fails_verification(store, failure):
 
 
 def test_a_trace_is_not_the_attachment_that_is_meant(library):
-    Path("shop.py").write_text(SHOP, encoding="utf-8")
+    Path("parse.py").write_text(SHOP, encoding="utf-8")
     recorded(PROGRAM.replace("token)\n", "token), crumbs.attach('prices', [number])\n"))
     assert library.attachment("run-2").content == [2]
     with pytest.raises(CrumbsError, match="`crumbs calls` shows"):

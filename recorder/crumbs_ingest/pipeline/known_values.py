@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from crumbs_redaction import Redactor
+from crumbs_redaction._known import RunValues
 
 SECRET = "<secret>"
 _BUNDLES_REMEMBERED = 1024
@@ -19,12 +20,16 @@ class KnownValues:
         self.on_new_values: Callable[[dict[str, str]], None] | None = None
         """Is called with the values that were newly masked in a bundle, each with its mask."""
         # Ended runs are counted apart, so that many short ones do not push out a long and quiet one.
-        self._running: OrderedDict[str, dict[str, str]] = OrderedDict()
-        self._ended: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._running: OrderedDict[str, RunValues] = OrderedDict()
+        self._ended: OrderedDict[str, RunValues] = OrderedDict()
 
-    def of(self, cid: str, *, ending: bool = False) -> dict[str, str]:
+    def of(self, cid: str, *, ending: bool = False) -> RunValues:
         """Return a bundle's values, each with its mask. The redactor adds to this dictionary."""
-        known = self._running.pop(cid, {}) or self._ended.pop(cid, {}) or dict.fromkeys(self.global_secrets, SECRET)
+        known = self._running.pop(cid, None) if cid in self._running else self._ended.pop(cid, None)
+        if known is None:
+            known = RunValues({})
+        if not known:
+            known.update(dict.fromkeys(self.global_secrets, SECRET))
         latest = self._ended if ending else self._running
         latest[cid] = known
         if len(latest) > _BUNDLES_REMEMBERED:

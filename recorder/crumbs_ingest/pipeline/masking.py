@@ -14,6 +14,7 @@ from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
+from crumbs_redaction._known import RunValues
 
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
@@ -67,7 +68,7 @@ class Masker:
             masked[SUSPECTS_KEY] = redact_quoted(about[SUSPECTS_KEY], self.redactor, self._known_values.of(cid))
         return masked
 
-    def _mask(self, drafts: list[Draft], known: dict[str, str]) -> list[dict[str, Any]]:
+    def _mask(self, drafts: list[Draft], known: RunValues) -> list[dict[str, Any]]:
         """Data, labels and attachments go to the redactor in one call, so that a secret in one is masked in all."""
         for draft in drafts:
             if secrets := draft.get("secrets"):  # redacting them as passwords makes them known

@@ -4,14 +4,13 @@ from collections import defaultdict
 from itertools import chain
 from typing import Any
 
-import orjson
-
 from crumbs_core.model.calls import MEDIA_TYPE
 from crumbs_core.model.draft import Draft, DraftAttachment
 from crumbs_ingest.pipeline.trace_form import check_trace
 from crumbs_redaction import Redactor
 from crumbs_redaction._calls.judging import Judgement
 from crumbs_redaction._calls.names import Purpose, purpose_of
+from crumbs_redaction._known import RunValues
 
 _NO_TRACE = "<dropped: the attachment is no call trace>"
 _REDACTION_FAILED = "<dropped: redaction failed>"
@@ -29,7 +28,7 @@ def is_trace(attachment: DraftAttachment) -> bool:
 class Traces:
     """The traces among some drafts of one bundle. They are large, so they are redacted in place."""
 
-    def __init__(self, drafts: list[Draft], redactor: Redactor, known: dict[str, str]) -> None:
+    def __init__(self, drafts: list[Draft], redactor: Redactor, known: RunValues) -> None:
         """Add the secrets that the traces give away to `known`."""
         self._drafts, self._known = drafts, known
         self._redaction = redactor.for_calls()
@@ -52,7 +51,7 @@ class Traces:
         if not self._attachments:
             return {}
         try:
-            self._redaction.finish(self._known, _as_text(self.other_data()))
+            self._redaction.finish(self._known)
         except Exception:  # the events are stored all the same
             return dict.fromkeys(self._attachments, _REDACTION_FAILED)
         for records, field in self._unnamed:
@@ -119,7 +118,7 @@ class Traces:
         self._unnamed.append((records, field))
 
 
-def redact_quoted(facts: Any, redactor: Redactor, known: dict[str, str]) -> Any:
+def redact_quoted(facts: Any, redactor: Redactor, known: RunValues) -> Any:
     """Return a masked copy of JSON data that quotes a run's traces, as the ranking of its suspects does.
 
     The rules for events would take a parser's `token` for a secret, and so change what the data says.
@@ -148,16 +147,9 @@ def redact_quoted(facts: Any, redactor: Redactor, known: dict[str, str]) -> Any:
 
     try:
         copy = copied(facts)
-        redaction.finish(known, "")
+        redaction.finish(known)
     except (TypeError, ValueError, RecursionError):
         return _REDACTION_FAILED
     for record, field in holders:
         record.update(field)
     return copy
-
-
-def _as_text(data: object) -> str:
-    try:
-        return orjson.dumps(data, default=str, option=orjson.OPT_NON_STR_KEYS).decode().replace("%40", "@")
-    except orjson.JSONEncodeError:
-        return str(data)

@@ -1,6 +1,5 @@
 """Masks the values of a run's calls together, so that what one of them gives away is masked in all."""
 
-import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -10,12 +9,10 @@ from crumbs_redaction._calls.judging import Judge, Judgement
 from crumbs_redaction._calls.names import Purpose
 from crumbs_redaction._calls.walk import Found
 from crumbs_redaction._kinds import Kind
-from crumbs_redaction._known import is_distinctive, remember, trim, unused_key
-from crumbs_redaction._masks import SECRET, make_mask
+from crumbs_redaction._known import RunValues, is_distinctive, remember, trim, unused_key
+from crumbs_redaction._masks import SECRET
 from crumbs_redaction._shapes import looks_like_password, looks_random
 from crumbs_redaction._verdicts import Verdicts
-
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++(?:\.[\w-]++)+")
 
 
 class _Variables(NamedTuple):
@@ -67,12 +64,12 @@ class CallRedaction:
                 remember(known, value, kind, mask)
         trim(known)
 
-    def finish(self, known: dict[str, str], elsewhere: str) -> None:
-        """Mask all values. `elsewhere` is the run's other text, whose email addresses `known` does not list."""
+    def finish(self, known: RunValues) -> None:
+        """Mask all values."""
         for values, judgement, _, _ in self._added:
             if judgement.is_changed:
                 _replace(values, judgement.masked)
-        if masks := self._masks(known, elsewhere):
+        if masks := self._masks(known):
             derived = Derived(masks, self._verdicts)
             holding_secrets = self._mask_texts(derived)
             self._mask_fragments(derived, holding_secrets)
@@ -83,17 +80,12 @@ class CallRedaction:
     def _found(self) -> dict[Found, None]:
         return {found: None for judgement in self._judgements() for found in judgement.found}
 
-    def _masks(self, known: dict[str, str], elsewhere: str) -> dict[str, str]:
+    def _masks(self, known: RunValues) -> dict[str, str]:
         masks = dict(known)
-        emails = _EMAIL.findall(elsewhere) if "@" in elsewhere else []
         for value, kind, mask, _ in self._found():
             remember(masks, value, kind, mask)
-            if kind is Kind.EMAIL and "@" in value:
-                emails.append(value)
-        for email in set(emails):
-            if self._verdicts.scan(email)[0] != email:
-                masks.setdefault(email, make_mask(self._verdicts.key, Kind.EMAIL, email))
-        return masks
+            known.note(value, mask)
+        return known.others | masks
 
     def _mask_texts(self, derived: Derived) -> set[Judgement]:
         """Return the judgements of the variables among which one is a secret."""

@@ -25,7 +25,7 @@ class Found(NamedTuple):
     value: str
     kind: Kind
     mask: str
-    is_guess: bool  # only the function's name or another argument gave it away
+    is_guess: bool  # no key of its own gave it away, or none that says much
 
 
 class Copied(NamedTuple):
@@ -94,10 +94,10 @@ class VariableWalk(Walk):
         masked = super()._string(content, kind)
         return text if masked == content else masked
 
-    def _remember(self, value: str, kind: Kind, mask: str) -> None:
+    def _remember(self, value: str, kind: Kind, mask: str, recurs: bool) -> None:
         names_a_field = _IDENTIFIER.fullmatch(value) and self._fields.kind(value)  # SESSION_KEY = "_user_id"
         if not names_a_field or value in self._given:
-            self._found.append(Found(value, kind, mask, value in self._guessed))
+            self._found.append(Found(value, kind, mask, value in self._guessed or not recurs))
 
 
 def _is_code(text: str, kind: Kind) -> bool:

@@ -98,16 +98,15 @@ class Scanner:
         # For a short string, though, a call costs more than its bytes do. One set for all would outgrow RE2's cache.
         self._halves = _Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])
         self._short = -1 if patterns else 100
-        self._reports_all = False
 
-    def reporting_all(self, fields: FieldNames) -> "Scanner":
-        """Return a scanner that reads keys with `fields`, and whose `scan` reports every value that it masks."""
+    def with_fields(self, fields: FieldNames) -> "Scanner":
+        """Return a scanner that reads keys with `fields`."""
         scanner = copy.copy(self)  # the gates are slow to compile, and so are shared
-        scanner._fields, scanner._reports_all = fields, True
+        scanner._fields = fields
         return scanner
 
-    def scan(self, text: str) -> tuple[str, Sequence[tuple[str, Kind, str]]]:
-        """Return the masked text, and the value, kind and mask of whatever only its key gave away."""
+    def scan(self, text: str) -> tuple[str, Sequence[tuple[MaskRange, str]]]:
+        """Return the masked text, and what was masked in it, each with its mask."""
         if not self._patterns and _PLAIN.fullmatch(text):
             return text, ()
         data = encode(text)
@@ -116,7 +115,7 @@ class Scanner:
         spans = self._find(data)
         if not spans:
             return text, ()
-        remembered = []
+        masked = []
         # A mask changes its neighbours' context. Going on until nothing changes makes a second redaction a no-op.
         for _ in range(_ROUNDS):
             pieces, position = [], 0
@@ -124,16 +123,12 @@ class Scanner:
                 mask = make_mask(self._key, span.kind, span.value)
                 pieces += [data[position : span.start], span.quote, mask.encode(), span.quote]
                 position = span.end
-                remembered += [
-                    (one.value, one.kind, make_mask(self._key, one.kind, one.value))
-                    for one in (span, *inside)
-                    if one.remember or self._reports_all
-                ]
+                masked += [(span, mask), *((one, make_mask(self._key, one.kind, one.value)) for one in inside)]
             if not pieces:
                 break
             data = b"".join([*pieces, data[position:]])
             spans = self._find(data)
-        return decode(data), remembered
+        return decode(data), masked
 
     def _find(self, data: bytes, layers: int = _LAYERS) -> list[MaskRange]:
         """Return the spans in `data`, also those behind as many `layers` of encoding."""

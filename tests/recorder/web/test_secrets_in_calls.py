@@ -87,7 +87,7 @@ def view():
     return "ok"
 
 def send():
-    return app.test_client(use_cookies=False).post(URL, json=BODY, headers=HEADERS, buffered=True)
+    return app.test_client(use_cookies=False).post(URL, json=BODY, headers=HEADERS)
 """
 FASTAPI = """
 from fastapi import FastAPI, Request
