@@ -72,6 +72,11 @@ def is_worth_remembering(token: str) -> bool:
     return len(token) >= 6 and not (token.isalpha() and token.isupper())
 
 
+def is_lexeme(kind: Kind, value: str) -> bool:
+    """Tell whether a value that was masked as a token is more likely a keyword than a credential or a PIN."""
+    return kind is Kind.TOKEN and not is_worth_remembering(value) and not value.isdigit()
+
+
 def is_form_secret(value: str) -> bool:
     """Tell whether the value of a parameter such as `code` or `key` is a credential."""
     return looks_random(value, 20) and not _UUID.match(value) and not _FILE.search(value[-6:])

@@ -14,7 +14,7 @@ from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._known import RunValues, mask_echoes, remember, trim, unused_key
 from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
-from crumbs_redaction._shapes import is_certain, is_form_secret, looks_random, settle
+from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
 from crumbs_redaction._sql import DEFINITIONS_END, definitions
 from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._text.values import leaf_kind
@@ -116,7 +116,7 @@ class Walk:
         """`recurs` says that only its key gave the value away, so that it must be masked wherever it stands."""
         if recurs:
             remember(self._known, value, kind, mask)
-        if isinstance(self._known, RunValues):
+        if isinstance(self._known, RunValues) and not is_lexeme(kind, value):
             self._known.note(value, mask)
 
     def _dict(self, value: dict[Any, Any], outer: Kind | None, person: bool, columns: Columns | None) -> dict[Any, Any]:

@@ -9,7 +9,7 @@ from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._calls.copies import CLASS, content_of, is_placeholder, texts_in
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 from crumbs_redaction._layout import LayoutField
-from crumbs_redaction._shapes import looks_like_password, looks_random
+from crumbs_redaction._shapes import is_lexeme, looks_like_password, looks_random
 from crumbs_redaction._statement import Columns
 from crumbs_redaction._verdicts import Verdicts
 from crumbs_redaction._walk import Walk
@@ -96,7 +96,7 @@ class VariableWalk(Walk):
 
     def _remember(self, value: str, kind: Kind, mask: str, recurs: bool) -> None:
         names_a_field = _IDENTIFIER.fullmatch(value) and self._fields.kind(value)  # SESSION_KEY = "_user_id"
-        if not names_a_field or value in self._given:
+        if (not names_a_field or value in self._given) and not is_lexeme(kind, value):
             self._found.append(Found(value, kind, mask, value in self._guessed or not recurs))
 
 
