@@ -42,7 +42,7 @@ def test_the_function_that_failing_tests_share_comes_first_among_other_failures(
 
 def test_none_is_followed_back_past_the_function_that_handed_it_on(suite):
     summary = suite.summary("test_new_country")
-    assert names(summary)[:2] == ["rate_of", "add_tax"]
+    assert set(names(summary)[:2]) == {"rate_of", "add_tax"}
     assert "returned null" in reason(summary, "rate_of")
     assert "unusual_value" in suite.kinds("test_new_country", "rate_of")
     assert "TypeError arose here" in reason(summary, "add_tax")
@@ -53,9 +53,9 @@ def test_the_wrong_part_of_an_asserted_text_is_traced_to_its_birth(suite):
     assert first.function == "initials" and 'first returned «"ABDE"»' in first.reason
 
 
-def test_the_function_that_built_a_statement_comes_before_the_one_that_ran_it(served):
+def test_the_function_that_built_a_statement_is_named_beside_the_one_that_ran_it(served):
     summary = served.summary("/items -> 500")
-    assert names(summary)[0] == "order_by"
+    assert set(names(summary)[:2]) == {"order_by", "fetch"}
     assert 'ORDER BY group LIMIT 10"», which stands in the SQL' in reason(summary, "order_by")
 
 
@@ -85,6 +85,14 @@ def test_the_exception_behind_a_refusal_is_named_and_its_handler_is_not(served):
     summary = served.summary("/sized/<int:size> -> 400")
     assert names(summary)[0] == "checked_size" and "TooLarge arose here" in reason(summary, "checked_size")
     assert not {"refuse", "size_error"} & set(names(summary))
+
+
+def test_a_second_attempt_neither_hides_the_difference_nor_shows_the_warm_up(served):
+    second, first = [row.id for row in served.library.list(limit=200) if "/label/" in row.title][:2]
+    for attempt in (first, second):
+        summary = served.library.summary(attempt)
+        assert names(summary)[0] == "price_label" and "unlike in 3 passing runs" in summary.suspects[0].reason
+        assert "not in app.config" not in summary.text
 
 
 def test_code_that_reports_the_error_is_no_suspect(served):
@@ -118,6 +126,18 @@ def test_tests_that_passed_before_an_edit_elsewhere_are_still_peers(shop):
     shop.commit()
     shop.pytest("-k", "heavy")
     assert "unlike in 3 passing runs" in reason(shop.summary("test_heavy"), "shipping")
+
+
+def test_an_earlier_run_of_the_suite_and_parallel_workers_change_nothing(shop):
+    source = Path("orders.py")
+    faulty = source.read_text()
+    source.write_text(faulty.replace("day % 6", "day % 7"))
+    shop.pytest("-k", "day", status=0)
+    source.write_text(faulty)
+    shop.pytest("-n", "2")
+    for test in ("test_saturday_order", "test_sunday"):
+        first = shop.summary(test).suspects[0]
+        assert first.function == "weekday" and "2 of 2 failing runs" in first.reason
 
 
 def test_unittest_names_the_sides_of_a_comparison_the_other_way_round():

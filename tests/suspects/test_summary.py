@@ -52,6 +52,10 @@ def test_the_values_of_a_call_are_shown_unless_the_reason_has_them(suite):
     assert "called with «{price: 10, weight: 31}»" in text and "called with «{weight: 31}»" not in text
 
 
+def test_the_next_call_is_about_the_first_suspect(suite):
+    assert 'function="shipping")' in suite.summary("test_heavy").text.rpartition("Next: get_calls(")[2]
+
+
 def test_an_export_keeps_the_suspects_without_the_other_tests(suite, tmp_path):
     id, ticket = suite.id("test_saturday_order"), tmp_path / "ticket.zip"
     crumbs("export", id, "-o", ticket, cwd=suite.folder)

@@ -51,7 +51,7 @@ def _without_marker(text: str) -> str:
     """The recorder marks where it cut a value, and an object of which it has only the class."""
     if not text.endswith(">"):
         return text
-    if text[0] == "<" and text[1:-1].isidentifier() and not text.islower():
+    if text[0] == "<" and text[1:-1].isidentifier():
         return ""
     start, marker, _ = text.partition("<cut: ")
     return start.rpartition(" ")[0] if marker else text

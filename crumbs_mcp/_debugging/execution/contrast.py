@@ -1,9 +1,11 @@
 """What each kind of evidence is given: a run's execution beside those of its peers."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from crumbs_core.model.attachments import attachment_ref
+from crumbs_core.model.keys import operation_key
 from crumbs_mcp._debugging.execution.appearances import Appearance, appearances_before
 from crumbs_mcp._debugging.execution.execution import (
     Execution,
@@ -31,11 +33,22 @@ class Contrast:
         """By the id of each function that can be a suspect, the blocks that it took before the run failed."""
         taken, functions = blocks_of(self.run), self.execution.functions
         own = {id: taken.get(id, 0) | 1 for id, function in functions.items() if not is_test_code(function.file)}
+        for repeat in self.peers.repeats:  # what one of them lacks was warm-up, and did not make the result
+            own = {id: bits & repeat.blocks[id] | 1 for id, bits in own.items() if id in repeat.blocks}
         return blocks_before(self.failure, self.execution, own)
 
     @cached_property
     def appearances(self) -> list[Appearance]:
         return appearances_before(self.failure, self.execution)
+
+    @cached_property
+    def first_appearances(self) -> dict[str, Appearance]:
+        """Each text and number in the run's calls with its first appearance, in their order."""
+        found: dict[str, Appearance] = {}
+        for appearance in self.appearances:
+            for text in appearance.parts:
+                found.setdefault(text, appearance)
+        return found
 
     @cached_property
     def failure(self) -> Failure:
@@ -44,6 +57,11 @@ class Contrast:
     @cached_property
     def peers(self) -> Peers:
         return find_peers(self.case, self.run, self.execution)
+
+    @cached_property
+    def has_other_passing_run(self) -> bool:
+        """Whether a passing peer is of the same operation."""
+        return operation_key(self.run.operation) in (operation_key(peer.run.operation) for peer in self.peers.passing)
 
     @cached_property
     def passing_blocks(self) -> dict[str, list[int]]:
@@ -66,6 +84,11 @@ class Contrast:
                 chosen.append(peer.run)
                 room -= size
         return [execution for execution in load_executions(self.case.source, chosen) if execution.calls]
+
+    @property
+    def certainty_of_values(self) -> float:
+        """A value that the few traces lack may well be in the other passing runs."""
+        return math.sqrt(len(self.passing_executions) / max(1, len(self.peers.passing)))
 
 
 def _trace_bytes(run: Run) -> int:

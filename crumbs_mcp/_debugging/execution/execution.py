@@ -39,7 +39,7 @@ class LinkedCall:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """Without the receiver, of which only the type is recorded."""
+        """Without the receiver."""
         return {name: value for name, value in self.record.arguments.items() if name not in ("self", "cls")}
 
     @property

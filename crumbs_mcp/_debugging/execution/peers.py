@@ -1,7 +1,7 @@
 """Selects a run's peers: the other tests and requests that ran some of the same functions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS
@@ -21,6 +21,8 @@ _MAX_FAILING, _MAX_PASSING_TESTS, _MAX_PASSING_REQUESTS = 100, 800, 60
 _MAX_EVENTS = 4000
 """Of the failing peers, and again of the passing ones."""
 _MAX_REPRODUCTIONS = 2
+"""Someone who sees a wrong reply tries again so often."""
+_PAGE_LENGTH = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +50,10 @@ class Peers:
     failing: list[Peer]
     last_pass: Peer | None
     """The last earlier run of the same operation that passed, on whatever code."""
+    repeats: list[Peer] = field(default_factory=list)
+    """If the run did not fail, those with its input and its reply. They are as right or as wrong as it is."""
     is_routine: bool = False
-    """Whether the run did not fail, and many passing runs took the same path for the same input."""
+    """Whether the run did not fail, and many others with its input had its reply or took its path."""
 
 
 def find_peers(case: Case, run: Run, execution: Execution) -> Peers:
@@ -63,14 +67,14 @@ def find_peers(case: Case, run: Run, execution: Execution) -> Peers:
     passing = [peer for peer in current if _passed(peer.run)]
     if len(passing) < ENOUGH_BASELINE_RUNS:
         passing += [peer for peer in baseline if peer not in passing]
-    repeats = [] if run.failed else _repeats(run, blocks, passing)
-    is_routine = len(repeats) > _MAX_REPRODUCTIONS
-    if not is_routine:  # someone who sees a wrong reply tries again, and those runs would hide how this one differs
-        passing = [peer for peer in passing if peer not in repeats or peer.run.response_body != run.response_body]
+    same_input = [] if run.failed else [peer for peer in passing if _has_same_input(peer.run, run)]
+    repeats = [peer for peer in same_input if _has_same_reply(peer, run, blocks)]
+    is_routine = sum(peer in repeats or peer.blocks == blocks for peer in same_input) > _MAX_REPRODUCTIONS
+    passing = [peer for peer in passing if peer not in repeats]
     passing.sort(key=lambda peer: -_similarity(blocks, peer.blocks))
     failing = [one for one in current if run.failed and one.run.failed and one.run.operation.kind == run.operation.kind]
     last_pass = next((peer for peer in baseline if peer.run.operation.ts < run.operation.ts), None)
-    return Peers(passing, failing, last_pass, is_routine)
+    return Peers(passing, failing, last_pass, repeats, is_routine)
 
 
 def _nearby_runs(case: Case, run: Run, known: set[str]) -> Iterator[Run]:
@@ -141,10 +145,16 @@ def _passed(run: Run) -> bool:
     return run.passed and Test.outcome.of(run.operation) != "skipped"
 
 
-def _repeats(run: Run, blocks: dict[str, int], passing: list[Peer]) -> list[Peer]:
-    key = operation_key(run.operation)
-    alike = (peer for peer in passing if peer.blocks == blocks and operation_key(peer.run.operation) == key)
-    return [peer for peer in alike if peer.run.input == run.input]
+def _has_same_input(one: Run, other: Run) -> bool:
+    return operation_key(one.operation) == operation_key(other.operation) and one.input == other.input
+
+
+def _has_same_reply(peer: Peer, run: Run, blocks: dict[str, int]) -> bool:
+    """Pages differ in their tokens and times, which have a fixed length. Without a reply, the path has to tell."""
+    own, other = run.response_body, peer.run.response_body
+    if not own or Version.of(peer.run.operation) != Version.of(run.operation):
+        return own == other and peer.blocks == blocks
+    return own == other or (isinstance(own, str) and isinstance(other, str) and len(own) == len(other) > _PAGE_LENGTH)
 
 
 def _similarity(one: dict[str, int], other: dict[str, int]) -> float:

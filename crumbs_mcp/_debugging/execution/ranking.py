@@ -28,29 +28,36 @@ MAX_SUSPECTS = 5
 
 WEIGHTS: dict[type, float] = {
     facts.ChangedCode: 4.0,
-    facts.Birth: 1.0,
+    facts.Birth: 0.75,
     facts.OnStack: 1.5,
     facts.Supplied: 0.5,
     facts.NewCombination: 1.0,
     facts.Swallowed: 1.0,
     facts.NewCall: 1.0,
     facts.SharedWord: 1.0,
-    facts.NewBranch: 0.5,
+    facts.NewBranch: 1.5,
     facts.NewInput: 0.5,
     facts.UnusualValue: 0.5,
     facts.ChangedResult: 0.5,
-    facts.MissingBranch: 0.5,
+    facts.MissingBranch: 1.0,
     facts.MissingCall: 0.5,
-    facts.NewFunction: -2.0,
+    facts.NewFunction: -1.0,
 }
 """What each kind of evidence adds to a function's log-odds at full strength. Only its strongest instance counts.
 
 Coverage rates a function that no passing run ran as highly as a new branch. `NewFunction` takes some of that back.
 """
 _MIN_ODDS_TO_BEST = 0.002
-_SUSPECTS_OF_PASSED_TEST = 2
+_FEW_SUSPECTS = 2
 _OWN_FACTS = (facts.OnStack, facts.Birth, facts.Swallowed, facts.ChangedCode)
-_ABOUT_VALUES = (facts.Birth, facts.ChangedResult, facts.UnusualValue, facts.Swallowed, facts.ChangedCode)
+_CLEAR_DIFFERENCES = (
+    facts.NewBranch,
+    facts.Birth,
+    facts.ChangedResult,
+    facts.UnusualValue,
+    facts.Swallowed,
+    facts.ChangedCode,
+)
 _MOST_TELLING_FIRST = (
     facts.Swallowed,
     facts.NewBranch,
@@ -131,7 +138,7 @@ def _evidence_by_function(contrast: Contrast) -> dict[str, list[Evidence]]:
 def _best(contrast: Contrast, evidence: dict[str, list[Evidence]]) -> list[str]:
     scores = {id: sum(map(_log_odds, found)) for id, found in evidence.items() if _stands_out(contrast, found)}
     lowest = max(scores.values(), default=0) + math.log(_MIN_ODDS_TO_BEST)
-    most = _SUSPECTS_OF_PASSED_TEST if _is_passed_test(contrast.run) else MAX_SUSPECTS
+    most = _FEW_SUSPECTS if _needs_few_words(contrast) else MAX_SUSPECTS
     return [id for id in sorted(scores, key=lambda id: -scores[id])[:most] if scores[id] >= lowest]
 
 
@@ -140,7 +147,7 @@ def _stands_out(contrast: Contrast, evidence: list[Evidence]) -> bool:
     if contrast.run.failed:
         return True
     if contrast.peers.is_routine:
-        return any(isinstance(one.facts, _ABOUT_VALUES) for one in evidence)
+        return contrast.has_other_passing_run and any(isinstance(one.facts, _CLEAR_DIFFERENCES) for one in evidence)
     return bool(contrast.peers.passing) and any(_is_difference(one.facts) for one in evidence)
 
 
@@ -162,16 +169,16 @@ def _suspect(contrast: Contrast, id: str, evidence: list[Evidence]) -> RankedFun
     evidence = sorted(evidence, key=_place_in_reason)
     only_call = calls[0].place if function.count == len(calls) == 1 else None
     place = next((one.call for one in evidence if one.call), only_call)
-    call = next((call for call in calls if call.place == place and not _is_passed_test(contrast.run)), None)
+    call = next((call for call in calls if call.place == place and not _needs_few_words(contrast)), None)
     arguments = call.arguments if call else {}
     result = call.outputs if call and not call.record.yields else []
     line = evidence[0].line
     return RankedFunction(function.file, function.function, line, evidence, arguments, result, place_of(call))
 
 
-def _is_passed_test(run: Run) -> bool:
-    """A test that passed has checked its result, so it needs few words."""
-    return isinstance(run.operation, Test) and not run.failed
+def _needs_few_words(contrast: Contrast) -> bool:
+    """A test that passed has checked its result, and a routine request would have been noticed before."""
+    return not contrast.run.failed and (isinstance(contrast.run.operation, Test) or contrast.peers.is_routine)
 
 
 def _place_in_reason(evidence: Evidence) -> int:

@@ -25,8 +25,7 @@ def sections(page: Page) -> Iterator[SectionBody]:
     if found.suspects:
         short_id = page.case.source.short(page.case.bundle.id)
         next_call = phrases.call("get_calls", id=short_id, function=wording.callable_name(found.suspects[0]))
-        lines.append(SectionLine(Priority.CALLS_NOTE, f"  More: {next_call}"))
-        yield SectionBody(Section.SUSPECTS, _heading(found), lines)
+        yield SectionBody(Section.SUSPECTS, _heading(found), lines, next_call)
     else:
         yield SectionBody(Section.SUSPECTS, None, lines)
 

@@ -8,7 +8,7 @@ from crumbs_mcp._debugging.execution import facts
 from crumbs_mcp._debugging.execution.facts import Condition, Evidence, RankedFunction, Symptom
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name, quote, value
-from crumbs_mcp._runs.values import is_opaque
+from crumbs_mcp._runs.values import SECRET, is_opaque
 
 _REASONS_SHOWN = 2
 _VALUE_LENGTH, _CONDITION_LENGTH, _NAME_LENGTH = 70, 80, 80
@@ -52,6 +52,8 @@ def call_values(suspect: RankedFunction) -> str:
     shown += [part for one in suspect.evidence[:1] for part in _condition_values(one.facts)]
     arguments = {key: one for key, one in suspect.arguments.items() if _is_plain(one) and one not in ([], {})}
     parts = []
+    if len(str(arguments)) > _VALUE_LENGTH:  # None and False are mostly defaults
+        arguments = {key: one for key, one in arguments.items() if one is not None and one is not False}
     if any(one not in shown for one in arguments.values()):
         parts.append(f"called with {_value(arguments)}")
     parts += [f"returned {_value(one)}" for one in suspect.values if one not in (None, *shown) and _is_plain(one)]
@@ -127,7 +129,7 @@ def _sentence(found: facts.Facts) -> str:
 
 
 def _condition(condition: Condition) -> str:
-    known = {key: one for key, one in condition.values.items() if key != "self"}
+    known = {key: one for key, one in condition.values.items() if key != "self" and one != SECRET}
     values = f" with {_value(known)}" if known else ""
     if condition.text and condition.kind in _OUTCOMES:
         return f"{quote(condition.text, _CONDITION_LENGTH)} {_OUTCOMES[condition.kind]}{values}"
@@ -170,17 +172,21 @@ def _without_objects(recorded: Any) -> Any:
     if isinstance(recorded, list):
         return [_without_objects(one) for one in recorded]
     if not isinstance(recorded, dict):
-        return recorded
+        return "…" if _is_cut_out(recorded) else recorded
     if "__type__" in recorded and not _is_plain(recorded):
         return f"<{recorded['__type__']}>"
-    return {key: _without_objects(one) for key, one in recorded.items()}
+    return {key: _without_objects(one) for key, one in recorded.items() if key != "<cut>"}
 
 
 def _is_plain(recorded: Any) -> bool:
-    """Whether a value is worth showing: it has no object in it that is known only by its class, or is too long."""
+    """Whether a value is worth showing. It is not if a part of it is missing, or if it is a long object."""
     if isinstance(recorded, list):
         return all(map(_is_plain, recorded))
     if isinstance(recorded, dict):
         is_long_object = "__type__" in recorded and len(str(recorded)) > _VALUE_LENGTH
         return not is_long_object and "<cut>" not in recorded and all(map(_is_plain, recorded.values()))
-    return not is_opaque(recorded)
+    return not is_opaque(recorded) and not _is_cut_out(recorded) and recorded != SECRET
+
+
+def _is_cut_out(recorded: Any) -> bool:
+    return isinstance(recorded, str) and recorded.startswith("<cut: ")

@@ -49,6 +49,18 @@ def footer(page):
     return f"<nav>{page_link(page + 1)}</nav>"
 
 
+def banner():
+    if "banner" not in app.config:
+        app.config["banner"] = "Sale"
+    return app.config["banner"]
+
+
+def price_label(cents):
+    if cents < 100:
+        return f"{banner()}: 0.{cents}"  # a zero is missing
+    return f"{cents / 100:.2f}"
+
+
 def checked_size(size):
     if size >= 100:
         raise TooLarge(size)
@@ -72,6 +84,11 @@ def search():
 @app.get("/pages/<int:page>")
 def pages(page):
     return footer(page)
+
+
+@app.get("/label/<int:cents>")
+def label(cents):
+    return price_label(cents)
 
 
 @app.get("/sized/<int:size>")
@@ -102,5 +119,6 @@ if __name__ == "__main__":
     paths += [f"/search?match={word}" for word in ("any", "any", "any", "all")]
     paths += [f"/pages/{page}" for page in (1, 2, 3, 9)]
     paths += [f"/sized/{size}" for size in (10, 20, 30, 100)]
+    paths += [f"/label/{cents}" for cents in (100, 250, 999, 5, 5)]
     for path in paths:
         app.test_client().get(path).close()

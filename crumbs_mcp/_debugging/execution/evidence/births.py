@@ -16,7 +16,7 @@ from crumbs_mcp._runs.values import is_volatile
 
 _MIN_DISTINCTIVE = 3
 """A text or number of fewer characters turns up by chance, so it is followed back call by call."""
-_MAX_PEERS = 10
+_MAX_PEERS = 6
 _STATEMENT_START = 40
 _PASSED_ON = 0.6
 """The strength of a value that a function gave to another. It may have read it from an object instead of making it."""
@@ -58,25 +58,26 @@ def _births_within(odd: OddText, contrast: Contrast) -> Iterator[Evidence]:
     """Yield the source of each value that brought something into an odd text. What only wraps such a value did not."""
     given = texts_in([run.input for run in served_runs(contrast.run) or [contrast.run]])
     unexplained = _pairs(odd.text).difference(_pairs(odd.usual), *map(_pairs, given))
-    seen = set(given)
-    for appearance in contrast.appearances if unexplained else []:
-        for text, value in appearance.parts.items():
-            if text in seen or len(text) < _MIN_DISTINCTIVE:
-                continue
-            seen.add(text)
-            sent = text.replace("%s", "?") if odd.symptom == "statement" and "%s" not in odd.text else text
-            if _stands_in(sent, odd.text) and (brought := _pairs(sent) & unexplained):
-                unexplained = {one for one in unexplained - brought if brought.isdisjoint(zip(one))}
-                if odd.symptom == "assertion" or not is_volatile("", text):
-                    yield from _evidence(appearance, Birth(value, odd.symptom, odd_from=_start_of(brought, text)))
-    if odd.symptom == "statement":
-        yield from _built_in_place(contrast, odd, unexplained, seen)
+    new_words: _Pairs = set()
+    is_rewritten = odd.symptom == "statement" and "%s" not in odd.text  # a driver may replace placeholders
+    for text, appearance in contrast.first_appearances.items() if unexplained else ():
+        sent = text.replace("%s", "?") if is_rewritten else text
+        if len(text) < _MIN_DISTINCTIVE or not _stands_in(sent, odd.text) or text in given:
+            continue
+        brought = {pair for pair in _pairs(sent) & unexplained if new_words.isdisjoint(zip(pair))}
+        unexplained -= _pairs(sent)
+        new_words |= {pair for pair in brought if len(pair) == 1}
+        if brought and (odd.is_wrong or not is_volatile("", text)):
+            facts = Birth(appearance.parts[text], odd.symptom, odd_from=_start_of(brought, sent))
+            yield from _evidence(appearance, facts)
+    if odd.symptom == "statement" and unexplained:
+        yield from _built_in_place(contrast, odd, {pair for pair in unexplained if new_words.isdisjoint(zip(pair))})
 
 
-def _built_in_place(contrast: Contrast, odd: OddText, unexplained: _Pairs, seen: set[str]) -> Iterator[Evidence]:
+def _built_in_place(contrast: Contrast, odd: OddText, unexplained: _Pairs) -> Iterator[Evidence]:
     """An odd statement that no call passed or returned comes from the function that ran it."""
-    starts = {text[:_STATEMENT_START] for text in seen}
-    for query in {query.statement: query for query in contrast.run.queries}.values() if unexplained else []:
+    starts = {text[:_STATEMENT_START] for text in contrast.first_appearances}
+    for query in {query.statement: query for query in contrast.run.queries}.values():
         place = CodeLocation.of_caller(query)
         if not place or not place.line or query.statement[:_STATEMENT_START] in starts:
             continue

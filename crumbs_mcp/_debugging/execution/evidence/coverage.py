@@ -4,6 +4,7 @@ A block explains them well if the runs that took it mostly failed, and those tha
 the Ochiai coefficient measures, too. A likelihood also says how sure that is, so it can be joined with other evidence.
 """
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -17,17 +18,17 @@ _UNRELATED_FAILURES = 0.1
 """The chance that some of the other failures have another cause."""
 _INDEPENDENT_GAP = 3.0
 """Similar tests pass or fail together, so a gap in log-likelihood beyond this counts only by its logarithm."""
-_SHARPNESS = 1.5
-"""Code that has just worked is also likely to have worked in earlier use, so the outcomes count for more."""
-_SAME_PATH = 2.0
+_SAME_PATH = 2.5
 """What a function's log-odds lose if every passing run took just the same blocks in it."""
-_STATEMENT_SIZE = 0.5
+_STATEMENT_SIZE, _CONDITION_SIZE = 0.15, 0.3
+"""Beside an operator or a constant, which counts as 1."""
 _OWN_FACT_SIZE = 1.0
 """A fact such as a crash weighs as much as a block of this size that only this run took."""
 
 
 class _Block(NamedTuple):
     number: int
+    is_branch: bool
     size: float
     failing: int
     passing: int
@@ -45,8 +46,7 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
     highest = max([alone, *(block.log_likelihood for some in blocks.values() for block in some)])
 
     def chance(size: float, log_likelihood: float) -> float:
-        gap = _INDEPENDENT_GAP * math.log1p((highest - log_likelihood) / _INDEPENDENT_GAP)
-        return size * math.exp(-_SHARPNESS * gap)
+        return size / math.pow(1 + (highest - log_likelihood) / _INDEPENDENT_GAP, _INDEPENDENT_GAP)
 
     chances = {}
     for id, some in blocks.items():
@@ -55,7 +55,7 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
         chances[id] = of_blocks + chance(_OWN_FACT_SIZE * own_facts.get(id, 0), alone)
     best_chance = max(chances.values(), default=1)
     for id, some in blocks.items():
-        best = max(some, key=lambda block: (block.log_likelihood, block.size))
+        best = max(some, key=lambda block: (block.log_likelihood, block.is_branch, block.number == 0, block.size))
         code = execution.functions[id].blocks[best.number]
         condition, call = execution.condition_of(execution.functions[id], best.number)
         facts = Coverage(best.failing, 1 + len(peers.failing), best.passing, len(peers.passing), condition)
@@ -67,11 +67,13 @@ def _blocks(contrast: Contrast, function: str) -> Iterator[_Block]:
     peers = contrast.peers
     in_failing = Counter(peer.blocks.get(function, 0) for peer in peers.failing)
     in_passing = Counter(contrast.passing_blocks[function])
+    runs = 1 + _runs_with(in_failing, 0) + in_passing.total()
     for number, code in enumerate(contrast.execution.functions[function].blocks):
         if contrast.blocks[function] >> number & 1:
             failing, passing = 1 + _runs_with(in_failing, number), _runs_with(in_passing, number)
             others = 1 + len(peers.failing) - failing, len(peers.passing) - passing
-            yield _Block(number, _size(code), failing, passing, _log_likelihood(failing, passing, *others))
+            is_branch = code.kind in ("then", "else") and failing + passing < runs
+            yield _Block(number, is_branch, _size(code), failing, passing, _log_likelihood(failing, passing, *others))
 
 
 def _runs_with(runs_by_blocks: Counter[int], block: int) -> int:
@@ -79,10 +81,11 @@ def _runs_with(runs_by_blocks: Counter[int], block: int) -> int:
 
 
 def _size(block: CodeBlock) -> float:
-    """More code has more room for a fault."""
-    return _STATEMENT_SIZE * max(1, len(block.lines)) + block.operators
+    """More logic has more room for a fault. A block that failing runs share may be due to its condition."""
+    return block.operators + _STATEMENT_SIZE * max(1, len(block.lines)) + _CONDITION_SIZE * bool(block.condition)
 
 
+@functools.lru_cache(maxsize=1024)
 def _log_likelihood(failing: int, passing: int, other_failing: int, other_passing: int) -> float:
     """Of all outcomes, if a block has the fault. The runs that took it fail at one rate, and the others at another."""
     others = math.log(_UNRELATED_FAILURES) + _log_chance(other_failing, other_passing) if other_failing else 0

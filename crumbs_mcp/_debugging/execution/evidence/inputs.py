@@ -9,6 +9,7 @@ from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import Execution, LinkedCall, served_runs
 from crumbs_mcp._debugging.execution.facts import Evidence, NewInput
 from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.values import SECRET
 
 _COMMON = {"0", "1", "-1"}
 _MAX_PEERS = 20
@@ -22,9 +23,10 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
             for text in sorted(new & appearance.parts.keys()):
                 call = appearance.call
                 holders.setdefault(text, {}).setdefault(call.function.id, (call, appearance.parts[text]))
+    certainty = 1 if served_runs(contrast.run) else contrast.certainty_of_values
     for calls in holders.values():
         for id, (call, value) in calls.items():  # the more functions had it, the less it says about each
-            yield Evidence(id, call.function.line, NewInput(value), 1 / math.sqrt(len(calls)), call.place)
+            yield Evidence(id, call.function.line, NewInput(value), certainty / math.sqrt(len(calls)), call.place)
 
 
 def _new_inputs(contrast: Contrast) -> set[str]:
@@ -34,7 +36,7 @@ def _new_inputs(contrast: Contrast) -> set[str]:
     new = _sent_to(contrast.run).difference(*(_sent_to(peer.run) for peer in passing[:_MAX_PEERS]))
     if not served_runs(contrast.run) and contrast.passing_executions:
         new |= _given_to(contrast.execution).difference(*map(_given_to, contrast.passing_executions))
-    return new - _COMMON
+    return {text for text in new if text not in _COMMON and text != SECRET}
 
 
 def _sent_to(run: Run) -> set[str]:

@@ -17,6 +17,8 @@ from crumbs_mcp._debugging.execution.facts import (
 )
 
 _MIN_PEERS_FOR_MISSING = 2
+_SURE_FROM = 5
+"""With so many passing runs of a function, a difference in its path has half its strength."""
 _DECAY = 0.25
 """Later differences are often consequences of the first, so each is this much weaker than the first."""
 
@@ -34,18 +36,23 @@ def _in_order(place: int) -> float:
     return 1 / (1 + _DECAY * place)
 
 
+def _certainty(passing: int) -> float:
+    """A function that few passing runs ran has not shown its usual paths yet."""
+    return passing / (passing + _SURE_FROM)
+
+
 def _new_branches(contrast: Contrast) -> Iterator[Evidence]:
     usual = {id: reduce(operator.or_, taken) for id, taken in contrast.passing_blocks.items() if taken}
     first: dict[str, Branch] = {}
     for branch in contrast.execution.branches:
         id = branch.function.id
-        if id in usual and not usual[id] >> branch.block & 1 and not contrast.failure.precedes(branch.at):
+        if id in usual and (contrast.blocks[id] & ~usual[id]) >> branch.block & 1:
             first.setdefault(id, branch)
     for place, (id, branch) in enumerate(first.items()):
         block = branch.function.blocks[branch.block]
         condition = Condition(block.kind, block.condition, branch.values)
         facts = NewBranch(condition, len(contrast.passing_blocks[id]), is_first=place == 0)
-        yield Evidence(id, block.line, facts, _in_order(place), place_of(branch.call))
+        yield Evidence(id, block.line, facts, _in_order(place) * _certainty(facts.passing), place_of(branch.call))
 
 
 def _new_functions(contrast: Contrast) -> Iterator[Evidence]:
@@ -62,7 +69,8 @@ def _new_combinations(contrast: Contrast) -> Iterator[Evidence]:
         taken, function = set(contrast.passing_blocks[id]), contrast.execution.functions[id]
         if pair := _never_together(bits & reduce(operator.or_, taken, 0) & (1 << len(function.blocks)) - 1, taken):
             (first, _), (second, call) = (contrast.execution.condition_of(function, block) for block in pair)
-            yield Evidence(id, function.blocks[pair[1]].line, NewCombination(first, second), 1, call)
+            certainty = _certainty(len(contrast.passing_blocks[id]))
+            yield Evidence(id, function.blocks[pair[1]].line, NewCombination(first, second), certainty, call)
 
 
 def _never_together(bits: int, taken: set[int]) -> tuple[int, int] | None:
@@ -84,7 +92,7 @@ def _missing_branches(contrast: Contrast) -> Iterator[Evidence]:
         missing = reduce(operator.and_, taken) & ~contrast.blocks[id]
         if block := next((block for number, block in enumerate(function.blocks) if missing >> number & 1), None):
             line = block.lines[0] if block.lines else block.line
-            yield Evidence(id, line, MissingBranch(len(taken)), _in_order(place))
+            yield Evidence(id, line, MissingBranch(len(taken)), _in_order(place) * _certainty(len(taken)))
             place += 1
 
 

@@ -7,8 +7,10 @@ from crumbs_mcp._debugging.execution.execution import Handler, Raise, place_of
 from crumbs_mcp._debugging.execution.facts import Evidence, Swallowed
 from crumbs_mcp._debugging.execution.failure import CONTROL_FLOW
 
-_WITHOUT_PEERS = 0.4
-"""The strength of an exception of which nothing tells whether it is usual."""
+_MISSES = ("KeyError", "AttributeError")
+"""Code catches these on purpose to look something up, as in a cache."""
+_UNSURE = 0.4
+"""The strength of an exception that may well be usual."""
 _AT_ORIGIN = 0.7
 """The strength against the function that raised, as a share of that against the one that caught."""
 
@@ -18,27 +20,31 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
     if not contrast.peers.passing and not contrast.run.failed:
         return
     unusual = [
-        (raised, raised.handlers[-1])
+        (raised, raised.handlers[-1], strength)
         for raised in contrast.execution.raises
         if raised.handlers and raised is not failure.raised and not failure.precedes(raised.at)
-        if raised.exception.type not in CONTROL_FLOW and _is_unusual(contrast, raised)
+        if (strength := _strength(contrast, raised))
     ]
-    for place, (raised, handler) in enumerate(unusual):
+    unusual.sort(key=lambda one: -one[2])
+    for place, (raised, handler, strength) in enumerate(unusual):
         exception = raised.exception
         line = exception.line or raised.function.line
         places = f"{raised.function.file}:{line}", f"{handler.function.file}:{handler.line}"
-        facts = Swallowed(exception.type, exception.args, *places)
-        strength = (1 if contrast.peers.passing else _WITHOUT_PEERS) / (1 + place)
-        yield Evidence(handler.function.id, handler.line, facts, strength, place_of(handler.call))
-        yield Evidence(raised.function.id, line, facts, strength * _AT_ORIGIN, place_of(raised.call))
+        facts, share = Swallowed(exception.type, exception.args, *places), strength / (1 + place)
+        yield Evidence(handler.function.id, handler.line, facts, share, place_of(handler.call))
+        yield Evidence(raised.function.id, line, facts, share * _AT_ORIGIN, place_of(raised.call))
 
 
-def _is_unusual(contrast: Contrast, raised: Raise) -> bool:
+def _strength(contrast: Contrast, raised: Raise) -> float:
     """The digests of all peers tell whether its handler is new. Only the few traces tell whether its origin is."""
-    if _is_new_handler(contrast, raised.handlers[-1]):
-        return True
-    others = contrast.passing_executions
-    return bool(others) and all(_origin(one) != _origin(raised) for other in others for one in other.raises)
+    handler, others = raised.handlers[-1], contrast.passing_executions
+    if raised.exception.type in CONTROL_FLOW:
+        return 0
+    if contrast.peers.passing and _is_new_handler(contrast, handler):
+        is_lookup = raised.exception.type in _MISSES and handler.function is raised.function
+        return _UNSURE if is_lookup else 1
+    is_usual = any(_origin(one) == _origin(raised) for other in others for one in other.raises)
+    return 0 if is_usual or (contrast.peers.passing and raised.exception.type in _MISSES) else _UNSURE
 
 
 def _is_new_handler(contrast: Contrast, handler: Handler) -> bool:

@@ -4,6 +4,7 @@ An unusual value spreads through the calls that follow. It counts only against a
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -14,35 +15,38 @@ from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, NewCa
 from crumbs_mcp._runs.values import is_opaque, is_volatile
 
 _MIN_PASSING_CALLS = 2
+_MAX_USUAL_SHAPES = 2
+"""A parameter that has more shapes takes anything."""
 _RESULT = ""
 """Stands beside the names of a function's parameters."""
 
 
 def find(contrast: Contrast) -> Iterator[Evidence]:
+    for one in _differences(contrast) if contrast.passing_executions else ():
+        yield replace(one, strength=one.strength * contrast.certainty_of_values)
+
+
+def _differences(contrast: Contrast) -> Iterator[Evidence]:
     passing: dict[str, list[LinkedCall]] = {}
-    for other in contrast.passing_executions:
-        for id in other.calls_of.keys() & contrast.execution.calls_of.keys():
-            passing.setdefault(id, []).extend(other.calls_of[id])
-    usual = {id: _usual_shapes(calls) for id, calls in passing.items() if len(calls) >= _MIN_PASSING_CALLS}
-    calls = [call for call in contrast.execution.calls if call.function.id in usual]
-    calls = [call for call in calls if not contrast.failure.precedes(call.end) or call.record.raised]
-    yield from _unusual_shapes(calls, usual)
-    yield from _changed_results(calls, passing)
-    if contrast.passing_executions:
-        yield from _new_calls(contrast, passing)
-
-
-def _new_calls(contrast: Contrast, passing: dict[str, list[LinkedCall]]) -> Iterator[Evidence]:
-    """A function that did just what it did in a passing run is unlikely to be at fault. Yield the others."""
+    new: list[LinkedCall] = []
     for id in contrast.blocks:
-        known = set(map(_behaviour, passing.get(id, [])))
-        calls = contrast.execution.calls_of.get(id, [])
-        if call := next((call for call in calls if not call.record.partial and _behaviour(call) not in known), None):
-            yield Evidence(id, call.function.line, NewCall(), 1, call.place)
+        passing[id] = [call for other in contrast.passing_executions for call in other.calls_of.get(id, ())]
+        if calls := _new_calls(contrast.execution.calls_of.get(id, []), passing[id]):
+            yield Evidence(id, calls[0].function.line, NewCall(), 1, calls[0].place)
+            new += calls if len(passing[id]) >= _MIN_PASSING_CALLS else []
+    new = [call for call in new if not contrast.failure.precedes(call.end) or call.record.raised]
+    yield from _unusual_shapes(new, {id: _usual_shapes(passing[id]) for id in {call.function.id for call in new}})
+    yield from _changed_results(new, passing)
+
+
+def _new_calls(calls: list[LinkedCall], passing: list[LinkedCall]) -> list[LinkedCall]:
+    """A call that does just what one in a passing run did is unlikely to be at fault. Return the others."""
+    known = set(map(_behaviour, passing))
+    return [call for call in calls if not call.record.partial and _behaviour(call) not in known]
 
 
 def _behaviour(call: LinkedCall) -> bytes:
-    return orjson.dumps([call.arguments, call.record.blocks, call.outputs])
+    return orjson.dumps([call.arguments, call.record.blocks, call.record.result, call.record.yields])
 
 
 def _shape(value: Any) -> str:
@@ -71,7 +75,7 @@ def _usual_shapes(calls: list[LinkedCall]) -> dict[str, set[str]]:
     for call in calls:
         for name, value in _values(call):
             shapes.setdefault(name, set()).add(_shape(value))
-    return shapes
+    return {name: seen for name, seen in shapes.items() if len(seen) <= _MAX_USUAL_SHAPES}
 
 
 def _unusual_shapes(calls: list[LinkedCall], usual: dict[str, dict[str, set[str]]]) -> Iterator[Evidence]:
@@ -123,8 +127,7 @@ def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall
 
 def _has_known_arguments(call: LinkedCall) -> bool:
     """Two objects whose copies are equal may differ in what was not copied."""
-    given = call.record.arguments.values()
-    return not call.record.partial and not any(isinstance(one, dict | list) or is_opaque(one) for one in given)
+    return not any(isinstance(one, dict | list) or is_opaque(one) for one in call.record.arguments.values())
 
 
 def _results_by_arguments(calls: list[LinkedCall]) -> dict[bytes, list[Any]]:
