@@ -7,7 +7,8 @@ from . import traffic
 from .visitor import Visitor
 
 REQUIREMENTS = [
-    *("django==5.2.20", "wagtail==8.1.1", "djangorestframework==3.18.3", "django-filter==26.2", "django-taggit==6.1.0"),
+    *("django==5.2.20", "wagtail==8.1.1", "djangorestframework==3.18.3", "django-filter==26.2"),
+    *("django-allauth==65.23.4", "django-import-export==4.4.8"),
     *("datasette==0.65.7", "sqlite-utils==4.4", "hypothesis", "pytest==9.0.2", "pytest-django==4.14.0"),
     *("flask==3.1.3", "flask-admin==2.2.1", "flask-sqlalchemy==3.1.1", "sqlalchemy==2.1.10"),
     *("sqladmin==0.32.0", "fastapi==0.169.1", "uvicorn", "itsdangerous", "greenlet"),
@@ -48,6 +49,7 @@ PROJECTS: dict[str, Site | Suite] = {
     ),
     # No rule was tuned on the projects below.
     "flask-admin": Site("flask_admin", ["python app.py"], "flask run --port {port}", traffic.flask_admin),
+    "accounts": Site("accounts", _MIGRATE, _RUNSERVER, traffic.accounts),
     "sqladmin": Site("sqladmin", ["python app.py"], "uvicorn app:app --port {port}", traffic.sqladmin),
     "flask-sqlalchemy": Suite(
         "flask-sqlalchemy",

@@ -1,6 +1,8 @@
 """What a visitor does on each site: browse, log in, search, edit, make mistakes, and ask for what is not there."""
 
-from .visitor import Visitor
+from concurrent.futures import ThreadPoolExecutor
+
+from .visitor import Visitor, fields_of
 
 _LOGIN = {"username": "admin", "password": "correct horse battery"}
 _WORDS = ["kettle", "blue", "Tea Pot", "nothing-like-it", "7", "lamp", "", "mug", "RED", "a b c", "café", "12.5"]
@@ -129,3 +131,33 @@ def sqladmin(visitor: Visitor) -> None:
             visitor.ask(f"/admin/book/delete?pks={n}", 200, "DELETE")
             visitor.browse(f"/admin/book/details/{n}", f"/admin/nothing-{n}/list", status=404)
     visitor.ask("/admin/book/export/csv")
+
+
+def accounts(visitor: Visitor) -> None:
+    """django-allauth's pages and django-import-export's, and then many requests at once."""
+    for n in range(1, 7):
+        first, second = f"first secret {n}", f"second secret {n}"
+        new = {"username": f"reader{n}", "email": f"reader{n}@example.com", "password1": first}
+        if n % 3 == 0:
+            visitor.submit("/accounts/signup/", new | {"username": "reader1", "password2": "another"}, 200)
+        visitor.submit("/accounts/signup/", new | {"password2": first})
+        visitor.submit("/accounts/email/", {"email": f"other{n}@example.com", "action_add": ""})
+        visitor.submit("/accounts/password/change/", {"oldpassword": first, "password1": second, "password2": second})
+        visitor.submit("/accounts/logout/", {})
+        if n % 2:
+            visitor.submit("/accounts/password/reset/", {"email": new["email"]})
+            visitor.submit("/accounts/login/", {"login": new["username"], "password": first}, 200)
+    _log_in(visitor, "/admin/login/")
+    for n, size in enumerate([3, 12, 5, 40, 2, 8, 1]):
+        rows = [
+            f"{row if n % 2 else ''},{_WORDS[row % 6]} {n},{row * 30},{'2020-01-02' * (row % 2)}" for row in range(size)
+        ]
+        csv = "\n".join(["id,title,pages,published", *rows[n % 2 :], *[",Broken,many,"] * (size == 1)])
+        fields = fields_of(visitor.ask("/admin/library/book/import/")) | {"format": "0"}
+        upload = {"import_file": ("books.csv", csv)}
+        preview = visitor.ask("/admin/library/book/import/", 200, "POST", data=fields, files=upload)
+        if size > 1:
+            visitor.ask("/admin/library/book/process_import/", 302, "POST", data=fields_of(preview))
+        visitor.submit("/admin/library/book/export/", {"format": "0"}, 200)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(visitor.ask, [f"/admin/library/book/?q={word}" for word in _WORDS]))

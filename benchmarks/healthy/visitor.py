@@ -24,9 +24,13 @@ class Visitor(httpx.Client):
 
     def submit(self, path: str, changes: dict[str, Any], status: int = 302) -> httpx.Response:
         """Load a page, and post the fields of its forms back to it with some changes."""
-        form = _Fields()
-        form.feed(self.ask(path).text)
-        return self.ask(path, status, "POST", data=form.values | changes)
+        return self.ask(path, status, "POST", data=fields_of(self.ask(path)) | changes)
+
+
+def fields_of(page: httpx.Response) -> dict[str, Any]:
+    form = _Fields()
+    form.feed(page.text)
+    return form.values
 
 
 class _Fields(HTMLParser):

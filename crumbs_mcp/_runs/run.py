@@ -33,7 +33,8 @@ class Run:
 
     def derived(self, derive: Callable[["Run"], T]) -> T:
         """Return `derive(self)`, which is computed once for as long as the bundle is in memory."""
-        return self.bundle.derived(_derive_from_run, derive, self.operation)
+        derived: T = self.bundle.derived(_derive_from_run, derive, self.operation)
+        return derived
 
     @cached_property
     def events(self) -> list[Event]:

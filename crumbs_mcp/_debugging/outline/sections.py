@@ -20,7 +20,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_write
-from crumbs_mcp._debugging.outline.folding import folded_line, folded_steps
+from crumbs_mcp._debugging.outline.folding import folded_steps
 from crumbs_mcp._debugging.outline.path import path_to
 from crumbs_mcp._debugging.outline.steps import (
     ends_transaction,
@@ -29,7 +29,7 @@ from crumbs_mcp._debugging.outline.steps import (
     has_values,
     is_informative,
 )
-from crumbs_mcp._debugging.outline.wording import reply_line, step_lines
+from crumbs_mcp._debugging.outline.wording import folded_line, reply_line, step_lines
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS
@@ -128,7 +128,7 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     blamed = (finding.events[0] for finding in page.findings[:_FINDINGS_LIKELY_SHOWN] if not finding.never_merge)
     quoted = {event for event in blamed if isinstance(event, Log)}
     steps = [event for event in events if is_informative(bundle, event) and event not in quoted]
-    folded = folded_steps(page, steps)
+    folded = folded_steps(page.case, page.findings, steps, page.scaled(1))
     steps = [step for step in steps if step not in folded]
     repeats = fold_repeats(steps)
     kept = set(sorted(repeats, key=lambda step: -_priority(step).of_line())[: page.scaled(_STEPS_AT_DEFAULT_BUDGET)])
@@ -140,7 +140,8 @@ def _steps(page: Page) -> Iterator[SectionLine]:
         text, *details = step_lines(step, rows, room, steps[:place])
         text += f" (one of {repeats[step]} like it)" if repeats[step] else ""
         yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], details=details)
-    yield from folded_line(folded)
+    if line := folded_line(folded):
+        yield SectionLine.citing(Priority.FOLDED_STEPS, f"  {line}", list(folded))
     for step in steps:
         if isinstance(step, HttpServer) and has_notable_reply(step):
             yield SectionLine.citing(Priority.REPLY, f"  {reply_line(step, room + 100)}", [step])

@@ -15,20 +15,32 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_control, is_write
+from crumbs_mcp._debugging.outline.folding import Fold
 from crumbs_mcp._debugging.outline.pages import is_page, page_text
-from crumbs_mcp._debugging.outline.steps import is_asset, notable_attributes, notable_headers
+from crumbs_mcp._debugging.outline.steps import ends_transaction, is_asset, notable_attributes, notable_headers
 from crumbs_mcp._debugging.rows.statements import parsed
+from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
 from crumbs_mcp._render.quoting import name, quote, value
+from crumbs_mcp._runs.routine import Routine
 from crumbs_mcp._runs.values import is_volatile
-from crumbs_mcp._runs.writes import changed_values
+from crumbs_mcp._runs.writes import changed_values, executions
 
 _NOTABLE_MS = 100
 _LONGEST_STATEMENT = 260
 _LONGEST_MARKUP = 400
 _MANY_COLUMNS, _WIDE_ROW = 3, 8
 _MORE_THAN_VALUES = re.compile(r"\b(?:SELECT|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
+_FOLDS: dict[Routine | Fold, str] = {
+    Routine.FIXTURES: "of fixtures",
+    Routine.SCHEMA: "of the schema",
+    Routine.CONNECTION: "to set up the connection",
+    Routine.SESSION: "of the session",
+    Routine.LOGIN: "of the login",
+    Fold.AS_USUAL: "as in passing runs",
+    Fold.EXISTS: "that only found a row to exist",
+}
 
 
 def step_lines(step: Event, rows: list[DbRow], room: int, earlier: Sequence[Event]) -> list[str]:
@@ -42,6 +54,20 @@ def step_lines(step: Event, rows: list[DbRow], room: int, earlier: Sequence[Even
     if rows and len(rows) == step.row_count and all(row.before == row.after for row in rows):
         return [f"{_step_line(step, room)}, no value changed"]
     return [_step_line(step, room), *_row_lines(step, rows, room)]
+
+
+def folded_line(folded: dict[Event, Routine | Fold]) -> str | None:
+    """Return a line such as `Folded: 9 queries of fixtures (users, orders), 1 of the session`."""
+    parts: list[str] = []
+    noun = ("query", "queries") if all(isinstance(step, DbQuery) for step in folded) else ("step", "steps")
+    for steps in groups((step for step in folded if not ends_transaction(step)), folded.get):
+        why = folded[steps[0]]
+        count = str(executions(steps)) if parts else phrases.count(executions(steps), *noun)
+        tables = (DbQuery.table.of(step) for step in steps if is_write(step) or why is Fold.AS_USUAL)
+        named = [name(table, 40) for table in tables if table]
+        named += [name(step.name, 60) for step in steps if isinstance(step, HttpServer)]
+        parts.append(f"{count} {_FOLDS[why]}" + (f" ({phrases.listed(named)})" if named else ""))
+    return f"Folded: {', '.join(parts)}" if parts else None
 
 
 def reply_line(request: HttpServer, room: int) -> str:
