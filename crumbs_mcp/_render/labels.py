@@ -120,6 +120,12 @@ def row_name(table: str, key: dict[str, Any]) -> str:
     return f"{name(table or 'a row')} {quote(columns, 120)}"
 
 
+def no_change(rows: list[DbRow]) -> str:
+    """Say that an update left its rows as they were. All secrets have one mask, so one of them may have changed."""
+    has_secret = any(SECRET in row.after.values() for row in rows)
+    return "no value changed, unless a secret did" if has_secret else "no value changed"
+
+
 def describe_change(row: DbRow, limit: int = 300) -> str:
     """Return a changed row in a line, as in `updated orders «id=1042»: «tax_rate: 0.08 -> null»`."""
     if not row.after:
@@ -128,7 +134,7 @@ def describe_change(row: DbRow, limit: int = 300) -> str:
         return f"inserted into {name(row.table)} {value(row.after, limit)}"
     changes = changed_values(row)
     if not changes:
-        return f"updated {row_name(row.table, row.key)}: no value changed"
+        return f"updated {row_name(row.table, row.key)}: {no_change([row])}"
     if len(changes) > _FEW_CHANGES:  # then the time stamps that go with any change are left out
         changes = {path: pair for path, pair in changes.items() if not (is_timestamp(path) and all(pair))} or changes
     room = max(_MIN_ROOM_PER_VALUE, limit // (2 * len(changes)))

@@ -199,6 +199,15 @@ def test_a_stream_of_events_ends_when_its_client_leaves(last_of):
     assert rules(last_of([stream])) == []
 
 
+def test_masked_secrets_are_not_called_the_same(last_of):
+    def change_password(new):
+        write = change("UPDATE orders SET password = ?", {"id": 7, "password": "old one"}, {"id": 7, "password": new})
+        return [request("POST /password", request_body={"password": new}), *write]
+
+    text = last_of(change_password("first try"), change_password("second try")).text
+    assert "no value changed, unless a secret did" in text and "identical" not in text
+
+
 def test_a_row_appears_once(last_of):
     frame = {
         "file": "shop.py",

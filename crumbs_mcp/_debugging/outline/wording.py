@@ -21,7 +21,7 @@ from crumbs_mcp._debugging.outline.steps import ends_transaction, is_asset, nota
 from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, describe_change, label, request_line, statement
+from crumbs_mcp._render.labels import at, describe_change, label, no_change, request_line, statement
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.routine import Routine
 from crumbs_mcp._runs.values import is_volatile
@@ -52,7 +52,7 @@ def step_lines(step: Event, rows: list[DbRow], room: int, earlier: Sequence[Even
     if len(rows) == 1 and _row_tells_all(step, rows[0]):
         return [describe_change(rows[0], room) + at(step) + _took(step, _NOTABLE_MS)]
     if rows and len(rows) == step.row_count and all(row.before == row.after for row in rows):
-        return [f"{_step_line(step, room)}, no value changed"]
+        return [f"{_step_line(step, room)}, {no_change(rows)}"]
     return [_step_line(step, room), *_row_lines(step, rows, room)]
 
 

@@ -13,6 +13,7 @@ from crumbs_mcp._render.labels import at, row_name
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.values import SECRET, scalars
 
 _MAX_WRITERS = 3
 _ROWS_SHOWN = 2
@@ -50,7 +51,8 @@ def _change_text(run: Run, change: RowChange) -> str:
 
 def _related_runs(page: Page, run: Run) -> Iterator[str]:
     duplicate = earlier_duplicate(page.case, run)
-    if duplicate and duplicate not in reported(page.findings):
+    only_secrets = {value for _, value in scalars(run.input)} == {SECRET}  # which all look alike
+    if duplicate and not only_secrets and duplicate not in reported(page.findings):
         yield f"An identical request came before: {other_run_text(other_run(run, duplicate), page)}"
     if not run.queries and not page.findings and (filler := cache_filler(page.case, run)):
         reader = other_run_text(other_run(run, filler), page)
