@@ -171,14 +171,18 @@ def measure(servers, folder, path, count, pause, rounds):
 
 def compare(folder, requests, pause, rounds):
     print(f"Python {sys.version.split()[0]}; microseconds of CPU a request\n")
-    print("| Route | Bare | Crumbs adds | Sentry adds | OpenTelemetry adds | Crumbs / Sentry | Crumbs' helper |")
-    print("|---" * 7 + "|")
+    print(
+        "| Route | Bare | Crumbs adds | Sentry adds | OpenTelemetry adds | Crumbs / Sentry | Crumbs' helper | With it |"
+    )
+    print("|---" * 8 + "|")
     servers = {tool: start(tool, folder) for tool in TOOLS}
     for (route, path), count in zip(ROUTES.items(), (requests, max(1, requests // 5)), strict=True):
         us = measure(servers, folder, path, count, pause, rounds)
         ours, theirs, otel = (us[tool] - us["bare"] for tool in ("crumbs", "sentry", "opentelemetry"))
         cells = [f"{us['bare']:.0f}", f"{ours:.0f}", f"{theirs:.0f}", f"{otel:.0f}", f"{ours / theirs:.2f}"]
-        print(f"| {route} | {' | '.join(cells)} | {us['helper']:.0f} |", flush=True)
+        print(
+            f"| {route} | {' | '.join(cells)} | {us['helper']:.0f} | {(ours + us['helper']) / theirs:.2f} |", flush=True
+        )
     for server in servers.values():
         server.communicate()
 
