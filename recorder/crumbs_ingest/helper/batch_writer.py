@@ -32,8 +32,9 @@ class BatchWriter:
     """Writes to whichever store a batch names."""
 
     def __init__(self, checkout: Callable[[], Checkout]) -> None:
-        self.wants_preload = True
-        """Not in a test run, where no one waits for a bundle and a preload could take longer than the tests."""
+        self.wants_preload = False
+        """Only for a server or an agent. No one waits for the bundles of tests, or of a child that only logs."""
+        self._may_preload = True
         self._checkout = checkout
         self._destinations: dict[str | None, _Destination] = {}
         self._acks: deque[PendingAck] = deque()
@@ -47,7 +48,7 @@ class BatchWriter:
         with _reported_to([ack]):
             destination = self._destination(batch.store)
             drafts = self._finisher.finish(batch.events)
-            self.wants_preload = self.wants_preload and all(draft["kind"] != "test" for draft in drafts)
+            self._consider_preload({draft["kind"] for draft in drafts}, batch.flush)
             destination.deploys.stamp(drafts, batch.release)
             destination.held.add(drafts, ack, now)
         if batch.flush:
@@ -87,8 +88,14 @@ class BatchWriter:
     def preload(self) -> None:
         """Use an idle moment to load Presidio, so that the first email address does not delay its bundle."""
         for pipeline, _, _ in self._destinations.values():
-            self.wants_preload = False
+            self.wants_preload = self._may_preload = False
             threading.Thread(target=pipeline.masker.redactor.preload, daemon=True).start()
+
+    def _consider_preload(self, kinds: set[str], is_flush: bool) -> None:
+        """A server announces itself with an empty batch."""
+        self._may_preload = self._may_preload and "test" not in kinds
+        is_wanted = bool(kinds - {"log", "db.query"}) if kinds else not is_flush
+        self.wants_preload = self._may_preload and (self.wants_preload or is_wanted)
 
     def _destination(self, store: str | None) -> _Destination:
         if store not in self._destinations:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import functools
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,7 +35,7 @@ def install() -> None:
         if scripts.may_trace():
             Function.outside_spans = _Script()
             atexit.register(_finish_script)
-            os.register_at_fork(after_in_child=_take_script)
+            real.posix.register_at_fork(after_in_child=_take_script)
 
 
 @guarded
