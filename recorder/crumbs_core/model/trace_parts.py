@@ -22,7 +22,7 @@ def excerpt_of(trace: CallTrace, starts: Collection[int]) -> CallTrace:
             places.add(parent)
     kept = [trace.calls[place] for place in sorted(places)]
     calls: dict[int | None, int] = {place: new for new, place in enumerate(sorted(places))}
-    exceptions = [one for one in trace.exceptions if any(part.call in calls for part in (one, *one.handlers))]
+    exceptions = [one for one in trace.exceptions if {one.call, *(by.call for by in one.handlers)} & calls.keys()]
     named = {call.function for call in kept} | {exception.function for exception in exceptions}
     named |= {branch.function for branch in trace.branches if branch.call in calls}
     named |= {handler.function for one in exceptions for handler in one.handlers if handler.call in calls}

@@ -33,7 +33,7 @@ def _check(values: list[Any], declared: Any, mask_names: MaskNames) -> None:
     elif origin is list:
         _require(values, list)
         _check(list(chain.from_iterable(values)), get_args(declared)[0], mask_names)
-    elif dataclasses.is_dataclass(declared):
+    elif hasattr(declared, "__dataclass_fields__"):
         _require(values, dict)
         _check_records(values, _fields(declared), mask_names)
     else:
