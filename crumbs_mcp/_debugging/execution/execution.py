@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -108,6 +109,12 @@ class Execution:
         code, branch = function.blocks[block], self._first_branches.get((function.id, block))
         values, call = (branch.values, branch.call) if branch else ({}, None)
         return Condition(code.kind, code.condition, values), place_of(call)
+
+    def first_taken(self, function: str, block: int) -> Moment:
+        """Return when the run first took a block. If a limit kept that out of the trace, it counts as late."""
+        if branch := self._first_branches.get((function, block)):
+            return branch.at
+        return self.calls_of[function][0].start if block == 0 and function in self.calls_of else (sys.maxsize, 0)
 
     @functools.cached_property
     def _first_branches(self) -> dict[tuple[str, int], Branch]:

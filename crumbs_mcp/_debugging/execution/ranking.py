@@ -41,7 +41,7 @@ WEIGHTS: dict[type, float] = {
     facts.ChangedResult: 0.5,
     facts.MissingBranch: 1.0,
     facts.MissingCall: 0.5,
-    facts.NewFunction: -1.0,
+    facts.NewFunction: -0.75,
 }
 """What each kind of evidence adds to a function's log-odds at full strength. Only its strongest instance counts.
 
@@ -144,8 +144,8 @@ def _best(contrast: Contrast, evidence: dict[str, list[Evidence]]) -> list[str]:
 
 def _stands_out(contrast: Contrast, evidence: list[Evidence]) -> bool:
     """In a run that did not fail, only a function that differs from the passing runs is named."""
-    if contrast.run.failed:
-        return True
+    if contrast.run.failed:  # without peers, that a function ran says nothing
+        return bool(contrast.peers.passing or contrast.peers.failing) or len(evidence) > 1
     if contrast.peers.is_routine:
         return contrast.has_other_passing_run and any(isinstance(one.facts, _CLEAR_DIFFERENCES) for one in evidence)
     return bool(contrast.peers.passing) and any(_is_difference(one.facts) for one in evidence)

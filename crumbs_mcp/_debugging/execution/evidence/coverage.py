@@ -22,8 +22,8 @@ _SAME_PATH = 2.5
 """What a function's log-odds lose if every passing run took just the same blocks in it."""
 _STATEMENT_SIZE, _CONDITION_SIZE = 0.15, 0.3
 """Beside an operator or a constant, which counts as 1."""
-_OWN_FACT_SIZE = 1.0
-"""A fact such as a crash weighs as much as a block of this size that only this run took."""
+_OWN_FACT_SHARE = 0.1
+"""The share of all chances that a fact such as a crash adds to its function, however many others the run has."""
 
 
 class _Block(NamedTuple):
@@ -51,8 +51,11 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
     chances = {}
     for id, some in blocks.items():
         same_path = contrast.passing_blocks[id].count(contrast.blocks[id]) / max(1, len(peers.passing))
-        of_blocks = sum(chance(block.size, block.log_likelihood) for block in some) * math.exp(-_SAME_PATH * same_path)
-        chances[id] = of_blocks + chance(_OWN_FACT_SIZE * own_facts.get(id, 0), alone)
+        chances[id] = sum(chance(one.size, one.log_likelihood) for one in some) * math.exp(-_SAME_PATH * same_path)
+    for place, id in enumerate(_best_in_order(contrast, blocks)):
+        chances[id] *= 1 + 1 / (1 + place)
+    own_fact = chance(_OWN_FACT_SHARE * sum(chances.values()), alone)
+    chances = {id: found + own_fact * own_facts.get(id, 0) for id, found in chances.items()}
     best_chance = max(chances.values(), default=1)
     for id, some in blocks.items():
         best = max(some, key=lambda block: (block.log_likelihood, block.is_branch, block.number == 0, block.size))
@@ -61,6 +64,17 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
         facts = Coverage(best.failing, 1 + len(peers.failing), best.passing, len(peers.passing), condition)
         line = code.line if code.condition else next(iter(code.lines), code.line)
         yield Evidence(id, line, facts, chances[id] / best_chance, call)
+
+
+def _best_in_order(contrast: Contrast, blocks: dict[str, list[_Block]]) -> list[str]:
+    """Return the functions with a best block by when the run took it, since a cause comes before its effects."""
+    best = max((block.log_likelihood for some in blocks.values() for block in some), default=0)
+    times = {
+        id: min(contrast.execution.first_taken(id, block.number) for block in some if block.log_likelihood == best)
+        for id, some in blocks.items()
+        if any(block.log_likelihood == best for block in some)
+    }
+    return sorted(times, key=lambda id: times[id]) if contrast.peers.passing else []
 
 
 def _blocks(contrast: Contrast, function: str) -> Iterator[_Block]:
