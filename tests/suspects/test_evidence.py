@@ -76,7 +76,7 @@ def test_a_function_that_handed_a_bad_value_on(suite):
 
 
 def test_a_new_input_and_a_word_of_the_url_lead_to_a_function(served):
-    assert "got the input 9, which is new" in reason(served.summary("/pages/"), "footer")
+    assert "got the input 9, unlike similar passing runs" in reason(served.summary("/pages/"), "footer")
     assert "shared_word" in served.kinds("/search", "search_names")
     assert "shared_word" not in served.kinds("/pages/", "footer")
 

@@ -77,12 +77,22 @@ def _telling(evidence: list[Evidence]) -> list[Evidence]:
         if not _is_vague(one.facts):
             topic = "" if isinstance(one.facts, _ABOUT_PATH) else repr(getattr(one.facts, "value", one.facts))
             by_topic.setdefault(topic, one)
-    return list(by_topic.values())[:_REASONS_SHOWN] or evidence[-1:]
+    return list(by_topic.values())[:_REASONS_SHOWN] or [min(evidence, key=_vagueness)]
+
+
+def _vagueness(evidence: Evidence) -> int:
+    found = evidence.facts
+    if isinstance(found, facts.Coverage):
+        return 2 if found.passing == found.all_passing else 0
+    return 1
 
 
 def _is_vague(found: facts.Facts) -> bool:
     if isinstance(found, facts.Coverage):
-        return found.all_failing == 1 and found.passing == found.all_passing
+        usual = found.all_passing if found.condition.text else found.all_passing / 2
+        return found.all_failing == 1 and found.passing >= usual
+    if isinstance(found, facts.Supplied):
+        return not _is_plain(found.value)
     return isinstance(found, facts.NewCall | facts.SharedWord)
 
 
@@ -116,7 +126,7 @@ def _sentence(found: facts.Facts) -> str:
         case facts.ChangedResult():
             return f"returned {_value(found.value)}, where passing runs got {_value(found.usual)} for equal arguments"
         case facts.NewInput():
-            return f"got the input {_value(found.value)}, which is new"
+            return f"got the input {_value(found.value)}, unlike similar passing runs"
         case facts.SharedWord():
             return f"its name matches {quote(found.value, _NAME_LENGTH)} in the {found.within}"
         case facts.OnStack():
@@ -164,7 +174,8 @@ def _unusual_value(found: facts.UnusualValue) -> str:
 
 
 def _value(recorded: Any) -> str:
-    return value(_without_objects(recorded), _VALUE_LENGTH)
+    shown = _without_objects(recorded)
+    return quote(shown, _VALUE_LENGTH) if is_opaque(shown) else value(shown, _VALUE_LENGTH)
 
 
 def _without_objects(recorded: Any) -> Any:

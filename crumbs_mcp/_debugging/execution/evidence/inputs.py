@@ -13,6 +13,8 @@ from crumbs_mcp._runs.values import SECRET
 
 _COMMON = {"0", "1", "-1"}
 _MAX_PEERS = 20
+_MIN_CERTAINTY = 0.5
+"""A test's input is only in its trace. If few of the passing tests were read, most values look new."""
 
 
 def find(contrast: Contrast) -> Iterator[Evidence]:
@@ -34,7 +36,7 @@ def _new_inputs(contrast: Contrast) -> set[str]:
     if not passing:
         return set()
     new = _sent_to(contrast.run).difference(*(_sent_to(peer.run) for peer in passing[:_MAX_PEERS]))
-    if not served_runs(contrast.run) and contrast.passing_executions:
+    if not served_runs(contrast.run) and contrast.certainty_of_values >= _MIN_CERTAINTY:
         new |= _given_to(contrast.execution).difference(*map(_given_to, contrast.passing_executions))
     return {text for text in new if text not in _COMMON and text != SECRET}
 
