@@ -5,11 +5,12 @@ from __future__ import annotations
 import atexit
 import functools
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from crumbs_recorder._core.spans import Span, current
+from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._execution import code_settings, error_pages, loading, scripts, stored_trace
 from crumbs_recorder._execution.budget import Budget
 from crumbs_recorder._execution.probes import Counter, Function
@@ -20,7 +21,11 @@ from crumbs_recorder._shared.ids import process_bundle
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import process
 
+_MAX_UNDECIDED = 10
+
 _budget = Budget()
+_undecided: dict[Span, deque[tuple[Span, Trace]]] = {}
+"""For a running test, its last requests and their traces, which are kept if the test fails."""
 
 
 def is_enabled() -> bool:
@@ -45,9 +50,12 @@ def trace(span: Span) -> None:
         if _take_script():
             scripts.note_server()
         loading.instrument_main()
-        allowance, is_favoured = _budget.begin(is_test=span.event["kind"] == "test")
+        outer = current()
+        around = outer.root if outer and outer.cid == span.cid else span
+        test = around if around.event["kind"] == "test" else None
+        allowance, is_favoured = _budget.begin(is_test=test is not None)
         span.trace = Trace(span, span.counters, allowance)
-        span.held.add(_TracedRun(span, is_favoured))
+        span.held.add(_TracedRun(span, test, is_favoured))
 
 
 @contextmanager
@@ -97,7 +105,7 @@ def end_script() -> Span | None:
     span = Span("span", scripts.name(), {}, process_bundle(), ts=script.ts)
     span.event["duration_ms"] = (real.monotonic() - script.began) * 1000
     span.trace = script.trace
-    span.held.add(_TracedRun(span, is_favoured=True))
+    span.held.add(_TracedRun(span, None, is_favoured=True))
     return span
 
 
@@ -108,35 +116,51 @@ def _finish_script() -> None:
 
 
 class _TracedRun:
-    def __init__(self, span: Span, is_favoured: bool) -> None:
+    """`test` is the test that the run is, or that it lies in."""
+
+    def __init__(self, span: Span, test: Span | None, is_favoured: bool) -> None:
         self._span = span
+        self._test = test
         self._is_favoured = is_favoured
 
     @guarded
     def release(self) -> None:
         """Put the trace into the span's event."""
-        span = self._span
+        span, test = self._span, self._test
         span.held.discard(self)
         ended, span.trace = span.trace, None
         ended.pause()
-        counters, is_test = list(ended.counters.values()), span.event["kind"] == "test"
-        _budget.note_recorded(ended, counters, is_test)
+        for inner, its_trace in _undecided.pop(span, ()):
+            if span.event["status"] != "ok":
+                attachment = _attachment(inner, its_trace, _budget.calls_to_keep(None, False, True))
+                emit("attachment", "calls", {}, inner, blocks=inner.event["blocks"], attachment=attachment)
+            its_trace.clear()
+        counters = list(ended.counters.values())
+        _budget.note_recorded(ended, counters, is_test=test is not None)
         if counters:
             _describe_code(span, counters)
-            has_passed = span.event["status"] == "ok"
-            # A test that passed is known to be right. A request that did something new may be wrong even so.
-            is_wanted = (_learn_blocks(counters, has_passed) and not is_test) or not has_passed
-            if at_each_end := _budget.calls_to_keep(
-                None if is_test else span.event["name"], self._is_favoured, is_wanted
-            ):
-                _attach(span, ended, at_each_end)
+            if calls_at_each_end := self._calls_to_keep(counters):
+                span.event["attachment"] = _attachment(span, ended, calls_at_each_end)
+            elif test and not test.finished:
+                _undecided.setdefault(test, deque(maxlen=_MAX_UNDECIDED)).append((span, ended))
+                return
         ended.clear()
 
+    def _calls_to_keep(self, counters: list[Counter]) -> int:
+        """A test that passed is known to be right. A request that did something new may be wrong even so."""
+        event, test = self._span.event, self._test
+        has_news = _learn_blocks(counters, has_passed=event["status"] == "ok")
+        if test:
+            return _budget.calls_to_keep(
+                None, self._is_favoured, event["status"] != "ok" or test.event.get("status") == "error"
+            )
+        return _budget.calls_to_keep(event["name"], self._is_favoured, has_news or event["status"] != "ok")
 
-def _attach(span: Span, ended: Trace, calls_at_each_end: int) -> None:
+
+def _attachment(span: Span, ended: Trace, calls_at_each_end: int) -> dict[str, Any]:
     content = stored_trace.content(ended, span, calls_at_each_end)
     _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
-    span.event["attachment"] = {"media_type": stored_trace.MEDIA_TYPE, "content": content}
+    return {"media_type": stored_trace.MEDIA_TYPE, "content": content}
 
 
 def _learn_blocks(counters: list[Counter], has_passed: bool) -> bool:

@@ -1,12 +1,13 @@
 """What a trace holds, also past its limits."""
 
 import json
+import re
 from pathlib import Path
 
 import crumbs_recorder
 from crumbs_core.model.calls import parse_trace
 from crumbs_recorder._execution.conditions import count_operators
-from tests.support.processes import recorded
+from tests.support.processes import crumbs, recorded
 
 GOLDEN = Path(crumbs_recorder.__file__).parents[1] / "spec/frames/batch-calls.json"
 
@@ -147,3 +148,23 @@ def test_arguments_under_djangos_sensitive_variables_are_masked(traced, store):
 
 def test_operators_are_counted_outside_strings_and_comments():
     assert count_operators("total = price * 2 if not free else 'a + b'  # or less") == 3
+
+
+def test_a_failing_test_keeps_the_trace_of_its_request_past_the_budget(run, write):
+    write("shop.py", """
+        import flask
+        app = flask.Flask("shop")
+        @app.get("/price/<int:count>")
+        def price(count):
+            return str(count * 2)
+    """)  # fmt: skip
+    write("test_shop.py", """
+        import shop
+        def test_many():
+            for count in range(300):
+                assert shop.app.test_client().get(f"/price/{count}").text
+        def test_wrong():
+            assert shop.app.test_client().get("/price/4321").text == "0"
+    """)  # fmt: skip
+    bundle = re.search(r"crumbs summary (\w+)", run("-m", "pytest", status=1))[1]
+    assert "count=4321" in crumbs("calls", bundle, "price").stdout
