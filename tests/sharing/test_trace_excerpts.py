@@ -113,6 +113,27 @@ def test_forgetting_a_person_removes_the_runs_whose_calls_hold_them(store, failu
     assert b"quill3code" not in everything_on_disk(store) and verify(store, None).ok
 
 
+def test_forgetting_a_person_finds_a_passing_runs_value_among_a_tickets_suspects(store, tmp_path):
+    Path("parse.py").write_text(
+        "owners = {}\ndef owner(desk):\n    return owners[desk]\ndef greet(desk):\n    return owner(desk)[3]\n",
+        encoding="utf-8",
+    )
+    recorded("""
+import contextlib, parse
+for number, owner in enumerate(["quillfeather"] * 5 + ["x"]):
+    parse.owners[1] = owner
+    with contextlib.suppress(IndexError), crumbs.bundle("greet", id=f"run-{number}"):
+        parse.greet(1)
+crumbs.flush()
+""")
+    other = FileStore(tmp_path / "other")
+    imported(exported(store, "bug.zip", "run-5"), other)
+    assert "quillfeather" in Library(other.path).summary("run-5").text
+    assert [one.id for one in choose(other, [], ["quillfeather"])] == ["run-5"]
+    erase(other, ["run-5"])
+    assert b"quillfeather" not in everything_on_disk(other)
+
+
 def test_a_changed_trace_fails_verification(store, failure):
     next(path for path in store.path.rglob("*.json") if b"quill2code" in path.read_bytes()).write_bytes(b"{}")
     assert not verify(store, None).ok

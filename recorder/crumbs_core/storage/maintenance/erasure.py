@@ -1,13 +1,16 @@
 """Finds all that a store holds of a bundle, and erases it."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
+
 from crumbs_core.errors import StoreError
 from crumbs_core.model.attachments import attachment_ref
+from crumbs_core.model.excerpts import SUSPECTS_KEY
 from crumbs_core.storage.files.attachments import attachment_files, bundles_with_attachments
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
@@ -21,14 +24,14 @@ from crumbs_core.storage.maintenance.history import History
 
 
 class StoredText(NamedTuple):
-    """A line of a bundle or an excerpt, or the content of an attachment."""
+    """A line of a bundle or an excerpt, the content of an attachment, or the suspects of a received bundle."""
 
     bundle: str
     seq: int | None
     """The line's number. An attachment has that of the event which names it, and an orphaned one has None."""
     raw: bytes
     event: dict[str, Any] | None
-    """None for a damaged line and for an attachment."""
+    """None for all but a valid line."""
 
 
 def scan(store: Store) -> Iterator[StoredText]:
@@ -47,6 +50,7 @@ def scan(store: Store) -> Iterator[StoredText]:
             yield from _scan_attachments(folder, cid, named_at)
     for cid in sorted(with_attachments):
         yield from _scan_attachments(folder, cid, {})
+    yield from _scan_received_suspects(store)
 
 
 def masking_keys(store: Store) -> set[str]:
@@ -86,6 +90,15 @@ def _scan_attachments(folder: StoreFolder, cid: str, named_at: dict[str, int]) -
     with _reading(cid):
         for path in map(Path, attachment_files(folder, cid)):
             yield StoredText(cid, named_at.get(path.stem), path.read_bytes(), None)
+
+
+def _scan_received_suspects(store: Store) -> Iterator[StoredText]:
+    """The suspects that came with an export quote values of passing runs, whose calls did not come."""
+    with closing(store.reader()) as reader:
+        received = reader.received_commits([cid for cid, _ in folder_of(store).walk()])
+    for cid, about in received.items():
+        if SUSPECTS_KEY in about:
+            yield StoredText(cid, None, orjson.dumps(about[SUSPECTS_KEY]), None)
 
 
 @contextmanager
