@@ -1,5 +1,6 @@
 """Events in a few words, safely quoted."""
 
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -23,6 +24,7 @@ from crumbs_mcp._runs.values import SECRET, is_timestamp
 from crumbs_mcp._runs.writes import changed_values
 
 _NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
+_JOIN_CONDITION = re.compile(r""" ON \("\w+"\."\w+" = "\w+"\."\w+"\)""")
 _MAX_STATEMENT = 8000
 _MANY_FIELDS, _FEW_CHANGES = 8, 2
 _LONGEST_COLUMN_LIST = 60
@@ -90,6 +92,8 @@ def statement(event: Event, limit: int = 200) -> str:
         text = f"SELECT …{text[columns_end:]}"
     if not event.failed and " JOIN " not in text and text.count("SELECT ") <= 1:
         text = text.replace(f'"{DbQuery.table.of(event)}"."', '"')  # an ORM names the one table at each column
+    if len(text) > limit and not event.failed:  # the WHERE clause says more than how the tables are joined
+        text = _JOIN_CONDITION.sub(" ON …", text)
     params = DbQuery.params.of(event)
     return quote(text, limit) + (f" with {value(params, 120)}" if params else "")
 

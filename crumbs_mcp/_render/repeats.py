@@ -1,4 +1,4 @@
-"""Shortens a row or other record that a reply has already shown."""
+"""Shortens a row or other record that a reply shows in another line."""
 
 import re
 
@@ -6,32 +6,32 @@ _RECORD = re.compile(r"\{[^{}«»,]{1,40}, [^{}«»]{20,2000}?(?:\}|…(?=»))")
 
 
 class ShownRecords:
-    """The records in the lines so far. Give it the lines in the order in which they are read."""
+    """The records in the lines so far. Give it first the lines in which a record should stand in full."""
 
     def __init__(self) -> None:
-        self._shown: list[str] = []
+        self._places: dict[str, int] = {}
 
-    def note(self, line: str) -> str:
-        """Return a line as it is."""
-        self._shown += [match[0] for match in _RECORD.finditer(line)]
+    def note(self, line: str, place: int) -> str:
+        """Return a line as it is. `place` is its number in the reply."""
+        self._places = dict.fromkeys(_RECORD.findall(line), place) | self._places
         return line
 
-    def shorten(self, line: str) -> str:
-        """Return a line in which each record that was shown before is `{id: 13, … as above}`."""
-        return _RECORD.sub(self._once, line)
+    def shorten(self, line: str, place: int) -> str:
+        """Return a line in which each record that is shown already is like `{id: 13, … as above}`."""
+        return _RECORD.sub(lambda record: self._once(record[0], place), line)
 
-    def _once(self, record: re.Match[str]) -> str:
-        start = record[0].removesuffix("…")  # it may have been cut
-        fields = start.split(", ")
-        others = [shown for shown in self._shown if not (shown.startswith(start) or _cells(shown) == _cells(start))]
-        if len(others) == len(self._shown):
-            self._shown.append(record[0])
-            return record[0]
+    def _once(self, record: str, place: int) -> str:
+        start = record.removesuffix("…")  # it may have been cut
+        same = [shown for shown in self._places if shown.startswith(start) or _cells(shown) == _cells(start)]
+        if not same:
+            self._places[record] = place
+            return record
+        fields, where = start.split(", "), "above" if self._places[same[0]] <= place else "below"
         for count in range(1, len(fields) - 1):  # as many fields stay as tell it from the others
             kept = ", ".join(fields[:count])
-            if not any(other.startswith(f"{kept},") for other in others):
-                return f"{kept}, … as above}}"
-        return record[0]
+            if not any(shown.startswith(f"{kept},") for shown in self._places if shown not in same):
+                return f"{kept}, … as {where}}}"
+        return record
 
 
 def _cells(record: str) -> list[str]:

@@ -33,6 +33,7 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
     finding_lines = list(_finding_lines(page, worded))
     titles = {line for line in finding_lines if not line.under}
     verbatim = set(titles)
+    of_suspects: set[LayoutLine] = set()
     next_calls: dict[LayoutLine, str] = {}
     lines += finding_lines
     for body in sorted(bodies, key=lambda body: body.section.value):
@@ -40,6 +41,7 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
         lines += section
         next_calls |= dict.fromkeys(section, body.next_call) if body.next_call else {}
         if body.section is Section.SUSPECTS:  # a suspect is listed only if its line stands in the text
+            of_suspects.update(section)
             verbatim.update(line for line in section if len(line.with_headings) <= 2)
     short_id = page.case.source.short(page.case.bundle.id)
     header = _header(page, short_id)
@@ -48,9 +50,10 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
         findings_cut = len(page.findings) - len(titles.intersection(shown))
         first_call = next((next_calls[line] for line in shown if line in next_calls), None)
         footer = _footer(page, short_id, shown, findings_cut, first_call, lines_cut=not set(shown).issuperset(lines))
-        records = ShownRecords()
-        texts = (records.note(line.text) if line in verbatim else records.shorten(line.text) for line in shown)
-        return "\n".join([header, *texts, footer])
+        records, texts = ShownRecords(), {}
+        for place, line in sorted(enumerate(shown), key=lambda placed: placed[1] in of_suspects):
+            texts[line] = (records.note if line in verbatim else records.shorten)(line.text, place)
+        return "\n".join([header, *(texts[line] for line in shown), footer])
 
     return choose(lines, budget, render)
 

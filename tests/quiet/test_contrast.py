@@ -174,7 +174,7 @@ def test_an_input_of_another_type_is_a_finding_in_a_run_that_passed(last_of, giv
 def test_a_record_that_is_shortened_stays_unlike_the_others():
     first, second = '{id: 7, sku: "MUG", quantity: 3, note: null}', '{id: 7, state: "paid", cents: 1250, n: 1}'
     records = ShownRecords()
-    assert [records.shorten(line) for line in (first, second, first)] == [
+    assert [records.shorten(line, 0) for line in (first, second, first)] == [
         first,
         second,
         '{id: 7, sku: "MUG", … as above}',
@@ -206,6 +206,21 @@ def test_masked_secrets_are_not_called_the_same(last_of):
 
     text = last_of(change_password("first try"), change_password("second try")).text
     assert "no value changed, unless a secret did" in text and "identical" not in text
+
+
+def test_locals_show_of_an_object_that_holds_others_only_what_the_line_names(last_of):
+    table = {"__type__": "Table", "size": 3, "title": "Books", "rows": {"__type__": "Rows", "cache": {}}}
+    frames = [
+        {"file": "a.py", "line": 1, "in_app": True, "source": "draw(table.size)", "locals": {"table": table}},
+        {"file": "b.py", "line": 2, "in_app": True, "source": "1 / n", "locals": {"n": 0}},
+    ]
+    crash = event("exception", "KeyError", {"type": "KeyError", "handled": False, "frames": frames}, parent="s1")
+    assert 'locals «table = Table{size: 3, …: "+2"}»' in last_of([request(code=500), crash]).text
+
+
+def test_of_several_commits_only_the_last_is_shown(last_of):
+    writes = [query(f"INSERT INTO {table} VALUES (1)", table=table, row_count=1) for table in "ab"]
+    assert last_of([request(), writes[0], query("COMMIT"), writes[1], query("COMMIT")]).text.count("COMMIT") == 1
 
 
 def test_a_row_appears_once(last_of):

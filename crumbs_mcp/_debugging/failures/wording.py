@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from crumbs_core.model.kinds import (
     DbQuery,
@@ -66,17 +67,18 @@ def _traceback(exception: ExceptionEvent) -> Iterator[str]:
             yield from (f"  {line}" for line in _locals(origin, 250, shown))
     for frame in frames[1 : 1 + _CALLERS]:
         yield f"called from {frame_line(frame)}"
-        yield from _locals(frame, 300, shown)
+        yield from _locals(frame, 300, shown, is_origin=False)
     yield from (f"Note: {quote(note)}" for note in exception.notes[:_NOTES])
 
 
-def _locals(frame: Frame, room: int, shown: set[str]) -> Iterator[str]:
+def _locals(frame: Frame, room: int, shown: set[str], *, is_origin: bool = True) -> Iterator[str]:
     """Yield a line of about `room` characters with the locals not yet `shown`, first those that the source names."""
     in_source = set(re.findall(r"\w+", frame.source))
     assignments: list[str] = []
-    for variable, held in sorted(frame.locals.items(), key=lambda item: item[0] not in in_source):
+    for variable, recorded in sorted(frame.locals.items(), key=lambda item: item[0] not in in_source):
         if room <= 0:
             break
+        held = _without_internals(recorded, in_source, keep_plain=is_origin)
         key = f"{variable} {held}"
         if key not in shown and not is_opaque(held):
             shown.add(key)
@@ -84,6 +86,27 @@ def _locals(frame: Frame, room: int, shown: set[str]) -> Iterator[str]:
             room -= len(assignments[-1])
     if assignments:
         yield f"  locals {quote('; '.join(assignments), 900)}"
+
+
+def _without_internals(held: Any, named: set[str], *, keep_plain: bool) -> Any:
+    """Of an object that holds other objects, keep the attributes that the source names, and perhaps the plain ones."""
+    if not isinstance(held, dict):
+        return held
+    if not (_is_object(held) and any(map(_is_object, held.values()))):
+        return {key: _without_internals(part, named, keep_plain=False) for key, part in held.items()}
+    kept = {
+        key: _without_internals(part, named, keep_plain=keep_plain)
+        for key, part in held.items()
+        if key in named or (keep_plain and key != "__type__" and not (isinstance(part, dict) or is_opaque(part)))
+    }
+    if not kept:
+        return f"<{held['__type__']}>"
+    left_out = len(held) - len(kept) - 1
+    return {"__type__": held["__type__"], **kept} | ({"…": f"+{left_out}"} if left_out else {})
+
+
+def _is_object(held: Any) -> bool:
+    return isinstance(held, dict) and "__type__" in held
 
 
 def _stack_text(text: str) -> list[str]:

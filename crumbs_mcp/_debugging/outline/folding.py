@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
+from itertools import pairwise
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import DbQuery, DbRow
@@ -14,6 +15,7 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._runs.routine import Routine, routine_events
 from crumbs_mcp._runs.run import Run
+from crumbs_mcp._runs.writes import is_commit
 
 _MAX_READS_IN_FULL, _MAX_COLUMNS_IN_FULL = 7, 80
 _MIN_SHARE_ALIKE = 0.8
@@ -82,12 +84,18 @@ def _result(read: Event) -> object:
 
 
 def _idle_transaction_ends(steps: Sequence[Event], folded: Collection[Event]) -> Iterator[Event]:
-    """Yield the commits and rollbacks that end nothing but folded writes."""
+    """Yield the commits and rollbacks that end nothing but folded writes, and each commit that another follows."""
     wrote: set[bool] = set()
+    ends: list[Event] = []
     for step in steps:
         if ends_transaction(step):
             if wrote == {False} and not step.failed:
                 yield step
+            else:
+                ends.append(step)
             wrote = set()
         elif isinstance(step, DbQuery | DbRow) and (is_write(step) or step in folded):
             wrote.add(step not in folded)
+    for end, following in pairwise(ends):
+        if all(isinstance(one, DbQuery) and is_commit(one) for one in (end, following)):
+            yield end

@@ -1,14 +1,18 @@
 """What an HTML reply says. Its markup would fill a summary with the start of a page's head."""
 
 from html.parser import HTMLParser
-from typing import Any
+
+from crumbs_core.model.kinds import HttpServer
 
 _MAX_PARSED = 40_000
 _UNREAD = ("script", "style", "nav", "header", "svg", "template", "noscript", "select")
 
 
-def is_page(body: Any) -> bool:
-    return isinstance(body, str) and body.lstrip()[:14].lower().startswith(("<!doctype html", "<html"))
+def is_html(request: HttpServer) -> bool:
+    """Whether a reply is a page, or a fragment of one."""
+    start = body.lstrip()[:14].lower() if isinstance(body := request.response_body, str) else ""
+    is_declared = "html" in str(request.response_headers.get("content-type"))
+    return start.startswith(("<!doctype html", "<html")) or (is_declared and start.startswith("<"))
 
 
 def page_text(html: str) -> str:

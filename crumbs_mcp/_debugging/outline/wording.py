@@ -16,7 +16,7 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_core.model.naming import is_control, is_write
 from crumbs_mcp._debugging.outline.folding import Fold
-from crumbs_mcp._debugging.outline.pages import is_page, page_text
+from crumbs_mcp._debugging.outline.pages import is_html, page_text
 from crumbs_mcp._debugging.outline.steps import ends_transaction, is_asset, notable_attributes, notable_headers
 from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._findings.groups import groups
@@ -31,7 +31,7 @@ _NOTABLE_MS = 100
 _LONGEST_STATEMENT = 260
 _LONGEST_MARKUP = 400
 _MANY_COLUMNS, _WIDE_ROW = 3, 8
-_MORE_THAN_VALUES = re.compile(r"\b(?:SELECT|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
+_MORE_THAN_VALUES = re.compile(r"\b(?:FROM|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
 _FOLDS: dict[Routine | Fold, str] = {
     Routine.FIXTURES: "of fixtures",
     Routine.SCHEMA: "of the schema",
@@ -72,8 +72,8 @@ def folded_line(folded: dict[Event, Routine | Fold]) -> str | None:
 
 def reply_line(request: HttpServer, room: int) -> str:
     body = request.response_body
-    if is_page(body) and len(body) > _LONGEST_MARKUP:
-        return f"Reply, the text of an HTML page: {quote(page_text(body), room * 2 // 3)}"
+    if is_html(request) and len(body) > _LONGEST_MARKUP:
+        return f"Reply, the text of its HTML: {quote(page_text(body), room * 2 // 3)}"
     return f"Reply: {value(body, room)}"
 
 

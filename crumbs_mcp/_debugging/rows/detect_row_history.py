@@ -6,8 +6,7 @@ from typing import Literal
 
 from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Test
 from crumbs_mcp._debugging.baseline.differences import differences
-from crumbs_mcp._debugging.rows.history import RelevantWrite, relevant_writes
-from crumbs_mcp._debugging.rows.statements import conditions
+from crumbs_mcp._debugging.rows.history import RelevantWrite, meets_conditions, relevant_writes
 from crumbs_mcp._debugging.rows.writers import ExplainedChange, explain_change, findings_in
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
@@ -63,7 +62,7 @@ def _problem(case: Case, run: Run, write: RelevantWrite) -> Problem | None:
 
 
 def _needed_deleted_row(case: Case, run: Run, write: RelevantWrite) -> bool:
-    if not (write.lookup.found_nothing and _would_have_matched(write)):
+    if not (write.lookup.found_nothing and meets_conditions(write, write.change.before)):
         return False
     if run.failed:
         return True
@@ -79,16 +78,6 @@ def _needed_deleted_row(case: Case, run: Run, write: RelevantWrite) -> bool:
 def _names(run: Run, values: Iterable[str]) -> bool:
     """Whether a run's input, or a segment of its path, is one of some normalized values."""
     return not (run.input_values | set(map(normalize, run.path.split("/")))).isdisjoint(values)
-
-
-def _would_have_matched(write: RelevantWrite) -> bool:
-    """Whether the deleted row met all that the query compares for equality, not only what identifies it."""
-    row = {column.lower(): value for column, value in write.change.before.items()}
-    return all(
-        normalize(row[column]) in map(normalize, values)
-        for (table, column), values in conditions(write.lookup.query).items()
-        if table == write.lookup.table and column in row
-    )
 
 
 def _path_used_by_crash(run: Run, write: RelevantWrite) -> str | None:

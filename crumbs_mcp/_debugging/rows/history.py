@@ -72,6 +72,16 @@ def writes_for_lookups(case: Case, run: Run, lookups: list[Lookup]) -> list[Rele
     return sorted(heaviest.values(), key=lambda write: (-write.weight, -write.change.event.ts))
 
 
+def meets_conditions(write: RelevantWrite, image: dict[str, Any]) -> bool:
+    """Whether an image of the written row meets all that the query compares for equality, not only its key."""
+    row = {column.lower(): value for column, value in image.items()}
+    return all(
+        normalize(row[column]) in map(normalize, values)
+        for (table, column), values in conditions(write.lookup.query).items()
+        if table == write.lookup.table and column in row
+    )
+
+
 def _take_new(lookups: list[Lookup], asked: set[tuple[str, str, str]]) -> list[Lookup]:
     """Return the lookups that are not in `asked`, as far as the limit allows, and add them to it."""
     new = []

@@ -5,7 +5,7 @@ from typing import Any
 
 from crumbs_core.model.kinds import DbQuery, DbRow, Http, Log, Test
 from crumbs_core.model.naming import is_write
-from crumbs_mcp._debugging.rows.history import RelevantWrite
+from crumbs_mcp._debugging.rows.history import RelevantWrite, meets_conditions
 from crumbs_mcp._debugging.rows.lookups import names_one_row
 from crumbs_mcp._debugging.rows.statements import conditions, parsed
 from crumbs_mcp._runs.routine import Routine, routine_events
@@ -46,6 +46,8 @@ def _may_have_read(write: RelevantWrite) -> bool:
     rows = DbQuery.rows.of(query)
     if not rows:
         return bool(write.lookup.where)
+    if not meets_conditions(write, write.change.after):
+        return False
     if write.lookup.table != query.table.lower() or not key or not key.keys() <= rows[0].keys():
         return True
     return any(key.items() <= row.items() for row in rows) or len(rows) < (DbQuery.row_count.of(query) or 0)
