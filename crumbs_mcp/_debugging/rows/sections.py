@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from crumbs_mcp._debugging.rows.caches import cache_filler
 from crumbs_mcp._debugging.rows.changes import RowChange
 from crumbs_mcp._debugging.rows.repeats import earlier_duplicate
+from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._debugging.rows.wording import change_text, other_run_text, problem_lines
 from crumbs_mcp._debugging.rows.writer_ranking import RankedWriter, ranked_writers
 from crumbs_mcp._debugging.rows.writers import explain_change, other_run
@@ -12,6 +13,7 @@ from crumbs_mcp._findings.finding import reported
 from crumbs_mcp._render.labels import at, row_name
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
+from crumbs_mcp._render.quoting import value
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import SECRET, scalars
 
@@ -40,18 +42,26 @@ def _writer_item(page: Page, run: Run, writer: RankedWriter) -> SectionLine:
 
 
 def _change_text(run: Run, change: RowChange) -> str:
-    """A new row that this run read is among its steps already."""
-    key = change.key.items()
-    if key and change.took_effect and not change.before:
-        read = (row for query in run.queries if query.table == change.event.table for row in query.rows[:_ROWS_SHOWN])
-        if any(key <= row.items() and len(row) >= len(change.after) for row in read):
-            return f"inserted into {row_name(change.event.table, change.key)}{at(change.query)}"
-    return change_text(change)
+    """Of a new row, only the columns that this run asked for are given, and none if its steps show them."""
+    queries = [query for query in run.queries if change.table in parsed(query).tables]
+    if not (queries and change.key and change.took_effect and not change.before):
+        return change_text(change)
+    read = (row for query in queries if query.table == change.event.table for row in query.rows[:_ROWS_SHOWN])
+    text = f"inserted into {row_name(change.event.table, change.key)}"
+    if not any(change.key.items() <= row.items() for row in read):
+        named = [parsed(query).mentioned for query in queries]
+        used = {
+            column: cell
+            for column, cell in change.after.items()
+            if column not in change.key and any(columns is None or column.lower() in columns for columns in named)
+        }
+        text += f": {value(used, 300)}" if used else ""
+    return text + at(change.query)
 
 
 def _related_runs(page: Page, run: Run) -> Iterator[str]:
     duplicate = earlier_duplicate(page.case, run)
-    only_secrets = {value for _, value in scalars(run.input)} == {SECRET}  # which all look alike
+    only_secrets = {given for _, given in scalars(run.input)} == {SECRET}  # which all look alike
     if duplicate and not only_secrets and duplicate not in reported(page.findings):
         yield f"An identical request came before: {other_run_text(other_run(run, duplicate), page)}"
     if not run.queries and not page.findings and (filler := cache_filler(page.case, run)):
