@@ -53,9 +53,10 @@ def test_the_wrong_part_of_an_asserted_text_is_traced_to_its_birth(suite):
     assert first.function == "initials" and 'first returned «"ABDE"»' in first.reason
 
 
-def test_the_function_that_built_a_statement_is_named_beside_the_one_that_ran_it(served):
+def test_the_function_that_built_a_statement_comes_before_the_one_that_ran_it(served):
     summary = served.summary("/items -> 500")
-    assert set(names(summary)[:2]) == {"order_by", "fetch"}
+    assert names(summary)[0] == "order_by"
+    assert "on_stack" not in served.kinds("/items -> 500", "run_query") and "inner" not in summary.text
     assert 'ORDER BY group LIMIT 10"», which stands in the SQL' in reason(summary, "order_by")
 
 
@@ -76,7 +77,7 @@ def test_a_function_that_handed_a_bad_value_on(suite):
 
 
 def test_a_new_input_and_a_word_of_the_url_lead_to_a_function(served):
-    assert "got the input 9, unlike similar passing runs" in reason(served.summary("/pages/"), "footer")
+    assert served.summary("/pages/").text.count("got the input 9, unlike similar passing runs") == 1
     assert "shared_word" in served.kinds("/search", "search_names")
     assert "shared_word" not in served.kinds("/pages/", "footer")
 

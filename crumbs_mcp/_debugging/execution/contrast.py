@@ -33,9 +33,16 @@ class Contrast:
         """By the id of each function that can be a suspect, the blocks that it took before the run failed."""
         taken, functions = blocks_of(self.run), self.execution.functions
         own = {id: taken.get(id, 0) | 1 for id, function in functions.items() if not is_test_code(function.file)}
+        own = {id: bits for id, bits in own.items() if not self._only_forwards(id)}
         for repeat in self.peers.repeats:  # what one of them lacks was warm-up, and did not make the result
             own = {id: bits & repeat.blocks[id] | 1 for id, bits in own.items() if id in repeat.blocks}
         return blocks_before(self.failure, self.execution, own)
+
+    def _only_forwards(self, function: str) -> bool:
+        """Whether it is one statement that hands on whatever it is given, as a decorator's wrapper does."""
+        blocks, calls = self.execution.functions[function].blocks, self.execution.calls_of.get(function)
+        is_plain = [len(block.lines) for block in blocks] == [1]
+        return is_plain and bool(calls and calls[0].children and {"args", "kwargs"} <= calls[0].arguments.keys())
 
     @cached_property
     def appearances(self) -> list[Appearance]:

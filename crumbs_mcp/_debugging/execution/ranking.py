@@ -118,7 +118,10 @@ def _ranked(case: Case) -> Ranking:
         return Ranking(failed=run.failed)
     contrast = Contrast(case, run, execution)
     evidence = _evidence_by_function(contrast)
-    suspects = [_suspect(contrast, id, evidence[id]) for id in _best(contrast, evidence)]
+    suspects: list[RankedFunction] = []
+    for id in _best(contrast, evidence):
+        told = [one.facts for suspect in suspects for one in suspect.evidence if isinstance(one.facts, facts.NewInput)]
+        suspects.append(_suspect(contrast, id, [one for one in evidence[id] if one.facts not in told]))
     return Ranking(suspects, run.failed, len(contrast.peers.passing), execution.calls_made, len(execution.calls))
 
 
@@ -168,7 +171,8 @@ def _suspect(contrast: Contrast, id: str, evidence: list[Evidence]) -> RankedFun
     function, calls = contrast.execution.functions[id], contrast.execution.calls_of.get(id, [])
     evidence = sorted(evidence, key=_place_in_reason)
     only_call = calls[0].place if function.count == len(calls) == 1 else None
-    place = next((one.call for one in evidence if one.call), only_call)
+    by_detail = sorted(evidence, key=lambda one: isinstance(one.facts, facts.Coverage) and one.facts.failing == 1)
+    place = next((one.call for one in by_detail if one.call), only_call)
     call = next((call for call in calls if call.place == place and not _needs_few_words(contrast)), None)
     arguments = call.arguments if call else {}
     result = call.outputs if call and not call.record.yields else []

@@ -11,6 +11,8 @@ from crumbs_mcp._debugging.execution.facts import Symptom
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import is_opaque
 
+STATEMENT_START = 40
+"""A statement is recognised by so many characters, because a call's copy of it may be cut."""
 _MAX_MESSAGE, _MAX_LITERAL, _MAX_SENT = 4000, 600, 30_000
 _MAX_WORDS = 12
 _COMPARISON = re.compile(r" (?:==|!=|<=|>=|<|>|is not|is|not in|not found in|in) ")

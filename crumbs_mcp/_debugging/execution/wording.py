@@ -43,11 +43,22 @@ def callable_name(suspect: RankedFunction) -> str | None:
 
 
 def reason(suspect: RankedFunction) -> str:
+    if _has_only_values(suspect) and (values := _call_values(suspect)):
+        return f"{values}, unlike in similar passing runs"
     return "; ".join(_reasons(suspect))
 
 
 def call_values(suspect: RankedFunction) -> str:
     """The arguments and the result, without objects and without what the reason shows. It may be empty."""
+    return "" if _has_only_values(suspect) else _call_values(suspect)
+
+
+def _has_only_values(suspect: RankedFunction) -> bool:
+    [first, *_] = _telling(suspect.evidence)
+    return isinstance(first.facts, facts.NewCall) and first.call == suspect.call
+
+
+def _call_values(suspect: RankedFunction) -> str:
     shown = [getattr(one.facts, "value", None) for one in _telling(suspect.evidence)]
     shown += [part for one in suspect.evidence[:1] for part in _condition_values(one.facts)]
     arguments = {key: one for key, one in suspect.arguments.items() if _is_plain(one) and one not in ([], {})}
@@ -83,14 +94,13 @@ def _telling(evidence: list[Evidence]) -> list[Evidence]:
 def _vagueness(evidence: Evidence) -> int:
     found = evidence.facts
     if isinstance(found, facts.Coverage):
-        return 2 if found.passing == found.all_passing else 0
-    return 1
+        return 3 if found.passing == found.all_passing else 1
+    return 0 if isinstance(found, facts.NewCall) else 2
 
 
 def _is_vague(found: facts.Facts) -> bool:
     if isinstance(found, facts.Coverage):
-        usual = found.all_passing if found.condition.text else found.all_passing / 2
-        return found.all_failing == 1 and found.passing >= usual
+        return found.all_failing == 1 and found.passing * 2 >= found.all_passing
     if isinstance(found, facts.Supplied):
         return not _is_plain(found.value)
     return isinstance(found, facts.NewCall | facts.SharedWord)

@@ -18,8 +18,20 @@ def order_by(column):
     return f"ORDER BY {column} LIMIT 10"
 
 
+def traced(function):
+    def inner(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return inner
+
+
+def run_query(statement):
+    return db.execute(statement).fetchall()
+
+
+@traced
 def fetch(clause):
-    return db.execute(f"SELECT name FROM items {clause}").fetchall()
+    return run_query(f"SELECT name FROM items {clause}")
 
 
 def apology(error):

@@ -10,14 +10,20 @@ from crumbs_mcp._debugging.execution.appearances import Appearance, texts_in
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import LinkedCall, served_runs
 from crumbs_mcp._debugging.execution.facts import Birth, Evidence
-from crumbs_mcp._debugging.execution.symptoms import BadValue, OddText, bad_values, compared_texts, sent_texts
+from crumbs_mcp._debugging.execution.symptoms import (
+    STATEMENT_START,
+    BadValue,
+    OddText,
+    bad_values,
+    compared_texts,
+    sent_texts,
+)
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._runs.values import is_volatile
 
 _MIN_DISTINCTIVE = 3
 """A text or number of fewer characters turns up by chance, so it is followed back call by call."""
 _MAX_PEERS = 6
-_STATEMENT_START = 40
 _PASSED_ON = 0.6
 """The strength of a value that a function gave to another. It may have read it from an object instead of making it."""
 _ONLY_DIFFERENT = 0.6
@@ -30,7 +36,13 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
     for odd in _odd_texts(contrast):
         yield from _shared_out(list(_births_within(odd, contrast)), 1 if odd.is_wrong else _ONLY_DIFFERENT)
     if exception := contrast.failure.event:
-        yield from _shared_out([one for bad in bad_values(exception) for one in _birth_of(bad, contrast)], 1)
+        made = [bad for bad in bad_values(exception) if bad.value not in _given(contrast)]
+        yield from _shared_out([one for bad in made for one in _birth_of(bad, contrast)], 1)
+
+
+def _given(contrast: Contrast) -> list[str]:
+    """What came with the run's input was not born in it."""
+    return texts_in([run.input for run in served_runs(contrast.run) or [contrast.run]])
 
 
 def _shared_out(found: list[Evidence], strength: float) -> Iterator[Evidence]:
@@ -56,7 +68,7 @@ def _odd_texts(contrast: Contrast) -> Iterator[OddText]:
 
 def _births_within(odd: OddText, contrast: Contrast) -> Iterator[Evidence]:
     """Yield the source of each value that brought something into an odd text. What only wraps such a value did not."""
-    given = texts_in([run.input for run in served_runs(contrast.run) or [contrast.run]])
+    given = _given(contrast)
     unexplained = _pairs(odd.text).difference(_pairs(odd.usual), *map(_pairs, given))
     new_words: _Pairs = set()
     is_rewritten = odd.symptom == "statement" and "%s" not in odd.text  # a driver may replace placeholders
@@ -76,10 +88,10 @@ def _births_within(odd: OddText, contrast: Contrast) -> Iterator[Evidence]:
 
 def _built_in_place(contrast: Contrast, odd: OddText, unexplained: _Pairs) -> Iterator[Evidence]:
     """An odd statement that no call passed or returned comes from the function that ran it."""
-    starts = {text[:_STATEMENT_START] for text in contrast.first_appearances}
+    starts = {text[:STATEMENT_START] for text in contrast.first_appearances}
     for query in {query.statement: query for query in contrast.run.queries}.values():
         place = CodeLocation.of_caller(query)
-        if not place or not place.line or query.statement[:_STATEMENT_START] in starts:
+        if not place or not place.line or query.statement[:STATEMENT_START] in starts:
             continue
         function = contrast.execution.function_at(place.file, place.line)
         if function and query.failed == odd.is_wrong and (brought := unexplained & _pairs(query.statement)):
@@ -102,12 +114,20 @@ def _birth_of(bad: BadValue, contrast: Contrast) -> Iterator[Evidence]:
     if len("".join(texts_in([bad.value]))) < _MIN_DISTINCTIVE:
         source = _followed_back(bad, contrast.appearances, contrast.failure.call)
     else:
-        source = next((one for one in contrast.appearances if _has(one, bad)), None)
+        holders = [one for one in contrast.appearances if _has(one, bad)]
+        source = next((one for one in holders if not _is_usual(one, contrast)), next(iter(holders), None))
     if source and bad.is_word:
         text = next(text for text in source.parts if bad.value in text)
         yield from _evidence(source, Birth(source.parts[text], bad.symptom, odd_from=text.find(bad.value)))
     elif source:
         yield from _evidence(source, Birth(bad.value, bad.symptom))
+
+
+def _is_usual(appearance: Appearance, contrast: Contrast) -> bool:
+    """Whether the function had the same values in a passing run, where they did no harm."""
+    id = appearance.call.function.id
+    calls = (call for other in contrast.passing_executions for call in other.calls_of.get(id, ()))
+    return appearance.values in (one.outputs if appearance.is_output else [*one.arguments.values()] for one in calls)
 
 
 def _followed_back(bad: BadValue, appearances: list[Appearance], crashed: LinkedCall | None) -> Appearance | None:

@@ -20,7 +20,7 @@ _INDEPENDENT_GAP = 3.0
 """Similar tests pass or fail together, so a gap in log-likelihood beyond this counts only by its logarithm."""
 _SAME_PATH = 2.5
 """What a function's log-odds lose if every passing run took just the same blocks in it."""
-_STATEMENT_SIZE, _CONDITION_SIZE = 0.15, 0.3
+_STATEMENT_SIZE, _CONDITION_SIZE = 0.3, 0.3
 """Beside an operator or a constant, which counts as 1."""
 _OWN_FACT_SHARE = 0.1
 """The share of all chances that a fact such as a crash adds to its function, however many others the run has."""
@@ -54,7 +54,7 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
         chances[id] = sum(chance(one.size, one.log_likelihood) for one in some) * math.exp(-_SAME_PATH * same_path)
     for place, id in enumerate(_best_in_order(contrast, blocks)):
         chances[id] *= 1 + 1 / (1 + place)
-    own_fact = chance(_OWN_FACT_SHARE * sum(chances.values()), alone)
+    own_fact = chance(_STATEMENT_SIZE + _OWN_FACT_SHARE * sum(chances.values()), alone)
     chances = {id: found + own_fact * own_facts.get(id, 0) for id, found in chances.items()}
     best_chance = max(chances.values(), default=1)
     for id, some in blocks.items():

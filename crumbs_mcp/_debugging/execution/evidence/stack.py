@@ -3,24 +3,47 @@
 from collections.abc import Iterator
 
 from crumbs_core.model.calls import TracedFunction
+from crumbs_mcp._debugging.execution.appearances import texts_in
 from crumbs_mcp._debugging.execution.contrast import Contrast
-from crumbs_mcp._debugging.execution.facts import CallPlace, Evidence, OnStack
+from crumbs_mcp._debugging.execution.execution import LinkedCall, place_of
+from crumbs_mcp._debugging.execution.facts import Evidence, OnStack
+from crumbs_mcp._debugging.execution.symptoms import STATEMENT_START
 
 
 def find(contrast: Contrast) -> Iterator[Evidence]:
     failure = contrast.failure
     if not failure.raised:
         return
-    calls: dict[str, CallPlace] = {}
+    calls: dict[str, LinkedCall] = {}
     call = failure.call
     while call:
-        calls.setdefault(call.function.id, call.place)
+        calls.setdefault(call.function.id, call)
         call = call.parent
     lines: dict[str, int] = {}
     for function, line in _frames(contrast):
         lines.setdefault(function.id, line)
+    rejected = _rejected_statement(contrast)
+    place = 1 if rejected else 0  # the first place is then that of the function which built it
     for depth, (id, line) in enumerate(lines.items()):
-        yield Evidence(id, line, OnStack(failure.raised.exception.type, depth), 1 / (1 + depth), calls.get(id))
+        if id in contrast.blocks and not (rejected and id in calls and _was_given(calls[id], rejected)):
+            facts = OnStack(failure.raised.exception.type, depth)
+            yield Evidence(id, line, facts, 1 / (1 + place), place_of(calls.get(id)))
+            place += 1
+
+
+def _rejected_statement(contrast: Contrast) -> str:
+    """Return the start of the statement, if the run's exception is the database's answer to one."""
+    exception = contrast.failure.event
+    message = exception.message.partition("\n")[0] if exception else ""
+    for query in reversed(contrast.run.queries):
+        said = query.error.partition("\n")[0].partition(": ")[2]
+        if query.failed and said and said in message:
+            return query.statement[:STATEMENT_START]
+    return ""
+
+
+def _was_given(call: LinkedCall, statement: str) -> bool:
+    return any(text.replace("%s", "?").startswith(statement.replace("%s", "?")) for text in texts_in([call.arguments]))
 
 
 def _frames(contrast: Contrast) -> Iterator[tuple[TracedFunction, int]]:

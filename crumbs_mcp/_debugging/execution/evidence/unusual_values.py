@@ -61,7 +61,7 @@ def _shape(value: Any) -> str:
     if isinstance(value, dict) and "__type__" in value:
         return str(value["__type__"])
     kind = type(value).__name__
-    return f"a {kind}" if value else f"an empty {kind}"
+    return f"a non-empty {kind}" if value else f"an empty {kind}"
 
 
 def _values(call: LinkedCall) -> Iterator[tuple[str, Any]]:
