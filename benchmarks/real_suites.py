@@ -55,7 +55,7 @@ PROJECTS = [
     Project("freezegun", "1.5.5", ["pytest"], ["tests"]),
     Project("structlog", "26.1.0", ["pytest", "pytest-asyncio", "simplejson", "time-machine", "greenlet"], ["tests"]),
     Project("click", "8.5.1", ["pytest==9.0.2"], ["tests"]),
-    Project("markdown", "3.11.5", ["pytest", "pyyaml"], ["tests", "-W", "ignore"]),
+    Project("markdown", "3.11.5", ["pytest", "pyyaml"], ["tests", "--ignore-glob=*md_in_html.py"]),
     Project("jinja2", "3.1.6", ["pytest", "trio"], ["tests"]),
     Project(
         "pyparsing", "3.3.4", ["pytest", "railroad-diagrams", "jinja2"], ["tests/test_unit.py", "-k", "WithoutPackrat"]

@@ -17,6 +17,8 @@ _MAX_NAMES = 200
 _IDLE_SECONDS = 0.25
 """A request that follows such a pause is treated like the first ones, since someone may be trying things out."""
 _FIRST_CALLS = 5
+_MOST_CALLS, _MOST_CALLS_IF_FAVOURED = 30, 250
+"""Of one function in one run."""
 _SHARE_OF_ONE_RUN = 8
 """A run may spend an eighth of what is left on further calls."""
 _MIN_FURTHER_CALLS = 200
@@ -72,10 +74,10 @@ class Budget:
         self._ended_at = now
         further, sketches = int(self._recording.tokens) // _SHARE_OF_ONE_RUN, max(1, int(self._sketching.tokens))
         if is_favoured:
-            return Allowance(_FIRST_CALLS, max(further, _MIN_FURTHER_CALLS), sketches), True
+            return Allowance(_FIRST_CALLS, max(further, _MIN_FURTHER_CALLS), _MOST_CALLS_IF_FAVOURED, sketches), True
         if further >= _MIN_FURTHER_CALLS:
-            return Allowance(1, further, sketches), False
-        return Allowance(int(self._recording.tokens > 0), 0, 1), False
+            return Allowance(1, further, _MOST_CALLS, sketches), False
+        return Allowance(int(self._recording.tokens > 0), 0, 1, 1), False
 
     def note_recorded(self, trace: Trace, counters: list[Counter], is_test: bool) -> None:
         self._ended_at = real.monotonic()

@@ -28,6 +28,7 @@ class Call(Counter):
         self.add(0)
         self.function = counter.function
         self.counter = counter
+        self.frequent = counter.frequent
         self.listener = listener
         self.parent = parent
         self.is_marked = is_marked

@@ -7,6 +7,7 @@ expect a `RecursionError` from whatever it calls itself.
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Callable
 from types import CodeType, FrameType, TracebackType
 from typing import Any, Protocol, TypeVar
@@ -24,6 +25,8 @@ _INERT_FUNCTION = """type("Inert", (), {
     "enter": lambda self, *arguments: self,
     "__contains__": lambda self, block: True,
 })()"""
+_NONE_YET: dict[Any, Any] = {}
+_handled_exception = sys.exc_info
 _GLOBALS = globals()
 _SUPPRESS = contextlib.suppress
 _name_of = type.__dict__["__name__"].__get__  # which no metaclass can override
@@ -57,14 +60,15 @@ class Listener(Protocol):
 class Function:
     """An instrumented function."""
 
+    __slots__ = ("_active_span", "code", "file", "idle", "info", "known_blocks")
     # These are not globals, because a finalizer may run after the interpreter has cleared those.
-    _active_span = spans.active.get
     _inherited_span = spans.inherited.get
     _span_fallbacks = spans.fallbacks
     outside_spans: Any = None
     """While a script is traced, what stands in for a span in the code that has none."""
 
     def __init__(self, file: str, info: FunctionInfo) -> None:
+        self._active_span = spans.active.get
         self.file = file
         self.info = info
         self.code: CodeType | None = None
@@ -115,7 +119,7 @@ class Counter(set[int]):
     """
 
     __slots__ = (
-        *("bits", "count", "function", "last_sketch", "late", "listener"),
+        *("bits", "count", "frequent", "function", "last_sketch", "late", "listener"),
         *("quiet_blocks", "recorded", "sketch", "sketches_left"),
     )
 
@@ -127,6 +131,8 @@ class Counter(set[int]):
         self.quiet_blocks = quiet_blocks
         """As bits, those of which the listener is not told."""
         self.count = self.recorded = self.sketches_left = 0
+        self.frequent: dict[tuple[int, int], Any] = _NONE_YET
+        """The types of exception that keep leaving it at an instruction, or keep being caught on a (negated) line."""
         self.late = 0
         """How many of the counted calls are being recorded from some point on, and have not ended."""
         self.sketch: list[Any] | None = None
@@ -140,7 +146,9 @@ class Counter(set[int]):
     __enter__ = staticmethod(tuple)  # does nothing, faster than a method
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if (kind is not None or self.sketch or self.late) and self.listener:
+        if (
+            self.sketch or self.late or (traceback is not None and (id(kind), traceback.tb_lasti) not in self.frequent)
+        ) and self.listener:
             try:
                 frame, sketch = real.getframe(1), self.sketch
                 if sketch and sketch[0] == id(frame):
@@ -195,10 +203,13 @@ class Counter(set[int]):
         """An exception handler begins."""
         try:
             if self.listener:
-                frame = real.getframe(1)
                 if block not in self:
                     self.took(block)
-                self.listener.note_caught(self, self.function.info.blocks[block].line, frame)
+                line = self.function.info.blocks[block].line
+                if handler := self.frequent.get((id(_handled_exception()[0]), -line)):
+                    handler["count"] += 1
+                else:
+                    self.listener.note_caught(self, line, real.getframe(1))
         except RecursionError:
             pass
 

@@ -23,8 +23,6 @@ _MAX_REPEATS = 10
 """After so many exceptions of one type at one place, the origin of further ones is not looked up."""
 _MAX_IMPORT_CALLS = 20_000
 """So many calls are left out because an import made them. Telling that costs too much to do it for ever."""
-_SHARE_OF_ONE_FUNCTION = 8
-"""One function may use an eighth of a run's further calls."""
 _ARGUMENTS_OF_ERROR = BaseException.__dict__["args"].__get__
 _TRACEBACK_OF_ERROR = BaseException.__dict__["__traceback__"].__get__
 _GROUP: Any = getattr(builtins, "ExceptionGroup", None)
@@ -39,6 +37,8 @@ class Allowance(NamedTuple):
     """Of each function."""
     further_calls: int
     """Of all functions together."""
+    calls_per_function: int
+    """The most of one function, with its further calls."""
     sketches: int
     """Of each function, once it is only counted."""
 
@@ -56,13 +56,12 @@ class Trace:
         self.is_recording = True
         self._span = span
         self._only_counted = only_counted
-        self._first_calls, self._further_calls, self._sketches = allowance
+        self._first_calls, self._further_calls, self._calls_per_function, self._sketches = allowance
         self._is_thorough = self._further_calls > 0
-        self._calls_per_function = self._first_calls + self._further_calls // _SHARE_OF_ONE_FUNCTION
         self._open: dict[int, Call] = {}
         """By the id of their frame, the recorded calls that have not ended."""
-        self._repeats: dict[tuple[Function, int, int], list[Any]] = {}
-        """For a type of exception at a place, how often it came, and the handler's item if it was caught there."""
+        self._repeats: dict[tuple[Function, int, int], int] = {}
+        """How often a type of exception has come to a place."""
         self._earlier_imports = len(_imports_under_way)
         self._import_calls = 0
         self.clock = itertools.count(1).__next__
@@ -163,10 +162,11 @@ class Trace:
         """A call ends that is recorded, that may be, or that an exception leaves."""
         traceback = None if error is None or type(error) is GeneratorExit else _TRACEBACK_OF_ERROR(error)
         if traceback is not None:
-            repeats = self._repeats.setdefault((probes.function, id(type(error)), traceback.tb_lasti), [0])
-            repeats[0] += 1
-            if repeats[0] <= _MAX_REPEATS:
-                self._note_raised(probes, error, frame, is_first=repeats[0] == 1)
+            repeats = self._count(probes, error, traceback.tb_lasti)
+            if repeats <= _MAX_REPEATS:
+                self._note_raised(probes, error, frame, is_first=repeats == 1)
+            else:
+                probes.frequent = {**probes.frequent, (id(type(error)), traceback.tb_lasti): None}
         call = self._open.pop(id(frame), None)
         if call is None:
             return
@@ -212,12 +212,15 @@ class Trace:
         kind, error, _ = _handled_exception()
         if error is None or kind is GeneratorExit:
             return
-        repeats = self._repeats.setdefault((probes.function, id(kind), -line), [0, None])
-        repeats[0] += 1
-        if repeats[0] <= _MAX_REPEATS:
-            repeats[1] = self._handler(probes, error, line, frame)
-        if repeats[1]:
-            repeats[1]["count"] += 1
+        handler = self._handler(probes, error, line, frame) or {"count": 0}
+        handler["count"] += 1
+        if self._count(probes, error, -line) >= _MAX_REPEATS:
+            probes.frequent = {**probes.frequent, (id(kind), -line): handler}
+
+    def _count(self, probes: Counter, error: object, place: int) -> int:
+        key = (probes.function, id(type(error)), place)
+        repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
+        return repeats
 
     @guarded
     def _handler(self, probes: Counter, error: BaseException, line: int, frame: FrameType) -> Any:
