@@ -64,7 +64,7 @@ def _settings_named_by(function: Function) -> list[_Setting]:
     found: list[_Setting] = []
     if "environ" in code.co_names or "getenv" in code.co_names:
         found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
-    for name in code.co_names:
+    for name in _global_names(code):
         value = namespace.get(name, _ABSENT)
         if _CONSTANT(name) and _is_safe_value(value):
             found.append((name, module, (name,)))
@@ -75,6 +75,18 @@ def _settings_named_by(function: Function) -> list[_Setting]:
                 (f"{name}.{inner}", module, (name, inner)) for inner in filter(_CONSTANT, vars(value).keys() & names)
             ]
     return found
+
+
+def _global_names(code: CodeType) -> list[str]:
+    """`co_names` also has the attributes that the code reads. `dis` would be much slower than this."""
+    from opcode import opname
+
+    places, high, instructions = set(), 0, code.co_code
+    for operation, argument in zip(instructions[::2], instructions[1::2]):
+        if opname[operation] == "LOAD_GLOBAL":
+            places.add((high | argument) >> 1)
+        high = (high | argument) << 8 if opname[operation] == "EXTENDED_ARG" else 0
+    return [code.co_names[place] for place in sorted(places)]
 
 
 def _variables(code: CodeType) -> Iterator[str]:

@@ -168,3 +168,16 @@ def test_a_failing_test_keeps_the_trace_of_its_request_past_the_budget(run, writ
     """)  # fmt: skip
     bundle = re.search(r"crumbs summary (\w+)", run("-m", "pytest", status=1))[1]
     assert "count=4321" in crumbs("calls", bundle, "price").stdout
+
+
+def test_an_attribute_is_not_taken_for_the_setting_of_that_name(each_python, run, write, traced):
+    write("app.py", """
+        import crumbs_recorder, types
+        POST, LIMIT = "form", 3
+        def view(request):
+            return request.POST, LIMIT
+        with crumbs_recorder.bundle("run"):
+            view(types.SimpleNamespace(POST={}))
+    """)  # fmt: skip
+    run("app.py", python=each_python)
+    assert traced()["run"].event["data"]["settings"] == {"LIMIT": 3}
