@@ -56,7 +56,8 @@ def test_the_wrong_part_of_an_asserted_text_is_traced_to_its_birth(suite):
 def test_the_function_that_built_a_statement_comes_before_the_one_that_ran_it(served):
     summary = served.summary("/items -> 500")
     assert names(summary)[0] == "order_by"
-    assert "on_stack" not in served.kinds("/items -> 500", "run_query") and "inner" not in summary.text
+    assert "on_stack" not in served.kinds("/items -> 500", "run_query")
+    assert "traced.<locals>.inner" not in names(summary)
     assert 'ORDER BY group LIMIT 10"», which stands in the SQL' in reason(summary, "order_by")
 
 

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from crumbs_core.model.calls import parse_trace
 from crumbs_mcp import Library
+from crumbs_mcp._runs import traces
+from tests.support.mutations import as_json, damaged
 from tests.support.processes import crumbs
 
 
@@ -54,6 +57,19 @@ def test_the_values_of_a_call_are_shown_unless_the_reason_has_them(suite):
 
 def test_the_next_call_is_about_the_first_suspect(suite):
     assert 'function="shipping")' in suite.summary("test_heavy").text.rpartition("Next: get_calls(")[2]
+
+
+@pytest.mark.parametrize("test", ["test_new_country", "test_grouped_amount", "test_both_reductions"])
+def test_a_damaged_trace_still_gives_a_summary(suite, test, monkeypatch):
+    id, stored = suite.id(test), []
+    monkeypatch.setattr(traces, "parse_trace", lambda content: stored.append(content) or parse_trace(content))
+    suite.library.summary(id)
+    own, ranked = stored[0], 0
+    for document in damaged(json.loads(own), test, rounds=60):
+        changed = {own: as_json(document)}
+        monkeypatch.setattr(traces, "parse_trace", lambda one, changed=changed: parse_trace(changed.get(one, one)))
+        ranked += bool(suite.library.summary(id).suspects)
+    assert ranked
 
 
 def test_an_export_keeps_the_suspects_without_the_other_tests(suite, tmp_path):

@@ -180,5 +180,6 @@ def blocks_of(run: Run) -> dict[str, int]:
 def load_executions(source: Source, runs: Sequence[Run]) -> list[Execution]:
     """Return an execution for each run. It is empty if the run kept no trace."""
     parts = [[Run(run.bundle, operation) for operation in traced_operations(run)] for run in runs]
-    traces = load_traces(source, chain.from_iterable(parts))
+    loaded = load_traces(source, chain.from_iterable(parts))
+    traces = {part: trace for part, trace in loaded.items() if all(function.blocks for function in trace.functions)}
     return [Execution((part.operation, traces[part]) for part in of_run if part in traces) for of_run in parts]

@@ -13,6 +13,7 @@ from crumbs_mcp._runs.values import SECRET, is_opaque
 _REASONS_SHOWN = 2
 _VALUE_LENGTH, _CONDITION_LENGTH, _NAME_LENGTH = 70, 80, 80
 _BEFORE_ODD_PART = 20
+_INTEGER_BITS = 64
 _SYMPTOMS: dict[Symptom, str] = {
     "crash": "which the crash involves",
     "assertion": "which the failed assertion shows",
@@ -192,6 +193,8 @@ def _without_objects(recorded: Any) -> Any:
     """An object that has to be cut says no more than its class does."""
     if isinstance(recorded, list):
         return [_without_objects(one) for one in recorded]
+    if isinstance(recorded, int) and recorded.bit_length() >= _INTEGER_BITS:
+        return "<int>"
     if not isinstance(recorded, dict):
         return "…" if _is_cut_out(recorded) else recorded
     if "__type__" in recorded and not _is_plain(recorded):

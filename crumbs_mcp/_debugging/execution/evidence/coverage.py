@@ -20,8 +20,10 @@ _INDEPENDENT_GAP = 3.0
 """Similar tests pass or fail together, so a gap in log-likelihood beyond this counts only by its logarithm."""
 _SAME_PATH = 2.5
 """What a function's log-odds lose if every passing run took just the same blocks in it."""
-_STATEMENT_SIZE, _CONDITION_SIZE = 0.3, 0.3
+_STATEMENT_SIZE, _CONDITION_SIZE = 0.2, 0.3
 """Beside an operator or a constant, which counts as 1."""
+_MAX_OPERATORS = 50
+"""A block that has more is a table of numbers."""
 _OWN_FACT_SHARE = 0.1
 """The share of all chances that a fact such as a crash adds to its function, however many others the run has."""
 
@@ -96,7 +98,8 @@ def _runs_with(runs_by_blocks: Counter[int], block: int) -> int:
 
 def _size(block: CodeBlock) -> float:
     """More logic has more room for a fault. A block that failing runs share may be due to its condition."""
-    return block.operators + _STATEMENT_SIZE * max(1, len(block.lines)) + _CONDITION_SIZE * bool(block.condition)
+    operators = min(max(block.operators, 0), _MAX_OPERATORS)
+    return operators + _STATEMENT_SIZE * max(1, len(block.lines)) + _CONDITION_SIZE * bool(block.condition)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -46,7 +46,7 @@ def _new_calls(calls: list[LinkedCall], passing: list[LinkedCall]) -> list[Linke
 
 
 def _behaviour(call: LinkedCall) -> bytes:
-    return orjson.dumps([call.arguments, call.record.blocks, call.record.result, call.record.yields])
+    return _comparable([call.arguments, call.record.blocks, call.record.result, call.record.yields])
 
 
 def _shape(value: Any) -> str:
@@ -115,7 +115,7 @@ def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall
     changed: dict[LinkedCall, Any] = {}
     for call in calls:
         if call.record.result and _has_known_arguments(call) and not is_volatile("", call.outputs[0]):
-            first, *others = results[call.function.id].get(_key(call), [None])
+            first, *others = results[call.function.id].get(_comparable(call.record.arguments), [None])
             if others and first != call.outputs[0] and all(other == first for other in others):
                 changed[call] = first
     innermost = [call for call in changed if not any(child in changed for child in call.children)]
@@ -134,9 +134,12 @@ def _results_by_arguments(calls: list[LinkedCall]) -> dict[bytes, list[Any]]:
     found: dict[bytes, list[Any]] = {}
     for call in calls:
         if call.record.result and not call.record.partial:
-            found.setdefault(_key(call), []).append(call.outputs[0])
+            found.setdefault(_comparable(call.record.arguments), []).append(call.outputs[0])
     return found
 
 
-def _key(call: LinkedCall) -> bytes:
-    return orjson.dumps(call.record.arguments)
+def _comparable(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # an integer of more than 64 bits
+        return ascii(value).encode()
