@@ -27,8 +27,19 @@ class LayoutLine:
 
 def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[LayoutLine]], str]) -> str:
     """Return the reply that `render` makes of the lines that fit. `render` adds the fixed parts, such as a footer."""
-    frame = render([])
-    tokens, size = budget.tokens - count_tokens(frame), budget.bytes - len(frame.encode())
+    chosen = fitting(lines, budget, beside=render([]))
+    # Lines may take more tokens together than apart, and the footer depends on them.
+    while True:
+        shown = {part: None for line in lines if line in chosen for part in line.with_headings}
+        reply = render(list(shown))
+        if not chosen or budget.holds(reply):
+            return budget.clip(reply)
+        chosen.popitem()
+
+
+def fitting(lines: Sequence[LayoutLine], budget: Budget, beside: str = "") -> dict[LayoutLine, None]:
+    """Return the lines that fit into the budget beside a text, the highest priority first."""
+    tokens, size = budget.tokens - count_tokens(beside), budget.bytes - len(beside.encode())
     chosen: dict[LayoutLine, None] = {}
     misses = 0
     for line in sorted(lines, key=lambda line: -line.priority):
@@ -41,10 +52,4 @@ def choose(lines: list[LayoutLine], budget: Budget, render: Callable[[list[Layou
             misses += 1
             if misses > _MISSES_BEFORE_GIVING_UP:
                 break
-    # Lines may take more tokens together than apart, and the footer depends on them.
-    while True:
-        shown = {part: None for line in lines if line in chosen for part in line.with_headings}
-        reply = render(list(shown))
-        if not chosen or budget.holds(reply):
-            return budget.clip(reply)
-        chosen.popitem()
+    return chosen

@@ -46,6 +46,10 @@ class Section(Enum):
     PATH = auto()
 
 
+MAX_SHARES = {Section.STEPS: 0.3, Section.ROW_HISTORY: 0.12}
+"""The most that a section of background takes of the default budget, or of a larger one. A budget is not a target."""
+
+
 @dataclass(frozen=True, eq=False)
 class Level:
     base: float
@@ -87,9 +91,9 @@ class Priority(Enum):
     NOTE = Level(75, per_weight=1)
     FAILED_CALL = Level(75)
     PAGE_ACTION_STEP = Level(74)
-    REPLY = Level(72)
+    REPLY = Level(75)
     NEW_COMMIT = Level(72, per_weight=-4, detail_gap=4)
-    WRITE_STEP = Level(70)
+    WRITE_STEP = Level(70, per_weight=2)
     DEPLOY_STEP = Level(70)
     LATER_PROMPT = Level(70)
     TEAM_MESSAGES = Level(70)
@@ -98,7 +102,7 @@ class Priority(Enum):
     MAIN_AGENT_STEP = Level(65)
     LAST_PLAN = Level(64)
     CALL_STEP = Level(64)
-    EMPTY_READ_STEP = Level(62)
+    EMPTY_READ_STEP = Level(62, per_weight=4)
     RELATED_RUN = Level(62)
     WARNING_STEP = Level(60)
     SPAN_WITH_VALUES_STEP = Level(60)
@@ -106,8 +110,8 @@ class Priority(Enum):
     CODE_VERSION = Level(60)
     MORE_TOOLS = Level(60)
     CALLS_NOTE = Level(60)
-    FOLDED_STEPS = Level(59)
-    READ_STEP = Level(58)
+    FOLDED_STEPS = Level(73)
+    READ_STEP = Level(58, per_weight=5)
     STATE_STEP = Level(56)
     MODEL_USAGE = Level(55)
     DIFFERENCE = Level(50, per_weight=3)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from crumbs_mcp._findings.ranking import MAX_FINDINGS
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS
-from crumbs_mcp._render.layout import LayoutLine, choose
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
+from crumbs_mcp._render.layout import LayoutLine, choose, fitting
 from crumbs_mcp._render.notices import notices
 from crumbs_mcp._render.page import Page, SectionBody
-from crumbs_mcp._render.priorities import Priority, Section, detail_priority, title_priority
+from crumbs_mcp._render.priorities import MAX_SHARES, Priority, Section, detail_priority, title_priority
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._render.repeats import ShownRecords
 
@@ -35,10 +35,13 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
     verbatim = set(titles)
     of_suspects: set[LayoutLine] = set()
     next_calls: dict[LayoutLine, str] = {}
+    beyond_share: set[LayoutLine] = set()
     lines += finding_lines
     for body in sorted(bodies, key=lambda body: body.section.value):
         section = list(_section_lines(body))
         lines += section
+        if share := MAX_SHARES.get(body.section):
+            beyond_share |= section - fitting(section, Budget(max(budget.tokens, DEFAULT_TOKENS)).share(share)).keys()
         next_calls |= dict.fromkeys(section, body.next_call) if body.next_call else {}
         if body.section is Section.SUSPECTS:  # a suspect is listed only if its line stands in the text
             of_suspects.update(section)
@@ -55,7 +58,7 @@ def render_summary(page: Page, worded: Sequence[Sequence[str]], bodies: Sequence
             texts[line] = (records.note if line in verbatim else records.shorten)(line.text, place)
         return "\n".join([header, *(texts[line] for line in shown), footer])
 
-    return choose(lines, budget, render)
+    return choose([line for line in lines if line not in beyond_share], budget, render)
 
 
 def _header(page: Page, short_id: str) -> str:

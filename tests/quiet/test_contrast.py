@@ -138,6 +138,16 @@ def test_connection_schema_session_and_login_queries_fold_into_one_line(last_of)
     )
 
 
+def test_many_queries_do_not_fill_the_budget_and_the_one_with_the_input_stays(last_of, library):
+    def lookup(table, key):
+        return query(f"SELECT * FROM {table} WHERE sku = ?", [key], table=table, rows=[ORDER | {table: 1}], row_count=1)
+
+    others = [lookup(f"table_{letter}", f"key {letter}") for letter in "abcdefghijklmnopq"]
+    summary = last_of([request("GET /orders?sku=CUP-9"), lookup("wanted", "CUP-9"), *others])
+    assert summary.tokens < 800 and "FROM wanted" in summary.text and "FROM table_a" not in summary.text
+    assert "max_tokens=6000" in summary.text and "FROM table_a" in library.summary("run-000", 6000).text
+
+
 def test_a_reply_whose_client_left_is_not_ok(last_of):
     summary = last_of([request(disconnected=True) | {"status": "unknown"}])
     assert summary.text.startswith("INCOMPLETE  GET /orders -> client disconnected")

@@ -32,10 +32,18 @@ class Fold(Enum):
     TRANSACTION_END = auto()
 
 
+def notable_steps(case: Case, findings: Sequence[Finding]) -> set[Event]:
+    """Return the steps that a finding or a clear difference from passing runs rests on."""
+    notable = {finding.events[0] for finding in findings}
+    for run in case.runs:
+        notable.update(one.event for one in differences(case, run) if one.weight >= _MIN_WEIGHT_TO_SHOW and one.feature)
+    return notable
+
+
 def folded_steps(
-    case: Case, findings: Sequence[Finding], steps: Sequence[Event], scale: int
+    case: Case, steps: Sequence[Event], notable: Collection[Event], scale: int
 ) -> dict[Event, Routine | Fold]:
-    """Return the steps to fold, each with the reason. What a finding or difference rests on stays.
+    """Return the steps to fold, each with the reason. The notable ones stay.
 
     `scale` is how many times as many reads as by default there is room for.
     """
@@ -45,9 +53,6 @@ def folded_steps(
     if _are_many(reads, scale):
         purposes |= dict.fromkeys(filter(_confirms_row, reads), Fold.EXISTS)
         purposes |= {read: Fold.AS_USUAL for run in case.runs for read in _constant_reads(case, run, reads)}
-    notable = {finding.events[0] for finding in findings}
-    for run in case.runs:
-        notable.update(one.event for one in differences(case, run) if one.weight >= _MIN_WEIGHT_TO_SHOW and one.feature)
     folded = {step: purposes[step] for step in steps if step in purposes and step not in notable}
     return folded | dict.fromkeys(_idle_transaction_ends(steps, folded), Fold.TRANSACTION_END)
 

@@ -20,7 +20,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_write
-from crumbs_mcp._debugging.outline.folding import folded_steps
+from crumbs_mcp._debugging.outline.folding import folded_steps, notable_steps
 from crumbs_mcp._debugging.outline.path import path_to
 from crumbs_mcp._debugging.outline.steps import (
     ends_transaction,
@@ -28,6 +28,7 @@ from crumbs_mcp._debugging.outline.steps import (
     has_notable_reply,
     has_values,
     is_informative,
+    relevance,
 )
 from crumbs_mcp._debugging.outline.wording import folded_line, reply_line, step_lines
 from crumbs_mcp._findings.groups import groups
@@ -128,10 +129,18 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     blamed = (finding.events[0] for finding in page.findings[:_FINDINGS_LIKELY_SHOWN] if not finding.never_merge)
     quoted = {event for event in blamed if isinstance(event, Log)}
     steps = [event for event in events if is_informative(bundle, event) and event not in quoted]
-    folded = folded_steps(page.case, page.findings, steps, page.scaled(1))
+    notable = notable_steps(page.case, page.findings)
+    folded = folded_steps(page.case, steps, notable, page.scaled(1))
     steps = [step for step in steps if step not in folded]
     repeats = fold_repeats(steps)
-    kept = set(sorted(repeats, key=lambda step: -_priority(step).of_line())[: page.scaled(_STEPS_AT_DEFAULT_BUDGET)])
+    given = {text for run in page.case.runs for text in run.input_values}
+    # Among equals the later step wins, because a request begins with routing and permissions.
+    weights = {
+        step: (step in notable) + relevance(bundle, step, given) + place / (10 * len(steps))
+        for place, step in enumerate(steps)
+    }
+    ranked = sorted(repeats, key=lambda step: -_priority(step).of_line(weights[step]))
+    kept = set(ranked[: page.scaled(_STEPS_AT_DEFAULT_BUDGET)])
     room = max(_MIN_ROOM, min(_SHARED_ROOM // max(1, len(kept)), _MAX_ROOM))
     room *= max(1, page.budget.tokens // DEFAULT_TOKENS)
     steps = [step for step in steps if step in kept]
@@ -139,7 +148,7 @@ def _steps(page: Page) -> Iterator[SectionLine]:
         rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
         text, *details = step_lines(step, rows, room, steps[:place])
         text += f" (one of {repeats[step]} like it)" if repeats[step] else ""
-        yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], details=details)
+        yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], weights[step], details)
     if line := folded_line(folded):
         yield SectionLine.citing(Priority.FOLDED_STEPS, f"  {line}", list(folded))
     for step in steps:

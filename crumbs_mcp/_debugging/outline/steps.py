@@ -1,12 +1,14 @@
 """Which events of a run say something of their own, and which of their values do."""
 
 import re
+from collections.abc import Set
 from typing import Any
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
     DbQuery,
+    DbRow,
     Decision,
     Deploy,
     HttpClient,
@@ -19,10 +21,11 @@ from crumbs_core.model.kinds import (
 from crumbs_core.model.naming import is_control, is_operation
 from crumbs_mcp._debugging.baseline.features import is_access_log, own_headers, step_key
 from crumbs_mcp._findings.groups import groups
-from crumbs_mcp._runs.values import is_opaque
+from crumbs_mcp._runs.values import is_opaque, normalize, scalars
 from crumbs_mcp._runs.writes import executions
 
 _MAX_REPEATS = 3
+_COMMON_VALUES = {"0", "1", ""}
 _MAX_CALLS_WITH_ASSETS = 5
 _STANDARD_HEADERS = re.compile(r"accept.*|content-type|authorization|dnt|te|upgrade.*|x-requested-with|x-csrf.*")
 _ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf)$")
@@ -70,6 +73,15 @@ def _is_same_read(first: Event, other: Event) -> bool:
     return all(
         field.of(first) == field.of(other) for field in (DbQuery.statement, DbQuery.params, DbQuery.rows, Event.error)
     )
+
+
+def relevance(bundle: Bundle, step: Event, given: Set[str]) -> int:
+    """1 for a query with a parameter among the run's normalized inputs, -2 for a write that changed nothing, or 0."""
+    rows = [row for row in bundle.children(step) if isinstance(row, DbRow)]
+    if rows and all(row.before == row.after for row in rows):
+        return -2
+    params = {normalize(value) for _, value in scalars(DbQuery.params.of(step))}
+    return int(not given.isdisjoint(params - _COMMON_VALUES))
 
 
 def ends_transaction(event: Event) -> bool:

@@ -30,6 +30,7 @@ from crumbs_mcp._runs.writes import changed_values, executions
 _NOTABLE_MS = 100
 _LONGEST_STATEMENT = 260
 _LONGEST_MARKUP = 400
+_MIN_ROW_ROOM = 120
 _MANY_COLUMNS, _WIDE_ROW = 3, 8
 _MORE_THAN_VALUES = re.compile(r"\b(?:FROM|CONFLICT|IGNORE|REPLACE|DUPLICATE)\b", re.IGNORECASE)
 _FOLDS: dict[Routine | Fold, str] = {
@@ -152,6 +153,8 @@ def _query(query: DbQuery, room: int) -> str:
     elif query.row_count is not None:
         text += f" -> {phrases.count(query.row_count, 'row')}"
     if (rows := query.rows) and not is_write(query):
+        if len(rows[0]) >= 2 * _WIDE_ROW:  # an ORM reads every column, and few of them matter
+            room = max(room // 3, _MIN_ROW_ROOM)
         text += f" {value(_telling_first(rows[0], room) if len(rows) == 1 else rows, room)}"
     return text + _took(query, _NOTABLE_MS)
 
