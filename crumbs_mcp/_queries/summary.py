@@ -98,8 +98,11 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
 
 
 def _named_suspects(page: Page, text: str) -> list[Suspect]:
-    named = [suspect for suspect in ranking(page.case).suspects if suspect_line(page, suspect) in text]
-    return [Suspect(suspect.file, suspect.function, suspect.line, reason(suspect)) for suspect in named]
+    return [
+        Suspect(suspect.file, suspect.function, suspect.line, reason(suspect, place))
+        for place, suspect in enumerate(ranking(page.case).suspects)
+        if suspect_line(page, suspect, place) in text
+    ]
 
 
 def _published(finding: Finding, lines: list[str]) -> SummaryFinding:

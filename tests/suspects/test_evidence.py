@@ -104,7 +104,8 @@ def test_code_that_reports_the_error_is_no_suspect(served):
 def test_a_swallowed_exception_has_both_its_places(suite):
     summary = suite.summary("test_grouped_amount")
     assert set(names(summary)) == {"amount", "parse_amount"}
-    assert "raised at orders.py:47 and swallowed at orders.py:53" in reason(summary, "amount")
+    assert "swallowed ValueError" in reason(summary, "amount") and "raised at orders.py:47" in reason(summary, "amount")
+    assert "swallowed at orders.py:53" in reason(summary, "parse_amount")
 
 
 def test_another_result_for_equal_arguments(suite):

@@ -41,8 +41,9 @@ class Contrast:
     def _only_forwards(self, function: str) -> bool:
         """Whether it is one statement that hands on whatever it is given, as a decorator's wrapper does."""
         blocks, calls = self.execution.functions[function].blocks, self.execution.calls_of.get(function)
-        is_plain = [len(block.lines) for block in blocks] == [1]
-        return is_plain and bool(calls and calls[0].children and {"args", "kwargs"} <= calls[0].arguments.keys())
+        if not calls or [len(block.lines) for block in blocks] != [1]:
+            return False
+        return calls[0] in self.execution.children and {"args", "kwargs"} <= calls[0].arguments.keys()
 
     @cached_property
     def appearances(self) -> list[Appearance]:

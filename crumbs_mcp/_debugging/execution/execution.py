@@ -4,7 +4,7 @@ import functools
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -36,7 +36,6 @@ class LinkedCall:
     start: Moment
     end: Moment
     parent: "LinkedCall | None"
-    children: list["LinkedCall"] = field(default_factory=list)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -99,6 +98,14 @@ class Execution:
         for number, (operation, trace) in enumerate(traces):
             self._add(number, operation, trace)
 
+    @functools.cached_property
+    def children(self) -> dict[LinkedCall | None, list[LinkedCall]]:
+        """A call does not hold its children, because cycles would leave thousands of calls to the collector."""
+        found: dict[LinkedCall | None, list[LinkedCall]] = {}
+        for call in self.calls:
+            found.setdefault(call.parent, []).append(call)
+        return found
+
     def function_at(self, file: str, line: float) -> TracedFunction | None:
         """Return the innermost function that ran and holds a line."""
         holding = (one for one in self.functions.values() if one.file == file and one.line <= line <= one.end_line)
@@ -131,8 +138,6 @@ class Execution:
             call = LinkedCall(functions[record.function], record, CallPlace(operation.id, record.start), *times, parent)
             calls.append(call)
             self.calls_of.setdefault(call.function.id, []).append(call)
-            if parent:
-                parent.children.append(call)
         self.calls += calls
 
         def call_at(place: int | None) -> LinkedCall | None:

@@ -109,6 +109,8 @@ class Swallowed:
     arguments: Any
     raised_at: str
     caught_at: str
+    is_origin: bool = False
+    """Whether the function is the one that raised it."""
     kind: Literal["swallowed"] = "swallowed"
 
 

@@ -88,5 +88,6 @@ def _last_call_ended_by(raised: Raise, execution: Execution) -> LinkedCall | Non
     ended = [
         call for call in calls if call.record.raised and (call.record.raised.type, call.record.raised.line) == place
     ]
-    innermost = [call for call in ended if not any(child in ended for child in call.children)]
+    outer = {call.parent for call in ended}
+    innermost = [call for call in ended if call not in outer]
     return max(innermost, key=lambda call: call.end, default=None)

@@ -47,7 +47,7 @@ WEIGHTS: dict[type, float] = {
 
 Coverage rates a function that no passing run ran as highly as a new branch. `NewFunction` takes some of that back.
 """
-_MIN_ODDS_TO_BEST = 0.002
+_MIN_ODDS_TO_BEST = 0.0001
 _FEW_SUSPECTS = 2
 _OWN_FACTS = (facts.OnStack, facts.Birth, facts.Swallowed, facts.ChangedCode)
 _CLEAR_DIFFERENCES = (

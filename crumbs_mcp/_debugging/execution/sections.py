@@ -10,7 +10,6 @@ from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 
 _LINE_SHARE = 0.1
-_SUSPECTS_WITH_VALUES = 3
 
 
 def sections(page: Page) -> Iterator[SectionBody]:
@@ -18,8 +17,9 @@ def sections(page: Page) -> Iterator[SectionBody]:
     priority = Priority.SUSPECT if found.failed else Priority.DIFFERING_FUNCTION
     lines = []
     for place, suspect in enumerate(found.suspects):
-        values = wording.call_values(suspect) if place < page.scaled(_SUSPECTS_WITH_VALUES) else ""
-        lines.append(SectionLine(priority, suspect_line(page, suspect), weight=place, details=[values] * bool(values)))
+        values = wording.call_values(suspect) if place < page.scaled(wording.LEADING_SUSPECTS) else ""
+        text = suspect_line(page, suspect, place)
+        lines.append(SectionLine(priority, text, weight=place, details=[values] if values else []))
     if note := _note_on_calls(page, found):
         lines.append(SectionLine(Priority.CALLS_NOTE, note))
     if found.suspects:
@@ -30,9 +30,9 @@ def sections(page: Page) -> Iterator[SectionBody]:
         yield SectionBody(Section.SUSPECTS, None, lines)
 
 
-def suspect_line(page: Page, suspect: RankedFunction) -> str:
+def suspect_line(page: Page, suspect: RankedFunction, place: int) -> str:
     """A short budget cuts the reason, but never the function's name."""
-    return f"  {wording.title(suspect)}: {page.budget.share(_LINE_SHARE).clip(wording.reason(suspect))}"
+    return f"  {wording.title(suspect)}: {page.budget.share(_LINE_SHARE).clip(wording.reason(suspect, place))}"
 
 
 def _heading(found: Ranking) -> str:

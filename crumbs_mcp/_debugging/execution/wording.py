@@ -1,6 +1,7 @@
 """Puts the evidence against a suspect into words."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, assert_never
 
 from crumbs_mcp._debugging.commits.wording import SHORT_COMMIT
@@ -10,6 +11,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.values import SECRET, is_opaque
 
+LEADING_SUSPECTS = 3
 _REASONS_SHOWN = 2
 _VALUE_LENGTH, _CONDITION_LENGTH, _NAME_LENGTH = 70, 80, 80
 _BEFORE_ODD_PART = 20
@@ -43,10 +45,11 @@ def callable_name(suspect: RankedFunction) -> str | None:
     return suspect.function if name(suspect.function, _NAME_LENGTH) == suspect.function else None
 
 
-def reason(suspect: RankedFunction) -> str:
+def reason(suspect: RankedFunction, place: int) -> str:
+    """Only the first few suspects get a second sentence."""
     if _has_only_values(suspect) and (values := _call_values(suspect)):
         return f"{values}, unlike in similar passing runs"
-    return "; ".join(_reasons(suspect))
+    return "; ".join(islice(_reasons(suspect), _REASONS_SHOWN if place < LEADING_SUSPECTS else 1))
 
 
 def call_values(suspect: RankedFunction) -> str:
@@ -129,9 +132,7 @@ def _sentence(found: facts.Facts) -> str:
         case facts.NewCall():
             return "had other values than in passing runs"
         case facts.Swallowed():
-            is_message = isinstance(found.arguments, list) and len(found.arguments) == 1
-            thrown = f"{name(found.type, _NAME_LENGTH)} {_value(found.arguments[0] if is_message else found.arguments)}"
-            return f"{thrown} was raised at {name(found.raised_at)} and swallowed at {name(found.caught_at)}"
+            return _swallowed(found)
         case facts.UnusualValue():
             return _unusual_value(found)
         case facts.ChangedResult():
@@ -174,6 +175,14 @@ def _birth(found: facts.Birth) -> str:
         return f"is the source of the query {shown}"
     given = f"passed {shown} to {name(found.callee, _NAME_LENGTH)}" if found.callee else f"returned {shown}"
     return f"first {given}, {_SYMPTOMS[found.symptom]}"
+
+
+def _swallowed(found: facts.Swallowed) -> str:
+    message = found.arguments[0] if isinstance(found.arguments, list) and len(found.arguments) == 1 else found.arguments
+    thrown = name(found.type, _NAME_LENGTH) + ("" if message in (None, []) else f" {_value(message)}")
+    if found.is_origin:
+        return f"raised {thrown}, which was swallowed at {name(found.caught_at)}"
+    return f"swallowed {thrown}, which was raised at {name(found.raised_at)}"
 
 
 def _unusual_value(found: facts.UnusualValue) -> str:

@@ -22,7 +22,7 @@ def find(contrast: Contrast, others: list[Evidence]) -> Iterator[Evidence]:
     for one in others:
         found = one.facts
         if one.call and (isinstance(found, Birth) or (isinstance(found, OnStack) and found.depth == 0)):
-            yield from _shared_out(calls[one.call].children, one)
+            yield from _shared_out(contrast.execution.children.get(calls[one.call], []), one)
         if isinstance(found, Birth) and isinstance(found.value, str) and len(found.value) >= _MIN_DISTINCTIVE:
             yield from _shared_out(returned_by.get(found.value, []), one)
 

@@ -1,6 +1,7 @@
 """Exceptions that the application caught, and that its passing peers do not have."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import Handler, Raise, place_of
@@ -32,7 +33,9 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
         places = f"{raised.function.file}:{line}", f"{handler.function.file}:{handler.line}"
         facts, share = Swallowed(exception.type, exception.args, *places), strength / (1 + place)
         yield Evidence(handler.function.id, handler.line, facts, share, place_of(handler.call))
-        yield Evidence(raised.function.id, line, facts, share * _AT_ORIGIN, place_of(raised.call))
+        yield Evidence(
+            raised.function.id, line, replace(facts, is_origin=True), share * _AT_ORIGIN, place_of(raised.call)
+        )
 
 
 def _strength(contrast: Contrast, raised: Raise) -> float:
@@ -40,7 +43,7 @@ def _strength(contrast: Contrast, raised: Raise) -> float:
     handler, others = raised.handlers[-1], contrast.passing_executions
     if raised.exception.type in CONTROL_FLOW:
         return 0
-    if contrast.peers.passing and _is_new_handler(contrast, handler):
+    if contrast.passing_blocks.get(handler.function.id) and _is_new_handler(contrast, handler):
         is_lookup = raised.exception.type in _MISSES and handler.function is raised.function
         return _UNSURE if is_lookup else 1
     is_usual = any(_origin(one) == _origin(raised) for other in others for one in other.raises)
@@ -51,7 +54,7 @@ def _is_new_handler(contrast: Contrast, handler: Handler) -> bool:
     blocks = enumerate(handler.function.blocks)
     bits = sum(1 << number for number, block in blocks if block.kind == "except" and block.line == handler.line)
     taken = contrast.passing_blocks.get(handler.function.id, [])
-    return not taken or (bits != 0 and not any(bits & other for other in taken))
+    return bits != 0 and not any(bits & other for other in taken)
 
 
 def _origin(raised: Raise) -> tuple[str, str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from crumbs_mcp._debugging.execution.contrast import Contrast
-from crumbs_mcp._debugging.execution.execution import LinkedCall
+from crumbs_mcp._debugging.execution.execution import Execution, LinkedCall
 from crumbs_mcp._debugging.execution.facts import ChangedResult, Evidence, NewCall, UnusualValue
 from crumbs_mcp._runs.values import is_opaque, is_volatile
 
@@ -35,7 +35,8 @@ def _differences(contrast: Contrast) -> Iterator[Evidence]:
             yield Evidence(id, calls[0].function.line, NewCall(), 1, calls[0].place)
             new += calls if len(passing[id]) >= _MIN_PASSING_CALLS else []
     new = [call for call in new if not contrast.failure.precedes(call.end) or call.record.raised]
-    yield from _unusual_shapes(new, {id: _usual_shapes(passing[id]) for id in {call.function.id for call in new}})
+    usual = {id: _usual_shapes(passing[id]) for id in {call.function.id for call in new}}
+    yield from _unusual_shapes(contrast.execution, new, usual)
     yield from _changed_results(new, passing)
 
 
@@ -78,7 +79,9 @@ def _usual_shapes(calls: list[LinkedCall]) -> dict[str, set[str]]:
     return {name: seen for name, seen in shapes.items() if len(seen) <= _MAX_USUAL_SHAPES}
 
 
-def _unusual_shapes(calls: list[LinkedCall], usual: dict[str, dict[str, set[str]]]) -> Iterator[Evidence]:
+def _unusual_shapes(
+    execution: Execution, calls: list[LinkedCall], usual: dict[str, dict[str, set[str]]]
+) -> Iterator[Evidence]:
     unusual: dict[LinkedCall, dict[str, Any]] = {}
     for call in calls:
         shapes = usual[call.function.id]
@@ -97,17 +100,19 @@ def _unusual_shapes(calls: list[LinkedCall], usual: dict[str, dict[str, set[str]
             facts = UnusualValue(value, shapes_seen, call.function.function, name)
         else:
             continue
-        if not _received(source, value, unusual):
+        if not _received(source, execution.children.get(source, []), value, unusual):
             sources.setdefault(source.function.id, (source, line, facts))
     for place, (id, (source, line, facts)) in enumerate(sources.items()):
         yield Evidence(id, line, facts, 1 / (1 + place), source.place)
 
 
-def _received(call: LinkedCall, value: Any, unusual: dict[LinkedCall, dict[str, Any]]) -> bool:
+def _received(
+    call: LinkedCall, children: list[LinkedCall], value: Any, unusual: dict[LinkedCall, dict[str, Any]]
+) -> bool:
     """Whether a call got the value, or any unusual argument, from elsewhere."""
     if unusual.get(call, {}).keys() - {_RESULT} or (value is not None and value in call.arguments.values()):
         return True
-    return any(_RESULT in unusual.get(child, {}) and value in child.outputs for child in call.children)
+    return any(_RESULT in unusual.get(child, {}) and value in child.outputs for child in children)
 
 
 def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall]]) -> Iterator[Evidence]:
@@ -118,7 +123,8 @@ def _changed_results(calls: list[LinkedCall], passing: dict[str, list[LinkedCall
             first, *others = results[call.function.id].get(_comparable(call.record.arguments), [None])
             if others and first != call.outputs[0] and all(other == first for other in others):
                 changed[call] = first
-    innermost = [call for call in changed if not any(child in changed for child in call.children)]
+    outer = {call.parent for call in changed}
+    innermost = [call for call in changed if call not in outer]
     first_calls = {call.function.id: call for call in reversed(innermost)}
     for place, call in enumerate(sorted(first_calls.values(), key=lambda call: call.end)):
         facts = ChangedResult(call.outputs[0], changed[call])
