@@ -66,6 +66,10 @@ def test_a_function_that_runs_its_own_odd_statement_is_its_source(served):
     assert first.function == "search_names" and 'is the source of the query «"SELECT name' in first.reason
 
 
+def test_a_piece_of_sql_is_found_although_its_placeholder_was_rewritten(served):
+    assert '«"price <> %(bound)s"», which stands in the SQL' in reason(served.summary("/priced/"), "comparison")
+
+
 def test_a_part_of_a_reply_counts_against_its_maker_and_not_against_what_wraps_it(served):
     summary = served.summary("/pages/")
     assert names(summary)[0] == "page_link"

@@ -146,9 +146,9 @@ def _best(contrast: Contrast, evidence: dict[str, list[Evidence]]) -> list[str]:
 
 
 def _stands_out(contrast: Contrast, evidence: list[Evidence]) -> bool:
-    """In a run that did not fail, only a function that differs from the passing runs is named."""
-    if contrast.run.failed:  # without peers, that a function ran says nothing
-        return bool(contrast.peers.passing or contrast.peers.failing) or len(evidence) > 1
+    """That a function ran, as it does in every passing run, is no reason to name it."""
+    if contrast.run.failed:
+        return bool(contrast.peers.failing) or len(evidence) > 1 or _is_difference(evidence[0].facts)
     if contrast.peers.is_routine:
         return contrast.has_other_passing_run and any(isinstance(one.facts, _CLEAR_DIFFERENCES) for one in evidence)
     return bool(contrast.peers.passing) and any(_is_difference(one.facts) for one in evidence)

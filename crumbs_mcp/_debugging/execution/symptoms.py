@@ -18,6 +18,7 @@ _MAX_WORDS = 12
 _COMPARISON = re.compile(r" (?:==|!=|<=|>=|<|>|is not|is|not in|not found in|in) ")
 _WORD = re.compile(r"""[^\s'",\[\](){}\\]+""")
 _QUOTED = re.compile(r"""'([^'\n]{1,200})'|"([^"\n]{1,200})\"""")
+_PLACEHOLDER = re.compile(r"%\(\w{1,80}\)s|%s|\$\d+|(?<![:\w]):[A-Za-z_]\w*")
 _NAME = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -72,12 +73,17 @@ def sent_texts(run: Run) -> dict[Symptom, str]:
     served = [event for event in (run.operation, *run.events) if isinstance(event, HttpServer)]
     failed = [query for query in run.queries if query.failed]
     values: dict[Symptom, list[Any]] = {
-        "statement": [[query.statement, query.params] for query in failed or run.queries],
+        "statement": [[with_plain_placeholders(query.statement), query.params] for query in failed or run.queries],
         "row": [row.after for row in run.of(DbRow)],
         "reply": [[request.response_headers.get("location"), request.response_body] for request in served],
         "request": [[call.url, call.request_body] for call in run.of(HttpClient)],
     }
     return {symptom: "\n".join(dict.fromkeys(texts_in(sent)))[:_MAX_SENT] for symptom, sent in values.items()}
+
+
+def with_plain_placeholders(sql: str) -> str:
+    """A library may rewrite a statement's placeholders for its driver, so they are all compared as `?`."""
+    return _PLACEHOLDER.sub("?", sql) if "%" in sql or ":" in sql or "$" in sql else sql
 
 
 def _bad(symptom: Symptom, words: list[str], values: list[Any]) -> list[BadValue]:

@@ -53,6 +53,14 @@ def search_names(word):
     return db.execute(f"SELECT name FROM items WHERE price > 1 {joiner} name > '' -- {word} of them").fetchall()
 
 
+def comparison(bound):
+    return "price > %(bound)s" if bound == "above" else "price <> %(bound)s"
+
+
+def priced(condition):
+    return db.execute(f"SELECT name FROM items WHERE {condition % {'bound': '?'}}", [5]).fetchall()
+
+
 def page_link(page):
     return f"/items?page={page % 10}"
 
@@ -91,6 +99,11 @@ def refuse(error):
 @app.get("/search")
 def search():
     return search_names(request.args["match"])
+
+
+@app.get("/priced/<bound>")
+def by_price(bound):
+    return priced(comparison(bound))
 
 
 @app.get("/pages/<int:page>")
@@ -132,5 +145,6 @@ if __name__ == "__main__":
     paths += [f"/pages/{page}" for page in (1, 2, 3, 9)]
     paths += [f"/sized/{size}" for size in (10, 20, 30, 100)]
     paths += [f"/label/{cents}" for cents in (100, 250, 999, 5, 5)]
+    paths += ["/priced/above", "/priced/below"]
     for path in paths:
         app.test_client().get(path).close()

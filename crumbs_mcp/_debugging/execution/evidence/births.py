@@ -17,6 +17,7 @@ from crumbs_mcp._debugging.execution.symptoms import (
     bad_values,
     compared_texts,
     sent_texts,
+    with_plain_placeholders,
 )
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._runs.values import is_volatile
@@ -71,9 +72,8 @@ def _births_within(odd: OddText, contrast: Contrast) -> Iterator[Evidence]:
     given = _given(contrast)
     unexplained = _pairs(odd.text).difference(_pairs(odd.usual), *map(_pairs, given))
     new_words: _Pairs = set()
-    is_rewritten = odd.symptom == "statement" and "%s" not in odd.text  # a driver may replace placeholders
     for text, appearance in contrast.first_appearances.items() if unexplained else ():
-        sent = text.replace("%s", "?") if is_rewritten else text
+        sent = with_plain_placeholders(text) if odd.symptom == "statement" else text
         if len(text) < _MIN_DISTINCTIVE or not _stands_in(sent, odd.text) or text in given:
             continue
         brought = {pair for pair in _pairs(sent) & unexplained if new_words.isdisjoint(zip(pair))}
@@ -94,7 +94,11 @@ def _built_in_place(contrast: Contrast, odd: OddText, unexplained: _Pairs) -> It
         if not place or not place.line or query.statement[:STATEMENT_START] in starts:
             continue
         function = contrast.execution.function_at(place.file, place.line)
-        if function and query.failed == odd.is_wrong and (brought := unexplained & _pairs(query.statement)):
+        if (
+            function
+            and query.failed == odd.is_wrong
+            and (brought := unexplained & _pairs(with_plain_placeholders(query.statement)))
+        ):
             facts = Birth(query.statement, "statement", odd_from=_start_of(brought, query.statement), is_sent=True)
             yield Evidence(function.id, place.line, facts, _PASSED_ON)
 

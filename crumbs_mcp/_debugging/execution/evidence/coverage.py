@@ -19,7 +19,7 @@ _UNRELATED_FAILURES = 0.1
 _INDEPENDENT_GAP = 3.0
 """Similar tests pass or fail together, so a gap in log-likelihood beyond this counts only by its logarithm."""
 _SAME_PATH = 2.5
-"""What a function's log-odds lose if every passing run took just the same blocks in it."""
+"""What a function's log-odds lose if every passing run took all the blocks that this run took in it."""
 _STATEMENT_SIZE, _CONDITION_SIZE = 0.2, 0.3
 """Beside an operator or a constant, which counts as 1."""
 _MAX_OPERATORS = 50
@@ -52,7 +52,8 @@ def find(contrast: Contrast, own_facts: Mapping[str, float]) -> Iterator[Evidenc
 
     chances = {}
     for id, some in blocks.items():
-        same_path = contrast.passing_blocks[id].count(contrast.blocks[id]) / max(1, len(peers.passing))
+        covering = [taken for taken in contrast.passing_blocks[id] if not contrast.blocks[id] & ~taken]
+        same_path = len(covering) / max(1, len(peers.passing))
         chances[id] = sum(chance(one.size, one.log_likelihood) for one in some) * math.exp(-_SAME_PATH * same_path)
     for place, id in enumerate(_best_in_order(contrast, blocks)):
         chances[id] *= 1 + 1 / (1 + place)

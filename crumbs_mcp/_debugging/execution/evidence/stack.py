@@ -7,7 +7,7 @@ from crumbs_mcp._debugging.execution.appearances import texts_in
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.execution import LinkedCall, place_of
 from crumbs_mcp._debugging.execution.facts import Evidence, OnStack
-from crumbs_mcp._debugging.execution.symptoms import STATEMENT_START
+from crumbs_mcp._debugging.execution.symptoms import STATEMENT_START, with_plain_placeholders
 
 
 def find(contrast: Contrast) -> Iterator[Evidence]:
@@ -43,7 +43,8 @@ def _rejected_statement(contrast: Contrast) -> str:
 
 
 def _was_given(call: LinkedCall, statement: str) -> bool:
-    return any(text.replace("%s", "?").startswith(statement.replace("%s", "?")) for text in texts_in([call.arguments]))
+    start = with_plain_placeholders(statement)
+    return any(with_plain_placeholders(text).startswith(start) for text in texts_in([call.arguments]))
 
 
 def _frames(contrast: Contrast) -> Iterator[tuple[TracedFunction, int]]:
