@@ -13,8 +13,11 @@ import pytest
 from mcp import Client
 
 from crumbs_core.model.calls import MEDIA_TYPE
+from crumbs_mcp._debugging.calls.traced_run import load_runs
+from crumbs_mcp._debugging.calls.tree import fold
 from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._render.tokens import count_tokens
+from crumbs_mcp._source import Source
 from tests.support.calls import SHOP, record, wide_and_deep
 from tests.support.processes import crumbs
 from tests.support.stores import attached, event, write
@@ -57,6 +60,31 @@ def test_the_tree_folds_repeats_and_shows_results_and_exceptions(ask):
     ]
     assert "failed: 9 calls of 3 functions" in text
     assert re.search(r'Next: get_calls\(id="\w+", function="[\w.]+"\)$', text)
+
+
+@pytest.mark.parametrize(
+    ("ending", "failures"), [("", []), ("; divide()", ["divide"]), ("; Lazy().x", ["__getattr__"])]
+)
+def test_an_exception_that_hasattr_or_a_loop_takes_is_no_failure(store, ending, failures):
+    source = """
+    class Lazy:
+        def __getattr__(self, name):
+            raise AttributeError(name)
+        def __iter__(self):
+            return self
+        def __next__(self):
+            raise StopIteration
+    def probe():
+        return hasattr(Lazy(), "x"), list(Lazy())
+    def divide():
+        return 1 / 0
+    """
+    record(source, f"probe(){ending}", cid="run", status=1 if ending else 0)
+    source = Source(store)
+    [run] = load_runs(source, source.bundle("run"))
+    assert (
+        sorted({node.function.function.removeprefix("Lazy.") for node in fold(run) if node.began_failure}) == failures
+    )
 
 
 def test_a_functions_calls_are_folded_with_the_unusual_one_first(ask):

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.calls import CallTrace, ExceptionHandler, FunctionCall, TracedException, TracedFunction
+from crumbs_core.model.kinds import ExceptionEvent
 from crumbs_mcp._debugging.calls.names import definition_of
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.traces import load_traces, traced_runs
 from crumbs_mcp._source import Source
+
+_PROTOCOL_EXCEPTIONS = frozenset({"AttributeError", "IndexError", "KeyError", "StopAsyncIteration", "StopIteration"})
+"""They tell `hasattr`, a loop or a mapping's `get` that there is nothing, and no handler of the project sees them."""
 
 
 class Catch(NamedTuple):
@@ -23,6 +27,9 @@ class TracedRun:
     def __init__(self, run: Run, trace: CallTrace) -> None:
         self.operation = run.operation
         self.trace = trace
+        reported = {exception.type for exception in run.of(ExceptionEvent)}
+        self.routine_exceptions = _PROTOCOL_EXCEPTIONS - reported if reported or not run.failed else frozenset()
+        """The types that are not taken for a failure when they leave the project's code."""
         self.calls_of: defaultdict[int, list[int]] = defaultdict(list)
         """By function, its recorded calls."""
         self.callees: defaultdict[int | None, list[int]] = defaultdict(list)

@@ -42,7 +42,7 @@ class CallNode:
     @property
     def began_failure(self) -> bool:
         """Whether an exception began here that left the application's code."""
-        if self.origin_of is None:
+        if self.origin_of is None or self.origin_of.type in self.run.routine_exceptions:
             return False
         return not self.origin_of.handlers or all(above.raised for above in self.ancestors())
 
