@@ -46,6 +46,18 @@ def test_a_suspect_leads_to_its_source_and_calls(page, store, library, shop):
         expect(selected(page)).to_be_visible()
 
 
+def test_a_copied_link_opens_the_same_calls(page, store, shop):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    with opened(store, "broken") as address:
+        page.goto(f"{address}&view=calls&call=2")
+        expect(page.locator(".panel h2")).to_have_text("Cart.rate")
+        page.keyboard.press("c")
+        expect(page.locator(".copy-status")).to_have_text("link copied")
+        other = page.context.new_page()
+        other.goto(page.evaluate("navigator.clipboard.readText()"))
+        expect(other.locator(".panel h2")).to_have_text("Cart.rate")
+
+
 def test_source_that_has_moved_changed_or_gone_is_said_to(page, store, shop):
     def show(source):
         Path("shop.py").write_text(source, encoding="utf-8")

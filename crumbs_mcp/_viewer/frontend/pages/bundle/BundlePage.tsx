@@ -14,6 +14,7 @@ import { useKeys } from "../../lib/useKeys";
 import { useTitle } from "../../lib/useTitle";
 import { type Bundle, toBundle } from "./bundle";
 import { CallTree } from "./calls/CallTree";
+import { CopyLink } from "./calls/CopyLink";
 import { FunctionPanel } from "./calls/FunctionPanel";
 import { useCalls } from "./calls/useCalls";
 import { Findings, hasFindings } from "./Findings";
@@ -58,6 +59,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
   );
 
   const calls = useCalls(bundle, selection);
+  const link = href("bundle", selectionParams(bundle, selection));
 
   const [findingsHidden, setFindingsHidden] = useState(false);
   const toggleFindings = () => setFindingsHidden(!findingsHidden);
@@ -131,6 +133,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
           <section class="views" style={{ "--events": bundle.events.length }}>
             <header>
               <Tabs label="Views of the bundle" titles={VIEWS} selected={view} onSelect={(view) => change({ view })} />
+              {view === "calls" && <CopyLink link={link} />}
               {hasFindings(bundle) && (
                 <IconButton
                   icon="enlarge"
@@ -161,11 +164,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
               panel={panel}
               onSelect={(panel) => change({ panel })}
             />
-            <Player
-              playback={playback}
-              runLength={bundle.duration}
-              link={href("bundle", selectionParams(bundle, selection))}
-            />
+            <Player playback={playback} runLength={bundle.duration} link={link} />
           </>
         )}
       </div>

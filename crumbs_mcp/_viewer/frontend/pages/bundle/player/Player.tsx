@@ -1,9 +1,10 @@
 import "./player.css";
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 
 import { IconButton } from "../../../components/IconButton";
 import { clock, cssPercent, duration, grouped } from "../../../lib/format";
+import { useCopy } from "../../../lib/useCopy";
 import { useKeys } from "../../../lib/useKeys";
 import { type Flag, gapAfter, LONGEST_STAY_MS, nextFlagged, previousFlagged, progress, type Track } from "./track";
 import type { Playback } from "./usePlayback";
@@ -102,21 +103,4 @@ function marks(track: Track, flag: Flag) {
     .filter((item) => item[flag])
     .map((item) => Math.round(MARK_PLACES * progress(track, item.index)));
   return [...new Set(places)].map((place) => <i class={flag} style={{ left: cssPercent(place / MARK_PLACES) }} />);
-}
-
-/** The status says how the copy went, for as long as the link stays the same. */
-function useCopy(link: string): [status: string | undefined, copy: () => void] {
-  const [copied, setCopied] = useState<{ link: string; status: string }>();
-
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(new URL(link, location.href).href);
-      setCopied({ link, status: "link copied" });
-    } catch {
-      setCopied({ link, status: "copy the address bar" });
-    }
-  }
-
-  if (copied && copied.link !== link) setCopied(undefined);
-  return [copied?.status, () => void copy()];
 }
