@@ -145,7 +145,7 @@ def test_many_queries_do_not_fill_the_budget_and_the_one_with_the_input_stays(la
     others = [lookup(f"table_{letter}", f"key {letter}") for letter in "abcdefghijklmnopq"]
     summary = last_of([request("GET /orders?sku=CUP-9"), lookup("wanted", "CUP-9"), *others])
     assert summary.tokens < 800 and "FROM wanted" in summary.text and "FROM table_a" not in summary.text
-    assert "max_tokens=6000" in summary.text and "FROM table_a" in library.summary("run-000", 6000).text
+    assert "max_tokens=6000" in summary.text and "FROM table_a" in library.summary("run-000", max_tokens=6000).text
 
 
 def test_a_reply_whose_client_left_is_not_ok(last_of):
