@@ -7,6 +7,8 @@ import functools
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from crumbs_core.model.event import Event, text_of
 
 if TYPE_CHECKING:
@@ -129,7 +131,7 @@ class CallTrace:
 def parse_trace(content: bytes) -> CallTrace | None:
     """Return None for an attachment that is no trace, or that refers to a function, call or block which it lacks."""
     try:
-        trace = _adapter().validate_json(content)
+        trace = _adapter().validate_python(orjson.loads(content))  # which allows no integer over 64 bits
     except ValueError:
         return None
     return trace if _is_consistent(trace) else None

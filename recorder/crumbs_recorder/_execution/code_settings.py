@@ -74,7 +74,7 @@ def _settings_named_by(function: Function) -> list[_Setting]:
             found += [
                 (f"{name}.{inner}", module, (name, inner)) for inner in filter(_CONSTANT, vars(value).keys() & names)
             ]
-    return found
+    return [setting for setting in found if setting[2][-1] != "TYPE_CHECKING"]
 
 
 def _global_names(code: CodeType) -> list[str]:

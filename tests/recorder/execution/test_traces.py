@@ -170,12 +170,13 @@ def test_a_failing_test_keeps_the_trace_of_its_request_past_the_budget(run, writ
     assert "count=4321" in crumbs("calls", bundle, "price").stdout
 
 
-def test_an_attribute_is_not_taken_for_the_setting_of_that_name(each_python, run, write, traced):
+def test_neither_an_attribute_nor_type_checking_is_taken_for_a_setting(each_python, run, write, traced):
     write("app.py", """
         import crumbs_recorder, types
+        from typing import TYPE_CHECKING
         POST, LIMIT = "form", 3
         def view(request):
-            return request.POST, LIMIT
+            return request.POST, LIMIT, TYPE_CHECKING
         with crumbs_recorder.bundle("run"):
             view(types.SimpleNamespace(POST={}))
     """)  # fmt: skip
