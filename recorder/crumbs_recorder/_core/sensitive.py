@@ -128,7 +128,8 @@ class Marks:
 
     def declare_values(self, frame: FrameType, within: Span | None) -> None:
         """Declare a frame's marked variables. Of a library's frame only named ones count: it is full of plain words."""
-        everything = self.everything and locate(frame.f_code.co_filename)[1]
+        file = frame.f_code.co_filename
+        everything = self.everything and locate(file)[1] and "-packages/" not in file
         if everything or self.names:
             for name, value in list(frame.f_locals.items()):
                 if everything or name in self.names:

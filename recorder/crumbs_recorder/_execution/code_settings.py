@@ -90,15 +90,14 @@ def _global_names(code: CodeType) -> list[str]:
 
 
 def _variables(code: CodeType) -> Iterator[str]:
-    """The names that follow `environ` or `getenv`."""
+    """The names that follow `environ` or `getenv`, unless that is a request's `environ`."""
     import dis
 
-    words = [
-        instruction.argval
-        for instruction in dis.get_instructions(code)
-        if type(instruction.argval) is str and instruction.argval != "get"
-    ]
-    return (name for before, name in zip(words, words[1:]) if before in ("environ", "getenv") and _CONSTANT(name))
+    words = [one for one in dis.get_instructions(code) if type(one.argval) is str and one.argval != "get"]
+    for owner, source, name in zip([None, *words], words, words[1:]):
+        is_of_os = source.opname == "LOAD_GLOBAL" or (owner is not None and owner.argval == "os")
+        if is_of_os and source.argval in ("environ", "getenv") and _CONSTANT(name.argval):
+            yield name.argval
 
 
 def _inside(container: Any, path: tuple[str, ...], names: list[str]) -> Iterator[tuple[str, ...]]:

@@ -121,12 +121,14 @@ class Trace:
     def _begin(self, counter: Counter, frame: FrameType, arguments: tuple[object, ...] | None = None) -> Call:
         """Record a call. Without `arguments`, it is a counted one that is under way."""
         parent, line, is_marked = self._look_up(frame)
-        if is_marked:
-            sensitive.marks_at(frame, self._span)
         call, parameters = Call(counter, self, parent, is_marked), counter.function.info.parameters
+        if is_marked:
+            self._declare_marked(frame)
         call.record = {"line": line, "blocks": [], "start": self.clock()}
         if arguments is not None:
             call.record["arguments"] = dict(zip(parameters, map(call.copy_value, arguments)))
+            if counter.function.info.hides_values:  # the calls that made these texts have them too
+                sensitive.declare([value for value in arguments if type(value) is str], self._span)
         else:
             unchanged = unchanged_arguments(frame, parameters)
             call.record.update(
@@ -181,7 +183,14 @@ class Trace:
             if traceback is not None:
                 record["raised"] = {"type": type(error).__name__, "line": traceback.tb_lineno}
         if call.is_marked:
-            guarded(sensitive.marks_at)(frame, self._span)
+            self._declare_marked(frame)
+
+    @guarded
+    def _declare_marked(self, frame: FrameType) -> None:
+        """Only a marked function's own values are secrets elsewhere. Those of its callees may be any text."""
+        marked = (frame, frame.f_back) if frame.f_back else (frame,)
+        if any(read(one) is not None for read in sensitive.mark_readers for one in marked):
+            sensitive.marks_at(frame, self._span)
 
     def note_branch(self, probes: Counter, block: int, operands: tuple[object, ...], frame: FrameType) -> None:
         """The run takes a block for the first time."""

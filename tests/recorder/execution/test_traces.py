@@ -175,10 +175,28 @@ def test_neither_an_attribute_nor_type_checking_is_taken_for_a_setting(each_pyth
         import crumbs_recorder, types
         from typing import TYPE_CHECKING
         POST, LIMIT = "form", 3
-        def view(request):
+        def view(request, environ={}):
+            environ.get("REQUEST_METHOD")
             return request.POST, LIMIT, TYPE_CHECKING
         with crumbs_recorder.bundle("run"):
             view(types.SimpleNamespace(POST={}))
     """)  # fmt: skip
     run("app.py", python=each_python)
     assert traced()["run"].event["data"]["settings"] == {"LIMIT": 3}
+
+
+def test_a_value_below_a_sensitive_mark_is_masked_only_in_its_call(traced):
+    recorded("""
+        from django.views.decorators.debug import sensitive_variables
+        def quote(table):
+            return table
+        @sensitive_variables()
+        def log_in(word):
+            quote("customer_accounts")
+        with crumbs.bundle("run"):
+            log_in("kettle" + "drum")
+            crumbs.log("log", "after", {"message": "customer_accounts kettledrum"}, duration_ms=0)
+    """)
+    runs = traced()
+    assert runs["run"].calls("quote")[0].arguments == {"table": "<secret>"}
+    assert runs["after"].event["data"]["message"] == "customer_accounts <secret>"
