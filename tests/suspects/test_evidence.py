@@ -112,6 +112,11 @@ def test_a_swallowed_exception_has_both_its_places(suite):
     assert "swallowed at orders.py:53" in reason(summary, "parse_amount")
 
 
+def test_a_handler_that_raises_has_swallowed_nothing(suite):
+    summary = suite.summary("test_stock[nib]")
+    assert "LookupError arose here" in reason(summary, "stock_of") and "swallowed" not in summary.text
+
+
 def test_another_result_for_equal_arguments(suite):
     assert "returned 7, where passing runs got 5" in reason(suite.summary("test_fee_afterwards"), "fee")
 

@@ -24,7 +24,7 @@ _SYMPTOMS: dict[Symptom, str] = {
     "reply": "which stands in the reply",
     "request": "which stands in an outgoing request",
 }
-_OUTCOMES = {"then": "was true", "else": "was false", "loop": "entered its loop", "operand": "was evaluated"}
+_OUTCOMES = {"then": "was true", "else": "was false", "loop": "entered its loop"}
 _ABOUT_PATH = (
     facts.Swallowed,
     facts.NewBranch,
@@ -153,6 +153,8 @@ def _sentence(found: facts.Facts) -> str:
 def _condition(condition: Condition) -> str:
     known = {key: one for key, one in condition.values.items() if key != "self" and one != SECRET}
     values = f" with {_value(known)}" if known else ""
+    if condition.text and condition.kind == "operand":
+        return f"got as far as {quote(condition.text, _CONDITION_LENGTH)}"
     if condition.text and condition.kind in _OUTCOMES:
         return f"{quote(condition.text, _CONDITION_LENGTH)} {_OUTCOMES[condition.kind]}{values}"
     return {"except": "entered this handler", "start": "ran"}.get(condition.kind, f"reached this line{values}")

@@ -83,3 +83,8 @@ def test_one_reduction(member, bulk, price):
 
 def test_both_reductions():
     assert orders.reduced(100, True, True) == 85
+
+
+@pytest.mark.parametrize("item", ["ink", "nib"])
+def test_stock(item):
+    assert orders.stock_of(item) == 0

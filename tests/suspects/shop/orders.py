@@ -95,3 +95,10 @@ def is_open(day):
 
 def delivery_day(day):
     return weekday(day + 1)
+
+
+def stock_of(item):
+    try:
+        return STOCK[item]
+    except KeyError:
+        raise LookupError(f"no {item}") from None

@@ -41,13 +41,20 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
 def _strength(contrast: Contrast, raised: Raise) -> float:
     """The digests of all peers tell whether its handler is new. Only the few traces tell whether its origin is."""
     handler, others = raised.handlers[-1], contrast.passing_executions
-    if raised.exception.type in CONTROL_FLOW:
+    if raised.exception.type in CONTROL_FLOW or _raises_again(handler):
         return 0
     if contrast.passing_blocks.get(handler.function.id) and _is_new_handler(contrast, handler):
         is_lookup = raised.exception.type in _MISSES and handler.function is raised.function
         return _UNSURE if is_lookup else 1
     is_usual = any(_origin(one) == _origin(raised) for other in others for one in other.raises)
     return 0 if is_usual or (contrast.peers.passing and raised.exception.type in _MISSES) else _UNSURE
+
+
+def _raises_again(handler: Handler) -> bool:
+    """A handler that ends in an exception has swallowed nothing."""
+    ended = handler.call.record.raised if handler.call else None
+    own = (block for block in handler.function.blocks if block.kind == "except" and block.line == handler.line)
+    return ended is not None and any(ended.line in block.lines for block in own)
 
 
 def _is_new_handler(contrast: Contrast, handler: Handler) -> bool:
