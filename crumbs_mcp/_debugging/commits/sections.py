@@ -15,6 +15,8 @@ from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._render.quoting import name, value
 from crumbs_mcp._runs.run import Run
 
+_MAX_SETTINGS = 12
+"""Of more, a line would show some by chance. One that differs from passing runs is shown in any case."""
 _MAX_PASSES_WHILE_NEW = 3
 _LINES_OF_NEW_COMMIT, _LINES_OF_OLD_COMMIT = 20, 4
 
@@ -31,7 +33,7 @@ def sections(page: Page) -> Iterator[SectionBody]:
         yield SectionBody(Section.SHALLOW_HISTORY, None, [SectionLine(Priority.CODE_VERSION, text)])
     if running := _running(page, run):
         yield SectionBody(Section.RUNNING_VERSION, None, [SectionLine(Priority.CODE_VERSION, running)])
-    if settings := Work.settings.of(run.operation):
+    if 0 < len(settings := Work.settings.of(run.operation)) <= _MAX_SETTINGS:
         text = f"Settings that its code names: {value(settings, 300)}"
         yield SectionBody(Section.SETTINGS, None, [SectionLine(Priority.SETTINGS, text)])
 

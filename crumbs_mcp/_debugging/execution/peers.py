@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS
 from crumbs_core.model.bundle import Bundle
@@ -30,17 +29,14 @@ class Peer:
     run: Run
     blocks: dict[str, int]
 
-    @cached_property
-    def names(self) -> set[tuple[str, str]]:
-        """The file and name of each function that it ran."""
-        listed = (item for operation in traced_operations(self.run) for item in Work.code.of(operation).items())
-        return {(file, str(name)) for file, names in listed if isinstance(names, list) for name in names}
-
     def changed_functions(self, execution: Execution) -> Iterator[str]:
         """Yield the ids of the functions of which it ran another text."""
+        names_by_file = [Work.code.of(operation) for operation in traced_operations(self.run)]
         for id, function in execution.functions.items():
-            if id not in self.blocks and (function.file, function.function) in self.names:
-                yield id
+            for names in names_by_file if id not in self.blocks else ():
+                if isinstance(listed := names.get(function.file), list) and function.function in listed:
+                    yield id
+                    break
 
 
 @dataclass(frozen=True)
