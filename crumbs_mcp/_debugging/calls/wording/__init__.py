@@ -29,8 +29,10 @@ ABSENCE = {
     Absence.IMPORTED: "It was imported from a file, which has none. Reproduce the run with `crumbs run -- COMMAND`.",
     Absence.UNFINISHED: "Its operation has not finished, and calls are stored when it does.",
     Absence.NOT_TRACED: (
-        "Calls are recorded for the project's own functions within a request, task, test or `crumbs.bundle` block. "
-        "That needs `crumbs run -- COMMAND` on Python 3.11 or later, with `trace_code` on (CRUMBS_TRACE_CODE is not 0)."
+        "Either none of the project's own functions ran within a request, task, test, script or `crumbs.bundle` block, "
+        "or they were not traced. Code in site-packages is traced only if `in_app_include` names it. "
+        "Tracing needs `crumbs run -- COMMAND` on Python 3.11 or later, "
+        "with `trace_code` on (CRUMBS_TRACE_CODE is not 0)."
     ),
 }
 
