@@ -52,6 +52,20 @@ def test_a_commit_in_no_stack_frame_is_named_and_others_are_not(library):
     assert "never runs" not in text and "Add a script" not in text
 
 
+def test_a_failure_says_that_its_input_has_passed_since_a_fix(library):
+    commit("Break the tax", rates=RATES.replace("// 5", "// (cents - 100)"))
+    serve(100)
+    failure = library.summary().id
+    Path("rates.py").write_text(RATES)
+    serve(200)
+    assert "The same input passed" not in library.summary(failure).text
+    serve(100)
+    assert "later, on changed code [" in library.summary().text
+    commit("Break it again", rates=RATES.replace("// 5", "// 0"))
+    serve(100)
+    assert "The same input passed" not in library.summary(failure).text
+
+
 def test_another_reply_to_the_same_input_blames_an_uncommitted_edit(library):
     Path("rates.py").write_text(RATES.replace("// 5", "// 50"))
     serve(100)

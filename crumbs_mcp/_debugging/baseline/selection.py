@@ -8,6 +8,7 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
 _MAX_CANDIDATES = 60
+_REPEATS = 10
 _MAX_EVENTS_READ = 30_000
 # Large runs have a smaller baseline: beyond so many runs, one is added only while they hold few events.
 _RUNS_OF_ANY_SIZE, _FEW_EVENTS = 10, 700
@@ -21,6 +22,15 @@ def baseline_runs(case: Case, run: Run) -> list[Run]:
 def earlier_runs(case: Case, run: Run) -> list[Run]:
     """Return the last runs before this one, however they ended, the newest first."""
     return case.derived(_earlier_runs, run)
+
+
+def last_repeat(case: Case, run: Run) -> Run | None:
+    """Return the newest later run with the same input, if it is among the last few of the operation."""
+    if isinstance(run.operation, Process):
+        return None
+    [references] = case.source.lookup([KeyQuery(operation_key(run.operation), after=run.operation.ts, limit=_REPEATS)])
+    later = (Run(bundle, event) for bundle, event in case.source.referenced(references))
+    return next((other for other in later if (other.path, other.input) == (run.path, run.input)), None)
 
 
 def neighbouring_runs(case: Case, run: Run) -> list[Run]:
