@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.model.calls import TracedFunction
+from crumbs_mcp._admin.demo.visit import run_shop
 from crumbs_mcp._debugging.calls.source_code import read_source
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import calls
@@ -15,6 +16,14 @@ CODE = "SETTING = 1\ndef pay():\n    return 1\nOTHER = 2\n"
 
 def named(file, function="pay"):
     return TracedFunction("0123abcd", str(file), function, 1, 1000, 1, [])
+
+
+def test_the_demo_has_its_source_and_lends_it_to_no_other_project(store):
+    source = Source(store)
+    id = run_shop(store)
+    place = next(one for one in calls.tree(source, id).functions if one.function == "price_order")
+    assert calls.function(source, id, place.id).source.lines[0].text.startswith("def price_order(")
+    assert read_source(store, named(place.file, place.function)) is None
 
 
 def test_only_a_definition_in_a_python_file_of_the_checkout_is_read(store, tmp_path_factory):

@@ -18,6 +18,8 @@ from crumbs_core.storage.interface import Store
 from crumbs_recorder._shared.location import git_root, project_root
 
 _MAX_FILE_SIZE = 2_000_000
+_DEMO = Path(__file__).parents[2] / "_admin" / "demo"
+"""The demo runs a temporary copy of its shop, which is in no checkout."""
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -41,6 +43,7 @@ def read_source(store: Store, function: TracedFunction) -> FunctionSource | None
     """Return a function's redacted source from the working directory's project or the store's, if either has it."""
     roots = dict.fromkeys(filter(None, (project_root(), git_root(store.path))))
     found = [definition for root in roots for definition in _definitions(root, function)]
+    found = found or [one for one in _definitions(_DEMO, function) if not _has_changed(function, one[1])]
     if not found:
         return None
     node, lines = min(found, key=lambda one: (_has_changed(function, one[1]), abs(one[0].lineno - function.line)))
