@@ -18,7 +18,13 @@ class ShownRecords:
 
     def shorten(self, line: str, place: int) -> str:
         """Return a line in which each record that is shown already is like `{id: 13, … as above}`."""
-        return _RECORD.sub(lambda record: self._once(record[0], place), line)
+
+        def replace(record: re.Match[str]) -> str:
+            short = self._once(record[0], place)
+            cuts_outer_value = record[0].endswith("…") and not line.endswith("«", 0, record.start())
+            return f"{short}…" if cuts_outer_value and short != record[0] else short
+
+        return _RECORD.sub(replace, line)
 
     def _once(self, record: str, place: int) -> str:
         start = record.removesuffix("…")  # it may have been cut

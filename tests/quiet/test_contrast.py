@@ -191,6 +191,13 @@ def test_a_record_that_is_shortened_stays_unlike_the_others():
     ]
 
 
+def test_a_shortened_record_still_says_that_the_value_around_it_was_cut():
+    records, cut = ShownRecords(), '{id: 7, sku: "MUG", quantity: 3, no…»'
+    records.note('«{id: 7, sku: "MUG", quantity: 3, note: null}»', 0)
+    assert records.shorten(f"«[{cut}", 1) == "«[{id: 7, … as above}…»"
+    assert records.shorten(f"«{cut}", 1) == "«{id: 7, … as above}»"
+
+
 def test_a_wide_row_that_is_read_again_shows_only_its_further_cells(last_of):
     wide = ORDER | {"a": 1, "b": 2}
     joined = {f"orders.{column}": cell for column, cell in wide.items()} | {"gift": True}

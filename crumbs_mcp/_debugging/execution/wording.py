@@ -16,6 +16,7 @@ _REASONS_SHOWN = 2
 _VALUE_LENGTH, _CONDITION_LENGTH, _NAME_LENGTH = 70, 80, 80
 _BEFORE_ODD_PART = 20
 _INTEGER_BITS = 64
+_MANY_PASSING = 5
 _SYMPTOMS: dict[Symptom, str] = {
     "crash": "which the crash involves",
     "assertion": "which the failed assertion shows",
@@ -104,7 +105,7 @@ def _vagueness(evidence: Evidence) -> int:
 
 def _is_vague(found: facts.Facts) -> bool:
     if isinstance(found, facts.Coverage):
-        return found.all_failing == 1 and found.passing * 2 >= found.all_passing
+        return found.all_failing == 1 and found.passing >= min(found.all_passing / 2, _MANY_PASSING)
     if isinstance(found, facts.Supplied):
         return not _is_plain(found.value)
     return isinstance(found, facts.NewCall | facts.SharedWord)
