@@ -128,10 +128,10 @@ def test_asgi_connections_other_than_requests_pass_untouched(store):
     assert not stored(store)
 
 
-def test_the_first_runs_of_each_route_name_the_functions_that_they_ran(store):
+def test_each_run_names_the_functions_that_it_ran(store):
     recorded("""
-        def cheap(): pass
-        def dear(): pass
+        def cheap(): return 1
+        def dear(): return 2
         def app(environ, start_response):
             (dear if environ["PATH_INFO"] in ("/items/", "/cart") else cheap)()
             start_response("200 OK", [])
