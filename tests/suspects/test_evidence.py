@@ -20,6 +20,11 @@ def test_a_new_branch_comes_with_its_condition_and_values(suite):
     assert "«weight > 30» was true with «{weight: 31}», unlike in 3 passing runs" in first.reason
 
 
+def test_the_caller_of_a_leading_suspect_follows_it(suite):
+    assert names(suite.summary("test_heavy"))[:2] == ["shipping", "total"]
+    assert "called_suspect" in suite.kinds("test_heavy", "total")
+
+
 def test_a_skipped_call_is_named_at_its_caller(suite):
     summary = suite.summary("test_single")
     assert names(summary) == ["place"]

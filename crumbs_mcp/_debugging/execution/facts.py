@@ -102,6 +102,14 @@ class Supplied:
 
 
 @dataclass(frozen=True)
+class CalledSuspect:
+    """The function made the call for which a leading suspect is named."""
+
+    callee: str
+    kind: Literal["called_suspect"] = "called_suspect"
+
+
+@dataclass(frozen=True)
 class Swallowed:
     """An exception that the application caught, and that no passing run has. Both places are `file:line`."""
 
@@ -184,6 +192,7 @@ Facts = (
     | Coverage
     | Birth
     | Supplied
+    | CalledSuspect
     | Swallowed
     | UnusualValue
     | ChangedResult
@@ -197,7 +206,7 @@ Facts = (
 
 @dataclass(frozen=True)
 class Evidence:
-    """Some facts about the function with this id. `strength`, from 0 to 1, compares them with others of their kind."""
+    """Some facts about the function with this id. `strength`, mostly up to 1, compares them with others alike."""
 
     function: str
     line: int

@@ -9,6 +9,7 @@ from crumbs_mcp._debugging.execution import facts
 from crumbs_mcp._debugging.execution.contrast import Contrast
 from crumbs_mcp._debugging.execution.evidence import (
     births,
+    callers,
     changes,
     coverage,
     inputs,
@@ -20,7 +21,7 @@ from crumbs_mcp._debugging.execution.evidence import (
     unusual_values,
 )
 from crumbs_mcp._debugging.execution.execution import load_executions, place_of, traced_operations
-from crumbs_mcp._debugging.execution.facts import Evidence, RankedFunction, Ranking
+from crumbs_mcp._debugging.execution.facts import CallPlace, Evidence, RankedFunction, Ranking
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
@@ -31,6 +32,7 @@ WEIGHTS: dict[type, float] = {
     facts.Birth: 0.75,
     facts.OnStack: 1.5,
     facts.Supplied: 0.5,
+    facts.CalledSuspect: 1.0,
     facts.NewCombination: 1.0,
     facts.Swallowed: 1.0,
     facts.NewCall: 1.0,
@@ -72,6 +74,7 @@ _MOST_TELLING_FIRST = (
     facts.Supplied,
     facts.NewFunction,
     facts.Coverage,
+    facts.CalledSuspect,
     facts.NewInput,
     facts.SharedWord,
     facts.NewCall,
@@ -117,7 +120,10 @@ def _ranked(case: Case) -> Ranking:
     if not execution.functions:
         return Ranking(failed=run.failed)
     contrast = Contrast(case, run, execution)
-    evidence = _evidence_by_function(contrast)
+    evidence = {id: found for id, found in _evidence_by_function(contrast).items() if _stands_out(contrast, found)}
+    suspect_calls = {id: _suspect_call(found) for id, found in evidence.items()}
+    for one in callers.find(contrast, _scores(evidence), suspect_calls):
+        evidence[one.function].append(one)
     suspects: list[RankedFunction] = []
     for id in _best(contrast, evidence):
         told = [one.facts for suspect in suspects for one in suspect.evidence if isinstance(one.facts, facts.NewInput)]
@@ -138,8 +144,12 @@ def _evidence_by_function(contrast: Contrast) -> dict[str, list[Evidence]]:
     return {id: list(by_kind.values()) for id, by_kind in strongest.items()}
 
 
+def _scores(evidence: dict[str, list[Evidence]]) -> dict[str, float]:
+    return {id: sum(map(_log_odds, found)) for id, found in evidence.items()}
+
+
 def _best(contrast: Contrast, evidence: dict[str, list[Evidence]]) -> list[str]:
-    scores = {id: sum(map(_log_odds, found)) for id, found in evidence.items() if _stands_out(contrast, found)}
+    scores = _scores(evidence)
     lowest = max(scores.values(), default=0) + math.log(_MIN_ODDS_TO_BEST)
     most = _FEW_SUSPECTS if _needs_few_words(contrast) else MAX_SUSPECTS
     return [id for id in sorted(scores, key=lambda id: -scores[id])[:most] if scores[id] >= lowest]
@@ -171,13 +181,19 @@ def _suspect(contrast: Contrast, id: str, evidence: list[Evidence]) -> RankedFun
     function, calls = contrast.execution.functions[id], contrast.execution.calls_of.get(id, [])
     evidence = sorted(evidence, key=_place_in_reason)
     only_call = calls[0].place if function.count == len(calls) == 1 else None
-    by_detail = sorted(evidence, key=lambda one: isinstance(one.facts, facts.Coverage) and one.facts.failing == 1)
-    place = next((one.call for one in by_detail if one.call), only_call)
+    place = _suspect_call(evidence) or only_call
     call = next((call for call in calls if call.place == place and not _needs_few_words(contrast)), None)
     arguments = call.arguments if call else {}
     result = call.outputs if call and not call.record.yields else []
     line = evidence[0].line
     return RankedFunction(function.file, function.function, line, evidence, arguments, result, place_of(call))
+
+
+def _suspect_call(evidence: list[Evidence]) -> CallPlace | None:
+    """Return the call that the most telling evidence is about. The coverage of one failing run tells the least."""
+    ordered = sorted(evidence, key=_place_in_reason)
+    ordered.sort(key=lambda one: isinstance(one.facts, facts.Coverage) and one.facts.failing == 1)
+    return next((one.call for one in ordered if one.call), None)
 
 
 def _needs_few_words(contrast: Contrast) -> bool:

@@ -100,7 +100,7 @@ def _vagueness(evidence: Evidence) -> int:
     found = evidence.facts
     if isinstance(found, facts.Coverage):
         return 3 if found.passing == found.all_passing else 1
-    return 0 if isinstance(found, facts.NewCall) else 2
+    return {facts.CalledSuspect: -1, facts.NewCall: 0}.get(type(found), 2)
 
 
 def _is_vague(found: facts.Facts) -> bool:
@@ -108,7 +108,7 @@ def _is_vague(found: facts.Facts) -> bool:
         return found.all_failing == 1 and found.passing >= min(found.all_passing / 2, _MANY_PASSING)
     if isinstance(found, facts.Supplied):
         return not _is_plain(found.value)
-    return isinstance(found, facts.NewCall | facts.SharedWord)
+    return isinstance(found, facts.NewCall | facts.SharedWord | facts.CalledSuspect)
 
 
 def _sentence(found: facts.Facts) -> str:
@@ -130,6 +130,8 @@ def _sentence(found: facts.Facts) -> str:
             return _birth(found)
         case facts.Supplied():
             return f"returned {_value(found.value)} to {name(found.caller, _NAME_LENGTH)}"
+        case facts.CalledSuspect():
+            return f"called the suspect {name(found.callee, _NAME_LENGTH)}"
         case facts.NewCall():
             return "had other values than in passing runs"
         case facts.Swallowed():
