@@ -19,7 +19,9 @@ def find(
     calls = {call.place: call for call in contrast.execution.calls}
     for id in sorted(log_odds, key=lambda id: -log_odds[id])[:_LEADING]:
         call = calls.get(place) if (place := suspect_calls[id]) else None
-        if call and call.parent and (caller := call.parent.function).id in log_odds.keys() - {id, *named}:
+        if not call or call.record.raised:  # the stack names those callers
+            continue
+        if call.parent and (caller := call.parent.function).id in log_odds.keys() - {id, *named}:
             named.add(caller.id)
             gain = math.log1p(_CALLERS_SHARE * math.exp(log_odds[id] - log_odds[caller.id]))
             facts = CalledSuspect(call.function.function)
