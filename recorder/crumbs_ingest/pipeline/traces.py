@@ -70,10 +70,11 @@ class Traces:
     def _add(self, attachment: DraftAttachment) -> DraftAttachment | str:
         trace = attachment["content"]
         try:
+            named = dict.pop(trace, "named", ())  # they only teach secrets, and are not stored
             check_trace(trace, self._redaction.mask_names)
             purposes = [purpose_of(function["file"], function["function"]) for function in trace["functions"]]
             arguments = self._add_calls(trace["calls"], purposes)
-            self._add_branches(trace["branches"], purposes, arguments)
+            self._add_branches([*trace["branches"], *named], purposes, arguments)
             self._add_conditions(trace["functions"])
             for exception in trace["exceptions"]:
                 self._add_field([exception], "args")

@@ -73,9 +73,14 @@ class Call(Counter):
 
 def unchanged_arguments(frame: FrameType, parameters: tuple[str, ...]) -> dict[str, object]:
     """The arguments of a call that is under way, as far as its function never assigns to their parameters."""
+    variables, assigned = variables_of(frame), _assigned_names(frame.f_code)
+    return {name: variables[name] for name in parameters if name not in assigned and name in variables}
+
+
+def variables_of(frame: FrameType) -> dict[str, Any]:
+    """The local variables of an instrumented function, which never reads them by `locals()` itself."""
     code, variables = frame.f_code, frame.f_locals
-    assigned = _assigned_names(code)
-    found = {name: variables[name] for name in parameters if name not in assigned and name in variables}
+    found = dict(variables)
     if sys.version_info < (3, 13) and frame.f_trace is None:  # the frame's copy would keep the values alive
         for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
             variables.pop(name, None)

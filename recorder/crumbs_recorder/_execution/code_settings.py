@@ -13,7 +13,7 @@ import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from types import CodeType, ModuleType
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 from crumbs_recorder._core.frames import locate
@@ -42,7 +42,7 @@ def note(span: Span, ran: Iterable[Function]) -> None:
     for label, value, path in islice(named, _MAX_SETTINGS):
         value = value if value is _ENVIRONMENT else value()
         for name in path:
-            value = _variable(name) if value is _ENVIRONMENT else _members(value).get(name, _ABSENT)
+            value = _variable(name) if value is _ENVIRONMENT else members_of(value).get(name, _ABSENT)
         if _is_safe_value(value):
             span.data.setdefault("settings", {})[label] = value
 
@@ -60,7 +60,7 @@ def _settings_named_by(function: Function) -> list[_Setting]:
         return []
     texts = [constant for constant in code.co_consts if type(constant) is str and len(constant) < _MAX_KEY]
     names, module = list(dict.fromkeys([*code.co_names, *texts])), _module(code.co_filename)
-    namespace = _members(module())
+    namespace = members_of(module())
     found: list[_Setting] = []
     if "environ" in code.co_names or "getenv" in code.co_names:
         found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
@@ -101,7 +101,7 @@ def _variables(code: CodeType) -> Iterator[str]:
 
 
 def _inside(container: Any, path: tuple[str, ...], names: list[str]) -> Iterator[tuple[str, ...]]:
-    members = _members(container)
+    members = members_of(container)
     for name in names:
         if name in members and _is_safe_value(members[name]):
             yield (*path, name)
@@ -109,17 +109,17 @@ def _inside(container: Any, path: tuple[str, ...], names: list[str]) -> Iterator
             yield from _inside(members[name], (*path, name), names)
 
 
-def _members(container: Any) -> dict[str, Any]:
+def members_of(container: Any) -> dict[str, Any]:
     """A dictionary's entries, or the attributes that an object stores, as a plain dictionary."""
     kind = type(container)
     if kind is dict:
         return container  # type: ignore[no-any-return]
     if issubclass(kind, dict):
         return dict(dict.items(container))
-    if kind is ModuleType:
+    if kind is ModuleType or kind is SimpleNamespace:
         return vars(container)  # type: ignore[no-any-return]
     stored = stored_attributes(container)
-    return _members(stored["_wrapped"]) if "_wrapped" in stored else stored  # Django's settings are lazy
+    return members_of(stored["_wrapped"]) if "_wrapped" in stored else stored  # Django's settings are lazy
 
 
 def _is_safe_value(value: Any) -> bool:

@@ -24,7 +24,7 @@ def content(trace: Trace, span: Span, calls_at_each_end: int) -> dict[str, Any]:
     branches, exceptions = list(trace.branches), list(trace.exceptions.values())
     handlers = [list(exception["handlers"].values()) for exception in exceptions]
     referring = [*branches, *exceptions, *(handler for some in handlers for handler in some)]
-    recorded = list(trace.calls)
+    recorded, named = list(trace.calls), list(trace.named.found)
     counters = list(trace.counters.values())  # last, since another thread may still be adding to the trace
     recorded = with_sketches(recorded, counters, trace)
     calls = _kept_calls(recorded, [item["call"] for item in referring], calls_at_each_end)
@@ -40,6 +40,7 @@ def content(trace: Trace, span: Span, calls_at_each_end: int) -> dict[str, Any]:
             {**numbers.put_in(exception), "handlers": [numbers.put_in(handler) for handler in some]}
             for exception, some in zip(exceptions, handlers)
         ],
+        "named": [{"function": numbers.functions[one], "values": {name: text}} for one, name, text in named],
         "left_out": {
             "calls": sum(counter.count for counter in counters) - len(calls),
             "branches": max(0, sum(len(counter) - 1 for counter in counters) - len(branches)),

@@ -12,6 +12,7 @@ from crumbs_recorder._core import sensitive
 from crumbs_recorder._core.frames import is_recorder, locate
 from crumbs_recorder._core.spans import Span
 from crumbs_recorder._execution.calls import Call, can_sketch, unchanged_arguments
+from crumbs_recorder._execution.named_secrets import NamedSecrets
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.values import brief, brief_operands, masked
 from crumbs_recorder._patching.guard import guarded
@@ -53,6 +54,7 @@ class Trace:
         self.branches: list[dict[str, Any]] = []
         self.exceptions: dict[tuple[int, ...], dict[str, Any]] = {}
         self.exceptions_left_out = 0
+        self.named = NamedSecrets()
         self.is_recording = True
         self._span = span
         self._only_counted = only_counted
@@ -184,6 +186,7 @@ class Trace:
                 record["raised"] = {"type": type(error).__name__, "line": traceback.tb_lineno}
         if call.is_marked:
             self._declare_marked(frame)
+        self.named.note(probes.function, frame)
 
     @guarded
     def _declare_marked(self, frame: FrameType) -> None:

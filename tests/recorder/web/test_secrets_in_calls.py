@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth import hashers
 
 from tests.sharing.test_export import exported, members
-from tests.support.processes import crumbs, wait_for
+from tests.support.processes import crumbs, recorded, wait_for
 from tests.support.stores import everything_on_disk, stored
 
 PLANTED = {
@@ -155,3 +155,46 @@ def test_no_planted_value_is_in_the_store_or_a_ticket(application, store, librar
     written = b"".join([everything_on_disk(store), *ticket, exported(store, "bug.html", test["cid"]).read_bytes()])
     text = written.decode("utf-8", "replace").lower()
     assert [text[at - 60 : at + 40] for value in FORBIDDEN if (at := text.find(value)) >= 0] == []
+
+
+NAMED_BY_THE_CALLER = """
+import types
+
+SECRET_KEY, CACHE_KEY = "walnutferry3310", "orders page"
+conf = types.SimpleNamespace(client_secret="walnutferry3311", services={"api_key": b"walnutferry3312"})
+
+
+def digest(text):
+    return len(text)
+
+
+def material():
+    return conf.services["api_key"]
+
+
+class Client:
+    SIGNING_SECRET = "walnutferry3313"
+
+    def __init__(self):
+        self._password = "walnutferry3314"
+
+    def send(self):
+        password = "walnutferry" + "3315"
+        digest(f"as {self._password} now")
+        return [digest(one) for one in (SECRET_KEY, conf.client_secret, self.SIGNING_SECRET, password, CACHE_KEY)]
+
+
+client = Client()
+"""
+
+
+def test_a_secret_that_only_the_caller_names_is_masked_in_the_callee(store, library):
+    Path("shop.py").write_text(NAMED_BY_THE_CALLER, encoding="utf-8")
+    recorded("""
+import shop
+with crumbs.bundle("send", id="a"):
+    shop.client.send(), shop.material()
+crumbs.flush()
+""")
+    assert "orders page" in library.calls("a", "digest").text
+    assert b"walnutferry" not in everything_on_disk(store)
