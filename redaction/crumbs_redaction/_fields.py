@@ -53,6 +53,11 @@ def spell(key: str) -> list[str]:
 
 def last_word(key: str) -> str:
     """Return the last word of a key, which says what it holds."""
+    return _last_word(key[-_LONGEST_KEY:])
+
+
+@lru_cache(maxsize=8192)
+def _last_word(key: str) -> str:
     return (split_words(key) or [""])[-1]
 
 

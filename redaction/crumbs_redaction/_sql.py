@@ -282,7 +282,8 @@ class _Reader:
     def _pair_keys_with_values(self, row: list[tuple[str, SqlValue]]) -> None:
         """Note which values of a row would be stored under which, if the table is a key-value table."""
         keys = [value for column, value in row if is_key_column(column)][:_MOST_KEYS]
-        self._found.pairs += [(key, value) for column, value in row if is_value_column(column) for key in keys]
+        if keys:
+            self._found.pairs += [(key, value) for column, value in row if is_value_column(column) for key in keys]
         self._found.pairs += [(key, value) for (_, key), (column, value) in pairwise(row) if column == _UNNAMED]
         self._found.lookups += keys
 

@@ -11,7 +11,8 @@ from crumbs_redaction._statement import SqlStatement
 from crumbs_redaction._text.rule import MaskRange
 from crumbs_redaction._text.scanner import Scanner
 
-_SHORT = 400
+_SHORT = 4000
+_MAX_CLEAN_CHARACTERS = 4_000_000
 
 
 class Verdicts:
@@ -21,6 +22,7 @@ class Verdicts:
         self.key = key
         self.fields = fields
         self.clean: set[str] = set()  # short strings with nothing to mask
+        self._clean_characters = 0
         self._scanner = scanner
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
         self._statements: dict[str, SqlStatement] = {}
@@ -29,9 +31,11 @@ class Verdicts:
         """Scan `text`, and note it if it is short and clean."""
         result = self._scanner.scan(text)
         if len(text) <= _SHORT and result[0] == text:
-            if len(self.clean) >= 20_000:
+            if len(self.clean) >= 20_000 or self._clean_characters > _MAX_CLEAN_CHARACTERS:
                 self.clean.clear()
+                self._clean_characters = 0
             self.clean.add(text)
+            self._clean_characters += len(text)
         return result
 
     def layout(self, keys: tuple[Any, ...]) -> tuple[Layout, str | None]:

@@ -14,6 +14,7 @@ from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._known import RunValues, mask_echoes, remember, trim, unused_key
 from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
+from crumbs_redaction._repeats import mask_records
 from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
 from crumbs_redaction._sql import DEFINITIONS_END, definitions
 from crumbs_redaction._statement import Columns, SqlStatement
@@ -21,6 +22,7 @@ from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
+_RECORDS_DEPTH = 2  # to look for repeats in deeper lists too, their items would be encoded at each level
 _CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
 _NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
@@ -270,6 +272,8 @@ class Walk:
             return [
                 self._value(item, columns.get(0) if columns and is_row else kind, person, columns) for item in value
             ]
+        if len(self._open) <= _RECORDS_DEPTH and not (kind or person or columns) and set(map(type, value)) == {dict}:
+            return list(mask_records(value, self._value))
         if not columns and (heading := heading_kinds(value, self._fields)):
             return [self._names(value[0]), *(self._value(row, kind, person, heading) for row in value[1:])]
         kinds, arguments = item_kinds(value, self._fields)
