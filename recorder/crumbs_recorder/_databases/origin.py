@@ -67,9 +67,11 @@ def _patch_jobs(module: Any) -> None:
         job._crumbs_origin = guarded(origin)()
 
 
-@functools.lru_cache(maxsize=4096)
 def _is_wrapper(code: CodeType) -> bool:
-    """Whether a function is handed the statement, and so says less than its caller."""
+    """Whether a function is handed the statement, and so says less than its caller.
+
+    A cache would cost more than it saves, because a code object is hashed anew each time, with all its constants.
+    """
     return not _STATEMENT_NAMES.isdisjoint(code.co_varnames[: min(3, code.co_argcount)])
 
 

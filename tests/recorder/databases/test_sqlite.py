@@ -385,3 +385,13 @@ def test_secrets_and_personal_data_do_not_reach_the_disk(store):
     """)
     assert len(images(store)) == 4
     assert re.findall(rb"leak[\d@]| Leak", everything_on_disk(store)) == []
+
+
+def test_the_schema_table_has_no_key_before_or_after_a_change(store):
+    shop("""
+        db.execute("SELECT name FROM sqlite_master").fetchall()
+        db.execute("CREATE TABLE notes (id INTEGER PRIMARY KEY)")
+        db.execute("SELECT name FROM sqlite_master").fetchall()
+    """)
+    reads = queries(store, "SELECT")
+    assert [(read["primary_key"], "shop.db#" in read["database"]) for read in reads] == [([], True)] * 2

@@ -26,7 +26,7 @@ def add_details(
     wants_key = bool(table) and not query.writes and not script
     inserts = script or query.shape.operation in ("INSERT", "REPLACE")
     wants_columns = inserts and "columns" not in query.data and _unlisted(query, script)
-    key = catalog.cached(("key", schema, table)) if wants_key else None
+    key = _known_key(catalog, schema, table) if wants_key else None
     found = catalog.known_schema(schema, table)
     if found not in catalog.databases or (wants_key and key is None) or wants_columns:
         with suppress(NoImages, Error), HiddenReader(connection, callbacks) as reader:
@@ -42,6 +42,11 @@ def add_details(
         query.data["database"] = catalog.databases[found].name
     elif catalog.has_attached:  # no database is better than the wrong one
         query.data.pop("database", None)
+
+
+def _known_key(catalog: SchemaCache, schema: str | None, table: Any) -> Any:
+    """The primary key, or None if it takes a read. Libraries ask `sqlite_master` after each change of the schema."""
+    return [] if table == "sqlite_master" else catalog.cached(("key", schema, table))
 
 
 def _unlisted(query: Query, script: bool) -> dict[Target, int]:
