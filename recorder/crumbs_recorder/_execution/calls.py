@@ -25,7 +25,7 @@ class Call(Counter):
     listener: Listener
 
     def __init__(self, counter: Counter, listener: Listener, parent: Call | None, is_marked: bool) -> None:
-        self.add(0)
+        self.taken = counter.function.only_start.copy()
         self.function = counter.function
         self.counter = counter
         self.frequent = counter.frequent
@@ -60,10 +60,10 @@ class Call(Counter):
 
     def took(self, block: int, *operands: object) -> bool:
         try:
-            self.add(block)
+            self.taken[block] = True
             self.record["blocks"].append(block)
-            if block not in self.counter:
-                self.counter.add(block)
+            if not self.counter.taken[block]:
+                self.counter.taken[block] = True
                 self.counter.bits |= 1 << block
                 self.listener.note_branch(self, block, operands, calling_frame())
         except RecursionError:

@@ -3,10 +3,10 @@
 In effect a function becomes this, where `FUNCTION` is a constant of its code:
 
     def price(order):
-        @call = FUNCTION.enter(order)
+        @call = FUNCTION.enter((order,))
         with @call:
             if order.rate is None:
-                if 1 not in @call: @call.took(1, order)
+                if @call.taken[1] is False: @call.took(1, order)
                 return @call.returned(0)
             ...
 
@@ -241,7 +241,7 @@ class _Rewriter:
         return ast.BoolOp(ast.And(), [noted, self._expression(value)], **nodes.on_line(noted.lineno))
 
     def _noted(self, block: int, before: ast.expr) -> ast.expr:
-        """`block in @call or @call.took(block)`, which is always true."""
+        """`@call.taken[block] or @call.took(block)`, which is always true."""
         at = nodes.on_line(nodes.first_line(before))
         is_new, took = self._probe(block, at)
         return ast.BoolOp(ast.Or(), [ast.UnaryOp(ast.Not(), is_new, **at), took], **at)

@@ -87,9 +87,13 @@ def probe(method: str, arguments: list[ast.expr], at: Position) -> ast.expr:
 
 
 def block_probe(block: int, operands: Iterable[str], at: Position) -> tuple[ast.expr, ast.expr]:
-    """`block not in @call`, and `@call.took(block, *operands)`."""
+    """`@call.taken[block] is False`, and `@call.took(block, *operands)`.
+
+    Python 3.11 puts a jump on the line of its test only if that is a comparison.
+    """
     number = ast.Constant(block, **at)
-    is_new = ast.Compare(number, [ast.NotIn()], [ast.Name(CALL, _LOAD, **at)], **at)
+    taken = ast.Attribute(ast.Name(CALL, _LOAD, **at), "taken", _LOAD, **at)
+    is_new = ast.Compare(ast.Subscript(taken, number, _LOAD, **at), [ast.Is()], [ast.Constant(False, **at)], **at)
     return is_new, probe("took", [number, *variables(operands, at)], at)
 
 
@@ -121,11 +125,11 @@ def _end_each_path(statements: list[ast.stmt]) -> None:
 
 
 def entered(placeholder: str, parameters: Iterable[str], body: list[ast.stmt], at: Position) -> list[ast.stmt]:
-    """`@call = FUNCTION.enter(*parameters)`, and the body inside `with @call`."""
+    """`@call = FUNCTION.enter(parameters)`, and the body inside `with @call`."""
     if sys.version_info < (3, 13):
         _end_each_path(body)
     enter = ast.Attribute(ast.Constant(placeholder, **at), "enter", _LOAD, **at)
-    call = ast.Call(enter, variables(parameters, at), [], **at)
+    call = ast.Call(enter, [ast.Tuple(variables(parameters, at), _LOAD, **at)], [], **at)
     return [
         ast.Assign([ast.Name(CALL, ast.Store(), **at)], call, **at),
         ast.With([ast.withitem(ast.Name(CALL, _LOAD, **NO_LINE))], body, **NO_LINE),

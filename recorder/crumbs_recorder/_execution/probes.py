@@ -22,8 +22,8 @@ T = TypeVar("T")
 _INERT_FUNCTION = """type("Inert", (), {
     **dict.fromkeys(("__enter__", "__exit__", "caught", "reached"), lambda self, *arguments: None),
     **dict.fromkeys(("returned", "yielded", "suppressing"), lambda self, value: value),
-    "enter": lambda self, *arguments: self,
-    "__contains__": lambda self, block: True,
+    "enter": lambda self, arguments: self,
+    "taken": __import__("collections").defaultdict(lambda: True),
 })()"""
 _NONE_YET: dict[Any, Any] = {}
 _handled_exception = sys.exc_info
@@ -60,7 +60,7 @@ class Listener(Protocol):
 class Function:
     """An instrumented function."""
 
-    __slots__ = ("_active_span", "code", "file", "idle", "info", "known_blocks")
+    __slots__ = ("_active_span", "code", "file", "idle", "info", "known_blocks", "only_start")
     # These are not globals, because a finalizer may run after the interpreter has cleared those.
     _inherited_span = spans.inherited.get
     _span_fallbacks = spans.fallbacks
@@ -75,9 +75,11 @@ class Function:
         """Set when a run first calls it."""
         self.known_blocks = 0
         """As bits, the blocks that the passing runs of this process have taken."""
+        self.only_start = [True] + [False] * (len(info.blocks) - 1)
+        """What `Counter.taken` is at first."""
         self.idle = Counter(self, None, -1)
         """The probes of the calls that belong to no run."""
-        self.idle.update(range(len(info.blocks)))
+        self.idle.taken = [True] * len(info.blocks)
 
     def __repr__(self) -> str:
         return f"<probes of {self.info.name}>"
@@ -85,7 +87,7 @@ class Function:
     def __reduce__(self) -> tuple[Any, ...]:
         return eval, (_INERT_FUNCTION, {})
 
-    def enter(self, *arguments: object) -> Counter:
+    def enter(self, arguments: tuple[object, ...]) -> Counter:
         """Return the probes of one call. This runs for every call, so it finds the span without `spans.current`."""
         span: Any = self._active_span(False)
         try:
@@ -112,7 +114,7 @@ class Function:
             return self.idle
 
 
-class Counter(set[int]):
+class Counter:
     """The blocks of one function that a run has taken. It serves as the probes of the calls that are only counted.
 
     Of those it can keep a sketch, which costs a tenth of a recorded call: the simple values among arguments and result.
@@ -120,11 +122,12 @@ class Counter(set[int]):
 
     __slots__ = (
         *("bits", "count", "frequent", "function", "last_sketch", "late", "listener"),
-        *("quiet_blocks", "recorded", "sketch", "sketches_left"),
+        *("quiet_blocks", "recorded", "sketch", "sketches_left", "taken"),
     )
 
     def __init__(self, function: Function, listener: Listener | None, quiet_blocks: int) -> None:
-        self.add(0)
+        self.taken = function.only_start.copy()
+        """For each block, whether it was taken. Instrumented code reads a list faster than a set or `bits`."""
         self.bits = 1
         self.function = function
         self.listener = listener
@@ -146,10 +149,12 @@ class Counter(set[int]):
     __enter__ = staticmethod(tuple)  # does nothing, faster than a method
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if (
-            self.sketch or self.late or (traceback is not None and (id(kind), traceback.tb_lasti) not in self.frequent)
-        ) and self.listener:
-            try:
+        try:
+            if (
+                self.sketch
+                or self.late
+                or (traceback is not None and (id(kind), traceback.tb_lasti) not in self.frequent)
+            ) and self.listener:
                 frame, sketch = real.getframe(1), self.sketch
                 if sketch and sketch[0] == id(frame):
                     self.sketch = None
@@ -157,8 +162,8 @@ class Counter(set[int]):
                         sketch[0], self.last_sketch = self.listener.clock(), sketch
                 if kind is not None or self.late:
                     self.listener.note_exit(self, error, frame)
-            except RecursionError:
-                pass
+        except RecursionError:
+            pass
 
     def returned(self, value: T) -> T:
         if (self.sketch or self.late) and self.listener:
@@ -183,7 +188,7 @@ class Counter(set[int]):
     def took(self, block: int, *operands: object) -> bool:
         """A block that these probes have not seen begins."""
         try:
-            self.add(block)
+            self.taken[block] = True
             self.bits |= 1 << block
             if not self.quiet_blocks >> block & 1 and self.listener:
                 self.listener.note_branch(self, block, operands, calling_frame())
@@ -193,7 +198,7 @@ class Counter(set[int]):
 
     def reached(self, block: int) -> None:
         """A block begins, whether these probes have seen it or not."""
-        if block not in self:
+        if not self.taken[block]:
             try:  # noqa: SIM105
                 self.took(block)
             except RecursionError:
@@ -203,7 +208,7 @@ class Counter(set[int]):
         """An exception handler begins."""
         try:
             if self.listener:
-                if block not in self:
+                if not self.taken[block]:
                     self.took(block)
                 line = self.function.info.blocks[block].line
                 if handler := self.frequent.get((id(_handled_exception()[0]), -line)):

@@ -43,7 +43,7 @@ def content(trace: Trace, span: Span, calls_at_each_end: int) -> dict[str, Any]:
         "named": [{"function": numbers.functions[one], "values": {name: text}} for one, name, text in named],
         "left_out": {
             "calls": sum(counter.count for counter in counters) - len(calls),
-            "branches": max(0, sum(len(counter) - 1 for counter in counters) - len(branches)),
+            "branches": max(0, sum(sum(counter.taken) - 1 for counter in counters) - len(branches)),
             "exceptions": trace.exceptions_left_out,
         },
     }
@@ -91,7 +91,7 @@ def _function(counter: Counter) -> dict[str, Any]:
         blocks.append({"kind": block.kind, "line": block.line, "lines": block.lines})
         if block.operators:
             blocks[-1]["operators"] = block.operators
-        if block.condition and number in counter:
+        if block.condition and counter.taken[number]:
             blocks[-1]["condition"] = block.condition
     return {
         "id": info.id,
