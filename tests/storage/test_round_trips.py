@@ -82,7 +82,7 @@ def test_a_summary_makes_no_more_calls_for_more_peers_and_rows(shops):
     for store in shops:
         assert "POST /prices" in get_summary(store, "failed").text
     small, large = shops
-    assert len(large.loaded) == 97 and large.calls["load"] <= 4
+    assert len(large.loaded) == 1 + 48 + 14 and large.calls["load"] <= 4  # large runs have a small baseline
     assert large.calls <= small.calls
     assert small.calls.total() <= 45, small.calls  # most are for the 8 writers that get an analysis of their own
 

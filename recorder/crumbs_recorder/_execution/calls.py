@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import sys
 from collections.abc import Callable
@@ -89,11 +90,10 @@ def variables_of(frame: FrameType) -> dict[str, Any]:
 
 @functools.lru_cache(maxsize=4096)
 def _assigned_names(code: CodeType) -> set[str]:
-    from opcode import opname  # `dis` is much slower
-
+    """`dis.get_instructions` would be much slower."""
     places, instructions = set(), code.co_code
     for operation, place in zip(instructions[::2], instructions[1::2]):
-        name = opname[operation]
+        name = dis.opname[operation]
         if name in ("STORE_FAST", "STORE_DEREF"):
             places.add(place)
         elif name.startswith("STORE_FAST_"):  # two instructions in one

@@ -7,6 +7,7 @@ secret under a harmless name. None of the application's code runs here.
 
 from __future__ import annotations
 
+import dis
 import functools
 import os
 import re
@@ -78,21 +79,17 @@ def _settings_named_by(function: Function) -> list[_Setting]:
 
 
 def _global_names(code: CodeType) -> list[str]:
-    """`co_names` also has the attributes that the code reads. `dis` would be much slower than this."""
-    from opcode import opname
-
+    """`co_names` also has the attributes that the code reads. `dis.get_instructions` would be much slower."""
     places, high, instructions = set(), 0, code.co_code
     for operation, argument in zip(instructions[::2], instructions[1::2]):
-        if opname[operation] == "LOAD_GLOBAL":
+        if dis.opname[operation] == "LOAD_GLOBAL":
             places.add((high | argument) >> 1)
-        high = (high | argument) << 8 if opname[operation] == "EXTENDED_ARG" else 0
+        high = (high | argument) << 8 if dis.opname[operation] == "EXTENDED_ARG" else 0
     return [code.co_names[place] for place in sorted(places)]
 
 
 def _variables(code: CodeType) -> Iterator[str]:
     """The names that follow `environ` or `getenv`, unless that is a request's `environ`."""
-    import dis
-
     words = [one for one in dis.get_instructions(code) if type(one.argval) is str and one.argval != "get"]
     for owner, source, name in zip([None, *words], words, words[1:]):
         is_of_os = source.opname == "LOAD_GLOBAL" or (owner is not None and owner.argval == "os")
