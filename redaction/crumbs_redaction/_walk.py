@@ -22,6 +22,7 @@ from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
+_MANY_RECORDS = 4
 _RECORDS_DEPTH = 2  # to look for repeats in deeper lists too, their items would be encoded at each level
 _CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
@@ -272,7 +273,8 @@ class Walk:
             return [
                 self._value(item, columns.get(0) if columns and is_row else kind, person, columns) for item in value
             ]
-        if len(self._open) <= _RECORDS_DEPTH and not (kind or person or columns) and set(map(type, value)) == {dict}:
+        may_repeat = len(value) >= _MANY_RECORDS and len(self._open) <= _RECORDS_DEPTH
+        if may_repeat and not (kind or person or columns) and set(map(type, value)) == {dict}:
             return list(mask_records(value, self._value))
         if not columns and (heading := heading_kinds(value, self._fields)):
             return [self._names(value[0]), *(self._value(row, kind, person, heading) for row in value[1:])]

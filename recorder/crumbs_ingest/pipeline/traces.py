@@ -37,7 +37,8 @@ class Traces:
         self._attachments = {
             at: self._add(one) for at, draft in enumerate(drafts) if (one := draft.get("attachment")) and is_trace(one)
         }
-        self._redaction.share_secrets(known)
+        if self._attachments:
+            self._redaction.share_secrets(known)
         self.function_names = {at: code for at, draft in enumerate(drafts) if (code := self._function_names(draft))}
         """By the place of its draft, an operation's `code`, if that is only harmless names of files and functions."""
 
