@@ -132,7 +132,7 @@ class Marks:
         everything = self.everything and locate(file)[1] and "-packages/" not in file
         if everything or self.names:
             for name, value in list(frame.f_locals.items()):
-                if everything or name in self.names:
+                if name in self.names or (everything and name.isidentifier()):  # not the probes' `@call`
                     declare(value, within)
 
 
