@@ -131,7 +131,7 @@ def test_verify_and_forget_reach_excerpts(store, failure, tmp_path):
     erase(other, [CITED])
     assert not path.exists() and verify(other).ok
     erase(other, ["run-7"])
-    assert b"12.5" not in everything_on_disk(other)
+    assert not re.search(rb"12\.5(?!\d)", everything_on_disk(other))  # the fee, and not the seconds of a time
 
 
 def test_the_manifest_marks_excerpts(store, failure):
