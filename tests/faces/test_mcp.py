@@ -1,6 +1,5 @@
 import asyncio
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from mcp import Client, StdioServerParameters
 
 from crumbs_mcp._mcp.server import ToolServer
 from crumbs_mcp._render.tokens import count_tokens
-from tests.support.processes import CRUMBS, crumbs, need
+from tests.support.npm import copy_project
+from tests.support.processes import CRUMBS, crumbs
 from tests.support.stores import event, everything_on_disk, write
 
 
@@ -75,9 +75,7 @@ def test_null_and_numbers_are_taken_as_a_model_means_them(store):
 
 
 def test_the_typescript_client_gets_the_same_summary(project, store, library, monkeypatch):
-    npm = need("npm", "install Node.js")
     write(store, "b", event("exception", "KeyError", {"message": "注文"}))
-    shutil.copytree(Path(__file__).with_name("node_client"), project, dirs_exist_ok=True)
-    subprocess.run([npm, "install", "--no-audit", "--no-fund", "--silent"], check=True)
+    copy_project(Path(__file__).with_name("node_client"), project)
     reply = subprocess.check_output(["node", "client.mjs", f"{CRUMBS}-mcp"], encoding="utf-8")
     assert reply == library.summary().text + "\n"

@@ -1,7 +1,6 @@
 """The real OpenTelemetry SDKs and exporters."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,8 @@ import pytest
 
 from crumbs_mcp._render.phrases import duration
 from crumbs_mcp._render.tokens import count_tokens
-from tests.support.processes import need, python
+from tests.support.npm import copy_project
+from tests.support.processes import python
 from tests.support.serving import serving
 from tests.support.stores import stored
 
@@ -73,11 +73,7 @@ def test_flask_through_the_python_exporter(server, cid, variables):
 
 @pytest.fixture(scope="module")
 def node_shop(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("node")
-    shutil.copytree(Path(__file__).with_name("otel_node"), folder, dirs_exist_ok=True)
-    npm = need("npm", "install Node.js")
-    subprocess.run([npm, "install", "--no-audit", "--no-fund", "--silent"], cwd=folder, check=True)
-    return folder / "shop.cjs"
+    return copy_project(Path(__file__).with_name("otel_node"), tmp_path_factory.mktemp("node")) / "shop.cjs"
 
 
 @pytest.mark.parametrize(("exporter", "compression"), [("http", "gzip"), ("http", "none"), ("proto", "gzip")])
