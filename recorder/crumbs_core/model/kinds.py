@@ -129,6 +129,31 @@ class DbRow(DbEvent):
     after = Object()
 
 
+class Cache(Event):
+    """What one command did to one key of a cache or of Redis. `name` is the command and the key without its ids."""
+
+    KIND = "cache"
+    system = Text("Such as redis, memcached or locmem.")
+    store = Text("Which cache, such as `host:port/number`. Entries are the same only where this is equal.")
+    command = Text("In the library's words, such as SETEX or get_many.")
+    operation = Text(
+        "`set` replaces a value, and `change` alters it in place, as INCR does. `clear` deletes many entries.",
+        choices=("get", "set", "change", "delete", "clear", "other"),
+    )
+    key = Text("A part of it that may be a credential, such as a session's id, is masked as `<token:...>`.")
+    field = Text("The one field of a hash that was read or written.")
+    hit = Flag("On a `get`: whether there was an entry.")
+    value = Value("What was read or written. JSON is parsed, and of binary data only the size is kept.")
+    size = Number("The length of the value in bytes, where it is known.")
+    digest = Text("A keyed digest that is equal for equal values. A value that holds a secret has none.")
+    ttl = Value("On a write: the seconds for which the entry is to last.", schema={"type": "number"})
+    applied = Flag("False if a conditional write changed nothing, or there was nothing to delete.")
+    arguments = Value("What else the command was given.")
+    result = Value("The reply to a command that is no `get` or `set`.")
+    batch = Text("The id of the first event of the same round trip: a pipeline, or a command with several keys.")
+    folded = Number("This event stands for so many further keys or commands, which were not recorded.")
+
+
 class Frame(View):
     """One frame of a stack."""
 
@@ -373,7 +398,7 @@ class Gap(Event):
 KINDS: dict[str, type[Event]] = {
     view.KIND: view
     for view in (
-        *(UiAction, HttpServer, HttpClient, DbQuery, DbRow, ExceptionEvent, Log, Span),
+        *(UiAction, HttpServer, HttpClient, DbQuery, DbRow, Cache, ExceptionEvent, Log, Span),
         *(Process, Test, Deploy),
         *(Message, LlmCall, ToolCall, ToolResult, FileEdit, Retrieval, Decision, State),
         *(Note, Attached, Gap),
