@@ -1,5 +1,5 @@
-// Builds the viewer and the browser script. `make javascript` runs it, with the JSON Schema of the viewer's answers on
-// standard input. With --check it writes nothing, and fails if a built file is out of date.
+// Builds the viewer, the browser script and the Node recorder. `make javascript` runs it, with the JSON Schema of the
+// viewer's answers on standard input. With --check it writes nothing, and fails if a built file is out of date.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
@@ -18,6 +18,10 @@ await bundle("crumbs_mcp/_viewer/frontend/main.tsx", "crumbs_mcp/_viewer/built/v
 });
 // This one runs in other people's pages, so it stays readable in their debuggers.
 await bundle("recorder/browser/main.ts", "recorder/crumbs_ingest/browser/crumbs.js", { target: "es2021" });
+await bundle("recorder/node/main.ts", "recorder/crumbs_ingest/node/built/recorder.cjs", {
+  platform: "node",
+  target: "node20",
+});
 
 /**
  * @param {string} entry

@@ -15,6 +15,14 @@ export default defineConfig(
     },
   },
   {
+    files: ["recorder/node/**"],
+    rules: {
+      // An empty environment variable counts as not set.
+      "@typescript-eslint/prefer-nullish-coalescing": "off",
+      "@typescript-eslint/no-confusing-void-expression": "off",
+    },
+  },
+  {
     files: ["crumbs_mcp/_viewer/frontend/**"],
     plugins: { "react-hooks": { rules: hooks.rules } },
     rules: { "react-hooks/rules-of-hooks": "error", "react-hooks/exhaustive-deps": "error" },

@@ -1,1 +1,1 @@
-"""`crumbs run`: runs a command with the recorder in its Python processes, and records its output and exit status."""
+"""`crumbs run`: runs a command with the recorder in its Python and Node processes, and records its output."""

@@ -11,17 +11,19 @@ from pathlib import Path
 
 import crumbs_recorder
 from crumbs_core.storage.interface import Store
+from crumbs_ingest.node.lending import node_options
 
 _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
 _DRAIN_SECONDS = 3
 
 
 def recording_environment(store: Store, bundle: str, options: dict[str, str]) -> dict[str, str]:
-    """This process's environment, with what makes each Python process start the recorder."""
+    """This process's environment, with what makes each Python and Node process start the recorder."""
     environment = options | dict(os.environ)
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
     environment |= {
         "PYTHONPATH": os.pathsep.join([_SITE, *others] if others != [""] else [_SITE]),
+        "NODE_OPTIONS": node_options(environment.get("NODE_OPTIONS", "")),
         "CRUMBS_PYTHON": sys.executable,
         "CRUMBS_DIR": str(store.path),
         "CRUMBS_BUNDLE": bundle,

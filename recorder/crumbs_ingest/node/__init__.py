@@ -1,0 +1,1 @@
+"""The Node recorder as it ships. Its source is in `recorder/node`."""

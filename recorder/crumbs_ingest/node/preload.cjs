@@ -1,0 +1,12 @@
+// `crumbs run` names this file in NODE_OPTIONS. Every Node must be able to parse it, so it is written in ES5.
+"use strict";
+
+var isSupported = parseInt(process.versions.node, 10) >= 20 && !process.versions.bun && !process.versions.deno;
+
+if (isSupported && process.env.CRUMBS_PYTHON && !process.env.CRUMBS_OFF && !process[Symbol.for("crumbs")]) {
+  try {
+    require("./built/recorder.cjs");
+  } catch (error) {
+    if (process.env.CRUMBS_DEBUG) console.error("crumbs: internal error", error);
+  }
+}

@@ -1,0 +1,109 @@
+// Which code is the application's own, and where on the stack it is.
+
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+import { settings } from "./settings";
+
+export interface Place {
+  /** Relative to the project for a file within it, and to `node_modules` for an installed one. */
+  file: string;
+  inApp: boolean;
+  /** Where the file is on the disk, if it is there. */
+  absolute?: string;
+}
+
+export interface StackFrame {
+  filename: string;
+  line: number;
+  column: number;
+  function: string;
+}
+
+const INSTALLED = "/node_modules/";
+const FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+const FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
+const CALLER_DEPTH = 60;
+const MAX_REMEMBERED = 10_000;
+const RealError = Error;
+
+const places = new Map<string, Place>();
+const callers = new Map<string, string | undefined>();
+
+/** Takes a path or a URL, as a stack has it. */
+export function locate(filename: string): Place {
+  return remembered(places, filename, () => findPlace(filename));
+}
+
+function remembered<Value>(known: Map<string, Value>, key: string, find: () => Value): Value {
+  if (!known.has(key)) {
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    known.set(key, find());
+  }
+  return known.get(key) as Value;
+}
+
+function findPlace(filename: string): Place {
+  const absolute = filename.startsWith("file:///") ? fileURLToPath(filename) : filename;
+  if (!path.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
+  const at = absolute.lastIndexOf(INSTALLED);
+  const inside = path.join(settings.root, "/");
+  const file =
+    at >= 0 ? absolute.slice(at + INSTALLED.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
+  const isOwn = isNamed(file, settings.inAppInclude, at < 0) || (at < 0 && !FOREIGN.test(file));
+  return { file, absolute, inApp: isOwn && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+
+/** Whether a file is, or lies in, one of some packages or folders. */
+function isNamed(file: string, names: string[], anywhere: boolean): boolean {
+  return names.some((name) => {
+    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
+    return at === 0 || (anywhere && at > 0);
+  });
+}
+
+/** Whether a frame is one of the recorder's wrappers, which no recorded stack shows. */
+export function isRecorder(filename: string): boolean {
+  return filename === __filename;
+}
+
+/** The frames in the text of a stack, the innermost first. */
+export function parseStack(stack: string): StackFrame[] {
+  return stack.split("\n").flatMap((text) => {
+    const match = text.length < 2000 ? FRAME.exec(text) : null;
+    if (!match) return [];
+    const [filename = "", line, column] = match[2] === undefined ? match.slice(5) : match.slice(2);
+    if (isRecorder(filename)) return [];
+    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
+  });
+}
+
+/** The application's innermost line on the current stack, as `path:line`. */
+export function caller(depth = CALLER_DEPTH): string | undefined {
+  const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
+  if (!Array.isArray(sites)) return undefined;
+  const site = sites.find((each) => locate(each.getFileName() ?? "").inApp);
+  if (!site) return undefined;
+  // Only the text of a stack has passed through the source maps of tsx or a test runner, and it is slow to make.
+  return remembered(callers, [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"), () => {
+    const text = captureStack(depth + 3);
+    const frame = parseStack(typeof text === "string" ? text : "").find((each) => locate(each.filename).inApp);
+    return frame && `${locate(frame.filename).file}:${frame.line}`;
+  });
+}
+
+function captureStack(depth: number, prepare?: (error: Error, sites: NodeJS.CallSite[]) => unknown): unknown {
+  const { stackTraceLimit } = RealError;
+  const before = Object.getOwnPropertyDescriptor(RealError, "prepareStackTrace");
+  const holder: { stack?: unknown } = {};
+  try {
+    Reflect.set(RealError, "stackTraceLimit", depth);
+    if (prepare) Reflect.defineProperty(RealError, "prepareStackTrace", { value: prepare, configurable: true });
+    RealError.captureStackTrace(holder, captureStack);
+    return holder.stack;
+  } finally {
+    Reflect.set(RealError, "stackTraceLimit", stackTraceLimit);
+    if (before) Reflect.defineProperty(RealError, "prepareStackTrace", before);
+    else Reflect.deleteProperty(RealError, "prepareStackTrace");
+  }
+}

@@ -1,0 +1,3 @@
+// Database and cache clients.
+
+export const integrations: (() => void)[] = [];

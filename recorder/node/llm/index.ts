@@ -1,0 +1,3 @@
+// The SDKs of language models.
+
+export const integrations: (() => void)[] = [];

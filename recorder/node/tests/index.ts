@@ -1,0 +1,3 @@
+// Test runners.
+
+export const integrations: (() => void)[] = [];
