@@ -9,6 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.overview import Overview
 from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reference, Store
 from crumbs_core.storage.overlay import Overlay
 from crumbs_mcp._escaping import one_line
@@ -43,6 +44,8 @@ class Source:
         """By bundle and event id, the commits that were found for an operation. An export carries them."""
         self.suspects: dict[str, Any] = {}
         """By bundle, the ranking of its suspect functions. An export carries it in place of the runs behind it."""
+        self.histories: dict[str, Any] = {}
+        """By bundle, how often its failure happened. An export carries it in place of the other failures."""
         self._bundles: dict[str, Bundle | None] = {}
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}
@@ -148,6 +151,11 @@ class Source:
             found = self._overlay.add_entries(found, chosen, limit)
         self.named.update((entry.id, None) for entry in found)
         return found
+
+    def overviews(self, ids: Collection[str]) -> dict[str, Overview]:
+        """Return the overviews of bundles that a lookup has named."""
+        included = self._overlay.bundles if self._overlay else {}
+        return {one: included[one].overview for one in ids if one in included} | self.reader.overviews(ids)
 
     def prefetch(self, queries: Iterable[KeyQuery]) -> None:
         """Look up many keys in one call, so that `lookup` and `references` need no call for them."""

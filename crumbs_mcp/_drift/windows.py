@@ -146,6 +146,8 @@ class Sampler:
         limit = _MAX_BUNDLES_PER_POPULATION if self._chosen.agent else None
         for entry in self._source.entries(self._chosen, limit=limit):
             overview = entry.overview
+            if overview.rerun_of:
+                continue
             services: list[str | None] = [] if overview.agent or self._chosen.service else [*overview.services]
             for service in services or [None]:
                 entries = by_owner[_Owner(overview.agent, service, overview.conversation or bool(overview.agent))]
@@ -160,7 +162,8 @@ class Sampler:
     def _entries(self, selector: Selector) -> list[Entry]:
         entries = self._source.entries(replace(self._chosen, **asdict(selector)))
         # The filter also passes a bundle that began earlier and was still active.
-        return [entry for entry in entries if entry.overview.started >= (selector.since or 0) - 1e-6]
+        since = (selector.since or 0) - 1e-6
+        return [entry for entry in entries if entry.overview.started >= since and not entry.overview.rerun_of]
 
     def _sample(self, entries: list[Entry], selector: Selector | None) -> Sample:
         unread = deque(sorted(entries, key=lambda entry: zlib.crc32(entry.id.encode())))  # a repeatable shuffle

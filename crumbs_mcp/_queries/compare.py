@@ -7,9 +7,14 @@ from typing import Annotated
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.kinds import HttpServer, Process, Span, Test, UiAction
+from crumbs_core.model.kinds import Http, HttpServer, Process, Span, Test, UiAction
+from crumbs_core.model.naming import is_operation
 from crumbs_mcp._debugging.baseline.alignment import MAX_STEPS, StepPair, ValueChange, align, compared_events
 from crumbs_mcp._debugging.baseline.selection import baseline_runs, is_sampled
+from crumbs_mcp._debugging.standing.outcomes import outcome_of
+from crumbs_mcp._debugging.standing.replies import compare_replies
+from crumbs_mcp._debugging.standing.standing import compare_code, run_after_fix
+from crumbs_mcp._debugging.standing.wording import change_text, outcome_text, version_text
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens
@@ -33,6 +38,7 @@ _NEXT_BUDGET_FACTOR = 3
 _NOTICE_SHARE, _LINE_SHARE, _NAME_SHARE = 0.25, 0.3, 0.08
 # Lines get room in this order. Among steps of one priority, the earlier ones do.
 _NOTICE, _VERDICT, _DIVERGING_STEP, _CHANGED_STEP, _SAME_STEPS = 300, 200, 90, 60, 40
+_OUTCOME, _CODE = 202, 100
 _PARTING_BONUS = 5
 _PENALTY_PER_LINE = 0.01
 
@@ -60,6 +66,8 @@ class Comparison:
     other: str
     parting: ComparedStep | None
     steps: list[ComparedStep]
+    outcome: str | None
+    """What differs in how the runs ended, if anything does."""
 
     def __str__(self) -> str:
         return self.text
@@ -68,7 +76,7 @@ class Comparison:
 @question(
     """Print where two runs part, step by step.
 
-    Without OTHER, ID is compared with the last passing run of the same operation.
+    Without OTHER, ID is compared with its run after the fix, or else with the last passing run of the same operation.
     """
 )
 def compare_bundles(
@@ -78,14 +86,19 @@ def compare_bundles(
     *,
     max_tokens: MaxTokens = DEFAULT_TOKENS,
 ) -> Comparison:
-    """Where two runs part, step by step. other defaults to the last passing run of the same operation."""
+    """Where two runs part, step by step. other defaults to the run after the fix, else the last passing one."""
     budget = Budget.of(max_tokens)
     mine = source.bundle(id)
-    theirs = source.bundle(other) if other else _last_passed(Case(source, mine))
+    after_fix = None if other else run_after_fix(source, mine)
+    theirs = source.bundle(other) if other else after_fix or _last_passed(Case(source, mine))
     pairs = align(mine, theirs)
     parting = _parting(pairs)
     step_count = max(len(compared_events(mine)), len(compared_events(theirs)))
     lines = [LayoutLine(budget.share(_NOTICE_SHARE).clip(text), _NOTICE) for text in _notices(mine, theirs)]
+    if outcome := _outcome(mine, theirs):
+        lines.append(LayoutLine(budget.share(_LINE_SHARE).clip(f"Outcome: {outcome}"), _OUTCOME))
+    if code := _code_line(mine, theirs, is_after_fix=bool(after_fix)):
+        lines.append(LayoutLine(budget.share(_NOTICE_SHARE).clip(code), _CODE))
     lines.append(LayoutLine(budget.share(_LINE_SHARE).clip(_verdict(parting, step_count)), _VERDICT))
     heading = LayoutLine("Step by step (= same, ~ A vs B, - only A, + only B):")
     for text, priority in _step_lines(pairs, parting):
@@ -105,7 +118,8 @@ def compare_bundles(
         return "\n".join([*header, *(line.text for line in chosen), footer])
 
     text = choose(lines, budget, render)
-    return Comparison(text, mine.id, theirs.id, _step(parting) if parting else None, [_step(pair) for pair in pairs])
+    steps = [_step(pair) for pair in pairs]
+    return Comparison(text, mine.id, theirs.id, _step(parting) if parting else None, steps, outcome)
 
 
 def _last_passed(case: Case) -> Bundle:
@@ -146,6 +160,27 @@ def _notices(mine: Bundle, theirs: Bundle) -> Iterator[str]:
         yield from (f"{side}: {notice}" for notice in damage_notices(bundle))
         if (count := len(compared_events(bundle))) > MAX_STEPS:
             yield f"{side} has {count} steps, of which the first {MAX_STEPS} are compared."
+
+
+def _outcome(mine: Bundle, theirs: Bundle) -> str | None:
+    own, other = mine.head, theirs.head
+    if not (own and other and is_operation(own) and is_operation(other)):
+        return None
+    texts = [outcome_text(outcome_of(run)) for run in (Run(mine, own), Run(theirs, other))]
+    if texts[0] != texts[1]:
+        return f"A {texts[0]} [A:e{own.seq}] vs B {texts[1]} [B:e{other.seq}]"
+    if isinstance(own, Http) and isinstance(other, Http) and (changes := compare_replies(own, other).changes):
+        listed = phrases.listed((change_text(change, "vs") for change in changes), _NAMES_SHOWN)
+        return f"the replies differ, A vs B, in {listed} [A:e{own.seq}, B:e{other.seq}]"
+    return None
+
+
+def _code_line(mine: Bundle, theirs: Bundle, *, is_after_fix: bool) -> str:
+    sentences = ["B is the same input, run later."] if is_after_fix else []
+    if compare_code(mine.overview, theirs.overview):
+        own, other = (version_text(bundle.overview.version) for bundle in (mine, theirs))
+        sentences.append(f"A ran {own}, and B {'other changes' if own == other else other}.")
+    return " ".join(sentences)
 
 
 def _verdict(parting: StepPair | None, step_count: int) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from crumbs_mcp._debugging.execution.ranking import ranking
 from crumbs_mcp._debugging.execution.sections import suspect_line
 from crumbs_mcp._debugging.execution.wording import reason
+from crumbs_mcp._debugging.standing.standing import Standing, follow_up
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.facts import as_json
@@ -62,6 +63,11 @@ class Summary:
     """The events of other bundles that the findings and sections cite."""
     suspects: list[Suspect]
     """At most five, in rank order. Only those that `text` names are listed."""
+    # An export needs only the pass that `text` cites.
+    passed_since: list[str] = field(compare=False)
+    """For a failed run, the later runs and reruns in which the same input or test passed, the newest first."""
+    standing: Standing | None = field(compare=False)
+    """For a failed run, how often it happened and what has happened since."""
 
     def __str__(self) -> str:
         return self.text
@@ -84,17 +90,19 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     budget = Budget.of(max_tokens)
     bundle = source.bundle(id)
     case = Case(source, bundle, analysers())
-    page, worded, bodies = Page(case, budget), [], []
+    page, worded, bodies, later = Page(case, budget), [], [], None
     if not bundle.received_in_part:  # what an excerpt lacks would read as a fault
         with source.including(source.reader.received_excerpts(bundle.id)):
             page = Page(case, budget, ranked_findings(case))
             worded = [list(wording(finding.facts, page)) for finding in page.findings]
             bodies = [body for write in section_writers() for body in write(page)]
+            later = case.derived(follow_up)
     text = render_summary(page, worded, bodies)
     findings = [_published(finding, lines) for finding, lines in zip(page.findings, worded, strict=True)]
     suspects = [] if bundle.received_in_part else _named_suspects(page, text)
     status, citations = bundle.overview.status, sorted(page.citations)
-    return Summary(text, count_tokens(text), bundle.id, status, findings, citations, suspects)
+    passed_since, standing = (later.passed_since, later.standing) if later else ([], None)
+    return Summary(text, count_tokens(text), bundle.id, status, findings, citations, suspects, passed_since, standing)
 
 
 def _named_suspects(page: Page, text: str) -> list[Suspect]:

@@ -16,6 +16,7 @@ _LEADING_DETAIL_BONUS = 50
 class Section(Enum):
     """The sections below the findings, from top to bottom."""
 
+    STANDING = auto()
     SUSPECTS = auto()
     UNFINISHED_TURN = auto()
     PROMPTS = auto()
@@ -73,6 +74,7 @@ class Priority(Enum):
     LAST_TEST_RUN = Level(110)
     CHANGED_FILE = Level(100)
     OTHER_FAILED_TEST = Level(96)
+    STANDING = Level(95)
     PATH = Level(95)
     DENIED_CALL = Level(95)
     CODING_TOTALS = Level(90)

@@ -60,10 +60,10 @@ def test_a_failure_says_that_its_input_has_passed_since_a_fix(library):
     serve(200)
     assert "The same input passed" not in library.summary(failure).text
     serve(100)
-    assert "later, on changed code [" in library.summary().text
+    assert "later, on changed code, so it seems fixed [" in library.summary().text
     commit("Break it again", rates=RATES.replace("// 5", "// 0"))
     serve(100)
-    assert "The same input passed" not in library.summary(failure).text
+    assert "and has failed again since [" in library.summary(failure).text
 
 
 def test_another_reply_to_the_same_input_blames_an_uncommitted_edit(library):

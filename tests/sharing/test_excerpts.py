@@ -107,7 +107,7 @@ def test_excerpts_serve_their_ticket_and_no_other_run(store, failure, tmp_path):
 
     renewal(other, 8, None)
     assert "passing runs" not in library.summary("run-8").text
-    assert Library(exported(other, "again.zip", "run-7")).summary() == failure
+    assert Library(exported(other, "again.zip", "run-7")).summary().findings == failure.findings
     with pytest.raises(CrumbsError, match="only an excerpt"):
         exported(other, "excerpt.zip", CITED)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.excerpts import SUSPECTS_KEY
+from crumbs_core.model.excerpts import HISTORY_KEY, SUSPECTS_KEY
 from crumbs_core.storage.archive import Archive, pack
 from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_core.storage.interface import Store
@@ -121,7 +121,8 @@ def _holdings(archive: Archive, *roles: str) -> str:
     items = [item for item in archive.manifest.bundles if item.role in roles]
     by_role = Counter(item.role for item in items)
     events = sum(item.events for item in items if item.role == "subject")
-    of_operations = (found for item in items for key, found in item.commits.items() if key != SUSPECTS_KEY)
+    beside = (SUSPECTS_KEY, HISTORY_KEY)
+    of_operations = (found for item in items for key, found in item.commits.items() if key not in beside)
     commits = {commit["id"] for found in of_operations for commit in found["relevant"]}
     parts = [f"{_named(archive.subjects)} ({count(events, 'event')})"]
     if by_role["cited"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.excerpts import without_attachment
+from crumbs_core.model.excerpts import HISTORY_KEY, without_attachment
 from crumbs_core.model.kinds import parse_event
 from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry
 from crumbs_core.storage.archive_store import ArchiveStore
@@ -65,6 +65,8 @@ def consulted_by(store: Store, subjects: list[str], masker: Masker) -> Consulted
         consulted.by_subject[subject] = [run.id for run in others if run.id in consulted.runs]
         for (cid, event_id), commits in source.commits.items():
             consulted.commits[cid][masker.event_id(event_id)] = masker.redactor.redact(asdict(commits))
+        if history := source.histories.get(subject):
+            consulted.commits[subject][HISTORY_KEY] = masker.redactor.redact(asdict(history))
         if (ranking := source.suspects.get(subject)) and ranking.calls_made:
             consulted.rankings[subject] = ranking
     return consulted

@@ -20,7 +20,7 @@ _IGNORED_FIELDS = {
     *("request_headers", "response_headers", "request_size", "response_size", "caller", "code", "frames", "chain"),
     *("stacktrace", "primary_key", "rolled_back", "key", "in_transaction", "input_tokens", "output_tokens"),
     *("cached_tokens", "context", "call_id", "line", "index", "pid", "thread", "retry_of"),
-    *("paused_ms", "warm_up_ms", "first_of", "body_from_ms", "body_until_ms"),
+    *("paused_ms", "warm_up_ms", "first_of", "body_from_ms", "body_until_ms", "commit", "dirty", "rerun_of"),
 }
 
 

@@ -24,7 +24,8 @@ _MAX_FEATURES = 2000
 _ACCESS_LOG = re.compile(r" HTTP/[\d.]+\S*\" \d{3}\b")
 _TRANSPORT_HEADER = re.compile(
     r"host|connection|content-length|accept-encoding|traceparent|tracestate|baggage|cookie|referer|origin|date|priority"
-    r"|user-agent|cache-control|pragma|if-.*|sec-.*|x-forwarded-.*|x-real-ip|.*(?:-id|-key|token|trace|signature)"
+    r"|user-agent|cache-control|pragma|if-.*|sec-.*|x-forwarded-.*|x-real-ip|crumbs-rerun"
+    r"|.*(?:-id|-key|token|trace|signature)"
 )
 
 

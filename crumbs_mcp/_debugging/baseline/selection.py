@@ -8,7 +8,6 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 
 _MAX_CANDIDATES = 60
-_REPEATS = 10
 _MAX_EVENTS_READ = 30_000
 # Large runs have a smaller baseline: beyond so many runs, one is added only while they hold few events.
 _RUNS_OF_ANY_SIZE, _FEW_EVENTS = 10, 700
@@ -24,15 +23,6 @@ def earlier_runs(case: Case, run: Run) -> list[Run]:
     return case.derived(_earlier_runs, run)
 
 
-def last_repeat(case: Case, run: Run) -> Run | None:
-    """Return the newest later run with the same input, if it is among the last few of the operation."""
-    if isinstance(run.operation, Process):
-        return None
-    [references] = case.source.lookup([KeyQuery(operation_key(run.operation), after=run.operation.ts, limit=_REPEATS)])
-    later = (Run(bundle, event) for bundle, event in case.source.referenced(references))
-    return next((other for other in later if (other.path, other.input) == (run.path, run.input)), None)
-
-
 def neighbouring_runs(case: Case, run: Run) -> list[Run]:
     """Return the last requests of any route that passed in a request's service before it."""
     return case.derived(_neighbouring_runs, run) if isinstance(run.operation, HttpServer) else []
@@ -40,7 +30,8 @@ def neighbouring_runs(case: Case, run: Run) -> list[Run]:
 
 def _neighbouring_runs(case: Case, run: Run) -> list[Run]:
     chosen = Filter(status="ok", service=run.operation.service, until=run.operation.ts)
-    ids = [entry.id for entry in case.source.entries(chosen, limit=_RUNS_OF_ANY_SIZE, wait=False)]
+    entries = case.source.entries(chosen, limit=_RUNS_OF_ANY_SIZE, wait=False)
+    ids = [entry.id for entry in entries if not entry.overview.rerun_of]
     bundles = case.source.others([one for one in ids if one != run.bundle.id]).values()
     return _passed([Run(bundle, bundle.head) for bundle in bundles if isinstance(bundle.head, HttpServer)])
 
@@ -51,7 +42,8 @@ def is_sampled(case: Case, run: Run) -> bool:
     if sum(other.passed for other in earlier) > MAX_BASELINE_RUNS:
         return True
     known = {(other.bundle.id, other.operation.seq) for other in (run, *baseline_runs(case, run), *earlier)}
-    references = case.source.references(operation_key(run.operation), limit=len(known) + 1, status="ok")
+    query = KeyQuery(operation_key(run.operation), limit=len(known) + 1, status="ok", reruns=False)
+    [references] = case.source.lookup([query])
     return any((reference.bundle, reference.seq) not in known for reference in references)
 
 
@@ -88,10 +80,8 @@ def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: boo
     if isinstance(operation, Process):
         return []
     key = operation_key(operation)
-    if later:
-        query = KeyQuery(key, after=operation.ts, oldest_first=True, limit=_MAX_CANDIDATES, status=status)
-    else:
-        query = KeyQuery(key, before=operation.ts, limit=_MAX_CANDIDATES, status=status)
+    query = KeyQuery(key, limit=_MAX_CANDIDATES, status=status, reruns=False)
+    query = query._replace(after=operation.ts, oldest_first=True) if later else query._replace(before=operation.ts)
     [references] = case.source.lookup([query])
     found = []
     events_read = 0

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from crumbs_core.model.kinds import (
     Work,
 )
-from crumbs_mcp._debugging.baseline.selection import last_repeat
 from crumbs_mcp._debugging.commits.commits import Commits, Version, commits, deploy_of, explained
 from crumbs_mcp._debugging.commits.wording import SHORT_COMMIT, commit_lines, since
 from crumbs_mcp._findings.finding import reported
@@ -34,8 +33,6 @@ def sections(page: Page) -> Iterator[SectionBody]:
         yield SectionBody(Section.SHALLOW_HISTORY, None, [SectionLine(Priority.CODE_VERSION, text)])
     if running := _running(page, run):
         yield SectionBody(Section.RUNNING_VERSION, None, [SectionLine(Priority.CODE_VERSION, running)])
-    if fixed := _passed_since(page, run):
-        yield SectionBody(Section.RUNNING_VERSION, None, [SectionLine(Priority.NOTICE, fixed)])
     if 0 < len(settings := Work.settings.of(run.operation)) <= _MAX_SETTINGS:
         text = f"Settings that its code names: {value(settings, 300)}"
         yield SectionBody(Section.SETTINGS, None, [SectionLine(Priority.SETTINGS, text)])
@@ -50,16 +47,6 @@ def _other_commits(page: Page, found: Commits) -> Iterator[SectionLine]:
     for place, commit in enumerate(commit for commit in found.relevant if commit not in in_findings):
         title, *details = commit_lines(explained(page.case, commit), page)
         yield SectionLine(priority, f"  {title}", weight=place, details=details[:most])
-
-
-def _passed_since(page: Page, run: Run) -> str | None:
-    """`latest` is the newest failure, so after a fix the reader would take the old failure for a new one."""
-    version = Version.of(run.operation)
-    repeat = last_repeat(page.case, run) if run.failed and version.commit else None
-    if not repeat or not repeat.passed or Version.of(repeat.operation) == version:
-        return None
-    later = phrases.duration((repeat.operation.ts - run.operation.ts) * 1000)
-    return f"The same input passed {later} later, on changed code {page.cite(repeat.operation, repeat.bundle.id)}."
 
 
 def _running(page: Page, run: Run) -> str | None:

@@ -81,8 +81,8 @@ def _nearby_runs(case: Case, run: Run, known: set[str]) -> Iterator[Run]:
     reader, key, ts = case.source.reader, execution_key(run.operation.service), run.operation.ts
     earlier, later = reader.lookup(
         [
-            KeyQuery(key, before=ts, limit=_MAX_REFERENCES),
-            KeyQuery(key, after=ts, limit=_MAX_REFERENCES, oldest_first=True),
+            KeyQuery(key, before=ts, limit=_MAX_REFERENCES, reruns=False),
+            KeyQuery(key, after=ts, limit=_MAX_REFERENCES, oldest_first=True, reruns=False),
         ]
     )
     by_distance = sorted([*earlier, *later], key=lambda reference: abs(reference.ts - ts))

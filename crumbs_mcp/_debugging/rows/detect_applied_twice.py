@@ -17,6 +17,7 @@ from crumbs_mcp._debugging.rows.repeats import (
     applies_again,
     earlier_duplicate,
     effects,
+    is_deliberate_repeat,
     is_known_in_full,
     may_have_effect,
     request_fingerprint,
@@ -88,7 +89,7 @@ def _repeated_request(case: Case, run: Run) -> Iterator[Finding]:
 
 def _seems_accidental(case: Case, run: Run, first: Run) -> bool:
     """Whether a request is likely a resend of the first one, on a route whose requests are normally distinct."""
-    if run.operation.ts - first.operation.ts > _MAX_SECONDS_APART:
+    if run.operation.ts - first.operation.ts > _MAX_SECONDS_APART or is_deliberate_repeat(run, first):
         return False
     has_id = any(is_identifier(path) or path.startswith("path.") for path, _ in scalars(run.input))
     if not is_known_in_full(run.input, ignore_secrets=has_id):

@@ -4,6 +4,7 @@ import re
 
 from crumbs_core.model.keys import place_of
 from crumbs_core.model.kinds import DbRow, Http, HttpClient
+from crumbs_core.model.repeats import version_of
 from crumbs_mcp._debugging.baseline.selection import earlier_runs
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
@@ -14,6 +15,7 @@ Effect = DbRow | HttpClient
 
 _PLACEHOLDER = re.compile(r"<(?:[A-Za-z_]\w*|cut: .*|\d+ bytes)>$")
 _IDENTIFYING_HEADERS = ("idempot", "user", "tenant")
+_TOOLS_OF_DEVELOPERS = ("curl/", "httpie/", "xh/", "wget/", "postman", "insomnia/", "bruno")
 
 
 def earlier_duplicate(case: Case, run: Run) -> Run | None:
@@ -23,6 +25,14 @@ def earlier_duplicate(case: Case, run: Run) -> Run | None:
     fingerprint, targets = request_fingerprint(run), _targets(run)
     duplicates = (other for other in earlier_runs(case, run) if request_fingerprint(other) == fingerprint)
     return next((other for other in duplicates if _targets(other) & targets), None)
+
+
+def is_deliberate_repeat(run: Run, first: Run) -> bool:
+    """Whether a developer seems to have sent a request again: as a rerun, to try other code, or with a tool."""
+    own, earlier = (str(Http.request_headers.of(one.operation).get("user-agent")).lower() for one in (run, first))
+    by_hand = own.startswith(_TOOLS_OF_DEVELOPERS) and (first.failed or own != earlier)
+    versions = [version_of(one.operation) for one in (run, first)]
+    return by_hand or bool(run.bundle.overview.rerun_of) or (all(versions) and versions[0] != versions[1])
 
 
 def request_fingerprint(run: Run) -> str:

@@ -12,6 +12,8 @@ OMITTED = "<dropped: not part of this excerpt>"
 """Stands for a value that no finding rests on. Redaction keeps it, as it keeps every mask."""
 SUSPECTS_KEY = "suspects"
 """Under this key an export carries a bundle's ranking of suspects, beside its commits."""
+HISTORY_KEY = "history"
+"""And under this one, how often the bundle's failure had happened."""
 
 
 def seal_excerpt(records: Iterable[dict[str, Any]]) -> tuple[list[bytes], str]:

@@ -9,8 +9,9 @@ from hashlib import blake2b
 from typing import Any
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Deploy, FileEdit
+from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note
 from crumbs_core.model.naming import is_operation, is_write, step_name
+from crumbs_core.model.repeats import has_passed, input_digest
 
 _COLUMNS_PER_ROW = 16
 _LONGEST_VALUE = 80
@@ -22,6 +23,16 @@ DEFAULT_SCHEMAS = ("", "public")
 def operation_key(event: Event) -> str:
     """The key of all runs of one route, test or job in one service."""
     return f"operation|{event.service}|{step_name(event)[:_LONGEST_NAME]}"
+
+
+def passed_key(digest: str) -> str:
+    """The key of the runs and reruns that passed with an input (see `input_digest`)."""
+    return f"passed|{digest}"
+
+
+def failed_key(digest: str) -> str:
+    """The key of the runs that failed with an input."""
+    return f"failed|{digest}"
 
 
 def execution_key(service: str | None) -> str:
@@ -113,12 +124,16 @@ def _own_keys(event: Event) -> Iterator[str]:
             yield missed_key(place_of(event), event.table)
     elif is_operation(event):
         yield operation_key(event)
+        if event.failed or has_passed(event):
+            yield (failed_key if event.failed else passed_key)(input_digest(event))
         if "blocks" in event.record:
             yield execution_key(event.service)
     elif isinstance(event, FileEdit):
         yield from {edit_key(event.path, parts) for parts in (1, 2)}
     elif isinstance(event, Deploy):
         yield deploy_key(event.service)
+    elif isinstance(event, Note) and event.passed_input:
+        yield passed_key(event.passed_input)
     if "links" in event.record:
         yield from {link_key(cid) for cid, _ in event.links}
 

@@ -21,6 +21,7 @@ class Work(Event):
     commit = Text("The commit that was running.")
     dirty = Text("A digest of the changes that were not committed, if there were any.")
     release = Text()
+    rerun_of = Text("The bundle for which `crumbs rerun` started this work.")
     code = Object("For each of the application's files, the functions that ran.", values=_STRINGS)
     settings = Object("The constants, configuration values and environment variables that this code names.")
     paused_ms = Number("In long work, the time in which its thread waited for a core or its process stood still.")
@@ -379,6 +380,8 @@ class Note(Event):
     text = Text()
     tag = Text("A tag that the bundle has from here on.")
     untag = Text("A tag that it no longer has.")
+    rerun_of = Text("On the verdict of `crumbs rerun`, the bundle that was run again.")
+    passed_input = Text("If that rerun passed, a digest of the input that it repeated.")
 
 
 class Attached(Event):

@@ -18,6 +18,8 @@ from crumbs_core.model.kinds import (
     Work,
 )
 from crumbs_core.model.naming import is_operation, message_shape, request_key, served_key, step_name
+from crumbs_core.model.people import UNKNOWN, person_in
+from crumbs_core.model.repeats import input_digest, rerun_of, version_of
 from crumbs_core.model.turns import UNFINISHED, turn_after
 
 STATUSES = ("failed", "ok", "incomplete")
@@ -79,6 +81,14 @@ class Overview:
     has_failed_test: bool = False
     abandoned: int | None = None
     """The seq of a request that gives the title, if its client left before the reply was complete."""
+    input: str = ""
+    """The `input_digest` of the head, if that is an operation."""
+    version: list[str] = field(default_factory=list)
+    """The `version_of` the head."""
+    person: str = ""
+    person_rank: int = UNKNOWN
+    rerun_of: str | None = None
+    """The bundle that this one is a rerun of."""
     has_gap: bool = False
     missing: int = 0
     """How many events the ledger records beyond those that can be read."""
@@ -118,13 +128,16 @@ class Overview:
 
     @property
     def signature(self) -> str | None:
-        """Equal for repeats of one failure."""
-        return f"{self.service}|{self.operation}|{self.error_shape}" if self.status == "failed" else None
+        """Equal for repeats of one failure. Reruns repeat only each other."""
+        if self.status != "failed":
+            return None
+        return f"{self.service}|{self.operation}|{self.error_shape}" + (f"|{self.rerun_of}" if self.rerun_of else "")
 
     def add(self, event: Event) -> None:
         """Take in the next stored event."""
         self.events += 1
         if isinstance(event, Note):
+            self.rerun_of = self.rerun_of or rerun_of(event)
             self.tags = sorted({*self.tags, event.tag} - {"", event.untag})
             if self.events > 1:  # it was added afterwards, and says nothing about the run
                 return
@@ -140,6 +153,7 @@ class Overview:
         elif self.passed_test:
             failed = False
         self._consider_head(event, operation, failed)
+        self._consider_origin(event, operation)
         if event.seq == self.head and HttpServer.disconnected.of(event):
             self.abandoned = event.seq
         if failed and not ExceptionEvent.in_page.of(event):  # a script's error does not decide a browser test
@@ -175,6 +189,18 @@ class Overview:
                 self.project = self.project or Work.project.of(event) or None
             case "process":
                 self.project = self.project or Work.project.of(event) or None
+
+    def _consider_origin(self, event: Event, operation: bool) -> None:
+        """Note on which input and code, and for whom, the run took place."""
+        if operation:
+            self.rerun_of = self.rerun_of or rerun_of(event)
+        if event.seq == self.head and isinstance(event, Work):
+            self.input = input_digest(event) if operation else ""
+            self.version = version_of(event)
+        if operation or event.kind in ("db.query", "exception"):
+            rank, person = person_in(event)
+            if rank < self.person_rank:
+                self.person_rank, self.person = rank, person
 
     def _consider_test(self, test: Event) -> None:
         """Let a test that passed overrule what failed since it began."""

@@ -62,6 +62,14 @@ class Totals(NamedTuple):
     newest: float | None
 
 
+class Repeats(NamedTuple):
+    """The bundles with one signature: how many there are, for how many known people, and the oldest's overview."""
+
+    bundles: int
+    people: int
+    first: Overview
+
+
 class KeyQuery(NamedTuple):
     """Asks for the events under a key (see `model.keys`) that began between two times, the newest first."""
 
@@ -72,6 +80,8 @@ class KeyQuery(NamedTuple):
     oldest_first: bool = False
     status: str | None = None
     """The status that their bundles must have."""
+    reruns: bool = True
+    """Whether the events of reruns count."""
 
 
 class Reference(NamedTuple):
@@ -177,6 +187,9 @@ class Reader(Protocol):
 
     def overviews(self, ids: Collection[str]) -> dict[str, Overview]:
         """Return the overviews of some bundles. This does not wait for the index."""
+
+    def repeats(self, signatures: Collection[str]) -> dict[str, Repeats]:
+        """Return the repeats of each failure (see `Overview.signature`). This does not wait for the index."""
 
     def lookup(self, queries: Sequence[KeyQuery]) -> list[list[Reference]]:
         """Return the answer to each query. This does not wait for the index."""

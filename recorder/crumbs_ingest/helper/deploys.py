@@ -3,6 +3,7 @@
 What was last seen of each service is a small file in the store's `deploys` folder.
 """
 
+import os
 from typing import Any
 
 import orjson
@@ -11,6 +12,7 @@ from filelock import FileLock
 from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.naming import describes_operation
+from crumbs_core.model.repeats import RERUN_VARIABLE
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
 from crumbs_recorder._shared.snapshot import plain_text
@@ -28,19 +30,21 @@ class Deploys:
         self._pipeline = pipeline
         self._checkout = checkout
         self._code = _present(commit=checkout.commit, dirty=checkout.dirty)
+        self._mark = _present(rerun_of=os.environ.get(RERUN_VARIABLE))
         self._announced: set[tuple[str, str | None]] = set()
 
     def stamp(self, drafts: list[Draft], release: str | None) -> None:
         """Add the stamp to the operations among some drafts. Raises `CrumbsError` if a deploy cannot be written."""
         stamp = self._code | _present(release=release)
-        if not stamp:
+        if not stamp and not self._mark:
             return
         for draft in drafts:
             if not describes_operation(draft["kind"], draft.get("parent"), draft["data"]):
                 continue
             draft["data"] = draft["data"] | {name: value for name, value in stamp.items() if name not in draft["data"]}
+            draft["data"] |= self._mark
             service = draft.get("service") or ""
-            if (service, release) not in self._announced:
+            if stamp and (service, release) not in self._announced:
                 # Dated before the first operation, which is then the newer bundle.
                 since = min(self._checkout.seen, draft.get("ts") or self._checkout.seen) - 0.001
                 self._announce(service, stamp, since)

@@ -9,22 +9,32 @@ import orjson
 from crumbs_core.model.keys import keys_of
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.index.base import FAR_FUTURE, Index, PlacedEvent, sql_limit
-from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, PageStart, Reference, Totals, microseconds
+from crumbs_core.storage.interface import (
+    Entry,
+    Facet,
+    Filter,
+    KeyQuery,
+    PageStart,
+    Reference,
+    Repeats,
+    Totals,
+    microseconds,
+)
 
 
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-9"
+    NAME = "catalog-10"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
-        events, missing
+        events, missing, person, rerun_of
     );
     CREATE INDEX IF NOT EXISTS by_start ON bundles(started DESC, id);
     CREATE INDEX IF NOT EXISTS by_status ON bundles(status, started DESC, id) WHERE status != 'ok';
     CREATE INDEX IF NOT EXISTS by_failure ON bundles(failed_at) WHERE failed_at IS NOT NULL;
-    CREATE INDEX IF NOT EXISTS by_signature ON bundles(signature, started, id) WHERE signature IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_signature ON bundles(signature, started, id, person) WHERE signature IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_agent ON bundles(agent, started) WHERE agent IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_session ON bundles(session, started) WHERE session IS NOT NULL;
     CREATE TABLE IF NOT EXISTS labels(label, bundle, PRIMARY KEY(label, bundle)) WITHOUT ROWID;
@@ -48,9 +58,10 @@ class Catalog(Index):
         times = microseconds(overview.started), microseconds(overview.ended)
         outcome = overview.status, overview.failed_at, overview.signature
         owner = overview.agent, overview.session, overview.project
+        counts, origin = (overview.events, overview.missing), (overview.person or None, overview.rerun_of)
         self.db.execute(
-            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), overview.events, overview.missing),
+            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), *counts, *origin),
         )
 
     def latest(self) -> str | None:
@@ -92,6 +103,15 @@ class Catalog(Index):
         )
         return [Entry(bundle_id, parse_overview(stored), repeats) for bundle_id, stored, repeats in rows]
 
+    def repeats(self, signatures: Collection[str]) -> dict[str, Repeats]:
+        query = (
+            "SELECT count(*), count(DISTINCT person),"
+            " (SELECT overview FROM bundles WHERE signature = ?1 ORDER BY started, id LIMIT 1)"
+            " FROM bundles WHERE signature = ?1"
+        )
+        rows = {signature: self.db.execute(query, (signature,)).fetchone() for signature in signatures}
+        return {one: Repeats(row[0], row[1], parse_overview(row[2])) for one, row in rows.items() if row[0]}
+
     def ids(self, chosen: Filter, among: list[str] | None) -> list[str]:
         where, values = _condition("bundles", chosen, among)
         return [bundle_id for (bundle_id,) in self.db.execute(f"SELECT id FROM bundles WHERE {where}", values)]
@@ -111,9 +131,9 @@ class Catalog(Index):
         after = -1 if query.after is None else query.after
         rows = self.db.execute(
             "SELECT id, seq, ts, status, events FROM keys CROSS JOIN bundles ON number = bundle"
-            " WHERE key = ? AND ts < ? AND ts > ? AND status = coalesce(?, status)"
+            " WHERE key = ? AND ts < ? AND ts > ? AND status = coalesce(?, status) AND (? OR rerun_of IS NULL)"
             f" ORDER BY ts {'ASC' if query.oldest_first else 'DESC'}, id, seq LIMIT ?",
-            (query.key, before, after, query.status, sql_limit(query.limit)),
+            (query.key, before, after, query.status, query.reruns, sql_limit(query.limit)),
         )
         return [Reference(*row) for row in rows]
 

@@ -21,6 +21,7 @@ from crumbs_core.storage.interface import (
     PageStart,
     Reader,
     Reference,
+    Repeats,
     Totals,
     microseconds,
 )
@@ -67,6 +68,9 @@ class IndexedReader(Reader):
 
     def overviews(self, ids: Collection[str]) -> dict[str, Overview]:
         return self._query(Catalog, lambda catalog: catalog.overviews(ids), wait=False)
+
+    def repeats(self, signatures: Collection[str]) -> dict[str, Repeats]:
+        return self._query(Catalog, lambda catalog: catalog.repeats(signatures), wait=False)
 
     def lookup(self, queries: Sequence[KeyQuery]) -> list[list[Reference]]:
         return self._query(Catalog, lambda catalog: [catalog.references(query) for query in queries], wait=False)

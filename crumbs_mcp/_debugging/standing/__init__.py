@@ -1,0 +1,1 @@
+"""Where a failure stands: how often it happened, and what has happened since."""
