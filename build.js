@@ -22,6 +22,11 @@ await bundle("recorder/node/main.ts", "recorder/crumbs_ingest/node/built/recorde
   platform: "node",
   target: "node20",
 });
+await bundle("recorder/node/tests/code/main.ts", "recorder/crumbs_ingest/node/built/code.cjs", {
+  platform: "node",
+  target: "node20",
+  minify: true,
+});
 
 /**
  * @param {string} entry
@@ -39,7 +44,7 @@ async function bundle(entry, outfile, options) {
     write: false,
   });
   const licences = licenceComment(Object.keys(metafile.inputs));
-  for (const file of outputFiles) emit(file.path, file.path.endsWith(".js") ? file.text + licences : file.text);
+  for (const file of outputFiles) emit(file.path, /\.c?js$/.test(file.path) ? file.text + licences : file.text);
 }
 
 /**

@@ -25,7 +25,10 @@ from crumbs_mcp._source import Source
 Moment = tuple[int, int]
 """The number of a trace within its run, and a reading of that trace's clock."""
 
-_TEST_CODE = re.compile(r"(?:^|/)(?:tests/|conftest\.py$|tests?\.py$|test_[^/]*$|[^/]*_test\.py$)|^test/")
+_TEST_CODE = re.compile(
+    r"(?:^|/)(?:tests/|__(?:tests|mocks)__/|conftest\.py$|tests?\.(?:py|[cm]?[jt]s)$|test_[^/]*$|[^/]*_test\.py$)"
+    r"|^test/|(?:/test/.*|\.(?:test|spec))\.[cm]?[jt]sx?$"
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -95,6 +98,8 @@ class Execution:
         self.branches: list[Branch] = []
         self.raises: list[Raise] = []
         self.calls_made = 0
+        self.is_ordered = True
+        """If not, every moment is the same, and the lists are in no telling order."""
         for number, (operation, trace) in enumerate(traces):
             self._add(number, operation, trace)
 
@@ -130,6 +135,7 @@ class Execution:
     def _add(self, number: int, operation: Event, trace: CallTrace) -> None:
         functions = trace.functions
         self.functions |= {function.id: function for function in functions}
+        self.is_ordered &= not trace.only_counted
         self.calls_made += sum(function.count for function in functions)
         calls: list[LinkedCall] = []
         for record in trace.calls:

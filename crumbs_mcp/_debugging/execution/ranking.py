@@ -128,7 +128,8 @@ def _ranked(case: Case) -> Ranking:
     for id in _best(contrast, evidence):
         told = [one.facts for suspect in suspects for one in suspect.evidence if isinstance(one.facts, facts.NewInput)]
         suspects.append(_suspect(contrast, id, [one for one in evidence[id] if one.facts not in told]))
-    return Ranking(suspects, run.failed, len(contrast.peers.passing), execution.calls_made, len(execution.calls))
+    kept = len(execution.calls) if execution.is_ordered else execution.calls_made  # no limit has left any out
+    return Ranking(suspects, run.failed, len(contrast.peers.passing), execution.calls_made, kept)
 
 
 def _evidence_by_function(contrast: Contrast) -> dict[str, list[Evidence]]:

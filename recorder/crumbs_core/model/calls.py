@@ -126,6 +126,8 @@ class CallTrace:
     left_out: LeftOut = field(default_factory=LeftOut)
     excerpt: bool = False
     """Whether an export has cut the trace down to the calls that the summary rests on."""
+    only_counted: bool = False
+    """Whether it comes from a coverage's counters, and so has no calls, no values and no order."""
 
 
 def parse_trace(content: bytes) -> CallTrace | None:

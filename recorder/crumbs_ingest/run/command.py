@@ -23,7 +23,7 @@ from crumbs_recorder._shared.settings import recorder_options
 _NOT_FOUND = 127
 _NOT_RUNNABLE = 126
 _TESTS_NAMED = 3
-_TEST_RUNNERS = ("pytest", "unittest")
+_TEST_RUNNERS = ("pytest", "unittest", "jest", "node:test", "vitest")
 
 
 def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, otlp: bool = False) -> NoReturn:

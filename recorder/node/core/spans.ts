@@ -33,9 +33,7 @@ export function current(): Span | undefined {
 }
 
 /** Calls a function with a span, or none, as the current one. */
-export function runWithin<Result>(span: Span | undefined, work: () => Result): Result {
-  return active.run(span, work);
-}
+export const runWithin = active.run.bind(active) as <Result>(span: Span | undefined, work: () => Result) => Result;
 
 /** Makes a span the current one for the rest of this synchronous run, and for what that starts. */
 export function enter(span: Span | undefined): void {

@@ -1,3 +1,8 @@
 // Test runners.
 
-export const integrations: (() => void)[] = [];
+import { install as jest } from "./jest";
+import { install as nodeTest } from "./node-test";
+import { install as running } from "./running";
+import { install as vitest } from "./vitest";
+
+export const integrations: (() => void)[] = [running, jest, nodeTest, vitest];

@@ -24,14 +24,15 @@ ABSENCE = {
     Absence.EXCERPT: "It came in an export, which holds only the calls that suspects rest on. The sender has the rest.",
     Absence.NOT_KEPT: (
         "Its code was traced, but the calls were not kept: a busy process keeps those of only some passing runs, and "
-        "an export may leave them out. Run this request or test again by itself, with `crumbs run -- COMMAND`."
+        "an export may leave them out. Run this request or test again by itself, with `crumbs run -- COMMAND`. "
+        "In Node, only a test that fails keeps them."
     ),
     Absence.IMPORTED: "It was imported from a file, which has none. Reproduce the run with `crumbs run -- COMMAND`.",
     Absence.UNFINISHED: "Its operation has not finished, and calls are stored when it does.",
     Absence.NOT_TRACED: (
         "Either none of the project's own functions ran within a request, task, test, script or `crumbs.bundle` block, "
         "or they were not traced. Code in site-packages is traced only if `in_app_include` names it. "
-        "Tracing needs `crumbs run -- COMMAND` on Python 3.11 or later, "
+        "Tracing needs `crumbs run -- COMMAND` on Python 3.11 or later, or a Node test without coverage of its own, "
         "with `trace_code` on (CRUMBS_TRACE_CODE is not 0)."
     ),
 }
@@ -40,6 +41,8 @@ ABSENCE = {
 def omissions(bundle: Bundle, runs: Sequence[TracedRun]) -> list[str]:
     """Return a sentence for each way in which the traces are not whole."""
     notes = [EXCERPT] if any(run.trace.excerpt for run in runs) else []
+    if any(run.trace.only_counted for run in runs):
+        notes.append("This comes from coverage, which has the lines and branches that ran, but no order or values.")
     left_out = [run.trace.left_out for run in runs]
     counts = [
         phrases.count(total, *nouns)

@@ -77,7 +77,7 @@ def _best_in_order(contrast: Contrast, blocks: dict[str, list[_Block]]) -> list[
         for id, some in blocks.items()
         if any(block.log_likelihood == best for block in some)
     }
-    return sorted(times, key=lambda id: times[id]) if contrast.peers.passing else []
+    return sorted(times, key=lambda id: times[id]) if contrast.peers.passing and contrast.execution.is_ordered else []
 
 
 def _blocks(contrast: Contrast, function: str) -> Iterator[_Block]:

@@ -1,7 +1,7 @@
 """Where a run left the path of its passing peers: the blocks that only it took, and those that only it skipped."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from crumbs_mcp._debugging.execution.contrast import Contrast
@@ -32,8 +32,13 @@ def find(contrast: Contrast) -> Iterator[Evidence]:
         yield from _missing_calls(contrast)
 
 
-def _in_order(place: int) -> float:
+def _in_order(place: float) -> float:
     return 1 / (1 + _DECAY * place)
+
+
+def _places(execution: Execution, count: int) -> Sequence[float]:
+    """Where the order of some differences is not known, they share the middle place."""
+    return range(count) if execution.is_ordered else [(count - 1) / 2] * count
 
 
 def _certainty(passing: int) -> float:
@@ -48,7 +53,7 @@ def _new_branches(contrast: Contrast) -> Iterator[Evidence]:
         id = branch.function.id
         if id in usual and (contrast.blocks[id] & ~usual[id]) >> branch.block & 1:
             first.setdefault(id, branch)
-    for place, (id, branch) in enumerate(first.items()):
+    for place, (id, branch) in zip(_places(contrast.execution, len(first)), first.items(), strict=True):
         block = branch.function.blocks[branch.block]
         condition = Condition(block.kind, block.condition, branch.values)
         facts = NewBranch(condition, len(contrast.passing_blocks[id]), is_first=place == 0)
@@ -84,16 +89,16 @@ def _never_together(bits: int, taken: set[int]) -> tuple[int, int] | None:
 def _missing_branches(contrast: Contrast) -> Iterator[Evidence]:
     """A function that raised has skipped the rest of its blocks for that reason alone, so it is left out."""
     execution = contrast.execution
-    place = 0
+    found = []
     for id, function in execution.functions.items():
         taken = contrast.passing_blocks.get(id, [])
-        if len(taken) < _MIN_PEERS_FOR_MISSING or _raised(execution, id):
+        if len(taken) < _MIN_PEERS_FOR_MISSING or _raised(contrast, id):
             continue
         missing = reduce(operator.and_, taken) & ~contrast.blocks[id]
         if block := next((block for number, block in enumerate(function.blocks) if missing >> number & 1), None):
-            line = block.lines[0] if block.lines else block.line
-            yield Evidence(id, line, MissingBranch(len(taken)), _in_order(place) * _certainty(len(taken)))
-            place += 1
+            found.append((id, block.lines[0] if block.lines else block.line, len(taken)))
+    for place, (id, line, passing) in zip(_places(execution, len(found)), found, strict=True):
+        yield Evidence(id, line, MissingBranch(passing), _in_order(place) * _certainty(passing))
 
 
 def _missing_calls(contrast: Contrast) -> Iterator[Evidence]:
@@ -106,7 +111,7 @@ def _missing_calls(contrast: Contrast) -> Iterator[Evidence]:
         if not call.parent or (call.function.file, call.function.function) in names:
             continue
         caller = call.parent.function
-        if caller.id in callers or caller.id not in execution.functions or _raised(execution, caller.id):
+        if caller.id in callers or caller.id not in execution.functions or _raised(contrast, caller.id):
             continue
         if all(id in peer.blocks for peer in contrast.peers.passing if caller.id in peer.blocks):
             line = call.record.line or caller.line
@@ -114,5 +119,9 @@ def _missing_calls(contrast: Contrast) -> Iterator[Evidence]:
             callers.add(caller.id)
 
 
-def _raised(execution: Execution, function: str) -> bool:
+def _raised(contrast: Contrast, function: str) -> bool:
+    execution, event = contrast.execution, contrast.failure.event
+    if event and not execution.is_ordered:
+        own = execution.functions[function]
+        return any(frame.file == own.file and own.line <= (frame.line or 0) <= own.end_line for frame in event.frames)
     return any(call.record.raised for call in execution.calls_of.get(function, []))

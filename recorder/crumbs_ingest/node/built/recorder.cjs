@@ -87,6 +87,9 @@ var import_node_module = __toESM(require("node:module"), 1);
 var INSTALLED = "/node_modules/";
 var hooks = /* @__PURE__ */ new Map();
 var wrappers = /* @__PURE__ */ new WeakSet();
+function onLoad(name, hook) {
+  hooks.set(name, [...hooks.get(name) ?? [], hook]);
+}
 var loaded = guarded((filename, module2) => {
   const at = filename.lastIndexOf(INSTALLED);
   if (at < 0) return;
@@ -138,8 +141,9 @@ var integrations = [];
 // recorder/node/llm/index.ts
 var integrations2 = [];
 
-// recorder/node/tests/index.ts
-var integrations3 = [];
+// recorder/node/core/frames.ts
+var import_node_path2 = __toESM(require("node:path"), 1);
+var import_node_url = require("node:url");
 
 // recorder/node/core/settings.ts
 var import_node_path = __toESM(require("node:path"), 1);
@@ -170,6 +174,192 @@ function projectRoot(start) {
     if (place === import_node_path.default.dirname(place)) return start;
   }
 }
+
+// recorder/node/core/frames.ts
+var INSTALLED2 = "/node_modules/";
+var FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
+var MAX_REMEMBERED = 1e4;
+var places = /* @__PURE__ */ new Map();
+function locate(filename) {
+  return remembered(places, filename, () => findPlace(filename));
+}
+function remembered(known, key, find) {
+  if (!known.has(key)) {
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    known.set(key, find());
+  }
+  return known.get(key);
+}
+function findPlace(filename) {
+  const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
+  if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
+  const at = absolute.lastIndexOf(INSTALLED2);
+  const inside = import_node_path2.default.join(settings.root, "/");
+  const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
+  const isOwn = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file);
+  return { file, absolute, inApp: isOwn && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+function isNamed(file, names, anywhere) {
+  return names.some((name) => {
+    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
+    return at === 0 || anywhere && at > 0;
+  });
+}
+function isRecorder(filename) {
+  return filename === __filename;
+}
+function parseStack(stack) {
+  return stack.split("\n").flatMap((text) => {
+    const match = text.length < 2e3 ? FRAME.exec(text) : null;
+    if (!match) return [];
+    const [filename = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
+    if (isRecorder(filename)) return [];
+    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
+  });
+}
+
+// recorder/node/core/snapshot.ts
+var import_node_events = require("node:events");
+var import_node_util = require("node:util");
+var LOGGED = { depth: 64, items: 1e5, text: 4e6, total: 8e6 };
+var VALUES = { depth: 8, items: 200, text: 4e3, total: 64e3 };
+var LOCALS = { depth: 4, items: 30, text: 500, total: 3e3 };
+var SPLIT_VALUE = /^[^\s"',;&<>]{0,1024}(?:[ ()+.-]{1,2}[0-9A-Z]{1,6}(?![a-z])){0,8}/;
+var RealDate = Date;
+var RealUrl = URL;
+function snapshot(value, limits = VALUES) {
+  return new Copier(limits).copy(value, limits.depth);
+}
+function plainText(text, limit = VALUES.text) {
+  if (text.length <= limit) return text;
+  const backwards = text.slice(Math.max(0, limit - 1100), limit).split("").reverse().join("");
+  const split = SPLIT_VALUE.exec(backwards)?.[0].length ?? 0;
+  return `${text.slice(0, limit - split)}<cut: ${text.length} characters in all>`;
+}
+function isObject(value) {
+  return typeof value === "object" && value !== null;
+}
+function stored(value, key) {
+  let owner = value;
+  while ((isObject(owner) || typeof owner === "function") && !import_node_util.types.isProxy(owner)) {
+    const descriptor = Object.getOwnPropertyDescriptor(owner, key);
+    if (descriptor) return descriptor.value;
+    owner = Object.getPrototypeOf(owner);
+  }
+  return void 0;
+}
+function className(value) {
+  if (import_node_util.types.isProxy(value)) return "Proxy";
+  const name = stored(stored(Object.getPrototypeOf(value), "constructor"), "name");
+  return typeof name === "string" && name ? name : "Object";
+}
+var Copier = class {
+  constructor(limits) {
+    this.limits = limits;
+    this.left = limits.total;
+  }
+  limits;
+  left;
+  inside = [];
+  copy(value, depth) {
+    this.left -= 8;
+    switch (typeof value) {
+      case "string": {
+        const text = plainText(value, this.limits.text);
+        this.left -= text.length;
+        return text;
+      }
+      case "number":
+        return Number.isFinite(value) ? value : Number.isNaN(value) ? "<nan>" : value > 0 ? "<inf>" : "<-inf>";
+      case "bigint":
+        return Number.isSafeInteger(Number(value)) ? Number(value) : this.copy(String(value), 0);
+      case "boolean":
+        return value;
+      case "symbol":
+        return `<${value.toString()}>`;
+      case "function":
+        return "<function>";
+      default:
+        return isObject(value) ? this.copyOnce(value, depth) : null;
+    }
+  }
+  copyOnce(value, depth) {
+    if (this.inside.includes(value)) return "<cycle>";
+    this.inside.push(value);
+    try {
+      return this.copyObject(value, depth);
+    } catch {
+      return `<unreadable ${className(value)}>`;
+    } finally {
+      this.inside.pop();
+    }
+  }
+  copyObject(value, depth) {
+    if (import_node_util.types.isProxy(value)) return "<Proxy>";
+    if (Array.isArray(value)) return this.list(value.length, depth, (index) => stored(value, index));
+    const name = className(value);
+    if (name === "Object") return this.fields(value, Object.keys(value), depth);
+    if (import_node_util.types.isDate(value)) {
+      return Number.isNaN(RealDate.prototype.getTime.call(value)) ? "<Invalid Date>" : RealDate.prototype.toISOString.call(value);
+    }
+    if (import_node_util.types.isUint8Array(value)) return this.bytes(Buffer.from(value.buffer, value.byteOffset, value.byteLength));
+    if (import_node_util.types.isAnyArrayBuffer(value)) return this.bytes(Buffer.from(value));
+    if (import_node_util.types.isArrayBufferView(value)) return `<${name}>`;
+    if (import_node_util.types.isSet(value)) {
+      const items2 = Set.prototype.values.call(value);
+      return this.list(Reflect.get(Set.prototype, "size", value), depth, () => items2.next().value);
+    }
+    if (import_node_util.types.isMap(value)) {
+      return this.entries(Map.prototype.entries.call(value), Reflect.get(Map.prototype, "size", value), depth);
+    }
+    if (import_node_util.types.isRegExp(value)) return this.copy(`/${Reflect.get(RegExp.prototype, "source", value)}/`, 0);
+    if (name === "URL" && value instanceof RealUrl) return this.copy(Reflect.get(RealUrl.prototype, "href", value), 0);
+    if (depth <= 0 || this.limits !== LOGGED && value instanceof import_node_events.EventEmitter) return `<${name}>`;
+    const keys = Object.keys(value).filter((key) => !key.startsWith("_"));
+    if (import_node_util.types.isNativeError(value) && !keys.includes("message")) keys.unshift("message");
+    const fields = this.fields(value, keys, depth);
+    return isObject(fields) && Object.keys(fields).length ? { __type__: name, ...fields } : `<${name}>`;
+  }
+  bytes(bytes) {
+    const text = bytes.length <= this.limits.text ? bytes.toString() : "\0";
+    const isText = !text.includes("\uFFFD") && !text.includes("\0");
+    return isText ? `<${bytes.length} bytes> ${this.copy(text, 0)}` : `<${bytes.length} bytes>`;
+  }
+  fields(value, keys, depth) {
+    const entries = keys.slice(0, this.limits.items).map((key) => {
+      const descriptor = Object.getOwnPropertyDescriptor(value, key) ?? { value: stored(value, key) };
+      return [key, "value" in descriptor ? descriptor.value : "<getter>"];
+    });
+    return this.entries(entries, keys.length, depth);
+  }
+  entries(entries, size, depth) {
+    if (depth <= 0 && size) return `<cut: ${size} keys>`;
+    const copied = {};
+    let count = 0;
+    for (const [key, item] of entries) {
+      if (this.left < 0 || count >= this.limits.items) break;
+      const name = String(this.copy(key, 0));
+      const isTaken = name === "__proto__" || Object.hasOwn(copied, name);
+      copied[isTaken ? `${name} (${count})` : name] = this.copy(item, depth - 1);
+      count++;
+    }
+    if (count < size) copied["<cut>"] = `${size} keys in all`;
+    return copied;
+  }
+  list(size, depth, itemAt) {
+    if (depth <= 0 && size) return `<cut: ${size} items>`;
+    const copied = [];
+    while (copied.length < Math.min(size, this.limits.items) && this.left >= 0) {
+      copied.push(this.copy(itemAt(copied.length), depth - 1));
+    }
+    if (copied.length < size) copied.push(`<cut: ${size} items in all>`);
+    return copied;
+  }
+};
+
+// recorder/node/core/spans.ts
+var import_node_async_hooks = require("node:async_hooks");
 
 // recorder/node/transport/connection.ts
 var HEADER_BYTES = 4;
@@ -242,8 +432,8 @@ var Connection = class {
       while (!this.socket.destroyed && step()) ;
     } catch (error) {
       if (error instanceof RangeError) throw error;
-      const { code } = error;
-      if (code !== "EAGAIN" && code !== "EINTR") this.isClosed = true;
+      const { code: code2 } = error;
+      if (code2 !== "EAGAIN" && code2 !== "EINTR") this.isClosed = true;
     }
   }
 };
@@ -360,10 +550,13 @@ function settle(reason) {
 }
 
 // recorder/node/transport/sender.ts
+var MAX_EVENTS = 2e5;
 var MAX_BYTES = 64 * 2 ** 20;
 var BATCH_BYTES = 2 ** 20;
 var INTERVAL_MS = 20;
 var OPEN_MS = 100;
+var MAX_EARLY = 50;
+var EARLY_EVERY_MS = 100;
 var ACK_POLL_MS = 250;
 var FLUSH_POLL_MS = 2;
 var FLUSH_MS = 1e4;
@@ -372,7 +565,33 @@ var queue = [];
 var queuedBytes = 0;
 var timer;
 var dueAt = Infinity;
+var earlyCreditFrom = -Infinity;
 var lossesAtFlush = 0;
+function enqueue(cid, entry) {
+  const isSpan = typeof entry !== "string";
+  const size = (isSpan ? entry.encoded : entry)?.length ?? 0;
+  if (!isSpan || !entry.isQueued) {
+    if (queue.length + backlog.events >= MAX_EVENTS || queuedBytes + backlog.bytes + size > MAX_BYTES) {
+      if (size) countLoss({ cid, reason: "the queue was full", lost: 1 });
+    } else {
+      queue.push({ cid, entry });
+      queuedBytes += size;
+      if (isSpan) entry.isQueued = true;
+    }
+  } else {
+    queuedBytes += size;
+  }
+  if (monotonic() > dueAt + OPEN_MS)
+    tick();
+  else schedule(INTERVAL_MS);
+}
+function sendSoon() {
+  const time = monotonic();
+  earlyCreditFrom = Math.max(earlyCreditFrom, time - MAX_EARLY * EARLY_EVERY_MS);
+  if (earlyCreditFrom + EARLY_EVERY_MS > time) return;
+  earlyCreditFrom += EARLY_EVERY_MS;
+  send(time - OPEN_MS);
+}
 function flushSync(timeoutMs = FLUSH_MS) {
   const outcome = beginFlush(timeoutMs);
   for (; ; ) {
@@ -445,12 +664,799 @@ function takeBatches(begunBefore) {
   if (events.length) addBatch(events, cids, false);
 }
 
+// recorder/node/core/spans.ts
+var active = new import_node_async_hooks.AsyncLocalStorage();
+var fallbacks = [];
+var onRoot = [];
+var STALE_MS = 3e4;
+function current() {
+  const span = active.getStore();
+  if (span && !span.root.finished) return span;
+  for (const fallback of fallbacks) {
+    const found = fallback();
+    if (found) return found;
+  }
+  return span && monotonic() - span.root.endedAt < STALE_MS ? span : void 0;
+}
+var runWithin = active.run.bind(active);
+function enter(span) {
+  active.enterWith(span);
+}
+function emit(kind, name, data, { within, ...fields } = {}) {
+  const event = Object.assign(newEvent(kind, name, data, enclosing(within), monotonic()), fields);
+  enqueue(event.cid, stringify(event));
+  if (event.status === "error") sendSoon();
+  return event.id;
+}
+function enclosing(within) {
+  return within === null ? void 0 : within ?? current();
+}
+function newEvent(kind, name, data, outer, at, cid) {
+  const event = {
+    cid: cid ?? outer?.cid ?? processBundle(),
+    id: newEventId(),
+    ts: now(at),
+    kind,
+    name,
+    parent: outer?.id,
+    session: outer?.event.session,
+    service: settings.service,
+    data
+  };
+  return event;
+}
+var Span = class {
+  constructor(kind, name, data, placement) {
+    this.data = data;
+    const outer = placement?.cid ? void 0 : enclosing(placement?.within);
+    this.event = newEvent(kind, name, data, outer, this.began, placement?.cid);
+    if (placement) Object.assign(this.event, placement, { within: void 0, cid: this.event.cid });
+    this.cid = this.event.cid;
+    this.id = this.event.id;
+    this.root = outer?.root ?? this;
+    enqueue(this.cid, this);
+    if (placement?.cid) for (const listener of onRoot) listener(this);
+  }
+  data;
+  event;
+  cid;
+  id;
+  /** The request, run or test that this span is part of. */
+  root;
+  began = monotonic();
+  endedAt = 0;
+  finished = false;
+  /** The finished event, from `finish` until it is sent. */
+  encoded;
+  isQueued = false;
+  /** Set if this span stands for the HTTP requests that are sent within it, which then are no events of their own. */
+  coversRequests = false;
+  held;
+  /** Has `release` called just before this span ends, unless the function that this returns is called first. */
+  hold(release) {
+    const held = this.held ??= /* @__PURE__ */ new Set();
+    if (!this.finished) held.add(release);
+    return () => held.delete(release);
+  }
+  /** Fixes the duration, for work that is over although its event is still to be filled in. */
+  stopClock() {
+    this.event.duration_ms ??= monotonic() - this.began;
+  }
+  /** Queues the finished event. Only the first call counts. */
+  finish(status = "ok") {
+    if (this.finished) return;
+    this.finished = true;
+    this.endedAt = monotonic();
+    this.event.duration_ms ??= this.endedAt - this.began;
+    this.event.status = status;
+    this.held?.forEach((release) => attempt(release));
+    this.held = void 0;
+    this.encoded = stringify(this.event);
+    enqueue(this.cid, this);
+    if (this.root === this) sendSoon();
+  }
+  encodeStart() {
+    return stringify({ ...this.event, phase: "start" });
+  }
+};
+
+// recorder/node/errors/exceptions.ts
+var import_node_util2 = require("node:util");
+
+// recorder/node/errors/source.ts
+var MAX_FILE_BYTES = 4 * 2 ** 20;
+var MAX_FILES = 50;
+var MAX_SOURCE = 1e3;
+var MAX_STATEMENT_LINES = 6;
+var files = /* @__PURE__ */ new Map();
+function statementAt(filename, line) {
+  const lines = linesOf(filename).slice(line - 1, line - 1 + MAX_STATEMENT_LINES);
+  if ((lines[0]?.length ?? Infinity) > MAX_SOURCE) return void 0;
+  let text = "";
+  for (const next of lines) {
+    text = `${text} ${next.trim()}`.trim();
+    const opensBlock = /(?:\)|=>) ?\{$/.test(text);
+    if (opensBlock || text.split(/[([]/).length <= text.split(/[)\]]/).length) break;
+  }
+  return plainText(text, MAX_SOURCE) || void 0;
+}
+function linesOf(filename) {
+  try {
+    const stats = statSync(filename);
+    if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
+    let known = files.get(filename);
+    if (known?.changed !== stats.mtimeMs) {
+      if (files.size >= MAX_FILES) files.clear();
+      known = { changed: stats.mtimeMs, lines: readFileSync(filename, "utf8").split("\n") };
+      files.set(filename, known);
+    }
+    return known.lines;
+  } catch {
+    return [];
+  }
+}
+
+// recorder/node/errors/exceptions.ts
+var MAX_CHAIN = 8;
+var MAX_FRAMES = 60;
+var MAX_MESSAGE = 16e3;
+var recorded = /* @__PURE__ */ new WeakMap();
+var recordException = guarded((error, handled, within) => {
+  const span = within ?? current();
+  if (isObject(error)) {
+    const before = recorded.get(error);
+    if (before && (!span || before.cid === span.cid) && !(before.handled && handled === false)) return;
+    recorded.set(error, { cid: span?.cid, handled });
+  }
+  const data = { ...describe(error), ...handled === void 0 ? { propagated: true } : { handled } };
+  const chain = chainOf(error);
+  if (chain.length) data.chain = chain;
+  emit("exception", errorType(error), data, { within: span ?? null, status: "error" });
+});
+function isError(value) {
+  return import_node_util2.types.isNativeError(value) || isObject(value) && !import_node_util2.types.isProxy(value) && value instanceof Error;
+}
+function errorType(error) {
+  if (!isError(error)) return "Error";
+  const name = read(error, "name");
+  const isTelling = typeof name === "string" && name && name.toLowerCase() !== "error";
+  return isTelling ? plainText(name, 200) : className(error);
+}
+function errorText(error) {
+  return [errorType(error), messageOf(error)].filter(Boolean).join(": ");
+}
+function messageOf(error) {
+  const message = isError(error) ? read(error, "message") : stored(error, "message") ?? error;
+  return plainText(typeof message === "string" ? message : stringify(snapshot(message ?? "")), MAX_MESSAGE);
+}
+function read(error, key) {
+  try {
+    return error[key];
+  } catch {
+    return void 0;
+  }
+}
+function describe(error) {
+  const message = messageOf(error);
+  const stack = isError(error) ? read(error, "stack") : void 0;
+  const frames = typeof stack === "string" ? parseStack(message.includes("\n") ? stack.replace(message, "") : stack) : [];
+  const described = {
+    type: errorType(error),
+    message,
+    frames: frames.slice(0, MAX_FRAMES).map(describeFrame).reverse()
+  };
+  const attributes = isError(error) ? attributesOf(error) : [];
+  if (attributes.length) described.attributes = snapshot(Object.fromEntries(attributes), LOCALS);
+  return described;
+}
+function attributesOf(error) {
+  return Object.keys(error).filter((key) => !/^(?:_|(?:name|message|stack|cause|errors)$)/.test(key)).map((key) => [key, stored(error, key)]).filter(([, value]) => value !== void 0);
+}
+function describeFrame(frame2) {
+  const { file, inApp, absolute } = locate(frame2.filename);
+  const source = absolute && statementAt(absolute, frame2.line);
+  return { file, line: frame2.line, column: frame2.column, function: frame2.function, in_app: inApp, source };
+}
+function chainOf(error) {
+  const found = [error];
+  const chain = [];
+  const add = (other, relation) => {
+    if (other === void 0 || other === null || chain.length >= MAX_CHAIN || found.includes(other)) return;
+    found.push(other);
+    chain.push({ ...describe(other), relation });
+  };
+  for (const link of found) {
+    const members = stored(link, "errors");
+    if (Array.isArray(members)) for (const member of members.slice(0, MAX_CHAIN).filter(isError)) add(member, "member");
+    add(stored(link, "cause"), "cause");
+  }
+  return chain;
+}
+
+// recorder/node/tests/coverage.ts
+var import_node_module3 = require("node:module");
+var import_node_url2 = require("node:url");
+var MAX_SOURCE2 = 1e6;
+var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
+var load = (0, import_node_module3.createRequire)(__filename);
+var scripts = /* @__PURE__ */ new Map();
+var mapped = /* @__PURE__ */ new Map();
+var session;
+var code;
+var isInUse = Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
+function isUsedByProject() {
+  return settings.traceCode && isInUse;
+}
+var watchOtherSessions = guarded(() => {
+  if (!settings.traceCode || !process.features.inspector) return;
+  patch(load("node:inspector").Session.prototype, "post", (original) => {
+    return function(...args) {
+      if (args[0] === "Profiler.startPreciseCoverage" && this !== session) {
+        isInUse = true;
+        stopCounting();
+      }
+      return original.apply(this, args);
+    };
+  });
+});
+var startCounting = guarded(() => {
+  if (session || isInUse || !settings.traceCode || !process.features.inspector) return;
+  watchOtherSessions();
+  code ??= load("./code.cjs");
+  session = new (load("node:inspector")).Session();
+  session.connect();
+  session.on("Debugger.scriptParsed", guarded(noteScript));
+  post("Debugger.enable");
+  post("Debugger.setSkipAllPauses", { skip: true });
+  post("Profiler.enable");
+  post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
+});
+var stopCounting = guarded(() => {
+  session?.disconnect();
+  session = void 0;
+  scripts.clear();
+});
+var collect = guarded((targets) => {
+  const taken = post("Profiler.takePreciseCoverage");
+  for (const { scriptId, functions } of targets.length ? taken?.result ?? [] : []) {
+    const script = scripts.get(scriptId);
+    if (!script) continue;
+    const key = script.url + script.hash;
+    if (!mapped.has(key)) mapped.set(key, mapScript(script));
+    for (const [one, run] of mapped.get(key)?.runs(functions) ?? []) {
+      for (const target of targets) addRun(target, one, run);
+    }
+  }
+});
+function addRun(target, one, { count, bits }) {
+  const before = target.get(one);
+  target.set(one, { count: count + (before?.count ?? 0), bits: bits | (before?.bits ?? 0n) });
+}
+function noteScript({ params }) {
+  if (params.url.startsWith("data:") ? params.sourceMapURL : isRecorded(params.url))
+    scripts.set(params.scriptId, params);
+}
+function isRecorded(url) {
+  const { inApp, absolute, file } = locate(url);
+  return inApp && absolute !== void 0 && !absolute.startsWith(__dirname) && !TEST_FILE.test(file);
+}
+function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
+  return attempt(() => {
+    const text = post("Debugger.getScriptSource", { scriptId }).scriptSource;
+    const sourceMap = sourceMapURL ? readSourceMap(sourceMapURL, url) : void 0;
+    try {
+      return code && new code.MappedScript({ url, text, startLine, startColumn, sourceMap }, findSource);
+    } catch (error) {
+      if (sourceMap) return void 0;
+      throw error;
+    }
+  });
+}
+function readSourceMap(reference, scriptUrl) {
+  const url = (0, import_node_url2.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
+  const inline = /^data:[^,]*;base64,/.exec(reference);
+  if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
+  const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
+  const text = beside && read2(beside);
+  return beside && text ? { url: beside.href, text } : void 0;
+}
+var findSource = (url) => {
+  const { file, absolute } = locate(url);
+  const text = absolute && isRecorded(url) ? read2(absolute) : void 0;
+  return text && text.length <= MAX_SOURCE2 ? { file, text: text.replace(/^\ufeff/, "") } : void 0;
+};
+function read2(file) {
+  try {
+    return readFileSync(file, "utf8");
+  } catch {
+    return void 0;
+  }
+}
+function post(method, params) {
+  let reply;
+  session?.post(method, params, (_, result) => reply = result);
+  return reply;
+}
+
+// recorder/node/tests/running.ts
+var import_node_path3 = __toESM(require("node:path"), 1);
+var import_node_util3 = require("node:util");
+
+// recorder/node/tests/trace.ts
+var MEDIA_TYPE = "application/vnd.crumbs.calls+json";
+function addDigest(span, executed) {
+  const names = /* @__PURE__ */ new Map();
+  for (const { file, name } of executed.keys()) names.set(file, [...names.get(file) ?? [], name]);
+  span.data.code = Object.fromEntries(names);
+  span.event.blocks = Array.from(executed, ([{ id }, { bits }]) => `${id}:${bits.toString(16)}`).join(" ");
+}
+function addTrace(span, executed, error) {
+  const branches = [];
+  const functions = Array.from(executed, ([{ id, file, name, line, endLine, blocks }, { count, bits }], place) => ({
+    ...{ id, file, function: name, line, end_line: endLine, count: Math.max(count, 1) },
+    blocks: blocks.map(({ kind, line: line2, lines, operators, condition }, block) => {
+      const ran = Boolean(bits >> BigInt(block) & 1n);
+      if (ran && block > 0) branches.push({ function: place, block, at: 0 });
+      return { kind, line: line2, lines, operators: operators || void 0, condition: ran ? condition : void 0 };
+    })
+  }));
+  const content = { functions, calls: [], branches, exceptions: exceptionsOf(error, executed), only_counted: true };
+  span.event.attachment = { media_type: MEDIA_TYPE, content };
+}
+function exceptionsOf(error, executed) {
+  if (!isError(error) || typeof error.stack !== "string") return [];
+  const functions = [...executed.keys()];
+  const frames = parseStack(error.stack).map(({ filename, line, function: name }) => {
+    return { file: locate(filename).file, function: name, line };
+  });
+  for (const { file, line } of frames) {
+    const place = functions.findLastIndex((one) => one.file === file && one.line <= line && line <= one.endLine);
+    if (place < 0) continue;
+    return [{ type: errorType(error), args: [], at: 0, origin: frames[0], function: place, line, handlers: [] }];
+  }
+  return [];
+}
+
+// recorder/node/tests/running.ts
+var MAX_REPORTED = 5;
+var running = /* @__PURE__ */ new Set();
+var lastSuite;
+function install() {
+  fallbacks.push(() => {
+    if (running.size === 0) return void 0;
+    const [only, other] = innermost();
+    return other ? void 0 : only?.span;
+  });
+}
+function innermost() {
+  const parents = new Set(Array.from(running, (test) => test.parent));
+  return [...running].filter((test) => !parents.has(test));
+}
+function collectForRunning() {
+  collect(innermost().map((test) => test.executed));
+}
+var RunningTest = class {
+  constructor(name, parent) {
+    this.name = name;
+    this.parent = parent;
+    const { runner, titles } = name;
+    const { file } = locate(name.file);
+    const directory = import_node_path3.default.relative(settings.root, settings.folder) || ".";
+    const data = { runner, file, titles: titles.map((title) => plainText(title)), directory };
+    const fullName = titles.length ? `${file}::${titles.join(" > ")}` : file;
+    const links = parent && [{ cid: parent.span.cid, id: parent.span.id }];
+    this.span = new Span("test", plainText(fullName), data, { cid: newBundleId(), links });
+  }
+  name;
+  parent;
+  span;
+  executed = /* @__PURE__ */ new Map();
+  suite;
+  failure;
+  /** Begins an attempt. A subtest starts with the code that its parent has run. */
+  start(suite) {
+    if (running.size || suite !== lastSuite) collectForRunning();
+    this.suite = suite;
+    this.executed.clear();
+    this.parent?.executed.forEach((run, one) => addRun(this.executed, one, run));
+    running.add(this);
+    return this;
+  }
+  /** Ends an attempt. */
+  stop() {
+    if (!running.has(this)) return;
+    collectForRunning();
+    running.delete(this);
+    lastSuite = this.suite;
+  }
+  noteBodyStart() {
+    this.span.data.body_from_ms = monotonic() - this.span.began;
+    delete this.span.data.body_until_ms;
+  }
+  noteBodyEnd() {
+    this.span.data.body_until_ms ??= monotonic() - this.span.began;
+  }
+  /** An attempt has failed, and another follows. */
+  noteRetry(error) {
+    recordException(error, true, this.span);
+    (this.span.data.retries ??= []).push(errorText(error));
+  }
+  pass() {
+    this.finish("passed");
+  }
+  skip(reason) {
+    this.finish("skipped", reason);
+  }
+  /** The outcome is `error` if a hook or the loading of the file failed. Returns a sentence for the runner's report. */
+  fail(errors, outcome = "failed") {
+    for (const error of errors.slice(0, MAX_REPORTED)) recordException(error, false, this.span);
+    [this.failure] = errors;
+    this.finish(outcome, errors.length ? errorText(this.failure) : void 0);
+    const { cid, id, event } = this.span;
+    const data = { level: "info", message: `FAILED ${event.name}: see bundle ${cid.slice(0, 8)}` };
+    emit("log", this.name.runner, data, { cid: processBundle(), within: null, links: [{ cid, id }] });
+    const note = isUsedByProject() ? " (for suspects, run it without coverage)" : "";
+    return `What this test did: crumbs summary ${cid.slice(0, 8)}${note}`;
+  }
+  /** It has failed only because its subtests did, so its own code is no evidence. */
+  failBySubtests(message) {
+    this.stop();
+    this.executed.clear();
+    this.finish("failed", message);
+  }
+  finish(outcome, message) {
+    const { span, executed } = this;
+    const hasFailed2 = outcome === "failed" || outcome === "error";
+    span.stopClock();
+    this.stop();
+    Object.assign(span.data, { outcome, message: message && plainText(message) });
+    if (executed.size) addDigest(span, executed);
+    if (executed.size && hasFailed2) addTrace(span, executed, this.failure);
+    span.finish(hasFailed2 ? "error" : "ok");
+  }
+};
+function failOutsideTests(name, errors) {
+  const test = new RunningTest(name);
+  if (running.size === 0) collect([test.executed]);
+  return test.fail(errors, "error");
+}
+function plainError(name, message, stack, fields) {
+  const error = new Error((0, import_node_util3.stripVTControlCharacters)(message));
+  const frames = (0, import_node_util3.stripVTControlCharacters)(stack ?? "").replace(error.message, "");
+  return Object.assign(error, fields, { name, stack: frames });
+}
+
+// recorder/node/tests/watch.ts
+function onSet(owner, key, listener) {
+  let value = owner[key];
+  const set = (given) => {
+    value = given;
+    Reflect.defineProperty(owner, key, { enumerable: true });
+    attempt(() => listener(given));
+  };
+  Reflect.defineProperty(owner, key, { get: () => value, set, enumerable: key in owner, configurable: true });
+}
+function onGet(owner, key, listener) {
+  let value = owner[key];
+  const get = () => {
+    attempt(listener);
+    return value;
+  };
+  const set = (given) => value = given;
+  Reflect.defineProperty(owner, key, { get, set, enumerable: true, configurable: true });
+}
+
+// recorder/node/tests/jest.ts
+var RETRY_TIMES = /* @__PURE__ */ Symbol.for("RETRY_TIMES");
+function install2() {
+  onLoad("jest-runner/build/index.js", watchOtherSessions);
+  onLoad("jest-runner/build/testWorker.js", watchOtherSessions);
+  onLoad("jest-circus/build/runner.js", (exports2) => {
+    return { __esModule: true, default: recording(exports2.default) };
+  });
+  onLoad("jest-circus/runner.js", recording);
+}
+function recording(runFile) {
+  return disguised(function(...args) {
+    const file = attempt(() => new TestFile(args[2], args[4]));
+    const running2 = Promise.resolve(args).then(Reflect.apply.bind(void 0, runFile, this));
+    const end = guarded((result, error) => {
+      if (result) file?.addToReport(result);
+      else if (file) process.stderr.write(`${file.failOutsideTests([error])}
+`);
+      stopCounting();
+      handOver();
+    });
+    running2.then(end, (error) => end(void 0, error));
+    return running2;
+  }, runFile);
+}
+var TestFile = class {
+  constructor(environment2, path4) {
+    this.environment = environment2;
+    this.path = path4;
+    const own = environment2.handleTestEvent;
+    const note = guarded((event, state) => this.note(event, state));
+    environment2.handleTestEvent = (event, state) => {
+      note(event, state);
+      return own?.call(environment2, event, state);
+    };
+    startCounting();
+  }
+  environment;
+  path;
+  attempts = /* @__PURE__ */ new Map();
+  report = [];
+  addToReport(result) {
+    if (result.failureMessage && this.report.length) result.failureMessage += `
+${this.report.join("\n")}
+`;
+  }
+  failOutsideTests(errors) {
+    return `  ${locate(this.path).file}
+    ${failOutsideTests(this.nameOf(), errors.map(thrown))}`;
+  }
+  note({ name, test }, state) {
+    if (name === "run_finish") {
+      this.attempts.forEach((last2, waiting) => this.finish(waiting, last2));
+      if (state.unhandledErrors.length) this.report.push(this.failOutsideTests(state.unhandledErrors));
+    }
+    if (!test) return;
+    if (name === "test_start") return this.begin(test, state);
+    const last = this.attempts.get(test);
+    if (!last) return;
+    if (name === "test_fn_start") {
+      last.test.noteBodyStart();
+      last.hasFailedInHook = test.errors.length > 0;
+    }
+    if (name === "test_fn_success" || name === "test_fn_failure") last.test.noteBodyEnd();
+    last.errors.push(...test.errors.slice(last.errors.length));
+    if (name === "test_skip" || name === "test_todo") {
+      this.attempts.delete(test);
+      last.test.skip(name === "test_todo" ? "todo" : "skip");
+    } else if (name === "test_done") {
+      const mayBeRetried = test.errors.length > 0 && test.invocations <= Number(this.environment.global[RETRY_TIMES]);
+      if (mayBeRetried) last.test.stop();
+      else this.finish(test, last);
+    }
+  }
+  begin(entry, { testNamePattern }) {
+    const name = this.nameOf(entry);
+    if (testNamePattern && !testNamePattern.test(name.titles.join(" "))) return;
+    const last = this.attempts.get(entry);
+    if (last) last.test.noteRetry(thrown(last.errors[0]));
+    const test = (last?.test ?? new RunningTest(name)).start(entry.parent);
+    this.attempts.set(entry, { test, errors: [], hasFailedInHook: false });
+    onGet(entry, "mode", () => {
+      if (!test.span.finished) enter(test.span);
+    });
+  }
+  finish(entry, { test, errors, hasFailedInHook }) {
+    this.attempts.delete(entry);
+    if (entry.errors.length === 0) return test.pass();
+    const sentence = test.fail(errors.map(thrown), hasFailedInHook ? "error" : "failed");
+    this.report.push(`  ${this.nameOf(entry).titles.join(" > ")}
+    ${sentence}`);
+  }
+  nameOf(entry) {
+    const titles = [];
+    for (let each = entry; each?.parent; each = each.parent) titles.unshift(each.name);
+    return { runner: "jest", file: this.path, titles };
+  }
+};
+function thrown(entry) {
+  const [error, declaration] = Array.isArray(entry) ? entry : [entry];
+  if (typeof error === "string") return plainError("Error", error, declaration?.stack);
+  const isAssertion = isError(error) && isObject(stored(error, "matcherResult"));
+  return isAssertion ? plainError("AssertionError", error.message, error.stack) : error ?? declaration;
+}
+
+// recorder/node/tests/node-test.ts
+var import_node_async_hooks2 = require("node:async_hooks");
+var import_node_worker_threads = require("node:worker_threads");
+var OWN_PROPERTY = "runOnlySubtests";
+var FILTERED = ["test name does not match pattern", "'only' option not set"];
+var LOADER = /^(?:-r$|--(?:import|require|loader|conditions|env-file|enable-source-maps|experimental-(?!test-(?:cov|iso))))/;
+var MAIN_FILE = process.argv[1];
+var call = Function.prototype.call.bind(Function.prototype.call);
+var tests = /* @__PURE__ */ new WeakMap();
+var ended = /* @__PURE__ */ new WeakSet();
+function install3() {
+  if (settings.environment.NODE_TEST_CONTEXT && import_node_worker_threads.isMainThread) startCounting();
+  const set = function(value) {
+    Reflect.deleteProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY);
+    Reflect.set(this, OWN_PROPERTY, value);
+    attempt(() => patchTests(Object.getPrototypeOf(this)));
+  };
+  Reflect.defineProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY, { set, configurable: true });
+}
+function patchTests(prototype) {
+  patch(prototype, "getRunArgs", (original) => {
+    return function() {
+      const args = original.call(this);
+      begin(this, args.ctx);
+      return args;
+    };
+  });
+  onLookup(prototype, "runInAsyncScope", inSpanOfTest);
+  onLookup(prototype, "pass", (entry) => tests.get(entry)?.noteBodyEnd());
+  onLookup(prototype, "postRun", finish);
+}
+function onLookup(prototype, name, listener) {
+  const method = Reflect.get(prototype, name);
+  Reflect.defineProperty(prototype, name, {
+    get() {
+      return attempt(() => listener(this, method)) ?? method;
+    },
+    set(value) {
+      Reflect.defineProperty(this, name, { value, writable: true, configurable: true });
+    },
+    configurable: true
+  });
+}
+function kindOf(test) {
+  return test.parent ? test.constructor.name : void 0;
+}
+var begin = guarded((entry, context) => {
+  if (kindOf(entry) !== "Test" || entry.filtered || FILTERED.includes(entry.message ?? "") || tests.has(entry)) return;
+  startCounting();
+  const test = new RunningTest(nameOf(entry), enclosingTest(entry)).start(entry.parent);
+  const options = loaderOptions();
+  if (options.length) test.span.data.node_options = options;
+  tests.set(entry, test).set(context, test);
+});
+function inSpanOfTest(entry, runInAsyncScope) {
+  tests.get(entry)?.noteBodyStart();
+  const test = tests.get(entry.hookType ? entry.getRunArgs().ctx : entry);
+  return test && runInAsyncScope.bind(entry, runWithin, void 0, test.span, call);
+}
+function finish(entry) {
+  if (ended.has(entry)) return;
+  ended.add(entry);
+  const [test, error] = [tests.get(entry), entry.error];
+  if (!test) {
+    const hasOwnError = kindOf(entry) === "Suite" && error && error.failureType !== "cancelledByParent";
+    if (hasOwnError) entry.diagnostic(failOutsideTests(nameOf(entry), [thrown2(error)]));
+    return;
+  }
+  const failed = entry.subtests.filter((subtest) => !subtest.passed && !subtest.isTodo).length;
+  if (entry.isTodo || entry.skipped && !error) test.skip(entry.message ?? (entry.isTodo ? "todo" : "skip"));
+  else if (error && !entry.passed) entry.diagnostic(test.fail([thrown2(error)], outcomeOf(error)));
+  else if (failed) test.failBySubtests(`${failed} of its subtests failed`);
+  else test.pass();
+}
+function outcomeOf(error) {
+  return error.failureType === "hookFailed" ? "error" : "failed";
+}
+function thrown2(error) {
+  return error.failureType ? error.cause ?? error : error;
+}
+function enclosingTest({ parent }) {
+  return parent ? tests.get(parent) ?? enclosingTest(parent) : void 0;
+}
+function nameOf(entry) {
+  const titles = [];
+  let file = entry.loc?.file;
+  for (let each = entry; each.parent; each = each.parent) {
+    titles.unshift(each.name);
+    file = each.loc?.file;
+  }
+  const isAlone = settings.environment.NODE_TEST_CONTEXT !== void 0 || !file;
+  return { runner: "node:test", file: (isAlone ? MAIN_FILE : file) ?? "", titles };
+}
+function loaderOptions() {
+  return process.execArgv.flatMap((option, place, all) => {
+    const value = all[place + 1];
+    return LOADER.test(option) ? [option, ...value === void 0 || value.startsWith("-") ? [] : [value]] : [];
+  });
+}
+
+// recorder/node/tests/vitest.ts
+var import_node_vm = __toESM(require("node:vm"), 1);
+var MAX_CAUSES = 8;
+var states = /* @__PURE__ */ new WeakSet();
+var seen = /* @__PURE__ */ new WeakSet();
+var tests2 = /* @__PURE__ */ new Map();
+var suites = /* @__PURE__ */ new Set();
+function install4() {
+  if (!settings.environment.VITEST) return;
+  watchOtherSessions();
+  for (const method of ["runInThisContext", "runInContext"]) {
+    patch(import_node_vm.default, method, (original) => {
+      return function(...args) {
+        watchWorker(method === "runInContext" ? args[1] : globalThis);
+        return original.apply(this, args);
+      };
+    });
+  }
+}
+var watchWorker = guarded((global) => {
+  const state = global?.__vitest_worker__;
+  if (!state?.current || states.has(state)) return;
+  states.add(state);
+  if (global !== globalThis) stopCounting();
+  startCounting();
+  onSet(state, "current", (task) => {
+    finishEnded();
+    if (!task) return handOver();
+    if (seen.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
+    seen.add(task);
+    if (task.tasks) beginSuite(task, state);
+    else watchTest(task);
+  });
+});
+function beginSuite(suite, { config, ctx }) {
+  if (suite.result?.errors?.length) return report2(suite, failOutsideTests(nameOf2(suite), errorsOf(suite.result)));
+  suites.add(suite);
+  const isFiltered = config.testNamePattern ?? ctx?.files?.some((file) => file.testLocations?.length);
+  if (suite.filepath && !isFiltered) recordSkipped(suite);
+}
+function recordSkipped(task) {
+  if (task.tasks) task.tasks.forEach(recordSkipped);
+  else if (task.mode === "skip" || task.mode === "todo") new RunningTest(nameOf2(task)).skip(task.mode);
+}
+function watchTest(task) {
+  onSet(task, "result", (result) => {
+    if (result?.state !== "run") return finishEnded();
+    const test = new RunningTest(nameOf2(task)).start(task.suite ?? task.file);
+    tests2.set(task, test);
+    enter(test.span);
+    onSet(result, "hooks", (hooks2 = {}) => {
+      onSet(hooks2, "beforeEach", () => test.noteBodyStart());
+      onSet(hooks2, "afterEach", () => test.noteBodyEnd());
+    });
+  });
+}
+function finishEnded() {
+  for (const [task, test] of tests2) {
+    if (task.result?.duration === void 0) continue;
+    tests2.delete(task);
+    finish2(task, task.result, test);
+  }
+  for (const suite of suites) {
+    if (suite.result?.duration === void 0) continue;
+    suites.delete(suite);
+    if (suite.result.errors?.length) report2(suite, failOutsideTests(nameOf2(suite), errorsOf(suite.result)));
+  }
+}
+function finish2(task, result, test) {
+  const errors = errorsOf(result);
+  const retried = result.state === "fail" ? Math.min(result.retryCount ?? 0, errors.length - 1) : errors.length;
+  for (const error of errors.splice(0, retried)) test.noteRetry(error);
+  if (result.state === "pass") test.pass();
+  else if (result.state !== "fail") test.skip(result.note);
+  else report2(task, test.fail(errors, result.hooks?.beforeEach === "run" ? "error" : "failed"));
+}
+function report2(task, sentence) {
+  const { file, titles } = nameOf2(task);
+  process.stderr.write(`${titles.join(" > ") || file}
+  ${sentence}
+`);
+}
+function nameOf2(task) {
+  const titles = [];
+  for (let each = task; each && !each.filepath; each = each.suite) titles.unshift(each.name);
+  return { runner: "vitest", file: task.filepath ?? task.file?.filepath ?? "", titles };
+}
+function errorsOf(result) {
+  return (result.errors ?? []).map((error) => restored(error, MAX_CAUSES));
+}
+function restored({ name, message = "", stack, diff, code: code2, cause }, causes) {
+  const fields = { code: code2, cause: cause && causes ? restored(cause, causes - 1) : void 0 };
+  return plainError(name ?? "Error", diff ? `${message}
+
+${diff}` : message, stack?.replace(message, ""), fields);
+}
+
+// recorder/node/tests/index.ts
+var integrations3 = [install, install2, install3, install4];
+
 // recorder/node/transport/exit.ts
 var hasFailed = false;
 var flushAtExit = guarded(() => {
   hasFailed ||= !flushSync();
 });
-function install() {
+function install5() {
   patch(process, "emit", (original) => {
     return function(...args) {
       try {
@@ -477,4 +1483,4 @@ function install() {
 }
 
 // recorder/node/main.ts
-for (const install2 of [watchLoading, install, ...integrations, ...integrations2, ...integrations3]) attempt(install2);
+for (const install6 of [watchLoading, install5, ...integrations, ...integrations2, ...integrations3]) attempt(install6);
