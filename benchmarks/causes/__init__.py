@@ -11,6 +11,7 @@ A set is a folder beside this file, with a folder per app:
 
     SET/APP/app/           the app, copied into a scratch repository; it knows nothing of any tool
     SET/APP/scenarios.py   defines `suite`
+    SET/tickets.toml       for each app and bug, a ticket in a customer's words, which must find the bug's bundle
 
 The app runs in its repository, where it keeps its database (`*.db*` is ignored by git). It must serve requests
 concurrently and log uncaught exceptions to stderr. `$PARTNER_URL` is the address of the mock third party.

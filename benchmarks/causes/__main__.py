@@ -5,7 +5,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from . import report
+from . import report, tickets
 from .record import MANIFEST, Recording, record
 from .score import score
 from .suite import load
@@ -42,10 +42,13 @@ def main() -> None:
         root.mkdir(parents=True, exist_ok=True)
         recording = Recording.open(root) if options.rescore else record(root, options.set, tools, options.only)
         results = {tool: score(recording, tool, options.only) for tool in tools if tool in recording.cases}
+        searched = list(tickets.search_tickets(recording, options.only)) if "crumbs" in results else []
     if not any(results.values()):
         parser.error("no scenario matches --only and --tools")
     for section in [report.answers] * options.show + [report.totals, report.kinds, report.misses]:
         print(*section(results), sep="\n", end="\n\n")
+    if searched:
+        print(*tickets.report(searched, show=options.show), sep="\n")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,6 @@ def _in_tool(parameter: Parameter) -> inspect.Parameter:
         default = argument.tool_default
     elif default is None:
         default = "" if str in parameter.types else 0
-    value_type = functools.reduce(operator.or_, [member for member in parameter.types if member in (int, str)])
+    value_type = functools.reduce(operator.or_, [member for member in parameter.types if member in (int, str, bool)])
     annotation = Annotated[value_type, Field(description=argument.tool_help)]  # type: ignore[valid-type]
     return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

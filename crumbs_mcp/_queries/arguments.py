@@ -44,10 +44,10 @@ def limit_argument(limit: int) -> int:
     return min(limit, MAX_LIMIT)
 
 
-def text_argument(text: str | None, argument: str) -> str | None:
+def text_argument(text: str | None, argument: str, longest: int = MAX_QUERY) -> str | None:
     """A query or filter, as text that SQLite and a reply can hold."""
-    if text and len(text) > MAX_QUERY:
-        raise CrumbsError(f"{argument} has {len(text)} characters, and may have {MAX_QUERY}. Shorten it.")
+    if text and len(text) > longest:
+        raise CrumbsError(f"{argument} has {len(text)} characters, and may have {longest}. Shorten it.")
     return text.encode("utf-8", "replace").decode() if text else None
 
 

@@ -16,6 +16,7 @@ class Filters(TypedDict, total=False):
     """A `Filter` as a user writes it."""
 
     status: Annotated[str | None, Argument("Only bundles that are failed, ok or incomplete.")]
+    route: Annotated[str | None, Argument("Only requests to this route or path, such as /orders or 'POST /orders/7'.")]
     tag: Annotated[str | None, Argument("Only bundles with this tag.")]
     service: Annotated[str | None, Argument("Only bundles in which this service took part.")]
     agent: Annotated[str | None, Argument("Only this agent's runs.")]
@@ -37,6 +38,7 @@ def read_filters(filters: Filters) -> Filter:
         raise CrumbsError(f"status must be one of {', '.join(STATUSES)}; not {quote(status, 40)}.")
     return Filter(
         status=status,
+        route=text_argument(filters.get("route"), "route"),
         tag=text_argument(filters.get("tag"), "tag"),
         service=text_argument(filters.get("service"), "service"),
         agent=text_argument(filters.get("agent"), "agent"),
@@ -57,8 +59,9 @@ def nothing_matches(source: Source, chosen: Filter, what: str = "bundle") -> str
     if not source.reader.latest():
         return source.nothing_recorded()
     text = f"No {what} in {source.place} matches."
-    for label in ("tag", "service", "agent", "session", "project"):
-        wanted = getattr(chosen, label)
-        if wanted and wanted not in (known := source.known(label, phrases.NAMES_SHOWN + 1)):
-            text += f" Recorded {label}s: {phrases.some_names(known)}."
+    for label in ("route", "tag", "service", "agent", "session", "project"):
+        if (wanted := getattr(chosen, label)) and not source.reader.entries(Filter(**{label: wanted}), limit=1):
+            text += f" Recorded {label}s: {phrases.some_names(source.known(label, phrases.NAMES_SHOWN + 1))}."
+    if given := [label for label, value in vars(chosen).items() if value is not None]:
+        text += f" Change or leave out {' or '.join(given)}."
     return text

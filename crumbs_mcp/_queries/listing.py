@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Annotated, Unpack
 
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.interface import Entry, microseconds
+from crumbs_core.storage.interface import Entry
 from crumbs_mcp._escaping import one_line
 from crumbs_mcp._queries.arguments import (
     Cursor,
@@ -14,9 +14,10 @@ from crumbs_mcp._queries.arguments import (
     MaxTokens,
     limit_argument,
 )
-from crumbs_mcp._queries.declaration import question
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.filters import Filters, as_arguments, nothing_matches, read_filters
-from crumbs_mcp._queries.paging import next_cursor, read_cursor
+from crumbs_mcp._queries.listing_pages import bundle_page
+from crumbs_mcp._queries.paging import read_cursor
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.quoting import name, quote
@@ -39,6 +40,8 @@ class BundleRow:
     agent: str | None
     session: str | None
     tags: list[str]
+    finding: str | None
+    """The first finding of a run that did not fail. A list of everything has it only with `findings`."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Listing:
 def list_bundles(
     source: Source,
     *,
+    findings: Annotated[bool, Argument("Only runs that failed or have a finding.")] = False,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
     max_tokens: MaxTokens = DEFAULT_TOKENS,
@@ -72,43 +76,46 @@ def list_bundles(
     **filters: Unpack[Filters],
 ) -> Listing:
     """Runs, newest first; repeats of one failure are one row with a count. status: failed, ok or incomplete.
+    findings: only failed runs and suspect 2xx ones.
 
     With `everything`, each repeat has a row of its own.
     """
     budget, limit, start = Budget.of(max_tokens), limit_argument(limit), read_cursor(cursor)
     chosen = read_filters(filters)
-    entries = source.reader.entries(
-        chosen, grouped=not everything, limit=None if everything else limit + 1, start=start
-    )
+    page = bundle_page(source, chosen, None if everything else limit, start, with_findings=findings)
+    entries = page.entries
     problems = source.reader.problems()
     more = f" ({phrases.count(len(problems) - 1, 'other bundle')} too)" if len(problems) > 1 else ""
     notes = [budget.share(0.25).clip(f"Note: {problems[0]}{more}")] if problems else []
-    if not entries:
-        return Listing(budget.clip("\n".join([nothing_matches(source, chosen), *notes])), [], None, problems)
+    if not entries and not page.cursor(0):
+        empty = nothing_matches(source, chosen, "run with a finding" if findings else "bundle")
+        return Listing(budget.clip("\n".join([empty, *notes])), [], None, problems)
 
-    times = [microseconds(entry.overview.started) for entry in entries]
     shorts = source.shorten([entry.id for entry in entries])
-    lines = [_line(entry, shorts[entry.id]) for entry in (entries if everything else entries[:limit])]
+    lines = [_line(entry, shorts[entry.id], page.findings.get(entry.id)) for entry in entries]
     if not everything:
         lines = [budget.share(0.3).clip(line) for line in lines]
 
     def render(shown: int) -> str:
-        following = next_cursor(start, times, shown)
+        following = page.cursor(shown)
         if following:
-            step = f"More: {phrases.call('list_bundles', **as_arguments(filters), cursor=following)}"
+            again = phrases.call("list_bundles", findings=findings or None, **as_arguments(filters), cursor=following)
+            step = f"More: {again}"
         else:
-            first = next((entry for entry in entries if entry.overview.status == "failed"), entries[0])
+            first = min(entries, key=lambda entry: (entry.overview.status != "failed", entry.id not in page.findings))
             step = f"Next: {phrases.call('get_summary', id=source.short(first.id))}"
-        return "\n".join([f"{phrases.count(shown, 'row')}, newest first:", *lines[:shown], *notes, step])
+        heading = f"{phrases.count(shown, 'row')}, newest first:" if shown else "The newest runs have no finding."
+        return "\n".join([heading, *lines[:shown], *notes, step])
 
-    shown = len(lines) if everything else max(1, budget.most(len(lines), render))
+    shown = len(lines) if everything else max(bool(lines), budget.most(len(lines), render))
     text = render(shown) if everything else budget.clip(render(shown))
-    return Listing(text, [_row(entry) for entry in entries[:shown]], next_cursor(start, times, shown), problems)
+    rows = [_row(entry, page.findings.get(entry.id)) for entry in entries[:shown]]
+    return Listing(text, rows, page.cursor(shown), problems)
 
 
-def _line(entry: Entry, short: str) -> str:
+def _line(entry: Entry, short: str, finding: str | None) -> str:
     overview = entry.overview
-    status = overview.status.upper() if overview.status == "failed" else overview.status
+    status = phrases.status(overview.status)
     status += f" x{entry.repeats}" if entry.repeats > 1 else ""
     parts = [
         f"{short} {status} {quote(overview.title, 160)}",
@@ -116,6 +123,8 @@ def _line(entry: Entry, short: str) -> str:
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),
     ]
+    if finding:
+        parts.insert(1, f"FINDING: {finding}")
     if not overview.whole:
         parts.append(f"{overview.missing} lost" if overview.missing else "has gaps")
     if overview.tags:
@@ -123,7 +132,7 @@ def _line(entry: Entry, short: str) -> str:
     return " | ".join(parts)
 
 
-def _row(entry: Entry) -> BundleRow:
+def _row(entry: Entry, finding: str | None) -> BundleRow:
     seen = entry.overview
     title, started = one_line(seen.title, 400), format_time(seen.started)
     return BundleRow(
@@ -137,4 +146,5 @@ def _row(entry: Entry) -> BundleRow:
         seen.agent,
         seen.session,
         seen.tags,
+        finding,
     )

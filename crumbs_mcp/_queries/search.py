@@ -1,16 +1,15 @@
 """Matches across all bundles."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.event import Event, text_of
+from crumbs_core.model.overview import Overview
 from crumbs_core.model.times import format_time
-from crumbs_core.storage.interface import microseconds
-from crumbs_core.storage.words import masks_by_term, terms
+from crumbs_core.storage.interface import Filter, Hit
+from crumbs_core.storage.words import terms
 from crumbs_mcp._escaping import one_line
 from crumbs_mcp._queries.arguments import (
     Cursor,
@@ -22,20 +21,22 @@ from crumbs_mcp._queries.arguments import (
 )
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._queries.filters import Filters, as_arguments, nothing_matches, read_filters
-from crumbs_mcp._queries.paging import next_cursor, read_cursor
+from crumbs_mcp._queries.search_pages import SearchPage, search_page
+from crumbs_mcp._queries.search_snippets import snippet
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
 DEFAULT_LIMIT = 20
-_BEFORE, _AFTER = 50, 110
+MAX_SEARCH = 50_000
 _BUNDLES_NAMED = 8
+_WORDS_NAMED = 6
 
 
 @dataclass(frozen=True)
 class Match:
-    """An event that matches: `id` is its bundle's."""
+    """An event that matches. `id`, `status` and `title` are its bundle's."""
 
     id: str
     seq: int
@@ -43,15 +44,21 @@ class Match:
     kind: str
     name: str
     snippet: str
+    status: str
+    title: str
+    finding: str | None
+    """The first finding of a run that did not fail, if the search came to analyse that run."""
 
 
 @dataclass(frozen=True)
 class Matches:
-    """A page of matches, the newest first. Iterating gives `matches`."""
+    """A page of matches, the best first. Iterating gives `matches`."""
 
     text: str
     matches: list[Match]
     cursor: str | None
+    exact: bool = True
+    """Whether the events have every word. If none has, each match stands for a bundle that has some."""
 
     def __iter__(self) -> Iterator[Match]:
         return iter(self.matches)
@@ -64,7 +71,11 @@ class Matches:
 
 
 @question(
-    "Find events that have every word of TEXT. Exits with 1 if there are none.",
+    """Find the runs that TEXT is about: some words, a ticket's sentence, an id, a URL or a traceback.
+
+    It lists the events that have every word or, if there are none, the bundles that have any. Exits with 1 if nothing
+    matches.
+    """,
     json_line_per_row=True,
     exits_with_1=lambda found: not found.matches,
 )
@@ -78,91 +89,98 @@ def search_events(
     everything: Everything = False,
     **filters: Unpack[Filters],
 ) -> Matches:
-    """Find events in all bundles that have every word of query: an error, an order id, a path or a "quoted phrase"."""
-    budget, limit, start = Budget.of(max_tokens), limit_argument(limit), read_cursor(cursor)
-    query = text_argument(query, "query") or ""
-    if not terms(query):
-        raise CrumbsError("query needs a word or a number to look for, such as an error's name or an order id.")
+    """Find a bug's run, best first. query: a ticket's words, an error, id, URL, email, traceback or "quoted phrase"."""
+    budget, limit, query = Budget.of(max_tokens), limit_argument(limit), query_argument(query)
     chosen = read_filters(filters)
-    hits = source.reader.search(query, chosen, limit=None if everything else limit + 1, start=start)
-    if not hits:
-        advice = " Whole words are matched, and an event must have all of them." if source.reader.latest() else ""
-        return Matches(budget.clip(nothing_matches(source, chosen, "event") + advice), [], None)
+    page = search_page(source, query, chosen, None if everything else limit, cursor)
+    if not page.hits:
+        return Matches(budget.clip(nothing_found(source, chosen)), [], None)
 
-    sought = set(terms(query)).union(*masks_by_term(terms(query), source.store.key()))
-    times = [microseconds(hit.event.ts) for hit in hits]
-    page = hits if everything else hits[:limit]
-    matches = [
-        Match(bundle, event.seq, format_time(event.ts), event.kind, one_line(event.name), _snippet(event, sought))
-        for bundle, event in page
-    ]
-    # One long run can fill a page, and must not hide that there are others.
-    counts = {} if start else source.reader.count_hits(query, chosen)
-    named = {*(hit.bundle for hit in page), *islice(counts, _BUNDLES_NAMED)}
-    shorts = source.shorten(named)
-    agents = dict.fromkeys(named, "") | {one: _agent(first) for one, first in source.reader.first_events(named).items()}
+    named = {*(hit.bundle for hit in page.hits), *islice(page.counts, _BUNDLES_NAMED)}
+    shorts, overviews = source.shorten(named), dict.fromkeys(named, Overview()) | source.reader.overviews(named)
+    matches = [_match(hit, overviews[hit.bundle], page) for hit in page.hits]
+    line = _event_line if page.exact else _bundle_line
     lines = [
-        _line(match, shorts[match.id], agents[match.id], hit.event) for match, hit in zip(matches, page, strict=True)
+        line(hit, match, shorts[match.id], overviews[match.id], page)
+        for hit, match in zip(page.hits, matches, strict=True)
     ]
     if not everything:
         lines = [budget.share(0.4).clip(line) for line in lines]
-    overview = budget.share(0.25).clip(_counts_by_bundle(counts, shorts, agents))
+    in_all = budget.share(0.25).clip(_counts_by_bundle(page.counts, shorts, overviews))
+    best = matches[0]
 
     def render(shown: int) -> str:
-        if following := next_cursor(start, times, shown):
-            step = f"More: {phrases.call('search_events', query=query, **as_arguments(filters), cursor=following)}"
-            step = f"{overview}\n{step}" if len(counts) > 1 else step
-        else:
-            step = f"Next: {phrases.call('get_events', id=shorts[matches[0].id], around=matches[0].seq)}"
-        return "\n".join([f"{phrases.count(shown, 'match', 'matches')}, newest first:", *lines[:shown], step])
+        steps = []
+        if page.leading or not page.exact:
+            steps.append(f"Next: {phrases.call('get_summary', id=shorts[best.id])}")
+        if following := page.cursor(shown):
+            steps += [in_all] if len(page.counts) > 1 else []
+            steps.append(
+                f"More: {phrases.call('search_events', query=query, **as_arguments(filters), cursor=following)}"
+            )
+        steps = steps or [f"Next: {phrases.call('get_events', id=shorts[best.id], around=best.seq)}"]
+        return "\n".join([_heading(page, shown), *lines[:shown], *steps])
 
     shown = len(lines) if everything else max(1, budget.most(len(lines), render))
     text = render(shown) if everything else budget.clip(render(shown))
-    return Matches(text, matches[:shown], next_cursor(start, times, shown))
+    return Matches(text, matches[:shown], page.cursor(shown), page.exact)
 
 
-def _agent(first: Event) -> str:
-    """A space and the name of the agent whose run a bundle is, if its first event says so."""
-    agent = text_of(first.data.get("agent"))
-    return f" {name(agent, 40)}" if agent else ""
+def query_argument(query: str) -> str:
+    """Raises `CrumbsError` for a text that nothing could match."""
+    query = text_argument(query, "query", MAX_SEARCH) or ""
+    if not terms(query):
+        raise CrumbsError(
+            "A search needs a word or a number, and punctuation alone matches nothing. "
+            "Give a ticket's sentence, an error, an id or a URL."
+        )
+    return query
 
 
-def _counts_by_bundle(counts: dict[str, int], shorts: dict[str, str], agents: dict[str, str]) -> str:
+def nothing_found(source: Source, chosen: Filter) -> str:
+    """The answer of a search without a match."""
+    advice = " Try a word of the route or the error, or see what is recorded with list_bundles (`crumbs list`)."
+    return nothing_matches(source, chosen, "event") + (advice if source.reader.latest() else "")
+
+
+def _match(hit: Hit, seen: Overview, page: SearchPage) -> Match:
+    event, title, finding = hit.event, one_line(seen.title, 400), page.findings.get(hit.bundle)
+    what = event.kind, one_line(event.name), snippet(event, page.sought)
+    return Match(hit.bundle, event.seq, format_time(event.ts), *what, seen.status, title, finding)
+
+
+def _heading(page: SearchPage, shown: int) -> str:
+    if not page.exact:
+        return f"No event has every word. {phrases.count(shown, 'run has', 'runs have')} some, best first:"
+    order = "best first, then newest" if page.leading else "newest first"
+    return f"{phrases.count(shown, 'match', 'matches')}, {order}:"
+
+
+def _agent(seen: Overview) -> str:
+    return f" {name(seen.agent, 40)}" if seen.agent else ""
+
+
+def _counts_by_bundle(counts: Mapping[str, int], shorts: dict[str, str], overviews: dict[str, Overview]) -> str:
     total = phrases.count(sum(counts.values()), "match", "matches")
-    named = [f"{shorts[bundle]}{agents[bundle]} ({counts[bundle]})" for bundle in islice(counts, _BUNDLES_NAMED)]
+    named = [f"{shorts[one]}{_agent(overviews[one])} ({counts[one]})" for one in islice(counts, _BUNDLES_NAMED)]
     if len(counts) > len(named):
         named.append("…")
     return f"In all, {total} in {phrases.count(len(counts), 'bundle')}: {', '.join(named)}"
 
 
-def _line(match: Match, short: str, agent: str, event: Event) -> str:
-    what = f"{name(match.kind, 30)} {name(match.name, 60)}" + (" FAILED" if event.failed else "")
-    return f"{short}:e{match.seq} {phrases.moment(event.ts)}{agent} {what}: {quote(match.snippet, 200)}"
+def _event_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
+    what = f"{name(match.kind, 30)} {name(match.name, 60)}" + (" FAILED" if hit.event.failed else "")
+    line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)}{_agent(seen)} {what}: {quote(match.snippet, 200)}"
+    if match.status == "failed" and not hit.event.failed:
+        return f"{line} | the run FAILED"
+    return f"{line} | the run has a FINDING" if match.finding else line
 
 
-def _snippet(event: Event, sought: set[str]) -> str:
-    """The text around the first match, in the value that has the most of the query."""
-    wanted = [
-        re.compile(r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", term))), re.IGNORECASE) for term in sought
-    ]
-    best, best_rank = (event.name, 0), (0, False)
-    for key, text in (*_leaves(event.data, ""), ("", event.name)):
-        labelled = f"{key}: {text}" if key else text
-        places = [found.start() for pattern in wanted if (found := pattern.search(labelled))]
-        rank = (len(places), any(pattern.search(text) for pattern in wanted))
-        if rank > best_rank:
-            best, best_rank = (labelled, min(places)), rank
-    text, place = best
-    start, end = max(0, place - _BEFORE), place + _AFTER
-    return ("…" if start else "") + one_line(text[start:end]) + ("…" if end < len(text) else "")
-
-
-def _leaves(value: Any, key: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for inner, item in value.items():
-            yield from _leaves(item, inner)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(item, key)
-    else:
-        yield key, "null" if value is None else str(value)
+def _bundle_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
+    parts = [f"{short}:e{match.seq} {phrases.status(seen.status)} {quote(seen.title, 160)}"]
+    parts += [f"FINDING: {match.finding}"] if match.finding else []
+    parts.append(phrases.moment(seen.started) + _agent(seen))
+    parts.append(f"has {quote(phrases.listed(page.words[match.id], _WORDS_NAMED), 120)}")
+    if seen.conversation:  # its title says little
+        parts.append(quote(match.snippet, 200))
+    return " | ".join(parts)

@@ -38,6 +38,11 @@ def size(number: float) -> str:
     return f"{number / 1e6:.1f} MB" if number >= 1e6 else f"{number / 1e3:.1f} kB"
 
 
+def status(status: str) -> str:
+    """A run's status, with `FAILED` in capitals."""
+    return status.upper() if status == "failed" else status
+
+
 def times(number: int) -> str:
     """` (3 times)`, or nothing for one."""
     return f" ({number} times)" if number > 1 else ""

@@ -52,7 +52,8 @@ def test_filters(store, library):
         ({"since": "2026-03-02T11:15:05+01:00", "until": "1h"}, "bc"),
     ]:
         assert "".join(row.id for row in library.list(**arguments)) == expected, arguments
-    assert f"No bundle in {store.path} matches. Recorded services: api, shop." == library.list(service="apl").text
+    advice = "Recorded services: api, shop. Change or leave out service."
+    assert library.list(service="apl").text == f"No bundle in {store.path} matches. {advice}"
 
 
 def test_pages_skip_nothing_when_times_tie_and_bundles_arrive(store, library):

@@ -33,7 +33,7 @@ def test_found(store, library, query):
 
 @pytest.mark.parametrize(
     "query",
-    ["missing", "limit missing", "敗失", '"header in"', "limit OR x*", "NEAR(a b)", "'; DROP TABLE files --", "a\0b"],
+    ["missing", "limits_missing", "敗失", '"header in"', "zzz OR rat*", "NEAR(a b)", "'; DROP TABLE files --", "a\0b"],
 )
 def test_not_found_and_never_taken_as_syntax(store, library, query):
     write(store, "b", event("log", "app", {"message": TEXT}))

@@ -1,14 +1,16 @@
-from typing import Any
+from contextlib import closing
+from typing import Any, cast
 
 import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
 from crumbs_mcp._cli.questions import click_parameter
-from crumbs_mcp._queries.filters import Filters
-from crumbs_mcp._queries.search import search_events
+from crumbs_mcp._queries.filters import Filters, nothing_matches, read_filters
+from crumbs_mcp._queries.search import query_argument, search_events
 from crumbs_mcp._render.phrases import count
 from crumbs_mcp._render.quoting import name
+from crumbs_mcp._source import Source
 
 
 @click.command(params=[click_parameter(one) for one in search_events.parameters if one.name in Filters.__annotations__])
@@ -18,7 +20,7 @@ from crumbs_mcp._render.quoting import name
 @click.option(
     "--search",
     metavar="TEXT",
-    help="Every bundle in which `crumbs search TEXT` finds something. The filters narrow it.",
+    help="Every bundle with an event that has every word of TEXT. The filters narrow it.",
 )
 @options.json_option
 @options.with_store
@@ -33,10 +35,12 @@ def command(
 
     chosen = list(ids)
     if search is not None:
-        if not (found := search_events(store, search, everything=True, **filters)):
-            options.warn(found.text)
-            raise SystemExit(1)
-        chosen += dict.fromkeys(match.id for match in found)
+        with closing(Source(store)) as source:
+            narrowed = read_filters(cast(Filters, filters))
+            if not (hits := source.reader.search(query_argument(search), narrowed)):
+                options.warn(f"{nothing_matches(source, narrowed, 'event')} One event must have every word.")
+                raise SystemExit(1)
+        chosen += dict.fromkeys(hit.bundle for hit in hits)
     elif any(filters.values()):
         raise click.UsageError("Filters such as --agent narrow a search. Give --search TEXT too.")
     elif not (ids or remove):

@@ -16,8 +16,9 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.overview import Overview
+from crumbs_core.storage.words import Word
 
-Facet = Literal["service", "tag", "agent", "session", "project", "release"]
+Facet = Literal["service", "tag", "agent", "session", "project", "release", "route"]
 """A field of `Filter` whose recorded values can be listed."""
 
 PageStart = tuple[int, int]
@@ -44,6 +45,9 @@ class Filter:
     """A release's name, or at least the first 7 characters of a commit."""
     since: float | None = None
     until: float | None = None
+    route: str | None = None
+    """A route or a path, with or without its method (see `model.routes`), of any request in the bundle."""
+    ids: tuple[str, ...] | None = None
 
 
 class Entry(NamedTuple):
@@ -99,6 +103,13 @@ class Hit(NamedTuple):
 
     bundle: str
     event: Event
+
+
+class Occurrences(NamedTuple):
+    """The newest of the bundles that have a word, and how many have it."""
+
+    bundles: list[str]
+    total: int
 
 
 class EventKey(NamedTuple):
@@ -209,6 +220,12 @@ class Reader(Protocol):
 
     def count_hits(self, query: str, chosen: Filter) -> dict[str, int]:
         """Return how often `search` matches in each bundle, the newest first. Empty if there are too many to count."""
+
+    def occurrences(self, words: Sequence[Word], chosen: Filter, limit: int) -> list[Occurrences]:
+        """Return where each word occurs, in any of its forms. The filter applies as in `search`."""
+
+    def best_hits(self, weights: Mapping[Word, float], ids: Collection[str]) -> dict[str, Event]:
+        """Return each bundle's event whose words weigh the most, or the first of those."""
 
     def problems(self) -> list[str]:
         """Return a message for each bundle that cannot be read, or only in part."""

@@ -7,8 +7,10 @@ from typing import Any
 import orjson
 
 from crumbs_core.model.keys import keys_of
+from crumbs_core.model.kinds import HttpServer
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.index.base import FAR_FUTURE, Index, PlacedEvent, sql_limit
+from crumbs_core.model.routes import matching_routes, route_of
+from crumbs_core.storage.index.base import FAR_FUTURE, NO_LIMIT, Index, PlacedEvent, sql_limit
 from crumbs_core.storage.interface import (
     Entry,
     Facet,
@@ -25,7 +27,7 @@ from crumbs_core.storage.interface import (
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-10"
+    NAME = "catalog-11"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
@@ -50,6 +52,9 @@ class Catalog(Index):
             overview.add(event)
         self.save(number, bundle_id, overview)
         labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
+        labels += {
+            f"route|{route_of(event)}" for _, event in events if isinstance(event, HttpServer) and not event.open
+        }
         self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
         keys = [(key, event.ts, number, event.seq) for key, event in keys_of([event for _, event in events])]
         self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
@@ -87,12 +92,12 @@ class Catalog(Index):
         limit: int | None = None,
         start: PageStart | None = None,
     ) -> list[Entry]:
-        where, values = _condition("b", chosen, among)
+        where, values = self._condition("b", chosen, among)
         count = "1"
         if chosen.status and chosen.status != "ok":
             where += " AND b.status != 'ok'"  # lets SQLite use the partial index
         if grouped:
-            repeats = f"FROM bundles r WHERE r.signature = b.signature AND {_condition('r', chosen, among)[0]}"
+            repeats = f"FROM bundles r WHERE r.signature = b.signature AND {self._condition('r', chosen, among)[0]}"
             where += f" AND NOT EXISTS (SELECT 1 {repeats} AND (r.started, r.id) > (b.started, b.id))"
             count = f"max(1, (SELECT count(*) {repeats}))"
         newest, skip = start or (FAR_FUTURE, 0)
@@ -113,11 +118,11 @@ class Catalog(Index):
         return {one: Repeats(row[0], row[1], parse_overview(row[2])) for one, row in rows.items() if row[0]}
 
     def ids(self, chosen: Filter, among: list[str] | None) -> list[str]:
-        where, values = _condition("bundles", chosen, among)
+        where, values = self._condition("bundles", chosen, among)
         return [bundle_id for (bundle_id,) in self.db.execute(f"SELECT id FROM bundles WHERE {where}", values)]
 
     def totals(self, chosen: Filter, among: list[str] | None) -> Totals:
-        where, values = _condition("bundles", chosen, among)
+        where, values = self._condition("bundles", chosen, among)
         query = f"SELECT status, count(*), min(started) / 1e6, max(started) / 1e6 FROM bundles WHERE {where} GROUP BY 1"
         rows = sorted(self.db.execute(query, values))
         return Totals(
@@ -138,11 +143,29 @@ class Catalog(Index):
         return [Reference(*row) for row in rows]
 
     def facet(self, field: Facet, limit: int) -> list[str]:
-        if field in ("service", "tag"):
+        if field in ("service", "tag", "route"):
             query = "SELECT DISTINCT label FROM labels JOIN bundles ON number = bundle WHERE label GLOB ? LIMIT ?"
             return [label.partition("|")[2] for (label,) in self.db.execute(query, (f"{field}|*", limit))]
         query = f"SELECT DISTINCT {field} FROM bundles WHERE {field} IS NOT NULL ORDER BY 1 LIMIT ?"
         return [value for (value,) in self.db.execute(query, (limit,))]
+
+    def _condition(self, table: str, chosen: Filter, among: list[str] | None) -> tuple[str, dict[str, Any]]:
+        """Return a filter as a condition on `bundles` under the name `table`, and its parameters."""
+        routes = chosen.route and matching_routes(chosen.route, self.facet("route", NO_LIMIT))
+        values = {
+            "status": chosen.status,
+            "tag": chosen.tag and f"tag|{chosen.tag}",
+            "service": chosen.service and f"service|{chosen.service}",
+            "routes": chosen.route and json_list([f"route|{route}" for route in routes or ()]),
+            "agent": chosen.agent,
+            "session": chosen.session,
+            "project": chosen.project and f"/{chosen.project.strip('/')}/",
+            "among": None if among is None else json_list(among),
+            "since": None if chosen.since is None else microseconds(chosen.since),
+            "until": None if chosen.until is None else microseconds(chosen.until),
+        }
+        used = [_CONDITIONS[name].format(table) for name, value in values.items() if value not in (None, "")]
+        return " AND ".join(used) or "true", values
 
 
 def parse_overview(stored: bytes) -> Overview:
@@ -161,6 +184,7 @@ _CONDITIONS = {
     "status": "{0}.status = :status",
     "tag": "{0}.number IN (SELECT bundle FROM labels WHERE label = :tag)",
     "service": "EXISTS (SELECT 1 FROM labels WHERE label = :service AND bundle = {0}.number)",
+    "routes": "{0}.number IN (SELECT bundle FROM labels WHERE label IN (SELECT value FROM json_each(:routes)))",
     "agent": "{0}.agent = :agent",
     "session": "{0}.session = :session",
     "project": "instr('/' || {0}.project || '/', :project)",
@@ -168,20 +192,3 @@ _CONDITIONS = {
     "since": "{0}.ended >= :since",
     "until": "{0}.started <= :until",
 }
-
-
-def _condition(table: str, chosen: Filter, among: list[str] | None) -> tuple[str, dict[str, Any]]:
-    """Return a filter as a condition on `bundles` under the name `table`, and its parameters."""
-    values = {
-        "status": chosen.status,
-        "tag": chosen.tag and f"tag|{chosen.tag}",
-        "service": chosen.service and f"service|{chosen.service}",
-        "agent": chosen.agent,
-        "session": chosen.session,
-        "project": chosen.project and f"/{chosen.project.strip('/')}/",
-        "among": None if among is None else json_list(among),
-        "since": None if chosen.since is None else microseconds(chosen.since),
-        "until": None if chosen.until is None else microseconds(chosen.until),
-    }
-    used = [_CONDITIONS[name].format(table) for name, value in values.items() if value not in (None, "")]
-    return " AND ".join(used) or "true", values

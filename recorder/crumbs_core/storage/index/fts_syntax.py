@@ -1,6 +1,7 @@
 """Prepares text and queries for FTS5's word tokenizer, which already splits at `_`, `/` and `.`."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
 
@@ -30,11 +31,13 @@ def indexed_text(text: str) -> str:
 def match_expression(query: str, key: str | None = None) -> str:
     """Return an FTS5 expression that needs every term, or its mask under `key`. No part of the query is syntax."""
     wanted = terms(query.replace("\0", " "))
-    choices = [
-        [_term_expression(term), *(f'"{mask}"' for mask in masks)]
-        for term, masks in zip(wanted, masks_by_term(wanted, key), strict=True)
-    ]
-    return " AND ".join(f"({' OR '.join(forms)})" for forms in choices)
+    return " AND ".join(map(term_expression, wanted, masks_by_term(wanted, key)))
+
+
+def term_expression(term: str, alternatives: Iterable[str]) -> str:
+    """Return an FTS5 expression for a term or any of some masks and words."""
+    choices = [_term_expression(term), *(f'"{alternative}"' for alternative in alternatives)]
+    return f"({' OR '.join(choices)})"
 
 
 @lru_cache(maxsize=50_000)

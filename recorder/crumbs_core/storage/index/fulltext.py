@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 from crumbs_core.model.event import Event
 from crumbs_core.storage.index.base import Index, PlacedEvent, sql_limit
-from crumbs_core.storage.index.fts_syntax import indexed_text
-from crumbs_core.storage.interface import microseconds
-from crumbs_core.storage.words import event_text
+from crumbs_core.storage.index.fts_syntax import indexed_text, term_expression
+from crumbs_core.storage.interface import Occurrences, microseconds
+from crumbs_core.storage.words import Word, event_text, stem
 
 _MATCHING = (
     "FROM words CROSS JOIN events ON events.rowid = words.rowid CROSS JOIN files ON number = bundle"
     " WHERE words MATCH ?1 AND ts BETWEEN ?2 AND ?3 AND (?4 IS NULL OR id IN (SELECT value FROM json_each(?4)))"
 )
 _MAX_COUNTED = 10_000
+_SHORTEST_STEM = 3
 
 
 class WordQuery(NamedTuple):
@@ -66,6 +67,22 @@ class FullText(Index):
         select = f"SELECT id, count(*) FROM ({matches}) GROUP BY id ORDER BY max(ts) DESC, id"
         counts = dict(self.db.execute(select, query))
         return counts if sum(counts.values()) < _MAX_COUNTED else {}
+
+    def expression(self, word: Word) -> str:
+        """Return an expression for a word, its masks, and the indexed words that have its stem."""
+        if not word.text.isalpha() or len(start := stem(word.text)) < _SHORTEST_STEM:
+            return term_expression(word.text, word.masks)
+        if len(start) > _SHORTEST_STEM:
+            start = start[:-1]  # `stories` and `story`, or `rating` and `rate`, part at the stem's last letter
+        self.db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, words, row)")
+        rows = self.db.execute("SELECT term FROM vocabulary WHERE term BETWEEN ? AND ?", (start, f"{start}{{"))
+        forms = [term for (term,) in rows if term.isalpha() and stem(term) == stem(word.text)]
+        return term_expression(word.text, [*forms, *word.masks])
+
+    def occurrences(self, query: WordQuery, limit: int) -> Occurrences:
+        select = f"SELECT id, count(*) OVER () {_MATCHING} GROUP BY id ORDER BY max(ts) DESC, id LIMIT ?5"
+        rows = self.db.execute(select, (*query, limit)).fetchall()
+        return Occurrences([bundle_id for bundle_id, _ in rows], rows[0][1] if rows else 0)
 
 
 def _only_tags(event: Event) -> bool:

@@ -1,7 +1,8 @@
 """The part of a `Reader` that the indexes answer."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from crumbs_core.storage.interface import (
     Filter,
     Hit,
     KeyQuery,
+    Occurrences,
     PageStart,
     Reader,
     Reference,
@@ -25,6 +27,7 @@ from crumbs_core.storage.interface import (
     Totals,
     microseconds,
 )
+from crumbs_core.storage.words import Word
 
 IndexT = TypeVar("IndexT", bound=Index)
 T = TypeVar("T")
@@ -59,7 +62,7 @@ class IndexedReader(Reader):
         start: PageStart | None = None,
         wait: bool = True,
     ) -> list[Entry]:
-        among = self._of_release(chosen)
+        among = self._among(chosen)
         return self._query(
             Catalog,
             lambda catalog: catalog.entries(chosen, among, grouped=grouped, limit=limit, start=start),
@@ -79,14 +82,14 @@ class IndexedReader(Reader):
         return {field: self._facet(field, limit) for field in fields}
 
     def totals(self, chosen: Filter) -> Totals:
-        among = self._of_release(chosen)
+        among = self._among(chosen)
         return self._query(Catalog, lambda catalog: catalog.totals(chosen, among))
 
     def search(
         self, query: str, chosen: Filter, *, limit: int | None = None, start: PageStart | None = None
     ) -> list[Hit]:
         newest, skip = start or (FAR_FUTURE, 0)
-        words = self._word_query(query, chosen, newest)
+        words = self._word_query(match_expression(query, self._mask_key()), chosen, newest)
         hits = []
         for bundle_id, seq, offset in self._query(FullText, lambda index: index.search(words, limit, skip)):
             event = self._event_at(bundle_id, offset)
@@ -95,24 +98,47 @@ class IndexedReader(Reader):
         return hits
 
     def count_hits(self, query: str, chosen: Filter) -> dict[str, int]:
-        words = self._word_query(query, chosen, FAR_FUTURE)
+        words = self._word_query(match_expression(query, self._mask_key()), chosen, FAR_FUTURE)
         return self._query(FullText, lambda index: index.count(words))
+
+    def occurrences(self, words: Sequence[Word], chosen: Filter, limit: int) -> list[Occurrences]:
+        scope = self._word_query("", chosen, FAR_FUTURE)
+
+        def find(index: FullText) -> list[Occurrences]:
+            return [index.occurrences(scope._replace(expression=index.expression(word)), limit) for word in words]
+
+        return self._query(FullText, find)
+
+    def best_hits(self, weights: Mapping[Word, float], ids: Collection[str]) -> dict[str, Event]:
+        def weigh(index: FullText) -> dict[tuple[str, int, int], float]:
+            sums: dict[tuple[str, int, int], float] = defaultdict(float)
+            for word, weight in weights.items():
+                for place in index.search(WordQuery(index.expression(word), 0, FAR_FUTURE, json_list(ids)), None, 0):
+                    sums[place] += weight
+            return sums
+
+        sums = self._query(FullText, weigh)
+        best = {place[0]: place[2] for place in sorted(sums, key=lambda place: (sums[place], -place[1]))}
+        return {bundle_id: event for bundle_id, offset in best.items() if (event := self._event_at(bundle_id, offset))}
 
     def _facet(self, field: Facet, limit: int) -> list[str]:
         if field == "release":
             return self._query(Releases, lambda releases: releases.names(limit))
         return self._query(Catalog, lambda catalog: catalog.facet(field, limit))
 
-    def _of_release(self, chosen: Filter) -> list[str] | None:
-        release = chosen.release
-        return self._query(Releases, lambda releases: releases.bundles(release)) if release else None
+    def _among(self, chosen: Filter) -> list[str] | None:
+        """Return the only bundles that a filter allows, if it names them or their release."""
+        if not (release := chosen.release):
+            return None if chosen.ids is None else list(chosen.ids)
+        found = self._query(Releases, lambda releases: releases.bundles(release))
+        return [one for one in found if chosen.ids is None or one in chosen.ids]
 
-    def _word_query(self, query: str, chosen: Filter, newest: int) -> WordQuery:
+    def _word_query(self, expression: str, chosen: Filter, newest: int) -> WordQuery:
         if chosen.until is not None:
             newest = min(newest, microseconds(chosen.until))
         labels = replace(chosen, since=None, until=None)
         bundles = None
         if labels != Filter():
-            among = self._of_release(labels)
+            among = self._among(labels)
             bundles = json_list(self._query(Catalog, lambda catalog: catalog.ids(labels, among)))
-        return WordQuery(match_expression(query, self._mask_key()), microseconds(chosen.since or 0), newest, bundles)
+        return WordQuery(expression, microseconds(chosen.since or 0), newest, bundles)

@@ -1,0 +1,137 @@
+"""Ranks whole bundles for some words, with failed and unusual runs before their healthy twins."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from crumbs_core.storage.interface import Entry, Filter
+from crumbs_core.storage.words import Word, stem
+from crumbs_mcp._queries.leading_findings import LeadingFinding, hidden_findings
+from crumbs_mcp._source import Source
+
+_BUNDLES_PER_WORD = 5000
+_MAX_CANDIDATES = 2000
+_FAILURES_ADDED = 200
+_EVENTS_ANALYSED = 4000
+_IN_TITLE, _IN_FINDING, _IN_EVENT = 2.0, 1.5, 1.0
+_SHORT_RUN = 50
+"""A bundle with more events than this is likely to have a word by chance."""
+_UNUSUAL = 2.5
+_EACH_TWIN = 0.5
+_PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+
+
+@dataclass
+class Candidate:
+    """A bundle, and for each word that it has, how much that place counts."""
+
+    entry: Entry
+    places: dict[Word, float] = field(default_factory=dict)
+    finding: LeadingFinding | None = None
+    score: float = 0
+
+    @property
+    def unusual(self) -> bool:
+        return self.entry.overview.status == "failed" or bool(self.finding)
+
+    @property
+    def twins(self) -> Hashable:
+        """Equal for the repeats of a failure, and for the healthy runs of an operation."""
+        seen = self.entry.overview
+        if seen.conversation:
+            return self.entry.id
+        return seen.signature or (seen.service, seen.operation, self.finding and self.finding.title)
+
+    def note(self, words: Iterable[Word], text: str, count: float) -> None:
+        """Count the words that are in a text of the bundle."""
+        stems = _stems(text)
+        for word in words:
+            if (own := _stems(word.text)) and own in stems:
+                self.places[word] = max(count, self.places.get(word, 0))
+
+
+def ranked_bundles(source: Source, words: list[Word], chosen: Filter) -> tuple[list[Candidate], dict[Word, float]]:
+    """Return the bundles that have any of the words, the best first, and the weight of each word."""
+    found = dict(zip(words, source.reader.occurrences(words, chosen, _BUNDLES_PER_WORD), strict=True))
+    stored = sum(source.reader.totals(chosen).by_status.values())
+    weights = {word: math.log(1 + stored / max(1, where.total)) for word, where in found.items()}
+    candidates = _candidates(source, {word: where.bundles for word, where in found.items()}, weights, chosen)
+
+    def score(candidate: Candidate) -> float:
+        total = sum(weights[word] * count for word, count in candidate.places.items())
+        return total * (_UNUSUAL if candidate.unusual else 1)
+
+    _add_findings(source, candidates, score)
+    for candidate in candidates:
+        if candidate.finding:
+            candidate.note(words, candidate.finding.title, _IN_FINDING)
+            candidate.note(words, " ".join(candidate.finding.details), _IN_EVENT)
+    matching = [candidate for candidate in candidates if candidate.places]
+    return _twins_apart(matching, score, lambda before: _EACH_TWIN**before), weights
+
+
+def unusual_among(source: Source, ids: Iterable[str], events: int) -> list[Candidate]:
+    """Return one of each kind of the runs that failed or have a finding, the newest first."""
+    candidates = [Candidate(Entry(*row)) for row in source.reader.overviews(list(ids)).items()]
+    _add_findings(source, candidates, lambda _: 1, events)
+    newest_last = sorted(candidates, key=lambda candidate: (candidate.entry.overview.started, candidate.entry.id))
+    kinds = {candidate.twins: candidate for candidate in newest_last if candidate.unusual}
+    return sorted(kinds.values(), key=lambda candidate: -candidate.entry.overview.started)
+
+
+def _candidates(
+    source: Source, bundles: Mapping[Word, list[str]], weights: Mapping[Word, float], chosen: Filter
+) -> list[Candidate]:
+    """The bundles whose words weigh the most. Failures are added, since a common word lists only its newest bundles."""
+    had: dict[str, list[Word]] = defaultdict(list)
+    for word, ids in bundles.items():
+        for one in ids:
+            had[one].append(word)
+    heaviest = sorted(had, key=lambda one: -sum(weights[word] for word in had[one]))[:_MAX_CANDIDATES]
+    overviews = source.reader.overviews(heaviest)
+    if chosen.status in (None, "failed"):
+        failures = source.reader.entries(replace(chosen, status="failed"), grouped=True, limit=_FAILURES_ADDED)
+        overviews |= {entry.id: entry.overview for entry in failures}
+    candidates = []
+    for one, seen in overviews.items():
+        by_chance = 1 + math.log(max(1, seen.events / _SHORT_RUN))
+        candidates.append(Candidate(Entry(one, seen), dict.fromkeys(had.get(one, ()), _IN_EVENT / by_chance)))
+        candidates[-1].note(weights, seen.title, _IN_TITLE)
+    return candidates
+
+
+def _add_findings(
+    source: Source, candidates: list[Candidate], score: Callable[[Candidate], float], events: int = _EVENTS_ANALYSED
+) -> None:
+    """Analyse the most promising runs of each operation. Of its twins, a run of a rare length comes first."""
+    lengths = Counter((candidate.twins, candidate.entry.overview.events) for candidate in candidates)
+
+    def promise(candidate: Candidate) -> float:
+        return score(candidate) * (1 + 1 / lengths[candidate.twins, candidate.entry.overview.events])
+
+    in_turn = _twins_apart(candidates, promise, lambda before: 1 / math.sqrt(1 + before))
+    findings = hidden_findings(source, [candidate.entry for candidate in in_turn], events)
+    for candidate in candidates:
+        candidate.finding = findings.get(candidate.entry.id)
+
+
+def _twins_apart(
+    candidates: list[Candidate], score: Callable[[Candidate], float], share: Callable[[int], float]
+) -> list[Candidate]:
+    """Sort by score, of which a run keeps a share by how many of its twins are before it. The newest wins a tie."""
+    before: Counter[Hashable] = Counter()
+    ordered = sorted(candidates, key=lambda one: (-score(one), -one.entry.overview.started, one.entry.id))
+    for candidate in ordered:
+        candidate.score = score(candidate) * share(before[candidate.twins])
+        before[candidate.twins] += 1
+    return sorted(ordered, key=lambda candidate: -candidate.score)
+
+
+@lru_cache(maxsize=5000)
+def _stems(text: str) -> str:
+    """The stems of a text's words, with a space around each."""
+    parts = _PART_OF_NAME.findall(text)
+    return f" {' '.join(map(stem, parts))} " if parts else ""
