@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { isMainThread } from "node:worker_threads";
 
 import { settings } from "./settings";
 
@@ -29,6 +30,14 @@ const RealError = Error;
 
 const places = new Map<string, Place>();
 const callers = new Map<string, string | undefined>();
+
+/** Whether this thread runs a program of the project, and not a tool such as npm or a test runner. */
+export const isOwnProgram = isMainThread && isOwnScript(process.argv[1]);
+
+function isOwnScript(script: string | undefined): boolean {
+  if (!script || !path.isAbsolute(script)) return false;
+  return locate(script).inApp && [settings.root, settings.folder].some((top) => script.startsWith(top));
+}
 
 /** Takes a path or a URL, as a stack has it. */
 export function locate(filename: string): Place {
@@ -90,6 +99,16 @@ export function caller(depth = CALLER_DEPTH): string | undefined {
     const frame = parseStack(typeof text === "string" ? text : "").find((each) => locate(each.filename).inApp);
     return frame && `${locate(frame.filename).file}:${frame.line}`;
   });
+}
+
+/** The current stack, if the application is on it. Each frame is as a stack's text has it, and as V8 knows it. */
+export function stackHere(depth: number): { frame: StackFrame; site: NodeJS.CallSite }[] {
+  const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
+  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
+  const text = captureStack(depth);
+  const lines = typeof text === "string" ? text.split("\n").slice(1) : [];
+  if (lines.length !== sites.length) return [];
+  return sites.flatMap((site, index) => parseStack(lines[index] ?? "").map((frame) => ({ frame, site })));
 }
 
 function captureStack(depth: number, prepare?: (error: Error, sites: NodeJS.CallSite[]) => unknown): unknown {

@@ -7,16 +7,25 @@ import { now } from "./real";
 import { settings } from "./settings";
 
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-.*)?$/;
+const VALID_ID = /^(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,99}$/;
 
 const pool = Buffer.alloc(4096);
 let used = pool.length;
-let fill: ((buffer: Buffer) => unknown) | undefined;
+let loadedCrypto: Pick<typeof Crypto, "randomFillSync" | "createHash"> | undefined;
 let ownBundle = { hour: 0, cid: "" };
+
+/** It is slow to load, and most tools never record anything. */
+function crypto() {
+  if (!loadedCrypto) {
+    const { randomFillSync, createHash } = createRequire(__filename)("node:crypto") as typeof Crypto;
+    loadedCrypto = { randomFillSync, createHash };
+  }
+  return loadedCrypto;
+}
 
 function randomHex(bytes: number): string {
   if (used + bytes > pool.length) {
-    fill ??= (createRequire(__filename)("node:crypto") as typeof Crypto).randomFillSync; // slow to load
-    fill(pool);
+    crypto().randomFillSync(pool);
     used = 0;
   }
   return pool.toString("hex", used, (used += bytes));
@@ -30,6 +39,11 @@ export function newEventId(): string {
 /** An id that can also serve as a W3C trace id. */
 export function newBundleId(): string {
   return randomHex(16);
+}
+
+/** The id under which the helper stores a bundle: the given one if it is valid, else its digest. */
+export function bundleId(given: string): string {
+  return VALID_ID.test(given) ? given : crypto().createHash("sha256").update(given).digest("hex").slice(0, 32);
 }
 
 /** The bundle for events that belong to no request or run: `$CRUMBS_BUNDLE`, else one per process and hour. */

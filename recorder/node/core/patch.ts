@@ -1,6 +1,7 @@
 // The ways into a library: a hook for when it is loaded, and a wrapper for its functions.
 
 import diagnostics from "node:diagnostics_channel";
+import { EventEmitter } from "node:events";
 import Module, { createRequire } from "node:module";
 
 import { attempt, guarded } from "./guard";
@@ -63,10 +64,16 @@ export function patch(owner: unknown, method: PropertyKey, wrap: (original: AnyF
   attempt(() => {
     const original = (owner as Record<PropertyKey, unknown> | undefined)?.[method] as AnyFunction | undefined;
     if (typeof original !== "function" || wrappers.has(original)) return;
-    const wrapper = disguised(wrap(original), original);
+    // `node:domain` replaces the `emit` that every emitter inherits, so that is looked up at each call.
+    const isInherited = method === "emit" && original === (EventEmitter.prototype as { emit: unknown }).emit;
+    const wrapper = disguised(wrap(isInherited ? inheritedEmit : original), original);
     const { enumerable = false } = Object.getOwnPropertyDescriptor(owner, method) ?? {};
     Reflect.defineProperty(owner as object, method, { value: wrapper, enumerable, writable: true, configurable: true });
   });
+}
+
+function inheritedEmit(this: EventEmitter, ...args: [string]): boolean {
+  return EventEmitter.prototype.emit.apply(this, args);
 }
 
 /** Gives a wrapper the name, length and properties of the function that it stands for. */

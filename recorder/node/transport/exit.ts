@@ -1,7 +1,8 @@
-// Sends the last events when the process ends. It adds no listener, which the application could count or remove.
+// Sends the last events when the process ends.
 
 import { attempt, guarded } from "../core/guard";
 import { patch } from "../core/patch";
+import { onProcessEvent } from "../core/process";
 import { flushSync, handOver } from "./sender";
 
 let hasFailed = false;
@@ -11,15 +12,7 @@ const flushAtExit = guarded(() => {
 });
 
 export function install(): void {
-  patch(process, "emit", (original) => {
-    return function (this: unknown, ...args: unknown[]) {
-      try {
-        return original.apply(this, args);
-      } finally {
-        if (args[0] === "exit") flushAtExit();
-      }
-    };
-  });
+  onProcessEvent("exit", flushAtExit, { last: true });
   // `process.exit` goes straight to this when a listener of `exit` calls it.
   patch(process, "reallyExit", (original) => {
     return function (this: unknown, ...args: unknown[]) {

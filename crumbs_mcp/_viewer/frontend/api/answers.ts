@@ -48,6 +48,7 @@ export interface BundleRow {
   agent: string | null;
   session: string | null;
   tags: string[];
+  finding: string | null;
 }
 export interface BundleCard {
   id: string;
@@ -67,6 +68,7 @@ export interface Matches {
   text: string;
   matches: Match[];
   cursor: string | null;
+  exact: boolean;
 }
 export interface Match {
   id: string;
@@ -75,6 +77,9 @@ export interface Match {
   kind: string;
   name: string;
   snippet: string;
+  status: string;
+  title: string;
+  finding: string | null;
 }
 export interface CodingRuns {
   runs: ImportedRun[];

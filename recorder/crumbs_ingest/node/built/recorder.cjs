@@ -23,6 +23,9 @@ var __toESM = (mod, isNodeMode, target) => (target = mod != null ? __create(__ge
   mod
 ));
 
+// recorder/node/api.ts
+var import_node_util4 = require("node:util");
+
 // recorder/node/core/real.ts
 var import_node_child_process = __toESM(require("node:child_process"), 1);
 var import_node_fs = __toESM(require("node:fs"), 1);
@@ -82,68 +85,8 @@ function print(message) {
   }
 }
 
-// recorder/node/core/patch.ts
-var import_node_module = __toESM(require("node:module"), 1);
-var INSTALLED = "/node_modules/";
-var hooks = /* @__PURE__ */ new Map();
-var wrappers = /* @__PURE__ */ new WeakSet();
-function onLoad(name, hook) {
-  hooks.set(name, [...hooks.get(name) ?? [], hook]);
-}
-var loaded = guarded((filename, module2) => {
-  const at = filename.lastIndexOf(INSTALLED);
-  if (at < 0) return;
-  const file = filename.slice(at + INSTALLED.length);
-  const name = file.split("/", file.startsWith("@") ? 2 : 1).join("/");
-  const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
-  for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
-    const replacement = attempt(() => hook(module2.exports, filename));
-    if (replacement !== void 0) module2.exports = replacement;
-  }
-});
-function mainFile(name, from) {
-  try {
-    return (0, import_node_module.createRequire)(from).resolve(name);
-  } catch {
-    return void 0;
-  }
-}
-function watchLoading() {
-  patch(import_node_module.default.prototype, "load", (original) => {
-    return function(...args) {
-      const result = original.apply(this, args);
-      loaded(args[0], this);
-      return result;
-    };
-  });
-}
-function patch(owner, method, wrap) {
-  attempt(() => {
-    const original = owner?.[method];
-    if (typeof original !== "function" || wrappers.has(original)) return;
-    const wrapper = disguised(wrap(original), original);
-    const { enumerable = false } = Object.getOwnPropertyDescriptor(owner, method) ?? {};
-    Reflect.defineProperty(owner, method, { value: wrapper, enumerable, writable: true, configurable: true });
-  });
-}
-function disguised(wrapper, original) {
-  for (const key of Reflect.ownKeys(original)) {
-    const descriptor = Object.getOwnPropertyDescriptor(original, key);
-    if (descriptor && key !== "arguments" && key !== "caller") Reflect.defineProperty(wrapper, key, descriptor);
-  }
-  wrappers.add(wrapper);
-  return wrapper;
-}
-
-// recorder/node/databases/index.ts
-var integrations = [];
-
-// recorder/node/llm/index.ts
-var integrations2 = [];
-
-// recorder/node/core/frames.ts
-var import_node_path2 = __toESM(require("node:path"), 1);
-var import_node_url = require("node:url");
+// recorder/node/core/ids.ts
+var import_node_module = require("node:module");
 
 // recorder/node/core/settings.ts
 var import_node_path = __toESM(require("node:path"), 1);
@@ -175,48 +118,44 @@ function projectRoot(start) {
   }
 }
 
-// recorder/node/core/frames.ts
-var INSTALLED2 = "/node_modules/";
-var FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
-var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
-var MAX_REMEMBERED = 1e4;
-var places = /* @__PURE__ */ new Map();
-function locate(filename) {
-  return remembered(places, filename, () => findPlace(filename));
-}
-function remembered(known, key, find) {
-  if (!known.has(key)) {
-    if (known.size >= MAX_REMEMBERED) known.clear();
-    known.set(key, find());
+// recorder/node/core/ids.ts
+var TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(-.*)?$/;
+var VALID_ID = /^(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,99}$/;
+var pool = Buffer.alloc(4096);
+var used = pool.length;
+var loadedCrypto;
+var ownBundle = { hour: 0, cid: "" };
+function crypto() {
+  if (!loadedCrypto) {
+    const { randomFillSync, createHash } = (0, import_node_module.createRequire)(__filename)("node:crypto");
+    loadedCrypto = { randomFillSync, createHash };
   }
-  return known.get(key);
+  return loadedCrypto;
 }
-function findPlace(filename) {
-  const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
-  if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
-  const at = absolute.lastIndexOf(INSTALLED2);
-  const inside = import_node_path2.default.join(settings.root, "/");
-  const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
-  const isOwn = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file);
-  return { file, absolute, inApp: isOwn && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+function randomHex(bytes) {
+  if (used + bytes > pool.length) {
+    crypto().randomFillSync(pool);
+    used = 0;
+  }
+  return pool.toString("hex", used, used += bytes);
 }
-function isNamed(file, names, anywhere) {
-  return names.some((name) => {
-    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
-    return at === 0 || anywhere && at > 0;
-  });
+function newEventId() {
+  return randomHex(8);
 }
-function isRecorder(filename) {
-  return filename === __filename;
+function newBundleId() {
+  return randomHex(16);
 }
-function parseStack(stack) {
-  return stack.split("\n").flatMap((text) => {
-    const match = text.length < 2e3 ? FRAME.exec(text) : null;
-    if (!match) return [];
-    const [filename = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
-    if (isRecorder(filename)) return [];
-    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
-  });
+function bundleId(given2) {
+  return VALID_ID.test(given2) ? given2 : crypto().createHash("sha256").update(given2).digest("hex").slice(0, 32);
+}
+function processBundle() {
+  const hour = Math.floor(now() / 3600);
+  if (ownBundle.hour !== hour) ownBundle = { hour, cid: settings.environment.CRUMBS_BUNDLE || newBundleId() };
+  return ownBundle.cid;
+}
+function parseTraceparent(value) {
+  const [, cid, parent] = TRACEPARENT.exec(value.trim().toLowerCase()) ?? [];
+  return cid && parent ? { cid, parent } : void 0;
 }
 
 // recorder/node/core/snapshot.ts
@@ -231,11 +170,11 @@ var RealUrl = URL;
 function snapshot(value, limits = VALUES) {
   return new Copier(limits).copy(value, limits.depth);
 }
-function plainText(text, limit = VALUES.text) {
-  if (text.length <= limit) return text;
-  const backwards = text.slice(Math.max(0, limit - 1100), limit).split("").reverse().join("");
+function plainText(text2, limit = VALUES.text) {
+  if (text2.length <= limit) return text2;
+  const backwards = text2.slice(Math.max(0, limit - 1100), limit).split("").reverse().join("");
   const split = SPLIT_VALUE.exec(backwards)?.[0].length ?? 0;
-  return `${text.slice(0, limit - split)}<cut: ${text.length} characters in all>`;
+  return `${text2.slice(0, limit - split)}<cut: ${text2.length} characters in all>`;
 }
 function isObject(value) {
   return typeof value === "object" && value !== null;
@@ -266,9 +205,9 @@ var Copier = class {
     this.left -= 8;
     switch (typeof value) {
       case "string": {
-        const text = plainText(value, this.limits.text);
-        this.left -= text.length;
-        return text;
+        const text2 = plainText(value, this.limits.text);
+        this.left -= text2.length;
+        return text2;
       }
       case "number":
         return Number.isFinite(value) ? value : Number.isNaN(value) ? "<nan>" : value > 0 ? "<inf>" : "<-inf>";
@@ -322,9 +261,9 @@ var Copier = class {
     return isObject(fields) && Object.keys(fields).length ? { __type__: name, ...fields } : `<${name}>`;
   }
   bytes(bytes) {
-    const text = bytes.length <= this.limits.text ? bytes.toString() : "\0";
-    const isText = !text.includes("\uFFFD") && !text.includes("\0");
-    return isText ? `<${bytes.length} bytes> ${this.copy(text, 0)}` : `<${bytes.length} bytes>`;
+    const text2 = bytes.length <= this.limits.text ? bytes.toString() : "\0";
+    const isText = !text2.includes("\uFFFD") && !text2.includes("\0");
+    return isText ? `<${bytes.length} bytes> ${this.copy(text2, 0)}` : `<${bytes.length} bytes>`;
   }
   fields(value, keys, depth) {
     const entries = keys.slice(0, this.limits.items).map((key) => {
@@ -438,32 +377,6 @@ var Connection = class {
   }
 };
 
-// recorder/node/core/ids.ts
-var import_node_module2 = require("node:module");
-var pool = Buffer.alloc(4096);
-var used = pool.length;
-var fill;
-var ownBundle = { hour: 0, cid: "" };
-function randomHex(bytes) {
-  if (used + bytes > pool.length) {
-    fill ??= (0, import_node_module2.createRequire)(__filename)("node:crypto").randomFillSync;
-    fill(pool);
-    used = 0;
-  }
-  return pool.toString("hex", used, used += bytes);
-}
-function newEventId() {
-  return randomHex(8);
-}
-function newBundleId() {
-  return randomHex(16);
-}
-function processBundle() {
-  const hour = Math.floor(now() / 3600);
-  if (ownBundle.hour !== hour) ownBundle = { hour, cid: settings.environment.CRUMBS_BUNDLE || newBundleId() };
-  return ownBundle.cid;
-}
-
 // recorder/node/transport/losses.ts
 var MAX_BUNDLES = 1e3;
 var losses = /* @__PURE__ */ new Map();
@@ -498,12 +411,12 @@ var backlog = { events: 0, bytes: 0, made: 0, settled: 0 };
 function hasUnwritten() {
   return batches.length > 0 && !connection?.isWritten;
 }
-function addBatch(events, cids, flush) {
+function addBatch(events, cids, flush2) {
   const gaps = takeLosses();
   let list = events.concat(gaps.map(encodeGap)).join(",");
   if (list.includes("\\ud")) list = list.replace(UNPAIRED_SURROGATE, (found) => found === "\\\\" ? found : "\uFFFD");
   const bytes = frame(
-    `{"type":"batch","flush":${String(flush)},"release":${stringify(settings.release ?? null)},"events":[${list}]}`
+    `{"type":"batch","flush":${String(flush2)},"release":${stringify(settings.release ?? null)},"events":[${list}]}`
   );
   batches.push({ bytes, cids, gaps });
   backlog.made++;
@@ -592,6 +505,22 @@ function sendSoon() {
   earlyCreditFrom += EARLY_EVERY_MS;
   send(time - OPEN_MS);
 }
+function startHelper() {
+  if (backlog.made) return;
+  addBatch([], [], false);
+  send(0);
+}
+function flush(timeoutMs = FLUSH_MS) {
+  const outcome = beginFlush(timeoutMs);
+  return new Promise((resolve) => {
+    const poll = () => {
+      const result = attempt(outcome);
+      if (result === "waiting") setTimeout(poll, 5 * FLUSH_POLL_MS);
+      else resolve(result ?? false);
+    };
+    poll();
+  });
+}
 function flushSync(timeoutMs = FLUSH_MS) {
   const outcome = beginFlush(timeoutMs);
   for (; ; ) {
@@ -670,17 +599,17 @@ var fallbacks = [];
 var onRoot = [];
 var STALE_MS = 3e4;
 function current() {
-  const span = active.getStore();
-  if (span && !span.root.finished) return span;
+  const span2 = active.getStore();
+  if (span2 && !span2.root.finished) return span2;
   for (const fallback of fallbacks) {
     const found = fallback();
     if (found) return found;
   }
-  return span && monotonic() - span.root.endedAt < STALE_MS ? span : void 0;
+  return span2 && monotonic() - span2.root.endedAt < STALE_MS ? span2 : void 0;
 }
 var runWithin = active.run.bind(active);
-function enter(span) {
-  active.enterWith(span);
+function enter(span2) {
+  active.enterWith(span2);
 }
 function emit(kind, name, data, { within, ...fields } = {}) {
   const event = Object.assign(newEvent(kind, name, data, enclosing(within), monotonic()), fields);
@@ -761,7 +690,96 @@ var Span = class {
 };
 
 // recorder/node/errors/exceptions.ts
-var import_node_util2 = require("node:util");
+var import_node_util3 = require("node:util");
+
+// recorder/node/core/frames.ts
+var import_node_path2 = __toESM(require("node:path"), 1);
+var import_node_url = require("node:url");
+var import_node_worker_threads = require("node:worker_threads");
+var INSTALLED = "/node_modules/";
+var FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
+var CALLER_DEPTH = 60;
+var MAX_REMEMBERED = 1e4;
+var RealError = Error;
+var places = /* @__PURE__ */ new Map();
+var callers = /* @__PURE__ */ new Map();
+var isOwnProgram = import_node_worker_threads.isMainThread && isOwnScript(process.argv[1]);
+function isOwnScript(script) {
+  if (!script || !import_node_path2.default.isAbsolute(script)) return false;
+  return locate(script).inApp && [settings.root, settings.folder].some((top) => script.startsWith(top));
+}
+function locate(filename) {
+  return remembered(places, filename, () => findPlace(filename));
+}
+function remembered(known, key, find) {
+  if (!known.has(key)) {
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    known.set(key, find());
+  }
+  return known.get(key);
+}
+function findPlace(filename) {
+  const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
+  if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
+  const at = absolute.lastIndexOf(INSTALLED);
+  const inside = import_node_path2.default.join(settings.root, "/");
+  const file = at >= 0 ? absolute.slice(at + INSTALLED.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
+  const isOwn2 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file);
+  return { file, absolute, inApp: isOwn2 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+function isNamed(file, names, anywhere) {
+  return names.some((name) => {
+    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
+    return at === 0 || anywhere && at > 0;
+  });
+}
+function isRecorder(filename) {
+  return filename === __filename;
+}
+function parseStack(stack) {
+  return stack.split("\n").flatMap((text2) => {
+    const match = text2.length < 2e3 ? FRAME.exec(text2) : null;
+    if (!match) return [];
+    const [filename = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
+    if (isRecorder(filename)) return [];
+    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
+  });
+}
+function caller(depth = CALLER_DEPTH) {
+  const sites = captureStack(depth, (_, found) => found);
+  if (!Array.isArray(sites)) return void 0;
+  const site = sites.find((each) => locate(each.getFileName() ?? "").inApp);
+  if (!site) return void 0;
+  return remembered(callers, [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"), () => {
+    const text2 = captureStack(depth + 3);
+    const frame2 = parseStack(typeof text2 === "string" ? text2 : "").find((each) => locate(each.filename).inApp);
+    return frame2 && `${locate(frame2.filename).file}:${frame2.line}`;
+  });
+}
+function stackHere(depth) {
+  const sites = captureStack(depth, (_, found) => found);
+  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
+  const text2 = captureStack(depth);
+  const lines = typeof text2 === "string" ? text2.split("\n").slice(1) : [];
+  if (lines.length !== sites.length) return [];
+  return sites.flatMap((site, index) => parseStack(lines[index] ?? "").map((frame2) => ({ frame: frame2, site })));
+}
+function captureStack(depth, prepare) {
+  const { stackTraceLimit } = RealError;
+  const before2 = Object.getOwnPropertyDescriptor(RealError, "prepareStackTrace");
+  const holder = {};
+  try {
+    Reflect.set(RealError, "stackTraceLimit", depth);
+    if (prepare) Reflect.defineProperty(RealError, "prepareStackTrace", { value: prepare, configurable: true });
+    RealError.captureStackTrace(holder, captureStack);
+    return holder.stack;
+  } finally {
+    Reflect.set(RealError, "stackTraceLimit", stackTraceLimit);
+    if (before2) Reflect.defineProperty(RealError, "prepareStackTrace", before2);
+    else Reflect.deleteProperty(RealError, "prepareStackTrace");
+  }
+}
 
 // recorder/node/errors/source.ts
 var MAX_FILE_BYTES = 4 * 2 ** 20;
@@ -772,13 +790,13 @@ var files = /* @__PURE__ */ new Map();
 function statementAt(filename, line) {
   const lines = linesOf(filename).slice(line - 1, line - 1 + MAX_STATEMENT_LINES);
   if ((lines[0]?.length ?? Infinity) > MAX_SOURCE) return void 0;
-  let text = "";
+  let text2 = "";
   for (const next of lines) {
-    text = `${text} ${next.trim()}`.trim();
-    const opensBlock = /(?:\)|=>) ?\{$/.test(text);
-    if (opensBlock || text.split(/[([]/).length <= text.split(/[)\]]/).length) break;
+    text2 = `${text2} ${next.trim()}`.trim();
+    const opensBlock = /(?:\)|=>) ?\{$/.test(text2);
+    if (opensBlock || text2.split(/[([]/).length <= text2.split(/[)\]]/).length) break;
   }
-  return plainText(text, MAX_SOURCE) || void 0;
+  return plainText(text2, MAX_SOURCE) || void 0;
 }
 function linesOf(filename) {
   try {
@@ -796,25 +814,180 @@ function linesOf(filename) {
   }
 }
 
+// recorder/node/errors/throws.ts
+var import_node_module2 = require("node:module");
+
+// recorder/node/errors/locals.ts
+var import_node_http = require("node:http");
+var import_node_util2 = require("node:util");
+var MAX_LOCALS = 40;
+var OF_REQUEST = ["params", "query", "body", "user"];
+var OF_COMMONJS = /* @__PURE__ */ new Set(["module", "exports"]);
+function copyLocals(own, outer, frame2) {
+  const { absolute } = locate(frame2.filename);
+  const named = new Set((absolute && statementAt(absolute, frame2.line))?.match(/[\p{ID_Continue}$]+/gu));
+  const variables = /* @__PURE__ */ new Map();
+  for (const scope of [...own, ...outer].filter(isObject)) {
+    for (const name of own.includes(scope) ? Object.keys(scope) : named) {
+      const descriptor = Object.getOwnPropertyDescriptor(scope, name);
+      if (descriptor && "value" in descriptor && !variables.has(name)) variables.set(name, descriptor.value);
+    }
+  }
+  const shown = [...variables].filter(([name, value]) => !name.startsWith("__") && !OF_COMMONJS.has(name) && !isCode(value)).sort(([first], [second]) => Number(named.has(second)) - Number(named.has(first)));
+  const locals = Object.fromEntries(shown.slice(0, MAX_LOCALS).map(([name, value]) => [name, copy(value)]));
+  if (shown.length > MAX_LOCALS) locals["<cut>"] = `${shown.length} locals in all`;
+  return locals;
+}
+function isCode(value) {
+  if (!isObject(value) || import_node_util2.types.isProxy(value)) return typeof value === "function";
+  if (value === globalThis || import_node_util2.types.isModuleNamespaceObject(value) || stored(value, "__esModule")) return true;
+  const keys = className(value) === "Object" ? Object.keys(value).slice(0, LOCALS.items) : [];
+  return 2 * keys.filter((key) => typeof stored(value, key) === "function").length > keys.length;
+}
+function copy(value) {
+  const raw = stored(value, "raw") ?? value;
+  if (!isObject(raw) || import_node_util2.types.isProxy(raw)) return snapshot(value, LOCALS);
+  if (raw instanceof import_node_http.ServerResponse) return "<response>";
+  if (!(raw instanceof import_node_http.IncomingMessage)) return snapshot(value, LOCALS);
+  const parts = OF_REQUEST.map((key) => [key, stored(value, key)]);
+  const filled = parts.filter(([, part]) => isObject(part) && !import_node_util2.types.isProxy(part) ? Object.keys(part).length : part);
+  return filled.length ? snapshot(Object.fromEntries(filled), LOCALS) : "<request>";
+}
+
+// recorder/node/errors/throws.ts
+var MAX_BURST = 100;
+var PAUSES_PER_SECOND = 5;
+var FRAMES_PER_PAUSE = 50;
+var MAX_FRAMES = 60;
+var FRAMES_WITH_LOCALS = 8;
+var MAX_THROWS = 3;
+var RECEIVER = "crumbs.receive";
+var SCOPES = /* @__PURE__ */ new Set(["block", "catch", "local", "closure", "module", "script"]);
+var throws = /* @__PURE__ */ new WeakMap();
+var lastInRun = /* @__PURE__ */ new WeakMap();
+var inspector;
+var session;
+var state = settings.environment.CRUMBS_NODE_LOCALS === "0" ? "off" : "new";
+var credit = MAX_BURST;
+var creditedAt = 0;
+var received = [];
+function stacksOfThrow(error) {
+  return isObject(error) && throws.get(error)?.stacks || [];
+}
+function spanOfThrow(error) {
+  return isObject(error) ? throws.get(error)?.span : void 0;
+}
+function thrownIn(root2) {
+  return lastInRun.get(root2) ?? [];
+}
+function watch() {
+  if (state === "watching" || state === "off" || state === "resting" && addCredit() < PAUSES_PER_SECOND) return;
+  if (state === "new") {
+    state = "off";
+    if (!process.features.inspector || "permission" in process) return;
+    inspector = (0, import_node_module2.createRequire)(__filename)("node:inspector");
+    if (inspector.url()) return;
+    Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values) => received = values });
+    session = new inspector.Session();
+    session.connect();
+    session.on(
+      "Debugger.paused",
+      guarded(({ params }) => onPause(params))
+    );
+    session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
+  }
+  session?.post("Debugger.setPauseOnExceptions", { state: "all" });
+  state = "watching";
+}
+function addCredit() {
+  const time = monotonic();
+  credit = Math.min(MAX_BURST, credit + (time - creditedAt) / 1e3 * PAUSES_PER_SECOND);
+  creditedAt = time;
+  return credit;
+}
+function onPause({ reason, data, callFrames }) {
+  if (reason !== "exception" && reason !== "promiseRejection") return;
+  const { objectId } = data;
+  if (objectId) attempt(() => noteThrow(objectId, callFrames));
+  credit = addCredit() - 1 - Math.floor(callFrames.length / FRAMES_PER_PAUSE);
+  if (credit < 1 || inspector?.url()) {
+    state = inspector?.url() ? "off" : "resting";
+    session?.post("Debugger.setPauseOnExceptions", { state: "none" });
+  }
+  session?.post("Debugger.resume");
+}
+function noteThrow(objectId, callFrames) {
+  const [error] = objectsOf([objectId]);
+  if (!isObject(error)) return;
+  const span2 = current();
+  if (span2) lastInRun.set(span2.root, [error, ...thrownIn(span2.root).slice(0, MAX_THROWS)]);
+  const known = throws.get(error);
+  const stacks = known && known.span?.root === span2?.root ? known.stacks : [];
+  throws.set(error, { span: span2, stacks });
+  if (stacks.length >= MAX_THROWS) return;
+  let [next, withLocals] = [0, 0];
+  const stack = stackHere(MAX_FRAMES).map(({ frame: frame2, site }) => {
+    if (!locate(frame2.filename).inApp || withLocals++ >= FRAMES_WITH_LOCALS) return frame2;
+    const [line, column] = [(site.getLineNumber() ?? 0) - 1, (site.getColumnNumber() ?? 0) - 1];
+    const at = callFrames.findIndex(
+      ({ location }, index) => index >= next && location.lineNumber === line && location.columnNumber === column
+    );
+    const paused = callFrames[at];
+    if (!paused) return frame2;
+    next = at + 1;
+    return { ...frame2, locals: localsOf(paused, frame2) };
+  });
+  if (withLocals) stacks.push(stack);
+}
+function localsOf(paused, frame2) {
+  const scopes = paused.scopeChain.filter((scope) => SCOPES.has(scope.type));
+  const objects = objectsOf([...scopes.map((scope) => scope.object.objectId), paused.this.objectId]);
+  const outerFrom = scopes.findIndex((scope) => scope.type === "local") + 1 || scopes.length;
+  const outer = [...objects.slice(outerFrom, scopes.length), paused.this.objectId && { this: objects.at(-1) }];
+  return copyLocals(objects.slice(0, outerFrom), outer, frame2);
+}
+function objectsOf(ids) {
+  received = [];
+  session?.post("Runtime.callFunctionOn", {
+    objectId: ids[0],
+    functionDeclaration: `function (...values) { globalThis.process?.[Symbol.for("${RECEIVER}")]?.(values); }`,
+    arguments: ids.map((objectId) => ({ objectId })),
+    silent: true
+  });
+  const values = received;
+  received = [];
+  return values;
+}
+function install() {
+  onRoot.push(guarded(watch));
+  if (isOwnProgram) watch();
+}
+
 // recorder/node/errors/exceptions.ts
 var MAX_CHAIN = 8;
-var MAX_FRAMES = 60;
+var MAX_FRAMES2 = 60;
 var MAX_MESSAGE = 16e3;
 var recorded = /* @__PURE__ */ new WeakMap();
+var withException = /* @__PURE__ */ new WeakSet();
 var recordException = guarded((error, handled, within) => {
-  const span = within ?? current();
+  const span2 = within ?? current();
   if (isObject(error)) {
-    const before = recorded.get(error);
-    if (before && (!span || before.cid === span.cid) && !(before.handled && handled === false)) return;
-    recorded.set(error, { cid: span?.cid, handled });
+    const before2 = recorded.get(error);
+    if (before2 && (!span2 || before2.cid === span2.cid) && !(before2.handled && handled === false)) return;
+    recorded.set(error, { cid: span2?.cid, handled });
   }
+  if (span2) withException.add(span2.root);
   const data = { ...describe(error), ...handled === void 0 ? { propagated: true } : { handled } };
   const chain = chainOf(error);
   if (chain.length) data.chain = chain;
-  emit("exception", errorType(error), data, { within: span ?? null, status: "error" });
+  emit("exception", errorType(error), data, { within: span2 ?? null, status: "error" });
 });
+function recordLastThrown(root2) {
+  const error = withException.has(root2) ? void 0 : thrownIn(root2).find(passedOwnCode);
+  if (error) recordException(error, true, root2);
+}
 function isError(value) {
-  return import_node_util2.types.isNativeError(value) || isObject(value) && !import_node_util2.types.isProxy(value) && value instanceof Error;
+  return import_node_util3.types.isNativeError(value) || isObject(value) && !import_node_util3.types.isProxy(value) && value instanceof Error;
 }
 function errorType(error) {
   if (!isError(error)) return "Error";
@@ -837,14 +1010,8 @@ function read(error, key) {
   }
 }
 function describe(error) {
-  const message = messageOf(error);
-  const stack = isError(error) ? read(error, "stack") : void 0;
-  const frames = typeof stack === "string" ? parseStack(message.includes("\n") ? stack.replace(message, "") : stack) : [];
-  const described = {
-    type: errorType(error),
-    message,
-    frames: frames.slice(0, MAX_FRAMES).map(describeFrame).reverse()
-  };
+  const frames = framesOf(error).slice(0, MAX_FRAMES2).map(describeFrame).reverse();
+  const described = { type: errorType(error), message: messageOf(error), frames };
   const attributes = isError(error) ? attributesOf(error) : [];
   if (attributes.length) described.attributes = snapshot(Object.fromEntries(attributes), LOCALS);
   return described;
@@ -852,10 +1019,37 @@ function describe(error) {
 function attributesOf(error) {
   return Object.keys(error).filter((key) => !/^(?:_|(?:name|message|stack|cause|errors)$)/.test(key)).map((key) => [key, stored(error, key)]).filter(([, value]) => value !== void 0);
 }
-function describeFrame(frame2) {
-  const { file, inApp, absolute } = locate(frame2.filename);
-  const source = absolute && statementAt(absolute, frame2.line);
-  return { file, line: frame2.line, column: frame2.column, function: frame2.function, in_app: inApp, source };
+function framesOf(error) {
+  const stack = isError(error) ? read(error, "stack") : void 0;
+  const message = messageOf(error);
+  const own = typeof stack === "string" ? parseStack(message.includes("\n") ? stack.replace(message, "") : stack) : [];
+  const [first = [], ...later] = stacksOfThrow(error);
+  if (!own.length) return first.slice(Math.max(0, first.findIndex(isOwn)));
+  const unused = [...first];
+  const frames = own.map((frame2) => {
+    const at = unused.findIndex((other) => other.filename === frame2.filename && other.line === frame2.line);
+    if (at >= 0) return { ...frame2, locals: unused.splice(0, at + 1)[at]?.locals };
+    const isSame = (other) => other.filename === frame2.filename && other.function === frame2.function;
+    return {
+      ...frame2,
+      locals: frame2.function.includes("<") ? void 0 : [first, ...later].flat().find(isSame)?.locals
+    };
+  });
+  const last = own.at(-1);
+  const lastUsed = first[first.length - unused.length - 1];
+  const goesOn = lastUsed?.filename === last?.filename && lastUsed?.line === last?.line;
+  return goesOn ? [...frames, ...unused.slice(0, unused.findLastIndex(isOwn) + 1)] : frames;
+}
+function isOwn(frame2) {
+  return locate(frame2.filename).inApp;
+}
+function passedOwnCode(error) {
+  return framesOf(error).some(isOwn);
+}
+function describeFrame({ filename, line, column, function: name, locals }) {
+  const { file, inApp, absolute } = locate(filename);
+  const source = absolute && statementAt(absolute, line);
+  return { file, line, column, function: name, in_app: inApp, source, locals };
 }
 function chainOf(error) {
   const found = [error];
@@ -873,15 +1067,878 @@ function chainOf(error) {
   return chain;
 }
 
+// recorder/node/api.ts
+var STATUSES = ["ok", "error", "denied", "unknown"];
+function bundle(name, ...args) {
+  const [options, work] = args.length === 1 ? [void 0, args[0]] : args;
+  return runBlock(
+    attempt(() => beginBundle(name, options ?? {})),
+    work
+  );
+}
+function span(name, ...args) {
+  const [data, work] = args.length === 1 ? [void 0, args[0]] : args;
+  return runBlock(
+    attempt(() => new Span("span", text(name), dataOf(data))),
+    work
+  );
+}
+function log(kind, name, data, options) {
+  const fields = attempt(() => fieldsOf(kind, options ?? {}));
+  return attempt(() => emit(text(kind), text(name), dataOf(data), fields)) ?? newEventId();
+}
+function fieldsOf(kind, { parent, links, status, durationMs, id }) {
+  return {
+    ...id && { id: text(id) },
+    ...parent && { parent: text(parent) },
+    status: STATUSES.includes(status) ? status : kind === "exception" ? "error" : void 0,
+    duration_ms: typeof durationMs === "number" ? durationMs : void 0,
+    links: Array.isArray(links) ? links.map((link) => ({ cid: text(link.cid), id: text(link.id) })) : void 0
+  };
+}
+function beginBundle(name, { id, session: session3, agent }) {
+  const outer = current();
+  const { cid, parent } = parseTraceparent(text(id ?? "")) ?? { cid: id ? text(id) : newBundleId(), parent: void 0 };
+  const isInside = outer && bundleId(outer.cid) === bundleId(cid);
+  return new Span("span", text(name), agent ? { agent: text(agent) } : {}, {
+    cid,
+    parent: isInside ? outer.id : parent,
+    links: outer && !isInside ? [{ cid: outer.cid, id: outer.id }] : void 0,
+    session: session3 ? text(session3) : outer?.event.session
+  });
+}
+function runBlock(span2, work) {
+  if (!span2) return work({ id: "" });
+  const succeed = (value) => {
+    attempt(() => span2.finish());
+    return value;
+  };
+  const fail = (error) => {
+    recordException(error, span2.root === span2 ? false : void 0, span2);
+    attempt(() => span2.finish("error"));
+    throw error;
+  };
+  let result;
+  try {
+    result = runWithin(span2, () => work({ id: bundleId(span2.cid) }));
+  } catch (error) {
+    return fail(error);
+  }
+  return import_node_util4.types.isPromise(result) ? result.then(succeed, fail) : succeed(result);
+}
+function text(value) {
+  return String(snapshot(value));
+}
+function dataOf(value) {
+  const copied = snapshot(value ?? {}, LOGGED);
+  return isObject(copied) && !Array.isArray(copied) ? copied : { value: copied };
+}
+function install2() {
+  Object.defineProperty(process, /* @__PURE__ */ Symbol.for("crumbs"), { value: { bundle, span, log, flush: guarded(flush) } });
+}
+
+// recorder/node/core/patch.ts
+var import_node_diagnostics_channel = __toESM(require("node:diagnostics_channel"), 1);
+var import_node_events2 = require("node:events");
+var import_node_module3 = __toESM(require("node:module"), 1);
+var INSTALLED2 = "/node_modules/";
+var hooks = /* @__PURE__ */ new Map();
+var wrappers = /* @__PURE__ */ new WeakSet();
+var channels = [];
+function onLoad(name, hook) {
+  hooks.set(name, [...hooks.get(name) ?? [], hook]);
+}
+var loaded = guarded((filename, module2) => {
+  const at = filename.lastIndexOf(INSTALLED2);
+  if (at < 0) return;
+  const file = filename.slice(at + INSTALLED2.length);
+  const name = file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+  const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
+  for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
+    const replacement = attempt(() => hook(module2.exports, filename));
+    if (replacement !== void 0) module2.exports = replacement;
+  }
+});
+function mainFile(name, from) {
+  try {
+    return (0, import_node_module3.createRequire)(from).resolve(name);
+  } catch {
+    return void 0;
+  }
+}
+function watchLoading() {
+  patch(import_node_module3.default.prototype, "load", (original) => {
+    return function(...args) {
+      const result = original.apply(this, args);
+      loaded(args[0], this);
+      return result;
+    };
+  });
+}
+function patch(owner, method, wrap) {
+  attempt(() => {
+    const original = owner?.[method];
+    if (typeof original !== "function" || wrappers.has(original)) return;
+    const isInherited = method === "emit" && original === import_node_events2.EventEmitter.prototype.emit;
+    const wrapper = disguised(wrap(isInherited ? inheritedEmit : original), original);
+    const { enumerable = false } = Object.getOwnPropertyDescriptor(owner, method) ?? {};
+    Reflect.defineProperty(owner, method, { value: wrapper, enumerable, writable: true, configurable: true });
+  });
+}
+function inheritedEmit(...args) {
+  return import_node_events2.EventEmitter.prototype.emit.apply(this, args);
+}
+function disguised(wrapper, original) {
+  for (const key of Reflect.ownKeys(original)) {
+    const descriptor = Object.getOwnPropertyDescriptor(original, key);
+    if (descriptor && key !== "arguments" && key !== "caller") Reflect.defineProperty(wrapper, key, descriptor);
+  }
+  wrappers.add(wrapper);
+  return wrapper;
+}
+function subscribe(name, listener) {
+  channels.push(import_node_diagnostics_channel.default.channel(name));
+  import_node_diagnostics_channel.default.subscribe(name, guarded(listener));
+}
+
+// recorder/node/databases/index.ts
+var integrations = [];
+
+// recorder/node/core/process.ts
+var before = /* @__PURE__ */ new Map();
+var after = /* @__PURE__ */ new Map();
+function onProcessEvent(type, listener, { last = false } = {}) {
+  (last ? after : before).set(type, guarded(listener));
+  patch(process, "emit", (original) => {
+    return function(...args) {
+      before.get(args[0])?.(args[1]);
+      try {
+        return original.apply(this, args);
+      } finally {
+        after.get(args[0])?.(args[1]);
+      }
+    };
+  });
+}
+
+// recorder/node/errors/uncaught.ts
+var record = guarded((error, isFatal) => {
+  const span2 = spanOfThrow(error) ?? current();
+  recordException(error, false, span2);
+  if (!isFatal || span2?.root.event.kind !== "http.server") return;
+  span2.root.data.error = `the process crashed with ${errorText(error)}`;
+  span2.root.finish("error");
+});
+function install3() {
+  onProcessEvent("uncaughtExceptionMonitor", (error) => {
+    record(error, !process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback());
+  });
+  onProcessEvent("unhandledRejection", (reason) => record(reason, false));
+}
+
+// recorder/node/http/client.ts
+var import_node_http4 = __toESM(require("node:http"), 1);
+
+// recorder/node/http/messages.ts
+var import_node_http2 = __toESM(require("node:http"), 1);
+var import_node_util5 = require("node:util");
+var MAX_BODY = 16384;
+var MAX_JSON = 262144;
+var MAX_HEADERS = 100;
+var JSON_STARTS = [...Buffer.from("{[")];
+var taps = /* @__PURE__ */ new WeakMap();
+function headersOf(list) {
+  const headers = {};
+  for (let index = 0; index < Math.min(list.length, 2 * MAX_HEADERS); index += 2) {
+    addHeader(headers, textOf(list[index]), textOf(list[index + 1]));
+  }
+  return headers;
+}
+function parseHead(head) {
+  const headers = {};
+  for (let start = head.indexOf("\r\n") + 2, end; (end = head.indexOf("\r\n", start)) > start; start = end + 2) {
+    const colon = head.indexOf(":", start);
+    addHeader(headers, head.slice(start, colon), head.slice(colon + 2, end));
+  }
+  return headers;
+}
+function textOf(value) {
+  return typeof value === "string" ? value : Buffer.isBuffer(value) ? value.toString("latin1") : String(value ?? "");
+}
+function addHeader(headers, given2, value) {
+  const name = given2.toLowerCase();
+  const before2 = headers[name];
+  headers[name] = plainText(typeof before2 === "string" ? `${before2}, ${value}` : value);
+}
+var Body = class {
+  size = 0;
+  limit = MAX_JSON;
+  chunks = [];
+  add(chunk2, encoding) {
+    const room = Math.max(0, this.limit - this.size);
+    if (typeof chunk2 === "string") {
+      const known = typeof encoding === "string" && Buffer.isEncoding(encoding) ? encoding : "utf8";
+      if (room && chunk2) this.chunks.push(Buffer.from(chunk2.slice(0, 2 * room), known));
+      this.size += Buffer.byteLength(chunk2, known);
+    } else if (import_node_util5.types.isUint8Array(chunk2)) {
+      if (room) this.chunks.push(Buffer.from(chunk2.subarray(0, room)));
+      this.size += chunk2.length;
+    }
+    if (this.size > MAX_JSON && this.limit > MAX_BODY) {
+      this.chunks.splice(0, Infinity, Buffer.concat(this.chunks, MAX_BODY));
+      this.limit = MAX_BODY;
+    }
+  }
+  store(event, side) {
+    if (!this.size) return;
+    const bytes = this.chunks.length === 1 ? this.chunks[0] : Buffer.concat(this.chunks);
+    const headers = event.data[side === "request" ? "request_headers" : "response_headers"];
+    const mayBeJson = JSON_STARTS.includes(bytes[0] ?? 0) || headers?.["content-encoding"];
+    const text2 = bytes.toString("base64", 0, mayBeJson ? this.limit : MAX_BODY);
+    event.base64 ??= {};
+    event.base64[side === "request" ? "request_body" : "response_body"] = text2;
+    event.data[side === "request" ? "request_size" : "response_size"] = this.size;
+  }
+};
+function install4() {
+  const received2 = guarded((message, chunk2, encoding) => {
+    const tap = taps.get(message);
+    if (chunk2 === null) tap?.ended?.();
+    else tap?.add(chunk2, encoding);
+  });
+  patch(import_node_http2.default.IncomingMessage.prototype, "push", (original) => {
+    return function(...args) {
+      received2(this, args[0], args[1]);
+      return original.apply(this, args);
+    };
+  });
+  const sent = guarded((message, chunk2, encoding) => taps.get(message)?.add(chunk2, encoding));
+  for (const method of ["write", "end"]) {
+    patch(import_node_http2.default.OutgoingMessage.prototype, method, (original) => {
+      return function(...args) {
+        const wasOpen = !this.writableEnded;
+        const result = original.apply(this, args);
+        if (wasOpen && this._hasBody) sent(this, args[0], args[1]);
+        return result;
+      };
+    });
+  }
+}
+
+// recorder/node/http/server.ts
+var import_node_http3 = __toESM(require("node:http"), 1);
+var OWN_HEADER = "crumbs-traceparent";
+var CAUSE_COOKIE = /(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})/g;
+var LONG_MS = 100;
+var MAX_SERVED = 1e3;
+var routeFinders = [];
+var exclusions = [];
+var served = /* @__PURE__ */ new Set();
+var ServedBody = class extends Body {
+  constructor(request) {
+    super();
+    this.request = request;
+  }
+  request;
+  /** The whole body goes with the `start` event, so that the helper learns its secrets early. */
+  ended() {
+    this.store(this.request.event, "request");
+  }
+};
+var ServedRequest = class extends Span {
+  requestBody = new ServedBody(this);
+  responseBody = new ServedBody(this);
+  exchange;
+  /** `outer` is the span of a caller in this process, such as a test that injects the request. */
+  constructor({ request, response }, outer) {
+    const headers = headersOf(request.rawHeaders);
+    const { cid, parent } = causeOf(headers) ?? { cid: outer?.cid ?? newBundleId(), parent: outer?.id };
+    if (OWN_HEADER in headers) Reflect.deleteProperty(headers, OWN_HEADER);
+    const { method = "", url = "" } = request;
+    const path4 = plainText(url.split("?", 1)[0] ?? "");
+    super(
+      "http.server",
+      `${method} ${path4}`,
+      { method, url: plainText(url), request_headers: headers },
+      { cid, parent }
+    );
+    this.exchange = { request, response };
+    taps.set(request, this.requestBody).set(response, this.responseBody);
+  }
+  /** Names the request after the pattern that matched it. */
+  setRoute(route) {
+    this.data.route = route = plainText(route);
+    this.event.name = `${this.data.method} ${route}`;
+  }
+  /** Notes an error that has reached the framework, unless it only stands for a 4xx reply. */
+  noteError(error, handled) {
+    const status = stored(error, "statusCode") ?? stored(error, "status");
+    if (typeof status !== "number" || status >= 500) recordException(error, handled, this);
+  }
+  /** Ends the request. A 4xx reply is the client's failure, not ours. */
+  finish(status) {
+    if (!this.exchange) return;
+    const { request, response } = this.exchange;
+    this.exchange = void 0;
+    const { data, event } = this;
+    this.stopClock();
+    const head = response._header;
+    if (typeof head === "string") {
+      data.status_code = response.statusCode;
+      data.response_headers = parseHead(head);
+    }
+    this.requestBody.store(event, "request");
+    this.responseBody.store(event, "response");
+    for (const find of routeFinders) {
+      const route = data.route ? void 0 : find(request);
+      if (route) this.setRoute(route);
+    }
+    this.noteIfFirst();
+    if (response.statusCode >= 500) recordLastThrown(this);
+    super.finish(response.statusCode >= 500 ? "error" : status);
+  }
+  /** The connection has closed, and the reply has not said that it is complete. */
+  abort() {
+    if (!this.exchange) return;
+    const { request, response } = this.exchange;
+    const { size } = this.responseBody;
+    if (response.writableEnded || size > 0 && String(size) === String(response.getHeader("content-length"))) {
+      return this.finish();
+    }
+    const socket = request.socket;
+    const code2 = socket?.errored?.code ?? "";
+    if (socket?.readableEnded || /^(?:ECONNRESET|EPIPE|HPE_)/.test(code2)) {
+      Object.assign(this.data, { disconnected: true, error: "the client disconnected before the reply was complete" });
+      return this.finish("unknown");
+    }
+    const error = response.headersSent ? `the reply was cut off after ${size} bytes` : "the connection was closed with no reply";
+    Object.assign(this.data, { cut_off: response.headersSent || void 0, error });
+    this.finish("error");
+  }
+  noteIfFirst() {
+    const { name, duration_ms = 0 } = this.event;
+    if (served.has(name) || served.size >= MAX_SERVED) return;
+    if (duration_ms >= LONG_MS) this.data.first_of = served.size ? "route" : "process";
+    served.add(name);
+  }
+};
+function servedRequest(message) {
+  const tap = taps.get(message);
+  return tap instanceof ServedBody ? tap.request : void 0;
+}
+function inRequest(request, work) {
+  return !request || current()?.root === request ? work() : runWithin(request, work);
+}
+function causeOf(headers) {
+  const header = headers[OWN_HEADER] ?? headers.traceparent;
+  if (header) return parseTraceparent(header);
+  if (!headers.cookie?.includes("crumbs_")) return void 0;
+  const cookies = [...headers.cookie.matchAll(CAUSE_COOKIE)];
+  const named = (name) => cookies.find((cookie) => cookie[1] === name)?.[2];
+  const navigates = (headers["sec-fetch-mode"] ?? "navigate") === "navigate";
+  return parseTraceparent(navigates && named("traceparent") || (named("request") ?? ""));
+}
+var noteEvent = guarded((request, type) => {
+  if (type === "finish") request.finish();
+  else if (type === "close") request.abort();
+});
+function install5() {
+  subscribe("http.server.request.start", (exchange) => {
+    const isExcluded = exclusions.some((excludes) => excludes(exchange.request.url ?? ""));
+    enter(isExcluded ? void 0 : new ServedRequest(exchange));
+  });
+  patch(import_node_http3.default.IncomingMessage.prototype, "emit", (original) => {
+    return function(...args) {
+      return inRequest(servedRequest(this), () => original.apply(this, args));
+    };
+  });
+  patch(import_node_http3.default.ServerResponse.prototype, "emit", (original) => {
+    return function(...args) {
+      const request = servedRequest(this);
+      try {
+        return inRequest(request, () => original.apply(this, args));
+      } finally {
+        if (request) noteEvent(request, args[0]);
+      }
+    };
+  });
+  patch(import_node_http3.default.Server.prototype, "listen", (original) => {
+    return function(...args) {
+      if (isOwnProgram) attempt(startHelper);
+      return original.apply(this, args);
+    };
+  });
+}
+
+// recorder/node/http/client.ts
+var TRACE_ID = /^[0-9a-f]{32}$/;
+var LOOPBACK = /^(?:(?:.+\.)?localhost|127(?:\.\d{1,3}){3}|\[::1\])$/;
+var OTLP_PATH = /\/v1\/(?:traces|logs|metrics)$/;
+var OPENTELEMETRY = /* @__PURE__ */ Symbol.for("opentelemetry.js.api.1");
+var MAX_UNREAD = 100;
+var RealUrl2 = URL;
+var unread = /* @__PURE__ */ new Set();
+function beginCall(method, url, headers) {
+  const outer = current();
+  if (outer?.coversRequests || !RealUrl2.canParse(url)) return void 0;
+  const parts = new RealUrl2(url);
+  const isTelemetry = /otlp/i.test(headers["user-agent"] ?? "") || headers["content-type"]?.includes("protobuf");
+  if (isTelemetry && OTLP_PATH.test(parts.pathname)) return void 0;
+  const line = caller();
+  if (!outer && !line && !isOwnProgram) return void 0;
+  const data = { method, url: plainText(url), request_headers: headers, caller: line };
+  const span2 = new Span("http.client", plainText(`${method} ${parts.origin}${parts.pathname}`), data);
+  return new SentRequest(span2, parts, outer);
+}
+var SentRequest = class {
+  constructor(span2, url, outer) {
+    this.span = span2;
+    this.url = url;
+    this.outer = outer;
+  }
+  span;
+  url;
+  outer;
+  requestBody = new Body();
+  responseBody = new Body();
+  letGo;
+  /** The name and value of the header that tells the server this call's ids, if it is to get one. */
+  header() {
+    const { cid, id, data } = this.span;
+    if (!this.outer || !TRACE_ID.test(cid) || !isTraceHost(this.url)) return void 0;
+    const given2 = data.request_headers.traceparent;
+    const hasTracing = stored(stored(globalThis, OPENTELEMETRY), "trace");
+    if (given2 && (!hasTracing || parseTraceparent(given2)?.cid === cid)) return void 0;
+    return [hasTracing ? OWN_HEADER : "traceparent", `00-${cid}-${id}-01`];
+  }
+  respond(statusCode, headers) {
+    Object.assign(this.span.data, { status_code: statusCode, response_headers: headers });
+    this.span.stopClock();
+    this.letGo = this.outer?.root.hold(() => this.ended());
+    unread.add(this);
+    if (unread.size > MAX_UNREAD) unread.values().next().value?.ended();
+  }
+  add(chunk2, encoding) {
+    if (this.span.finished) return;
+    this.responseBody.add(chunk2, encoding);
+    this.span.event.duration_ms = monotonic() - this.span.began;
+  }
+  /** Ends the call. A 4xx reply is an answer, which the application may well expect. */
+  ended(error) {
+    const { span: span2 } = this;
+    unread.delete(this);
+    this.letGo?.();
+    if (span2.finished) return;
+    this.requestBody.store(span2.event, "request");
+    this.responseBody.store(span2.event, "response");
+    const { status_code = 0 } = span2.data;
+    const text2 = error === void 0 ? void 0 : errorText(error);
+    if (!text2 || status_code && text2.startsWith("AbortError"))
+      return span2.finish(status_code >= 500 ? "error" : "ok");
+    span2.event.duration_ms = void 0;
+    span2.data.error = text2;
+    span2.finish("error");
+  }
+};
+function isTraceHost({ hostname, host }) {
+  const matches = (named) => named === hostname || named === host || named.startsWith("*.") && hostname.endsWith(named.slice(1));
+  return LOOPBACK.test(hostname) || settings.traceHosts.some(matches);
+}
+var calls = /* @__PURE__ */ new WeakMap();
+var begin = guarded((request) => {
+  const headers = parseHead(request._header);
+  const { method, protocol, host, path: path4 } = request;
+  const port = /:\d+$/.exec(headers.host ?? "")?.[0] ?? "";
+  const origin2 = `${protocol}//${host.includes(":") ? `[${host}]` : host}${port}`;
+  const call2 = beginCall(method, path4.startsWith("/") ? origin2 + path4 : path4, headers);
+  if (!call2) return;
+  calls.set(request, call2);
+  taps.set(request, call2.requestBody);
+  const header = request._headerSent ? void 0 : call2.header();
+  if (header) request._header = `${request._header.slice(0, -2)}${header.join(": ")}\r
+\r
+`;
+});
+function noteEvent2(request, call2, type, value) {
+  if (type === "response" || type === "upgrade") {
+    const response = value;
+    call2.respond(response.statusCode ?? 0, headersOf(response.rawHeaders));
+    taps.set(response, call2);
+  } else if (type === "error") {
+    call2.ended(value);
+  } else if (type === "close") {
+    const { res } = request;
+    const isCutOff = res && !res.complete && request.socket?.readableEnded;
+    call2.ended(isCutOff ? new Error("the reply was cut off") : void 0);
+  }
+}
+function install6() {
+  beforeFlush.push(() => unread.forEach((call2) => call2.ended()));
+  patch(import_node_http4.default.ClientRequest.prototype, "_storeHeader", (original) => {
+    return function(...args) {
+      const result = original.apply(this, args);
+      begin(this);
+      return result;
+    };
+  });
+  patch(import_node_http4.default.ClientRequest.prototype, "emit", (original) => {
+    return function(...args) {
+      const call2 = calls.get(this);
+      if (call2) attempt(() => noteEvent2(this, call2, args[0], args[1]));
+      return original.apply(this, args);
+    };
+  });
+}
+
+// recorder/node/http/express.ts
+var WITH_PARAMETERS = /^\/[^*?+({]*:[^*?+({]*$/;
+var mounts = /* @__PURE__ */ new WeakMap();
+function patternOf(request, base) {
+  const mount = mounts.get(request)?.findLast((each) => `${base}/`.startsWith(`${each.base}/`));
+  return mount ? mount.pattern + base.slice(mount.base.length) : base;
+}
+function routeOf(request, path4) {
+  const base = patternOf(request, request.baseUrl ?? "");
+  return base && path4 === "/" ? base : base + String(path4);
+}
+var noteMount = guarded((request, path4) => {
+  const base = request.baseUrl ?? "";
+  const above = base.split("/").slice(0, 1 - path4.split("/").length).join("/");
+  mounts.set(request, [...mounts.get(request) ?? [], { base, pattern: patternOf(request, above) + path4 }]);
+});
+var noteError = guarded((request, error, handled) => {
+  if (error && error !== "route" && error !== "router") servedRequest(request)?.noteError(error, handled);
+});
+function patchRouter(router) {
+  patch(router, "use", (original) => {
+    return function(...args) {
+      const before2 = this.stack?.length;
+      const result = original.apply(this, args);
+      const [path4] = args;
+      if (typeof path4 === "string" && WITH_PARAMETERS.test(path4)) {
+        for (const layer of this.stack?.slice(before2) ?? []) patchMount(layer, path4.replace(/\/$/, ""));
+      }
+      return result;
+    };
+  });
+}
+function patchMount(layer, path4) {
+  for (const method of ["handle_request", "handleRequest"]) {
+    patch(layer, method, (original) => {
+      return function(...args) {
+        noteMount(args[0], path4);
+        return original.apply(this, args);
+      };
+    });
+  }
+}
+function patchRoute(Route) {
+  patch(Route.prototype, "dispatch", (original) => {
+    return function(...args) {
+      const request = servedRequest(args[0]);
+      attempt(() => request?.setRoute(routeOf(args[0], this.path)));
+      return inRequest(request, () => original.apply(this, args));
+    };
+  });
+}
+function patchLayer(Layer) {
+  for (const method of ["handle_error", "handleError"]) {
+    patch(Layer.prototype, method, (original) => {
+      return function(...args) {
+        noteError(args[1], args[0]);
+        return inRequest(servedRequest(args[1]), () => original.apply(this, args));
+      };
+    });
+  }
+}
+function wrapFinalHandler(original) {
+  return disguised(function(...args) {
+    const done = original.apply(this, args);
+    return (error) => {
+      noteError(args[0], error, false);
+      return done(error);
+    };
+  }, original);
+}
+function install7() {
+  onLoad("express/lib/router/index.js", patchRouter);
+  onLoad("router/index.js", (Router) => patchRouter(Router.prototype));
+  for (const folder2 of ["express/lib/router", "router/lib"]) {
+    onLoad(`${folder2}/route.js`, patchRoute);
+    onLoad(`${folder2}/layer.js`, patchLayer);
+  }
+  onLoad("finalhandler/index.js", wrapFinalHandler);
+  routeFinders.push((request) => {
+    const path4 = stored(stored(request, "route"), "path");
+    return typeof path4 === "string" ? routeOf(request, path4) : void 0;
+  });
+}
+
+// recorder/node/http/fastify.ts
+var import_node_http5 = require("node:http");
+var routing;
+var requestFor = guarded((request, response) => {
+  const known = servedRequest(request);
+  if (known || !(response instanceof import_node_http5.ServerResponse) || !stored(request, "_lightMyRequest")) return known;
+  const injected = new ServedRequest({ request, response }, current());
+  injected.requestBody.add(stored(stored(request, "_lightMyRequest"), "payload"));
+  return injected;
+});
+function patchRouter2(Router) {
+  patch(Router.prototype, "lookup", (original) => {
+    return function(...args) {
+      routing = requestFor(args[0], args[1]);
+      return inRequest(routing, () => original.apply(this, args));
+    };
+  });
+  patch(Router.prototype, "find", (original) => {
+    return function(...args) {
+      const found = original.apply(this, args);
+      const url = routing && stored(stored(stored(found, "store"), "config"), "url");
+      if (typeof url === "string") routing?.setRoute(url);
+      routing = void 0;
+      return found;
+    };
+  });
+}
+function patchErrorHandler(exports2) {
+  patch(exports2, "handleError", (original) => {
+    return function(...args) {
+      attempt(() => servedRequest(args[0].raw)?.noteError(args[1]));
+      return original.apply(this, args);
+    };
+  });
+}
+function install8() {
+  onLoad("find-my-way/index.js", patchRouter2);
+  onLoad("fastify/lib/error-handler.js", patchErrorHandler);
+  subscribe("tracing:fastify.request.handler:start", ({ request, route }) => {
+    if (route.url) servedRequest(request.raw)?.setRoute(route.url);
+  });
+  subscribe("tracing:fastify.request.handler:error", ({ request, error }) => {
+    servedRequest(request.raw)?.noteError(error);
+  });
+}
+
+// recorder/node/http/fetch.ts
+var calls2 = /* @__PURE__ */ new WeakMap();
+function begin2({ request }) {
+  const { origin: origin2, method, path: path4, headers } = request;
+  const named = typeof headers === "string" ? parseHead(`\r
+${headers}`) : headersOf(headers);
+  const call2 = beginCall(method, path4.startsWith("/") ? String(origin2).replace(/\/$/, "") + path4 : path4, named);
+  if (!call2) return;
+  calls2.set(request, call2);
+  const header = call2.header();
+  if (header) request.addHeader(...header);
+  const taps2 = { onBodySent: call2.requestBody, onData: call2, onResponseData: call2 };
+  for (const [name, tap] of Object.entries(taps2)) {
+    patch(request, name, (original) => {
+      return function(...args) {
+        attempt(() => tap.add(args[0]));
+        return original.apply(this, args);
+      };
+    });
+  }
+}
+function install9() {
+  subscribe("undici:request:create", begin2);
+  subscribe("undici:request:headers", ({ request, response: { statusCode, headers } }) => {
+    const list = Array.isArray(headers) ? headers : Object.entries(headers).flat();
+    if (statusCode >= 200) calls2.get(request)?.respond(statusCode, headersOf(list));
+  });
+  subscribe("undici:request:trailers", ({ request }) => calls2.get(request)?.ended());
+  subscribe("undici:request:error", ({ request, error }) => calls2.get(request)?.ended(error));
+}
+
+// recorder/node/http/next.ts
+var REQUEST_META = /* @__PURE__ */ Symbol.for("NextInternalRequestMeta");
+var OWN_TRAFFIC = /^\/(?:_next\/(?:static\/|webpack-hmr|hmr)|__nextjs)/;
+function install10() {
+  exclusions.push((url) => OWN_TRAFFIC.test(url));
+  routeFinders.push((request) => {
+    const route = stored(stored(stored(stored(request, REQUEST_META), "match"), "definition"), "pathname");
+    return typeof route === "string" && !/^\/(?:_not-found|_error|404|500)$/.test(route) ? route : void 0;
+  });
+}
+
+// recorder/node/http/index.ts
+var integrations2 = [install4, install5, install7, install8, install10, install6, install9];
+
+// recorder/node/llm/index.ts
+var integrations3 = [];
+
+// recorder/node/logs/console.ts
+var import_node_console = require("node:console");
+
+// recorder/node/logs/record.ts
+var MAX_MESSAGE2 = 64e3;
+var COLOUR = /\x1b\[[0-9;]*m/g;
+var nesting = { depth: 0 };
+function recordLog({ logger, level, message, attributes, values, isPrinted }) {
+  const span2 = current();
+  const error = values.find(isError);
+  if (isPrinted && (!span2 || span2.cid === processBundle())) {
+    if (error && passedOwnCode(error)) recordException(error, true);
+    return;
+  }
+  const data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE2), caller: caller() };
+  if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
+  const isFailure = level === "error" || level === "critical";
+  if (error) data.exception = errorType(error);
+  if (error && (data.caller || isFailure)) recordException(error, data.caller ? true : void 0);
+  emit("log", logger, data, { status: isFailure ? "error" : void 0 });
+}
+
+// recorder/node/logs/console.ts
+var LEVELS = { debug: "debug", log: "info", info: "info", warn: "warning", error: "error" };
+var written;
+var record2 = guarded((level, values) => {
+  const copied = () => values.map((value) => typeof value === "string" ? value : stringify(snapshot(value))).join(" ");
+  const message = typeof written === "string" ? written : copied();
+  if (message.trim()) recordLog({ logger: "console", level, message, values, isPrinted: true });
+});
+function install11() {
+  const write = Object.getOwnPropertySymbols(import_node_console.Console.prototype).find((key) => key.description === "kWriteToConsole");
+  for (const owner of [console, import_node_console.Console.prototype]) {
+    if (write) {
+      patch(owner, write, (original) => {
+        return function(...args) {
+          if (nesting.depth === 1) written = args[1];
+          return original.apply(this, args);
+        };
+      });
+    }
+    for (const [method, level] of Object.entries(LEVELS)) {
+      patch(owner, method, (original) => {
+        return function(...args) {
+          if (nesting.depth++ === 0) written = void 0;
+          try {
+            return original.apply(this, args);
+          } finally {
+            if (--nesting.depth === 0) record2(level, args);
+          }
+        };
+      });
+    }
+  }
+}
+
+// recorder/node/logs/pino.ts
+var LEVELS2 = [
+  [60, "critical"],
+  [50, "error"],
+  [40, "warning"],
+  [30, "info"]
+];
+var STANDARD_FIELDS = /* @__PURE__ */ new Set(["level", "time", "pid", "hostname", "name"]);
+var record3 = guarded((symbols, logger, line, given2, level) => {
+  const fields = parseLine(line);
+  const messageKey = stored(logger, symbols.messageKeySym);
+  const errorKey = stored(logger, symbols.errorKeySym);
+  const stream = stored(logger, symbols.streamSym);
+  const { [messageKey]: message } = fields;
+  const attributes = Object.entries(fields).filter(([key]) => key !== messageKey && !STANDARD_FIELDS.has(key)).map(([key, value]) => [key, key === errorKey ? withoutStack(value) : value]);
+  recordLog({
+    logger: typeof fields.name === "string" ? fields.name : "pino",
+    level: LEVELS2.find(([least]) => level >= least)?.[1] ?? "debug",
+    message: typeof message === "string" ? message : line.trimEnd(),
+    attributes: Object.fromEntries(attributes),
+    values: [stored(given2, errorKey), stored(given2, "error")],
+    isPrinted: !(stored(stream, "file") ?? stored(stream, "path"))
+  });
+});
+function parseLine(line) {
+  try {
+    return parseJson(line);
+  } catch {
+    return {};
+  }
+}
+function withoutStack(value) {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => key !== "stack")) : value;
+}
+function install12() {
+  let newest;
+  onLoad("pino/lib/symbols.js", (exports2) => void (newest = exports2));
+  onLoad("pino/lib/tools.js", (tools) => {
+    const symbols = newest;
+    patch(tools, "asJson", (original) => {
+      return function(...args) {
+        const line = original.apply(this, args);
+        record3(symbols, this, line, args[0], args[2]);
+        return line;
+      };
+    });
+  });
+}
+
+// recorder/node/logs/winston.ts
+var LEVEL = /* @__PURE__ */ Symbol.for("level");
+var SPLAT = /* @__PURE__ */ Symbol.for("splat");
+var LEVELS3 = {
+  emerg: "critical",
+  alert: "critical",
+  crit: "critical",
+  fatal: "critical",
+  error: "error",
+  warn: "warning",
+  warning: "warning",
+  notice: "info",
+  info: "info",
+  http: "info"
+};
+var STANDARD_FIELDS2 = /* @__PURE__ */ new Set(["level", "message", "timestamp", "stack"]);
+var given;
+var record4 = guarded((logger, info) => {
+  const level = stored(info, LEVEL);
+  if (!isObject(info) || typeof level !== "string" || !logger.isLevelEnabled(level)) return;
+  const message = stored(info, "message") ?? "";
+  const keys = Object.keys(info).filter((key) => !STANDARD_FIELDS2.has(key));
+  recordLog({
+    logger: "winston",
+    level: LEVELS3[level] ?? "debug",
+    message: typeof message === "string" ? message : stringify(snapshot(message)),
+    attributes: Object.fromEntries(keys.map((key) => [key, stored(info, key)])),
+    values: [given, ...["message", "error", "err"].map((key) => stored(given, key))].concat(stored(given, SPLAT)),
+    isPrinted: logger.transports.some((transport) => transport.name === "console")
+  });
+});
+function install13() {
+  onLoad("winston/lib/winston/logger.js", ({ prototype }) => {
+    patch(prototype, "_transform", (original) => {
+      return function(...args) {
+        given = args[0];
+        nesting.depth++;
+        try {
+          return original.apply(this, args);
+        } finally {
+          nesting.depth--;
+          given = void 0;
+        }
+      };
+    });
+    patch(prototype, "push", (original) => {
+      return function(...args) {
+        record4(this, args[0]);
+        return original.apply(this, args);
+      };
+    });
+  });
+}
+
+// recorder/node/logs/index.ts
+var integrations4 = [install11, install12, install13];
+
 // recorder/node/tests/coverage.ts
-var import_node_module3 = require("node:module");
+var import_node_module4 = require("node:module");
 var import_node_url2 = require("node:url");
 var MAX_SOURCE2 = 1e6;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
-var load = (0, import_node_module3.createRequire)(__filename);
+var load = (0, import_node_module4.createRequire)(__filename);
 var scripts = /* @__PURE__ */ new Map();
 var mapped = /* @__PURE__ */ new Map();
-var session;
+var session2;
 var code;
 var isInUse = Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
 function isUsedByProject() {
@@ -891,7 +1948,7 @@ var watchOtherSessions = guarded(() => {
   if (!settings.traceCode || !process.features.inspector) return;
   patch(load("node:inspector").Session.prototype, "post", (original) => {
     return function(...args) {
-      if (args[0] === "Profiler.startPreciseCoverage" && this !== session) {
+      if (args[0] === "Profiler.startPreciseCoverage" && this !== session2) {
         isInUse = true;
         stopCounting();
       }
@@ -900,20 +1957,20 @@ var watchOtherSessions = guarded(() => {
   });
 });
 var startCounting = guarded(() => {
-  if (session || isInUse || !settings.traceCode || !process.features.inspector) return;
+  if (session2 || isInUse || !settings.traceCode || !process.features.inspector) return;
   watchOtherSessions();
   code ??= load("./code.cjs");
-  session = new (load("node:inspector")).Session();
-  session.connect();
-  session.on("Debugger.scriptParsed", guarded(noteScript));
+  session2 = new (load("node:inspector")).Session();
+  session2.connect();
+  session2.on("Debugger.scriptParsed", guarded(noteScript));
   post("Debugger.enable");
   post("Debugger.setSkipAllPauses", { skip: true });
   post("Profiler.enable");
   post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 });
 var stopCounting = guarded(() => {
-  session?.disconnect();
-  session = void 0;
+  session2?.disconnect();
+  session2 = void 0;
   scripts.clear();
 });
 var collect = guarded((targets) => {
@@ -929,8 +1986,8 @@ var collect = guarded((targets) => {
   }
 });
 function addRun(target, one, { count, bits }) {
-  const before = target.get(one);
-  target.set(one, { count: count + (before?.count ?? 0), bits: bits | (before?.bits ?? 0n) });
+  const before2 = target.get(one);
+  target.set(one, { count: count + (before2?.count ?? 0), bits: bits | (before2?.bits ?? 0n) });
 }
 function noteScript({ params }) {
   if (params.url.startsWith("data:") ? params.sourceMapURL : isRecorded(params.url))
@@ -942,10 +1999,10 @@ function isRecorded(url) {
 }
 function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
   return attempt(() => {
-    const text = post("Debugger.getScriptSource", { scriptId }).scriptSource;
+    const text2 = post("Debugger.getScriptSource", { scriptId }).scriptSource;
     const sourceMap = sourceMapURL ? readSourceMap(sourceMapURL, url) : void 0;
     try {
-      return code && new code.MappedScript({ url, text, startLine, startColumn, sourceMap }, findSource);
+      return code && new code.MappedScript({ url, text: text2, startLine, startColumn, sourceMap }, findSource);
     } catch (error) {
       if (sourceMap) return void 0;
       throw error;
@@ -957,13 +2014,13 @@ function readSourceMap(reference, scriptUrl) {
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
-  const text = beside && read2(beside);
-  return beside && text ? { url: beside.href, text } : void 0;
+  const text2 = beside && read2(beside);
+  return beside && text2 ? { url: beside.href, text: text2 } : void 0;
 }
 var findSource = (url) => {
   const { file, absolute } = locate(url);
-  const text = absolute && isRecorded(url) ? read2(absolute) : void 0;
-  return text && text.length <= MAX_SOURCE2 ? { file, text: text.replace(/^\ufeff/, "") } : void 0;
+  const text2 = absolute && isRecorded(url) ? read2(absolute) : void 0;
+  return text2 && text2.length <= MAX_SOURCE2 ? { file, text: text2.replace(/^\ufeff/, "") } : void 0;
 };
 function read2(file) {
   try {
@@ -974,23 +2031,23 @@ function read2(file) {
 }
 function post(method, params) {
   let reply;
-  session?.post(method, params, (_, result) => reply = result);
+  session2?.post(method, params, (_, result) => reply = result);
   return reply;
 }
 
 // recorder/node/tests/running.ts
 var import_node_path3 = __toESM(require("node:path"), 1);
-var import_node_util3 = require("node:util");
+var import_node_util6 = require("node:util");
 
 // recorder/node/tests/trace.ts
 var MEDIA_TYPE = "application/vnd.crumbs.calls+json";
-function addDigest(span, executed) {
+function addDigest(span2, executed) {
   const names = /* @__PURE__ */ new Map();
   for (const { file, name } of executed.keys()) names.set(file, [...names.get(file) ?? [], name]);
-  span.data.code = Object.fromEntries(names);
-  span.event.blocks = Array.from(executed, ([{ id }, { bits }]) => `${id}:${bits.toString(16)}`).join(" ");
+  span2.data.code = Object.fromEntries(names);
+  span2.event.blocks = Array.from(executed, ([{ id }, { bits }]) => `${id}:${bits.toString(16)}`).join(" ");
 }
-function addTrace(span, executed, error) {
+function addTrace(span2, executed, error) {
   const branches = [];
   const functions = Array.from(executed, ([{ id, file, name, line, endLine, blocks }, { count, bits }], place) => ({
     ...{ id, file, function: name, line, end_line: endLine, count: Math.max(count, 1) },
@@ -1001,7 +2058,7 @@ function addTrace(span, executed, error) {
     })
   }));
   const content = { functions, calls: [], branches, exceptions: exceptionsOf(error, executed), only_counted: true };
-  span.event.attachment = { media_type: MEDIA_TYPE, content };
+  span2.event.attachment = { media_type: MEDIA_TYPE, content };
 }
 function exceptionsOf(error, executed) {
   if (!isError(error) || typeof error.stack !== "string") return [];
@@ -1021,7 +2078,7 @@ function exceptionsOf(error, executed) {
 var MAX_REPORTED = 5;
 var running = /* @__PURE__ */ new Set();
 var lastSuite;
-function install() {
+function install14() {
   fallbacks.push(() => {
     if (running.size === 0) return void 0;
     const [only, other] = innermost();
@@ -1105,14 +2162,14 @@ var RunningTest = class {
     this.finish("failed", message);
   }
   finish(outcome, message) {
-    const { span, executed } = this;
+    const { span: span2, executed } = this;
     const hasFailed2 = outcome === "failed" || outcome === "error";
-    span.stopClock();
+    span2.stopClock();
     this.stop();
-    Object.assign(span.data, { outcome, message: message && plainText(message) });
-    if (executed.size) addDigest(span, executed);
-    if (executed.size && hasFailed2) addTrace(span, executed, this.failure);
-    span.finish(hasFailed2 ? "error" : "ok");
+    Object.assign(span2.data, { outcome, message: message && plainText(message) });
+    if (executed.size) addDigest(span2, executed);
+    if (executed.size && hasFailed2) addTrace(span2, executed, this.failure);
+    span2.finish(hasFailed2 ? "error" : "ok");
   }
 };
 function failOutsideTests(name, errors) {
@@ -1121,18 +2178,18 @@ function failOutsideTests(name, errors) {
   return test.fail(errors, "error");
 }
 function plainError(name, message, stack, fields) {
-  const error = new Error((0, import_node_util3.stripVTControlCharacters)(message));
-  const frames = (0, import_node_util3.stripVTControlCharacters)(stack ?? "").replace(error.message, "");
+  const error = new Error((0, import_node_util6.stripVTControlCharacters)(message));
+  const frames = (0, import_node_util6.stripVTControlCharacters)(stack ?? "").replace(error.message, "");
   return Object.assign(error, fields, { name, stack: frames });
 }
 
 // recorder/node/tests/watch.ts
 function onSet(owner, key, listener) {
   let value = owner[key];
-  const set = (given) => {
-    value = given;
+  const set = (given2) => {
+    value = given2;
     Reflect.defineProperty(owner, key, { enumerable: true });
-    attempt(() => listener(given));
+    attempt(() => listener(given2));
   };
   Reflect.defineProperty(owner, key, { get: () => value, set, enumerable: key in owner, configurable: true });
 }
@@ -1142,13 +2199,13 @@ function onGet(owner, key, listener) {
     attempt(listener);
     return value;
   };
-  const set = (given) => value = given;
+  const set = (given2) => value = given2;
   Reflect.defineProperty(owner, key, { get, set, enumerable: true, configurable: true });
 }
 
 // recorder/node/tests/jest.ts
 var RETRY_TIMES = /* @__PURE__ */ Symbol.for("RETRY_TIMES");
-function install2() {
+function install15() {
   onLoad("jest-runner/build/index.js", watchOtherSessions);
   onLoad("jest-runner/build/testWorker.js", watchOtherSessions);
   onLoad("jest-circus/build/runner.js", (exports2) => {
@@ -1176,10 +2233,10 @@ var TestFile = class {
     this.environment = environment2;
     this.path = path4;
     const own = environment2.handleTestEvent;
-    const note = guarded((event, state) => this.note(event, state));
-    environment2.handleTestEvent = (event, state) => {
-      note(event, state);
-      return own?.call(environment2, event, state);
+    const note = guarded((event, state2) => this.note(event, state2));
+    environment2.handleTestEvent = (event, state2) => {
+      note(event, state2);
+      return own?.call(environment2, event, state2);
     };
     startCounting();
   }
@@ -1196,13 +2253,13 @@ ${this.report.join("\n")}
     return `  ${locate(this.path).file}
     ${failOutsideTests(this.nameOf(), errors.map(thrown))}`;
   }
-  note({ name, test }, state) {
+  note({ name, test }, state2) {
     if (name === "run_finish") {
       this.attempts.forEach((last2, waiting) => this.finish(waiting, last2));
-      if (state.unhandledErrors.length) this.report.push(this.failOutsideTests(state.unhandledErrors));
+      if (state2.unhandledErrors.length) this.report.push(this.failOutsideTests(state2.unhandledErrors));
     }
     if (!test) return;
-    if (name === "test_start") return this.begin(test, state);
+    if (name === "test_start") return this.begin(test, state2);
     const last = this.attempts.get(test);
     if (!last) return;
     if (name === "test_fn_start") {
@@ -1253,7 +2310,7 @@ function thrown(entry) {
 
 // recorder/node/tests/node-test.ts
 var import_node_async_hooks2 = require("node:async_hooks");
-var import_node_worker_threads = require("node:worker_threads");
+var import_node_worker_threads2 = require("node:worker_threads");
 var OWN_PROPERTY = "runOnlySubtests";
 var FILTERED = ["test name does not match pattern", "'only' option not set"];
 var LOADER = /^(?:-r$|--(?:import|require|loader|conditions|env-file|enable-source-maps|experimental-(?!test-(?:cov|iso))))/;
@@ -1261,8 +2318,8 @@ var MAIN_FILE = process.argv[1];
 var call = Function.prototype.call.bind(Function.prototype.call);
 var tests = /* @__PURE__ */ new WeakMap();
 var ended = /* @__PURE__ */ new WeakSet();
-function install3() {
-  if (settings.environment.NODE_TEST_CONTEXT && import_node_worker_threads.isMainThread) startCounting();
+function install16() {
+  if (settings.environment.NODE_TEST_CONTEXT && import_node_worker_threads2.isMainThread) startCounting();
   const set = function(value) {
     Reflect.deleteProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY);
     Reflect.set(this, OWN_PROPERTY, value);
@@ -1274,7 +2331,7 @@ function patchTests(prototype) {
   patch(prototype, "getRunArgs", (original) => {
     return function() {
       const args = original.call(this);
-      begin(this, args.ctx);
+      begin3(this, args.ctx);
       return args;
     };
   });
@@ -1297,7 +2354,7 @@ function onLookup(prototype, name, listener) {
 function kindOf(test) {
   return test.parent ? test.constructor.name : void 0;
 }
-var begin = guarded((entry, context) => {
+var begin3 = guarded((entry, context) => {
   if (kindOf(entry) !== "Test" || entry.filtered || FILTERED.includes(entry.message ?? "") || tests.has(entry)) return;
   startCounting();
   const test = new RunningTest(nameOf(entry), enclosingTest(entry)).start(entry.parent);
@@ -1358,7 +2415,7 @@ var states = /* @__PURE__ */ new WeakSet();
 var seen = /* @__PURE__ */ new WeakSet();
 var tests2 = /* @__PURE__ */ new Map();
 var suites = /* @__PURE__ */ new Set();
-function install4() {
+function install17() {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
   for (const method of ["runInThisContext", "runInContext"]) {
@@ -1371,17 +2428,17 @@ function install4() {
   }
 }
 var watchWorker = guarded((global) => {
-  const state = global?.__vitest_worker__;
-  if (!state?.current || states.has(state)) return;
-  states.add(state);
+  const state2 = global?.__vitest_worker__;
+  if (!state2?.current || states.has(state2)) return;
+  states.add(state2);
   if (global !== globalThis) stopCounting();
   startCounting();
-  onSet(state, "current", (task) => {
+  onSet(state2, "current", (task) => {
     finishEnded();
     if (!task) return handOver();
     if (seen.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
     seen.add(task);
-    if (task.tasks) beginSuite(task, state);
+    if (task.tasks) beginSuite(task, state2);
     else watchTest(task);
   });
 });
@@ -1449,23 +2506,15 @@ ${diff}` : message, stack?.replace(message, ""), fields);
 }
 
 // recorder/node/tests/index.ts
-var integrations3 = [install, install2, install3, install4];
+var integrations5 = [install14, install15, install16, install17];
 
 // recorder/node/transport/exit.ts
 var hasFailed = false;
 var flushAtExit = guarded(() => {
   hasFailed ||= !flushSync();
 });
-function install5() {
-  patch(process, "emit", (original) => {
-    return function(...args) {
-      try {
-        return original.apply(this, args);
-      } finally {
-        if (args[0] === "exit") flushAtExit();
-      }
-    };
-  });
+function install18() {
+  onProcessEvent("exit", flushAtExit, { last: true });
   patch(process, "reallyExit", (original) => {
     return function(...args) {
       flushAtExit();
@@ -1483,4 +2532,5 @@ function install5() {
 }
 
 // recorder/node/main.ts
-for (const install6 of [watchLoading, install5, ...integrations, ...integrations2, ...integrations3]) attempt(install6);
+var core = [install2, watchLoading, install18, install3, install];
+for (const install19 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install19);
