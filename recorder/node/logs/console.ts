@@ -19,29 +19,33 @@ const record = guarded((level: Level, values: unknown[]) => {
   if (message.trim()) recordLog({ logger: "console", level, message, values, isPrinted: true });
 });
 
-/** A test runner makes a console of its own from the class. */
-export function install(): void {
-  const write = Object.getOwnPropertySymbols(Console.prototype).find((key) => key.description === "kWriteToConsole");
-  for (const owner of [console, Console.prototype]) {
-    if (write) {
-      patch(owner, write, (original) => {
-        return function (this: unknown, ...args: unknown[]) {
-          if (nesting.depth === 1) written = args[1];
-          return original.apply(this, args);
-        };
-      });
-    }
-    for (const [method, level] of Object.entries(LEVELS)) {
-      patch(owner, method, (original) => {
-        return function (this: unknown, ...args: unknown[]) {
-          if (nesting.depth++ === 0) written = undefined;
-          try {
-            return original.apply(this, args);
-          } finally {
-            if (--nesting.depth === 0) record(level, args);
-          }
-        };
-      });
-    }
+const WRITE = Object.getOwnPropertySymbols(Console.prototype).find((key) => key.description === "kWriteToConsole");
+
+/** Records what a console, or each instance of a class of consoles, is given. */
+export function patchConsole(owner: object): void {
+  if (WRITE) {
+    patch(owner, WRITE, (original) => {
+      return function (this: unknown, ...args: unknown[]) {
+        if (nesting.depth === 1) written = args[1];
+        return original.apply(this, args);
+      };
+    });
   }
+  for (const [method, level] of Object.entries(LEVELS)) {
+    patch(owner, method, (original) => {
+      return function (this: unknown, ...args: unknown[]) {
+        if (nesting.depth++ === 0) written = undefined;
+        try {
+          return original.apply(this, args);
+        } finally {
+          if (--nesting.depth === 0) record(level, args);
+        }
+      };
+    });
+  }
+}
+
+export function install(): void {
+  patchConsole(console);
+  patchConsole(Console.prototype); // a test runner makes a console of its own
 }

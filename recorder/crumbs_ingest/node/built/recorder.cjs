@@ -1798,30 +1798,32 @@ var record2 = guarded((level, values) => {
   const message = typeof written === "string" ? written : copied();
   if (message.trim()) recordLog({ logger: "console", level, message, values, isPrinted: true });
 });
-function install11() {
-  const write = Object.getOwnPropertySymbols(import_node_console.Console.prototype).find((key) => key.description === "kWriteToConsole");
-  for (const owner of [console, import_node_console.Console.prototype]) {
-    if (write) {
-      patch(owner, write, (original) => {
-        return function(...args) {
-          if (nesting.depth === 1) written = args[1];
-          return original.apply(this, args);
-        };
-      });
-    }
-    for (const [method, level] of Object.entries(LEVELS)) {
-      patch(owner, method, (original) => {
-        return function(...args) {
-          if (nesting.depth++ === 0) written = void 0;
-          try {
-            return original.apply(this, args);
-          } finally {
-            if (--nesting.depth === 0) record2(level, args);
-          }
-        };
-      });
-    }
+var WRITE = Object.getOwnPropertySymbols(import_node_console.Console.prototype).find((key) => key.description === "kWriteToConsole");
+function patchConsole(owner) {
+  if (WRITE) {
+    patch(owner, WRITE, (original) => {
+      return function(...args) {
+        if (nesting.depth === 1) written = args[1];
+        return original.apply(this, args);
+      };
+    });
   }
+  for (const [method, level] of Object.entries(LEVELS)) {
+    patch(owner, method, (original) => {
+      return function(...args) {
+        if (nesting.depth++ === 0) written = void 0;
+        try {
+          return original.apply(this, args);
+        } finally {
+          if (--nesting.depth === 0) record2(level, args);
+        }
+      };
+    });
+  }
+}
+function install11() {
+  patchConsole(console);
+  patchConsole(import_node_console.Console.prototype);
 }
 
 // recorder/node/logs/pino.ts
