@@ -47,6 +47,7 @@ class Rule(Enum):
     """Of findings with equal scores, the one with the earlier event comes first, and then the rule listed first."""
 
     FALSE_CLAIM = Rank(99, SYMPTOM, LIKELY)
+    REPORTED_BUG = Rank(95, SYMPTOM, CERTAIN, detail_step=3)
     FAILED_TEST = Rank(93, SYMPTOM, CERTAIN)
     UNCAUGHT_EXCEPTION = Rank(92, SYMPTOM, CERTAIN)
     FAILED_TURN = Rank(90, SYMPTOM, CERTAIN)

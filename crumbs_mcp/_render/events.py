@@ -22,6 +22,8 @@ from crumbs_core.model.kinds import (
     ToolCall,
     ToolResult,
     UiAction,
+    UiChange,
+    UiRecording,
     Work,
 )
 from crumbs_core.parsing.llm.endings import ending_of
@@ -151,8 +153,22 @@ def _edit(edit: FileEdit, limit: int) -> str:
     return f"edit {path}: {before} -> {after}"
 
 
+def _page_change(change: UiChange, limit: int) -> str:
+    return f"on the page: {quote(change.text, 2 * limit)}"
+
+
+def _page_recording(recording: UiRecording, limit: int) -> str:
+    if recording.not_recorded:
+        return f"the page has no replay: {quote(recording.not_recorded, limit)}"
+    if recording.until_ms is None:
+        return f"the page's replay lacks {quote(recording.lacks, limit)}"
+    return f"{name(recording.name)} of {phrases.duration(recording.until_ms - (recording.from_ms or 0))}"
+
+
 _DESCRIBERS: dict[type[Event], Callable[[Any, int], str]] = {
     **dict.fromkeys((HttpServer, HttpClient, Span, Process, Test, UiAction), _work),
+    UiChange: _page_change,
+    UiRecording: _page_recording,
     DbQuery: _query,
     DbRow: describe_change,
     ExceptionEvent: _exception,

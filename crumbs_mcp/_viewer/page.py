@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import orjson
 
+PAGE_PLAYER = "page-player.js"
 _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#c2620a"><circle cx="2.5" cy="13" r="1.5"/>'
     '<circle cx="6.5" cy="9.5" r="2"/><circle cx="12" cy="4.5" r="3.2"/></svg>'
@@ -19,11 +20,14 @@ def encode(answer: object) -> bytes:
     return orjson.dumps(answer).replace(b"<", b"\\u003c")
 
 
-def content_policy(*, served: bool) -> str:
+def content_policy(*, served: bool, with_player: bool = False) -> str:
+    """A recorded page's frame inherits the policy and brings its own styles. A served page fetches the player."""
+    player = "'self'" if served else _hash(PAGE_PLAYER) if with_player else ""
+    styles = "'unsafe-inline'" if player else _hash("viewer.css")
     directives = [
         "default-src 'none'",
-        f"script-src {_hash('viewer.js')}",
-        f"style-src {_hash('viewer.css')}",
+        f"script-src {_hash('viewer.js')} {player}".rstrip(),
+        f"style-src {styles}",
         "img-src data:",
         "base-uri 'none'",
         "form-action 'none'",
@@ -36,14 +40,16 @@ def content_policy(*, served: bool) -> str:
     return "; ".join(directives)
 
 
-def render_page(evidence: object = None) -> str:
+def render_page(evidence: object = None, *, with_player: bool = False) -> str:
     """Without `evidence`, the page asks the server that it came from."""
     served = evidence is None
     held = "" if served else f'<script type="application/json" id="evidence">{encode(evidence).decode()}</script>'
+    if with_player:
+        held += f"<script>{_built(PAGE_PLAYER)}</script>"
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{content_policy(served=served)}">
+<meta http-equiv="Content-Security-Policy" content="{content_policy(served=served, with_player=with_player)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
 <title>Crumbs</title>
@@ -56,6 +62,10 @@ def render_page(evidence: object = None) -> str:
 </body>
 </html>
 """
+
+
+def page_player() -> str:
+    return _built(PAGE_PLAYER)
 
 
 @cache

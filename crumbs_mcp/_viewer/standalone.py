@@ -16,6 +16,7 @@ from crumbs_mcp._viewer.answers.cards import card
 from crumbs_mcp._viewer.answers.compare import compare
 from crumbs_mcp._viewer.answers.event import event as event_detail
 from crumbs_mcp._viewer.answers.history import EventLineage, lineage, state
+from crumbs_mcp._viewer.answers.page_replay import recording_answers
 from crumbs_mcp._viewer.answers.replay import replay
 from crumbs_mcp._viewer.page import render_page
 
@@ -37,7 +38,9 @@ def standalone_page(source: Source, ids: Sequence[str]) -> str:
                 held[cited.id] = bundle_answer(source, cited.id)
     bundles = [source.bundle(bundle_id) for bundle_id in held]
     answers = {bundle.id: _answers(source, bundle, held[bundle.id], bundles) for bundle in bundles}
-    return render_page({"chosen": [held[bundle.id].card for bundle in chosen], "answers": answers})
+    plays_pages = any(question.startswith("page ") for one in answers.values() for question in one)
+    evidence = {"chosen": [held[bundle.id].card for bundle in chosen], "answers": answers}
+    return render_page(evidence, with_player=plays_pages)
 
 
 def _cited_bundles(answer: BundleAnswer) -> list[str]:
@@ -49,7 +52,7 @@ def _cited_bundles(answer: BundleAnswer) -> list[str]:
 def _answers(source: Source, bundle: Bundle, answer: BundleAnswer, held: list[Bundle]) -> dict[str, object]:
     """Return the answers about one bundle, by the question and its other argument, as `evidence.ts` looks them up."""
     answers: dict[str, object] = {"bundle": answer, "replay": replay(source, bundle.id)}
-    answers |= recorded_answers(source, bundle)
+    answers |= recorded_answers(source, bundle) | recording_answers(source, bundle)
     for event in bundle.events:
         answers[f"event {event.seq}"] = event_detail(source, bundle.id, str(event.seq))
     held_ids = {other.id for other in held}

@@ -10,12 +10,12 @@ from starlette.routing import BaseRoute, Route
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
-from crumbs_ingest.receiver.access import Access, Policy
+from crumbs_ingest.receiver.access import Access, Policy, is_loopback
 from crumbs_ingest.receiver.gate import Gate
 from crumbs_mcp._render.parts import Part, parts
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
-from crumbs_mcp._viewer.page import content_policy, encode, render_page
+from crumbs_mcp._viewer.page import PAGE_PLAYER, content_policy, encode, page_player, render_page
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"
@@ -40,7 +40,10 @@ def page_routes() -> list[BaseRoute]:
     async def page(request: Request) -> Response:
         return HTMLResponse(html, headers=headers)
 
-    return [Route("/", page)]
+    async def player(request: Request) -> Response:
+        return Response(page_player(), media_type="text/javascript")
+
+    return [Route("/", page), Route(f"/{PAGE_PLAYER}", player)]
 
 
 def answer_routes(store: Store) -> list[BaseRoute]:
@@ -48,12 +51,26 @@ def answer_routes(store: Store) -> list[BaseRoute]:
 
     def answer(request: Request) -> Response:
         try:
+            if request.path_params["name"] == "screenshots":
+                _require_this_machine(request)
             status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
         except CrumbsError as error:
             status, body = 400, ErrorReply(parts(str(error)))
         return Response(encode(body), status, headers, "application/json")
 
     return [Route("/viewer/{name}", answer)]
+
+
+def _require_this_machine(request: Request) -> None:
+    """A proxy on this machine gives its reader away by the name that it asks for, or by a header."""
+    forwarded = "forwarded" in request.headers or "x-forwarded-for" in request.headers
+    if forwarded or not (
+        request.client and is_loopback(request.client.host) and is_loopback(request.url.hostname or "")
+    ):
+        raise CrumbsError(
+            "Screenshots cannot be redacted, so they are shown only on the machine that holds them. "
+            "There, `crumbs share --screenshots` makes a link with them."
+        )
 
 
 def _answer(store: Store, name: str, arguments: dict[str, str]) -> object:

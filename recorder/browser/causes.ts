@@ -14,6 +14,7 @@ const LONGEST_ACTION_MS = 30_000;
 
 export interface Action extends Parent {
   id: string;
+  verb: string;
   /** When the first action of its bundle began, in epoch milliseconds. */
   began: number;
   /** Until then, code whose cause is unknown counts as this action's. */
@@ -35,6 +36,17 @@ taskEnds.port1.onmessage = () => {
   if (tasksEntered === 0) taskAction = undefined;
 };
 
+const listeners: ((action: Action) => void)[] = [];
+
+/** The listener is called before the page reacts to the action. */
+export function onAction(listener: (action: Action) => void): void {
+  listeners.push(listener);
+}
+
+export function lastAction(): Action | undefined {
+  return last;
+}
+
 export function isRecent(action: Action | null | undefined): action is Action {
   return Date.now() - (action?.began ?? 0) < LONGEST_ACTION_MS;
 }
@@ -55,8 +67,10 @@ export function beginAction(verb: string, name: string, details: object, cause: 
   const data = { action: verb, url: maskAddress(location.href, LIMITS.text), ...details };
   const { cid, id } = record(cause ?? { cid: newTraceId() }, { kind: "ui.action", name, data });
   if (cid !== last?.cid) previous = last;
-  last = { cid, id, began: cause?.began ?? Date.now(), followedUntil: Date.now() + FOLLOW_MS };
-  enter(last);
+  const action = { cid, id, verb, began: cause?.began ?? Date.now(), followedUntil: Date.now() + FOLLOW_MS };
+  last = action;
+  enter(action);
+  for (const listener of listeners) attempt(() => listener(action));
 }
 
 export function resumeAfterReply(action: Action | null): void {

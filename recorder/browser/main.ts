@@ -1,19 +1,20 @@
 // The browser script. A page loads it before its other scripts: <script src="http://127.0.0.1:4318/crumbs.js"></script>
 
-import { flag, recordActions } from "./actions";
+import { flag, recordActions, report } from "./actions";
 import { followTimers } from "./causes";
 import { recordErrors } from "./errors";
 import { recordFetch } from "./fetch";
-import { listen, safely } from "./guard";
+import { attempt, listen, safely } from "./guard";
 import { watchTyping } from "./masking";
 import { recordNavigation } from "./navigation";
+import { loadPageScript } from "./pageScript";
 import { abandonRequests } from "./requests";
 import { sendBeforeLeaving } from "./transport";
 import { recordXhr } from "./xhr";
 
 declare global {
   interface Window {
-    crumbs?: { flag?: unknown };
+    crumbs?: { flag?: unknown; report?: unknown };
   }
 }
 
@@ -27,11 +28,13 @@ if (document.currentScript && !alreadyLoaded) {
   recordFetch();
   recordXhr();
   recordErrors();
+  attempt(loadPageScript);
   listen("beforeunload", sendBeforeLeaving);
   listen("pagehide", () => {
     abandonRequests();
     sendBeforeLeaving();
   });
   // An element with the id `crumbs` is a global too.
-  if (!window.crumbs || window.crumbs instanceof Element) window.crumbs = { flag: safely(flag) };
+  if (!window.crumbs || window.crumbs instanceof Element)
+    window.crumbs = { flag: safely(flag), report: safely(report) };
 }

@@ -22,7 +22,10 @@ const typedSpellings = new Set<string>();
 export function watchTyping(): void {
   listen("input", (event) => {
     const field = event.composedPath()[0] as Field;
-    const value = takesTyping(field) && (field.value ?? field.innerText).trim();
+    const value =
+      takesTyping(field) &&
+      !matches(event.target ?? undefined, "crumbs-report") &&
+      (field.value ?? field.innerText).trim();
     if (value) edited.set(field, value);
   });
 }

@@ -31,6 +31,7 @@ export interface Outcome {
 export interface OpenRequest {
   /** The value of the `traceparent` header, if the request should get one. */
   header?: string;
+  cid: string;
   /** Only the first call counts. */
   finish: (outcome: Outcome) => void;
 }
@@ -52,6 +53,7 @@ export function beginRequest(method: string, target: string, ownHeader?: string 
   if (carrier === "cookie") setCookie("request", ids, url.pathname);
 
   const request: OpenRequest = {
+    cid: parent.cid,
     header: carrier === "header" ? ids : undefined,
     finish: safely((outcome: Outcome) => {
       if (!openRequests.delete(request)) return;
@@ -74,6 +76,10 @@ export function beginRequest(method: string, target: string, ownHeader?: string 
     if (openRequests.has(request)) record(parent, { ...start, phase: "start" });
   }, SLOW_MS);
   return request;
+}
+
+export function isWaitingForReply(cid: string): boolean {
+  return [...openRequests].some((request) => request.cid === cid);
 }
 
 export function abandonRequests(): void {

@@ -14,4 +14,8 @@ export const settings = {
   token: tag?.dataset.token,
   origins: list(tag?.dataset.origins).map((origin) => attempt(() => new URL(origin).origin)),
   skippedPaths: list(tag?.dataset.skip),
+  replay: tag?.dataset.replay !== "off",
+  unmask: tag?.dataset.unmask || undefined,
+  /** Undefined if there is to be no button. */
+  reportLabel: tag?.dataset.report,
 };

@@ -1,6 +1,6 @@
 // Queues events and posts them. An event stays queued until it is acknowledged; the server stores a repeat once.
 
-import { later, nativeFetch } from "./guard";
+import { attempt, later, nativeFetch } from "./guard";
 import { newSpanId, newTraceId } from "./ids";
 import { settings } from "./settings";
 import { load, save } from "./storage";
@@ -13,6 +13,8 @@ const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 120_000;
 /** The browser has one quota for the requests that outlive a page, and the page's own beacons need it too. */
 const MAX_CHARACTERS_ON_LEAVING = 16_000;
+/** A recording of up to this size is sent in a request that outlives the page. */
+const MAX_LASTING_RECORDING = 30_000;
 
 /** An event as events.py accepts it. */
 export interface PageEvent {
@@ -21,7 +23,7 @@ export interface PageEvent {
   parent?: string;
   links?: { cid: string; id: string }[];
   ts: number;
-  kind: "ui.action" | "http.client" | "exception" | "log" | "gap";
+  kind: "ui.action" | "ui.change" | "ui.recording" | "http.client" | "exception" | "log" | "gap";
   name: string;
   data: object;
   phase?: "start";
@@ -46,6 +48,11 @@ let queue: PageEvent[] = [];
 const lostByBundle = new Map<string, number>();
 let sendScheduled = false;
 let retryDelay = 0;
+const listeners: ((event: PageEvent) => void)[] = [];
+
+export function onRecord(listener: (event: PageEvent) => void): void {
+  listeners.push(listener);
+}
 
 export function now(): number {
   return Date.now() / 1000;
@@ -61,6 +68,7 @@ export function record(
   else queue.push(event);
   if (queue.length > MAX_QUEUED) dropFromMiddle();
   if (!sendScheduled) scheduleSend(BATCH_DELAY_MS);
+  for (const listener of listeners) attempt(() => listener(event));
   return event;
 }
 
@@ -70,7 +78,7 @@ export function sendBeforeLeaving(): void {
     characters += JSON.stringify(event).length;
     return characters < MAX_CHARACTERS_ON_LEAVING;
   });
-  if (events.length > 0) void post(events, true);
+  if (events.length > 0) void post(events, { leaving: true });
 }
 
 /** The start and the end of a flood say more than its middle. */
@@ -91,7 +99,7 @@ function scheduleSend(delayMs: number): void {
 
 async function send(): Promise<void> {
   const events = queue.slice(0, MAX_PER_POST);
-  const status = events.length > 0 ? await post(events, false) : 200;
+  const status = events.length > 0 ? await post(events, {}) : 200;
   if (status < 500) {
     queue = queue.filter((event) => !events.includes(event));
     for (const [cid, lost] of lostByBundle) {
@@ -104,17 +112,21 @@ async function send(): Promise<void> {
   if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
 }
 
-/** Returns the status of the reply, or 503 if there was none. */
-async function post(events: PageEvent[], keepalive: boolean): Promise<number> {
+/** Returns the status of the reply, or 503 if there was none. `recording` is JSON. */
+export async function post(
+  events: PageEvent[],
+  { leaving, recording }: { leaving?: boolean; recording?: string },
+): Promise<number> {
   const { scriptUrl, service, token } = settings;
+  const report = JSON.stringify({ service, session, sent: now(), events });
   try {
-    const reply = await nativeFetch(new URL("v1/browser", scriptUrl), {
+    const reply = await nativeFetch(new URL(recording ? "v1/browser/recording" : "v1/browser", scriptUrl), {
       method: "POST",
-      keepalive,
+      keepalive: recording ? recording.length < MAX_LASTING_RECORDING : leaving,
       credentials: "omit",
       referrerPolicy: "strict-origin",
       headers: token ? { authorization: `Bearer ${token}` } : {},
-      body: JSON.stringify({ service, session, sent: now(), events }),
+      body: recording ? `${report}\n${recording}` : report,
     });
     return reply.status;
   } catch {

@@ -15,6 +15,7 @@ from crumbs_core.storage.limits import load_limits
 from crumbs_core.storage.maintenance.folder import check_writable
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.clients import CLIENTS
+from crumbs_mcp._admin.setup.page_checkup import page_limits
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source, with_source
@@ -42,6 +43,7 @@ def check_all(store: Store) -> Iterator[Check]:
         ("Retention", _retention),
         ("Redaction", _redaction),
         ("Recorder", _recorder),
+        ("Pages", lambda store: (Check("Pages", text) for text in page_limits(store))),
     ):
         try:
             yield from check(store)

@@ -1,7 +1,9 @@
-"""The browser script."""
+"""The browser script, and the part of it that is loaded later."""
 
 from importlib.resources import files
 
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -21,9 +23,13 @@ _HEADERS = {
 
 
 async def routes(site: Site) -> list[BaseRoute]:
-    source = (files(browser) / "crumbs.js").read_bytes()
+    return [_script("crumbs.js"), _script("crumbs-page.js")]
+
+
+def _script(name: str) -> Route:
+    source = (files(browser) / name).read_bytes()
 
     async def script(request: Request) -> Response:
         return Response(source, headers=_HEADERS, media_type="text/javascript")
 
-    return [Route("/crumbs.js", script)]
+    return Route(f"/{name}", script, middleware=[Middleware(GZipMiddleware)])

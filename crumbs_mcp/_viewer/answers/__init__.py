@@ -6,7 +6,18 @@ types, so run `make javascript` after changing one.
 
 from collections.abc import Callable
 
-from crumbs_mcp._viewer.answers import bundle, calls, coding_runs, compare, drift, event, history, library, replay
+from crumbs_mcp._viewer.answers import (
+    bundle,
+    calls,
+    coding_runs,
+    compare,
+    drift,
+    event,
+    history,
+    library,
+    page_replay,
+    replay,
+)
 
 ANSWERS: dict[str, Callable[..., object]] = {
     "facets": library.facets,
@@ -17,6 +28,9 @@ ANSWERS: dict[str, Callable[..., object]] = {
     "drift": drift.drift,
     "bundle": bundle.bundle,
     "replay": replay.replay,
+    "recordings": page_replay.recordings,
+    "page": page_replay.page,
+    "screenshots": page_replay.screenshots,
     "event": event.event,
     "lineage": history.lineage,
     "state": history.state,

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import Any
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note
+from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note, UiRecording
 from crumbs_core.model.naming import is_operation, is_write, step_name
 from crumbs_core.model.repeats import has_passed, input_digest
 
@@ -18,6 +18,8 @@ _LONGEST_VALUE = 80
 _LONGEST_NAME = 300
 
 DEFAULT_SCHEMAS = ("", "public")
+PAGE_LIMIT_KEY = "page limit"
+"""The key of the events that say what could not be recorded of a page."""
 
 
 def operation_key(event: Event) -> str:
@@ -134,6 +136,8 @@ def _own_keys(event: Event) -> Iterator[str]:
         yield deploy_key(event.service)
     elif isinstance(event, Note) and event.passed_input:
         yield passed_key(event.passed_input)
+    elif isinstance(event, UiRecording) and (event.not_recorded or event.lacks):
+        yield PAGE_LIMIT_KEY
     if "links" in event.record:
         yield from {link_key(cid) for cid, _ in event.links}
 

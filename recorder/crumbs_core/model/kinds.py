@@ -32,11 +32,29 @@ class UiAction(Event):
     """Something that a person did in a page. `name` says it in words."""
 
     KIND = "ui.action"
-    action = Text("Such as click, submit, navigate or flag.")
+    action = Text("Such as click, submit, navigate, flag or report.")
     target = Text()
     text = Text()
     url = Text()
     output = Text("What a browser test's tool logged during the action.")
+
+
+class UiChange(Event):
+    """What changed on the page after an action, which is its parent."""
+
+    KIND = "ui.change"
+    text = Text("One line. It names elements by their selectors, and quotes only text that is not masked.")
+
+
+class UiRecording(Event):
+    """What the page showed. Its attachment is a recording of the page, or a browser test's screenshots."""
+
+    KIND = "ui.recording"
+    url = Text()
+    from_ms = Number("When the recording begins, counted from this event's time. It is negative if that is earlier.")
+    until_ms = Number("When it ends, counted in the same way.")
+    not_recorded = Text("Why there is no recording.")
+    lacks = Text("What the recording does not show.")
 
 
 class Http(Event):
@@ -402,6 +420,7 @@ KINDS: dict[str, type[Event]] = {
     view.KIND: view
     for view in (
         *(UiAction, HttpServer, HttpClient, DbQuery, DbRow, Cache, ExceptionEvent, Log, Span),
+        *(UiChange, UiRecording),
         *(Process, Test, Deploy),
         *(Message, LlmCall, ToolCall, ToolResult, FileEdit, Retrieval, Decision, State),
         *(Note, Attached, Gap),

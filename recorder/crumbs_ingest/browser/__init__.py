@@ -1,1 +1,1 @@
-"""Checks the events that pages send. `crumbs.js`, which records them, is built from `recorder/browser`."""
+"""Checks the events that pages send. The two scripts that record them are built from `recorder/browser`."""

@@ -61,7 +61,7 @@
   function watchTyping() {
     listen("input", (event) => {
       const field = event.composedPath()[0];
-      const value = takesTyping(field) && (field.value ?? field.innerText).trim();
+      const value = takesTyping(field) && !matches(event.target ?? void 0, "crumbs-report") && (field.value ?? field.innerText).trim();
       if (value) edited.set(field, value);
     });
   }
@@ -114,7 +114,11 @@
     service: tag?.dataset.service,
     token: tag?.dataset.token,
     origins: list(tag?.dataset.origins).map((origin) => attempt(() => new URL(origin).origin)),
-    skippedPaths: list(tag?.dataset.skip)
+    skippedPaths: list(tag?.dataset.skip),
+    replay: tag?.dataset.replay !== "off",
+    unmask: tag?.dataset.unmask || void 0,
+    /** Undefined if there is to be no button. */
+    reportLabel: tag?.dataset.report
   };
 
   // recorder/browser/storage.ts
@@ -140,6 +144,7 @@
   var FIRST_RETRY_MS = 2e3;
   var LONGEST_RETRY_MS = 12e4;
   var MAX_CHARACTERS_ON_LEAVING = 16e3;
+  var MAX_LASTING_RECORDING = 3e4;
   var background = { cid: newTraceId() };
   var session = load("sessionStorage", "session") || newTraceId();
   save("sessionStorage", "session", session);
@@ -147,16 +152,21 @@
   var lostByBundle = /* @__PURE__ */ new Map();
   var sendScheduled = false;
   var retryDelay = 0;
+  var listeners = [];
+  function onRecord(listener) {
+    listeners.push(listener);
+  }
   function now() {
     return Date.now() / 1e3;
   }
-  function record(parent, fields) {
-    const event = { cid: parent.cid, id: newSpanId(), parent: parent.id, ts: now(), ...fields };
+  function record(parent, fields2) {
+    const event = { cid: parent.cid, id: newSpanId(), parent: parent.id, ts: now(), ...fields2 };
     parent.eventsRecorded = (parent.eventsRecorded ?? 0) + 1;
     if (parent.eventsRecorded > MAX_PER_BUNDLE) countLost(event.cid);
     else queue.push(event);
     if (queue.length > MAX_QUEUED) dropFromMiddle();
     if (!sendScheduled) scheduleSend(BATCH_DELAY_MS);
+    for (const listener of listeners) attempt(() => listener(event));
     return event;
   }
   function sendBeforeLeaving() {
@@ -165,7 +175,7 @@
       characters += JSON.stringify(event).length;
       return characters < MAX_CHARACTERS_ON_LEAVING;
     });
-    if (events.length > 0) void post(events, true);
+    if (events.length > 0) void post(events, { leaving: true });
   }
   function dropFromMiddle() {
     const [dropped] = queue.splice(MAX_QUEUED / 2, 1);
@@ -180,7 +190,7 @@
   }
   async function send() {
     const events = queue.slice(0, MAX_PER_POST);
-    const status = events.length > 0 ? await post(events, false) : 200;
+    const status = events.length > 0 ? await post(events, {}) : 200;
     if (status < 500) {
       queue = queue.filter((event) => !events.includes(event));
       for (const [cid, lost] of lostByBundle) {
@@ -192,16 +202,18 @@
     sendScheduled = false;
     if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
   }
-  async function post(events, keepalive) {
+  async function post(events, { leaving, recording }) {
     const { scriptUrl, service, token } = settings;
+    const report2 = JSON.stringify({ service, session, sent: now(), events });
     try {
-      const reply = await nativeFetch(new URL("v1/browser", scriptUrl), {
+      const reply = await nativeFetch(new URL(recording ? "v1/browser/recording" : "v1/browser", scriptUrl), {
         method: "POST",
-        keepalive,
+        keepalive: recording ? recording.length < MAX_LASTING_RECORDING : leaving,
         credentials: "omit",
         referrerPolicy: "strict-origin",
         headers: token ? { authorization: `Bearer ${token}` } : {},
-        body: JSON.stringify({ service, session, sent: now(), events })
+        body: recording ? `${report2}
+${recording}` : report2
       });
       return reply.status;
     } catch {
@@ -222,6 +234,13 @@
     tasksEntered--;
     if (tasksEntered === 0) taskAction = void 0;
   };
+  var listeners2 = [];
+  function onAction(listener) {
+    listeners2.push(listener);
+  }
+  function lastAction() {
+    return last;
+  }
   function isRecent(action) {
     return Date.now() - (action?.began ?? 0) < LONGEST_ACTION_MS;
   }
@@ -236,8 +255,10 @@
     const data = { action: verb, url: maskAddress(location.href, LIMITS.text), ...details };
     const { cid, id } = record(cause ?? { cid: newTraceId() }, { kind: "ui.action", name, data });
     if (cid !== last?.cid) previous = last;
-    last = { cid, id, began: cause?.began ?? Date.now(), followedUntil: Date.now() + FOLLOW_MS };
-    enter(last);
+    const action = { cid, id, verb, began: cause?.began ?? Date.now(), followedUntil: Date.now() + FOLLOW_MS };
+    last = action;
+    enter(action);
+    for (const listener of listeners2) attempt(() => listener(action));
   }
   function resumeAfterReply(action) {
     enter(action);
@@ -273,10 +294,30 @@
   var MAX_FIELDS = 50;
   var MAX_CLASSES = 2;
   var LONGEST_CAPTION = 60;
+  var BUNDLES_BEFORE_REPORT = 10;
+  var latestInMemory;
   var lastClickTime;
   function recordActions() {
     listen("click", onClick);
     listen("submit", onSubmit);
+    listen("keydown", onKeyDown);
+    onRecord(rememberBundle);
+  }
+  function report(words) {
+    const text = typeof words === "string" && words.trim() ? words.slice(0, LIMITS.text) : "this went wrong";
+    const data = { action: "report", text, url: maskAddress(location.href, LIMITS.text) };
+    const name = text.length > LIMITS.name ? "bug report" : `report "${text.replace(/\s+/g, " ")}"`;
+    return record({ cid: newTraceId() }, { kind: "ui.action", name, data, status: "error", links: latestBundles() }).cid;
+  }
+  function rememberBundle({ cid, id, kind, status }) {
+    const known = latestBundles();
+    if (kind === "ui.action" === (status === "error") || known.some((link) => link.cid === cid)) return;
+    latestInMemory = [...known, { cid, id }].slice(-BUNDLES_BEFORE_REPORT);
+    save("sessionStorage", "latest", latestInMemory);
+  }
+  function latestBundles() {
+    const stored2 = latestInMemory ?? load("sessionStorage", "latest");
+    return Array.isArray(stored2) ? stored2 : [];
   }
   function flag(note) {
     const action = actionToFlag();
@@ -298,10 +339,17 @@
     if (isIgnored(event)) return;
     const form = event.target;
     const { label, details } = describe(form);
-    const fields = [...form.querySelectorAll("[name]")].filter(takesTyping).slice(0, MAX_FIELDS);
-    const filled = fields.filter((field) => field.value).map((field) => field.name);
-    const empty = fields.filter((field) => !field.value).map((field) => field.name);
+    const fields2 = [...form.querySelectorAll("[name]")].filter(takesTyping).slice(0, MAX_FIELDS);
+    const filled = fields2.filter((field) => field.value).map((field) => field.name);
+    const empty = fields2.filter((field) => !field.value).map((field) => field.name);
     beginAction("submit", `submit ${label}`, { ...details, filled, empty }, knownAction());
+  }
+  function onKeyDown(event) {
+    const field = event.composedPath()[0];
+    if (event.key !== "Enter" || event.repeat || event.isComposing || isIgnored(event)) return;
+    if (!matches(field, "input") || !takesTyping(field) || field.form) return;
+    const { label, details } = describe(field);
+    beginAction("enter", `press Enter in ${label}`, details, event.isTrusted ? null : currentAction());
   }
   function isIgnored(event) {
     return event.composedPath().some((target) => matches(target, "[data-crumbs-ignore]"));
@@ -399,8 +447,8 @@ at ${filename}:${lineno}:${colno}`;
     save("localStorage", "suspects", failedRoutesInMemory);
   }
   function failedRoutes() {
-    const stored = load("localStorage", "suspects");
-    return Array.isArray(stored) ? stored : failedRoutesInMemory;
+    const stored2 = load("localStorage", "suspects");
+    return Array.isArray(stored2) ? stored2 : failedRoutesInMemory;
   }
   function routeDigest(url) {
     let digest = 0;
@@ -423,11 +471,12 @@ at ${filename}:${lineno}:${colno}`;
     if (action) action.madeRequest = true;
     const parent = action ?? { cid: newTraceId() };
     const began = performance.now();
-    const start = startEvent(method, url, ownHeader);
-    const ids = traceparent(parent.cid, start.id);
+    const start2 = startEvent(method, url, ownHeader);
+    const ids = traceparent(parent.cid, start2.id);
     const carrier = ownHeader ? "none" : carrierFor(url);
     if (carrier === "cookie") setCookie("request", ids, url.pathname);
     const request = {
+      cid: parent.cid,
       header: carrier === "header" ? ids : void 0,
       finish: safely((outcome) => {
         if (!openRequests.delete(request)) return;
@@ -437,19 +486,22 @@ at ${filename}:${lineno}:${colno}`;
         }
         const error = outcome.error && (headerSuspected ? `${outcome.error} (${REDIRECT_HINT})` : outcome.error);
         const data = {
-          ...start.data,
+          ...start2.data,
           status_code: outcome.statusCode || void 0,
           error: error && mask(error, LIMITS.label)
         };
-        record(parent, { ...start, data, status: statusOf(outcome), duration_ms: performance.now() - began });
+        record(parent, { ...start2, data, status: statusOf(outcome), duration_ms: performance.now() - began });
         resumeAfterReply(action);
       })
     };
     openRequests.add(request);
     later(() => {
-      if (openRequests.has(request)) record(parent, { ...start, phase: "start" });
+      if (openRequests.has(request)) record(parent, { ...start2, phase: "start" });
     }, SLOW_MS);
     return request;
+  }
+  function isWaitingForReply(cid) {
+    return [...openRequests].some((request) => request.cid === cid);
   }
   function abandonRequests() {
     for (const request of openRequests) request.finish({ error: "the page was left", abandoned: true });
@@ -534,14 +586,153 @@ at ${filename}:${lineno}:${colno}`;
     return isRecent(cause) ? cause : null;
   }
 
+  // recorder/browser/changes.ts
+  var CHECK_MS = 250;
+  var watched;
+  function describeChanges(script, host) {
+    onAction((action) => {
+      if (watched?.action.cid === action.cid) {
+        watched.action = action;
+        return;
+      }
+      finish();
+      watch({ action, changes: script.watchPage(host), ifNone: "nothing changed" });
+    });
+    listen("beforeunload", () => {
+      if (watched) watched.ifNone = "";
+      finish();
+      sendBeforeLeaving();
+    });
+    const opening = lastAction();
+    if (opening?.verb === "navigate") watch({ action: opening, changes: () => script.describeAlerts(host), ifNone: "" });
+  }
+  function watch(current) {
+    watched = current;
+    const check = () => {
+      if (watched !== current) return;
+      const { action } = current;
+      if (isRecent(action) && (Date.now() < action.followedUntil || isWaitingForReply(action.cid)))
+        later(check, CHECK_MS);
+      else finish();
+    };
+    later(check, CHECK_MS);
+  }
+  function finish() {
+    const ended = watched;
+    watched = void 0;
+    const text = ended && (ended.changes() || ended.ifNone);
+    if (!ended || !text) return;
+    const early = isWaitingForReply(ended.action.cid) ? ", while a request was still open" : "";
+    record(ended.action, { kind: "ui.change", name: "page", data: { text: text + early } });
+  }
+
+  // recorder/browser/recordings.ts
+  var AFTER_FAILURE_MS = 1e3;
+  var LONGEST_WAIT_FOR_RECORDER_MS = 3e4;
+  var RETRY_DELAYS_MS = [2e3, 1e4];
+  var MAX_RECORDINGS = 10;
+  var LIMIT_MS = 3e5;
+  var REPEAT_MS = 6e4;
+  var MAX_BUNDLES = 5;
+  var MAX_LIMITS_NOTED = 5;
+  var recorder;
+  var whyNoRecorder;
+  var waiting = [];
+  var stored = [];
+  var lastUncaused = 0;
+  var limitsNoted = /* @__PURE__ */ new Set();
+  function storeOnFailure() {
+    onRecord(consider);
+    listen("beforeunload", store);
+    listen("pagehide", store);
+  }
+  function keepRecording(started) {
+    recorder = started;
+    onAction(() => later(() => started.resume(), AFTER_FAILURE_MS));
+  }
+  function noteLimit(reason, whole) {
+    if (whole) whyNoRecorder = reason;
+    if (limitsNoted.has(reason) || limitsNoted.size >= MAX_LIMITS_NOTED) return;
+    limitsNoted.add(reason);
+    record(lastAction() ?? background, fields(whole ? { not_recorded: reason } : { lacks: reason }));
+  }
+  function consider(event) {
+    if (event.status !== "error" || waiting.some(({ cid }) => cid === event.cid)) return;
+    const now2 = Date.now();
+    stored = stored.filter(({ time }) => now2 - time < LIMIT_MS);
+    if (event.kind !== "ui.action") {
+      const isRepeat = event.parent ? stored.filter(({ cids }) => cids.includes(event.cid)).length > 1 : now2 - lastUncaused < REPEAT_MS;
+      if (isRepeat || stored.length >= MAX_RECORDINGS || waiting.length >= MAX_BUNDLES) return;
+      if (!event.parent) lastUncaused = now2;
+    }
+    if (waiting.push({ ...event, ts: now2 / 1e3 }) === 1) storeLater(now2);
+  }
+  function storeLater(since) {
+    later(() => {
+      if (recorder || whyNoRecorder || Date.now() - since > LONGEST_WAIT_FOR_RECORDER_MS) store();
+      else storeLater(since);
+    }, AFTER_FAILURE_MS);
+  }
+  function store() {
+    const failures = waiting;
+    const ts = failures[0]?.ts;
+    if (ts === void 0) return;
+    waiting = [];
+    stored.push({ cids: failures.map(({ cid }) => cid), time: Date.now() });
+    const giveUp = (reason) => {
+      for (const { cid, parent } of failures) record({ cid, id: parent }, fields({ not_recorded: reason }));
+    };
+    const taken = recorder?.take(Math.round(ts * 1e3)) ?? { reason: whyNoRecorder ?? "the page had not yet loaded" };
+    if ("reason" in taken) return giveUp(taken.reason);
+    const events = failures.map(({ cid, parent, ts: own }) => {
+      const shift = Math.round((own - ts) * 1e3);
+      const data = { from_ms: taken.fromMs - shift, until_ms: taken.untilMs - shift, lacks: taken.lacks };
+      return { cid, parent, id: newSpanId(), ts: own, ...fields(data) };
+    });
+    const send2 = async ([delay, ...delays]) => {
+      const status = await post(events, { recording: taken.json });
+      if (status >= 500 && delay) later(() => send2(delays), delay);
+      else if (status !== 200) giveUp("the server did not take the recording");
+    };
+    void send2(RETRY_DELAYS_MS);
+  }
+  function fields(data) {
+    const url = maskAddress(location.href, LIMITS.text);
+    return { kind: "ui.recording", name: "page recording", data: { url, ...data } };
+  }
+
+  // recorder/browser/pageScript.ts
+  var NOT_LOADED = "the browser did not load crumbs-page.js; the page's Content Security Policy may forbid it";
+  function loadPageScript() {
+    if (settings.replay) storeOnFailure();
+    else if (settings.reportLabel === void 0) return;
+    if (document.readyState === "loading") listen("DOMContentLoaded", load2);
+    else load2();
+  }
+  function load2() {
+    const loading = import(new URL("crumbs-page.js", settings.scriptUrl).href);
+    loading.then(
+      (script) => later(() => start(script), 0),
+      () => attempt(() => settings.replay && noteLimit(NOT_LOADED, true))
+    );
+  }
+  function start(script) {
+    const host = { unmask: settings.unmask, mask, later, selector };
+    const label = settings.reportLabel;
+    if (label !== void 0) attempt(() => script.showReportButton(label || "Report a bug", report));
+    if (!settings.replay) return;
+    attempt(() => describeChanges(script, host));
+    keepRecording(script.startRecorder(host, noteLimit));
+  }
+
   // recorder/browser/xhr.ts
   var ENDINGS = { error: "network error", timeout: "timed out", abort: "aborted", load: void 0 };
   var states = /* @__PURE__ */ new WeakMap();
   var nativeSetRequestHeader = XMLHttpRequest.prototype.setRequestHeader;
   function recordXhr() {
     before("open", (xhr, method, url) => {
-      if (!states.has(xhr)) watch(xhr);
-      finish(xhr, isDone(xhr) ? "error" : "abort");
+      if (!states.has(xhr)) watch2(xhr);
+      finish2(xhr, isDone(xhr) ? "error" : "abort");
       states.set(xhr, { method: String(method).toUpperCase(), url: String(url) });
     });
     before("setRequestHeader", (xhr, name, value) => {
@@ -554,7 +745,7 @@ at ${filename}:${lineno}:${colno}`;
       state.request = beginRequest(state.method, state.url, state.ownHeader);
       if (state.request?.header) nativeSetRequestHeader.call(xhr, "traceparent", state.request.header);
       queueMicrotask(() => {
-        if (isDone(xhr)) finish(xhr, "error");
+        if (isDone(xhr)) finish2(xhr, "error");
       });
     });
   }
@@ -564,16 +755,16 @@ at ${filename}:${lineno}:${colno}`;
       return proceed(args);
     });
   }
-  function watch(xhr) {
-    xhr.addEventListener("readystatechange", () => isDone(xhr) && xhr.status !== 0 && finish(xhr, "load"), true);
+  function watch2(xhr) {
+    xhr.addEventListener("readystatechange", () => isDone(xhr) && xhr.status !== 0 && finish2(xhr, "load"), true);
     for (const ending of Object.keys(ENDINGS)) {
-      xhr.addEventListener(ending, () => isDone(xhr) && finish(xhr, ending), true);
+      xhr.addEventListener(ending, () => isDone(xhr) && finish2(xhr, ending), true);
     }
   }
   function isDone(xhr) {
     return xhr.readyState === xhr.DONE;
   }
-  function finish(xhr, ending) {
+  function finish2(xhr, ending) {
     states.get(xhr)?.request?.finish({
       statusCode: xhr.status,
       answeredBy: xhr.responseURL,
@@ -592,11 +783,13 @@ at ${filename}:${lineno}:${colno}`;
     recordFetch();
     recordXhr();
     recordErrors();
+    attempt(loadPageScript);
     listen("beforeunload", sendBeforeLeaving);
     listen("pagehide", () => {
       abandonRequests();
       sendBeforeLeaving();
     });
-    if (!window.crumbs || window.crumbs instanceof Element) window.crumbs = { flag: safely(flag) };
+    if (!window.crumbs || window.crumbs instanceof Element)
+      window.crumbs = { flag: safely(flag), report: safely(report) };
   }
 })();

@@ -23,12 +23,24 @@ class _Checked(BaseModel):
 
 
 class _Action(_Checked):
-    action: Literal["click", "submit", "navigate", "flag"]
+    action: Literal["click", "submit", "enter", "navigate", "flag", "report"]
     target: Word | None = None
     text: Text | None = None
     url: Text | None = None
     filled: list[Word] | None = Field(None, max_length=50)
     empty: list[Word] | None = Field(None, max_length=50)
+
+
+class _Change(_Checked):
+    text: Text
+
+
+class _Recording(_Checked):
+    url: Text | None = None
+    from_ms: int | None = Field(None, ge=-86_400_000, le=86_400_000)
+    until_ms: int | None = Field(None, ge=-86_400_000, le=86_400_000)
+    not_recorded: Word | None = None
+    lacks: Text | None = None
 
 
 class _Request(_Checked):
@@ -57,6 +69,8 @@ class _Gap(_Checked):
 
 _DATA: dict[str, type[_Checked]] = {
     "ui.action": _Action,
+    "ui.change": _Change,
+    "ui.recording": _Recording,
     "http.client": _Request,
     "exception": _Exception,
     "log": _Log,
@@ -81,9 +95,9 @@ class _Event(_Checked):
     cid: TraceId
     id: SpanId
     parent: SpanId | None = None
-    links: Annotated[list[Any], Field(max_length=4), AfterValidator(_valid_links)] | None = None
+    links: Annotated[list[Any], Field(max_length=10), AfterValidator(_valid_links)] | None = None
     ts: Seconds
-    kind: Literal["ui.action", "http.client", "exception", "log", "gap"]
+    kind: Literal["ui.action", "ui.change", "ui.recording", "http.client", "exception", "log", "gap"]
     name: Word
     data: dict[str, Any]
     phase: Literal["start"] | None = None
@@ -145,4 +159,4 @@ def _frames(stack: str, origin: str) -> list[dict[str, Any]]:
         path = url.removeprefix(f"{origin}/") if origin else url
         # An inline script's URL is that of its page, which is no file.
         frame["file"] = path if path == url or "." in path.rpartition("/")[2] else f"(page) /{path}"
-    return [frame for frame in frames if not frame["file"].endswith("/crumbs.js")]
+    return [frame for frame in frames if not frame["file"].endswith(("/crumbs.js", "/crumbs-page.js"))]

@@ -10,6 +10,7 @@ from crumbs_core.model.excerpts import SUSPECTS_KEY
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_ingest.pipeline.known_values import KnownValues
+from crumbs_ingest.pipeline.page_recordings import Redactable
 from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
@@ -83,7 +84,8 @@ class Masker:
             for at, d in enumerate(drafts)
             if (one := d.get("attachment")) and not is_trace(one)
         }
-        contents = {at: one["content"] for at, one in attachments.items() if not isinstance(one, str)}
+        parts = {at: Redactable(one) for at, one in attachments.items() if not isinstance(one, str)}
+        contents = {at: part.value for at, part in parts.items()}
         given = [traces.other_data(), [[label] for label in labels], contents]
         masked = self.redactor.redact(given, known=known)
         if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
@@ -91,7 +93,9 @@ class Masker:
         shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
         events = [self._fields(draft, data, shown, known) for draft, data in zip(drafts, masked[0], strict=True)]
         for at, checked in attachments.items():
-            events[at]["attachment"] = checked if isinstance(checked, str) else {**checked, "content": masked[2][at]}
+            events[at]["attachment"] = (
+                checked if isinstance(checked, str) else {**checked, "content": parts[at].content(masked[2][at])}
+            )
         for at, code in traces.function_names.items():
             events[at]["data"]["code"] = code
         for at, trace in traces.redacted().items():

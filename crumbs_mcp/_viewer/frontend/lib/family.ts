@@ -1,7 +1,7 @@
 // Kinds of events are coloured by family. base.css has the colour of each `data-family`.
 
 const KINDS = {
-  ui: ["ui.action"],
+  ui: ["ui.action", "ui.change", "ui.recording"],
   http: ["http.server", "http.client"],
   db: ["db.query"],
   change: ["db.row", "file.edit", "deploy"],

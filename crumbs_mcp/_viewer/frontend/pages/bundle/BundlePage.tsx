@@ -20,6 +20,7 @@ import { useCalls } from "./calls/useCalls";
 import { Findings, hasFindings } from "./Findings";
 import { Heading } from "./Heading";
 import { Inspector } from "./inspector/Inspector";
+import { PageReplay } from "./page-replay/PageReplay";
 import { Player } from "./player/Player";
 import { usePlayback } from "./player/usePlayback";
 import { eventNamed, type Selection, selectionFrom, selectionParams, showSelection, VIEWS } from "./selection";
@@ -157,13 +158,15 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
           />
         ) : (
           <>
-            <Inspector
-              bundle={bundle}
-              event={event}
-              steps={steps}
-              panel={panel}
-              onSelect={(panel) => change({ panel })}
-            />
+            <PageReplay bundle={bundle} event={event} onSelect={playback.jumpTo}>
+              <Inspector
+                bundle={bundle}
+                event={event}
+                steps={steps}
+                panel={panel}
+                onSelect={(panel) => change({ panel })}
+              />
+            </PageReplay>
             <Player playback={playback} runLength={bundle.duration} link={link} />
           </>
         )}

@@ -1,0 +1,1 @@
+"""What a person saw in the page, and what they reported."""
