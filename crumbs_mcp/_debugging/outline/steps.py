@@ -46,7 +46,8 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
         case Log():
             return is_logged_step(event) and not event.exception and not is_access_log(event)
         case UiAction():
-            return len(bundle.of(UiAction)) == 1  # several have a section of their own
+            # Several have a section of their own, and a report is a finding.
+            return len(bundle.of(UiAction)) == 1 and event.action != "report"
         case Span():
             return (event.failed or not event.is_scaffolding) and (has_values(event) or not is_operation(event))
         case HttpClient():

@@ -38,7 +38,7 @@ def detect(case: Case) -> Iterator[Finding]:
                 for cid, event_id in reversed(report.links)
                 if cid in bundles and (action := bundles[cid].by_id.get(event_id))
             ]
-            yield Finding(Rule.REPORTED_BUG, BugReport(report, earlier), [report])
+            yield Finding(Rule.REPORTED_BUG, BugReport(report, earlier), [report], explains=[report])
 
 
 def _consequences(bundle: Bundle, action: Event) -> list[Event]:

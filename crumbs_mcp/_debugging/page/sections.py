@@ -29,7 +29,7 @@ def _recording(page: Page) -> Iterator[SectionLine]:
     recordings = page.case.bundle.of(UiRecording)
     if any(attachment_ref(recording.record) for recording in recordings):
         command = f"crumbs open {page.case.source.short(page.case.bundle.id)}"
-        yield SectionLine(Priority.PAGE_RECORDING, f"A person can watch the page with `{command}`.")
+        yield SectionLine(Priority.PAGE_RECORDING, f"A person can watch the page with `{command}`.", recordings)
     elif missing := [recording for recording in recordings if recording.not_recorded]:
         text = f"The page has no replay: {quote(missing[-1].not_recorded, 200)}"
         yield SectionLine.citing(Priority.PAGE_RECORDING, text, missing[-1:])

@@ -25,27 +25,31 @@ const enum Rank {
 
 export const watchPage: PageScript["watchPage"] = (host) => {
   const before = new Outline();
-  const describe = () => {
-    const changes = new Changes(host);
+  return () => {
     const after = new Outline();
+    const changes = new Changes(host, before, after);
     changes.compare(before.root, after.root);
     const line = changes.line();
     if (before.isWhole && after.isWhole) return line;
     return `${line || "nothing changed"} (in the first ${MAX_ELEMENTS.toLocaleString("en")} elements)`;
   };
-  return describe;
 };
 
 export const describeAlerts: PageScript["describeAlerts"] = (host) => {
-  const changes = new Changes(host);
-  changes.addAlerts(new Outline().root);
+  const outline = new Outline();
+  const changes = new Changes(host, outline, outline);
+  changes.addAlerts(outline.root);
   return changes.line();
 };
 
 class Changes {
   private readonly found: { rank: Rank; words: () => string }[] = [];
 
-  constructor(private readonly host: Host) {}
+  constructor(
+    private readonly host: Host,
+    private readonly before: Outline,
+    private readonly after: Outline,
+  ) {}
 
   line(): string {
     const first = this.found.sort((a, b) => a.rank - b.rank).slice(0, MAX_CHANGES * MAX_CHANGES);
@@ -80,8 +84,10 @@ class Changes {
       ) {
         this.add(Rank.list, after, (name) => `the order in ${name} changed`);
       }
-      for (const one of gone) this.add(Rank.presence, one, (name) => `${name} disappeared${this.listIn(one)}`);
-      for (const one of added) this.addAppeared(one);
+      const isNotable = (one: Shown) => !this.followsPointer(one);
+      for (const one of gone.filter(isNotable))
+        this.add(Rank.presence, one, (name) => `${name} disappeared${this.listIn(one)}`);
+      for (const one of added.filter(isNotable)) this.addAppeared(one);
       for (const [one, other] of pairs) this.compare(one, other);
     }
   }
@@ -121,7 +127,8 @@ class Changes {
     const parts = Object.entries({ got: onlyIn(has, had), lost: onlyIn(had, has) })
       .filter(([, names]) => names.length > 0)
       .map(([verb, names]) => `${verb} the class ${this.host.mask(names.slice(0, 3).join(" "), LONGEST_NAME)}`);
-    if (parts.length > 0) this.add(Rank.class, after, (name) => `${name} ${parts.join(" and ")}`);
+    const words = () => `${this.name(after.element, onlyIn(has, had))} ${parts.join(" and ")}`;
+    if (parts.length > 0) this.add(Rank.class, after, words);
   }
 
   private add(rank: Rank, { element }: Shown, words: (name: string) => string): void {
@@ -129,23 +136,42 @@ class Changes {
   }
 
   /** An element with no name of its own is placed by the nearest that has one. */
-  private name(element: Element): string {
-    const own = this.host.selector(element);
+  private name(element: Element, withoutClasses: string[] = []): string {
+    const own = onlyIn(this.host.selector(element).split("."), withoutClasses).join(".");
     const named = own === element.localName && element.parentElement?.closest("[id], [class]:not([class=''])");
     return this.host.mask(named ? `${this.host.selector(named)} ${own}` : own, LONGEST_NAME);
   }
 
   private quote(shown: Shown, lead: string): string {
-    const texts = descendants(shown).map(
-      ({ text, element }) => text && (isUnmasked(this.host, element) ? text : "***"),
-    );
-    const text = texts.join(" ").replace(/\s+/g, " ").trim();
+    const text = this.shownText(shown).replace(/\s+/g, " ").trim();
     if (!/[^* ]/.test(text)) return "";
     // A value that is cut in two could escape redaction, so the text ends before a word, and before a number's groups.
     const whole = this.host.mask(text, 100 * LONGEST_QUOTE);
     const cut =
       whole.length > LONGEST_QUOTE ? `${whole.slice(0, LONGEST_QUOTE).replace(/[\d\s()+-]*\S*$/, "")}…` : whole;
     return `${lead}"${cut}"`;
+  }
+
+  private shownText({ element, children }: Shown): string {
+    const isQuoted = isUnmasked(this.host, element);
+    const parts = Array.from(element.childNodes, (node) => {
+      const child = children.find((one) => one.element === node);
+      if (child)
+        return getComputedStyle(child.element).display === "inline"
+          ? this.shownText(child)
+          : ` ${this.shownText(child)} `;
+      const text = node.nodeType === Node.TEXT_NODE ? (node.nodeValue ?? "") : " ";
+      return isQuoted || !text.trim() ? text : " *** ";
+    });
+    return parts.join("");
+  }
+
+  /** Whether a child was shown or hidden only because the pointer came to its parent or left it. */
+  private followsPointer({ element }: Shown): boolean {
+    const { before, after } = this;
+    const parent = element.parentElement;
+    if (!parent || before.hovered.has(parent) === after.hovered.has(parent)) return false;
+    return [element, parent].every((one) => before.looks.has(one) && before.looks.get(one) === after.looks.get(one));
   }
 
   private listIn(shown: Shown): string {

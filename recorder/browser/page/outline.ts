@@ -33,6 +33,9 @@ export interface Shown {
 
 export class Outline {
   readonly root: Shown;
+  /** Of each element that was met, shown or not, the attributes by which a script would show or hide it. */
+  readonly looks = new Map<Element, string>();
+  readonly hovered = new Set(Array.from(document.querySelectorAll(":hover")));
   private elements = 0;
 
   constructor() {
@@ -53,7 +56,7 @@ export class Outline {
     for (const parent of [element.shadowRoot, element]) {
       for (let node = parent?.firstChild; node && !shown.isCut; node = node.nextSibling) {
         if (node.nodeType === Node.TEXT_NODE) shown.text += node.nodeValue ?? "";
-        else if (!isVisible(node)) continue;
+        else if (!this.isShown(node)) continue;
         else if (this.isWhole && depth < MAX_DEPTH) shown.children.push(this.copy(node, depth + 1));
         else shown.isCut = true;
       }
@@ -61,10 +64,15 @@ export class Outline {
     shown.text = shown.text.trim();
     return shown;
   }
+
+  private isShown(node: Node): node is Element {
+    if (!(node instanceof Element) || matches(node, SKIPPED)) return false;
+    this.looks.set(node, ["class", "style", "hidden"].map((name) => String(node.getAttribute(name))).join());
+    return isVisible(node);
+  }
 }
 
-function isVisible(node: Node): node is Element {
-  if (!(node instanceof Element) || matches(node, SKIPPED)) return false;
+function isVisible(node: Element): boolean {
   if (node.localName === "option" || attempt(() => node.checkVisibility({ visibilityProperty: true })) !== false) {
     return true;
   }
@@ -77,6 +85,9 @@ function stateOf(element: Element): Pick<Shown, "states" | "value"> {
     return (element.getAttribute(name) === "true" && ARIA_STATES[name]) || [];
   });
   const field = /^(?:input|textarea|select)$/.test(element.localName) ? (element as HTMLInputElement) : undefined;
-  if (field?.checked) states.push("checked");
+  // A box has its new state already while its click is dispatched.
+  // eslint-disable-next-line @typescript-eslint/no-deprecated -- this runs within a listener that is far away
+  const isClicked = field && window.event?.type === "click" && window.event.composedPath()[0] === field;
+  if (field && /^(?:checkbox|radio)$/.test(field.type) && field.checked !== isClicked) states.push("checked");
   return { states, value: field?.value };
 }
