@@ -79,7 +79,10 @@ function store(): void {
     for (const { cid, parent } of failures) record({ cid, id: parent }, fields({ not_recorded: reason }));
   };
   const taken = recorder?.take(Math.round(ts * 1000)) ?? { reason: whyNoRecorder ?? "the page had not yet loaded" };
-  if ("reason" in taken) return giveUp(taken.reason);
+  if ("reason" in taken) {
+    giveUp(taken.reason);
+    return;
+  }
   const events = failures.map(({ cid, parent, ts: own }) => {
     // In the bundle of a later failure, the event must not come before the action.
     const shift = Math.round((own - ts) * 1000);

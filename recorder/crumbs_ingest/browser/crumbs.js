@@ -683,7 +683,10 @@ at ${filename}:${lineno}:${colno}`;
       for (const { cid, parent } of failures) record({ cid, id: parent }, fields({ not_recorded: reason }));
     };
     const taken = recorder?.take(Math.round(ts * 1e3)) ?? { reason: whyNoRecorder ?? "the page had not yet loaded" };
-    if ("reason" in taken) return giveUp(taken.reason);
+    if ("reason" in taken) {
+      giveUp(taken.reason);
+      return;
+    }
     const events = failures.map(({ cid, parent, ts: own }) => {
       const shift = Math.round((own - ts) * 1e3);
       const data = { from_ms: taken.fromMs - shift, until_ms: taken.untilMs - shift, lacks: taken.lacks };

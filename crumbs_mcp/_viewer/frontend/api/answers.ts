@@ -13,6 +13,9 @@ export interface Answers {
   drift: DriftReport;
   bundle: BundleAnswer;
   replay: ReplayAnswer;
+  recordings: PageRecording[];
+  page: string;
+  screenshots: string;
   event: EventDetail;
   lineage: EventLineage;
   state: EventState;
@@ -217,6 +220,14 @@ export interface PlanEntry {
   text: string;
   status: string;
   done: (string | Recorded | Cited)[];
+}
+export interface PageRecording {
+  seq: number;
+  question: ("page" | "screenshots") | null;
+  start: number;
+  end: number;
+  url: string;
+  remark: string;
 }
 export interface EventDetail {
   kind: string;

@@ -8,8 +8,6 @@ import { Replayer } from "@rrweb/replay";
 import type { Size } from "../screen";
 import { decode, isClick } from "./decode";
 
-type Events = ConstructorParameters<typeof Replayer>[0];
-
 const SILENT = { log: () => undefined, warn: () => undefined };
 const STYLES = [
   "[data-crumbs-blocked], canvas, video, iframe:not([src]) { background: #8882 }",
@@ -18,7 +16,7 @@ const STYLES = [
 
 globalThis.openPageRecording = (json, root, onResize) => {
   const events = decode(json);
-  const replayer = new Replayer(events as unknown as Events, {
+  const replayer = new Replayer(events, {
     root,
     logger: SILENT,
     mouseTail: false,
