@@ -54,7 +54,8 @@ def compare_replies(before: Http, after: Http) -> ReplyChanges:
         comparer.compare(header, *(reply.response_headers.get(header, ABSENT) for reply in (before, after)))
     # Some sources, such as OpenTelemetry, record neither headers nor bodies.
     if all(reply.response_headers or reply.has(Http.response_body) for reply in (before, after)):
-        comparer.compare("body", *("" if one.response_body is None else one.response_body for one in (before, after)))
+        old, new = ("" if reply.response_body is None else reply.response_body for reply in (before, after))
+        comparer.compare("body", old, new)
     else:
         comparer.found.in_part = True
     return comparer.found
@@ -127,7 +128,7 @@ class _Comparer:
     def _first_change(self, place: str, old: str, new: str) -> tuple[str, str] | None:
         """Return both texts from a little before the first word that really differs."""
         words = [[token[0] for token in islice(_TOKEN.finditer(text), 20 * _MAX_TOKENS)] for text in (old, new)]
-        matcher = SequenceMatcher(None, *words, autojunk=len(words[0]) > _MAX_TOKENS)
+        matcher = SequenceMatcher(None, words[0], words[1], autojunk=len(words[0]) > _MAX_TOKENS)
         for relation, start, end, new_start, new_end in matcher.get_opcodes():
             if relation != "equal" and not self._are_alike(place, words[0][start:end], words[1][new_start:new_end]):
                 back = min(_CONTEXT_TOKENS, start, new_start)

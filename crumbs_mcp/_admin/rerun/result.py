@@ -1,0 +1,66 @@
+"""What `crumbs rerun` answers, and the note by which the rerun's bundle keeps it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crumbs_core.model.draft import Draft
+from crumbs_core.model.repeats import input_digest
+from crumbs_core.storage.interface import Store
+from crumbs_core.storage.opening import open_folder
+from crumbs_ingest.pipeline.pipeline import Pipeline
+from crumbs_mcp._admin.rerun.verdict import Verdict
+from crumbs_mcp._render.quoting import name
+from crumbs_mcp._runs.run import Run
+from crumbs_recorder._shared.ids import new_event_id
+from crumbs_recorder._shared.location import project_root, store_path
+
+
+@dataclass(frozen=True)
+class Rerun:
+    text: str
+    id: str
+    """The bundle that was run again."""
+    rerun: str
+    """The rerun's own bundle."""
+    verdict: str
+    """`fixed`, `same` or `different`."""
+    passed: bool
+    before: str
+    after: str
+    differences: list[str]
+    exit_status: int
+
+
+def store_for_reruns(store: Store) -> Store:
+    """An export cannot be added to, so its reruns go to the store in which the project records."""
+    if not store.read_only:
+        return store
+    return open_folder(project_root() / ".crumbs" if store_path() == store.path else None)
+
+
+def conclude(pipeline: Pipeline, old: Run, new: Run, verdict: Verdict, hints: Sequence[str], *, own: bool) -> Rerun:
+    """Note the verdict in the rerun's bundle, and word it. `own` says that the original is in the same store."""
+    old_id, new_id = old.bundle.id[:8] if len(old.bundle.id) == 32 else old.bundle.id, new.bundle.id[:8]
+    data = {"text": f"{verdict.word}: {verdict.reason}", "rerun_of": old.bundle.id}
+    if verdict.passed:
+        data["passed_input"] = input_digest(old.operation)
+    note = Draft(cid=new.bundle.id, id=new_event_id(), kind="note", name="rerun", data=data, ts=time.time())
+    pipeline.write([note])
+    lines = [f"{verdict.word.upper()}  {name(old.operation.name, 200)}: {verdict.reason}."]
+    lines += [f"  before: {verdict.before} [{old_id}]", f"  now:    {verdict.after} [{new_id}]"]
+    lines += [*(f"  {line}" for line in verdict.differences), *hints]
+    if verdict.word == "different" and new.operation.kind == old.operation.kind:
+        step = f"compare {old_id} {new_id}" if own and not new.failed else f"summary {new_id}"
+        lines.append(f"Next: crumbs {step}")
+    return Rerun(
+        text="\n".join(lines),
+        id=old.bundle.id,
+        rerun=new.bundle.id,
+        verdict=verdict.word,
+        passed=verdict.passed,
+        before=verdict.before,
+        after=verdict.after,
+        differences=verdict.differences,
+        exit_status=verdict.exit_status,
+    )

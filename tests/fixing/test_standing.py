@@ -1,0 +1,91 @@
+import re
+
+import pytest
+
+from crumbs_mcp import Library
+from tests.support.processes import crumbs
+from tests.support.stores import T0, event, write
+
+OLD, NEW = "a1b2c3d" + "e" * 33, "f4e5d6c" + "b" * 33
+
+
+@pytest.fixture
+def serve(store):
+    """Records requests a minute apart, in bundles named r1, r2 and so on."""
+    made = []
+
+    def serve(status, commit=OLD, url="/cart?a=1&b=2", person=None, headers=None, **data):
+        made.append(f"r{len(made) + 1}")
+        data |= {"method": "GET", "url": url, "status_code": status, "commit": commit, "request_headers": headers or {}}
+        events = [event("http.server", "GET /cart", data, status="error" if status >= 500 else "ok")]
+        if person:
+            row = {"rows": [{"email": f"{person}@example.org"}], "row_count": 1}
+            events.append(event("db.query", "SELECT users", row, parent="s1"))
+        write(store, made[-1], *events, at=T0 + 60 * len(made))
+        return made[-1]
+
+    return serve
+
+
+def test_it_counts_failures_and_people_since_the_first_commit(serve, library):
+    for person, commit in (("ann", OLD), ("bob", NEW), ("ann", NEW)):
+        serve(500, commit, person=person)
+    serve(500, NEW, person="eve", headers={"crumbs-rerun": "r3"})
+    assert "\nFailed 3 times since commit a1b2c3d for 2 people. No pass since.\n" in library.summary("r3").text
+    assert "\nA rerun of r3." in library.summary("r4").text
+    rows = library.list().text
+    assert re.search("r3 FAILED x3 .*since commit a1b2c3d for 2 people, not passed since", rows)
+    assert re.search("r4 FAILED .*rerun of r3", rows)
+
+
+def test_only_a_later_pass_of_the_same_input_counts(serve, library):
+    serve(200)
+    failure = serve(500, person="ann")
+    serve(200, NEW, "/cart?a=2&b=2")
+    serve(404, NEW)
+    serve(302, NEW, response_headers={"location": "/login"})
+    serve(200, NEW, person="bob")
+    assert library.summary(failure).passed_since == []
+    passed = serve(200, NEW, "/cart?b=2&a=1", person="ann")
+    for _ in range(70):
+        serve(200, NEW, "/cart")
+    summary = library.summary(failure)
+    assert (summary.passed_since, summary.standing.state) == ([passed], "fixed")
+    assert library.compare(failure).other == passed
+    [row] = library.list(status="failed")
+    assert (row.passed_since, row.standing) == ([passed], summary.standing)
+    assert library.summary(passed).passed_since == []
+
+
+def test_the_state_follows_what_happens_next(serve, store, library):
+    failure = serve(500)
+    write(store, "deployed", event("deploy", "deploy", {"commit": NEW}), at=T0 + 90)
+    assert "The code has changed, but it has not passed since." in library.summary(failure).text
+    states = []
+    for status, commit in ((200, OLD), (200, NEW), (500, NEW)):
+        serve(status, commit)
+        states.append(library.summary(failure).standing.state)
+    assert states == ["flaky", "passed", "back"]
+
+
+def test_a_rerun_is_no_peer(serve, library):
+    serve(200, url="/cart", response_body={"total": 1})
+    serve(200, url="/cart", headers={"crumbs-rerun": "r1"})
+    assert library.compare(serve(500)).other == "r1"
+
+
+def test_a_wrong_reply_is_compared_with_the_one_on_changed_code(serve, library):
+    serve(200, response_body={"total": 120})
+    wrong = serve(200, response_body={"total": 120})
+    right = serve(200, dirty="0123456789ab", response_body={"total": 102})
+    comparison = library.compare(wrong)
+    assert comparison.other == right and "«body.total: 120 vs 102»" in comparison.text.split("\n")[2]
+
+
+def test_an_export_keeps_the_standing_without_the_other_failures(serve, library):
+    for person in ("ann", "bob", "eve"):
+        failure = serve(500, person=person)
+    serve(200, NEW, person="eve")
+    crumbs("export", failure, "-o", "bug.zip")
+    assert "3 people" in library.summary(failure).text
+    assert Library("bug.zip").summary().text == library.summary(failure).text
