@@ -63,6 +63,8 @@ def _answers(source: Source, bundle: Bundle, answer: BundleAnswer, held: list[Bu
     answers["others"] = [card(other.id, other.overview) for other in others]
     for other in others:
         answers[f"compare {other.id}"] = compare(source, bundle.id, other.id)
+    peers = [other for other in others if _operation(other) == _operation(bundle) and other.overview.status == "ok"]
+    answers["compare"] = answers[f"compare {peers[0].id}"] if peers else None
     return answers
 
 

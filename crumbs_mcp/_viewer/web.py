@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from crumbs_core.errors import CrumbsError
@@ -19,6 +19,10 @@ from crumbs_mcp._viewer.page import PAGE_PLAYER, content_policy, encode, page_pl
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"
+_NOT_SERVED = (
+    "There is nothing at this address. This is `crumbs open`, which serves only the viewer, at /.\n"
+    "Shared links and recording need `crumbs serve`.\n"
+)
 
 
 @dataclass
@@ -30,7 +34,8 @@ class ErrorReply:
 
 def viewer_gate(store: Store, policy: Policy) -> Gate:
     """Return an application that serves only the viewer, and takes no events."""
-    return Gate(policy, [(Access.OPEN, page_routes()), (Access.READ, answer_routes(store))])
+    others = [Route("/{path:path}", lambda _: PlainTextResponse(_NOT_SERVED, 404, _PRIVATE), methods=["GET", "POST"])]
+    return Gate(policy, [(Access.OPEN, page_routes()), (Access.READ, answer_routes(store)), (Access.OPEN, others)])
 
 
 def page_routes() -> list[BaseRoute]:
@@ -55,7 +60,7 @@ def answer_routes(store: Store) -> list[BaseRoute]:
                 _require_this_machine(request)
             status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
         except CrumbsError as error:
-            status, body = 400, ErrorReply(parts(str(error)))
+            status, body = 400, ErrorReply(parts(str(error).replace("list_bundles (`crumbs list`)", "The library")))
         return Response(encode(body), status, headers, "application/json")
 
     return [Route("/viewer/{name}", answer)]

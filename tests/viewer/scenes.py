@@ -5,6 +5,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._viewer.standalone import standalone_page
 from tests.drift.runs import record, request
@@ -39,6 +41,23 @@ def saved(store, *ids):
 def selected(page):
     """The number of the event in the side panel."""
     return page.locator(".panel > .meta strong")
+
+
+def served(name, code=200):
+    """The draft of a request."""
+    method, route = name.split()
+    data = {"method": method, "route": route, "url": route, "status_code": code}
+    return event("http.server", name, data, status="ok" if code < 500 else "error", duration_ms=5)
+
+
+def copied_link(page):
+    """Press `c`. Firefox lets no test read the clipboard, so the link is pasted into the search box."""
+    page.keyboard.press("c")
+    expect(page.get_by_text("link copied")).to_be_visible()
+    box = page.get_by_label("Search all events")
+    box.press("ControlOrMeta+v")
+    expect(box).not_to_be_empty()
+    return box.input_value()
 
 
 def record_all(store, folder):

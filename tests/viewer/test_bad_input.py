@@ -78,11 +78,11 @@ def test_recorded_text_makes_no_citation_and_hides_nothing(page, address):
     assert page.locator(".row a, .recorded a").count() == 0
 
 
-def test_the_policy_refuses_markup_and_pictures(chromium, address):
-    with chromium.new_context() as context:
+def test_the_policy_refuses_markup_and_pictures(browser, address):
+    with browser.new_context() as context:
         page = context.new_page()
         page.goto(address)
-        with pytest.raises(Error, match="TrustedHTML"):
+        with pytest.raises(Error, match=r"TrustedHTML|blocked by CSP"):
             page.evaluate("document.body.innerHTML = '<b>x</b>'")
         violated = """new Promise((resolve) => {
             document.onsecuritypolicyviolation = (event) => resolve(event.effectiveDirective);

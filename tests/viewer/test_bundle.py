@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from crumbs_mcp import Library
 from tests.support.stores import event, write
+from tests.support.transcripts import Claude, imported
 from tests.viewer.scenes import CODING, opened, selected
 
 
@@ -110,9 +111,43 @@ def test_two_runs_stand_side_by_side(page, url):
     expect(page).to_have_url(re.compile("other=failed-1"))
 
 
-def test_a_bundle_of_100000_events_scrolls_with_few_rows(page, store):
-    lines = (event("log", "job", {"message": f"item {n}"}, parent="s1") for n in range(2, 100_000))
-    write(store, "large", event("span", "job", duration_ms=100_000), *lines, event("exception", "KeyError"))
+def test_compare_says_so_if_no_run_has_passed(page, url):
+    page.goto(url + "#bundle?id=address&view=compare")
+    expect(page.locator(".stage .empty")).to_contain_text("No passing run of the same operation was found")
+    page.get_by_label("The other run's id").press_sequentially("paid-0\n")
+    expect(page.locator(".pair.heading code")).to_have_text(["address", "paid-0"])
+
+
+def test_the_key_for_edits_selects_the_edit_and_shows_it(page, store, project, once):
+    def long_run():
+        run = Claude(1).prompt("Rename it")
+        run.tool("TodoWrite", {"todos": [{"content": "Rename the limit", "status": "in_progress"}]})
+        run.tool("Edit", {"file_path": "gone.py", "old_string": "a", "new_string": "b"}, "Not found", failed=True)
+        for number in range(45):
+            run.edit(f"file{number}.py", "OLD", "NEW").shell("pytest", "1 failed", code=1)
+        imported(store, run.save(project / "run.jsonl"))
+
+    once(long_run)
+    with opened(store, CODING) as url:
+        page.goto(url)
+        expect(page.locator(".plan li")).to_contain_text("Rename the limit in progress")
+        assert "«" not in page.locator(".plan").text_content()
+        for number in (0, 1):
+            page.keyboard.press("e")
+            expect(page.locator(".panel figcaption")).to_contain_text(f"file{number}.py")
+        page.keyboard.press("3")
+        for keys, number in [("e", 2), ("EEE", 44), ("E" * 10, 34), ("e" * 11, 0)]:
+            page.keyboard.type(keys)
+            expect(page.locator(".change[aria-current=true] figcaption")).to_contain_text(f"file{number}.py")
+            expect(page.locator(".change[aria-current=true] .added")).to_be_in_viewport()
+
+
+def test_a_bundle_of_100000_events_scrolls_with_few_rows(page, store, once):
+    def large():
+        lines = (event("log", "job", {"message": f"item {n}"}, parent="s1") for n in range(2, 100_000))
+        write(store, "large", event("span", "job", duration_ms=100_000), *lines, event("exception", "KeyError"))
+
+    once(large)
     with opened(store, "large:e2") as url:
         page.goto(url)
         events = page.get_by_role("listbox", name="Events")

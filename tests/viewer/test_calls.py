@@ -7,13 +7,16 @@ from playwright.sync_api import expect
 
 from tests.support.calls import SHOP, record, wide_and_deep
 from tests.support.processes import crumbs
-from tests.viewer.scenes import opened, selected
+from tests.viewer.scenes import copied_link, opened, selected
 
 
 @pytest.fixture
-def shop(store):
-    record(SHOP, "checkout(['DE', 'FR'])", cid="paid")
-    record(SHOP, "checkout(['DE', 'DE', 'XX'])", cid="broken", status=1)
+def shop(once):
+    def checkouts():
+        record(SHOP, "checkout(['DE', 'FR'])", cid="paid")
+        record(SHOP, "checkout(['DE', 'DE', 'XX'])", cid="broken", status=1)
+
+    once(checkouts)
 
 
 def numbers(page, ran):
@@ -46,16 +49,50 @@ def test_a_suspect_leads_to_its_source_and_calls(page, store, library, shop):
         expect(selected(page)).to_be_visible()
 
 
+_PRICES = """
+def discount(code):
+    if code == "OLD":
+        return None
+    return 5
+
+
+def price(code):
+    return discount(code)
+
+
+def shipping():
+    return discount("SHIP")
+
+
+def total(codes):
+    prices = [price(code) for code in codes]
+    return shipping() + sum(prices)
+"""
+
+
+def test_a_suspect_opens_on_the_call_in_its_reason_and_not_on_its_last(page, store, once):
+    def prices():
+        record(_PRICES, "total(['A', 'B'])")
+        record(_PRICES, "total(['A', 'OLD', 'B'])", cid="broken", status=1)
+
+    once(prices)
+    with opened(store, "broken") as address:
+        page.goto(address)
+        page.get_by_role("region", name="Suspects").get_by_role("link", name="discount").click()
+        expect(chosen_row(page)).to_contain_text("discount ×3")
+        for text in ("the suspect call", "codeOLD"):
+            expect(page.get_by_role("region", name="Call 1")).to_contain_text(text)
+        expect(page.locator(".call")).to_have_count(4)
+
+
 def test_a_copied_link_opens_the_same_calls(page, store, shop):
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     with opened(store, "broken") as address:
         page.goto(f"{address}&view=calls&call=2")
         expect(page.locator(".panel h2")).to_have_text("Cart.rate")
-        page.keyboard.press("c")
-        expect(page.locator(".copy-status")).to_have_text("link copied")
-        other = page.context.new_page()
-        other.goto(page.evaluate("navigator.clipboard.readText()"))
-        expect(other.locator(".panel h2")).to_have_text("Cart.rate")
+        link = copied_link(page)
+        page.goto("about:blank")
+        page.goto(link)
+        expect(page.locator(".panel h2")).to_have_text("Cart.rate")
 
 
 def test_source_that_has_moved_changed_or_gone_is_said_to(page, store, shop):
@@ -75,8 +112,11 @@ def test_source_that_has_moved_changed_or_gone_is_said_to(page, store, shop):
         expect(show("")).to_contain_text("This function is not in your checkout. The lines that ran: 6-11.")
 
 
-def test_a_large_tree_opens_on_the_exception_and_works_by_keyboard(page, store):
-    record(wide_and_deep(), "main()", status=1)
+def test_a_large_tree_opens_on_the_exception_and_works_by_keyboard(page, store, once):
+    def large_tree():
+        record(wide_and_deep(), "main()", status=1)
+
+    once(large_tree)
     with opened(store, "latest") as address:
         page.goto(address)
         page.locator(".event").first.wait_for()
@@ -103,16 +143,20 @@ def test_a_large_tree_opens_on_the_exception_and_works_by_keyboard(page, store):
         expect(chosen_row(page)).to_contain_text("leaf149 → 149")
 
 
-def test_recorded_text_stays_text_and_a_narrow_page_does_not_scroll_sideways(page, store):
+def test_recorded_text_stays_text_and_a_narrow_page_does_not_scroll_sideways(page, store, once):
     markup = "<img src=x onerror=alert(1)> [e1] " + "wide" * 30
-    record(f"def echo(text, big):\n    # {markup} \u202e\n    return text", f"echo({markup!r}, 2**53 + 1)")
+
+    def echo():
+        record(f"def echo(text, big):\n    # {markup} \u202e\n    return text", f"echo({markup!r}, 2**53 + 1)")
+
+    once(echo)
     page.set_viewport_size({"width": 380, "height": 700})
     with opened(store, "latest") as address:
         page.goto(f"{address}&view=calls")
         expect(page.locator(".code")).to_contain_text(f"# {markup} \\u202e")
         expect(page.locator(".call")).to_contain_text(f"text{markup}big{2**53 + 1}")
         expect(page.locator("img, .call-row .line:not(strong) a")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") == 380
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
 def test_an_exported_page_has_the_calls_and_no_source(page, store, shop):

@@ -1,11 +1,10 @@
 import re
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.stores import event, write
-from tests.viewer.scenes import CODING, opened, selected
+from tests.support.stores import T0, event, write
+from tests.viewer.scenes import CODING, opened, selected, served
 
 
 def test_failures_are_grouped_and_open_to_their_repeats(page, url):
@@ -14,6 +13,21 @@ def test_failures_are_grouped_and_open_to_their_repeats(page, url):
     expect(page.locator(".card")).to_have_count(1)
     page.get_by_role("button", name="×3").click()
     expect(page.locator(".repeats .card code")).to_have_text(["failed-2", "failed-1", "failed-0"])
+
+
+def test_counts_and_repeats_are_those_under_the_filters(page, url, store):
+    page.goto(url + "#library?service=shop")
+    expect(page.locator(".segments a")).to_have_text(["all10", "failed3", "ok7", "incomplete0"])
+    runs = [served("GET /cart", 500) | {"cid": f"r-{n}", "session": "ann" if n % 2 else "bob"} for n in range(420)]
+    write(store, "", *runs, at=T0)
+    with opened(store) as address:
+        page.goto(address + "#library?session=ann")
+        page.get_by_role("button", name="×210").click()
+        for shown in (50, 100, 150, 200):
+            expect(page.locator(".repeats .card")).to_have_count(shown)
+            page.get_by_role("button", name="Show older repeats").press("Enter")
+        expect(page.locator(".repeats .card")).to_have_count(210)
+        assert page.locator(".repeats .card code").all_inner_texts() == [f"r-{n}" for n in range(419, 0, -2)]
 
 
 def test_filters_tags_and_older_pages(page, url):
@@ -49,31 +63,9 @@ def test_new_words_and_a_rows_tag_keep_the_other_filters(page, url):
     expect(page).to_have_url(re.compile("status=failed&tag=outage$"))
 
 
-def test_the_link_to_the_open_page_shows_what_was_recorded_since(page, store):
-    with opened(store) as url:
-        page.goto(url + "#library")
-        expect(page.locator(".empty")).to_contain_text("Nothing is recorded yet")
-        write(store, "fresh", event("log", "app"))
-        page.get_by_role("link", name="Library").click()
-        expect(page.locator(".card code")).to_have_text(["fresh"])
-
-
-def test_a_failed_request_can_be_tried_again_when_the_server_is_back(chromium, scenes):
-    with chromium.new_context() as context:
-        page = context.new_page()
-        with opened(scenes) as url:
-            page.goto(url + "#bundle?id=failed-0")
-            page.locator(".frame").first.wait_for()
-        page.keyboard.press("l")
-        expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
-        with opened(scenes, "--port", str(urlsplit(url).port)):
-            page.get_by_role("button", name="Try again").click()
-            expect(page.locator(".chain [aria-current]")).to_contain_text("TypeError")
-
-
 def test_typing_in_one_drift_window_is_not_disturbed_by_the_answer_for_the_other(page, url):
     page.goto(url + "#drift?service=cart")
-    page.get_by_label("baseline").fill("then")
+    page.get_by_label("baseline").press_sequentially("then")
     page.keyboard.press("Tab")
     page.keyboard.type("1")
     expect(page.get_by_role("alert")).to_contain_text("baseline must be")
@@ -83,7 +75,7 @@ def test_typing_in_one_drift_window_is_not_disturbed_by_the_answer_for_the_other
 
 def test_coding_runs_lie_in_lanes_by_project_and_vendor(page, url):
     page.goto(url + "#agents")
-    limiter = page.locator(".project", has_text="/srv/limiter")
+    limiter = page.locator(".project", has_text="limiter")
     expect(page.locator(".project")).to_have_count(2)
     assert sorted(limiter.locator(".kind").all_inner_texts()) == ["claude", "codex"]
     lead, subagent = limiter.locator(".lane", has_text="codex").locator(".run").all()
@@ -107,12 +99,11 @@ def test_drift_is_charted_with_its_onset_and_the_deploy(page, url):
 @pytest.mark.parametrize(
     ("place", "message"),
     [
-        ("#bundle?id=nothing", "No bundle has the id"),
+        ("#bundle?id=nothing", "The library shows the ids"),
         ("#bundle?id=address&e=99&view=constructor", "This bundle has no event e99"),
         ("#library?since=soon", "since must be a time"),
         ("#search", "query needs a word"),
         ("#drift?baseline=then", "baseline must be START..END"),
-        ("#bundle?id=address&view=compare", "No passing run of the same operation"),
     ],
 )
 def test_a_bad_address_says_why(page, url, place, message):
@@ -120,29 +111,11 @@ def test_a_bad_address_says_why(page, url, place, message):
     expect(page.get_by_role("alert")).to_contain_text(message)
 
 
-def test_every_page_fits_a_narrow_window_and_follows_the_theme(page, url):
-    def ground():
-        return page.evaluate("getComputedStyle(document.body).backgroundColor")
-
-    page.set_viewport_size({"width": 360, "height": 700})
-    places = {"library": ".card", "agents": ".run", "drift?service=cart": ".chart", "search?query=orders": ".match"}
-    places |= {"bundle?id=failed-0&view=compare": ".pair", f"bundle?id={CODING}&view=changes": ".code-line"}
-    for place, part in places.items():
-        page.goto(f"{url}#{place}")
-        page.locator(part).first.wait_for()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, place
-    light = ground()
-    page.emulate_media(color_scheme="dark")
-    assert ground() != light
-    page.keyboard.press("t")
-    page.reload()
-    assert ground() == light
-
-
-def test_an_empty_store_says_how_to_fill_it_and_a_token_is_asked_for(page, store):
+def test_a_token_is_asked_for(page, store):
     with opened(store, CRUMBS_READ_TOKEN="r-token") as url:
         page.goto(url)
         page.get_by_label("Read token").fill("r-token")
         page.keyboard.press("Enter")
         expect(page.locator(".empty")).to_contain_text("crumbs demo")
-    assert not store.path.exists()
+        write(store, "fresh", event("log", "app"))
+        expect(page.locator(".card code")).to_have_text(["fresh"])

@@ -30,7 +30,10 @@ def test_open_uses_the_running_server_and_its_own_once_that_is_gone(project, sto
         served.process.kill()
     with opened(store) as url:
         assert "abcdef0123" in get(f"{url}viewer/list").text
-        assert get(f"{url}v1/traces").status_code == 404
+        for path in ("v1/traces", "s/token"):
+            reply = get(url + path)
+            assert (reply.status_code, reply.headers["content-type"]) == (404, "text/plain; charset=utf-8")
+            assert "need `crumbs serve`" in reply.text
 
 
 @pytest.mark.parametrize(("given", "message"), [("nothing", "No bundle has the id"), ("address:e9", "no event e9")])

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.viewer.scenes import CODING
+from tests.viewer.scenes import CODING, copied_link
 
 
 @pytest.fixture
@@ -55,16 +55,26 @@ def test_stepping_scrubbing_and_jumping(run):
 
 
 def test_a_copied_link_opens_the_same_moment(run):
-    run.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    run.keyboard.type("elc")
-    expect(run.locator(".aside")).to_have_text("link copied")
-    link = run.evaluate("navigator.clipboard.readText()")
+    run.keyboard.type("el")
+    link = copied_link(run)
     run.clock.resume()
     expect(run).to_have_url(link)
-    other = run.context.new_page()
-    other.goto(link)
-    expect(step(other)).to_have_text("edited")
-    expect(other.locator(".chain [aria-current]")).to_have_text(re.compile("edit .*limits.py"))
+    run.goto("about:blank")
+    run.goto(link)
+    expect(step(run)).to_have_text("edited")
+    expect(run.locator(".chain [aria-current]")).to_have_text(re.compile("edit .*limits.py"))
+
+
+def test_keys_go_on_working_after_a_menu_and_after_a_link_in_the_inspector(run):
+    run.get_by_label("Speed").press("ArrowDown")
+    expect(run.get_by_label("Speed")).to_have_value("2")
+    run.keyboard.type("fl")
+    expect(step(run)).to_have_text("failed")
+    run.locator(".chain a").first.press("Enter")
+    expect(step(run)).to_have_text("asked")
+    expect(run.locator(".panel")).to_be_focused()
+    run.keyboard.press("e")
+    expect(step(run)).to_have_text("edited")
 
 
 def test_a_step_has_one_time_in_the_list_the_player_and_the_inspector(run):

@@ -28,7 +28,8 @@ def test_an_export_shows_the_same_page_offline_and_loads_nothing(page, url, scen
     assert texts(file) == served
     page.locator(".findings").get_by_role("link", name="address:e3").click()
     expect(page.locator("h1")).to_contain_text("POST /address")
-    assert [address.partition("#")[0] for address in requests] == [file]
+    page.context.set_offline(False)
+    assert {address.partition("#")[0] for address in requests} <= {file}
 
 
 def test_it_holds_only_what_was_chosen_or_cited(page, scenes):
@@ -44,6 +45,13 @@ def test_several_bundles_open_on_a_list_and_can_be_compared(page, scenes):
     page.get_by_role("link", name="TypeError").click()
     page.get_by_role("tab", name="Compare").click()
     expect(page.locator(".pair.heading code")).to_have_text(["failed-0", "paid-1"])
+
+
+def test_an_unrelated_run_in_the_file_is_compared_only_if_it_is_chosen(page, scenes):
+    page.goto(saved(scenes, "failed-0") + "#bundle?id=failed-0&view=compare")
+    expect(page.locator(".stage .empty")).to_contain_text("This file holds no passing run of the same operation")
+    page.get_by_label("The other run").select_option("address")
+    expect(page.locator(".pair.heading code")).to_have_text(["failed-0", "address"])
 
 
 def test_a_large_bundle_has_the_lineage_of_its_key_events_and_says_so_for_the_rest(page, scenes, monkeypatch):

@@ -15,15 +15,20 @@ from crumbs_mcp._viewer.answers import (
     event,
     history,
     library,
+    live,
     page_replay,
     replay,
+    search,
 )
 
 ANSWERS: dict[str, Callable[..., object]] = {
+    "revision": live.revision,
+    "extent": live.extent,
     "facets": library.facets,
+    "counts": library.counts,
     "list": library.listing,
     "repeats": library.repeats,
-    "search": library.search,
+    "search": search.search,
     "coding_runs": coding_runs.coding_runs,
     "drift": drift.drift,
     "bundle": bundle.bundle,

@@ -1,9 +1,10 @@
 """A bundle's findings and summary, and a row for each of its events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.keys import operation_key
 from crumbs_core.model.kinds import Note
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
@@ -15,6 +16,7 @@ from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._runs.conversation import is_coding_run
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.cards import BundleCard, card
+from crumbs_mcp._viewer.answers.live import Extent, extent
 
 EventRow = tuple[int, int | None, float | None, float | None, str, str | None, str | None, tuple[str, ...]]
 """An event's seq, its parent's seq, its start within the bundle and its duration in ms, kind, status, service and text.
@@ -45,6 +47,7 @@ class WordedSuspect:
 @dataclass
 class BundleAnswer:
     card: BundleCard
+    extent: Extent
     coding: bool
     """Whether it is a coding agent's run."""
     notices: list[list[Part]]
@@ -61,10 +64,12 @@ class BundleAnswer:
 
 def bundle(source: Source, id: str) -> BundleAnswer:
     found = source.bundle(id)
+    operation = operation_key(found.head) if found.head and found.overview.status == "failed" else None
     summary = get_summary(source, found.id)
     starts = [(event, found.by_id[event.id]) for event in found.stored if event.open]
     return BundleAnswer(
         card=card(found.id, found.overview),
+        extent=replace(extent(source, found.id, operation), events=found.overview.events),
         coding=is_coding_run(found),
         notices=[parts(notice) for notice in notices(Case(source, found))],
         notes=[(note.seq, note.text) for note in found.of(Note) if note.text],

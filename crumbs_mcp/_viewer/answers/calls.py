@@ -9,12 +9,15 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.calls import TracedFunction
 from crumbs_mcp._debugging.calls import wording
 from crumbs_mcp._debugging.calls.absence import why_absent
-from crumbs_mcp._debugging.calls.function_calls import Branch, CallDetail, function_calls
+from crumbs_mcp._debugging.calls.function_calls import Branch, CallDetail, call_detail, function_calls
 from crumbs_mcp._debugging.calls.lines import statement_lines
 from crumbs_mcp._debugging.calls.source_code import FunctionSource, read_source
 from crumbs_mcp._debugging.calls.traced_run import TracedRun, functions_of, load_runs
 from crumbs_mcp._debugging.calls.tree import CallNode, fold
 from crumbs_mcp._debugging.calls.wording.tree_text import node_words, run_heading
+from crumbs_mcp._debugging.execution.facts import CallPlace, RankedFunction
+from crumbs_mcp._debugging.execution.ranking import ranking
+from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render.parts import Part, parts, split_at_quotes
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.event import exact
@@ -41,6 +44,8 @@ class RunTree:
     heading: list[Part]
     failed: bool
     rows: list[CallRow]
+    suspect_calls: list[tuple[int, CallDetail]]
+    """Each call that a suspect's reason is about, after the index of the row that it is folded into."""
 
 
 @dataclass
@@ -69,7 +74,7 @@ class FunctionAnswer:
 
 def tree(source: Source, id: str) -> CallTree:
     bundle = source.bundle(id)
-    return _tree(bundle, load_runs(source, bundle))
+    return _tree(source, bundle, load_runs(source, bundle))
 
 
 def function(source: Source, id: str, function: str) -> FunctionAnswer:
@@ -84,16 +89,28 @@ def recorded_answers(source: Source, bundle: Bundle) -> dict[str, object]:
     """Return the answers for an exported page. They hold nothing from the checkout."""
     runs = load_runs(source, bundle)
     functions = {f"function {one.id}": _function(runs, one) for one in functions_of(runs)[:_FUNCTIONS_IN_A_FILE]}
-    return {"calls": _tree(bundle, runs), **functions}
+    return {"calls": _tree(source, bundle, runs), **functions}
 
 
-def _tree(bundle: Bundle, runs: Sequence[TracedRun]) -> CallTree:
+def _tree(source: Source, bundle: Bundle, runs: Sequence[TracedRun]) -> CallTree:
     functions = {one.id: _place(one) for run in runs for one in run.trace.functions}
     if not functions:
         return CallTree([[wording.ABSENCE[why_absent(bundle, runs)]]], [], [])
-    trees = [RunTree(parts(run_heading(run)), run.operation.failed, list(map(_row, fold(run)))) for run in runs]
+    suspects = [] if bundle.received_in_part else ranking(Case(source, bundle)).suspects
+    trees = [_run_tree(run, suspects) for run in runs]
     notices = [parts(note) for note in wording.omissions(bundle, runs)]
     return CallTree(notices, list(functions.values()), [one for one in trees if one.rows])
+
+
+def _run_tree(run: TracedRun, suspects: Sequence[RankedFunction]) -> RunTree:
+    nodes, places = fold(run), {(suspect.function, suspect.call) for suspect in suspects}
+    suspect_calls = [
+        (index, _exact_call(call_detail(run, call)))
+        for index, node in enumerate(nodes)
+        for call in node.calls
+        if (node.function.function, CallPlace(run.operation.id, run.trace.calls[call].start)) in places
+    ]
+    return RunTree(parts(run_heading(run)), run.operation.failed, list(map(_row, nodes)), suspect_calls)
 
 
 def _place(function: TracedFunction) -> FunctionPlace:

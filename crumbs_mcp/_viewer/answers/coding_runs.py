@@ -1,10 +1,10 @@
 """The runs that were imported from the transcripts of coding agents."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crumbs_core.model.kinds import Span
-from crumbs_core.storage.interface import Filter
+from crumbs_core.storage.interface import Entry, Filter
 from crumbs_mcp._queries.arguments import text_argument, time_argument
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.cards import BundleCard, card
@@ -28,25 +28,34 @@ class CodingRuns:
     """The oldest comes first."""
     truncated: bool
     """Whether older runs were left out."""
+    agents: list[str]
+    """With `projects`, the values that the filters can take."""
+    projects: list[str]
 
 
 def coding_runs(
     source: Source, agent: str | None = None, project: str | None = None, since: str | None = None
 ) -> CodingRuns:
-    agents = [text_argument(agent, "agent")] if agent else source.known("agent", MAX_FACET_VALUES)
-    project, earliest = text_argument(project, "project"), time_argument(since, "since")
-    runs = [run for name in agents for run in _newest_runs(source, Filter(agent=name, project=project, since=earliest))]
-    runs.sort(key=lambda run: (run.bundle.started, run.bundle.id))
-    return CodingRuns(runs[-_MAX_RUNS:], truncated=len(runs) > _MAX_RUNS)
+    by_agent = {name: _newest(source, Filter(agent=name)) for name in source.known("agent", MAX_FACET_VALUES)}
+    by_agent = {name: entries for name, entries in by_agent.items() if entries}
+    projects = {_project(entry) for entries in by_agent.values() for entry in entries} - {""}
+    chosen = Filter(project=text_argument(project, "project"), since=time_argument(since, "since"))
+    names = [name for name in by_agent if agent in (None, name)]
+    entries = [entry for name in names for entry in _newest(source, replace(chosen, agent=name))]
+    entries.sort(key=lambda entry: (entry.overview.started, entry.id))
+    return CodingRuns(_runs(source, entries[-_MAX_RUNS:]), len(entries) > _MAX_RUNS, sorted(by_agent), sorted(projects))
 
 
-def _newest_runs(source: Source, chosen: Filter) -> list[ImportedRun]:
-    entries = source.entries(chosen, limit=_MAX_RUNS + 1)
+def _newest(source: Source, chosen: Filter) -> list[Entry]:
+    """Only the overview of a coding run follows its turns."""
+    return [entry for entry in source.entries(chosen, limit=_MAX_RUNS + 1) if entry.overview.last_turn is not None]
+
+
+def _runs(source: Source, entries: list[Entry]) -> list[ImportedRun]:
     first_events = source.reader.first_events([entry.id for entry in entries])
-    runs = []
-    for entry in entries:
-        first = first_events.get(entry.id)
-        if isinstance(first, Span) and first.has(Span.transcript):
-            project = _WORKTREE.sub("", entry.overview.project or "")
-            runs.append(ImportedRun(card(entry.id, entry.overview), project, subagent=bool(first.subagent_of)))
-    return runs
+    subagents = {one for one, first in first_events.items() if isinstance(first, Span) and first.subagent_of}
+    return [ImportedRun(card(entry.id, entry.overview), _project(entry), entry.id in subagents) for entry in entries]
+
+
+def _project(entry: Entry) -> str:
+    return _WORKTREE.sub("", entry.overview.project or "")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.keys import operation_key
 from crumbs_mcp._queries.compare import compare_bundles
@@ -48,8 +49,15 @@ def others(source: Source, id: str) -> list[BundleCard]:
     return [card(other, overview) for other, overview in overviews.items()]
 
 
-def compare(source: Source, id: str, other: str | None = None) -> AlignedRuns:
-    comparison = compare_bundles(source, id, other, max_tokens=MIN_TOKENS)
+def compare(source: Source, id: str, other: str | None = None) -> AlignedRuns | None:
+    """Return None if `other` is left out and the store has no passing run to take in its place."""
+    bundle = source.bundle(id)
+    try:
+        comparison = compare_bundles(source, bundle.id, other, max_tokens=MIN_TOKENS)
+    except CrumbsError as error:
+        if other or isinstance(error, StoreError):
+            raise
+        return None
     left, right = source.bundle(comparison.id), source.bundle(comparison.other)
     return AlignedRuns(
         runs=(card(left.id, left.overview), card(right.id, right.overview)),

@@ -1,17 +1,23 @@
-"""Lists of bundles, search results, and the values that their filters can take."""
+"""Lists of bundles, and the values that their filters can take."""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import dataclass, replace
+from typing import cast
 
-from crumbs_core.storage.interface import Filter
-from crumbs_mcp._queries.listing import Listing, list_bundles
-from crumbs_mcp._queries.search import Matches, search_events
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.overview import STATUSES
+from crumbs_core.storage.interface import microseconds
+from crumbs_mcp._queries.filters import Filters, read_filters
+from crumbs_mcp._queries.listing import BundleRow, list_bundles
+from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._render.budget import MAX_TOKENS
+from crumbs_mcp._render.parts import Part, parts
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.cards import BundleCard, card
 
 MAX_FACET_VALUES = 200
-_PAGE_SIZE = 50
-_MAX_REPEATS = 200
+PAGE_SIZE = 50
+_PROBLEMS_SHOWN = 3
 
 
 @dataclass
@@ -20,69 +26,63 @@ class Facets:
     agent: list[str]
     project: list[str]
     tag: list[str]
-    statuses: dict[str, int]
-    """The number of bundles with each status."""
+    empty: bool
     store: str
+    dir_option: str
+    """What makes a command use this store, wherever it is run."""
+
+
+@dataclass
+class LibraryAnswer:
+    bundles: list[BundleRow]
+    cursor: str | None
+    total: int
+    """How many bundles the filters choose, on all pages and with their repeats."""
+    problems: list[list[Part]]
+
+
+@dataclass
+class RepeatsAnswer:
+    bundles: list[BundleCard]
+    cursor: str | None
+
+
+def known_filters(given: dict[str, str]) -> Filters:
+    if given.keys() - Filters.__annotations__.keys():
+        raise CrumbsError("This server does not know that filter. Reload the page.")
+    return cast(Filters, given)
 
 
 def facets(source: Source) -> Facets:
     known = source.reader.facets(("service", "agent", "project", "tag"), MAX_FACET_VALUES)
     return Facets(
         **{field: sorted(values) for field, values in known.items()},
-        statuses=source.reader.totals(Filter()).by_status,
+        empty=not source.reader.latest(),
         store=source.place,
+        dir_option=f"--dir {shlex.quote(str(source.store.path))}",
     )
 
 
-def listing(
-    source: Source,
-    status: str | None = None,
-    tag: str | None = None,
-    service: str | None = None,
-    agent: str | None = None,
-    session: str | None = None,
-    since: str | None = None,
-    cursor: str | None = None,
-) -> Listing:
-    return list_bundles(
-        source,
-        status=status,
-        tag=tag,
-        service=service,
-        agent=agent,
-        session=session,
-        since=since,
-        cursor=cursor,
-        limit=_PAGE_SIZE,
-        max_tokens=MAX_TOKENS,
-    )
+def counts(source: Source, **filters: str) -> dict[str, int]:
+    """Return how many bundles of each status the other filters choose."""
+    chosen = replace(read_filters(known_filters(filters)), status=None)
+    return dict.fromkeys(STATUSES, 0) | source.reader.totals(chosen).by_status
 
 
-def repeats(source: Source, id: str) -> list[BundleCard]:
-    """Return the newest bundles that failed as this one did."""
-    overview = source.bundle(id).overview
-    failed = source.entries(Filter(status="failed", service=overview.service))
-    alike = [entry for entry in failed if entry.overview.signature == overview.signature]
-    return [card(entry.id, entry.overview) for entry in alike[:_MAX_REPEATS]]
+def listing(source: Source, cursor: str | None = None, **filters: str) -> LibraryAnswer:
+    chosen = known_filters(filters)
+    total = sum(source.reader.totals(read_filters(chosen)).by_status.values())
+    found = list_bundles(source, cursor=cursor, limit=PAGE_SIZE, max_tokens=MAX_TOKENS, **chosen)
+    return LibraryAnswer(found.bundles, found.cursor, total, list(map(parts, found.problems[:_PROBLEMS_SHOWN])))
 
 
-def search(
-    source: Source,
-    query: str = "",
-    tag: str | None = None,
-    agent: str | None = None,
-    project: str | None = None,
-    since: str | None = None,
-    cursor: str | None = None,
-) -> Matches:
-    return search_events(
-        source,
-        query,
-        tag=tag,
-        agent=agent,
-        project=project,
-        since=since,
-        cursor=cursor,
-        limit=_PAGE_SIZE,
-        max_tokens=MAX_TOKENS,
-    )
+def repeats(source: Source, id: str, cursor: str | None = None, **filters: str) -> RepeatsAnswer:
+    """Return the bundles that a row of the list stands for: itself, and the earlier ones that failed as it did."""
+    row, chosen = source.bundle(id).overview, read_filters(known_filters(filters))
+    chosen = replace(chosen, status="failed", service=chosen.service or row.service, until=row.started)
+    start = read_cursor(cursor)
+    entries = source.reader.entries(chosen, start=start)
+    places = [place for place, entry in enumerate(entries) if entry.overview.signature == row.signature]
+    times = [microseconds(entry.overview.started) for entry in entries]
+    following = next_cursor(start, times, places[PAGE_SIZE]) if len(places) > PAGE_SIZE else None
+    return RepeatsAnswer([card(entries[place].id, entries[place].overview) for place in places[:PAGE_SIZE]], following)

@@ -25,7 +25,7 @@ class ReplayStep:
 
 @dataclass
 class PlanEntry:
-    text: str
+    text: list[Part]
     status: str
     done: list[Part]
 
@@ -55,4 +55,4 @@ def replay(source: Source, id: str) -> ReplayAnswer:
         )
         for step in found.steps
     ]
-    return ReplayAnswer(steps, [PlanEntry(item.text, item.status, parts(item.done)) for item in found.plan])
+    return ReplayAnswer(steps, [PlanEntry(parts(item.text), item.status, parts(item.done)) for item in found.plan])

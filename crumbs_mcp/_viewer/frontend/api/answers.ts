@@ -5,9 +5,14 @@ export interface Reply {
   error: ErrorReply;
 }
 export interface Answers {
+  revision: StoreRevision;
+  extent: Extent;
   facets: Facets;
-  list: Listing;
-  repeats: BundleCard[];
+  counts: {
+    [k: string]: number;
+  };
+  list: LibraryAnswer;
+  repeats: RepeatsAnswer;
   search: Matches;
   coding_runs: CodingRuns;
   drift: DriftReport;
@@ -22,23 +27,31 @@ export interface Answers {
   calls: CallTree;
   function: FunctionAnswer;
   others: BundleCard[];
-  compare: AlignedRuns;
+  compare: AlignedRuns | null;
+}
+export interface StoreRevision {
+  revision: string;
+  bundles: number | null;
+}
+export interface Extent {
+  events: number;
+  operation: string | null;
+  last_run: number;
 }
 export interface Facets {
   service: string[];
   agent: string[];
   project: string[];
   tag: string[];
-  statuses: {
-    [k: string]: number;
-  };
+  empty: boolean;
   store: string;
+  dir_option: string;
 }
-export interface Listing {
-  text: string;
+export interface LibraryAnswer {
   bundles: BundleRow[];
   cursor: string | null;
-  problems: string[];
+  total: number;
+  problems: (string | Recorded | Cited)[][];
 }
 export interface BundleRow {
   id: string;
@@ -52,6 +65,19 @@ export interface BundleRow {
   session: string | null;
   tags: string[];
   finding: string | null;
+}
+export interface Recorded {
+  recorded: string;
+}
+export interface Cited {
+  cite: number[];
+  bundle: string | null;
+  more: number;
+  range: boolean;
+}
+export interface RepeatsAnswer {
+  bundles: BundleCard[];
+  cursor: string | null;
 }
 export interface BundleCard {
   id: string;
@@ -87,6 +113,8 @@ export interface Match {
 export interface CodingRuns {
   runs: ImportedRun[];
   truncated: boolean;
+  agents: string[];
+  projects: string[];
 }
 export interface ImportedRun {
   bundle: BundleCard;
@@ -157,17 +185,9 @@ export interface DriftDeploy {
   id: string;
   seq: number;
 }
-export interface Recorded {
-  recorded: string;
-}
-export interface Cited {
-  cite: number[];
-  bundle: string | null;
-  more: number;
-  range: boolean;
-}
 export interface BundleAnswer {
   card: BundleCard;
+  extent: Extent;
   coding: boolean;
   notices: (string | Recorded | Cited)[][];
   notes: [number, string][];
@@ -217,7 +237,7 @@ export interface ReplayStep {
   repeats: number;
 }
 export interface PlanEntry {
-  text: string;
+  text: (string | Recorded | Cited)[];
   status: string;
   done: (string | Recorded | Cited)[];
 }
@@ -292,24 +312,7 @@ export interface RunTree {
   heading: (string | Recorded | Cited)[];
   failed: boolean;
   rows: [string, number, ("failure" | "raised" | "caught") | null, string[]][];
-}
-export interface FunctionAnswer {
-  place: FunctionPlace;
-  source: FunctionSource | null;
-  statements: number[];
-  lines: [number, number][];
-  count: number;
-  calls: CallDetail[];
-  other_branches: Branch[];
-}
-export interface FunctionSource {
-  line: number;
-  changed: boolean;
-  lines: SourceLine[];
-}
-export interface SourceLine {
-  text: string;
-  statement: number | null;
+  suspect_calls: [number, CallDetail][];
 }
 export interface CallDetail {
   event: number;
@@ -340,6 +343,24 @@ export interface Branch {
   values: {
     [k: string]: unknown;
   };
+}
+export interface FunctionAnswer {
+  place: FunctionPlace;
+  source: FunctionSource | null;
+  statements: number[];
+  lines: [number, number][];
+  count: number;
+  calls: CallDetail[];
+  other_branches: Branch[];
+}
+export interface FunctionSource {
+  line: number;
+  changed: boolean;
+  lines: SourceLine[];
+}
+export interface SourceLine {
+  text: string;
+  statement: number | null;
 }
 export interface AlignedRuns {
   /**

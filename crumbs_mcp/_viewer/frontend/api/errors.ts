@@ -12,3 +12,7 @@ export class RefusedError extends Error {
     super();
   }
 }
+
+export function isOutage(error: unknown): boolean {
+  return error instanceof ServerError && !(error instanceof TokenError);
+}

@@ -22,7 +22,7 @@ export function lookUp({ answers }: Evidence, question: string, params: Params):
   if (fullId === undefined) throw new Error(`Bundle ${id} is not in this file.`);
   const argument = e ?? other ?? params.function;
   const answer = answers[fullId]?.[argument ? `${question} ${argument}` : question];
-  if (!answer) {
+  if (answer === undefined) {
     throw new Error("This file was made without that answer. A .zip export, opened with “crumbs open”, has them all.");
   }
   return answer;

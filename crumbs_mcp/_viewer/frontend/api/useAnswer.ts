@@ -12,17 +12,17 @@ export interface Loaded<T> {
   pending: boolean;
 }
 
-const revision = signal(0);
+export const refreshes = signal(0);
 
 /** Asks again for everything that is on the screen. The page keeps its state, and its content until answers arrive. */
 export function refresh(): void {
-  revision.value++;
+  refreshes.value++;
 }
 
 /** Calls `load` whenever it changes, and on each `refresh`. With null it loads nothing. */
 export function useLoaded<T>(load: (() => Promise<T>) | null): Loaded<T> {
   const [outcome, setOutcome] = useState<{ load?: typeof load; data?: T; error?: unknown }>({});
-  const currentRevision = revision.value;
+  const refreshed = refreshes.value;
 
   useLayoutEffect(() => {
     let wanted = true;
@@ -33,7 +33,7 @@ export function useLoaded<T>(load: (() => Promise<T>) | null): Loaded<T> {
     return () => {
       wanted = false;
     };
-  }, [load, currentRevision]);
+  }, [load, refreshed]);
 
   return { data: outcome.data, error: outcome.error, pending: outcome.load !== load };
 }

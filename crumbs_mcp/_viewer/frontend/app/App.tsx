@@ -1,7 +1,6 @@
 import "./app.css";
 
 import type { FunctionComponent } from "preact";
-import { useLayoutEffect } from "preact/hooks";
 
 import { evidence } from "../api/evidence";
 import { ErrorBoundary } from "../components/Problem";
@@ -31,10 +30,6 @@ const HOME: Route = onlyBundle ? { page: "bundle", params: { id: onlyBundle.id }
 export function App() {
   const current = Object.hasOwn(PAGES, route.value.page) ? route.value : HOME;
   const CurrentPage = PAGES[current.page];
-
-  useLayoutEffect(() => {
-    scrollTo(0, 0);
-  }, [current.page]);
 
   return (
     <>

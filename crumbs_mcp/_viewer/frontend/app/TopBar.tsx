@@ -7,6 +7,7 @@ import { TextField } from "../components/TextField";
 import { href, navigate, type Route } from "../lib/route";
 import { useKeys } from "../lib/useKeys";
 import { KeysDialog } from "./KeysDialog";
+import { StoreNews } from "./StoreNews";
 import { toggleTheme } from "./theme";
 
 function menu(): Record<string, string> {
@@ -39,6 +40,7 @@ export function TopBar({ current, home }: { current: Route; home: Route }) {
             <a href={href(page)}>{title}</a>
           ),
         )}
+        {!evidence && <StoreNews inLibrary={current.page === "library"} />}
       </nav>
       {evidence ? <span class="faint">Exported evidence. This file loads nothing.</span> : <Search current={current} />}
       <IconButton icon="theme" label="Light or dark" onClick={toggleTheme} />
@@ -54,7 +56,8 @@ function Search({ current }: { current: Route }) {
   function search(form: HTMLFormElement) {
     const query = form.querySelector("input")?.value.trim();
     leaveField();
-    if (query) navigate("search", { ...params, query });
+    if (query && query === params.query) refresh();
+    else if (query) navigate("search", { ...params, query });
   }
 
   return (

@@ -8,3 +8,12 @@ export function Empty({ title, children }: { title: string; children?: Component
     </div>
   );
 }
+
+/** `clear` is the address of the same page without its filters. */
+export function NothingMatches({ what, clear }: { what: string; clear: string }) {
+  return (
+    <Empty title={`No ${what} matches`}>
+      <a href={clear}>Clear the filters</a>
+    </Empty>
+  );
+}

@@ -1,4 +1,4 @@
-import type { Facets } from "../api/answers";
+import { shortPaths } from "../lib/paths";
 import { navigate, type Params } from "../lib/route";
 
 export type FilterName = "service" | "agent" | "project" | "tag" | "session" | "since";
@@ -13,7 +13,8 @@ const AGES = new Map([
 interface Props {
   page: string;
   params: Params;
-  facets: Facets;
+  /** The recorded values of each filter. */
+  facets: Partial<Record<FilterName, string[]>>;
   names: readonly FilterName[];
 }
 
@@ -23,8 +24,11 @@ export function Filters({ page, params, facets, names }: Props) {
     <>
       {names.map((name) => {
         const chosen = params[name] ?? "";
-        const values = [...new Set([...valuesOf(name, facets), chosen])].filter(Boolean);
+        const values = [...new Set([...(name === "since" ? AGES.keys() : (facets[name] ?? [])), chosen])].filter(
+          Boolean,
+        );
         if (values.length === 0) return null;
+        const labels = labelsOf(name, values);
         return (
           <select
             key={name}
@@ -36,7 +40,7 @@ export function Filters({ page, params, facets, names }: Props) {
           >
             <option value="">Any {name === "since" ? "time" : name}</option>
             {values.map((value) => (
-              <option value={value}>{name === "since" ? (AGES.get(value) ?? value) : value}</option>
+              <option value={value}>{labels?.get(value) ?? value}</option>
             ))}
           </select>
         );
@@ -45,7 +49,7 @@ export function Filters({ page, params, facets, names }: Props) {
   );
 }
 
-function valuesOf(name: FilterName, facets: Facets): Iterable<string> {
-  if (name === "since") return AGES.keys();
-  return name === "session" ? [] : facets[name];
+function labelsOf(name: FilterName, values: string[]): Map<string, string> | undefined {
+  if (name === "since") return AGES;
+  return name === "project" ? shortPaths(values) : undefined;
 }

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 
 import { clamp } from "../lib/numbers";
 import { useKeys } from "../lib/useKeys";
 import { useTitle } from "../lib/useTitle";
+import { currentVisit, restorePlace } from "../lib/visit";
 
 interface Props {
   title: string;
@@ -14,6 +16,8 @@ interface Props {
 /** The frame of every page but a bundle's. `j` and `k` move the focus among the links that have `data-item`. */
 export function Page({ title, subtitle, toolbar, children }: Props) {
   useTitle(title);
+  const visit = currentVisit();
+  useLayoutEffect(restorePlace, [visit]);
   useKeys({ j: () => moveFocus(1), k: () => moveFocus(-1) });
   return (
     <div class="page">
@@ -27,8 +31,10 @@ export function Page({ title, subtitle, toolbar, children }: Props) {
   );
 }
 
+/** If no row has the focus, it goes to the first that is in sight. */
 function moveFocus(by: number): void {
   const items = [...document.querySelectorAll<HTMLElement>("[data-item]")];
   const focused = items.findIndex((item) => item === document.activeElement);
-  items[clamp(focused + by, 0, items.length - 1)]?.focus();
+  const inSight = () => items.find((item) => item.getBoundingClientRect().top >= 0);
+  (focused < 0 ? inSight() : items[clamp(focused + by, 0, items.length - 1)])?.focus();
 }

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 
 import { grouped } from "../lib/format";
+import { useKept } from "../lib/visit";
 
 /** A button that gives way to its children, which are not rendered until then. */
 export function Reveal({ label, children }: { label: string; children: ComponentChildren }) {
@@ -12,12 +13,15 @@ export function Reveal({ label, children }: { label: string; children: Component
 interface Props<T> {
   items: readonly T[];
   batch: number;
+  /** With a name, the items that were shown are still there after Back. */
+  keptAs?: string;
   children: (item: T, index: number) => ComponentChildren;
 }
 
 /** The first `batch` items, and a button for as many again. */
-export function ShowMore<T>({ items, batch, children }: Props<T>) {
-  const [shown, setShown] = useState(batch);
+export function ShowMore<T>({ items, batch, keptAs, children }: Props<T>) {
+  const [own, kept] = [useState<number>(), useKept<number>(`shown ${keptAs}`)];
+  const [shown = batch, setShown] = keptAs ? kept : own;
   const left = items.length - shown;
   return (
     <>

@@ -12,15 +12,17 @@ export interface Route {
 /** Browsers refuse more than ten changes of the address a second. */
 const REPLACE_INTERVAL_MS = 110;
 
-export const route = signal(parse(location.hash));
+/** `visit` is the id of the current entry of the browser's history. */
+export const route = signal(fromAddress());
 
 addEventListener("hashchange", () => {
-  route.value = parse(location.hash);
+  route.value = fromAddress();
 });
 
-function parse(hash: string): Route {
-  const [page = "", ...query] = hash.slice(1).split("?");
-  return { page, params: fromQuery(query.join("?")) };
+function fromAddress(): Route & { visit: number } {
+  if (typeof history.state !== "number") history.replaceState(Math.random(), "");
+  const [page = "", ...query] = location.hash.slice(1).split("?");
+  return { page, params: fromQuery(query.join("?")), visit: history.state as number };
 }
 
 export function fromQuery(query: string): Params {
@@ -58,11 +60,11 @@ let replacedAt = -Infinity;
 
 /** Changes the route at once, and the address as soon as the browser allows, without a new entry in the history. */
 export function replaceRoute(page: string, params: Params): void {
-  route.value = { page, params };
+  route.value = { ...route.value, page, params };
   const hash = location.hash;
   const replaceAddress = () => {
     replacedAt = performance.now();
-    if (location.hash === hash) history.replaceState(null, "", href(page, params));
+    if (location.hash === hash) history.replaceState(history.state, "", href(page, params));
   };
   clearTimeout(replaceTimer);
   const wait = replacedAt + REPLACE_INTERVAL_MS - performance.now();

@@ -1,7 +1,8 @@
 import { useWindowEvent } from "./useWindowEvent";
 
 const SCROLLING_KEYS = ["ArrowUp", "ArrowDown", "PageUp", "PageDown", "Home", "End"];
-const PRESSABLE = "button, summary";
+const MENU_KEYS = [...SCROLLING_KEYS, "ArrowLeft", "ArrowRight", " "];
+const PRESSABLE = "button, summary, select";
 
 let lastClicked: Element | null = null;
 
@@ -21,8 +22,9 @@ export function useKeys(actions: Record<string, () => void>): void {
 
 function belongsToBrowser({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
   if (ctrlKey || metaKey || altKey || !(target instanceof Element) || target.closest("dialog")) return true;
-  if (target.matches("input:not([type=range]), select")) return key !== "Escape";
-  // Space presses a button that the keyboard reached, but not one that has the focus because it was clicked.
+  if (target.matches("input:not([type=range])")) return key !== "Escape";
+  // A button or menu that the keyboard reached has its own keys, but not one that has the focus because it was clicked.
+  if (target.matches("select")) return MENU_KEYS.includes(key) && target !== lastClicked;
   if (key === " ") return target.matches(PRESSABLE) && target !== lastClicked;
   return target.matches("[data-scrolls]") && SCROLLING_KEYS.includes(key);
 }

@@ -3,6 +3,7 @@ import "./bundle.css";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 
 import type { BundleAnswer } from "../../api/answers";
+import { evidence } from "../../api/evidence";
 import { useAnswer } from "../../api/useAnswer";
 import { Await, AwaitPage } from "../../components/Await";
 import { IconButton } from "../../components/IconButton";
@@ -12,6 +13,7 @@ import { OpenBundle } from "../../components/Text";
 import { href, type Params } from "../../lib/route";
 import { useKeys } from "../../lib/useKeys";
 import { useTitle } from "../../lib/useTitle";
+import { restorePlace } from "../../lib/visit";
 import { type Bundle, toBundle } from "./bundle";
 import { CallTree } from "./calls/CallTree";
 import { CopyLink } from "./calls/CopyLink";
@@ -20,6 +22,7 @@ import { useCalls } from "./calls/useCalls";
 import { Findings, hasFindings } from "./Findings";
 import { Heading } from "./Heading";
 import { Inspector } from "./inspector/Inspector";
+import { Outdated } from "./Outdated";
 import { PageReplay } from "./page-replay/PageReplay";
 import { Player } from "./player/Player";
 import { usePlayback } from "./player/usePlayback";
@@ -74,9 +77,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
     x: toggleFindings,
   });
   useTitle(bundle.card.name);
-  useLayoutEffect(() => {
-    scrollTo(0, 0);
-  }, []);
+  useLayoutEffect(restorePlace, []);
 
   // These do not depend on the selected event, and so are not rendered again for each step of the player.
   const openBundle = useMemo(
@@ -86,7 +87,6 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
   );
   const heading = useMemo(() => <Heading bundle={bundle} />, [bundle]);
   const findings = useMemo(() => <Findings bundle={bundle} hidden={findingsHidden} />, [bundle, findingsHidden]);
-  const changes = useMemo(() => <Changes bundle={bundle} />, [bundle]);
   const summary = useMemo(() => <Summary bundle={bundle} />, [bundle]);
 
   const views = {
@@ -106,7 +106,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
         )}
       </Await>
     ),
-    changes,
+    changes: <Changes bundle={bundle} selected={event} />,
     summary,
     compare: <Compare id={bundle.id} other={other} onChoose={(other) => change({ other })} />,
     calls: (
@@ -115,7 +115,6 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
           <CallTree
             rows={calls.rows}
             notices={notices}
-            suspects={bundle.suspects}
             selected={calls.selected}
             onSelect={({ index }) => change({ call: String(index), suspect: undefined })}
           />
@@ -129,6 +128,7 @@ function LoadedBundle({ answer, params }: { answer: BundleAnswer; params: Params
       <div class={bundle.coding ? "bundle coding" : "bundle"} data-view={view}>
         <div class="main">
           {heading}
+          {!evidence && <Outdated bundle={bundle} />}
           {params.e && !eventNamed(bundle, params.e) && <NoSuchEvent e={params.e} />}
           {hasFindings(bundle) && findings}
           <section class="views" style={{ "--events": bundle.events.length }}>

@@ -1,19 +1,20 @@
-import type { CodingRuns } from "../../api/answers";
-import { useAnswer } from "../../api/useAnswer";
+import type { CodingRuns, Facets } from "../../api/answers";
+import { useFacets, useLiveAnswer } from "../../api/useKeptAnswer";
 import { Await, AwaitPage } from "../../components/Await";
-import { Empty } from "../../components/Empty";
+import { Empty, NothingMatches } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
 import { Page } from "../../components/Page";
 import { count } from "../../lib/format";
-import { type Params, pick } from "../../lib/route";
+import { href, type Params, pick } from "../../lib/route";
 import { Lanes } from "./Lanes";
 
 const FILTERS = ["agent", "project", "since"] as const;
 
 export function CodingRunsPage({ params }: { params: Params }) {
   const filters = pick(params, FILTERS);
-  const facets = useAnswer("facets");
-  const found = useAnswer("coding_runs", filters);
+  const facets = useFacets();
+  const found = useLiveAnswer("coding_runs", filters);
+  const menus = { agent: found.data?.agents, project: found.data?.projects };
 
   return (
     <AwaitPage answer={facets}>
@@ -21,9 +22,11 @@ export function CodingRunsPage({ params }: { params: Params }) {
         <Page
           title="Coding runs"
           subtitle={found.data && subtitle(found.data)}
-          toolbar={<Filters page="agents" params={filters} facets={facets} names={FILTERS} />}
+          toolbar={
+            menus.agent?.length !== 0 && <Filters page="agents" params={filters} facets={menus} names={FILTERS} />
+          }
         >
-          <Await answer={found}>{({ runs }) => (runs.length > 0 ? <Lanes runs={runs} /> : <NoRuns />)}</Await>
+          <Await answer={found}>{(found) => <Runs found={found} facets={facets} />}</Await>
         </Page>
       )}
     </AwaitPage>
@@ -35,10 +38,13 @@ function subtitle({ runs, truncated }: CodingRuns): string {
   return `${truncated ? "The newest " : ""}${count(runs.length, "run")}. Hours in which none was going on are folded.`;
 }
 
-function NoRuns() {
+function Runs({ found: { runs, agents }, facets }: { found: CodingRuns; facets: Facets }) {
+  if (runs.length > 0) return <Lanes runs={runs} />;
+  if (agents.length > 0) return <NothingMatches what="run" clear={href("agents")} />;
   return (
-    <Empty title="No coding runs to show">
-      <code>crumbs import --agents</code> reads those of Claude Code, Codex, Gemini, Copilot, OpenCode and Cursor.
+    <Empty title="No coding run is imported yet">
+      <code>crumbs import --agents {facets.dir_option}</code> reads those of Claude Code, Codex, Gemini, Copilot,
+      OpenCode and Cursor.
     </Empty>
   );
 }

@@ -1,30 +1,39 @@
 import "./lanes.css";
 
-import type { ImportedRun } from "../../api/answers";
-import { cssPercent, dateAndTime, duration, folderName, timestamp } from "../../lib/format";
-import { bundleHref } from "../../lib/route";
-import { arrange, type Bar, type Scale, scaleFor, type Team, teamsOf } from "./layout";
+import { useState } from "preact/hooks";
 
-/** The agents take turns in the colours of these families. */
-const COLOURS = ["tool", "http", "model", "db", "ui", "change"];
-const TICK_SPACING = 0.125;
+import type { ImportedRun } from "../../api/answers";
+import { cssPercent, duration, timestamp } from "../../lib/format";
+import { shortPaths } from "../../lib/paths";
+import { bundleHref } from "../../lib/route";
+import { useWindowEvent } from "../../lib/useWindowEvent";
+import { arrange, type Bar, type Scale, scaleFor, type Team, teamsOf, ticksOf } from "./layout";
+
+/** As in lanes.css. */
+const NARROW_BELOW = 760;
+const STATUSES = ["ok", "failed", "incomplete"];
 
 /** Runs over time: a group for each project, a lane for each agent, and subagents below their parent. */
 export function Lanes({ runs }: { runs: ImportedRun[] }) {
-  const scale = scaleFor(runs);
-  const agents = [...new Set(runs.map(({ bundle }) => bundle.agent))].sort();
+  const [isNarrow, setNarrow] = useState(innerWidth < NARROW_BELOW);
+  useWindowEvent("resize", () => setNarrow(innerWidth < NARROW_BELOW));
+  const scale = scaleFor(runs, isNarrow);
   const projects = Map.groupBy(teamsOf(runs), ({ lead }) => lead.project);
+  const names = shortPaths(projects.keys());
 
   return (
-    <div class="lanes">
-      <div class="chart-width">
+    <>
+      <Legend />
+      <div class="lanes">
         <Ticks scale={scale} />
         {[...projects].map(([project, teams]) => (
-          <section class="project">
-            <ProjectName path={project} />
+          <section key={project} class="project">
+            <h2 title={project}>
+              <bdi>{names.get(project) || "No project"}</bdi>
+            </h2>
             <div>
               {[...Map.groupBy(teams, ({ lead }) => lead.bundle.agent)].map(([agent, teams]) => (
-                <div class="lane" data-family={COLOURS[agents.indexOf(agent) % COLOURS.length]}>
+                <div key={agent} class="lane">
                   <span class="kind">{agent}</span>
                   <Bars teams={teams} scale={scale} />
                 </div>
@@ -33,36 +42,35 @@ export function Lanes({ runs }: { runs: ImportedRun[] }) {
           </section>
         ))}
       </div>
-    </div>
+    </>
   );
 }
 
-function ProjectName({ path }: { path: string }) {
+function Legend() {
   return (
-    <h2 title={path}>
-      <span class="line">{folderName(path) || "No project"}</span>
-      <span class="faint line path">
-        <bdi>{path}</bdi>
-      </span>
-    </h2>
+    <ul class="meta legend" aria-label="Legend">
+      {STATUSES.map((status) => (
+        <li data-status={status}>
+          <i /> {status}
+        </li>
+      ))}
+      <li class="subagent" data-status="ok">
+        <i /> subagent
+      </li>
+    </ul>
   );
 }
 
 function Ticks({ scale }: { scale: Scale }) {
-  const places = Array.from({ length: Math.ceil(scale.end / TICK_SPACING) }, (_, index) => index * TICK_SPACING);
   return (
     <div class="lane scale">
-      <span />
       <div class="runs">
-        {places.map((place) => {
-          const [date, time] = dateAndTime(scale.timeAt(place));
-          return (
-            <span style={{ left: cssPercent(place) }}>
-              {date}
-              <span class="faint">{time.slice(0, 5)}Z</span>
-            </span>
-          );
-        })}
+        {ticksOf(scale).map(({ place, date, time }) => (
+          <span style={{ left: cssPercent(place) }}>
+            {date}
+            <span class="faint">{time}Z</span>
+          </span>
+        ))}
       </div>
     </div>
   );
@@ -73,13 +81,13 @@ function Bars({ teams, scale }: { teams: Team[]; scale: Scale }) {
   return (
     <div class="runs" style={{ "--rows": Math.max(...bars.map(({ row }) => row)) + 1 }}>
       {bars.map((bar) => (
-        <RunBar bar={bar} labelled={scale.labelWidth > 0} />
+        <RunBar key={bar.run.bundle.id} bar={bar} />
       ))}
     </div>
   );
 }
 
-function RunBar({ bar: { run, row, left, width, right }, labelled }: { bar: Bar; labelled: boolean }) {
+function RunBar({ bar: { run, row, left, width, right } }: { bar: Bar }) {
   const { id, name, status, started, ended } = run.bundle;
   const title = run.subagent ? `Subagent: ${name}` : name;
   const description = `${title}\n${status}, ${timestamp(started)}, ${duration(ended - started)}`;
@@ -94,7 +102,7 @@ function RunBar({ bar: { run, row, left, width, right }, labelled }: { bar: Bar;
       data-item
     >
       <i style={{ width: cssPercent(width / (right - left)) }} />
-      {labelled && <bdi class="line">{name}</bdi>}
+      <bdi class="line">{name}</bdi>
     </a>
   );
 }

@@ -1,14 +1,14 @@
 // Where each run's bar lies in its lane. Horizontal measures are shares of the lane's width.
 
 import type { ImportedRun } from "../../api/answers";
-import { HOUR } from "../../lib/format";
+import { dateAndTime, HOUR } from "../../lib/format";
 import { foldedAxis } from "../../lib/timeAxis";
 
 const SHORTEST_BAR = 0.012;
-const LABEL_WIDTH = 0.2;
+const WIDE = { labelWidth: 0.2, tickSpacing: 0.125 };
+const NARROW = { labelWidth: 0.55, tickSpacing: 0.25 };
 /** The part of a label that must fit behind the newest bar. */
 const LAST_LABEL = 0.8;
-const MOST_LABELLED_RUNS = 150;
 
 /** A run, and the runs of its subagents. */
 export interface Team {
@@ -21,8 +21,8 @@ export interface Scale {
   timeAt: (place: number) => number;
   /** The place at which the newest run ends. */
   end: number;
-  /** Zero if there are too many runs to label. */
   labelWidth: number;
+  tickSpacing: number;
 }
 
 export interface Bar {
@@ -34,12 +34,26 @@ export interface Bar {
   right: number;
 }
 
-export function scaleFor(runs: ImportedRun[]): Scale {
+export function scaleFor(runs: ImportedRun[], isNarrow: boolean): Scale {
   const periods = runs.map(({ bundle }) => ({ start: bundle.started, end: bundle.ended }));
   const axis = foldedAxis(periods, HOUR);
-  const labelWidth = runs.length > MOST_LABELLED_RUNS ? 0 : LABEL_WIDTH;
-  const end = 1 - SHORTEST_BAR - LAST_LABEL * labelWidth;
-  return { placeOf: (time) => axis.placeOf(time) * end, timeAt: (place) => axis.timeAt(place / end), end, labelWidth };
+  const room = isNarrow ? NARROW : WIDE;
+  const end = 1 - SHORTEST_BAR - LAST_LABEL * room.labelWidth;
+  return { placeOf: (time) => axis.placeOf(time) * end, timeAt: (place) => axis.timeAt(place / end), end, ...room };
+}
+
+/** Times are to the minute, or to the second if minutes would repeat. A tick that still repeats is left out. */
+export function ticksOf({ end, tickSpacing, timeAt }: Scale) {
+  const places = Array.from({ length: Math.ceil(end / tickSpacing) }, (_, index) => index * tickSpacing);
+  const distinct = (length: number) =>
+    places
+      .map((place) => {
+        const [date, time] = dateAndTime(timeAt(place));
+        return { place, date, time: time.slice(0, length) };
+      })
+      .filter(({ date, time }, index, all) => date !== all[index - 1]?.date || time !== all[index - 1]?.time);
+  const [byMinute, bySecond] = [distinct("00:00".length), distinct("00:00:00".length)];
+  return bySecond.length > byMinute.length ? bySecond : byMinute;
 }
 
 /** The newest team comes first. A subagent whose parent is not among the runs stands alone. */

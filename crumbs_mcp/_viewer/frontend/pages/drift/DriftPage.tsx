@@ -1,7 +1,7 @@
 import "./drift.css";
 
 import type { DriftReport } from "../../api/answers";
-import { useAnswer } from "../../api/useAnswer";
+import { useFacets, useKeptAnswer } from "../../api/useKeptAnswer";
 import { Await, AwaitPage } from "../../components/Await";
 import { Empty } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
@@ -19,8 +19,8 @@ const WINDOW_HINTS = { baseline: "Baseline: 7d..1d, tag:NAME", recent: "Recent: 
 
 export function DriftPage({ params }: { params: Params }) {
   const filters = pick(params, [...FILTERS, ...Object.keys(WINDOW_HINTS)]);
-  const facets = useAnswer("facets");
-  const report = useAnswer("drift", filters);
+  const facets = useFacets();
+  const report = useKeptAnswer("drift", filters);
   const windowFields = Object.entries(WINDOW_HINTS).map(([name, hint]) => (
     <TextField
       label={name}
@@ -58,7 +58,7 @@ function Report({ report: { drift, notes } }: { report: DriftReport }) {
       )}
       {drift.verdict === "too_few_runs" && <Empty title="Too few runs to tell" />}
       <Notices notices={notes} />
-      <ShowMore items={drift.changes} batch={10}>
+      <ShowMore items={drift.changes} batch={10} keptAs="changes">
         {(change, index) => <ChangeCard change={change} rank={index + 1} drift={drift} />}
       </ShowMore>
     </>

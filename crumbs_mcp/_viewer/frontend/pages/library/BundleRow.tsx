@@ -1,25 +1,22 @@
-import { useState } from "preact/hooks";
-
-import type { BundleCard, Listing } from "../../api/answers";
-import { useAnswer } from "../../api/useAnswer";
-import { Await } from "../../components/Await";
+import type { BundleCard, BundleRow as ListedBundle } from "../../api/answers";
 import { StatusBadge, Tag } from "../../components/Badges";
 import { Card } from "../../components/Card";
-import { ShowMore } from "../../components/ShowMore";
+import { LoadedPages } from "../../components/Pages";
 import { count, shortId, withArrows } from "../../lib/format";
 import { bundleHref, type Params } from "../../lib/route";
+import { useKept } from "../../lib/visit";
 
 const TAGS_SHOWN = 4;
 
 interface Props {
-  bundle: BundleCard | Listing["bundles"][number];
+  bundle: BundleCard | ListedBundle;
   /** How many bundles failed in the same way, this one included. */
   repeats?: number;
   filters?: Params;
 }
 
 export function BundleRow({ bundle, repeats = 1, filters }: Props) {
-  const [expanded, setExpanded] = useState(false);
+  const [expanded = false, setExpanded] = useKept<boolean>(`repeats of ${bundle.id}`);
   const about = (
     <>
       <span class="line">{bundle.agent ?? bundle.service}</span>
@@ -52,22 +49,17 @@ export function BundleRow({ bundle, repeats = 1, filters }: Props) {
           ))}
         </span>
       </Card>
-      {expanded && <Repeats id={bundle.id} />}
+      {expanded && repeats > 1 && <Repeats id={bundle.id} filters={filters} />}
     </>
   );
 }
 
-function Repeats({ id }: { id: string }) {
-  const repeats = useAnswer("repeats", { id });
+function Repeats({ id, filters }: { id: string; filters?: Params }) {
   return (
     <div class="repeats">
-      <Await answer={repeats}>
-        {(bundles) => (
-          <ShowMore items={bundles} batch={10}>
-            {(bundle) => <BundleRow bundle={bundle} />}
-          </ShowMore>
-        )}
-      </Await>
+      <LoadedPages question="repeats" params={{ ...filters, id }} more="Show older repeats">
+        {({ bundles }) => bundles.map((bundle) => <BundleRow key={bundle.id} bundle={bundle} filters={filters} />)}
+      </LoadedPages>
     </div>
   );
 }

@@ -1,36 +1,45 @@
 import "./library.css";
 
-import type { Facets, Listing } from "../../api/answers";
+import type { Answers, Facets, LibraryAnswer } from "../../api/answers";
 import { evidence } from "../../api/evidence";
-import { useAnswer } from "../../api/useAnswer";
+import { useFacets, useLiveAnswer } from "../../api/useKeptAnswer";
 import { Await, AwaitPage } from "../../components/Await";
 import { Tag } from "../../components/Badges";
-import { Empty } from "../../components/Empty";
+import { Empty, NothingMatches } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
 import { Page } from "../../components/Page";
-import { Reveal, ShowMore } from "../../components/ShowMore";
+import { Pages } from "../../components/Pages";
+import { ShowMore } from "../../components/ShowMore";
+import { Notices } from "../../components/Text";
 import { count, grouped } from "../../lib/format";
 import { sum } from "../../lib/numbers";
-import { href, type Params, pick, toQuery } from "../../lib/route";
+import { href, type Params, pick } from "../../lib/route";
+import { currentVisit } from "../../lib/visit";
 import { BundleRow } from "./BundleRow";
 
 const FILTERS = ["service", "agent", "tag", "session", "since"] as const;
 const TAGS_SHOWN = 8;
-const PROBLEMS_SHOWN = 3;
+
+type Counts = Answers["counts"];
 
 export function LibraryPage({ params }: { params: Params }) {
   const filters = pick(params, ["status", ...FILTERS]);
-  const facets = useAnswer("facets");
-  const listing = useAnswer("list", filters);
+  const facets = useFacets();
+  const counts = useLiveAnswer("counts", filters);
+  const listing = useLiveAnswer("list", filters, rowsMayMove);
+  const isKnown = !counts.pending && !listing.pending;
+  const added = isKnown && counts.data && listing.data ? countOf(counts.data, filters.status) - listing.data.total : 0;
 
   return (
     <AwaitPage answer={facets}>
       {(facets) => {
-        const total = sum(Object.values(facets.statuses));
-        const toolbar = total > 0 && <Toolbar facets={facets} filters={filters} total={total} />;
+        const toolbar = !facets.empty && <Toolbar facets={facets} filters={filters} counts={counts.data} />;
         return (
           <Page title="Library" subtitle={facets.store} toolbar={toolbar}>
-            <Await answer={listing}>{(listing) => <Results listing={listing} filters={filters} total={total} />}</Await>
+            <NewRuns added={added} onShow={listing.renew} />
+            <Await answer={listing}>
+              {(listing) => <Results listing={listing} filters={filters} facets={facets} />}
+            </Await>
           </Page>
         );
       }}
@@ -38,12 +47,17 @@ export function LibraryPage({ params }: { params: Params }) {
   );
 }
 
+/** Rows must not move under a reader who has scrolled, points at one, or has repeats open. */
+function rowsMayMove(): boolean {
+  return currentVisit().scrollY === 0 && !document.querySelector(".cards:hover, .repeats");
+}
+
 export function ExportedLibraryPage() {
   const bundles = evidence?.chosen ?? [];
   return (
     <Page title="Library" subtitle={`${count(bundles.length, "bundle")} in this file`}>
       <div class="cards">
-        <ShowMore items={bundles} batch={200}>
+        <ShowMore items={bundles} batch={200} keptAs="bundles">
           {(bundle) => <BundleRow bundle={bundle} />}
         </ShowMore>
       </div>
@@ -51,15 +65,14 @@ export function ExportedLibraryPage() {
   );
 }
 
-function Toolbar({ facets, filters, total }: { facets: Facets; filters: Params; total: number }) {
-  const counts = { "": total, ...facets.statuses };
+function Toolbar({ facets, filters, counts }: { facets: Facets; filters: Params; counts: Counts | undefined }) {
   return (
     <>
       <nav class="segments" aria-label="Status">
-        {Object.entries(counts).map(([status, bundles]) => (
+        {["", ...Object.keys(counts ?? {})].map((status) => (
           <a href={href("library", { ...filters, status })} aria-current={status === (filters.status ?? "")}>
             {status || "all"}
-            <span class="faint">{grouped(bundles)}</span>
+            {counts && <span class="faint">{grouped(countOf(counts, status))}</span>}
           </a>
         ))}
       </nav>
@@ -71,51 +84,56 @@ function Toolbar({ facets, filters, total }: { facets: Facets; filters: Params; 
   );
 }
 
-function Results({ listing, filters, total }: { listing: Listing; filters: Params; total: number }) {
+function countOf(counts: Counts, status: string | undefined): number {
+  return status ? (counts[status] ?? 0) : sum(Object.values(counts));
+}
+
+function NewRuns({ added, onShow }: { added: number; onShow: () => void }) {
+  function show() {
+    scrollTo(0, 0);
+    onShow();
+  }
+
+  return (
+    <div class="newer" aria-live="polite">
+      {added > 0 && (
+        <button type="button" class="primary" onClick={show}>
+          Show {count(added, "new run")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Results({ listing, filters, facets }: { listing: LibraryAnswer; filters: Params; facets: Facets }) {
+  const rows = ({ bundles }: LibraryAnswer) =>
+    bundles.map((bundle) => <BundleRow key={bundle.id} bundle={bundle} repeats={bundle.count} filters={filters} />);
+  const none = facets.empty ? (
+    <NothingRecorded facets={facets} />
+  ) : (
+    <NothingMatches what="bundle" clear={href("library")} />
+  );
   return (
     <>
-      {listing.problems.slice(0, PROBLEMS_SHOWN).map((problem) => (
-        <p class="notice">{problem}</p>
-      ))}
-      {listing.bundles.length > 0 ? (
-        <div class="cards" key={toQuery(filters)}>
-          <Rows listing={listing} filters={filters} />
+      <Notices notices={listing.problems} />
+      {listing.bundles.length > 0 || listing.cursor ? (
+        <div class="cards">
+          <Pages question="list" params={filters} first={listing} more="Show older">
+            {rows}
+          </Pages>
         </div>
       ) : (
-        <NoBundles storeIsEmpty={total === 0} />
+        none
       )}
     </>
   );
 }
 
-function Rows({ listing: { bundles, cursor }, filters }: { listing: Listing; filters: Params }) {
+function NothingRecorded({ facets: { dir_option: dir } }: { facets: Facets }) {
   return (
-    <>
-      {bundles.map((bundle) => (
-        <BundleRow key={bundle.id} bundle={bundle} repeats={bundle.count} filters={filters} />
-      ))}
-      {cursor && (
-        <Reveal label="Show older">
-          <OlderRows filters={filters} cursor={cursor} />
-        </Reveal>
-      )}
-    </>
-  );
-}
-
-function OlderRows({ filters, cursor }: { filters: Params; cursor: string }) {
-  const listing = useAnswer("list", { ...filters, cursor });
-  return <Await answer={listing}>{(listing) => <Rows listing={listing} filters={filters} />}</Await>;
-}
-
-function NoBundles({ storeIsEmpty }: { storeIsEmpty: boolean }) {
-  return storeIsEmpty ? (
     <Empty title="Nothing is recorded yet">
-      Start a program with <code>crumbs run -- COMMAND</code>, or try <code>crumbs demo</code>.
-    </Empty>
-  ) : (
-    <Empty title="No bundle matches">
-      <a href={href("library")}>Clear the filters</a>
+      Start a program with <code>crumbs run {dir} -- COMMAND</code>, or try <code>crumbs demo {dir}</code>. Its runs
+      will appear here.
     </Empty>
   );
 }

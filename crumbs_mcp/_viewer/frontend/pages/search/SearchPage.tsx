@@ -1,24 +1,24 @@
 import "./search.css";
 
 import type { Match, Matches } from "../../api/answers";
-import { useAnswer } from "../../api/useAnswer";
+import { useFacets, useKeptAnswer } from "../../api/useKeptAnswer";
 import { Await, AwaitPage } from "../../components/Await";
 import { KindBadge } from "../../components/Badges";
 import { Card } from "../../components/Card";
 import { Empty } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
 import { Page } from "../../components/Page";
-import { Reveal } from "../../components/ShowMore";
+import { Pages } from "../../components/Pages";
 import { shortId } from "../../lib/format";
-import { bundleHref, type Params, pick, toQuery } from "../../lib/route";
+import { bundleHref, type Params, pick } from "../../lib/route";
 
 const FILTERS = ["agent", "project", "tag", "since"] as const;
 const WORD = /[\p{L}\p{N}]+/gu;
 
 export function SearchPage({ params }: { params: Params }) {
   const search = pick(params, ["query", ...FILTERS]);
-  const facets = useAnswer("facets");
-  const found = useAnswer("search", search);
+  const facets = useFacets();
+  const found = useKeptAnswer("search", search);
 
   return (
     <AwaitPage answer={facets}>
@@ -40,30 +40,12 @@ function Results({ found, search }: { found: Matches; search: Params }) {
     return <Empty title="No event matches">Whole words are matched, and an event must have all of them.</Empty>;
   }
   return (
-    <div class="cards" key={toQuery(search)}>
-      <Rows found={found} search={search} />
+    <div class="cards">
+      <Pages question="search" params={search} first={found} more="Show more">
+        {({ matches }) => matches.map((match) => <MatchRow match={match} query={search.query ?? ""} />)}
+      </Pages>
     </div>
   );
-}
-
-function Rows({ found: { matches, cursor }, search }: { found: Matches; search: Params }) {
-  return (
-    <>
-      {matches.map((match) => (
-        <MatchRow match={match} query={search.query ?? ""} />
-      ))}
-      {cursor && (
-        <Reveal label="Show older">
-          <OlderRows search={search} cursor={cursor} />
-        </Reveal>
-      )}
-    </>
-  );
-}
-
-function OlderRows({ search, cursor }: { search: Params; cursor: string }) {
-  const found = useAnswer("search", { ...search, cursor });
-  return <Await answer={found}>{(found) => <Rows found={found} search={search} />}</Await>;
 }
 
 function MatchRow({ match: { id, seq, ts, kind, name, snippet }, query }: { match: Match; query: string }) {

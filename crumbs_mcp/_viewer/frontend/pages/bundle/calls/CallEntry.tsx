@@ -18,11 +18,13 @@ interface Props {
   call: CallDetail;
   number: number;
   chosen: boolean;
+  /** Whether a suspect's reason is about this call. */
+  isSuspect: boolean;
   onChoose: () => void;
 }
 
 /** One call, or several identical ones. Choosing it marks its lines in the source. */
-export function CallEntry({ call, number, chosen, onChoose }: Props) {
+export function CallEntry({ call, number, chosen, isSuspect, onChoose }: Props) {
   const { caller } = call;
   const outcome = {
     ...(call.yields.length > 0 && { yielded: call.yields }),
@@ -40,6 +42,7 @@ export function CallEntry({ call, number, chosen, onChoose }: Props) {
         >
           Call {number}
         </button>
+        {isSuspect && <span class="chip">the suspect call</span>}
         <span class="faint">
           {call.count > 1 && `${count(call.count, "time")} `}
           {caller && ["from ", <bdi>{caller.function}</bdi>, caller.line && `, line ${caller.line}`]}{" "}

@@ -2,12 +2,12 @@ import "./calls.css";
 
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 
-import type { WordedSuspect } from "../../../api/answers";
 import { Empty } from "../../../components/Empty";
+import { FilterBox } from "../../../components/FilterBox";
 import { Notices, type Part, plainText, Text } from "../../../components/Text";
 import { VirtualList } from "../../../components/VirtualList";
-import { count } from "../../../lib/format";
 import { useKeys } from "../../../lib/useKeys";
+import { useMatching } from "../../../lib/useMatching";
 import { partsOf } from "../bundle";
 import { ancestors, type CallRow, openAtFirst, type TreeRow, visibleRows } from "./tree";
 
@@ -17,53 +17,40 @@ const DEEPEST_INDENT = 24;
 interface Props {
   rows: TreeRow[];
   notices: Part[][];
-  suspects: WordedSuspect[];
   selected: TreeRow | undefined;
   onSelect: (row: TreeRow) => void;
 }
 
 /** The folded calls of each traced request, task and test. */
-export function CallTree({ rows, notices, suspects, selected, onSelect }: Props) {
-  const [open, setOpen] = useState(() => openAtFirst(rows, suspects));
+export function CallTree({ rows, notices, selected, onSelect }: Props) {
+  const [open, setOpen] = useState(() => openAtFirst(rows));
   const [filter, setFilter] = useState("");
-  const query = filter.trim().toLowerCase();
-  const shown = useMemo(() => (query ? matching(rows, query) : visibleRows(rows, open)), [rows, open, query]);
+  const matching = useMatching(rows, filter, searchableText);
+  const isFiltered = matching !== rows;
+  const shown = useMemo(() => (isFiltered ? matching : visibleRows(rows, open)), [rows, open, matching, isFiltered]);
 
   useLayoutEffect(() => {
-    setOpen((open) =>
-      ancestors(selected).every((row) => open.has(row)) ? open : new Set([...open, ...ancestors(selected)]),
-    );
+    const above = ancestors(selected).map((row) => row.index);
+    setOpen((open) => (above.every((index) => open.has(index)) ? open : new Set([...open, ...above])));
   }, [selected]);
 
-  const toggle = (row: TreeRow) =>
-    setOpen(new Set(open.has(row) ? [...open].filter((other) => other !== row) : [...open, row]));
-  const isOpen = (row: TreeRow) => row.hasChildren && open.has(row);
+  const toggle = ({ index }: TreeRow) =>
+    setOpen(new Set(open.has(index) ? [...open].filter((other) => other !== index) : [...open, index]));
+  const isOpen = (row: TreeRow) => row.hasChildren && open.has(row.index);
   useKeys({
-    ArrowRight: () => selected?.hasChildren && !open.has(selected) && toggle(selected),
+    ArrowRight: () => selected?.hasChildren && !isOpen(selected) && toggle(selected),
     ArrowLeft: () => selected && (isOpen(selected) ? toggle(selected) : selected.parent && onSelect(selected.parent)),
   });
 
   if (rows.length === 0) return <Empty title="No calls">{notices.map(plainText).join(" ")}</Empty>;
   return (
     <div class="listing call-tree">
-      <div class="finder">
-        <input
-          type="search"
-          aria-label="Filter calls"
-          placeholder="Filter calls"
-          value={filter}
-          onInput={(event) => setFilter(event.currentTarget.value)}
-          onKeyDown={(event) => event.key === "Escape" && setFilter("")}
-        />
-        <span class="faint" role="status">
-          {query && count(shown.length, "match", "matches")}
-        </span>
-      </div>
+      <FilterBox label="Filter calls" value={filter} onChange={setFilter} matches={shown.length} />
       <Notices notices={notices} />
       <VirtualList label="Calls" items={shown} rowHeight={ROW_HEIGHT} selected={selected} onSelect={onSelect}>
         {(row) => (
-          <div class="call-row" style={{ "--depth": query ? 0 : Math.min(row.depth, DEEPEST_INDENT) }}>
-            {row.hasChildren && !query ? (
+          <div class="call-row" style={{ "--depth": isFiltered ? 0 : Math.min(row.depth, DEEPEST_INDENT) }}>
+            {row.hasChildren && !isFiltered ? (
               <span class="toggle" role="img" aria-label={isOpen(row) ? "open" : "closed"} onClick={() => toggle(row)}>
                 ›
               </span>
@@ -102,11 +89,6 @@ function Call({ row }: { row: CallRow }) {
   );
 }
 
-/** The calls whose file, function and text have every word of the query. */
-function matching(rows: TreeRow[], query: string): TreeRow[] {
-  const words = query.split(/\s+/);
-  return rows.filter((row) => {
-    const text = row.place && `${row.place.file}:${row.place.function}${row.pieces.join("")}`.toLowerCase();
-    return words.every((word) => text?.includes(word));
-  });
+function searchableText(row: TreeRow): string {
+  return row.place ? `${row.place.file}:${row.place.function}${row.pieces.join("")}` : "";
 }

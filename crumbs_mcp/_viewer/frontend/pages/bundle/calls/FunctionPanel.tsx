@@ -1,12 +1,13 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 
-import type { FunctionAnswer, WordedSuspect } from "../../../api/answers";
+import type { CallDetail, FunctionAnswer, WordedSuspect } from "../../../api/answers";
 import { useAnswer } from "../../../api/useAnswer";
 import { ErrorBoundary, Problem } from "../../../components/Problem";
 import { ShowMore } from "../../../components/ShowMore";
 import { Text } from "../../../components/Text";
 import { count, grouped } from "../../../lib/format";
 import type { Bundle } from "../bundle";
+import { revealInspector } from "../inspector/Inspector";
 import { Branches, CallEntry } from "./CallEntry";
 import { SourceCode } from "./SourceCode";
 import type { CallRow, TreeRow } from "./tree";
@@ -21,17 +22,15 @@ interface Props {
 
 /** The side panel of the call tree: the selected function's source and its calls. */
 export function FunctionPanel({ bundle, row, suspect, loading }: Props) {
-  const aside = useRef<HTMLElement>(null);
-  // In a narrow window the panel lies below the tree, out of sight of the suspect that was followed.
   useLayoutEffect(() => {
-    if (suspect && row) aside.current?.scrollIntoView({ block: "nearest" });
+    if (suspect && row) revealInspector();
   }, [suspect, row]);
 
   const hint = suspect
     ? "No call of that suspect is in this bundle."
     : "Choose a function to see its source and calls.";
   return (
-    <aside ref={aside} class="inspector" aria-label="The selected function">
+    <aside class="inspector" aria-label="The selected function">
       {row?.place ? <Body bundle={bundle} row={row} /> : !loading && <p class="panel faint">{hint}</p>}
     </aside>
   );
@@ -61,11 +60,8 @@ function Body({ bundle, row }: { bundle: Bundle; row: CallRow }) {
 function FunctionDetail(props: { answer: FunctionAnswer; row: CallRow; suspect: WordedSuspect | undefined }) {
   const { answer, row, suspect } = props;
   const { place } = answer;
-  const [chosen, setChosen] = useState<FunctionAnswer["calls"][number]>();
-  const caller = row.parent?.place?.function;
-  const calls = answer.calls.toSorted(
-    (a, b) => Number(b.caller?.function === caller) - Number(a.caller?.function === caller),
-  );
+  const calls = useMemo(() => inOrder(answer.calls, row), [answer, row]);
+  const [chosen, setChosen] = useState<CallDetail>();
   const unlisted = answer.count - calls.reduce((sum, call) => sum + call.count, 0);
 
   return (
@@ -97,6 +93,7 @@ function FunctionDetail(props: { answer: FunctionAnswer; row: CallRow; suspect: 
             call={call}
             number={index + 1}
             chosen={call === chosen}
+            isSuspect={index === 0 && row.suspectCall !== undefined}
             onChoose={() => setChosen(call === chosen ? undefined : call)}
           />
         )}
@@ -109,4 +106,18 @@ function FunctionDetail(props: { answer: FunctionAnswer; row: CallRow; suspect: 
       <Branches title="Branches that other calls took" branches={answer.other_branches} />
     </>
   );
+}
+
+/** First the call that a suspect's reason is about, and then those from the row's caller. */
+function inOrder(calls: CallDetail[], { parent, suspectCall }: CallRow): CallDetail[] {
+  const isFromCaller = (call: CallDetail) => Number(call.caller?.function === parent?.place?.function);
+  const sorted = calls.toSorted((a, b) => isFromCaller(b) - isFromCaller(a));
+  if (!suspectCall) return sorted;
+  const first = calls.find((call) => isAlike(call, suspectCall)) ?? suspectCall;
+  return [first, ...sorted.filter((call) => call !== first)];
+}
+
+function isAlike(a: CallDetail, b: CallDetail): boolean {
+  const fields = ["arguments", "outcome", "result", "yields", "caller", "lines"] as const;
+  return fields.every((field) => JSON.stringify(a[field]) === JSON.stringify(b[field]));
 }

@@ -1,6 +1,6 @@
 // The call tree as its list holds it.
 
-import type { CallTree, FunctionPlace, RunTree, WordedSuspect } from "../../../api/answers";
+import type { CallDetail, CallTree, FunctionPlace, RunTree, WordedSuspect } from "../../../api/answers";
 
 /** A tree of up to this many rows begins with all of them open. */
 const SMALL_TREE = 60;
@@ -20,6 +20,8 @@ export interface CallRow extends Row {
   pieces: string[];
   /** Its rank among the suspects, from 1. It is 0 for any other function. */
   suspect: number;
+  /** The call that a suspect's reason is about, if it is one of this row's. */
+  suspectCall: CallDetail | undefined;
 }
 
 /** A row without a function is the heading of a request, task or test. */
@@ -32,7 +34,8 @@ export function toRows({ functions, runs }: CallTree, suspects: WordedSuspect[])
     const heading = { index: rows.length, depth: 0, parent: undefined, hasChildren: true, run };
     const path: TreeRow[] = [heading];
     rows.push(heading);
-    for (const [id, depth, mark, pieces] of run.rows) {
+    const suspectCalls = new Map(run.suspect_calls);
+    for (const [number, [id, depth, mark, pieces]] of run.rows.entries()) {
       const place = places.get(id);
       const parent = path[depth];
       if (!place || !parent) continue;
@@ -47,6 +50,7 @@ export function toRows({ functions, runs }: CallTree, suspects: WordedSuspect[])
         mark,
         pieces,
         suspect,
+        suspectCall: suspectCalls.get(number),
       };
       parent.hasChildren = true;
       path[depth + 1] = row;
@@ -61,10 +65,10 @@ function liesIn(suspect: WordedSuspect, place: FunctionPlace): boolean {
   return sameName && place.line <= suspect.line && suspect.line <= place.end_line;
 }
 
-/** The last row of a suspect, which is the nearest to the outcome, in a failed run if there is one. */
+/** The row that a suspect's reason is about. Else its last, the nearest to the outcome, in a failed run if it has one. */
 export function rowOfSuspect(rows: TreeRow[], rank: number): TreeRow | undefined {
   const found = rows.filter((row) => row.place && row.suspect === rank);
-  return found.findLast((row) => row.run.failed) ?? found.at(-1);
+  return found.find((row) => row.place && row.suspectCall) ?? found.findLast((row) => row.run.failed) ?? found.at(-1);
 }
 
 export function ancestors(row: TreeRow | undefined): TreeRow[] {
@@ -73,18 +77,19 @@ export function ancestors(row: TreeRow | undefined): TreeRow[] {
   return found;
 }
 
-/** The headings, and the ways to the suspects and to the exceptions that left the project's code. */
-export function openAtFirst(rows: TreeRow[], suspects: WordedSuspect[]): Set<TreeRow> {
-  if (rows.length <= SMALL_TREE) return new Set(rows);
+/** The indexes of the headings, and of the ways to the suspects and to the exceptions that left the project's code. */
+export function openAtFirst(rows: TreeRow[]): Set<number> {
+  if (rows.length <= SMALL_TREE) return new Set(rows.keys());
   const failures = rows.filter((row) => row.place && row.mark === "failure");
-  const ends = [...failures, ...suspects.map((_, index) => rowOfSuspect(rows, index + 1))];
-  return new Set([...rows.filter((row) => !row.place), ...ends.flatMap(ancestors)]);
+  const ranks = new Set(rows.flatMap((row) => (row.place && row.suspect ? row.suspect : [])));
+  const ends = [...failures, ...[...ranks].map((rank) => rowOfSuspect(rows, rank))];
+  return new Set([...rows.filter((row) => !row.place), ...ends.flatMap(ancestors)].map((row) => row.index));
 }
 
-export function visibleRows(rows: TreeRow[], open: Set<TreeRow>): TreeRow[] {
+export function visibleRows(rows: TreeRow[], open: Set<number>): TreeRow[] {
   const visible = new Set<TreeRow>();
   for (const row of rows) {
-    if (!row.parent || (visible.has(row.parent) && open.has(row.parent))) visible.add(row);
+    if (!row.parent || (visible.has(row.parent) && open.has(row.parent.index))) visible.add(row);
   }
   return [...visible];
 }

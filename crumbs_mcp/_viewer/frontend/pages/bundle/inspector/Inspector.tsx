@@ -26,17 +26,20 @@ interface Props {
 
 /** The side panel: the selected event, why it happened, and what was known then. */
 export function Inspector({ bundle, event, steps, panel, onSelect }: Props) {
-  const aside = useRef<HTMLElement>(null);
   useKeys({ i: () => onSelect("event"), l: () => onSelect("lineage"), s: () => onSelect("state") });
-  // In a narrow window the panel lies below the list, out of sight of the citation that was followed.
-  useWindowEvent("hashchange", () => aside.current?.scrollIntoView({ block: "nearest" }));
+  useWindowEvent("hashchange", revealInspector);
 
   return (
-    <aside ref={aside} class="inspector" aria-label="The selected event">
+    <aside class="inspector" aria-label="The selected event">
       <Tabs label="About the event" titles={PANELS} selected={panel} onSelect={onSelect} />
       {event && <Body bundle={bundle} event={event} panel={panel} steps={steps} />}
     </aside>
   );
+}
+
+/** In a narrow window the panel lies below the list, out of sight of the link or button that changed it. */
+export function revealInspector(): void {
+  document.querySelector(".inspector")?.scrollIntoView({ block: "nearest" });
 }
 
 function Body({ bundle, event, panel, steps }: Omit<Props, "onSelect"> & { event: BundleEvent }) {
@@ -54,6 +57,11 @@ function Body({ bundle, event, panel, steps }: Omit<Props, "onSelect"> & { event
   useLayoutEffect(() => {
     body.current?.scrollTo(0, 0);
   }, [key]);
+  // A link that the keyboard followed goes with the content that it stood in. The panel takes over its focus.
+  const hadFocus = body.current?.querySelector(":focus-visible");
+  useLayoutEffect(() => {
+    if (hadFocus && !hadFocus.isConnected) body.current?.focus({ preventScroll: true });
+  });
 
   return (
     <div ref={body} class="panel" role="tabpanel" tabIndex={0} aria-busy={pending || undefined} data-scrolls>

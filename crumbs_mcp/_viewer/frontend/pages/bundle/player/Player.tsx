@@ -6,6 +6,7 @@ import { IconButton } from "../../../components/IconButton";
 import { clock, cssPercent, duration, grouped } from "../../../lib/format";
 import { useCopy } from "../../../lib/useCopy";
 import { useKeys } from "../../../lib/useKeys";
+import { revealInspector } from "../inspector/Inspector";
 import { type Flag, gapAfter, LONGEST_STAY_MS, nextFlagged, previousFlagged, progress, type Track } from "./track";
 import type { Playback } from "./usePlayback";
 
@@ -29,8 +30,12 @@ export function Player({ playback, runLength, link }: Props) {
 
   const back = () => jumpTo(track[index - 1]);
   const forward = () => jumpTo(track[index + 1]);
-  const nextFailure = () => jumpTo(nextFlagged(track, index, "failed"));
-  const nextEdit = () => jumpTo(nextFlagged(track, index, "edit"));
+  const seek = (find: typeof nextFlagged, flag: Flag) => () => {
+    jumpTo(find(track, index, flag));
+    revealInspector();
+  };
+  const nextFailure = seek(nextFlagged, "failed");
+  const nextEdit = seek(nextFlagged, "edit");
   const shiftSpeed = (by: number) => setSpeed(SPEEDS[SPEEDS.indexOf(speed) + by] ?? speed);
   useKeys({
     " ": toggle,
@@ -39,9 +44,9 @@ export function Player({ playback, runLength, link }: Props) {
     Home: () => jumpTo(track[0]),
     End: () => jumpTo(track.at(-1)),
     f: nextFailure,
-    F: () => jumpTo(previousFlagged(track, index, "failed")),
+    F: seek(previousFlagged, "failed"),
     e: nextEdit,
-    E: () => jumpTo(previousFlagged(track, index, "edit")),
+    E: seek(previousFlagged, "edit"),
     "+": () => shiftSpeed(1),
     "-": () => shiftSpeed(-1),
     c: copyLink,

@@ -11,6 +11,8 @@ export interface TrackItem {
   at: number | null;
   failed: boolean;
   edit: boolean;
+  /** A step's events. */
+  events?: readonly TrackItem[];
 }
 
 export type Track = readonly TrackItem[];
@@ -40,11 +42,16 @@ export function nextFrame(track: Track, from: number, speed: number): { index: n
 
 /** The search wraps around, so that the only failure is found from anywhere. */
 export function nextFlagged(track: Track, from: number, flag: Flag): TrackItem | undefined {
-  return track.find((item) => item.index > from && item[flag]) ?? track.find((item) => item[flag]);
+  return aimed(track.find((item) => item.index > from && item[flag]) ?? track.find((item) => item[flag]), flag);
 }
 
 export function previousFlagged(track: Track, from: number, flag: Flag): TrackItem | undefined {
-  return track.findLast((item) => item.index < from && item[flag]) ?? track.findLast((item) => item[flag]);
+  return aimed(track.findLast((item) => item.index < from && item[flag]) ?? track.findLast((item) => item[flag]), flag);
+}
+
+/** A step can hold both an edit and a failure, so the event to select is the one that was looked for. */
+function aimed(item: TrackItem | undefined, flag: Flag): TrackItem | undefined {
+  return item && { ...item, seq: item.events?.find((event) => event[flag])?.seq ?? item.seq };
 }
 
 /** How far along the track an item is, from 0 to 1. */

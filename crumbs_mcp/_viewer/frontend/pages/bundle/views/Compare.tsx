@@ -21,19 +21,11 @@ export function Compare(props: Props) {
   return <Await answer={others}>{(others) => <Chooser {...props} others={others} />}</Await>;
 }
 
-function Chooser({ id, other: chosen, onChoose, others }: Props & { others: BundleCard[] }) {
-  // A server has a default of its own: the last run that passed.
-  const other = evidence ? chosen || others[0]?.id : chosen;
+function Chooser({ id, other, onChoose, others }: Props & { others: BundleCard[] }) {
   const inMenu = others.some((run) => run.id === other);
   const comparison = useMemo(() => <Comparison key={other} id={id} other={other} />, [id, other]);
 
-  if (evidence && others.length === 0) {
-    return (
-      <Empty title="This file holds no other run">
-        A .zip export has the runs that the findings rest on, and the viewer opens it too.
-      </Empty>
-    );
-  }
+  if (evidence && others.length === 0) return comparison;
   return (
     <div class="scroller">
       <div class="toolbar">
@@ -43,7 +35,7 @@ function Chooser({ id, other: chosen, onChoose, others }: Props & { others: Bund
           value={inMenu ? other : ""}
           onChange={(event) => onChoose(event.currentTarget.value)}
         >
-          <option value="">{evidence ? "Choose a run" : "The last run that passed"}</option>
+          <option value="">A run that passed</option>
           {others.map((run) => (
             <option value={run.id}>{`${shortId(run.id)}, ${run.status}, ${timestamp(run.started)}`}</option>
           ))}
@@ -64,5 +56,19 @@ function Chooser({ id, other: chosen, onChoose, others }: Props & { others: Bund
 
 function Comparison({ id, other }: { id: string; other: string | undefined }) {
   const comparison = useAnswer("compare", { id, other });
-  return <Await answer={comparison}>{(comparison) => <SideBySide comparison={comparison} />}</Await>;
+  return (
+    <Await answer={comparison}>
+      {(comparison) => (comparison ? <SideBySide comparison={comparison} /> : <NoPeer />)}
+    </Await>
+  );
+}
+
+function NoPeer() {
+  return evidence ? (
+    <Empty title="This file holds no passing run of the same operation">
+      A .zip export has the runs that the findings rest on, and the viewer opens it too.
+    </Empty>
+  ) : (
+    <Empty title="No passing run of the same operation was found">Choose another run above, or paste its id.</Empty>
+  );
 }

@@ -77,7 +77,7 @@ function Plan({ plan }: { plan: PlanEntry[] }) {
       <ol>
         {plan.map(({ text, status, done }) => (
           <li>
-            <bdi>{text}</bdi> {status !== "prose" && <span class="chip">{status}</span>}{" "}
+            <Text parts={text} /> {status !== "prose" && <span class="chip">{status.replace("_", " ")}</span>}{" "}
             <span class="faint">
               <Text parts={done} />
             </span>

@@ -3,11 +3,13 @@ import "./rows.css";
 import { useMemo } from "preact/hooks";
 
 import { KindBadge } from "../../../components/Badges";
+import { FilterBox } from "../../../components/FilterBox";
 import { type Part, Text } from "../../../components/Text";
 import { VirtualList } from "../../../components/VirtualList";
 import { familyOf } from "../../../lib/family";
-import { clock, count, cssPercent, duration, MINUTE, SECOND } from "../../../lib/format";
+import { clock, cssPercent, duration, MINUTE, SECOND } from "../../../lib/format";
 import { foldedAxis, type Period, type TimeAxis } from "../../../lib/timeAxis";
+import { useMatching } from "../../../lib/useMatching";
 import { type Bundle, type BundleEvent, partsOf } from "../bundle";
 
 const ROW_HEIGHT = 28;
@@ -27,24 +29,12 @@ export function Waterfall({ bundle, selected, onSelect, filter, onFilter }: Prop
   const axis = useMemo(() => axisOf(bundle), [bundle]);
   const ruler = useMemo(() => <Ruler axis={axis} runLength={bundle.duration} />, [axis, bundle]);
   const showServices = useMemo(() => hasSeveralServices(bundle), [bundle]);
-  const events = useMatching(bundle.tree, filter);
+  const events = useMatching(bundle.tree, filter, searchableText);
 
   return (
     <div class="listing">
       <div class="event heading">
-        <span class="finder">
-          <input
-            type="search"
-            aria-label="Filter events"
-            placeholder="Filter events"
-            value={filter}
-            onInput={(event) => onFilter(event.currentTarget.value)}
-            onKeyDown={(event) => event.key === "Escape" && onFilter("")}
-          />
-          <span class="faint" role="status">
-            {events !== bundle.tree && count(events.length, "match", "matches")}
-          </span>
-        </span>
+        <FilterBox label="Filter events" value={filter} onChange={onFilter} matches={events.length} />
         {ruler}
       </div>
       <VirtualList label="Events" items={events} rowHeight={ROW_HEIGHT} selected={selected} onSelect={onSelect}>
@@ -128,17 +118,6 @@ function hasSeveralServices({ events }: Bundle): boolean {
   return events.some(({ service }) => service && service !== first);
 }
 
-/** The events whose row has every word of the filter. */
-function useMatching(events: BundleEvent[], filter: string): BundleEvent[] {
-  const query = filter.trim().toLowerCase();
-  const filtering = query !== "";
-  const texts = useMemo(() => (filtering ? events.map(searchableText) : null), [events, filtering]);
-  return useMemo(() => {
-    const words = query.split(/\s+/);
-    return texts ? events.filter((_, index) => words.every((word) => texts[index]?.includes(word))) : events;
-  }, [events, texts, query]);
-}
-
 function searchableText({ seq, kind, status, service, pieces }: BundleEvent): string {
-  return `e${seq} ${kind} ${status ?? ""} ${service ?? ""} ${pieces.join("")}`.toLowerCase();
+  return `e${seq} ${kind} ${status ?? ""} ${service ?? ""} ${pieces.join("")}`;
 }
