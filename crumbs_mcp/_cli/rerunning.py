@@ -68,11 +68,11 @@ def _request(run: Run) -> Http:
 
 
 def _checked_gaps(run: Run, given: dict[str, Any]) -> list[Gap]:
-    gaps = gaps_of(run, given)
+    gaps = gaps_of(run)
     check_names(given, gaps, open_ended=has_lost_fields(_request(run)))
     if masked := [key for key, value in given.items() if isinstance(value, str) and has_marker(value)]:
         raise options.BadInput(f"The value for {name(masked[0])} is itself a mask. Give the real value, or use --omit.")
-    return gaps
+    return [gap for gap in gaps if not (BODY in given and gap.name.startswith("body."))]
 
 
 def _needs(run: Run, missing: list[Gap], writes: str | None) -> str:

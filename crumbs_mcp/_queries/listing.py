@@ -6,6 +6,8 @@ from typing import Annotated, Unpack
 
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Entry
+from crumbs_mcp._debugging.standing.standing import Standing, follow_ups
+from crumbs_mcp._debugging.standing.wording import row_text
 from crumbs_mcp._escaping import one_line
 from crumbs_mcp._queries.arguments import (
     Cursor,
@@ -24,6 +26,7 @@ from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
 DEFAULT_LIMIT = 20
+_MAX_STANDINGS = 500
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class BundleRow:
     tags: list[str]
     finding: str | None
     """The first finding of a run that did not fail. A list of everything has it only with `findings`."""
+    standing: Standing | None
+    """Where a failure stands. A list of everything has it for the newest 500."""
+    rerun_of: str | None
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,8 @@ def list_bundles(
         return Listing(budget.clip("\n".join([empty, *notes])), [], None, problems)
 
     shorts = source.shorten([entry.id for entry in entries])
-    lines = [_line(entry, shorts[entry.id], page.findings.get(entry.id)) for entry in entries]
+    standings = _standings(source, entries)
+    lines = [_line(entry, shorts[entry.id], page.findings.get(entry.id), standings.get(entry.id)) for entry in entries]
     if not everything:
         lines = [budget.share(0.3).clip(line) for line in lines]
 
@@ -102,18 +109,29 @@ def list_bundles(
             again = phrases.call("list_bundles", findings=findings or None, **as_arguments(filters), cursor=following)
             step = f"More: {again}"
         else:
-            first = min(entries, key=lambda entry: (entry.overview.status != "failed", entry.id not in page.findings))
+            first = min(entries, key=lambda entry: (not _is_open(entry, standings), entry.id not in page.findings))
             step = f"Next: {phrases.call('get_summary', id=source.short(first.id))}"
         heading = f"{phrases.count(shown, 'row')}, newest first:" if shown else "The newest runs have no finding."
         return "\n".join([heading, *lines[:shown], *notes, step])
 
     shown = len(lines) if everything else max(bool(lines), budget.most(len(lines), render))
     text = render(shown) if everything else budget.clip(render(shown))
-    rows = [_row(entry, page.findings.get(entry.id)) for entry in entries[:shown]]
+    rows = [_row(entry, page.findings.get(entry.id), standings.get(entry.id)) for entry in entries[:shown]]
     return Listing(text, rows, page.cursor(shown), problems)
 
 
-def _line(entry: Entry, short: str, finding: str | None) -> str:
+def _standings(source: Source, entries: list[Entry]) -> dict[str, Standing]:
+    failures = [entry for entry in entries if entry.overview.status == "failed" and not entry.overview.rerun_of]
+    found = follow_ups(source, {entry.id: entry.overview for entry in failures[:_MAX_STANDINGS]})
+    return {id: one.standing for id, one in found.items()}
+
+
+def _is_open(entry: Entry, standings: dict[str, Standing]) -> bool:
+    is_fixed = entry.id in standings and standings[entry.id].state == "fixed"
+    return entry.overview.status == "failed" and not (is_fixed or entry.overview.rerun_of)
+
+
+def _line(entry: Entry, short: str, finding: str | None, standing: Standing | None) -> str:
     overview = entry.overview
     status = phrases.status(overview.status)
     status += f" x{entry.repeats}" if entry.repeats > 1 else ""
@@ -125,6 +143,10 @@ def _line(entry: Entry, short: str, finding: str | None) -> str:
     ]
     if finding:
         parts.insert(1, f"FINDING: {finding}")
+    if standing:
+        parts.insert(1, row_text(standing, entry.repeats))
+    if overview.rerun_of:
+        parts.insert(1, f"rerun of {name(overview.rerun_of[:8])}")
     if not overview.whole:
         parts.append(f"{overview.missing} lost" if overview.missing else "has gaps")
     if overview.tags:
@@ -132,7 +154,7 @@ def _line(entry: Entry, short: str, finding: str | None) -> str:
     return " | ".join(parts)
 
 
-def _row(entry: Entry, finding: str | None) -> BundleRow:
+def _row(entry: Entry, finding: str | None, standing: Standing | None) -> BundleRow:
     seen = entry.overview
     title, started = one_line(seen.title, 400), format_time(seen.started)
     return BundleRow(
@@ -147,4 +169,6 @@ def _row(entry: Entry, finding: str | None) -> BundleRow:
         seen.session,
         seen.tags,
         finding,
+        standing,
+        seen.rerun_of,
     )

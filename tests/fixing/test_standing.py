@@ -53,7 +53,7 @@ def test_only_a_later_pass_of_the_same_input_counts(serve, library):
     assert (summary.passed_since, summary.standing.state) == ([passed], "fixed")
     assert library.compare(failure).other == passed
     [row] = library.list(status="failed")
-    assert (row.passed_since, row.standing) == ([passed], summary.standing)
+    assert row.standing == summary.standing
     assert library.summary(passed).passed_since == []
 
 

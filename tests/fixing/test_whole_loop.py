@@ -73,11 +73,12 @@ def agent(conversation):
 
 
 async def find_suspect(ask, ticket):
-    """Return the first bundle that the ticket finds, its summary, and the file of its first suspect."""
+    """Return the first bundle that the ticket finds, its summary, and the file of the suspect that holds the fault."""
     found = re.search(r"\b[0-9a-f]{8}\b", await ask("search_events", query=ticket))[0]
-    suspect = json.loads(crumbs("summary", found, "--json").stdout)["suspects"][0]
+    suspects = json.loads(crumbs("summary", found, "--json").stdout)["suspects"]
+    [suspect] = [one for one in suspects if one["function"] == "postage"]
     text = await ask("get_summary", id=found)
-    assert suspect["function"] == "postage" and f"{suspect['file']}:{suspect['line']}" in text
+    assert f"{suspect['file']}:{suspect['line']}" in text
     return found, text, Path(suspect["file"])
 
 

@@ -55,6 +55,8 @@ def check_names(given: Mapping[str, Any], gaps: list[Gap], *, open_ended: bool) 
     """Refuse values for what is recorded: that would be another request. Any header may be set."""
     free = ("header.", "body.") if open_ended else ("header.",)
     names = [gap.name for gap in gaps]
+    if any(one.startswith("body.") for one in names):
+        given = {key: value for key, value in given.items() if key != BODY}
     if unknown := [one for one in given if one not in names and not one.startswith(free)]:
         known = f"It lacks {phrases.listed(map(name, names), 20)}." if names else "It lacks nothing."
         raise CrumbsError(

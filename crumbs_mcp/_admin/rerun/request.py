@@ -61,15 +61,15 @@ def build_request(run: Run, address: Address | None, given: Mapping[str, Any], s
     return Request(method, target, headers | {RERUN_HEADER: run.bundle.id}, body_of(recorded, value_of, given))
 
 
-def gaps_of(run: Run, given: Mapping[str, Any]) -> list[Gap]:
-    """Return all that a recorded request lacks, whether or not it is given."""
+def gaps_of(run: Run) -> list[Gap]:
+    """Return all that a recorded request lacks."""
     found: dict[str, Gap] = {}
 
     def note(gap: Gap) -> str:
         found[gap.name] = gap
         return "x"
 
-    build_request(run, None, {key: value for key, value in given.items() if key == "body"}, note)
+    build_request(run, None, {}, note)
     return list(found.values())
 
 

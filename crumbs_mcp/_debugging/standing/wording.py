@@ -17,9 +17,10 @@ _IN_ROW: dict[State, str] = {
 }
 
 
-def row_text(standing: Standing) -> str:
-    """Return the standing for a row of a list, which has the count already."""
-    return ", ".join(filter(None, [since_and_people(standing).strip(), _IN_ROW[standing.state]]))
+def row_text(standing: Standing, shown: int | None = None) -> str:
+    """Return the standing for a row of a list, which shows the count of repeats that match its filter."""
+    in_all = "" if shown in (None, standing.count) else f"{standing.count} in all"
+    return ", ".join(filter(None, [(in_all + since_and_people(standing)).strip(), _IN_ROW[standing.state]]))
 
 
 def since_and_people(history: History) -> str:
