@@ -60,6 +60,7 @@ class Rule(Enum):
     BASELINE_DIFFERENCE = Rank(68, CAUSE, LIKELY, up_to=86, never_merge=True)
     IGNORED_TOOL_FAILURE = Rank(82, CAUSE, LIKELY)
     ERROR_LINE = Rank(80, SYMPTOM, LIKELY, up_to=82)
+    STALE_ENTRY = Rank(85, CAUSE, LIKELY, never_merge=True, detail_step=2)
     STALE_REPLY = Rank(82, CAUSE, LIKELY, never_merge=True)
     FURTHER_FAILED_TEST = Rank(81, SYMPTOM, CERTAIN)
     FAILED_MODEL_CALL = Rank(81, SYMPTOM, CERTAIN)

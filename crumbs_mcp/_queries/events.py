@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Annotated, Any
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.kinds import Cache
 from crumbs_core.storage.words import event_text, terms
+from crumbs_mcp._debugging.caches.wording import provenance
+from crumbs_mcp._debugging.caches.writers import writer_of
 from crumbs_mcp._escaping import to_json
+from crumbs_mcp._findings.case import Case
 from crumbs_mcp._queries.arguments import (
     MAX_LIMIT,
     BundleId,
@@ -26,6 +31,7 @@ from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.notices import damage_notices
+from crumbs_mcp._render.page import Page
 from crumbs_mcp._render.quoting import name, shrink
 from crumbs_mcp._source import Source
 
@@ -84,7 +90,7 @@ def get_events(
     start = int(near[0]) - MAX_LIMIT if near else 0
     bundle = source.bundle(id, keep=None if everything else lambda event: event.seq >= start and matches(event))
     cap = f", at most {MAX_LIMIT} a call" if limit > capped else ""
-    page = _EventPage(bundle, source.short(bundle.id), budget, kind, query, cap)
+    page = _EventPage(bundle, source.short(bundle.id), budget, kind, query, cap, partial(_origin, source, bundle))
     if place and place[2]:
         return page.piece(event_argument(bundle, place[1], "cursor"), int(place[2]))
     if place:
@@ -99,10 +105,25 @@ def get_events(
     return page.whole(order) if everything else page.fitted(order[:capped])
 
 
+def _origin(source: Source, bundle: Bundle, event: Event) -> str | None:
+    """For a hit of a cache, the age and the writer of its value, which only the rest of the store knows."""
+    page = Page(Case(source, bundle), Budget.of(DEFAULT_TOKENS))
+    written = writer_of(page.case, event) if isinstance(event, Cache) else None
+    return f"The value of e{event.seq} was {provenance(page, written)}" if written else None
+
+
 class _EventPage:
     def __init__(
-        self, bundle: Bundle, short: str, budget: Budget, kind: str | None, query: str | None, cap: str
+        self,
+        bundle: Bundle,
+        short: str,
+        budget: Budget,
+        kind: str | None,
+        query: str | None,
+        cap: str,
+        origin: Callable[[Event], str | None],
     ) -> None:
+        self._origin = cache(origin)
         self._bundle, self._short, self._budget, self._cap = bundle, short, budget, cap
         self._filters = {"kind": kind, "query": query}
         self._problems = damage_notices(bundle)
@@ -166,7 +187,8 @@ class _EventPage:
     def _render(self, seqs: list[int], lines: dict[int, tuple[str, bool]]) -> str:
         matching = " matching" if any(self._filters.values()) else ""
         parts = [f"Bundle {self._short}: {len(seqs)} of {len(self.matches)}{matching} events{self._cap}"]
-        parts += [lines[seq][0] for seq in seqs] + self._problems
+        parts += [lines[seq][0] for seq in seqs]
+        parts += [*filter(None, (self._origin(self._bundle.by_seq[seq]) for seq in seqs)), *self._problems]
         if cut := [seq for seq in seqs if lines[seq][1]]:
             whole = phrases.call("get_events", id=self._short, cursor=f"e{cut[0]}+0")
             parts.append(f"Cut at …: {phrases.cite(cut)}. {'Each' if len(cut) > 1 else 'It'} is paged whole by {whole}")

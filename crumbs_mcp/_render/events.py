@@ -5,6 +5,7 @@ from typing import Any
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
+    Cache,
     DbQuery,
     DbRow,
     ExceptionEvent,
@@ -28,6 +29,7 @@ from crumbs_core.model.kinds import (
 )
 from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._render import phrases
+from crumbs_mcp._render.caches import cache_line
 from crumbs_mcp._render.labels import at, describe_change, frame_place, label, result, statement, thrown
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.conversation import INLINE_CONTENT
@@ -170,6 +172,7 @@ _DESCRIBERS: dict[type[Event], Callable[[Any, int], str]] = {
     UiChange: _page_change,
     UiRecording: _page_recording,
     DbQuery: _query,
+    Cache: cache_line,
     DbRow: describe_change,
     ExceptionEvent: _exception,
     Log: _log,

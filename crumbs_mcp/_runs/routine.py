@@ -4,8 +4,8 @@ import re
 from enum import StrEnum, auto
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbQuery, HttpServer, Test
-from crumbs_core.model.naming import is_control, is_write
+from crumbs_core.model.kinds import Cache, DbQuery, HttpServer, Test
+from crumbs_core.model.naming import is_control, is_session_key, is_write
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import SECRET, is_volatile, normalize, scalars
 from crumbs_mcp._runs.writes import changed_columns, changed_rows
@@ -37,6 +37,9 @@ def routine_events(run: Run) -> dict[Event, Routine]:
 
 def _routine_events(run: Run) -> dict[Event, Routine]:
     found = dict.fromkeys(_fixture_events(run), Routine.FIXTURES)
+    for use in run.of(Cache):
+        if not use.failed and is_session_key(use.key):
+            found.setdefault(use, Routine.SESSION)
     own_queries: dict[str | None, int] = {}
     for query in run.of(DbQuery):
         if query in found or query.failed or is_control(query):

@@ -1,5 +1,6 @@
 """The public entry point."""
 
+import hmac
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -73,6 +74,10 @@ class Redactor:
             return Walk(self._verdicts, {} if known is None else known).run(value)
         except Exception:
             return FAILED
+
+    def digest(self, text: str) -> str:
+        """Return 16 hex digits that are equal for equal texts under this key. This is for Crumbs' own use."""
+        return hmac.digest(self._verdicts.key, encode(f"digest:{text}"), "sha256")[:8].hex()
 
     def for_calls(self) -> CallRedaction:
         """Begin to redact the function calls of one run. This is for Crumbs' own use."""

@@ -19,12 +19,12 @@ def redis_server(*options):
         subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server,
     ):
         try:
-            wait_for(lambda: _listens(port))
+            wait_for(lambda: listens(port))
             yield port
         finally:
             server.kill()
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
+    Cache,
     DbQuery,
     Http,
     HttpClient,
@@ -21,7 +22,7 @@ from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._findings.retries import successful_retries
 from crumbs_mcp._findings.rules import Rule
 
-_STEPS = (HttpServer, HttpClient, DbQuery, Test, Process, Span, UiAction)
+_STEPS = (HttpServer, HttpClient, DbQuery, Cache, Test, Process, Span, UiAction)
 _MAX_TRACED = 100
 
 

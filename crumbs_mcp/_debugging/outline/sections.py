@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
+    Cache,
     DbQuery,
     DbRow,
     Decision,
@@ -20,6 +21,7 @@ from crumbs_core.model.kinds import (
     UiAction,
 )
 from crumbs_core.model.naming import is_write
+from crumbs_mcp._debugging.caches.wording import cache_step
 from crumbs_mcp._debugging.outline.folding import folded_steps, notable_steps
 from crumbs_mcp._debugging.outline.path import path_to
 from crumbs_mcp._debugging.outline.steps import (
@@ -146,7 +148,8 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     steps = [step for step in steps if step in kept]
     for place, step in enumerate(steps):
         rows = [row for row in bundle.children(step) if isinstance(row, DbRow)][:_ROWS_PER_WRITE]
-        text, *details = step_lines(step, rows, room, steps[:place])
+        lines = [cache_step(page, step, room // 2)] if isinstance(step, Cache) else None
+        text, *details = lines or step_lines(step, rows, room, steps[:place])
         text += f" (one of {repeats[step]} like it)" if repeats[step] else ""
         yield SectionLine.citing(_priority(step), f"  {text}", [step, *rows], weights[step], details)
     if line := folded_line(folded):
@@ -164,6 +167,10 @@ def _priority(step: Event) -> Priority:
             return Priority.WRITE_STEP
         case DbQuery():
             return Priority.EMPTY_READ_STEP if step.row_count == 0 else Priority.READ_STEP
+        case Cache() if step.failed or step.operation in ("delete", "clear"):
+            return Priority.CALL_STEP
+        case Cache():
+            return Priority.CACHE_HIT_STEP if step.hit else Priority.CACHE_STEP
         case Log():
             return _LOG_PRIORITIES.get(step.level.lower(), Priority.WARNING_STEP)
         case Span():

@@ -7,6 +7,7 @@ from typing import Any
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
+    Cache,
     DbQuery,
     DbRow,
     Decision,
@@ -43,6 +44,8 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
     match event:
         case DbQuery():
             return not is_control(event) or ends_transaction(event)
+        case Cache():
+            return not _is_filled_later(bundle, event)
         case Log():
             return is_logged_step(event) and not event.exception and not is_access_log(event)
         case UiAction():
@@ -58,7 +61,7 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
 def fold_repeats(events: list[Event]) -> dict[Event, int | None]:
     """Return the events to show. One that stands for many like it maps to their number."""
     shown: dict[Event, int | None] = {}
-    for group in groups(events, lambda event: (event.service, step_key(event) or event.seq)):
+    for group in groups(events, lambda event: (event.service, _likeness(event))):
         if len(group) > 1 and all(_is_same_read(group[0], event) for event in group):
             shown[group[0]] = executions(group)
         elif executions(group) <= _MAX_REPEATS or ends_transaction(group[0]):
@@ -66,6 +69,20 @@ def fold_repeats(events: list[Event]) -> dict[Event, int | None]:
         else:
             shown[next((event for event in group if event.failed), group[0])] = executions(group)
     return shown
+
+
+def _likeness(event: Event) -> object:
+    """A use of a cache is no step that runs are compared by, since hits and misses come by chance."""
+    return (event.name, event.hit) if isinstance(event, Cache) else step_key(event) or event.seq
+
+
+def _is_filled_later(bundle: Bundle, read: Cache) -> bool:
+    """Whether a read is a miss whose entry the run then wrote. The line of the write tells of both."""
+    return read.hit is False and bundle.derived(_last_cache_writes).get(read.key, 0) >= read.ts
+
+
+def _last_cache_writes(bundle: Bundle) -> dict[str, float]:
+    return {event.key: event.ts for event in bundle.of(Cache) if event.operation == "set"}
 
 
 def _is_same_read(first: Event, other: Event) -> bool:

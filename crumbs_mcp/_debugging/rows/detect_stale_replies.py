@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from crumbs_mcp._debugging.caches.staleness import stale_entries
 from crumbs_mcp._debugging.rows.caches import cache_filler, unread_writes
 from crumbs_mcp._debugging.rows.stale_values import is_of_other_row, stale_values
 from crumbs_mcp._debugging.rows.writers import ExplainedChange, OtherRun, explain_change, other_run
@@ -32,8 +33,11 @@ def detect(case: Case) -> Iterator[Finding]:
 
 
 def _stale_reply(case: Case, run: Run) -> Finding | None:
+    known = [part for parts in stale_entries(case).values() for part in parts if part.was_used or part.is_tolerated]
     for write in unread_writes(case, run):
         change = write.change
+        if any(part.change.row_id == change.row_id for part in known):  # the recorded entry tells more than a guess
+            continue
         if not write.is_latest or write.weight < _MIN_WEIGHT or change.committed_at >= run.operation.ts:
             continue
         if candidates := stale_values(run, change):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crumbs_mcp._debugging.caches.writers import writers as cache_writers
 from crumbs_mcp._debugging.rows.caches import cache_filler
 from crumbs_mcp._debugging.rows.changes import RowChange
 from crumbs_mcp._debugging.rows.repeats import earlier_duplicate
@@ -64,6 +65,6 @@ def _related_runs(page: Page, run: Run) -> Iterator[str]:
     only_secrets = {given for _, given in scalars(run.input)} == {SECRET}  # which all look alike
     if duplicate and not only_secrets and duplicate not in reported(page.findings):
         yield f"An identical request came before: {other_run_text(other_run(run, duplicate), page)}"
-    if not run.queries and not page.findings and (filler := cache_filler(page.case, run)):
+    if not (run.queries or page.findings or cache_writers(page.case)) and (filler := cache_filler(page.case, run)):
         reader = other_run_text(other_run(run, filler), page)
         yield f"It made no query. The last run that read for this reply was {reader}"

@@ -40,6 +40,8 @@ class Draft(TypedDict, total=False):
     """Values that the application has marked as sensitive. They are masked throughout the bundle, and not stored."""
     unstored: Any
     """A value that is only searched for secrets, so that they are masked throughout the bundle."""
+    fingerprint: str
+    """On a recorded `cache` event: a hash of its whole value, or nothing. Only a keyed digest of it is stored."""
     recall: bool
     """True if the event is already stored, and is sent again only so that its secrets are masked in new events."""
 

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import Any
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note, UiRecording
+from crumbs_core.model.kinds import Cache, DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note, UiRecording
 from crumbs_core.model.naming import is_operation, is_write, step_name
 from crumbs_core.model.repeats import has_passed, input_digest
 
@@ -89,6 +89,11 @@ def endpoint_key(endpoint: str) -> str:
     return f"endpoint|{endpoint}"
 
 
+def entry_key(store: str, key: str) -> str:
+    """The key of the writes to one entry of a cache, and of its deletions. An empty `key` stands for all entries."""
+    return f"entry|{place(store, '')}|{key}"
+
+
 def link_key(bundle_id: str) -> str:
     """The key of the events that name an event of this bundle among their causes."""
     return f"link|{bundle_id}"
@@ -124,6 +129,9 @@ def _own_keys(event: Event) -> Iterator[str]:
     elif isinstance(event, DbQuery):
         if is_write(event) and (event.failed or event.row_count == 0):
             yield missed_key(place_of(event), event.table)
+    elif isinstance(event, Cache):
+        if event.operation in ("set", "change", "delete", "clear") and event.applied is not False and not event.failed:
+            yield entry_key(event.store, "" if event.operation == "clear" else event.key)
     elif is_operation(event):
         yield operation_key(event)
         if event.failed or has_passed(event):

@@ -101,6 +101,8 @@ class HttpClient(Http):
     """A request that was sent. `name` is the method and the URL without its query."""
 
     KIND = "http.client"
+    api = Text("For a call through AWS's SDK, the service. The bodies are then the call's parameters and its result.")
+    operation = Text("The operation of that service, such as PutObject. `name` is both, and `url` the endpoint.")
 
 
 class DbEvent(Event):
@@ -160,15 +162,14 @@ class Cache(Event):
         choices=("get", "set", "change", "delete", "clear", "other"),
     )
     key = Text("A part of it that may be a credential, such as a session's id, is masked as `<token:...>`.")
-    field = Text("The one field of a hash that was read or written.")
     hit = Flag("On a `get`: whether there was an entry.")
-    value = Value("What was read or written. JSON is parsed, and of binary data only the size is kept.")
+    value = Value("What was read or written, for a hash by field. JSON is parsed, and binary data is only its size.")
     size = Number("The length of the value in bytes, where it is known.")
     digest = Text("A keyed digest that is equal for equal values. A value that holds a secret has none.")
     ttl = Value("On a write: the seconds for which the entry is to last.", schema={"type": "number"})
     applied = Flag("False if a conditional write changed nothing, or there was nothing to delete.")
     arguments = Value("What else the command was given.")
-    result = Value("The reply to a command that is no `get` or `set`.")
+    result = Value("The reply, where the other fields do not give it.")
     batch = Text("The id of the first event of the same round trip: a pipeline, or a command with several keys.")
     folded = Number("This event stands for so many further keys or commands, which were not recorded.")
 

@@ -14,6 +14,10 @@ _CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGM
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|<[a-z_]+(?::[0-9a-f]{12})?>)(?=/|$)")
 _ORIGIN = re.compile(r"(\w+://[^/]*?)(?::\d+)?(?=/|$)")
 _VARYING = re.compile(r"<[a-z_]+:[0-9a-f]{12}>|\b[0-9a-f-]{8,}\b|\d+(?:\.\d+)?")
+_ID_IN_KEY = re.compile(
+    r"<[a-z_]+(?::[0-9a-f]{12})?>|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<!^:)(?<![a-zA-Z\d])\d+"
+)
+_SESSION_KEY = re.compile(r"(?i)(?<![a-z])sess(?:ions?)?(?:_?id)?[:._/-]+(?:<token:\w+>|<secret>|[\w+=~%-]{16,})$")
 _SQL_VALUE = re.compile(r"'[^']*'|(?<![\w\"])-?\d+(?:\.\d+)?|\$\d+|%\(\w+\)s|%s|(?<!:):\w+")
 _SQL_LIST = re.compile(r"\?(?:\s*,\s*\?)+")
 
@@ -47,6 +51,16 @@ def step_name(event: Event) -> str:
     origin = _ORIGIN.search(event.name)
     start, path = (event.name[: origin.end(1)], event.name[origin.end() :]) if origin else ("", event.name)
     return start + _ID_SEGMENT.sub("{id}", path.partition("?")[0][:_MAX_PATH])
+
+
+def cache_step_name(command: str, key: str) -> str:
+    """Return a command with its key, without the ids in that, as in `GET product:{id}`."""
+    return f"{command} {_ID_IN_KEY.sub('{id}', key[:_MAX_PATH])}".strip()
+
+
+def is_session_key(key: str) -> bool:
+    """Whether a cache's key is that of a person's session: its last word says so, and an id follows."""
+    return _SESSION_KEY.search(key[:_MAX_PATH]) is not None
 
 
 def request_key(event: Event) -> str:

@@ -1,9 +1,10 @@
 """Turns recorded events into drafts. This is the parsing that a recorder leaves to the helper."""
 
-from typing import Any
+from typing import Any, cast
 
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.helper.bodies import finish_bodies
+from crumbs_ingest.helper.caches import split_round_trip
 from crumbs_ingest.helper.model_calls import ModelCalls
 from crumbs_ingest.helper.queries import finish_query
 from crumbs_ingest.otlp.recorded import TraceJoiner
@@ -33,7 +34,10 @@ class Finisher:
             finish_query(event)
         drafts = []
         for joined in self._joiner.join(event):
-            drafts += self._model_calls.expand(joined)
+            if joined["kind"] == "cache" and ("redis" in joined or "entries" in joined):
+                drafts += cast("list[Draft]", split_round_trip(dict(joined)))
+            else:
+                drafts += self._model_calls.expand(joined)
         for draft in drafts:
             finish_bodies(draft)
         return drafts

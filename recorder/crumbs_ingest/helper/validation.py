@@ -49,6 +49,7 @@ class RecordedEvent(_Strict):
     secrets: list[str] | None = None
     base64: dict[Literal["request_body", "response_body", "protobuf"], _Base64Text] | None = None
     result: _QueryResult | None = None
+    redis: list[dict[str, Any]] | None = None
     raw: dict[str, Any] | None = None
     moved_from: list[str] | None = None
 

@@ -9,6 +9,7 @@ from crumbs_core.model.draft import Draft, is_run
 from crumbs_core.model.excerpts import SUSPECTS_KEY
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
+from crumbs_ingest.pipeline.cache_entries import finish_entry, mask_entry
 from crumbs_ingest.pipeline.known_values import KnownValues
 from crumbs_ingest.pipeline.page_recordings import Redactable
 from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
@@ -56,7 +57,10 @@ class Masker:
         known = self._known_values.of(cid, ending=ending)
         listener = self._known_values.on_new_values
         before = set(known) if listener else set()
-        events = self._mask(drafts, known)
+        events = self._mask([mask_entry(one, self.redactor) if "fingerprint" in one else one for one in drafts], known)
+        for event, draft in zip(events, drafts, strict=True):
+            if "fingerprint" in draft and event["kind"] == "cache":
+                finish_entry(event, draft, self.redactor)
         if listener and (new := {value: mask for value, mask in known.items() if value not in before}):
             listener(new)
         return events

@@ -6,13 +6,13 @@ import sys
 from contextvars import Token
 from typing import Any
 
-from crumbs_recorder._core.frames import caller
-from crumbs_recorder._core.spans import Span, current
+from crumbs_recorder._core.spans import Span
 from crumbs_recorder._execution import runs
 from crumbs_recorder._execution.exceptions import record_exception
+from crumbs_recorder._integrations._tasks import by_name, links_to, note_queued
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import when_imported
-from crumbs_recorder._shared.ids import bundle_id, new_bundle_id
+from crumbs_recorder._shared.ids import new_bundle_id
 from crumbs_recorder._shared.snapshot import plain_text, snapshot
 
 _HEADER = "crumbs_link"
@@ -38,43 +38,23 @@ def _connect(signals: Any) -> None:
 def _on_publish(sender: Any = None, headers: Any = None, **kwargs: Any) -> None:
     if isinstance(headers, dict):
         headers.pop(_HEADER, None)  # a retry starts from the last try's headers
-        if link := _note_queued(sender, headers.get("id")):
+        if link := note_queued(sender, headers.get("id")):
             headers[_HEADER] = link
-
-
-def _note_queued(name: Any, task_id: Any) -> str | None:
-    """Record that the current work queues a task, and return that event as `<bundle>:<event>`."""
-    if current() is None:
-        return None
-    span = Span("span", f"queue {snapshot(name)}", {"task_id": snapshot(task_id), "caller": caller()})
-    span.finish()
-    return f"{bundle_id(span.cid)}:{span.id}"
 
 
 @guarded
 def _on_start(task: Any = None, task_id: Any = None, args: Any = (), kwargs: Any = None, **more: Any) -> None:
     request, name = task.request, plain_text(task.name)
     if request.is_eager:
-        link = _note_queued(name, task_id)
+        link = note_queued(name, task_id)
     else:
         link = getattr(request, _HEADER, None) or (request.headers or {}).get(_HEADER)
-    data = {"task": name, "task_id": snapshot(task_id), "arguments": snapshot(_by_name(task, args, kwargs or {}))}
+    data = {"task": name, "task_id": snapshot(task_id), "arguments": by_name(task.run, args, kwargs or {})}
     if request.retries:
         data["retries"] = snapshot(request.retries)
-    cid, _, event = plain_text(link, 200).partition(":") if type(link) is str else ("", "", "")
-    span = Span("span", name, data, new_bundle_id(), links=[{"cid": cid, "id": event}] if cid and event else None)
+    span = Span("span", name, data, new_bundle_id(), links=links_to(link))
     _running[id(request)] = (span, span.enter())
     runs.trace(span)
-
-
-def _by_name(task: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
-    """Arguments under their parameters' names, by which redaction knows a password."""
-    import inspect  # Celery has loaded it
-
-    try:
-        return dict(inspect.signature(task.run).bind_partial(*args, **kwargs).arguments)
-    except (TypeError, ValueError):
-        return {"args": f"<{len(args)} arguments that do not fit the task>", **kwargs}
 
 
 @guarded

@@ -11,6 +11,7 @@ from crumbs_recorder._http.routes import readable_route
 from crumbs_recorder._http.server import REQUEST_KEY, Request, expect_requests
 from crumbs_recorder._http.wsgi import serve_wsgi
 from crumbs_recorder._integrations import _django_marks as marks
+from crumbs_recorder._integrations._django_cache import patch_backends
 from crumbs_recorder._integrations._django_marks import scope_or_environ
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
@@ -24,6 +25,7 @@ def install(django: Any) -> None:
     when_imported("django.core.handlers.exception", _patch_last_resort)
     when_imported("django.views.decorators.debug", marks.follow_marks)
     when_imported("django.http.request", _patch_request)
+    when_imported("django.core.cache", patch_backends)
 
 
 def _patch_wsgi(module: Any) -> None:

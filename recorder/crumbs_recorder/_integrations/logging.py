@@ -53,6 +53,8 @@ def _record(record: logging.LogRecord, moment: float) -> None:
     if own:
         data["caller"] = f"{path}:{record.lineno}"
     extra = {name: value for name, value in vars(record).items() if name not in _STANDARD_ATTRIBUTES}
+    if record.name == "rq.worker":  # a job's arguments, without the names by which a password is known
+        extra.pop("arguments", None)
     if extra:
         data["attributes"] = snapshot(extra)
     if error is not None:

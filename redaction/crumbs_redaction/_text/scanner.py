@@ -20,6 +20,7 @@ from crumbs_redaction._text import (
     custom,
     encoded,
     escaped,
+    jobs,
     keyed,
     links,
     personal,
@@ -87,7 +88,7 @@ class Scanner:
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
         # In a single set, the states of these families would multiply, and building them would take most of the time.
         families = [
-            [vendor_keys.RULE, *credentials.RULES, *statements.RULES, *commands.RULES, *links.RULES],
+            [vendor_keys.RULE, *credentials.RULES, *statements.RULES, *commands.RULES, jobs.RULE, *links.RULES],
             [*tables.RULES, *announced.RULES, keyed.FOREIGN_RULE],
             keyed.rules(fields),
             [*encoded.RULES, _ESCAPES, _BASE64],

@@ -177,6 +177,10 @@ def note_end(otel_span: Any, exported: bool) -> None:
 
 def _event_kind(attributes: Mapping[str, Any]) -> str | None:
     """The kind of event that the recorder makes for such a span, if it knows the library."""
+    if attributes.get("db.system", attributes.get("db.system.name")) == "redis":
+        return "cache"
+    if attributes.get("rpc.system") == "aws-api":
+        return "http.client"
     if "db.system" in attributes or "db.system.name" in attributes:
         return "db.query"
     is_model_call = attributes.get("gen_ai.operation.name") in _MODEL_OPERATIONS

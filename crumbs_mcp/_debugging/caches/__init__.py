@@ -1,0 +1,1 @@
+"""Where a cached value came from, and whether the database has moved on since."""

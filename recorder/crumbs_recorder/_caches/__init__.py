@@ -1,0 +1,1 @@
+"""What the integrations of Redis and of Django's cache share."""
