@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Annotated, Unpack
 
 from crumbs_core.errors import CrumbsError
+from crumbs_core.model.kinds import Cache
 from crumbs_core.model.overview import Overview
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Filter, Hit
@@ -25,6 +26,7 @@ from crumbs_mcp._queries.search_pages import SearchPage, search_page
 from crumbs_mcp._queries.search_snippets import snippet
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
+from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
@@ -171,6 +173,10 @@ def _counts_by_bundle(counts: Mapping[str, int], shorts: dict[str, str], overvie
 def _event_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
     what = f"{name(match.kind, 30)} {name(match.name, 60)}" + (" FAILED" if hit.event.failed else "")
     line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)}{_agent(seen)} {what}: {quote(match.snippet, 200)}"
+    if isinstance(hit.event, Cache) and hit.event.command:
+        shown = describe(hit.event, 100)
+        has_match = match.snippet.partition(": ")[0] in ("key", "command", "value")
+        line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)} {shown}" if has_match else line
     if match.status == "failed" and not hit.event.failed:
         return f"{line} | the run FAILED"
     return f"{line} | the run has a FINDING" if match.finding else line

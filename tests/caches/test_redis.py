@@ -41,7 +41,7 @@ def test_each_key_of_a_command_is_an_event_and_the_server_sees_no_difference(sto
             server.flushdb(), server.script_flush(), server.config_resetstat()
             printed = how(CONNECT + COMMANDS).stdout
             calls = {name: stats["calls"] for name, stats in server.info("commandstats").items()}
-            return printed, calls, {key: server.dump(key) for key in server.keys() if key != b"menu"}
+            return printed, calls, {key: server.dump(key) for key in server.scan_iter() if key != b"menu"}
 
     assert run(recorded) == run(python)
     events = stored(store, "cache")

@@ -20,6 +20,11 @@ def notify():
         raise TimeoutError("mail server")
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
+# A worker that listens for commands may wait a minute for its own thread when it ends.
+class Worker(rq.Worker):
+    subscribe = lambda self: None
+class SimpleWorker(rq.SimpleWorker):
+    subscribe = lambda self: None
 """
 QUEUES = """
     import os, flask, jobs, redis, rq
@@ -40,7 +45,9 @@ QUEUES = """
 def test_a_job_has_its_own_bundle_and_links_to_the_request_that_queued_it(store, redis_url, worker):
     Path("jobs.py").write_text(JOBS, encoding="utf-8")
     recorded(QUEUES.format(forks=worker == "Worker"))
-    result = crumbs("run", "--", sys.executable, "-m", "rq.cli", "worker", "-b", "-u", redis_url, "-w", f"rq.{worker}")
+    result = crumbs(
+        "run", "--", sys.executable, "-m", "rq.cli", "worker", "-b", "-u", redis_url, "-w", f"jobs.{worker}"
+    )
     assert "crumbs: internal" not in result.stderr
     (request,) = stored(store, "http.server")
     queued = {span["name"].removeprefix("queue "): span for span in stored(store, "span", request["cid"])}

@@ -17,6 +17,7 @@ from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
 from crumbs_recorder._shared.snapshot import snapshot
+from crumbs_recorder._transport.relay import Relay
 
 _FIELD, _LINK = "crumbs_link", "_crumbs_link"
 
@@ -121,7 +122,12 @@ def _fork(original: Any, worker: Any, /, job: Any, *args: Any, **kwargs: Any) ->
     with guarded:
         _forked.clear()
         _forked[job.id] = (new_bundle_id(), new_event_id(), real.now())
-    return original(worker, job, *args, **kwargs)
+    relay = guarded(Relay)()
+    try:
+        return original(worker, job, *args, **kwargs)  # the work horse does not return from this
+    finally:
+        if relay:
+            guarded(relay.start)()
 
 
 def _killed(original: Any, worker: Any, /, job: Any, retpid: Any, ret_val: Any, *args: Any, **kwargs: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any
 
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
@@ -14,6 +15,9 @@ _RECEIVE_BYTES = 65_536
 _DETACH = 'exec 3<&0; "$@" <&3 3<&- &'
 _COVERAGE_VARIABLES = ("COVERAGE_", "COV_CORE_")  # with these, coverage would measure the helper too
 
+offered: dict[int, tuple[Any, Any]] = {}
+"""The child's and the parent's end of a `Relay`, under the id of the parent's process."""
+
 
 class HelperGone(Exception):
     """The helper has died, or the application has closed the connection to it."""
@@ -23,9 +27,11 @@ class HelperConnection:
     """A running helper. It has its own session and none of the application's streams, and ends when its input does."""
 
     def __init__(self) -> None:
-        ours, theirs = real.socket.socketpair()
+        to_parent = offered.pop(real.posix.getppid(), None)
+        ours, theirs = to_parent or real.socket.socketpair()
         try:
-            _spawn(theirs.fileno())
+            if not to_parent:
+                _spawn(theirs.fileno())
             self._fd = real.fcntl.fcntl(ours.fileno(), real.fcntl.F_DUPFD_CLOEXEC, _LOWEST_DESCRIPTOR)
         finally:
             ours.close()

@@ -9,7 +9,7 @@ from typing import Any
 
 from crumbs_recorder._shared import real
 
-_HELLO = b'{"type":"hello","version":1,"encoding":"marshal"}'
+HELLO = b'{"type":"hello","version":1,"encoding":"marshal"}'
 _HEADER_BYTES = 4
 _MARSHAL_FORMAT = 4  # fixed, because the helper may run on an older Python than the application
 
@@ -21,7 +21,7 @@ def encode_event(event: dict[str, Any]) -> bytes:
 
 def hello_frame() -> bytes:
     """The first frame of a connection."""
-    return _frame(_HELLO)
+    return _frame(HELLO)
 
 
 def batch_frame(events: list[bytes], store: str, release: str | None, *, flush: bool = False) -> bytes:
@@ -35,14 +35,23 @@ def take_acks(received: bytearray) -> list[str | None]:
 
     The reply to `hello` is skipped: a helper that refuses it repeats the reason in every `ack`.
     """
-    errors = []
+    # Given bytes, `json.loads` would call `json.detect_encoding`, which a test may have mocked.
+    replies = [real.json_loads(payload.decode()) for payload in take_frames(received)]
+    return [reply.get("error") for reply in replies if reply["type"] == "ack"]
+
+
+def ack_frame() -> bytes:
+    """The reply of a relay to a batch that it has taken."""
+    return _frame(b'{"type":"ack"}')
+
+
+def take_frames(received: bytearray) -> list[bytes]:
+    """Remove the whole frames from a buffer, and return their payloads."""
+    payloads = []
     while len(received) >= (end := _HEADER_BYTES + int.from_bytes(received[:_HEADER_BYTES], "big")):
-        # Given bytes, `json.loads` would call `json.detect_encoding`, which a test may have mocked.
-        reply = real.json_loads(received[_HEADER_BYTES:end].decode())
+        payloads.append(bytes(received[_HEADER_BYTES:end]))
         del received[:end]
-        if reply["type"] == "ack":
-            errors.append(reply.get("error"))
-    return errors
+    return payloads
 
 
 def _frame(payload: bytes) -> bytes:

@@ -65,6 +65,16 @@ export interface BundleRow {
   session: string | null;
   tags: string[];
   finding: string | null;
+  standing: Standing | null;
+  rerun_of: string | null;
+}
+export interface Standing {
+  count: number;
+  people: number;
+  first_seen: string;
+  first_commit: string | null;
+  first_release: string | null;
+  state: "open" | "changed" | "fixed" | "passed" | "flaky" | "back";
 }
 export interface Recorded {
   recorded: string;

@@ -3,7 +3,7 @@
 const KINDS = {
   ui: ["ui.action", "ui.change", "ui.recording"],
   http: ["http.server", "http.client"],
-  db: ["db.query"],
+  db: ["db.query", "cache"],
   change: ["db.row", "file.edit", "deploy"],
   error: ["exception", "gap"],
   work: ["span", "process", "test"],
