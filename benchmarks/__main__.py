@@ -16,6 +16,7 @@ ON_THEIR_OWN = [
     "speed",
     "overhead",
     "overhead --memory 1000000",
+    "node_overhead",
     "sqlite",
     "click_to_summary",
     "crashes",

@@ -143,11 +143,16 @@ def helper_seconds(folder):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def start(tool, folder):
+def noting_launcher(folder):
+    """A stand-in for Python that notes the id of the helper."""
     launcher = folder / "python"
     launcher.write_text(f'#!/bin/sh\necho $$ > "{folder}/helper.pid"\nexec "{sys.executable}" "$@"\n')
     launcher.chmod(0o700)
-    environment = os.environ | {"CRUMBS_DIR": str(folder / "store"), "CRUMBS_PYTHON": str(launcher)}
+    return launcher
+
+
+def start(tool, folder):
+    environment = os.environ | {"CRUMBS_DIR": str(folder / "store"), "CRUMBS_PYTHON": str(noting_launcher(folder))}
     command = [sys.executable, os.path.abspath(__file__), "--serve", tool]
     return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
