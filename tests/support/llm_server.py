@@ -178,7 +178,7 @@ def _responses(model, say, calls, number):
     for call_id, name, arguments in calls:
         item = {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "name": name}
         inner = [{"type": "response.function_call_arguments.delta", "delta": half} for half in _halves(arguments)]
-        add(item | {"arguments": json.dumps(arguments)}, {"arguments": ""}, inner)
+        add(item | {"arguments": json.dumps(arguments), "status": "completed"}, {"arguments": ""}, inner)
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": 18}
     ending = {"status": "incomplete", "incomplete_details": {"reason": say.finish}} if say.finish else {}
     whole = head | {"status": "completed", "output": output, "usage": usage} | ending | say.more

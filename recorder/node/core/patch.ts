@@ -30,13 +30,23 @@ export const loaded = guarded((filename: string, module: { exports: unknown }): 
   const at = filename.lastIndexOf(INSTALLED);
   if (at < 0) return;
   const file = filename.slice(at + INSTALLED.length);
-  const name = file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+  const name = packageOf(file);
   const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : undefined;
   for (const hook of [...(hooks.get(file) ?? []), ...(ofPackage ?? [])]) {
     const replacement = attempt(() => hook(module.exports as never, filename));
     if (replacement !== undefined) module.exports = replacement;
   }
 });
+
+/** Whether `loaded` may have something to do for a file. */
+export function hasHooks(filename: string): boolean {
+  const file = filename.slice(filename.lastIndexOf(INSTALLED) + INSTALLED.length);
+  return hooks.has(file) || hooks.has(packageOf(file));
+}
+
+function packageOf(file: string): string {
+  return file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+}
 
 function mainFile(name: string, from: string): string | undefined {
   try {

@@ -42,6 +42,13 @@ export function stacksOfThrow(error: unknown): ThrowFrame[][] {
   return (isObject(error) && throws.get(error)?.stacks) || [];
 }
 
+/** Lets a copy of an error have the stacks of its throws. */
+export function copyThrows<Copy extends object>(error: unknown, copy: Copy): Copy {
+  const known = isObject(error) && throws.get(error);
+  if (known) throws.set(copy, known);
+  return copy;
+}
+
 export function spanOfThrow(error: unknown): Span | undefined {
   return isObject(error) ? throws.get(error)?.span : undefined;
 }

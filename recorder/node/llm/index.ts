@@ -1,3 +1,15 @@
-// The SDKs of language models.
+// Calls to models.
 
-export const integrations: (() => void)[] = [];
+import { fallbacks } from "../core/spans";
+import { atExit } from "../transport/exit";
+import { endAll } from "./calls";
+import { install as fetch } from "./fetch";
+import { waitingTurn } from "./turns";
+import { install as vercel } from "./vercel";
+
+function turns(): void {
+  fallbacks.push(waitingTurn);
+  atExit.push(endAll);
+}
+
+export const integrations: (() => void)[] = [turns, fetch, vercel];

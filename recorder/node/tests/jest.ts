@@ -6,8 +6,10 @@ import { type AnyFunction, disguised, onLoad } from "../core/patch";
 import { isObject, stored } from "../core/snapshot";
 import { enter } from "../core/spans";
 import { isError } from "../errors/exceptions";
+import { copyThrows } from "../errors/throws";
 import { handOver } from "../transport/sender";
 import { startCounting, stopCounting, watchOtherSessions } from "./coverage";
+import { shareWith } from "./jest-sandbox";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onGet } from "./watch";
 
@@ -33,7 +35,7 @@ interface State {
 }
 
 interface Environment {
-  global: Record<symbol, unknown>;
+  global: Record<symbol, unknown> & { process?: object };
   handleTestEvent?: (event: CircusEvent, state: State) => unknown;
 }
 
@@ -132,6 +134,7 @@ class TestFile {
     if (last) last.test.noteRetry(thrown(last.errors[0]));
     const test = (last?.test ?? new RunningTest(name)).start(entry.parent);
     this.attempts.set(entry, { test, errors: [], hasFailedInHook: false });
+    shareWith(this.environment.global);
     // The function that runs the hooks and the test reads this next, so they inherit the context.
     onGet(entry, "mode", () => {
       if (!test.span.finished) enter(test.span);
@@ -157,5 +160,7 @@ function thrown(entry: unknown): unknown {
   const [error, declaration] = (Array.isArray(entry) ? entry : [entry]) as [unknown, Error?];
   if (typeof error === "string") return plainError("Error", error, declaration?.stack);
   const isAssertion = isError(error) && isObject(stored(error, "matcherResult"));
-  return isAssertion ? plainError("AssertionError", error.message, error.stack) : (error ?? declaration);
+  return isAssertion
+    ? copyThrows(error, plainError("AssertionError", error.message, error.stack))
+    : (error ?? declaration);
 }

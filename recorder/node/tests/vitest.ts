@@ -6,6 +6,8 @@ import { guarded } from "../core/guard";
 import { patch } from "../core/patch";
 import { settings } from "../core/settings";
 import { enter } from "../core/spans";
+import { isError } from "../errors/exceptions";
+import { copyThrows, thrownIn } from "../errors/throws";
 import { handOver } from "../transport/sender";
 import { startCounting, stopCounting, watchOtherSessions } from "./coverage";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
@@ -123,7 +125,7 @@ function finishEnded(): void {
 }
 
 function finish(task: Task, result: Result, test: RunningTest): void {
-  const errors = errorsOf(result);
+  const errors = errorsOf(result, thrownIn(test.span));
   const retried = result.state === "fail" ? Math.min(result.retryCount ?? 0, errors.length - 1) : errors.length;
   for (const error of errors.splice(0, retried)) test.noteRetry(error);
   if (result.state === "pass") test.pass();
@@ -142,8 +144,13 @@ function nameOf(task: Task): TestName {
   return { runner: "vitest", file: task.filepath ?? task.file?.filepath ?? "", titles };
 }
 
-function errorsOf(result: Result): Error[] {
-  return (result.errors ?? []).map((error) => restored(error, MAX_CAUSES));
+/** Vitest keeps only copies. One of the errors that the test threw may be the original, which has the locals. */
+function errorsOf(result: Result, thrown: object[] = []): Error[] {
+  return (result.errors ?? []).map((error) => {
+    const original = thrown.filter(isError).find(({ message }) => message === error.message);
+    const isAssertion = error.diff !== undefined || error.name === "AssertionError";
+    return original && !isAssertion ? original : copyThrows(original, restored(error, MAX_CAUSES));
+  });
 }
 
 function restored({ name, message = "", stack, diff, code, cause }: SerializedError, causes: number): Error {

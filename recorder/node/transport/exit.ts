@@ -5,9 +5,13 @@ import { patch } from "../core/patch";
 import { onProcessEvent } from "../core/process";
 import { flushSync, handOver } from "./sender";
 
+/** Each is called when the process ends, to finish the spans that it has left open. */
+export const atExit: (() => void)[] = [];
+
 let hasFailed = false;
 
 const flushAtExit = guarded(() => {
+  for (const finish of atExit) attempt(finish);
   hasFailed ||= !flushSync();
 });
 

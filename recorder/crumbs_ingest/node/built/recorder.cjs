@@ -162,6 +162,7 @@ function parseTraceparent(value) {
 var import_node_events = require("node:events");
 var import_node_util = require("node:util");
 var LOGGED = { depth: 64, items: 1e5, text: 4e6, total: 8e6 };
+var MODEL_CONTENT = { depth: 32, items: 2e4, text: 4e5, total: 1e6 };
 var VALUES = { depth: 8, items: 200, text: 4e3, total: 64e3 };
 var LOCALS = { depth: 4, items: 30, text: 500, total: 3e3 };
 var SPLIT_VALUE = /^[^\s"',;&<>]{0,1024}(?:[ ()+.-]{1,2}[0-9A-Z]{1,6}(?![a-z])){0,8}/;
@@ -874,6 +875,11 @@ var received = [];
 function stacksOfThrow(error) {
   return isObject(error) && throws.get(error)?.stacks || [];
 }
+function copyThrows(error, copy2) {
+  const known = isObject(error) && throws.get(error);
+  if (known) throws.set(copy2, known);
+  return copy2;
+}
 function spanOfThrow(error) {
   return isObject(error) ? throws.get(error)?.span : void 0;
 }
@@ -1152,13 +1158,20 @@ var loaded = guarded((filename, module2) => {
   const at = filename.lastIndexOf(INSTALLED2);
   if (at < 0) return;
   const file = filename.slice(at + INSTALLED2.length);
-  const name = file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+  const name = packageOf(file);
   const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
   for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
     const replacement = attempt(() => hook(module2.exports, filename));
     if (replacement !== void 0) module2.exports = replacement;
   }
 });
+function hasHooks(filename) {
+  const file = filename.slice(filename.lastIndexOf(INSTALLED2) + INSTALLED2.length);
+  return hooks.has(file) || hooks.has(packageOf(file));
+}
+function packageOf(file) {
+  return file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+}
 function mainFile(name, from) {
   try {
     return (0, import_node_module3.createRequire)(from).resolve(name);
@@ -1765,8 +1778,579 @@ function install10() {
 // recorder/node/http/index.ts
 var integrations2 = [install4, install5, install7, install8, install10, install6, install9];
 
+// recorder/node/transport/exit.ts
+var atExit = [];
+var hasFailed = false;
+var flushAtExit = guarded(() => {
+  for (const finish3 of atExit) attempt(finish3);
+  hasFailed ||= !flushSync();
+});
+function install11() {
+  onProcessEvent("exit", flushAtExit, { last: true });
+  patch(process, "reallyExit", (original) => {
+    return function(...args) {
+      flushAtExit();
+      return original.apply(this, args);
+    };
+  });
+  for (const name of ["kill", "abort", "execve"]) {
+    patch(process, name, (original) => {
+      return function(...args) {
+        if (name !== "kill" || args[0] === process.pid && args[1] !== 0) attempt(handOver);
+        return original.apply(this, args);
+      };
+    });
+  }
+}
+
+// recorder/node/llm/json.ts
+var URL_KEYS = ["url", "image_url", "file_data"];
+function copyRequest(text2) {
+  const request = jsonObject(text2, dropMedia);
+  return text2.length > LOGGED.total ? mapping(snapshot(request, LOGGED)) : request;
+}
+function dropMedia(key, value) {
+  if (typeof value !== "string") return value;
+  if (key === "data" && (this.type === "base64" || this.format === "wav" || this.format === "mp3")) return "";
+  return URL_KEYS.includes(key) ? /^data:[^,]*;base64,/.exec(value)?.[0] ?? value : value;
+}
+function jsonObject(text2, revive) {
+  try {
+    return mapping(parseJson(text2, revive));
+  } catch {
+    return {};
+  }
+}
+function mapping(value) {
+  return isObject(value) ? value : {};
+}
+function textOf2(value) {
+  return typeof value === "string" ? value : "";
+}
+
+// recorder/node/llm/matching.ts
+var TEXT_KEYS = ["content", "text", "output", "tool_calls"];
+var ID_KEYS = ["id", "call_id", "tool_use_id", "tool_call_id"];
+var OPENING_CHARACTERS = 80;
+var MAX_HANDLES = 1e3;
+var Fingerprint = class {
+  /** A hash of each message other than the instructions. */
+  keys = [];
+  texts = [];
+  /** The vendor's ids in the messages, such as those of tool calls. */
+  ids = /* @__PURE__ */ new Set();
+  vendorConversation;
+  /** The earlier response or conversation whose messages the vendor puts before these. */
+  continues;
+  instructions;
+  /** Equal for the same last question of a person, with the same conversation before it. */
+  question;
+  constructor(request) {
+    this.vendorConversation = textOf2(mapping(request.conversation).id ?? request.conversation);
+    this.continues = textOf2(request.previous_response_id) || this.vendorConversation;
+    let [instructions, asked] = [textIn(request.system ?? request.instructions, []), 0];
+    for (const message of [request.messages ?? request.input ?? []].flat()) {
+      const ids = [];
+      const [role, text2] = [typeof message === "string" ? "user" : mapping(message).role, textIn(message, ids)];
+      for (const id of ids) this.ids.add(id);
+      if (role === "system" || role === "developer") {
+        instructions ||= text2;
+        continue;
+      }
+      this.keys.push(hash(`${textOf2(role)}:${text2}`));
+      this.texts.push(text2);
+      if (role === "user" && ids.length === 0) asked = this.keys.length;
+    }
+    this.instructions = hash(instructions);
+    this.question = asked ? hash([this.continues, ...this.keys.slice(0, asked)].join()) : void 0;
+  }
+};
+var LastCall = class {
+  replyIds = /* @__PURE__ */ new Set();
+  keys;
+  instructions;
+  vendorConversation;
+  /** How many messages the conversation's first request had. */
+  opening;
+  /** The ids by which a request can ask the vendor to continue. */
+  handles;
+  answer = "";
+  hasFailed = false;
+  constructor(request, previous) {
+    ({ keys: this.keys, instructions: this.instructions, vendorConversation: this.vendorConversation } = request);
+    this.opening = Math.min(request.keys.length, previous?.opening ?? Infinity);
+    this.handles = previous?.handles ?? [];
+  }
+  noteReply(reply, isOk) {
+    this.replyIds = reply.ids();
+    this.answer = squeezed(reply.opening());
+    this.hasFailed = !isOk || reply.fallsShort();
+    this.handles = [...this.handles, ...this.replyIds, isOk ? this.vendorConversation : ""].slice(-MAX_HANDLES);
+  }
+  match(request) {
+    if (request.continues) return this.handles.includes(request.continues) ? 4 /* All */ : 0 /* None */;
+    const [mine, theirs] = [this.keys, request.keys];
+    if (mine.length === 0) return 0 /* None */;
+    const differsAt = mine.findIndex((key, place) => key !== theirs[place]);
+    const shared = this.instructions !== request.instructions ? 0 : differsAt < 0 ? mine.length : differsAt;
+    const repeatsContext = shared === mine.length;
+    if (this.isAnsweredIn(request)) return repeatsContext ? 4 /* All */ : 3 /* Answer */;
+    if (repeatsContext && (theirs.length > mine.length || this.hasFailed)) return 2 /* Context */;
+    return shared > this.opening ? 1 /* Branch */ : 0 /* None */;
+  }
+  /** Whether a request holds the reply. Its start may differ: old turns are dropped, and instructions change. */
+  isAnsweredIn({ ids, keys, texts }) {
+    if ([...this.replyIds].some((id) => ids.has(id))) return true;
+    return texts.some((whole, place) => {
+      if (!this.answer || place === 0 || place > this.keys.length || keys[place - 1] !== this.keys.at(-1)) return false;
+      const text2 = squeezed(whole);
+      const isSame = text2 !== "" && (text2.startsWith(this.answer) || this.answer.startsWith(text2));
+      return isSame && this.keys.slice(-place).every((key, at) => key === keys[at]);
+    });
+  }
+};
+function textIn(value, ids) {
+  if (typeof value === "string") return value.trim();
+  if (Array.isArray(value)) return value.map((part) => textIn(part, ids)).join("");
+  const fields = mapping(value);
+  ids.push(...ID_KEYS.map((key) => textOf2(fields[key])).filter(Boolean));
+  return TEXT_KEYS.map((key) => fields[key] ? textIn(fields[key], ids) : "").join("");
+}
+function squeezed(text2) {
+  return text2.slice(0, OPENING_CHARACTERS).replace(/\s/g, "");
+}
+function hash(text2) {
+  let [one, other] = [2166136261, text2.length];
+  for (let at = 0; at < text2.length; at++) {
+    one = Math.imul(one ^ text2.charCodeAt(at), 16777619);
+    other = Math.imul(other ^ text2.charCodeAt(at), 1540483477);
+  }
+  return (one >>> 0) * 2 ** 21 + (other >>> 11);
+}
+
+// recorder/node/llm/reply.ts
+var MAX_CHARACTERS = 32 * 2 ** 20;
+var OPENING_PIECES = 30;
+var LAST_EVENT = /^data: ?(?:\[DONE]|\{"type": ?"(?:message_stop|response\.(?:completed|incomplete|failed))")/m;
+var ERROR_EVENT = /^data: ?\{"(?:error"|type": ?"error")/m;
+var FINISH_REASON = /_reason": ?"[^"]/;
+var NO_ANSWER = /(?:_reason|"status)": ?"[^"]*(?:length|max_|exceeded|incomplete|filter|safety|refusal|error)|"refusal": ?"[^"]/i;
+var TOOL_CALL = /"(?:tool_calls": ?\[\s*\{|function_call": ?\{|pause_turn"|type": ?"(?:tool_use|(?:function|custom_tool|computer|shell|local_shell|apply_patch)_call)")/;
+var ID = /id": ?"([^"]+)"/g;
+var TEXT = /"(?:content|text|delta)": ?"(?:[^"\\]|\\.){0,100}/g;
+var Reply = class {
+  constructor(statusCode, streamed = false) {
+    this.statusCode = statusCode;
+    this.streamed = streamed;
+  }
+  statusCode;
+  streamed;
+  streamEnded = false;
+  /** The application stopped reading. */
+  abandoned = false;
+  lastByteAt = monotonic();
+  body = "";
+  /** The line of a stream that has not ended yet. */
+  openLine = "";
+  isCut = false;
+  error;
+  decoder = new TextDecoder();
+  /** A body that grows too long loses its middle, since the outcome is at the end. */
+  feed(chunk2) {
+    const text2 = typeof chunk2 === "string" ? chunk2 : this.decoder.decode(chunk2, { stream: true });
+    this.lastByteAt = monotonic();
+    this.body += text2;
+    if (this.body.length > MAX_CHARACTERS) {
+      this.body = this.body.slice(0, MAX_CHARACTERS / 2) + this.body.slice(-MAX_CHARACTERS / 4);
+      this.isCut = true;
+    }
+    if (!this.streamed) return;
+    const end = text2.lastIndexOf("\n") + 1;
+    const lines = end ? this.openLine + text2.slice(0, end) : "";
+    this.openLine = (end ? "" : this.openLine) + text2.slice(end);
+    this.streamEnded ||= LAST_EVENT.test(lines) || ERROR_EVENT.test(lines);
+  }
+  /** Notes the exception in which sending or reading ended. `fetch` has the telling one as its cause. */
+  fail(error) {
+    const { name, cause } = mapping(error);
+    if (name === "AbortError" && this.statusCode) this.abandoned = true;
+    else this.error = { text: errorText(error) + (cause ? ` (${errorText(cause)})` : ""), status_code: null };
+  }
+  /** The `response` that the helper is sent. */
+  raw() {
+    const { statusCode, streamed, body, isCut, error, abandoned } = this;
+    return { status_code: statusCode, streamed, body, cut: isCut, error, abandoned };
+  }
+  /** The reply's own fields, such as `id` and `status`. A stream has them in its first or last event. */
+  topLevel() {
+    if (!this.streamed) return jsonObject(this.body);
+    const [first, last] = [this.body.indexOf("data:"), this.body.lastIndexOf("\ndata:") + 1].map((start) => {
+      const event = jsonObject(this.body.slice(start + "data:".length, this.body.indexOf("\n", start)));
+      return mapping(event.response ?? event);
+    });
+    return { ...first, ...last };
+  }
+  /** It is `unknown` if the reply was left unfinished. */
+  status() {
+    const { status, background: background2, error } = this.topLevel();
+    if (status === "queued" || status === "cancelled" || status === "in_progress" && background2) return "unknown";
+    const hasFailed2 = (this.statusCode ?? 0) >= 400 || this.error !== void 0 || Boolean(error);
+    if (hasFailed2 || status === "failed" || ERROR_EVENT.test(this.body)) return "error";
+    if (this.streamEnded || status === "completed" || status === "incomplete" || FINISH_REASON.test(this.body))
+      return "ok";
+    if (this.abandoned) return "unknown";
+    return this.streamed ? "error" : "ok";
+  }
+  /** Whether the clients try again by themselves after such a response, or after none. */
+  mayBeRetried() {
+    return !this.statusCode || this.statusCode >= 500 || [408, 409, 429].includes(this.statusCode);
+  }
+  /** Whether the answer was refused or cut off, so that the application may ask the same again. */
+  fallsShort() {
+    return NO_ANSWER.test(this.body);
+  }
+  /** Whether the application is to run a tool. Those that the vendor runs do not count. */
+  asksForTool() {
+    return TOOL_CALL.test(this.body) && !this.body.includes('_call_output"');
+  }
+  /** The vendor's ids of the reply and its tool calls. */
+  ids() {
+    return new Set(Array.from(this.body.matchAll(ID), ([, id]) => id ?? ""));
+  }
+  /** The start of the answer's text. */
+  opening() {
+    let [text2, pieces] = ["", 0];
+    for (const [piece] of this.body.matchAll(TEXT)) {
+      text2 += textOf2(Object.values(jsonObject(`{${piece}"}`))[0]);
+      if (++pieces === OPENING_PIECES) break;
+    }
+    return text2;
+  }
+};
+
+// recorder/node/llm/turns.ts
+var MAX_REMEMBERED2 = 256;
+var RETRY_MS = 6e5;
+var lastCalls = /* @__PURE__ */ new Map();
+var openTurns = /* @__PURE__ */ new Map();
+var failures = /* @__PURE__ */ new Map();
+var Turn = class extends Span {
+  constructor(conversation, request, cause, retryOf) {
+    const { service } = settings;
+    const links = cause && [{ cid: cause.cid, id: cause.id }];
+    super(
+      "span",
+      service,
+      { agent: service, retry_of: retryOf },
+      { cid: conversation.cid, parent: conversation.root, links }
+    );
+    this.conversation = conversation;
+    this.request = request;
+    conversation.root ??= this.id;
+  }
+  conversation;
+  request;
+  /** Since when the application has been running the tools that the model asked for. */
+  waitingSince;
+  end(status) {
+    const { conversation, request } = this;
+    if (openTurns.get(conversation) === this) openTurns.delete(conversation);
+    if (status === "error" && request.question !== void 0) {
+      remember(failures, request.question, {
+        conversation,
+        firstAttempt: this.data.retry_of ?? this.id,
+        at: monotonic()
+      });
+    }
+    this.finish(status);
+  }
+};
+function enclosing2() {
+  const span2 = current();
+  return span2 && !(span2.root instanceof Turn) && span2.cid !== processBundle() ? span2 : void 0;
+}
+function waitingTurn() {
+  if (openTurns.size === 0) return void 0;
+  const waiting = [...openTurns.values()].filter((turn) => monotonic() - (turn.waitingSince ?? -Infinity) < RETRY_MS);
+  return waiting.length === 1 ? waiting[0] : void 0;
+}
+function turnWaitingFor(callId) {
+  const [, conversation] = [...lastCalls].findLast(([last]) => last.replyIds.has(callId)) ?? [];
+  return conversation && openTurns.get(conversation);
+}
+function joinTurn(request) {
+  const previous = findPrevious(request);
+  const failure = failures.get(request.question);
+  failures.delete(request.question);
+  const retried = failure && monotonic() - failure.at < RETRY_MS ? failure : void 0;
+  const conversation = (previous && lastCalls.get(previous)) ?? retried?.conversation ?? { cid: newBundleId() };
+  const turn = openTurns.get(conversation) ?? beginTurn(conversation, request, retried?.conversation === conversation ? retried.firstAttempt : void 0);
+  turn.waitingSince = void 0;
+  if (previous) lastCalls.delete(previous);
+  const last = new LastCall(request, previous);
+  remember(lastCalls, last, conversation);
+  return [turn, last];
+}
+function endOpenTurns() {
+  for (const turn of openTurns.values()) turn.end("unknown");
+}
+function remember(known, key, value) {
+  known.delete(key);
+  known.set(key, value);
+  if (known.size > MAX_REMEMBERED2) known.delete(known.keys().next().value);
+}
+function findPrevious(request) {
+  let best;
+  let bestLikeness = 1 /* Branch */;
+  for (const last of lastCalls.keys()) {
+    const likeness = last.match(request);
+    if (likeness >= bestLikeness) [best, bestLikeness] = [last, likeness];
+  }
+  return best;
+}
+function beginTurn(conversation, { instructions, question }, retryOf) {
+  const outer = waitingTurn();
+  const cause = outer?.request.instructions === instructions ? void 0 : outer;
+  const turn = new Turn(conversation, { instructions, question }, cause, retryOf);
+  openTurns.set(conversation, turn);
+  if (openTurns.size > MAX_REMEMBERED2) openTurns.values().next().value?.end("unknown");
+  return turn;
+}
+
+// recorder/node/llm/calls.ts
+var RETRY_WAIT_MS = 1e4;
+var openCalls = /* @__PURE__ */ new Set();
+var failedAttempts = /* @__PURE__ */ new Map();
+var background = /* @__PURE__ */ new Map();
+var ModelCall = class {
+  /** `request` is null if only the reply was seen. `key` is equal for the attempts at one request. */
+  constructor(request, provider, key = 0) {
+    this.key = key;
+    const outer = enclosing2();
+    if (!outer) [this.turn, this.lastCall] = joinTurn(new Fingerprint(request ?? {}));
+    this.within = outer ?? this.turn;
+    this.forcesTool = ["function", "tool"].includes(textOf2(mapping(request?.tool_choice).type));
+    const data = {
+      provider,
+      ...this.takeRetry(),
+      ...this.within.root.data.agent ? {} : { agent: settings.service }
+    };
+    this.span = new Span("llm.call", "model", data, { within: this.within, raw: { request } });
+    this.span.coversRequests = true;
+    openCalls.add(this);
+    if (openCalls.size > MAX_REMEMBERED2) openCalls.values().next().value?.abandon();
+    if (request?.background) this.unhold = outer?.root.hold(() => this.abandon());
+  }
+  key;
+  span;
+  /** What has come so far. */
+  reply = new Reply();
+  /** Each is called once the call is queued. */
+  afterEnd = [];
+  turn;
+  lastCall;
+  within;
+  forcesTool;
+  unhold;
+  retryTimer;
+  /** The response has ended. If it says that the work goes on, the call stays open until a later one is fetched. */
+  receive() {
+    const { id, status, background: isBackground } = this.reply.topLevel();
+    const goesOn = status === "queued" || status === "in_progress" && Boolean(isBackground);
+    if (goesOn || isBackground) remember(background, textOf2(id), goesOn ? this : null);
+    if (!goesOn) this.end();
+  }
+  abandon() {
+    this.reply.abandoned = true;
+    this.end();
+  }
+  end() {
+    if (!openCalls.delete(this)) return;
+    const { reply, span: span2, turn } = this;
+    const status = reply.status();
+    this.unhold?.();
+    if (reply.abandoned && reply.statusCode) span2.event.duration_ms = reply.lastByteAt - span2.began;
+    span2.event.raw = { ...span2.event.raw, response: reply.raw() };
+    span2.finish(status);
+    span2.event.raw = void 0;
+    for (const listener of this.afterEnd.splice(0)) listener();
+    this.lastCall?.noteReply(reply, status === "ok");
+    if (status === "error" && reply.mayBeRetried()) {
+      failedAttempts.get(this.key)?.giveUp();
+      failedAttempts.set(this.key, this);
+      this.retryTimer = setTimeout(
+        guarded(() => this.giveUp()),
+        RETRY_WAIT_MS
+      ).unref();
+    } else if (turn && status === "ok" && !this.forcesTool && reply.asksForTool()) {
+      turn.waitingSince = monotonic();
+    } else {
+      this.endTurn(status);
+    }
+  }
+  /** No retry has come. */
+  giveUp() {
+    clearTimeout(this.retryTimer);
+    failedAttempts.delete(this.key);
+    this.endTurn("error");
+  }
+  endTurn(status) {
+    const { turn } = this;
+    if (!turn) return;
+    turn.event.duration_ms = this.span.endedAt - turn.began;
+    if (status === "error") turn.event.raw = { response: this.reply.raw() };
+    turn.end(status);
+  }
+  takeRetry() {
+    const failed = failedAttempts.get(this.key);
+    if (failed?.within !== this.within) return {};
+    clearTimeout(failed.retryTimer);
+    failedAttempts.delete(this.key);
+    return { retry_of: failed.span.id, retries: Number(failed.span.data.retries ?? 0) + 1 };
+  }
+};
+function recordFetched(id, reply) {
+  const fields = reply.topLevel();
+  const known = background.get(id);
+  if (known === null || !fields.status || fields.status === "queued" || fields.status === "in_progress") return;
+  if (!known && !fields.background) return;
+  const call2 = known && !known.span.finished ? known : new ModelCall(null, "openai");
+  call2.reply = reply;
+  call2.receive();
+  remember(background, id, null);
+}
+function openCallsIn(span2) {
+  return [...openCalls].filter((call2) => !span2 || call2.span.root === span2.root);
+}
+function endAll() {
+  for (const call2 of openCalls) call2.abandon();
+  for (const call2 of failedAttempts.values()) call2.giveUp();
+  endOpenTurns();
+}
+
+// recorder/node/llm/fetch.ts
+var CALL = /\/(?:chat\/completions|responses|v1\/messages)(?:\?|$)/;
+var DEPLOYMENT = /\/deployments\/([^/]+)\//;
+var POLL = /\/responses\/(resp_[^/?]+)(?:\/cancel)?(?:\?|$)/;
+function install12() {
+  const original = globalThis.fetch;
+  if (!original) return;
+  const wrapper = function(...args) {
+    const send2 = () => original.apply(this, args);
+    const url = typeof args[0] === "string" ? args[0] : args[0] instanceof URL ? args[0].href : "";
+    const call2 = CALL.test(url) ? begin3(url, args[1]) : void 0;
+    if (call2) return recorded2(call2, runWithin(call2.span, send2));
+    const [, id] = POLL.exec(url) ?? [];
+    if (!id) return original.apply(this, args);
+    return send2().then(
+      (response) => response.ok && tapped(response, (reply) => recordFetched(id, reply))?.[0] || response
+    );
+  };
+  globalThis.fetch = disguised(wrapper, original);
+}
+var begin3 = guarded((url, options) => {
+  if (typeof options?.body !== "string") return void 0;
+  const request = { model: DEPLOYMENT.exec(url)?.[1], ...copyRequest(options.body) };
+  const asks = url.includes("/responses") ? request.input ?? request.prompt : Array.isArray(request.messages);
+  if (!asks || typeof request.model !== "string" && !url.includes("/v1/responses")) return void 0;
+  return new ModelCall(request, url.includes("/v1/messages") ? "anthropic" : "openai", hash(url + options.body));
+});
+function recorded2(call2, sent) {
+  return sent.then(
+    (response) => {
+      const [copy2, reply] = tapped(response, () => call2.receive()) ?? [response, new Reply(response.status)];
+      call2.reply = reply;
+      if (copy2 === response) attempt(() => call2.receive());
+      return copy2;
+    },
+    (error) => {
+      attempt(() => {
+        call2.reply.fail(error);
+        call2.receive();
+      });
+      throw error;
+    }
+  );
+}
+var tapped = guarded((response, onEnd) => {
+  if (!response.body) return void 0;
+  const reply = new Reply(response.status, Boolean(response.headers.get("content-type")?.includes("event-stream")));
+  const reader = response.body.getReader();
+  let [hasEnded, isCancelled] = [false, false];
+  const end = guarded(() => {
+    if (!hasEnded) onEnd(reply);
+    hasEnded = true;
+  });
+  const read3 = async () => {
+    const result = await reader.read().catch((error) => {
+      attempt(() => reply.fail(error));
+      end();
+      throw error;
+    });
+    if (!result.done) attempt(() => reply.feed(result.value));
+    if (result.done || reply.streamEnded) end();
+    return result;
+  };
+  const source = {
+    async pull(controller) {
+      const { done, value } = await read3();
+      if (isCancelled) return;
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel(reason) {
+      isCancelled = true;
+      if (!response.ok) return void drain(read3);
+      reply.abandoned = !hasEnded;
+      end();
+      return reader.cancel(reason);
+    }
+  };
+  const copy2 = new Response(new ReadableStream(source, { highWaterMark: reply.streamed ? 0 : Infinity }), response);
+  for (const key of ["url", "redirected", "type", "headers"])
+    Reflect.defineProperty(copy2, key, { value: response[key] });
+  return [copy2, reply];
+});
+async function drain(read3) {
+  try {
+    while (!(await read3()).done) ;
+  } catch {
+  }
+}
+
+// recorder/node/llm/vercel.ts
+function install13() {
+  Reflect.defineProperty(Object.getPrototypeOf(globalThis), "AI_SDK_TELEMETRY_INTEGRATIONS", {
+    value: [{ onToolCallFinish: guarded(recordTool) }],
+    writable: true,
+    configurable: true
+  });
+}
+function recordTool({ toolCall, durationMs, success, output, error }) {
+  const [name, ts] = [plainText(toolCall.toolName), now()];
+  const given2 = { arguments: snapshot(toolCall.input, MODEL_CONTENT) };
+  const result = { output: success ? snapshot(output, MODEL_CONTENT) : errorText(error), took_ms: durationMs };
+  const record5 = (within) => {
+    if (!within) return;
+    const parent = emit("tool.call", name, given2, {
+      within,
+      ts: ts - durationMs / 1e3,
+      raw: { call_id: toolCall.toolCallId }
+    });
+    emit("tool.result", name, result, { within, ts, parent, status: success ? "ok" : "error", raw: {} });
+  };
+  const outer = enclosing2();
+  const asking = openCallsIn(outer).find((call2) => call2.reply.ids().has(toolCall.toolCallId));
+  if (asking) asking.afterEnd.push(() => record5(outer ?? asking.span.root));
+  else record5(outer ?? turnWaitingFor(toolCall.toolCallId));
+}
+
 // recorder/node/llm/index.ts
-var integrations3 = [];
+function turns() {
+  fallbacks.push(waitingTurn);
+  atExit.push(endAll);
+}
+var integrations3 = [turns, install12, install13];
 
 // recorder/node/logs/console.ts
 var import_node_console = require("node:console");
@@ -1821,7 +2405,7 @@ function patchConsole(owner) {
     });
   }
 }
-function install11() {
+function install14() {
   patchConsole(console);
   patchConsole(import_node_console.Console.prototype);
 }
@@ -1860,7 +2444,7 @@ function parseLine(line) {
 function withoutStack(value) {
   return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => key !== "stack")) : value;
 }
-function install12() {
+function install15() {
   let newest;
   onLoad("pino/lib/symbols.js", (exports2) => void (newest = exports2));
   onLoad("pino/lib/tools.js", (tools) => {
@@ -1906,7 +2490,7 @@ var record4 = guarded((logger, info) => {
     isPrinted: logger.transports.some((transport) => transport.name === "console")
   });
 });
-function install13() {
+function install16() {
   onLoad("winston/lib/winston/logger.js", ({ prototype }) => {
     patch(prototype, "_transform", (original) => {
       return function(...args) {
@@ -1930,7 +2514,7 @@ function install13() {
 }
 
 // recorder/node/logs/index.ts
-var integrations4 = [install11, install12, install13];
+var integrations4 = [install14, install15, install16];
 
 // recorder/node/tests/coverage.ts
 var import_node_module4 = require("node:module");
@@ -2037,6 +2621,70 @@ function post(method, params) {
   return reply;
 }
 
+// recorder/node/tests/jest-sandbox.ts
+var import_node_vm = __toESM(require("node:vm"), 1);
+function install17() {
+  onLoad("@jest/console/build/index.js", watchConsoles);
+  onLoad("jest-runtime/build/index.js", (exports2) => {
+    if ("_execModule" in exports2.default.prototype) watchExecution(exports2.default.prototype);
+    else watchCompilation();
+  });
+}
+function shareWith(sandbox) {
+  for (const key of Object.getOwnPropertySymbols(process).filter((one) => one.description?.startsWith("crumbs"))) {
+    Reflect.defineProperty(sandbox.process ?? {}, key, { value: Reflect.get(process, key) });
+  }
+}
+function watchExecution(runtime) {
+  patch(runtime, "_execModule", (original) => {
+    return function(...args) {
+      const result = original.apply(this, args);
+      loaded(args[0].filename, args[0]);
+      return result;
+    };
+  });
+}
+function watchCompilation() {
+  patch(import_node_vm.default, "compileFunction", (original) => {
+    return function(...args) {
+      const compiled = original.apply(this, args);
+      const { filename = "", parsingContext } = args[2] ?? {};
+      if (!parsingContext || !hasHooks(filename)) return compiled;
+      return function(...given2) {
+        const result = compiled.apply(this, given2);
+        loaded(filename, given2[0]);
+        return result;
+      };
+    };
+  });
+}
+function watchConsoles({ BufferedConsole, CustomConsole, NullConsole }) {
+  patch(BufferedConsole, "write", (original) => {
+    return function(...args) {
+      const [, type, message] = args;
+      const level = LEVELS[type];
+      if (level && nesting.depth === 0) {
+        attempt(() => recordLog({ logger: "console", level, message, values: [], isPrinted: true }));
+      }
+      return original.apply(this, args);
+    };
+  });
+  patchConsole(NullConsole.prototype);
+  const quiet = Object.create(Object.getPrototypeOf(CustomConsole.prototype));
+  for (const method of ["log", "error"]) {
+    const original = Reflect.get(quiet, method);
+    Reflect.set(quiet, method, function(...args) {
+      nesting.depth++;
+      try {
+        return original.apply(this, args);
+      } finally {
+        nesting.depth--;
+      }
+    });
+  }
+  Object.setPrototypeOf(CustomConsole.prototype, quiet);
+}
+
 // recorder/node/tests/running.ts
 var import_node_path3 = __toESM(require("node:path"), 1);
 var import_node_util6 = require("node:util");
@@ -2080,7 +2728,7 @@ function exceptionsOf(error, executed) {
 var MAX_REPORTED = 5;
 var running = /* @__PURE__ */ new Set();
 var lastSuite;
-function install14() {
+function install18() {
   fallbacks.push(() => {
     if (running.size === 0) return void 0;
     const [only, other] = innermost();
@@ -2207,7 +2855,7 @@ function onGet(owner, key, listener) {
 
 // recorder/node/tests/jest.ts
 var RETRY_TIMES = /* @__PURE__ */ Symbol.for("RETRY_TIMES");
-function install15() {
+function install19() {
   onLoad("jest-runner/build/index.js", watchOtherSessions);
   onLoad("jest-runner/build/testWorker.js", watchOtherSessions);
   onLoad("jest-circus/build/runner.js", (exports2) => {
@@ -2286,6 +2934,7 @@ ${this.report.join("\n")}
     if (last) last.test.noteRetry(thrown(last.errors[0]));
     const test = (last?.test ?? new RunningTest(name)).start(entry.parent);
     this.attempts.set(entry, { test, errors: [], hasFailedInHook: false });
+    shareWith(this.environment.global);
     onGet(entry, "mode", () => {
       if (!test.span.finished) enter(test.span);
     });
@@ -2307,7 +2956,7 @@ function thrown(entry) {
   const [error, declaration] = Array.isArray(entry) ? entry : [entry];
   if (typeof error === "string") return plainError("Error", error, declaration?.stack);
   const isAssertion = isError(error) && isObject(stored(error, "matcherResult"));
-  return isAssertion ? plainError("AssertionError", error.message, error.stack) : error ?? declaration;
+  return isAssertion ? copyThrows(error, plainError("AssertionError", error.message, error.stack)) : error ?? declaration;
 }
 
 // recorder/node/tests/node-test.ts
@@ -2320,7 +2969,7 @@ var MAIN_FILE = process.argv[1];
 var call = Function.prototype.call.bind(Function.prototype.call);
 var tests = /* @__PURE__ */ new WeakMap();
 var ended = /* @__PURE__ */ new WeakSet();
-function install16() {
+function install20() {
   if (settings.environment.NODE_TEST_CONTEXT && import_node_worker_threads2.isMainThread) startCounting();
   const set = function(value) {
     Reflect.deleteProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY);
@@ -2333,7 +2982,7 @@ function patchTests(prototype) {
   patch(prototype, "getRunArgs", (original) => {
     return function() {
       const args = original.call(this);
-      begin3(this, args.ctx);
+      begin4(this, args.ctx);
       return args;
     };
   });
@@ -2356,7 +3005,7 @@ function onLookup(prototype, name, listener) {
 function kindOf(test) {
   return test.parent ? test.constructor.name : void 0;
 }
-var begin3 = guarded((entry, context) => {
+var begin4 = guarded((entry, context) => {
   if (kindOf(entry) !== "Test" || entry.filtered || FILTERED.includes(entry.message ?? "") || tests.has(entry)) return;
   startCounting();
   const test = new RunningTest(nameOf(entry), enclosingTest(entry)).start(entry.parent);
@@ -2411,17 +3060,17 @@ function loaderOptions() {
 }
 
 // recorder/node/tests/vitest.ts
-var import_node_vm = __toESM(require("node:vm"), 1);
+var import_node_vm2 = __toESM(require("node:vm"), 1);
 var MAX_CAUSES = 8;
 var states = /* @__PURE__ */ new WeakSet();
 var seen = /* @__PURE__ */ new WeakSet();
 var tests2 = /* @__PURE__ */ new Map();
 var suites = /* @__PURE__ */ new Set();
-function install17() {
+function install21() {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
   for (const method of ["runInThisContext", "runInContext"]) {
-    patch(import_node_vm.default, method, (original) => {
+    patch(import_node_vm2.default, method, (original) => {
       return function(...args) {
         watchWorker(method === "runInContext" ? args[1] : globalThis);
         return original.apply(this, args);
@@ -2479,7 +3128,7 @@ function finishEnded() {
   }
 }
 function finish2(task, result, test) {
-  const errors = errorsOf(result);
+  const errors = errorsOf(result, thrownIn(test.span));
   const retried = result.state === "fail" ? Math.min(result.retryCount ?? 0, errors.length - 1) : errors.length;
   for (const error of errors.splice(0, retried)) test.noteRetry(error);
   if (result.state === "pass") test.pass();
@@ -2497,8 +3146,12 @@ function nameOf2(task) {
   for (let each = task; each && !each.filepath; each = each.suite) titles.unshift(each.name);
   return { runner: "vitest", file: task.filepath ?? task.file?.filepath ?? "", titles };
 }
-function errorsOf(result) {
-  return (result.errors ?? []).map((error) => restored(error, MAX_CAUSES));
+function errorsOf(result, thrown3 = []) {
+  return (result.errors ?? []).map((error) => {
+    const original = thrown3.filter(isError).find(({ message }) => message === error.message);
+    const isAssertion = error.diff !== void 0 || error.name === "AssertionError";
+    return original && !isAssertion ? original : copyThrows(original, restored(error, MAX_CAUSES));
+  });
 }
 function restored({ name, message = "", stack, diff, code: code2, cause }, causes) {
   const fields = { code: code2, cause: cause && causes ? restored(cause, causes - 1) : void 0 };
@@ -2508,31 +3161,8 @@ ${diff}` : message, stack?.replace(message, ""), fields);
 }
 
 // recorder/node/tests/index.ts
-var integrations5 = [install14, install15, install16, install17];
-
-// recorder/node/transport/exit.ts
-var hasFailed = false;
-var flushAtExit = guarded(() => {
-  hasFailed ||= !flushSync();
-});
-function install18() {
-  onProcessEvent("exit", flushAtExit, { last: true });
-  patch(process, "reallyExit", (original) => {
-    return function(...args) {
-      flushAtExit();
-      return original.apply(this, args);
-    };
-  });
-  for (const name of ["kill", "abort", "execve"]) {
-    patch(process, name, (original) => {
-      return function(...args) {
-        if (name !== "kill" || args[0] === process.pid && args[1] !== 0) attempt(handOver);
-        return original.apply(this, args);
-      };
-    });
-  }
-}
+var integrations5 = [install18, install19, install17, install20, install21];
 
 // recorder/node/main.ts
-var core = [install2, watchLoading, install18, install3, install];
-for (const install19 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install19);
+var core = [install2, watchLoading, install11, install3, install];
+for (const install22 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install22);
