@@ -44,7 +44,8 @@ def standalone_page(source: Source, ids: Sequence[str]) -> str:
 
 
 def _cited_bundles(answer: BundleAnswer) -> list[str]:
-    lines = [*answer.summary, *(line for finding in answer.findings for line in (finding.title, *finding.details))]
+    worded = [line for finding in answer.findings for line in (finding.title, *finding.details)]
+    lines = [*answer.summary, answer.standing, *worded]
     marked = [part for line in lines for part in line if not isinstance(part, str)]
     return [part["bundle"] for part in marked if "recorded" not in part and part["cite"] and part["bundle"]]
 
@@ -91,6 +92,7 @@ def _comparable(bundle: Bundle, held: list[Bundle]) -> list[Bundle]:
     if bundle.received_in_part:
         return []
     others = [other for other in held if other is not bundle and not other.received_in_part]
+    others.sort(key=lambda other: -other.overview.started)  # so a run after the fix comes before one from before it
     others.sort(key=lambda other: (_operation(other) != _operation(bundle), other.overview.status != "ok"))
     return others[:_RUNS_COMPARED]
 

@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from crumbs_core.storage.files.store import FileStore
 from tests.support.stores import T0, event, write
 from tests.viewer.scenes import CODING, opened, selected, served
 
@@ -43,6 +44,67 @@ def test_filters_tags_and_older_pages(page, url):
     expect(page.locator(".card code")).to_have_text(["failed-2"])
 
 
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """An export fails for two people and passes after a commit. One reply of a menu hides an error."""
+    store = FileStore(tmp_path_factory.mktemp("story") / ".crumbs")
+    for number, (cid, code, commit) in enumerate([("ann", 500, "a"), ("bob", 500, "a"), ("after", 200, "b")]):
+        request = served("GET /export", code)
+        request["data"] |= {"commit": commit * 40, "attributes": {"user.id": "ann" if cid == "ann" else "bob"}}
+        write(store, cid, request, at=T0 + number)
+    for number in range(6):
+        write(store, f"menu-{number}", served("GET /menu"), at=T0 + 10 + number)
+    logged = event("log", "menu", {"level": "error", "message": "The café has\nno prices listed"}, parent="s1")
+    write(store, "aa7325b3aa7325b3", served("GET /menu"), logged, at=T0 + 12.5)
+    with opened(store) as url:
+        yield url
+
+
+def test_a_2xx_run_with_a_finding_stands_out_and_can_be_filtered_for(page, story):
+    page.goto(story)
+    expect(page.locator(".card [data-remark=finding]")).to_contain_text(["no prices listed"])
+    page.get_by_role("link", name="With findings").click()
+    expect(page.locator(".card code")).to_have_text(["aa7325b3", "bob"])
+    page.get_by_role("button", name="×2").click()
+    expect(page.locator(".repeats code")).to_have_text(["bob", "ann"])
+    page.get_by_label("route").select_option("GET /menu")
+    expect(page.locator(".card code")).to_have_text(["aa7325b3"])
+
+
+def test_a_failure_says_where_it_stands_and_is_compared_with_the_run_after_the_fix(page, story):
+    page.goto(story)
+    page.get_by_role("link", name="since commit aaaaaaa for 2 people, seems fixed").click()
+    expect(page.locator(".standing")).to_contain_text("Failed 2 times since commit aaaaaaa for 2 people.")
+    page.keyboard.press("5")
+    expect(page.locator(".pair.heading code")).to_have_text(["bob", "after"])
+    expect(page.locator(".stage .notice")).to_have_text("B is the same input, run later. Outcome: A 500 vs B 200")
+    page.locator(".standing").get_by_role("link", name="after:e1").click()
+    expect(page.locator(".title code")).to_have_text("after")
+
+
+def test_a_search_shows_each_runs_outcome_and_marks_the_words(page, story):
+    def search(text):
+        page.get_by_label("Search all events").fill(text)
+        page.keyboard.press("Enter")
+
+    page.goto(story)
+    search("export")
+    expect(page.locator(".answer > .meta")).to_contain_text("3 matches in 3 bundles")
+    assert sorted(page.locator(".match .status").all_text_contents()) == ["failed", "failed", "ok"]
+    expect(page.locator(".match .about").first).to_contain_text("shop")
+    search("cafe")
+    expect(page.locator(".snippet")).to_contain_text(["The café has no prices"])
+    expect(page.locator("mark")).to_have_text(["café"])
+    search("There is no price in the listing")
+    expect(page.locator(".answer > .meta")).to_contain_text("No event has every word")
+    expect(page.locator("mark")).to_have_text(["prices", "listed"])
+    expect(page.locator(".match [data-remark=finding]")).to_have_count(1)
+    search("***")
+    expect(page.get_by_role("alert")).to_contain_text("A search needs a word or a number")
+    search("aa7325b3:e2")
+    expect(page.locator(".match code")).to_have_text(["aa7325b3:e2"])
+
+
 def test_a_search_by_keyboard_leads_to_the_event(page, url):
     page.goto(url)
     page.keyboard.type("/typeerror\n")
@@ -61,6 +123,8 @@ def test_new_words_and_a_rows_tag_keep_the_other_filters(page, url):
     page.goto(url + "#library?status=failed")
     page.locator(".card .tag").click()
     expect(page).to_have_url(re.compile("status=failed&tag=outage$"))
+    page.keyboard.type("/orders\n")
+    expect(page).to_have_url(re.compile("search.status=failed&tag=outage&query=orders$"))
 
 
 def test_typing_in_one_drift_window_is_not_disturbed_by_the_answer_for_the_other(page, url):
@@ -102,7 +166,7 @@ def test_drift_is_charted_with_its_onset_and_the_deploy(page, url):
         ("#bundle?id=nothing", "The library shows the ids"),
         ("#bundle?id=address&e=99&view=constructor", "This bundle has no event e99"),
         ("#library?since=soon", "since must be a time"),
-        ("#search", "query needs a word"),
+        ("#search", "A search needs a word"),
         ("#drift?baseline=then", "baseline must be START..END"),
     ],
 )

@@ -6,11 +6,15 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.keys import operation_key
 from crumbs_core.model.kinds import Note
+from crumbs_mcp._debugging.standing.sections import sections as standing_sections
+from crumbs_mcp._debugging.standing.standing import State
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._queries.summary import SummaryFinding, get_summary
+from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.notices import notices
+from crumbs_mcp._render.page import Page
 from crumbs_mcp._render.parts import Part, parts, split_at_quotes
 from crumbs_mcp._render.steps import status_of
 from crumbs_mcp._runs.conversation import is_coding_run
@@ -50,6 +54,9 @@ class BundleAnswer:
     extent: Extent
     coding: bool
     """Whether it is a coding agent's run."""
+    standing: list[Part]
+    """For a failure or a rerun, the summary's line on where it stands."""
+    state: State | None
     notices: list[list[Part]]
     notes: list[tuple[int, str]]
     """The seq and the text of each note that a person added."""
@@ -71,6 +78,8 @@ def bundle(source: Source, id: str) -> BundleAnswer:
         card=card(found.id, found.overview),
         extent=replace(extent(source, found.id, operation), events=found.overview.events),
         coding=is_coding_run(found),
+        standing=parts(_standing_line(source, found)),
+        state=summary.standing.state if summary.standing else None,
         notices=[parts(notice) for notice in notices(Case(source, found))],
         notes=[(note.seq, note.text) for note in found.of(Note) if note.text],
         findings=[_worded(finding) for finding in summary.findings],
@@ -80,6 +89,14 @@ def bundle(source: Source, id: str) -> BundleAnswer:
         rows=[_row(found, event) for event in found.events],
         finished_as=[(start.seq, end.seq) for start, end in starts if end is not start],
     )
+
+
+def _standing_line(source: Source, bundle: Bundle) -> str:
+    if bundle.received_in_part:
+        return ""
+    with source.including(source.reader.received_excerpts(bundle.id)):
+        page = Page(Case(source, bundle), Budget(DEFAULT_TOKENS))
+        return " ".join(line.text for body in standing_sections(page) for line in body.lines)
 
 
 def _worded(finding: SummaryFinding) -> WordedFinding:

@@ -1,10 +1,12 @@
 """Two runs side by side."""
 
+import re
 from dataclasses import dataclass
 
 from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.keys import operation_key
+from crumbs_mcp._debugging.standing.standing import run_after_fix
 from crumbs_mcp._queries.compare import compare_bundles
 from crumbs_mcp._render.budget import MIN_TOKENS
 from crumbs_mcp._render.events import describe
@@ -15,6 +17,7 @@ from crumbs_mcp._viewer.answers.cards import BundleCard, card
 
 _RUNS_OFFERED = 30
 _CHARACTERS_PER_VALUE = 100
+_SIDE_CITATION = r"(«[^»]*»)| \[[AB]:e\d+(?:, B:e\d+)?\]"
 
 
 @dataclass
@@ -39,6 +42,9 @@ class AlignedRuns:
     steps: list[AlignedStep]
     parting: int | None
     """The index of the step at which the runs part."""
+    outcome: list[Part]
+    """What differs in how the runs ended. It calls them A and B."""
+    is_after_fix: bool
 
 
 def others(source: Source, id: str) -> list[BundleCard]:
@@ -66,6 +72,8 @@ def compare(source: Source, id: str, other: str | None = None) -> AlignedRuns | 
             for step in comparison.steps
         ],
         parting=comparison.steps.index(comparison.parting) if comparison.parting else None,
+        outcome=parts(re.sub(_SIDE_CITATION, r"\1", comparison.outcome or "")),
+        is_after_fix=run_after_fix(source, left) is right,
     )
 
 

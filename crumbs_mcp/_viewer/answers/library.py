@@ -7,12 +7,14 @@ from typing import cast
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.overview import STATUSES
 from crumbs_core.storage.interface import microseconds
+from crumbs_mcp._debugging.standing.wording import row_text
 from crumbs_mcp._queries.filters import Filters, read_filters
 from crumbs_mcp._queries.listing import BundleRow, list_bundles
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._render.budget import MAX_TOKENS
 from crumbs_mcp._render.parts import Part, parts
-from crumbs_mcp._source import Source
+from crumbs_mcp._render.quoting import name
+from crumbs_mcp._source import SHORT_ID, Source
 from crumbs_mcp._viewer.answers.cards import BundleCard, card
 
 MAX_FACET_VALUES = 200
@@ -22,6 +24,7 @@ _PROBLEMS_SHOWN = 3
 
 @dataclass
 class Facets:
+    route: list[str]
     service: list[str]
     agent: list[str]
     project: list[str]
@@ -33,11 +36,18 @@ class Facets:
 
 
 @dataclass
+class ListedBundle:
+    row: BundleRow
+    remark: list[Part]
+    """Its finding, where its failure stands, or what it is a rerun of."""
+
+
+@dataclass
 class LibraryAnswer:
-    bundles: list[BundleRow]
+    bundles: list[ListedBundle]
     cursor: str | None
     total: int
-    """How many bundles the filters choose, on all pages and with their repeats."""
+    """How many bundles the filters choose, on all pages and with their repeats. Findings play no part in it."""
     problems: list[list[Part]]
 
 
@@ -54,7 +64,7 @@ def known_filters(given: dict[str, str]) -> Filters:
 
 
 def facets(source: Source) -> Facets:
-    known = source.reader.facets(("service", "agent", "project", "tag"), MAX_FACET_VALUES)
+    known = source.reader.facets(("route", "service", "agent", "project", "tag"), MAX_FACET_VALUES)
     return Facets(
         **{field: sorted(values) for field, values in known.items()},
         empty=not source.reader.latest(),
@@ -69,11 +79,20 @@ def counts(source: Source, **filters: str) -> dict[str, int]:
     return dict.fromkeys(STATUSES, 0) | source.reader.totals(chosen).by_status
 
 
-def listing(source: Source, cursor: str | None = None, **filters: str) -> LibraryAnswer:
+def listing(source: Source, findings: str = "", cursor: str | None = None, **filters: str) -> LibraryAnswer:
     chosen = known_filters(filters)
     total = sum(source.reader.totals(read_filters(chosen)).by_status.values())
-    found = list_bundles(source, cursor=cursor, limit=PAGE_SIZE, max_tokens=MAX_TOKENS, **chosen)
-    return LibraryAnswer(found.bundles, found.cursor, total, list(map(parts, found.problems[:_PROBLEMS_SHOWN])))
+    found = list_bundles(
+        source, findings=bool(findings), cursor=cursor, limit=PAGE_SIZE, max_tokens=MAX_TOKENS, **chosen
+    )
+    bundles = [ListedBundle(row, parts(_remark(row))) for row in found.bundles]
+    return LibraryAnswer(bundles, found.cursor, total, list(map(parts, found.problems[:_PROBLEMS_SHOWN])))
+
+
+def _remark(row: BundleRow) -> str:
+    if row.standing:
+        return row_text(row.standing, row.count)
+    return row.finding or (f"rerun of {name(row.rerun_of[:SHORT_ID])}" if row.rerun_of else "")
 
 
 def repeats(source: Source, id: str, cursor: str | None = None, **filters: str) -> RepeatsAnswer:

@@ -13,7 +13,7 @@ export interface Answers {
   };
   list: LibraryAnswer;
   repeats: RepeatsAnswer;
-  search: Matches;
+  search: SearchAnswer;
   coding_runs: CodingRuns;
   drift: DriftReport;
   bundle: BundleAnswer;
@@ -39,6 +39,7 @@ export interface Extent {
   last_run: number;
 }
 export interface Facets {
+  route: string[];
   service: string[];
   agent: string[];
   project: string[];
@@ -48,10 +49,14 @@ export interface Facets {
   dir_option: string;
 }
 export interface LibraryAnswer {
-  bundles: BundleRow[];
+  bundles: ListedBundle[];
   cursor: string | null;
   total: number;
   problems: (string | Recorded | Cited)[][];
+}
+export interface ListedBundle {
+  row: BundleRow;
+  remark: (string | Recorded | Cited)[];
 }
 export interface BundleRow {
   id: string;
@@ -103,22 +108,20 @@ export interface BundleCard {
   project: string | null;
   tags: string[];
 }
-export interface Matches {
-  text: string;
-  matches: Match[];
+export interface SearchAnswer {
+  matches: MatchRow[];
   cursor: string | null;
   exact: boolean;
+  total: [number, number] | null;
 }
-export interface Match {
-  id: string;
+export interface MatchRow {
+  bundle: BundleCard;
+  finding: (string | Recorded | Cited)[];
   seq: number;
   ts: string;
   kind: string;
   name: string;
-  snippet: string;
-  status: string;
-  title: string;
-  finding: string | null;
+  snippet: string[];
 }
 export interface CodingRuns {
   runs: ImportedRun[];
@@ -199,6 +202,8 @@ export interface BundleAnswer {
   card: BundleCard;
   extent: Extent;
   coding: boolean;
+  standing: (string | Recorded | Cited)[];
+  state: ("open" | "changed" | "fixed" | "passed" | "flaky" | "back") | null;
   notices: (string | Recorded | Cited)[][];
   notes: [number, string][];
   findings: WordedFinding[];
@@ -380,6 +385,8 @@ export interface AlignedRuns {
   runs: [BundleCard, BundleCard];
   steps: AlignedStep[];
   parting: number | null;
+  outcome: (string | Recorded | Cited)[];
+  is_after_fix: boolean;
 }
 export interface AlignedStep {
   /**

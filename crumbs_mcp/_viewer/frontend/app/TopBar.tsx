@@ -4,7 +4,7 @@ import { evidence } from "../api/evidence";
 import { refresh } from "../api/useAnswer";
 import { IconButton } from "../components/IconButton";
 import { TextField } from "../components/TextField";
-import { href, navigate, type Route } from "../lib/route";
+import { href, navigate, type Params, type Route } from "../lib/route";
 import { useKeys } from "../lib/useKeys";
 import { KeysDialog } from "./KeysDialog";
 import { StoreNews } from "./StoreNews";
@@ -51,7 +51,8 @@ export function TopBar({ current, home }: { current: Route; home: Route }) {
 }
 
 function Search({ current }: { current: Route }) {
-  const params = current.page === "search" ? current.params : {};
+  // A search has all the filters of the library but one.
+  const params: Params = ["search", "library"].includes(current.page) ? { ...current.params, findings: "" } : {};
 
   function search(form: HTMLFormElement) {
     const query = form.querySelector("input")?.value.trim();
@@ -67,7 +68,12 @@ function Search({ current }: { current: Route }) {
         search(event.currentTarget);
       }}
     >
-      <TextField search label="Search all events" placeholder="Search all events" value={params.query} />
+      <TextField
+        search
+        label="Search all events"
+        placeholder="Search: a ticket, an error or an id"
+        value={params.query}
+      />
     </form>
   );
 }

@@ -1,7 +1,7 @@
 import { shortPaths } from "../lib/paths";
 import { navigate, type Params } from "../lib/route";
 
-export type FilterName = "service" | "agent" | "project" | "tag" | "session" | "since";
+export type FilterName = "status" | "route" | "service" | "agent" | "project" | "tag" | "session" | "since";
 
 const AGES = new Map([
   ["1h", "Last hour"],

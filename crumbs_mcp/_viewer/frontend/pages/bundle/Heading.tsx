@@ -1,5 +1,6 @@
 import { evidence } from "../../api/evidence";
 import { LibraryLink, StatusBadge, Tag } from "../../components/Badges";
+import { Text } from "../../components/Text";
 import { count, duration, folderName, shortId, timestamp, withArrows } from "../../lib/format";
 import type { Bundle } from "./bundle";
 
@@ -25,6 +26,11 @@ export function Heading({ bundle }: { bundle: Bundle }) {
           <Tag tag={tag} />
         ))}
       </div>
+      {bundle.standing.length > 0 && (
+        <p class="remark standing" data-remark={bundle.state}>
+          <Text parts={bundle.standing} />
+        </p>
+      )}
     </header>
   );
 }

@@ -1,7 +1,9 @@
-import type { BundleCard, BundleRow as ListedBundle } from "../../api/answers";
+import type { BundleCard, BundleRow as Listed } from "../../api/answers";
 import { StatusBadge, Tag } from "../../components/Badges";
 import { Card } from "../../components/Card";
 import { LoadedPages } from "../../components/Pages";
+import { Remark } from "../../components/Remark";
+import type { Part } from "../../components/Text";
 import { count, shortId, withArrows } from "../../lib/format";
 import { bundleHref, type Params } from "../../lib/route";
 import { useKept } from "../../lib/visit";
@@ -9,13 +11,14 @@ import { useKept } from "../../lib/visit";
 const TAGS_SHOWN = 4;
 
 interface Props {
-  bundle: BundleCard | ListedBundle;
-  /** How many bundles failed in the same way, this one included. */
-  repeats?: number;
+  bundle: BundleCard | Listed;
+  remark?: Part[];
   filters?: Params;
 }
 
-export function BundleRow({ bundle, repeats = 1, filters }: Props) {
+export function BundleRow({ bundle, remark = [], filters }: Props) {
+  const listed = "count" in bundle ? bundle : undefined;
+  const repeats = listed?.count ?? 1;
   const [expanded = false, setExpanded] = useKept<boolean>(`repeats of ${bundle.id}`);
   const about = (
     <>
@@ -29,8 +32,9 @@ export function BundleRow({ bundle, repeats = 1, filters }: Props) {
     <>
       <Card time={bundle.started} about={about}>
         <StatusBadge status={bundle.status} />
-        <a class="line" href={bundleHref(bundle.id)} title={bundle.title} data-item>
-          {withArrows(bundle.title) || "No name"}
+        <a href={bundleHref(bundle.id)} title={bundle.title} data-item>
+          <span class="line headline">{withArrows(bundle.title) || "No name"}</span>
+          <Remark label={listed?.finding ? "finding" : listed?.standing?.state} parts={remark} />
         </a>
         <span class="labels">
           {repeats > 1 && (
@@ -57,7 +61,7 @@ export function BundleRow({ bundle, repeats = 1, filters }: Props) {
 function Repeats({ id, filters }: { id: string; filters?: Params }) {
   return (
     <div class="repeats">
-      <LoadedPages question="repeats" params={{ ...filters, id }} more="Show older repeats">
+      <LoadedPages question="repeats" params={{ ...filters, findings: undefined, id }} more="Show older repeats">
         {({ bundles }) => bundles.map((bundle) => <BundleRow key={bundle.id} bundle={bundle} filters={filters} />)}
       </LoadedPages>
     </div>

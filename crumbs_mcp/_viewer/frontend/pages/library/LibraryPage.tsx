@@ -17,15 +17,15 @@ import { href, type Params, pick } from "../../lib/route";
 import { currentVisit } from "../../lib/visit";
 import { BundleRow } from "./BundleRow";
 
-const FILTERS = ["service", "agent", "tag", "session", "since"] as const;
+const FILTERS = ["route", "service", "agent", "tag", "session", "since"] as const;
 const TAGS_SHOWN = 8;
 
 type Counts = Answers["counts"];
 
 export function LibraryPage({ params }: { params: Params }) {
-  const filters = pick(params, ["status", ...FILTERS]);
+  const filters = pick(params, ["status", "findings", ...FILTERS]);
   const facets = useFacets();
-  const counts = useLiveAnswer("counts", filters);
+  const counts = useLiveAnswer("counts", pick(params, FILTERS));
   const listing = useLiveAnswer("list", filters, rowsMayMove);
   const isKnown = !counts.pending && !listing.pending;
   const added = isKnown && counts.data && listing.data ? countOf(counts.data, filters.status) - listing.data.total : 0;
@@ -65,6 +65,7 @@ export function ExportedLibraryPage() {
   );
 }
 
+/** Findings are worked out for one page at a time, so runs that have one cannot be counted. */
 function Toolbar({ facets, filters, counts }: { facets: Facets; filters: Params; counts: Counts | undefined }) {
   return (
     <>
@@ -72,10 +73,18 @@ function Toolbar({ facets, filters, counts }: { facets: Facets; filters: Params;
         {["", ...Object.keys(counts ?? {})].map((status) => (
           <a href={href("library", { ...filters, status })} aria-current={status === (filters.status ?? "")}>
             {status || "all"}
-            {counts && <span class="faint">{grouped(countOf(counts, status))}</span>}
+            {counts && !filters.findings && <span class="faint">{grouped(countOf(counts, status))}</span>}
           </a>
         ))}
       </nav>
+      <a
+        class={filters.findings ? "switch set" : "switch"}
+        href={href("library", { ...filters, findings: filters.findings ? "" : "1" })}
+        aria-current={Boolean(filters.findings)}
+        title="Only runs that failed, and those that seemed to pass but have a finding"
+      >
+        With findings
+      </a>
       <Filters page="library" params={filters} facets={facets} names={FILTERS} />
       {facets.tag.slice(0, TAGS_SHOWN).map((tag) => (
         <Tag tag={tag} filters={filters} />
@@ -107,7 +116,7 @@ function NewRuns({ added, onShow }: { added: number; onShow: () => void }) {
 
 function Results({ listing, filters, facets }: { listing: LibraryAnswer; filters: Params; facets: Facets }) {
   const rows = ({ bundles }: LibraryAnswer) =>
-    bundles.map((bundle) => <BundleRow key={bundle.id} bundle={bundle} repeats={bundle.count} filters={filters} />);
+    bundles.map(({ row, remark }) => <BundleRow key={row.id} bundle={row} remark={remark} filters={filters} />);
   const none = facets.empty ? (
     <NothingRecorded facets={facets} />
   ) : (
@@ -118,6 +127,7 @@ function Results({ listing, filters, facets }: { listing: LibraryAnswer; filters
       <Notices notices={listing.problems} />
       {listing.bundles.length > 0 || listing.cursor ? (
         <div class="cards">
+          {listing.bundles.length === 0 && <Empty title="The newest runs have no finding" />}
           <Pages question="list" params={filters} first={listing} more="Show older">
             {rows}
           </Pages>

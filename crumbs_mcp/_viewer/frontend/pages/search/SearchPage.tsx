@@ -1,19 +1,21 @@
 import "./search.css";
 
-import type { Match, Matches } from "../../api/answers";
+import type { MatchRow, SearchAnswer } from "../../api/answers";
 import { useFacets, useKeptAnswer } from "../../api/useKeptAnswer";
 import { Await, AwaitPage } from "../../components/Await";
-import { KindBadge } from "../../components/Badges";
+import { KindBadge, StatusBadge } from "../../components/Badges";
 import { Card } from "../../components/Card";
 import { Empty } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
 import { Page } from "../../components/Page";
 import { Pages } from "../../components/Pages";
-import { shortId } from "../../lib/format";
-import { bundleHref, type Params, pick } from "../../lib/route";
+import { Remark } from "../../components/Remark";
+import { count, shortId, withArrows } from "../../lib/format";
+import { bundleHref, href, type Params, pick } from "../../lib/route";
 
-const FILTERS = ["agent", "project", "tag", "since"] as const;
-const WORD = /[\p{L}\p{N}]+/gu;
+const FILTERS = ["status", "route", "service", "agent", "project", "tag", "session", "since"] as const;
+const STATUSES = ["failed", "ok", "incomplete"];
+const LONGEST_SUBTITLE = 300;
 
 export function SearchPage({ params }: { params: Params }) {
   const search = pick(params, ["query", ...FILTERS]);
@@ -25,8 +27,8 @@ export function SearchPage({ params }: { params: Params }) {
       {(facets) => (
         <Page
           title="Search"
-          subtitle={search.query}
-          toolbar={<Filters page="search" params={search} facets={facets} names={FILTERS} />}
+          subtitle={search.query?.slice(0, LONGEST_SUBTITLE)}
+          toolbar={<Filters page="search" params={search} facets={{ ...facets, status: STATUSES }} names={FILTERS} />}
         >
           <Await answer={found}>{(found) => <Results found={found} search={search} />}</Await>
         </Page>
@@ -35,35 +37,54 @@ export function SearchPage({ params }: { params: Params }) {
   );
 }
 
-function Results({ found, search }: { found: Matches; search: Params }) {
+function Results({ found, search }: { found: SearchAnswer; search: Params }) {
   if (found.matches.length === 0) {
-    return <Empty title="No event matches">Whole words are matched, and an event must have all of them.</Empty>;
+    return (
+      <Empty title="Nothing matches">
+        {FILTERS.some((name) => search[name]) ? (
+          <a href={href("search", { query: search.query })}>Clear the filters</a>
+        ) : (
+          "Try a word of the route or of the error."
+        )}
+      </Empty>
+    );
   }
   return (
-    <div class="cards">
-      <Pages question="search" params={search} first={found} more="Show more">
-        {({ matches }) => matches.map((match) => <MatchRow match={match} query={search.query ?? ""} />)}
-      </Pages>
-    </div>
+    <>
+      <p class="meta">{describe(found)}</p>
+      <div class="cards">
+        <Pages question="search" params={search} first={found} more="Show more">
+          {({ matches }) => matches.map((match) => <Match match={match} />)}
+        </Pages>
+      </div>
+    </>
   );
 }
 
-function MatchRow({ match: { id, seq, ts, kind, name, snippet }, query }: { match: Match; query: string }) {
+function describe({ exact, total }: SearchAnswer): string {
+  if (!exact) return "No event has every word. These runs have some of them, the best first.";
+  const order = "A few runs that failed or have a finding come first, and then the newest.";
+  return total ? `${count(total[0], "match", "matches")} in ${count(total[1], "bundle")}. ${order}` : order;
+}
+
+function Match({ match: { bundle, finding, seq, ts, kind, name, snippet } }: { match: MatchRow }) {
+  const about = (
+    <>
+      <span class="line">{bundle.agent ?? bundle.service}</span>
+      <code class="line">{`${shortId(bundle.id)}:e${seq}`}</code>
+    </>
+  );
   return (
-    <Card class="match" time={ts} about={<code>{`${shortId(id)}:e${seq}`}</code>}>
-      <KindBadge kind={kind} />
-      <a href={bundleHref(id, seq)} data-item>
-        <span class="line">{name || kind}</span>
-        <bdi class="line snippet">{highlight(snippet, query)}</bdi>
+    <Card class="match" time={ts} about={about}>
+      <StatusBadge status={bundle.status} />
+      <a href={bundleHref(bundle.id, seq)} title={bundle.title} data-item>
+        <span class="line headline">{withArrows(bundle.title) || "No name"}</span>
+        <Remark label="finding" parts={finding} />
+        <span class="line snippet">
+          <KindBadge kind={kind} /> {!bundle.name.startsWith(name) && <bdi class="event-name">{name}</bdi>}{" "}
+          <bdi>{snippet.map((piece, index) => (index % 2 === 1 ? <mark>{piece}</mark> : piece))}</bdi>
+        </span>
       </a>
     </Card>
   );
-}
-
-function highlight(text: string, query: string) {
-  const words = query.match(WORD);
-  if (!words) return text;
-  // Splitting on a group puts the matches at the odd places.
-  const pieces = text.split(new RegExp(`(${words.join("|")})`, "i"));
-  return pieces.map((piece, index) => (index % 2 === 1 ? <mark>{piece}</mark> : piece));
 }

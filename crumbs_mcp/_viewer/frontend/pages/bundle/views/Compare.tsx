@@ -35,7 +35,7 @@ function Chooser({ id, other, onChoose, others }: Props & { others: BundleCard[]
           value={inMenu ? other : ""}
           onChange={(event) => onChoose(event.currentTarget.value)}
         >
-          <option value="">A run that passed</option>
+          <option value="">The run after the fix, or the last that passed</option>
           {others.map((run) => (
             <option value={run.id}>{`${shortId(run.id)}, ${run.status}, ${timestamp(run.started)}`}</option>
           ))}

@@ -13,7 +13,8 @@ const CONTEXT = 2;
 const LONGEST_UNFOLDED = 8;
 const BATCH = 200;
 
-export function SideBySide({ comparison: { runs, steps, parting } }: { comparison: AlignedRuns }) {
+export function SideBySide({ comparison }: { comparison: AlignedRuns }) {
+  const { runs, steps, parting, outcome, is_after_fix: isAfterFix } = comparison;
   const partingStep = parting === null ? undefined : steps[parting];
   const pair = (step: AlignedStep) => <Pair step={step} runs={runs} isParting={step === partingStep} />;
   const folded = (equalSteps: AlignedStep[]) => (
@@ -26,14 +27,20 @@ export function SideBySide({ comparison: { runs, steps, parting } }: { compariso
 
   return (
     <>
+      {(outcome.length > 0 || isAfterFix) && (
+        <p class="notice outcome-line">
+          {isAfterFix && "B is the same input, run later. "}
+          {outcome.length > 0 && <strong>Outcome: </strong>}
+          <Text parts={outcome} />
+        </p>
+      )}
       {!partingStep && (
         <p class="notice">They do not part: the steps and their values are the same, ids and times aside.</p>
       )}
       <div class="pairs">
         <div class="pair heading">
-          {runs.map((run) => (
-            <RunTitle run={run} />
-          ))}
+          <RunTitle side="A" run={runs[0]} />
+          <RunTitle side="B" run={runs[1]} />
         </div>
         <ShowMore items={foldEqual(steps)} batch={BATCH}>
           {(item) => (Array.isArray(item) ? folded(item) : pair(item))}
@@ -43,9 +50,10 @@ export function SideBySide({ comparison: { runs, steps, parting } }: { compariso
   );
 }
 
-function RunTitle({ run: { id, status, name, started } }: { run: BundleCard }) {
+function RunTitle({ side, run: { id, status, name, started } }: { side: string; run: BundleCard }) {
   return (
     <a class="side" href={bundleHref(id)} title={`${name}, ${timestamp(started)}`}>
+      <span class="rank">{side}</span>
       <StatusBadge status={status} />
       <strong class="line">{withArrows(name)}</strong>
       <code class="faint">{shortId(id)}</code>
