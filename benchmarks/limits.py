@@ -168,7 +168,7 @@ TRIALS: dict[str, tuple[Trial, str]] = {
     ),
     "record: 5 million lines of output": (recording("print('a\\n' * 5 * 10**6)"), '"gap"'),
     "ask: a million tokens": (command("list", "--max-tokens", "1000000"), "15000"),
-    "ask: a query of 100,000 characters": (command("search", "a " * 50_000), "may have 1000"),
+    "ask: a query of 100,000 characters": (command("search", "a " * 50_000), "may have 50000"),
     "ask: a note of 100,000 characters": (command("note", "latest", "a " * 50_000), "64000"),
 }
 

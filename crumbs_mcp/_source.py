@@ -232,6 +232,7 @@ class Source:
     def _unknown(self, given: str) -> UnknownBundle:
         return UnknownBundle(
             f"No bundle has the id «{one_line(given, 40)}» in {self.place}. list_bundles (`crumbs list`) shows the ids."
+            " For an id from CI or a ticket, first run `crumbs import` on its export."
         )
 
 

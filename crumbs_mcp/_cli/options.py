@@ -1,6 +1,7 @@
 """Options and output that the commands share."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -43,6 +44,11 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
         command(open_store(click.get_current_context().meta.get("crumbs.dir")), **arguments)
 
     return remember_folder(run)
+
+
+def is_store_named() -> bool:
+    """Whether the user chose the store, with `--dir` or `$CRUMBS_DIR`."""
+    return bool("crumbs.dir" in click.get_current_context().meta or os.environ.get("CRUMBS_DIR"))
 
 
 def show(text: str) -> None:

@@ -8,17 +8,24 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from crumbs_core.storage.interface import Store
+from crumbs_mcp._mcp.projects import Chosen
 from crumbs_mcp._queries.declaration import Parameter, Question
+from crumbs_mcp._render.budget import MIN_TOKENS, Budget
+from crumbs_mcp._render.tokens import count_tokens
 
 
-def tool_function(question: Question[..., Any], store: Store) -> Callable[..., str]:
+def tool_function(question: Question[..., Any], choose: Callable[[], Chosen]) -> Callable[..., str]:
     """A function that gives the answer's text, with the signature from which the SDK derives the tool's schema."""
     parameters = {parameter.name: parameter for parameter in question.parameters if parameter.argument.in_tool}
 
     def call(**arguments: Any) -> str:
         given = {name: value for name, value in arguments.items() if value or parameters[name].default is not None}
-        return str(question(store, **given).text)
+        store, notice = choose()
+        if not notice:
+            return str(question(store, **given).text)
+        budget = Budget.of(given["max_tokens"])
+        given["max_tokens"] = max(MIN_TOKENS, budget.tokens - count_tokens(notice))
+        return budget.clip(notice + question(store, **given).text)
 
     call.__signature__ = inspect.Signature([_in_tool(parameter) for parameter in parameters.values()])  # type: ignore[attr-defined]
     return call

@@ -11,10 +11,12 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from crumbs_core.storage.files.store import FileStore
+from crumbs_core.storage.interface import Filter
 from crumbs_ingest.importers.driver import Importer
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.verify import verify
 from crumbs_mcp._admin.export.forms import export
+from crumbs_mcp._admin.export.subjects import Selection
 from tests.causes.test_commits import APP, RATES, commit
 from tests.support.processes import CRUMBS, crumbs
 from tests.support.stores import T0, event, everything_on_disk, stored, write
@@ -27,8 +29,13 @@ def failure(store, cid="aa11", message="boom", *more, at=T0):
     write(store, cid, request, event("exception", "E", {"type": "E", "message": message}, parent="s1"), *more, at=at)
 
 
+def export_one(store, id, tag, file):
+    [result] = export(store, Selection(id, Filter(tag=tag)), [file])
+    return result
+
+
 def exported(store, name, id=None, tag=None):
-    export(store, id, tag, Path(name))
+    export_one(store, id, tag, Path(name))
     return Path(name)
 
 
@@ -106,7 +113,7 @@ def test_todays_rules_are_applied(store, tmp_path, name):
     failure(store, "aa11", "member MBR-12345 of ann@example.org is unknown")
     head, before = stored(store)[-1]["hash"], Path(store.find("aa11")).read_bytes()
     Path("crumbs.toml").write_text("[redaction]\npatterns = ['MBR-\\d+']\n")
-    result = export(store, "aa11", None, Path(name))
+    result = export_one(store, "aa11", None, Path(name))
     assert "sealed anew: today's redaction rules changed 1 of its events" in result.text and result.masks["email"]
     assert Path(store.find("aa11")).read_bytes() == before
     files = members(name) if name == "bug.zip" else {name: Path(name).read_bytes()}
@@ -132,7 +139,7 @@ def test_an_export_does_not_launder_an_edited_bundle(store, damage):
     failure(store)
     path = Path(store.find("aa11"))
     path.write_text(damage(path.read_text()))
-    assert "had been edited or damaged" in export(store, "aa11", None, Path("bug.zip")).text
+    assert "had been edited or damaged" in export_one(store, "aa11", None, Path("bug.zip")).text
     assert "Gap: something was lost" in Library("bug.zip").summary().text
 
 
@@ -181,7 +188,7 @@ def test_agent_runs_become_chat_messages_that_import_again(store, tmp_path):
     [
         ("bug.pdf", "aa11", None, "ending chooses its form"),
         ("bug.zip", "ffff", None, "No bundle has the id"),
-        ("bug.zip", None, "none", "has the tag «none»"),
+        ("bug.zip", None, "none", "Recorded tags: none"),
         ("bug.jsonl", "aa11", None, "there are none in bundle aa11"),
         ("nowhere/bug.md", "aa11", None, "Cannot write"),
         (".crumbs/bundles/aa/aa11.jsonl", "aa11", None, "store's own files"),
@@ -190,7 +197,7 @@ def test_agent_runs_become_chat_messages_that_import_again(store, tmp_path):
 def test_bad_input_writes_nothing(store, name, id, tag, message):
     failure(store)
     with pytest.raises(CrumbsError, match=message):
-        export(store, id, tag, Path(name))
+        export_one(store, id, tag, Path(name))
     assert [path.name for path in Path().iterdir()] == [".crumbs"]
 
 

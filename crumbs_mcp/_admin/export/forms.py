@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +18,13 @@ from crumbs_mcp._admin.export.chat import conversation
 from crumbs_mcp._admin.export.gathering import count_masks, gather
 from crumbs_mcp._admin.export.markdown import markdown
 from crumbs_mcp._admin.export.other_runs import OtherRuns
+from crumbs_mcp._admin.export.subjects import Selection
 from crumbs_mcp._escaping import one_line, to_json
 from crumbs_mcp._render.phrases import count, size
 from crumbs_mcp._source import Source
 
 _RESEALED_LISTED = 5
+_SERVES_THOSE_AFTER_IT: tuple[OtherRuns, ...] = ("excerpts", "whole", "none")
 
 
 class Rendered(NamedTuple):
@@ -49,19 +51,29 @@ class Exported:
     text: str
 
 
-def export(store: Store, id: str | None, tag: str | None, file: Path) -> Exported:
-    """Raises `CrumbsError`, and then leaves an earlier file of that name as it was."""
-    form = _FORMS.get(file.suffix.lower())
-    if not form:
-        raise CrumbsError(f"The file's ending chooses its form: {', '.join(_FORMS)}. Give -o a name such as bug.zip.")
-    if is_own_file(store, file):
-        raise CrumbsError(f"{file} lies among the store's own files. Choose another folder.")
-    gathered = gather(store, id, tag, other_runs=form.other_runs)
+def export(store: Store, selection: Selection, files: Sequence[Path]) -> Iterator[Exported]:
+    """Write each file. Raises `CrumbsError`, and then leaves an earlier file of that name as it was."""
+    for file in files:
+        if file.suffix.lower() not in _FORMS:
+            endings = ", ".join(_FORMS)
+            raise CrumbsError(f"The file's ending chooses its form: {endings}. Give -o a name such as bug.zip.")
+        if is_own_file(store, file):
+            raise CrumbsError(f"{file} lies among the store's own files. Choose another folder.")
+    forms = [_FORMS[file.suffix.lower()] for file in files]
+    needs = {form.other_runs for form in forms}
+    gathered = gather(store, selection, other_runs=next(need for need in _SERVES_THOSE_AFTER_IT if need in needs))
+    for file, form in zip(files, forms, strict=True):
+        yield _write(gathered, file, form, is_last=file is files[-1])
+
+
+def _write(gathered: ArchiveStore, file: Path, form: _Form, *, is_last: bool) -> Exported:
+    """The files have the same bundles, so only the last one's text says which were sealed anew."""
     content, holds, masks = form.render(gathered)
     _replace(file, content)
     text = f"Wrote {one_line(str(file), 500)} ({size(len(content))}): {holds}."
     bundles = [item.model_dump(exclude={"commits"}) for item in gathered.archive.manifest.bundles]
-    return Exported(str(file), len(content), bundles, masks, f"{text}\n{redaction_report(gathered.archive, masks)}")
+    report = redaction_report(gathered.archive, masks).splitlines()
+    return Exported(str(file), len(content), bundles, masks, "\n".join([text, *(report if is_last else report[:1])]))
 
 
 def redaction_report(archive: Archive, masks: dict[str, int]) -> str:

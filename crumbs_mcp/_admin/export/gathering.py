@@ -12,25 +12,22 @@ from crumbs_core.model.excerpts import SUSPECTS_KEY, seal_excerpt
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.archive import Archive, Manifest, ManifestEntry
 from crumbs_core.storage.archive_store import ArchiveStore
-from crumbs_core.storage.interface import Filter
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import reseal
 from crumbs_mcp._admin.export.other_runs import Consulted, Needed, OtherRuns, consulted_by, needed_of
+from crumbs_mcp._admin.export.subjects import Selection, subjects_of
 from crumbs_mcp._admin.export.trace_excerpts import Cut, cut_traces
 from crumbs_mcp._debugging.execution.facts import Ranking
-from crumbs_mcp._queries.arguments import text_argument
 from crumbs_mcp._render.phrases import count
-from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source, with_source
 
 _MASK = re.compile(rb"<(?:(secret)|([a-z_]{3,12}):[0-9a-f]{12})>")
-_TAGS_SUGGESTED = 10
 
 
 @with_source
-def gather(source: Source, id: str | None, tag: str | None, *, other_runs: OtherRuns = "excerpts") -> ArchiveStore:
-    """The export of a bundle, or of all with a tag, as the store that its reader will have."""
-    subjects = _subjects(source, id, tag)
+def gather(source: Source, selection: Selection, *, other_runs: OtherRuns = "excerpts") -> ArchiveStore:
+    """The export of the selected bundles, as the store that its reader will have."""
+    subjects = subjects_of(source, selection)
     masker = Masker(load_redactor(source.store))
     source.reader.catch_up()
     consulted = Consulted() if other_runs == "none" else consulted_by(source.store, subjects, masker)
@@ -51,22 +48,6 @@ def count_masks(contents: Iterable[bytes]) -> dict[str, int]:
     """How many masks there are of each kind, the commonest first."""
     kinds = (b"".join(found).decode() for content in contents for found in _MASK.findall(content))
     return dict(Counter(kinds).most_common())
-
-
-def _subjects(source: Source, given: str | None, tag: str | None) -> list[str]:
-    """The ids of the bundles that were asked for. Of a tag's bundles, failures come first."""
-    if given and tag:
-        raise CrumbsError("Give either a bundle's id or --tag.")
-    if given and given.startswith("tag:"):
-        tag = given.removeprefix("tag:")
-    tag = text_argument(tag, "tag")
-    if not tag:
-        return [source.resolve(given)]
-    entries = source.entries(Filter(tag=tag))
-    if not entries:
-        known = ", ".join(name(other, 60) for other in source.known("tag", _TAGS_SUGGESTED)) or "none"
-        raise CrumbsError(f"No bundle in {source.place} has the tag {quote(tag, 60)}. Recorded tags: {known}.")
-    return [entry.id for entry in sorted(entries, key=lambda entry: entry.overview.status != "failed")]
 
 
 def _add_subject(archive: Archive, cid: str, cut: Cut, consulted: Consulted) -> None:

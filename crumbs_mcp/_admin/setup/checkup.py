@@ -1,7 +1,6 @@
 """The checks of `crumbs doctor`. They change no bundle and create no store."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from crumbs_core.storage.limits import load_limits
 from crumbs_core.storage.maintenance.folder import check_writable
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.clients import CLIENTS
+from crumbs_mcp._admin.setup.launch import starts
 from crumbs_mcp._admin.setup.page_checkup import page_limits
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
@@ -108,11 +108,9 @@ def _clients() -> Iterator[Check]:
             continue
         if isinstance(entry, dict):
             found = True
-            command = str(entry.get("command", ""))
-            if command and "$" not in command and not shutil.which(command):
-                yield Check(
-                    "Clients", f"{client.path} starts {command}, which is gone. Run `crumbs setup {key}`.", problem=True
-                )
+            if not starts(entry):
+                advice = f"The server in {client.path} cannot start. Run `crumbs setup {key}`."
+                yield Check("Clients", advice, problem=True)
             else:
                 yield Check("Clients", f"{client.title} has the server in {client.path}")
     if not found:

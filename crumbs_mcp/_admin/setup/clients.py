@@ -4,16 +4,17 @@ import json
 import os
 import shutil
 from collections.abc import MutableMapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from crumbs_core.errors import CrumbsError
-from crumbs_recorder._shared.location import project_root
+from crumbs_recorder._shared.location import project_root, start_folder
 
 SERVER_NAME = "crumbs"
+_PACKAGE_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py", "package.json")
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,24 @@ class Client:
     table: str = "mcpServers"
     extra: dict[str, Any] = field(default_factory=dict)
     per_user: bool = False
+    workspace: str | None = None
+    """Its variable for the open folder."""
+    folder: Path | None = None
+    """Where the client is started, if that is not the project's root."""
 
     @property
     def path(self) -> Path:
-        """The file is in the project, except for Codex, which reads a project's file only once that is trusted."""
+        """The file is in the project, except for Codex, whose desktop app does not always read a project's."""
         if self.per_user:
             return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", self.file)
-        return project_root() / self.file
+        return (self.folder or project_root()) / self.file
+
+    def places(self) -> list["Client"]:
+        """The client at the project's root and, in a monorepo, in the package around the working directory."""
+        start, root = start_folder(), project_root()
+        below = [] if self.per_user else [one for one in (start, *start.parents) if root in one.parents]
+        packages = [one for one in below if any((one / name).exists() for name in (*_PACKAGE_FILES, self.file))]
+        return [self, *(replace(self, folder=package) for package in packages[:1])]
 
     def entry(self) -> Any:
         """The entry for Crumbs in the client's file, if there is one."""
@@ -44,8 +56,6 @@ class Client:
         old = servers.get(SERVER_NAME)
         if isinstance(old, MutableMapping):
             new = {**self.extra, **old, **entry}
-            if "env" in entry:
-                new["env"] = {**entry["env"], **old.get("env", {})}
             if new == old:
                 return False
             old.update({key: value for key, value in new.items() if old.get(key) != value})
@@ -98,7 +108,7 @@ def _indent_of(json_text: str) -> str | int:
 CLIENTS = {
     "claude": Client("Claude Code", ".mcp.json"),
     "codex": Client("Codex", "config.toml", "mcp_servers", {"startup_timeout_sec": 60}, per_user=True),
-    "cursor": Client("Cursor", ".cursor/mcp.json"),
-    "vscode": Client("VS Code", ".vscode/mcp.json", "servers", {"type": "stdio"}),
+    "cursor": Client("Cursor", ".cursor/mcp.json", workspace="${workspaceFolder}"),
+    "vscode": Client("VS Code", ".vscode/mcp.json", "servers", {"type": "stdio"}, workspace="${workspaceFolder}"),
     "gemini": Client("Gemini CLI", ".gemini/settings.json"),
 }

@@ -1,32 +1,85 @@
-"""The command by which a client starts the server. Clients pass on little of the environment, so it is absolute."""
+"""How a client starts the server.
+
+An entry is the same on every machine, so that a team can commit it: a shell looks for `crumbs-mcp` in the usual places.
+Clients pass on little of the environment, so the last of those is a script in the user's own folder, which names this
+installation.
+"""
 
 import json
 import os
+import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from crumbs_core.errors import CrumbsError
+from crumbs_mcp._mcp.projects import USER_FOLDER, remember_project
 
+_SHELL = "/bin/sh"
 _UV_SETTINGS = ("UV_CACHE_DIR", "UV_NATIVE_TLS", "UV_OFFLINE", "SSL_CERT_FILE", "XDG_CACHE_HOME")
+_PROJECT_ROOT = '"$(git rev-parse --show-toplevel 2>/dev/null || pwd)"'
 
 
-def server_entry(store: Path | None) -> dict[str, Any]:
-    """`command`, `args` and, if needed, `env`. Without a store, the server finds the one of its working directory."""
-    arguments = ["--dir", str(store)] if store else []
-    # uvx runs from its cache, which may be cleaned at any time: the entry must go through uvx again.
-    if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents[:2]):
-        return _through_uvx(arguments)
-    script = Path(sys.executable).with_name("crumbs-mcp")
-    if script.exists():
-        return {"command": str(script), "args": arguments}
-    return {"command": sys.executable, "args": ["-P", "-m", "crumbs_mcp", "mcp", *arguments]}
+def server_entry(project: Path | None, store: Path | None, workspace: str | None = None) -> dict[str, Any]:
+    """Return `command` and `args`. `workspace` is a client's variable for the open folder, if it has one."""
+    search = f'"$PATH:$HOME/.local/bin:$HOME/{USER_FOLDER}"'
+    installed = Path(sys.executable).parent
+    if project and installed.is_relative_to(project) and not _runs_from_cache():
+        search = f"{_PROJECT_ROOT}/{shlex.quote(str(installed.relative_to(project)))}:{search}"
+    script = f'PATH={search} exec crumbs-mcp "$@"'
+    if workspace:
+        script = f'cd "$0" 2>/dev/null; {script}'
+    return {"command": _SHELL, "args": ["-c", script, workspace or "crumbs", *_store_arguments(project, store)]}
 
 
-def _through_uvx(arguments: list[str]) -> dict[str, Any]:
+def note_this_machine(project: Path) -> None:
+    """Write down what an entry leaves out: where Crumbs is installed, and where the project is."""
+    script, command = _launcher(), shlex.join(_own_command())
+    try:
+        remember_project(project)
+        script.write_bytes(os.fsencode(f'#!{_SHELL}\n# `crumbs setup` writes this file.\nexec {command} "$@"\n'))
+        script.chmod(0o755)
+    except OSError as error:
+        raise CrumbsError(f"{script.parent} cannot be written: {error.strerror}. Check its permissions.") from error
+
+
+def starts(entry: Mapping[str, Any]) -> bool:
+    """Whether the program that an entry needs is there. The entry is not run, because anyone may have written it."""
+    command = str(entry.get("command", ""))
+    if command != _SHELL:
+        return not command or "$" in command or bool(shutil.which(command))
+    if _launcher().exists():
+        words = shlex.split(os.fsdecode(_launcher().read_bytes()), comments=True)
+        return all(os.path.exists(word) for word in words if word.startswith("/"))
+    return bool(shutil.which("crumbs-mcp"))
+
+
+def _launcher() -> Path:
+    """The script that starts the installation with which `crumbs setup` last ran."""
+    return Path.home() / USER_FOLDER / "crumbs-mcp"
+
+
+def _store_arguments(project: Path | None, store: Path | None) -> list[str]:
+    if not store:
+        return []
+    if project and store.is_relative_to(project):
+        return ["--dir-in-project", str(store.relative_to(project))]
+    in_home = project and store.is_relative_to(Path.home())
+    return ["--dir", f"~/{store.relative_to(Path.home())}" if in_home else str(store)]
+
+
+def _runs_from_cache() -> bool:
+    """uvx runs from its cache, which may be cleaned at any time."""
+    return any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents[:2])
+
+
+def _own_command() -> list[str]:
+    if not _runs_from_cache():
+        return [sys.executable, "-P", "-m", "crumbs_mcp", "mcp"]
     uv = os.environ.get("UV") or shutil.which("uv")
     origin = json.loads(distribution("crumbs-mcp").read_text("direct_url.json") or "{}")
     if not uv or "url" not in origin:
@@ -40,11 +93,6 @@ def _through_uvx(arguments: list[str]) -> dict[str, Any]:
     elif source.startswith("file:"):
         source = unquote(urlsplit(source).path)
     uvx = Path(uv).absolute().with_name("uvx")
-    launcher = [str(uvx)] if uvx.exists() else [str(Path(uv).absolute()), "tool", "run"]
-    python = str(Path(sys.executable).resolve())
-    entry = {
-        "command": launcher[0],
-        "args": [*launcher[1:], "--python", python, "--from", source, "crumbs-mcp", *arguments],
-    }
-    settings = {name: os.environ[name] for name in _UV_SETTINGS if name in os.environ}
-    return entry | ({"env": settings} if settings else {})
+    run = [str(uvx)] if uvx.exists() else [str(Path(uv).absolute()), "tool", "run"]
+    settings = [f"{name}={os.environ[name]}" for name in _UV_SETTINGS if name in os.environ]
+    return ["env", *settings, *run, "--python", str(Path(sys.executable).resolve()), "--from", source, "crumbs-mcp"]

@@ -1,21 +1,34 @@
 from pathlib import Path
+from typing import Any, cast
 
 import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
+from crumbs_mcp._cli.questions import click_parameter
+from crumbs_mcp._queries.filters import Filters, read_filters
+from crumbs_mcp._queries.listing import list_bundles
+
+_FILTERS = [one for one in list_bundles.parameters if one.name in ("findings", *Filters.__annotations__)]
 
 
-@click.command()
+@click.command(params=[click_parameter(one) for one in _FILTERS])
 @click.argument("id", required=False)
-@click.option("--tag", help="Every bundle with this tag, in place of an ID; tag:NAME does the same.")
 @click.option(
-    "-o", "--output", required=True, metavar="FILE", type=click.Path(path_type=Path), help="The file to write."
+    "-o",
+    "--output",
+    required=True,
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="The file to write. Repeat it for several forms.",
 )
 @options.json_option
 @options.with_store
-def command(store: Store, id: str | None, tag: str | None, output: Path, as_json: bool) -> None:
-    """Write a bundle to a file for a ticket, redacted once more.
+def command(
+    store: Store, id: str | None, output: tuple[Path, ...], findings: bool, as_json: bool, **filters: Any
+) -> None:
+    """Write a bundle to a file for a ticket, redacted once more. In place of an ID, the filters choose many.
 
     \b
     FILE.zip    the evidence, for `crumbs import` or `crumbs --dir FILE.zip`
@@ -24,9 +37,10 @@ def command(store: Store, id: str | None, tag: str | None, output: Path, as_json
     FILE.jsonl  agent runs as chat messages
     """
     from crumbs_mcp._admin.export.forms import export
+    from crumbs_mcp._admin.export.subjects import Selection
 
-    exported = export(store, id, tag, output)
-    if as_json:
-        options.show_json([exported])
-    else:
-        options.show(exported.text)
+    for exported in export(store, Selection(id, read_filters(cast(Filters, filters)), findings), output):
+        if as_json:
+            options.show_json([exported])
+        else:
+            options.show(exported.text)

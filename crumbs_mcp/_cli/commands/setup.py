@@ -1,13 +1,13 @@
 import json
-import os
 
 import click
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._admin.setup.clients import CLIENTS, SERVER_NAME
-from crumbs_mcp._admin.setup.launch import server_entry
-from crumbs_mcp._cli.options import show, with_store
+from crumbs_mcp._admin.setup.launch import note_this_machine, server_entry
+from crumbs_mcp._cli.options import is_store_named, show, with_store
+from crumbs_recorder._shared.location import project_root
 
 
 @click.command()
@@ -15,18 +15,19 @@ from crumbs_mcp._cli.options import show, with_store
 @with_store
 def command(store: Store, client: str) -> None:
     """Add the MCP server to a client's configuration. All else in it stays, and repeating is safe."""
-    chosen = CLIENTS[client]
-    named = "crumbs.dir" in click.get_current_context().meta or os.environ.get("CRUMBS_DIR")
-    # One entry serves all of a user's projects, so it names a store only if the user did.
-    entry = server_entry(store.path if named or not chosen.per_user else None)
-    try:
-        changed = chosen.add(entry)
-    except CrumbsError as error:
-        by_hand = json.dumps({SERVER_NAME: chosen.extra | entry}, ensure_ascii=False)
-        raise CrumbsError(
-            f"{error} Fix it and repeat, or add this under `{chosen.table}` yourself: {by_hand}"
-        ) from error
-    if changed:
-        show(f"Added Crumbs to {chosen.path}. Restart {chosen.title}, and approve the server if it asks.")
-    else:
-        show(f"Crumbs is already in {chosen.path}.")
+    chosen, project = CLIENTS[client], project_root()
+    named = store.path if is_store_named() else None
+    entry = server_entry(None if chosen.per_user else project, named, chosen.workspace)
+    note_this_machine(project)
+    for place in chosen.places():
+        try:
+            changed = place.add(entry)
+        except CrumbsError as error:
+            by_hand = json.dumps({SERVER_NAME: chosen.extra | entry}, ensure_ascii=False)
+            raise CrumbsError(
+                f"{error} Fix it and repeat, or add this under `{chosen.table}` yourself: {by_hand}"
+            ) from error
+        show(f"Added Crumbs to {place.path}." if changed else f"Crumbs is already in {place.path}.")
+    if not chosen.per_user and not any(argument.startswith("/") for argument in entry["args"]):
+        show("The entry holds no path of this machine, so your team can share it.")
+    show(f"Restart {chosen.title}, and approve the server if it asks.")

@@ -47,6 +47,8 @@ def _share(
 ) -> tuple[list[dict[str, Any]], str]:
     from crumbs_mcp._admin.export.forms import page, redaction_report
     from crumbs_mcp._admin.export.gathering import gather
+    from crumbs_mcp._admin.export.subjects import Selection
+    from crumbs_mcp._queries.filters import read_filters
     from crumbs_recorder._shared.servers import running_at
 
     seconds = age_in_seconds(expires) or 0
@@ -54,7 +56,7 @@ def _share(
         raise options.BadInput("--expires takes an age of up to a year, such as 30m, 12h or 7d.")
     if url and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url):
         raise options.BadInput("--url takes the server's address, such as https://crumbs.internal.")
-    export = gather(store, id, tag)
+    export = gather(store, Selection(id, read_filters({"tag": tag})))
     form = page(export)
     share, token = create_share(
         store, form.content, export.archive.subjects, [*export.archive.contents], purpose, seconds

@@ -114,11 +114,10 @@ def pack(archive: Archive, summary: str) -> bytes:
 
 def unpack(packed: bytes) -> Archive:
     """Raises `BadArchive`."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(packed)) as zipped:
-            files = _read_members(zipped)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        raise BadArchive(f"it is damaged or cut short ({error}); get the file again") from error
+    files = _unzip(packed)
+    inner = [name for name in files if name.lower().endswith(".zip")]
+    if MANIFEST not in files and len(inner) == 1:  # a CI service puts a job's files in a zip of its own
+        files = _unzip(files[inner[0]])
     manifest, digests = _read_manifest(files.pop(MANIFEST, b""))
     for name in {*files, *digests, *(_member(item.id) for item in manifest.bundles)}:
         if name not in files or name not in digests:
@@ -135,6 +134,14 @@ def unpack(packed: bytes) -> Archive:
                 raise BadArchive(f"it is too large: an attachment has more than {MAX_ATTACHMENT_BYTES >> 20} MB")
             archive.attachments[key] = content
     return archive
+
+
+def _unzip(packed: bytes) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(packed)) as zipped:
+            return _read_members(zipped)
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
+        raise BadArchive(f"it is damaged or cut short ({error}); get the file again") from error
 
 
 def _read_members(zipped: zipfile.ZipFile) -> dict[str, bytes]:

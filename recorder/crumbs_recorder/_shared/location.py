@@ -35,7 +35,12 @@ def store_path(given: str | os.PathLike[str] | None = None) -> Path:
         raise StoreError(f"{source} is a URL ({url[1]}://...), but a store is a folder on this machine. Name a folder.")
     if named:
         return Path(os.path.abspath(os.path.expanduser(named)))
-    return _main_checkout(project_root()) / ".crumbs"
+    return project_store(project_root())
+
+
+def project_store(root: Path) -> Path:
+    """A project's default store, which all its worktrees share."""
+    return _main_checkout(root) / ".crumbs"
 
 
 def _main_checkout(root: Path) -> Path:

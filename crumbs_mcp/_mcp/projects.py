@@ -1,0 +1,72 @@
+"""Finds the project for a server that was started outside any, as desktop apps start theirs.
+
+`crumbs setup` notes each project in the user's own folder, because a file that a team commits cannot name it.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.model.event import mapping_of
+from crumbs_core.storage.interface import Filter, Store
+from crumbs_core.storage.opening import open_store
+from crumbs_mcp._render.quoting import quote
+from crumbs_recorder._shared.location import git_root, project_root, project_store, start_folder
+
+USER_FOLDER = ".local/share/crumbs"
+"""In the home folder. It ignores `XDG_DATA_HOME`, which not every client passes on to a server."""
+
+
+class Chosen(NamedTuple):
+    """A store, and a line for the agent if its project was guessed."""
+
+    store: Store
+    notice: str = ""
+
+
+def remember_project(root: Path) -> None:
+    """Raises `OSError`."""
+    others = [project for project in _remembered() if project != root]
+    _file().parent.mkdir(parents=True, exist_ok=True)
+    _file().write_bytes(b"".join(bytes(project) + b"\n" for project in [root, *others]))
+
+
+def choose_store(folder: str | None, meta: Mapping[str, Any]) -> Chosen:
+    """Return the store for a call with this metadata. `folder` is its path in the project, if that is not the usual."""
+
+    def store_of(root: Path) -> Store:
+        return open_store(root / folder if folder else project_store(root))
+
+    start = start_folder()
+    if git_root(start) or store_of(start).exists():
+        return Chosen(store_of(project_root()))
+    for workspace in mapping_of(mapping_of(meta.get("x-codex-turn-metadata")).get("workspaces")):
+        if os.path.isabs(workspace) and os.path.isdir(workspace):
+            return Chosen(store_of(project_root(Path(workspace))))
+    if not (projects := _remembered()):
+        return Chosen(store_of(start))
+    if len(projects) == 1 and start in (Path("/"), Path.home()):
+        return Chosen(store_of(projects[0]))
+    root = max(projects, key=lambda project: _newest_run(store_of(project)))
+    return Chosen(store_of(root), f"The client named no project. This is {quote(str(root), 120)}, which ran last.\n")
+
+
+def _file() -> Path:
+    return Path.home() / USER_FOLDER / "projects"
+
+
+def _remembered() -> list[Path]:
+    try:
+        lines = _file().read_bytes().splitlines()
+    except OSError:
+        return []
+    return [Path(os.fsdecode(line)) for line in lines if os.path.isdir(line)]
+
+
+def _newest_run(store: Store) -> float:
+    with suppress(CrumbsError), closing(store.reader()) as reader:
+        return max((entry.overview.started for entry in reader.entries(Filter(), limit=1, wait=False)), default=0)
+    return 0
