@@ -49,9 +49,16 @@ def test_only_a_pass_is_a_fix_and_a_rerun_is_no_repeat(store, library, server, r
     assert (len(summary.passed_since), summary.standing.count, len(server.seen)) == (verdict == "FIXED", 1, 1)
 
 
+def test_a_failing_rerun_after_a_pass_brings_the_failure_back(store, library, server, rerun):
+    record(store, server)
+    rerun("one", status=0)
+    server.reply = (500, {}, b"")
+    rerun("one", status=1)
+    assert library.summary("one").standing.state == "back"
+
+
 def test_a_route_whose_job_is_to_redirect_is_fixed_by_a_redirect(store, server, rerun):
     record(store, server, 302, "/orders/6", cid="other", response_headers={"location": "/archive/6"})
-    write(store, "later", event("log", "x"))
     data = {"method": "GET", "url": "/orders/7", "status_code": 500, "request_headers": {"host": server.host}}
     write(store, "one", event("http.server", "/orders/<id>", data, status="error"), at=1_772_446_600.0)
     server.reply = (302, {"location": "/archive/7"}, b"")

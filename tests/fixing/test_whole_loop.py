@@ -108,7 +108,7 @@ def test_a_request(library, monkeypatch):
             rerun = ("rerun", found, "--yes", "--set", f"header.authorization={TOKEN}")
             fix(file)
             stale = crumbs(*rerun, status=1).stdout
-            assert stale.startswith("SAME") and "Restart it" in stale
+            assert stale.startswith("SAME") and "restart it" in stale.lower()
 
         with serving(*FLASK) as server:
             result = json.loads(crumbs(*rerun, "--url", f"http://127.0.0.1:{server.port}", "--json").stdout)

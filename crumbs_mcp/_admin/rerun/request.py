@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote as percent_encoded
 from urllib.parse import unquote, unquote_plus
@@ -30,6 +31,7 @@ _NOT_SENT = {
     *("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-real-ip", "via"),
 }
 _PREFIXES_NOT_SENT = ("proxy-", "crumbs-", "x-b3-", "x-datadog-")
+_CACHE_CHECKS = ("if-none-match", "if-modified-since")
 _DROPPED_IF_MASKED = ("referer", "user-agent", "origin", "-ip")
 
 
@@ -134,6 +136,8 @@ def _headers(request: Http, address: Address | None, supply: Supply) -> Iterator
     for recorded_key, recorded in request.request_headers.items():
         key, value = recorded_key.lower(), text_of(recorded)
         if key in _NOT_SENT or key.startswith(_PREFIXES_NOT_SENT) or not _HEADER_NAME.fullmatch(key):
+            continue
+        if key in _CACHE_CHECKS and request.status_code != HTTPStatus.NOT_MODIFIED:
             continue
         if key == "cookie" and not (value := _without_own_cookies(value)):
             continue

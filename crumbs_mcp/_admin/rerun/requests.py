@@ -39,6 +39,8 @@ def rerun_request(
         new = _as_client_saw_it(pipeline, old, reply, secrets)
     verdict = judge(old, new, usual_redirect=_is_usual_redirect(source, old, new))
     hints = list(_hints(old, new, verdict, checkout() if address.is_loopback else None))
+    if secrets and isinstance(new.operation, HttpServer) and old.input != new.input:
+        hints.append("The values that were sent are not the recorded ones, unless another store masked those.")
     return conclude(pipeline, old, new, verdict, hints, own=pipeline.store is source.store)
 
 

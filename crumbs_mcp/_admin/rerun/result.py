@@ -43,12 +43,15 @@ def conclude(pipeline: Pipeline, old: Run, new: Run, verdict: Verdict, hints: Se
     """Note the verdict in the rerun's bundle, and word it. `own` says that the original is in the same store."""
     old_id, new_id = old.bundle.id[:8] if len(old.bundle.id) == 32 else old.bundle.id, new.bundle.id[:8]
     data = {"text": f"{verdict.word}: {verdict.reason}", "rerun_of": old.bundle.id}
-    if verdict.passed:
-        data["passed_input"] = input_digest(old.operation)
+    if verdict.passed or new.failed:
+        data["passed_input" if verdict.passed else "failed_input"] = input_digest(old.operation)
     note = Draft(cid=new.bundle.id, id=new_event_id(), kind="note", name="rerun", data=data, ts=time.time())
     pipeline.write([note])
     lines = [f"{verdict.word.upper()}  {name(old.operation.name, 200)}: {verdict.reason}."]
-    lines += [f"  before: {verdict.before} [{old_id}]", f"  now:    {verdict.after} [{new_id}]"]
+    if verdict.before == verdict.after:
+        lines.append(f"  before and now: {verdict.after} [{old_id}, {new_id}]")
+    else:
+        lines += [f"  before: {verdict.before} [{old_id}]", f"  now:    {verdict.after} [{new_id}]"]
     lines += [*(f"  {line}" for line in verdict.differences), *hints]
     if verdict.word == "different" and new.operation.kind == old.operation.kind:
         step = f"compare {old_id} {new_id}" if own and not new.failed else f"summary {new_id}"

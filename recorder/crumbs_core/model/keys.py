@@ -33,7 +33,7 @@ def passed_key(digest: str) -> str:
 
 
 def failed_key(digest: str) -> str:
-    """The key of the runs that failed with an input."""
+    """The key of the runs and reruns that failed with an input."""
     return f"failed|{digest}"
 
 
@@ -144,6 +144,8 @@ def _own_keys(event: Event) -> Iterator[str]:
         yield deploy_key(event.service)
     elif isinstance(event, Note) and event.passed_input:
         yield passed_key(event.passed_input)
+    elif isinstance(event, Note) and event.failed_input:
+        yield failed_key(event.failed_input)
     elif isinstance(event, UiRecording) and (event.not_recorded or event.lacks):
         yield PAGE_LIMIT_KEY
     if "links" in event.record:

@@ -401,6 +401,7 @@ class Note(Event):
     untag = Text("A tag that it no longer has.")
     rerun_of = Text("On the verdict of `crumbs rerun`, the bundle that was run again.")
     passed_input = Text("If that rerun passed, a digest of the input that it repeated.")
+    failed_input = Text("The same, if it failed.")
 
 
 class Attached(Event):
