@@ -24,7 +24,7 @@ from crumbs_mcp._runs.values import SECRET, is_timestamp
 from crumbs_mcp._runs.writes import changed_values
 
 _NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
-_JOIN_CONDITION = re.compile(r""" ON \("\w+"\."\w+" = "\w+"\."\w+"\)""")
+_JOIN_CONDITION = re.compile(r""" ON \(["`]\w+["`]\.["`]\w+["`] = ["`]\w+["`]\.["`]\w+["`]\)""")
 _MAX_STATEMENT = 8000
 _MANY_FIELDS, _FEW_CHANGES = 8, 2
 _LONGEST_COLUMN_LIST = 60
@@ -87,11 +87,14 @@ def at(event: Event) -> str:
 def statement(event: Event, limit: int = 200) -> str:
     """Return a query's statement and its parameters, without a long list of selected columns."""
     text = " ".join((DbQuery.statement.of(event) or event.name)[:_MAX_STATEMENT].split())
+    if DbQuery.system.of(event) == "mongodb" and (given := DbQuery.params.of(event)):  # the values show its form too
+        return f"{quote(event.name)} with {value(given, limit)}"
     columns_end = text.upper().find(" FROM ")
     if text.upper().startswith("SELECT ") and columns_end > _LONGEST_COLUMN_LIST and len(text) > limit // 2:
         text = f"SELECT …{text[columns_end:]}"
     if not event.failed and " JOIN " not in text and text.count("SELECT ") <= 1:
         text = text.replace(f'"{DbQuery.table.of(event)}"."', '"')  # an ORM names the one table at each column
+        text = text.replace(f"`{DbQuery.table.of(event)}`.`", "`")
     if len(text) > limit and not event.failed:  # the WHERE clause says more than how the tables are joined
         text = _JOIN_CONDITION.sub(" ON …", text)
     params = DbQuery.params.of(event)

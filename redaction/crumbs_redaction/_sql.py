@@ -23,6 +23,18 @@ _TOKEN = re.compile(
     |(?P<mark>[(),;.*=<>])""",
     re.VERBOSE,
 )
+_MYSQL_TOKEN = re.compile(
+    rb"""(?:--\s|\#)[^\n]*+|/\*(?:[^*]|\*(?!/))*+|<secret>|<\w{3,12}:[0-9a-f]{12}>
+    |(?P<string>(?:_\w++\ ?|[NnXx])?(?:'(?:[^'\\]|''|\\.)*+'?|"(?:[^"\\]|""|\\.)*+"?))
+    |(?P<slot>\?|%s|%\(\w++\)s|:\w++)
+    |(?P<number>0x[0-9A-Fa-f]++|\d++(?:\.\d++)?)
+    |(?P<word>[\w\x80-\xff]++|`[^`\n]{1,80}`)
+    |(?P<mark>[(),;.*=<>])""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTES_NAMES = re.compile(rb'(?i)\b(?:from|into|update|set|where)\s+"[\w ]+"')  # in the mode ANSI_QUOTES
+MYSQL = "MySQL\x1e"
+"""Put before a statement and its definitions, this says that it is in MySQL's dialect."""
 _CLAUSES = words("select from where and or set on when having group order limit offset returning union join by")
 _TABLE_BEFORE = words("from join into update")
 _TRANSPARENT = words("""
@@ -84,7 +96,8 @@ def read_statement(
     """Read the statement from `start` to its semicolon or `end`. Without an `end`, read all statements as one."""
     tokens = []
     stop = len(sql) if end is None else end
-    for match in _TOKEN.finditer(sql, start, stop):
+    is_mysql = sql.startswith(MYSQL.encode()) and not _QUOTES_NAMES.search(sql, start, start + 1000)
+    for match in (_MYSQL_TOKEN if is_mysql else _TOKEN).finditer(sql, start, stop):
         if match[0] == b";" and end is not None:
             stop = match.end()
             break
@@ -220,7 +233,7 @@ class _Reader:
         """Return the table of `INSERT INTO table VALUES`, if that is what ends at `index`."""
         at = index - 3 if self._lower[index - 2] == "as" else index - 1
         into = at - 3 if self._texts[at - 1] == "." else at - 1
-        return self._texts[at] if into >= 0 and self._lower[into] in ("into", "insert") else ""
+        return self._texts[at] if into >= 0 and self._lower[into] in ("into", "insert", "replace") else ""
 
     def _compared_column(self, index: int, column: _Column) -> _Column:
         if self._lower[:2] == ["set", "password"] and self._texts[index - 1] == "=":
@@ -265,8 +278,8 @@ class _Reader:
             self._found.slots += 1
             self._found.positions = max(self._found.positions, position + 1)
         elif token_type == "string":
-            opening = text.index("'") + 1
-            closed = len(text) > opening and text.endswith("'")
+            opening = next(at for at, character in enumerate(text, 1) if character in "'\"")
+            closed = len(text) > opening and text.endswith(text[opening - 1])
             value = SqlValue(text[opening : len(text) - closed], start + opening, end - closed)
         elif token_type in ("dollars", "word"):
             width = 2 if token_type == "dollars" else 1

@@ -16,7 +16,7 @@ from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
 from crumbs_redaction._repeats import mask_records
 from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
-from crumbs_redaction._sql import DEFINITIONS_END, definitions
+from crumbs_redaction._sql import DEFINITIONS_END, MYSQL, definitions
 from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
@@ -30,6 +30,7 @@ _NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
 _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
+_COMMAND_PARTS = vocabulary.words("params filter update updates deletes documents pipeline")
 _COLUMN_LISTS = ("columns", "primary_key")
 _READ_APART = (*_COLUMN_LISTS, "locals")
 _PRINTED = "\n[parameters: "
@@ -70,6 +71,8 @@ class Walk:
             self._open.add(id(value))
             try:
                 if isinstance(value, dict):
+                    if kind in IF_PERSON and value and str(next(iter(value))).startswith("$"):  # MongoDB's `{$ne: ...}`
+                        kind = IF_PERSON[kind]
                     return self._dict(value, kind if kind in SENSITIVE else None, person, columns)
                 items = self._list(value, kind, person, columns)
                 return items if isinstance(value, list) else tuple(items)
@@ -130,6 +133,8 @@ class Walk:
         person = person or (layout.table is not None and self._is_about_people(value, layout))
         named = self._named_kind(value, layout) if layout.namers else None
         credentials = self._credential_columns(value, layout) if layout.table else None
+        if "system" in value and "statement" in value and _is_mysql(value):
+            layout = layout._replace(statement="statement")
         simple = not (named or outer or person or columns or credentials or layout.statement or layout.columns)
         prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
         clean, keep = self._clean, self._texts.append
@@ -161,10 +166,10 @@ class Walk:
                 kind = None
             else:
                 kind = self._kind_of(field, item, outer, person)
-            about_person = kind in (Kind.PERSON, Kind.POSTAL) or (person and field.word in vocabulary.WRAPPERS)
+            about_person = kind in (Kind.PERSON, Kind.POSTAL) or (person and _is_wrapper(field))
             if prefix and field.key == layout.statement and kind is None:
                 copy[key] = self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
-            elif statement and field.word in PARAMETERS and kind is None:
+            elif statement and field.word in PARAMETERS and kind is None and _takes_parameters(statement, value):
                 copy[key] = self._parameters(item, statement, value[layout.statement])
             elif (statement or layout.columns) and field.word in ROWS:
                 copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
@@ -235,6 +240,8 @@ class Walk:
             return "", None
         has_columns = "columns" in value or "table_columns" in value
         prefix = definitions(sql, value.get("columns"), value.get("table_columns")) if has_columns else ""
+        if _is_mysql(value):
+            prefix = MYSQL + (prefix or DEFINITIONS_END)
         return prefix, self._verdicts.statement(prefix + sql)
 
     def _parameters(self, item: Any, statement: SqlStatement, sql: str) -> Any:
@@ -303,6 +310,20 @@ def _form_kinds(field: LayoutField, item: Any) -> Columns | None:
     given = {name: item[name] for name in vocabulary.FORM_SECRETS if name in item}
     first = {name: one[0] if type(one) is list and one else one for name, one in given.items()}
     return {name: Kind.TOKEN for name, one in first.items() if type(one) is str and is_form_secret(one)}
+
+
+def _is_wrapper(field: LayoutField) -> bool:
+    """Tell whether a field is about the same person as its dictionary, as the parts of a MongoDB command are."""
+    return field.word in vocabulary.WRAPPERS or field.name in _COMMAND_PARTS or field.name.startswith("$")
+
+
+def _takes_parameters(statement: SqlStatement, value: dict[Any, Any]) -> bool:
+    """The values of a MongoDB command and the rows of a COPY stand under their own names."""
+    return bool(statement.slots) if value.get("operation") == "COPY" else value.get("system") != "mongodb"
+
+
+def _is_mysql(value: dict[Any, Any]) -> bool:
+    return value.get("system") in ("mysql", "mariadb")
 
 
 def _is_repository(value: dict[Any, Any]) -> bool:

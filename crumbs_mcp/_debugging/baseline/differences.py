@@ -239,7 +239,7 @@ def _step_anomalies(run: Run, peers: list[Run]) -> Iterator[tuple[Event, Event, 
 def _repeats(events: list[Event], usual: list[list[Event]]) -> tuple[Event, Anomaly] | None:
     count, counts = executions(events), Range.of([executions(other) for other in usual])
     limit = counts.high if counts.low == counts.high else 2 * counts.high
-    if DbQuery.operation.of(events[0]) == "SELECT":  # to read something once more changes nothing
+    if DbQuery.operation.of(events[0]) in ("SELECT", "FIND"):  # to read something once more changes nothing
         limit = max(limit, counts.high + _FURTHER_READS)
     return (events[0], Anomaly(Deviation.REPEATED_STEP, "", count, counts, len(usual))) if count > limit else None
 

@@ -86,7 +86,7 @@ def _last_cache_writes(bundle: Bundle) -> dict[str, float]:
 
 
 def _is_same_read(first: Event, other: Event) -> bool:
-    if not (isinstance(first, DbQuery) and isinstance(other, DbQuery) and first.operation == "SELECT"):
+    if not (isinstance(first, DbQuery) and isinstance(other, DbQuery) and first.operation in ("SELECT", "FIND")):
         return False
     return all(
         field.of(first) == field.of(other) for field in (DbQuery.statement, DbQuery.params, DbQuery.rows, Event.error)

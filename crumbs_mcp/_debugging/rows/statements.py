@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from crumbs_core.model.kinds import DbEvent, DbQuery
+from crumbs_mcp._debugging.rows.documents import filter_terms, updated_fields
+from crumbs_recorder._shared.sql import standard_form
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -55,13 +57,16 @@ class Statement:
 
 
 def parsed(query: DbEvent) -> Statement:
-    return _parse(DbQuery.statement.of(query)[:_MAX_LENGTH], DbQuery.system.of(query))
+    system = DbQuery.system.of(query)
+    if system == "mongodb":
+        return _command(query.table.lower(), DbQuery.params.of(query))
+    return _parse(standard_form(DbQuery.statement.of(query)[:_MAX_LENGTH], system), system)
 
 
 def has_parameters(query: DbQuery) -> bool:
     """Whether a statement has placeholders. One that was not recorded is taken to have some."""
     text = query.statement[:_MAX_LENGTH]
-    return not text or any(match.lastindex for match in _PARAMETER.finditer(text))
+    return not text or '"?"' in text or any(match.lastindex for match in _PARAMETER.finditer(text))
 
 
 def conditions(query: DbEvent) -> dict[Column, list[Any]]:
@@ -75,6 +80,19 @@ def conditions(query: DbEvent) -> dict[Column, list[Any]]:
             if usable := [value for value in values if isinstance(value, int | float | str)]:
                 found.setdefault(column, []).extend(usable)
     return found
+
+
+def _command(collection: str, params: Any) -> Statement:
+    if not (collection and isinstance(params, dict)):
+        return Statement()
+    terms, updated = list(filter_terms(params)), list(updated_fields(params))
+    return Statement(
+        [collection],
+        equalities=[((collection, name), values) for name, values in terms if values],
+        assigned={name for name, _ in updated},
+        adjusted={name for name, is_relative in updated if is_relative},
+        guarded={name for name, _ in terms},
+    )
 
 
 @functools.lru_cache(maxsize=2000)
@@ -96,7 +114,7 @@ def _parse(text: str, system: str) -> Statement:
         statement.guarded |= _column_names(where)
     for node in tree.find_all(exp.EQ, exp.In):
         if isinstance(node, exp.EQ) and isinstance(node.parent, exp.Update | exp.OnConflict):
-            _add_assignment(statement, node)
+            _add_assignment(statement, node, tables)
         elif node.find_ancestor(exp.Where, exp.Join) and not isinstance(
             node.find_ancestor(exp.Not, exp.Select), exp.Not
         ):
@@ -126,11 +144,12 @@ def _column_names(node: "exp.Expr") -> set[str]:
     return {column.name.lower() for column in node.find_all(exp.Column)}
 
 
-def _add_assignment(statement: Statement, assignment: "exp.EQ") -> None:
+def _add_assignment(statement: Statement, assignment: "exp.EQ", tables: dict[str, str]) -> None:
     from sqlglot import exp
 
     targets, source = _column_names(assignment.this), assignment.expression
-    used = {column.name.lower() for column in source.find_all(exp.Column) if column.table.lower() != "excluded"}
+    # An upsert's `excluded.stock` or `new.stock` is the value that it was given.
+    used = {column.name.lower() for column in source.find_all(exp.Column) if column.table.lower() in ("", *tables)}
     statement.assigned |= targets
     statement.adjusted |= targets & used
     if source.find(exp.Select):

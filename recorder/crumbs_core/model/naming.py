@@ -10,6 +10,7 @@ from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Work
 
 _MAX_PATH, _MAX_STATEMENT, _MAX_MESSAGE = 500, 4000, 300
 _WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
+_MAY_WRITE = ("COPY", "LOAD", "CALL")
 _CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SET", "SHOW")
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|<[a-z_]+(?::[0-9a-f]{12})?>)(?=/|$)")
 _ORIGIN = re.compile(r"(\w+://[^/]*?)(?::\d+)?(?=/|$)")
@@ -36,7 +37,10 @@ def describes_operation(kind: str, parent: str | None, data: dict[str, Any]) -> 
 
 def is_write(event: Event) -> bool:
     """Whether an event is a statement that changes rows."""
-    return isinstance(event, DbQuery) and event.operation.upper() in _WRITES
+    if not isinstance(event, DbQuery):
+        return False
+    operation = event.operation.upper()
+    return operation in _WRITES or (operation in _MAY_WRITE and event.has(DbQuery.in_transaction))
 
 
 def is_control(query: DbQuery) -> bool:

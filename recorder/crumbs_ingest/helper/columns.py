@@ -5,6 +5,7 @@ gives nothing for one that it cannot parse, whose `password AS p` must be masked
 """
 
 import functools
+from itertools import dropwhile
 from typing import NamedTuple
 
 from crumbs_recorder._shared.snapshot import plain_text
@@ -14,6 +15,8 @@ from crumbs_recorder._shared.sql_tokens import Token, dotted, find, parse, split
 _COMPOUND = {"UNION", "INTERSECT", "EXCEPT"}
 _AFTER_FROM = {"WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", *_COMPOUND}
 _NO_ALIAS = {"ON", "USING", "LEFT", "RIGHT", "FULL", "INNER", "CROSS", "NATURAL", "INDEXED", "NOT", "TABLESAMPLE"}
+_NO_ALIAS |= {"USE", "FORCE", "IGNORE", "PARTITION"}
+_MODIFIERS = {"DISTINCT", "ALL", "DISTINCTROW", "HIGH_PRIORITY", "STRAIGHT_JOIN", "SQL_CALC_FOUND_ROWS", "SQL_NO_CACHE"}
 _NO_COLUMN = {"NULL", "TRUE", "FALSE", "NOT", "CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER"}
 
 
@@ -77,18 +80,16 @@ def _read_query(tokens: list[Token]) -> _Relation:
     if find(tokens, _COMPOUND) < len(tokens):
         return _Relation(main.table)
     listed = tokens[start + 1 : from_at]
-    match [token.word for token in listed[:2]]:
-        case ["DISTINCT", "ON"]:
-            listed = listed[3:]
-        case ["DISTINCT" | "ALL", *_]:
-            listed = listed[1:]
+    if [token.word for token in listed[:2]] == ["DISTINCT", "ON"]:
+        listed = listed[3:]
+    listed = list(dropwhile(lambda token: token.word in _MODIFIERS, listed))
     return _Relation(main.table, tuple(_read_item(item, sources, main) for item in split(listed)))
 
 
 def _read_sources(tokens: list[Token]) -> dict[str, _Relation]:
     """What a FROM clause reads, by its alias or else its name, in lower case."""
     sources: dict[str, _Relation] = {}
-    for part in split(tokens, (",", "JOIN")):
+    for part in split(tokens, (",", "JOIN", "STRAIGHT_JOIN")):
         path, rest = dotted(part[1:] if part[0].word in ("ONLY", "LATERAL") else part)
         name = unquote(path[-1].text) if path else None
         if not rest or rest[0].text != "(":

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crumbs_ingest.helper.columns import column_names
-from crumbs_recorder._shared.sql import WRITES, shape
+from crumbs_recorder._shared.sql import WRITES, shape, standard_form
 
 
 def finish_query(event: dict[str, Any]) -> None:
@@ -12,6 +12,7 @@ def finish_query(event: dict[str, Any]) -> None:
     if not result and event["name"]:
         return
     statement = (result and result.get("statement")) or data.get("statement") or ""
+    statement = standard_form(statement, data.get("system", ""))
     if result:
         labels = tuple(result["labels"])
         columns = column_names(statement, labels)
@@ -21,6 +22,8 @@ def finish_query(event: dict[str, Any]) -> None:
         event["name"] = data["operation"] = operation
         if table and operation in (*WRITES, "SELECT", "COPY"):
             event["name"], data["table"] = f"{operation} {table}", table
+        elif table and operation == "CALL":
+            event["name"] = f"CALL {table}"
 
 
 def _named_row(row: Any, labels: tuple[str, ...], columns: list[str]) -> dict[str, Any]:

@@ -21,19 +21,20 @@ inherited_origin: ContextVar[str | None] = ContextVar("crumbs_origin", default=N
 
 _STATEMENT_NAMES = frozenset(("sql", "statement", "stmt"))
 _POOLS = ("concurrent/futures/thread.py", "asgiref/current_thread_executor.py")
+_HOUSEKEEPING_BY_PACKAGE = {
+    "sqlalchemy.": "initialize on_connect do_ping get_isolation_level set_isolation_level has_table has_multi_table"
+    " has_sequence has_type has_index",
+    "django.db.backends.": "get_new_connection init_connection_state ensure_timezone is_usable table_names"
+    " last_executed_query supports_json_field mysql_server_data _mysql_storage_engine",
+    "psycopg._typeinfo": "_fetch _fetch_async",
+    "psycopg_pool.": "check_connection",
+    "psycopg2.extras": "get_oids _from_db",
+    "asyncpg.": "reset _introspect_type",
+    "pymysql.connections": "connect",
+    "mysql.connector.": "_post_connection info_query",
+}
 _HOUSEKEEPING_FUNCTIONS = {
-    function: package
-    for package, functions in {
-        "sqlalchemy.": "initialize on_connect do_ping get_isolation_level set_isolation_level has_table has_multi_table"
-        " has_sequence has_type has_index",
-        "django.db.backends.": "get_new_connection init_connection_state ensure_timezone is_usable table_names"
-        " last_executed_query supports_json_field",
-        "psycopg._typeinfo": "_fetch _fetch_async",
-        "psycopg_pool.": "check_connection",
-        "psycopg2.extras": "get_oids _from_db",
-        "asyncpg.": "reset _introspect_type",
-    }.items()
-    for function in functions.split()
+    function: package for package, functions in _HOUSEKEEPING_BY_PACKAGE.items() for function in functions.split()
 }
 
 

@@ -13,12 +13,15 @@ from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared.snapshot import POSITIONAL, plain_text, snapshot
-from crumbs_recorder._shared.sql import MAX_PARSED, MAX_STATEMENT, WRITES, shape
+from crumbs_recorder._shared.sql import MAX_PARSED, MAX_STATEMENT, WRITES, StatementShape, shape
 from crumbs_recorder._transport import process
 
 MAX_ROWS = 20
 MAX_IMAGES = 100
 MAX_PARAMETER_SETS = 10
+NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images"
+AMBIGUOUS = "the rows could not be told from those of other writers"
+SWITCHED_OFF = "row images are switched off"
 _MAX_WRITES = 1000
 _READS_AND_SETTINGS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
 _ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
@@ -53,15 +56,20 @@ def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
 class Query:
     """One statement. Begin it before the statement runs, and end it with `fail`, `finish` or `read`."""
 
-    def __init__(self, system: str, statement: str, params: Any, caller: str | None) -> None:
+    def __init__(
+        self, system: str, statement: str, params: Any, caller: str | None, known: StatementShape | None = None
+    ) -> None:
+        """`known` is the shape of a statement that is not SQL."""
         self.statement = statement
-        self.shape = shape(statement)
+        self.shape = known or shape(statement, system)
         self.writes = self.shape.operation in WRITES
         self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, MAX_STATEMENT)}
         name = self.data["operation"] = plain_text(self.shape.operation)
-        if self.shape.table and (self.writes or name in ("SELECT", "COPY")):
+        if self.shape.table and (self.writes or known or name in ("SELECT", "COPY")):
             self.data["table"] = plain_text(self.shape.table)
             name = f"{name} {self.data['table']}"
+        elif self.shape.table and name == "CALL":
+            name = f"CALL {plain_text(self.shape.table)}"
         copied = snapshot(params, POSITIONAL)
         if copied:
             self.data["params"] = copied
@@ -159,7 +167,7 @@ class Transaction:
 
     def begin(self, statement: str, params: Any = None) -> Query | None:
         """As `begin`, but with no query for a BEGIN that takes no lock, or the end of a transaction without writes."""
-        operation, savepoint, _ = shape(statement)
+        operation, savepoint, _ = shape(statement, self._system)
         if operation in ("BEGIN", "START") and not _TAKES_LOCK.search(statement):
             return None
         if operation in _ENDS and not savepoint and not self._tried_to_write and ";" not in statement.rstrip("; \n"):

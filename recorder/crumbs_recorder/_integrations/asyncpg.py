@@ -8,9 +8,11 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
+from crumbs_recorder._databases.parameters import Read
 from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
-from crumbs_recorder._databases.postgres.reads import Read, drive_async, fence
+from crumbs_recorder._databases.postgres.reads import drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
+from crumbs_recorder._databases.queries import MAX_PARAMETER_SETS
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
 from crumbs_recorder._shared import real
@@ -107,9 +109,16 @@ async def _copy_records(original: Any, connection: Any, /, *args: Any, **kwargs:
     _copying.add(connection)
     try:
         work = functools.partial(original, connection, *args, **kwargs)
-        return await _run(connection, call, work, lambda tag: (tag, None))
+        return await _run(connection, call, lambda: _keeping_records(call, kwargs, work), lambda tag: (tag, None))
     finally:
         _copying.discard(connection)
+
+
+def _keeping_records(call: PgStatement | None, kwargs: dict[str, Any], work: Callable[[], Any]) -> Any:
+    if call and type(records := kwargs.get("records")) in (list, tuple):
+        for record in (records or ())[:MAX_PARAMETER_SETS]:
+            call.add_copied(record)
+    return work()
 
 
 async def _open_cursor(original: Any, cursor: Any, *args: Any) -> Any:

@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from crumbs_recorder._databases.origin import follow_thread_pools
+from crumbs_recorder._databases.parameters import Read
 from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
-from crumbs_recorder._databases.postgres.reads import Read, drive, drive_async, fence
+from crumbs_recorder._databases.postgres.reads import drive, drive_async, fence
 from crumbs_recorder._databases.postgres.sessions import closed
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch
@@ -20,6 +21,8 @@ _psycopg: Any = real.modules.get("psycopg")
 _IDLE, _IN_TRANSACTION, _ABORTED = 0, 2, 3
 _TUPLES_OK, _FATAL_ERROR = 2, 7
 _CONTROL = ("COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE")
+_copies: dict[int, PgStatement | None] = {}
+"""The COPY that is in progress, by the id of its cursor."""
 
 Waiting = Generator[Any, Any, Any]
 """psycopg's own unit of I/O, which both kinds of connection can wait for."""
@@ -36,6 +39,8 @@ def install(psycopg: Any) -> None:
         patch(cursor, "_declare_gen")(_declare)
     patch(psycopg.Cursor, "copy")(_copy)
     patch(psycopg.AsyncCursor, "copy")(_copy_async)
+    for copy in (psycopg.Copy, psycopg.AsyncCopy):
+        patch(copy, "write_row")(_write_row)
     patch(psycopg.Cursor, "stream")(_stream)
     patch(psycopg.AsyncCursor, "stream")(_stream_async)
     patch(psycopg.Connection, "close")(_close)
@@ -74,15 +79,28 @@ async def _execute_async(many: bool, original: Any, cursor: Any, /, *args: Any, 
 
 @contextmanager
 def _copy(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
-    with _transfer(cursor, args, kwargs, counted=True), original(cursor, *args, **kwargs) as copy:
-        yield copy
+    with _transfer(cursor, args, kwargs, counted=True) as call:
+        if call:
+            drive(call.before(False), functools.partial(_wait_for, cursor))
+        with original(cursor, *args, **kwargs) as copy:
+            _copies[id(cursor)] = call
+            yield copy
 
 
 @asynccontextmanager
 async def _copy_async(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-    with _transfer(cursor, args, kwargs, counted=True):
+    with _transfer(cursor, args, kwargs, counted=True) as call:
+        if call:
+            await drive_async(call.before(False), functools.partial(_await, cursor))
         async with original(cursor, *args, **kwargs) as copy:
+            _copies[id(cursor)] = call
             yield copy
+
+
+def _write_row(original: Any, copy: Any, row: Any) -> Any:
+    if call := _copies.get(id(copy.cursor)):
+        call.add_copied(row)
+    return original(copy, row)
 
 
 def _stream(original: Any, cursor: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
@@ -101,19 +119,21 @@ async def _stream_async(original: Any, cursor: Any, /, *args: Any, **kwargs: Any
 
 
 @contextmanager
-def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> Iterator[None]:
+def _transfer(cursor: Any, args: Any, kwargs: dict[str, Any], counted: bool) -> Iterator[PgStatement | None]:
     """Record a statement whose errors come while the application sends or takes its rows."""
     call, _ = _begin(cursor, False, args, kwargs) or (None, args)
-    if call:
-        call.forbid_reads("its rows are copied or streamed")
+    if call and not counted:
+        call.forbid_reads("its rows are streamed")
     try:
-        yield
+        yield call
     except BaseException as error:
         if call and isinstance(error, GeneratorExit):  # the application wanted no more rows
             call.finish(Outcome(_in_transaction(cursor.connection)))
         elif call:
             call.fail(error, _in_transaction(cursor.connection))
         raise
+    finally:
+        _copies.pop(id(cursor), None)
     if call:
         call.finish(Outcome(_in_transaction(cursor.connection), cursor.rowcount if counted else None))
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
-import gc
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from crumbs_recorder._databases.origin import follow_thread_pools
+from crumbs_recorder._databases.parameters import PARAMETER_MARK, Read
 from crumbs_recorder._databases.postgres.calls import Outcome, PgStatement, Server
-from crumbs_recorder._databases.postgres.reads import PARAMETER_MARK, Read, drive, fence
+from crumbs_recorder._databases.postgres.reads import drive, fence
 from crumbs_recorder._databases.postgres.sessions import closed, session_of
+from crumbs_recorder._patching.builtin_types import patch_builtin
 from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._patching.wrappers import wrap
 from crumbs_recorder._shared.endpoints import endpoint
 from crumbs_recorder._shared.sql import quote_name
 
@@ -41,19 +40,11 @@ def install(psycopg2: Any) -> None:
         "copy_to": _describe_copy_to,
     }
     for name, describe in methods.items():
-        _patch(_Cursor, name, functools.partial(_run, describe, name == "executemany"))
-    _patch(_Connection, "commit", functools.partial(_end, "COMMIT"))
-    _patch(_Connection, "rollback", functools.partial(_end, "ROLLBACK"))
-    _patch(_Connection, "close", functools.partial(_leave, "the connection was closed without a commit"))
-    _patch(_Connection, "reset", functools.partial(_leave, "the connection was reset without a commit"))
-
-
-def _patch(owner: type, name: str, replacement: Callable[..., Any]) -> None:
-    """Replace a method of a class that is written in C, which refuses `setattr`."""
-    (attributes,) = gc.get_referents(vars(owner))
-    attributes[name] = wrap(getattr(owner, name), replacement)
-    attributes[name].__module__ = owner.__module__  # where pickle looks for it
-    ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)
+        patch_builtin(_Cursor, name, functools.partial(_run, describe, name == "executemany"))
+    patch_builtin(_Connection, "commit", functools.partial(_end, "COMMIT"))
+    patch_builtin(_Connection, "rollback", functools.partial(_end, "ROLLBACK"))
+    patch_builtin(_Connection, "close", functools.partial(_leave, "the connection was closed without a commit"))
+    patch_builtin(_Connection, "reset", functools.partial(_leave, "the connection was reset without a commit"))
 
 
 def _describe_execute(query: Any, vars: Any = None) -> tuple[Any, Any]:

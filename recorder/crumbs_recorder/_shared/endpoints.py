@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 _LOOPBACK = ("", "127.0.0.1", "::1", "[::1]")
-_DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "mariadb": 3306}
+_DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "mariadb": 3306, "mongodb": 27017}
 
 
 def endpoint(system: str, host: str, port: object, name: str) -> str:

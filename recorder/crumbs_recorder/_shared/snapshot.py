@@ -41,6 +41,8 @@ _TEXTUAL = {
     ("decimal", "Decimal"): "__str__",
     ("fractions", "Fraction"): "__str__",
     ("uuid", "UUID"): "__str__",
+    ("bson.objectid", "ObjectId"): "__str__",
+    ("bson.decimal128", "Decimal128"): "__str__",
     ("pathlib", "PurePath"): "__str__",
     ("pathlib._local", "PurePath"): "__str__",
     ("builtins", "range"): "__repr__",

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from crumbs_recorder._shared.sql_tokens import Token, dotted, find, parse, unquote
 
 WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
+MYSQL = ("mysql", "mariadb")
 MAX_STATEMENT = 16_000
 """How much of a statement is stored."""
 MAX_PARSED = 50_000
@@ -17,22 +18,42 @@ MAX_PARSED = 50_000
 
 _VALUE = re.compile(r"(?:(?<=[=<>,(])|(?<=[=<>,] ))(?:\d+|'[\w-]{1,64}')(?=[ ,)]|$)")
 _BEFORE_TABLE = {"OR", "REPLACE", "IGNORE", "ABORT", "FAIL", "ROLLBACK", "INTO", "FROM", "ONLY"}
+_BEFORE_TABLE |= {"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK"}
+_MYSQL_TEXT = re.compile(
+    r"""'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|`[^`]*`|/\*.*?(?:\*/|\Z)|(?:#|--\s)[^\n]*|--""", re.DOTALL
+)
 _MAX_SCANNED = 20_000
 _HEAD_TOKENS = 10
 """A statement other than a query names its table within this many tokens."""
 
 
 class StatementShape(NamedTuple):
-    """For a savepoint's statements, `table` is the savepoint."""
+    """For a savepoint's statements, `table` is the savepoint, and for a CALL it is the procedure."""
 
     operation: str
     table: str | None = None
     schema: str | None = None
 
 
-def shape(statement: str) -> StatementShape:
+def shape(statement: str, system: str = "") -> StatementShape:
     """The operation in capitals, and the table that is written or else the first that is read."""
-    return _shape(statement[:_MAX_SCANNED])
+    return _shape(standard_form(statement[:_MAX_SCANNED], system))
+
+
+def standard_form(statement: str, system: str) -> str:
+    """Blank out the escapes and comments that only MySQL has. Every token keeps its place in the text."""
+    if system in MYSQL and ("\\" in statement or "#" in statement or "--" in statement):
+        return _MYSQL_TEXT.sub(_standard_text, statement)
+    return statement
+
+
+def _standard_text(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] in "'\"":
+        return text.replace("\\\\", "__").replace(f"\\{text[0]}", "__")
+    if text == "--":  # before anything but a space it is two minus signs
+        return "-+"
+    return " " * len(text) if text[0] in "#-" else text
 
 
 def without_values(statement: str) -> str:
@@ -65,6 +86,14 @@ def _read(statement: str) -> StatementShape:
     tokens = tokens[: find(tokens, (";",))]
     if operation in ("SAVEPOINT", "RELEASE") or (operation == "ROLLBACK" and find(tokens, ("TO",)) < len(tokens)):
         return StatementShape(operation, unquote(tokens[-1].text))
+    if (
+        operation == "DELETE"
+        and (place := find(tokens, ("FROM",))) < len(tokens)
+        and tokens[place - 1].word not in ("DELETE", *_BEFORE_TABLE)
+    ):
+        return StatementShape(operation, *_first_table(tokens[place + 1 :]))  # `DELETE o FROM orders o JOIN ...`
+    if operation == "CALL":
+        return StatementShape(operation, *_table_and_schema(dotted(tokens[1:])[0]))
     if operation in WRITES or operation == "COPY":
         rest = dropwhile(lambda token: token.word in _BEFORE_TABLE, tokens[1:])
         path, _ = dotted([_as_name(token, statement) for token in rest])

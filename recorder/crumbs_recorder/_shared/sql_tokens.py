@@ -10,7 +10,7 @@ from typing import NamedTuple
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?(?:\*/|\Z)|(
         [Ee]'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'?|'[^']*(?:''[^']*)*'?|\$([^\W\d]\w*|)\$.*?(?:\$\2\$|\Z)
-        |"[^"]*(?:""[^"]*)*"|`[^`]*`|\[[^\W\d][\w ]*\]|[\w$]+|\S
+        |"[^"]*(?:""[^"]*)*"|`[^`]*(?:``[^`]*)*`|\[[^\W\d][\w ]*\]|[\w$]+|\S
     )""",
     re.DOTALL | re.VERBOSE,
 )
@@ -93,4 +93,4 @@ def walk(tokens: list[Token]) -> Iterator[Token]:
 
 def unquote(name: str) -> str:
     """An identifier without its quotes."""
-    return name[1:-1].replace('""', '"') if name[0] in '"`[' else name
+    return name[1:-1].replace(name[0] * 2, name[0]) if name[0] in '"`[' else name

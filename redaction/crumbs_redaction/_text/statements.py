@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from crumbs_redaction._columns import unnamed_kind
 from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
-from crumbs_redaction._sql import defined_tables, read_statement
+from crumbs_redaction._sql import DEFINITIONS_END, MYSQL, defined_tables, read_statement
 from crumbs_redaction._statement import SqlStatement
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import DEPTH_CHANGE, items, literal, match_end, string_end
@@ -19,6 +19,7 @@ _STATEMENT = (
     r"|attach (?:database )?'))"
 )
 _STATEMENT_START = re.compile(_STATEMENT.encode())
+_MYSQL_VERB = re.compile(rb"(?i)\s*+(?:insert|replace|update|delete|select|call)\b")
 _LINE = re.compile(rb"[^\n]*+")
 _SHORT_STATEMENT = 1000
 _VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
@@ -42,6 +43,12 @@ def _has_sensitive_columns(form: bytes, fields: FieldNames) -> bool:
 def _literals(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[tuple[int, int, Kind]]:
     done = stop = 0
     tables = defined_tables(data)
+    if data.startswith(MYSQL.encode()):  # it is nothing but SQL
+        done, stop = data.find(DEFINITIONS_END.encode()) + 1, len(data)
+        while _MYSQL_VERB.match(data, done):
+            statement = read_statement(data, fields, tables, done, stop)
+            done = statement.end
+            yield from statement.literals
     for start, _ in hits:
         if start < done:
             continue
@@ -115,6 +122,7 @@ def _parameter_sets(data: bytes, start: int, limit: int) -> list[dict[int | str,
 _KEY_DETAIL = re.compile(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
 _FAILING_ROW = re.compile(rb"Failing row contains \((.{1,2000}?)\)\.")
 _DUPLICATE = re.compile(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})'")
+_COPIED_LINE = re.compile(rb'COPY (\w{1,100}), line \d{1,12}(?:, column (\w{1,100}))?: \\?"([^\n]{1,400})"')
 _REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
 
 
@@ -146,10 +154,25 @@ def _rejected_values(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[Ma
                 if not cell[0].isdigit():
                     kind = unnamed_kind("users" if b"@" in match[1] else name, number)
                     yield from literal(data, match.start(1) + cell.start(), match.start(1) + cell.end(), kind)
+        elif match := _COPIED_LINE.match(data, start):
+            yield from _copied_values(data, match, fields)
         elif data.startswith(b"input_value=", start):
             lines = before(data, end - 1, 400).split(b"\n")[-2:]
             if (match := _REJECTED_INPUT.match(b"\n".join(lines))) and (kind := _sensitive(match[1], fields)):
                 yield from literal(data, end, string_end(data, end, data[end - 1 : end]), kind)
+
+
+def _copied_values(data: bytes, match: re.Match[bytes], fields: FieldNames) -> Iterator[MaskRange]:
+    """PostgreSQL quotes the value, or else the whole line, at which a COPY failed."""
+    table, start = text_of(match[1]), match.start(3)
+    if match[2]:
+        if kind := _sensitive(match[2], fields, is_person(table)):
+            yield from literal(data, *match.span(3), kind)
+        return
+    for number, cell in enumerate(re.finditer(rb"[^\t,;|]+", match[3].replace(b"\\t", b"\t\t"))):
+        if not cell[0].isdigit():
+            kind = unnamed_kind("users" if b"@" in match[3] else table, number)
+            yield from literal(data, start + cell.start(), start + cell.end(), kind)
 
 
 _BARE_PARAMETERS = re.compile(rb"""(?<![\w'])'((?:[^'\\\n]|\\.|'')*+)'""")
@@ -176,8 +199,8 @@ def _parameters_alone(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
 
 
 RULES = [
-    TextRule(_STATEMENT, _statements),
+    TextRule(f"{_STATEMENT}|^{MYSQL}", _statements),
     TextRule(r"\](?:\s|\\n)\[parameters: [(\[{]", _logged_parameters),
     TextRule(r"\[(?:generated in|cached since|raw sql)[^\]\n]*\] [(\[{]|[Pp]arameters: \$1 ", _parameters_alone),
-    TextRule(r"""Key \(|Failing row |Duplicate entry '|input_value=["']""", _rejected_values),
+    TextRule(r"""Key \(|Failing row |Duplicate entry '|COPY \w+, line |input_value=["']""", _rejected_values),
 ]

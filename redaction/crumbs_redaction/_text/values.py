@@ -145,6 +145,8 @@ def container(data: bytes, start: int, key: Key, fields: FieldNames) -> tuple[li
 def leaf_kind(name: str, inherited: Kind | None, fields: FieldNames) -> Kind | None:
     """Return the kind of the field `name` inside a container of the kind `inherited`."""
     own = fields.kind(name)
+    if name == "$in" and inherited is not Kind.EMAIL:  # MongoDB's operator lists values of the field itself
+        return inherited
     if own is Kind.EXEMPT or (own in SENSITIVE and own is not Kind.OPAQUE):
         return own
     if inherited in (None, Kind.EMAIL) or last_word(name) in vocabulary.EVIDENCE or name.lower() == "country_code":

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from tests.support.databases import queries, recorded
+from tests.support.stores import stored
 
 SETUP = """
 import asyncio, io, sys, asyncpg, psycopg, psycopg2
@@ -90,5 +91,44 @@ def test_copies_and_calls_are_recorded_with_their_errors(store, postgres, driver
         ("SELECT", "error", None),
     ]
     assert [query["table"] for query in found[:3]] == ["bins"] * 3
+    assert [event["name"] for event in stored(store, "db.query")][4:6] == ["CALL clear"] * 2
     assert "duplicate key" in found[1]["error"] and "division by zero" in found[-1]["error"]
     assert all(query["caller"].startswith("app.py:") for query in found)
+
+
+def test_a_copy_keeps_its_first_rows_and_no_secret(store, postgres):
+    recorded(SETUP + r"""
+secrets = (f"zq{word}xj" for word in "aa bb cc dd ee ff gg hh ii jj".split())
+cursor = psycopg.connect(sys.argv[1], autocommit=True).cursor()
+cursor.execute("CREATE TABLE users (id int, plan text, password varchar(6), name text)")
+with cursor.copy("COPY users FROM STDIN") as copy:
+    copy.write_row((1, "free", next(secrets), next(secrets)))
+async def main():
+    db = await asyncpg.connect(sys.argv[1])
+    await db.copy_records_to_table("users", records=[(next(secrets), 2)], columns=["password", "id"])
+asyncio.run(main())
+for line in ("3\tpaid\t{}\t{}\textra", "3\tpaid\t{}-and-more\t{}"):
+    db = psycopg2.connect(sys.argv[1])
+    with suppress(psycopg2.DataError):
+        db.cursor().copy_from(io.StringIO(line.format(next(secrets), next(secrets))), "users")
+""", postgres)  # fmt: skip
+    by_row, by_records, *failed = queries(store, "COPY")
+    assert [(row["id"], row["plan"], row["password"]) for row in by_row["params"]] == [(1, "free", "<secret>")]
+    assert by_records["params"] == [{"password": "<secret>", "id": 2}]
+    assert ["COPY users, line 1" in query["error"] for query in failed] == [True, True]
+    assert [event for event in stored(store) if "zq" in str(event["data"])] == []
+
+
+def test_a_copy_or_a_procedure_that_wrote_is_undone_by_a_rollback(store, postgres):
+    recorded(SETUP + """
+db = psycopg2.connect(sys.argv[1])
+cursor = db.cursor()
+cursor.copy_from(io.StringIO("1"), "bins")
+db.commit()
+for parts in (100, 1):  # only the second finds a row
+    cursor.execute("CALL clear(%s)", [parts])
+    db.rollback()
+""", postgres)  # fmt: skip
+    copy, commit, idle, wrote, rollback = queries(store)[1:]
+    assert (copy["in_transaction"], commit["operation"], "in_transaction" in idle) == (True, "COMMIT", False)
+    assert rollback["rolled_back"] == [wrote["id"]]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.recorder.databases import postgres_drivers
-from tests.support.databases import queries, recorded
+from tests.support.databases import images, queries, recorded
 from tests.support.postgres import pgbouncer
 from tests.support.stores import stored
 
@@ -63,3 +63,13 @@ for driver in DRIVERS:
     writes = queries(store, "INSERT")
     assert [write["status"] for write in writes] == ["ok"] + ["error"] * 11
     assert [write.get("columns") for write in writes] == [["login", "age"], ["login", "age"], None] * 4
+
+
+def test_a_write_that_names_its_columns_with_their_schema_has_images(store, postgres):
+    recorded("""
+        import sys, psycopg
+        db = psycopg.connect(sys.argv[1], autocommit=True)
+        db.execute("CREATE TABLE bins (id int PRIMARY KEY, n int); INSERT INTO bins VALUES (1, 1)")
+        db.execute("UPDATE public.bins SET n = 2 WHERE public.bins.id = 1")
+    """, postgres)  # fmt: skip
+    assert images(store) == [({"id": 1, "n": 1}, {"id": 1, "n": 2})]

@@ -30,8 +30,9 @@ def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     if statement:
         data["statement"] = statement = str(statement)
         if not (operation and table) and not statement.startswith(("{", "[")):
-            found = shape(statement)
-            operation, table = operation or found.operation, table or found.table
+            found = shape(statement, data.get("system", ""))
+            operation = operation or found.operation
+            table = table or (None if found.operation == "CALL" else found.table)
     if operation:
         data["operation"] = operation = str(operation).upper()
     if table:

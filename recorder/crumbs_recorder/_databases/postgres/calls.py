@@ -7,13 +7,23 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from crumbs_recorder._databases.parameters import Read
 from crumbs_recorder._databases.postgres import catalog
 from crumbs_recorder._databases.postgres.images import choose_watch
 from crumbs_recorder._databases.postgres.reads import Reading, drive_without_reads
 from crumbs_recorder._databases.postgres.sessions import NameScope, session_of
 from crumbs_recorder._databases.postgres.watch import PgWatch, WriteResult
-from crumbs_recorder._databases.postgres.writes import NOT_SINGLE, lists_columns
-from crumbs_recorder._databases.queries import MAX_IMAGES, MAX_PARAMETER_SETS, MAX_ROWS, NoImages, Query, watch_sets
+from crumbs_recorder._databases.postgres.writes import copied_columns, lists_columns
+from crumbs_recorder._databases.queries import (
+    MAX_IMAGES,
+    MAX_PARAMETER_SETS,
+    MAX_ROWS,
+    NOT_SINGLE,
+    SWITCHED_OFF,
+    NoImages,
+    Query,
+    watch_sets,
+)
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
 from crumbs_recorder._shared.settings import settings
@@ -63,6 +73,8 @@ class PgStatement:
         self._may_read = bool(server and server.version >= _OLDEST_SERVER and settings.row_images)
         self._sets: Sequence[Any] | None = [params]
         self._watch: PgWatch | None = None
+        self._copied_columns: list[str] = []
+        self._had_not_written = False
         session.transaction.database = session.transaction.database or self._endpoint or None
         self._query = query = session.transaction.begin(self._statement, params)
         self._overlaps = False
@@ -73,8 +85,10 @@ class PgStatement:
         if query:
             operation = query.shape.operation
             query.writes |= operation == "TRUNCATE" or (operation == "COPY" and bool(_LOADS.search(statement)))
+            if query.writes and operation == "COPY":
+                self._copied_columns = copied_columns(self._statement[:_SCANNED])
             if query.writes:
-                query.data["no_images"] = NOT_SINGLE if settings.row_images else "row images are switched off"
+                query.data["no_images"] = NOT_SINGLE if settings.row_images else SWITCHED_OFF
         self._began = real.monotonic()
 
     def for_each(self, sets: Any) -> Any:
@@ -85,6 +99,14 @@ class PgStatement:
         return (
             watch_sets(self._query, sets) if self._query and self._sets is None and hasattr(sets, "__next__") else sets
         )
+
+    @guarded
+    def add_copied(self, row: Any) -> None:
+        """Keep one of the first rows that a COPY loads, if the names by which its values are masked are known."""
+        if self._query and type(row) in (list, tuple) and len(row) == len(self._copied_columns) > 0:
+            rows = self._query.data.setdefault("params", [])
+            if len(rows) < MAX_PARAMETER_SETS:
+                rows.append(dict(zip(self._copied_columns, snapshot(row, POSITIONAL))))
 
     def forbid_reads(self, reason: str) -> None:
         """Say why the recorder can make no reads around this statement. What it remembers is still used."""
@@ -111,6 +133,9 @@ class PgStatement:
             except NoImages as reason:
                 self._explain(str(reason))
             self._began = real.monotonic()
+        elif query and query.shape.operation == "CALL" and self._may_read and in_transaction:
+            self._had_not_written = (yield from _has_written()) is False
+            self._began = real.monotonic()
 
     @guarded
     def fail(self, error: BaseException, in_transaction: bool) -> None:
@@ -135,6 +160,8 @@ class PgStatement:
             outcome = get_outcome()
             status = outcome.status
             self._session.follow(self._statement, shape(self._statement), outcome.in_transaction)
+            if query and self._had_not_written and outcome.in_transaction:
+                query.writes = bool((yield from _has_written()))  # so the end of its transaction matters
             if query:
                 returned = self._note(query, outcome)
                 if self._watch:
@@ -207,4 +234,14 @@ class PgStatement:
                 query.data["primary_key"] = table.key
             elif query.shape.operation == "INSERT" and not lists_columns(self._statement[:_SCANNED]):
                 query.data["columns"] = list(table.columns)
+            elif query.shape.operation == "COPY" and not self._copied_columns:
+                self._copied_columns = [name for name, column in table.columns.items() if not column.generated]
         return scope
+
+
+def _has_written() -> Reading[bool | None]:
+    """Tell whether the open transaction has written anything, which is when the server gives it an id."""
+    try:
+        return bool((yield Read("SELECT (txid_current_if_assigned() IS NOT NULL)::text")) == "true")
+    except NoImages:
+        return None

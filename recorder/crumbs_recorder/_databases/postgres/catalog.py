@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from crumbs_recorder._databases.postgres.reads import Read, Reading, literal
+from crumbs_recorder._databases.parameters import Read
+from crumbs_recorder._databases.postgres.reads import Reading, literal
 from crumbs_recorder._databases.queries import NoImages
 from crumbs_recorder._shared import real
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from crumbs_recorder._databases.postgres.reads import Reading, literal, shift
+from crumbs_recorder._databases.parameters import any_of, shift
+from crumbs_recorder._databases.postgres.reads import Reading, literal
 from crumbs_recorder._databases.postgres.rows import PgRow
-from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, PgWatch, WriteResult, any_of, changed, equal
-from crumbs_recorder._databases.queries import NoImages
+from crumbs_recorder._databases.postgres.watch import Pairs, PgWatch, WriteResult, changed, equal
+from crumbs_recorder._databases.queries import AMBIGUOUS, NoImages
 from crumbs_recorder._shared.sql import quote_name
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from crumbs_recorder._databases.parameters import flatten, mark_parameters
 from crumbs_recorder._databases.postgres.catalog import describe_table, mutable_functions
 from crumbs_recorder._databases.postgres.changes import ChangeWatch
 from crumbs_recorder._databases.postgres.inserts import InsertWatch
-from crumbs_recorder._databases.postgres.reads import Reading, mark_parameters
+from crumbs_recorder._databases.postgres.reads import Reading
 from crumbs_recorder._databases.postgres.rows import RowReader
 from crumbs_recorder._databases.postgres.sessions import NameScope
 from crumbs_recorder._databases.postgres.watch import PgWatch
 from crumbs_recorder._databases.postgres.writes import parse_write
-from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
+from crumbs_recorder._databases.queries import NoImages
 
 _LONGEST = 100_000
 
@@ -27,14 +28,8 @@ def choose_watch(scope: NameScope, statement: str, style: str, sets: Sequence[An
     table = yield from describe_table(scope, write.table)
     if not table or not table.watchable:
         raise NoImages("the table cannot be watched")
-    followed = (sets or ())[:MAX_IMAGES]
-    if keys and not all(isinstance(values, (list, tuple, dict)) for values in followed):
-        raise NoImages("the parameters are in a container of the application's own")
-    try:
-        parameters = [values[key] for values in followed for key in keys]
-    except (LookupError, TypeError):
-        raise NoImages("the parameters do not fit the statement") from None
-    shifts = None if sets is None else [number * len(keys) for number in range(len(followed))]
+    parameters, places = flatten(sets or (), keys)
+    shifts = None if sets is None else places
     kind = InsertWatch if write.operation == "INSERT" else ChangeWatch
     watch = kind(
         write, table, RowReader(write, table, parameters), shifts, (yield from mutable_functions(scope.database))

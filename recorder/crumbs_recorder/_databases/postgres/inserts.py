@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crumbs_recorder._databases.postgres.reads import Reading, literal, shift
+from crumbs_recorder._databases.parameters import any_of, shift
+from crumbs_recorder._databases.postgres.reads import Reading, literal
 from crumbs_recorder._databases.postgres.rows import PgRow
 from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
-from crumbs_recorder._databases.postgres.watch import AMBIGUOUS, Pairs, PgWatch, WriteResult, any_of, changed, equal
+from crumbs_recorder._databases.postgres.watch import Pairs, PgWatch, WriteResult, changed, equal
 from crumbs_recorder._databases.postgres.writes import DEFAULT, Expression, parse_expression
-from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
+from crumbs_recorder._databases.queries import AMBIGUOUS, MAX_IMAGES, NoImages
 from crumbs_recorder._shared.sql import quote_name
 
 _MAX_SCANNED_BYTES = 8 * 2**20

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from crumbs_recorder._databases.parameters import Read
 from crumbs_recorder._databases.postgres.catalog import PgTable
-from crumbs_recorder._databases.postgres.reads import Read, Reading, literal
+from crumbs_recorder._databases.postgres.reads import Reading, literal
 from crumbs_recorder._databases.postgres.snapshots import Snapshot
 from crumbs_recorder._databases.postgres.writes import PgWrite
 from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages

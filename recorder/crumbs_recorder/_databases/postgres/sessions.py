@@ -7,8 +7,9 @@ from threading import RLock
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
+from crumbs_recorder._databases.parameters import Read
 from crumbs_recorder._databases.postgres import catalog
-from crumbs_recorder._databases.postgres.reads import Read, Reading
+from crumbs_recorder._databases.postgres.reads import Reading
 from crumbs_recorder._databases.queries import Transaction
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from crumbs_recorder._databases.parameters import can_resend, shift
 from crumbs_recorder._databases.postgres.catalog import PgTable
-from crumbs_recorder._databases.postgres.reads import Reading, can_resend, shift
+from crumbs_recorder._databases.postgres.reads import Reading
 from crumbs_recorder._databases.postgres.rows import PgRow, RowReader
 from crumbs_recorder._databases.postgres.snapshots import WRITTEN_HERE
 from crumbs_recorder._databases.postgres.writes import Expression, PgWrite
-from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages, Query
+from crumbs_recorder._databases.queries import AMBIGUOUS, MAX_IMAGES, NoImages, Query
 from crumbs_recorder._shared.sql import quote_name
 
-AMBIGUOUS = "the rows could not be told from those of other writers"
 _COMPARED_CHARACTERS = 1000
 
 Pairs = list[tuple["PgRow | None", "PgRow | None"]]
@@ -121,11 +121,6 @@ class PgWatch:
 def equal(columns: list[str], values: list[str]) -> str:
     """Return the condition that columns have values, which are SQL."""
     return " AND ".join(f"{quote_name(column)} = ({value})" for column, value in zip(columns, values))
-
-
-def any_of(conditions: Sequence[str]) -> str:
-    """Join conditions with OR."""
-    return "({})".format(" OR ".join(f"({condition})" for condition in conditions) or "false")
 
 
 def changed(before: Sequence[PgRow | None], after: Sequence[PgRow | None]) -> Pairs:

@@ -6,10 +6,9 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from crumbs_recorder._databases.queries import NoImages
+from crumbs_recorder._databases.queries import NOT_SINGLE, NoImages
 from crumbs_recorder._shared.sql_tokens import Token, dotted, find, parse, split, unquote, walk
 
-NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images"
 _CLOCKS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP")
 
 
@@ -70,7 +69,8 @@ def parse_write(statement: str) -> PgWrite:
     if find(rest, ("FROM", "USING")) < where:
         raise NoImages(NOT_SINGLE)
     alias = (rest[assignments - 1] if assignments else path[-1]).text
-    source = f"ONLY {table} AS {alias}" if only else f"{table} AS {alias}"
+    # An alias that the statement does not give would hide the columns that it names as `schema.table.column`.
+    source = f"{'ONLY ' if only else ''}{table}{f' AS {alias}' if assignments else ''}"
     assigned = _assignments(statement, rest[assignments + 1 : where])
     write = PgWrite(words[0], table, source, alias, assignments=assigned, returning=returning)
     if condition := rest[where + 1 : end]:
@@ -89,6 +89,12 @@ def lists_columns(insert: str) -> bool:
     tokens = parse(insert)
     _, rest = dotted(tokens[find(tokens, ("INTO",)) + 1 :])
     return _starts_with_columns(rest[2:] if rest and rest[0].word == "AS" else rest)
+
+
+def copied_columns(copy: str) -> list[str]:
+    """Return the columns that a COPY lists."""
+    _, rest = dotted(parse(copy)[1:])
+    return [identifier(item[0]) for item in split(rest[0].inner)] if rest else []
 
 
 def identifier(token: Token) -> str:

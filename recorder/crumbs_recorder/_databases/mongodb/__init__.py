@@ -1,0 +1,1 @@
+"""MongoDB's commands as queries, and its documents as rows."""

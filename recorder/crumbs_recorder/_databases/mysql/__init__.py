@@ -1,0 +1,1 @@
+"""What the MySQL drivers have in common. MariaDB counts as MySQL."""
