@@ -44,7 +44,7 @@ def test_values_are_named_for_their_table_and_column(statement, labels, table, n
         ("(SELECT x FROM a) UNION (SELECT x FROM b)", ("SELECT", "a", None)),
         ("ROLLBACK TO SAVEPOINT s1; SELECT 1", ("ROLLBACK", "s1", None)),
         ("COPY (SELECT 1) TO STDOUT", ("COPY", None, None)),
-        ("{call restock(?)}", ("CALL", None, None)),
+        ("{call restock(?)}", ("CALL", "restock", None)),
         ("-- nothing", ("SQL", None, None)),
     ],
 )
