@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -20,9 +21,19 @@ def node_modules(package_json):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "done").exists():
             shutil.copy(package_json, folder / "package.json")
-            subprocess.run([npm, "install", "--no-audit", "--no-fund", "--loglevel", "error"], cwd=folder, check=True)
+            command = [npm, "install", "--no-audit", "--no-fund", "--loglevel", "error"]
+            subprocess.run(command, cwd=folder, env=os.environ | _addon_settings(), check=True)
             (folder / "done").touch()
     return (folder / "node_modules").resolve()
+
+
+def _addon_settings():
+    """An addon is compiled without optimisation, which is much quicker, and with the headers of the local Node."""
+    prefix = Path(need("node", "install Node.js")).resolve().parents[1]
+    if not (prefix / "include/node/node.h").exists():
+        return {}
+    flags = {"CFLAGS": "-O0 -g0", "CXXFLAGS": "-O0 -g0"}
+    return {"npm_config_nodedir": str(prefix), "npm_config_build_from_source": "true", **flags}
 
 
 def copy_project(source, target):

@@ -18,6 +18,7 @@ export interface Fields {
   base64?: { request_body?: string; response_body?: string };
   result?: { labels: string[]; rows: unknown[]; statement?: string };
   raw?: Data;
+  redis?: unknown[];
 }
 
 export interface RecordedEvent extends Fields {

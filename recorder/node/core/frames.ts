@@ -29,7 +29,7 @@ const MAX_REMEMBERED = 10_000;
 const RealError = Error;
 
 const places = new Map<string, Place>();
-const callers = new Map<string, string | undefined>();
+const callers = new Map<string, StackFrame | undefined>();
 
 /** Whether this thread runs a program of the project, and not a tool such as npm or a test runner. */
 export const isOwnProgram = isMainThread && isOwnScript(process.argv[1]);
@@ -87,18 +87,27 @@ export function parseStack(stack: string): StackFrame[] {
   });
 }
 
-/** The application's innermost line on the current stack, as `path:line`. */
-export function caller(depth = CALLER_DEPTH): string | undefined {
+/** The application's innermost line on the current stack, as `path:line`. `isWrapper` passes over some if it can. */
+export function caller(depth = CALLER_DEPTH, isWrapper?: (frame: StackFrame) => boolean): string | undefined {
   const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
   if (!Array.isArray(sites)) return undefined;
-  const site = sites.find((each) => locate(each.getFileName() ?? "").inApp);
-  if (!site) return undefined;
-  // Only the text of a stack has passed through the source maps of tsx or a test runner, and it is slow to make.
-  return remembered(callers, [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"), () => {
-    const text = captureStack(depth + 3);
-    const frame = parseStack(typeof text === "string" ? text : "").find((each) => locate(each.filename).inApp);
-    return frame && `${locate(frame.filename).file}:${frame.line}`;
-  });
+  let [chosen, passed]: [StackFrame | undefined, number] = [undefined, 0];
+  for (const site of sites) {
+    if (!locate(site.getFileName() ?? "").inApp) continue;
+    // Only the text of a stack has passed through the source maps of tsx or a test runner, and it is slow to make.
+    const frame = remembered(
+      callers,
+      [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
+      () => {
+        const text = captureStack(depth + 3);
+        return parseStack(typeof text === "string" ? text : "").filter((each) => locate(each.filename).inApp)[passed];
+      },
+    );
+    chosen = frame ?? chosen;
+    if (!frame || !isWrapper?.(frame)) break;
+    passed++;
+  }
+  return chosen && `${locate(chosen.filename).file}:${chosen.line}`;
 }
 
 /** The current stack, if the application is on it. Each frame is as a stack's text has it, and as V8 knows it. */

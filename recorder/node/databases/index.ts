@@ -1,3 +1,19 @@
 // Database and cache clients.
 
-export const integrations: (() => void)[] = [];
+import { beforeFlush } from "../transport/sender";
+import { install as builders } from "./builders";
+import { install as mysql } from "./mysql";
+import { install as postgres } from "./postgres";
+import { install as redis } from "./redis";
+import { install as sqlite } from "./sqlite";
+import { releaseAll } from "./sqlite/repeats";
+import { abandonAll } from "./transactions";
+
+function settleAtFlush(): void {
+  beforeFlush.push(() => {
+    releaseAll();
+    if (Reflect.get(process, "_exiting")) abandonAll();
+  });
+}
+
+export const integrations: (() => void)[] = [postgres, sqlite, mysql, redis, builders, settleAtFlush];

@@ -23,7 +23,8 @@ export function statementAt(filename: string, line: number): string | undefined 
   return plainText(text, MAX_SOURCE) || undefined;
 }
 
-function linesOf(filename: string): string[] {
+/** The lines of a source file, or none if it cannot be read. */
+export function linesOf(filename: string): string[] {
   try {
     const stats = statSync(filename);
     if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return [];

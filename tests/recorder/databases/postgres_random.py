@@ -151,10 +151,11 @@ async def main(driver, url, seed, length):
         await show(db, sql, db.run(sql))
 
 
-if sys.argv[5:]:
-    import crumbs_recorder
+if __name__ == "__main__":
+    if sys.argv[5:]:
+        import crumbs_recorder
 
-    crumbs_recorder.init("app")
-asyncio.run(main(*sys.argv[1:5]))
-if sys.argv[5:]:
-    crumbs_recorder.flush(100)
+        crumbs_recorder.init("app")
+    asyncio.run(main(*sys.argv[1:5]))
+    if sys.argv[5:]:
+        crumbs_recorder.flush(100)

@@ -145,8 +145,8 @@ function newEventId() {
 function newBundleId() {
   return randomHex(16);
 }
-function bundleId(given2) {
-  return VALID_ID.test(given2) ? given2 : crypto().createHash("sha256").update(given2).digest("hex").slice(0, 32);
+function bundleId(given3) {
+  return VALID_ID.test(given3) ? given3 : crypto().createHash("sha256").update(given3).digest("hex").slice(0, 32);
 }
 function processBundle() {
   const hour = Math.floor(now() / 3600);
@@ -174,8 +174,8 @@ function snapshot(value, limits = VALUES) {
 function plainText(text2, limit = VALUES.text) {
   if (text2.length <= limit) return text2;
   const backwards = text2.slice(Math.max(0, limit - 1100), limit).split("").reverse().join("");
-  const split = SPLIT_VALUE.exec(backwards)?.[0].length ?? 0;
-  return `${text2.slice(0, limit - split)}<cut: ${text2.length} characters in all>`;
+  const split2 = SPLIT_VALUE.exec(backwards)?.[0].length ?? 0;
+  return `${text2.slice(0, limit - split2)}<cut: ${text2.length} characters in all>`;
 }
 function isObject(value) {
   return typeof value === "object" && value !== null;
@@ -317,10 +317,10 @@ var Connection = class {
   unwritten = [HELLO];
   unread = Buffer.alloc(0);
   constructor() {
-    const inherited = Object.entries(settings.environment).filter(([name]) => !name.startsWith("PYTHON"));
+    const inherited2 = Object.entries(settings.environment).filter(([name]) => !name.startsWith("PYTHON"));
     const helper = [settings.environment.CRUMBS_PYTHON ?? "", "-P", "-m", "crumbs_ingest.helper"];
     const shell = spawn("/bin/sh", ["-c", 'cd "$0"; "$@" <&3 3<&- &', settings.folder, ...helper], {
-      env: { ...Object.fromEntries(inherited), CRUMBS_OFF: "1" },
+      env: { ...Object.fromEntries(inherited2), CRUMBS_OFF: "1" },
       detached: true,
       stdio: ["ignore", "ignore", "ignore", "pipe"]
     });
@@ -612,6 +612,11 @@ var runWithin = active.run.bind(active);
 function enter(span2) {
   active.enterWith(span2);
 }
+function bind(callback, span2 = current()) {
+  return function(...args) {
+    return active.run(span2, () => callback.apply(this, args));
+  };
+}
 function emit(kind, name, data, { within, ...fields } = {}) {
   const event = Object.assign(newEvent(kind, name, data, enclosing(within), monotonic()), fields);
   enqueue(event.cid, stringify(event));
@@ -713,10 +718,10 @@ function isOwnScript(script) {
 function locate(filename) {
   return remembered(places, filename, () => findPlace(filename));
 }
-function remembered(known, key, find) {
+function remembered(known, key, find2) {
   if (!known.has(key)) {
     if (known.size >= MAX_REMEMBERED) known.clear();
-    known.set(key, find());
+    known.set(key, find2());
   }
   return known.get(key);
 }
@@ -747,16 +752,25 @@ function parseStack(stack) {
     return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
   });
 }
-function caller(depth = CALLER_DEPTH) {
+function caller(depth = CALLER_DEPTH, isWrapper2) {
   const sites = captureStack(depth, (_, found) => found);
   if (!Array.isArray(sites)) return void 0;
-  const site = sites.find((each) => locate(each.getFileName() ?? "").inApp);
-  if (!site) return void 0;
-  return remembered(callers, [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"), () => {
-    const text2 = captureStack(depth + 3);
-    const frame2 = parseStack(typeof text2 === "string" ? text2 : "").find((each) => locate(each.filename).inApp);
-    return frame2 && `${locate(frame2.filename).file}:${frame2.line}`;
-  });
+  let [chosen, passed] = [void 0, 0];
+  for (const site of sites) {
+    if (!locate(site.getFileName() ?? "").inApp) continue;
+    const frame2 = remembered(
+      callers,
+      [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
+      () => {
+        const text2 = captureStack(depth + 3);
+        return parseStack(typeof text2 === "string" ? text2 : "").filter((each) => locate(each.filename).inApp)[passed];
+      }
+    );
+    chosen = frame2 ?? chosen;
+    if (!frame2 || !isWrapper2?.(frame2)) break;
+    passed++;
+  }
+  return chosen && `${locate(chosen.filename).file}:${chosen.line}`;
 }
 function stackHere(depth) {
   const sites = captureStack(depth, (_, found) => found);
@@ -1035,10 +1049,10 @@ function framesOf(error) {
   const frames = own.map((frame2) => {
     const at = unused.findIndex((other) => other.filename === frame2.filename && other.line === frame2.line);
     if (at >= 0) return { ...frame2, locals: unused.splice(0, at + 1)[at]?.locals };
-    const isSame = (other) => other.filename === frame2.filename && other.function === frame2.function;
+    const isSame2 = (other) => other.filename === frame2.filename && other.function === frame2.function;
     return {
       ...frame2,
-      locals: frame2.function.includes("<") ? void 0 : [first, ...later].flat().find(isSame)?.locals
+      locals: frame2.function.includes("<") ? void 0 : [first, ...later].flat().find(isSame2)?.locals
     };
   });
   const last = own.at(-1);
@@ -1214,8 +1228,2971 @@ function subscribe(name, listener) {
   import_node_diagnostics_channel.default.subscribe(name, guarded(listener));
 }
 
+// recorder/node/databases/builders.ts
+var import_node_module4 = require("node:module");
+var import_node_path3 = __toESM(require("node:path"), 1);
+var import_node_url2 = require("node:url");
+
+// recorder/node/databases/origin.ts
+var import_node_async_hooks2 = require("node:async_hooks");
+
+// recorder/node/databases/cache.ts
+var MAX_ENTRIES = 512;
+var LONGEST_KEY = 2e4;
+var Cache = class {
+  #answers = /* @__PURE__ */ new Map();
+  get(key, compute) {
+    if (this.#answers.has(key)) return this.#answers.get(key);
+    const answer = compute();
+    if (this.#answers.size >= MAX_ENTRIES) this.clear();
+    if (key.length <= LONGEST_KEY) this.#answers.set(key, answer);
+    return answer;
+  }
+  clear() {
+    this.#answers.clear();
+  }
+};
+function cached(compute) {
+  const cache2 = new Cache();
+  return (key) => cache2.get(key, () => compute(key));
+}
+
+// recorder/node/databases/origin.ts
+var LINES_ABOVE = 12;
+var DRIVER_CALL = /\.(?:query|execute|prepare|exec|raw)(?:<[^()]*>)?\(\s*(?:\.\.\.)?([\w$]*)\s*([,)])?/g;
+var inherited = new import_node_async_hooks2.AsyncLocalStorage();
+var wrappers2 = new Cache();
+var given;
+function origin2() {
+  return given ?? { within: current(), caller: queryCaller() ?? inherited.getStore()?.caller };
+}
+function queryCaller() {
+  return caller(void 0, (frame2) => wrappers2.get(`${frame2.filename}:${frame2.line}`, () => isWrapper(frame2)));
+}
+function callFrom(from, work, self, args) {
+  const before2 = given;
+  given = from;
+  try {
+    return work.apply(self, args);
+  } finally {
+    given = before2;
+  }
+}
+function followPool(pool2, connect2, queries) {
+  for (const method of queries) {
+    patch(pool2, method, (original) => {
+      return function(...args) {
+        return callFrom(attempt(origin2), original, this, args);
+      };
+    });
+  }
+  patch(pool2, connect2, (original) => {
+    return function(...args) {
+      const [callback] = args;
+      const from = given;
+      if (typeof callback === "function") {
+        args[0] = bind(function(...results) {
+          return callFrom(from, callback, this, results);
+        });
+      }
+      return callFrom(void 0, original, this, args);
+    };
+  });
+}
+function isWrapper({ filename, line }) {
+  const lines = linesOf(locate(filename).absolute ?? "").slice(Math.max(0, line - 1 - LINES_ABOVE), line);
+  if (lines.some((text2) => text2.length > 500)) return false;
+  const [, name, end] = [...lines.slice(-3).join("\n").matchAll(DRIVER_CALL)].at(-1) ?? [];
+  if (!name || !end) return false;
+  const word = String.raw`(?<![\w$])${name.replaceAll("$", "\\$")}(?![\w$])`;
+  const declared = String.raw`(?:const|let|var)\s+${word}`;
+  const parameter = String.raw`(?<!\b(?:if|for|while|switch) ?)\([^()]*${word}[^()]*\)(?::[^\n;=]*)? ?(?:=>|\{)`;
+  const bindings = lines.join("\n").matchAll(new RegExp(`${declared}|(${parameter})`, "g"));
+  return Boolean([...bindings].at(-1)?.[1]);
+}
+
+// recorder/node/databases/builders.ts
+var DRIZZLE = {
+  "query-promise": "QueryPromise",
+  "pg-core/query-builders/select": "PgSelectBase",
+  "sqlite-core/query-builders/select": "SQLiteSelectBase",
+  "mysql-core/query-builders/select": "MySqlSelectBase"
+};
+var DRIVERS = { "pg/lib/client.js": "pg", "better-sqlite3/lib/database.js": "sqlite", "mysql2/promise.js": "mysql" };
+function install3() {
+  followKnex();
+  followDrizzle();
+  for (const driver of Object.keys(DRIVERS)) onLoad(driver, followPrisma);
+}
+function followKnex() {
+  const callers2 = /* @__PURE__ */ new WeakMap();
+  const patchClient2 = ({ prototype }) => {
+    for (const method of ["queryBuilder", "schemaBuilder", "raw"]) {
+      patch(prototype, method, (original) => {
+        return function(...args) {
+          const builder = original.apply(this, args);
+          attempt(() => callers2.set(builder, queryCaller()));
+          return builder;
+        };
+      });
+    }
+  };
+  for (const file of ["client", "dialects/postgres/index", "dialects/sqlite3/index"])
+    onLoad(`knex/lib/${file}.js`, patchClient2);
+  onLoad("knex/lib/execution/runner.js", ({ prototype }) => {
+    patch(prototype, "query", (original) => {
+      return function(...args) {
+        const caller2 = callers2.get(this.builder);
+        return callFrom(caller2 ? { within: current(), caller: caller2 } : void 0, original, this, args);
+      };
+    });
+  });
+}
+function followDrizzle() {
+  const hooks2 = Object.entries(DRIZZLE).map(([file, name]) => {
+    const hook = (exports2) => watchThen(exports2[name]?.prototype);
+    onLoad(`drizzle-orm/${file}.cjs`, hook);
+    return { file, hook };
+  });
+  for (const [driver, dialect] of Object.entries(DRIVERS)) {
+    onLoad(driver, (_, filename) => {
+      const folder2 = folderOf("drizzle-orm", filename);
+      if (!folder2) return;
+      queueMicrotask(() => {
+        if (import_node_path3.default.join(folder2, "query-promise.cjs") in (0, import_node_module4.createRequire)(filename).cache) return;
+        for (const { file, hook } of hooks2.filter(
+          (each) => !each.file.includes("/") || each.file.startsWith(dialect)
+        )) {
+          import((0, import_node_url2.pathToFileURL)(import_node_path3.default.join(folder2, `${file}.js`)).href).then(hook).catch(() => void 0);
+        }
+      });
+    });
+  }
+}
+function folderOf(name, from) {
+  for (const start of [process.argv[1], import_node_path3.default.join(process.cwd(), "/"), from]) {
+    try {
+      return import_node_path3.default.dirname((0, import_node_module4.createRequire)(start ?? from).resolve(name));
+    } catch {
+    }
+  }
+  return void 0;
+}
+function watchThen(prototype) {
+  const original = prototype && Object.getOwnPropertyDescriptor(prototype, "then")?.value;
+  if (!original) return;
+  Object.defineProperty(prototype, "then", {
+    configurable: true,
+    get() {
+      const caller2 = attempt(queryCaller);
+      if (!caller2) return original;
+      return function then(...args) {
+        return callFrom({ within: current(), caller: caller2 }, original, this, args);
+      };
+    },
+    set(value) {
+      Object.defineProperty(this, "then", { value, writable: true, enumerable: true, configurable: true });
+    }
+  });
+}
+function followPrisma(_, driver) {
+  if ("PRISMA_INSTRUMENTATION" in globalThis || !folderOf("@prisma/client/runtime/client", driver)) return;
+  const helper = {
+    isEnabled: () => false,
+    getTraceParent: () => "00-10-10-00",
+    getActiveContext: () => void 0,
+    dispatchEngineSpans(_2, logs, log2) {
+      logs?.forEach((entry) => log2?.(entry));
+    },
+    runInChildSpan(options, work) {
+      if (stored(options, "name") !== "operation") return work();
+      const line = {};
+      const result = inherited.run(line, work);
+      return Promise.resolve().then(() => {
+        line.caller = attempt(queryCaller);
+        return result;
+      });
+    }
+  };
+  Object.defineProperty(globalThis, "PRISMA_INSTRUMENTATION", {
+    value: { helper },
+    writable: true,
+    configurable: true
+  });
+}
+
+// recorder/node/databases/tokens.ts
+var WORD = String.raw`[\w$\u0080-\uffff]`;
+var LETTER = String.raw`[A-Za-z_\u0080-\uffff]`;
+var COMMENT = String.raw`--[^\n]*|/\*.*?(?:\*/|$)`;
+var ESCAPED = String.raw`'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'?`;
+var QUOTED = String.raw`'[^']*(?:''[^']*)*'?|"[^"]*(?:""[^"]*)*"|\x60[^\x60]*\x60`;
+var DOLLARS = String.raw`\$(${LETTER}\w*|)\$.*?(?:\$\2\$|$)`;
+var TOKENS = {
+  postgresql: new RegExp(String.raw`${COMMENT}|([Ee]${ESCAPED}|${QUOTED}|${DOLLARS}|${WORD}+|\S)`, "gs"),
+  sqlite: new RegExp(String.raw`${COMMENT}|(${QUOTED}|\[[^\]]*\]|\?\d*|[:@]?${WORD}+|\S)`, "gs"),
+  mysql: new RegExp(String.raw`#[^\n]*|${COMMENT}|(${ESCAPED}|${QUOTED}|${WORD}+|\S)`, "gs")
+};
+var NAME = new RegExp(String.raw`^(?:${LETTER}${WORD}*$|["\x60[].)`, "s");
+var LONGEST_WORD = 64;
+function parse(statement, system) {
+  const outermost = [];
+  const open3 = [];
+  for (const { 1: text2, index: start } of statement.matchAll(TOKENS[system])) {
+    if (!text2) continue;
+    const closed = text2 === ")" || text2 === "]" ? open3.pop() : void 0;
+    if (closed) {
+      closed.end = start + 1;
+      continue;
+    }
+    const token = { text: text2, word: text2.slice(0, LONGEST_WORD).toUpperCase(), start, end: start + text2.length, inner: [] };
+    (open3.at(-1)?.inner ?? outermost).push(token);
+    if (text2 === "(" || text2 === "[") open3.push(token);
+  }
+  while (outermost.at(-1)?.text === ";") outermost.pop();
+  return outermost;
+}
+function isName(token) {
+  return NAME.test(token?.text ?? "");
+}
+function find(tokens, ...words) {
+  const place = tokens.findIndex(
+    (token, index) => words.includes(token.word) && ![".", "DISTINCT", "AS"].includes(tokens[index - 1]?.word ?? "")
+  );
+  return place < 0 ? tokens.length : place;
+}
+function has(tokens, ...words) {
+  return find(tokens, ...words) < tokens.length;
+}
+function split(tokens, separator = ",") {
+  const items2 = [[]];
+  for (const token of tokens) {
+    if (token.word === separator) items2.push([]);
+    else items2.at(-1)?.push(token);
+  }
+  return items2.filter((item) => item.length > 0);
+}
+function dotted(tokens) {
+  if (!isName(tokens[0]) && tokens[0]?.text !== "*") return [[], tokens];
+  let end = 1;
+  while (end + 1 < tokens.length && tokens[end]?.text === ".") end += 2;
+  return [tokens.slice(0, end).filter((_, place) => place % 2 === 0), tokens.slice(end)];
+}
+function walk(tokens) {
+  return tokens.flatMap((token) => token.inner.length ? [token, ...walk(token.inner)] : token);
+}
+function textOf(statement, tokens) {
+  return statement.slice(tokens[0]?.start ?? 0, tokens.at(-1)?.end ?? 0);
+}
+function replaceTokens(statement, system, replacement) {
+  return statement.replace(TOKENS[system], (whole, text2) => (text2 && replacement(text2)) ?? whole);
+}
+function unquote(name) {
+  const quote = name.charAt(0);
+  return /["'`[]/.test(quote) ? name.slice(1, -1).replaceAll(quote + quote, quote) : name;
+}
+function quoteName(name) {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+// recorder/node/databases/shape.ts
+var WRITES = ["INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE"];
+var ENDS = ["COMMIT", "END", "ROLLBACK", "ABORT"];
+var BEFORE_TABLE = /^(?:OR|REPLACE|IGNORE|ABORT|FAIL|ROLLBACK|INTO|FROM|ONLY|LOW_PRIORITY|HIGH_PRIORITY|DELAYED)$/;
+var MAX_SCANNED = 2e4;
+var shapes = { postgresql: new Cache(), sqlite: new Cache(), mysql: new Cache() };
+function shapeOf(statement, system) {
+  return shapes[system].get(statement, () => {
+    const tokens = parse(statement.slice(0, MAX_SCANNED), system);
+    const end = find(tokens, ";");
+    const isScript = !/^CREATE (?:\w+ )?TRIGGER/.test(tokens.slice(0, 3).map(wordOf).join(" ")) && end < tokens.length;
+    return { ...read2(fromFirstWord(tokens.slice(0, end))), isScript };
+  });
+}
+function wordOf(token) {
+  return token.word;
+}
+function read2(all) {
+  const hasMain = all[0]?.word === "WITH" && has(all, "SELECT", ...WRITES);
+  const tokens = hasMain ? all.slice(find(all, "SELECT", ...WRITES)) : all;
+  const operation = tokens[0]?.word ?? "SQL";
+  if (operation === "SELECT") return { operation, ...firstTable(tokens.slice(find(tokens, "FROM") + 1)) };
+  if (operation === "SAVEPOINT" || operation === "RELEASE" || operation === "ROLLBACK" && has(tokens, "TO")) {
+    return { operation, savepoint: unquote(tokens.at(-1)?.text ?? "").toLowerCase() };
+  }
+  if (!WRITES.includes(operation) && operation !== "COPY") return { operation };
+  const start = tokens.findIndex((token, place) => place > 0 && !BEFORE_TABLE.test(token.word));
+  const [path5, rest] = dotted(tokens.slice(start));
+  const next = rest[rest[0]?.word === "AS" ? 2 : 0];
+  const inserts = operation === "INSERT" || operation === "REPLACE";
+  return { operation, ...tableAndSchema(path5), lacksColumns: inserts && next?.word !== "SET" && !listsColumns(next) };
+}
+function listsColumns(token) {
+  return token?.text === "(" && !has(token.inner, "SELECT", "VALUES");
+}
+function fromFirstWord(tokens) {
+  const place = tokens.findIndex((token) => isName(token) || token.inner.length > 0);
+  const first = tokens[place];
+  if (!first) return [];
+  return isName(first) ? tokens.slice(place) : fromFirstWord(first.inner);
+}
+function firstTable(sources) {
+  const [first] = sources;
+  if (first?.word === "ONLY" || first?.word === "LATERAL") return firstTable(sources.slice(1));
+  if (first?.word === "(") {
+    const { inner } = first;
+    return firstTable(has(inner, "SELECT", "VALUES") ? inner.slice(find(inner, "FROM") + 1) : inner);
+  }
+  const [path5, rest] = dotted(sources);
+  return rest[0]?.text === "(" ? {} : tableAndSchema(path5);
+}
+function tableAndSchema(path5) {
+  const [table, schema] = path5.map((token) => unquote(token.text)).reverse();
+  return { table, schema };
+}
+
+// recorder/node/databases/queries.ts
+var MAX_ROWS = 20;
+var MAX_IMAGES = 100;
+var MAX_TEXT = VALUES.text;
+var MAX_STATEMENT = 16e3;
+var SWITCHED_OFF = "row images are switched off";
+var MAX_PARSED = 5e4;
+var NoImages = class extends Error {
+};
+var Query = class {
+  constructor(system, statement, params, origin3) {
+    this.statement = statement;
+    this.origin = origin3;
+    const { operation, table } = this.shape = shapeOf(statement, system);
+    this.writes = WRITES.includes(operation);
+    this.data = { system, statement: plainText(statement, MAX_STATEMENT), operation, table, caller: origin3.caller };
+    if (params !== void 0 && !(Array.isArray(params) && !params.length)) this.data.params = snapshot(params);
+    const name = table ? `${operation} ${plainText(table)}` : operation;
+    this.span = new Span("db.query", name, this.data, { within: origin3.within ?? null });
+  }
+  statement;
+  origin;
+  data;
+  span;
+  shape;
+  writes;
+  /** Records a row that this write changed. `key` names the columns that identify it. */
+  addImage(table, key, before2, after2) {
+    const operation = before2 && after2 ? "UPDATE" : after2 ? "INSERT" : "DELETE";
+    const values = Object.fromEntries(key.map((column) => [column, (after2 ?? before2)?.[column]]));
+    const { database, schema } = this.data;
+    const data = { table, operation, key: values, database, schema, before: before2, after: after2 };
+    emit("db.row", `${operation} ${table}`, data, { within: this.span });
+  }
+  /** Notes the first rows, already copied. The helper finds their columns, for which it needs the whole statement. */
+  setRows(labels, rows) {
+    const statement = this.statement.length > MAX_STATEMENT ? this.statement.slice(0, MAX_PARSED) : void 0;
+    this.span.event.result = { labels, rows: rows.slice(0, MAX_ROWS), statement };
+  }
+  /** The error is recorded here, because the application may swallow it. */
+  fail(error) {
+    this.data.error = errorText(error);
+    this.finish("error");
+  }
+  finish(status = "ok") {
+    this.span.finish(status);
+  }
+};
+function imageText(text2) {
+  return plainText(text2).replace(/<cut: \d+ characters in all>$/, `<cut: over ${MAX_TEXT} characters in all>`);
+}
+function endpoint(host, port, name) {
+  const isLoopback = ["", "127.0.0.1", "::1", "[::1]"].includes(host);
+  return `${isLoopback ? "localhost" : host.startsWith("/") ? host : host.toLowerCase()}:${port}/${name}`;
+}
+
+// recorder/node/databases/transactions.ts
+var CLOSED = "the connection was closed without a commit";
+var MAX_WRITES = 1e3;
+var TAKES_LOCK = /IMMEDIATE|EXCLUSIVE/i;
+var open = /* @__PURE__ */ new Set();
+function abandonAll() {
+  for (const transaction of open) transaction.abandon("the connection was dropped without a commit");
+}
+var Transaction = class {
+  constructor(system) {
+    this.system = system;
+  }
+  system;
+  database;
+  #writes = [];
+  #savepoints = [];
+  #triedToWrite = false;
+  /** The error of the statement before, which is why a rollback follows. */
+  #lastError;
+  /** Tells whether a statement is a BEGIN that takes no lock, or the end of a transaction without writes. */
+  isRoutine(statement) {
+    const { operation, savepoint, isScript } = shapeOf(statement, this.system);
+    if (isScript) return false;
+    if (operation === "BEGIN" || operation === "START") return !TAKES_LOCK.test(statement);
+    return ENDS.includes(operation) && savepoint === void 0 && !this.#triedToWrite;
+  }
+  begin(statement, params, origin3) {
+    const query = new Query(this.system, statement, params, origin3);
+    query.data.database = this.database;
+    if (query.shape.operation === "ROLLBACK" && this.#lastError) query.data.reason = `after ${this.#lastError}`;
+    return query;
+  }
+  /** Takes note of a statement that has succeeded, before its event is finished. */
+  follow(query, stillOpen) {
+    this.#lastError = void 0;
+    if (query) this.#note(query, stillOpen);
+    if (stillOpen) return;
+    const statement = query?.shape.operation === "COMMIT" || query?.shape.operation === "END" ? query : void 0;
+    for (const writes of byBundle(this.#writes)) {
+      if (writes[0].span.cid !== statement?.span.cid) this.#emitOutcome(writes[0], "COMMIT", {});
+    }
+    this.#reset();
+  }
+  /** Takes note of a statement that has failed. */
+  followFailure(query, error, stillOpen) {
+    this.#triedToWrite ||= query.writes;
+    this.#lastError ??= errorText(error);
+    if (!stillOpen) this.abandon("an error ended the transaction");
+  }
+  /** Records that the transaction is gone, although the application did not roll it back. */
+  abandon(reason) {
+    this.#undo(0, void 0, reason);
+    this.#reset();
+  }
+  #note(query, stillOpen) {
+    const { operation, savepoint } = query.shape;
+    if (query.writes) {
+      this.#triedToWrite = true;
+      query.data.in_transaction = stillOpen;
+      if (stillOpen && (this.#writes.length < MAX_WRITES || query.data.folded)) this.#writes.push(query);
+      if (stillOpen) open.add(this);
+    }
+    const place = this.#savepoints.findLastIndex(({ name }) => name === savepoint);
+    if (operation === "SAVEPOINT") this.#savepoints.push({ name: savepoint ?? "", writes: this.#writes.length });
+    else if (operation === "RELEASE" && place >= 0) this.#savepoints.length = place;
+    else if (operation === "ROLLBACK" || operation === "ABORT") {
+      const start = savepoint === void 0 ? 0 : this.#savepoints[place]?.writes ?? this.#writes.length;
+      if (place >= 0) this.#savepoints.length = place + 1;
+      this.#undo(start, query, "other work shared the connection");
+    }
+  }
+  #undo(start, rollback, reason) {
+    for (const writes of byBundle(this.#writes.splice(start))) {
+      const ids = writes.map((write) => write.span.id);
+      if (rollback?.span.cid === writes[0].span.cid) rollback.data.rolled_back = ids;
+      else this.#emitOutcome(writes[0], "ROLLBACK", { rolled_back: ids, reason });
+    }
+  }
+  #reset() {
+    [this.#writes, this.#savepoints, this.#triedToWrite, this.#lastError] = [[], [], false, void 0];
+    open.delete(this);
+  }
+  /** Puts the outcome in the bundle of a write, which may not be the current one. */
+  #emitOutcome(write, operation, details) {
+    const data = { system: this.system, operation, database: write.data.database, ...details };
+    emit("db.query", operation, data, { within: write.origin.within ?? null, cid: write.span.cid, status: "ok" });
+  }
+};
+function byBundle(writes) {
+  const groups = /* @__PURE__ */ new Map();
+  for (const write of writes) {
+    const group = groups.get(write.span.cid);
+    if (group) group.push(write);
+    else groups.set(write.span.cid, [write]);
+  }
+  return groups.values();
+}
+
+// recorder/node/databases/mysql.ts
+var IN_TRANSACTION = 1;
+var DEADLOCK = 1213;
+var STATEMENTS = ["query", "execute"];
+var END_SESSION = ["quit", "change_user", "reset_connection"];
+var Session = class {
+  constructor(config) {
+    this.config = config;
+  }
+  config;
+  transaction = new Transaction("mysql");
+  inTransaction = false;
+  /** The database that a USE chose. */
+  database;
+  endpoint(schema) {
+    const { socketPath, host = "", port, database = "" } = this.config;
+    return endpoint(socketPath ?? host, port, schema ?? this.database ?? database);
+  }
+  end() {
+    this.transaction.abandon(CLOSED);
+    [this.inTransaction, this.database] = [false, void 0];
+  }
+};
+var Call = class {
+  /** `template` is the statement before the driver has put the values into it. */
+  constructor(session3, command, origin3, template2) {
+    this.session = session3;
+    this.command = command;
+    this.origin = origin3;
+    this.template = template2;
+  }
+  session;
+  command;
+  origin;
+  template;
+  #query;
+  #statement;
+  #labels;
+  #rows = [];
+  #count = 0;
+  #header;
+  /** A prepared statement is recorded when it is executed, unless the server refuses it. */
+  begin() {
+    const { command, session: session3 } = this;
+    const isFormatted = command.constructor.name === "Query";
+    this.#statement = isFormatted ? this.template ?? command.sql : command.statement?.query;
+    if (this.#statement === void 0 || session3.transaction.isRoutine(this.#statement)) return;
+    this.#query = this.#open(this.#statement, isFormatted && !this.template ? void 0 : command.values);
+  }
+  /** Takes an event of a command without a callback. */
+  hear(event, value) {
+    if (event === "error") this.fail(value);
+    else if (event === "end") this.succeed();
+    else if (event === "fields") this.#labels ??= labelsOf(value);
+    else if (event === "result" && (!this.#labels || isHeader(value))) this.#header = value;
+    else if (event === "result" && this.#count++ < MAX_ROWS) this.#rows.push(snapshot(value));
+  }
+  /** Takes the arguments of a callback. A procedure or a script gives lists of results and of their fields. */
+  answer(error, result, fields) {
+    if (error) return this.fail(error);
+    const isSeveral = Array.isArray(fields) && !fields.every((field) => isObject(field) && !Array.isArray(field));
+    const results = isSeveral || !fields && Array.isArray(result) ? result : [result];
+    const [first] = results;
+    this.#header = results.findLast(isHeader);
+    if (Array.isArray(first)) {
+      this.#labels = labelsOf(isSeveral ? fields[0] : fields);
+      [this.#rows, this.#count] = [first.slice(0, MAX_ROWS).map((row) => snapshot(row)), first.length];
+    }
+    this.succeed();
+  }
+  succeed() {
+    const [statement, query, { session: session3 }] = [this.#statement, this.#query, this];
+    this.#statement = this.#query = void 0;
+    if (statement === void 0) return;
+    const { operation, isScript } = shapeOf(statement, "mysql");
+    if (operation === "USE") session3.database = unquote(parse(statement, "mysql")[1]?.text ?? "");
+    if (operation === "BEGIN" || operation === "START") session3.transaction.follow(void 0, false);
+    if (this.#header) session3.inTransaction = Boolean(Number(stored(this.#header, "serverStatus")) & IN_TRANSACTION);
+    session3.transaction.follow(query, session3.inTransaction);
+    if (!query) return;
+    if (!isScript) query.data.row_count = this.#labels ? this.#count : stored(this.#header, "affectedRows");
+    if (!isScript && this.#labels) query.setRows(this.#labels, this.#rows);
+    if (query.writes) query.data.no_images = "MySQL's rows are not read in Node";
+    query.finish();
+  }
+  fail(error) {
+    const statement = this.#statement ?? this.command.query;
+    if (statement === void 0) return;
+    const query = this.#query ?? this.#open(statement, void 0);
+    this.#statement = this.#query = void 0;
+    query.fail(error);
+    if (stored(error, "errno") === DEADLOCK || stored(error, "fatal")) this.session.inTransaction = false;
+    this.session.transaction.followFailure(query, error, this.session.inTransaction);
+  }
+  #open(statement, values) {
+    const { session: session3 } = this;
+    session3.transaction.database = session3.endpoint(shapeOf(statement, "mysql").schema);
+    return session3.transaction.begin(statement, values, this.origin);
+  }
+};
+var sessions = /* @__PURE__ */ new WeakMap();
+var calls = /* @__PURE__ */ new WeakMap();
+var template;
+function install4() {
+  for (const folder2 of ["mysql2/lib/base", "mysql2/lib"]) {
+    onLoad(`${folder2}/connection.js`, ({ prototype }) => patchConnection(prototype));
+    onLoad(`${folder2}/pool.js`, ({ prototype }) => {
+      followPool(prototype, "getConnection", ["query", "execute"]);
+    });
+  }
+  for (const name of STATEMENTS) {
+    onLoad(`mysql2/lib/commands/${name}.js`, ({ prototype }) => patchCommand(prototype));
+  }
+  for (const name of END_SESSION) {
+    onLoad(`mysql2/lib/commands/${name}.js`, ({ prototype }) => {
+      patch(prototype, "start", (original) => {
+        return function(...args) {
+          attempt(() => sessions.get(args[1])?.end());
+          return original.apply(this, args);
+        };
+      });
+    });
+  }
+}
+function patchConnection(prototype) {
+  patch(prototype, "query", (original) => {
+    return function(...args) {
+      template = typeof args[0] === "string" ? args[0] : stored(args[0], "sql");
+      try {
+        return original.apply(this, args);
+      } finally {
+        template = void 0;
+      }
+    };
+  });
+  patch(prototype, "addCommand", (original) => {
+    return function(...args) {
+      watch2(this, args[0]);
+      return callFrom(void 0, original, this, args);
+    };
+  });
+  for (const method of ["close", "_notifyError"]) {
+    patch(prototype, method, (original) => {
+      return function(...args) {
+        attempt(() => sessions.get(this)?.end());
+        return original.apply(this, args);
+      };
+    });
+  }
+}
+function patchCommand(prototype) {
+  patch(prototype, "start", (original) => {
+    return function(...args) {
+      attempt(() => calls.get(this)?.begin());
+      return original.apply(this, args);
+    };
+  });
+  patch(prototype, "emit", (original) => {
+    return function(...args) {
+      const call2 = this.onResult ? void 0 : calls.get(this);
+      if (!call2) return original.apply(this, args);
+      attempt(() => call2.hear(args[0], args[1]));
+      return runWithin(call2.origin.within, () => original.apply(this, args));
+    };
+  });
+}
+var watch2 = guarded((connection2, command) => {
+  if (!["Query", "Execute", "Prepare"].includes(command.constructor.name)) return;
+  const session3 = sessions.get(connection2) ?? new Session(connection2.config);
+  sessions.set(connection2, session3);
+  const isPlain = typeof template === "string" && !connection2.config.queryFormat && fits(template, command.values);
+  const call2 = new Call(session3, command, origin2(), isPlain ? template : void 0);
+  calls.set(command, call2);
+  const { onResult } = command;
+  if (!onResult) return;
+  command.onResult = function(...args) {
+    attempt(() => call2.answer(...args));
+    return runWithin(call2.origin.within, () => onResult.apply(this, args));
+  };
+});
+function fits(statement, values) {
+  const isSingle = (value) => !isObject(value) || value instanceof Date || Buffer.isBuffer(value);
+  return Array.isArray(values) && values.every(isSingle) && !statement.includes("??");
+}
+function labelsOf(fields) {
+  return Array.isArray(fields) ? fields.map(({ name }) => name) : void 0;
+}
+function isHeader(result) {
+  return isObject(result) && stored(stored(result, "constructor"), "name") === "ResultSetHeader";
+}
+
+// recorder/node/databases/postgres/reads.ts
+function* read3(sql, values = []) {
+  return JSON.parse((yield { sql, values }) ?? "null");
+}
+function withoutReads(reading) {
+  let step = reading.next();
+  while (!step.done) step = reading.throw(new NoImages("the connection is busy"));
+}
+function literal(text2) {
+  return `E'${text2.replaceAll("\\", "\\\\").replaceAll("'", "''").replaceAll("\0", "")}'`;
+}
+
+// recorder/node/databases/postgres/catalog.ts
+var CACHE_MS = 6e4;
+var MAX_CACHED = 4096;
+var TABLE = `
+WITH t AS (SELECT oid, relname, relnamespace, relkind, relhasrules FROM pg_class WHERE oid = to_regclass($1)),
+a AS (
+  SELECT attname, attnum, json_build_object('name', attname, 'type', format_type(atttypid, NULL),
+    'exactType', format_type(atttypid, atttypmod), 'generated', attgenerated <> '', 'fallback',
+    CASE WHEN attidentity = '' AND attgenerated = '' THEN coalesce(pg_get_expr(adbin, adrelid), 'NULL') END) facts
+  FROM t JOIN pg_attribute ON attrelid = t.oid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+  WHERE attnum > 0 AND NOT attisdropped),
+c AS (
+  SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid) AS name, indisprimary,
+    ARRAY(SELECT attname FROM unnest(indkey::int2[]) WITH ORDINALITY u(attnum, place) JOIN a USING (attnum)
+      WHERE place <= indnkeyatts ORDER BY place) k
+  FROM pg_index, t WHERE indrelid = t.oid AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL)
+SELECT json_build_object(
+  'name', relname, 'schema', (SELECT nspname FROM pg_namespace n WHERE n.oid = relnamespace),
+  'watchable', relkind IN ('r', 'p') AND NOT relhasrules,
+  'hasTriggers', EXISTS (SELECT FROM pg_trigger WHERE tgrelid = t.oid AND NOT tgisinternal),
+  'columns', coalesce((SELECT json_agg(facts ORDER BY attnum) FROM a), '[]'),
+  'key', coalesce((SELECT k FROM c WHERE indisprimary), '{}'),
+  'unique', coalesce((SELECT json_object_agg(name, k) FROM c), '{}'),
+  'sequence', (SELECT seqrelid::bigint FROM pg_sequence WHERE seqcache = 1 AND seqincrement > 0 AND seqrelid = (
+    SELECT to_regclass(pg_get_serial_sequence($1, k[1])) FROM c WHERE indisprimary AND cardinality(k) = 1)
+    AND has_sequence_privilege(seqrelid, 'SELECT, USAGE'))
+)::text FROM t`;
+var FUNCTIONS = `
+SELECT json_object_agg(name, volatile)::text FROM (
+  SELECT upper(proname) AS name, bool_or(provolatile = 'v') AS volatile FROM pg_proc WHERE provolatile <> 'i' GROUP BY 1
+) f`;
+var CLUSTER = "SELECT to_json(to_hex(system_identifier))::text FROM pg_control_system()";
+var cache = /* @__PURE__ */ new Map();
+function describeTable(scope, name) {
+  return remembered2(`table ${name} ${scope}`, read3(TABLE, [name]));
+}
+function* mutableFunctions(database) {
+  return (yield* remembered2(`functions ${database}`, read3(FUNCTIONS))) ?? {};
+}
+function clusterId(server) {
+  function* ask() {
+    try {
+      return yield* read3(CLUSTER);
+    } catch (problem) {
+      if (problem instanceof NoImages) return null;
+      throw problem;
+    }
+  }
+  return remembered2(`cluster ${server}`, ask());
+}
+function forgetCatalog() {
+  cache.clear();
+}
+function* remembered2(key, reading) {
+  const known = cache.get(key);
+  if (known && monotonic() < known.expiry) return known.answer;
+  const answer = yield* reading;
+  if (cache.size > MAX_CACHED) forgetCatalog();
+  cache.set(key, { expiry: monotonic() + CACHE_MS, answer });
+  return answer;
+}
+
+// recorder/node/databases/postgres/sessions.ts
+var SCOPE = `SELECT json_build_array(
+  pg_postmaster_start_time()::text, current_setting('port'), oid::text, current_user, current_schemas(true)::text
+)::text FROM pg_database WHERE datname = current_database()`;
+var KEEP_SCOPE = [...WRITES, ...ENDS, "BEGIN", "START", "SAVEPOINT", "RELEASE", "SHOW", "COPY"];
+var Session2 = class {
+  constructor(endpoint2) {
+    this.endpoint = endpoint2;
+    this.transaction.database = endpoint2;
+  }
+  endpoint;
+  transaction = new Transaction("postgresql");
+  /** The database's identity, once the server has told it. */
+  database;
+  #id = newEventId();
+  #scope;
+  #changedScope = false;
+  #changedCatalog = false;
+  /** Returns a text that is equal for sessions that mean the same table by the same name. */
+  *scope() {
+    if (this.#scope) return this.#scope;
+    const answer = yield* read3(SCOPE);
+    if (!answer) throw new NoImages("the server does not name its database");
+    const [started, port, oid, role, searchPath] = answer;
+    if (!this.database) {
+      const cluster = yield* clusterId(`${this.endpoint} ${started}`);
+      this.transaction.database = this.database = cluster ? `${cluster}:${port}/${oid}` : this.endpoint;
+    }
+    this.#scope = [this.database, role, searchPath, searchPath.includes("pg_temp_") ? this.#id : ""].join("\0");
+    return this.#scope;
+  }
+  /** Names a table's schema. The server gives a temporary one to later sessions too, so it is made unique. */
+  schemaOf(table) {
+    return table.schema.startsWith("pg_temp_") ? `pg_temp_${this.#id}` : table.schema;
+  }
+  /** Forgets what a statement that has run, or the end of its transaction, may have changed. */
+  follow(statement, shape, inTransaction) {
+    if (mayChangeScope(statement, shape)) {
+      this.#changedScope = true;
+      this.#changedCatalog ||= /\b(?:CREATE|ALTER|DROP)\s/i.test(statement);
+    } else if (inTransaction && !ENDS.includes(shape.operation)) return;
+    if (this.#changedScope) this.#scope = void 0;
+    if (this.#changedCatalog) forgetCatalog();
+    if (!inTransaction) this.#changedScope = this.#changedCatalog = false;
+  }
+};
+function mayChangeScope(statement, { operation, table, isScript }) {
+  if (isScript || /set_config/i.test(statement)) return true;
+  return operation === "SELECT" ? !table && statement.includes("(") : !KEEP_SCOPE.includes(operation);
+}
+
+// recorder/node/databases/postgres/values.ts
+var STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+var ARRAY_PART = /[{}]|"((?:[^"\\]|\\.)*)"|[^,{}]+/gs;
+var LONGEST_PARSED = 64e3;
+var asText = (text2) => text2;
+var asJson = (text2) => text2.length > LONGEST_PARSED ? text2 : parseJson(text2);
+var asBytes = (text2) => text2.startsWith("\\x") ? `<${text2.length / 2 - 1} bytes>` : "<bytes>";
+var TYPES = [
+  [16, 1e3, (text2) => text2 === "t"],
+  [17, 1001, asBytes],
+  [20, 1016, asNumber],
+  [21, 1005, asNumber],
+  [23, 1007, asNumber],
+  [25, 1009, asText],
+  [114, 199, asJson],
+  [700, 1021, asNumber],
+  [701, 1022, asNumber],
+  [1042, 1014, asText],
+  [1043, 1015, asText],
+  [1082, 1182, asText],
+  [1083, 1183, asTime],
+  [1114, 1115, asTime],
+  [1184, 1185, asTime],
+  [2950, 2951, asText],
+  [3802, 3807, asJson]
+];
+var DECODERS = new Map(
+  TYPES.flatMap(([type, array, decode]) => [
+    [type, decode],
+    [array, (text2) => asArray(text2, decode)]
+  ])
+).set(1231, (text2) => asArray(text2, Number));
+function rowOf(texts, types7) {
+  return snapshot(
+    texts.map((text2, place) => text2 === null ? null : (DECODERS.get(types7[place] ?? 0) ?? asText)(text2))
+  );
+}
+function imageOf(json, columns) {
+  const quoted = json.replace(STRING_OR_NUMBER, (text2, number) => number ? `"${number}"` : text2);
+  const digits = parseJson(quoted);
+  const types7 = new Map(columns.map(({ name, type }) => [name, type]));
+  const cells = Object.entries(parseJson(json));
+  return Object.fromEntries(cells.map(([name, value]) => [name, cell(value, digits[name] ?? "", types7.get(name))]));
+}
+function cell(value, digits, type = "") {
+  if (typeof value === "number") return type === "numeric" ? digits : asNumber(digits);
+  if (typeof value !== "string") return snapshot(value);
+  if (type === "bytea" && value.length > MAX_TEXT) return `<${Math.floor(value.length / 2) - 1} or more bytes>`;
+  if (type === "bytea") return asBytes(value);
+  return type.startsWith("time") && !type.endsWith("]") ? asTime(value) : imageText(value);
+}
+function asNumber(text2) {
+  const number = Number(text2);
+  return Number.isFinite(number) && (Number.isSafeInteger(number) || /[.e]/i.test(text2)) ? number : text2;
+}
+function asTime(text2) {
+  return text2.replace(/^(\d{4}-\d\d-\d\d) /, "$1T").replace(/(?<=:\d\d\.)\d+/, (digits) => digits.padEnd(6, "0")).replace(/(?<=:\d\d(?:\.\d+)?[+-]\d\d)$/, ":00");
+}
+function asArray(text2, decode) {
+  if (!text2.startsWith("{") || text2.length > LONGEST_PARSED) return text2;
+  const open3 = [[]];
+  for (const [part, quoted] of text2.matchAll(ARRAY_PART)) {
+    if (part === "{") open3.push([]);
+    else {
+      const item = part === "}" ? open3.pop() : part === "NULL" ? null : decode(quoted?.replace(/\\(.)/gs, "$1") ?? part);
+      open3.at(-1)?.push(item);
+    }
+  }
+  return open3[0]?.[0];
+}
+
+// recorder/node/databases/postgres/rows.ts
+var RowReader = class {
+  constructor(write, table, parameters) {
+    this.write = write;
+    this.table = table;
+    this.parameters = parameters;
+    const key = table.key.map((column) => `${quoteName(column)}::text`).join(", ");
+    this.#select = `SELECT json_build_object(
+      'partition', tableoid::regclass::text, 'place', ctid::text, 'writer', xmin::text, 'key', ARRAY[${key}]::text[],
+      'text', (SELECT coalesce(json_object_agg(key, CASE WHEN length(value::text) <= ${MAX_TEXT} THEN value
+        ELSE to_json(left(value #>> ARRAY[]::text[], ${MAX_TEXT + 1})) END)::text, '{}')
+        FROM json_each(row_to_json(${write.alias}.*))),
+      'wasLocked', xmax::text <> '0',
+      'contested', CASE WHEN xmax::text = '0' THEN false ELSE EXISTS (SELECT FROM pg_locks _locks
+        WHERE _locks.transactionid = ${write.alias}.xmax AND _locks.pid <> pg_backend_pid()) END
+    ) FROM ${write.source}`;
+  }
+  write;
+  table;
+  parameters;
+  /** The snapshot of each read so far. */
+  snapshots = [];
+  #select;
+  /** Reads the first rows that meet a condition. */
+  where(condition) {
+    return this.evaluate(`ARRAY(${this.#select} WHERE (${condition}) LIMIT ${MAX_IMAGES})`);
+  }
+  /** Reads the rows that meet a condition in the order of their writing, or none unless there are so many. */
+  *exactly(count, condition) {
+    const counted = `(SELECT count(*) FROM ${this.write.source} WHERE ${condition}) = ${count}`;
+    const order = "ORDER BY xmin::text::bigint DESC, cmin::text::bigint DESC, ctid DESC";
+    const query = `${this.#select} WHERE ${condition} AND ${counted} ${order} LIMIT ${MAX_IMAGES}`;
+    return (yield* this.evaluate(`ARRAY(${query})`)).reverse();
+  }
+  /** Reads the one row, if any, that meets each condition. */
+  each(conditions) {
+    const queries = conditions.map((condition) => `(${this.#select} WHERE ${condition})`);
+    return this.evaluate(`ARRAY[${queries.join(", ")}]::json[]`);
+  }
+  /** Tests pairs of versions. In the condition the first has the statement's alias, and the second is `_after`. */
+  allMeet(pairs, condition) {
+    const record5 = `json_populate_record(NULL::${quoteName(this.table.schema)}.${quoteName(this.table.name)}, _pair`;
+    const listed = this.parameter(`[${pairs.map(([before2, after2]) => `[${before2.text}, ${after2.text}]`).join(", ")}]`);
+    const met = `EXISTS (SELECT FROM ${record5} -> 0) ${this.write.alias} WHERE ${condition})`;
+    const all = `json_array_elements(${listed}::json) _pairs(_pair), ${record5} -> 1) _after`;
+    return this.evaluate(`NOT EXISTS (SELECT FROM ${all} WHERE NOT ${met})`);
+  }
+  /** Returns a placeholder for a further value. */
+  parameter(value) {
+    return `$${this.parameters.push(value)}`;
+  }
+  /** Returns the condition that a row is the newest version of an earlier one. */
+  static follows(row) {
+    const partition = literal(row.partition);
+    return `tableoid = ${partition}::regclass AND ctid = (SELECT currtid2(${partition}, ${literal(row.place)}))`;
+  }
+  *evaluate(expression2) {
+    const used2 = /* @__PURE__ */ new Map();
+    const renumbered = replaceTokens(expression2, "postgresql", (text2) => {
+      if (!/^\$\d+$/.test(text2)) return void 0;
+      const index = Number(text2.slice(1)) - 1;
+      if (index >= this.parameters.length) throw new NoImages("the parameters do not fit the statement");
+      if (!used2.has(index)) used2.set(index, used2.size + 1);
+      return `$${used2.get(index) ?? 0}`;
+    });
+    const allowed = "current_setting('transaction_isolation') <> 'serializable'";
+    const answer = yield* read3(
+      `SELECT CASE WHEN ${allowed} THEN json_build_array(txid_current_snapshot()::text, ${renumbered})::text END`,
+      [...used2.keys()].map((index) => this.parameters[index] ?? null)
+    );
+    if (!answer) throw new NoImages("the transaction is serializable");
+    this.snapshots.push(answer[0]);
+    return answer[1];
+  }
+  image(row) {
+    return row && imageOf(row.text, this.table.columns);
+  }
+};
+
+// recorder/node/databases/postgres/snapshots.ts
+var NEXT = "txid_snapshot_xmax(txid_current_snapshot())";
+var WRITER = `((${NEXT} >> 32 << 32) + xmin::text::bigint)`;
+var MAX_SUBTRANSACTIONS = 1e5;
+var WRITTEN_HERE = `CASE WHEN ${WRITER} BETWEEN txid_current_if_assigned() AND ${NEXT} + ${MAX_SUBTRANSACTIONS}
+  THEN txid_status(${WRITER}) = 'in progress' END`;
+function endedBefore(snapshot2) {
+  const [, next, running2] = snapshot2.split(":");
+  return Number(next) - (running2 ? running2.split(",").length : 0);
+}
+function writtenAfter(snapshot2) {
+  return `${WRITER} < ${NEXT} AND NOT txid_visible_in_snapshot(${WRITER}, '${snapshot2}')`;
+}
+
+// recorder/node/databases/postgres/writes.ts
+var NOT_SINGLE = "only a single-table INSERT, UPDATE or DELETE has images";
+var CLOCKS = ["CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"];
+var DEFAULT = { sql: "DEFAULT", calls: [], hasQuery: false };
+var parseWrite = cached((statement) => {
+  const tokens = parse(statement, "postgresql");
+  const operation = tokens[0]?.word;
+  if (operation !== "INSERT" && operation !== "UPDATE" && operation !== "DELETE") throw new NoImages(NOT_SINGLE);
+  const start = operation === "UPDATE" ? 1 : 2;
+  const only = tokens[start]?.word === "ONLY";
+  const [path5, all] = dotted(tokens.slice(only ? start + 1 : start));
+  if (!path5.length || has(tokens, ";")) throw new NoImages(NOT_SINGLE);
+  const table = textOf(statement, path5);
+  const unqualified = withoutSchema(statement, path5, walk(all));
+  if (unqualified !== statement) return parseWrite(unqualified);
+  const rest = all.slice(0, find(all, "RETURNING"));
+  const returning = split(all.slice(rest.length + 1)).flatMap(returnedColumn);
+  if (operation === "INSERT") {
+    const target = { table, source: `${table} AS _crumbs`, alias: "_crumbs", returning };
+    return { operation, ...target, ...insertion(statement, rest.slice(rest[0]?.word === "AS" ? 2 : 0)) };
+  }
+  const where = find(rest, "WHERE");
+  const set = find(rest.slice(0, where), "SET");
+  if (find(rest, "FROM", "USING") < where) throw new NoImages(NOT_SINGLE);
+  const alias = (rest[set - 1] ?? path5.at(-1))?.text ?? "";
+  const condition = rest.slice(where + 1);
+  return {
+    operation,
+    table,
+    source: `${only ? "ONLY " : ""}${table} AS ${alias}`,
+    alias,
+    returning,
+    where: condition.length ? expression(statement, condition) : parseExpression("true"),
+    pinned: pinned(condition),
+    assignments: new Map(split(rest.slice(set + 1, where)).flatMap((item) => assignment(statement, item)))
+  };
+});
+var parseExpression = cached((sql) => expression(sql, parse(sql, "postgresql")));
+function withoutSchema(statement, path5, tokens) {
+  const qualifier = `${path5.map(identifier).join(" . ")} .`;
+  let text2 = statement;
+  tokens.forEach(({ start }, place) => {
+    const run = path5.length === 2 && tokens[place + 3]?.text === "." ? tokens.slice(place, place + 4) : [];
+    const end = run.map(identifier).join(" ") === qualifier ? run[2]?.start ?? start : start;
+    if (end > start) text2 = text2.slice(0, start) + " ".repeat(end - start) + text2.slice(end);
+  });
+  return text2;
+}
+function identifier({ text: text2 }) {
+  return text2.startsWith('"') ? unquote(text2) : text2.toLowerCase();
+}
+function returnedColumn(item) {
+  const [path5, rest] = dotted(item);
+  return rest.length ? [] : path5.slice(-1).map(identifier);
+}
+function assignment(statement, [target, ...rest]) {
+  if (isName(target) && rest[0]?.text === "=") return [[identifier(target), expression(statement, rest.slice(1))]];
+  const names = walk([target]).filter(isName);
+  return names.map((name) => [identifier(name), DEFAULT]);
+}
+function pinned(condition) {
+  if (has(condition, "OR", "SELECT")) return [];
+  return split(condition, "AND").flatMap((term) => {
+    if (term.length === 1) return pinned(term[0].inner);
+    const [path5, rest] = dotted(term);
+    const [operator, value] = rest;
+    const compares = value && (operator?.word === "=" || operator?.word === "IN");
+    const isGiven = !walk(rest).some(({ word }) => word === "SELECT") && (value?.word === "ANY" || !isName(value));
+    return compares && isGiven ? path5.slice(-1).map(identifier) : [];
+  });
+}
+function insertion(statement, all) {
+  const names = (list) => split(list.inner).map(([name]) => identifier(name));
+  let columns = listsColumns(all[0]) ? names(all[0]) : void 0;
+  let tokens = all.slice(columns ? 1 : 0);
+  if (tokens[0]?.word === "OVERRIDING") tokens = tokens.slice(3);
+  const words = tokens.map(({ word }) => word);
+  const on = words.findIndex((word, place) => word === "ON" && words[place + 1] === "CONFLICT");
+  const values = tokens.slice(1, on < 0 ? void 0 : on).filter(({ text: text2 }) => text2 !== ",");
+  let rows;
+  if (words[0] === "DEFAULT") [columns, rows] = [[], [[]]];
+  else if (words[0] === "VALUES" && values.every(({ text: text2 }) => text2 === "(")) {
+    rows = values.map((row) => split(row.inner).map((value) => expression(statement, value)));
+  }
+  const [target, , constraint] = on < 0 ? [] : tokens.slice(on + 2);
+  if (!target) return { columns, rows, upserts: false };
+  let conflict = [];
+  if (target.word === "ON" && constraint) conflict = identifier(constraint);
+  else if (split(target.inner).every((item) => item.length === 1)) conflict = names(target);
+  return { columns, rows, conflict, upserts: words.includes("UPDATE", on) };
+}
+function expression(statement, tokens) {
+  if (tokens.length === 1 && tokens[0]?.word === "DEFAULT") return DEFAULT;
+  const flat = walk(tokens);
+  const calls5 = flat.filter((name, place) => flat[place + 1]?.text === "(" && isName(name));
+  return {
+    sql: textOf(statement, tokens),
+    calls: [...calls5.map(({ word }) => unquote(word)), ...has(flat, ...CLOCKS) ? ["NOW"] : []],
+    hasQuery: flat.some(({ word }) => word === "SELECT")
+  };
+}
+
+// recorder/node/databases/postgres/watch.ts
+var AMBIGUOUS = "the rows could not be told from those of other writers";
+var COMPARED_CHARACTERS = 1e3;
+var Watch = class {
+  constructor(write, table, rows, functions) {
+    this.write = write;
+    this.table = table;
+    this.rows = rows;
+    this.functions = functions;
+  }
+  write;
+  table;
+  rows;
+  functions;
+  /** Records the rows of the write, and why any are missing. */
+  *record(query, result) {
+    const count = result.rowCount;
+    const pairs = count ? yield* this.find(result) : [];
+    if (pairs.length > count) throw new NoImages(AMBIGUOUS);
+    for (const [before2, after2] of pairs) {
+      query.addImage(this.table.name, this.table.key, this.rows.image(before2), this.rows.image(after2));
+    }
+    if (pairs.length === MAX_IMAGES && count > MAX_IMAGES)
+      throw new NoImages(`only ${MAX_IMAGES} of the rows are kept`);
+    if (pairs.length < count) throw new NoImages(`${count - pairs.length} of the rows were not found`);
+    if (!this.wasAlone(result) && pairs.some(([before2]) => before2)) {
+      const contested = pairs.some(([before2]) => before2?.contested);
+      const reason = contested ? "another transaction was changing these rows" : "other transactions ended meanwhile";
+      throw new NoImages(`${reason}, so \`before\` may be out of date`);
+    }
+  }
+  /** Tells whether no other transaction has ended between the first read and the second. */
+  wasAlone(result) {
+    const [first, second] = this.rows.snapshots;
+    return !first || !second || endedBefore(second) - endedBefore(first) <= Number(result.committed);
+  }
+  /** Returns the condition that the statement may have written a row. */
+  isNew(result) {
+    return result.committed ? writtenAfter(this.rows.snapshots[0] ?? "") : WRITTEN_HERE;
+  }
+  isVolatile({ calls: calls5 }) {
+    return calls5.some((name) => this.functions[name]);
+  }
+  /** Tells whether an expression gives the same value when the recorder evaluates it. */
+  isRepeatable(value) {
+    return value !== DEFAULT && !value.hasQuery && !value.calls.some((name) => name in this.functions);
+  }
+  /** Returns the condition that a row has the key with these values. */
+  hasKey(values) {
+    const placeholders = values.map((value) => this.rows.parameter(value));
+    return equal(this.table.key, placeholders);
+  }
+  returnedKeys({ labels, returned }) {
+    const places2 = this.table.key.map((column) => labels.indexOf(column));
+    const isPlain = this.table.key.every((column) => labels.indexOf(column) === labels.lastIndexOf(column));
+    if (!this.returnsKey() || !isPlain || places2.includes(-1)) return [];
+    return returned.map((row) => places2.map((place) => row[place] ?? ""));
+  }
+  returnsKey() {
+    const { returning } = this.write;
+    const { key } = this.table;
+    return key.length > 0 && (returning.includes("*") || key.every((column) => returning.includes(column)));
+  }
+};
+function holds(alias, values) {
+  const tests3 = values.map(
+    ([{ name, exactType }, sql]) => `left(${alias}.${quoteName(name)}::text, ${COMPARED_CHARACTERS}) IS NOT DISTINCT FROM left(CAST((${sql}) AS ${exactType})::text, ${COMPARED_CHARACTERS})`
+  );
+  return tests3.join(" AND ") || "true";
+}
+function equal(columns, values) {
+  return columns.map((column, place) => `${quoteName(column)} = (${values[place] ?? "NULL"})`).join(" AND ");
+}
+function changed(before2, after2) {
+  const version = (row) => `${row.partition} ${row.place} ${row.writer}`;
+  const pairs = /* @__PURE__ */ new Map();
+  after2.forEach((row, place) => {
+    const old = before2[place] ?? null;
+    if (row && !(old && version(old) === version(row))) pairs.set(version(row), [old, row]);
+  });
+  return [...pairs.values()];
+}
+
+// recorder/node/databases/postgres/changes.ts
+var ChangeWatch = class extends Watch {
+  #before = [];
+  *prepare() {
+    if (this.isVolatile(this.write.where)) throw new NoImages("the condition calls a volatile function");
+    this.#before = yield* this.rows.where(this.write.where.sql);
+  }
+  *find(result) {
+    const keepsKey = this.table.key.length > 0 && !this.table.key.some((name) => this.write.assignments.has(name));
+    const successors = this.#before.map((row) => keepsKey ? this.hasKey(row.key) : RowReader.follows(row));
+    if (this.write.operation === "DELETE") {
+      const left = yield* this.rows.each(successors);
+      const gone = this.#before.filter((_, place) => !left[place]);
+      if (!this.wasAlone(result) && !this.#identifies(gone, result)) throw new NoImages(AMBIGUOUS);
+      return gone.map((row) => [row, null]);
+    }
+    const after2 = yield* this.rows.each(successors.map((successor) => `${successor} AND ${this.isNew(result)}`));
+    const pairs = changed(this.#before, after2);
+    if (pairs.length && !this.wasAlone(result)) {
+      const written2 = pairs.map(([, row]) => row);
+      if (result.committed && !this.#identifies(written2, result)) throw new NoImages(AMBIGUOUS);
+      if (!(yield* this.rows.allMeet(pairs, this.#isResultOfSet(result)))) throw new NoImages(AMBIGUOUS);
+    }
+    return pairs;
+  }
+  /** Tells whether the statement returned the keys of these rows, or chose them by a unique column. */
+  #identifies(rows, result) {
+    const keys = this.returnedKeys(result).map((key) => key.join("\0"));
+    if (keys.length) return rows.every((row) => keys.includes(row.key.join("\0")));
+    const isPinned = (columns) => columns.every((column) => this.write.pinned.includes(column));
+    return Object.values(this.table.unique).some(isPinned) && result.rowCount === this.#before.length;
+  }
+  /** Returns the condition that `_after` is what the statement makes of a row. */
+  #isResultOfSet(result) {
+    const values = this.table.columns.flatMap((column) => {
+      const value = this.write.assignments.get(column.name);
+      const isTime = column.type.startsWith("timestamp");
+      if (!value) {
+        const mayChange = column.generated || isTime && this.table.hasTriggers;
+        return mayChange ? [] : [[column, `${this.write.alias}.${quoteName(column.name)}`]];
+      }
+      if (this.isRepeatable(value)) return [[column, value.sql]];
+      if (result.committed && !isTime) throw new NoImages(AMBIGUOUS);
+      return [];
+    });
+    return holds("_after", values);
+  }
+};
+
+// recorder/node/databases/postgres/inserts.ts
+var MAX_SCANNED_BYTES = 8 * 2 ** 20;
+var KEY_WINDOW = 1e4;
+var InsertWatch = class extends Watch {
+  #conditions = [];
+  #before = [];
+  #range = "false";
+  *prepare(inTransaction) {
+    const { conflict, upserts } = this.write;
+    const unique = typeof conflict === "string" ? this.table.unique[conflict] : conflict;
+    this.#conditions = this.#given(upserts ? unique ?? [] : this.table.key);
+    if (this.#conditions.length && conflict) this.#before = yield* this.rows.each(this.#conditions);
+    else if (upserts) throw new NoImages("the statement does not spell out the values that may conflict");
+    else if (!this.#conditions.length && !this.returnsKey()) this.#range = yield* this.#rangeOfNewRows();
+    else if (!inTransaction) yield* this.rows.evaluate("NULL");
+  }
+  *find(result) {
+    const given3 = this.#conditions;
+    const conditions = given3.length ? given3 : this.returnedKeys(result).map((key) => this.hasKey(key));
+    if (!conditions.length) return (yield* this.#newRows(result)).map((row) => [null, row]);
+    const after2 = yield* this.rows.each(conditions.map((condition) => `${condition} AND ${this.isNew(result)}`));
+    const pairs = changed(this.#before, after2);
+    if (pairs.length && !this.wasAlone(result)) {
+      if (this.write.upserts && pairs.some(([old, row]) => old ?? row.wasLocked)) throw new NoImages(AMBIGUOUS);
+      const versions = pairs.map(([, row]) => [row, row]);
+      if (result.committed && !(yield* this.rows.allMeet(versions, this.#asGiven("_after")))) {
+        throw new NoImages(AMBIGUOUS);
+      }
+    }
+    return pairs;
+  }
+  /** Returns a condition that is quick to test, and leaves out the rows that this transaction has so far. */
+  *#rangeOfNewRows() {
+    const [key] = this.table.key;
+    const keys = key ? this.#values(key) : [];
+    if (key && this.table.sequence && keys.length && keys.every((value) => value === DEFAULT)) {
+      const last = `(SELECT pg_sequence_last_value(${this.table.sequence}))`;
+      const previous = yield* this.rows.evaluate(`${last}::text`);
+      return `${quoteName(key)} > ${previous ?? `${last} - ${KEY_WINDOW}`} AND ${quoteName(key)} <= ${last}`;
+    }
+    const name = literal(this.write.table);
+    const parts = `SELECT relid FROM pg_partition_tree(${name}) UNION SELECT ${name}::regclass`;
+    const small = `(SELECT sum(pg_relation_size(relid)) <= ${MAX_SCANNED_BYTES} FROM (${parts}) _parts)`;
+    const written2 = `(SELECT txid_current_if_assigned() IS NOT NULL) AND ${WRITTEN_HERE}`;
+    const command = yield* this.rows.evaluate(
+      `(SELECT coalesce(max(cmin::text::bigint), -1) FROM ${this.write.source} WHERE ${small} AND ${written2})`
+    );
+    return `${small} AND cmin::text::bigint > ${command}`;
+  }
+  *#newRows(result) {
+    const isNew = `${this.#range} AND ${this.isNew(result)}`;
+    let found = yield* this.rows.exactly(result.rowCount, isNew);
+    const hadOtherWriters = result.committed && !this.wasAlone(result);
+    if (hadOtherWriters || !found.length && this.table.hasTriggers) {
+      found = yield* this.rows.exactly(result.rowCount, `${isNew} AND ${this.#asGiven(this.write.alias)}`);
+    }
+    if (hadOtherWriters && !found.length) throw new NoImages(AMBIGUOUS);
+    return found;
+  }
+  /** Returns the condition that a row has the values of one of the statement's rows. */
+  #asGiven(alias) {
+    const { rows } = this.write;
+    if (!rows?.length || rows.length > MAX_IMAGES) throw new NoImages(AMBIGUOUS);
+    const expected = rows.map(() => []);
+    for (const column of this.table.columns) {
+      this.#values(column.name).forEach((given3, place) => {
+        const value = given3 === DEFAULT && column.fallback ? parseExpression(column.fallback) : given3;
+        if (this.isRepeatable(value)) expected[place]?.push([column, value.sql]);
+      });
+    }
+    return `(${expected.map((row) => `(${holds(alias, row)})`).join(" OR ")})`;
+  }
+  /** Returns what each row of VALUES gives a column. It is empty if a query fills that column. */
+  #values(column) {
+    const { rows, columns = this.table.columns.map(({ name }) => name) } = this.write;
+    const place = columns.indexOf(column);
+    if (!rows) return place < 0 ? [DEFAULT] : [];
+    return rows.slice(0, MAX_IMAGES).map((row) => row[place] ?? DEFAULT);
+  }
+  /** Returns a condition for each row, if the statement spells out these columns in all of them. */
+  #given(columns) {
+    const given3 = columns.map((column) => this.#values(column));
+    if (given3.flat().some((value) => value === DEFAULT || value.hasQuery || this.isVolatile(value))) return [];
+    const valuesOfRow = (place) => given3.map((values) => values[place]?.sql ?? "NULL");
+    return (given3[0] ?? []).map((_, place) => equal(columns, valuesOfRow(place)));
+  }
+};
+
+// recorder/node/databases/postgres/statements.ts
+var LONGEST = 1e5;
+var Statement = class {
+  /** `whyNoReads` is given if the recorder must not use the connection around this statement. */
+  constructor(session3, text2, params, origin3, whyNoReads2, isPipelined) {
+    this.session = session3;
+    this.text = text2;
+    this.origin = origin3;
+    this.whyNoReads = whyNoReads2;
+    this.#shape = shapeOf(text2, "postgresql");
+    if (session3.transaction.isRoutine(text2) && !isPipelined) return;
+    const query = this.#query = session3.transaction.begin(text2, params, origin3);
+    const { operation } = this.#shape;
+    query.writes ||= operation === "TRUNCATE" || operation === "COPY" && /\bFROM\s+STDIN\b/i.test(text2);
+    if (query.writes) query.data.no_images = settings.rowImages ? whyNoReads2 ?? NOT_SINGLE : SWITCHED_OFF;
+  }
+  session;
+  text;
+  origin;
+  whyNoReads;
+  #shape;
+  #query;
+  #watch;
+  #began = monotonic();
+  #fields;
+  #rows = [];
+  #count = 0;
+  #tag;
+  #answered = false;
+  #error;
+  get wantsImages() {
+    return Boolean(settings.rowImages && !this.whyNoReads && this.#query?.writes && this.#shape.table);
+  }
+  /** Reads the rows that a write is about to change. */
+  *before(parameters, inTransaction) {
+    if (!this.#query) return;
+    try {
+      const scope = yield* this.#locate(this.#query);
+      if (this.text.length > LONGEST) throw new NoImages("the statement is too long");
+      const write = parseWrite(this.text);
+      const table = yield* describeTable(scope, write.table);
+      if (!table?.watchable) throw new NoImages("the table cannot be watched");
+      const functions = yield* mutableFunctions(this.session.database ?? "");
+      const rows = new RowReader(write, table, parameters);
+      const watch4 = write.operation === "INSERT" ? new InsertWatch(write, table, rows, functions) : new ChangeWatch(write, table, rows, functions);
+      yield* watch4.prepare(inTransaction);
+      this.#watch = watch4;
+    } catch (problem) {
+      this.#explain(this.#query, problem);
+    } finally {
+      this.#began = monotonic();
+    }
+  }
+  note(message) {
+    this.#answered ||= ["rowDescription", "commandComplete", "emptyQuery", "noData"].includes(message.name);
+    if (message.name === "dataRow") {
+      if (this.#count++ < (this.#watch ? MAX_IMAGES : MAX_ROWS)) this.#rows.push(message.fields);
+    } else if (message.name === "rowDescription") this.#fields = message.fields;
+    else if (message.name === "commandComplete") this.#tag = message.text;
+    else if (message.name === "error") this.fail(message);
+  }
+  fail(error) {
+    this.#error ??= error;
+    const query = this.#query ??= this.session.transaction.begin(this.text, void 0, this.origin);
+    this.#stopClock(query);
+    delete query.data.no_images;
+    query.fail(error);
+  }
+  /** Records the result, and reads the rows that a write has changed. */
+  *after(inTransaction) {
+    if (!this.#answered && !this.#error) this.fail(new Error("the driver could not convert a parameter"));
+    const query = this.#query;
+    try {
+      this.session.follow(this.text, this.#shape, inTransaction);
+      if (query && this.#error) {
+        this.session.transaction.followFailure(query, this.#error, inTransaction);
+        return;
+      }
+      if (query) this.#noteResult(query);
+      this.session.transaction.follow(query, inTransaction);
+      if (query && this.#watch) {
+        delete query.data.no_images;
+        const labels = this.#fields?.map(({ name }) => name) ?? [];
+        const rowCount = Number(query.data.row_count);
+        yield* this.#watch.record(query, { rowCount, labels, returned: this.#rows, committed: !inTransaction });
+      } else if (query?.span.event.result && !query.writes && this.#shape.table && settings.rowImages) {
+        yield* this.#locate(query);
+      }
+    } catch (problem) {
+      if (query) this.#explain(query, problem);
+    } finally {
+      query?.finish();
+    }
+  }
+  #noteResult(query) {
+    this.#stopClock(query);
+    if (this.#shape.isScript) return;
+    if (this.#tag === "ROLLBACK" && ["COMMIT", "END"].includes(this.#shape.operation)) {
+      query.shape = shapeOf("ROLLBACK", "postgresql");
+      query.span.event.name = query.data.operation = "ROLLBACK";
+      query.data.reason = "an error had aborted the transaction before its commit";
+    }
+    const counted = / (\d+)$/.exec(this.#tag ?? "")?.[1];
+    if (this.#fields && (this.#tag || this.#count)) query.data.row_count = this.#count;
+    else if (counted) query.data.row_count = Number(counted);
+    if (!this.#fields?.every(({ format }) => format === "text")) return;
+    const types7 = this.#fields.map(({ dataTypeID }) => dataTypeID);
+    const labels = this.#fields.map(({ name }) => name);
+    const rows = this.#rows.slice(0, MAX_ROWS).map((row) => rowOf(row, types7));
+    query.setRows(labels, rows);
+  }
+  #stopClock(query) {
+    query.span.event.duration_ms ??= monotonic() - this.#began;
+  }
+  #explain(query, problem) {
+    if (!(problem instanceof NoImages)) throw problem;
+    if (query.writes) query.data.no_images = problem.message;
+  }
+  /** Adds the statement's database and what the catalog says of its table, and returns the session's scope. */
+  *#locate(query) {
+    const scope = yield* this.session.scope();
+    const { database, endpoint: endpoint2 } = this.session;
+    Object.assign(query.data, { database, endpoint: database === endpoint2 ? void 0 : endpoint2 });
+    const names = [this.#shape.schema, this.#shape.table].filter((name) => name !== void 0);
+    const spelt = names.map((name) => quoteName(this.text.includes(quoteName(name)) ? name : name.toLowerCase()));
+    const table = yield* describeTable(scope, spelt.join("."));
+    if (table) {
+      Object.assign(query.data, { table: table.name, schema: this.session.schemaOf(table) });
+      if (!query.writes) query.data.primary_key = table.key;
+      else if (this.#shape.lacksColumns) query.data.columns = table.columns.map(({ name }) => name);
+    }
+    return scope;
+  }
+};
+
+// recorder/node/databases/postgres/wire.ts
+var OLDEST_SERVER = 12;
+var LIMITS = `SELECT set_config('transaction_read_only', 'on', true), set_config('lock_timeout', '50', true),
+  set_config('statement_timeout', '500', true), set_config('client_min_messages', 'error', true)`;
+var BIND = "B".charCodeAt(0);
+var LAST_MESSAGES = Buffer.from("QS");
+var Wire = class {
+  constructor(connection2) {
+    this.connection = connection2;
+  }
+  connection;
+  session;
+  /** The application's statements that the server has not finished. There are several only in a pipeline. */
+  statements = [];
+  #status = "I";
+  #settings = /* @__PURE__ */ new Map();
+  #held;
+  #interlude;
+  get whyNoReads() {
+    const isRecent = parseInt(this.#settings.get("server_version") ?? "") >= OLDEST_SERVER;
+    if (!isRecent || this.#settings.has("crdb_version"))
+      return `the server is not PostgreSQL ${OLDEST_SERVER} or later`;
+    return void 0;
+  }
+  /** Call this just before the client writes a statement, and `submitted` just after. */
+  submitting(statement) {
+    this.statements.push(statement);
+    if (statement.wantsImages && this.#status !== "E" && this.statements.length === 1) this.#held ??= [];
+  }
+  submitted(statement, error) {
+    if (error) {
+      this.statements.pop();
+      statement.fail(error);
+    }
+    const held = this.#held;
+    if (!held || this.#interlude) return;
+    const bind2 = held.find(({ bytes }) => bytes?.[0] === BIND)?.bytes;
+    const isWhole = LAST_MESSAGES.includes(held.at(-1)?.bytes?.[0] ?? 0) && (bind2 ?? held.length === 1);
+    if (error || !isWhole) this.#release();
+    else this.#interpose(statement.before(bind2 ? parametersOf(bind2) : [], this.#status !== "I"));
+  }
+  /** Takes over something that the client writes, if that must wait. */
+  holds(bytes, send2) {
+    return Boolean(this.#held?.push({ bytes, send: send2 }));
+  }
+  /** Takes an event of the connection, and returns those that the client is to get now. */
+  receive(args) {
+    const [event, message] = args;
+    const isMessage = event === message?.name || event === "errorMessage" || event === "message";
+    if (event === "end" || event === "error") return [...this.#close(message), { args }];
+    if (!message || !isMessage || message.name === "notification") return [{ args }];
+    if (message.name === "parameterStatus") {
+      this.#settings.set(message.parameterName, message.parameterValue);
+      return [{ args }];
+    }
+    if (this.#interlude && endsConnection(message)) return [...this.#interrupt(), ...this.receive(args)];
+    if (event === "message") return this.#interlude ? [] : [{ args }];
+    if (this.#interlude) return this.#noteAnswer(this.#interlude, message);
+    const [statement] = this.statements;
+    const delivery = { args, origin: statement?.origin };
+    if (message.name !== "readyForQuery") {
+      statement?.note(message);
+      return [delivery];
+    }
+    this.#status = message.status;
+    if (!statement) return [delivery];
+    this.statements.shift();
+    const reading = statement.after(message.status !== "I");
+    const mayRead = !statement.whyNoReads && message.status !== "E" && !this.statements.length;
+    if (mayRead) return this.#interpose(reading, delivery);
+    withoutReads(reading);
+    return [delivery];
+  }
+  #interpose(reading, ready) {
+    return this.#advance({ reading, ready, readiesDue: 0, answer: null }, () => reading.next());
+  }
+  #noteAnswer(interlude, message) {
+    if (message.name === "error") interlude.error ??= message.code ?? "unknown";
+    if (message.name === "dataRow" && message.fields.length === 1) interlude.answer = message.fields[0] ?? null;
+    if (message.name !== "readyForQuery" || --interlude.readiesDue > 0) return [];
+    const { reading, answer, error } = interlude;
+    const problem = error && new NoImages(`the rows could not be read (SQLSTATE ${error})`);
+    return this.#advance(interlude, () => problem ? reading.throw(problem) : reading.next(answer));
+  }
+  /** Sends the next read, or else lets the application's work go on. */
+  #advance(interlude, next) {
+    const step = attempt(next);
+    if (step && !step.done) {
+      this.#send(this.#interlude = interlude, step.value);
+      return [];
+    }
+    this.#interlude = void 0;
+    this.#release();
+    return interlude.ready ? [interlude.ready] : [];
+  }
+  /** Sends a read that writes nothing, keeps no lock and may safely fail. Its end is sent with it, whatever comes. */
+  #send(interlude, { sql, values }) {
+    const { connection: connection2 } = this;
+    const inTransaction = this.#status !== "I";
+    Object.assign(interlude, { readiesDue: inTransaction ? 3 : 1, answer: null, error: void 0 });
+    const held = this.#held ?? [];
+    this.#held = void 0;
+    connection2.stream.cork?.();
+    try {
+      if (inTransaction) connection2.query("SAVEPOINT _crumbs");
+      for (const text2 of [LIMITS, sql]) {
+        connection2.parse({ text: text2 });
+        connection2.bind({ values: text2 === sql ? values : [] });
+        connection2.execute({});
+      }
+      connection2.sync();
+      if (inTransaction) connection2.query("ROLLBACK TO _crumbs; RELEASE _crumbs");
+    } finally {
+      connection2.stream.uncork?.();
+      this.#held = held;
+    }
+  }
+  #release() {
+    const held = this.#held;
+    if (!held) return;
+    this.#held = void 0;
+    this.connection.stream.cork?.();
+    for (const { send: send2 } of held) attempt(send2);
+    this.connection.stream.uncork?.();
+  }
+  #interrupt() {
+    const interlude = this.#interlude;
+    if (!interlude) return [];
+    return this.#advance(interlude, () => {
+      let step;
+      do
+        step = interlude.reading.throw(new NoImages("the connection was lost"));
+      while (!step.done);
+      return step;
+    });
+  }
+  #close(error) {
+    const due = this.#interrupt();
+    for (const statement of this.statements.splice(0)) statement.fail(error ?? new Error("Connection terminated"));
+    this.session?.transaction.abandon(CLOSED);
+    return due;
+  }
+};
+function endsConnection(message) {
+  return message.name === "error" && (message.severity === "FATAL" || /^(?:57P|25P0[34])/.test(message.code ?? ""));
+}
+function parametersOf(bind2) {
+  const formats = bind2.indexOf(0, bind2.indexOf(0, 5) + 1) + 1;
+  const formatCount = bind2.readUInt16BE(formats);
+  let at = formats + 2 + 2 * formatCount + 2;
+  return Array.from({ length: bind2.readUInt16BE(at - 2) }, (_, place) => {
+    const length = bind2.readInt32BE(at);
+    const bytes = bind2.subarray(at + 4, at += 4 + Math.max(0, length));
+    const isBinary = formatCount > 0 && bind2.readUInt16BE(formats + 2 + 2 * Math.min(place, formatCount - 1)) === 1;
+    return length < 0 ? null : isBinary ? bytes : bytes.toString();
+  });
+}
+
+// recorder/node/databases/postgres/index.ts
+var SHORT_TIMEOUT_MS = 2e3;
+var HOUSEKEEPING = "select version();";
+var wires = /* @__PURE__ */ new WeakMap();
+var calls2 = /* @__PURE__ */ new WeakMap();
+var calling;
+function install5() {
+  onLoad("pg/lib/connection.js", ({ prototype }) => patchConnection2(prototype));
+  onLoad("pg/lib/client.js", ({ prototype }) => patchClient(prototype));
+  onLoad("pg-pool/index.js", ({ prototype }) => followPool(prototype, "connect", ["query"]));
+}
+function wireOf(connection2) {
+  const wire = wires.get(connection2) ?? new Wire(connection2);
+  wires.set(connection2, wire);
+  return wire;
+}
+function patchConnection2(prototype) {
+  for (const method of ["_send", "flush"]) {
+    patch(prototype, method, (original) => {
+      return function(bytes) {
+        const send2 = () => original.call(this, bytes);
+        return wireOf(this).holds(bytes, send2) || send2();
+      };
+    });
+  }
+  patch(prototype, "emit", (original) => {
+    return function(...received2) {
+      let result = true;
+      for (const { args, origin: origin3 } of attempt(() => wireOf(this).receive(received2)) ?? [{ args: received2 }]) {
+        result = origin3 ? runWithin(origin3.within, () => original.apply(this, args)) : original.apply(this, args);
+      }
+      return result;
+    };
+  });
+}
+function patchClient(prototype) {
+  patch(prototype, "query", (original) => {
+    return function(...args) {
+      calling = attempt(() => ({ client: this, origin: origin2(), timeout: stored(args[0], "query_timeout") }));
+      try {
+        return callFrom(void 0, original, this, args);
+      } finally {
+        calling = void 0;
+      }
+    };
+  });
+  patch(prototype, "_pulseQueryQueue", (original) => {
+    return function() {
+      noteQueued(this);
+      return original.call(this);
+    };
+  });
+}
+var noteQueued = guarded((client) => {
+  const query = calling?.client === client ? (client._queryQueue ?? client.queryQueue).at(-1) : void 0;
+  if (!query || !calling) return;
+  calls2.set(query, calling);
+  calling = void 0;
+  let owner = query;
+  while (isObject(owner) && !Object.hasOwn(owner, "submit")) owner = Object.getPrototypeOf(owner);
+  patch(owner, "submit", (original) => {
+    return function(...args) {
+      const statement = begin(this, args[0]);
+      let error = "the driver refused the statement";
+      try {
+        return error = original.apply(this, args);
+      } finally {
+        if (statement) attempt(() => wireOf(args[0]).submitted(statement, error));
+      }
+    };
+  });
+});
+var begin = guarded((query, connection2) => {
+  const call2 = calls2.get(query);
+  calls2.delete(query);
+  const source = stored(query, "cursor") ?? query;
+  const text2 = stored(source, "text") ?? stored(stored(connection2, "parsedStatements"), String(stored(query, "name")));
+  if (!call2 || text2 === HOUSEKEEPING && !call2.client.pipeline) return void 0;
+  const wire = wireOf(connection2);
+  const { host = "", port, database = "" } = call2.client.connectionParameters;
+  wire.session ??= new Session2(endpoint(host, port, database));
+  const reason = wire.whyNoReads ?? whyNoReads(call2, query);
+  const sql = typeof text2 === "string" ? text2 : "";
+  const values = stored(source, "values") ?? void 0;
+  const statement = new Statement(wire.session, sql, values, call2.origin, reason, Boolean(call2.client.pipeline));
+  wire.submitting(statement);
+  return statement;
+});
+function whyNoReads({ client, timeout }, query) {
+  if (client.pipeline) return "the statement is part of a pipeline";
+  if (!stored(query, "requiresPreparation") || stored(query, "rows"))
+    return "the statement belongs to a cursor or a stream";
+  if (stored(query, "binary")) return "the client asks for binary results";
+  const limit = Number(timeout || client.connectionParameters.query_timeout);
+  return limit > 0 && limit < SHORT_TIMEOUT_MS ? "the reads could use up the query's timeout" : void 0;
+}
+
+// recorder/node/databases/redis.ts
+var import_node_buffer = require("node:buffer");
+var import_node_module5 = require("node:module");
+var MAX_COMMANDS = 50;
+var MAX_ITEMS = 200;
+var MAX_DEPTH = 4;
+var LONGEST_TEXT = 64 * 1024;
+var HOLD_CREDENTIALS = /^(?:AUTH|HELLO|ACL|CONFIG|MIGRATE)$/;
+var UPKEEP = /^(?:AUTH|HELLO|SELECT|INFO|QUIT|PING|CLIENT|COMMAND|CLUSTER|SENTINEL|SCRIPT|UNWATCH|ASKING|READONLY)$/;
+var WAITS = /^(?:B[LRZ](?:POP|MOVE|MPOP)|XREAD)/;
+var RoundTrip = class {
+  constructor(store, origin3, isPipeline) {
+    this.store = store;
+    this.origin = origin3;
+    this.isPipeline = isPipeline;
+  }
+  store;
+  origin;
+  isPipeline;
+  #began = monotonic();
+  #entries = [];
+  #sent = 0;
+  #answered = 0;
+  #folded = 0;
+  #inTransaction = false;
+  /** The commands of a transaction, whose replies come with that of EXEC. */
+  #queued = [];
+  #lostConnection;
+  add(command) {
+    const name = command.name.toUpperCase();
+    const isFraming = this.isPipeline && (name === "MULTI" || name === "EXEC");
+    const args = HOLD_CREDENTIALS.test(name) ? [] : command.args.slice(0, MAX_ITEMS);
+    const isKept = !isFraming && this.#entries.length < MAX_COMMANDS;
+    const entry = isKept ? { args: [name, ...args.map((argument) => wireValue(argument))] } : void 0;
+    if (entry) this.#entries.push(entry);
+    else if (!isFraming) this.#folded++;
+    this.#sent++;
+    let isAnswered = false;
+    for (const method of ["resolve", "reject"]) {
+      const original = command[method];
+      command[method] = (...results) => {
+        if (!isAnswered) attempt(() => this.#answer(name, entry, results[0]));
+        isAnswered = true;
+        return original.apply(command, results);
+      };
+    }
+  }
+  #answer(name, entry, reply) {
+    if (isError(reply) && reply.name !== "ReplyError") this.#lostConnection = errorText(reply);
+    if (name === "EXEC" && this.isPipeline) {
+      this.#queued.splice(0).forEach((queued, place) => {
+        if (Array.isArray(reply) || isError(reply)) fill(queued, Array.isArray(reply) ? reply[place] : reply);
+        else if (queued) queued.error = "a watched key had changed, so the transaction did not run";
+      });
+    } else if (this.#inTransaction && isQueued(reply)) this.#queued.push(entry);
+    else if (!HOLD_CREDENTIALS.test(name) || isError(reply)) fill(entry, reply);
+    if (name === "MULTI" || name === "EXEC") this.#inTransaction = name === "MULTI";
+    if (++this.#answered < this.#sent) return;
+    if (this.#lostConnection && this.isPipeline) queueMicrotask(guarded(() => this.#record()));
+    else this.#record();
+  }
+  #record() {
+    const entries = this.#entries.splice(0);
+    const [first] = entries;
+    if (!first) return;
+    const { within, caller: caller2 } = this.origin;
+    const name = String(first.args[0]);
+    const error = this.#lostConnection ?? (this.isPipeline ? void 0 : first.error);
+    const isIdle = entries.length === 1 && (UPKEEP.test(name) || WAITS.test(name) && !first.reply);
+    if (isIdle && !(error && caller2) || !caller2 && !within) return;
+    const data = { store: this.store, caller: caller2, error, folded: this.#folded || void 0 };
+    const timing = { ts: now() - (monotonic() - this.#began) / 1e3, duration_ms: monotonic() - this.#began };
+    emit("cache", "", data, { within: within ?? null, ...timing, status: error ? "error" : "ok", redis: entries });
+  }
+};
+var seen = /* @__PURE__ */ new WeakSet();
+var pipelines = /* @__PURE__ */ new WeakMap();
+var gathered = /* @__PURE__ */ new WeakMap();
+function install6() {
+  onLoad("ioredis/built/Redis.js", (exports2) => {
+    patch(exports2.default.prototype, "sendCommand", (original) => {
+      return function(...args) {
+        watch3(this, args[0], args[1]);
+        return original.apply(this, args);
+      };
+    });
+  });
+  onLoad("ioredis/built/Pipeline.js", (exports2) => {
+    patch(exports2.default.prototype, "sendCommand", (original) => {
+      return function(...args) {
+        const isAutomatic = Object.getOwnPropertySymbols(this).some(({ description }) => description === "exec");
+        if (isAutomatic) attempt(() => gathered.set(args[0], origin2()));
+        return original.apply(this, args);
+      };
+    });
+  });
+}
+var watch3 = guarded((client, command, stream) => {
+  if (seen.has(command)) return;
+  seen.add(command);
+  const own = gathered.get(command);
+  const pipeline = !own && isObject(stream) && stored(stream, "isPipeline") ? stream : void 0;
+  const trip = (pipeline && pipelines.get(pipeline)) ?? new RoundTrip(storeOf(client), own ?? origin2(), Boolean(pipeline));
+  if (pipeline) pipelines.set(pipeline, trip);
+  trip.add(command);
+});
+function storeOf({ options: { host, port = 6379, path: path5, name, db }, condition }) {
+  const address = `${!host || host === "localhost" ? "127.0.0.1" : host}:${port}`;
+  return `${name || path5 || address}/${condition?.select ?? db ?? 0}`;
+}
+function isQueued(reply) {
+  return (typeof reply === "string" || Buffer.isBuffer(reply)) && reply.toString() === "QUEUED";
+}
+function fill(entry, reply) {
+  if (entry && isError(reply)) entry.error = errorText(reply);
+  else if (entry) entry.reply = wireValue(reply);
+}
+function wireValue(value, depth = MAX_DEPTH) {
+  if (typeof value === "string" && value.length * 3 <= LONGEST_TEXT) return value;
+  if (typeof value === "string" || Buffer.isBuffer(value)) {
+    const bytes = typeof value === "string" ? Buffer.from(value) : value;
+    if (bytes.length <= LONGEST_TEXT && (0, import_node_buffer.isUtf8)(bytes)) return bytes.toString();
+    const { createHash } = (0, import_node_module5.createRequire)(__filename)("node:crypto");
+    return { $size: bytes.length, $sha1: createHash("sha1").update(bytes).digest("hex") };
+  }
+  if (typeof value === "bigint") return String(value);
+  if (!isObject(value)) return value ?? null;
+  if (!depth || isError(value)) return null;
+  const items2 = Array.isArray(value) ? value : (value instanceof Map ? [...value] : Object.entries(value)).flat();
+  return items2.slice(0, 2 * MAX_ITEMS).map((item) => wireValue(item, depth - 1));
+}
+
+// recorder/node/databases/stacks.ts
+var MAX_WRAPPERS = 8;
+function withOwnStack(error, wrapper, _mark) {
+  const limit = Error.stackTraceLimit;
+  attempt(() => {
+    if (!isError(error) || typeof error.stack !== "string") return;
+    const innermost2 = error.stack.split("\n").find(isFrame) ?? "";
+    if (innermost2.includes(__filename)) {
+      Reflect.set(Error, "stackTraceLimit", limit + MAX_WRAPPERS);
+      Error.captureStackTrace(error, wrapper);
+    }
+    let frames = 0;
+    const lines = error.stack.split("\n").filter((line) => !isFrame(line) || !line.includes(__filename) && frames++ < limit);
+    Reflect.set(error, "stack", lines.join("\n"));
+  });
+  Reflect.set(Error, "stackTraceLimit", limit);
+  return error;
+}
+function isFrame(line) {
+  return line.startsWith("    at ");
+}
+
+// recorder/node/databases/sqlite/tables.ts
+var UNWATCHABLE = "the table cannot be watched";
+var ROWID_NAMES = ["rowid", "_rowid_", "oid"];
+function lower(name) {
+  return String(name).toLowerCase();
+}
+function primaryKey(columns) {
+  const parts = columns.filter((column) => column[5]).sort((a, b) => Number(a[5]) - Number(b[5]));
+  return parts.map((column) => String(column[1]));
+}
+function describeTable2(reader, schema, wanted) {
+  const pragma = (kind, subject) => reader.rows(`PRAGMA ${quoteName(schema)}.${kind}(${quoteName(subject)})`);
+  const [[found, type, rootPage, definition] = []] = reader.rows(
+    `SELECT name, type, rootpage, sql FROM ${quoteName(schema)}.sqlite_master
+      WHERE type IN ('table', 'view') AND name = :wanted COLLATE NOCASE`,
+    { wanted }
+  );
+  if (type === "view") return null;
+  if (!rootPage) throw new NoImages(UNWATCHABLE);
+  const name = String(found);
+  const all = pragma("table_xinfo", name);
+  const columns = all.filter((column) => !column[6]);
+  const names = columns.map((column) => lower(column[1]));
+  const key = primaryKey(columns);
+  let alias = key.map(lower);
+  let hasRowid = true;
+  const uniqueKeys = [];
+  for (const [, index, , origin3, partial] of pragma("index_list", name).filter((row) => row[2])) {
+    const parts = pragma("index_xinfo", String(index));
+    if (origin3 === "pk") [alias, hasRowid] = [[], parts.some((part) => part[1] === -1n)];
+    const keyed = parts.filter((part) => part[5]);
+    const isPlain = !partial && keyed.every((part) => part[2] !== null && names.includes(lower(part[2])));
+    uniqueKeys.push(isPlain ? new Map(keyed.map((part) => [lower(part[2]), String(part[4])])) : null);
+  }
+  const free = ROWID_NAMES.filter((each) => !all.some((column) => lower(column[1]) === each));
+  const rowid = hasRowid ? [...free, ...alias] : [];
+  if (!columns.length || hasRowid && !rowid.length) throw new NoImages(UNWATCHABLE);
+  return {
+    name,
+    sql: `${quoteName(schema)}.${quoteName(name)}`,
+    columns: columns.map((column) => String(column[1])),
+    key,
+    rowid,
+    identity: hasRowid ? rowid.slice(0, 1) : key,
+    withDefault: columns.filter((column) => column[4] !== null).map((column) => lower(column[1])),
+    uniqueKeys,
+    foreignKeys: foreignKeys(pragma("foreign_key_list", name)),
+    resolvesConflicts: /conflict/i.test(String(definition))
+  };
+}
+function foreignKeys(rows) {
+  const keys = /* @__PURE__ */ new Map();
+  for (const [number, , parent, column, parentColumn, onUpdate, onDelete] of rows) {
+    if ([onUpdate, onDelete].every((action) => action === "NO ACTION" || action === "RESTRICT")) continue;
+    const actions2 = { onUpdate: String(onUpdate), onDelete: String(onDelete) };
+    const key = keys.get(number) ?? { columns: [], parent: lower(parent), parentColumns: [], ...actions2 };
+    key.columns.push(String(column));
+    if (parentColumn) key.parentColumns.push(String(parentColumn));
+    keys.set(number, key);
+  }
+  return [...keys.values()];
+}
+
+// recorder/node/databases/sqlite/catalog.ts
+var Catalog = class {
+  constructor(reader) {
+    this.reader = reader;
+  }
+  reader;
+  #answers = new Cache();
+  #versions = /* @__PURE__ */ new Map();
+  #token = newEventId().slice(0, 10);
+  forget() {
+    this.#answers.clear();
+  }
+  remember(question, find2) {
+    return this.#answers.get(question, find2);
+  }
+  /** This takes no lock. */
+  databases() {
+    return this.remember(
+      "databases",
+      () => this.reader.rows("PRAGMA database_list").map(([number, name, path5]) => {
+        const schema = lower(name);
+        const inMemory = `:memory:${this.#token}${schema === "main" ? "" : `-${schema}`}`;
+        return { schema, number, name: path5 ? fileName(String(path5)) : inMemory, isPrivate: !path5 };
+      })
+    );
+  }
+  /** Returns the database in which a statement finds a table. This takes no lock. */
+  databaseOf(schema, table) {
+    const databases = this.databases();
+    if (schema || !table || databases.length === 1) {
+      return databases.find((database) => database.schema === lower(schema ?? "main"));
+    }
+    return this.remember(`database ${table}`, () => {
+      const opening = this.reader.explain(`SELECT 1 FROM ${quoteName(table)}`).find((step) => step[1] === "Transaction");
+      return databases.find((database) => database.number === (opening?.[2] ?? 0n));
+    });
+  }
+  /** Returns the columns and the primary key of a table or view, if it exists. This takes no lock. */
+  columns({ schema }, table) {
+    const rows = this.reader.pragmaWithoutLock(`${quoteName(schema)}.table_info(${quoteName(table)})`);
+    return { names: rows.map((row) => String(row[1])), key: primaryKey(rows) };
+  }
+  /** Forgets everything if another connection has changed a schema. This reads the database. */
+  checkVersion(schema) {
+    const version = this.reader.value(`PRAGMA ${quoteName(schema)}.schema_version`);
+    if (this.#versions.get(schema) !== version) this.forget();
+    this.#versions.set(schema, version);
+  }
+  /** Describes a table, or returns null for a view. This reads the database, and may throw `NoImages`. */
+  table(schema, name) {
+    return this.remember(`table ${schema}\0${lower(name)}`, () => describeTable2(this.reader, schema, name));
+  }
+};
+function fileName(path5) {
+  const stats = statSync(path5, { bigint: true, throwIfNoEntry: false });
+  return stats ? `${path5}#${stats.ino.toString(16)}` : path5;
+}
+
+// recorder/node/databases/sqlite/images.ts
+var import_node_util5 = require("node:util");
+
+// recorder/node/databases/sqlite/writes.ts
+var RESOLUTIONS = ["REPLACE", "IGNORE", "FAIL", "ABORT", "ROLLBACK"];
+var parseWrite2 = cached((statement) => {
+  const placeholders = [];
+  let unnamed = 0;
+  const sql = replaceTokens(statement, "sqlite", (text2) => {
+    if (!/^(?:\?|[:@$].)/.test(text2)) return void 0;
+    return ` :p${placeholders.push(text2 === "?" ? unnamed++ : text2.slice(1)) - 1} `;
+  });
+  const tokens = parse(sql, "sqlite");
+  const start = find(tokens, "INSERT", "REPLACE", "UPDATE", "DELETE");
+  let place = start + 1;
+  while (["OR", "INTO", "FROM"].includes(tokens[place]?.word ?? "")) place += tokens[place]?.word === "OR" ? 2 : 1;
+  const verb = tokens[start];
+  if (!verb || place >= tokens.length) return void 0;
+  const { rest, ...target } = targetOf(tokens.slice(place));
+  const write = {
+    placeholders,
+    operation: verb.word === "REPLACE" ? "INSERT" : verb.word,
+    ...target,
+    prefix: sql.slice(0, verb.start),
+    resolution: tokens.slice(start, place).find(({ word }) => RESOLUTIONS.includes(word))?.word ?? ""
+  };
+  return { ...write, ...write.operation === "INSERT" ? insertion2(sql, rest) : change(sql, rest) };
+});
+function insertsWithoutColumns(script) {
+  const tokens = parse(script, "sqlite");
+  const found = /* @__PURE__ */ new Map();
+  tokens.forEach(({ word, start }, place) => {
+    if (word !== "INTO") return;
+    const { schema, table, rest } = targetOf(tokens.slice(place + 1, place + 7));
+    const name = `${schema ?? ""}.${table}`;
+    if (["VALUES", "SELECT", "WITH"].includes(rest[0]?.word ?? "") && !found.has(name)) {
+      found.set(name, { schema, table, offset: start });
+    }
+  });
+  return [...found.values()];
+}
+function nameOf(token) {
+  return unquote(token?.text ?? "").toLowerCase();
+}
+function targetOf(all) {
+  const schema = all[1]?.text === "." ? nameOf(all[0]) : void 0;
+  const tokens = all.slice(schema === void 0 ? 0 : 2);
+  const end = tokens[1]?.word === "AS" ? 3 : 1;
+  return { schema, table: nameOf(tokens[0]), alias: nameOf(tokens[end - 1]), rest: tokens.slice(end) };
+}
+function change(sql, tokens) {
+  const order = find(tokens, "ORDER", "LIMIT");
+  const end = find(tokens.slice(0, order), "RETURNING");
+  const where = find(tokens.slice(0, end), "WHERE");
+  const joined = find(tokens.slice(0, where), "FROM");
+  const others = joined < where ? `, ${textOf(sql, tokens.slice(joined + 1, where))}` : "";
+  return {
+    selection: `${others} ${textOf(sql, tokens.slice(where, end))} ${textOf(sql, tokens.slice(order))}`,
+    assigned: assignments(sql, tokens.slice(0, joined))
+  };
+}
+function assignments(sql, tokens) {
+  const assigned = /* @__PURE__ */ new Map();
+  for (const clause of split(tokens.slice(find(tokens, "SET")), "SET")) {
+    for (const [target, , ...value] of split(clause.slice(0, find(clause, "WHERE", "ON", "RETURNING")))) {
+      const expression2 = textOf(sql, value);
+      if (target.text === "(") for (const [column] of split(target.inner)) assigned.set(nameOf(column), null);
+      else assigned.set(nameOf(target), /select/i.test(expression2) ? null : expression2);
+    }
+  }
+  return assigned;
+}
+function insertion2(sql, all) {
+  const columns = all[0]?.text === "(" ? split(all[0].inner).map(([name]) => nameOf(name)) : void 0;
+  const tokens = all.slice(columns ? 1 : 0);
+  const parts = { selection: "", assigned: assignments(sql, tokens), columns };
+  if (tokens[0]?.word === "DEFAULT") return { ...parts, columns: [], rows: [[]] };
+  const rows = tokens.slice(1, find(tokens, "ON", "RETURNING")).filter(({ text: text2 }) => text2 !== ",");
+  if (tokens[0]?.word !== "VALUES" || rows.some(({ text: text2 }) => text2 !== "(")) return parts;
+  const first = rows.slice(0, MAX_IMAGES + 1);
+  return { ...parts, rows: first.map((row) => split(row.inner).map((value) => textOf(sql, value))) };
+}
+
+// recorder/node/databases/sqlite/effects.ts
+function findEffects(reader, catalog, schema, write) {
+  const describe2 = (name) => {
+    try {
+      return catalog.table(schema, name);
+    } catch (problem) {
+      if (problem instanceof NoImages) return null;
+      throw problem;
+    }
+  };
+  const definitions = (database, type) => reader.rows(`SELECT tbl_name, sql FROM ${quoteName(database)}.sqlite_master WHERE type = :type`, { type }).map(([name, sql]) => ({ table: lower(name), sql: String(sql) }));
+  const steps = new Map(stepsOf(write, describe2(write.table)).map((step) => [keyOf(step), step]));
+  return catalog.remember(`effects ${schema} ${[...steps.keys()].join()}`, () => {
+    const databases = catalog.databases().filter((database) => [schema, "temp"].includes(database.schema));
+    const triggers = databases.flatMap((database) => definitions(database.schema, "trigger"));
+    const tables = reader.value("PRAGMA foreign_keys") ? definitions(schema, "table") : [];
+    const children = tables.flatMap(
+      ({ table, sql }) => /\bON\s+(?:DELETE|UPDATE)\b/i.test(sql) && describe2(table) || []
+    );
+    const reached = /* @__PURE__ */ new Set();
+    let hasTriggers = false;
+    for (const step of steps.values()) {
+      const bodies = triggers.filter(({ table }) => table === step.table).map(({ sql }) => fired(sql, step));
+      hasTriggers ||= bodies.some(Boolean);
+      const caused = [
+        ...bodies.flatMap((body) => body ?? []).flatMap((other) => stepsOf(other, describe2(other.table))),
+        ...children.flatMap((child) => actions(child, step, describe2(step.table)))
+      ];
+      for (const other of caused) {
+        reached.add(other.table);
+        steps.set(keyOf(other), other);
+      }
+    }
+    return { tables: [...reached].flatMap((name) => describe2(name) ?? []), hasTriggers };
+  });
+}
+function keyOf({ table, operation, columns }) {
+  return [table, operation, ...columns].join("\0");
+}
+function stepsOf({ table, operation, assigned, resolution }, definition) {
+  const columns = [...assigned.keys()];
+  const steps = [{ table, operation, columns: operation === "UPDATE" ? columns : [] }];
+  if (operation === "INSERT" && columns.length) steps.push({ table, operation: "UPDATE", columns });
+  const replaces = operation !== "DELETE" && (resolution === "REPLACE" || definition?.resolvesConflicts);
+  return replaces ? [...steps, { table, operation: "DELETE", columns: [] }] : steps;
+}
+function fired(trigger, step) {
+  const all = parse(trigger, "sqlite");
+  const tokens = all.slice(find(all, "INSERT", "UPDATE", "DELETE"));
+  const columns = split(tokens.slice(2, find(tokens, "ON"))).map(([name]) => nameOf(name));
+  if (tokens[0]?.word !== step.operation) return void 0;
+  if (columns.length && !columns.some((column) => step.columns.includes(column))) return void 0;
+  return split(tokens.slice(find(tokens, "BEGIN") + 1), ";").filter(([{ word }]) => ["INSERT", "REPLACE", "UPDATE", "DELETE"].includes(word)).flatMap((statement) => parseWrite2(textOf(trigger, statement)) ?? []);
+}
+function actions(child, step, parent) {
+  const table = lower(child.name);
+  return child.foreignKeys.flatMap((key) => {
+    if (!parent || key.parent !== step.table) return [];
+    const referred = key.parentColumns.length ? key.parentColumns : parent.key;
+    const deletes = step.operation === "DELETE";
+    if (!deletes && !referred.some((column) => step.columns.includes(lower(column)))) return [];
+    const action = deletes ? key.onDelete : key.onUpdate;
+    if (deletes && action === "CASCADE") return [{ table, operation: "DELETE", columns: [] }];
+    return /^(?:CASCADE|SET )/.test(action) ? [{ table, operation: "UPDATE", columns: key.columns.map(lower) }] : [];
+  });
+}
+
+// recorder/node/databases/sqlite/rows.ts
+var SMALL_TABLE = 200;
+var WatchedRows = class {
+  constructor(table, select, alias = "_crumbs") {
+    this.table = table;
+    this.select = select;
+    const named = (column) => `${quoteName(alias)}.${quoteName(column)}`;
+    const bounded = (value) => `CASE WHEN typeof(${value}) = 'blob' THEN CAST(length(${value}) AS BLOB)
+      WHEN length(${value}) > ${MAX_TEXT} THEN substr(${value}, 1, ${MAX_TEXT + 1}) ELSE ${value} END`;
+    this.#list = [...table.identity.map(named), ...table.columns.map(named).map(bounded)].join(", ");
+    this.#source = `${table.sql} AS ${quoteName(alias)}`;
+    this.#width = table.identity.length;
+  }
+  table;
+  select;
+  before = /* @__PURE__ */ new Map();
+  /** The rows at which the statement itself points. */
+  matched = /* @__PURE__ */ new Map();
+  isWhole = false;
+  /** Whether more rows should have been watched than can be kept. */
+  isTruncated = false;
+  #list;
+  #source;
+  #width;
+  /** The new identities of rows whose key the statement sets. */
+  #successors = /* @__PURE__ */ new Map();
+  /** Conditions that a row which is not in `before` can only meet after the write by being new. */
+  #newRows = [];
+  #highest = {};
+  /** Watches the rows that a statement selects. `newIdentity` has expressions for a key that it changes. */
+  addMatching(selection, newIdentity = []) {
+    const extra = newIdentity.map((expression2) => `, (${expression2})`).join("");
+    const found = this.select(
+      `SELECT ${this.#list}${extra} FROM ${this.#source}${selection}`,
+      {},
+      MAX_IMAGES + 1,
+      true
+    );
+    this.isTruncated ||= found.length > MAX_IMAGES;
+    for (const row of found.slice(0, MAX_IMAGES)) {
+      const id = this.#idOf(row);
+      if (newIdentity.length) this.#successors.set(id, row.splice(-newIdentity.length));
+      this.before.set(id, row);
+      this.matched.set(id, row);
+    }
+  }
+  /** Watches the rows that have certain unique keys, now or after the write. */
+  addKeys(condition) {
+    this.addMatching(` WHERE ${condition}`);
+    if (!this.isTruncated) this.#newRows.push(condition);
+  }
+  /** Watches for rows with a rowid above the present ones. */
+  addAppended() {
+    const [rowid] = this.table.rowid.map(quoteName);
+    if (!rowid) return;
+    const highest = this.select(`SELECT ${rowid} FROM ${this.table.sql} ORDER BY 1 DESC`, {}, 1)[0]?.[0];
+    if (highest !== void 0) this.#highest = { highest };
+    this.#newRows.push(highest === void 0 ? "1" : `${rowid} > :highest`);
+  }
+  /** Watches the whole table if it is small, and tells whether it is. */
+  addAll() {
+    if (!this.isWhole && !this.select(`SELECT 1 FROM ${this.table.sql} LIMIT 1 OFFSET ${SMALL_TABLE}`, {}, 1).length) {
+      for (const [id, row] of this.#where("1", {}, SMALL_TABLE)) this.before.set(id, row);
+      [this.isWhole, this.#newRows] = [true, ["1"]];
+    }
+    return this.isWhole;
+  }
+  /** Watches the rows that refer to some rows of a parent, and returns those that were not watched yet. */
+  addChildren(key, parent, parents) {
+    const [condition, values] = parent.#identified(parents);
+    const referred = (key.parentColumns.length ? key.parentColumns : parent.table.key).map(quoteName).join(", ");
+    const keys = `SELECT ${referred} FROM ${parent.table.sql} WHERE ${condition}`;
+    const found = this.#where(`(${key.columns.map(quoteName).join(", ")}) IN (${keys})`, values, MAX_IMAGES + 1);
+    const fresh = [...found].filter(([id]) => !this.before.has(id));
+    const kept = fresh.slice(0, Math.max(0, MAX_IMAGES - this.before.size));
+    this.isTruncated ||= kept.length < fresh.length;
+    for (const [id, row] of kept) this.before.set(id, row);
+    return kept.map(([, row]) => row);
+  }
+  /** Reads again. Returns the rows that differ, and also the matched rows that do not. */
+  changes() {
+    const limit = this.before.size + MAX_IMAGES + 1;
+    const fresh = this.#newRows.length ? this.#where(this.#newRows.join(" OR "), this.#highest, limit) : [];
+    const after2 = new Map(fresh);
+    const unseen = [...this.before].filter(([id]) => !after2.has(id) && !this.#successors.has(id));
+    for (const [id, row] of this.#find(unseen.map(([, row2]) => row2))) after2.set(id, row);
+    const changes = [];
+    for (const [id, before2] of this.before) {
+      const successor = this.#successors.get(id);
+      const [now2] = successor ? this.#find([successor]).values() : [after2.get(id)];
+      if (now2) after2.delete(this.#idOf(now2));
+      if (this.matched.has(id) || !isSame(before2, now2)) changes.push({ rows: this, before: before2, after: now2 });
+    }
+    return this.#withNewRows(changes, [...after2.values()]);
+  }
+  /** A table without a primary key also shows its rowid. */
+  image(row) {
+    if (!row) return null;
+    const { columns, key, identity } = this.table;
+    const cells = columns.map((column, place) => [column, cell2(row[this.#width + place])]);
+    return Object.fromEntries(key.length ? cells : [[identity[0], cell2(row[0])], ...cells]);
+  }
+  /** A new row that has the unique key of a row that is gone has replaced it, which counts as an update. */
+  #withNewRows(changes, newRows) {
+    const gone = /* @__PURE__ */ new Map();
+    for (const change2 of changes) {
+      if (change2.before && !change2.after) for (const key of this.#uniqueValues(change2.before)) gone.set(key, change2);
+    }
+    for (const after2 of newRows) {
+      const keys = gone.size ? this.#uniqueValues(after2) : [];
+      const replaced = keys.map((key) => gone.get(key)).find((change2) => change2 && !change2.after);
+      if (replaced) replaced.after = after2;
+      else changes.push({ rows: this, after: after2 });
+    }
+    return changes;
+  }
+  #uniqueValues(row) {
+    const names = this.table.columns.map(lower);
+    return this.table.uniqueKeys.flatMap((key, number) => {
+      const values = [...key?.keys() ?? []].map((name) => row[this.#width + names.indexOf(name)] ?? null);
+      return key && !values.includes(null) ? textOf2([number, ...values]) : [];
+    });
+  }
+  #idOf(row) {
+    return textOf2(row.slice(0, this.#width));
+  }
+  #where(condition, values, limit) {
+    const found = this.select(`SELECT ${this.#list} FROM ${this.#source} WHERE ${condition}`, values, limit);
+    return new Map(found.map((row) => [this.#idOf(row), row]));
+  }
+  #find(rows) {
+    return rows.length ? this.#where(...this.#identified(rows), rows.length) : /* @__PURE__ */ new Map();
+  }
+  /** Returns a condition for these rows, with its parameters. */
+  #identified(rows) {
+    const values = {};
+    const conditions = rows.map(
+      (row, number) => this.table.identity.map((column, place) => {
+        values[`k${number}_${place}`] = row[place] ?? null;
+        return `${quoteName(column)} = :k${number}_${place}`;
+      })
+    );
+    return [conditions.map((parts) => parts.join(" AND ")).join(" OR "), values];
+  }
+};
+function isSame(before2, after2) {
+  if (!before2 || !after2) return before2 === after2;
+  return before2.every((value, place) => value === after2[place] || textOf2([value]) === textOf2([after2[place] ?? null]));
+}
+function textOf2(values) {
+  return values.map((value) => `${typeof value} ${Buffer.isBuffer(value) ? value.toString("hex") : String(value)}`).join("\0");
+}
+function cell2(value) {
+  if (typeof value === "string") return imageText(value);
+  return Buffer.isBuffer(value) ? `<${value.toString().replaceAll("\0", "")} bytes>` : snapshot(value);
+}
+
+// recorder/node/databases/sqlite/scope.ts
+var TOO_MANY = `only the first ${MAX_IMAGES} rows are kept`;
+var UNKNOWN_KEYS = "the statement does not spell out the keys of its rows";
+var WriteScope = class {
+  constructor(write, table, effects, select) {
+    this.write = write;
+    this.effects = effects;
+    const own = this.#own = table ? new WatchedRows(table, select, write.alias) : void 0;
+    const identity = table?.rowid.length ? table.rowid : table?.key.map(lower) ?? [];
+    this.#moves = write.operation === "UPDATE" && identity.some((column) => write.assigned.has(column));
+    this.#replaces = write.resolution === "REPLACE" || Boolean(table?.resolvesConflicts);
+    this.#reached = effects.tables.map(
+      (other) => other.sql === own?.table.sql ? own : new WatchedRows(other, select)
+    );
+    if (own) this.#watchOwn(own);
+    if (effects.hasTriggers || own?.isWhole) {
+      for (const rows of this.#reached) if (!(rows === own && this.#moves) && !rows.addAll()) rows.addAppended();
+    }
+    if (own) this.#followForeignKeys(own, [...(own.matched.size ? own.matched : own.before).values()]);
+  }
+  write;
+  effects;
+  /** Why some changed rows are missing from `changes`. */
+  gap;
+  #own;
+  #reached;
+  /** Whether an UPDATE sets the key by which rows are found. */
+  #moves;
+  #replaces;
+  /** Why rows of the statement's own table may be missed. */
+  #whyIncomplete;
+  /** Reads the rows after the write. SQLite counted `count` rows for it, and `total` with indirect changes. */
+  changes(count, total2) {
+    const own = this.#own ? this.#ownChanges(this.#own, count) : [];
+    const all = [...own, ...this.#reached.flatMap((rows) => rows === this.#own ? [] : rows.changes())];
+    const partly = this.#reached.filter((rows) => !rows.isWhole);
+    if (partly.length && total2 > all.length) {
+      const names = partly.map((rows) => rows.table.name).join(", ");
+      const missing = `rows that triggers or foreign keys changed in ${names} may be missing`;
+      this.gap ??= partly.some((rows) => rows.isTruncated) ? TOO_MANY : missing;
+    }
+    return all;
+  }
+  #watchOwn(rows) {
+    const { operation, selection } = this.write;
+    try {
+      if (operation === "INSERT") this.#watchInsert(rows);
+      else rows.addMatching(selection, this.#moves ? this.#newIdentity(rows.table) : []);
+    } catch (problem) {
+      if (this.#moves || !(problem instanceof NoImages || stored(problem, "code") === "SQLITE_ERROR")) throw problem;
+      if (!rows.addAll()) {
+        if (operation !== "INSERT") throw problem;
+        this.#whyIncomplete = problem instanceof NoImages ? problem.message : UNKNOWN_KEYS;
+        rows.addAppended();
+      }
+    }
+    const mayReplace = this.#replaces && (this.#whyIncomplete ?? operation === "UPDATE");
+    if (mayReplace && (this.#moves || !rows.addAll())) this.gap = "rows that the statement replaced may be missing";
+  }
+  #watchInsert(rows) {
+    const { table } = rows;
+    const columns = this.write.columns ?? table.columns.map(lower);
+    const conflicts = this.#replaces || this.write.assigned.size > 0;
+    const keys = table.rowid.filter((name) => columns.includes(name)).map((name) => /* @__PURE__ */ new Map([[name, "BINARY"]]));
+    if (conflicts || !table.rowid.length) keys.push(...table.uniqueKeys);
+    const conditions = keys.flatMap((key) => this.#keyConditions(table, columns, key));
+    if (conditions.length) rows.addKeys(conditions.join(" OR "));
+    const tooMany = (this.write.rows?.length ?? 0) > MAX_IMAGES;
+    if (!(conflicts && conditions.length && (tooMany || rows.isTruncated))) rows.addAppended();
+    rows.isTruncated ||= tooMany;
+  }
+  /** Returns a condition for the row that has this key of each row of VALUES. */
+  #keyConditions(table, columns, key) {
+    const unlisted = [...key?.keys() ?? []].filter((name) => !columns.includes(name));
+    if (unlisted.some((name) => !table.withDefault.includes(name))) return [];
+    if (!key || !this.write.rows || unlisted.length) throw new NoImages(UNKNOWN_KEYS);
+    return this.write.rows.slice(0, MAX_IMAGES).map((row) => {
+      const equal2 = ([name, collation]) => `${quoteName(name)} = +(${row[columns.indexOf(name)] ?? "NULL"}) COLLATE ${quoteName(collation)}`;
+      return [...key].map(equal2).join(" AND ");
+    });
+  }
+  #newIdentity(table) {
+    const { resolution, assigned, alias } = this.write;
+    if (["REPLACE", "IGNORE", "FAIL"].includes(resolution) || table.resolvesConflicts) {
+      throw new NoImages("the statement changes keys that may conflict");
+    }
+    return table.identity.map((column) => {
+      const names = table.rowid.length ? table.rowid : [lower(column)];
+      const [, value] = [...assigned].findLast(([name]) => names.includes(name)) ?? [];
+      if (value === null) throw new NoImages("the statement takes new keys from a query or a row value");
+      return value ?? `${quoteName(alias)}.${quoteName(column)}`;
+    });
+  }
+  #followForeignKeys(parent, parents) {
+    if (!parents.length) return;
+    for (const rows of this.#reached) {
+      for (const key of rows.table.foreignKeys) {
+        if (key.parent !== lower(parent.table.name) || rows.isWhole) continue;
+        this.#followForeignKeys(rows, rows.addChildren(key, parent, parents));
+      }
+    }
+  }
+  /** A matched row that has kept its values counts as written only if the statement cannot have skipped it. */
+  #ownChanges(rows, count) {
+    const { operation, resolution } = this.write;
+    const { hasTriggers } = this.effects;
+    const changes = rows.changes();
+    const remaining = changes.filter(({ after: after2 }) => after2).length;
+    const mayDelete = operation === "DELETE" || this.#replaces || this.#reached.includes(rows);
+    const lost = (this.#moves || !mayDelete) && remaining < changes.length;
+    if (lost || this.#moves && hasTriggers && count !== rows.matched.size) {
+      throw new NoImages("the rows were not found again by their keys");
+    }
+    const maySkip = resolution === "IGNORE" || rows.table.resolvesConflicts || hasTriggers;
+    const allWritten = operation !== "DELETE" && (count === remaining || operation === "UPDATE" && !maySkip && rows.isTruncated);
+    const different = allWritten ? changes : changes.filter(({ before: before2, after: after2 }) => !isSame(before2, after2));
+    const written2 = different.filter(({ after: after2 }) => Boolean(after2) !== (operation === "DELETE")).length;
+    if (rows.isTruncated && count !== written2 || written2 > MAX_IMAGES) this.gap ??= TOO_MANY;
+    else if (written2 < count) {
+      this.gap ??= this.#whyIncomplete ?? `${count - written2} of the rows kept their values or were not found`;
+    }
+    return different;
+  }
+};
+
+// recorder/node/databases/sqlite/images.ts
+var LONGEST2 = 1e5;
+var Images = class {
+  constructor(reader, catalog) {
+    this.reader = reader;
+    this.catalog = catalog;
+  }
+  reader;
+  catalog;
+  /** The schemas whose write lock the open transaction is known to hold. */
+  locked = /* @__PURE__ */ new Set();
+  #pending;
+  /** The application's timeout, if the recorder has already waited that long for its lock. */
+  #spentTimeout = 0;
+  /** `args` are the arguments with which the statement is run. */
+  before(query, args) {
+    this.#attempt(query, () => {
+      const { reader, catalog } = this;
+      if (query.statement.length > LONGEST2) throw new NoImages("the statement is too long");
+      const write = parseWrite2(query.statement);
+      const database = write && catalog.databaseOf(write.schema, write.table);
+      if (!write || !database) throw new NoImages(UNWATCHABLE);
+      const { schema } = database;
+      const values = valuesOf(write, args);
+      reader.requireOwnFunctions();
+      const isAlone = this.#lock(database, query.statement);
+      const version = () => isAlone || reader.value(`PRAGMA ${quoteName(schema)}.data_version`);
+      const before2 = version();
+      catalog.checkVersion(schema);
+      const table = catalog.table(schema, write.table);
+      const effects = findEffects(reader, catalog, schema, write);
+      if (!table && !effects.tables.length) throw new NoImages(UNWATCHABLE);
+      const scope = new WriteScope(write, table, effects, this.#select(write, values));
+      this.#pending = { scope, version, before: before2, total: Number(reader.value("SELECT total_changes()")) };
+    });
+    if (this.#spentTimeout) this.reader.setTimeout(0);
+  }
+  /** Returns the number of images. */
+  after(query, failed) {
+    const pending = this.#pending;
+    if (this.#spentTimeout) this.reader.setTimeout(this.#spentTimeout);
+    [this.#pending, this.#spentTimeout] = [void 0, 0];
+    let taken = 0;
+    if (!pending) return taken;
+    this.#attempt(query, () => {
+      const [count = 0, total2 = 0] = this.reader.rows("SELECT changes(), total_changes()")[0]?.map(Number) ?? [];
+      if (failed && !(count && total2 > pending.total)) return;
+      if (!failed) query.data.row_count = count;
+      const changes = pending.scope.changes(count, total2 - pending.total);
+      if (pending.version() !== pending.before) throw new NoImages("another connection wrote at the same time");
+      for (const { rows, before: before2, after: after2 } of changes.slice(0, MAX_IMAGES)) {
+        const { name, key, identity } = rows.table;
+        query.addImage(name, key.length ? key : identity, rows.image(before2), rows.image(after2));
+        taken++;
+      }
+      query.data.no_images = changes.length > MAX_IMAGES ? TOO_MANY : pending.scope.gap;
+    });
+    return taken;
+  }
+  #attempt(query, read5) {
+    try {
+      this.reader.quietly(read5);
+    } catch (problem) {
+      const reason = isLocked(problem) ? "another connection held a lock" : "the rows could not be read";
+      query.data.no_images = problem instanceof NoImages ? problem.message : reason;
+    }
+  }
+  /**
+   * Keeps other writers out where that is invisible, and tells whether they are out. A transaction that has only read
+   * cannot wait for the write lock, so in one the recorder first takes the lock that the statement is about to take.
+   */
+  #lock({ schema, isPrivate }, statement) {
+    const { reader, catalog } = this;
+    if (!reader.database.inTransaction) {
+      if (reader.value("PRAGMA defer_foreign_keys")) throw new NoImages("a read would switch off defer_foreign_keys");
+      return isPrivate;
+    }
+    if (isPrivate || this.locked.has(schema)) return true;
+    catalog.remember(`compiles ${statement}`, () => Boolean(reader.compile(statement)));
+    const isOnlyFile = catalog.databases().every((other) => other.isPrivate || other.schema === schema);
+    if (!isOnlyFile && reader.value(`PRAGMA ${quoteName(schema)}.auto_vacuum`)) {
+      throw new NoImages("the database cannot be locked apart from those attached to it");
+    }
+    const locking = reader.compile(isOnlyFile ? "BEGIN IMMEDIATE" : `PRAGMA ${quoteName(schema)}.incremental_vacuum`);
+    try {
+      reader.waitingFor(reader.timeout, () => locking.run(), 0);
+    } catch (error) {
+      if (isLocked(error)) this.#spentTimeout = reader.timeout;
+      if (!String(stored(error, "message")).includes("within a transaction")) throw error;
+    }
+    this.locked.add(schema);
+    return true;
+  }
+  #select(write, given3) {
+    return (select, own, limit, quotesWrite) => {
+      const [sql, values] = [write.prefix + select, { ...given3, ...own }];
+      if (quotesWrite && !this.catalog.remember(`pure ${sql}`, () => this.reader.isPure(sql, values))) {
+        throw new NoImages("finding the rows would call a volatile function or the application's own code");
+      }
+      return this.reader.rows(sql, values, limit);
+    };
+  }
+};
+function isLocked(error) {
+  return String(stored(error, "code")).startsWith("SQLITE_BUSY");
+}
+function holdsNamed(argument) {
+  return isObject(argument) && !Array.isArray(argument) && !import_node_util5.types.isUint8Array(argument);
+}
+function valuesOf({ placeholders }, args) {
+  const named = args.filter(holdsNamed);
+  const unnamed = args.filter((argument) => !holdsNamed(argument)).flat();
+  const values = placeholders.map(
+    (key) => typeof key === "number" ? unnamed[key] ?? null : namedValue(named[0], key)
+  );
+  const isValue = (value) => value === null || ["number", "string", "bigint"].includes(typeof value) || import_node_util5.types.isUint8Array(value);
+  const fits2 = named.length <= 1 && unnamed.length === placeholders.filter((key) => typeof key === "number").length;
+  if (!fits2 || !values.every(isValue)) throw new NoImages("the parameters could not be read");
+  return Object.fromEntries(values.map((value, place) => [`p${place}`, value]));
+}
+function namedValue(named, key) {
+  const descriptor = named && !import_node_util5.types.isProxy(named) ? Object.getOwnPropertyDescriptor(named, key) : void 0;
+  return descriptor && "value" in descriptor ? descriptor.value ?? null : void 0;
+}
+
+// recorder/node/databases/sqlite/reader.ts
+var OWN_FUNCTIONS = ["typeof", "length", "substr", "changes", "total_changes"];
+var VOLATILE = ["random", "randomblob", "load_extension"];
+var Reader = class _Reader {
+  constructor(database, prepare) {
+    this.database = database;
+    this.prepare = prepare;
+  }
+  database;
+  prepare;
+  /** Whether a statement of the recorder is running, on any connection. */
+  static isReading = false;
+  /** The names of the application's functions, in lower case. */
+  functions = /* @__PURE__ */ new Set();
+  hasExtensions = false;
+  hasVirtualTables = false;
+  /** The application's busy timeout, while `quietly` has set it aside. */
+  timeout = 0;
+  #statements = new Cache();
+  /** Runs reads that wait for no lock. */
+  quietly(work) {
+    _Reader.isReading = true;
+    try {
+      this.timeout = Number(this.value("PRAGMA busy_timeout"));
+      return this.waitingFor(0, work, this.timeout);
+    } finally {
+      _Reader.isReading = false;
+    }
+  }
+  /** Runs something with a busy timeout, and then sets another. */
+  waitingFor(milliseconds, work, afterwards) {
+    if (milliseconds === afterwards) return work();
+    this.setTimeout(milliseconds);
+    try {
+      return work();
+    } finally {
+      this.setTimeout(afterwards);
+    }
+  }
+  /** This pragma takes effect as it is compiled. */
+  setTimeout(milliseconds) {
+    this.compile(`PRAGMA busy_timeout = ${milliseconds}`);
+  }
+  rows(sql, values = {}, limit) {
+    const statement = this.#statements.get(sql, () => this.compile(sql).raw().safeIntegers(true));
+    if (limit === void 0) return statement.all(values);
+    const rows = [];
+    for (const row of statement.iterate(values)) if (rows.push(row) >= limit) break;
+    return rows;
+  }
+  value(sql) {
+    return this.rows(sql)[0]?.[0];
+  }
+  compile(sql) {
+    return this.prepare.call(this.database, sql, {}, false);
+  }
+  /** Compiles a read without running it, which takes no lock. */
+  explain(sql, values = {}) {
+    return this.compile(`EXPLAIN ${sql}`).raw().safeIntegers(true).all(values);
+  }
+  /** Returns the rows of a pragma about the schema. They are constants of its program, so it need not run. */
+  pragmaWithoutLock(pragma) {
+    const registers = [];
+    return this.explain(`PRAGMA ${pragma}`).flatMap(([, opcode, p1, p2, , p4]) => {
+      if (["Integer", "String8", "Null"].includes(opcode)) registers[Number(p2)] = opcode === "Integer" ? p1 : p4;
+      return opcode === "ResultRow" ? [registers.slice(Number(p1), Number(p1 + p2))] : [];
+    });
+  }
+  requireOwnFunctions() {
+    if (OWN_FUNCTIONS.some((name) => this.functions.has(name))) {
+      throw new NoImages("the application has replaced functions of SQLite");
+    }
+  }
+  /** Tells whether a read runs no code of the application or an extension, and no volatile function. */
+  isPure(sql, values) {
+    if (!this.functions.size && !this.hasExtensions && !this.hasVirtualTables && !/random/i.test(sql)) return true;
+    return this.explain(sql, values).every(([, opcode, , , , operand]) => {
+      if (opcode === "VOpen") return !this.hasExtensions && !this.hasVirtualTables;
+      if (!/^(?:Function|PureFunc|Agg)/.test(opcode)) return true;
+      const name = String(operand).toLowerCase().replace(/\([^(]*$/, "");
+      const isForeign = this.functions.has(name) || this.hasExtensions && !OWN_FUNCTIONS.includes(name);
+      return !isForeign && !VOLATILE.includes(name);
+    });
+  }
+};
+
+// recorder/node/databases/sqlite/repeats.ts
+var MAX_RECORDED = 300;
+var WINDOW_MS = 6e4;
+var MAX_STATEMENTS = 2e3;
+var open2 = /* @__PURE__ */ new Set();
+function releaseAll() {
+  for (const counter of open2) counter.release();
+}
+var Counter = class {
+  constructor(transaction) {
+    this.transaction = transaction;
+  }
+  transaction;
+  recorded = 0;
+  images = 0;
+  /** The latest run that was recorded whole. */
+  model;
+  #committed;
+  #uncommitted;
+  get isFolding() {
+    return this.recorded >= MAX_RECORDED;
+  }
+  count(began, rows, isUncommitted) {
+    const run = { runs: 1, rows, milliseconds: monotonic() - began, began };
+    if (isUncommitted) this.#uncommitted = sum(this.#uncommitted, run);
+    else this.#committed = sum(this.#committed, run);
+    if (!open2.has(this)) this.model?.origin.within?.root.hold(() => this.release());
+    open2.add(this);
+  }
+  commit() {
+    if (this.#uncommitted) this.#committed = sum(this.#committed, this.#uncommitted);
+    this.#uncommitted = void 0;
+  }
+  /** Gives the uncommitted runs an event of their own, which a rollback can name. */
+  settle() {
+    this.#record(this.#uncommitted, true);
+    this.#uncommitted = void 0;
+  }
+  release() {
+    this.#record(this.#committed, false);
+    this.#committed = void 0;
+    this.settle();
+    open2.delete(this);
+  }
+  #record(tally, inTransaction) {
+    if (!tally || !this.model) return;
+    const query = this.transaction.begin(this.model.statement, void 0, this.model.origin);
+    Object.assign(query.span.event, {
+      ts: now() - (monotonic() - tally.began) / 1e3,
+      duration_ms: tally.milliseconds
+    });
+    Object.assign(query.data, { folded: tally.runs, database: this.model.data.database });
+    if (query.writes) {
+      const reason = `the statement had already run ${MAX_RECORDED} times`;
+      Object.assign(query.data, { row_count: tally.rows, in_transaction: false, no_images: reason });
+      if (inTransaction) this.transaction.follow(query, true);
+    }
+    query.finish();
+  }
+};
+function sum(tally, more) {
+  if (!tally) return more;
+  tally.runs += more.runs;
+  tally.rows += more.rows;
+  tally.milliseconds += more.milliseconds;
+  return tally;
+}
+var Repeats = class {
+  constructor(transaction) {
+    this.transaction = transaction;
+  }
+  transaction;
+  /** The folded writes that have run in the open transaction. */
+  uncommitted = /* @__PURE__ */ new Set();
+  #runs = /* @__PURE__ */ new WeakMap();
+  counter(statement, within, time) {
+    let run = this.#runs.get(within?.root ?? this);
+    if (!run || time > run.ends || run.counters.size >= MAX_STATEMENTS) {
+      run?.counters.forEach((counter2) => counter2.release());
+      this.#runs.set(within?.root ?? this, run = { ends: time + WINDOW_MS, counters: /* @__PURE__ */ new Map() });
+    }
+    let counter = run.counters.get(statement);
+    if (!counter) run.counters.set(statement, counter = new Counter(this.transaction));
+    return counter;
+  }
+  commit() {
+    for (const counter of this.uncommitted) counter.commit();
+    this.uncommitted.clear();
+  }
+  /** Hands the uncommitted runs to the transaction, before something that may undo them or some of them. */
+  settle() {
+    for (const counter of this.uncommitted) counter.settle();
+    this.uncommitted.clear();
+  }
+};
+
+// recorder/node/databases/sqlite/connections.ts
+var MAX_IMAGES_OF_STATEMENT = 1e3;
+var KEEP_SCHEMA = [...WRITES, "SELECT", "BEGIN", "COMMIT", "END", "SAVEPOINT", "RELEASE"];
+var Connection2 = class {
+  reader;
+  catalog;
+  #transaction = new Transaction("sqlite");
+  #repeats = new Repeats(this.#transaction);
+  #images;
+  constructor(database, prepare) {
+    this.reader = new Reader(database, prepare);
+    this.catalog = new Catalog(this.reader);
+    this.#images = new Images(this.reader, this.catalog);
+  }
+  /** `whyNoImages` is given if the rows of a write must not be read. */
+  begin(statement, args, whyNoImages) {
+    const shape = shapeOf(statement, "sqlite");
+    const writes = WRITES.includes(shape.operation);
+    let began = monotonic();
+    const isCounted = (writes || shape.operation === "SELECT") && !shape.isScript;
+    const counter = isCounted ? this.#repeats.counter(statement, current(), began) : void 0;
+    if (shape.operation === "ROLLBACK" || shape.operation === "SAVEPOINT" || shape.isScript) this.#repeats.settle();
+    if (counter?.isFolding || this.#transaction.isRoutine(statement)) {
+      return {
+        succeed: (count = 0) => {
+          const isUncommitted = writes && this.reader.database.inTransaction;
+          counter?.count(began, count, isUncommitted);
+          if (counter && isUncommitted) this.#repeats.uncommitted.add(counter);
+          if (!counter) this.#follow(shape, void 0);
+        },
+        fail: (error) => this.refuse(statement, args, error)
+      };
+    }
+    const query = this.#transaction.begin(statement, paramsOf(args), origin2());
+    if (counter) Object.assign(counter, { recorded: counter.recorded + 1, model: query });
+    if (writes) {
+      const isSpent = (counter?.images ?? 0) >= MAX_IMAGES_OF_STATEMENT;
+      const spent = isSpent ? `${MAX_IMAGES_OF_STATEMENT} rows of this statement were kept already` : void 0;
+      query.data.no_images = settings.rowImages ? whyNoImages ?? spent : SWITCHED_OFF;
+      this.#addDetails(query);
+      if (!query.data.no_images) this.#images.before(query, args);
+      began = monotonic();
+    }
+    const end = (failed) => {
+      query.span.event.duration_ms ??= monotonic() - began;
+      if (writes && counter) counter.images += this.#images.after(query, failed);
+    };
+    return {
+      query,
+      succeed: (count) => {
+        query.data.row_count = count;
+        end(false);
+        this.#follow(shape, query);
+        if (!writes || shape.isScript) this.#addDetails(query);
+        query.finish();
+      },
+      fail: (error) => {
+        end(true);
+        this.#fail(query, error);
+      }
+    };
+  }
+  /** Records the error of a statement that has no event yet. */
+  refuse(statement, args, error) {
+    this.#fail(this.#transaction.begin(statement, paramsOf(args), origin2()), error);
+  }
+  close() {
+    this.#repeats.settle();
+    this.#transaction.abandon(CLOSED);
+  }
+  #follow(shape, query) {
+    if (shape.isScript || !KEEP_SCHEMA.includes(shape.operation)) this.catalog.forget();
+    const { inTransaction } = this.reader.database;
+    if (!inTransaction) this.#repeats.commit();
+    if (!inTransaction || shape.isScript) this.#images.locked.clear();
+    this.#transaction.follow(query, inTransaction);
+  }
+  #fail(query, error) {
+    const { inTransaction } = this.reader.database;
+    if (query.shape.isScript) this.catalog.forget();
+    if (!inTransaction) this.#repeats.settle();
+    this.#images.locked.clear();
+    this.#addDetails(query);
+    delete query.data.no_images;
+    query.fail(error);
+    this.#transaction.followFailure(query, error, inTransaction);
+  }
+  /** Adds what only the connection knows: the database, the key of a table that is read, and unlisted columns. */
+  #addDetails(query) {
+    const { catalog, reader } = this;
+    const { schema, table, operation, isScript, lacksColumns } = query.shape;
+    const locate2 = () => {
+      const database = catalog.databaseOf(schema, table);
+      const key = database && table && operation === "SELECT" ? catalog.columns(database, table).key : void 0;
+      return { database: database?.name, primary_key: key };
+    };
+    try {
+      const question = `details ${operation} ${schema ?? ""}\0${table ?? ""}`;
+      Object.assign(
+        query.data,
+        catalog.remember(question, () => reader.quietly(locate2))
+      );
+      if (isScript || lacksColumns) reader.quietly(() => this.#addColumns(query));
+    } catch {
+    }
+  }
+  /** Wrong names would have a secret masked as something else, so a table that may have changed gets none. */
+  #addColumns({ statement, shape, data }) {
+    const targets = insertsWithoutColumns(statement.slice(0, MAX_STATEMENT));
+    const columns = targets.flatMap(({ schema, table, offset }) => {
+      const isReshaped = shape.isScript && /\b(?:ALTER|DROP)\s+TABLE\b/i.test(statement.slice(offset));
+      if (isReshaped || targets.filter((other) => other.table === table).length > 1) return [];
+      const database = this.catalog.databaseOf(schema, table);
+      const names = database ? this.catalog.columns(database, table).names : [];
+      return names.length ? [[table, names]] : [];
+    });
+    if (shape.isScript && columns.length) data.table_columns = Object.fromEntries(columns);
+    if (targets.length === 1) data.columns = columns[0]?.[1];
+  }
+};
+function paramsOf(args) {
+  return args.length === 1 && holdsNamed(args[0]) ? args[0] : args.flat();
+}
+
+// recorder/node/databases/sqlite/index.ts
+var ADDONS = [
+  "build/Release/better_sqlite3.node",
+  "build/Debug/better_sqlite3.node",
+  `prebuilds/${process.platform}-${process.arch}.node`,
+  `prebuilds/linuxmusl-${process.arch}.node`
+];
+var LONGEST_EXEC = 2e4;
+var connections = /* @__PURE__ */ new WeakMap();
+var statements = /* @__PURE__ */ new WeakMap();
+var iterators = /* @__PURE__ */ new WeakMap();
+function install7() {
+  for (const file of ADDONS) onLoad(`better-sqlite3/${file}`, patchAddon);
+}
+function patchAddon(addon) {
+  const { prepare } = addon.Database.prototype;
+  patchDatabase(addon.Database.prototype, (database) => {
+    const connection2 = connections.get(database) ?? new Connection2(database, prepare);
+    connections.set(database, connection2);
+    return connection2;
+  });
+  patchStatement(addon.Statement.prototype);
+  for (const method of ["next", "return"]) {
+    observe(addon.StatementIterator.prototype, method, (iterator) => {
+      const rows = iterators.get(iterator);
+      return rows && { succeed: (result) => rows.step(result), fail: (error) => rows.fail(error) };
+    });
+  }
+  patch(addon, "Database", (original) => {
+    return function open3(...args) {
+      try {
+        return Reflect.construct(original, args.map(deafToRecorder));
+      } catch (error) {
+        throw withOwnStack(error, open3, "node-do-not-add-exception-line");
+      }
+    };
+  });
+}
+function deafToRecorder(logger) {
+  if (typeof logger !== "function") return logger;
+  return disguised((sql) => Reader.isReading || logger(sql), logger);
+}
+function observe(owner, method, begin6) {
+  const start = guarded(begin6);
+  patch(owner, method, (original) => {
+    return function observed(...args) {
+      const observer = Reader.isReading ? void 0 : start(this, args);
+      let result;
+      try {
+        result = original.apply(this, args);
+      } catch (error) {
+        if (Reader.isReading) throw error;
+        attempt(() => observer?.fail?.(error));
+        throw withOwnStack(error, observed, "node-do-not-add-exception-line");
+      }
+      if (observer) attempt(() => observer.succeed?.(result));
+      return result;
+    };
+  });
+}
+function patchDatabase(prototype, connectionOf) {
+  observe(prototype, "prepare", (database, [sql]) => ({
+    succeed: (statement) => statements.set(statement, { connection: connectionOf(database) }),
+    fail: (error) => typeof sql === "string" && connectionOf(database).refuse(sql, [], error)
+  }));
+  observe(prototype, "exec", (database, [sql]) => {
+    if (typeof sql !== "string") return void 0;
+    const isScript = sql.length > LONGEST_EXEC || shapeOf(sql, "sqlite").isScript;
+    const run = connectionOf(database).begin(sql, [], isScript ? "the statement is part of a script" : void 0);
+    return { succeed: () => run.succeed(), fail: (error) => run.fail(error) };
+  });
+  observe(prototype, "close", (database) => ({ succeed: () => connectionOf(database).close() }));
+  for (const method of ["function", "aggregate", "table", "loadExtension"]) {
+    observe(prototype, method, (database, args) => {
+      const { reader, catalog } = connectionOf(database);
+      if (method === "loadExtension") reader.hasExtensions = true;
+      else if (method === "table") reader.hasVirtualTables = true;
+      else for (const name of args) if (typeof name === "string") reader.functions.add(name.toLowerCase());
+      catalog.forget();
+      return void 0;
+    });
+  }
+}
+function patchStatement(prototype) {
+  observe(prototype, "bind", (statement, args) => ({
+    succeed: () => Object.assign(statements.get(statement) ?? {}, { bound: copyOf(args) })
+  }));
+  for (const method of ["run", "get", "all", "iterate"]) {
+    observe(prototype, method, (statement, args) => {
+      const known = statements.get(statement);
+      if (!known) return void 0;
+      const refused = method !== "run" && !statement.reader ? "the statement returns no rows" : void 0;
+      const reason = method === "iterate" ? "the statement's rows are read one by one" : refused;
+      const run = known.connection.begin(statement.source, known.bound ?? args, reason);
+      const succeed = (result) => {
+        if (method === "iterate") followIterator(result, statement, run);
+        else if (method === "run")
+          run.succeed(run.query?.writes === false ? void 0 : Number(stored(result, "changes")));
+        else {
+          const rows = method === "all" ? result : result === void 0 ? [] : [result];
+          if (run.query) noteRows(run.query, statement, rows.slice(0, MAX_ROWS).map(copyOfRow));
+          run.succeed(rows.length);
+        }
+      };
+      return { succeed, fail: (error) => run.fail(error) };
+    });
+  }
+}
+function copyOf(args) {
+  return args.map((value) => {
+    if (Array.isArray(value)) return value.slice();
+    if (!isObject(value) || ArrayBuffer.isView(value)) return value;
+    return Object.create(Object.prototype, Object.getOwnPropertyDescriptors(value));
+  });
+}
+function copyOfRow(row) {
+  return snapshot(row);
+}
+function noteRows(query, statement, rows) {
+  const columns = statement.columns();
+  const labels = columns.map(({ name }) => name);
+  const flat = rows.map((row) => {
+    if (!isObject(row)) return { [labels[0] ?? ""]: row };
+    if (!Object.values(row).some(isObject)) return row;
+    return columns.map(({ table, name }) => stored(row[table ?? "$"], name) ?? null);
+  });
+  query.setRows(labels, flat);
+}
+function followIterator(iterator, statement, run) {
+  const { query } = run;
+  const rows = [];
+  let count = 0;
+  const end = (error) => {
+    if (!iterators.delete(iterator)) return;
+    cancel?.();
+    if (query) noteRows(query, statement, rows);
+    if (error) run.fail(error);
+    else run.succeed(count);
+  };
+  const cancel = query?.origin.within?.root.hold(end);
+  if (query) query.span.event.duration_ms = monotonic() - query.span.began;
+  iterators.set(iterator, {
+    step(result) {
+      if (stored(result, "done")) end();
+      else if (count++ < MAX_ROWS && query) rows.push(copyOfRow(stored(result, "value")));
+    },
+    fail: end
+  });
+}
+
 // recorder/node/databases/index.ts
-var integrations = [];
+function settleAtFlush() {
+  beforeFlush.push(() => {
+    releaseAll();
+    if (Reflect.get(process, "_exiting")) abandonAll();
+  });
+}
+var integrations = [install5, install7, install4, install6, install3, settleAtFlush];
 
 // recorder/node/core/process.ts
 var before = /* @__PURE__ */ new Map();
@@ -1242,7 +4219,7 @@ var record = guarded((error, isFatal) => {
   span2.root.data.error = `the process crashed with ${errorText(error)}`;
   span2.root.finish("error");
 });
-function install3() {
+function install8() {
   onProcessEvent("uncaughtExceptionMonitor", (error) => {
     record(error, !process.listenerCount("uncaughtException") && !process.hasUncaughtExceptionCaptureCallback());
   });
@@ -1254,7 +4231,7 @@ var import_node_http4 = __toESM(require("node:http"), 1);
 
 // recorder/node/http/messages.ts
 var import_node_http2 = __toESM(require("node:http"), 1);
-var import_node_util5 = require("node:util");
+var import_node_util6 = require("node:util");
 var MAX_BODY = 16384;
 var MAX_JSON = 262144;
 var MAX_HEADERS = 100;
@@ -1263,7 +4240,7 @@ var taps = /* @__PURE__ */ new WeakMap();
 function headersOf(list) {
   const headers = {};
   for (let index = 0; index < Math.min(list.length, 2 * MAX_HEADERS); index += 2) {
-    addHeader(headers, textOf(list[index]), textOf(list[index + 1]));
+    addHeader(headers, textOf3(list[index]), textOf3(list[index + 1]));
   }
   return headers;
 }
@@ -1275,11 +4252,11 @@ function parseHead(head) {
   }
   return headers;
 }
-function textOf(value) {
+function textOf3(value) {
   return typeof value === "string" ? value : Buffer.isBuffer(value) ? value.toString("latin1") : String(value ?? "");
 }
-function addHeader(headers, given2, value) {
-  const name = given2.toLowerCase();
+function addHeader(headers, given3, value) {
+  const name = given3.toLowerCase();
   const before2 = headers[name];
   headers[name] = plainText(typeof before2 === "string" ? `${before2}, ${value}` : value);
 }
@@ -1293,7 +4270,7 @@ var Body = class {
       const known = typeof encoding === "string" && Buffer.isEncoding(encoding) ? encoding : "utf8";
       if (room && chunk2) this.chunks.push(Buffer.from(chunk2.slice(0, 2 * room), known));
       this.size += Buffer.byteLength(chunk2, known);
-    } else if (import_node_util5.types.isUint8Array(chunk2)) {
+    } else if (import_node_util6.types.isUint8Array(chunk2)) {
       if (room) this.chunks.push(Buffer.from(chunk2.subarray(0, room)));
       this.size += chunk2.length;
     }
@@ -1313,7 +4290,7 @@ var Body = class {
     event.data[side === "request" ? "request_size" : "response_size"] = this.size;
   }
 };
-function install4() {
+function install9() {
   const received2 = guarded((message, chunk2, encoding) => {
     const tap = taps.get(message);
     if (chunk2 === null) tap?.ended?.();
@@ -1368,10 +4345,10 @@ var ServedRequest = class extends Span {
     const { cid, parent } = causeOf(headers) ?? { cid: outer?.cid ?? newBundleId(), parent: outer?.id };
     if (OWN_HEADER in headers) Reflect.deleteProperty(headers, OWN_HEADER);
     const { method = "", url = "" } = request;
-    const path4 = plainText(url.split("?", 1)[0] ?? "");
+    const path5 = plainText(url.split("?", 1)[0] ?? "");
     super(
       "http.server",
-      `${method} ${path4}`,
+      `${method} ${path5}`,
       { method, url: plainText(url), request_headers: headers },
       { cid, parent }
     );
@@ -1402,8 +4379,8 @@ var ServedRequest = class extends Span {
     }
     this.requestBody.store(event, "request");
     this.responseBody.store(event, "response");
-    for (const find of routeFinders) {
-      const route = data.route ? void 0 : find(request);
+    for (const find2 of routeFinders) {
+      const route = data.route ? void 0 : find2(request);
       if (route) this.setRoute(route);
     }
     this.noteIfFirst();
@@ -1455,7 +4432,7 @@ var noteEvent = guarded((request, type) => {
   if (type === "finish") request.finish();
   else if (type === "close") request.abort();
 });
-function install5() {
+function install10() {
   subscribe("http.server.request.start", (exchange) => {
     const isExcluded = exclusions.some((excludes) => excludes(exchange.request.url ?? ""));
     enter(isExcluded ? void 0 : new ServedRequest(exchange));
@@ -1519,9 +4496,9 @@ var SentRequest = class {
   header() {
     const { cid, id, data } = this.span;
     if (!this.outer || !TRACE_ID.test(cid) || !isTraceHost(this.url)) return void 0;
-    const given2 = data.request_headers.traceparent;
+    const given3 = data.request_headers.traceparent;
     const hasTracing = stored(stored(globalThis, OPENTELEMETRY), "trace");
-    if (given2 && (!hasTracing || parseTraceparent(given2)?.cid === cid)) return void 0;
+    if (given3 && (!hasTracing || parseTraceparent(given3)?.cid === cid)) return void 0;
     return [hasTracing ? OWN_HEADER : "traceparent", `00-${cid}-${id}-01`];
   }
   respond(statusCode, headers) {
@@ -1557,15 +4534,15 @@ function isTraceHost({ hostname, host }) {
   const matches = (named) => named === hostname || named === host || named.startsWith("*.") && hostname.endsWith(named.slice(1));
   return LOOPBACK.test(hostname) || settings.traceHosts.some(matches);
 }
-var calls = /* @__PURE__ */ new WeakMap();
-var begin = guarded((request) => {
+var calls3 = /* @__PURE__ */ new WeakMap();
+var begin2 = guarded((request) => {
   const headers = parseHead(request._header);
-  const { method, protocol, host, path: path4 } = request;
+  const { method, protocol, host, path: path5 } = request;
   const port = /:\d+$/.exec(headers.host ?? "")?.[0] ?? "";
-  const origin2 = `${protocol}//${host.includes(":") ? `[${host}]` : host}${port}`;
-  const call2 = beginCall(method, path4.startsWith("/") ? origin2 + path4 : path4, headers);
+  const origin3 = `${protocol}//${host.includes(":") ? `[${host}]` : host}${port}`;
+  const call2 = beginCall(method, path5.startsWith("/") ? origin3 + path5 : path5, headers);
   if (!call2) return;
-  calls.set(request, call2);
+  calls3.set(request, call2);
   taps.set(request, call2.requestBody);
   const header = request._headerSent ? void 0 : call2.header();
   if (header) request._header = `${request._header.slice(0, -2)}${header.join(": ")}\r
@@ -1585,18 +4562,18 @@ function noteEvent2(request, call2, type, value) {
     call2.ended(isCutOff ? new Error("the reply was cut off") : void 0);
   }
 }
-function install6() {
+function install11() {
   beforeFlush.push(() => unread.forEach((call2) => call2.ended()));
   patch(import_node_http4.default.ClientRequest.prototype, "_storeHeader", (original) => {
     return function(...args) {
       const result = original.apply(this, args);
-      begin(this);
+      begin2(this);
       return result;
     };
   });
   patch(import_node_http4.default.ClientRequest.prototype, "emit", (original) => {
     return function(...args) {
-      const call2 = calls.get(this);
+      const call2 = calls3.get(this);
       if (call2) attempt(() => noteEvent2(this, call2, args[0], args[1]));
       return original.apply(this, args);
     };
@@ -1610,14 +4587,14 @@ function patternOf(request, base) {
   const mount = mounts.get(request)?.findLast((each) => `${base}/`.startsWith(`${each.base}/`));
   return mount ? mount.pattern + base.slice(mount.base.length) : base;
 }
-function routeOf(request, path4) {
+function routeOf(request, path5) {
   const base = patternOf(request, request.baseUrl ?? "");
-  return base && path4 === "/" ? base : base + String(path4);
+  return base && path5 === "/" ? base : base + String(path5);
 }
-var noteMount = guarded((request, path4) => {
+var noteMount = guarded((request, path5) => {
   const base = request.baseUrl ?? "";
-  const above = base.split("/").slice(0, 1 - path4.split("/").length).join("/");
-  mounts.set(request, [...mounts.get(request) ?? [], { base, pattern: patternOf(request, above) + path4 }]);
+  const above = base.split("/").slice(0, 1 - path5.split("/").length).join("/");
+  mounts.set(request, [...mounts.get(request) ?? [], { base, pattern: patternOf(request, above) + path5 }]);
 });
 var noteError = guarded((request, error, handled) => {
   if (error && error !== "route" && error !== "router") servedRequest(request)?.noteError(error, handled);
@@ -1627,19 +4604,19 @@ function patchRouter(router) {
     return function(...args) {
       const before2 = this.stack?.length;
       const result = original.apply(this, args);
-      const [path4] = args;
-      if (typeof path4 === "string" && WITH_PARAMETERS.test(path4)) {
-        for (const layer of this.stack?.slice(before2) ?? []) patchMount(layer, path4.replace(/\/$/, ""));
+      const [path5] = args;
+      if (typeof path5 === "string" && WITH_PARAMETERS.test(path5)) {
+        for (const layer of this.stack?.slice(before2) ?? []) patchMount(layer, path5.replace(/\/$/, ""));
       }
       return result;
     };
   });
 }
-function patchMount(layer, path4) {
+function patchMount(layer, path5) {
   for (const method of ["handle_request", "handleRequest"]) {
     patch(layer, method, (original) => {
       return function(...args) {
-        noteMount(args[0], path4);
+        noteMount(args[0], path5);
         return original.apply(this, args);
       };
     });
@@ -1673,7 +4650,7 @@ function wrapFinalHandler(original) {
     };
   }, original);
 }
-function install7() {
+function install12() {
   onLoad("express/lib/router/index.js", patchRouter);
   onLoad("router/index.js", (Router) => patchRouter(Router.prototype));
   for (const folder2 of ["express/lib/router", "router/lib"]) {
@@ -1682,8 +4659,8 @@ function install7() {
   }
   onLoad("finalhandler/index.js", wrapFinalHandler);
   routeFinders.push((request) => {
-    const path4 = stored(stored(request, "route"), "path");
-    return typeof path4 === "string" ? routeOf(request, path4) : void 0;
+    const path5 = stored(stored(request, "route"), "path");
+    return typeof path5 === "string" ? routeOf(request, path5) : void 0;
   });
 }
 
@@ -1722,7 +4699,7 @@ function patchErrorHandler(exports2) {
     };
   });
 }
-function install8() {
+function install13() {
   onLoad("find-my-way/index.js", patchRouter2);
   onLoad("fastify/lib/error-handler.js", patchErrorHandler);
   subscribe("tracing:fastify.request.handler:start", ({ request, route }) => {
@@ -1734,14 +4711,14 @@ function install8() {
 }
 
 // recorder/node/http/fetch.ts
-var calls2 = /* @__PURE__ */ new WeakMap();
-function begin2({ request }) {
-  const { origin: origin2, method, path: path4, headers } = request;
+var calls4 = /* @__PURE__ */ new WeakMap();
+function begin3({ request }) {
+  const { origin: origin3, method, path: path5, headers } = request;
   const named = typeof headers === "string" ? parseHead(`\r
 ${headers}`) : headersOf(headers);
-  const call2 = beginCall(method, path4.startsWith("/") ? String(origin2).replace(/\/$/, "") + path4 : path4, named);
+  const call2 = beginCall(method, path5.startsWith("/") ? String(origin3).replace(/\/$/, "") + path5 : path5, named);
   if (!call2) return;
-  calls2.set(request, call2);
+  calls4.set(request, call2);
   const header = call2.header();
   if (header) request.addHeader(...header);
   const taps2 = { onBodySent: call2.requestBody, onData: call2, onResponseData: call2 };
@@ -1754,20 +4731,20 @@ ${headers}`) : headersOf(headers);
     });
   }
 }
-function install9() {
-  subscribe("undici:request:create", begin2);
+function install14() {
+  subscribe("undici:request:create", begin3);
   subscribe("undici:request:headers", ({ request, response: { statusCode, headers } }) => {
     const list = Array.isArray(headers) ? headers : Object.entries(headers).flat();
-    if (statusCode >= 200) calls2.get(request)?.respond(statusCode, headersOf(list));
+    if (statusCode >= 200) calls4.get(request)?.respond(statusCode, headersOf(list));
   });
-  subscribe("undici:request:trailers", ({ request }) => calls2.get(request)?.ended());
-  subscribe("undici:request:error", ({ request, error }) => calls2.get(request)?.ended(error));
+  subscribe("undici:request:trailers", ({ request }) => calls4.get(request)?.ended());
+  subscribe("undici:request:error", ({ request, error }) => calls4.get(request)?.ended(error));
 }
 
 // recorder/node/http/next.ts
 var REQUEST_META = /* @__PURE__ */ Symbol.for("NextInternalRequestMeta");
 var OWN_TRAFFIC = /^\/(?:_next\/(?:static\/|webpack-hmr|hmr)|__nextjs)/;
-function install10() {
+function install15() {
   exclusions.push((url) => OWN_TRAFFIC.test(url));
   routeFinders.push((request) => {
     const route = stored(stored(stored(stored(request, REQUEST_META), "match"), "definition"), "pathname");
@@ -1776,7 +4753,7 @@ function install10() {
 }
 
 // recorder/node/http/index.ts
-var integrations2 = [install4, install5, install7, install8, install10, install6, install9];
+var integrations2 = [install9, install10, install12, install13, install15, install11, install14];
 
 // recorder/node/transport/exit.ts
 var atExit = [];
@@ -1785,7 +4762,7 @@ var flushAtExit = guarded(() => {
   for (const finish3 of atExit) attempt(finish3);
   hasFailed ||= !flushSync();
 });
-function install11() {
+function install16() {
   onProcessEvent("exit", flushAtExit, { last: true });
   patch(process, "reallyExit", (original) => {
     return function(...args) {
@@ -1824,7 +4801,7 @@ function jsonObject(text2, revive) {
 function mapping(value) {
   return isObject(value) ? value : {};
 }
-function textOf2(value) {
+function textOf4(value) {
   return typeof value === "string" ? value : "";
 }
 
@@ -1846,8 +4823,8 @@ var Fingerprint = class {
   /** Equal for the same last question of a person, with the same conversation before it. */
   question;
   constructor(request) {
-    this.vendorConversation = textOf2(mapping(request.conversation).id ?? request.conversation);
-    this.continues = textOf2(request.previous_response_id) || this.vendorConversation;
+    this.vendorConversation = textOf4(mapping(request.conversation).id ?? request.conversation);
+    this.continues = textOf4(request.previous_response_id) || this.vendorConversation;
     let [instructions, asked] = [textIn(request.system ?? request.instructions, []), 0];
     for (const message of [request.messages ?? request.input ?? []].flat()) {
       const ids = [];
@@ -1857,7 +4834,7 @@ var Fingerprint = class {
         instructions ||= text2;
         continue;
       }
-      this.keys.push(hash(`${textOf2(role)}:${text2}`));
+      this.keys.push(hash(`${textOf4(role)}:${text2}`));
       this.texts.push(text2);
       if (role === "user" && ids.length === 0) asked = this.keys.length;
     }
@@ -1904,8 +4881,8 @@ var LastCall = class {
     return texts.some((whole, place) => {
       if (!this.answer || place === 0 || place > this.keys.length || keys[place - 1] !== this.keys.at(-1)) return false;
       const text2 = squeezed(whole);
-      const isSame = text2 !== "" && (text2.startsWith(this.answer) || this.answer.startsWith(text2));
-      return isSame && this.keys.slice(-place).every((key, at) => key === keys[at]);
+      const isSame2 = text2 !== "" && (text2.startsWith(this.answer) || this.answer.startsWith(text2));
+      return isSame2 && this.keys.slice(-place).every((key, at) => key === keys[at]);
     });
   }
 };
@@ -1913,7 +4890,7 @@ function textIn(value, ids) {
   if (typeof value === "string") return value.trim();
   if (Array.isArray(value)) return value.map((part) => textIn(part, ids)).join("");
   const fields = mapping(value);
-  ids.push(...ID_KEYS.map((key) => textOf2(fields[key])).filter(Boolean));
+  ids.push(...ID_KEYS.map((key) => textOf4(fields[key])).filter(Boolean));
   return TEXT_KEYS.map((key) => fields[key] ? textIn(fields[key], ids) : "").join("");
 }
 function squeezed(text2) {
@@ -2021,7 +4998,7 @@ var Reply = class {
   opening() {
     let [text2, pieces] = ["", 0];
     for (const [piece] of this.body.matchAll(TEXT)) {
-      text2 += textOf2(Object.values(jsonObject(`{${piece}"}`))[0]);
+      text2 += textOf4(Object.values(jsonObject(`{${piece}"}`))[0]);
       if (++pieces === OPENING_PIECES) break;
     }
     return text2;
@@ -2129,7 +5106,7 @@ var ModelCall = class {
     const outer = enclosing2();
     if (!outer) [this.turn, this.lastCall] = joinTurn(new Fingerprint(request ?? {}));
     this.within = outer ?? this.turn;
-    this.forcesTool = ["function", "tool"].includes(textOf2(mapping(request?.tool_choice).type));
+    this.forcesTool = ["function", "tool"].includes(textOf4(mapping(request?.tool_choice).type));
     const data = {
       provider,
       ...this.takeRetry(),
@@ -2157,7 +5134,7 @@ var ModelCall = class {
   receive() {
     const { id, status, background: isBackground } = this.reply.topLevel();
     const goesOn = status === "queued" || status === "in_progress" && Boolean(isBackground);
-    if (goesOn || isBackground) remember(background, textOf2(id), goesOn ? this : null);
+    if (goesOn || isBackground) remember(background, textOf4(id), goesOn ? this : null);
     if (!goesOn) this.end();
   }
   abandon() {
@@ -2232,13 +5209,13 @@ function endAll() {
 var CALL = /\/(?:chat\/completions|responses|v1\/messages)(?:\?|$)/;
 var DEPLOYMENT = /\/deployments\/([^/]+)\//;
 var POLL = /\/responses\/(resp_[^/?]+)(?:\/cancel)?(?:\?|$)/;
-function install12() {
+function install17() {
   const original = globalThis.fetch;
   if (!original) return;
   const wrapper = function(...args) {
     const send2 = () => original.apply(this, args);
     const url = typeof args[0] === "string" ? args[0] : args[0] instanceof URL ? args[0].href : "";
-    const call2 = CALL.test(url) ? begin3(url, args[1]) : void 0;
+    const call2 = CALL.test(url) ? begin4(url, args[1]) : void 0;
     if (call2) return recorded2(call2, runWithin(call2.span, send2));
     const [, id] = POLL.exec(url) ?? [];
     if (!id) return original.apply(this, args);
@@ -2248,7 +5225,7 @@ function install12() {
   };
   globalThis.fetch = disguised(wrapper, original);
 }
-var begin3 = guarded((url, options) => {
+var begin4 = guarded((url, options) => {
   if (typeof options?.body !== "string") return void 0;
   const request = { model: DEPLOYMENT.exec(url)?.[1], ...copyRequest(options.body) };
   const asks = url.includes("/responses") ? request.input ?? request.prompt : Array.isArray(request.messages);
@@ -2281,7 +5258,7 @@ var tapped = guarded((response, onEnd) => {
     if (!hasEnded) onEnd(reply);
     hasEnded = true;
   });
-  const read3 = async () => {
+  const read5 = async () => {
     const result = await reader.read().catch((error) => {
       attempt(() => reply.fail(error));
       end();
@@ -2293,14 +5270,14 @@ var tapped = guarded((response, onEnd) => {
   };
   const source = {
     async pull(controller) {
-      const { done, value } = await read3();
+      const { done, value } = await read5();
       if (isCancelled) return;
       if (done) controller.close();
       else controller.enqueue(value);
     },
     cancel(reason) {
       isCancelled = true;
-      if (!response.ok) return void drain(read3);
+      if (!response.ok) return void drain(read5);
       reply.abandoned = !hasEnded;
       end();
       return reader.cancel(reason);
@@ -2311,15 +5288,15 @@ var tapped = guarded((response, onEnd) => {
     Reflect.defineProperty(copy2, key, { value: response[key] });
   return [copy2, reply];
 });
-async function drain(read3) {
+async function drain(read5) {
   try {
-    while (!(await read3()).done) ;
+    while (!(await read5()).done) ;
   } catch {
   }
 }
 
 // recorder/node/llm/vercel.ts
-function install13() {
+function install18() {
   Reflect.defineProperty(Object.getPrototypeOf(globalThis), "AI_SDK_TELEMETRY_INTEGRATIONS", {
     value: [{ onToolCallFinish: guarded(recordTool) }],
     writable: true,
@@ -2328,11 +5305,11 @@ function install13() {
 }
 function recordTool({ toolCall, durationMs, success, output, error }) {
   const [name, ts] = [plainText(toolCall.toolName), now()];
-  const given2 = { arguments: snapshot(toolCall.input, MODEL_CONTENT) };
+  const given3 = { arguments: snapshot(toolCall.input, MODEL_CONTENT) };
   const result = { output: success ? snapshot(output, MODEL_CONTENT) : errorText(error), took_ms: durationMs };
   const record5 = (within) => {
     if (!within) return;
-    const parent = emit("tool.call", name, given2, {
+    const parent = emit("tool.call", name, given3, {
       within,
       ts: ts - durationMs / 1e3,
       raw: { call_id: toolCall.toolCallId }
@@ -2350,7 +5327,7 @@ function turns() {
   fallbacks.push(waitingTurn);
   atExit.push(endAll);
 }
-var integrations3 = [turns, install12, install13];
+var integrations3 = [turns, install17, install18];
 
 // recorder/node/logs/console.ts
 var import_node_console = require("node:console");
@@ -2405,7 +5382,7 @@ function patchConsole(owner) {
     });
   }
 }
-function install14() {
+function install19() {
   patchConsole(console);
   patchConsole(import_node_console.Console.prototype);
 }
@@ -2418,7 +5395,7 @@ var LEVELS2 = [
   [30, "info"]
 ];
 var STANDARD_FIELDS = /* @__PURE__ */ new Set(["level", "time", "pid", "hostname", "name"]);
-var record3 = guarded((symbols, logger, line, given2, level) => {
+var record3 = guarded((symbols, logger, line, given3, level) => {
   const fields = parseLine(line);
   const messageKey = stored(logger, symbols.messageKeySym);
   const errorKey = stored(logger, symbols.errorKeySym);
@@ -2430,7 +5407,7 @@ var record3 = guarded((symbols, logger, line, given2, level) => {
     level: LEVELS2.find(([least]) => level >= least)?.[1] ?? "debug",
     message: typeof message === "string" ? message : line.trimEnd(),
     attributes: Object.fromEntries(attributes),
-    values: [stored(given2, errorKey), stored(given2, "error")],
+    values: [stored(given3, errorKey), stored(given3, "error")],
     isPrinted: !(stored(stream, "file") ?? stored(stream, "path"))
   });
 });
@@ -2444,7 +5421,7 @@ function parseLine(line) {
 function withoutStack(value) {
   return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => key !== "stack")) : value;
 }
-function install15() {
+function install20() {
   let newest;
   onLoad("pino/lib/symbols.js", (exports2) => void (newest = exports2));
   onLoad("pino/lib/tools.js", (tools) => {
@@ -2475,7 +5452,7 @@ var LEVELS3 = {
   http: "info"
 };
 var STANDARD_FIELDS2 = /* @__PURE__ */ new Set(["level", "message", "timestamp", "stack"]);
-var given;
+var given2;
 var record4 = guarded((logger, info) => {
   const level = stored(info, LEVEL);
   if (!isObject(info) || typeof level !== "string" || !logger.isLevelEnabled(level)) return;
@@ -2486,21 +5463,21 @@ var record4 = guarded((logger, info) => {
     level: LEVELS3[level] ?? "debug",
     message: typeof message === "string" ? message : stringify(snapshot(message)),
     attributes: Object.fromEntries(keys.map((key) => [key, stored(info, key)])),
-    values: [given, ...["message", "error", "err"].map((key) => stored(given, key))].concat(stored(given, SPLAT)),
+    values: [given2, ...["message", "error", "err"].map((key) => stored(given2, key))].concat(stored(given2, SPLAT)),
     isPrinted: logger.transports.some((transport) => transport.name === "console")
   });
 });
-function install16() {
+function install21() {
   onLoad("winston/lib/winston/logger.js", ({ prototype }) => {
     patch(prototype, "_transform", (original) => {
       return function(...args) {
-        given = args[0];
+        given2 = args[0];
         nesting.depth++;
         try {
           return original.apply(this, args);
         } finally {
           nesting.depth--;
-          given = void 0;
+          given2 = void 0;
         }
       };
     });
@@ -2514,14 +5491,14 @@ function install16() {
 }
 
 // recorder/node/logs/index.ts
-var integrations4 = [install14, install15, install16];
+var integrations4 = [install19, install20, install21];
 
 // recorder/node/tests/coverage.ts
-var import_node_module4 = require("node:module");
-var import_node_url2 = require("node:url");
+var import_node_module6 = require("node:module");
+var import_node_url3 = require("node:url");
 var MAX_SOURCE2 = 1e6;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
-var load = (0, import_node_module4.createRequire)(__filename);
+var load = (0, import_node_module6.createRequire)(__filename);
 var scripts = /* @__PURE__ */ new Map();
 var mapped = /* @__PURE__ */ new Map();
 var session2;
@@ -2596,19 +5573,19 @@ function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
   });
 }
 function readSourceMap(reference, scriptUrl) {
-  const url = (0, import_node_url2.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
+  const url = (0, import_node_url3.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
-  const text2 = beside && read2(beside);
+  const text2 = beside && read4(beside);
   return beside && text2 ? { url: beside.href, text: text2 } : void 0;
 }
 var findSource = (url) => {
   const { file, absolute } = locate(url);
-  const text2 = absolute && isRecorded(url) ? read2(absolute) : void 0;
+  const text2 = absolute && isRecorded(url) ? read4(absolute) : void 0;
   return text2 && text2.length <= MAX_SOURCE2 ? { file, text: text2.replace(/^\ufeff/, "") } : void 0;
 };
-function read2(file) {
+function read4(file) {
   try {
     return readFileSync(file, "utf8");
   } catch {
@@ -2623,7 +5600,7 @@ function post(method, params) {
 
 // recorder/node/tests/jest-sandbox.ts
 var import_node_vm = __toESM(require("node:vm"), 1);
-function install17() {
+function install22() {
   onLoad("@jest/console/build/index.js", watchConsoles);
   onLoad("jest-runtime/build/index.js", (exports2) => {
     if ("_execModule" in exports2.default.prototype) watchExecution(exports2.default.prototype);
@@ -2650,9 +5627,9 @@ function watchCompilation() {
       const compiled = original.apply(this, args);
       const { filename = "", parsingContext } = args[2] ?? {};
       if (!parsingContext || !hasHooks(filename)) return compiled;
-      return function(...given2) {
-        const result = compiled.apply(this, given2);
-        loaded(filename, given2[0]);
+      return function(...given3) {
+        const result = compiled.apply(this, given3);
+        loaded(filename, given3[0]);
         return result;
       };
     };
@@ -2686,8 +5663,8 @@ function watchConsoles({ BufferedConsole, CustomConsole, NullConsole }) {
 }
 
 // recorder/node/tests/running.ts
-var import_node_path3 = __toESM(require("node:path"), 1);
-var import_node_util6 = require("node:util");
+var import_node_path4 = __toESM(require("node:path"), 1);
+var import_node_util7 = require("node:util");
 
 // recorder/node/tests/trace.ts
 var MEDIA_TYPE = "application/vnd.crumbs.calls+json";
@@ -2728,7 +5705,7 @@ function exceptionsOf(error, executed) {
 var MAX_REPORTED = 5;
 var running = /* @__PURE__ */ new Set();
 var lastSuite;
-function install18() {
+function install23() {
   fallbacks.push(() => {
     if (running.size === 0) return void 0;
     const [only, other] = innermost();
@@ -2748,7 +5725,7 @@ var RunningTest = class {
     this.parent = parent;
     const { runner, titles } = name;
     const { file } = locate(name.file);
-    const directory = import_node_path3.default.relative(settings.root, settings.folder) || ".";
+    const directory = import_node_path4.default.relative(settings.root, settings.folder) || ".";
     const data = { runner, file, titles: titles.map((title) => plainText(title)), directory };
     const fullName = titles.length ? `${file}::${titles.join(" > ")}` : file;
     const links = parent && [{ cid: parent.span.cid, id: parent.span.id }];
@@ -2828,18 +5805,18 @@ function failOutsideTests(name, errors) {
   return test.fail(errors, "error");
 }
 function plainError(name, message, stack, fields) {
-  const error = new Error((0, import_node_util6.stripVTControlCharacters)(message));
-  const frames = (0, import_node_util6.stripVTControlCharacters)(stack ?? "").replace(error.message, "");
+  const error = new Error((0, import_node_util7.stripVTControlCharacters)(message));
+  const frames = (0, import_node_util7.stripVTControlCharacters)(stack ?? "").replace(error.message, "");
   return Object.assign(error, fields, { name, stack: frames });
 }
 
 // recorder/node/tests/watch.ts
 function onSet(owner, key, listener) {
   let value = owner[key];
-  const set = (given2) => {
-    value = given2;
+  const set = (given3) => {
+    value = given3;
     Reflect.defineProperty(owner, key, { enumerable: true });
-    attempt(() => listener(given2));
+    attempt(() => listener(given3));
   };
   Reflect.defineProperty(owner, key, { get: () => value, set, enumerable: key in owner, configurable: true });
 }
@@ -2849,13 +5826,13 @@ function onGet(owner, key, listener) {
     attempt(listener);
     return value;
   };
-  const set = (given2) => value = given2;
+  const set = (given3) => value = given3;
   Reflect.defineProperty(owner, key, { get, set, enumerable: true, configurable: true });
 }
 
 // recorder/node/tests/jest.ts
 var RETRY_TIMES = /* @__PURE__ */ Symbol.for("RETRY_TIMES");
-function install19() {
+function install24() {
   onLoad("jest-runner/build/index.js", watchOtherSessions);
   onLoad("jest-runner/build/testWorker.js", watchOtherSessions);
   onLoad("jest-circus/build/runner.js", (exports2) => {
@@ -2879,9 +5856,9 @@ function recording(runFile) {
   }, runFile);
 }
 var TestFile = class {
-  constructor(environment2, path4) {
+  constructor(environment2, path5) {
     this.environment = environment2;
-    this.path = path4;
+    this.path = path5;
     const own = environment2.handleTestEvent;
     const note = guarded((event, state2) => this.note(event, state2));
     environment2.handleTestEvent = (event, state2) => {
@@ -2960,7 +5937,7 @@ function thrown(entry) {
 }
 
 // recorder/node/tests/node-test.ts
-var import_node_async_hooks2 = require("node:async_hooks");
+var import_node_async_hooks3 = require("node:async_hooks");
 var import_node_worker_threads2 = require("node:worker_threads");
 var OWN_PROPERTY = "runOnlySubtests";
 var FILTERED = ["test name does not match pattern", "'only' option not set"];
@@ -2969,20 +5946,20 @@ var MAIN_FILE = process.argv[1];
 var call = Function.prototype.call.bind(Function.prototype.call);
 var tests = /* @__PURE__ */ new WeakMap();
 var ended = /* @__PURE__ */ new WeakSet();
-function install20() {
+function install25() {
   if (settings.environment.NODE_TEST_CONTEXT && import_node_worker_threads2.isMainThread) startCounting();
   const set = function(value) {
-    Reflect.deleteProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY);
+    Reflect.deleteProperty(import_node_async_hooks3.AsyncResource.prototype, OWN_PROPERTY);
     Reflect.set(this, OWN_PROPERTY, value);
     attempt(() => patchTests(Object.getPrototypeOf(this)));
   };
-  Reflect.defineProperty(import_node_async_hooks2.AsyncResource.prototype, OWN_PROPERTY, { set, configurable: true });
+  Reflect.defineProperty(import_node_async_hooks3.AsyncResource.prototype, OWN_PROPERTY, { set, configurable: true });
 }
 function patchTests(prototype) {
   patch(prototype, "getRunArgs", (original) => {
     return function() {
       const args = original.call(this);
-      begin4(this, args.ctx);
+      begin5(this, args.ctx);
       return args;
     };
   });
@@ -3005,10 +5982,10 @@ function onLookup(prototype, name, listener) {
 function kindOf(test) {
   return test.parent ? test.constructor.name : void 0;
 }
-var begin4 = guarded((entry, context) => {
+var begin5 = guarded((entry, context) => {
   if (kindOf(entry) !== "Test" || entry.filtered || FILTERED.includes(entry.message ?? "") || tests.has(entry)) return;
   startCounting();
-  const test = new RunningTest(nameOf(entry), enclosingTest(entry)).start(entry.parent);
+  const test = new RunningTest(nameOf2(entry), enclosingTest(entry)).start(entry.parent);
   const options = loaderOptions();
   if (options.length) test.span.data.node_options = options;
   tests.set(entry, test).set(context, test);
@@ -3024,7 +6001,7 @@ function finish(entry) {
   const [test, error] = [tests.get(entry), entry.error];
   if (!test) {
     const hasOwnError = kindOf(entry) === "Suite" && error && error.failureType !== "cancelledByParent";
-    if (hasOwnError) entry.diagnostic(failOutsideTests(nameOf(entry), [thrown2(error)]));
+    if (hasOwnError) entry.diagnostic(failOutsideTests(nameOf2(entry), [thrown2(error)]));
     return;
   }
   const failed = entry.subtests.filter((subtest) => !subtest.passed && !subtest.isTodo).length;
@@ -3042,7 +6019,7 @@ function thrown2(error) {
 function enclosingTest({ parent }) {
   return parent ? tests.get(parent) ?? enclosingTest(parent) : void 0;
 }
-function nameOf(entry) {
+function nameOf2(entry) {
   const titles = [];
   let file = entry.loc?.file;
   for (let each = entry; each.parent; each = each.parent) {
@@ -3063,10 +6040,10 @@ function loaderOptions() {
 var import_node_vm2 = __toESM(require("node:vm"), 1);
 var MAX_CAUSES = 8;
 var states = /* @__PURE__ */ new WeakSet();
-var seen = /* @__PURE__ */ new WeakSet();
+var seen2 = /* @__PURE__ */ new WeakSet();
 var tests2 = /* @__PURE__ */ new Map();
 var suites = /* @__PURE__ */ new Set();
-function install21() {
+function install26() {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
   for (const method of ["runInThisContext", "runInContext"]) {
@@ -3087,26 +6064,26 @@ var watchWorker = guarded((global) => {
   onSet(state2, "current", (task) => {
     finishEnded();
     if (!task) return handOver();
-    if (seen.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
-    seen.add(task);
+    if (seen2.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
+    seen2.add(task);
     if (task.tasks) beginSuite(task, state2);
     else watchTest(task);
   });
 });
 function beginSuite(suite, { config, ctx }) {
-  if (suite.result?.errors?.length) return report2(suite, failOutsideTests(nameOf2(suite), errorsOf(suite.result)));
+  if (suite.result?.errors?.length) return report2(suite, failOutsideTests(nameOf3(suite), errorsOf(suite.result)));
   suites.add(suite);
   const isFiltered = config.testNamePattern ?? ctx?.files?.some((file) => file.testLocations?.length);
   if (suite.filepath && !isFiltered) recordSkipped(suite);
 }
 function recordSkipped(task) {
   if (task.tasks) task.tasks.forEach(recordSkipped);
-  else if (task.mode === "skip" || task.mode === "todo") new RunningTest(nameOf2(task)).skip(task.mode);
+  else if (task.mode === "skip" || task.mode === "todo") new RunningTest(nameOf3(task)).skip(task.mode);
 }
 function watchTest(task) {
   onSet(task, "result", (result) => {
     if (result?.state !== "run") return finishEnded();
-    const test = new RunningTest(nameOf2(task)).start(task.suite ?? task.file);
+    const test = new RunningTest(nameOf3(task)).start(task.suite ?? task.file);
     tests2.set(task, test);
     enter(test.span);
     onSet(result, "hooks", (hooks2 = {}) => {
@@ -3124,7 +6101,7 @@ function finishEnded() {
   for (const suite of suites) {
     if (suite.result?.duration === void 0) continue;
     suites.delete(suite);
-    if (suite.result.errors?.length) report2(suite, failOutsideTests(nameOf2(suite), errorsOf(suite.result)));
+    if (suite.result.errors?.length) report2(suite, failOutsideTests(nameOf3(suite), errorsOf(suite.result)));
   }
 }
 function finish2(task, result, test) {
@@ -3136,12 +6113,12 @@ function finish2(task, result, test) {
   else report2(task, test.fail(errors, result.hooks?.beforeEach === "run" ? "error" : "failed"));
 }
 function report2(task, sentence) {
-  const { file, titles } = nameOf2(task);
+  const { file, titles } = nameOf3(task);
   process.stderr.write(`${titles.join(" > ") || file}
   ${sentence}
 `);
 }
-function nameOf2(task) {
+function nameOf3(task) {
   const titles = [];
   for (let each = task; each && !each.filepath; each = each.suite) titles.unshift(each.name);
   return { runner: "vitest", file: task.filepath ?? task.file?.filepath ?? "", titles };
@@ -3161,8 +6138,8 @@ ${diff}` : message, stack?.replace(message, ""), fields);
 }
 
 // recorder/node/tests/index.ts
-var integrations5 = [install18, install19, install17, install20, install21];
+var integrations5 = [install23, install24, install22, install25, install26];
 
 // recorder/node/main.ts
-var core = [install2, watchLoading, install11, install3, install];
-for (const install22 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install22);
+var core = [install2, watchLoading, install16, install8, install];
+for (const install27 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install27);
