@@ -3783,7 +3783,7 @@ var Reader = class _Reader {
     return this.rows(sql)[0]?.[0];
   }
   compile(sql) {
-    return this.prepare.call(this.database, sql, {}, false);
+    return this.prepare.call(this.database, sql, {}, false, false);
   }
   /** Compiles a read without running it, which takes no lock. */
   explain(sql, values = {}) {

@@ -85,7 +85,7 @@ export class Reader {
   }
 
   compile(sql: string): NativeStatement {
-    return this.prepare.call(this.database, sql, {}, false) as NativeStatement;
+    return this.prepare.call(this.database, sql, {}, false, false) as NativeStatement;
   }
 
   /** Compiles a read without running it, which takes no lock. */
