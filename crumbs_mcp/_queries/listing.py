@@ -127,7 +127,7 @@ def _standings(source: Source, entries: list[Entry]) -> dict[str, Standing]:
 
 
 def _is_open(entry: Entry, standings: dict[str, Standing]) -> bool:
-    is_fixed = entry.id in standings and standings[entry.id].state == "fixed"
+    is_fixed = entry.id in standings and standings[entry.id].state in ("fixed", "passed")
     return entry.overview.status == "failed" and not (is_fixed or entry.overview.rerun_of)
 
 

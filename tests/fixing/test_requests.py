@@ -4,14 +4,20 @@ import email
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.kinds import parse_event
 from crumbs_mcp._admin.rerun.address import NoAddress, address_for
+from crumbs_mcp._cli.rerunning import curl_line
+from crumbs_mcp._runs.run import Run
 from tests.support.processes import CRUMBS, crumbs, free_port, need
 from tests.support.stores import event, everything_on_disk, write
 
@@ -99,14 +105,14 @@ def test_masks_are_asked_for_and_the_answers_are_not_stored(store, server, rerun
     assert [line.split()[1] for line in needs.split("\n") if line.startswith("  --set")] == [
         f"{name}=VALUE" for name in (*values, "body.user.phone")
     ]
-    given = [f"--set={name}={value}" for name, value in values.items()] + ["--omit=body.user.phone"]
-    assert "--yes" in rerun("one", *given, status=2)
-    assert "not a value that the recorded request lacks" in rerun("one", *given, "--set=body.count=3", status=2)
-    assert "itself a mask" in rerun("one", *given, "--set=query.token=<secret>", "--yes", status=2)
+    chosen = [f"--set={name}={value}" for name, value in values.items()] + ["--omit=body.user.phone"]
+    assert "--yes" in rerun("one", *chosen, status=2)
+    assert "not a value that the recorded request lacks" in rerun("one", *chosen, "--set=body.count=3", status=2)
+    assert "itself a mask" in rerun("one", *chosen, "--set=query.token=<secret>", "--yes", status=2)
     assert server.seen == []
 
     server.reply = (200, {}, f"Welcome, {PASSWORD}".encode())
-    rerun("one", *given, "--yes", status=0)
+    rerun("one", *chosen, "--yes", status=0)
     [(_, path, headers, sent)] = server.seen
     assert (path, headers["cookie"]) == ("/users/ann@example.org/%C3%A9?token=a%26b&page=2", "sessionid=new")
     assert json.loads(sent) == {"user": {"password": PASSWORD}, "count": 2} and "x-forwarded-for" not in headers
@@ -243,3 +249,20 @@ def test_what_cannot_be_rerun_gets_a_cause_and_a_next_step(store, server, rerun)
     assert "NAME=VALUE" in rerun("one", "--set", "cookie", status=2)
     assert "cannot be sent" in rerun("one", "--set", "header.x=a\nb", status=2)
     assert server.seen == []
+
+
+PIECES = st.sampled_from(["<secret>", "<email:0123456789ab>", "<cut: 9 bytes in all>", *"/?&=%'\" \n\x1b@é", "a"])
+TEXTS = st.lists(PIECES, max_size=6).map("".join)
+BODIES = st.recursive(
+    TEXTS | st.integers(0, 9), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=6
+)
+TYPES = st.sampled_from(["application/json", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x"])
+
+
+@given(TEXTS, TEXTS, TYPES, BODIES)
+def test_no_request_holds_a_mask_or_prints_a_control_character(url, header, content_type, body):
+    headers = {"x-a": header, "content-type": content_type}
+    data = {"method": "POST", "url": f"/{url}", "request_headers": headers, "request_body": body}
+    request = parse_event({"seq": 1, "ts": "2026-03-02T10:15:04Z", "kind": "http.server", "data": data})
+    line = curl_line(Run(Bundle("one", [request]), request), "127.0.0.1:1", {})
+    assert line.isprintable() and not re.search("secret|email|cut", line)

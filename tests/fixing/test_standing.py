@@ -74,6 +74,37 @@ def test_a_rerun_is_no_peer(serve, library):
     assert library.compare(serve(500)).other == "r1"
 
 
+def test_the_mark_of_a_rerun_survives_redaction(serve, library):
+    original = "bf46f15f360c1a8c60bfebcd2596e071"
+    serve(200, headers={"crumbs-rerun": original})
+    assert [row.rerun_of for row in library.list()] == [original]
+
+
+@pytest.mark.parametrize(
+    ("first_status", "agents", "second", "is_reported"),
+    [
+        (500, ("Mozilla/5.0", "Mozilla/5.0"), {}, True),
+        (500, ("curl/8.5.0", "curl/8.5.0"), {}, False),
+        (200, ("Mozilla/5.0", "curl/8.5.0"), {}, False),
+        (500, ("Mozilla/5.0", "Mozilla/5.0"), {"dirty": "0123456789ab"}, False),
+        (200, ("Mozilla/5.0", "Mozilla/5.0"), {"rerun_of": "pay-7"}, False),
+    ],
+)
+def test_a_deliberate_repeat_is_not_applied_twice(store, library, first_status, agents, second, is_reported):
+    def pay(number, order, status=200, agent="Mozilla/5.0", **data):
+        data |= {"method": "POST", "url": "/pay", "request_body": {"order_id": order}, "status_code": status}
+        data |= {"request_headers": {"user-agent": agent}, "commit": OLD}
+        call = {"method": "POST", "url": "http://bank/charges", "status_code": 201}
+        request = event("http.server", "POST /pay", data, status="error" if status == 500 else "ok")
+        write(store, f"pay-{number}", request, event("http.client", "POST", call, parent="s1"), at=T0 + number)
+
+    for number in range(1, 7):
+        pay(number, number)
+    pay(7, 7, first_status, agents[0])
+    pay(8, 7, 200, agents[1], **second)
+    assert ("request_applied_twice" in [one.rule for one in library.summary("pay-8").findings]) == is_reported
+
+
 def test_a_wrong_reply_is_compared_with_the_one_on_changed_code(serve, library):
     serve(200, response_body={"total": 120})
     wrong = serve(200, response_body={"total": 120})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import crumbs
+from tests.support.processes import crumbs, need
 from tests.support.stores import event, write
 
 CASE = "import unittest\nclass Tax(unittest.TestCase):\n    def test_rate(self):\n        self.assertEqual(19, 20)\n"
@@ -114,3 +114,58 @@ def test_a_pass_on_unchanged_code_is_no_fix(library, rerun, monkeypatch):
     printed = rerun(status=0)
     assert "on the same code: it is flaky" in printed and "fixed" not in printed.lower()
     assert library.summary().standing.state == "flaky"
+
+
+def test_the_one_failure_of_an_imported_report_is_rerun(library, rerun):
+    cases = '<testcase classname="test_a.Tax" name="test_rate"><failure message="no"/></testcase><testcase name="b"/>'
+    create({"report.xml": f"<testsuite>{cases}</testsuite>", "test_a.py": CASE.replace("19", "20")})
+    crumbs("import", "report.xml")
+    assert "FIXED" in rerun(status=0) and len(library.summary().passed_since) == 1
+
+
+@pytest.mark.parametrize(
+    ("runner", "command"),
+    [
+        ("vitest", "node_modules/.bin/vitest PATTERN run a.test.ts"),
+        ("jest", "node_modules/.bin/jest PATTERN --runTestsByPath a.test.ts"),
+    ],
+)
+def test_a_node_runner_is_the_projects_own(store, rerun, runner, command):
+    create({"web/a.test.ts": "", "web/package.json": "{}"})
+    failed(store, "a test", runner=runner, file="web/a.test.ts", titles=["tax", "is 19.5 (EU)"], directory="../..")
+    assert "is not installed" in rerun("one", "--print", status=2)
+    create({f"web/node_modules/.bin/{runner}": ""})
+    pattern = r"'--testNamePattern=^tax is 19\.5 \(EU\)( |$)'"
+    assert rerun("one", "--print", status=0) == f"cd web && {command.replace('PATTERN', pattern)}\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "file", "expected"),
+    [
+        (
+            ["--import", "tsx", "-r", "./setup.js"],
+            "a.test.js",
+            "node --import=tsx --require=./setup.js --test a.test.js",
+        ),
+        (["--import=data:text/javascript,1"], "a.test.js", "no package.json of this checkout has"),
+        (["--require", "./wipe.js"], "a.test.js", "no package.json of this checkout has"),
+        (["wipe.js"], "a.test.js", "no package.json of this checkout has"),
+        ([], "wipe.js", "has no test"),
+    ],
+)
+def test_node_loads_only_what_the_checkout_does(store, rerun, options, file, expected):
+    scripts = '{"scripts": {"test": "node -r ./setup.js --test", "wipe": "node wipe.js"}}'
+    create({"a.test.js": "require('node:test')", "wipe.js": "", "package.json": scripts})
+    failed(store, file, runner="node:test", file=file, node_options=options)
+    assert expected in rerun("one", "--print", status=0 if "--test" in expected else 2)
+
+
+def test_a_test_of_node_is_fixed(library, rerun):
+    node = need("node", "install Node.js")
+    source = """const {describe, it} = require('node:test');
+    describe('tax (EU)', () => { it('is 20', () => require('assert').equal(19, 20)); it('exists', () => {}); });"""
+    create({"a.test.js": source})
+    crumbs("run", "--", node, "--test", status=1)
+    test = library.summary().id
+    create({"a.test.js": source.replace("19", "20")})
+    assert "FIXED  «a.test.js::tax (EU) > is 20»" in rerun(test, status=0)

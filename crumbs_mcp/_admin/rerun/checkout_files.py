@@ -73,3 +73,11 @@ class CheckoutFiles:
             below[:] = [] if skip else [one for one in below if one not in _INSTALLED and not one.startswith(".")]
             found += (Path(folder, file).relative_to(self.root).as_posix() for file in files)
         return found
+
+
+def content_of(path: Path) -> bytes:
+    """Return a file's content, which is empty if it cannot be read."""
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""

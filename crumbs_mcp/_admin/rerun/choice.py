@@ -24,6 +24,9 @@ def chosen_run(source: Source, id: str, event: str | None = None) -> Run:
     if bundle.received_in_part:
         raise CrumbsError(f"Bundle {short} is only an excerpt, which lacks its input. Rerun the ticket's own bundle.")
     chosen = event_argument(bundle, event, "--event") if event else bundle.head
+    failed_inside = [one for one in bundle.of(HttpServer, Test) if one.failed]
+    if not event and not isinstance(chosen, Http | Test) and len(failed_inside) == 1:  # as in a report of tests
+        [chosen] = failed_inside
     if isinstance(chosen, Http | Test):
         if Http.method.of(chosen) == "WEBSOCKET" or "upgrade" in Http.request_headers.of(chosen):
             raise CrumbsError(f"Bundle {short} is a WebSocket, whose messages are not all recorded. Use your client.")

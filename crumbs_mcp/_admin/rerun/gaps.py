@@ -15,6 +15,7 @@ BODY = "body"
 """The name of the gap that is the whole body."""
 
 _MAX_WILDCARDS = 4
+_SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}/]")
 _MARKER = re.compile(
     r"<(?:secret|[a-z_]{3,12}:[0-9a-f]{12}|(?:dropped|cut): [^<>]{1,60}|\d+ bytes of binary data)>|\ufffd"
 )
@@ -47,8 +48,8 @@ def has_marker(text: str) -> bool:
 
 
 def pattern_for(text: str) -> str:
-    """Return a regular expression for what a recorded text may have been."""
-    return ".+".join(map(re.escape, _MARKER.split(text, _MAX_WILDCARDS)))
+    """Return a regular expression, for Python or JavaScript, for what a recorded text may have been."""
+    return ".+".join(_SPECIAL.sub(r"\\\g<0>", part) for part in _MARKER.split(text, _MAX_WILDCARDS))
 
 
 def check_names(given: Mapping[str, Any], gaps: list[Gap], *, open_ended: bool) -> None:

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles
+from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles, content_of
 from crumbs_mcp._admin.rerun.gaps import has_marker, pattern_for
 from crumbs_mcp._admin.rerun.interpreters import project_python
 from crumbs_mcp._admin.rerun.runner_command import RunnerCommand, as_argument
@@ -117,16 +117,16 @@ def _has_method(files: CheckoutFiles, path: str, names: list[str]) -> bool:
     """A method may be inherited from another file of tests."""
     others = (one for one in files.paths if one.endswith(".py") and ("test" in one.lower() or one in files.ran))
     return _defined(_parse(files.root / path), names) or any(
-        f"def {names[-1]}(".encode() in _content(files.root / one) for one in others
+        f"def {names[-1]}(".encode() in content_of(files.root / one) for one in others
     )
 
 
 def _is_django_project(folder: Path) -> bool:
-    return b"django" in _content(folder / "manage.py").lower()
+    return b"django" in content_of(folder / "manage.py").lower()
 
 
 def _uses_pytest(files: CheckoutFiles) -> bool:
-    settings = (_content(files.root / one) for one in ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt"))
+    settings = (content_of(files.root / one) for one in ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt"))
     return bool(files.ending_in("conftest.py") or files.ending_in("pytest.ini")) or any(
         b"pytest" in s for s in settings
     )
@@ -140,16 +140,9 @@ def _project_folder(top: Path, root: Path) -> Path:
     return of_tests[0].parent if of_tests and not has_own_settings else top
 
 
-def _content(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return b""
-
-
 def _parse(path: Path) -> ast.Module:
     """The project's Python may be newer than this one. Where a file does not parse, only the classes are kept."""
-    source = _content(path)
+    source = content_of(path)
     try:
         return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):

@@ -36,7 +36,8 @@ def rerun_request(
     reply = send(request, address, seconds)
     new = _served(pipeline.store, reply)
     if not new or (reply["status"] == "error" and not new.failed):
-        new = _as_client_saw_it(pipeline, old, reply, secrets)
+        reply["secrets"], reply["unstored"] = secrets, {"request_headers": request.headers}
+        new = _as_client_saw_it(pipeline, old, reply)
     verdict = judge(old, new, usual_redirect=_is_usual_redirect(source, old, new))
     hints = list(_hints(old, new, verdict, checkout() if address.is_loopback else None))
     if secrets and isinstance(new.operation, HttpServer) and old.input != new.input:
@@ -55,10 +56,10 @@ def _served(store: Store, reply: Draft) -> Run | None:
     return None
 
 
-def _as_client_saw_it(pipeline: Pipeline, old: Run, reply: Draft, secrets: list[str]) -> Run:
+def _as_client_saw_it(pipeline: Pipeline, old: Run, reply: Draft) -> Run:
     """Store the reply with the recorded URL, so that no value of the user's is stored."""
     url = split_origin(Http.url.of(old.operation))[1]
-    reply["name"], reply["service"], reply["secrets"] = step_name(old.operation), old.operation.service, secrets
+    reply["name"], reply["service"] = step_name(old.operation), old.operation.service
     reply["data"]["url"] = url
     pipeline.write([reply])
     bundle = _load(pipeline.store, reply["cid"])

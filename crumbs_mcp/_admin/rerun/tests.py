@@ -14,6 +14,7 @@ from crumbs_core.model.repeats import RERUN_VARIABLE, has_passed, version_of
 from crumbs_core.storage.interface import Filter, Store
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles
+from crumbs_mcp._admin.rerun.node_runners import node_command
 from crumbs_mcp._admin.rerun.python_runners import pytest_command, unittest_command
 from crumbs_mcp._admin.rerun.result import Rerun, conclude, store_for_reruns
 from crumbs_mcp._admin.rerun.runner_command import RunnerCommand
@@ -22,7 +23,11 @@ from crumbs_mcp._render.quoting import gutter, quote
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._source import Source
 
-_RUNNERS: list[Callable[[CheckoutFiles, str | None], RunnerCommand | None]] = [pytest_command, unittest_command]
+_RUNNERS: list[Callable[[CheckoutFiles, str | None], RunnerCommand | None]] = [
+    node_command,
+    pytest_command,
+    unittest_command,
+]
 """Each returns the command for a test of its runner, and None for any other test."""
 _LINES_SHOWN, _BYTES_READ = 12, 16_000
 _STOP_SECONDS = 10
@@ -50,7 +55,7 @@ def rerun_test(source: Source, old: Run, command: RunnerCommand, seconds: float 
             f"The test {quote(old.operation.name)} did not run to its end, so it is not known to pass. It may not "
             f"load, be deselected, or need another Python (--python PATH). `{command.line}` printed:\n{output}"
         )
-    new = min(runs, key=lambda run: (not run.failed, has_passed(run.operation)))
+    new = min(runs, key=lambda run: (not run.failed, not has_passed(run.operation)))
     verdict, version = judge(old, new), version_of(old.operation)
     unchanged = verdict.word == "same" and version and version == version_of(new.operation)
     hints = ["The code has not changed since."] if unchanged else []

@@ -19,8 +19,8 @@ def sections(page: Page) -> Iterator[SectionBody]:
     found, original = page.case.derived(follow_up), page.case.bundle.overview.rerun_of
     sentences = [f"A rerun of {name(original[:8])}."] if original else []
     if found and not original:
-        count = found.standing.count
-        sentences.append(f"Failed {'once' if count == 1 else f'{count} times'}{since_and_people(found.standing)}.")
+        count = found.standing.count  # the commit of a single failure is in the line on what was running
+        sentences.append("Failed once." if count == 1 else f"Failed {count} times{since_and_people(found.standing)}.")
     if found:
         sentences.append(_since(page, found))
     if sentences:

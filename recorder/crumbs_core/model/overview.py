@@ -82,7 +82,8 @@ class Overview:
     abandoned: int | None = None
     """The seq of a request that gives the title, if its client left before the reply was complete."""
     input: str = ""
-    """The `input_digest` of the head, if that is an operation."""
+    """The `input_digest` of the head if that is an operation, or of the one test that failed in a report."""
+    failed_tests: int = 0
     version: list[str] = field(default_factory=list)
     """The `version_of` the head."""
     person: str = ""
@@ -195,8 +196,12 @@ class Overview:
         if operation:
             self.rerun_of = self.rerun_of or rerun_of(event)
         if event.seq == self.head and isinstance(event, Work):
-            self.input = input_digest(event) if operation else ""
             self.version = version_of(event)
+            if not self.failed_tests:
+                self.input = input_digest(event) if operation else ""
+        if event.kind == "test" and event.failed:
+            self.failed_tests += 1
+            self.input = input_digest(event) if self.failed_tests == 1 else ""
         if operation or event.kind in ("db.query", "exception"):
             rank, person = person_in(event)
             if rank < self.person_rank:

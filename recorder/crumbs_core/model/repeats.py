@@ -37,7 +37,10 @@ def input_digest(operation: Event) -> str:
         given = operation.command
     # A request may fail before its route is known, so its URL stands for its name.
     name = "" if Http.url.of(operation) else operation.name
-    text = orjson.dumps([operation.service, name, given], option=orjson.OPT_SORT_KEYS)
+    try:
+        text = orjson.dumps([operation.service, name, given], option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # it reads deeper nesting than it writes
+        text = ascii([operation.id, operation.ts]).encode()
     return blake2b(text, digest_size=8).hexdigest()
 
 
