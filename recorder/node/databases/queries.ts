@@ -4,6 +4,7 @@ import type { Data, Status } from "../core/event";
 import { plainText, snapshot, VALUES } from "../core/snapshot";
 import { emit, Span } from "../core/spans";
 import { errorText } from "../errors/exceptions";
+import { ignoreThrows } from "../errors/throws";
 import type { Origin } from "./origin";
 import { shapeOf, WRITES, type Shape } from "./shape";
 import type { System } from "./tokens";
@@ -19,7 +20,21 @@ const MAX_PARSED = 50_000;
 export type Image = Record<string, unknown>;
 
 /** The message says why a write lacks rows before and after. It is stored as `no_images`. */
-export class NoImages extends Error {}
+export class NoImages extends Error {
+  constructor(reason: string) {
+    super(reason);
+    ignoreThrows(true); // until the `readingRows` in which it is thrown has ended
+  }
+}
+
+/** Runs code that may throw `NoImages`. */
+export function readingRows<Result>(work: () => Result): Result {
+  try {
+    return work();
+  } finally {
+    ignoreThrows(false);
+  }
+}
 
 /** One statement. Begin it before the statement runs, and end it with `fail` or `finish`. */
 export class Query {

@@ -21,7 +21,11 @@ const HOLD_CREDENTIALS = /^(?:AUTH|HELLO|ACL|CONFIG|MIGRATE)$/;
 const UPKEEP = /^(?:AUTH|HELLO|SELECT|INFO|QUIT|PING|CLIENT|COMMAND|CLUSTER|SENTINEL|SCRIPT|UNWATCH|ASKING|READONLY)$/;
 const WAITS = /^(?:B[LRZ](?:POP|MOVE|MPOP)|XREAD)/;
 
+/** Bull and BullMQ keep their queues by scripts such as this. Those say nothing about the application. */
+const OF_QUEUE = /^moveToFinished/;
+
 interface Client {
+  scriptsSet?: object;
   options: { host?: string; port?: number; path?: string; name?: string; db?: number };
   condition?: { select?: number } | null;
 }
@@ -138,6 +142,8 @@ export function install(): void {
 const watch = guarded((client: Client, command: Command, stream: unknown) => {
   if (seen.has(command)) return;
   seen.add(command);
+  if (command.name.startsWith("eval") && Object.keys(client.scriptsSet ?? {}).some((name) => OF_QUEUE.test(name)))
+    return;
   const own = gathered.get(command);
   const pipeline = !own && isObject(stream) && stored(stream, "isPipeline") ? stream : undefined;
   const trip =

@@ -35,6 +35,7 @@ let session: Session | undefined;
 let state: "new" | "watching" | "resting" | "off" = settings.environment.CRUMBS_NODE_LOCALS === "0" ? "off" : "new";
 let credit = MAX_BURST;
 let creditedAt = 0;
+let isIgnoring = false;
 let received: unknown[] = [];
 
 /** The stack at the first throws of an exception, each with its innermost frame first. */
@@ -56,6 +57,14 @@ export function spanOfThrow(error: unknown): Span | undefined {
 /** The last exceptions that were thrown in a request or test, the newest first. */
 export function thrownIn(root: Span): object[] {
   return lastInRun.get(root) ?? [];
+}
+
+/** Has throws pass without a pause, or ends that. It is for those of the recorder, which would use up the rate. */
+export function ignoreThrows(ignore: boolean): void {
+  if (ignore !== isIgnoring && state === "watching") {
+    session?.post("Debugger.setPauseOnExceptions", { state: ignore ? "none" : "all" });
+  }
+  isIgnoring = ignore;
 }
 
 function watch(): void {

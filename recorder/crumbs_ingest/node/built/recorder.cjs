@@ -885,6 +885,7 @@ var session;
 var state = settings.environment.CRUMBS_NODE_LOCALS === "0" ? "off" : "new";
 var credit = MAX_BURST;
 var creditedAt = 0;
+var isIgnoring = false;
 var received = [];
 function stacksOfThrow(error) {
   return isObject(error) && throws.get(error)?.stacks || [];
@@ -899,6 +900,12 @@ function spanOfThrow(error) {
 }
 function thrownIn(root2) {
   return lastInRun.get(root2) ?? [];
+}
+function ignoreThrows(ignore) {
+  if (ignore !== isIgnoring && state === "watching") {
+    session?.post("Debugger.setPauseOnExceptions", { state: ignore ? "none" : "all" });
+  }
+  isIgnoring = ignore;
 }
 function watch() {
   if (state === "watching" || state === "off" || state === "resting" && addCredit() < PAUSES_PER_SECOND) return;
@@ -1559,7 +1566,18 @@ var MAX_STATEMENT = 16e3;
 var SWITCHED_OFF = "row images are switched off";
 var MAX_PARSED = 5e4;
 var NoImages = class extends Error {
+  constructor(reason) {
+    super(reason);
+    ignoreThrows(true);
+  }
 };
+function readingRows(work) {
+  try {
+    return work();
+  } finally {
+    ignoreThrows(false);
+  }
+}
 var Query = class {
   constructor(system, statement, params, origin3) {
     this.statement = statement;
@@ -2712,7 +2730,7 @@ var Wire = class {
     const reading = statement.after(message.status !== "I");
     const mayRead = !statement.whyNoReads && message.status !== "E" && !this.statements.length;
     if (mayRead) return this.#interpose(reading, delivery);
-    withoutReads(reading);
+    readingRows(() => withoutReads(reading));
     return [delivery];
   }
   #interpose(reading, ready) {
@@ -2723,12 +2741,15 @@ var Wire = class {
     if (message.name === "dataRow" && message.fields.length === 1) interlude.answer = message.fields[0] ?? null;
     if (message.name !== "readyForQuery" || --interlude.readiesDue > 0) return [];
     const { reading, answer, error } = interlude;
-    const problem = error && new NoImages(`the rows could not be read (SQLSTATE ${error})`);
-    return this.#advance(interlude, () => problem ? reading.throw(problem) : reading.next(answer));
+    if (!error) return this.#advance(interlude, () => reading.next(answer));
+    return this.#advance(
+      interlude,
+      () => reading.throw(new NoImages(`the rows could not be read (SQLSTATE ${error})`))
+    );
   }
   /** Sends the next read, or else lets the application's work go on. */
   #advance(interlude, next) {
-    const step = attempt(next);
+    const step = attempt(() => readingRows(next));
     if (step && !step.done) {
       this.#send(this.#interlude = interlude, step.value);
       return [];
@@ -2907,6 +2928,7 @@ var LONGEST_TEXT = 64 * 1024;
 var HOLD_CREDENTIALS = /^(?:AUTH|HELLO|ACL|CONFIG|MIGRATE)$/;
 var UPKEEP = /^(?:AUTH|HELLO|SELECT|INFO|QUIT|PING|CLIENT|COMMAND|CLUSTER|SENTINEL|SCRIPT|UNWATCH|ASKING|READONLY)$/;
 var WAITS = /^(?:B[LRZ](?:POP|MOVE|MPOP)|XREAD)/;
+var OF_QUEUE = /^moveToFinished/;
 var RoundTrip = class {
   constructor(store, origin3, isPipeline) {
     this.store = store;
@@ -2997,6 +3019,8 @@ function install6() {
 var watch3 = guarded((client, command, stream) => {
   if (seen.has(command)) return;
   seen.add(command);
+  if (command.name.startsWith("eval") && Object.keys(client.scriptsSet ?? {}).some((name) => OF_QUEUE.test(name)))
+    return;
   const own = gathered.get(command);
   const pipeline = !own && isObject(stream) && stored(stream, "isPipeline") ? stream : void 0;
   const trip = (pipeline && pipelines.get(pipeline)) ?? new RoundTrip(storeOf(client), own ?? origin2(), Boolean(pipeline));
@@ -3688,6 +3712,7 @@ var Images = class {
       throw new NoImages("the database cannot be locked apart from those attached to it");
     }
     const locking = reader.compile(isOnlyFile ? "BEGIN IMMEDIATE" : `PRAGMA ${quoteName(schema)}.incremental_vacuum`);
+    ignoreThrows(true);
     try {
       reader.waitingFor(reader.timeout, () => locking.run(), 0);
     } catch (error) {
@@ -3753,7 +3778,7 @@ var Reader = class _Reader {
     _Reader.isReading = true;
     try {
       this.timeout = Number(this.value("PRAGMA busy_timeout"));
-      return this.waitingFor(0, work, this.timeout);
+      return this.waitingFor(0, () => readingRows(work), this.timeout);
     } finally {
       _Reader.isReading = false;
     }

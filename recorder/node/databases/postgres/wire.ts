@@ -4,7 +4,7 @@
 
 import { attempt } from "../../core/guard";
 import type { Origin } from "../origin";
-import { NoImages } from "../queries";
+import { NoImages, readingRows } from "../queries";
 import { CLOSED } from "../transactions";
 import { withoutReads, type Parameter, type Read, type Reading } from "./reads";
 import type { Session } from "./sessions";
@@ -110,7 +110,7 @@ export class Wire {
     const reading = statement.after(message.status !== "I");
     const mayRead = !statement.whyNoReads && message.status !== "E" && !this.statements.length;
     if (mayRead) return this.#interpose(reading, delivery);
-    withoutReads(reading);
+    readingRows(() => withoutReads(reading));
     return [delivery];
   }
 
@@ -123,13 +123,15 @@ export class Wire {
     if (message.name === "dataRow" && message.fields.length === 1) interlude.answer = message.fields[0] ?? null;
     if (message.name !== "readyForQuery" || --interlude.readiesDue > 0) return [];
     const { reading, answer, error } = interlude;
-    const problem = error && new NoImages(`the rows could not be read (SQLSTATE ${error})`);
-    return this.#advance(interlude, () => (problem ? reading.throw(problem) : reading.next(answer)));
+    if (!error) return this.#advance(interlude, () => reading.next(answer));
+    return this.#advance(interlude, () =>
+      reading.throw(new NoImages(`the rows could not be read (SQLSTATE ${error})`)),
+    );
   }
 
   /** Sends the next read, or else lets the application's work go on. */
   #advance(interlude: Interlude, next: () => IteratorResult<Read, void>): Delivery[] {
-    const step = attempt(next);
+    const step = attempt(() => readingRows(next));
     if (step && !step.done) {
       this.#send((this.#interlude = interlude), step.value);
       return [];

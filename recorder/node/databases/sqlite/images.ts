@@ -3,6 +3,7 @@
 import { types } from "node:util";
 
 import { isObject, stored } from "../../core/snapshot";
+import { ignoreThrows } from "../../errors/throws";
 import { MAX_IMAGES, NoImages, type Query } from "../queries";
 import { quoteName } from "../tokens";
 import type { Catalog, Database } from "./catalog";
@@ -103,6 +104,7 @@ export class Images {
     }
     // BEGIN takes its locks before it finds that a transaction is open. Without auto-vacuum, the pragma only locks.
     const locking = reader.compile(isOnlyFile ? "BEGIN IMMEDIATE" : `PRAGMA ${quoteName(schema)}.incremental_vacuum`);
+    ignoreThrows(true);
     try {
       reader.waitingFor(reader.timeout, () => locking.run(), 0);
     } catch (error) {

@@ -2,7 +2,7 @@
 
 import type { AnyFunction } from "../../core/patch";
 import { Cache } from "../cache";
-import { NoImages } from "../queries";
+import { NoImages, readingRows } from "../queries";
 
 export type Value = bigint | number | string | Buffer | null;
 export type Values = Record<string, Value>;
@@ -50,7 +50,7 @@ export class Reader {
     Reader.isReading = true;
     try {
       this.timeout = Number(this.value("PRAGMA busy_timeout"));
-      return this.waitingFor(0, work, this.timeout);
+      return this.waitingFor(0, () => readingRows(work), this.timeout);
     } finally {
       Reader.isReading = false;
     }
