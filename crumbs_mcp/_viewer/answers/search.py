@@ -14,6 +14,8 @@ from crumbs_mcp._viewer.answers.cards import BundleCard, card
 from crumbs_mcp._viewer.answers.library import PAGE_SIZE, known_filters
 
 _WORD = r"[^\W_]+"
+_BEFORE_MARK = 24
+"""A row is one line, in which the first mark must be in sight."""
 
 
 @dataclass
@@ -71,4 +73,5 @@ def _sought_stems(source: Source, query: str, *, exact: bool) -> set[str]:
 
 def _marked(text: str, stems: set[str]) -> list[str]:
     ends = [end for word in re.finditer(_WORD, text) if stem(word[0]) in stems for end in word.span()]
-    return [text[start:stop] for start, stop in zip([0, *ends], [*ends, len(text)], strict=True)]
+    first, *rest = (text[start:stop] for start, stop in zip([0, *ends], [*ends, len(text)], strict=True))
+    return [f"…{first[-_BEFORE_MARK:]}" if rest and len(first) > _BEFORE_MARK + 1 else first, *rest]

@@ -68,6 +68,7 @@ function describe({ exact, total }: SearchAnswer): string {
 }
 
 function Match({ match: { bundle, finding, seq, ts, kind, name, snippet } }: { match: MatchRow }) {
+  const isRepeated = bundle.name.startsWith(name) || snippet.join("").includes(name);
   const about = (
     <>
       <span class="line">{bundle.agent ?? bundle.service}</span>
@@ -81,7 +82,7 @@ function Match({ match: { bundle, finding, seq, ts, kind, name, snippet } }: { m
         <span class="line headline">{withArrows(bundle.title) || "No name"}</span>
         <Remark label="finding" parts={finding} />
         <span class="line snippet">
-          <KindBadge kind={kind} /> {!bundle.name.startsWith(name) && <bdi class="event-name">{name}</bdi>}{" "}
+          <KindBadge kind={kind} /> {!isRepeated && <bdi class="event-name">{name}</bdi>}{" "}
           <bdi>{snippet.map((piece, index) => (index % 2 === 1 ? <mark>{piece}</mark> : piece))}</bdi>
         </span>
       </a>
