@@ -144,8 +144,8 @@ class Catalog(Index):
 
     def facet(self, field: Facet, limit: int) -> list[str]:
         if field in ("service", "tag", "route"):
-            query = "SELECT DISTINCT label FROM labels JOIN bundles ON number = bundle WHERE label GLOB ? LIMIT ?"
-            return [label.partition("|")[2] for (label,) in self.db.execute(query, (f"{field}|*", limit))]
+            rows = self.db.execute(_DISTINCT_LABELS, {"after": f"{field}|", "before": f"{field}}}", "limit": limit})
+            return [label.partition("|")[2] for (label,) in rows]
         query = f"SELECT DISTINCT {field} FROM bundles WHERE {field} IS NOT NULL ORDER BY 1 LIMIT ?"
         return [value for (value,) in self.db.execute(query, (limit,))]
 
@@ -180,10 +180,21 @@ def json_list(ids: Collection[str]) -> str:
     return orjson.dumps(list(ids)).decode()
 
 
+_DISTINCT_LABELS = """
+WITH RECURSIVE found(label) AS (
+    SELECT :after UNION ALL
+    SELECT (SELECT min(label) FROM labels WHERE label > found.label AND label < :before) FROM found WHERE label NOTNULL
+)
+SELECT label FROM found
+WHERE EXISTS (SELECT 1 FROM labels CROSS JOIN bundles ON number = bundle WHERE label = found.label) LIMIT :limit
+"""
+"""It steps from one label to the next, where DISTINCT would read a row for each bundle."""
+
 _CONDITIONS = {
     "status": "{0}.status = :status",
     "tag": "{0}.number IN (SELECT bundle FROM labels WHERE label = :tag)",
-    "service": "EXISTS (SELECT 1 FROM labels WHERE label = :service AND bundle = {0}.number)",
+    # The + drops the number's affinity, with which SQLite would go through all the label's rows for each bundle.
+    "service": "EXISTS (SELECT 1 FROM labels WHERE label = :service AND bundle = +{0}.number)",
     "routes": "{0}.number IN (SELECT bundle FROM labels WHERE label IN (SELECT value FROM json_each(:routes)))",
     "agent": "{0}.agent = :agent",
     "session": "{0}.session = :session",
