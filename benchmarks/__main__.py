@@ -22,6 +22,8 @@ ON_THEIR_OWN = [
     "crashes",
     "limits",
     "real_suites",
+    "node_suites",
+    "node_suites.faults",
     "causes",
     "causes --set held_out",
     "faults",

@@ -98,7 +98,7 @@ def run_suite(project: Project, source: Path, python: Path, scratch: Path, prefi
         "CRUMBS_DIR": str(scratch / "store"),
         "CRUMBS_DEBUG": "1",
     }
-    before = _child_seconds()
+    before = child_seconds()
     result = subprocess.run(
         [*prefix, str(python), "-m", "pytest", "-q", "-rP", f"--junitxml={report}", *project.arguments],
         cwd=scratch / "source",
@@ -108,10 +108,10 @@ def run_suite(project: Project, source: Path, python: Path, scratch: Path, prefi
         stderr=subprocess.STDOUT,
         timeout=_TIMEOUT_SECONDS,
     )
-    _wait_for_orphans()
+    wait_for_orphans()
     (scratch / "output.txt").write_bytes(result.stdout)
     outcomes = read_outcomes(report) if report.exists() else {}
-    return Run(outcomes, _child_seconds() - before, result.stdout.decode("utf-8", "replace"))
+    return Run(outcomes, child_seconds() - before, result.stdout.decode("utf-8", "replace"))
 
 
 def read_outcomes(report: Path) -> dict[str, str]:
@@ -161,8 +161,12 @@ def compare(project: Project, python: str, folder: Path) -> list[str]:
     return [f"{project.name} on Python {version}: {problem}" for problem in problems]
 
 
-def _wait_for_orphans() -> None:
+def adopt_orphans() -> None:
     """A helper leaves its parent. This process adopts it, and its CPU time counts once it has been waited for."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def wait_for_orphans() -> None:
     deadline = time.monotonic() + _ORPHAN_SECONDS
     with suppress(ChildProcessError):
         while time.monotonic() < deadline:
@@ -170,7 +174,7 @@ def _wait_for_orphans() -> None:
                 time.sleep(0.05)
 
 
-def _child_seconds() -> float:
+def child_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -185,7 +189,7 @@ def main() -> None:
         parser.error(f"{unknown.pop()} is not one of the projects")
     print("| Project | Python | Tests | Pass without | Pass with | Differ | CPU without, with | Ratio |")
     print("|---|---|--:|--:|--:|--:|--:|--:|", flush=True)
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     problems = []
     with tempfile.TemporaryDirectory(prefix="crumbs-suites-") as temporary:
         folder = (options.keep or Path(temporary)).resolve()

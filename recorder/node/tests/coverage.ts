@@ -5,6 +5,7 @@
 import type Inspector from "node:inspector";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import type V8 from "node:v8";
 
 import { locate } from "../core/frames";
 import { attempt, guarded } from "../core/guard";
@@ -17,6 +18,7 @@ export type Executed = Map<Code.CodeFunction, Code.FunctionRun>;
 type ParsedScript = Inspector.Debugger.ScriptParsedEventDataType;
 
 const MAX_SOURCE = 1_000_000;
+const MAX_HEAP_GROWTH = 100 * 2 ** 20;
 const TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
 
 const load = createRequire(__filename);
@@ -25,6 +27,7 @@ const scripts = new Map<string, ParsedScript>();
 const mapped = new Map<string, Code.MappedScript | undefined>();
 let session: Inspector.Session | undefined;
 let code: typeof Code | undefined;
+let heapAtStart = 0;
 let isInUse =
   Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
 
@@ -53,6 +56,7 @@ export const startCounting = guarded((): void => {
   watchOtherSessions();
   code ??= load("./code.cjs") as typeof Code;
   session = new (load("node:inspector") as typeof Inspector).Session();
+  heapAtStart = heapUsed();
   session.connect();
   session.on("Debugger.scriptParsed", guarded(noteScript));
   post("Debugger.enable");
@@ -61,8 +65,16 @@ export const startCounting = guarded((): void => {
   post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 });
 
-/** While V8 counts, it keeps every script in memory. */
-export const stopCounting = guarded((): void => {
+/** While V8 counts, it keeps the context of every finished test file. Stopping frees them, but starting again is slow. */
+export function freeContexts(): void {
+  if (session && heapUsed() - heapAtStart > MAX_HEAP_GROWTH) stopCounting();
+}
+
+function heapUsed(): number {
+  return (load("node:v8") as typeof V8).getHeapStatistics().used_heap_size;
+}
+
+const stopCounting = guarded((): void => {
   session?.disconnect();
   session = undefined;
   scripts.clear();

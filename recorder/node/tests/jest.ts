@@ -8,7 +8,7 @@ import { enter } from "../core/spans";
 import { isError } from "../errors/exceptions";
 import { copyThrows } from "../errors/throws";
 import { handOver } from "../transport/sender";
-import { startCounting, stopCounting, watchOtherSessions } from "./coverage";
+import { freeContexts, startCounting, watchOtherSessions } from "./coverage";
 import { shareWith } from "./jest-sandbox";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onGet } from "./watch";
@@ -69,7 +69,7 @@ function recording(runFile: AnyFunction): AnyFunction {
     const end = guarded((result: FileResult | undefined, error?: unknown) => {
       if (result) file?.addToReport(result);
       else if (file) process.stderr.write(`${file.failOutsideTests([error])}\n`);
-      stopCounting();
+      freeContexts();
       handOver(); // an idle worker may be killed
     });
     running.then(end, (error: unknown) => end(undefined, error));

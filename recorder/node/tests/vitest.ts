@@ -9,7 +9,7 @@ import { enter } from "../core/spans";
 import { isError } from "../errors/exceptions";
 import { copyThrows, thrownIn } from "../errors/throws";
 import { handOver } from "../transport/sender";
-import { startCounting, stopCounting, watchOtherSessions } from "./coverage";
+import { freeContexts, startCounting, watchOtherSessions } from "./coverage";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onSet } from "./watch";
 
@@ -73,7 +73,7 @@ const watchWorker = guarded((global: unknown): void => {
   const state = (global as { __vitest_worker__?: WorkerState } | undefined)?.__vitest_worker__;
   if (!state?.current || states.has(state)) return;
   states.add(state);
-  if (global !== globalThis) stopCounting(); // which frees the context of the last file
+  if (global !== globalThis) freeContexts();
   startCounting();
   onSet(state, "current", (task) => {
     finishEnded();

@@ -1,0 +1,1 @@
+"""Real npm packages whose releases hold their tests."""
