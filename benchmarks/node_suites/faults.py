@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,15 +27,15 @@ _TIMEOUT_SECONDS = 300
 
 
 class Target(NamedTuple):
-    """Where faults are planted, and what the paths of the test files that are run must hold."""
+    """Where faults are planted, and the test files that are not run, such as those that always fail on Node 20."""
 
     sources: list[str]
-    tests: str = ""
+    left_out: tuple[str, ...] = ()
 
 
 TARGETS = {
-    "find-my-way": Target(["index.js", "lib/**/*.js"]),
-    "zod": Target(["src/v3/types.ts", "src/v3/ZodError.ts", "src/v3/helpers/*.ts"], "src/v3/"),
+    "find-my-way": Target(["index.js", "lib/**/*.js"], ("/methods.test", "/shorthands.test")),
+    "zod": Target(["src/v3/types.ts", "src/v3/ZodError.ts", "src/v3/helpers/*.ts"], ("src/v4/",)),
     "css-to-react-native": Target(["src/*.js", "src/transforms/*.js"]),
 }
 
@@ -82,7 +83,9 @@ def rank(store: Path, site: dict[str, Any]) -> int | None:
 
 def ranks(project: Project, folder: Path) -> Iterator[int | None]:
     source, target = install(project, folder), TARGETS[project.name]
-    files = in_one_file(project, source, [file for file in project.test_files(source) if target.tests in file])
+    files = in_one_file(
+        project, source, replace(project, left_out=project.left_out + target.left_out).test_files(source)
+    )
     sources = sorted(str(path.relative_to(source)) for pattern in target.sources for path in source.glob(pattern))
     sites = json.loads(subprocess.check_output(["node", Path(__file__).with_name("sites.cjs"), *sources], cwd=source))
     random.Random(project.name).shuffle(sites)

@@ -5522,12 +5522,14 @@ var integrations4 = [install19, install20, install21];
 var import_node_module6 = require("node:module");
 var import_node_url3 = require("node:url");
 var MAX_SOURCE2 = 1e6;
+var MAX_HEAP_GROWTH = 100 * 2 ** 20;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
 var load = (0, import_node_module6.createRequire)(__filename);
 var scripts = /* @__PURE__ */ new Map();
 var mapped = /* @__PURE__ */ new Map();
 var session2;
 var code;
+var heapAtStart = 0;
 var isInUse = Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
 function isUsedByProject() {
   return settings.traceCode && isInUse;
@@ -5549,6 +5551,7 @@ var startCounting = guarded(() => {
   watchOtherSessions();
   code ??= load("./code.cjs");
   session2 = new (load("node:inspector")).Session();
+  heapAtStart = heapUsed();
   session2.connect();
   session2.on("Debugger.scriptParsed", guarded(noteScript));
   post("Debugger.enable");
@@ -5556,6 +5559,12 @@ var startCounting = guarded(() => {
   post("Profiler.enable");
   post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 });
+function freeContexts() {
+  if (session2 && heapUsed() - heapAtStart > MAX_HEAP_GROWTH) stopCounting();
+}
+function heapUsed() {
+  return load("node:v8").getHeapStatistics().used_heap_size;
+}
 var stopCounting = guarded(() => {
   session2?.disconnect();
   session2 = void 0;
@@ -5873,7 +5882,7 @@ function recording(runFile) {
       if (result) file?.addToReport(result);
       else if (file) process.stderr.write(`${file.failOutsideTests([error])}
 `);
-      stopCounting();
+      freeContexts();
       handOver();
     });
     running2.then(end, (error) => end(void 0, error));
@@ -6084,7 +6093,7 @@ var watchWorker = guarded((global) => {
   const state2 = global?.__vitest_worker__;
   if (!state2?.current || states.has(state2)) return;
   states.add(state2);
-  if (global !== globalThis) stopCounting();
+  if (global !== globalThis) freeContexts();
   startCounting();
   onSet(state2, "current", (task) => {
     finishEnded();
