@@ -33,6 +33,8 @@ STATEMENTS = [
     "DELETE FROM {} WHERE id = %s OR code IN (%s, %s)",
     "UPDATE {0} SET n = %s WHERE id = %s; SELECT count(*) + %s FROM {0}",
 ]
+if "MariaDB" in db.get_server_info():
+    STATEMENTS.append("INSERT INTO {} (id, code) VALUES (%s, %s) ON DUPLICATE KEY UPDATE n = %s RETURNING id")
 def rows(sql):
     cursor.execute(sql)
     return cursor.fetchall()

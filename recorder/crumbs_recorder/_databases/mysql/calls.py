@@ -44,7 +44,8 @@ class MySqlStatement:
         self.results: list[Result] = []
         """Those of the statements that the driver has run for this one."""
         self._sets: Sequence[Any] | None = [params if params is None or _is_container(params) else [params]]
-        self._is_many, self._is_script = False, is_script(statement)
+        self._is_many = self._is_iterated = False
+        self._is_script = is_script(statement)
         self._table: MySqlTable | None = None
         self._watch: Watch | None = None
         self._query = query = session.transaction.begin(statement, params)
@@ -64,7 +65,8 @@ class MySqlStatement:
             self._sets = [values if _is_container(values) else [values] for values in sets]
             if self._query:
                 self._query.data["params"] = snapshot(sets[:MAX_PARAMETER_SETS], POSITIONAL)
-        return watch_sets(self._query, sets) if self._query and hasattr(sets, "__next__") else sets
+        self._is_iterated = hasattr(sets, "__next__")
+        return watch_sets(self._query, sets) if self._query and self._is_iterated else sets
 
     @guarded
     def before(self) -> None:
@@ -151,7 +153,7 @@ class MySqlStatement:
         return self._statement
 
     def _note(self, query: Query, cursor: Any) -> None:
-        if self._sets == []:  # the driver has sent nothing
+        if self._sets == [] or (self._is_iterated and "params" not in query.data):  # the driver has sent nothing
             query.data.pop("no_images", None)
             return
         result = self.session.driver.result(cursor)

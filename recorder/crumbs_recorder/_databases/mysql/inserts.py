@@ -35,8 +35,8 @@ class InsertWatch(Watch):
             return [(None, row) for row in self._numbered_rows(effect)]
         pairs = self._pair(self.rows.each(self._conditions + self._having_keys_of_before()))
         changed = [(before, after) for before, after in pairs if before != after]
-        # The server counts 2 for a row that was updated or replaced, and 0, 1 or 2 for one that stayed as it was.
-        affected = sum(2 if before and after else 1 for before, after in changed)
+        # The server counts 0, 1 or 2 for a row that stayed as it was.
+        affected = sum(effect.count_of(pair) for pair in changed)
         is_whole = len(self.shifts) * len(self.write.rows or ()) < MAX_IMAGES
         if affected > effect.changed or (is_whole and effect.changed > affected + 2 * (len(pairs) - len(changed))):
             raise NoImages(AMBIGUOUS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from crumbs_recorder._databases.mysql.calls import MySqlStatement
@@ -165,6 +165,9 @@ def _controlling(driver: Driver, call: Call) -> _Around | None:
 def _changing_session(driver: Driver, call: Call) -> _Around | None:
     session = session_of(driver, call.owner)
     if call.name in _ENDINGS:
+        with suppress(Exception):  # the driver may refuse to say, of a connection that is closed
+            if driver.autocommits(call.owner) and not session.has_begun:  # setting a property may have committed
+                session.transaction.commit()
         session.reset(_ENDINGS[call.name])
         return None
 
@@ -175,5 +178,8 @@ def _changing_session(driver: Driver, call: Call) -> _Around | None:
             session.has_begun = False
             session.transaction.commit()
 
-    autocommitted = driver.autocommits(call.owner)
+    try:
+        autocommitted = driver.autocommits(call.owner)
+    except driver.error:  # it is closed, so the call will fail too
+        return None
     return _Around(session, follow)

@@ -31,6 +31,12 @@ class Effect(NamedTuple):
     changed: int
     in_transaction: bool
 
+    def count_of(self, pair: Pair) -> int:
+        """Return how much a row that an upsert or a REPLACE changed has added to `changed`."""
+        if self.results[0].labels:  # with RETURNING the count is that of the rows returned
+            return 1 if pair[1] else 0
+        return 2 if all(pair) else 1
+
 
 class Watch:
     """One write. `shifts` has the place of each parameter set among the parameters. Its methods raise `NoImages`."""
@@ -133,7 +139,7 @@ class TableWatch(Watch):
         pairs = [(old, new) for old, new in pairs if old != new]
         if operation == "UPDATE" and len(pairs) == 2 and pairs[0][1] is None and pairs[1][0] is None:
             pairs = [(pairs[0][0], pairs[1][1])]  # its key has changed
-        affected = sum(2 if old and new and self.write.may_conflict else 1 for old, new in pairs)
+        affected = sum(map(effect.count_of, pairs)) if self.write.may_conflict else len(pairs)
         own = effect.matched if operation == "UPDATE" else sum(bool(old) for old, _ in pairs)
         if affected != effect.changed or not self._was_alone(own):
             raise NoImages(AMBIGUOUS)
