@@ -30,7 +30,7 @@ from crumbs_core.model.kinds import (
 from crumbs_core.parsing.llm.endings import ending_of
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.caches import cache_line
-from crumbs_mcp._render.labels import at, describe_change, frame_place, label, result, statement, thrown
+from crumbs_mcp._render.labels import action_line, at, describe_change, frame_place, label, result, statement, thrown
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.conversation import INLINE_CONTENT
 
@@ -102,6 +102,8 @@ def _exception(exception: ExceptionEvent, limit: int) -> str:
 
 
 def _log(record: Log, limit: int) -> str:
+    if record.name in ("websocket sent", "websocket received"):
+        return f"{record.name} {quote(record.message, limit)}"
     level = f" {name(record.level, 12)}" if record.level else ""
     return f"log{level} {_content(record, limit, 'message', 'text') or name(record.name)}{at(record)}"
 
@@ -168,7 +170,8 @@ def _page_recording(recording: UiRecording, limit: int) -> str:
 
 
 _DESCRIBERS: dict[type[Event], Callable[[Any, int], str]] = {
-    **dict.fromkeys((HttpServer, HttpClient, Span, Process, Test, UiAction), _work),
+    **dict.fromkeys((HttpServer, HttpClient, Span, Process, Test), _work),
+    UiAction: action_line,
     UiChange: _page_change,
     UiRecording: _page_recording,
     DbQuery: _query,

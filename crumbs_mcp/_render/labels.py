@@ -25,6 +25,7 @@ from crumbs_mcp._runs.writes import changed_values
 
 _NAMED_WITHOUT_KIND = (HttpServer, HttpClient, DbEvent, ExceptionEvent, Span, UiAction)
 _JOIN_CONDITION = re.compile(r""" ON \(["`]\w+["`]\.["`]\w+["`] = ["`]\w+["`]\.["`]\w+["`]\)""")
+_ENTERING = ("fill", "type", "press", "selectOption", "keyboardPress", "keyboardType", "keyboardInsertText")
 _MAX_STATEMENT = 8000
 _MANY_FIELDS, _FEW_CHANGES = 8, 2
 _LONGEST_COLUMN_LIST = 60
@@ -36,6 +37,13 @@ def label(event: Event) -> str:
     if isinstance(event, _NAMED_WITHOUT_KIND):
         return name(event.name or event.kind)
     return f"{name(event.kind, 30)} {name(event.name)}"
+
+
+def action_line(action: UiAction, limit: int = 80) -> str:
+    """Return the label with what a browser test's step entered, expected and saw."""
+    entered = action.text if action.action in _ENTERING and f'"{action.text}"' not in action.name else ""
+    parts = {"entered": entered, "expected": action.expected, "saw": action.seen}
+    return ", ".join([label(action), *(f"{verb} {quote(text, limit)}" for verb, text in parts.items() if text)])
 
 
 def outcome(event: Event) -> str:

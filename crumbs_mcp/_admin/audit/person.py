@@ -11,6 +11,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.calls import parse_trace
 from crumbs_core.model.trace_parts import recorded_values
 from crumbs_core.storage.maintenance.erasure import StoredText
+from crumbs_ingest.pipeline.page_recordings import without_structure
 from crumbs_recorder._shared.ids import digest_id
 from crumbs_redaction import Redactor
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
@@ -73,7 +74,7 @@ def _searchable_text(stored: StoredText) -> str:
     if b'"functions"' in stored.raw and (trace := parse_trace(stored.raw)):
         return "\0".join(_texts(list(recorded_values(trace))))
     try:
-        return "\0".join(_texts(orjson.loads(stored.raw)))
+        return "\0".join(_texts(without_structure(orjson.loads(stored.raw))))
     except orjson.JSONDecodeError:
         return stored.raw.decode("utf-8", "replace")
 

@@ -36,7 +36,7 @@ from crumbs_mcp._debugging.outline.wording import folded_line, reply_line, step_
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS
-from crumbs_mcp._render.labels import label
+from crumbs_mcp._render.labels import action_line, label
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import LEADING_FINDINGS, Priority, Section
 from crumbs_mcp._render.quoting import name, quote
@@ -114,7 +114,7 @@ def _page_actions(bundle: Bundle) -> Iterator[SectionBody]:
     end = max((place for place, action in enumerate(actions, 1) if action.failed), default=len(actions))
     items = [
         SectionLine.citing(
-            Priority.PAGE_ACTION, f"  {label(action)}{' failed' if action.failed else ''}", [action], place
+            Priority.PAGE_ACTION, f"  {action_line(action)}{' failed' if action.failed else ''}", [action], place
         )
         for place, action in enumerate(actions[:end][-_MAX_ACTIONS:])
     ]

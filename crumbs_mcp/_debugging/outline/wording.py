@@ -21,7 +21,7 @@ from crumbs_mcp._debugging.outline.steps import ends_transaction, is_asset, nota
 from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
-from crumbs_mcp._render.labels import at, describe_change, label, no_change, request_line, statement
+from crumbs_mcp._render.labels import action_line, at, describe_change, label, no_change, request_line, statement
 from crumbs_mcp._render.quoting import name, quote, value
 from crumbs_mcp._runs.routine import Routine
 from crumbs_mcp._runs.values import is_volatile
@@ -122,7 +122,7 @@ def _step_line(event: Event, room: int) -> str:
         case Log():
             text = f"Logged {name(event.level or 'text')}{at(event)}: {quote(event.message, room)}"
         case UiAction():
-            text = f"In the page: {label(event)}"
+            text = f"In the page: {action_line(event, room)}"
         case Span():
             text = request_line(event, room) + _took(event)
         case _:

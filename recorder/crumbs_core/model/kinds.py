@@ -37,6 +37,8 @@ class UiAction(Event):
     text = Text()
     url = Text()
     output = Text("What a browser test's tool logged during the action.")
+    expected = Text("What a browser test's assertion expected.")
+    seen = Text("What a browser test read from the page, or what its assertion found there.")
 
 
 class UiChange(Event):

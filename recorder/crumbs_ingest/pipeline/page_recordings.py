@@ -41,6 +41,13 @@ class Redactable:
         return {"events": self._content["events"], "texts": texts}
 
 
+def without_structure(content: Any) -> Any:
+    """What to search of any attachment. A recording's numbers and a picture's bytes would match by chance."""
+    if is_page_recording(content):
+        return content["texts"]
+    return [] if _are_screenshots(content) else content
+
+
 def is_page_recording(content: Any) -> bool:
     """Whether all its text is in `texts`, so that `events` has only indexes into that."""
     match content:

@@ -115,8 +115,13 @@ def _with_stored_traces(cid: str, bundle: Resealed, stored: list[Line]) -> Resea
 
 
 def _without_trace(line: Line) -> dict[str, object]:
-    ignored = ("hash", "attachment") if names_trace(line.record) else ("hash",)
+    ignored = ("hash", "attachment") if names_trace(line.record) or _is_page_recording(line) else ("hash",)
     return {key: value for key, value in (line.record or {}).items() if key not in ignored}
+
+
+def _is_page_recording(line: Line) -> bool:
+    """One export of a test may have its screenshots, and another not."""
+    return (line.record or {}).get("kind") == "ui.recording"
 
 
 def _continues(bundle: Resealed, stored_hashes: list[str]) -> bool:

@@ -39,6 +39,7 @@ class Resealed:
     """The first line that did not fit the original chain."""
     lost_events: int = 0
     lost_attachments: int = 0
+    lost_screenshots: bool = False
 
     def add(self, record: Record) -> None:
         line, self.head = reseal_record(record, self.head)

@@ -1,4 +1,4 @@
-"""Playwright traces: a bundle per trace, with its actions, requests, console and the failure."""
+"""Playwright traces: a bundle per trace, with its actions, requests, console, screenshots and the failure."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,11 @@ from crumbs_core.parsing.loose_values import number, text
 from crumbs_ingest.importers.file import File, Refused
 from crumbs_ingest.importers.formats.playwright.archive import TraceArchive, is_trace, open_archive
 from crumbs_ingest.importers.formats.playwright.calls import PlaywrightCall, place
+from crumbs_ingest.importers.formats.playwright.changes import describe_change
+from crumbs_ingest.importers.formats.playwright.screenshots import Screenshot, screenshot_of, screenshots_draft
+from crumbs_ingest.importers.formats.playwright.snapshots import Snapshots
 from crumbs_ingest.importers.har_entries import entry_drafts
+from crumbs_recorder._shared.config import load_config
 
 ORDER = 10
 
@@ -28,14 +32,27 @@ def read(file: File) -> Iterator[Draft]:
             trace.read_actions(archive, name)
         for name in archive.names(".network"):
             trace.read_requests(archive, name)
-    if drafts := sorted([*trace.call_drafts(), *trace.drafts], key=lambda draft: draft["ts"] or 0):
-        yield trace.root(file.name, drafts)
-        yield from drafts
+        drafts = sorted([*trace.call_drafts(), *trace.drafts], key=lambda draft: draft["ts"] or 0)
+        if not drafts:
+            return
+        root = trace.root(file.name, drafts)
+        if root["ts"] and trace.screenshots and _keeps_screenshots(file):
+            ends = [(step["ts"] or 0) * 1000 + took for step in drafts if (took := step.get("duration_ms"))]
+            if screenshots := screenshots_draft(archive, trace.screenshots, root, ends):
+                file.remark("its screenshots cannot be redacted, so only `--screenshots` exports or shares them")
+                drafts.append(screenshots)
+    yield root
+    yield from drafts
+
+
+def _keeps_screenshots(file: File) -> bool:
+    return not file.store or bool(load_config(file.store.path).table("import", screenshots=True)["screenshots"])
 
 
 class _Trace:
     def __init__(self, cid: str) -> None:
         self.drafts: list[Draft] = []
+        self.screenshots: list[Screenshot] = []
         self._cid = cid
         self._calls: dict[tuple[str, str], PlaywrightCall] = {}
         self._errors: list[dict[str, Any]] = []
@@ -49,6 +66,7 @@ class _Trace:
         self._from_runner |= name.endswith("test.trace")
         offset = _clock_offset(records)
         callers = _callers(archive, name)
+        snapshots = Snapshots()
         for record in records:
             kind = record.get("type")
             if kind == "action":  # before version 4, one record holds a whole call
@@ -67,8 +85,15 @@ class _Trace:
                 call.log.append(record["message"])
             elif kind == "error":
                 self._errors.append(record)
+            elif kind == "frame-snapshot":
+                snapshots.add(record.get("snapshot"))
+            elif kind == "screencast-frame":
+                self.screenshots.append(screenshot_of(record, name, offset))
             else:
                 self._read_output(record.get("metadata") or record, offset)
+        acting = {call_id for (trace, call_id), call in self._calls.items() if trace == name and call.acts}
+        for before, after in snapshots.around(acting):
+            self._calls[name, before.call_id].change = describe_change(before, after)
 
     def read_requests(self, archive: TraceArchive, name: str) -> None:
         for record in archive.records(name):
@@ -116,7 +141,18 @@ class _Trace:
                 "ts": call.began / 1000 if call.offset else None,
                 "duration_ms": call.ended and call.ended - call.began,
                 "secrets": call.secrets,
+                "unstored": call.fields,
             }
+            if change := call.page_change:
+                yield {
+                    "cid": self._cid,
+                    "id": f"c{call.id}",
+                    "kind": "ui.change",
+                    "name": "page",
+                    "data": {"text": change},
+                    "parent": call.id,
+                    "ts": (call.ended or call.began) / 1000 if call.offset else None,
+                }
 
     def root(self, file_name: str, drafts: list[Draft]) -> Draft:
         failed = [draft for draft in drafts if draft["id"].startswith("a") and draft["status"] == "error"]

@@ -17,7 +17,7 @@ from crumbs_ingest.importers.zips import open_zip, read_member
 from crumbs_recorder._shared.http import MAX_BODY
 
 _RECORDS = (".trace", ".network", ".stacks")
-_PICTURES = (b'{"type":"frame-snapshot"', b'{"type":"screencast-frame"')
+_SNAPSHOT = b'{"type":"frame-snapshot"'
 _FIRST_RECORD = re.compile(rb'\{[^\n]{0,200}"type": ?"(?:context-options|before|action|resource-snapshot)"')
 
 
@@ -44,17 +44,17 @@ class TraceArchive:
         return sorted(name for name in self._sizes if name.endswith(suffix) and "__MACOSX" not in name)
 
     def records(self, name: str) -> Iterator[dict[str, Any]]:
-        """The objects on a member's lines, without the snapshots of the page."""
+        """The objects on a member's lines."""
         for line in io.BytesIO(self._whole(name)):
-            if line.isspace() or line.startswith(_PICTURES):
+            if line.isspace():
                 continue
             try:
                 record = parse_json(line)
-            except ValueError:
+            except (ValueError, Refused):
                 record = None
             if isinstance(record, dict):
                 yield record
-            else:
+            elif not line.startswith(_SNAPSHOT):  # one may be nested too deeply, and no event is lost with it
                 self._file.skip("not a whole JSON object")
 
     def fill(self, content: dict[str, Any] | None, beside: str) -> None:
@@ -64,6 +64,10 @@ class TraceArchive:
             name = beside[: beside.rfind("/") + 1] + (content.get("_file") or f"resources/{content.get('_sha1')}")
             if name in self._sizes:
                 content.update(text=self._read(name, MAX_BODY), _cut_from=self._sizes[name])
+
+    def member(self, name: str, most: int) -> bytes:
+        """Nothing if there is no such file, or if it has more than so many bytes."""
+        return self._read(name, self._sizes[name]) if self._sizes.get(name, most + 1) <= most else b""
 
     def _whole(self, name: str) -> bytes:
         return self._read(name, self._sizes[name] + 1)
@@ -97,7 +101,11 @@ def _holds_records(zipped: zipfile.ZipFile, item: zipfile.ZipInfo) -> bool:
 
 def _unpacked(file: File) -> TraceArchive:
     folder = file.path.parent
-    paths = [path for path in (*folder.iterdir(), *folder.glob("resources/*")) if path.is_file()]
+    paths = [
+        path
+        for path in (*folder.iterdir(), *folder.glob("resources/*"), *folder.glob("screencast/*"))
+        if path.is_file()
+    ]
     sizes = {path.relative_to(folder).as_posix(): os.path.getsize(path) for path in paths if not path.is_symlink()}
     if not file.named and file.name != min((name for name in sizes if name.endswith(".trace")), default=None):
         raise NotForImport("it is imported with the first file of its trace")
