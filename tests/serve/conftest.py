@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.serve.pages import Visit, web_site
 from tests.support.browser import chromium as chromium
 from tests.support.serving import serving
 
@@ -29,3 +30,9 @@ def cid():
 def page(chromium):
     with chromium.new_context() as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def visit(page, server, cid):
+    with web_site() as site:
+        yield Visit(page, server, site, f"page-{cid[:8]}")

@@ -21,7 +21,8 @@ _INPUTS = {
     "selectOption",
     "setInputFiles",
 }
-_OTHER_ACTS = {"goto", "reload", "goBack", "goForward", "setContent", "hover", "mouseClick", "evaluateExpression"}
+_NAVIGATIONS = {"goto", "reload", "goBack", "goForward", "setContent"}
+_OTHER_ACTS = {"hover", "setInputFiles", "mouseClick", "evaluateExpression"}
 _READS = {"textContent", "innerText", "inputValue", "getAttribute", "title", "queryCount"}
 _LONGEST_SEEN = 2000
 _SECRET_FIELD = re.compile(r"(?i)pass|pwd|secret|token|api.?key|\bpin\b|otp|cv[cv]|card")
@@ -67,7 +68,7 @@ class PlaywrightCall:
 
     @property
     def acts(self) -> bool:
-        return self._method in _TRIGGERS | _INPUTS | _OTHER_ACTS
+        return self._method in _TRIGGERS | _INPUTS | _NAVIGATIONS | _OTHER_ACTS
 
     @property
     def page_change(self) -> str | None:

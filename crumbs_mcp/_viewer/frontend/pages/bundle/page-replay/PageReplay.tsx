@@ -136,6 +136,8 @@ function Replay({ recording, large, onEnlarge, ...following }: ReplayProps) {
 async function load(id: string, { seq, question }: PageRecording): Promise<{ json: string; open: OpenScreen }> {
   const params = { id, e: String(seq) };
   if (question === "screenshots") return { json: await ask(question, params), open: openScreenshots };
+  // rrweb never closes its frame's document, which would keep this one from ever being loaded.
+  if (document.readyState !== "complete") await new Promise((loaded) => addEventListener("load", loaded));
   // An exported file has the player in it.
   const player = globalThis.openPageRecording ?? import(new URL("page-player.js", location.href).href);
   const [json] = await Promise.all([ask("page", params), player]);

@@ -23,9 +23,11 @@ type Tree = Omit<FlatNode, "pairs"> & { childNodes: Tree[]; attributes: Record<s
 export function decode(json: string): PageEvent[] {
   const { events, texts } = JSON.parse(json) as Recording;
   const resolved = resolve(events, texts) as PageEvent[];
-  return resolved.flatMap(({ type, timestamp, data }) => {
+  return resolved.flatMap(({ type, timestamp, data }, at) => {
     const whole = toRrweb(type, data);
-    return whole ? { type, timestamp: EPOCH + timestamp, data: whole } : [];
+    // While a snapshot was being taken there would be nothing to show, so it gets the time at which it began.
+    const began = type === EVENT.snapshot ? (resolved[at - 1]?.timestamp ?? timestamp) : timestamp;
+    return whole ? { type, timestamp: EPOCH + began, data: whole } : [];
   });
 }
 
