@@ -23,7 +23,7 @@ expect.set_options(timeout=30_000)
 # Nothing with `zq` in it may leave the page.
 SHOP = f"""<title>zqtitle</title><meta name="csrf" content="zqmeta"><!-- zqcomment -->
 <style>/* zqnote */ h1::after {{ content: "zqcontent" }} h1 {{ background: url(/zqsheet.png); --who: 'zqvariable' }}
-    [data-theme=dark] h1 {{ color: rgb(1, 2, 3) }}</style>
+    [type=password]:focus, [data-theme=dark] h1 {{ color: rgb(1, 2, 3) }}</style>
 <main data-theme="dark" data-user="zqdata" aria-label="zqaria" title="zqtip" style="background: url('/zqstyle.png')">
 <h1>zqheading</h1><a href="/zqlink?zqquery" onclick="'zqhandler'">zqanchor</a><noscript><img src="/zqno"></noscript>
 <img src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='40' height='30' id='zqimage'/>"
@@ -32,7 +32,7 @@ SHOP = f"""<title>zqtitle</title><meta name="csrf" content="zqmeta"><!-- zqcomme
 <select><option value="zqoption">zqred<option>zqblue</select><input type="radio" value="zqradio">
 <p data-crumbs-ignore>zqignored</p><p id="host"></p><iframe srcdoc="<p title=zqframe>zqinner"></iframe>
 <section data-crumbs-unmask><p id="total">Total 3</p><p id="mail">Mail ann.lee@example.org</p>
-    <b data-crumbs-mask>zqagain</b><input value="zqwithin"><p id="echo"></p></section>
+    <table><thead><tr><th>Last name<tbody><tr><td>Whitaker</table><b data-crumbs-mask>zqagain</b><input value="zqwithin"><p id="echo"></p></section>
 <input id="city" data-crumbs-unmask><input name="ssn" data-crumbs-unmask value="078051120">
 <input type="password" data-crumbs-unmask value="zqpassword">
 {"<div>" * 300}<i id="deep">zqdeep</i>{"</div>" * 300}
@@ -99,7 +99,8 @@ def test_what_is_unmasked_passes_the_servers_redaction(shop, server):
     texts = Library(server.store.path).attachment(shop.id).content["texts"]
     assert {"city": "Lisbon"} in texts and "Total 3" in texts and "Hello <typed>" in texts
     on_disk = everything_on_disk(server.store)
-    assert b"ann.lee" not in on_disk and b"078051120" not in on_disk and b"Mail <email:" in on_disk
+    assert not [value for value in (b"ann.lee", b"078051120", b"Whitaker") if value in on_disk]
+    assert b"Mail <email:" in on_disk
 
 
 def test_a_model_is_told_what_changed_after_each_action(shop, server):
@@ -120,7 +121,7 @@ def test_a_report_leads_its_summary_and_reaches_what_came_before_also_in_an_expo
         paid, idle, opened = finding.details
         assert 'click "Pay"' in paid and "/pay?status=500» -> 500" in paid and "an alert appeared" in paid
         assert "nothing changed" in idle and "open /" in opened
-    assert shop.report[:8] in shop.thanks and shop.report[:8] in server.ask("search", query="basket vanished")
+    assert shop.report[:8] in shop.thanks and shop.report[:8] in server.ask("search_events", query="basket vanished")
 
 
 def player_of(page, address):

@@ -52,9 +52,9 @@ class Changes {
   ) {}
 
   line(): string {
-    const first = this.found.sort((a, b) => a.rank - b.rank).slice(0, MAX_CHANGES * MAX_CHANGES);
+    const ranked = this.found.sort((a, b) => a.rank - b.rank);
     const counts = new Map<string, number>();
-    for (const text of first.map(({ words }) => words())) counts.set(text, (counts.get(text) ?? 0) + 1);
+    for (const text of ranked.map(({ words }) => words())) counts.set(text, (counts.get(text) ?? 0) + 1);
     const shown = [...counts].slice(0, MAX_CHANGES);
     const more = this.found.length - shown.reduce((sum, [, count]) => sum + count, 0);
     const parts = shown.map(([text, count]) => (count > 1 ? `${text} (${count} times)` : text));

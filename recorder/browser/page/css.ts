@@ -37,6 +37,11 @@ export function maskCss(css: string): string {
   });
 }
 
+/** It is also cut before a pseudo-class, or redaction would take `[type="password"]:focus` for a password. */
 export function maskStylesheet(css: string): Css {
-  return { css: maskCss(css).match(/[^}]*\}+|[^}]+/g) ?? [] };
+  return {
+    css: maskCss(css)
+      .replace(/\}+|[\w\]](?=:[a-z:])/g, "$&\0")
+      .split("\0"),
+  };
 }

@@ -37,8 +37,10 @@ interface Data {
 /** Their events hold only numbers. */
 const POSITIONS: number[] = [SOURCE.mouseMove, SOURCE.mouse, SOURCE.scroll, SOURCE.resize, SOURCE.touchMove];
 
+const CHARACTERS_PER_NODE = 200;
+
 export class EventMasker {
-  /** How many nodes and attributes have passed, which is a measure of the memory and the time that they took. */
+  /** How many nodes and changes have passed, where a long text counts as several. It measures their memory and time. */
   size = 0;
 
   constructor(private readonly host: Host) {}
@@ -80,7 +82,7 @@ export class EventMasker {
       texts: texts.map(({ id, value }) => ({ id, value: this.text(id, value ?? "") })),
       attributes: attributes.map(({ id, attributes }) => ({
         id,
-        pairs: maskAttributes(this.host, attributes, elementOf(id)),
+        pairs: this.pairs(id, attributes),
       })),
     };
   }
@@ -104,12 +106,19 @@ export class EventMasker {
     const node: FlatNode = { type, id, rootId, children, tagName, isSVG, isShadow, isShadowHost, isCustom };
     if (type === NODE.text) node.textContent = this.text(id, tree.textContent ?? "");
     const given = tagName === "option" ? { ...attributes, value: "" } : attributes;
-    const pairs = given ? maskAttributes(this.host, given, elementOf(id)) : [];
+    const pairs = given ? this.pairs(id, given) : [];
     if (pairs.length > 0) node.pairs = pairs;
     return node;
   }
 
+  private pairs(id: number, attributes: Record<string, unknown>): [string, Value][] {
+    const pairs = maskAttributes(this.host, attributes, elementOf(id));
+    for (const [, value] of pairs) this.size += typeof value === "string" ? value.length / CHARACTERS_PER_NODE : 0;
+    return pairs;
+  }
+
   private text(id: number, text: string): Value {
+    this.size += text.length / CHARACTERS_PER_NODE;
     const node = record.mirror.getNode(id);
     const parent = parentOf(node);
     // Comments, and elements that are never shown, can hold markup with its attributes.

@@ -19,7 +19,7 @@ export const NODE = { document: 0, doctype: 1, element: 2, text: 3, comment: 5 }
 /** Stands for an image, whose address is not recorded. Its value is a size, such as `640x480`. */
 export const IMAGE_SIZE = "crumbs-size";
 
-/** A field's value goes with the field's name, from which redaction can tell what it is. */
+/** A value with the name of its field or column, from which redaction can tell what it is. */
 export class FieldValue {
   constructor(
     readonly name: string,
@@ -66,10 +66,11 @@ export function encode(events: PageEvent[]): string {
   const texts: Recording["texts"] = [];
   const indexes = new Map<string, string>();
   const json = JSON.stringify(events, (_, value: unknown) => {
-    if (value instanceof FieldValue) return String(texts.push({ [value.name]: value.value }) - 1);
-    if (typeof value !== "string") return value;
-    if (!indexes.has(value)) indexes.set(value, String(texts.push(value) - 1));
-    return indexes.get(value);
+    if (typeof value !== "string" && !(value instanceof FieldValue)) return value;
+    const text = typeof value === "string" ? value : { [value.name]: value.value };
+    const key = typeof value === "string" ? value : `\0${JSON.stringify(text)}`;
+    if (!indexes.has(key)) indexes.set(key, String(texts.push(text) - 1));
+    return indexes.get(key);
   });
   return `{"events":${json},"texts":${JSON.stringify(texts)}}`;
 }

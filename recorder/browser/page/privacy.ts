@@ -8,6 +8,7 @@ const UNMASK = "[data-crumbs-unmask]";
 const MASK = "[data-crumbs-mask], [data-crumbs-ignore], textarea, [contenteditable]:not([contenteditable=false])";
 const NEVER_SHOWN = "[type=password], [type=hidden], [type=file], [autocomplete*=password], [autocomplete*=cc-]";
 const LONGEST_TEXT = 10_000;
+const LONGEST_HEADING = 60;
 const PASSWORD = "********";
 
 /** Keeps the lengths of the words, and so the layout. */
@@ -20,8 +21,21 @@ export function isUnmasked(host: Host, element: Element | null | undefined): boo
   return isWithin(element, UNMASK, host.unmask) && !isWithin(element, MASK);
 }
 
-export function maskText(host: Host, text: string, element: Element | null | undefined): string {
-  return text.trim() && isUnmasked(host, element) ? host.mask(text, LONGEST_TEXT) : stars(text);
+export function maskText(host: Host, text: string, element: Element | undefined): string | FieldValue {
+  if (!element || !text.trim() || !isUnmasked(host, element)) return stars(text);
+  const shown = host.mask(text, LONGEST_TEXT);
+  const heading = headingOf(element);
+  const name = heading && isUnmasked(host, heading) && host.mask(heading.textContent.trim(), LONGEST_HEADING);
+  return name ? new FieldValue(name, shown) : shown;
+}
+
+/** The heading of a table's column or row, or the term of a description. */
+function headingOf(element: Element): Element | undefined {
+  const cell = attempt(() => element.closest("td, tbody th, dd"));
+  const columns = cell?.closest("table")?.tHead?.rows[0]?.cells;
+  if (columns && cell?.localName !== "dd") return columns[(cell as HTMLTableCellElement).cellIndex];
+  const before = cell?.previousElementSibling ?? undefined;
+  return matches(before, "th, dt") ? before : undefined;
 }
 
 /** A field must be unmasked by itself. While it is typed in it stays masked, as redaction cannot know half a value. */
