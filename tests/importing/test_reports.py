@@ -60,7 +60,7 @@ def test_xml_entities_are_refused(store):
 def test_a_playwright_trace_tells_the_actions_the_network_the_console_and_the_failure(store, library):
     summary = summary_of(library, imported(store, zipped(playwright_members())))
     assert summary.findings[0].title.endswith("failed at pay.spec.ts:9: «Timeout 500ms exceeded»")
-    assert [action["name"] for action in stored(store, "ui.action")] == ['Fill "<secret>"', "Click #pay"]
+    assert [action["name"] for action in stored(store, "ui.action")] == ['Fill "<secret>" #password', "Click #pay"]
     for part in ("waiting for locator('#pay')", "/cart -> 500", "no cart", "cart is undefined"):
         assert part in summary.text
     assert "Before Hooks" not in summary.text and b"hunter2" not in everything_on_disk(store)

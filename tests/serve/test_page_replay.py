@@ -12,6 +12,7 @@ from crumbs_core.model.page_recordings import PAGE_MEDIA_TYPE, SCREENSHOTS_MEDIA
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp import Library
 from crumbs_mcp._admin.export.forms import export
+from crumbs_mcp._admin.export.subjects import Selection
 from crumbs_mcp._admin.setup.page_checkup import page_limits
 from tests.serve.pages import Visit, web_site
 from tests.support.otlp import send
@@ -32,7 +33,8 @@ SHOP = f"""<title>zqtitle</title><meta name="csrf" content="zqmeta"><!-- zqcomme
 <select><option value="zqoption">zqred<option>zqblue</select><input type="radio" value="zqradio">
 <p data-crumbs-ignore>zqignored</p><p id="host"></p><iframe srcdoc="<p title=zqframe>zqinner"></iframe>
 <section data-crumbs-unmask><p id="total">Total 3</p><p id="mail">Mail ann.lee@example.org</p>
-    <table><thead><tr><th>Last name<tbody><tr><td>Whitaker</table><b data-crumbs-mask>zqagain</b><input value="zqwithin"><p id="echo"></p></section>
+    <table><thead><tr><th>Last name<tbody><tr><td>Whitaker</table>
+    <b data-crumbs-mask>zqagain</b><input value="zqwithin"><p id="echo"></p></section>
 <input id="city" data-crumbs-unmask><input name="ssn" data-crumbs-unmask value="078051120">
 <input type="password" data-crumbs-unmask value="zqpassword">
 {"<div>" * 300}<i id="deep">zqdeep</i>{"</div>" * 300}
@@ -114,7 +116,7 @@ def test_a_model_is_told_what_changed_after_each_action(shop, server):
 
 
 def test_a_report_leads_its_summary_and_reaches_what_came_before_also_in_an_export(shop, server, tmp_path):
-    export(server.store, shop.report, None, tmp_path / "bug.zip")
+    list(export(server.store, Selection(shop.report), [tmp_path / "bug.zip"]))
     for place in (server.store.path, tmp_path / "bug.zip"):
         [finding] = Library(place).summary(shop.report).findings
         assert finding.title.startswith("A person reported") and finding.title.endswith("«My basket vanished»")
@@ -160,7 +162,7 @@ def test_the_page_and_the_events_move_each_other(shop, server, page):
 
 
 def test_an_exported_page_and_a_shared_link_play_it_and_load_nothing(shop, server, page, tmp_path):
-    export(server.store, shop.id, None, tmp_path / "bug.html")
+    list(export(server.store, Selection(shop.id), [tmp_path / "bug.html"]))
     share = [CRUMBS, "share", shop.id, "--dir", server.store.path, "--url", server.url]
     link = subprocess.run(share, capture_output=True, text=True, check=True).stdout.strip()
     for address in ((tmp_path / "bug.html").as_uri(), link):
@@ -172,7 +174,7 @@ def test_an_exported_page_and_a_shared_link_play_it_and_load_nothing(shop, serve
 
 def test_a_bundle_without_a_recording_does_not_pay_for_the_player(shop, server, page, tmp_path):
     opening = Library(server.store.path).search("open", service="replayed-shop").matches[-1].id
-    export(server.store, opening, None, tmp_path / "plain.html")
+    list(export(server.store, Selection(opening), [tmp_path / "plain.html"]))
     assert "rrweb" not in (html := (tmp_path / "plain.html").read_text()) and "unsafe-inline" not in html
     _, log = player_of(page, f"{server.url}/#bundle?id={opening}")
     expect(page.locator(".inspector")).to_contain_text("open /")
@@ -226,7 +228,7 @@ def test_a_strangers_recording_runs_nothing_and_connects_nowhere(server, page, c
             ("details", {"open": "", "ontoggle": code, "style": f"background: url({url})", "class": "last"}),
         )
         write_recording(server.store, cid, content)
-        export(server.store, cid, None, tmp_path / "stranger.html")
+        list(export(server.store, Selection(cid), [tmp_path / "stranger.html"]))
         for address in (f"{server.url}/", (tmp_path / "stranger.html").as_uri()):
             shown, _ = player_of(page, f"{address}#bundle?id={cid}")
             expect(shown.locator(".last")).to_have_count(2)

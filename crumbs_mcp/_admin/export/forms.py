@@ -18,6 +18,7 @@ from crumbs_mcp._admin.export.chat import conversation
 from crumbs_mcp._admin.export.gathering import count_masks, gather
 from crumbs_mcp._admin.export.markdown import markdown
 from crumbs_mcp._admin.export.other_runs import OtherRuns
+from crumbs_mcp._admin.export.screenshots import has_screenshots
 from crumbs_mcp._admin.export.subjects import Selection
 from crumbs_mcp._escaping import one_line, to_json
 from crumbs_mcp._render.phrases import count, size
@@ -143,6 +144,8 @@ def _holdings(archive: Archive, *roles: str) -> str:
         parts.append(f"what the findings rest on from {count(by_role['peer'], 'other run')}")
     if commits:
         parts.append(f"source code from {count(len(commits), 'commit')}")
+    if has_screenshots(archive):
+        parts.append("screenshots, in which nothing is redacted")
     return ", ".join(parts)
 
 

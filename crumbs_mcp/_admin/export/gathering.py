@@ -15,6 +15,7 @@ from crumbs_core.storage.archive_store import ArchiveStore
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import reseal
 from crumbs_mcp._admin.export.other_runs import Consulted, Needed, OtherRuns, consulted_by, needed_of
+from crumbs_mcp._admin.export.screenshots import without_screenshots
 from crumbs_mcp._admin.export.subjects import Selection, subjects_of
 from crumbs_mcp._admin.export.trace_excerpts import Cut, cut_traces
 from crumbs_mcp._debugging.execution.facts import Ranking
@@ -35,6 +36,8 @@ def gather(source: Source, selection: Selection, *, other_runs: OtherRuns = "exc
     for cid in subjects:
         lines = parse_lines(source.reader.sealed_lines(cid))
         bundle = reseal(cid, lines, source.reader.attachments, masker, lost_events=source.bundle(cid).lost)
+        if not selection.screenshots:
+            bundle = without_screenshots(cid, bundle)
         if ranking := consulted.rankings.get(cid):
             consulted.commits[cid] |= masker.mask_beside(cid, {SUSPECTS_KEY: orjson.loads(orjson.dumps(ranking))})
         _add_subject(archive, cid, cut_traces(cid, bundle, ranking or Ranking()), consulted)
@@ -72,6 +75,8 @@ def _why_resealed(cut: Cut) -> str:
         reasons.append(f"it had lost {count(bundle.lost_events, 'event')}")
     if bundle.lost_attachments:
         reasons.append(f"it had lost {count(bundle.lost_attachments, 'attachment')}")
+    if bundle.lost_screenshots:
+        reasons.append("its screenshots were left out, as --screenshots was not given")
     if cut.is_changed:
         reasons.append(f"it keeps only the calls that its suspects rest on, {cut.calls_kept} of {cut.calls_before}")
     return ", and ".join(reasons)

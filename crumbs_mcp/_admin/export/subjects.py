@@ -18,6 +18,8 @@ class Selection:
     id: str | None = None
     chosen: Filter = field(default_factory=Filter)
     findings: bool = False
+    screenshots: bool = False
+    """Whether the bundles keep their screenshots."""
 
 
 def subjects_of(source: Source, selection: Selection) -> list[str]:

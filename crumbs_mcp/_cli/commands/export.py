@@ -23,10 +23,17 @@ _FILTERS = [one for one in list_bundles.parameters if one.name in ("findings", *
     type=click.Path(path_type=Path),
     help="The file to write. Repeat it for several forms.",
 )
+@click.option("--screenshots", is_flag=True, help="Include a browser test's screenshots, which cannot be redacted.")
 @options.json_option
 @options.with_store
 def command(
-    store: Store, id: str | None, output: tuple[Path, ...], findings: bool, as_json: bool, **filters: Any
+    store: Store,
+    id: str | None,
+    output: tuple[Path, ...],
+    findings: bool,
+    screenshots: bool,
+    as_json: bool,
+    **filters: Any,
 ) -> None:
     """Write a bundle to a file for a ticket, redacted once more. In place of an ID, the filters choose many.
 
@@ -39,7 +46,8 @@ def command(
     from crumbs_mcp._admin.export.forms import export
     from crumbs_mcp._admin.export.subjects import Selection
 
-    for exported in export(store, Selection(id, read_filters(cast(Filters, filters)), findings), output):
+    selection = Selection(id, read_filters(cast(Filters, filters)), findings, screenshots)
+    for exported in export(store, selection, output):
         if as_json:
             options.show_json([exported])
         else:

@@ -22,6 +22,7 @@ _LONGEST = 366 * 86_400
 @click.option("--url", help="Where readers reach `crumbs serve`. Default: where it runs on this machine.")
 @click.option("--list", "listing", is_flag=True, help="List the links, and how often each was opened.")
 @click.option("--revoke", metavar="LINK", help="End a link, given whole or by its id.")
+@click.option("--screenshots", is_flag=True, help="Include a browser test's screenshots, which cannot be redacted.")
 @options.json_option
 @options.with_store
 def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wanted: Any) -> None:
@@ -43,7 +44,7 @@ def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wa
 
 
 def _share(
-    store: Store, id: str | None, tag: str | None, expires: str, purpose: str | None, url: str | None
+    store: Store, id: str | None, tag: str | None, expires: str, purpose: str | None, url: str | None, screenshots: bool
 ) -> tuple[list[dict[str, Any]], str]:
     from crumbs_mcp._admin.export.forms import page, redaction_report
     from crumbs_mcp._admin.export.gathering import gather
@@ -56,7 +57,7 @@ def _share(
         raise options.BadInput("--expires takes an age of up to a year, such as 30m, 12h or 7d.")
     if url and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url):
         raise options.BadInput("--url takes the server's address, such as https://crumbs.internal.")
-    export = gather(store, Selection(id, read_filters({"tag": tag})))
+    export = gather(store, Selection(id, read_filters({"tag": tag}), screenshots=screenshots))
     form = page(export)
     share, token = create_share(
         store, form.content, export.archive.subjects, [*export.archive.contents], purpose, seconds

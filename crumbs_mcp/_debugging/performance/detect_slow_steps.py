@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Span
+from crumbs_core.model.kinds import DbQuery, Http, HttpClient, HttpServer, Note, Span, UiChange
 from crumbs_core.model.naming import step_name
 from crumbs_mcp._debugging.baseline.differences import MIN_BASELINE_RUNS, is_usual_in_case
 from crumbs_mcp._debugging.baseline.selection import baseline_runs, earlier_runs
@@ -43,7 +43,10 @@ def detect(case: Case) -> Iterator[Finding]:
         and bundle.own_time(event) >= _SLOW_MS[type(event)]
     ]
     slow.sort(key=lambda event: -(event.duration_ms or 0))
-    run_ms = max(1.0, (bundle.overview.ended - bundle.overview.started) * 1000)
+    # The page is looked at a while after the work has ended.
+    work = (event.end for event in bundle.events if not isinstance(event, UiChange | Note))
+    ended = max(work) if slow and bundle.of(UiChange) else bundle.overview.ended
+    run_ms = max(1.0, (ended - bundle.overview.started) * 1000)
     for group in groups(slow, lambda event: (event.service, step_name(event)))[:_MAX_FINDINGS]:
         step = group[0]
         facts = SlowStep(step, step.duration_ms or 0, bundle.own_time(step), run_ms, len(group))
