@@ -115,7 +115,7 @@ def _with_stored_traces(cid: str, bundle: Resealed, stored: list[Line]) -> Resea
 
 
 def _without_trace(line: Line) -> dict[str, object]:
-    ignored = ("hash", "attachment") if names_trace(line.record) or _is_page_recording(line) else ("hash",)
+    ignored = ("v", "hash", "attachment") if names_trace(line.record) or _is_page_recording(line) else ("hash",)
     return {key: value for key, value in (line.record or {}).items() if key not in ignored}
 
 

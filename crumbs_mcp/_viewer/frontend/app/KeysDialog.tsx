@@ -10,6 +10,7 @@ const KEYS: [keys: string[], action: string][] = [
   [["+", "-"], "Faster and slower"],
   [["1", "2", "3", "4", "5", "6"], "Waterfall, steps, changes, summary, compare, calls"],
   [["i", "l", "s"], "The event, its lineage, the state"],
+  [["p"], "Play or pause the recorded page"],
   [["x"], "Hide or show the findings"],
   [["c"], "Copy a link to this moment"],
   [["/"], "Search, or filter the events or calls"],
