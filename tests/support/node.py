@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import textwrap
 from collections import defaultdict
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp import Library
-from tests.support.processes import CRUMBS, need
+from tests.support.processes import CRUMBS, need, wait_for
 from tests.support.stores import stored
 
 _FOREIGN = ("CRUMBS_", "CLAUDE_", "OTEL_", "GIT_", "NODE_OPTIONS")
@@ -97,3 +98,13 @@ def serving_node(folder, *command, env=None):
         process.wait(60)
     recording.stdout = output.read_text(encoding="utf-8")
     assert "crumbs: internal error" not in recording.stdout, recording.stdout
+
+
+def wait_for_port(port):
+    """Wait until a server on loopback takes connections."""
+
+    def is_open():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_for(is_open, 120)

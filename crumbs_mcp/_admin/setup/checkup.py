@@ -1,20 +1,19 @@
 """The checks of `crumbs doctor`. They change no bundle and create no store."""
 
 import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from importlib.metadata import version
-from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Filter, Store
 from crumbs_core.storage.limits import load_limits
 from crumbs_core.storage.maintenance.folder import check_writable
 from crumbs_ingest.pipeline.masking import load_redactor
+from crumbs_mcp._admin.setup.check import Check, passes_trial
 from crumbs_mcp._admin.setup.clients import CLIENTS
 from crumbs_mcp._admin.setup.launch import starts
+from crumbs_mcp._admin.setup.node_checkup import check_node
 from crumbs_mcp._admin.setup.page_checkup import page_limits
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
@@ -24,14 +23,6 @@ from crumbs_recorder._shared.libraries import integration_names
 
 _PROBLEMS_SHOWN = 10
 _PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(not c.flush(30))"
-
-
-class Check(NamedTuple):
-    """A line of the report. The text of a problem names the next step."""
-
-    topic: str
-    text: str
-    problem: bool = False
 
 
 def check_all(store: Store) -> Iterator[Check]:
@@ -49,6 +40,7 @@ def check_all(store: Store) -> Iterator[Check]:
             yield from check(store)
         except CrumbsError as error:
             yield Check(topic, str(error), problem=True)
+    yield from check_node()
     yield from _clients()
 
 
@@ -87,10 +79,7 @@ def _redaction(store: Store) -> Iterator[Check]:
 def _recorder(store: Store) -> Iterator[Check]:
     if os.environ.get("CRUMBS_OFF"):
         raise CrumbsError("CRUMBS_OFF is set, so nothing is recorded. Unset it.")
-    with tempfile.TemporaryDirectory(prefix="crumbs-doctor-") as folder:
-        environment = {**os.environ, "CRUMBS_DIR": folder, "CLAUDE_PROJECT_DIR": folder}
-        probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], env=environment, capture_output=True, check=False)
-    if probe.returncode:
+    if not passes_trial([sys.executable, "-P", "-c", _PROBE]):
         python = os.environ.get("CRUMBS_PYTHON") or sys.executable
         raise CrumbsError(
             f"A trial event was not stored. Check that Crumbs is installed for {python}, which runs the helper."

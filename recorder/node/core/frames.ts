@@ -22,7 +22,7 @@ export interface StackFrame {
 }
 
 const INSTALLED = "/node_modules/";
-const FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+const FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 const FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
 const CALLER_DEPTH = 60;
 const MAX_REMEMBERED = 10_000;

@@ -4,7 +4,7 @@ import type { Data, Status } from "../core/event";
 import { plainText, snapshot, VALUES } from "../core/snapshot";
 import { emit, Span } from "../core/spans";
 import { errorText } from "../errors/exceptions";
-import { ignoreThrows } from "../errors/throws";
+import { ignoreThrows } from "../core/pauses";
 import type { Origin } from "./origin";
 import { shapeOf, WRITES, type Shape } from "./shape";
 import type { System } from "./tokens";

@@ -6,7 +6,7 @@ import { types } from "node:util";
 import type { Data } from "../core/event";
 import { locate, type StackFrame } from "../core/frames";
 import { className, isObject, LOCALS, snapshot, stored } from "../core/snapshot";
-import { statementAt } from "./source";
+import { isMinified, statementAt } from "./source";
 
 const MAX_LOCALS = 40;
 /** What frameworks and middleware put on a request, and the request's own event lacks. */
@@ -14,14 +14,15 @@ const OF_REQUEST = ["params", "query", "body", "user"];
 const OF_COMMONJS = new Set(["module", "exports"]);
 
 /** Takes the function's own scopes and those around it, the innermost first. Of the latter, it copies what the line names. */
-export function copyLocals(own: unknown[], outer: unknown[], frame: StackFrame): Data {
+export function copyLocals(own: unknown[], outer: unknown[], frame: StackFrame): Data | undefined {
   const { absolute } = locate(frame.filename);
+  // Redaction goes by names, and would not know a password that a minifier has named `c`.
+  if (absolute && isMinified(absolute, frame.line)) return undefined;
   const named = new Set((absolute && statementAt(absolute, frame.line))?.match(/[\p{ID_Continue}$]+/gu));
   const variables = new Map<string, unknown>();
   for (const scope of [...own, ...outer].filter(isObject)) {
     for (const name of own.includes(scope) ? Object.keys(scope) : named) {
-      // The inspector has a getter for a variable that is not yet declared, or was optimised away.
-      const descriptor = Object.getOwnPropertyDescriptor(scope, name);
+      const descriptor = variable(scope, name);
       if (descriptor && "value" in descriptor && !variables.has(name)) variables.set(name, descriptor.value);
     }
   }
@@ -31,6 +32,15 @@ export function copyLocals(own: unknown[], outer: unknown[], frame: StackFrame):
   const locals = Object.fromEntries(shown.slice(0, MAX_LOCALS).map(([name, value]) => [name, copy(value)]));
   if (shown.length > MAX_LOCALS) locals["<cut>"] = `${shown.length} locals in all`;
   return locals;
+}
+
+/** For a variable that is not yet declared, or was optimised away, V8 gives a getter or throws. */
+function variable(scope: object, name: string): PropertyDescriptor | undefined {
+  try {
+    return Object.getOwnPropertyDescriptor(scope, name);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A function, or an object of functions as a module is. */

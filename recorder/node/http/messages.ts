@@ -10,10 +10,13 @@ import { plainText } from "../core/snapshot";
 
 export type Headers = Record<string, string>;
 
-/** Is told of each chunk that a message of `node:http` receives or sends, and of the end of one that it receives. */
+/** Is told of each chunk that a message of `node:http` receives or sends. */
 export interface Tap {
   add(chunk: unknown, encoding?: unknown): void;
+  /** All has been received. */
   ended?(): void;
+  /** The last chunk is about to be sent. */
+  ending?(): void;
 }
 
 const MAX_BODY = 16_384;
@@ -100,13 +103,17 @@ export function install(): void {
       return original.apply(this, args);
     };
   });
-  const sent = guarded((message: object, chunk: unknown, encoding: unknown) => taps.get(message)?.add(chunk, encoding));
+  const sent = guarded((tap: Tap | undefined, chunk: unknown, encoding: unknown, isLast: boolean) => {
+    tap?.add(chunk, encoding);
+    if (isLast) tap?.ending?.();
+  });
   for (const method of ["write", "end"]) {
     patch(http.OutgoingMessage.prototype, method, (original) => {
-      return function (this: http.OutgoingMessage & { _hasBody?: boolean }, ...args: unknown[]) {
-        const wasOpen = !this.writableEnded;
+      return function (this: http.OutgoingMessage, ...args: unknown[]) {
+        const [before, wasOpen] = [taps.get(this), !this.writableEnded];
+        if (wasOpen) sent(before, args[0], args[1], method === "end");
         const result = original.apply(this, args);
-        if (wasOpen && this._hasBody) sent(this, args[0], args[1]);
+        if (wasOpen && !before) sent(taps.get(this), args[0], args[1], false); // a call is known once its head is made
         return result;
       };
     });

@@ -43,11 +43,16 @@ class ServedBody extends Body implements Tap {
   ended(): void {
     this.store(this.request.event, "request");
   }
+
+  ending(): void {
+    this.request.isEnding = true;
+  }
 }
 
 export class ServedRequest extends Span {
   readonly requestBody = new ServedBody(this);
   private readonly responseBody = new ServedBody(this);
+  isEnding = false;
   private exchange: Exchange | undefined;
 
   /** `outer` is the span of a caller in this process, such as a test that injects the request. */
@@ -73,6 +78,14 @@ export class ServedRequest extends Span {
     this.event.name = `${this.data.method as string} ${route}`;
   }
 
+  /** Looks for the route that a framework has left on the request, unless one is known. */
+  findRoute(): void {
+    for (const find of routeFinders) {
+      const route = this.exchange && !this.data.route && find(this.exchange.request);
+      if (route) this.setRoute(route);
+    }
+  }
+
   /** Notes an error that has reached the framework, unless it only stands for a 4xx reply. */
   noteError(error: unknown, handled?: false): void {
     const status = stored(error, "statusCode") ?? stored(error, "status");
@@ -82,21 +95,18 @@ export class ServedRequest extends Span {
   /** Ends the request. A 4xx reply is the client's failure, not ours. */
   override finish(status?: Status): void {
     if (!this.exchange) return;
-    const { request, response } = this.exchange;
+    const { response } = this.exchange;
+    this.findRoute();
     this.exchange = undefined; // a timer that the request has set may keep this span for ever
     const { data, event } = this;
     this.stopClock();
-    const head = (response as { _header?: unknown })._header;
+    const { _header: head, _hasBody } = response as { _header?: unknown; _hasBody?: boolean };
     if (typeof head === "string") {
       data.status_code = response.statusCode;
       data.response_headers = parseHead(head);
     }
     this.requestBody.store(event, "request");
-    this.responseBody.store(event, "response");
-    for (const find of routeFinders) {
-      const route = data.route ? undefined : find(request);
-      if (route) this.setRoute(route);
-    }
+    if (_hasBody) this.responseBody.store(event, "response");
     this.noteIfFirst();
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
@@ -176,6 +186,14 @@ export function install(): void {
       } finally {
         if (request) noteEvent(request, args[0]);
       }
+    };
+  });
+  // The event leaves before the reply's last bytes do, since whoever gets those may kill this process at once.
+  patch(http.ServerResponse.prototype, "_send", (original) => {
+    return function (this: object, ...args: unknown[]) {
+      const request = servedRequest(this);
+      if (request?.isEnding) noteEvent(request, "finish");
+      return original.apply(this, args);
     };
   });
   patch(http.Server.prototype, "listen", (original) => {

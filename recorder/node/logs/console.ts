@@ -8,7 +8,13 @@ import { stringify } from "../core/real";
 import { snapshot } from "../core/snapshot";
 import { type Level, nesting, recordLog } from "./record";
 
-export const LEVELS: Record<string, Level> = { debug: "debug", log: "info", info: "info", warn: "warning", error: "error" };
+export const LEVELS: Record<string, Level> = {
+  debug: "debug",
+  log: "info",
+  info: "info",
+  warn: "warning",
+  error: "error",
+};
 
 let written: unknown;
 

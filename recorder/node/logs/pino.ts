@@ -33,9 +33,15 @@ const record = guarded((symbols: Symbols, logger: object, line: string, given: u
     message: typeof message === "string" ? message : line.trimEnd(),
     attributes: Object.fromEntries(attributes),
     values: [stored(given, errorKey), stored(given, "error")],
-    isPrinted: !(stored(stream, "file") ?? stored(stream, "path")),
+    isPrinted: !goesToFile(stream),
   });
 });
+
+/** Where a transport's thread writes is not known, and is taken to be the output. */
+function goesToFile(stream: unknown): boolean {
+  const descriptor = stored(stream, "fd");
+  return typeof descriptor === "number" ? descriptor !== 1 && descriptor !== 2 : stored(stream, "path") !== undefined;
+}
 
 /** A custom `timestamp` function can make the line invalid. */
 function parseLine(line: string): Data {

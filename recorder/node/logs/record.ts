@@ -35,11 +35,14 @@ export function recordLog({ logger, level, message, attributes, values, isPrinte
     if (error && passedOwnCode(error)) recordException(error, true);
     return;
   }
-  const data: Data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE), caller: caller() };
+  const line = caller();
+  const data: Data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE), caller: line };
   if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
   const isFailure = level === "error" || level === "critical";
   if (error) data.exception = errorType(error);
   // An error that a framework logs has left the application's code. It logs that of a 4xx reply at a low level.
-  if (error && (data.caller || isFailure)) recordException(error, data.caller ? true : undefined);
+  // In what Next.js builds, its own code and the application's cannot be told apart.
+  const isOwn = line !== undefined && !line.includes(".next/");
+  if (error && (line || isFailure)) recordException(error, isOwn || undefined);
   emit("log", logger, data, { status: isFailure ? "error" : undefined });
 }

@@ -4,6 +4,7 @@
 
 import type { Socket } from "node:net";
 
+import { withoutPauses } from "../core/pauses";
 import { parseJson, readSync, spawn, stringify, writeSync } from "../core/real";
 import { settings } from "../core/settings";
 
@@ -52,14 +53,17 @@ export class Connection {
     return this.unwritten.length === 0;
   }
 
+  /** Writes at once, unless the socket is full. */
   send(bytes: Buffer): void {
-    this.unwritten.push(bytes);
+    if (this.unwritten.push(bytes) === 1) this.untilBlocked(() => this.write());
   }
 
   /** Writes what the socket takes now, and returns the replies that have come. */
   exchange(): Reply[] {
-    this.untilBlocked(() => this.write());
-    this.untilBlocked(() => this.read());
+    withoutPauses(() => {
+      this.untilBlocked(() => this.write());
+      this.untilBlocked(() => this.read());
+    });
     const replies: Reply[] = [];
     while (this.unread.length >= HEADER_BYTES) {
       const end = HEADER_BYTES + this.unread.readUInt32BE();

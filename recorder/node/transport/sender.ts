@@ -23,10 +23,10 @@ const BATCH_BYTES = 2 ** 20;
 const INTERVAL_MS = 20;
 const OPEN_MS = 100;
 /** How many batches in a row may be sent ahead of the interval. Beyond that, a busy server saves the system calls. */
-const MAX_EARLY = 50;
-const EARLY_EVERY_MS = 100;
+const MAX_EARLY = 500;
+const EARLY_EVERY_MS = 20;
 const ACK_POLL_MS = 250;
-const FLUSH_POLL_MS = 2;
+const FLUSH_POLL_MS = 5;
 const FLUSH_MS = 10_000;
 
 /** Each is called before a flush, to finish the events that it holds back. */
@@ -65,7 +65,8 @@ export function sendSoon(): void {
   earlyCreditFrom = Math.max(earlyCreditFrom, time - MAX_EARLY * EARLY_EVERY_MS);
   if (earlyCreditFrom + EARLY_EVERY_MS > time) return;
   earlyCreditFrom += EARLY_EVERY_MS;
-  send(time - OPEN_MS);
+  takeBatches(time - OPEN_MS);
+  if (hasUnwritten()) deliver();
 }
 
 /** Starts the helper now, so that it is ready when the first request fails. */
@@ -81,7 +82,7 @@ export function flush(timeoutMs = FLUSH_MS): Promise<boolean> {
   return new Promise((resolve) => {
     const poll = () => {
       const result = attempt(outcome);
-      if (result === "waiting") setTimeout(poll, 5 * FLUSH_POLL_MS);
+      if (result === "waiting") setTimeout(poll, FLUSH_POLL_MS);
       else resolve(result ?? false);
     };
     poll();

@@ -301,6 +301,74 @@ var Copier = class {
 // recorder/node/core/spans.ts
 var import_node_async_hooks = require("node:async_hooks");
 
+// recorder/node/core/pauses.ts
+var import_node_module2 = require("node:module");
+var MAX_BURST = 200;
+var PAUSES_PER_SECOND = 5;
+var REST_MS = 1e3;
+var FRAMES_PER_PAUSE = 50;
+var RECEIVER = "crumbs.receive";
+var session;
+var hasTried = settings.environment.CRUMBS_NODE_LOCALS === "0";
+var credit = MAX_BURST;
+var creditedAt = 0;
+var isIgnoring = false;
+var received = [];
+function pauseAtThrows(listener) {
+  if (hasTried) return;
+  hasTried = true;
+  if (!process.features.inspector || "permission" in process) return;
+  const inspector = (0, import_node_module2.createRequire)(__filename)("node:inspector");
+  if (inspector.url()) return;
+  Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values) => received = values });
+  session = new inspector.Session();
+  session.connect();
+  session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
+    if (reason !== "exception" && reason !== "promiseRejection") return;
+    const { objectId } = data;
+    if (objectId) attempt(() => listener(objectId, callFrames));
+    if (inspector.url()) setPausing("none");
+    else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
+    session?.post("Debugger.resume");
+  });
+  session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
+  session.post("Debugger.setBlackboxPatterns", { patterns: ["^node:internal/modules/"] });
+  setPausing("all");
+}
+var setPausing = guarded((state) => session?.post("Debugger.setPauseOnExceptions", { state }));
+function spend(pauses) {
+  const time = monotonic();
+  credit = Math.min(MAX_BURST, credit + (time - creditedAt) / 1e3 * PAUSES_PER_SECOND) - pauses;
+  creditedAt = time;
+  if (credit >= 1) return;
+  setPausing("none");
+  setTimeout(setPausing, REST_MS * (1 - credit / PAUSES_PER_SECOND), "all").unref();
+}
+function ignoreThrows(skip) {
+  if (skip !== isIgnoring) session?.post("Debugger.setSkipAllPauses", { skip });
+  isIgnoring = skip;
+}
+function withoutPauses(work) {
+  const before2 = isIgnoring;
+  ignoreThrows(true);
+  try {
+    work();
+  } finally {
+    ignoreThrows(before2);
+  }
+}
+function objectsOf(ids) {
+  session?.post("Runtime.callFunctionOn", {
+    objectId: ids[0],
+    functionDeclaration: `function (...values) { globalThis.process?.[Symbol.for("${RECEIVER}")]?.(values); }`,
+    arguments: ids.map((objectId) => ({ objectId })),
+    silent: true
+  });
+  const values = received;
+  received = [];
+  return values;
+}
+
 // recorder/node/transport/connection.ts
 var HEADER_BYTES = 4;
 var HELLO = frame(stringify({ type: "hello", version: 1, encoding: "json" }));
@@ -333,13 +401,16 @@ var Connection = class {
   get isWritten() {
     return this.unwritten.length === 0;
   }
+  /** Writes at once, unless the socket is full. */
   send(bytes) {
-    this.unwritten.push(bytes);
+    if (this.unwritten.push(bytes) === 1) this.untilBlocked(() => this.write());
   }
   /** Writes what the socket takes now, and returns the replies that have come. */
   exchange() {
-    this.untilBlocked(() => this.write());
-    this.untilBlocked(() => this.read());
+    withoutPauses(() => {
+      this.untilBlocked(() => this.write());
+      this.untilBlocked(() => this.read());
+    });
     const replies = [];
     while (this.unread.length >= HEADER_BYTES) {
       const end = HEADER_BYTES + this.unread.readUInt32BE();
@@ -469,10 +540,10 @@ var MAX_BYTES = 64 * 2 ** 20;
 var BATCH_BYTES = 2 ** 20;
 var INTERVAL_MS = 20;
 var OPEN_MS = 100;
-var MAX_EARLY = 50;
-var EARLY_EVERY_MS = 100;
+var MAX_EARLY = 500;
+var EARLY_EVERY_MS = 20;
 var ACK_POLL_MS = 250;
-var FLUSH_POLL_MS = 2;
+var FLUSH_POLL_MS = 5;
 var FLUSH_MS = 1e4;
 var beforeFlush = [];
 var queue = [];
@@ -504,7 +575,8 @@ function sendSoon() {
   earlyCreditFrom = Math.max(earlyCreditFrom, time - MAX_EARLY * EARLY_EVERY_MS);
   if (earlyCreditFrom + EARLY_EVERY_MS > time) return;
   earlyCreditFrom += EARLY_EVERY_MS;
-  send(time - OPEN_MS);
+  takeBatches(time - OPEN_MS);
+  if (hasUnwritten()) deliver();
 }
 function startHelper() {
   if (backlog.made) return;
@@ -516,7 +588,7 @@ function flush(timeoutMs = FLUSH_MS) {
   return new Promise((resolve) => {
     const poll = () => {
       const result = attempt(outcome);
-      if (result === "waiting") setTimeout(poll, 5 * FLUSH_POLL_MS);
+      if (result === "waiting") setTimeout(poll, FLUSH_POLL_MS);
       else resolve(result ?? false);
     };
     poll();
@@ -703,7 +775,7 @@ var import_node_path2 = __toESM(require("node:path"), 1);
 var import_node_url = require("node:url");
 var import_node_worker_threads = require("node:worker_threads");
 var INSTALLED = "/node_modules/";
-var FOREIGN = /(?:^|\/)(?:vendor|vendored|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
 var CALLER_DEPTH = 60;
 var MAX_REMEMBERED = 1e4;
@@ -797,14 +869,16 @@ function captureStack(depth, prepare) {
 }
 
 // recorder/node/errors/source.ts
-var MAX_FILE_BYTES = 4 * 2 ** 20;
-var MAX_FILES = 50;
+var MAX_FILE_BYTES = 32 * 2 ** 20;
+var MAX_KEPT_BYTES = MAX_FILE_BYTES;
 var MAX_SOURCE = 1e3;
+var LONG_LINE = 200;
 var MAX_STATEMENT_LINES = 6;
 var files = /* @__PURE__ */ new Map();
+var keptBytes = 0;
 function statementAt(filename, line) {
   const lines = linesOf(filename).slice(line - 1, line - 1 + MAX_STATEMENT_LINES);
-  if ((lines[0]?.length ?? Infinity) > MAX_SOURCE) return void 0;
+  if (isMinified(filename, line)) return void 0;
   let text2 = "";
   for (const next of lines) {
     text2 = `${text2} ${next.trim()}`.trim();
@@ -813,13 +887,20 @@ function statementAt(filename, line) {
   }
   return plainText(text2, MAX_SOURCE) || void 0;
 }
+function isMinified(filename, line) {
+  const text2 = linesOf(filename)[line - 1] ?? "";
+  return text2.length > MAX_SOURCE || text2.length > LONG_LINE && text2.split(" ").length < text2.length / 15;
+}
 function linesOf(filename) {
   try {
-    const stats = statSync(filename);
-    if (!stats.isFile() || stats.size > MAX_FILE_BYTES) return [];
+    const stats = statSync(filename, { throwIfNoEntry: false });
+    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return [];
     let known = files.get(filename);
     if (known?.changed !== stats.mtimeMs) {
-      if (files.size >= MAX_FILES) files.clear();
+      if ((keptBytes += stats.size) > MAX_KEPT_BYTES) {
+        files.clear();
+        keptBytes = stats.size;
+      }
       known = { changed: stats.mtimeMs, lines: readFileSync(filename, "utf8").split("\n") };
       files.set(filename, known);
     }
@@ -829,9 +910,6 @@ function linesOf(filename) {
   }
 }
 
-// recorder/node/errors/throws.ts
-var import_node_module2 = require("node:module");
-
 // recorder/node/errors/locals.ts
 var import_node_http = require("node:http");
 var import_node_util2 = require("node:util");
@@ -840,11 +918,12 @@ var OF_REQUEST = ["params", "query", "body", "user"];
 var OF_COMMONJS = /* @__PURE__ */ new Set(["module", "exports"]);
 function copyLocals(own, outer, frame2) {
   const { absolute } = locate(frame2.filename);
+  if (absolute && isMinified(absolute, frame2.line)) return void 0;
   const named = new Set((absolute && statementAt(absolute, frame2.line))?.match(/[\p{ID_Continue}$]+/gu));
   const variables = /* @__PURE__ */ new Map();
   for (const scope of [...own, ...outer].filter(isObject)) {
     for (const name of own.includes(scope) ? Object.keys(scope) : named) {
-      const descriptor = Object.getOwnPropertyDescriptor(scope, name);
+      const descriptor = variable(scope, name);
       if (descriptor && "value" in descriptor && !variables.has(name)) variables.set(name, descriptor.value);
     }
   }
@@ -852,6 +931,13 @@ function copyLocals(own, outer, frame2) {
   const locals = Object.fromEntries(shown.slice(0, MAX_LOCALS).map(([name, value]) => [name, copy(value)]));
   if (shown.length > MAX_LOCALS) locals["<cut>"] = `${shown.length} locals in all`;
   return locals;
+}
+function variable(scope, name) {
+  try {
+    return Object.getOwnPropertyDescriptor(scope, name);
+  } catch {
+    return void 0;
+  }
 }
 function isCode(value) {
   if (!isObject(value) || import_node_util2.types.isProxy(value)) return typeof value === "function";
@@ -870,23 +956,12 @@ function copy(value) {
 }
 
 // recorder/node/errors/throws.ts
-var MAX_BURST = 100;
-var PAUSES_PER_SECOND = 5;
-var FRAMES_PER_PAUSE = 50;
 var MAX_FRAMES = 60;
 var FRAMES_WITH_LOCALS = 8;
 var MAX_THROWS = 3;
-var RECEIVER = "crumbs.receive";
 var SCOPES = /* @__PURE__ */ new Set(["block", "catch", "local", "closure", "module", "script"]);
 var throws = /* @__PURE__ */ new WeakMap();
 var lastInRun = /* @__PURE__ */ new WeakMap();
-var inspector;
-var session;
-var state = settings.environment.CRUMBS_NODE_LOCALS === "0" ? "off" : "new";
-var credit = MAX_BURST;
-var creditedAt = 0;
-var isIgnoring = false;
-var received = [];
 function stacksOfThrow(error) {
   return isObject(error) && throws.get(error)?.stacks || [];
 }
@@ -900,48 +975,6 @@ function spanOfThrow(error) {
 }
 function thrownIn(root2) {
   return lastInRun.get(root2) ?? [];
-}
-function ignoreThrows(ignore) {
-  if (ignore !== isIgnoring && state === "watching") {
-    session?.post("Debugger.setPauseOnExceptions", { state: ignore ? "none" : "all" });
-  }
-  isIgnoring = ignore;
-}
-function watch() {
-  if (state === "watching" || state === "off" || state === "resting" && addCredit() < PAUSES_PER_SECOND) return;
-  if (state === "new") {
-    state = "off";
-    if (!process.features.inspector || "permission" in process) return;
-    inspector = (0, import_node_module2.createRequire)(__filename)("node:inspector");
-    if (inspector.url()) return;
-    Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values) => received = values });
-    session = new inspector.Session();
-    session.connect();
-    session.on(
-      "Debugger.paused",
-      guarded(({ params }) => onPause(params))
-    );
-    session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
-  }
-  session?.post("Debugger.setPauseOnExceptions", { state: "all" });
-  state = "watching";
-}
-function addCredit() {
-  const time = monotonic();
-  credit = Math.min(MAX_BURST, credit + (time - creditedAt) / 1e3 * PAUSES_PER_SECOND);
-  creditedAt = time;
-  return credit;
-}
-function onPause({ reason, data, callFrames }) {
-  if (reason !== "exception" && reason !== "promiseRejection") return;
-  const { objectId } = data;
-  if (objectId) attempt(() => noteThrow(objectId, callFrames));
-  credit = addCredit() - 1 - Math.floor(callFrames.length / FRAMES_PER_PAUSE);
-  if (credit < 1 || inspector?.url()) {
-    state = inspector?.url() ? "off" : "resting";
-    session?.post("Debugger.setPauseOnExceptions", { state: "none" });
-  }
-  session?.post("Debugger.resume");
 }
 function noteThrow(objectId, callFrames) {
   const [error] = objectsOf([objectId]);
@@ -973,21 +1006,10 @@ function localsOf(paused, frame2) {
   const outer = [...objects.slice(outerFrom, scopes.length), paused.this.objectId && { this: objects.at(-1) }];
   return copyLocals(objects.slice(0, outerFrom), outer, frame2);
 }
-function objectsOf(ids) {
-  received = [];
-  session?.post("Runtime.callFunctionOn", {
-    objectId: ids[0],
-    functionDeclaration: `function (...values) { globalThis.process?.[Symbol.for("${RECEIVER}")]?.(values); }`,
-    arguments: ids.map((objectId) => ({ objectId })),
-    silent: true
-  });
-  const values = received;
-  received = [];
-  return values;
-}
 function install() {
-  onRoot.push(guarded(watch));
-  if (isOwnProgram) watch();
+  const watch3 = guarded(() => pauseAtThrows(noteThrow));
+  onRoot.push(watch3);
+  if (isOwnProgram) watch3();
 }
 
 // recorder/node/errors/exceptions.ts
@@ -1860,7 +1882,7 @@ function patchConnection(prototype) {
   });
   patch(prototype, "addCommand", (original) => {
     return function(...args) {
-      watch2(this, args[0]);
+      watch(this, args[0]);
       return callFrom(void 0, original, this, args);
     };
   });
@@ -1889,7 +1911,7 @@ function patchCommand(prototype) {
     };
   });
 }
-var watch2 = guarded((connection2, command) => {
+var watch = guarded((connection2, command) => {
   if (!["Query", "Execute", "Prepare"].includes(command.constructor.name)) return;
   const session3 = sessions.get(connection2) ?? new Session(connection2.config);
   sessions.set(connection2, session3);
@@ -2569,9 +2591,9 @@ var Statement = class {
       if (!table?.watchable) throw new NoImages("the table cannot be watched");
       const functions = yield* mutableFunctions(this.session.database ?? "");
       const rows = new RowReader(write, table, parameters);
-      const watch4 = write.operation === "INSERT" ? new InsertWatch(write, table, rows, functions) : new ChangeWatch(write, table, rows, functions);
-      yield* watch4.prepare(inTransaction);
-      this.#watch = watch4;
+      const watch3 = write.operation === "INSERT" ? new InsertWatch(write, table, rows, functions) : new ChangeWatch(write, table, rows, functions);
+      yield* watch3.prepare(inTransaction);
+      this.#watch = watch3;
     } catch (problem) {
       this.#explain(this.#query, problem);
     } finally {
@@ -3001,7 +3023,7 @@ function install6() {
   onLoad("ioredis/built/Redis.js", (exports2) => {
     patch(exports2.default.prototype, "sendCommand", (original) => {
       return function(...args) {
-        watch3(this, args[0], args[1]);
+        watch2(this, args[0], args[1]);
         return original.apply(this, args);
       };
     });
@@ -3016,7 +3038,7 @@ function install6() {
     });
   });
 }
-var watch3 = guarded((client, command, stream) => {
+var watch2 = guarded((client, command, stream) => {
   if (seen.has(command)) return;
   seen.add(command);
   if (command.name.startsWith("eval") && Object.keys(client.scriptsSet ?? {}).some((name) => OF_QUEUE.test(name)))
@@ -4327,13 +4349,17 @@ function install9() {
       return original.apply(this, args);
     };
   });
-  const sent = guarded((message, chunk2, encoding) => taps.get(message)?.add(chunk2, encoding));
+  const sent = guarded((tap, chunk2, encoding, isLast) => {
+    tap?.add(chunk2, encoding);
+    if (isLast) tap?.ending?.();
+  });
   for (const method of ["write", "end"]) {
     patch(import_node_http2.default.OutgoingMessage.prototype, method, (original) => {
       return function(...args) {
-        const wasOpen = !this.writableEnded;
+        const [before2, wasOpen] = [taps.get(this), !this.writableEnded];
+        if (wasOpen) sent(before2, args[0], args[1], method === "end");
         const result = original.apply(this, args);
-        if (wasOpen && this._hasBody) sent(this, args[0], args[1]);
+        if (wasOpen && !before2) sent(taps.get(this), args[0], args[1], false);
         return result;
       };
     });
@@ -4359,10 +4385,14 @@ var ServedBody = class extends Body {
   ended() {
     this.store(this.request.event, "request");
   }
+  ending() {
+    this.request.isEnding = true;
+  }
 };
 var ServedRequest = class extends Span {
   requestBody = new ServedBody(this);
   responseBody = new ServedBody(this);
+  isEnding = false;
   exchange;
   /** `outer` is the span of a caller in this process, such as a test that injects the request. */
   constructor({ request, response }, outer) {
@@ -4385,6 +4415,13 @@ var ServedRequest = class extends Span {
     this.data.route = route = plainText(route);
     this.event.name = `${this.data.method} ${route}`;
   }
+  /** Looks for the route that a framework has left on the request, unless one is known. */
+  findRoute() {
+    for (const find2 of routeFinders) {
+      const route = this.exchange && !this.data.route && find2(this.exchange.request);
+      if (route) this.setRoute(route);
+    }
+  }
   /** Notes an error that has reached the framework, unless it only stands for a 4xx reply. */
   noteError(error, handled) {
     const status = stored(error, "statusCode") ?? stored(error, "status");
@@ -4393,21 +4430,18 @@ var ServedRequest = class extends Span {
   /** Ends the request. A 4xx reply is the client's failure, not ours. */
   finish(status) {
     if (!this.exchange) return;
-    const { request, response } = this.exchange;
+    const { response } = this.exchange;
+    this.findRoute();
     this.exchange = void 0;
     const { data, event } = this;
     this.stopClock();
-    const head = response._header;
+    const { _header: head, _hasBody } = response;
     if (typeof head === "string") {
       data.status_code = response.statusCode;
       data.response_headers = parseHead(head);
     }
     this.requestBody.store(event, "request");
-    this.responseBody.store(event, "response");
-    for (const find2 of routeFinders) {
-      const route = data.route ? void 0 : find2(request);
-      if (route) this.setRoute(route);
-    }
+    if (_hasBody) this.responseBody.store(event, "response");
     this.noteIfFirst();
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
@@ -4475,6 +4509,13 @@ function install10() {
       } finally {
         if (request) noteEvent(request, args[0]);
       }
+    };
+  });
+  patch(import_node_http3.default.ServerResponse.prototype, "_send", (original) => {
+    return function(...args) {
+      const request = servedRequest(this);
+      if (request?.isEnding) noteEvent(request, "finish");
+      return original.apply(this, args);
     };
   });
   patch(import_node_http3.default.Server.prototype, "listen", (original) => {
@@ -4767,9 +4808,30 @@ function install14() {
 }
 
 // recorder/node/http/next.ts
+var import_node_url3 = require("node:url");
 var REQUEST_META = /* @__PURE__ */ Symbol.for("NextInternalRequestMeta");
 var OWN_TRAFFIC = /^\/(?:_next\/(?:static\/|webpack-hmr|hmr)|__nextjs)/;
+var OWN_OPTION = /--require (?:"(?:[^"\\]|\\.)*\/crumbs_ingest\/node\/preload\.cjs"|\S*\/crumbs_ingest\/node\/preload\.cjs) ?/;
+function avoidRepeatedFlag(utils) {
+  const options = process.env.NODE_OPTIONS ?? "";
+  const others = options.replace(OWN_OPTION, "");
+  const repeats = Array.isArray(utils.getParsedNodeOptionsWithoutInspect?.().require);
+  if (repeats || others === options || !others.includes("--require")) return;
+  const preload = new URL("../preload.cjs", (0, import_node_url3.pathToFileURL)(__filename));
+  process.env.NODE_OPTIONS = others.includes("--import") ? others : `--import ${preload.href} ${others}`;
+}
+function keepRoute(exports2) {
+  patch(exports2.default.prototype, "renderErrorToResponse", (original) => {
+    return function(...args) {
+      const request = current()?.root;
+      if (request instanceof ServedRequest) attempt(() => request.findRoute());
+      return original.apply(this, args);
+    };
+  });
+}
 function install15() {
+  onLoad("next/dist/server/base-server.js", keepRoute);
+  onLoad("next/dist/server/lib/utils.js", avoidRepeatedFlag);
   exclusions.push((url) => OWN_TRAFFIC.test(url));
   routeFinders.push((request) => {
     const route = stored(stored(stored(stored(request, REQUEST_META), "match"), "definition"), "pathname");
@@ -5368,16 +5430,24 @@ function recordLog({ logger, level, message, attributes, values, isPrinted }) {
     if (error && passedOwnCode(error)) recordException(error, true);
     return;
   }
-  const data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE2), caller: caller() };
+  const line = caller();
+  const data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE2), caller: line };
   if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
   const isFailure = level === "error" || level === "critical";
   if (error) data.exception = errorType(error);
-  if (error && (data.caller || isFailure)) recordException(error, data.caller ? true : void 0);
+  const isOwn2 = line !== void 0 && !line.includes(".next/");
+  if (error && (line || isFailure)) recordException(error, isOwn2 || void 0);
   emit("log", logger, data, { status: isFailure ? "error" : void 0 });
 }
 
 // recorder/node/logs/console.ts
-var LEVELS = { debug: "debug", log: "info", info: "info", warn: "warning", error: "error" };
+var LEVELS = {
+  debug: "debug",
+  log: "info",
+  info: "info",
+  warn: "warning",
+  error: "error"
+};
 var written;
 var record2 = guarded((level, values) => {
   const copied = () => values.map((value) => typeof value === "string" ? value : stringify(snapshot(value))).join(" ");
@@ -5433,9 +5503,13 @@ var record3 = guarded((symbols, logger, line, given3, level) => {
     message: typeof message === "string" ? message : line.trimEnd(),
     attributes: Object.fromEntries(attributes),
     values: [stored(given3, errorKey), stored(given3, "error")],
-    isPrinted: !(stored(stream, "file") ?? stored(stream, "path"))
+    isPrinted: !goesToFile(stream)
   });
 });
+function goesToFile(stream) {
+  const descriptor = stored(stream, "fd");
+  return typeof descriptor === "number" ? descriptor !== 1 && descriptor !== 2 : stored(stream, "path") !== void 0;
+}
 function parseLine(line) {
   try {
     return parseJson(line);
@@ -5520,7 +5594,7 @@ var integrations4 = [install19, install20, install21];
 
 // recorder/node/tests/coverage.ts
 var import_node_module6 = require("node:module");
-var import_node_url3 = require("node:url");
+var import_node_url4 = require("node:url");
 var MAX_SOURCE2 = 1e6;
 var MAX_HEAP_GROWTH = 100 * 2 ** 20;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
@@ -5607,7 +5681,7 @@ function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
   });
 }
 function readSourceMap(reference, scriptUrl) {
-  const url = (0, import_node_url3.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
+  const url = (0, import_node_url4.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
@@ -5894,10 +5968,10 @@ var TestFile = class {
     this.environment = environment2;
     this.path = path5;
     const own = environment2.handleTestEvent;
-    const note = guarded((event, state2) => this.note(event, state2));
-    environment2.handleTestEvent = (event, state2) => {
-      note(event, state2);
-      return own?.call(environment2, event, state2);
+    const note = guarded((event, state) => this.note(event, state));
+    environment2.handleTestEvent = (event, state) => {
+      note(event, state);
+      return own?.call(environment2, event, state);
     };
     startCounting();
   }
@@ -5914,13 +5988,13 @@ ${this.report.join("\n")}
     return `  ${locate(this.path).file}
     ${failOutsideTests(this.nameOf(), errors.map(thrown))}`;
   }
-  note({ name, test }, state2) {
+  note({ name, test }, state) {
     if (name === "run_finish") {
       this.attempts.forEach((last2, waiting) => this.finish(waiting, last2));
-      if (state2.unhandledErrors.length) this.report.push(this.failOutsideTests(state2.unhandledErrors));
+      if (state.unhandledErrors.length) this.report.push(this.failOutsideTests(state.unhandledErrors));
     }
     if (!test) return;
-    if (name === "test_start") return this.begin(test, state2);
+    if (name === "test_start") return this.begin(test, state);
     const last = this.attempts.get(test);
     if (!last) return;
     if (name === "test_fn_start") {
@@ -6090,17 +6164,17 @@ function install26() {
   }
 }
 var watchWorker = guarded((global) => {
-  const state2 = global?.__vitest_worker__;
-  if (!state2?.current || states.has(state2)) return;
-  states.add(state2);
+  const state = global?.__vitest_worker__;
+  if (!state?.current || states.has(state)) return;
+  states.add(state);
   if (global !== globalThis) freeContexts();
   startCounting();
-  onSet(state2, "current", (task) => {
+  onSet(state, "current", (task) => {
     finishEnded();
     if (!task) return handOver();
     if (seen2.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
     seen2.add(task);
-    if (task.tasks) beginSuite(task, state2);
+    if (task.tasks) beginSuite(task, state);
     else watchTest(task);
   });
 });

@@ -3,7 +3,7 @@
 import { types } from "node:util";
 
 import { isObject, stored } from "../../core/snapshot";
-import { ignoreThrows } from "../../errors/throws";
+import { ignoreThrows } from "../../core/pauses";
 import { MAX_IMAGES, NoImages, type Query } from "../queries";
 import { quoteName } from "../tokens";
 import type { Catalog, Database } from "./catalog";
