@@ -11,7 +11,7 @@ import { settings } from "./settings";
 /** Takes the inspector's id of what was thrown, and the frames with the innermost first. */
 type Listener = (objectId: string, frames: Debugger.CallFrame[]) => void;
 
-const MAX_BURST = 200;
+const MAX_BURST = 100;
 const PAUSES_PER_SECOND = 5;
 const REST_MS = 1000;
 /** A pause counts once more for each so many frames, which the inspector describes one by one. */

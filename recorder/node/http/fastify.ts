@@ -2,16 +2,34 @@
 
 import { type IncomingMessage, ServerResponse } from "node:http";
 
+import type { Status } from "../core/event";
 import { attempt, guarded } from "../core/guard";
 import { onLoad, patch, subscribe } from "../core/patch";
 import { stored } from "../core/snapshot";
 import { current } from "../core/spans";
-import { inRequest, ServedRequest, servedRequest } from "./server";
+import { type Exchange, inRequest, ServedRequest, servedRequest } from "./server";
 
 interface HandlerMessage {
   request: { raw: IncomingMessage };
   route: { url?: string };
   error?: unknown;
+}
+
+/** A request of `app.inject`. Its bodies do not pass through a socket. */
+class InjectedRequest extends ServedRequest {
+  private readonly reply: unknown;
+
+  constructor(exchange: Exchange) {
+    super(exchange, current());
+    this.requestBody.add(stored(stored(exchange.request, "_lightMyRequest"), "payload"));
+    this.reply = stored(stored(exchange.response, "_lightMyRequest"), "payloadChunks");
+  }
+
+  override finish(status?: Status): void {
+    if (!this.responseBody.size && Array.isArray(this.reply))
+      for (const chunk of this.reply) this.responseBody.add(chunk);
+    super.finish(status);
+  }
 }
 
 /** The request for which the router is looking. */
@@ -20,9 +38,7 @@ let routing: ServedRequest | undefined;
 const requestFor = guarded((request: IncomingMessage, response: unknown) => {
   const known = servedRequest(request);
   if (known || !(response instanceof ServerResponse) || !stored(request, "_lightMyRequest")) return known;
-  const injected = new ServedRequest({ request, response: response as ServerResponse }, current());
-  injected.requestBody.add(stored(stored(request, "_lightMyRequest"), "payload"));
-  return injected;
+  return new InjectedRequest({ request, response: response as ServerResponse });
 });
 
 function patchRouter(Router: { prototype: object }): void {

@@ -13,7 +13,7 @@ import { recordException, recordLastThrown } from "../errors/exceptions";
 import { startHelper } from "../transport/sender";
 import { Body, type Headers, headersOf, parseHead, type Tap, taps } from "./messages";
 
-interface Exchange {
+export interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
 }
@@ -50,8 +50,8 @@ class ServedBody extends Body implements Tap {
 }
 
 export class ServedRequest extends Span {
-  readonly requestBody = new ServedBody(this);
-  private readonly responseBody = new ServedBody(this);
+  protected readonly requestBody = new ServedBody(this);
+  protected readonly responseBody = new ServedBody(this);
   isEnding = false;
   private exchange: Exchange | undefined;
 

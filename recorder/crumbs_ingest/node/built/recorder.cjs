@@ -303,7 +303,7 @@ var import_node_async_hooks = require("node:async_hooks");
 
 // recorder/node/core/pauses.ts
 var import_node_module2 = require("node:module");
-var MAX_BURST = 200;
+var MAX_BURST = 100;
 var PAUSES_PER_SECOND = 5;
 var REST_MS = 1e3;
 var FRAMES_PER_PAUSE = 50;
@@ -4732,13 +4732,24 @@ function install12() {
 
 // recorder/node/http/fastify.ts
 var import_node_http5 = require("node:http");
+var InjectedRequest = class extends ServedRequest {
+  reply;
+  constructor(exchange) {
+    super(exchange, current());
+    this.requestBody.add(stored(stored(exchange.request, "_lightMyRequest"), "payload"));
+    this.reply = stored(stored(exchange.response, "_lightMyRequest"), "payloadChunks");
+  }
+  finish(status) {
+    if (!this.responseBody.size && Array.isArray(this.reply))
+      for (const chunk2 of this.reply) this.responseBody.add(chunk2);
+    super.finish(status);
+  }
+};
 var routing;
 var requestFor = guarded((request, response) => {
   const known = servedRequest(request);
   if (known || !(response instanceof import_node_http5.ServerResponse) || !stored(request, "_lightMyRequest")) return known;
-  const injected = new ServedRequest({ request, response }, current());
-  injected.requestBody.add(stored(stored(request, "_lightMyRequest"), "payload"));
-  return injected;
+  return new InjectedRequest({ request, response });
 });
 function patchRouter2(Router) {
   patch(Router.prototype, "lookup", (original) => {
