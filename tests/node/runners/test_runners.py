@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.node import node_environment, run_node
-from tests.support.npm import copy_project
+from tests.support.npm import copy_project, node_modules
 
 VITEST = ["node", "node_modules/vitest/vitest.mjs", "run"]
 JEST = ["node", "node_modules/jest/bin/jest.js"]
@@ -200,3 +200,12 @@ def test_the_projects_own_coverage_is_the_same_and_a_filter_leaves_no_bundles(ne
     assert 0 < bare["total"]["lines"]["pct"] < 100
     assert set(suite.tests) == {"cart > is free when empty", "cart > is cheaper in bulk"}
     assert "(for suspects, run it without coverage)" in suite.output
+
+
+def test_a_package_that_jest_loads_in_its_sandbox_is_recorded(new_project):
+    packages = node_modules(Path(__file__).parents[1] / "databases" / "apps" / "package.json")
+    suite = Suite(new_project(), [*JEST, "-i", "--silent", f"--modulePaths={packages}", "--testRegex=queries"])
+    *_, update, select = suite.events("sells a piece", "db.query")
+    assert (update["data"]["params"], select["data"]["rows"]) == ([1], [{"pieces": 6}])
+    assert suite.logged("sells a piece") == ["sold"]
+    assert "5 -> 6" in suite.summary("sells a piece").text
