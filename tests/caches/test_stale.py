@@ -37,6 +37,18 @@ def shelf(id):
     rows = lambda: db.execute("SELECT id, title FROM products WHERE shelf = ?", [id])
     return cached(f"shelf:{id}", lambda: list(map(dict, rows())))
 
+@app.get("/pages/<int:id>")
+def page(id):
+    title = db.execute("SELECT * FROM products WHERE id = ?", [id]).fetchone()["title"]
+    return " " * 20_000 + cached(f"heading:{id}", lambda: f"<h1>{title}</h1>")
+
+@app.get("/versioned/<int:id>")
+def versioned(id):
+    version = r.get("version")
+    reply = product(id)
+    r.set("version", version or pickle.dumps("a"))
+    return reply
+
 @app.route("/sql", methods=["GET", "POST"])
 def change():
     db.execute(flask.request.args["sql"])
@@ -58,6 +70,10 @@ story("wrong key", "/products/2", price(2, 1500), forget="products:2")
 story("pickled", "/products/3?pickled", price(3, 1500))
 story("deleted", "/products/4", "DELETE FROM products WHERE id = 4")
 story("inserted", "/shelves/5", "INSERT INTO products VALUES (50, 'Oolong', 1, '', 5)")
+story("long page", "/pages/16", "UPDATE products SET title = 'Genmaicha' WHERE id = 16")
+db.execute("UPDATE products SET note = title WHERE id = 17")
+story("draft", "/pages/17", "UPDATE products SET note = 'Draft' WHERE id = 17")
+story("versioned", "/versioned/18?pickled", price(18, 1500))
 story("unchanged", "/products/6")
 story("invalidated", "/products/7", price(7, 1500), forget="product:7")
 story("other row", "/products/8", price(9, 1500))
@@ -87,6 +103,8 @@ def shop(tmp_path_factory, redis_port):
         ("stale", "gave price 1200, but products «id=1» has since changed to 1400"),
         ("wrong key", "did not delete this entry, but only «products:2» at shop.py:"),
         ("pickled", "gave price 1200, but products «id=3» has since changed to 1500"),
+        ("long page", 'gave title «"Tea 16"»'),
+        ("versioned", "Stale cache entry: «product:18»"),
         ("deleted", "products «id=4» has since been deleted"),
         ("inserted", "lacks products «id=50»"),
     ],
@@ -110,6 +128,7 @@ def test_a_stale_entry_is_one_finding_that_names_both_runs(shop, story, words):
         "unused column",
         "changed by reading",
         "other shelf",
+        "draft",
     ],
 )
 def test_a_cache_that_works_as_meant_is_no_finding(shop, story):

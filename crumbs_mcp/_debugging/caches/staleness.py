@@ -15,7 +15,7 @@ from crumbs_mcp._debugging.rows.lookups import Lookup, query_lookups, run_lookup
 from crumbs_mcp._debugging.rows.statements import conditions, parsed
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import ABSENT, is_scalar, is_volatile, last_key, leaves, normalize
+from crumbs_mcp._runs.values import ABSENT, SECRET, cut_size, is_scalar, is_volatile, last_key, leaves, normalize
 
 _MAX_ENTRIES, _MAX_LOOKUPS = 8, 40
 _SHORTEST_UNNAMED = 3
@@ -61,20 +61,41 @@ def _stale_entries(case: Case) -> dict[Cache, list[Stale]]:
     return found
 
 
-def _miss_before(written: Written) -> Cache | None:
-    write = written.event
-    misses = [one for one in written.run.of(Cache) if one.hit is False and one.key == write.key and one.ts <= write.ts]
+def _miss_before(run: Run, write: Cache) -> Cache | None:
+    misses = [one for one in run.of(Cache) if one.hit is False and one.key == write.key and one.ts <= write.ts]
     return misses[-1] if misses else None
 
 
+def _not_for_other_entries(written: Written, queries: list[DbQuery], since: float) -> list[DbQuery]:
+    """Leave out the queries with which the writer filled other entries meanwhile."""
+    run = written.run
+    others = [one for one in run.of(Cache) if one.operation == "set" and since < one.ts < written.event.ts]
+    fills = [(miss.ts, one.ts) for one in others[:_MAX_LOOKUPS] if (miss := _miss_before(run, one)) and miss.ts > since]
+    return [query for query in queries if not any(start <= query.ts <= end for start, end in fills)]
+
+
 def _sources(written: Written) -> list[Lookup]:
-    """The rows that the writer used between its miss of the entry, if it had one, and its write."""
-    miss, run = _miss_before(written), written.run
-    queries = [query for query in run.queries if (miss.ts if miss else 0) <= query.ts <= written.event.ts]
+    """The rows that the writer used before its write. If it used some after it missed the entry, only those count."""
+    miss, run = _miss_before(written.run, written.event), written.run
+    queries = [query for query in run.queries if query.ts <= written.event.ts and written.event.value != SECRET]
+    since_miss = [query for query in queries if miss and query.ts >= miss.ts]
+    if _is_binary(written.event):  # nothing but the order of events ties it to its rows
+        queries = _not_for_other_entries(written, since_miss, miss.ts) if miss else []
+    elif since_miss:
+        queries = since_miss
     reads = [query for query in queries if not is_write(query) and not query.failed]
     lookups = [lookup for query in reversed(reads[-_MAX_LOOKUPS:]) for lookup in query_lookups(query)]
     lookups += [lookup for lookup in run_lookups(run) if is_write(lookup.query) and lookup.query in queries]
     return lookups[:_MAX_LOOKUPS]
+
+
+def _is_binary(event: Cache) -> bool:
+    return isinstance(event.value, str) and event.value.endswith(" bytes>")
+
+
+def _is_markup(event: Cache) -> bool:
+    content = event.value.get("content") if isinstance(event.value, dict) else event.value
+    return isinstance(content, str) and "</" in content
 
 
 class _Values:
@@ -86,6 +107,9 @@ class _Values:
         self._names = {name for name, _ in found}
         self._plain = {text for _, text in self._named}
         self._text = "\n".join(html.unescape(part) for _, part in found if isinstance(part, str) and "<" in part)
+
+    def names(self, column: str) -> bool:
+        return last_key(column).lower() in self._names
 
     def has(self, column: str, value: Any) -> bool:
         name, text = last_key(column).lower(), normalize(value)
@@ -100,8 +124,7 @@ class _Values:
 
     def has_without(self, column: str, old: Any, new: Any) -> bool:
         """Whether it has the old value of a cell. Unless the field's name says what it is, it must lack the new one."""
-        is_named = last_key(column).lower() in self._names
-        return self.has(column, old) and (is_named or new is ABSENT or not self.has(column, new))
+        return self.has(column, old) and (self.names(column) or new is ABSENT or not self.has(column, new))
 
 
 class _Entry:
@@ -113,12 +136,11 @@ class _Entry:
         sent += [one.request_body for one in later if isinstance(one, HttpClient)]
         self._passed_on = _Values(reader.response_body, *sent)
         self._read_anew = _Values(*(query.rows for query in reader.queries))
-        self._is_opaque = isinstance(read.value, str) and read.value.endswith(" bytes>")
-        self._content = self._passed_on if self._is_opaque else _Values(read.value)
+        self._content = self._passed_on if _is_binary(read) else _Values(read.value)
+        if _is_markup(read) and cut_size(reader.response_body):  # it stands in the part of the page that was cut
+            self._passed_on = self._content
 
     def stale_parts(self) -> Iterator[Stale]:
-        if self._is_opaque and not _miss_before(self._written):  # nothing ties it to the writer's queries
-            return
         until_read = Run(self._case.bundle, self._read)
         prefetch_changes(self._case, until_read, self._sources)
         rows: dict[RowId, tuple[Lookup, list[RowChange]]] = {}
@@ -147,10 +169,13 @@ class _Entry:
                     yield Stale(read, written, query, last, "deleted", column, cell, None, self._uses(column, cell))
                     return
         else:
-            for column in dict.fromkeys(column for change in changes for column in change.values):
+            remaining = {normalize(cell) for cell in last.after.values()}
+            for column in sorted(dict.fromkeys(column for change in changes for column in change.values), key=len):
                 touching = [change for change in changes if column in change.values]
                 old, new = touching[0].values[column][0], touching[-1].values[column][1]
                 is_telling = old is not ABSENT and old != new and not is_volatile(column, old)
+                if normalize(old) in remaining and not self._content.names(column):  # it may be of that other column
+                    continue
                 if is_telling and self._holds(column, old, new) and not self._read_anew.has(column, old):
                     was_used, current = self._uses(column, old), None if new is ABSENT else new
                     yield Stale(read, written, query, touching[-1], "updated", column, old, current, was_used)

@@ -19,7 +19,8 @@ from crumbs_mcp._render.quoting import name, quote, value
 def _stale_entry(facts: StaleEntry, page: Page) -> Iterator[str]:
     stale, written = facts.stale, facts.stale.written
     age = duration(written.age_ms)
-    yield f"Stale cache entry: {quote(stale.read.key)}, read{at(stale.read)} and {age} old, {_difference(stale)}"
+    where = f"read{at(stale.read)} and " if stale.read.caller else ""
+    yield f"Stale cache entry: {quote(stale.read.key)}, {where}{age} old, {_difference(stale)}"
     kept = "" if written.ttl is None else lifetime(written.ttl)
     yield f"Written{at(written.event)}{kept} by {other_run_text(facts.written_by, page)}"
     yield from wording(facts.changed_by, page)
