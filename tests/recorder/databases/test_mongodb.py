@@ -102,15 +102,20 @@ for name in ("committed", "aborted"):
         db.orders.insert_one({"state": name}, session=session)
         {"committed": 1}[name]
 with crumbs.bundle("writer"):
+    db.orders.delete_one({"_id": 8})
     db.orders.find_one_and_update({"_id": 7}, {"$set": {"state": None}})
 with suppress(AttributeError), crumbs.bundle("reader"):
     db.orders.find_one({"_id": 7})["state"].upper()
+with suppress(TypeError), crumbs.bundle("too late"):
+    db.orders.find_one({"_id": 8})["state"]
 """, mongodb)  # fmt: skip
     library = Library(store.path)
     summaries = {event["name"]: library.summary(event["cid"]) for event in stored(store, "span")}
     rules = {
         name: {finding.rule for finding in summary.findings} - {"slow_step"} for name, summary in summaries.items()
     }
+    assert "orders «_id=8» had been deleted" in summaries["too late"].text
+    del rules["too late"]
     assert rules == {
         **{name: set() for name in ("batches", "committed", "writer")},
         "each": {"repeated_query"},

@@ -34,7 +34,7 @@ STATEMENTS = [
     "UPDATE {0} SET n = %s WHERE id = %s; SELECT count(*) + %s FROM {0}",
 ]
 if "MariaDB" in db.get_server_info():
-    STATEMENTS.append("INSERT INTO {} (id, code) VALUES (%s, %s) ON DUPLICATE KEY UPDATE n = %s RETURNING id")
+    STATEMENTS.append("INSERT INTO {} (id, code, n) VALUES (%s, %s, %s) ON DUPLICATE KEY UPDATE n = 9 RETURNING id")
 def rows(sql):
     cursor.execute(sql)
     return cursor.fetchall()
@@ -76,7 +76,7 @@ def test_random_writes_give_the_same_and_have_true_images(store, new_mysql_datab
         assert min(rows.values(), default=0) >= 0, sql
         rows.update(cells(new.values()) for _, new in shown[write["id"]] if new)
         assert +rows == Counter(map(cells, after)), sql
-    assert explained.total() < len(writes) / 4, explained
+    assert explained.total() - explained[None] < len(writes) / 6, explained
 
 
 @pytest.mark.parametrize("driver", WITH_IMAGES)

@@ -132,6 +132,8 @@ class Commands:
             pairs = changed_documents(name, command, reply) if count else []
             for before, after in pairs:
                 query.add_image(query.data["table"], KEY, before, after)
+            if pairs and name == "delete":
+                raise NoImages("only the `_id` of the deleted document is known")
             if len(pairs) < count:
                 raise NoImages(f"only {MAX_IMAGES} of the documents are kept")
         except NoImages as reason:

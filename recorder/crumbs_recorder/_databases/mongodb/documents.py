@@ -24,6 +24,10 @@ def changed_documents(
         given = command["documents"][: MAX_IMAGES + len(failed)]
         kept = [document for place, document in enumerate(given) if place not in failed]
         return [(None, snapshot(decoded(document))) for document in kept[: min(reply["n"], MAX_IMAGES)]]
+    if name == "delete" and len(command["deletes"]) == 1:
+        condition = snapshot(decoded(command["deletes"][0]["q"]))
+        if isinstance(condition.get("_id"), (str, int)):
+            return [({"_id": condition["_id"]}, None)]
     if name.lower() != "findandmodify" or command.get("fields"):
         raise NoImages(_NOT_GIVEN)
     found = snapshot(decoded(reply.get("value")))
