@@ -78,17 +78,18 @@ def test_recorded_text_makes_no_citation_and_hides_nothing(page, address):
     assert page.locator(".row a, .recorded a").count() == 0
 
 
-def test_the_policy_refuses_markup_and_pictures(browser, address):
+def test_the_policy_refuses_markup_and_pictures(browser, address, served):
     with browser.new_context() as context:
         page = context.new_page()
         page.goto(address)
         with pytest.raises(Error, match=r"TrustedHTML|blocked by CSP"):
             page.evaluate("document.body.innerHTML = '<b>x</b>'")
-        violated = """new Promise((resolve) => {
+        violated = """(picture) => new Promise((resolve) => {
             document.onsecuritypolicyviolation = (event) => resolve(event.effectiveDirective);
-            new Image().src = "picture.png";
+            Object.assign(new Image(), { src: picture });
+            setTimeout(resolve, 60_000);
         })"""
-        assert page.evaluate(violated) == "img-src"
+        assert page.evaluate(violated, served + "picture.png") == "img-src"
 
 
 def test_any_data_under_any_kind_can_be_shown(page, store):
