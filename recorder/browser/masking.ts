@@ -18,6 +18,7 @@ type Field = HTMLElement & { value?: string; type?: string; name?: string };
 /** The latest value of each field that was edited since the last call of `mask`. */
 const edited = new Map<Field, string>();
 const typedSpellings = new Set<string>();
+let longestFirst: string[] = [];
 
 export function watchTyping(): void {
   listen("input", (event) => {
@@ -37,10 +38,7 @@ export function takesTyping(field: Field): boolean {
 export function mask(value: unknown, limit: number): string {
   rememberEdits();
   let text = String(value).slice(0, MAX_CHARACTERS_SEARCHED);
-  const longestFirst = [...typedSpellings]
-    .filter((spelling) => spelling.length >= SHORTEST_MASKED_ANYWHERE)
-    .sort((a, b) => b.length - a.length);
-  for (const spelling of longestFirst) text = text.replaceAll(spelling, PLACEHOLDER);
+  for (const spelling of longestFirst) if (text.includes(spelling)) text = text.replaceAll(spelling, PLACEHOLDER);
   text = text.replace(/=([^&#\s]+)/g, (whole, value: string) =>
     typedSpellings.has(value) ? `=${PLACEHOLDER}` : whole,
   );
@@ -53,12 +51,16 @@ export function maskAddress(address: string, limit: number): string {
 }
 
 function rememberEdits(): void {
+  if (edited.size === 0) return;
   for (const spelling of [...edited.values()].flatMap(spellings)) typedSpellings.add(spelling);
   edited.clear();
   for (const oldest of typedSpellings) {
     if (typedSpellings.size <= MAX_SPELLINGS) break;
     typedSpellings.delete(oldest);
   }
+  longestFirst = [...typedSpellings]
+    .filter((spelling) => spelling.length >= SHORTEST_MASKED_ANYWHERE)
+    .sort((a, b) => b.length - a.length);
 }
 
 /** A value as typed, and as it would stand in JSON, in a form's body, and in a URL. */

@@ -92,12 +92,15 @@ def test_pixels_leave_only_on_request_and_go_with_their_bundle(cid, store, tmp_p
         assert [result.problem for result in Importer(other).run(names)] == [None, None]
         assert (JPEG in everything_on_disk(other)) == (names[0] == "whole.zip")
 
+    crumbs("prune", "--dir", tmp_path / "whole", "--older-than", "0s", "--include", "imported")
+    assert JPEG not in everything_on_disk(FileStore(tmp_path / "whole"))
+
     copies = everything_on_disk(store).count(JPEG)
     crumbs("share", cid)
     assert everything_on_disk(store).count(JPEG) == copies > 0
     crumbs("share", cid, "--screenshots")
     assert everything_on_disk(store).count(JPEG) == 2 * copies
-    crumbs("forget", cid, "--yes")
+    crumbs("forget", cid)
     assert JPEG not in everything_on_disk(store)
 
 

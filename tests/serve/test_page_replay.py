@@ -298,3 +298,12 @@ def test_the_replay_can_be_turned_off(visit):
     assert visit.events("exception")[0]["parent"] == visit.events("ui.action", 2)[1]["id"]
     assert visit.events("ui.action")[1]["name"] == "press Enter in input#todo"
     assert not [url for url in loaded if "crumbs-page" in url]
+
+
+def test_a_failure_just_before_the_page_is_left_keeps_its_recording(visit):
+    leave = "fetch('/cart?status=401').then(() => location.assign('/login'))"
+    visit.open(f'<button onclick="{leave}">Go</button>', "data-report")
+    wait_until_recorded(visit)
+    visit.page.get_by_text("Go", exact=True).click()
+    [recording] = visit.events("ui.recording")
+    assert "attachment" in recording and recording["cid"] == visit.events("http.client")[0]["cid"]

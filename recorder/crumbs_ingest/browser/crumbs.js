@@ -58,6 +58,7 @@
   var PLACEHOLDER = "\0";
   var edited = /* @__PURE__ */ new Map();
   var typedSpellings = /* @__PURE__ */ new Set();
+  var longestFirst = [];
   function watchTyping() {
     listen("input", (event) => {
       const field = event.composedPath()[0];
@@ -71,8 +72,7 @@
   function mask(value, limit) {
     rememberEdits();
     let text = String(value).slice(0, MAX_CHARACTERS_SEARCHED);
-    const longestFirst = [...typedSpellings].filter((spelling) => spelling.length >= SHORTEST_MASKED_ANYWHERE).sort((a, b) => b.length - a.length);
-    for (const spelling of longestFirst) text = text.replaceAll(spelling, PLACEHOLDER);
+    for (const spelling of longestFirst) if (text.includes(spelling)) text = text.replaceAll(spelling, PLACEHOLDER);
     text = text.replace(
       /=([^&#\s]+)/g,
       (whole, value2) => typedSpellings.has(value2) ? `=${PLACEHOLDER}` : whole
@@ -83,12 +83,14 @@
     return mask(address2.replace(/=[^&#]+/g, "=<masked>"), limit);
   }
   function rememberEdits() {
+    if (edited.size === 0) return;
     for (const spelling of [...edited.values()].flatMap(spellings)) typedSpellings.add(spelling);
     edited.clear();
     for (const oldest of typedSpellings) {
       if (typedSpellings.size <= MAX_SPELLINGS) break;
       typedSpellings.delete(oldest);
     }
+    longestFirst = [...typedSpellings].filter((spelling) => spelling.length >= SHORTEST_MASKED_ANYWHERE).sort((a, b) => b.length - a.length);
   }
   function spellings(value) {
     const url = new URL("http://host/");
