@@ -22,7 +22,11 @@ const DRIZZLE = {
   "sqlite-core/query-builders/select": "SQLiteSelectBase",
   "mysql-core/query-builders/select": "MySqlSelectBase",
 };
-const DRIVERS = { "pg/lib/client.js": "pg", "better-sqlite3/lib/database.js": "sqlite", "mysql2/promise.js": "mysql" };
+const DRIVERS = {
+  "pg/lib/client.js": "pg",
+  "better-sqlite3/lib/database.js": "sqlite",
+  "mysql2/lib/commands/query.js": "mysql",
+};
 
 export function install(): void {
   followKnex();

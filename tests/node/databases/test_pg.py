@@ -1,15 +1,22 @@
+import psycopg
 import pytest
 
 from tests.node.databases.programs import Run
 from tests.support.postgres import pgbouncer
+from tests.support.processes import wait_for
 from tests.support.stores import everything_on_disk
 
 PEN = {"id": 1, "name": "pen", "stock": 5}
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory, new_database):
-    with pgbouncer(url := new_database()) as pooled:
+def url(new_database):
+    return new_database()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, url):
+    with pgbouncer(url) as pooled:
         return Run(tmp_path_factory, "pg.cjs", url, pooled)
 
 
@@ -87,6 +94,11 @@ def test_callbacks_on_a_shared_connection_stay_in_their_requests(run):
         [request] = [event for event in events if event["kind"] == "http.server" and event["name"].endswith(path)]
         inside = [event for event in events if event["kind"] == "db.query" and event.get("parent") == request["id"]]
         assert [event["data"]["params"] for event in inside] == [[path]] * 3
+
+
+def test_a_write_that_the_program_does_not_wait_for_is_still_made(run, url):
+    with psycopg.connect(url, autocommit=True) as db:
+        wait_for(lambda: db.execute("SELECT count(*) FROM log WHERE text LIKE 'before %'").fetchone() == (2,))
 
 
 def test_secrets_do_not_reach_the_store(run):

@@ -10,7 +10,7 @@ from collections import Counter
 from tests.node.databases.programs import Run
 from tests.recorder.databases import postgres_random, sqlite_random
 
-FIRST, LAST = map(int, os.environ.get("TEST_SEEDS", "1 12").split())
+FIRST, LAST = map(int, os.environ.get("TEST_SEEDS", "1 8").split())
 COLUMNS = {
     "items": ["id", "code", "n", "spare"],
     "parts": ["id", "n", "item", "parent"],

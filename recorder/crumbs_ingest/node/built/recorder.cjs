@@ -1347,7 +1347,11 @@ var DRIZZLE = {
   "sqlite-core/query-builders/select": "SQLiteSelectBase",
   "mysql-core/query-builders/select": "MySqlSelectBase"
 };
-var DRIVERS = { "pg/lib/client.js": "pg", "better-sqlite3/lib/database.js": "sqlite", "mysql2/promise.js": "mysql" };
+var DRIVERS = {
+  "pg/lib/client.js": "pg",
+  "better-sqlite3/lib/database.js": "sqlite",
+  "mysql2/lib/commands/query.js": "mysql"
+};
 function install3() {
   followKnex();
   followDrizzle();
@@ -2688,6 +2692,10 @@ var LIMITS = `SELECT set_config('transaction_read_only', 'on', true), set_config
   set_config('statement_timeout', '500', true), set_config('client_min_messages', 'error', true)`;
 var BIND = "B".charCodeAt(0);
 var LAST_MESSAGES = Buffer.from("QS");
+var holding = /* @__PURE__ */ new Set();
+function releaseWrites() {
+  for (const wire of holding) wire.release();
+}
 var Wire = class {
   constructor(connection2) {
     this.connection = connection2;
@@ -2720,8 +2728,13 @@ var Wire = class {
     if (!held || this.#interlude) return;
     const bind2 = held.find(({ bytes }) => bytes?.[0] === BIND)?.bytes;
     const isWhole = LAST_MESSAGES.includes(held.at(-1)?.bytes?.[0] ?? 0) && (bind2 ?? held.length === 1);
-    if (error || !isWhole) this.#release();
-    else this.#interpose(statement.before(bind2 ? parametersOf(bind2) : [], this.#status !== "I"));
+    if (error || !isWhole) return this.release();
+    holding.add(this);
+    setImmediate(() => {
+      if (this.#held !== held) return;
+      const read5 = () => this.#interpose(statement.before(bind2 ? parametersOf(bind2) : [], this.#status !== "I"));
+      if (!attempt(read5)) this.release();
+    });
   }
   /** Takes over something that the client writes, if that must wait. */
   holds(bytes, send2) {
@@ -2777,7 +2790,7 @@ var Wire = class {
       return [];
     }
     this.#interlude = void 0;
-    this.#release();
+    this.release();
     return interlude.ready ? [interlude.ready] : [];
   }
   /** Sends a read that writes nothing, keeps no lock and may safely fail. Its end is sent with it, whatever comes. */
@@ -2802,7 +2815,9 @@ var Wire = class {
       this.#held = held;
     }
   }
-  #release() {
+  /** Sends what the client has written. */
+  release() {
+    holding.delete(this);
     const held = this.#held;
     if (!held) return;
     this.#held = void 0;
@@ -2823,6 +2838,7 @@ var Wire = class {
   }
   #close(error) {
     const due = this.#interrupt();
+    this.release();
     for (const statement of this.statements.splice(0)) statement.fail(error ?? new Error("Connection terminated"));
     this.session?.transaction.abandon(CLOSED);
     return due;
@@ -2887,6 +2903,12 @@ function patchClient(prototype) {
       } finally {
         calling = void 0;
       }
+    };
+  });
+  patch(prototype, "end", (original) => {
+    return function(...args) {
+      attempt(() => wires.get(this.connection)?.release());
+      return original.apply(this, args);
     };
   });
   patch(prototype, "_pulseQueryQueue", (original) => {
@@ -4041,6 +4063,7 @@ var Connection2 = class {
     if (!inTransaction) this.#repeats.settle();
     this.#images.locked.clear();
     this.#addDetails(query);
+    if (!query.writes) this.catalog.forget();
     delete query.data.no_images;
     query.fail(error);
     this.#transaction.followFailure(query, error, inTransaction);
@@ -4236,7 +4259,9 @@ function followIterator(iterator, statement, run) {
 function settleAtFlush() {
   beforeFlush.push(() => {
     releaseAll();
-    if (Reflect.get(process, "_exiting")) abandonAll();
+    if (!Reflect.get(process, "_exiting")) return;
+    releaseWrites();
+    abandonAll();
   });
 }
 var integrations = [install5, install7, install4, install6, install3, settleAtFlush];

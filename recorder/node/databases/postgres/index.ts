@@ -78,6 +78,12 @@ function patchClient(prototype: object): void {
       }
     };
   });
+  patch(prototype, "end", (original) => {
+    return function (this: Client, ...args: unknown[]) {
+      attempt(() => wires.get(this.connection)?.release());
+      return original.apply(this, args);
+    };
+  });
   patch(prototype, "_pulseQueryQueue", (original) => {
     return function (this: Client) {
       noteQueued(this);

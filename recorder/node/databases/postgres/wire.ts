@@ -3,6 +3,7 @@
 // are untouched, and to it the statement only takes longer.
 
 import { attempt } from "../../core/guard";
+import { setImmediate } from "../../core/real";
 import type { Origin } from "../origin";
 import { NoImages, readingRows } from "../queries";
 import { CLOSED } from "../transactions";
@@ -43,6 +44,14 @@ interface Interlude {
   error?: string;
 }
 
+/** The connections on which a write of the application is held back. */
+const holding = new Set<Wire>();
+
+/** Sends those writes, as the process ends. */
+export function releaseWrites(): void {
+  for (const wire of holding) wire.release();
+}
+
 export class Wire {
   session: Session | undefined;
   /** The application's statements that the server has not finished. There are several only in a pipeline. */
@@ -76,8 +85,14 @@ export class Wire {
     if (!held || this.#interlude) return;
     const bind = held.find(({ bytes }) => bytes?.[0] === BIND)?.bytes;
     const isWhole = LAST_MESSAGES.includes(held.at(-1)?.bytes?.[0] ?? 0) && (bind ?? held.length === 1);
-    if (error || !isWhole) this.#release();
-    else this.#interpose(statement.before(bind ? parametersOf(bind) : [], this.#status !== "I"));
+    if (error || !isWhole) return this.release();
+    // Nothing is sent in this turn, so a program that does not wait for its write can still end with that alone sent.
+    holding.add(this);
+    setImmediate(() => {
+      if (this.#held !== held) return;
+      const read = () => this.#interpose(statement.before(bind ? parametersOf(bind) : [], this.#status !== "I"));
+      if (!attempt(read)) this.release();
+    });
   }
 
   /** Takes over something that the client writes, if that must wait. */
@@ -137,7 +152,7 @@ export class Wire {
       return [];
     }
     this.#interlude = undefined;
-    this.#release();
+    this.release();
     return interlude.ready ? [interlude.ready] : [];
   }
 
@@ -164,7 +179,9 @@ export class Wire {
     }
   }
 
-  #release(): void {
+  /** Sends what the client has written. */
+  release(): void {
+    holding.delete(this);
     const held = this.#held;
     if (!held) return;
     this.#held = undefined;
@@ -186,6 +203,7 @@ export class Wire {
 
   #close(error: unknown): Delivery[] {
     const due = this.#interrupt();
+    this.release();
     for (const statement of this.statements.splice(0)) statement.fail(error ?? new Error("Connection terminated"));
     this.session?.transaction.abandon(CLOSED);
     return due;

@@ -112,6 +112,7 @@ export class Connection {
     if (!inTransaction) this.#repeats.settle();
     this.#images.locked.clear();
     this.#addDetails(query);
+    if (!query.writes) this.catalog.forget(); // another connection may yet create a table that is missing
     delete query.data.no_images;
     query.fail(error);
     this.#transaction.followFailure(query, error, inTransaction);

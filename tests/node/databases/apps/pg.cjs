@@ -132,6 +132,12 @@ async function main() {
   await writers();
   await requests();
   await pool.end();
+
+  const [ending, exiting] = [await connect(), await connect()];
+  ending.query("INSERT INTO log VALUES ('before end')", () => {});
+  ending.end();
+  exiting.query("INSERT INTO log VALUES ('before exit')");
+  process.exit();
 }
 
 main();
