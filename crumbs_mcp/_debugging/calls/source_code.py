@@ -1,7 +1,8 @@
 """Reads a traced function's source from the reader's checkout.
 
-A trace may come from a stranger. So it only names a Python file and a function in it: the file must lie inside the
-checkout, and the lines that are read are those of that definition, whatever lines the trace claims.
+A trace may come from a stranger. So it only names a source file and a function in it: the file must lie inside the
+checkout, and the lines that are read are those of that definition, whatever lines the trace claims. JavaScript is not
+parsed, so there the definition is the lines that have the function's checksum, and one that has changed is not found.
 """
 
 import ast
@@ -18,6 +19,8 @@ from crumbs_core.storage.interface import Store
 from crumbs_recorder._shared.location import git_root, project_root
 
 _MAX_FILE_SIZE = 2_000_000
+_SCRIPT_SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
+_MAX_SEARCHED_LINES = 2_000_000
 _DEMO = Path(__file__).parents[2] / "_admin" / "demo"
 """The demo runs a temporary copy of its shop, which is in no checkout."""
 
@@ -42,6 +45,8 @@ class FunctionSource:
 def read_source(store: Store, function: TracedFunction) -> FunctionSource | None:
     """Return a function's redacted source from the working directory's project or the store's, if either has it."""
     roots = dict.fromkeys(filter(None, (project_root(), git_root(store.path))))
+    if function.file.endswith(_SCRIPT_SUFFIXES):
+        return next(filter(None, (_script_source(store, root, function) for root in roots)), None)
     found = [definition for root in roots for definition in _definitions(root, function)]
     found = found or [one for one in _definitions(_DEMO, function) if not _has_changed(function, one[1])]
     if not found:
@@ -52,13 +57,33 @@ def read_source(store: Store, function: TracedFunction) -> FunctionSource | None
     return FunctionSource(node.lineno, _has_changed(function, lines), masked)
 
 
+def _read(root: Path, file: str, suffixes: tuple[str, ...]) -> bytes:
+    """Return nothing for what is no source file inside the root."""
+    path = (root / file).resolve()
+    is_source = path.is_relative_to(root.resolve()) and path.suffix in suffixes and path.is_file()
+    return path.read_bytes() if is_source and path.stat().st_size <= _MAX_FILE_SIZE else b""
+
+
+def _script_source(store: Store, root: Path, function: TracedFunction) -> FunctionSource | None:
+    try:
+        text = _read(root, function.file, _SCRIPT_SUFFIXES).decode("utf-8-sig")
+    except (OSError, ValueError, RuntimeError):
+        return None
+    lines, length = text.replace("\r\n", "\n").split("\n"), function.end_line - function.line + 1
+    if not text or length < 1:
+        return None
+    starts = sorted(range(len(lines) - length + 1), key=lambda start: abs(start + 1 - function.line))
+    for start in starts[: _MAX_SEARCHED_LINES // length]:
+        if not _has_changed(function, own := lines[start : start + length]):
+            statements = {line - function.line for block in function.blocks for line in block.lines}
+            masked = [SourceLine(one, at if at in statements else None) for at, one in enumerate(_redacted(store, own))]
+            return FunctionSource(start + 1, False, masked)
+    return None
+
+
 def _definitions(root: Path, function: TracedFunction) -> list[tuple[_Function, list[str]]]:
     try:
-        path = (root / function.file).resolve()
-        is_source = path.is_relative_to(root.resolve()) and path.suffix == ".py" and path.is_file()
-        if not is_source or path.stat().st_size > _MAX_FILE_SIZE:
-            return []
-        text = decode_source(path.read_bytes())
+        text = decode_source(_read(root, function.file, (".py",)))
         with warnings.catch_warnings(action="ignore"):
             nodes = [node for name, node in _functions(ast.parse(text), "") if name == function.function]
     except (OSError, SyntaxError, ValueError, LookupError, RuntimeError):

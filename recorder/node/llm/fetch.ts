@@ -11,6 +11,8 @@ import { copyRequest } from "./json";
 import { hash } from "./matching";
 import { Reply } from "./reply";
 
+/** No response with a higher one can be made. */
+const MAX_STATUS = 599;
 const CALL = /\/(?:chat\/completions|responses|v1\/messages)(?:\?|$)/;
 const DEPLOYMENT = /\/deployments\/([^/]+)\//;
 const POLL = /\/responses\/(resp_[^/?]+)(?:\/cancel)?(?:\?|$)/;
@@ -60,9 +62,8 @@ function recorded(call: ModelCall, sent: Promise<Response>): Promise<Response> {
 
 /** A response like the given one, whose body also goes into a `Reply` as the application reads it. */
 const tapped = guarded((response: Response, onEnd: (reply: Reply) => void): [Response, Reply] | undefined => {
-  if (!response.body) return undefined;
+  if (!response.body || response.status > MAX_STATUS) return undefined;
   const reply = new Reply(response.status, Boolean(response.headers.get("content-type")?.includes("event-stream")));
-  const reader = response.body.getReader() as ReadableStreamDefaultReader<Uint8Array>;
   let [hasEnded, isCancelled] = [false, false];
   const end = guarded(() => {
     if (!hasEnded) onEnd(reply);
@@ -94,7 +95,10 @@ const tapped = guarded((response: Response, onEnd: (reply: Reply) => void): [Res
       return reader.cancel(reason);
     },
   };
-  const copy = new Response(new ReadableStream(source, { highWaterMark: reply.streamed ? 0 : Infinity }), response);
+  // The application may have replaced the global classes.
+  const [Whole, Stream] = [response.constructor as typeof Response, response.body.constructor as typeof ReadableStream];
+  const copy = new Whole(new Stream(source, { highWaterMark: reply.streamed ? 0 : Infinity }), response);
+  const reader = response.body.getReader() as ReadableStreamDefaultReader<Uint8Array>;
   for (const key of ["url", "redirected", "type", "headers"] as const)
     Reflect.defineProperty(copy, key, { value: response[key] });
   return [copy, reply];

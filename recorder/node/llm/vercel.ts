@@ -16,13 +16,24 @@ interface ToolRun {
   error?: unknown;
 }
 
+/** The same in the form of release 7. */
+interface ToolExecution {
+  toolCall: ToolRun["toolCall"];
+  toolExecutionMs: number;
+  toolOutput: { type: string; output?: unknown; error?: unknown };
+}
+
 export function install(): void {
   // On the prototype, since some test runners take a new global for a leak.
   Reflect.defineProperty(Object.getPrototypeOf(globalThis) as object, "AI_SDK_TELEMETRY_INTEGRATIONS", {
-    value: [{ onToolCallFinish: guarded(recordTool) }],
+    value: [{ onToolCallFinish: guarded(recordTool), onToolExecutionEnd: guarded(recordExecution) }],
     writable: true,
     configurable: true,
   });
+}
+
+function recordExecution({ toolCall, toolExecutionMs, toolOutput: { type, output, error } }: ToolExecution): void {
+  recordTool({ toolCall, durationMs: toolExecutionMs, success: type !== "tool-error", output, error });
 }
 
 function recordTool({ toolCall, durationMs, success, output, error }: ToolRun): void {

@@ -10,6 +10,7 @@ import type V8 from "node:v8";
 import { locate } from "../core/frames";
 import { attempt, guarded } from "../core/guard";
 import { patch } from "../core/patch";
+import { withoutPauses } from "../core/pauses";
 import { readFileSync } from "../core/real";
 import { settings } from "../core/settings";
 import type * as Code from "./code/main";
@@ -27,9 +28,15 @@ const scripts = new Map<string, ParsedScript>();
 const mapped = new Map<string, Code.MappedScript | undefined>();
 let session: Inspector.Session | undefined;
 let code: typeof Code | undefined;
+let findMap: ((file: string) => string | undefined) | undefined;
 let heapAtStart = 0;
 let isInUse =
   Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
+
+/** For a runner that keeps the source maps apart from the code. */
+export function setMapFinder(finder: typeof findMap): void {
+  findMap = finder;
+}
 
 /** Whether the project's own coverage is why nothing is counted. */
 export function isUsedByProject(): boolean {
@@ -87,7 +94,7 @@ export const collect = guarded((targets: Executed[]): void => {
     const script = scripts.get(scriptId);
     if (!script) continue;
     const key = script.url + script.hash;
-    if (!mapped.has(key)) mapped.set(key, mapScript(script));
+    if (!mapped.has(key)) withoutPauses(() => mapped.set(key, mapScript(script)));
     for (const [one, run] of mapped.get(key)?.runs(functions) ?? []) {
       for (const target of targets) addRun(target, one, run);
     }
@@ -113,7 +120,7 @@ function isRecorded(url: string): boolean {
 function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }: ParsedScript) {
   return attempt(() => {
     const text = (post("Debugger.getScriptSource", { scriptId }) as { scriptSource: string }).scriptSource;
-    const sourceMap = sourceMapURL ? readSourceMap(sourceMapURL, url) : undefined;
+    const sourceMap = readSourceMap(sourceMapURL, url);
     try {
       return code && new code.MappedScript({ url, text, startLine, startColumn, sourceMap }, findSource);
     } catch (error) {
@@ -123,8 +130,11 @@ function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }: Pars
   });
 }
 
-function readSourceMap(reference: string, scriptUrl: string): Code.Script["sourceMap"] {
-  const url = pathToFileURL(locate(scriptUrl).absolute ?? "/").href;
+function readSourceMap(reference: string | undefined, scriptUrl: string): Code.Script["sourceMap"] {
+  const file = locate(scriptUrl).absolute ?? "/";
+  const [url, kept] = [pathToFileURL(file).href, findMap?.(file)];
+  if (kept) return { url, text: kept };
+  if (!reference) return undefined;
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : undefined;

@@ -9,7 +9,7 @@ import { enter } from "../core/spans";
 import { isError } from "../errors/exceptions";
 import { copyThrows, thrownIn } from "../errors/throws";
 import { handOver } from "../transport/sender";
-import { freeContexts, startCounting, watchOtherSessions } from "./coverage";
+import { freeContexts, setMapFinder, startCounting, watchOtherSessions } from "./coverage";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onSet } from "./watch";
 
@@ -45,6 +45,7 @@ interface Task {
 interface WorkerState {
   current?: Task;
   config: { testNamePattern?: RegExp };
+  evaluatedModules?: { getModuleById(id: string): { meta?: { sourceMap?: string } } | undefined };
   ctx?: { files?: { testLocations?: number[] }[] };
 }
 
@@ -75,6 +76,7 @@ const watchWorker = guarded((global: unknown): void => {
   states.add(state);
   if (global !== globalThis) freeContexts();
   startCounting();
+  setMapFinder((file) => state.evaluatedModules?.getModuleById(file)?.meta?.sourceMap); // from Vitest 5
   onSet(state, "current", (task) => {
     finishEnded();
     if (!task) return handOver(); // the worker is killed next

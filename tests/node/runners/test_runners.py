@@ -3,11 +3,14 @@
 import functools
 import json
 import subprocess
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from crumbs_core.model.calls import CodeBlock, TracedFunction
+from crumbs_mcp._debugging.calls.source_code import SourceLine, read_source
 from tests.support.node import node_environment, run_node
 from tests.support.npm import copy_project, node_modules
 
@@ -120,6 +123,18 @@ def test_calls_says_which_lines_ran_and_that_it_has_no_values(run):
     library, cid = suite.recording.library, suite.tests["cart > is cheaper in bulk"]["cid"]
     assert "no order or values" in library.calls(cid).text
     assert "ran lines 25-27" in library.calls(cid, "linePrice").text
+
+
+def test_a_functions_source_is_found_by_its_checksum(run, monkeypatch):
+    recording, file = run("vitest").recording, run("vitest").recording.folder / "src" / "cart.ts"
+    traces = (json.loads(path.read_bytes()) for path in (recording.store.path / "attachments").rglob("*.json"))
+    found = next(one for trace in traces for one in trace["functions"] if one["function"] == "linePrice")
+    function = TracedFunction(**found | {"blocks": [CodeBlock(**block) for block in found["blocks"]]})
+    monkeypatch.chdir(recording.folder)
+    file.write_text("// moved\n" + file.read_text(encoding="utf-8"), encoding="utf-8")
+    source = read_source(recording.store, function)
+    assert (source.line, source.lines[2]) == (25, SourceLine("  if (item.quantity >= 10) {", 2))
+    assert read_source(recording.store, replace(function, id="00000000")) is None
 
 
 @pytest.mark.parametrize("name", ["first", "second"])

@@ -5329,6 +5329,7 @@ function endAll() {
 }
 
 // recorder/node/llm/fetch.ts
+var MAX_STATUS = 599;
 var CALL = /\/(?:chat\/completions|responses|v1\/messages)(?:\?|$)/;
 var DEPLOYMENT = /\/deployments\/([^/]+)\//;
 var POLL = /\/responses\/(resp_[^/?]+)(?:\/cancel)?(?:\?|$)/;
@@ -5373,9 +5374,8 @@ function recorded2(call2, sent) {
   );
 }
 var tapped = guarded((response, onEnd) => {
-  if (!response.body) return void 0;
+  if (!response.body || response.status > MAX_STATUS) return void 0;
   const reply = new Reply(response.status, Boolean(response.headers.get("content-type")?.includes("event-stream")));
-  const reader = response.body.getReader();
   let [hasEnded, isCancelled] = [false, false];
   const end = guarded(() => {
     if (!hasEnded) onEnd(reply);
@@ -5406,7 +5406,9 @@ var tapped = guarded((response, onEnd) => {
       return reader.cancel(reason);
     }
   };
-  const copy2 = new Response(new ReadableStream(source, { highWaterMark: reply.streamed ? 0 : Infinity }), response);
+  const [Whole, Stream] = [response.constructor, response.body.constructor];
+  const copy2 = new Whole(new Stream(source, { highWaterMark: reply.streamed ? 0 : Infinity }), response);
+  const reader = response.body.getReader();
   for (const key of ["url", "redirected", "type", "headers"])
     Reflect.defineProperty(copy2, key, { value: response[key] });
   return [copy2, reply];
@@ -5421,10 +5423,13 @@ async function drain(read5) {
 // recorder/node/llm/vercel.ts
 function install18() {
   Reflect.defineProperty(Object.getPrototypeOf(globalThis), "AI_SDK_TELEMETRY_INTEGRATIONS", {
-    value: [{ onToolCallFinish: guarded(recordTool) }],
+    value: [{ onToolCallFinish: guarded(recordTool), onToolExecutionEnd: guarded(recordExecution) }],
     writable: true,
     configurable: true
   });
+}
+function recordExecution({ toolCall, toolExecutionMs, toolOutput: { type, output, error } }) {
+  recordTool({ toolCall, durationMs: toolExecutionMs, success: type !== "tool-error", output, error });
 }
 function recordTool({ toolCall, durationMs, success, output, error }) {
   const [name, ts] = [plainText(toolCall.toolName), now()];
@@ -5639,8 +5644,12 @@ var scripts = /* @__PURE__ */ new Map();
 var mapped = /* @__PURE__ */ new Map();
 var session2;
 var code;
+var findMap;
 var heapAtStart = 0;
 var isInUse = Boolean(settings.environment.NODE_V8_COVERAGE) || process.execArgv.includes("--experimental-test-coverage");
+function setMapFinder(finder) {
+  findMap = finder;
+}
 function isUsedByProject() {
   return settings.traceCode && isInUse;
 }
@@ -5686,7 +5695,7 @@ var collect = guarded((targets) => {
     const script = scripts.get(scriptId);
     if (!script) continue;
     const key = script.url + script.hash;
-    if (!mapped.has(key)) mapped.set(key, mapScript(script));
+    if (!mapped.has(key)) withoutPauses(() => mapped.set(key, mapScript(script)));
     for (const [one, run] of mapped.get(key)?.runs(functions) ?? []) {
       for (const target of targets) addRun(target, one, run);
     }
@@ -5707,7 +5716,7 @@ function isRecorded(url) {
 function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
   return attempt(() => {
     const text2 = post("Debugger.getScriptSource", { scriptId }).scriptSource;
-    const sourceMap = sourceMapURL ? readSourceMap(sourceMapURL, url) : void 0;
+    const sourceMap = readSourceMap(sourceMapURL, url);
     try {
       return code && new code.MappedScript({ url, text: text2, startLine, startColumn, sourceMap }, findSource);
     } catch (error) {
@@ -5717,7 +5726,10 @@ function mapScript({ scriptId, url, sourceMapURL, startLine, startColumn }) {
   });
 }
 function readSourceMap(reference, scriptUrl) {
-  const url = (0, import_node_url4.pathToFileURL)(locate(scriptUrl).absolute ?? "/").href;
+  const file = locate(scriptUrl).absolute ?? "/";
+  const [url, kept] = [(0, import_node_url4.pathToFileURL)(file).href, findMap?.(file)];
+  if (kept) return { url, text: kept };
+  if (!reference) return void 0;
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
@@ -6205,6 +6217,7 @@ var watchWorker = guarded((global) => {
   states.add(state);
   if (global !== globalThis) freeContexts();
   startCounting();
+  setMapFinder((file) => state.evaluatedModules?.getModuleById(file)?.meta?.sourceMap);
   onSet(state, "current", (task) => {
     finishEnded();
     if (!task) return handOver();
