@@ -1,6 +1,7 @@
 """The page's recording and its line of changes, from Chromium to the store and back into the player."""
 
 import json
+import re
 import socket
 import subprocess
 from types import SimpleNamespace
@@ -151,7 +152,7 @@ def test_the_page_and_the_events_move_each_other(shop, server, page):
     expect(shown.locator("#total")).to_have_text("Total 3")
     expect(page.locator(".inspector")).to_contain_text('click "Pay"')
     page.get_by_label("Play the page").click()
-    expect(page.locator(".inspector")).to_contain_text("/pay")
+    expect(page).to_have_url(re.compile("&e=[2-9]"))
     expect(shown.locator("#sorry")).to_be_visible()
     assert page.locator(".page-screen iframe").get_attribute("sandbox") == "allow-same-origin"
     assert {url.partition("/viewer/")[0] for url in log} == {

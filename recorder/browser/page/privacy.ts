@@ -32,9 +32,10 @@ export function maskText(host: Host, text: string, element: Element | undefined)
 /** The heading of a table's column or row, or the term of a description. */
 function headingOf(element: Element): Element | undefined {
   const cell = attempt(() => element.closest("td, tbody th, dd"));
-  const columns = cell?.closest("table")?.tHead?.rows[0]?.cells;
-  if (columns && cell?.localName !== "dd") return columns[(cell as HTMLTableCellElement).cellIndex];
-  const before = cell?.previousElementSibling ?? undefined;
+  if (!cell) return undefined;
+  const columns = cell.closest("table")?.tHead?.rows[0]?.cells;
+  if (columns && cell.localName !== "dd") return columns[(cell as HTMLTableCellElement).cellIndex];
+  const before = cell.previousElementSibling ?? undefined;
   return matches(before, "th, dt") ? before : undefined;
 }
 
