@@ -136,3 +136,9 @@ def test_the_recorder_joins_other_options_from_a_folder_with_spaces(project, mon
     assert lending.node_options(options) == options
     environment = node_environment(project, {"NODE_OPTIONS": options, "CRUMBS_PYTHON": sys.executable})
     assert subprocess.check_output(["node", "-e", ""], env=environment) == b"object\n"
+
+
+def test_a_program_under_the_permission_model_runs_on():
+    flags = subprocess.check_output(["node", "--help"], text=True).split()
+    flag = "--permission" if "--permission" in flags else "--experimental-permission"
+    assert run_node(".", "node", flag, "--no-warnings", "-p", "1 + 1").stdout == "2\n"

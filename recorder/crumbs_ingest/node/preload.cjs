@@ -2,8 +2,10 @@
 "use strict";
 
 var isSupported = parseInt(process.versions.node, 10) >= 20 && !process.versions.bun && !process.versions.deno;
+var isWanted = process.env.CRUMBS_PYTHON && !process.env.CRUMBS_OFF;
 
-if (isSupported && process.env.CRUMBS_PYTHON && !process.env.CRUMBS_OFF && !process[Symbol.for("crumbs")]) {
+// Under the permission model, it could not start its helper.
+if (isSupported && !process.permission && isWanted && !process[Symbol.for("crumbs")]) {
   try {
     require("./built/recorder.cjs");
   } catch (error) {

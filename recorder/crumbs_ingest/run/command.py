@@ -41,7 +41,7 @@ def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, ot
         warn(f"{error} The command runs unrecorded.")
         run_unrecorded(command, warn)
     with ExitStack() as stack:
-        environment = recording_environment(store, record.id, options) | record.environment
+        environment = recording_environment(store, command, record.id, options) | record.environment
         if otlp:
             try:
                 receiver = stack.enter_context(receiving(store))

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,13 +17,13 @@ _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
 _DRAIN_SECONDS = 3
 
 
-def recording_environment(store: Store, bundle: str, options: dict[str, str]) -> dict[str, str]:
+def recording_environment(store: Store, command: Sequence[str], bundle: str, options: dict[str, str]) -> dict[str, str]:
     """This process's environment, with what makes each Python and Node process start the recorder."""
     environment = options | dict(os.environ)
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry != _SITE]
     environment |= {
         "PYTHONPATH": os.pathsep.join([_SITE, *others] if others != [""] else [_SITE]),
-        "NODE_OPTIONS": node_options(environment.get("NODE_OPTIONS", "")),
+        "NODE_OPTIONS": node_options(environment.get("NODE_OPTIONS", ""), command),
         "CRUMBS_PYTHON": sys.executable,
         "CRUMBS_DIR": str(store.path),
         "CRUMBS_BUNDLE": bundle,

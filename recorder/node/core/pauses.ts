@@ -29,7 +29,7 @@ let received: unknown[] = [];
 export function pauseAtThrows(listener: Listener): void {
   if (hasTried) return;
   hasTried = true;
-  if (!process.features.inspector || "permission" in process) return;
+  if (!process.features.inspector) return;
   const inspector = createRequire(__filename)("node:inspector") as typeof import("node:inspector");
   if (inspector.url()) return; // a person's debugger would stop at each throw too
   Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values: unknown[]) => (received = values) });
