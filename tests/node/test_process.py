@@ -88,6 +88,17 @@ def test_typescript_has_its_own_lines_and_locals(copy_app):
     assert (frame["file"], frame["line"], frame["locals"]) == ("typed.ts", 10, {"order": {"id": 7}, "factor": 2})
 
 
+def test_long_work_says_whether_it_loaded_modules():
+    Path("late.cjs").write_text("const { user } = process.cpuUsage(); while (process.cpuUsage().user < user + 120e3);")
+    recording = run_script(f"""
+        {LOG}
+        bundle("cold", () => require("./late.cjs"));
+        bundle("warm", () => new Promise((resolve) => setTimeout(resolve, 120)));
+    """)
+    cold, warm = (span["data"] for span in recording.events("span"))
+    assert cold["warm_up_ms"] >= 120 and "warm_up_ms" not in warm
+
+
 def test_a_process_without_events_starts_no_helper(project):
     Path("python").write_text("#!/bin/sh\ntouch started\n")
     Path("python").chmod(0o700)

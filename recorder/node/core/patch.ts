@@ -56,10 +56,14 @@ function mainFile(name: string, from: string): string | undefined {
   }
 }
 
+/** How many CommonJS files have been loaded. */
+export const loading = { count: 0 };
+
 export function watchLoading(): void {
   patch(Module.prototype, "load", (original) => {
     return function (this: Module, ...args: [string]) {
       const result = original.apply(this, args);
+      loading.count++;
       loaded(args[0], this);
       return result;
     };

@@ -5,6 +5,7 @@ import fs from "node:fs";
 
 export const { setTimeout, clearTimeout, setImmediate } = globalThis;
 export const { existsSync, readFileSync, readSync, statSync, writeSync } = fs;
+export const cpuUsage = process.cpuUsage.bind(process);
 export const { spawn } = childProcess;
 export const { parse: parseJson, stringify } = JSON;
 

@@ -4,6 +4,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 
 import { enqueue, type PendingSpan, sendSoon } from "../transport/sender";
+import { delaysSince, LONG_MS, type Reading, recentReading } from "./delays";
 import type { Data, Fields, RecordedEvent, Status } from "./event";
 import { attempt } from "./guard";
 import { newEventId, processBundle } from "./ids";
@@ -96,6 +97,7 @@ export class Span implements PendingSpan {
   isQueued = false;
   /** Set if this span stands for the HTTP requests that are sent within it, which then are no events of their own. */
   coversRequests = false;
+  private readonly reading: Reading | undefined;
   private held: Set<() => void> | undefined;
 
   constructor(
@@ -110,6 +112,7 @@ export class Span implements PendingSpan {
     this.cid = this.event.cid;
     this.id = this.event.id;
     this.root = outer?.root ?? this;
+    if (placement?.cid) this.reading = attempt(() => recentReading(this.began));
     enqueue(this.cid, this);
     if (placement?.cid) for (const listener of onRoot) listener(this);
   }
@@ -133,9 +136,14 @@ export class Span implements PendingSpan {
     this.endedAt = monotonic();
     this.event.duration_ms ??= this.endedAt - this.began;
     this.event.status = status;
+    const { reading } = this;
+    if (reading && this.event.duration_ms >= LONG_MS) {
+      attempt(() => Object.assign(this.data, delaysSince(reading, this.endedAt)));
+    }
     this.held?.forEach((release) => attempt(release));
     this.held = undefined;
     this.encoded = stringify(this.event);
+    this.event.base64 = undefined; // a timer that was set in this span keeps it in memory
     enqueue(this.cid, this);
     if (this.root === this) sendSoon();
   }

@@ -78,6 +78,11 @@ export class Body implements Tap {
     }
   }
 
+  /** Frees the bytes, and keeps no further ones. */
+  discard(): void {
+    this.chunks.length = this.limit = 0;
+  }
+
   store(event: RecordedEvent, side: "request" | "response"): void {
     if (!this.size) return;
     const bytes = this.chunks.length === 1 ? (this.chunks[0] as Buffer) : Buffer.concat(this.chunks);

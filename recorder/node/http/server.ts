@@ -2,6 +2,7 @@
 
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 
+import { LONG_MS } from "../core/delays";
 import type { Status } from "../core/event";
 import { isOwnProgram } from "../core/frames";
 import { attempt, guarded } from "../core/guard";
@@ -22,7 +23,6 @@ export interface Exchange {
 export const OWN_HEADER = "crumbs-traceparent";
 
 const CAUSE_COOKIE = /(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})/g;
-const LONG_MS = 100;
 const MAX_SERVED = 1000;
 
 /** Each may tell the route of a request that ends without one. */
@@ -37,11 +37,6 @@ const served = new Set<string>();
 class ServedBody extends Body implements Tap {
   constructor(readonly request: ServedRequest) {
     super();
-  }
-
-  /** The whole body goes with the `start` event, so that the helper learns its secrets early. */
-  ended(): void {
-    this.store(this.request.event, "request");
   }
 
   ending(): void {
@@ -107,9 +102,17 @@ export class ServedRequest extends Span {
     }
     this.requestBody.store(event, "request");
     if (_hasBody) this.responseBody.store(event, "response");
+    this.requestBody.discard();
+    this.responseBody.discard();
     this.noteIfFirst();
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
+  }
+
+  /** A whole body goes with the `start` event, so that the helper learns its secrets early. */
+  override encodeStart(): string {
+    if (this.exchange?.request.complete) this.requestBody.store(this.event, "request");
+    return super.encodeStart();
   }
 
   /** The connection has closed, and the reply has not said that it is complete. */
