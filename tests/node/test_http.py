@@ -57,8 +57,8 @@ def test_the_pages_cookie_gives_the_bundle(recording):
 
 
 def test_a_refused_connection_is_a_failed_call(recording):
-    assert [(call["status"], "ECONNREFUSED" in call["data"]["error"]) for call in calls(recording, "GET /refused")] == [
-        ("error", True)
+    assert [(call["status"], call["data"]["error"][:27]) for call in calls(recording, "GET /refused")] == [
+        ("error", "Error: connect ECONNREFUSED")
     ] * 2
 
 

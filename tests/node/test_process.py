@@ -67,7 +67,8 @@ def test_the_application_sees_no_listener_and_its_own_handlers_keep_it_alive():
         setTimeout(() => { debugger; throw "text"; });
     """)
     assert recording.stdout == "00000\n" and not recording.stderr
-    assert [event["data"]["message"] for event in recording.events("exception")] == ["rejected", "text"]
+    errors = [event["data"] for event in recording.events("exception")]
+    assert [(error["message"], error["frames"][-1]["line"]) for error in errors] == [("rejected", 4), ("text", 5)]
 
 
 def test_locals_are_copied_at_a_limited_rate():

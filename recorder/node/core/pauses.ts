@@ -8,8 +8,8 @@ import { attempt, guarded } from "./guard";
 import { monotonic, setTimeout } from "./real";
 import { settings } from "./settings";
 
-/** Takes the inspector's id of what was thrown, and the frames with the innermost first. */
-type Listener = (objectId: string, frames: Debugger.CallFrame[]) => void;
+/** Takes what was thrown, and the frames with the innermost first. */
+type Listener = (thrown: unknown, frames: Debugger.CallFrame[]) => void;
 
 const MAX_BURST = 100;
 const PAUSES_PER_SECOND = 5;
@@ -37,8 +37,8 @@ export function pauseAtThrows(listener: Listener): void {
   session.connect();
   session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
     if (reason !== "exception" && reason !== "promiseRejection") return;
-    const { objectId } = data as { objectId?: string };
-    if (objectId) attempt(() => listener(objectId, callFrames));
+    const { objectId, value } = data as { objectId?: string; value?: unknown };
+    attempt(() => listener(objectId ? objectsOf([objectId])[0] : value, callFrames));
     if (inspector.url()) setPausing("none");
     else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
     session?.post("Debugger.resume");

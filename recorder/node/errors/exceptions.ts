@@ -52,7 +52,8 @@ export function errorType(error: unknown): string {
   if (!isError(error)) return "Error";
   const name = read(error, "name");
   const isTelling = typeof name === "string" && name && name.toLowerCase() !== "error";
-  return isTelling ? plainText(name, 200) : className(error);
+  // Node's own errors hide their class behind a getter.
+  return isTelling ? plainText(name, 200) : className(error).replace(/^Object$/, "Error");
 }
 
 /** An exception as `Type: message`. */

@@ -21,10 +21,17 @@ const SCOPES = new Set(["block", "catch", "local", "closure", "module", "script"
 
 const throws = new WeakMap<object, { span: Span | undefined; stacks: ThrowFrame[][] }>();
 const lastInRun = new WeakMap<Span, object[]>();
+let lastText: { text: string } | undefined;
+
+/** A string that is thrown has no identity, so only the last one is known. */
+function keyOf(thrown: unknown): object | undefined {
+  return isObject(thrown) ? thrown : lastText?.text === thrown ? lastText : undefined;
+}
 
 /** The stack at the first throws of an exception, each with its innermost frame first. */
 export function stacksOfThrow(error: unknown): ThrowFrame[][] {
-  return (isObject(error) && throws.get(error)?.stacks) || [];
+  const key = keyOf(error);
+  return (key && throws.get(key)?.stacks) ?? [];
 }
 
 /** Lets a copy of an error have the stacks of its throws. */
@@ -43,11 +50,12 @@ export function thrownIn(root: Span): object[] {
   return lastInRun.get(root) ?? [];
 }
 
-function noteThrow(objectId: string, callFrames: Debugger.CallFrame[]): void {
-  const [error] = objectsOf([objectId]);
-  if (!isObject(error)) return;
+function noteThrow(thrown: unknown, callFrames: Debugger.CallFrame[]): void {
+  if (typeof thrown === "string") lastText = { text: thrown };
+  const error = keyOf(thrown);
+  if (!error) return;
   const span = current();
-  if (span) lastInRun.set(span.root, [error, ...thrownIn(span.root).slice(0, MAX_THROWS)]);
+  if (span && error === thrown) lastInRun.set(span.root, [error, ...thrownIn(span.root).slice(0, MAX_THROWS)]);
   const known = throws.get(error);
   // One error object may be thrown in many requests.
   const stacks = known && known.span?.root === span?.root ? known.stacks : [];

@@ -31,6 +31,7 @@ var import_node_child_process = __toESM(require("node:child_process"), 1);
 var import_node_fs = __toESM(require("node:fs"), 1);
 var { setTimeout, clearTimeout, setImmediate } = globalThis;
 var { existsSync, readFileSync, readSync, statSync, writeSync } = import_node_fs.default;
+var cpuUsage = process.cpuUsage.bind(process);
 var { spawn } = import_node_child_process.default;
 var { parse: parseJson, stringify } = JSON;
 var monotonic = performance.now.bind(performance);
@@ -317,7 +318,7 @@ var received = [];
 function pauseAtThrows(listener) {
   if (hasTried) return;
   hasTried = true;
-  if (!process.features.inspector || "permission" in process) return;
+  if (!process.features.inspector) return;
   const inspector = (0, import_node_module2.createRequire)(__filename)("node:inspector");
   if (inspector.url()) return;
   Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values) => received = values });
@@ -325,8 +326,8 @@ function pauseAtThrows(listener) {
   session.connect();
   session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
     if (reason !== "exception" && reason !== "promiseRejection") return;
-    const { objectId } = data;
-    if (objectId) attempt(() => listener(objectId, callFrames));
+    const { objectId, value } = data;
+    attempt(() => listener(objectId ? objectsOf([objectId])[0] : value, callFrames));
     if (inspector.url()) setPausing("none");
     else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
     session?.post("Debugger.resume");
@@ -666,6 +667,104 @@ function takeBatches(begunBefore) {
   if (events.length) addBatch(events, cids, false);
 }
 
+// recorder/node/core/patch.ts
+var import_node_diagnostics_channel = __toESM(require("node:diagnostics_channel"), 1);
+var import_node_events2 = require("node:events");
+var import_node_module3 = __toESM(require("node:module"), 1);
+var INSTALLED = "/node_modules/";
+var hooks = /* @__PURE__ */ new Map();
+var wrappers = /* @__PURE__ */ new WeakSet();
+var channels = [];
+function onLoad(name, hook) {
+  hooks.set(name, [...hooks.get(name) ?? [], hook]);
+}
+var loaded = guarded((filename, module2) => {
+  const at = filename.lastIndexOf(INSTALLED);
+  if (at < 0) return;
+  const file = filename.slice(at + INSTALLED.length);
+  const name = packageOf(file);
+  const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
+  for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
+    const replacement = attempt(() => hook(module2.exports, filename));
+    if (replacement !== void 0) module2.exports = replacement;
+  }
+});
+function hasHooks(filename) {
+  const file = filename.slice(filename.lastIndexOf(INSTALLED) + INSTALLED.length);
+  return hooks.has(file) || hooks.has(packageOf(file));
+}
+function packageOf(file) {
+  return file.split("/", file.startsWith("@") ? 2 : 1).join("/");
+}
+function mainFile(name, from) {
+  try {
+    return (0, import_node_module3.createRequire)(from).resolve(name);
+  } catch {
+    return void 0;
+  }
+}
+var loading = { count: 0 };
+function watchLoading() {
+  patch(import_node_module3.default.prototype, "load", (original) => {
+    return function(...args) {
+      const result = original.apply(this, args);
+      loading.count++;
+      loaded(args[0], this);
+      return result;
+    };
+  });
+}
+function patch(owner, method, wrap) {
+  attempt(() => {
+    const original = owner?.[method];
+    if (typeof original !== "function" || wrappers.has(original)) return;
+    const isInherited = method === "emit" && original === import_node_events2.EventEmitter.prototype.emit;
+    const wrapper = disguised(wrap(isInherited ? inheritedEmit : original), original);
+    const { enumerable = false } = Object.getOwnPropertyDescriptor(owner, method) ?? {};
+    Reflect.defineProperty(owner, method, { value: wrapper, enumerable, writable: true, configurable: true });
+  });
+}
+function inheritedEmit(...args) {
+  return import_node_events2.EventEmitter.prototype.emit.apply(this, args);
+}
+function disguised(wrapper, original) {
+  for (const key of Reflect.ownKeys(original)) {
+    const descriptor = Object.getOwnPropertyDescriptor(original, key);
+    if (descriptor && key !== "arguments" && key !== "caller") Reflect.defineProperty(wrapper, key, descriptor);
+  }
+  wrappers.add(wrapper);
+  return wrapper;
+}
+function subscribe(name, listener) {
+  channels.push(import_node_diagnostics_channel.default.channel(name));
+  import_node_diagnostics_channel.default.subscribe(name, guarded(listener));
+}
+
+// recorder/node/core/delays.ts
+var LONG_MS = 100;
+var REUSE_MS = 50;
+var SCHEDULER = "/proc/thread-self/schedstat";
+var hasScheduler = existsSync(SCHEDULER);
+var recent;
+function recentReading(at) {
+  if (!recent || at - recent.at > REUSE_MS || recent.modules !== loading.count) recent = read(at);
+  return recent;
+}
+function delaysSince(start, at) {
+  const end = read(at);
+  const [cpu, ran, queued] = [end.cpu - start.cpu, end.ran - start.ran, end.queued - start.queued];
+  const ofOthers = ran > 0 && 2 * ran < cpu ? Math.min(cpu * queued / ran, at - start.at - cpu) : 0;
+  return {
+    paused_ms: Math.round(Math.max(queued, ofOthers)) || void 0,
+    warm_up_ms: end.modules > start.modules && Math.round(cpu) || void 0
+  };
+}
+function read(at) {
+  const { user, system } = cpuUsage();
+  const [ran = 0, queued = 0] = hasScheduler ? readFileSync(SCHEDULER, "utf8").split(" ").map(Number) : [];
+  return { at, cpu: (user + system) / 1e3, ran: ran / 1e6, queued: queued / 1e6, modules: loading.count };
+}
+
 // recorder/node/core/spans.ts
 var active = new import_node_async_hooks.AsyncLocalStorage();
 var fallbacks = [];
@@ -721,6 +820,7 @@ var Span = class {
     this.cid = this.event.cid;
     this.id = this.event.id;
     this.root = outer?.root ?? this;
+    if (placement?.cid) this.reading = attempt(() => recentReading(this.began));
     enqueue(this.cid, this);
     if (placement?.cid) for (const listener of onRoot) listener(this);
   }
@@ -738,6 +838,7 @@ var Span = class {
   isQueued = false;
   /** Set if this span stands for the HTTP requests that are sent within it, which then are no events of their own. */
   coversRequests = false;
+  reading;
   held;
   /** Has `release` called just before this span ends, unless the function that this returns is called first. */
   hold(release) {
@@ -756,9 +857,14 @@ var Span = class {
     this.endedAt = monotonic();
     this.event.duration_ms ??= this.endedAt - this.began;
     this.event.status = status;
+    const { reading } = this;
+    if (reading && this.event.duration_ms >= LONG_MS) {
+      attempt(() => Object.assign(this.data, delaysSince(reading, this.endedAt)));
+    }
     this.held?.forEach((release) => attempt(release));
     this.held = void 0;
     this.encoded = stringify(this.event);
+    this.event.base64 = void 0;
     enqueue(this.cid, this);
     if (this.root === this) sendSoon();
   }
@@ -774,7 +880,7 @@ var import_node_util3 = require("node:util");
 var import_node_path2 = __toESM(require("node:path"), 1);
 var import_node_url = require("node:url");
 var import_node_worker_threads = require("node:worker_threads");
-var INSTALLED = "/node_modules/";
+var INSTALLED2 = "/node_modules/";
 var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
 var CALLER_DEPTH = 60;
@@ -800,9 +906,9 @@ function remembered(known, key, find2) {
 function findPlace(filename) {
   const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
   if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
-  const at = absolute.lastIndexOf(INSTALLED);
+  const at = absolute.lastIndexOf(INSTALLED2);
   const inside = import_node_path2.default.join(settings.root, "/");
-  const file = at >= 0 ? absolute.slice(at + INSTALLED.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
+  const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
   const isOwn2 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file);
   return { file, absolute, inApp: isOwn2 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
 }
@@ -962,8 +1068,13 @@ var MAX_THROWS = 3;
 var SCOPES = /* @__PURE__ */ new Set(["block", "catch", "local", "closure", "module", "script"]);
 var throws = /* @__PURE__ */ new WeakMap();
 var lastInRun = /* @__PURE__ */ new WeakMap();
+var lastText;
+function keyOf(thrown3) {
+  return isObject(thrown3) ? thrown3 : lastText?.text === thrown3 ? lastText : void 0;
+}
 function stacksOfThrow(error) {
-  return isObject(error) && throws.get(error)?.stacks || [];
+  const key = keyOf(error);
+  return (key && throws.get(key)?.stacks) ?? [];
 }
 function copyThrows(error, copy2) {
   const known = isObject(error) && throws.get(error);
@@ -976,11 +1087,12 @@ function spanOfThrow(error) {
 function thrownIn(root2) {
   return lastInRun.get(root2) ?? [];
 }
-function noteThrow(objectId, callFrames) {
-  const [error] = objectsOf([objectId]);
-  if (!isObject(error)) return;
+function noteThrow(thrown3, callFrames) {
+  if (typeof thrown3 === "string") lastText = { text: thrown3 };
+  const error = keyOf(thrown3);
+  if (!error) return;
   const span2 = current();
-  if (span2) lastInRun.set(span2.root, [error, ...thrownIn(span2.root).slice(0, MAX_THROWS)]);
+  if (span2 && error === thrown3) lastInRun.set(span2.root, [error, ...thrownIn(span2.root).slice(0, MAX_THROWS)]);
   const known = throws.get(error);
   const stacks = known && known.span?.root === span2?.root ? known.stacks : [];
   throws.set(error, { span: span2, stacks });
@@ -1040,18 +1152,18 @@ function isError(value) {
 }
 function errorType(error) {
   if (!isError(error)) return "Error";
-  const name = read(error, "name");
+  const name = read2(error, "name");
   const isTelling = typeof name === "string" && name && name.toLowerCase() !== "error";
-  return isTelling ? plainText(name, 200) : className(error);
+  return isTelling ? plainText(name, 200) : className(error).replace(/^Object$/, "Error");
 }
 function errorText(error) {
   return [errorType(error), messageOf(error)].filter(Boolean).join(": ");
 }
 function messageOf(error) {
-  const message = isError(error) ? read(error, "message") : stored(error, "message") ?? error;
+  const message = isError(error) ? read2(error, "message") : stored(error, "message") ?? error;
   return plainText(typeof message === "string" ? message : stringify(snapshot(message ?? "")), MAX_MESSAGE);
 }
-function read(error, key) {
+function read2(error, key) {
   try {
     return error[key];
   } catch {
@@ -1069,7 +1181,7 @@ function attributesOf(error) {
   return Object.keys(error).filter((key) => !/^(?:_|(?:name|message|stack|cause|errors)$)/.test(key)).map((key) => [key, stored(error, key)]).filter(([, value]) => value !== void 0);
 }
 function framesOf(error) {
-  const stack = isError(error) ? read(error, "stack") : void 0;
+  const stack = isError(error) ? read2(error, "stack") : void 0;
   const message = messageOf(error);
   const own = typeof stack === "string" ? parseStack(message.includes("\n") ? stack.replace(message, "") : stack) : [];
   const [first = [], ...later] = stacksOfThrow(error);
@@ -1184,77 +1296,6 @@ function dataOf(value) {
 }
 function install2() {
   Object.defineProperty(process, /* @__PURE__ */ Symbol.for("crumbs"), { value: { bundle, span, log, flush: guarded(flush) } });
-}
-
-// recorder/node/core/patch.ts
-var import_node_diagnostics_channel = __toESM(require("node:diagnostics_channel"), 1);
-var import_node_events2 = require("node:events");
-var import_node_module3 = __toESM(require("node:module"), 1);
-var INSTALLED2 = "/node_modules/";
-var hooks = /* @__PURE__ */ new Map();
-var wrappers = /* @__PURE__ */ new WeakSet();
-var channels = [];
-function onLoad(name, hook) {
-  hooks.set(name, [...hooks.get(name) ?? [], hook]);
-}
-var loaded = guarded((filename, module2) => {
-  const at = filename.lastIndexOf(INSTALLED2);
-  if (at < 0) return;
-  const file = filename.slice(at + INSTALLED2.length);
-  const name = packageOf(file);
-  const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
-  for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
-    const replacement = attempt(() => hook(module2.exports, filename));
-    if (replacement !== void 0) module2.exports = replacement;
-  }
-});
-function hasHooks(filename) {
-  const file = filename.slice(filename.lastIndexOf(INSTALLED2) + INSTALLED2.length);
-  return hooks.has(file) || hooks.has(packageOf(file));
-}
-function packageOf(file) {
-  return file.split("/", file.startsWith("@") ? 2 : 1).join("/");
-}
-function mainFile(name, from) {
-  try {
-    return (0, import_node_module3.createRequire)(from).resolve(name);
-  } catch {
-    return void 0;
-  }
-}
-function watchLoading() {
-  patch(import_node_module3.default.prototype, "load", (original) => {
-    return function(...args) {
-      const result = original.apply(this, args);
-      loaded(args[0], this);
-      return result;
-    };
-  });
-}
-function patch(owner, method, wrap) {
-  attempt(() => {
-    const original = owner?.[method];
-    if (typeof original !== "function" || wrappers.has(original)) return;
-    const isInherited = method === "emit" && original === import_node_events2.EventEmitter.prototype.emit;
-    const wrapper = disguised(wrap(isInherited ? inheritedEmit : original), original);
-    const { enumerable = false } = Object.getOwnPropertyDescriptor(owner, method) ?? {};
-    Reflect.defineProperty(owner, method, { value: wrapper, enumerable, writable: true, configurable: true });
-  });
-}
-function inheritedEmit(...args) {
-  return import_node_events2.EventEmitter.prototype.emit.apply(this, args);
-}
-function disguised(wrapper, original) {
-  for (const key of Reflect.ownKeys(original)) {
-    const descriptor = Object.getOwnPropertyDescriptor(original, key);
-    if (descriptor && key !== "arguments" && key !== "caller") Reflect.defineProperty(wrapper, key, descriptor);
-  }
-  wrappers.add(wrapper);
-  return wrapper;
-}
-function subscribe(name, listener) {
-  channels.push(import_node_diagnostics_channel.default.channel(name));
-  import_node_diagnostics_channel.default.subscribe(name, guarded(listener));
 }
 
 // recorder/node/databases/builders.ts
@@ -1539,13 +1580,13 @@ function shapeOf(statement, system) {
     const tokens = parse(statement.slice(0, MAX_SCANNED), system);
     const end = find(tokens, ";");
     const isScript = !/^CREATE (?:\w+ )?TRIGGER/.test(tokens.slice(0, 3).map(wordOf).join(" ")) && end < tokens.length;
-    return { ...read2(fromFirstWord(tokens.slice(0, end))), isScript };
+    return { ...read3(fromFirstWord(tokens.slice(0, end))), isScript };
   });
 }
 function wordOf(token) {
   return token.word;
 }
-function read2(all) {
+function read3(all) {
   const hasMain = all[0]?.word === "WITH" && has(all, "SELECT", ...WRITES);
   const tokens = hasMain ? all.slice(find(all, "SELECT", ...WRITES)) : all;
   const operation = tokens[0]?.word ?? "SQL";
@@ -1941,7 +1982,7 @@ function isHeader(result) {
 }
 
 // recorder/node/databases/postgres/reads.ts
-function* read3(sql, values = []) {
+function* read4(sql, values = []) {
   return JSON.parse((yield { sql, values }) ?? "null");
 }
 function withoutReads(reading) {
@@ -1986,15 +2027,15 @@ SELECT json_object_agg(name, volatile)::text FROM (
 var CLUSTER = "SELECT to_json(to_hex(system_identifier))::text FROM pg_control_system()";
 var cache = /* @__PURE__ */ new Map();
 function describeTable(scope, name) {
-  return remembered2(`table ${name} ${scope}`, read3(TABLE, [name]));
+  return remembered2(`table ${name} ${scope}`, read4(TABLE, [name]));
 }
 function* mutableFunctions(database) {
-  return (yield* remembered2(`functions ${database}`, read3(FUNCTIONS))) ?? {};
+  return (yield* remembered2(`functions ${database}`, read4(FUNCTIONS))) ?? {};
 }
 function clusterId(server) {
   function* ask() {
     try {
-      return yield* read3(CLUSTER);
+      return yield* read4(CLUSTER);
     } catch (problem) {
       if (problem instanceof NoImages) return null;
       throw problem;
@@ -2035,7 +2076,7 @@ var Session2 = class {
   /** Returns a text that is equal for sessions that mean the same table by the same name. */
   *scope() {
     if (this.#scope) return this.#scope;
-    const answer = yield* read3(SCOPE);
+    const answer = yield* read4(SCOPE);
     if (!answer) throw new NoImages("the server does not name its database");
     const [started, port, oid, role, searchPath] = answer;
     if (!this.database) {
@@ -2202,7 +2243,7 @@ var RowReader = class {
       return `$${used2.get(index) ?? 0}`;
     });
     const allowed = "current_setting('transaction_isolation') <> 'serializable'";
-    const answer = yield* read3(
+    const answer = yield* read4(
       `SELECT CASE WHEN ${allowed} THEN json_build_array(txid_current_snapshot()::text, ${renumbered})::text END`,
       [...used2.keys()].map((index) => this.parameters[index] ?? null)
     );
@@ -2732,8 +2773,8 @@ var Wire = class {
     holding.add(this);
     setImmediate(() => {
       if (this.#held !== held) return;
-      const read5 = () => this.#interpose(statement.before(bind2 ? parametersOf(bind2) : [], this.#status !== "I"));
-      if (!attempt(read5)) this.release();
+      const read6 = () => this.#interpose(statement.before(bind2 ? parametersOf(bind2) : [], this.#status !== "I"));
+      if (!attempt(read6)) this.release();
     });
   }
   /** Takes over something that the client writes, if that must wait. */
@@ -3334,7 +3375,7 @@ function findEffects(reader, catalog, schema, write) {
     }
   };
   const definitions = (database, type) => reader.rows(`SELECT tbl_name, sql FROM ${quoteName(database)}.sqlite_master WHERE type = :type`, { type }).map(([name, sql]) => ({ table: lower(name), sql: String(sql) }));
-  const steps = new Map(stepsOf(write, describe2(write.table)).map((step) => [keyOf(step), step]));
+  const steps = new Map(stepsOf(write, describe2(write.table)).map((step) => [keyOf2(step), step]));
   return catalog.remember(`effects ${schema} ${[...steps.keys()].join()}`, () => {
     const databases = catalog.databases().filter((database) => [schema, "temp"].includes(database.schema));
     const triggers = databases.flatMap((database) => definitions(database.schema, "trigger"));
@@ -3353,13 +3394,13 @@ function findEffects(reader, catalog, schema, write) {
       ];
       for (const other of caused) {
         reached.add(other.table);
-        steps.set(keyOf(other), other);
+        steps.set(keyOf2(other), other);
       }
     }
     return { tables: [...reached].flatMap((name) => describe2(name) ?? []), hasTriggers };
   });
 }
-function keyOf({ table, operation, columns }) {
+function keyOf2({ table, operation, columns }) {
   return [table, operation, ...columns].join("\0");
 }
 function stepsOf({ table, operation, assigned, resolution }, definition) {
@@ -3731,9 +3772,9 @@ var Images = class {
     });
     return taken;
   }
-  #attempt(query, read5) {
+  #attempt(query, read6) {
     try {
-      this.reader.quietly(read5);
+      this.reader.quietly(read6);
     } catch (problem) {
       const reason = isLocked(problem) ? "another connection held a lock" : "the rows could not be read";
       query.data.no_images = problem instanceof NoImages ? problem.message : reason;
@@ -4351,6 +4392,10 @@ var Body = class {
       this.limit = MAX_BODY;
     }
   }
+  /** Frees the bytes, and keeps no further ones. */
+  discard() {
+    this.chunks.length = this.limit = 0;
+  }
   store(event, side) {
     if (!this.size) return;
     const bytes = this.chunks.length === 1 ? this.chunks[0] : Buffer.concat(this.chunks);
@@ -4395,7 +4440,6 @@ function install9() {
 var import_node_http3 = __toESM(require("node:http"), 1);
 var OWN_HEADER = "crumbs-traceparent";
 var CAUSE_COOKIE = /(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})/g;
-var LONG_MS = 100;
 var MAX_SERVED = 1e3;
 var routeFinders = [];
 var exclusions = [];
@@ -4406,10 +4450,6 @@ var ServedBody = class extends Body {
     this.request = request;
   }
   request;
-  /** The whole body goes with the `start` event, so that the helper learns its secrets early. */
-  ended() {
-    this.store(this.request.event, "request");
-  }
   ending() {
     this.request.isEnding = true;
   }
@@ -4467,9 +4507,16 @@ var ServedRequest = class extends Span {
     }
     this.requestBody.store(event, "request");
     if (_hasBody) this.responseBody.store(event, "response");
+    this.requestBody.discard();
+    this.responseBody.discard();
     this.noteIfFirst();
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
+  }
+  /** A whole body goes with the `start` event, so that the helper learns its secrets early. */
+  encodeStart() {
+    if (this.exchange?.request.complete) this.requestBody.store(this.event, "request");
+    return super.encodeStart();
   }
   /** The connection has closed, and the reply has not said that it is complete. */
   abort() {
@@ -5381,7 +5428,7 @@ var tapped = guarded((response, onEnd) => {
     if (!hasEnded) onEnd(reply);
     hasEnded = true;
   });
-  const read5 = async () => {
+  const read6 = async () => {
     const result = await reader.read().catch((error) => {
       attempt(() => reply.fail(error));
       end();
@@ -5393,14 +5440,14 @@ var tapped = guarded((response, onEnd) => {
   };
   const source = {
     async pull(controller) {
-      const { done, value } = await read5();
+      const { done, value } = await read6();
       if (isCancelled) return;
       if (done) controller.close();
       else controller.enqueue(value);
     },
     cancel(reason) {
       isCancelled = true;
-      if (!response.ok) return void drain(read5);
+      if (!response.ok) return void drain(read6);
       reply.abandoned = !hasEnded;
       end();
       return reader.cancel(reason);
@@ -5413,9 +5460,9 @@ var tapped = guarded((response, onEnd) => {
     Reflect.defineProperty(copy2, key, { value: response[key] });
   return [copy2, reply];
 });
-async function drain(read5) {
+async function drain(read6) {
   try {
-    while (!(await read5()).done) ;
+    while (!(await read6()).done) ;
   } catch {
   }
 }
@@ -5733,15 +5780,15 @@ function readSourceMap(reference, scriptUrl) {
   const inline = /^data:[^,]*;base64,/.exec(reference);
   if (inline) return { url, text: Buffer.from(reference.slice(inline[0].length), "base64").toString() };
   const beside = URL.canParse(reference, url) ? new URL(reference, url) : void 0;
-  const text2 = beside && read4(beside);
+  const text2 = beside && read5(beside);
   return beside && text2 ? { url: beside.href, text: text2 } : void 0;
 }
 var findSource = (url) => {
   const { file, absolute } = locate(url);
-  const text2 = absolute && isRecorded(url) ? read4(absolute) : void 0;
+  const text2 = absolute && isRecorded(url) ? read5(absolute) : void 0;
   return text2 && text2.length <= MAX_SOURCE2 ? { file, text: text2.replace(/^\ufeff/, "") } : void 0;
 };
-function read4(file) {
+function read5(file) {
   try {
     return readFileSync(file, "utf8");
   } catch {
