@@ -62,8 +62,8 @@ export const loading = { count: 0 };
 export function watchLoading(): void {
   patch(Module.prototype, "load", (original) => {
     return function (this: Module, ...args: [string]) {
-      const result = original.apply(this, args);
       loading.count++;
+      const result = original.apply(this, args);
       loaded(args[0], this);
       return result;
     };

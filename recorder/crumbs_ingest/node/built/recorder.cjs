@@ -707,8 +707,8 @@ var loading = { count: 0 };
 function watchLoading() {
   patch(import_node_module3.default.prototype, "load", (original) => {
     return function(...args) {
-      const result = original.apply(this, args);
       loading.count++;
+      const result = original.apply(this, args);
       loaded(args[0], this);
       return result;
     };
