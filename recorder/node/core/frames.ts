@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { isMainThread } from "node:worker_threads";
 
+import { existsSync } from "./real";
 import { settings } from "./settings";
 
 export interface Place {
@@ -59,8 +60,14 @@ function findPlace(filename: string): Place {
   const inside = path.join(settings.root, "/");
   const file =
     at >= 0 ? absolute.slice(at + INSTALLED.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
-  const isOwn = isNamed(file, settings.inAppInclude, at < 0) || (at < 0 && !FOREIGN.test(file));
+  const isOwn =
+    isNamed(file, settings.inAppInclude, at < 0) || (at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute));
   return { file, absolute, inApp: isOwn && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+
+/** `prisma generate` may copy its runtime into the project, beside a copy of the schema. */
+function isPrismaRuntime(file: string): boolean {
+  return /\/runtime\/(?:client|library)\.m?js$/.test(file) && existsSync(path.join(file, "../../schema.prisma"));
 }
 
 /** Whether a file is, or lies in, one of some packages or folders. */

@@ -124,12 +124,14 @@ function followPrisma(_: unknown, driver: string): void {
       logs?.forEach((entry) => log?.(entry));
     },
     runInChildSpan(options: unknown, work: () => unknown): unknown {
-      if (stored(options, "name") !== "operation") return work();
+      const name = stored(options, "name");
+      if (name === "transaction") return inherited.run({ caller: attempt(queryCaller) }, work);
+      if (name !== "operation") return work();
       const line: { caller?: string } = {};
       const result = inherited.run(line, work);
       // The stack shows who awaits the result only from a step in the chain of its promises.
       return Promise.resolve().then(() => {
-        line.caller = attempt(queryCaller);
+        line.caller = attempt(queryCaller) ?? inherited.getStore()?.caller;
         return result;
       });
     },

@@ -28,3 +28,7 @@ def test_a_query_has_the_applications_line_and_its_rows(run, library):
 def test_a_librarys_rollback_names_its_writes_and_its_reason(run):
     assert "unique constraint" in run.undoing(run.at("knex update"))["reason"].lower()
     assert not run.undoing(run.at("prisma update"))
+
+
+def test_the_queries_of_a_list_have_the_line_of_their_transaction(run):
+    assert [query["operation"] for query in run.all_at("prisma batch")] == ["DELETE", "COMMIT"]

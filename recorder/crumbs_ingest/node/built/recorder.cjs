@@ -909,8 +909,11 @@ function findPlace(filename) {
   const at = absolute.lastIndexOf(INSTALLED2);
   const inside = import_node_path2.default.join(settings.root, "/");
   const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
-  const isOwn2 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file);
+  const isOwn2 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute);
   return { file, absolute, inApp: isOwn2 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+function isPrismaRuntime(file) {
+  return /\/runtime\/(?:client|library)\.m?js$/.test(file) && existsSync(import_node_path2.default.join(file, "../../schema.prisma"));
 }
 function isNamed(file, names, anywhere) {
   return names.some((name) => {
@@ -1479,11 +1482,13 @@ function followPrisma(_, driver) {
       logs?.forEach((entry) => log2?.(entry));
     },
     runInChildSpan(options, work) {
-      if (stored(options, "name") !== "operation") return work();
+      const name = stored(options, "name");
+      if (name === "transaction") return inherited.run({ caller: attempt(queryCaller) }, work);
+      if (name !== "operation") return work();
       const line = {};
       const result = inherited.run(line, work);
       return Promise.resolve().then(() => {
-        line.caller = attempt(queryCaller);
+        line.caller = attempt(queryCaller) ?? inherited.getStore()?.caller;
         return result;
       });
     }

@@ -1,5 +1,10 @@
 // A client for one model. `prisma generate` would write one, but its package downloads an engine as it is installed.
-import { getPrismaClient } from "@prisma/client/runtime/client";
+import { cpSync, writeFileSync } from "node:fs";
+
+// With an `output` folder, the generator copies the runtime and the schema into the project.
+cpSync("node_modules/@prisma/client/runtime/client.mjs", "client/runtime/client.mjs");
+writeFileSync("client/schema.prisma", "");
+const { getPrismaClient } = await import("./client/runtime/client.mjs");
 
 export function prismaClient(adapter, provider) {
   const compiler = `@prisma/client/runtime/query_compiler_fast_bg.${provider}`;
