@@ -1,5 +1,6 @@
 // What the reader had open at each entry of the browser's history, so that Back returns to the same place.
 
+import { computed } from "@preact/signals";
 import { useCallback, useReducer } from "preact/hooks";
 
 import { route } from "./route";
@@ -16,8 +17,11 @@ const VISITS_KEPT = 50;
 /** By the id that `route.ts` gives each entry. The most recently used comes last. */
 const visits = new Map<number, Visit>();
 
+/** The player changes the route at each step, and that must not draw again all that keeps a value. */
+const visitId = computed(() => route.value.visit);
+
 export function currentVisit(): Visit {
-  const id = route.value.visit;
+  const id = visitId.value;
   const visit = visits.get(id) ?? { scrollY: 0, values: new Map() };
   visits.delete(id);
   visits.set(id, visit);
@@ -27,7 +31,8 @@ export function currentVisit(): Visit {
 
 history.scrollRestoration = "manual";
 addEventListener("scroll", () => {
-  currentVisit().scrollY = scrollY;
+  // A page that is still loading is short, and the browser scrolls up by itself.
+  if (!document.querySelector("main > .waiting")) currentVisit().scrollY = scrollY;
 });
 addEventListener("focusin", ({ target }) => {
   if (target instanceof Element && target.matches("[data-item]")) currentVisit().focused = target.getAttribute("href");
