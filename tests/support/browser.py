@@ -10,6 +10,8 @@ from playwright.sync_api import sync_playwright
 from tests.support.processes import need
 
 BROWSERS = ["chromium", "firefox"]
+only_in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+"""For a slow test that is about data, and not about what a browser does."""
 
 _NO_BACKGROUND_NETWORKING = {
     "network.dns.disabled": True,  # so a page must name its server as 127.0.0.1

@@ -6,6 +6,7 @@ from playwright.sync_api import Error, expect
 from crumbs_core.model.kinds import KINDS
 from crumbs_core.storage.files.store import FileStore
 from tests.drift.runs import agent, record, tool
+from tests.support.browser import only_in_chromium
 from tests.support.stores import event, write
 from tests.viewer.scenes import opened, saved, selected
 
@@ -92,6 +93,7 @@ def test_the_policy_refuses_markup_and_pictures(browser, address, served):
         assert page.evaluate(violated, served + "picture.png") == "img-src"
 
 
+@only_in_chromium
 def test_any_data_under_any_kind_can_be_shown(page, store):
     keys = {key for model in KINDS.values() for key in model.fields()} | {"start_line", "__proto__", "constructor"}
     shapes = [7, [None, {"frames": 1, "locals": 2}], {"constructor": {"toString": 1}}]

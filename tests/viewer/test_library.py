@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from crumbs_core.storage.files.store import FileStore
+from tests.support.browser import only_in_chromium
 from tests.support.stores import T0, event, write
 from tests.viewer.scenes import CODING, opened, selected, served
 
@@ -16,6 +17,7 @@ def test_failures_are_grouped_and_open_to_their_repeats(page, url):
     expect(page.locator(".repeats .card code")).to_have_text(["failed-2", "failed-1", "failed-0"])
 
 
+@only_in_chromium
 def test_counts_and_repeats_are_those_under_the_filters(page, url, store):
     page.goto(url + "#library?service=shop")
     expect(page.locator(".segments a")).to_have_text(["all10", "failed3", "ok7", "incomplete0"])
