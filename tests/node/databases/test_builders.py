@@ -31,4 +31,4 @@ def test_a_librarys_rollback_names_its_writes_and_its_reason(run):
 
 
 def test_the_queries_of_a_list_have_the_line_of_their_transaction(run):
-    assert [query["operation"] for query in run.all_at("prisma batch")] == ["DELETE", "COMMIT"]
+    assert [query["operation"] for query in run.all_at("prisma batch")] == ["DELETE", "SELECT", "COMMIT"]

@@ -45,7 +45,7 @@ async function order() {
   await prisma.$transaction(async (inner) => {
     await inner.item.update({ where: { name: "prisma" }, data: { stock: { increment: 1 } } }); // prisma update
   });
-  await prisma.$transaction([prisma.item.deleteMany({ where: { name: "knex" } })]); // prisma batch
+  await prisma.$transaction([prisma.item.deleteMany({ where: { name: "knex" } }), prisma.item.count()]); // prisma batch
   await prisma.item.create({ data: { name: "prisma", stock: 1 } }).catch((error) => show(error.code, error.message));
 }
 await order();
