@@ -21,7 +21,7 @@ _SHORT_RUN = 50
 """A bundle with more events than this is likely to have a word by chance."""
 _UNUSUAL = 2.5
 _EACH_TWIN = 0.5
-_PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+_PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
 
 
 @dataclass

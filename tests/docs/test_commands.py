@@ -56,6 +56,8 @@ def scene(project, store, monkeypatch):
 
 def filled(line):
     """With a real value in place of one that only the reader can know."""
+    if line == "crumbs import crumbs.zip":
+        crumbs("export", "4bf92f35", "-o", "crumbs.zip")
     if "--head" in line:
         return re.sub(r"[0-9a-f]{64}", re.search(r"Head: (\w+)", crumbs("verify").stdout)[1], line)
     return (

@@ -26,7 +26,7 @@ def subjects_of(source: Source, selection: Selection) -> list[str]:
     """Return the bundles in the order in which a reader needs them. Raises `CrumbsError` if there are none."""
     given, chosen = selection.id, selection.chosen
     if given and given.startswith("tag:") and not chosen.tag:
-        given, chosen = None, replace(chosen, tag=given.removeprefix("tag:"))
+        chosen, given = replace(chosen, tag=given.removeprefix("tag:")), None
     if chosen == Filter() and not selection.findings:
         return [source.resolve(given)]
     if given:
