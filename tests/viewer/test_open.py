@@ -43,7 +43,8 @@ def test_a_wrong_id_opens_nothing(scenes, given, message):
 
 def test_only_the_servers_own_page_may_read(url):
     policy = get(url).headers["content-security-policy"]
-    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+    assert [rule for rule in policy.split("; ") if "unsafe" in rule] == ["style-src 'unsafe-inline'"]  # for replays
     assert get(f"{url}viewer/list", origin="http://localhost:3000").status_code == 403
     assert get(f"{url}viewer/list", host="shop.example").status_code == 421
     for question in ("nothing", "bundle", "list?source=x", "event?id=../key&e=1"):
