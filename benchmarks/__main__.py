@@ -26,6 +26,7 @@ ON_THEIR_OWN = [
     "node_suites.faults",
     "causes",
     "causes --set held_out",
+    "causes --set node --tools crumbs",
     "faults",
     "healthy",
     "faults --set held_out",

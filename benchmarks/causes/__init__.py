@@ -15,6 +15,7 @@ A set is a folder beside this file, with a folder per app:
 
 The app runs in its repository, where it keeps its database (`*.db*` is ignored by git). It must serve requests
 concurrently and log uncaught exceptions to stderr. `$PARTNER_URL` is the address of the mock third party.
+A Node app has a package.json, whose packages are installed for it, and its suite has `program="node"`.
 
     from benchmarks.causes import NULL, Suite, near, route
 

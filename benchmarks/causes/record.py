@@ -69,9 +69,9 @@ def _drive(source: Path, suite: Suite, scenarios: list[Scenario], tool: Tool, fo
         partner = stack.enter_context(contextlib.closing(Partner()))
         variables = {"PARTNER_URL": partner.url, **_bytecode_cache(folder.parent.parent)}
         if suite.setup:
-            setup = [sys.executable, *shlex.split(suite.setup)]
+            setup = [suite.program, *shlex.split(suite.setup)]
             subprocess.run(setup, cwd=checkout, env=environment(**variables), check=True, stdout=subprocess.DEVNULL)
-        command = [*attachment.prefix, sys.executable, *shlex.split(suite.serve)]
+        command = [*attachment.prefix, suite.program, *shlex.split(suite.serve)]
         server = Server(command, checkout, folder / "stderr.log", variables | attachment.variables)
         stack.callback(server.stop)
         server.start()

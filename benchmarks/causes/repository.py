@@ -6,12 +6,16 @@ import subprocess
 import time
 from pathlib import Path
 
+from tests.support.npm import node_modules
+
 _WEEK = 7 * 24 * 3600
 
 
 def create(source: Path, repository: Path) -> None:
     shutil.copytree(source, repository, ignore=shutil.ignore_patterns("__pycache__"))
-    (repository / ".gitignore").write_text("__pycache__/\n*.db*\n", encoding="utf-8")
+    if (source / "package.json").exists():
+        (repository / "node_modules").symlink_to(node_modules(source / "package.json"))
+    (repository / ".gitignore").write_text("__pycache__/\nnode_modules\n*.db*\n", encoding="utf-8")
     _git(repository, "init", "--initial-branch=main")
     date = f"{int(time.time()) - _WEEK} +0000"
     _git(repository, "add", "--all")

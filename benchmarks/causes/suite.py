@@ -1,6 +1,7 @@
 """An app's scenarios, and finding the apps of a set."""
 
 import importlib
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,10 +47,11 @@ class Scenario:
 
 @dataclass
 class Suite:
-    """One app. `serve` (with `{port}`) and `setup` (run once, unrecorded) are arguments to Python."""
+    """One app. `serve` (with `{port}`) and `setup` (run once, unrecorded) are arguments to `program`."""
 
     serve: str
     setup: str = ""
+    program: str = sys.executable
     scenarios: list[Scenario] = field(default_factory=list)
 
     def bug(
