@@ -36,6 +36,7 @@ await bundle(`${PAGE_PLAYER}/main.ts`, "crumbs_mcp/_viewer/built/page-player.js"
 await bundle("recorder/node/main.ts", "recorder/crumbs_ingest/node/built/recorder.cjs", {
   platform: "node",
   target: "node20",
+  footer: { js: "//# sourceURL=node:internal/crumbs/recorder.cjs" }, // see OWN_NAMES in core/frames.ts
 });
 await bundle("recorder/node/tests/code/main.ts", "recorder/crumbs_ingest/node/built/code.cjs", {
   platform: "node",

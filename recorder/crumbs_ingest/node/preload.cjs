@@ -12,3 +12,6 @@ if (isSupported && !process.permission && isWanted && !process[Symbol.for("crumb
     if (process.env.CRUMBS_DEBUG) console.error("crumbs: internal error", error);
   }
 }
+
+// A coverage report lists every script that is named as a file.
+//# sourceURL=node:internal/crumbs/preload.cjs

@@ -22,6 +22,9 @@ export interface StackFrame {
   function: string;
 }
 
+/** The recorder's path, and the name that it gives itself so that no coverage report lists it. Stacks have either. */
+export const OWN_NAMES = [__filename, "node:internal/crumbs/recorder.cjs"];
+
 const INSTALLED = "/node_modules/";
 const FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 const FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
@@ -80,7 +83,7 @@ function isNamed(file: string, names: string[], anywhere: boolean): boolean {
 
 /** Whether a frame is one of the recorder's wrappers, which no recorded stack shows. */
 export function isRecorder(filename: string): boolean {
-  return filename === __filename;
+  return OWN_NAMES.includes(filename);
 }
 
 /** The frames in the text of a stack, the innermost first. */

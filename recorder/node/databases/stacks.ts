@@ -1,5 +1,6 @@
 // An error that a driver throws through the recorder's wrappers gets the stack that it would have had without them.
 
+import { OWN_NAMES } from "../core/frames";
 import { attempt } from "../core/guard";
 import type { AnyFunction } from "../core/patch";
 import { isError } from "../errors/exceptions";
@@ -17,14 +18,12 @@ export function withOwnStack(error: unknown, wrapper: AnyFunction, _mark: "node-
   attempt(() => {
     if (!isError(error) || typeof error.stack !== "string") return;
     const innermost = error.stack.split("\n").find(isFrame) ?? "";
-    if (innermost.includes(__filename)) {
+    if (isOwn(innermost)) {
       Reflect.set(Error, "stackTraceLimit", limit + MAX_WRAPPERS);
       Error.captureStackTrace(error, wrapper);
     }
     let frames = 0;
-    const lines = error.stack
-      .split("\n")
-      .filter((line) => !isFrame(line) || (!line.includes(__filename) && frames++ < limit));
+    const lines = error.stack.split("\n").filter((line) => !isFrame(line) || (!isOwn(line) && frames++ < limit));
     Reflect.set(error, "stack", lines.join("\n"));
   });
   Reflect.set(Error, "stackTraceLimit", limit);
@@ -33,4 +32,8 @@ export function withOwnStack(error: unknown, wrapper: AnyFunction, _mark: "node-
 
 function isFrame(line: string): boolean {
   return line.startsWith("    at ");
+}
+
+function isOwn(line: string): boolean {
+  return OWN_NAMES.some((name) => line.includes(name));
 }

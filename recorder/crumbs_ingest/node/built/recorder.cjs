@@ -880,6 +880,7 @@ var import_node_util3 = require("node:util");
 var import_node_path2 = __toESM(require("node:path"), 1);
 var import_node_url = require("node:url");
 var import_node_worker_threads = require("node:worker_threads");
+var OWN_NAMES = [__filename, "node:internal/crumbs/recorder.cjs"];
 var INSTALLED2 = "/node_modules/";
 var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
@@ -909,8 +910,8 @@ function findPlace(filename) {
   const at = absolute.lastIndexOf(INSTALLED2);
   const inside = import_node_path2.default.join(settings.root, "/");
   const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
-  const isOwn2 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute);
-  return { file, absolute, inApp: isOwn2 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+  const isOwn3 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute);
+  return { file, absolute, inApp: isOwn3 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
 }
 function isPrismaRuntime(file) {
   return /\/runtime\/(?:client|library)\.m?js$/.test(file) && existsSync(import_node_path2.default.join(file, "../../schema.prisma"));
@@ -922,7 +923,7 @@ function isNamed(file, names, anywhere) {
   });
 }
 function isRecorder(filename) {
-  return filename === __filename;
+  return OWN_NAMES.includes(filename);
 }
 function parseStack(stack) {
   return stack.split("\n").flatMap((text2) => {
@@ -3150,12 +3151,12 @@ function withOwnStack(error, wrapper, _mark) {
   attempt(() => {
     if (!isError(error) || typeof error.stack !== "string") return;
     const innermost2 = error.stack.split("\n").find(isFrame) ?? "";
-    if (innermost2.includes(__filename)) {
+    if (isOwn2(innermost2)) {
       Reflect.set(Error, "stackTraceLimit", limit + MAX_WRAPPERS);
       Error.captureStackTrace(error, wrapper);
     }
     let frames = 0;
-    const lines = error.stack.split("\n").filter((line) => !isFrame(line) || !line.includes(__filename) && frames++ < limit);
+    const lines = error.stack.split("\n").filter((line) => !isFrame(line) || !isOwn2(line) && frames++ < limit);
     Reflect.set(error, "stack", lines.join("\n"));
   });
   Reflect.set(Error, "stackTraceLimit", limit);
@@ -3163,6 +3164,9 @@ function withOwnStack(error, wrapper, _mark) {
 }
 function isFrame(line) {
   return line.startsWith("    at ");
+}
+function isOwn2(line) {
+  return OWN_NAMES.some((name) => line.includes(name));
 }
 
 // recorder/node/databases/sqlite/tables.ts
@@ -5528,8 +5532,8 @@ function recordLog({ logger, level, message, attributes, values, isPrinted }) {
   if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
   const isFailure = level === "error" || level === "critical";
   if (error) data.exception = errorType(error);
-  const isOwn2 = line !== void 0 && !line.includes(".next/");
-  if (error && (line || isFailure)) recordException(error, isOwn2 || void 0);
+  const isOwn3 = line !== void 0 && !line.includes(".next/");
+  if (error && (line || isFailure)) recordException(error, isOwn3 || void 0);
   emit("log", logger, data, { status: isFailure ? "error" : void 0 });
 }
 
@@ -6352,3 +6356,4 @@ var integrations5 = [install23, install24, install22, install25, install26];
 // recorder/node/main.ts
 var core = [install2, watchLoading, install16, install8, install];
 for (const install27 of [...core, ...integrations2, ...integrations4, ...integrations, ...integrations3, ...integrations5]) attempt(install27);
+//# sourceURL=node:internal/crumbs/recorder.cjs
