@@ -29,7 +29,7 @@ def item_kinds(items: Sequence[Any], fields: FieldNames) -> tuple[dict[int, Kind
         is_command = is_command or name.startswith("-") or name in _SUBCOMMANDS
         is_name = at + 1 < len(items) and at not in kinds and _FIELD_NAME.fullmatch(name)
         if is_name and (kind := fields.kind(name)) in SENSITIVE and kind:
-            is_value = _is_value_of_pair if len(items) == 2 else _is_value_among_many
+            is_value = _is_value_of_pair if len(items) == 2 else is_value_among_many
             if is_value(name, kind, items[at + 1], fields):
                 kinds[at + 1] = kind
     if not is_command:
@@ -47,7 +47,7 @@ def _is_value_of_pair(name: str, kind: Kind, item: Any, fields: FieldNames) -> b
     return True
 
 
-def _is_value_among_many(name: str, kind: Kind, item: Any, fields: FieldNames) -> bool:
+def is_value_among_many(name: str, kind: Kind, item: Any, fields: FieldNames) -> bool:
     """Tell a value from the next name, in a row of a key-value table or in a command such as `HSET`."""
     if kind not in SECRETS or not isinstance(item, str):
         return False

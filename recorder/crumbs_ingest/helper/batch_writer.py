@@ -15,7 +15,8 @@ from crumbs_ingest.helper.finishing import Finisher
 from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
 from crumbs_ingest.helper.messages import ReceivedBatch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
-from crumbs_ingest.pipeline.known_values import secrets_in
+from crumbs_ingest.pipeline.env_files import env_file_secrets
+from crumbs_ingest.pipeline.known_values import SECRET, secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _SECONDS_BETWEEN_WRITES = 0.1
@@ -100,11 +101,12 @@ class BatchWriter:
     def _destination(self, store: str | None) -> _Destination:
         if store not in self._destinations:
             pipeline = Pipeline(open_folder(store))
-            pipeline.known_values.global_secrets = [
-                *secrets_in(pipeline.masker.redactor, dict(os.environ)),
-                *command_secrets(),
-            ]
-            pipeline.known_values.on_new_values = secret_sender()
+            redactor, known = pipeline.masker.redactor, pipeline.known_values
+            configured = [*secrets_in(redactor, dict(os.environ)), *env_file_secrets(redactor)]
+            known.global_secrets = [*configured, *command_secrets()]
+            known.on_new_values = send = secret_sender()
+            if send:  # this process may have another folder and environment than `crumbs run`
+                send(dict.fromkeys(configured, SECRET))
             self._destinations[store] = _Destination(pipeline, Deploys(pipeline, self._checkout()), HoldBuffer())
         return self._destinations[store]
 

@@ -16,6 +16,7 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.holding import HOLD_SECONDS
 from crumbs_ingest.helper.secret_pipe import SecretReceiver
+from crumbs_ingest.pipeline.env_files import env_file_secrets
 from crumbs_ingest.pipeline.known_values import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.run.output import CommandOutput, PrintedLine
@@ -40,7 +41,8 @@ class CommandBundle:
         self._pipeline = Pipeline(store)
         redactor = self._pipeline.masker.redactor
         given = secrets_in(redactor, [list(command), shlex.join(command)])
-        self._pipeline.known_values.global_secrets = [*given, *secrets_in(redactor, dict(os.environ))]
+        configured = [*secrets_in(redactor, dict(os.environ)), *env_file_secrets(redactor, command)]
+        self._pipeline.known_values.global_secrets = [*given, *configured]
         self._secrets = SecretReceiver(given)
         self.environment = self._secrets.environment
         """What the command's environment needs."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._lists import is_value_among_many
 from crumbs_redaction._text import bare, code, keys, values
 from crumbs_redaction._text.keys import Keys
 from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, MaskRange, TextRule, before, text_of
@@ -105,6 +106,23 @@ def _pairs(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
                 yield span
 
 
+_NEXT_ITEM = re.compile(rb"""',\s{1,40}+'((?:[^'\\\n]|\\.){1,4000}+)'(\s{1,40}+\])?""")
+
+
+def _printed_items(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
+    """Find the item after a name in a list that Node has printed, such as `rawHeaders` or an object's entries."""
+    done = 0
+    for key, end in found:
+        if end > done and before(data, key.start, 1) == b"'" and (item := _NEXT_ITEM.match(data, end)):
+            is_pair = item[2] and re.search(rb"\[\s+'$", before(data, key.start, 40))
+            value = text_of(item[1])
+            if is_value_among_many(key.name, key.kind, value, fields) or (
+                is_pair and key.kind in SENSITIVE and not re.fullmatch(r"[A-Za-z_ :-]+", value)
+            ):
+                done = item.end(1)
+                yield from literal(data, *item.span(1), key.kind)
+
+
 _ELEMENT = re.compile(rb"(?:\s[^<>]{0,200})?>\s{0,40}(?:<!\[CDATA\[(.{0,2000}?)\]\]>|([^<]*+))\s{0,40}(?:</|\Z)")
 
 
@@ -197,6 +215,7 @@ def rules(fields: FieldNames) -> list[TextRule]:
     return [
         TextRule(key + _BEFORE_ASSIGNMENT, _in_english(_assignments)),
         TextRule(key + _BEFORE_PAIR, _in_english(_pairs)),
+        TextRule(key + r"',\s+'", _in_english(_printed_items)),
         TextRule(key + _BEFORE_CONTENT, _in_english(_elements)),
         TextRule(r"""form-data; name=\\?"[\w.\[\]\x80-\xff-]+""", _form_parts),
         TextRule(rf"(?:--| -|(?:ENV|setenv|define|set|config|global) )[\w.:/-]*?{option} |{option}\({QUOTE}", _options),

@@ -20,6 +20,8 @@ _CELLS = {
     for separator in (b"|", b"\t", b",", b";")
 }
 _RULE = re.compile(rb"[-+|:= ]+\r?\n")
+_UPRIGHT = re.compile(rb"\xe2\x94[\x82\x83]")
+_LINE_SIGN = re.compile(rb"\xe2[\x94\x95][\x80-\xbf]")
 _LINE = re.compile(rb"[^\n]++\n?")
 _UNSPACED = re.compile(rb"\S+")
 _NO_VALUE = (b"", b"null", b"none", b"\\n", b"nan")
@@ -60,6 +62,16 @@ def _tables(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
         if not in_code and all(not name or _NAME.fullmatch(name) for name in names):
             spans, done = _rows(data, end, separator, names, fields)
             yield from spans
+
+
+def _boxed(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
+    """Find the rows of a table with drawn lines, as `console.table` prints one. Each line sign has three bytes."""
+    plain = _LINE_SIGN.sub(b"---", _UPRIGHT.sub(b" | ", data)).replace(b"(index)", b" index ")
+    for span in _tables(plain, hits, fields):
+        if len(span.value) > 2 and span.value[0] == span.value[-1] == "'":
+            yield from literal(data, span.start + 1, span.end - 1, span.kind)
+        elif span.value not in ("undefined", "''"):
+            yield span
 
 
 def _dumps(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -131,6 +143,7 @@ def _could_be_password(word: str) -> bool:
 _HEADING = r""" *["']?[A-Za-z_\x80-\xff][\w ./()\x80-\xff-]*["']? *"""
 RULES = [
     TextRule(rf"""[\w"' \x80-\xff)#](?:[,;\t]{_HEADING}[,;]?|\|{_HEADING}\|?)\r*\n""", _tables),
+    TextRule(r"\xe2\x94[\x82\x83] +[A-Za-z_][\w ./-]*\xe2\x94[\x82\x83]\r*\n", _boxed),
     TextRule(r"(?m:^ *(?:\w+  +)*(?i:password|api_key|secret|token)(?:  +\w+)* *\r?\n)", _aligned),
     TextRule(r"""COPY [\w."]+ \([\w", ]+\) FROM stdin;\r?\n""", _dumps),
 ]

@@ -82,13 +82,25 @@ def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[MaskRang
     end = string_end(data, start, quote)
     if not key.quote and re.match(rb"""[)\],;]|\s*[+%,.] |\s*$|\s*\+\w""", data[start : start + 8]):
         return  # the quote closes a string that ends with the key: print("password: " + password)
-    if data[end + 1 : end + 3] == b"." + quote or (quote == b"`" and b":" in key.operator and not key.quote):
+    if data[end + 1 : end + 3] == b"." + quote or (quote == b"`" and _is_markdown(data[start:end], key)):
         return  # a qualified name in SQL, or code in Markdown
     if data.startswith(b".join(", end + len(quote)) or _is_template(data[start : min(end, start + 300)]):
         return
     if key.kind is Kind.EMAIL and b"@" not in data[start:end] and not key.quote:
         return
     yield from literal(data, start, end, key.kind)
+    while key.kind in SECRETS and (more := _NEXT_LINE.match(data, end - 2)):
+        start, end = more.end(), string_end(data, more.end(), more[1])
+        yield MaskRange(start, end, key.kind, unescape(text_of(data[start:end])))
+
+
+_NEXT_LINE = re.compile(rb"""\\n["'`] \+\r?\n *(["'`])""")
+"""Node prints a string of several lines as their sum."""
+
+
+def _is_markdown(content: bytes, key: Key) -> bool:
+    """Node puts a string in backticks only if it holds both kinds of quotes."""
+    return b":" in key.operator and not key.quote and not (b"'" in content and b'"' in content)
 
 
 _ITEM = re.compile(rb"""(?P<quote>\\{0,63}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
