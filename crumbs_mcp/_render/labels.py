@@ -123,8 +123,11 @@ def frame_line(frame: Frame) -> str:
 
 
 def frame_place(frame: Frame) -> str:
-    """Return `shop/pricing.py:41`, not yet quoted."""
-    return frame.file if frame.line is None else f"{frame.file}:{frame.line:.0f}"
+    """Return `shop/pricing.py:41`, not yet quoted. With no source to show, it has the column, if that is known."""
+    if frame.line is None:
+        return frame.file
+    column = f":{frame.column:.0f}" if frame.column and not (frame.source or frame.built) else ""
+    return f"{frame.file}:{frame.line:.0f}{column}"
 
 
 def row_name(table: str, key: dict[str, Any]) -> str:

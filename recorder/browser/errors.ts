@@ -7,6 +7,7 @@ import { background, record } from "./transport";
 
 const PREVIEW_DEPTH = 2;
 const PREVIEW_KEYS = 10;
+const MAX_SCRIPTS = 20;
 
 interface Thrown {
   name: string;
@@ -54,8 +55,27 @@ function uncaught({ error, message, filename, lineno, colno }: ErrorEvent): Thro
 
 function recordException({ name, message, stack }: Thrown, handled: boolean): void {
   const type = mask(name, LIMITS.name);
-  const data = { type, message: mask(message, LIMITS.text), stacktrace: stack && mask(stack, LIMITS.stack), handled };
+  const data = {
+    type,
+    message: mask(message, LIMITS.text),
+    stacktrace: stack && mask(stack, LIMITS.stack),
+    handled,
+    scripts: attempt(() => scriptsIn(stack ?? "")),
+    page_age_ms: performance.now(),
+  };
   record(currentAction() ?? background, { kind: "exception", name: type, data, status: "error" });
+}
+
+/** The size of each script in a stack and when it came, by which Crumbs tells the build that ran from a later one. */
+function scriptsIn(stack: string): object[] {
+  return (performance.getEntriesByType("resource") as PerformanceResourceTiming[])
+    .filter(({ name }) => stack.includes(`${name}:`))
+    .slice(0, MAX_SCRIPTS)
+    .map(({ name, decodedBodySize, responseEnd }) => ({
+      url: mask(name.split("?")[0], LIMITS.text),
+      size: decodedBodySize,
+      age_ms: performance.now() - responseEnd,
+    }));
 }
 
 function recordFailedLoad({ src, href }: { src?: string; href?: string }): void {

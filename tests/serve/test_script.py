@@ -110,7 +110,13 @@ def test_errors_are_recorded_with_their_line_and_still_reach_the_page(visit):
     visit.page.click("button")
     uncaught, rejection = visit.events("exception", 2)
     assert uncaught["name"] == "TypeError" and uncaught["data"]["handled"] is False
-    assert uncaught["data"]["frames"][-1] == {"file": "(page) /", "line": 3, "function": "total", "in_app": True}
+    assert uncaught["data"]["frames"][-1] == {
+        "file": "(page) /",
+        "line": 3,
+        "column": 50,
+        "function": "total",
+        "in_app": True,
+    }
     assert (rejection["name"], rejection["data"]["message"]) == ("UnhandledRejection", "{code: 7}")
     assert uncaught["cid"] == rejection["cid"] == visit.events("ui.action", 2)[1]["cid"]
     missing, logged = (event["data"]["message"] for event in visit.events("log", 2))

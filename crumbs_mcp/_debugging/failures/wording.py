@@ -56,6 +56,8 @@ def _traceback(exception: ExceptionEvent) -> Iterator[str]:
     if frames:
         yield frame_line(frames[0])
         yield from _locals(frames[0], 500, shown)
+        if frames[0].unmapped:
+            yield f"  not mapped to its source: that file {quote(frames[0].unmapped)}"
     else:
         yield from _stack_text(exception.stacktrace)
     headline = thrown(exception.type, exception.message)

@@ -181,10 +181,13 @@ class Frame(View):
 
     file = Text("Relative to the project, for a file within it.")
     line = Number()
+    column = Number("From 1, for JavaScript.")
     function = Text()
     source = Text()
     in_app = Flag()
     locals = Object()
+    built = Text("For a frame that a source map has placed, its place in the built file, as `path:line:column`.")
+    unmapped = Text("Why a frame of a built file was not mapped, as in `has no source map`.")
 
 
 class Thrown(View):

@@ -14,8 +14,10 @@ _MAX_LINE = 1000
 _PYTHON_FRAME = re.compile(r'\s*File "(?P<file>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<function>.+))?')
 _PYTHON_JOINT = re.compile(r"\n(The above exception was the direct cause|During handling of the above) .*:\n")
 _PYTHON_GROUP_MARGIN = re.compile(r"^ +[|+] ", re.MULTILINE)
-_V8_FRAME = re.compile(r"\s*at (?:async )?(?:(?P<function>[^(]+) \()?(?P<file>.+):(?P<line>\d{1,9}):\d+\)?(?: \{)?")
-_GECKO_FRAME = re.compile(r"(?P<function>[^@\s]*)@(?P<file>\w+://\S+):(?P<line>\d{1,9}):\d+")
+_V8_FRAME = re.compile(
+    r"\s*at (?:async )?(?:(?P<function>[^(]+) \()?(?P<file>.+):(?P<line>\d{1,9}):(?P<column>\d{1,9})\)?(?: \{)?"
+)
+_GECKO_FRAME = re.compile(r"(?P<function>[^@\s]*)@(?P<file>\w+://\S+):(?P<line>\d{1,9}):(?P<column>\d{1,9})")
 _JAVA_FRAME = re.compile(r"\s*at (?:\S*/)?(?P<function>[^\s(/]+)\((?P<file>[^():]+)(?::(?P<line>\d{1,9}))?\)")
 _JAVA_JOINT = re.compile(r"\n(?:Caused by| *\[cause\]): ")
 _HEADLINE = re.compile(r"(?P<type>[A-Za-z_$][\w.$]*)(?: \[\w+\])?(?:: (?P<message>.*))?")
@@ -80,7 +82,7 @@ def _innermost_first(text: str) -> dict[str, Any]:
         if match := _JAVA_FRAME.match(line):
             frames.append(_frame(match) | {"in_app": not match["function"].startswith(_JAVA_LIBRARIES)})
         elif match := _V8_FRAME.fullmatch(line) or _GECKO_FRAME.fullmatch(line):
-            frames.append(_frame(match))
+            frames.append(_frame(match) | {"column": int(match["column"])})
     # V8 shows built-in functions with no place, as in `at Array.map (<anonymous>)`.
     return _thrown(lines[0], [frame for frame in reversed(frames) if "line" in frame])
 

@@ -381,6 +381,7 @@ ${recording}` : report2
   // recorder/browser/errors.ts
   var PREVIEW_DEPTH = 2;
   var PREVIEW_KEYS = 10;
+  var MAX_SCRIPTS = 20;
   function recordErrors() {
     listen("error", (event) => {
       if (event.target === window) recordException(uncaught(event), false);
@@ -417,8 +418,22 @@ at ${filename}:${lineno}:${colno}`;
   }
   function recordException({ name, message, stack }, handled) {
     const type = mask(name, LIMITS.name);
-    const data = { type, message: mask(message, LIMITS.text), stacktrace: stack && mask(stack, LIMITS.stack), handled };
+    const data = {
+      type,
+      message: mask(message, LIMITS.text),
+      stacktrace: stack && mask(stack, LIMITS.stack),
+      handled,
+      scripts: attempt(() => scriptsIn(stack ?? "")),
+      page_age_ms: performance.now()
+    };
     record(currentAction() ?? background, { kind: "exception", name: type, data, status: "error" });
+  }
+  function scriptsIn(stack) {
+    return performance.getEntriesByType("resource").filter(({ name }) => stack.includes(`${name}:`)).slice(0, MAX_SCRIPTS).map(({ name, decodedBodySize, responseEnd }) => ({
+      url: mask(name.split("?")[0], LIMITS.text),
+      size: decodedBodySize,
+      age_ms: performance.now() - responseEnd
+    }));
   }
   function recordFailedLoad({ src, href }) {
     const url = src || href;

@@ -50,11 +50,19 @@ class _Request(_Checked):
     error: Text | None = None
 
 
+class _Script(_Checked):
+    url: Text
+    size: int = Field(ge=0, lt=2**53)
+    age_ms: float
+
+
 class _Exception(_Checked):
     type: Word
     message: Text = ""
     stacktrace: Text | None = None
     handled: bool = False
+    scripts: list[_Script] = Field([], max_length=20)
+    page_age_ms: float | None = None
 
 
 class _Log(_Checked):
@@ -132,8 +140,10 @@ class Report(_Checked):
             event.name, data["reason"] = "events dropped", "the page made more events than it could send"
         elif event.kind == "log" and data["level"] == "error":
             event.status = "error"
-        elif data.get("stacktrace"):
-            data["frames"] = _frames(data["stacktrace"], origin)
+        elif event.kind == "exception":
+            scripts, page_age_ms = data.pop("scripts"), data.pop("page_age_ms", None)
+            if data.get("stacktrace"):
+                data["frames"] = _frames(data["stacktrace"], origin, event.ts + skew, scripts, page_age_ms)
         return {
             "cid": event.cid,
             "id": event.id,
@@ -151,11 +161,18 @@ class Report(_Checked):
         }
 
 
-def _frames(stack: str, origin: str) -> list[dict[str, Any]]:
+def _frames(
+    stack: str, origin: str, thrown: float, scripts: list[dict[str, Any]], page_age_ms: float | None
+) -> list[dict[str, Any]]:
     """The page's own files are named by their path, which is nearer to their place in the project than their URL."""
     frames: list[dict[str, Any]] = parse_stack(stack).get("frames", [])
+    by_url = {script["url"]: script for script in scripts}
     for frame in frames:
         url = frame["file"].partition("?")[0]
+        known = by_url.get(url, {"size": 0, "age_ms": page_age_ms})
+        if url.startswith(("http://", "https://")) and known["age_ms"] is not None:  # the pipeline maps such a frame
+            loaded = thrown - known["age_ms"] / 1000
+            frame["script"] = {"file": url, "origin": origin, "size": known["size"], "loaded": loaded}
         path = url.removeprefix(f"{origin}/") if origin else url
         # An inline script's URL is that of its page, which is no file.
         frame["file"] = path if path == url or "." in path.rpartition("/")[2] else f"(page) /{path}"

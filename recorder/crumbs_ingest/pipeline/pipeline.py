@@ -1,4 +1,4 @@
-"""The one write path. Drafts are enriched, redacted and appended, and are durable when `write` returns."""
+"""The one write path. Drafts are source-mapped, enriched, redacted and appended, and are durable after `write`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,7 @@ from crumbs_ingest.pipeline.enrich import BundleDrafts, enrich
 from crumbs_ingest.pipeline.known_values import KnownValues
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.redact import RedactStep
+from crumbs_ingest.source_maps.step import MapStep
 
 _EVENTS_AT_ONCE = 20_000
 """A bundle's events among so many are redacted together, so that a secret is also masked before it is recognised."""
@@ -23,6 +24,7 @@ class Pipeline:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.known_values = KnownValues()
+        self._map = MapStep()
         self._open()
 
     def write(self, drafts: Iterable[Draft]) -> Counter[str]:
@@ -32,7 +34,7 @@ class Pipeline:
         """
         added: Counter[str] = Counter()
         refused: list[NewerFormat] = []
-        stream = iter(drafts)
+        stream = map(self._map, drafts)
         while batch := list(islice(stream, _EVENTS_AT_ONCE)):
             if not self.store.exists():  # someone deleted the store to start afresh
                 self._open()
@@ -46,7 +48,7 @@ class Pipeline:
 
     def preview(self, drafts: Iterable[Draft]) -> None:
         """Learn the secrets of drafts that are written later, so that they are masked in those written before."""
-        for bundle in enrich(drafts):
+        for bundle in enrich(map(self._map, drafts)):
             self.masker.mask(bundle.id, bundle.drafts)
 
     def _open(self) -> None:

@@ -4,7 +4,8 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { isMainThread } from "node:worker_threads";
 
-import { existsSync } from "./real";
+import { existsSync, stringify } from "./real";
+import { builtScript } from "./scripts";
 import { settings } from "./settings";
 
 export interface Place {
@@ -29,6 +30,7 @@ const INSTALLED = "/node_modules/";
 const FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 const FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
 const CALLER_DEPTH = 60;
+const MAX_BUILT_CALLERS = 12;
 const MAX_REMEMBERED = 10_000;
 const RealError = Error;
 
@@ -97,13 +99,16 @@ export function parseStack(stack: string): StackFrame[] {
   });
 }
 
-/** The application's innermost line on the current stack, as `path:line`. `isWrapper` passes over some if it can. */
+/**
+ * The application's innermost line on the current stack, as `path:line`. `isWrapper` passes over some if it can.
+ * For a built file, a second line has the frames from which the helper chooses, since a bundle also holds libraries.
+ */
 export function caller(depth = CALLER_DEPTH, isWrapper?: (frame: StackFrame) => boolean): string | undefined {
   const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
   if (!Array.isArray(sites)) return undefined;
   let [chosen, passed]: [StackFrame | undefined, number] = [undefined, 0];
-  for (const site of sites) {
-    if (!locate(site.getFileName() ?? "").inApp) continue;
+  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
+  for (const site of own) {
     // Only the text of a stack has passed through the source maps of tsx or a test runner, and it is slow to make.
     const frame = remembered(
       callers,
@@ -117,13 +122,29 @@ export function caller(depth = CALLER_DEPTH, isWrapper?: (frame: StackFrame) => 
     if (!frame || !isWrapper?.(frame)) break;
     passed++;
   }
-  return chosen && `${locate(chosen.filename).file}:${chosen.line}`;
+  if (!chosen) return undefined;
+  const { file, absolute } = locate(chosen.filename);
+  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
+  return `${file}:${chosen.line}${outward.length ? `\n${stringify(outward)}` : ""}`;
+}
+
+/** The sites from a frame outward. There are none if the frame has passed through a source map already. */
+function unmappedFrom(frame: StackFrame, sites: NodeJS.CallSite[]): object[] {
+  const at = sites.findIndex((site) => site.getLineNumber() === frame.line && site.getColumnNumber() === frame.column);
+  return (at < 0 ? [] : sites.slice(at, at + MAX_BUILT_CALLERS)).map((site) => {
+    const { file, absolute } = locate(site.getFileName() ?? "");
+    return { file, line: site.getLineNumber(), column: site.getColumnNumber(), script: builtScript(absolute, site) };
+  });
 }
 
 /** The current stack, if the application is on it. Each frame is as a stack's text has it, and as V8 knows it. */
 export function stackHere(depth: number): { frame: StackFrame; site: NodeJS.CallSite }[] {
   const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
   if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
+  for (const site of sites) {
+    const { inApp, absolute } = locate(site.getFileName() ?? "");
+    if (inApp) builtScript(absolute, site);
+  }
   const text = captureStack(depth);
   const lines = typeof text === "string" ? text.split("\n").slice(1) : [];
   if (lines.length !== sites.length) return [];

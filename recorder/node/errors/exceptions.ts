@@ -6,6 +6,7 @@ import type { Data } from "../core/event";
 import { locate, parseStack, type StackFrame } from "../core/frames";
 import { guarded } from "../core/guard";
 import { stringify } from "../core/real";
+import { builtScript } from "../core/scripts";
 import { className, isObject, LOCALS, plainText, snapshot, stored } from "../core/snapshot";
 import { current, emit, type Span } from "../core/spans";
 import { statementAt } from "./source";
@@ -127,7 +128,8 @@ export function passedOwnCode(error: unknown): boolean {
 function describeFrame({ filename, line, column, function: name, locals }: ThrowFrame): Data {
   const { file, inApp, absolute } = locate(filename);
   const source = absolute && statementAt(absolute, line);
-  return { file, line, column, function: name, in_app: inApp, source, locals };
+  const script = inApp ? builtScript(absolute) : undefined;
+  return { file, line, column, function: name, in_app: inApp, source, locals, script };
 }
 
 function chainOf(error: unknown): Data[] {

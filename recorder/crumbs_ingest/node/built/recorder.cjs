@@ -880,12 +880,38 @@ var import_node_util3 = require("node:util");
 var import_node_path2 = __toESM(require("node:path"), 1);
 var import_node_url = require("node:url");
 var import_node_worker_threads = require("node:worker_threads");
+
+// recorder/node/core/scripts.ts
+var HASH_DIGITS = 16;
+var MAX_REMEMBERED = 1e4;
+var STARTED = { loaded: performance.timeOrigin / 1e3 };
+var scripts = /* @__PURE__ */ new Map();
+function builtScript(file, site) {
+  if (!file) return void 0;
+  if (!scripts.has(file)) {
+    if (scripts.size >= MAX_REMEMBERED) scripts.clear();
+    scripts.set(file, hasMap(file) ? STARTED : void 0);
+  }
+  const hash2 = scripts.get(file) && site?.getScriptHash();
+  if (hash2) scripts.set(file, { sha256: hash2.slice(0, HASH_DIGITS) });
+  return scripts.get(file);
+}
+function hasMap(file) {
+  try {
+    return /\.[cm]?js$/.test(file) && (existsSync(`${file}.map`) || readFileSync(file).includes("sourceMappingURL="));
+  } catch {
+    return false;
+  }
+}
+
+// recorder/node/core/frames.ts
 var OWN_NAMES = [__filename, "node:internal/crumbs/recorder.cjs"];
 var INSTALLED2 = "/node_modules/";
 var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
 var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
 var CALLER_DEPTH = 60;
-var MAX_REMEMBERED = 1e4;
+var MAX_BUILT_CALLERS = 12;
+var MAX_REMEMBERED2 = 1e4;
 var RealError = Error;
 var places = /* @__PURE__ */ new Map();
 var callers = /* @__PURE__ */ new Map();
@@ -899,7 +925,7 @@ function locate(filename) {
 }
 function remembered(known, key, find2) {
   if (!known.has(key)) {
-    if (known.size >= MAX_REMEMBERED) known.clear();
+    if (known.size >= MAX_REMEMBERED2) known.clear();
     known.set(key, find2());
   }
   return known.get(key);
@@ -938,8 +964,8 @@ function caller(depth = CALLER_DEPTH, isWrapper2) {
   const sites = captureStack(depth, (_, found) => found);
   if (!Array.isArray(sites)) return void 0;
   let [chosen, passed] = [void 0, 0];
-  for (const site of sites) {
-    if (!locate(site.getFileName() ?? "").inApp) continue;
+  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
+  for (const site of own) {
     const frame2 = remembered(
       callers,
       [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
@@ -952,11 +978,26 @@ function caller(depth = CALLER_DEPTH, isWrapper2) {
     if (!frame2 || !isWrapper2?.(frame2)) break;
     passed++;
   }
-  return chosen && `${locate(chosen.filename).file}:${chosen.line}`;
+  if (!chosen) return void 0;
+  const { file, absolute } = locate(chosen.filename);
+  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
+  return `${file}:${chosen.line}${outward.length ? `
+${stringify(outward)}` : ""}`;
+}
+function unmappedFrom(frame2, sites) {
+  const at = sites.findIndex((site) => site.getLineNumber() === frame2.line && site.getColumnNumber() === frame2.column);
+  return (at < 0 ? [] : sites.slice(at, at + MAX_BUILT_CALLERS)).map((site) => {
+    const { file, absolute } = locate(site.getFileName() ?? "");
+    return { file, line: site.getLineNumber(), column: site.getColumnNumber(), script: builtScript(absolute, site) };
+  });
 }
 function stackHere(depth) {
   const sites = captureStack(depth, (_, found) => found);
   if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
+  for (const site of sites) {
+    const { inApp, absolute } = locate(site.getFileName() ?? "");
+    if (inApp) builtScript(absolute, site);
+  }
   const text2 = captureStack(depth);
   const lines = typeof text2 === "string" ? text2.split("\n").slice(1) : [];
   if (lines.length !== sites.length) return [];
@@ -1214,7 +1255,8 @@ function passedOwnCode(error) {
 function describeFrame({ filename, line, column, function: name, locals }) {
   const { file, inApp, absolute } = locate(filename);
   const source = absolute && statementAt(absolute, line);
-  return { file, line, column, function: name, in_app: inApp, source, locals };
+  const script = inApp ? builtScript(absolute) : void 0;
+  return { file, line, column, function: name, in_app: inApp, source, locals, script };
 }
 function chainOf(error) {
   const found = [error];
@@ -5185,7 +5227,7 @@ var Reply = class {
 };
 
 // recorder/node/llm/turns.ts
-var MAX_REMEMBERED2 = 256;
+var MAX_REMEMBERED3 = 256;
 var RETRY_MS = 6e5;
 var lastCalls = /* @__PURE__ */ new Map();
 var openTurns = /* @__PURE__ */ new Map();
@@ -5253,7 +5295,7 @@ function endOpenTurns() {
 function remember(known, key, value) {
   known.delete(key);
   known.set(key, value);
-  if (known.size > MAX_REMEMBERED2) known.delete(known.keys().next().value);
+  if (known.size > MAX_REMEMBERED3) known.delete(known.keys().next().value);
 }
 function findPrevious(request) {
   let best;
@@ -5269,7 +5311,7 @@ function beginTurn(conversation, { instructions, question }, retryOf) {
   const cause = outer?.request.instructions === instructions ? void 0 : outer;
   const turn = new Turn(conversation, { instructions, question }, cause, retryOf);
   openTurns.set(conversation, turn);
-  if (openTurns.size > MAX_REMEMBERED2) openTurns.values().next().value?.end("unknown");
+  if (openTurns.size > MAX_REMEMBERED3) openTurns.values().next().value?.end("unknown");
   return turn;
 }
 
@@ -5294,7 +5336,7 @@ var ModelCall = class {
     this.span = new Span("llm.call", "model", data, { within: this.within, raw: { request } });
     this.span.coversRequests = true;
     openCalls.add(this);
-    if (openCalls.size > MAX_REMEMBERED2) openCalls.values().next().value?.abandon();
+    if (openCalls.size > MAX_REMEMBERED3) openCalls.values().next().value?.abandon();
     if (request?.background) this.unhold = outer?.root.hold(() => this.abandon());
   }
   key;
@@ -5696,7 +5738,7 @@ var MAX_SOURCE2 = 1e6;
 var MAX_HEAP_GROWTH = 100 * 2 ** 20;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
 var load = (0, import_node_module6.createRequire)(__filename);
-var scripts = /* @__PURE__ */ new Map();
+var scripts2 = /* @__PURE__ */ new Map();
 var mapped = /* @__PURE__ */ new Map();
 var session2;
 var code;
@@ -5743,12 +5785,12 @@ function heapUsed() {
 var stopCounting = guarded(() => {
   session2?.disconnect();
   session2 = void 0;
-  scripts.clear();
+  scripts2.clear();
 });
 var collect = guarded((targets) => {
   const taken = post("Profiler.takePreciseCoverage");
   for (const { scriptId, functions } of targets.length ? taken?.result ?? [] : []) {
-    const script = scripts.get(scriptId);
+    const script = scripts2.get(scriptId);
     if (!script) continue;
     const key = script.url + script.hash;
     if (!mapped.has(key)) withoutPauses(() => mapped.set(key, mapScript(script)));
@@ -5763,7 +5805,7 @@ function addRun(target, one, { count, bits }) {
 }
 function noteScript({ params }) {
   if (params.url.startsWith("data:") ? params.sourceMapURL : isRecorded(params.url))
-    scripts.set(params.scriptId, params);
+    scripts2.set(params.scriptId, params);
 }
 function isRecorded(url) {
   const { inApp, absolute, file } = locate(url);
