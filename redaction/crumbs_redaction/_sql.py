@@ -161,6 +161,7 @@ class _Reader:
         calls: list[tuple[str, int]] = []  # the word before each of them, and the number of commas since
         listed: list[_Column] | None = None  # the columns of an INSERT, or of (a, b) = (?, ?)
         row_depth, row, cell, table = -1, 0, 0, ""
+        selected: dict[int, list[_Column] | None] = {}  # the columns that a SELECT has filled, by its depth
         for index, (token_type, _, _, _) in enumerate(self._tokens):
             word = self._lower[index]
             if word == "(":
@@ -194,11 +195,17 @@ class _Reader:
             elif word in ("values", "select") and row_depth < 0 and (table := self._filled_table(index)):
                 listed = self._with_kinds(self._definitions.get(table.lower(), ()), table)
                 row_depth, cell = _row_depth(word, len(outer)), 0
+            elif word == "select" and len(outer) in selected and "union" in self._lower[index - 2 : index]:
+                listed, row_depth, row, cell = selected[len(outer)], len(outer), row + 1, 0
             elif word == ";" or (token_type == "word" and word in _CLAUSES):
                 if not (word == "and" and self._lower[index - 2] == "between"):
                     column = _NO_COLUMN
                 if word != "select" and len(outer) <= row_depth:
+                    if len(outer) == row_depth:
+                        selected[row_depth] = listed
                     listed, row_depth = None, -1
+                if word == ";":
+                    selected.clear()
             elif word in ("case", "then", "else") and token_type == "word":
                 assigned = column if word == "case" else assigned
                 column = assigned

@@ -9,6 +9,11 @@ WITHOUT_COLUMNS = [
     query("insert into users values (?,?,?,?)", [1, "annabel", Hide("marzipan"), "gold"], columns=USERS),
     query("INSERT INTO main.t VALUES (1, 'annabel', '«marzipan»', 'gold')", columns=USERS),
     query("replace into t values (?,?,?,?)", [[1, "a", Hide("x"), "b"], [2, "c", Hide("y"), "d"]], columns=USERS),
+    query(
+        "insert into t (plan, password) select ? as plan, ? as password union all select ? as plan, ? as password",
+        ["gold", Hide("marzipan"), "free", Hide("nougat")],
+    ),
+    query("insert into t (plan, password) select 'gold', '«marzipan»' from a union select 'free', '«nougat»'"),
     query("insert into t select ?, ?, ?, ?", [1, "a", Hide("x"), "b"], columns=USERS),
     query("insert into t values (?, ?)", [Hide("x"), "iphone15"], columns=["password", "hint"]),
     {

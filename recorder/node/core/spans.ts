@@ -148,6 +148,11 @@ export class Span implements PendingSpan {
     if (this.root === this) sendSoon();
   }
 
+  /** Before Node 24, a promise or a timer that is printed shows its span. */
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return "[Span]";
+  }
+
   encodeStart(): string {
     return stringify({ ...this.event, phase: "start" });
   }

@@ -10,7 +10,7 @@ import { monotonic } from "../core/real";
 import { settings } from "../core/settings";
 import { plainText, stored } from "../core/snapshot";
 import { current, Span } from "../core/spans";
-import { errorText } from "../errors/exceptions";
+import { errorText, errorType } from "../errors/exceptions";
 import { beforeFlush } from "../transport/sender";
 import { Body, type Headers, headersOf, parseHead, type Tap, taps } from "./messages";
 import { OWN_HEADER } from "./server";
@@ -43,6 +43,9 @@ export function beginCall(method: string, url: string, headers: Headers): SentRe
 export class SentRequest implements Tap {
   readonly requestBody = new Body();
   private readonly responseBody = new Body();
+  /** Whether the application has destroyed the request without an error, and whether a timeout came before that. */
+  isCancelled = false;
+  hasTimedOut = false;
   private letGo: (() => void) | undefined;
 
   constructor(
@@ -86,13 +89,17 @@ export class SentRequest implements Tap {
     this.responseBody.store(span.event, "response");
     const { status_code = 0 } = span.data as { status_code?: number };
     const text = error === undefined ? undefined : errorText(error);
+    const isCancelled = this.isCancelled || (text?.startsWith("AbortError") && !isTimeout(stored(error, "cause")));
     // A caller that has what it wants of a reply cancels the rest.
-    if (!text || (status_code && text.startsWith("AbortError")))
-      return span.finish(status_code >= 500 ? "error" : "ok");
+    if (!text || (status_code && isCancelled)) return span.finish(status_code >= 500 ? "error" : "ok");
     span.event.duration_ms = undefined;
     span.data.error = text;
-    span.finish("error");
+    span.finish(isCancelled && !this.hasTimedOut ? "unknown" : "error");
   }
+}
+
+function isTimeout(reason: unknown): boolean {
+  return errorType(reason) === "TimeoutError";
 }
 
 function isTraceHost({ hostname, host }: URL): boolean {
@@ -128,6 +135,8 @@ function noteEvent(request: Request, call: SentRequest, type: unknown, value: un
     const response = value as IncomingMessage;
     call.respond(response.statusCode ?? 0, headersOf(response.rawHeaders));
     taps.set(response, call);
+  } else if (type === "timeout") {
+    call.hasTimedOut = true;
   } else if (type === "error") {
     call.ended(value);
   } else if (type === "close") {
@@ -144,6 +153,13 @@ export function install(): void {
       const result = original.apply(this, args);
       begin(this);
       return result;
+    };
+  });
+  patch(http.ClientRequest.prototype, "destroy", (original) => {
+    return function (this: Request, ...args: unknown[]) {
+      const call = calls.get(this);
+      if (call && !args[0] && !this.destroyed) call.isCancelled = true;
+      return original.apply(this, args);
     };
   });
   patch(http.ClientRequest.prototype, "emit", (original) => {

@@ -43,6 +43,6 @@ export function recordLog({ logger, level, message, attributes, values, isPrinte
   // An error that a framework logs has left the application's code. It logs that of a 4xx reply at a low level.
   // In what Next.js builds, its own code and the application's cannot be told apart.
   const isOwn = line !== undefined && !line.includes(".next/");
-  if (error && (line || isFailure)) recordException(error, isOwn || undefined);
+  if (error && (line || isFailure || level === "warning")) recordException(error, isOwn || undefined);
   emit("log", logger, data, { status: isFailure ? "error" : undefined });
 }

@@ -10,6 +10,7 @@ import { isError } from "../errors/exceptions";
 import { copyThrows, thrownIn } from "../errors/throws";
 import { handOver } from "../transport/sender";
 import { freeContexts, setMapFinder, startCounting, watchOtherSessions } from "./coverage";
+import { hidePromiseSymbols } from "./promises";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onSet } from "./watch";
 
@@ -59,6 +60,7 @@ const suites = new Set<Task>();
 export function install(): void {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
+  hidePromiseSymbols();
   // Vitest runs the project's modules through these, the first time before any test begins.
   for (const method of ["runInThisContext", "runInContext"]) {
     patch(vm, method, (original) => {

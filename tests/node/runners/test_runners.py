@@ -224,3 +224,7 @@ def test_a_package_that_jest_loads_in_its_sandbox_is_recorded(new_project):
     assert (update["data"]["params"], select["data"]["rows"]) == ([1], [{"pieces": 6}])
     assert suite.logged("sells a piece") == ["sold"]
     assert "5 -> 6" in suite.summary("sells a piece").text
+
+
+def test_vitest_sees_nothing_of_the_recorder_on_a_promise(run):
+    assert run("vitest").tests["compares promises"]["data"]["outcome"] == "passed"

@@ -868,6 +868,10 @@ var Span = class {
     enqueue(this.cid, this);
     if (this.root === this) sendSoon();
   }
+  /** Before Node 24, a promise or a timer that is printed shows its span. */
+  [/* @__PURE__ */ Symbol.for("nodejs.util.inspect.custom")]() {
+    return "[Span]";
+  }
   encodeStart() {
     return stringify({ ...this.event, phase: "start" });
   }
@@ -4680,6 +4684,9 @@ var SentRequest = class {
   outer;
   requestBody = new Body();
   responseBody = new Body();
+  /** Whether the application has destroyed the request without an error, and whether a timeout came before that. */
+  isCancelled = false;
+  hasTimedOut = false;
   letGo;
   /** The name and value of the header that tells the server this call's ids, if it is to get one. */
   header() {
@@ -4712,13 +4719,16 @@ var SentRequest = class {
     this.responseBody.store(span2.event, "response");
     const { status_code = 0 } = span2.data;
     const text2 = error === void 0 ? void 0 : errorText(error);
-    if (!text2 || status_code && text2.startsWith("AbortError"))
-      return span2.finish(status_code >= 500 ? "error" : "ok");
+    const isCancelled = this.isCancelled || text2?.startsWith("AbortError") && !isTimeout(stored(error, "cause"));
+    if (!text2 || status_code && isCancelled) return span2.finish(status_code >= 500 ? "error" : "ok");
     span2.event.duration_ms = void 0;
     span2.data.error = text2;
-    span2.finish("error");
+    span2.finish(isCancelled && !this.hasTimedOut ? "unknown" : "error");
   }
 };
+function isTimeout(reason) {
+  return errorType(reason) === "TimeoutError";
+}
 function isTraceHost({ hostname, host }) {
   const matches = (named) => named === hostname || named === host || named.startsWith("*.") && hostname.endsWith(named.slice(1));
   return LOOPBACK.test(hostname) || settings.traceHosts.some(matches);
@@ -4743,6 +4753,8 @@ function noteEvent2(request, call2, type, value) {
     const response = value;
     call2.respond(response.statusCode ?? 0, headersOf(response.rawHeaders));
     taps.set(response, call2);
+  } else if (type === "timeout") {
+    call2.hasTimedOut = true;
   } else if (type === "error") {
     call2.ended(value);
   } else if (type === "close") {
@@ -4758,6 +4770,13 @@ function install11() {
       const result = original.apply(this, args);
       begin2(this);
       return result;
+    };
+  });
+  patch(import_node_http4.default.ClientRequest.prototype, "destroy", (original) => {
+    return function(...args) {
+      const call2 = calls3.get(this);
+      if (call2 && !args[0] && !this.destroyed) call2.isCancelled = true;
+      return original.apply(this, args);
     };
   });
   patch(import_node_http4.default.ClientRequest.prototype, "emit", (original) => {
@@ -5575,7 +5594,7 @@ function recordLog({ logger, level, message, attributes, values, isPrinted }) {
   const isFailure = level === "error" || level === "critical";
   if (error) data.exception = errorType(error);
   const isOwn3 = line !== void 0 && !line.includes(".next/");
-  if (error && (line || isFailure)) recordException(error, isOwn3 || void 0);
+  if (error && (line || isFailure || level === "warning")) recordException(error, isOwn3 || void 0);
   emit("log", logger, data, { status: isFailure ? "error" : void 0 });
 }
 
@@ -6292,6 +6311,23 @@ function loaderOptions() {
 
 // recorder/node/tests/vitest.ts
 var import_node_vm2 = __toESM(require("node:vm"), 1);
+
+// recorder/node/tests/promises.ts
+function hidePromiseSymbols() {
+  const symbols = () => Object.getOwnPropertySymbols(Promise.resolve());
+  const before2 = symbols();
+  enter(current());
+  for (const key of symbols().filter((each) => !before2.includes(each))) {
+    Reflect.defineProperty(Promise.prototype, key, {
+      set(value) {
+        Reflect.defineProperty(this, key, { value, writable: true, configurable: true });
+      },
+      configurable: true
+    });
+  }
+}
+
+// recorder/node/tests/vitest.ts
 var MAX_CAUSES = 8;
 var states = /* @__PURE__ */ new WeakSet();
 var seen2 = /* @__PURE__ */ new WeakSet();
@@ -6300,6 +6336,7 @@ var suites = /* @__PURE__ */ new Set();
 function install26() {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
+  hidePromiseSymbols();
   for (const method of ["runInThisContext", "runInContext"]) {
     patch(import_node_vm2.default, method, (original) => {
       return function(...args) {

@@ -57,6 +57,8 @@ it("has a fake clock", () => {
   vi.useRealTimers();
 });
 
+it("compares promises", () => expect({ order: Promise.resolve() }).toStrictEqual({ order: Promise.resolve() }));
+
 it("has a mocked module", () => expect(today()).toBe("mocked"));
 
 let attempts = 0;
