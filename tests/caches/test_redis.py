@@ -2,8 +2,10 @@
 
 import subprocess
 
+import pytest
 import redis
 
+from crumbs_redaction import Redactor
 from tests.support.processes import python, recorded, wait_for
 from tests.support.redis import redis_server
 from tests.support.stores import everything_on_disk, stored
@@ -107,6 +109,40 @@ def test_no_credential_and_no_pickle_reaches_the_disk(store, redis_url):
     assert events["HSET user:{id}"]["value"] == {"password": "<secret>", "plan": "gold"}
     assert events["GET object:{id}"]["value"].endswith(" bytes>")
     assert [name for name in ("SET otp:{id}", "SET profile:{id}", "HGET user:{id}") if "digest" in events[name]] == []
+
+
+APART_FROM_THEIR_NAMES = """
+words = (f"zq{word}xj" for word in "aa bb cc dd ee ff gg".split())
+def alone(*command):  # in one bundle, a value that was masked once would be masked everywhere
+    with crumbs.bundle(command[0]), contextlib.suppress(redis.ResponseError):
+        r.execute_command(*command)
+alone("XADD", "signups", "MAXLEN", "~", 100, "*", "plan", "gold", "password", next(words))
+alone("XRANGE", "signups", "-", "+")
+alone("HSET", "user:1", "password", next(words))
+alone("HVALS", "user:1")
+alone("HSCAN", "user:1", 0)
+alone("JSON.SET", "user:2", "$.password", next(words))
+alone("RPUSH", "otp:3", next(words))
+alone("BLPOP", "other", "otp:3", 1)
+alone("RENAME", "signups", "session:" + next(words) + "9f8A7k2L")
+alone("KEYS", "*")
+"""
+
+
+def test_a_value_is_masked_where_a_command_parts_it_from_its_name(store, redis_url):
+    recorded(CONNECT + "import contextlib" + APART_FROM_THEIR_NAMES)
+    events = {event["data"]["command"]: event["data"] for event in stored(store, "cache")}
+    assert [command for command, data in events.items() if "zq" in str(data)] == []
+    assert events["XADD"]["arguments"] == {"plan": "gold", "password": "<secret>"}
+    assert (events["BLPOP"]["key"], "user:1" in events["KEYS"]["result"]) == ("otp:3", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "masked"), [("HSET user:1 password two words", "HSET user:1 <secret>"), ("INCR a", "INCR a")]
+)
+def test_a_printed_error_of_a_pipeline_loses_the_commands_values(command, masked):
+    line = "redis.exceptions.ResponseError: Command # 2 ({}) of pipeline caused error: WRONGTYPE Operation"
+    assert Redactor().redact(line.format(command)) == line.format(masked)
 
 
 def test_a_long_loop_is_counted_and_its_failure_is_kept(store, redis_url):

@@ -27,6 +27,10 @@ _CHANGES = _words("""
 """)
 _SCRIPTS = _words("EVAL EVALSHA EVAL_RO EVALSHA_RO FCALL FCALL_RO")
 _HOLD_CREDENTIALS = _words("AUTH HELLO ACL CONFIG MIGRATE SENTINEL SCRIPT FUNCTION CLIENT")
+_POPS_OF_MANY = _words("BLPOP BRPOP BZPOPMIN BZPOPMAX")
+_STREAM_OPTIONS = {"MAXLEN": True, "MINID": True, "LIMIT": True}
+_STREAM_OPTIONS |= dict.fromkeys(("NOMKSTREAM", "KEEPREF", "DELREF", "ACKED"), False)
+"""Whether each takes a value."""
 _EXPIRIES = {"EXPIRE": "EX", "PEXPIRE": "PX", "EXPIREAT": "EXAT", "PEXPIREAT": "PXAT"}
 _PER_SECOND = {"EX": 1, "PX": 1000, "EXAT": 1, "PXAT": 1000}
 
@@ -48,7 +52,8 @@ def read_command(args: list[Any], reply: Any, now: float) -> list[Effect]:
 def _effects(command: str, args: list[Any], reply: Any, now: float) -> Iterator[Effect]:
     match command:
         case "GET" | "GETEX" | "GETDEL" | "JSON.GET":
-            yield _get(args[0], reply)
+            is_part = command == "JSON.GET" and len(args) == 2 and reply not in (None, UNKNOWN)
+            yield _get(args[0], _at_path(args[1], reply) if is_part else reply)
         case "MGET":
             yield from map(_get, args, reply if isinstance(reply, list) else [UNKNOWN] * len(args))
         case "HGET" | "HMGET" | "HGETALL":
@@ -84,10 +89,45 @@ def _other_effects(command: str, args: list[Any], reply: Any, now: float) -> Ite
     elif command in _SCRIPTS:  # nothing says what its other arguments hold
         keys = args[2 : 2 + int(args[1])] or [UNKNOWN]
         yield from ({"operation": "other", "key": key, "result": reply} for key in keys)
+    elif command in _POPS_OF_MANY and isinstance(reply, list) and reply:  # the reply says which key it was
+        yield {"operation": "change", "key": reply[0], "result": reply[1] if len(reply) == 2 else reply[1:]}
     elif command in _CHANGES or command in _READS or command == "PERSIST":
-        given = _mapping(args[1:]) if command.startswith("HINCRBY") else args[1:]
         operation = "change" if command in _CHANGES else "other"
-        yield {"operation": operation, "key": args[0], "arguments": given or UNKNOWN, "result": reply}
+        given, result = _named_arguments(command, args[1:]) or UNKNOWN, _named_result(command, reply)
+        yield {"operation": operation, "key": args[0], "arguments": given, "result": result}
+
+
+def _named_arguments(command: str, given: list[Any]) -> Any:
+    """Put each value under the name of its field, by which redaction knows it."""
+    if command.startswith("HINCRBY"):
+        return _mapping(given)
+    if command == "XADD":
+        rest = list(given)
+        while (option := str(rest.pop(0)).upper()) in _STREAM_OPTIONS:  # the first other word is the entry's id
+            if _STREAM_OPTIONS[option]:
+                del rest[: 2 if rest[0] in ("=", "~") else 1]
+        return _mapping(rest)
+    if command in ("JSON.SET", "JSON.MERGE"):
+        return _at_path(given[0], given[1])
+    return given
+
+
+def _named_result(command: str, reply: Any) -> Any:
+    """As `_named_arguments`. `HVALS` gives no names, so only the number of its values is kept."""
+    if not isinstance(reply, list):
+        return reply
+    if command == "HVALS":
+        return f"<{len(reply)} values>"
+    if command == "HSCAN":
+        return [reply[0], _mapping(reply[1])]
+    if command in ("XRANGE", "XREVRANGE"):
+        return [[entry, _mapping(fields)] for entry, fields in reply]
+    return reply
+
+
+def _at_path(path: Any, value: Any) -> Any:
+    field = str(path).lstrip("$.")
+    return {field: value} if field else value
 
 
 def _get(key: Any, value: Any) -> Effect:
@@ -119,10 +159,10 @@ def _fields_read(command: str, fields: list[Any], reply: Any) -> Any:
     if reply is UNKNOWN:
         return reply
     if command == "HGETALL":
-        return (reply if isinstance(reply, dict) else _mapping(reply)) or None
+        return _mapping(reply) or None
     values = [reply] if command == "HGET" else reply
     return {str(field): value for field, value in zip(fields, values, strict=False) if value is not None} or None
 
 
-def _mapping(flat: list[Any]) -> dict[str, Any]:
-    return dict(zip(map(str, flat[::2]), flat[1::2], strict=False))
+def _mapping(flat: list[Any] | dict[str, Any]) -> dict[str, Any]:
+    return flat if isinstance(flat, dict) else dict(zip(map(str, flat[::2]), flat[1::2], strict=False))

@@ -23,6 +23,23 @@ _CREDENTIAL = re.compile(
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PART = re.compile(r"[\w+=~%-]{4,}(?![\w+=~%.-]*@)")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OTHER_KEYS = {"KEYS": "result"} | dict.fromkeys(
+    [
+        "RENAME",
+        "RENAMENX",
+        "WATCH",
+        "SINTER",
+        "SUNION",
+        "SDIFF",
+        "PFCOUNT",
+        "LMOVE",
+        "BLMOVE",
+        "RPOPLPUSH",
+        "BRPOPLPUSH",
+    ],
+    "arguments",
+)
+"""The field in which a command names further keys."""
 _SHORTEST_TOKEN, _LONGEST_WORD, _SHORTEST_UNNAMED_TOKEN = 8, 24, 20
 
 
@@ -35,7 +52,10 @@ def mask_entry(draft: Draft, redactor: Redactor) -> Draft:
     data["key"] = plain_text(masker.key(), _LONGEST_KEY)
     for name in data.keys() & {"value", "arguments", "result"}:
         is_count = name != "value" and isinstance(data[name], int)
-        data[name] = data[name] if is_count else masker.content(data[name])
+        if name == _OTHER_KEYS.get(data.get("command", "")) and isinstance(data[name], list):
+            data[name] = [_EntryMasker(one, redactor).key() if isinstance(one, str) else one for one in data[name]]
+        elif not is_count:
+            data[name] = masker.content(data[name])
     if "error" in data:
         data["error"] = str(data["error"]).replace(key, data["key"])
     return {**draft, "data": data, "secrets": [*(draft.get("secrets") or ()), *masker.secrets]}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from crumbs_recorder._core.frames import caller
@@ -10,6 +11,7 @@ from crumbs_recorder._core.spans import Span
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared import real
 from crumbs_recorder._shared.hidden_fields import MASK
 from crumbs_recorder._shared.snapshot import Limits, plain_text, snapshot
 
@@ -17,6 +19,9 @@ _LIMITS = Limits(depth=12, items=50, text=2_000, total=16_000)
 _CREDENTIAL = re.compile(
     r"(?i)secret(?:string|binary|accesskey)|accesskeyid|password|plaintext|(?:session|access)token"
 )
+_TERM = re.compile(r"[#:]?\w+")
+_NOT_ATTRIBUTES = ("AND", "BETWEEN", "IN")
+_PLAIN_PARTS = ("engine", "host", "port", "dbname", "database", "username", "user", "region")
 _SHORTEST_SECRET = 8
 _REFUSED = (401, 403, 429)
 
@@ -45,7 +50,7 @@ def _begin(client: Any, operation: str, parameters: Any) -> Span:
     data["url"] = plain_text(str(client.meta.endpoint_url))
     if parameters:
         shape = model.operation_model(operation).input_shape
-        data["request_body"] = _masked(snapshot(parameters, _LIMITS), shape, "", secrets)
+        data["request_body"] = _name_placeholders(_masked(snapshot(parameters, _LIMITS), shape, "", secrets))
     if line := caller():
         data["caller"] = line
     return Span("http.client", f"{data['api']}.{data['operation']}", data, secrets=secrets)
@@ -77,7 +82,7 @@ def _masked(value: Any, shape: Any, name: str, secrets: list[str]) -> Any:
     is_credential = type(value) is str and _CREDENTIAL.fullmatch(name) is not None
     if is_credential or (shape is not None and shape.metadata.get("sensitive")):
         if type(value) is str and len(value) >= _SHORTEST_SECRET and (is_credential or name == "Value"):
-            secrets.append(value)
+            secrets += [value, *_parts_of_secret(value)]
         return MASK
     kind = shape and shape.type_name
     if type(value) is dict:
@@ -89,3 +94,30 @@ def _masked(value: Any, shape: Any, name: str, secrets: list[str]) -> Any:
     if type(value) is list:
         return [_masked(item, shape.member if kind == "list" else None, name, secrets) for item in value]
     return value
+
+
+def _parts_of_secret(secret: str) -> list[str]:
+    """A stored secret is often JSON, of which the application goes on to use one field."""
+    parts = []
+    if secret.startswith("{"):
+        with suppress(ValueError):
+            parts = [part for name, part in real.json_loads(secret).items() if name.lower() not in _PLAIN_PARTS]
+    return [part for part in parts if type(part) is str and len(part) >= _SHORTEST_SECRET]
+
+
+def _name_placeholders(value: Any) -> Any:
+    """Add its attribute's name to each of DynamoDB's placeholders, as in `:p for password`, for redaction to read."""
+    if type(value) is list:
+        return list(map(_name_placeholders, value))
+    if type(value) is not dict:
+        return value
+    given, names = value.get("ExpressionAttributeValues"), value.get("ExpressionAttributeNames") or {}
+    if type(given) is not dict:
+        return {field: _name_placeholders(item) for field, item in value.items()}
+    labels, attribute = {}, ""
+    for term in _TERM.findall(" ".join(str(item) for field, item in value.items() if field.endswith("Expression"))):
+        if term.startswith(":"):
+            labels[term] = f"{term} for {attribute}"
+        elif term.upper() not in _NOT_ATTRIBUTES:
+            attribute = names.get(term, term)
+    return {**value, "ExpressionAttributeValues": {labels.get(term, term): item for term, item in given.items()}}

@@ -24,6 +24,7 @@ from crumbs_redaction._text import (
     keyed,
     links,
     personal,
+    redis_errors,
     statements,
     tables,
     vendor_keys,
@@ -88,7 +89,15 @@ class Scanner:
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
         # In a single set, the states of these families would multiply, and building them would take most of the time.
         families = [
-            [vendor_keys.RULE, *credentials.RULES, *statements.RULES, *commands.RULES, jobs.RULE, *links.RULES],
+            [
+                vendor_keys.RULE,
+                *credentials.RULES,
+                *statements.RULES,
+                *commands.RULES,
+                jobs.RULE,
+                redis_errors.RULE,
+                *links.RULES,
+            ],
             [*tables.RULES, *announced.RULES, keyed.FOREIGN_RULE],
             keyed.rules(fields),
             [*encoded.RULES, _ESCAPES, _BASE64],

@@ -31,6 +31,16 @@ with crumbs.bundle("export"):
     vault.create_secret(Name="mail", SecretString="correct" + "horse")
     vault.get_secret_value(SecretId="mail")
     print(*client("sts").get_session_token()["Credentials"].values(), sep="\\n")
+with crumbs.bundle("more"):
+    vault.create_secret(Name="db", SecretString='{"engine": "mariadb-ish", "pw2": "battery' + 'staple"}')
+    crumbs.log("log", "connect", {"message": "mariadb-ish with battery" + "staple"})
+    values = {":a": {"S": "gold"}, ":b": {"S": "open" + "sesame"}}
+    update = {"TableName": "users", "Key": {"id": {"S": "1"}}, "UpdateExpression": "SET tier = :a, #f = :b"}
+    update.update(ExpressionAttributeNames={"#f": "password"}, ExpressionAttributeValues=values)
+    try:
+        client("dynamodb").transact_write_items(TransactItems=[{"Update": update}])
+    except Exception:
+        pass
 """
 
 
@@ -49,7 +59,10 @@ def endpoint(monkeypatch):
 
 def test_a_call_has_its_parameters_and_its_result_or_error_and_no_credential(store, library, endpoint):
     *credentials, _ = recorded(PROGRAM, endpoint, f"http://127.0.0.1:{free_port()}").stdout.splitlines()
-    calls = stored(store, "http.client")
+    *calls, _, write = stored(store, "http.client")
+    values = write["data"]["request_body"]["TransactItems"][0]["Update"]["ExpressionAttributeValues"]
+    assert values == {":a for tier": {"S": "gold"}, ":b for password": {"S": "<secret>"}}
+    assert "mariadb-ish with <secret>" in [event["data"].get("message") for event in stored(store, "log")]
     assert [(call["name"], call["data"].get("status_code"), call["status"]) for call in calls] == [
         *(("s3.CreateBucket", 200, "ok"), ("s3.PutObject", 200, "ok"), ("s3.GetObject", 200, "ok")),
         *(("s3.GetObject", 404, "ok"), ("s3.GetObject", None, "error"), ("secretsmanager.CreateSecret", 200, "ok")),
