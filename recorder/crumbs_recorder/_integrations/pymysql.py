@@ -24,6 +24,7 @@ def install(pymysql: Any) -> None:
     methods = Methods(driver)
     methods.patch_cursors(cursors.Cursor, cursors.SSCursor)
     methods.patch_connection(connection)
+    methods.patch_query(connection)
 
     @patch(connection, "__init__")
     def remember(original: Any, connection: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -145,9 +145,9 @@ def test_another_writers_change_is_not_taken_for_the_statements(store, mysql):
 db.autocommit(True)
 other = connect(autocommit=True)
 class Overtaken(driver.cursors.Cursor):
-    def _query(self, sql):  # between the recorder's first read and the statement
+    def _query(self, text):  # between the recorder's first read and the statement
         other.query(self.first)
-        return super()._query(sql)
+        return super()._query(text)
 cursor = db.cursor(Overtaken)
 for cursor.first, sql in [
     ("UPDATE stock SET units = 50 WHERE id = 1", "UPDATE stock SET units = units - 1 WHERE id = 1"),
@@ -157,7 +157,7 @@ for cursor.first, sql in [
 ]:
     cursor.execute(sql)
 """)  # fmt: skip
-    *spoilt, beside = after_setup(store)
+    *spoilt, beside = [write for write in after_setup(store) if write["caller"] != line_of("other.query")]
     assert [(images(store, write), write["no_images"]) for write in spoilt] == [
         ([], "the rows could not be told from those of other writers")
     ] * 3
@@ -255,3 +255,15 @@ with engine.begin() as connection:
         (stock(3, "c", 1), stock(3, "c", 2)),
         (stock(3, "c", 2), None),
     ]
+
+
+def test_statements_given_to_pymysqls_connection_are_recorded(store, mysql):
+    run("pymysql", mysql, STOCK + """
+assert db.query("UPDATE stock SET units = 4 WHERE id = 1") == 1
+db.query("COMMIT")
+db.query(b"SELECT units FROM stock WHERE id = 1")
+db.close()
+""")  # fmt: skip
+    update, commit, read = after_setup(store)
+    assert images(store, update) == [(stock(1, "a", 5), stock(1, "a", 4))]
+    assert (commit["operation"], read["rows"]) == ("COMMIT", [{"units": 4}])

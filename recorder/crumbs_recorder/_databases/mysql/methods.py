@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from types import SimpleNamespace
 from typing import Any
 
 from crumbs_recorder._databases.mysql.calls import MySqlStatement
@@ -60,6 +61,10 @@ class Methods:
         """Follow the transactions of a class of connections."""
         self._patch(dir(owner), owner, _CONTROLS, _controlling)
         self._patch(dir(owner), owner, (*_ENDINGS, "select_db", "autocommit"), _changing_session)
+
+    def patch_query(self, owner: type) -> None:
+        """Record the statements that are given to PyMySQL's connection itself."""
+        self._patch(vars(owner), owner, ("query",), _querying)
 
     def _patch(self, defined: Any, owner: type, names: Any, wrapper: Wrapper) -> None:
         for name in names:
@@ -126,6 +131,23 @@ def _running(driver: Driver, call: Call) -> _Around | None:
     around = _Around(session, functools.partial(statement.after, cursor), statement.fail)
     around.statement = statement
     return around
+
+
+def _querying(driver: Driver, call: Call) -> _Around | None:
+    connection = call.owner
+    session, sql = session_of(driver, connection), text(call.argument(0, ("sql",)))
+    if session.call or not sql:  # a cursor's statements come this way too
+        return None
+    statement = MySqlStatement(session, connection, sql)
+    statement.before()
+
+    def finish() -> None:
+        result = connection._result
+        as_cursor = SimpleNamespace(_result=result, _rows=result.rows, description=result.description)
+        as_cursor.rowcount, as_cursor.lastrowid = result.affected_rows, result.insert_id
+        statement.after(None if result.unbuffered_active else as_cursor)
+
+    return _Around(session, finish, statement.fail)
 
 
 def _session_reading(driver: Driver, cursor: Any) -> MySqlSession | None:
