@@ -83,11 +83,12 @@ def _uncommitted(bundle: Bundle) -> list[DbQuery]:
 
 
 def changed_columns(row: DbRow) -> dict[str, tuple[Any, Any]]:
-    """Return each column that an update changed, with its values before and after."""
-    before = row.before
-    return {
-        column: (before[column], new) for column, new in row.after.items() if column in before and before[column] != new
-    }
+    """Return each column that an update changed, with its values before and after. A document's can be `ABSENT`."""
+    before, after = row.before, row.after
+    is_document = before and after and row.key.keys() == {"_id"}
+    columns = after | before if is_document else [column for column in after if column in before]
+    pairs = {column: (before.get(column, ABSENT), after.get(column, ABSENT)) for column in columns}
+    return {column: (old, new) for column, (old, new) in pairs.items() if old != new}
 
 
 def changed_values(row: DbRow) -> dict[str, tuple[Any, Any]]:

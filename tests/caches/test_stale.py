@@ -42,6 +42,10 @@ def page(id):
     title = db.execute("SELECT * FROM products WHERE id = ?", [id]).fetchone()["title"]
     return " " * 20_000 + cached(f"heading:{id}", lambda: f"<h1>{title}</h1>")
 
+@app.get("/sentences/<int:id>")
+def sentence(id):
+    return "It costs {price} yen.".format(**product(id))
+
 @app.get("/versioned/<int:id>")
 def versioned(id):
     version = r.get("version")
@@ -74,6 +78,7 @@ story("long page", "/pages/16", "UPDATE products SET title = 'Genmaicha' WHERE i
 db.execute("UPDATE products SET note = title WHERE id = 17")
 story("draft", "/pages/17", "UPDATE products SET note = 'Draft' WHERE id = 17")
 story("versioned", "/versioned/18?pickled", price(18, 1500))
+story("sentence", "/sentences/19", price(19, 1500))
 story("unchanged", "/products/6")
 story("invalidated", "/products/7", price(7, 1500), forget="product:7")
 story("other row", "/products/8", price(9, 1500))
@@ -105,6 +110,7 @@ def shop(tmp_path_factory, redis_port):
         ("pickled", "gave price 1200, but products «id=3» has since changed to 1500"),
         ("long page", 'gave title «"Tea 16"»'),
         ("versioned", "Stale cache entry: «product:18»"),
+        ("sentence", "gave price 1200, but products «id=19»"),
         ("deleted", "products «id=4» has since been deleted"),
         ("inserted", "lacks products «id=50»"),
     ],

@@ -81,7 +81,7 @@ class RunFeatures:
             after = event.after
             written = changed_columns(event) if event.before else after
             for column in written:
-                self._add("wrote", event.table, after[column], event, column)
+                self._add("wrote", event.table, after.get(column), event, column)
         elif isinstance(event, HttpClient):
             self._add("sent", step_name(event), {"query": split_url(event.url)[1], "body": event.request_body}, event)
             if event.has(Http.response_body) and (event.status_code or 0) < 400:

@@ -21,6 +21,8 @@ _MAX_ENTRIES, _MAX_LOOKUPS = 8, 40
 _SHORTEST_UNNAMED = 3
 _SHORTEST_IN_TEXT = 4
 _BRIEF_TTL_SECONDS = 10
+_NOT_KNOWN = "…"
+"""In an image, the earlier value of a field that the database did not return."""
 _MORE_THAN_A_LIST = re.compile(r"(?i)\b(?:LIMIT|FETCH|JOIN|GROUP|DISTINCT|UNION|OR|NOT|LIKE|BETWEEN|IS)\b|[<>]")
 
 
@@ -106,7 +108,9 @@ class _Values:
         self._named = {(name, normalize(part)) for name, part in found}
         self._names = {name for name, _ in found}
         self._plain = {text for _, text in self._named}
-        self._text = "\n".join(html.unescape(part) for _, part in found if isinstance(part, str) and "<" in part)
+        # A text in a field counts only if it is markup, but a reply or an entry may be just a sentence.
+        texts = [part for name, part in found if isinstance(part, str) and ("<" in part or not name)]
+        self._text = "\n".join(map(html.unescape, texts))
 
     def names(self, column: str) -> bool:
         return last_key(column).lower() in self._names
@@ -173,6 +177,8 @@ class _Entry:
             for column in sorted(dict.fromkeys(column for change in changes for column in change.values), key=len):
                 touching = [change for change in changes if column in change.values]
                 old, new = touching[0].values[column][0], touching[-1].values[column][1]
+                if old == _NOT_KNOWN:
+                    old = _row_as_read(query, first).get(column, ABSENT)
                 is_telling = old is not ABSENT and old != new and not is_volatile(column, old)
                 if normalize(old) in remaining and not self._content.names(column):  # it may be of that other column
                     continue
@@ -207,6 +213,10 @@ class _Entry:
             if names_all and _is_label(column, cell) and not self._content.has(column, cell):
                 return None if self._passed_on.has(column, cell) else column
         return None
+
+
+def _row_as_read(query: DbQuery, change: RowChange) -> dict[str, Any]:
+    return next((row for row in query.rows if change.key and change.key.items() <= row.items()), {})
 
 
 def _is_label(column: str, cell: Any) -> bool:

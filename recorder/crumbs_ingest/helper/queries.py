@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crumbs_ingest.helper.aliases import renamed_values
 from crumbs_ingest.helper.columns import column_names
 from crumbs_recorder._shared.sql import WRITES, shape, standard_form
 
@@ -17,6 +18,8 @@ def finish_query(event: dict[str, Any]) -> None:
         labels = tuple(result["labels"])
         columns = column_names(statement, labels)
         data["rows"] = [_named_row(row, labels, columns) for row in result["rows"]]
+        if data.get("system") == "mongodb":
+            event["unstored"] = renamed_values(data)
     if not event["name"]:
         operation, table, _ = shape(statement)
         event["name"] = data["operation"] = operation

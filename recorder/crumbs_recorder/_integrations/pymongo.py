@@ -30,7 +30,24 @@ def install(pymongo: Any) -> None:
             commands.fail(_request(event), event.failure)
 
     follow_thread_pools()
-    pymongo.monitoring.register(Listener())
+    listener = Listener()
+    pymongo.monitoring.register(listener)
+    _join_earlier_clients(pymongo.monitoring._EventListeners, listener)
+
+
+def _join_earlier_clients(listeners_class: Any, listener: Any) -> None:
+    """A client copies the listeners when it is made, and asks before each command whether it has any."""
+    original = listeners_class.enabled_for_commands
+
+    def enabled_for_commands(listeners: Any) -> Any:
+        held = vars(listeners).get("_EventListeners__command_listeners")
+        if held is None:
+            return original.fget(listeners)
+        if listener not in held:
+            vars(listeners)["_EventListeners__command_listeners"] = [*held, listener]
+        return True
+
+    listeners_class.enabled_for_commands = original.getter(enabled_for_commands)
 
 
 def _request(event: Any) -> tuple[Any, int]:

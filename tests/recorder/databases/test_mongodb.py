@@ -1,5 +1,9 @@
 """MongoDB's commands, documents and transactions, on a real server."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from crumbs_mcp import Library
@@ -62,7 +66,7 @@ db.orders.find_one_and_delete({"_id": 200})
     assert failed["status"] == "error" and "$nearly" in failed["error"]
     assert [images(store, write) for write in modified] == [
         [({"_id": 200}, {"_id": 200, "tries": 1})],
-        [],
+        [({"_id": 200, "tries": "…"}, {"_id": 200, "tries": 2})],
         [({"_id": 200, "tries": 2}, None)],
     ]
 
@@ -124,6 +128,47 @@ with suppress(TypeError), crumbs.bundle("too late"):
         "reader": {"uncaught_exception", "row_changed_earlier"},
     }
     assert "«FIND orders» with «{filter: {_id: 7}, limit: 1}» -> 1 row" in summaries["reader"].text
+
+
+def test_an_update_by_id_explains_a_later_read_and_a_stale_entry(store, mongodb):
+    recorded(START + """
+import django.conf, django.core.cache
+django.conf.settings.configure()
+db.posts.insert_many([{"_id": n, "title": "First draft", "tag": "news"} for n in range(5)])
+def title(n):
+    return django.core.cache.cache.get_or_set(f"title:{n}", lambda: db.posts.find_one({"_id": n})["title"])
+with crumbs.bundle("fill"):
+    title(3), title(4)
+with crumbs.bundle("writer"):
+    db.posts.update_one({"_id": 0}, {"$set": {"title": None}})
+    db.posts.update_one({"_id": 1}, {"$unset": {"title": ""}})
+    db.posts.find_one_and_update({"_id": 2}, {"$unset": {"title": ""}})
+    db.posts.update_one({"_id": 3}, {"$set": {"title": "Final text"}})
+    db.posts.update_one({"_id": 4}, {"$set": {"title": "First draft", "tag": "old"}})
+for n in range(3):
+    with suppress(AttributeError, KeyError), crumbs.bundle(f"reader {n}"):
+        db.posts.find_one({"_id": n})["title"].upper()
+for n in (3, 4):
+    with crumbs.bundle(f"reader {n}"):
+        title(n)
+""", mongodb)  # fmt: skip
+    texts = {event["name"]: Library(store.path).summary(event["cid"]).text for event in stored(store, "span")}
+    assert all(f"updated posts «_id={n}»: «title: " in texts[f"reader {n}"] for n in range(4))
+    assert 'gave title «"First draft"», but posts «_id=3» has since changed to «"Final text"»' in texts["reader 3"]
+    assert "Stale" not in texts["reader 4"]
+
+
+def test_a_client_from_before_init_is_recorded_and_an_alias_hides_no_secret(store, mongodb):
+    program = START + """
+db.users.insert_one({"password": "zq" + "aliasxj", "plan": "gold"})
+import crumbs_recorder as crumbs; crumbs.init("late")
+stages = [{"$project": {"p": "$password", "plan": 1}}, {"$group": {"_id": "$plan", "all": {"$push": "$p"}}}]
+list(db.users.aggregate(stages))
+assert crumbs.flush(100)
+"""  # fmt: skip
+    Path("late.py").write_text(program, encoding="utf-8")
+    subprocess.run([sys.executable, "late.py", mongodb], check=True)
+    assert [query["rows"] for query in queries(store)] == [[{"_id": "gold", "all": ["<secret>"]}]]
 
 
 def test_no_secret_reaches_the_disk(store, mongodb):

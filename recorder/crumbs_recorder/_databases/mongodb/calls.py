@@ -134,6 +134,10 @@ class Commands:
                 query.add_image(query.data["table"], KEY, before, after)
             if pairs and name == "delete":
                 raise NoImages("only the `_id` of the deleted document is known")
+            if pairs and name == "update":
+                raise NoImages("only the fields that it set are known, and not their earlier values")
+            if pairs and pairs[0][0] and command.get("new"):
+                raise NoImages("the earlier values of the fields that it wrote are not known")
             if len(pairs) < count:
                 raise NoImages(f"only {MAX_IMAGES} of the documents are kept")
         except NoImages as reason:

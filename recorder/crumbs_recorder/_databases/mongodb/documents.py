@@ -10,6 +10,8 @@ from crumbs_recorder._databases.queries import MAX_IMAGES, NoImages
 from crumbs_recorder._shared.snapshot import snapshot
 
 KEY = ["_id"]
+UNKNOWN = "…"
+"""Stands for the earlier value of a field that an update overwrote."""
 _NOT_GIVEN = "MongoDB does not return the documents that this command changed"
 
 Document = dict[str, Any]
@@ -24,10 +26,14 @@ def changed_documents(
         given = command["documents"][: MAX_IMAGES + len(failed)]
         kept = [document for place, document in enumerate(given) if place not in failed]
         return [(None, snapshot(decoded(document))) for document in kept[: min(reply["n"], MAX_IMAGES)]]
-    if name == "delete" and len(command["deletes"]) == 1:
-        condition = snapshot(decoded(command["deletes"][0]["q"]))
-        if isinstance(condition.get("_id"), (str, int)):
-            return [({"_id": condition["_id"]}, None)]
+    if name == "delete" and (key := _only_key(command["deletes"])):
+        return [(key, None)]
+    if name == "update" and (key := _only_key(command["updates"])) and "upserted" not in reply:
+        update = snapshot(decoded(command["updates"][0]["u"]))
+        written = _own_fields(update, ("$set",))
+        before = {**dict.fromkeys(_own_fields(update, ("$set", "$unset")), UNKNOWN), **key}
+        if reply.get("nModified") and len(before) > len(key):
+            return [(before, {**key, **written})]
     if name.lower() != "findandmodify" or command.get("fields"):
         raise NoImages(_NOT_GIVEN)
     found = snapshot(decoded(reply.get("value")))
@@ -37,7 +43,27 @@ def changed_documents(
         return [(found, _updated(found, snapshot(decoded(command["update"]))))]
     if found and "upserted" in reply["lastErrorObject"]:
         return [(None, found)]
+    if found and (paths := _paths(snapshot(decoded(command["update"])))):
+        written = dict.fromkeys((path.partition(".")[0] for path in paths), UNKNOWN)
+        return [({**found, **written, "_id": found.get("_id")}, found)]
     raise NoImages("MongoDB returned the document only as it was afterwards" if found else _NOT_GIVEN)
+
+
+def _only_key(writes: Any) -> Document | None:
+    """Return the `_id` by which a command's one write chose its document."""
+    chosen = snapshot(decoded(writes[0]["q"])).get("_id") if len(writes) == 1 else None
+    return {"_id": chosen} if isinstance(chosen, (str, int)) else None
+
+
+def _paths(update: Any) -> Document:
+    """Return what an update's operators do to a document that exists, by the path of each field."""
+    operators = [name for name in update if name.startswith("$")] if isinstance(update, dict) else []
+    return {path: value for name in operators if name != "$setOnInsert" for path, value in update[name].items()}
+
+
+def _own_fields(update: Any, operators: tuple[str, ...]) -> Document:
+    given = {name: update[name] for name in operators if isinstance(update, dict) and name in update}
+    return {path: value for path, value in _paths(given).items() if "." not in path and path != "<cut>"}
 
 
 def _updated(before: Document, update: Any) -> Document:
