@@ -83,6 +83,20 @@ def test_locals_are_copied_at_a_limited_rate():
     assert first["locals"] == {"turn": 0} and "locals" not in last
 
 
+def test_a_huge_object_is_not_listed_at_each_throw():
+    recording = run_script("""
+        const index = Object.fromEntries(Array.from({ length: 20000 }, (_, n) => [`k${n}`, n]));
+        const { keys } = Object;
+        let listings = 0;
+        Object.keys = (value) => ((listings += value === index), keys(value));
+        function find(index) { throw new Error("no"); }
+        for (let turn = 0; turn < 5; turn++) try { find(index); } catch (error) { if (!turn) console.error(error); }
+        console.log(listings);
+    """)
+    assert recording.stdout == "1\n"
+    assert recording.events("exception")[0]["data"]["frames"][-1]["locals"] == {"index": "<cut: more than 10000 keys>"}
+
+
 def test_typescript_has_its_own_lines_and_locals(copy_app):
     [error] = run_node(copy_app("web"), "node_modules/.bin/tsx", "typed.ts", status=1).events("exception")
     frame = error["data"]["frames"][-1]

@@ -93,7 +93,8 @@ export function parseStack(stack: string): StackFrame[] {
   return stack.split("\n").flatMap((text) => {
     const match = text.length < 2000 ? FRAME.exec(text) : null;
     if (!match) return [];
-    const [filename = "", line, column] = match[2] === undefined ? match.slice(5) : match.slice(2);
+    const [place = "", line, column] = match[2] === undefined ? match.slice(5) : match.slice(2);
+    const filename = place.includes("eval at ") ? "<eval>" : place;
     if (isRecorder(filename)) return [];
     return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
   });

@@ -19,6 +19,8 @@ export const LOCALS: Limits = { depth: 4, items: 30, text: 500, total: 3_000 };
 
 // Read backwards from a cut: the word that it split, then groups of digits or capitals, as in a card number or IBAN.
 const SPLIT_VALUE = /^[^\s"',;&<>]{0,1024}(?:[ ()+.-]{1,2}[0-9A-Z]{1,6}(?![a-z])){0,8}/;
+const MANY_KEYS = 10_000;
+const large = new WeakSet<object>();
 const RealDate = Date;
 const RealUrl = URL;
 
@@ -52,6 +54,14 @@ export function stored(value: unknown, key: PropertyKey): unknown {
     owner = Object.getPrototypeOf(owner);
   }
   return undefined;
+}
+
+/** An object's keys. Listing a million takes most of a second, so an object that had very many gives none again. */
+export function keysOf(value: object): string[] | undefined {
+  if (large.has(value)) return undefined;
+  const keys = Object.keys(value);
+  if (keys.length > MANY_KEYS) large.add(value);
+  return keys;
 }
 
 /** The name of an object's class. */
@@ -108,7 +118,8 @@ class Copier {
     if (types.isProxy(value)) return "<Proxy>";
     if (Array.isArray(value)) return this.list(value.length, depth, (index) => stored(value, index));
     const name = className(value);
-    if (name === "Object") return this.fields(value, Object.keys(value), depth);
+    if (large.has(value) && this.limits.items < MANY_KEYS) return `<cut: more than ${MANY_KEYS} keys>`;
+    if (name === "Object") return this.fields(value, keysOf(value) ?? Object.keys(value), depth);
     if (types.isDate(value)) {
       return Number.isNaN(RealDate.prototype.getTime.call(value))
         ? "<Invalid Date>"
@@ -128,7 +139,7 @@ class Copier {
     if (name === "URL" && value instanceof RealUrl) return this.copy(Reflect.get(RealUrl.prototype, "href", value), 0);
     // Sockets, requests, clients and pools lead to everything else in the process.
     if (depth <= 0 || (this.limits !== LOGGED && value instanceof EventEmitter)) return `<${name}>`;
-    const keys = Object.keys(value).filter((key) => !key.startsWith("_"));
+    const keys = (keysOf(value) ?? Object.keys(value)).filter((key) => !key.startsWith("_"));
     if (types.isNativeError(value) && !keys.includes("message")) keys.unshift("message");
     const fields = this.fields(value, keys, depth);
     return isObject(fields) && Object.keys(fields).length ? { __type__: name, ...fields } : `<${name}>`;

@@ -5,7 +5,7 @@ import { types } from "node:util";
 
 import type { Data } from "../core/event";
 import { locate, type StackFrame } from "../core/frames";
-import { className, isObject, LOCALS, snapshot, stored } from "../core/snapshot";
+import { className, isObject, keysOf, LOCALS, snapshot, stored } from "../core/snapshot";
 import { isMinified, statementAt } from "./source";
 
 const MAX_LOCALS = 40;
@@ -47,7 +47,7 @@ function variable(scope: object, name: string): PropertyDescriptor | undefined {
 function isCode(value: unknown): boolean {
   if (!isObject(value) || types.isProxy(value)) return typeof value === "function";
   if (value === globalThis || types.isModuleNamespaceObject(value) || stored(value, "__esModule")) return true;
-  const keys = className(value) === "Object" ? Object.keys(value).slice(0, LOCALS.items) : [];
+  const keys = (className(value) === "Object" && keysOf(value)?.slice(0, LOCALS.items)) || [];
   return 2 * keys.filter((key) => typeof stored(value, key) === "function").length > keys.length;
 }
 

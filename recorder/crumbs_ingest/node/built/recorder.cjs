@@ -167,6 +167,8 @@ var MODEL_CONTENT = { depth: 32, items: 2e4, text: 4e5, total: 1e6 };
 var VALUES = { depth: 8, items: 200, text: 4e3, total: 64e3 };
 var LOCALS = { depth: 4, items: 30, text: 500, total: 3e3 };
 var SPLIT_VALUE = /^[^\s"',;&<>]{0,1024}(?:[ ()+.-]{1,2}[0-9A-Z]{1,6}(?![a-z])){0,8}/;
+var MANY_KEYS = 1e4;
+var large = /* @__PURE__ */ new WeakSet();
 var RealDate = Date;
 var RealUrl = URL;
 function snapshot(value, limits = VALUES) {
@@ -189,6 +191,12 @@ function stored(value, key) {
     owner = Object.getPrototypeOf(owner);
   }
   return void 0;
+}
+function keysOf(value) {
+  if (large.has(value)) return void 0;
+  const keys = Object.keys(value);
+  if (keys.length > MANY_KEYS) large.add(value);
+  return keys;
 }
 function className(value) {
   if (import_node_util.types.isProxy(value)) return "Proxy";
@@ -240,7 +248,8 @@ var Copier = class {
     if (import_node_util.types.isProxy(value)) return "<Proxy>";
     if (Array.isArray(value)) return this.list(value.length, depth, (index) => stored(value, index));
     const name = className(value);
-    if (name === "Object") return this.fields(value, Object.keys(value), depth);
+    if (large.has(value) && this.limits.items < MANY_KEYS) return `<cut: more than ${MANY_KEYS} keys>`;
+    if (name === "Object") return this.fields(value, keysOf(value) ?? Object.keys(value), depth);
     if (import_node_util.types.isDate(value)) {
       return Number.isNaN(RealDate.prototype.getTime.call(value)) ? "<Invalid Date>" : RealDate.prototype.toISOString.call(value);
     }
@@ -257,7 +266,7 @@ var Copier = class {
     if (import_node_util.types.isRegExp(value)) return this.copy(`/${Reflect.get(RegExp.prototype, "source", value)}/`, 0);
     if (name === "URL" && value instanceof RealUrl) return this.copy(Reflect.get(RealUrl.prototype, "href", value), 0);
     if (depth <= 0 || this.limits !== LOGGED && value instanceof import_node_events.EventEmitter) return `<${name}>`;
-    const keys = Object.keys(value).filter((key) => !key.startsWith("_"));
+    const keys = (keysOf(value) ?? Object.keys(value)).filter((key) => !key.startsWith("_"));
     if (import_node_util.types.isNativeError(value) && !keys.includes("message")) keys.unshift("message");
     const fields = this.fields(value, keys, depth);
     return isObject(fields) && Object.keys(fields).length ? { __type__: name, ...fields } : `<${name}>`;
@@ -959,7 +968,8 @@ function parseStack(stack) {
   return stack.split("\n").flatMap((text2) => {
     const match = text2.length < 2e3 ? FRAME.exec(text2) : null;
     if (!match) return [];
-    const [filename = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
+    const [place = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
+    const filename = place.includes("eval at ") ? "<eval>" : place;
     if (isRecorder(filename)) return [];
     return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
   });
@@ -1097,7 +1107,7 @@ function variable(scope, name) {
 function isCode(value) {
   if (!isObject(value) || import_node_util2.types.isProxy(value)) return typeof value === "function";
   if (value === globalThis || import_node_util2.types.isModuleNamespaceObject(value) || stored(value, "__esModule")) return true;
-  const keys = className(value) === "Object" ? Object.keys(value).slice(0, LOCALS.items) : [];
+  const keys = className(value) === "Object" && keysOf(value)?.slice(0, LOCALS.items) || [];
   return 2 * keys.filter((key) => typeof stored(value, key) === "function").length > keys.length;
 }
 function copy(value) {
