@@ -193,6 +193,10 @@ class Source:
             self._received_commits |= {one: {} for one in new} | self.reader.received_commits(new)
         return self._received_commits[whole_id]
 
+    def masked_here(self, *whole_ids: str) -> bool:
+        """Whether this store's key masked all of these bundles, which it did unless one came from another store."""
+        return not self.reader.received_commits(whole_ids)
+
     def known(self, field: Facet, limit: int = 20) -> list[str]:
         """Return some recorded values of a filter's field."""
         return self.reader.facets([field], limit)[field]

@@ -95,7 +95,7 @@ def compare_bundles(
     parting = _parting(pairs)
     step_count = max(len(compared_events(mine)), len(compared_events(theirs)))
     lines = [LayoutLine(budget.share(_NOTICE_SHARE).clip(text), _NOTICE) for text in _notices(mine, theirs)]
-    if outcome := _outcome(mine, theirs):
+    if outcome := _outcome(source, mine, theirs):
         lines.append(LayoutLine(budget.share(_LINE_SHARE).clip(f"Outcome: {outcome}"), _OUTCOME))
     if code := _code_line(mine, theirs, is_after_fix=bool(after_fix)):
         lines.append(LayoutLine(budget.share(_NOTICE_SHARE).clip(code), _CODE))
@@ -162,14 +162,16 @@ def _notices(mine: Bundle, theirs: Bundle) -> Iterator[str]:
             yield f"{side} has {count} steps, of which the first {MAX_STEPS} are compared."
 
 
-def _outcome(mine: Bundle, theirs: Bundle) -> str | None:
+def _outcome(source: Source, mine: Bundle, theirs: Bundle) -> str | None:
     own, other = mine.head, theirs.head
     if not (own and other and is_operation(own) and is_operation(other)):
         return None
     texts = [outcome_text(outcome_of(run)) for run in (Run(mine, own), Run(theirs, other))]
     if texts[0] != texts[1]:
         return f"A {texts[0]} [A:e{own.seq}] vs B {texts[1]} [B:e{other.seq}]"
-    if isinstance(own, Http) and isinstance(other, Http) and (changes := compare_replies(own, other).changes):
+    if not (isinstance(own, Http) and isinstance(other, Http)):
+        return None
+    if changes := compare_replies(own, other, same_key=source.masked_here(mine.id, theirs.id)).changes:
         listed = phrases.listed((change_text(change, "vs") for change in changes), _NAMES_SHOWN)
         return f"the replies differ, A vs B, in {listed} [A:e{own.seq}, B:e{other.seq}]"
     return None

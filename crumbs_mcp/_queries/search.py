@@ -146,7 +146,8 @@ def nothing_found(source: Source, chosen: Filter) -> str:
 
 
 def _match(hit: Hit, seen: Overview, page: SearchPage) -> Match:
-    event, title, finding = hit.event, one_line(seen.title, 400), page.findings.get(hit.bundle)
+    event, title, run = hit.event, one_line(seen.title, 400), page.analysed.get(hit.bundle)
+    finding = run.finding.title if run and run.finding else None
     what = event.kind, one_line(event.name), snippet(event, page.sought)
     return Match(hit.bundle, event.seq, format_time(event.ts), *what, seen.status, title, finding)
 
@@ -179,12 +180,14 @@ def _event_line(hit: Hit, match: Match, short: str, seen: Overview, page: Search
         line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)} {shown}" if has_match else line
     if match.status == "failed" and not hit.event.failed:
         return f"{line} | the run FAILED"
-    return f"{line} | the run has a FINDING" if match.finding else line
+    if match.finding:
+        return f"{line} | the run has a FINDING"
+    return f"{line} | {run.remark}" if (run := page.analysed.get(match.id)) and run.remark else line
 
 
 def _bundle_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
     parts = [f"{short}:e{match.seq} {phrases.status(seen.status)} {quote(seen.title, 160)}"]
-    parts += [f"FINDING: {match.finding}"] if match.finding else []
+    parts += filter(None, [page.analysed[match.id].remark])
     parts.append(phrases.moment(seen.started) + _agent(seen))
     parts.append(f"has {quote(phrases.listed(page.words[match.id], _WORDS_NAMED), 120)}")
     if seen.conversation:  # its title says little

@@ -11,7 +11,7 @@ from crumbs_core.storage.interface import Filter, Hit, microseconds
 from crumbs_core.storage.words import Word, masks_by_term, stem, terms
 from crumbs_mcp._queries.arguments import MAX_LIMIT, bad_cursor
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
-from crumbs_mcp._queries.search_ranking import ranked_bundles, unusual_among
+from crumbs_mcp._queries.search_ranking import Candidate, ranked_bundles, unusual_among
 from crumbs_mcp._queries.search_text import named_events, without_own_origins, words_of
 from crumbs_mcp._source import Source
 
@@ -19,7 +19,7 @@ _MAX_EXACT_TERMS = 200
 _UNUSUAL_FIRST = 3
 _FEW_BUNDLES, _WORTH_FIRST_PAGE = 6, 0.4
 """Beyond a few, the first page has only bundles with this share of the best score."""
-_BUNDLES_CONSIDERED, _EVENTS_ANALYSED = 2000, 1000
+_BUNDLES_CONSIDERED = 2000
 _CURSOR = re.compile(r"r(?P<rank>[0-9]{1,9})|(?P<time>[0-9]+-[0-9]+)(?P<shown>(?:-[0-9a-f]{8})*)")
 
 
@@ -34,7 +34,7 @@ class SearchPage:
     exact: bool
     leading: int = 0
     """How many of the hits are out of their turn, because they were named or their runs are unusual."""
-    findings: Mapping[str, str] = field(default_factory=dict)
+    analysed: Mapping[str, Candidate] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
     """How often each bundle matches. One long run can fill a page, and must not hide that there are others."""
     words: Mapping[str, list[str]] = field(default_factory=dict)
@@ -60,8 +60,9 @@ def _exact(source: Source, text: str, chosen: Filter, limit: int | None, cursor:
     most = None if limit is None else limit + len(earlier) + len(named) + _UNUSUAL_FIRST + 2
     hits = source.reader.search(query, chosen, limit=most, start=start) if len(wanted) <= _MAX_EXACT_TERMS else []
     counts = source.reader.count_hits(query, chosen) if hits and not cursor else {}
-    unusual, findings = _unusual_hits(source, query, chosen, hits, counts) if hits and not cursor else ([], {})
-    if query != text and not cursor:  # a URL means a request, more than the log lines that mention it
+    unusual, analysed = _unusual_hits(source, query, chosen, hits, counts) if hits and not cursor else ([], {})
+    is_url = query != text or (len(wanted) == 1 and query.lstrip().startswith("/"))
+    if is_url and not cursor:  # it means a request, more than the log lines that mention it
         unusual = [hit for hit in [*unusual, *hits] if isinstance(hit.event, HttpServer)][:1] + unusual
     leading = list({_mark(hit): hit for hit in [*named, *unusual]}.values())
     taken = {*earlier, *map(_mark, leading)}
@@ -75,22 +76,21 @@ def _exact(source: Source, text: str, chosen: Filter, limit: int | None, cursor:
 
     sought = set(wanted).union(*masks_by_term(wanted, source.store.key())) if hits else set()
     rows = [*leading, *(hits[place] for place in places)][:limit]
-    return SearchPage(rows, following, sought, True, len(leading), findings, counts)
+    return SearchPage(rows, following, sought, True, len(leading), analysed, counts)
 
 
 def _unusual_hits(
     source: Source, query: str, chosen: Filter, hits: list[Hit], counts: Mapping[str, int]
-) -> tuple[list[Hit], dict[str, str]]:
-    """Return the first match in each of a few runs that failed or have a finding, and the findings by bundle."""
+) -> tuple[list[Hit], dict[str, Candidate]]:
+    """Return the first match in each of a few unusual runs, and all such runs."""
     ids = {*islice(counts, _BUNDLES_CONSIDERED), *(hit.bundle for hit in hits[:_BUNDLES_CONSIDERED])}
     if not chosen.status and len(ids) != len(counts):
         ids.update(islice(source.reader.count_hits(query, replace(chosen, status="failed")), _BUNDLES_CONSIDERED))
-    unusual = unusual_among(source, ids, _EVENTS_ANALYSED)
+    unusual = unusual_among(source, ids, query, chosen)
     first = tuple(candidate.entry.id for candidate in unusual[:_UNUSUAL_FIRST])
     theirs = source.reader.search(query, replace(chosen, ids=first), limit=MAX_LIMIT) if first else []
     earliest = {hit.bundle: hit for hit in theirs}
-    findings = {candidate.entry.id: candidate.finding.title for candidate in unusual if candidate.finding}
-    return [earliest[one] for one in first if one in earliest], findings
+    return [earliest[one] for one in first if one in earliest], {one.entry.id: one for one in unusual}
 
 
 def _ranked(source: Source, query: str, chosen: Filter, limit: int | None, skip: int) -> SearchPage:
@@ -111,7 +111,7 @@ def _ranked(source: Source, query: str, chosen: Filter, limit: int | None, skip:
         following,
         {form for word in words for form in _forms(word)},
         exact=False,
-        findings={one: candidate.finding.title for one, candidate in page.items() if candidate.finding},
+        analysed=page,
         words={one: [word.text for word in words if word in candidate.places] for one, candidate in page.items()},
     )
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from crumbs_core.storage.interface import Entry, Filter
+from crumbs_core.model.overview import Overview
+from crumbs_core.storage.interface import CodePath, Entry, Filter, Occurrences
 from crumbs_core.storage.words import Word, stem
 from crumbs_mcp._queries.leading_findings import LeadingFinding, hidden_findings
 from crumbs_mcp._source import Source
@@ -19,8 +20,16 @@ _EVENTS_ANALYSED = 4000
 _IN_TITLE, _IN_FINDING, _IN_EVENT = 2.0, 1.5, 1.0
 _SHORT_RUN = 50
 """A bundle with more events than this is likely to have a word by chance."""
-_UNUSUAL = 2.5
+_UNUSUAL, _ON_RARE_PATH = 2.5, 1.25
+_RARE_SHARE = 0.05
+_MAX_RARE_PATHS = 200
 _EACH_TWIN = 0.5
+_MAX_ROUTES, _ROUTES_PER_WORD, _BUNDLES_PER_ROUTE = 2000, 10, 200
+_FIELD_NAMES = """
+    body caller code commit content count database file frame function header host key length level line local message
+    method operation request response route row size source statement status system table type url
+"""
+"""The words in the names of the commonest events' own fields, which the index cannot tell from an application's."""
 _PART_OF_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|[0-9]+")
 
 
@@ -31,6 +40,7 @@ class Candidate:
     entry: Entry
     places: dict[Word, float] = field(default_factory=dict)
     finding: LeadingFinding | None = None
+    rare_path: CodePath | None = None
     score: float = 0
 
     @property
@@ -45,6 +55,14 @@ class Candidate:
             return self.entry.id
         return seen.signature or (seen.service, seen.operation, self.finding and self.finding.title)
 
+    @property
+    def remark(self) -> str:
+        """Why a run that did not fail stands out."""
+        if self.finding:
+            return f"FINDING: {self.finding.title}"
+        path = self.rare_path
+        return f"a rare path, as in {path.bundles} of {path.twins} such runs" if path else ""
+
     def note(self, words: Iterable[Word], text: str, count: float) -> None:
         """Count the words that are in a text of the bundle."""
         stems = _stems(text)
@@ -57,12 +75,13 @@ def ranked_bundles(source: Source, words: list[Word], chosen: Filter) -> tuple[l
     """Return the bundles that have any of the words, the best first, and the weight of each word."""
     found = dict(zip(words, source.reader.occurrences(words, chosen, _BUNDLES_PER_WORD), strict=True))
     stored = sum(source.reader.totals(chosen).by_status.values())
+    found |= {word: _apart_from_fields(source, word, found[word], chosen, stored) for word in words if _is_field(word)}
     weights = {word: math.log(1 + stored / max(1, where.total)) for word, where in found.items()}
     candidates = _candidates(source, {word: where.bundles for word, where in found.items()}, weights, chosen)
 
     def score(candidate: Candidate) -> float:
         total = sum(weights[word] * count for word, count in candidate.places.items())
-        return total * (_UNUSUAL if candidate.unusual else 1)
+        return total * (_UNUSUAL if candidate.unusual else _ON_RARE_PATH if candidate.rare_path else 1)
 
     _add_findings(source, candidates, score)
     for candidate in candidates:
@@ -73,13 +92,41 @@ def ranked_bundles(source: Source, words: list[Word], chosen: Filter) -> tuple[l
     return _twins_apart(matching, score, lambda before: _EACH_TWIN**before), weights
 
 
-def unusual_among(source: Source, ids: Iterable[str], events: int) -> list[Candidate]:
-    """Return one of each kind of the runs that failed or have a finding, the newest first."""
-    candidates = [Candidate(Entry(*row)) for row in source.reader.overviews(list(ids)).items()]
-    _add_findings(source, candidates, lambda _: 1, events)
+def unusual_among(source: Source, ids: Iterable[str], query: str, chosen: Filter) -> list[Candidate]:
+    """Return one of each kind of the runs that failed or have a finding, the newest first, then of the rare paths."""
+    overviews = source.reader.overviews(list(ids))
+    candidates = _with_rare_paths(source, overviews, chosen)
+    added = tuple(one.entry.id for one in candidates if one.entry.id not in overviews)
+    matching = {*overviews, *(source.reader.count_hits(query, replace(chosen, ids=added)) if added else ())}
+    candidates = [one for one in candidates if one.entry.id in matching]
+    _add_findings(source, candidates, lambda one: _ON_RARE_PATH if one.rare_path else 1, _EVENTS_ANALYSED // 4)
     newest_last = sorted(candidates, key=lambda candidate: (candidate.entry.overview.started, candidate.entry.id))
     kinds = {candidate.twins: candidate for candidate in newest_last if candidate.unusual}
-    return sorted(kinds.values(), key=lambda candidate: -candidate.entry.overview.started)
+    rare = {one.rare_path: one for one in reversed(newest_last) if one.rare_path and not one.unusual}
+    by_rarity = [rare[path] for path in sorted(rare)]
+    return sorted(kinds.values(), key=lambda candidate: -candidate.entry.overview.started) + by_rarity
+
+
+def _is_field(word: Word) -> bool:
+    return _stems(word.text) != "" and _stems(word.text) in _stems(_FIELD_NAMES)
+
+
+def _apart_from_fields(source: Source, word: Word, found: Occurrences, chosen: Filter, stored: int) -> Occurrences:
+    """Every query has a `statement`, and every traceback a `line`. Such a word tells only where a route has it."""
+    routes = [] if chosen.route else source.known("route", _MAX_ROUTES)
+    having = [replace(chosen, route=route) for route in routes if _stems(word.text) in _stems(route)][:_ROUTES_PER_WORD]
+    bundles = [entry.id for one in having for entry in source.reader.entries(one, limit=_BUNDLES_PER_ROUTE)]
+    total = sum(sum(source.reader.totals(one).by_status.values()) for one in having)
+    return Occurrences(bundles, total) if bundles else Occurrences(found.bundles, stored)
+
+
+def _with_rare_paths(source: Source, overviews: dict[str, Overview], chosen: Filter) -> list[Candidate]:
+    """Add the first run of each path that few of these bundles' twins took, however old it is."""
+    paths = source.reader.code_paths({seen.twins for seen in overviews.values()}, chosen)
+    rare = {key: path for key, path in paths.items() if path.bundles <= _RARE_SHARE * path.twins}
+    firsts = [path.first for path in sorted(rare.values())[:_MAX_RARE_PATHS]]
+    overviews = overviews | source.reader.overviews(firsts)
+    return [Candidate(Entry(one, seen), rare_path=rare.get(seen.code_path or "")) for one, seen in overviews.items()]
 
 
 def _candidates(
@@ -95,11 +142,14 @@ def _candidates(
     if chosen.status in (None, "failed"):
         failures = source.reader.entries(replace(chosen, status="failed"), grouped=True, limit=_FAILURES_ADDED)
         overviews |= {entry.id: entry.overview for entry in failures}
-    candidates = []
-    for one, seen in overviews.items():
+    candidates = _with_rare_paths(source, overviews, chosen)
+    numbers = [word for word in weights if any(map(str.isdigit, word.text))]
+    for candidate in candidates:
+        seen = candidate.entry.overview
         by_chance = 1 + math.log(max(1, seen.events / _SHORT_RUN))
-        candidates.append(Candidate(Entry(one, seen), dict.fromkeys(had.get(one, ()), _IN_EVENT / by_chance)))
-        candidates[-1].note(weights, seen.title, _IN_TITLE)
+        candidate.places = dict.fromkeys(had.get(candidate.entry.id, ()), _IN_EVENT / by_chance)
+        candidate.note(weights, seen.title, _IN_TITLE)
+        candidate.note(numbers, seen.url, _IN_TITLE)  # there a number says what the request was about
     return candidates
 
 
@@ -121,9 +171,17 @@ def _add_findings(
 def _twins_apart(
     candidates: list[Candidate], score: Callable[[Candidate], float], share: Callable[[int], float]
 ) -> list[Candidate]:
-    """Sort by score, of which a run keeps a share by how many of its twins are before it. The newest wins a tie."""
+    """Sort by score, of which a run keeps a share by how many of its twins are before it.
+
+    The newest wins a tie, but on a rare path the oldest, because a busy process keeps only its calls.
+    """
+
+    def order(one: Candidate) -> tuple[float, float, str]:
+        started = one.entry.overview.started
+        return -score(one), started if one.rare_path and not one.unusual else -started, one.entry.id
+
     before: Counter[Hashable] = Counter()
-    ordered = sorted(candidates, key=lambda one: (-score(one), -one.entry.overview.started, one.entry.id))
+    ordered = sorted(candidates, key=order)
     for candidate in ordered:
         candidate.score = score(candidate) * share(before[candidate.twins])
         before[candidate.twins] += 1

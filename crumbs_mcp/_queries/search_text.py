@@ -1,6 +1,7 @@
 """Reads what a person pastes into a search: a ticket's sentence, an id, a URL or a traceback."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
@@ -88,6 +89,8 @@ def _parts(term: str) -> Iterator[str]:
             yield from (pair, pair.partition("=")[2])
     else:
         yield term
+        if any(unicodedata.east_asian_width(one) == "W" for one in term):  # such scripts have no spaces
+            yield from "".join(one if one.isascii() else " " for one in term).split()
 
 
 def _is_contraction(word: str) -> bool:

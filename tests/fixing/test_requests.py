@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.kinds import parse_event
+from crumbs_mcp._admin.rerun import requests
 from crumbs_mcp._admin.rerun.address import NoAddress, address_for
+from crumbs_mcp._admin.rerun.sending import send
 from crumbs_mcp._cli.rerunning import curl_line
 from crumbs_mcp._runs.run import Run
 from tests.support.processes import CRUMBS, crumbs, free_port, need
@@ -266,3 +268,69 @@ def test_no_request_holds_a_mask_or_prints_a_control_character(url, header, cont
     request = parse_event({"seq": 1, "ts": "2026-03-02T10:15:04Z", "kind": "http.server", "data": data})
     line = curl_line(Run(Bundle("one", [request]), request), "127.0.0.1:1", {})
     assert line.isprintable() and not re.search("secret|email|cut", line)
+
+
+@pytest.mark.parametrize("body", ['{{"email": "{}"}}', '["Signed in as {}, welcome"]'])
+def test_another_persons_masked_value_is_a_difference_unless_another_key_masked_it(store, server, rerun, body):
+    record(store, server, 200, response_body=json.loads(body.format("ann@example.org")), response_headers=JSON)
+    server.reply = (200, JSON, body.format("ann@example.org").encode())
+    assert rerun("one", status=1).startswith("SAME")
+    crumbs("export", "one", "-o", "one.zip")
+    crumbs("--dir", "elsewhere", "import", "one.zip")
+    assert rerun("one", "--dir", "elsewhere", status=1).startswith("SAME")
+    server.reply = (200, JSON, body.format("bob@example.org").encode())
+    assert rerun("one", status=0).startswith("DIFFERENT")
+
+
+@pytest.fixture
+def served_as(store, monkeypatch):
+    """Has the server record the rerun with this data and these events."""
+
+    def set_record(data, *inside):
+        def send_and_record(*arguments):
+            reply = send(*arguments)
+            asked = {"url": "/orders/7", "request_headers": arguments[0].headers}
+            served = event("http.server", "/orders/<id>", reply["data"] | asked | data, status="ok")
+            write(store, reply["cid"], served, *inside, at=reply["ts"])
+            return reply
+
+        monkeypatch.setattr(requests, "send", send_and_record)
+        monkeypatch.setattr(requests, "_RECORD_SECONDS", 5)
+
+    return set_record
+
+
+def test_a_pass_after_an_edit_without_a_restart_is_not_called_flaky(store, library, server, rerun, served_as):
+    Path("page.html").write_text("{{ broken")
+    for words in ("init -q", "add page.html", "-c user.name=T -c user.email=t@example.com commit -qm Start"):
+        subprocess.run(["git", *words.split()], check=True)
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    record(store, server, commit=commit)
+    served_as({"commit": commit})
+    Path("page.html").write_text("{{ mended }}")
+    printed = rerun("one", status=0)
+    assert printed.startswith("FIXED") and "has not been restarted" in printed
+    assert library.summary("one").standing.state == "passed"
+
+
+@pytest.mark.parametrize(("cookie", "status"), [({}, 0), ({"cookie": "sessionid=k3j4h5g6f7d8s9a0"}, 1)])
+def test_a_redirect_by_the_function_that_raised_is_a_fix(store, server, rerun, served_as, cookie, status):
+    data = {"method": "GET", "url": "/orders/7", "status_code": 500, "request_headers": {"host": server.host} | cookie}
+    raised = {"type": "KeyError", "frames": [{"file": "links.py", "function": "follow", "line": 3, "in_app": True}]}
+    failure = event("exception", "KeyError", raised, status="error", parent="s1")
+    write(store, "one", event("http.server", "/orders/<id>", data, status="error"), failure)
+    served_as({"code": {"links.py": ["Links.follow"]}})
+    server.reply = (302, {"location": "/archive/7"}, b"")
+    rerun("one", "--omit=header.cookie", status=status)
+
+
+def test_a_pass_for_another_person_or_on_unknown_code_says_so(store, server, rerun, served_as):
+    def user(name):
+        return event("db.query", "SELECT users", {"rows": [{"username": name}], "row_count": 1}, parent="s1")
+
+    headers = {"host": server.host, "cookie": "sessionid=k3j4h5g6f7d8s9a0"}
+    data = {"method": "GET", "url": "/orders/7", "status_code": 500, "request_headers": headers}
+    write(store, "one", event("http.server", "/orders/<id>", data, status="error"), user("u17"))
+    served_as({"method": "GET"}, user("u18"))
+    printed = rerun("one", "--set=header.cookie=sessionid=new", status=0)
+    assert "for another person" in printed and "without a commit or release" in printed

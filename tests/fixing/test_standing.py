@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 
 import pytest
 
@@ -120,3 +121,12 @@ def test_an_export_keeps_the_standing_without_the_other_failures(serve, library)
     crumbs("export", failure, "-o", "bug.zip")
     assert "3 people" in library.summary(failure).text
     assert Library("bug.zip").summary().text == library.summary(failure).text
+
+
+def test_a_rerun_in_a_clone_of_another_name_shows_the_fix(serve, store, library):
+    failure = serve(500)
+    with closing(store.reader()) as reader:
+        passed = {"rerun_of": failure, "passed_input": reader.overviews([failure])[failure].input}
+    again = event("http.server", "GET /cart", {"url": "/cart", "status_code": 200, "commit": NEW}, status="ok")
+    write(store, "again", again, event("note", "rerun", passed), at=T0 + 999, service="my-clone")
+    assert library.summary(failure).standing.state == "fixed"

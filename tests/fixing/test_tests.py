@@ -169,3 +169,13 @@ def test_a_test_of_node_is_fixed(library, rerun):
     test = library.summary().id
     create({"a.test.js": source.replace("19", "20")})
     assert "FIXED  «a.test.js::tax (EU) > is 20»" in rerun(test, status=0)
+
+
+def test_a_test_of_the_same_name_in_another_package_is_another_test(library, rerun):
+    create({"api/test_a.py": CASE, "web/test_a.py": CASE.replace("19", "20")})
+    subprocess.run(["git", "init", "-q"], check=True)
+    for folder, status in (("api", 1), ("web", 0)):
+        crumbs("run", "--", sys.executable, "-m", "pytest", status=status, cwd=folder)
+    failure = library.summary()
+    assert "test_rate" in failure.text.splitlines()[0] and failure.passed_since == []
+    assert rerun(failure.id, "--print", status=0).startswith("cd api && ")

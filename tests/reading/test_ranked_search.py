@@ -159,3 +159,41 @@ def test_a_passing_run_with_a_finding_stands_out_in_the_plain_list(library):
     listed = library.list(until="2026-03-02T10:15:20Z")
     assert [row.id for row in listed if row.finding] == ["quiet"]
     assert "quiet ok «GET /invoices/<id> -> 200» | FINDING: UPDATE exports matched no row" in listed.text
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    """Two old runs took a branch that their twins did not. Nothing in them is a finding."""
+    store = FileStore(tmp_path_factory.mktemp("busy") / ".crumbs")
+    for n in range(60):
+        data = {"method": "GET", "route": "/customers/<id>/export.csv", "url": f"/customers/{n + 100}/export.csv"}
+        data |= {
+            "status_code": 200,
+            "response_body": f"id,cents\n1,{130 * (n > 54)}",
+            "commit": "a" * 40 if n < 58 else "b" * 40,
+        }
+        blocks = "93007012:7" if n in (3, 9) else "93007012:3" if n < 58 else "50c1e1a9:3"
+        served = event("http.server", f"GET {data['route']}", data, status="ok", blocks=blocks)
+        write(store, f"run{n}", served, at=T0 + n)
+    return Library(store.path)
+
+
+@pytest.mark.parametrize("text", ["CSV export is cut off for some customers", "csv export", "CSVが途中で切れます"])
+def test_a_run_on_a_rare_path_comes_before_its_twins_however_old_it_is(busy, text, monkeypatch):
+    monkeypatch.setattr("crumbs_mcp._queries.search_ranking._MAX_CANDIDATES", 10)
+    monkeypatch.setattr("crumbs_mcp._queries.search_pages._BUNDLES_CONSIDERED", 10)
+    first = busy.search(text).text.splitlines()[1]
+    assert first.startswith("run3:e1") and "a rare path, as in 2 of 58 such runs" in first
+
+
+def test_a_number_in_the_url_counts_more_than_one_in_a_reply(busy):
+    assert busy.search("Customer 130 has a broken export").matches[0].id == "run30"
+
+
+def test_a_word_that_names_a_field_of_events_counts_where_a_route_has_it(store):
+    query = event("db.query", "SELECT orders", {"statement": "SELECT * FROM orders"}, status="ok")
+    request(store, "meant", "/statements/<id>", "/statements/1", 0, query)
+    request(store, "crashed", "/basket", "/basket", 1, crash(), status=500)
+    for n in range(20):
+        request(store, f"order{n}", "/orders", "/orders", 2 + n, query)
+    assert Library(store.path).search("My statement is missing lines").matches[0].id == "meant"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crumbs_core.checkout import git
 from crumbs_core.errors import CrumbsError
-from crumbs_core.model.kinds import ExceptionEvent, Work
+from crumbs_core.model.kinds import ExceptionEvent, Test, Work
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._runs.run import Run
@@ -46,8 +46,9 @@ class CheckoutFiles:
         return [path for path in found if (self.root / path).is_file()]
 
     def the_one(self, candidates: Iterable[str]) -> str:
-        """Choose among the files that may hold the test: one that it ran, else one below the working directory."""
+        """Choose among the files that may hold the test: its own, one that it ran, or one below this folder."""
         found = list(candidates)
+        found = [path for path in found if path == Test.file.of(self.test.operation)] or found
         found = [path for path in found if path in self.ran] or found
         found = [path for path in found if (self.root / path).is_relative_to(start_folder())] or found
         if not found:

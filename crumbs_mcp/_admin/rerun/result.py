@@ -3,9 +3,10 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from crumbs_core.model.draft import Draft
-from crumbs_core.model.repeats import input_digest
+from crumbs_core.model.repeats import input_digest, version_of
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.opening import open_folder
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -39,12 +40,19 @@ def store_for_reruns(store: Store) -> Store:
     return open_folder(project_root() / ".crumbs" if store_path() == store.path else None)
 
 
-def conclude(pipeline: Pipeline, old: Run, new: Run, verdict: Verdict, hints: Sequence[str], *, own: bool) -> Rerun:
-    """Note the verdict in the rerun's bundle, and word it. `own` says that the original is in the same store."""
+def conclude(
+    pipeline: Pipeline, old: Run, new: Run, verdict: Verdict, hints: Sequence[str], *, own: bool, edited: bool = False
+) -> Rerun:
+    """Note the verdict in the rerun's bundle, and word it.
+
+    `own` says that the original is in the same store, and `edited` that the checkout is newer than the server.
+    """
     old_id, new_id = old.bundle.id[:8] if len(old.bundle.id) == 32 else old.bundle.id, new.bundle.id[:8]
-    data = {"text": f"{verdict.word}: {verdict.reason}", "rerun_of": old.bundle.id}
+    data: dict[str, Any] = {"text": f"{verdict.word}: {verdict.reason}", "rerun_of": old.bundle.id}
     if verdict.passed or new.failed:
         data["passed_input" if verdict.passed else "failed_input"] = input_digest(old.operation)
+    if edited:
+        data["edited_since_start"] = True
     note = Draft(cid=new.bundle.id, id=new_event_id(), kind="note", name="rerun", data=data, ts=time.time())
     pipeline.write([note])
     lines = [f"{verdict.word.upper()}  {name(old.operation.name, 200)}: {verdict.reason}."]
@@ -53,6 +61,8 @@ def conclude(pipeline: Pipeline, old: Run, new: Run, verdict: Verdict, hints: Se
     else:
         lines += [f"  before: {verdict.before} [{old_id}]", f"  now:    {verdict.after} [{new_id}]"]
     lines += [*(f"  {line}" for line in verdict.differences), *hints]
+    if verdict.word == "fixed" and not version_of(old.operation):
+        lines.append("The failure was recorded without a commit or release. If you changed nothing, it is flaky.")
     if verdict.word == "different" and new.operation.kind == old.operation.kind:
         step = f"compare {old_id} {new_id}" if own and not new.failed else f"summary {new_id}"
         lines.append(f"Next: crumbs {step}")

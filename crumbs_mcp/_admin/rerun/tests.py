@@ -10,7 +10,7 @@ from contextlib import closing
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.kinds import Test
-from crumbs_core.model.repeats import RERUN_VARIABLE, has_passed, version_of
+from crumbs_core.model.repeats import RERUN_VARIABLE, has_passed
 from crumbs_core.storage.interface import Filter, Store
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles
@@ -18,7 +18,7 @@ from crumbs_mcp._admin.rerun.node_runners import node_command
 from crumbs_mcp._admin.rerun.python_runners import pytest_command, unittest_command
 from crumbs_mcp._admin.rerun.result import Rerun, conclude, store_for_reruns
 from crumbs_mcp._admin.rerun.runner_command import RunnerCommand
-from crumbs_mcp._admin.rerun.verdict import judge
+from crumbs_mcp._admin.rerun.verdict import judge, ran_same_code
 from crumbs_mcp._render.quoting import gutter, quote
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._source import Source
@@ -56,9 +56,8 @@ def rerun_test(source: Source, old: Run, command: RunnerCommand, seconds: float 
             f"load, be deselected, or need another Python (--python PATH). `{command.line}` printed:\n{output}"
         )
     new = min(runs, key=lambda run: (not run.failed, not has_passed(run.operation)))
-    verdict, version = judge(old, new), version_of(old.operation)
-    unchanged = verdict.word == "same" and version and version == version_of(new.operation)
-    hints = ["The code has not changed since."] if unchanged else []
+    verdict = judge(old, new, same_code=ran_same_code(old, new))
+    hints = ["The code has not changed since."] if verdict.word == "same" and ran_same_code(old, new) else []
     return conclude(pipeline, old, new, verdict, hints, own=pipeline.store is source.store)
 
 

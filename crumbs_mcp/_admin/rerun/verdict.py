@@ -28,14 +28,14 @@ class Verdict:
     differences: list[str]
 
 
-def judge(old: Run, new: Run, *, usual_redirect: bool = False) -> Verdict:
-    """`usual_redirect` says that the route's passing runs redirect as the rerun did."""
+def judge(old: Run, new: Run, *, same_code: bool, usual_redirect: bool = False, same_key: bool = False) -> Verdict:
+    """`usual_redirect` says that it is the route's job to redirect, and `same_key` that one store masked both runs."""
     before, after = outcome_of(old), outcome_of(new)
     passed = has_passed(new.operation) or (usual_redirect and not after.to_login)
     replies = ReplyChanges()
     comparable = before.ending == after.ending and (not before.failed or _says_more_than_error_page(old, new))
     if comparable and isinstance(old.operation, Http) and isinstance(new.operation, Http):
-        replies = compare_replies(old.operation, new.operation)
+        replies = compare_replies(old.operation, new.operation, same_key=same_key)
 
     def verdict(word: Literal["fixed", "same", "different"], reason: str, status: int) -> Verdict:
         return Verdict(word, reason, status, passed, outcome_text(before), outcome_text(after), list(_lines(replies)))
@@ -44,7 +44,7 @@ def judge(old: Run, new: Run, *, usual_redirect: bool = False) -> Verdict:
         if _was_hidden_from_client(old) and new.operation.kind != old.operation.kind:
             passed = False
             return verdict("same", "it failed after its reply, so only a recorded server can show a fix", 1)
-        if (version := version_of(old.operation)) and version == version_of(new.operation):
+        if same_code:
             reason = "it passes now, but on the same code: it is flaky, or its data, settings or packages changed"
             return verdict("different", reason, 0)
         return verdict("fixed", "it passes now", 0)
@@ -64,6 +64,11 @@ def judge(old: Run, new: Run, *, usual_redirect: bool = False) -> Verdict:
         return verdict("different", f"now {_why_no_pass(new, after)}", status)
     what = "reply" if isinstance(new.operation, Http) else "outcome"
     return verdict("different", f"the {what} has changed; check that it is the right one now", status)
+
+
+def ran_same_code(old: Run, new: Run) -> bool:
+    """Whether both runs are known to have been started on the same code."""
+    return bool(version := version_of(old.operation)) and version == version_of(new.operation)
 
 
 def _was_hidden_from_client(old: Run) -> bool:

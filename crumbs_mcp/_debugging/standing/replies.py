@@ -25,6 +25,7 @@ _RANDOM = r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}|(?=[A-Za-z_]{0,40}\d)(?=[\d_]{0,40}[
 _TOKEN = re.compile(
     rf"(?P<mask>{_MASK})|(?P<time>{_TIME})|(?P<random>{_RANDOM})|(?P<duration>\d+(?:\.\d+)? ?ms\b)|\w+|\s+|.", re.S
 )
+_DIGEST = re.compile(r"<[a-z_]+:[0-9a-f]{12}>")
 _CHANGES_EACH_TIME = re.compile(
     r"(?:request|trace|correlation)_?id|token|nonce|cursor|etag|took|elapsed|latency|uptime|_ms$", re.I
 )
@@ -47,9 +48,12 @@ class ReplyChanges:
     """A body was recorded only in part, or only by its size."""
 
 
-def compare_replies(before: Http, after: Http) -> ReplyChanges:
-    """Compare the bodies, and the headers that say what a body is or where to go instead."""
-    comparer = _Comparer(before, after)
+def compare_replies(before: Http, after: Http, *, same_key: bool = False) -> ReplyChanges:
+    """Compare the bodies, and the headers that say what a body is or where to go instead.
+
+    `same_key` says that one store masked both, so that masks with different digests stand for different values.
+    """
+    comparer = _Comparer(before, after, same_key)
     for header in _HEADERS if before.response_headers and after.response_headers else ():
         comparer.compare(header, *(reply.response_headers.get(header, ABSENT) for reply in (before, after)))
     # Some sources, such as OpenTelemetry, record neither headers nor bodies.
@@ -62,8 +66,9 @@ def compare_replies(before: Http, after: Http) -> ReplyChanges:
 
 
 class _Comparer:
-    def __init__(self, before: Http, after: Http) -> None:
+    def __init__(self, before: Http, after: Http, same_key: bool) -> None:
         self.found = ReplyChanges()
+        self._same_key = same_key
         self._then, self._now = before.ts, after.ts
         self._makes_ids = before.method.upper() not in READING_METHODS
 
@@ -93,7 +98,7 @@ class _Comparer:
         if any(value is ABSENT or value is None or value == "" for value in (old, new)):
             return False
         if any(isinstance(value, str) and _kind(value) == "mask" for value in (old, new)):
-            return True
+            return not self._are_other_values(old, new)
         if not all(type(value) in (int, float, str) for value in (old, new)):
             return False
         if isinstance(old, str) != isinstance(new, str):
@@ -103,6 +108,9 @@ class _Comparer:
         # Times since 1970, in seconds or milliseconds.
         units = () if isinstance(old, str) else (1, 1000)
         return any(1e9 < old / unit < 1e10 and self._follows_clock(old / unit, new / unit) for unit in units)
+
+    def _are_other_values(self, old: Any, new: Any) -> bool:
+        return self._same_key and old != new and all(_DIGEST.fullmatch(str(one)) for one in (old, new))
 
     def _follows_clock(self, old: float, new: float, tolerance: float = _CLOCK_SECONDS) -> bool:
         """Whether a time moved on as the clock did, or is that of something that happened between the replies."""
@@ -140,11 +148,13 @@ class _Comparer:
         if not old or not new:
             return False
         if any(len(words) == 1 and _kind(words[0]) == "mask" for words in (old, new)):
-            return True
+            return not self._are_other_values("".join(old), "".join(new))
         return len(old) == len(new) and all(self._is_alike(place, *pair) for pair in zip(old, new, strict=True))
 
     def _is_alike(self, place: str, old: str, new: str) -> bool:
         kind = _kind(old)
+        if self._are_other_values(old, new):
+            return False
         if kind != _kind(new):
             return "mask" in (kind, _kind(new))
         if kind == "time":

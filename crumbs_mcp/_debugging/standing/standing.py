@@ -102,7 +102,8 @@ def run_after_fix(source: Source, bundle: Bundle) -> Bundle | None:
 
 def compare_code(run: Overview, other: Overview) -> bool | None:
     """Whether two runs ran different code, or None if that is not known."""
-    known = run.version and other.version and run.service == other.service
+    # A service is named after its folder, and a rerun may take place in another clone.
+    known = run.version and other.version and (run.service == other.service or other.rerun_of)
     return run.version != other.version if known else None
 
 

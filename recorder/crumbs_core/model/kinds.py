@@ -281,6 +281,7 @@ class Test(Work):
 
     KIND = "test"
     outcome = Text("passed, failed, error or skipped.")
+    file = Text("The test's file from the project's root. For pytest it is there only if the name starts further down.")
     message = Text()
     stacktrace = Text("The report of the failure, as text.")
     output = Text()
@@ -407,6 +408,7 @@ class Note(Event):
     rerun_of = Text("On the verdict of `crumbs rerun`, the bundle that was run again.")
     passed_input = Text("If that rerun passed, a digest of the input that it repeated.")
     failed_input = Text("The same, if it failed.")
+    edited_since_start = Flag("The checkout was edited after that rerun's server started, so its code is not known.")
 
 
 class Attached(Event):

@@ -1,9 +1,10 @@
 """A bundle's title and status, as lists show them. They are built event by event, so that the index can resume."""
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from crumbs_core.model.event import Event
+from crumbs_core.model.event import Event, text_of
 from crumbs_core.model.kinds import (
     DbQuery,
     ExceptionEvent,
@@ -86,6 +87,9 @@ class Overview:
     failed_tests: int = 0
     version: list[str] = field(default_factory=list)
     """The `version_of` the head."""
+    url: str = ""
+    blocks: int = 0
+    """A digest of the blocks that the head ran, if it was traced."""
     person: str = ""
     person_rank: int = UNKNOWN
     rerun_of: str | None = None
@@ -134,11 +138,24 @@ class Overview:
             return None
         return f"{self.service}|{self.operation}|{self.error_shape}" + (f"|{self.rerun_of}" if self.rerun_of else "")
 
+    @property
+    def twins(self) -> str:
+        """Equal for the runs of one operation on one version of the code."""
+        return f"{zlib.crc32(ascii([self.service, self.operation, self.version]).encode()):08x}"
+
+    @property
+    def code_path(self) -> str | None:
+        """Equal for those twins that passed through the same code or, if that was not traced, in as many events."""
+        if self.status != "ok" or self.rerun_of or self.conversation:
+            return None
+        return f"{self.twins} {self.blocks or self.events}"
+
     def add(self, event: Event) -> None:
         """Take in the next stored event."""
         self.events += 1
         if isinstance(event, Note):
             self.rerun_of = self.rerun_of or rerun_of(event)
+            self.version = [] if event.edited_since_start else self.version
             self.tags = sorted({*self.tags, event.tag} - {"", event.untag})
             if self.events > 1:  # it was added afterwards, and says nothing about the run
                 return
@@ -196,7 +213,8 @@ class Overview:
         if operation:
             self.rerun_of = self.rerun_of or rerun_of(event)
         if event.seq == self.head and isinstance(event, Work):
-            self.version = version_of(event)
+            self.version, self.url = version_of(event), HttpServer.url.of(event)[:_MAX_TEXT]
+            self.blocks = zlib.crc32(text_of(event.record.get("blocks")).encode("utf-8", "replace"))
             if not self.failed_tests:
                 self.input = input_digest(event) if operation else ""
         if event.kind == "test" and event.failed:

@@ -37,6 +37,8 @@ def input_digest(operation: Event) -> str:
         given = operation.command
     # A request may fail before its route is known, so its URL stands for its name.
     name = "" if Http.url.of(operation) else operation.name
+    if isinstance(operation, Test) and operation.file and "::" in name:  # two packages may have tests of one name
+        name = f"{operation.file}::{name.partition('::')[2]}"
     try:
         text = orjson.dumps([operation.service, name, given], option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:  # it reads deeper nesting than it writes

@@ -74,6 +74,14 @@ class Repeats(NamedTuple):
     first: Overview
 
 
+class CodePath(NamedTuple):
+    """How many bundles took one `Overview.code_path`, how many twins there are in all, and the oldest that took it."""
+
+    bundles: int
+    twins: int
+    first: str
+
+
 class KeyQuery(NamedTuple):
     """Asks for the events under a key (see `model.keys`) that began between two times, the newest first."""
 
@@ -201,6 +209,9 @@ class Reader(Protocol):
 
     def repeats(self, signatures: Collection[str]) -> dict[str, Repeats]:
         """Return the repeats of each failure (see `Overview.signature`). This does not wait for the index."""
+
+    def code_paths(self, twins: Collection[str], chosen: Filter) -> dict[str, CodePath]:
+        """Return the paths that some `Overview.twins` took. This does not wait for the index."""
 
     def lookup(self, queries: Sequence[KeyQuery]) -> list[list[Reference]]:
         """Return the answer to each query. This does not wait for the index."""

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 from crumbs_recorder._execution import runs
 from crumbs_recorder._integrations._test_runs import RunningTest, note_body_end, note_body_start
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._patching.hooks import patch, when_imported
+from crumbs_recorder._shared.location import project_root
+from crumbs_recorder._shared.snapshot import plain_text
 
 _DESCRIBE_ASSERTION = ("_saferepr", "_call_reprcompare", "_format_assertmsg")
 
@@ -41,7 +44,10 @@ class _Plugin:
 
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         with guarded:
-            self._running[item] = RunningTest("pytest", item.nodeid)
+            self._running[item] = test = RunningTest("pytest", item.nodeid)
+            # A name starts at pytest's root, which may be one package of a larger repository.
+            if folder := _folder_in_project(item.config.rootpath):
+                test.span.data["file"] = plain_text(f"{folder}/{item.nodeid.partition('::')[0]}")
         yield
         with guarded:
             self._running.pop(item).finish()
@@ -53,6 +59,11 @@ class _Plugin:
             with guarded:
                 if test and outcome.excinfo is None:
                     _note(test, outcome.get_result(), call.excinfo and call.excinfo.value)
+
+
+@functools.lru_cache(maxsize=8)
+def _folder_in_project(folder: Path) -> str:
+    return "/".join(folder.relative_to(project_root(folder)).parts)
 
 
 def _note(test: RunningTest, report: Any, error: BaseException | None) -> None:

@@ -12,6 +12,7 @@ from crumbs_core.model.overview import Overview
 from crumbs_core.model.routes import matching_routes, route_of
 from crumbs_core.storage.index.base import FAR_FUTURE, NO_LIMIT, Index, PlacedEvent, sql_limit
 from crumbs_core.storage.interface import (
+    CodePath,
     Entry,
     Facet,
     Filter,
@@ -27,16 +28,17 @@ from crumbs_core.storage.interface import (
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-11"
+    NAME = "catalog-12"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
-        events, missing, person, rerun_of
+        events, missing, person, rerun_of, code_path
     );
     CREATE INDEX IF NOT EXISTS by_start ON bundles(started DESC, id);
     CREATE INDEX IF NOT EXISTS by_status ON bundles(status, started DESC, id) WHERE status != 'ok';
     CREATE INDEX IF NOT EXISTS by_failure ON bundles(failed_at) WHERE failed_at IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_signature ON bundles(signature, started, id, person) WHERE signature IS NOT NULL;
+    CREATE INDEX IF NOT EXISTS by_code_path ON bundles(code_path, started) WHERE code_path IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_agent ON bundles(agent, started) WHERE agent IS NOT NULL;
     CREATE INDEX IF NOT EXISTS by_session ON bundles(session, started) WHERE session IS NOT NULL;
     CREATE TABLE IF NOT EXISTS labels(label, bundle, PRIMARY KEY(label, bundle)) WITHOUT ROWID;
@@ -65,8 +67,8 @@ class Catalog(Index):
         owner = overview.agent, overview.session, overview.project
         counts, origin = (overview.events, overview.missing), (overview.person or None, overview.rerun_of)
         self.db.execute(
-            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), *counts, *origin),
+            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), *counts, *origin, overview.code_path),
         )
 
     def latest(self) -> str | None:
@@ -116,6 +118,16 @@ class Catalog(Index):
         )
         rows = {signature: self.db.execute(query, (signature,)).fetchone() for signature in signatures}
         return {one: Repeats(row[0], row[1], parse_overview(row[2])) for one, row in rows.items() if row[0]}
+
+    def code_paths(self, twins: Collection[str], chosen: Filter, among: list[str] | None) -> dict[str, CodePath]:
+        where, values = self._condition("b", chosen, among)
+        query = (  # SQLite takes `b.id` from the row that has the minimum
+            "SELECT code_path, count(*), sum(count(*)) OVER (PARTITION BY value), b.id, min(started)"
+            " FROM json_each(:twins) CROSS JOIN bundles b ON code_path > value AND code_path < value || '!'"
+            f" WHERE {where} GROUP BY code_path"
+        )
+        rows = self.db.execute(query, values | {"twins": json_list(set(twins))})
+        return {path: CodePath(count, total, first) for path, count, total, first, _ in rows}
 
     def ids(self, chosen: Filter, among: list[str] | None) -> list[str]:
         where, values = self._condition("bundles", chosen, among)

@@ -14,6 +14,7 @@ from crumbs_core.storage.index.fts_syntax import match_expression
 from crumbs_core.storage.index.fulltext import FullText, WordQuery
 from crumbs_core.storage.index.releases import Releases
 from crumbs_core.storage.interface import (
+    CodePath,
     Entry,
     Facet,
     Filter,
@@ -74,6 +75,10 @@ class IndexedReader(Reader):
 
     def repeats(self, signatures: Collection[str]) -> dict[str, Repeats]:
         return self._query(Catalog, lambda catalog: catalog.repeats(signatures), wait=False)
+
+    def code_paths(self, twins: Collection[str], chosen: Filter) -> dict[str, CodePath]:
+        among = self._among(chosen)
+        return self._query(Catalog, lambda catalog: catalog.code_paths(twins, chosen, among), wait=False)
 
     def lookup(self, queries: Sequence[KeyQuery]) -> list[list[Reference]]:
         return self._query(Catalog, lambda catalog: [catalog.references(query) for query in queries], wait=False)
