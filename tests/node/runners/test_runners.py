@@ -150,7 +150,7 @@ def test_what_a_hook_does_comes_before_the_body(suite):
     assert log["data"]["message"] == "a new cart"
     assert log["data"]["caller"].partition(":")[0] == test["data"]["file"]
     after = datetime.fromisoformat(log["ts"]) - datetime.fromisoformat(test["ts"])
-    assert after / timedelta(milliseconds=1) - 1 <= test["data"]["body_from_ms"] <= test["data"]["body_until_ms"]
+    assert after / timedelta(milliseconds=1) - 1 <= test["data"]["body_from_ms"] <= test["duration_ms"]
 
 
 def test_a_fake_clock_does_not_move_the_events(suite):
