@@ -15,6 +15,7 @@ from crumbs_mcp._admin.setup.clients import CLIENTS
 from crumbs_mcp._admin.setup.launch import starts
 from crumbs_mcp._admin.setup.node_checkup import check_node
 from crumbs_mcp._admin.setup.page_checkup import page_limits
+from crumbs_mcp._admin.setup.source_map_checkup import check_source_maps
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source, with_source
@@ -41,6 +42,7 @@ def check_all(store: Store) -> Iterator[Check]:
         except CrumbsError as error:
             yield Check(topic, str(error), problem=True)
     yield from check_node()
+    yield from check_source_maps()
     yield from _clients()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from crumbs_ingest.source_maps.loading import NoMap, SourceMap, Unmapped, load_map, read
-from crumbs_ingest.source_maps.project import SCRIPTS, Project
+from crumbs_ingest.source_maps.project import SCRIPTS, SOURCES, Project
 
 _HASHED_NAME = re.compile(
     r"(?:^|[.-])(?=[\w-]{0,63}[0-9A-Z])(?![A-Z]?[a-z]+[0-9]*\.)[\w-]{8,64}(?:\.chunk|\.min)?\.m?js$"
@@ -76,6 +76,8 @@ class Builds:
         parts = unquote(url.path).split("/")
         is_hashed = bool(_HASHED_NAME.search(parts[-1]))
         is_local = f"{url.scheme}://{url.netloc}" == script.origin or url.hostname in _LOOPBACK
+        if parts[-1].endswith(SOURCES) and not parts[-1].endswith(SCRIPTS):
+            raise Unmapped("was compiled as it was served, so the source's line may be another")
         if not parts[-1].endswith(SCRIPTS) or not (is_local or is_hashed or script.size):
             return []
         named = self._project.scripts().get(parts[-1], [])

@@ -16,9 +16,11 @@ _REFERENCE = re.compile(rb"(?://|/\*)[#@] ?sourceMappingURL=([^\s'\"`*]++)\s*+(?
 _LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _TOKENS_CHECKED = 400
-_MISFITS_ALLOWED = 0.03
+_LAST_TOKENS = 60
+_MISFITS_ALLOWED = 0.15
+"""Turbopack's own maps have some."""
 _SECONDS_PER_BUILD = 300
-_LONG_LINE = 500
+_LONG_LINE = 200
 
 
 class Unmapped(Exception):
@@ -31,6 +33,10 @@ class NoMap(Unmapped):
     def __init__(self, is_minified: bool) -> None:
         super().__init__("has no source map")
         self.is_minified = is_minified
+
+
+class MissingMap(Unmapped):
+    """The file names a map that is not there."""
 
 
 class SourceMap(NamedTuple):
@@ -93,8 +99,8 @@ def _map_file(project: Project, script: Path, reference: str, code: bytes) -> Pa
         if name and (path := project.file(script.parent / name, MAPS)):
             return path
     if reference:
-        raise Unmapped("names a source map that is missing, or is no .map file in the project")
-    raise NoMap(is_minified=len(code) > _LONG_LINE * (code.count(b"\n") + 1) / 2)
+        raise MissingMap("names a source map that is missing, or is no .map file in the project")
+    raise NoMap(is_minified=".min." in script.name or len(code) > _LONG_LINE * (code.strip().count(b"\n") + 1))
 
 
 def _parse(content: bytes) -> "SourceMapView":
@@ -107,7 +113,7 @@ def _parse(content: bytes) -> "SourceMapView":
         fault = "is not valid JSON, or is cut short" if "json" in str(error).lower() else "has invalid mappings"
         raise Unmapped(f"has a source map that {fault}") from error
     if not len(view):
-        raise NoMap(is_minified=False) if len(content) < _LONG_LINE else Unmapped("has a source map with no mappings")
+        raise NoMap(is_minified=False)  # as for a file that held only types
     return view
 
 
@@ -116,13 +122,17 @@ def _fits(view: "SourceMapView", code: bytes) -> bool:
     # Columns count UTF-16 units.
     lines = _LINE_END.split(_ASTRAL.sub("  ", code.decode("utf-8-sig", errors="replace")))
     count = len(view)
-    tokens = [view[at] for at in range(count - 1, -1, -max(1, count // _TOKENS_CHECKED))]
-    misfits = sum(not _is_boundary(lines, token.dst_line, token.dst_col) for token in tokens if token.src)
-    return misfits <= _MISFITS_ALLOWED * len(tokens)
+    # An edit moves what comes after it, so the last mappings are also judged alone.
+    for places in (range(0, count, max(1, count // _TOKENS_CHECKED)), range(max(0, count - _LAST_TOKENS), count)):
+        tokens = [token for at in places if (token := view[at]).src]
+        misfits = sum(not _is_boundary(lines, token.dst_line, token.dst_col) for token in tokens)
+        if misfits > 1 + _MISFITS_ALLOWED * len(tokens):
+            return False
+    return True
 
 
 def _is_boundary(lines: list[str], line: int, column: int) -> bool:
     if line >= len(lines) or column > len(lines[line]) + 1:
         return False
     pair = lines[line][max(0, column - 1) : column + 1]
-    return len(pair) < 2 or not pair.isalnum()
+    return len(pair) < 2 or not pair.isalpha()

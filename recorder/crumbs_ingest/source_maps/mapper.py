@@ -7,7 +7,7 @@ from crumbs_ingest.source_maps.builds import Build, Builds, Rebuilt, Script
 from crumbs_ingest.source_maps.loading import NoMap, SourceMap, Unmapped
 from crumbs_ingest.source_maps.outline import function_at, statement_at
 from crumbs_ingest.source_maps.project import Project
-from crumbs_ingest.source_maps.sources import find_original
+from crumbs_ingest.source_maps.sources import Generated, find_original
 
 _MAX_POSITION = 2**31
 
@@ -18,7 +18,7 @@ class Mapper:
         self._builds = Builds(self._project)
 
     def place(self, script: dict[str, Any], line: int, column: int) -> dict[str, Any]:
-        """A frame's new fields: those of its source, only `unmapped`, or none if there is nothing to map."""
+        """A frame's new fields: with `file` those of its source, else changes to its own, in which None removes one."""
         if not (0 < line < _MAX_POSITION and 0 < column < _MAX_POSITION):
             return {}
         try:
@@ -45,13 +45,15 @@ class Mapper:
             return {"unmapped": str(source_map)}
         try:
             return self._look_up(build.path, source_map, line, column)
+        except Generated:
+            return {"in_app": False, "locals": None}
         except Unmapped as reason:
             return {"unmapped": str(reason)}
 
     def _look_up(self, script: Path, source_map: SourceMap, line: int, column: int) -> dict[str, Any]:
         token = source_map.view.lookup(line - 1, column - 1)
         if not token or not token.src or token.src_id is None or token.dst_line != line - 1:
-            raise Unmapped("has a source map that leaves this place out")
+            raise Generated
         copy = source_map.view.get_sourceview(token.src_id)
         content = copy.get_source() if copy is not None else None
         file, in_app, text = find_original(self._project, source_map, token.src, content)

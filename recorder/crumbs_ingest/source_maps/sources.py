@@ -19,6 +19,10 @@ _INSTALLED = "node_modules/"
 _SECONDS_PER_CHECKOUT = 2
 
 
+class Generated(Exception):
+    """The place is in code that the bundler wrote or brought, which has no file here."""
+
+
 class Original(NamedTuple):
     file: str
     in_app: bool
@@ -26,25 +30,27 @@ class Original(NamedTuple):
 
 
 def find_original(project: Project, source_map: SourceMap, name: str, content: str | None) -> Original:
-    """`content` is the map's own copy of the file. Raises `Unmapped`."""
+    """`content` is the map's own copy of the file. Raises `Unmapped` or `Generated`."""
     name = name.replace("\\", "/").partition("?")[0]
     scheme = _SCHEME.match(name)
     path = _LAYER.sub("", unquote(name[scheme.end() :]) if scheme else name)
     is_source = has_suffix(posixpath.basename(path), SOURCES)
     if _INSTALLED in path:
         return Original(_INSTALLED + path.rpartition(_INSTALLED)[2], False, content if is_source else None)
-    if bundlers := _BUNDLER_CODE.search(path):
-        return Original(path[bundlers.start() :].lstrip("/"), False, None)
+    if _BUNDLER_CODE.search(path) or "." not in posixpath.basename(path):
+        raise Generated
     if not is_source:
         raise Unmapped("maps to something that is no source file")
     places = _places(project, source_map.path.parent, path, scheme[1] if scheme else "")
-    if file := _choose(project, places, content):
+    if file := _choose(project, places, content, source_map.changed):
         is_unchanged = file.stat().st_mtime <= source_map.changed + _SECONDS_PER_CHECKOUT
         return Original(project.name(file), True, content or (_text(file) if is_unchanged else None))
     # The source is gone, or was never deployed.
     if content and not scheme and places[0].is_relative_to(project.root) and not os.path.lexists(places[0]):
         return Original(project.name(places[0]), True, content)
-    raise Unmapped("maps to a file that is not in the project")
+    if scheme and path.startswith("../"):  # a library's own map, which the bundler has merged into this one
+        raise Generated
+    raise Unmapped("maps to a source that the project does not have")
 
 
 def _places(project: Project, folder: Path, path: str, scheme: str) -> list[Path]:
@@ -68,12 +74,15 @@ def _places(project: Project, folder: Path, path: str, scheme: str) -> list[Path
     return [exact, *(Path(os.path.normpath(top / name)) for top in tops for name in names)]
 
 
-def _choose(project: Project, places: list[Path], content: str | None) -> Path | None:
+def _choose(project: Project, places: list[Path], content: str | None, built: float) -> Path | None:
+    """A file that differs from the map's copy is another file, unless it has been edited since the build."""
     files = list(dict.fromkeys(file for place in places if (file := project.file(place, SOURCES))))
+    if content:
+        if same := [file for file in files if _text(file).splitlines() == content.removeprefix("\ufeff").splitlines()]:
+            return same[0]
+        files = [file for file in files if file.stat().st_mtime > built]
     if len(files) > 1:
-        files = [file for file in files if _text(file) == content][:1]
-        if not files:
-            raise Unmapped("maps to a name that several files have")
+        raise Unmapped("maps to a name that several files have")
     return files[0] if files else None
 
 
