@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import crumbs_recorder
@@ -51,7 +51,8 @@ def helpers_drained(environment: dict[str, str]) -> Iterator[None]:
 
     The helper of a process that was killed may still be storing its last events. A daemon's helper never exits.
     """
-    with tempfile.NamedTemporaryFile(prefix="crumbs-run-") as lock:
+    with tempfile.NamedTemporaryFile(prefix="crumbs-run-", delete=False) as lock, ExitStack() as stack:
+        stack.callback(Path(lock.name).unlink, missing_ok=True)  # the command may have emptied the temporary folder
         environment["CRUMBS_HELPERS_LOCK"] = lock.name
         yield
         deadline = time.monotonic() + _DRAIN_SECONDS

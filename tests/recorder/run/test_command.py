@@ -151,3 +151,9 @@ def test_with_no_usable_store_the_command_still_runs(project):
     result = crumbs("run", "--dir", "file/store", "--", "sh", "-c", "echo done; exit 4", status=4)
     assert result.stdout == "done\n"
     assert "unrecorded" in result.stderr
+
+
+def test_a_command_may_empty_the_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
+    assert crumbs("run", "--", "sh", "-c", 'rm -r "$TMPDIR"/*').stderr == ""
