@@ -5,8 +5,8 @@ import errno
 import os
 import signal
 import socket
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.plugins import modules
@@ -49,14 +49,23 @@ def serve(
     """Returns after SIGINT or SIGTERM, once the requests under way are answered. Raises `CrumbsError` at the start."""
 
     async def run() -> None:
-        async with AsyncExitStack() as lifetime:
-            site = Site(store, Sink(store, warn), policy, lifetime)
-            lifetime.enter_context(preloading(store, site.sink))  # first: a task group would wrap its error
-            groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
-            lifetime.enter_context(announced(store.path, base_url(listener)))
-            await until_stopped(Gate(policy, groups), listener, ready)
+        async with site_gate(store, listener, policy, warn) as gate:
+            await until_stopped(gate, listener, ready)
 
     asyncio.run(run())
+
+
+@asynccontextmanager
+async def site_gate(
+    store: Store, listener: socket.socket, policy: Policy, warn: Callable[[str], None]
+) -> AsyncIterator[Gate]:
+    """All the routes, which are announced as served during the block. Raises `CrumbsError` at the start."""
+    async with AsyncExitStack() as lifetime:
+        site = Site(store, Sink(store, warn), policy, lifetime)
+        lifetime.enter_context(preloading(store, site.sink))  # first: a task group would wrap its error
+        groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
+        lifetime.enter_context(announced(store.path, base_url(listener)))
+        yield Gate(policy, groups)
 
 
 async def until_stopped(gate: Gate, listener: socket.socket, ready: Callable[[], None]) -> None:

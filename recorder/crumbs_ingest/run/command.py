@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from typing import NoReturn
 
 import orjson
@@ -26,10 +26,18 @@ _TESTS_NAMED = 3
 _TEST_RUNNERS = ("pytest", "unittest", "jest", "node:test", "vitest")
 
 
-def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, otlp: bool = False) -> NoReturn:
+def run(
+    store: Store,
+    command: Sequence[str],
+    warn: Callable[[str], None],
+    *,
+    otlp: bool = False,
+    beside: AbstractContextManager[None] | None = None,
+) -> NoReturn:
     """Run and record a command, then end this process as the command ended.
 
     `warn` prints a line on stderr. With `otlp`, the command's OpenTelemetry is sent to a receiver in this process.
+    `beside` is entered before the command starts, and left when its events are stored.
     """
     warn = functools.cache(warn)  # each message once
     if os.environ.get("CRUMBS_OFF"):
@@ -41,6 +49,8 @@ def run(store: Store, command: Sequence[str], warn: Callable[[str], None], *, ot
         warn(f"{error} The command runs unrecorded.")
         run_unrecorded(command, warn)
     with ExitStack() as stack:
+        if beside:
+            stack.enter_context(beside)
         environment = recording_environment(store, command, record.id, options) | record.environment
         if otlp:
             try:
