@@ -76,6 +76,10 @@ class Repository:
             )
         return self._files[commit, path]
 
+    def paths(self, commit: str) -> list[str]:
+        """Return the paths of all files at a commit."""
+        return git(self.root, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit).split("\0")
+
     def _has_cuts(self) -> bool:
         files = git(self.root, "rev-parse", "--git-path", "shallow", "--git-path", "info/grafts").split("\n")
         return any((self.root / file).is_file() for file in files if file) or bool(git(self.root, "replace", "--list"))

@@ -10,6 +10,7 @@ from crumbs_core.model.naming import is_write
 from crumbs_mcp._debugging.baseline.anomalies import Deviation
 from crumbs_mcp._debugging.baseline.differences import FULL_WEIGHT, SWITCH_VALUES, Difference, differences
 from crumbs_mcp._debugging.baseline.features import OUTPUTS
+from crumbs_mcp._debugging.commits.commits import reach_names
 from crumbs_mcp._debugging.rows.history import change_behind
 from crumbs_mcp._debugging.rows.writers import ExplainedChange, explain_change
 from crumbs_mcp._findings.case import Case
@@ -40,6 +41,8 @@ def detect(case: Case) -> Iterator[Finding]:
     for run in case.runs:
         chosen = []
         for difference in differences(case, run)[:_MAX_CONSIDERED]:
+            if difference.origin == "variable" and not reach_names(case, run, difference.anomaly.path):
+                continue
             if _may_explain_failure(difference) if run.failed else _is_suspect(case, run, difference):
                 chosen.append((difference, change_behind(case, run, difference)))
         for difference, change in chosen[:_MAX_FINDINGS_PER_RUN]:
@@ -61,7 +64,7 @@ def _may_explain_failure(difference: Difference) -> bool:
 
 def _is_suspect(case: Case, run: Run, difference: Difference) -> bool:
     """A run that did not fail is most often healthy, and healthy runs differ too. So this asks for much more."""
-    if difference.origin == "setting":
+    if difference.origin in ("setting", "variable"):
         return difference.unanimous
     if not _is_well_supported(difference):
         return False

@@ -145,7 +145,18 @@ def _differences(case: Case, run: Run) -> list[Difference]:
         found.append(Difference(anomaly, observation.event, compared, size, sampled, weight, feature, observation))
     for step, event, anomaly, compared in _step_anomalies(run, baseline):
         found.append(Difference(anomaly, event, compared, size, sampled, _BASE_WEIGHTS[anomaly.deviation], step=step))
-    return sorted(_first_of_each_value(found), key=lambda difference: -difference.weight)
+    # A request holds the events of those that it called. What both have is one difference, which is reported once.
+    callers = case.runs[: case.runs.index(run)] if run in case.runs else []
+    known = {_identity(one): one for other in callers for one in differences(case, other)}
+    found = [known.get(_identity(difference), difference) for difference in _first_of_each_value(found)]
+    return sorted(found, key=lambda difference: -difference.weight)
+
+
+def _identity(difference: Difference) -> Hashable:
+    subject = _value_key(difference) if difference.observation else difference.event
+    if difference.deviation is Deviation.SKIPPED_STEP and difference.step:
+        subject = step_key(difference.step)
+    return subject, difference.origin, difference.deviation, difference.unanimous
 
 
 def _first_of_each_value(found: list[Difference]) -> list[Difference]:
@@ -193,7 +204,7 @@ def _is_common_value(value: Any, samples: Samples) -> bool:
 
 
 def _anomalies_of(feature: Feature, value: Any, samples: Samples) -> list[Anomaly]:
-    if feature.origin not in ("row", "setting"):
+    if feature.origin not in ("row", "setting", "variable"):
         return list(anomalies(feature.path, value, samples))
     constant = constant_anomaly(feature.path, value, samples)
     return [constant] if constant else []
@@ -205,7 +216,7 @@ def _value_weight(run: Run, feature: Feature, value: Any, anomaly: Anomaly, comp
         weight -= _OUTPUT_PENALTY
     if anomaly.agreeing < compared:
         weight -= _DISSENT_PENALTY
-    if anomaly.deviation is Deviation.CONSTANT and feature.origin in ("row", "setting"):
+    if anomaly.deviation is Deviation.CONSTANT and feature.origin in ("row", "setting", "variable"):
         weight += _SETTING_BONUS
     if anomaly.deviation is Deviation.CONSTANT and value in SWITCH_VALUES:
         weight += _SWITCH_BONUS

@@ -14,8 +14,9 @@ from crumbs_mcp._runs.run import Run, split_url
 from crumbs_mcp._runs.values import walk
 from crumbs_mcp._runs.writes import changed_columns
 
-Origin = Literal["input", "header", "setting", "read", "row", "received", "noted", "sent", "wrote", "reply"]
-"""Where a value came from. `read` pools a column over all rows that were read, and `row` has it for one row."""
+Origin = Literal["input", "header", "setting", "variable", "read", "row", "received", "noted", "sent", "wrote", "reply"]
+"""Where a value came from. `read` pools a column over all rows that were read, and `row` has it for one row.
+A `variable` is a setting of the whole process, which this run may not have used."""
 OUTPUTS: tuple[Origin, ...] = ("sent", "wrote", "reply")
 """The origins of the values that the run itself produced."""
 
@@ -56,6 +57,8 @@ class RunFeatures:
         self._add("header", "", own_headers(operation), operation)
         for name, value in Work.settings.of(operation).items():
             self._add("setting", "", value, operation, name)
+        for name, value in Work.variables.of(operation).items():
+            self._add("variable", "", value, operation, name)
         self._add("noted", "", operation.attributes, operation)
         routine = routine_events(run)
         further = {event for events in steps_of(run).values() for event in events[_MAX_EVENTS_PER_STEP:]}

@@ -49,7 +49,7 @@ def _differences(page: Page) -> SectionBody:
         for run in page.case.runs
         for difference in differences(page.case, run)
         if difference not in already_reported and difference.weight >= _MIN_WEIGHT
-        if not (difference.deviation is Deviation.EXTRA_STEP and difference.event in cited)
+        if not (difference.deviation in (Deviation.EXTRA_STEP, Deviation.STATUS_CODE) and difference.event in cited)
     ]
     rest = list({difference_text(difference): difference for difference in reversed(rest)}.values())[::-1]
     items = [

@@ -45,6 +45,9 @@ def difference_text(difference: Difference) -> str:
     feature = difference.feature
     subject = _value_subject(difference, feature) if feature else _step_subject(difference.step or difference.event)
     here, usual = _both_sides(difference.anomaly)
+    if difference.origin == "variable":
+        here = "is not set" if difference.anomaly.value is None else here
+        usual = "not set" if difference.anomaly.usual is None else usual
     runs = f"{difference.compared} passing runs"
     if difference.sampled:
         runs += " sampled"
@@ -78,6 +81,8 @@ def _value_subject(difference: Difference, feature: Feature) -> str:
             return f"{path} in the reply of {name(feature.subject)}"
         case "noted":
             return f"{path} of {name(feature.subject)}" if feature.subject else path
+        case "variable":
+            return f"The environment variable {path}"
         case "reply":
             return f"{path} in the reply"
     return f"{feature.origin.capitalize()} {path}"

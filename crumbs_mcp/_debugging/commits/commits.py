@@ -11,6 +11,7 @@ from crumbs_core.model.kinds import Deploy, Process, Work
 from crumbs_mcp._debugging.baseline.selection import baseline_runs
 from crumbs_mcp._debugging.commits.hunks import patched, patches, reached_hunks
 from crumbs_mcp._debugging.commits.reach import Reach, crash_places
+from crumbs_mcp._debugging.commits.scripts import is_script
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import Hunk
 from crumbs_mcp._runs.repository import Repository, Revision
@@ -88,6 +89,25 @@ def deploy_of(case: Case, run: Run, version: Version) -> Deployed | None:
     return None
 
 
+def reach_names(case: Case, run: Run, word: str) -> bool:
+    """Whether the scripts that a run reached have a word. Without the repository, that is not known."""
+    reach = case.derived(_reach_in_checkout, run)
+    return reach is not None and reach.scripts.names(word)
+
+
+def _reach_in_checkout(case: Case, run: Run) -> Reach | None:
+    repository = Repository.holding(Work.commit.of(run.operation), case.source.store)
+    return repository and _reach(case, run, repository)
+
+
+def _reach(case: Case, run: Run, repository: Repository) -> Reach:
+    now = Version.of(run.operation)
+    deployed = deploy_of(case, run, now) if now.dirty else None
+    changes = patches(deployed.event.diff) if deployed else {}
+    edited = {path: patched(repository.file(now.commit, path), changes[path]) for path in filter(is_script, changes)}
+    return Reach(repository, now.commit, run, baseline_runs(case, run), edited)
+
+
 def _received(case: Case, run: Run) -> Commits | None:
     """Return the commits that came with the bundle in an export. They are as untrusted as the bundle."""
     try:
@@ -116,7 +136,7 @@ def _from_repository(case: Case, run: Run) -> Commits:
     repository = Repository.holding(now.commit, case.source.store) if bases or crash else None
     if not repository:
         return Commits()
-    reach = Reach(repository, now.commit, run, baseline_runs(case, run))
+    reach = _reach(case, run, repository)
     for base, passes in bases[:_MAX_BASES]:
         revisions = repository.between(base.commit, now.commit)
         found = [*_uncommitted(case, run, repository, reach, base), *_committed(repository, reach, revisions or [])]

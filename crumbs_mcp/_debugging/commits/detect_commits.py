@@ -47,7 +47,7 @@ def _unusual_effect(case: Case, run: Run) -> Difference | None:
     """Return how the run's reply or writes differ from those of all passing runs, if nothing that it was given does."""
     if run.failed:
         return None
-    found = [one for one in differences(case, run) if one.unanimous and one.origin != "setting"]
+    found = [one for one in differences(case, run) if one.unanimous and one.origin not in ("setting", "variable")]
     return found[0] if found and all(difference.origin in OUTPUTS for difference in found) else None
 
 

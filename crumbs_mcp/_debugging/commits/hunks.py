@@ -5,20 +5,27 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from crumbs_core.checkout import unquoted
-from crumbs_mcp._debugging.commits.definitions import changed, definitions, enclosing
+from crumbs_mcp._debugging.commits.definitions import Definition, changed, definitions, enclosing
 from crumbs_mcp._debugging.commits.reach import Reach, is_settings
+from crumbs_mcp._debugging.commits.scripts import script_definitions
 from crumbs_mcp._findings.code import Hunk
 
 _HUNK_HEADER = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,\d+)? @@.*\n", re.MULTILINE)
 _FILE_HEADER = re.compile(r'^--- .*\n\+\+\+ ("?b/.*?)\t?\n', re.MULTILINE)
 _LINES_KEPT = 30
 
+_Version = tuple[str, dict[str, Definition]]
+
 
 def reached_hunks(reach: Reach, path: str, old: str, new: str) -> list[Hunk]:
     """Return the hunks between two versions of a file that lie in reached code."""
     if path.endswith(".py") and (before := definitions(old)) is not None and (after := definitions(new)) is not None:
         reached = {name for name in changed(before, after) if reach.holds(path, name, after.get(name) or before[name])}
-        return _python_hunks(path, old, new, reached) if reached else []
+        return _hunks_within(reached, path, (old, before), (new, after))
+    if path in reach.scripts.reached:
+        before, after = script_definitions(old), script_definitions(new)
+        reached = reach.scripts.reached[path].keys() & changed(before, after)
+        return _hunks_within(reached, path, (old, before), (new, after))
     if reach.holds_file(path):
         return _text_hunks(path, old, new)
     if is_settings(path):
@@ -53,9 +60,11 @@ def patched(text: str, patch: str) -> str:
     return "\n".join(new + old[position:])
 
 
-def _python_hunks(path: str, old: str, new: str, names: set[str]) -> list[Hunk]:
+def _hunks_within(names: set[str], path: str, earlier: _Version, later: _Version) -> list[Hunk]:
     """Return the changed lines that lie in some named definitions."""
-    before, after = definitions(old) or {}, definitions(new) or {}
+    if not names:
+        return []
+    (old, before), (new, after) = earlier, later
     old_lines = {line for name in names & before.keys() for line in before[name].lines}
     new_lines = {line for name in names & after.keys() for line in after[name].lines}
     found = []

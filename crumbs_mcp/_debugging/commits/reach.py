@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename, splitext
 
 from crumbs_core.model.kinds import ExceptionEvent, Work
 from crumbs_mcp._debugging.commits.definitions import Definition, definitions, enclosing
+from crumbs_mcp._debugging.commits.script_reach import ScriptReach
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._runs.repository import Repository
 from crumbs_mcp._runs.run import Run
@@ -22,10 +23,12 @@ class Reach:
     """The code that a run reached.
 
     Not every run records the functions that it ran. For one that does not, those of its baseline stand in, together
-    with the lines of its own exceptions and events.
+    with the lines of its own exceptions and events. `edited` has the texts of the files with uncommitted changes.
     """
 
-    def __init__(self, repository: Repository, commit: str, run: Run, baseline: list[Run]) -> None:
+    def __init__(
+        self, repository: Repository, commit: str, run: Run, baseline: list[Run], edited: dict[str, str]
+    ) -> None:
         self._repository, self._commit = repository, commit
         recorded = [run] if Work.code.of(run.operation) else baseline
         self.ran: dict[str, set[str]] = {}
@@ -34,8 +37,14 @@ class Reach:
                 if names and isinstance(names, list):
                     self.ran.setdefault(path, set()).update(str(name).partition(".<locals>")[0] for name in names)
         self._is_exact = recorded == [run]
-        for path, line in dict.fromkeys(_known_places(run)):
-            if len(self.ran) < _MAX_FILES and not path.startswith("/"):
+        places = [(path, line) for path, line in dict.fromkeys(_known_places(run)) if not path.startswith("/")]
+        self.scripts = ScriptReach(
+            [] if self._is_exact else places,
+            lambda path: edited[path] if path in edited else repository.file(commit, path),
+            cache(lambda: [*repository.paths(commit), *edited]),
+        )
+        for path, line in places:
+            if len(self.ran) < _MAX_FILES and path not in self.scripts.reached:
                 self.ran.setdefault(path, set()).update(filter(None, [enclosing(self._definitions(path), line)]))
 
     def holds(self, path: str, name: str, definition: Definition) -> bool:
@@ -50,12 +59,16 @@ class Reach:
 
     def may_hold(self, path: str) -> bool:
         """Whether a file is worth reading."""
-        return bool(self._users(path)) if path.endswith(".py") else self.holds_file(path) or is_settings(path)
+        if path.endswith(".py"):
+            return bool(self._users(path))
+        return path in self.scripts.reached or self.holds_file(path) or is_settings(path)
 
     def names_key(self, line: str) -> bool:
         """Whether reached code uses the key that a line of a settings file sets."""
         key = _KEY.match(line)
-        return key is not None and any(key[1].lower() in map(str.lower, uses) for uses in self._uses.values())
+        if key is None:
+            return False
+        return any(key[1].lower() in map(str.lower, uses) for uses in self._uses.values()) or self.scripts.names(key[1])
 
     def holds_file(self, path: str) -> bool:
         """Whether a file that is not Python is reached: it has a frame, or reached code names it."""
@@ -93,7 +106,7 @@ def is_settings(path: str) -> bool:
 def _known_places(run: Run) -> Iterator[tuple[str, int]]:
     """Yield the lines that are known to have run: those of its exceptions, and then those that made its events."""
     yield from crash_places(run)
-    for event in run.events:
+    for event in (run.operation, *run.events):
         if (caller := CodeLocation.of_caller(event)) and caller.line:
             yield caller.file, caller.line
 

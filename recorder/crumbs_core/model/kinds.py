@@ -24,6 +24,7 @@ class Work(Event):
     rerun_of = Text("The bundle for which `crumbs rerun` started this work.")
     code = Object("For each of the application's files, the functions that ran.", values=_STRINGS)
     settings = Object("The constants, configuration values and environment variables that this code names.")
+    variables = Object("In Node, the environment variables that any of the process's own code names.")
     paused_ms = Number("In long work, the time in which its thread waited for a core or its process stood still.")
     warm_up_ms = Number("In long work during which modules were first imported, the CPU time of its process.")
 

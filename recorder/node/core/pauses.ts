@@ -7,6 +7,7 @@ import { createRequire } from "node:module";
 import { attempt, guarded } from "./guard";
 import { monotonic, setTimeout } from "./real";
 import { settings } from "./settings";
+import { noteScript } from "./variables";
 
 /** Takes what was thrown, and the frames with the innermost first. */
 type Listener = (thrown: unknown, frames: Debugger.CallFrame[]) => void;
@@ -43,6 +44,7 @@ export function pauseAtThrows(listener: Listener): void {
     else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
     session?.post("Debugger.resume");
   });
+  session.on("Debugger.scriptParsed", ({ params }) => attempt(() => noteScript(params.url)));
   session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
   // Libraries try many optional packages as they load.
   session.post("Debugger.setBlackboxPatterns", { patterns: ["^node:internal/modules/"] });

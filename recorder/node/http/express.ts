@@ -2,6 +2,7 @@
 
 import type { IncomingMessage } from "node:http";
 
+import { caller } from "../core/frames";
 import { attempt, guarded } from "../core/guard";
 import { type AnyFunction, disguised, onLoad, patch } from "../core/patch";
 import { stored } from "../core/snapshot";
@@ -16,6 +17,8 @@ const WITH_PARAMETERS = /^\/[^*?+({]*:[^*?+({]*$/;
 
 /** For each request, the beginnings of its path that have matched a mount with parameters, and their patterns. */
 const mounts = new WeakMap<Request, { base: string; pattern: string }[]>();
+/** For each route, the application's line that added it. From there the code that a request uses can be found. */
+const lines = new WeakMap<object, string | undefined>();
 
 function patternOf(request: Request, base: string): string {
   const mount = mounts.get(request)?.findLast((each) => `${base}/`.startsWith(`${each.base}/`));
@@ -41,6 +44,13 @@ const noteError = guarded((request: Request, error: unknown, handled?: false) =>
 });
 
 function patchRouter(router: unknown): void {
+  patch(router, "route", (original) => {
+    return function (this: unknown, ...args: unknown[]) {
+      const route = original.apply(this, args) as object;
+      attempt(() => lines.set(route, caller()));
+      return route;
+    };
+  });
   patch(router, "use", (original) => {
     return function (this: { stack?: object[] }, ...args: unknown[]) {
       const before = this.stack?.length;
@@ -70,6 +80,7 @@ function patchRoute(Route: { prototype: object }): void {
     return function (this: { path: unknown }, ...args: [Request]) {
       const request = servedRequest(args[0]);
       attempt(() => request?.setRoute(routeOf(args[0], this.path)));
+      if (request) request.data.caller = lines.get(this);
       return inRequest(request, () => original.apply(this, args));
     };
   });

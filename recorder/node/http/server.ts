@@ -10,6 +10,7 @@ import { newBundleId, parseTraceparent } from "../core/ids";
 import { patch, subscribe } from "../core/patch";
 import { plainText, stored } from "../core/snapshot";
 import { current, enter, runWithin, Span } from "../core/spans";
+import { namedVariables } from "../core/variables";
 import { recordException, recordLastThrown } from "../errors/exceptions";
 import { startHelper } from "../transport/sender";
 import { Body, type Headers, headersOf, parseHead, type Tap, taps } from "./messages";
@@ -105,6 +106,7 @@ export class ServedRequest extends Span {
     this.requestBody.discard();
     this.responseBody.discard();
     this.noteIfFirst();
+    data.variables = attempt(namedVariables);
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
   }
