@@ -35,6 +35,7 @@ def test_json_gives_a_findings_data_with_redacted_values(store):
         "fate": "failed",
         "count": 1,
         "query": None,
+        "consequences": [],
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from crumbs_core.model.bundle import Bundle
@@ -13,8 +14,10 @@ from crumbs_core.model.kinds import (
     HttpServer,
     Log,
     Thrown,
+    UiAction,
 )
 from crumbs_core.model.naming import is_operation, message_shape
+from crumbs_mcp._debugging.failures.consequences import first_exceptions, owner
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
 from crumbs_mcp._findings.finding import Finding
@@ -26,7 +29,14 @@ _MAX_TRACED = 100
 _MIN_MESSAGE, _MAX_MESSAGE = 9, 200
 """A shorter message would be found in other errors by chance. Of a longer one, the start is compared."""
 
+_Group = list[ExceptionEvent]
 Fate = Literal["failed", "caught", "uncaught_in_page", "ended_greenlet", "in_background"]
+
+
+@dataclass(frozen=True)
+class Consequence:
+    exception: ExceptionEvent
+    in_page: bool
 
 
 @dataclass(frozen=True)
@@ -38,14 +48,18 @@ class RaisedException:
     count: int
     query: DbQuery | None
     """The failed query that raised it."""
+    consequences: list[Consequence]
+    """What its callers then raised, in other services and in the page, from the nearest outward."""
 
 
 def detect(case: Case) -> Iterator[Finding]:
     bundle = case.bundle
-    for place, group in enumerate(groups(bundle.of(ExceptionEvent), _identity)):
-        exception = next((exception for exception in group if not exception.handled), group[0])
-        rule = _rule(bundle, exception)
-        signs = _other_signs(bundle, exception) if place < _MAX_GROUPS_WITH_SIGNS else []
+    for place, (group, later) in enumerate(_failures(bundle)):
+        exception = _leading(group)
+        consequences = sorted(map(_leading, later), key=lambda one: -len(bundle.ancestors(one)))
+        rule = max((_rule(bundle, one) for one in (exception, *consequences)), key=lambda rule: rule.score(0))
+        searched = (exception, *consequences) if place < _MAX_GROUPS_WITH_SIGNS else ()
+        signs = [_other_signs(bundle, one) for one in searched] or [[]]
         failed_work = [above for one in group[:_MAX_TRACED] for above in bundle.ancestors(one) if above.failed]
         facts = RaisedException(
             exception,
@@ -53,10 +67,29 @@ def detect(case: Case) -> Iterator[Finding]:
             exception.message,
             _fate(bundle, exception, rule),
             _count(bundle, exception, group),
-            next((sign for sign in signs if isinstance(sign, DbQuery)), None),
+            next((sign for sign in signs[0] if isinstance(sign, DbQuery)), None),
+            [Consequence(one, isinstance(owner(bundle, one), UiAction)) for one in consequences],
         )
-        events = [exception, *(other for other in group if other is not exception)]
-        yield Finding(rule, facts, events, location=CodeLocation.of_exception(exception), explains=failed_work + signs)
+        events = list(dict.fromkeys([exception, *group, *consequences, *chain.from_iterable(later)]))
+        explains = [*failed_work, *chain.from_iterable(signs)]
+        yield Finding(rule, facts, events, location=CodeLocation.of_exception(exception), explains=explains)
+
+
+def _failures(bundle: Bundle) -> list[tuple[_Group, list[_Group]]]:
+    """Return each group of like exceptions, with the groups that only follow from it."""
+    found = groups(bundle.of(ExceptionEvent), _identity)
+    first = first_exceptions(bundle)
+    place_of = {exception: place for place, group in enumerate(found) for exception in group} if first else {}
+    origins = [{place_of[first[one]] if one in first else place for one in group} for place, group in enumerate(found)]
+    follows = {place: min(of) for place, of in enumerate(origins) if len(of) == 1 and place not in of}
+    later: dict[int, list[_Group]] = {place: [] for place in range(len(found)) if place not in follows}
+    for place, origin in follows.items():
+        later[origin].append(found[place])
+    return [(found[place], followers) for place, followers in later.items()]
+
+
+def _leading(group: _Group) -> ExceptionEvent:
+    return next((exception for exception in group if not exception.handled), group[0])
 
 
 def _identity(exception: ExceptionEvent) -> Hashable:
@@ -96,8 +129,8 @@ def _count(bundle: Bundle, exception: ExceptionEvent, group: list[ExceptionEvent
 
 def _other_signs(bundle: Bundle, exception: ExceptionEvent) -> list[Event]:
     """Return the log records, queries and calls that report this same exception."""
-    chain: list[Thrown] = [exception, *exception.chain]
-    messages = [link.message[:_MAX_MESSAGE] for link in chain if len(link.message) >= _MIN_MESSAGE]
+    links: list[Thrown] = [exception, *exception.chain]
+    messages = [link.message[:_MAX_MESSAGE] for link in links if len(link.message) >= _MIN_MESSAGE]
     return [
         event
         for event in bundle.of(Log, DbQuery, HttpClient)

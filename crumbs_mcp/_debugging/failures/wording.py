@@ -33,7 +33,7 @@ _FATES = {
     "in_background": " ended a background task of this request, which failed without the client being told",
 }
 _RELATIONS = {"cause": "Caused by", "context": "Raised while handling", "member": "In the group:"}
-_CHAINED, _CALLERS, _NOTES = 4, 3, 3
+_CHAINED, _CALLERS, _NOTES, _CONSEQUENCES = 4, 3, 3, 4
 _LINES_BEFORE_QUERY = 2
 _STACK_LINES, _MAX_STACK = 8, 200_000
 _OUTPUT_LINES, _MAX_OUTPUT = 6, 20_000
@@ -47,6 +47,10 @@ def _exception(facts: RaisedException, page: Page) -> Iterator[str]:
     if facts.query:
         yield f"From {statement(facts.query)}"
     yield from traceback
+    for consequence in facts.consequences[:_CONSEQUENCES]:
+        later, where = consequence.exception, "the page" if consequence.in_page else "its caller"
+        yield f"Then {where} threw {thrown(later.type or later.name, later.message, 200)} {phrases.cite([later.seq])}"
+        yield from (f"  {frame_line(frame)}" for frame in later.own_frames[:1])
 
 
 def _traceback(exception: ExceptionEvent) -> Iterator[str]:

@@ -54,7 +54,7 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
         case Span():
             return (event.failed or not event.is_scaffolding) and (has_values(event) or not is_operation(event))
         case HttpClient():
-            return event.failed or not (_is_one_of_many_assets(bundle, event) or _was_served(bundle, event))
+            return not _was_served(bundle, event) and (event.failed or not _is_one_of_many_assets(bundle, event))
     return isinstance(event, (HttpServer, State, Decision, Deploy))
 
 
@@ -141,5 +141,6 @@ def _is_one_of_many_assets(bundle: Bundle, call: HttpClient) -> bool:
 
 
 def _was_served(bundle: Bundle, call: HttpClient) -> bool:
-    """Whether the bundle also holds the request as its server saw it."""
-    return any(isinstance(child, HttpServer) for child in bundle.children(call))
+    """Whether the bundle also holds the request as its server saw it, and a failure of the call is no news."""
+    served = (child for child in bundle.children(call) if isinstance(child, HttpServer))
+    return any(not call.failed or (not call.error and call.status_code == one.status_code) for one in served)

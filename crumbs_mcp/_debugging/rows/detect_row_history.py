@@ -12,8 +12,8 @@ from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.rules import Rule
 from crumbs_mcp._runs.run import Run
-from crumbs_mcp._runs.values import last_key, normalize
-from crumbs_mcp._runs.writes import emptied_paths
+from crumbs_mcp._runs.values import as_number, last_key, normalize
+from crumbs_mcp._runs.writes import changed_values, emptied_paths
 
 _MAX_CONSIDERED = 6
 _MAX_FINDINGS_PER_RUN = 2
@@ -88,7 +88,15 @@ def _path_used_by_crash(run: Run, write: RelevantWrite) -> str | None:
     suspects = emptied_paths(change.event)
     if write.since_last_pass:
         suspects += change.values
-    return next((path for path in suspects if run.crash_mentions(last_key(path))), None)
+    replaced = _replaced_paths(run, change.event)
+    return next((path for path in suspects if path not in replaced and run.crash_mentions(last_key(path))), None)
+
+
+def _replaced_paths(run: Run, row: DbRow) -> set[str]:
+    """Return the paths in a row that the run itself overwrote. A number may be computed from the one before it."""
+    own = [other for other in run.of(DbRow) if (other.table, other.key) == (row.table, row.key) and other is not row]
+    changes = (change for other in own for change in changed_values(other).items())
+    return {path for path, (old, new) in changes if old is not None and None in (as_number(old), as_number(new))}
 
 
 def _write_went_wrong(case: Case, run: Run, write: RelevantWrite) -> bool:

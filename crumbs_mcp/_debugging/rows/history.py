@@ -17,7 +17,7 @@ from crumbs_mcp._debugging.rows.statements import conditions, parsed
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._runs.values import first_key, normalize
-from crumbs_mcp._runs.writes import emptied_paths
+from crumbs_mcp._runs.writes import changed_columns, changed_rows, emptied_paths
 
 _MAX_LOOKUPS = 150
 
@@ -146,6 +146,8 @@ def change_behind(case: Case, run: Run, difference: Difference) -> RowChange | N
         return None
     column = first_key(path)
     cell = next((value for label, value in row.items() if table_and_column(query, label)[1] == column), None)
+    if _wrote_itself(run, query, feature.subject, column, cell):
+        return None
     by_key = [lookup for lookup in row_lookups(query, row) if lookup.table == feature.subject.lower()]
     for lookup in by_key or query_lookups(query):
         for change in changes_to(case, run, lookup):
@@ -156,6 +158,13 @@ def change_behind(case: Case, run: Run, difference: Difference) -> RowChange | N
     # A column may be known only by an alias, or the row by no key. Then only the value can identify the update.
     changes = (write.change for write in relevant_writes(case, run) if write.lookup.query is query)
     return next((change for change in changes if change.took_effect and _sets_value(change, cell)), None)
+
+
+def _wrote_itself(run: Run, read: DbQuery, table: str, column: str, value: Any) -> bool:
+    """Whether the run had put this value in the column before it read it. Then no other run's change explains it."""
+    writes = (query for query in run.queries if query.ts <= read.ts and query.table.lower() == table.lower())
+    changes = (changed_columns(row).get(column) for write in writes for row in changed_rows(run.bundle, write))
+    return any(change and change[1] == value for change in changes)
 
 
 def _sets_path(change: RowChange, path: str) -> bool:

@@ -24,14 +24,16 @@ _MAX_CHANGES_PER_WRITER = 3
 
 
 def sections(page: Page) -> Iterator[SectionBody]:
+    """A request holds the events of those that it called, so what the first has listed is not listed again."""
+    listed, items, related = reported(page.findings), [], {}
     for run in page.case.runs:
-        writers = ranked_writers(page.case, run, reported(page.findings))[: page.scaled(_MAX_WRITERS)]
+        writers = ranked_writers(page.case, run, listed)[: page.scaled(_MAX_WRITERS)]
         writers.sort(key=lambda writer: -writer.changes[0].event.ts)
-        items = [_writer_item(page, run, writer) for writer in writers]
-        yield SectionBody(Section.ROW_HISTORY, "Changes to these rows by other runs:", items)
-        yield SectionBody(
-            Section.RELATED_RUNS, None, [SectionLine(Priority.RELATED_RUN, text) for text in _related_runs(page, run)]
-        )
+        listed.update(change for writer in writers for change in writer.changes)
+        items += [_writer_item(page, run, writer) for writer in writers]
+        related |= dict.fromkeys(_related_runs(page, run))
+    yield SectionBody(Section.ROW_HISTORY, "Changes to these rows by other runs:", items)
+    yield SectionBody(Section.RELATED_RUNS, None, [SectionLine(Priority.RELATED_RUN, text) for text in related])
 
 
 def _writer_item(page: Page, run: Run, writer: RankedWriter) -> SectionLine:

@@ -8,6 +8,7 @@ from crumbs_core.model.naming import is_operation
 from crumbs_mcp._debugging.commits.wording import commit_lines
 from crumbs_mcp._debugging.rows.changes import RowChange
 from crumbs_mcp._debugging.rows.detect_applied_twice import RepeatedEffect, RepeatedRequest
+from crumbs_mcp._debugging.rows.detect_emptied_values import EmptiedValue
 from crumbs_mcp._debugging.rows.detect_lost_updates import LostUpdate
 from crumbs_mcp._debugging.rows.detect_lost_writes import RolledBackWrites, UncommittedWrite, UnmatchedWrite
 from crumbs_mcp._debugging.rows.detect_row_history import RowChangedEarlier
@@ -105,6 +106,14 @@ def _row_changed_earlier(facts: RowChangedEarlier, page: Page) -> Iterator[str]:
     yield from _explained_change(facts.written_by, page)
     if facts.found_nothing:
         yield statement(query)
+
+
+@wording.register
+def _emptied_value(facts: EmptiedValue, page: Page) -> Iterator[str]:
+    cell = f"{name(facts.path)} of {row_name(facts.row.table, facts.row.key)}"
+    yield f"{cell}, which the failing code uses, was emptied by this run's own write{at(facts.write)}"
+    yield statement(facts.write)
+    yield f"It {describe_change(facts.row)}" + (", which was then rolled back" if facts.rolled_back else "")
 
 
 @wording.register
