@@ -313,6 +313,193 @@ var import_node_async_hooks = require("node:async_hooks");
 
 // recorder/node/core/pauses.ts
 var import_node_module2 = require("node:module");
+
+// recorder/node/core/frames.ts
+var import_node_path2 = __toESM(require("node:path"), 1);
+var import_node_url = require("node:url");
+var import_node_worker_threads = require("node:worker_threads");
+
+// recorder/node/core/scripts.ts
+var HASH_DIGITS = 16;
+var MAX_REMEMBERED = 1e4;
+var STARTED = { loaded: performance.timeOrigin / 1e3 };
+var scripts = /* @__PURE__ */ new Map();
+function builtScript(file, site) {
+  if (!file) return void 0;
+  if (!scripts.has(file)) {
+    if (scripts.size >= MAX_REMEMBERED) scripts.clear();
+    scripts.set(file, hasMap(file) ? STARTED : void 0);
+  }
+  const hash2 = scripts.get(file) && site?.getScriptHash();
+  if (hash2) scripts.set(file, { sha256: hash2.slice(0, HASH_DIGITS) });
+  return scripts.get(file);
+}
+function hasMap(file) {
+  try {
+    return /\.[cm]?js$/.test(file) && (existsSync(`${file}.map`) || readFileSync(file).includes("sourceMappingURL="));
+  } catch {
+    return false;
+  }
+}
+
+// recorder/node/core/frames.ts
+var OWN_NAMES = [__filename, "node:internal/crumbs/recorder.cjs"];
+var INSTALLED = "/node_modules/";
+var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
+var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
+var CALLER_DEPTH = 60;
+var MAX_BUILT_CALLERS = 12;
+var MAX_REMEMBERED2 = 1e4;
+var RealError = Error;
+var places = /* @__PURE__ */ new Map();
+var callers = /* @__PURE__ */ new Map();
+var isOwnProgram = import_node_worker_threads.isMainThread && isOwnScript(process.argv[1]);
+function isOwnScript(script) {
+  if (!script || !import_node_path2.default.isAbsolute(script)) return false;
+  return locate(script).inApp && [settings.root, settings.folder].some((top) => script.startsWith(top));
+}
+function locate(filename) {
+  return remembered(places, filename, () => findPlace(filename));
+}
+function remembered(known, key, find2) {
+  if (!known.has(key)) {
+    if (known.size >= MAX_REMEMBERED2) known.clear();
+    known.set(key, find2());
+  }
+  return known.get(key);
+}
+function findPlace(filename) {
+  const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
+  if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
+  const at = absolute.lastIndexOf(INSTALLED);
+  const inside = import_node_path2.default.join(settings.root, "/");
+  const file = at >= 0 ? absolute.slice(at + INSTALLED.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
+  const isOwn3 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute);
+  return { file, absolute, inApp: isOwn3 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
+}
+function isPrismaRuntime(file) {
+  return /\/runtime\/(?:client|library)\.m?js$/.test(file) && existsSync(import_node_path2.default.join(file, "../../schema.prisma"));
+}
+function isNamed(file, names2, anywhere) {
+  return names2.some((name) => {
+    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
+    return at === 0 || anywhere && at > 0;
+  });
+}
+function isRecorder(filename) {
+  return OWN_NAMES.includes(filename);
+}
+function parseStack(stack) {
+  return stack.split("\n").flatMap((text2) => {
+    const match = text2.length < 2e3 ? FRAME.exec(text2) : null;
+    if (!match) return [];
+    const [place = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
+    const filename = place.includes("eval at ") ? "<eval>" : place;
+    if (isRecorder(filename)) return [];
+    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
+  });
+}
+function caller(depth = CALLER_DEPTH, isWrapper2) {
+  const sites = captureStack(depth, (_, found) => found);
+  if (!Array.isArray(sites)) return void 0;
+  let [chosen, passed] = [void 0, 0];
+  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
+  for (const site of own) {
+    const frame2 = remembered(
+      callers,
+      [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
+      () => {
+        const text2 = captureStack(depth + 3);
+        return parseStack(typeof text2 === "string" ? text2 : "").filter((each) => locate(each.filename).inApp)[passed];
+      }
+    );
+    chosen = frame2 ?? chosen;
+    if (!frame2 || !isWrapper2?.(frame2)) break;
+    passed++;
+  }
+  if (!chosen) return void 0;
+  const { file, absolute } = locate(chosen.filename);
+  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
+  return `${file}:${chosen.line}${outward.length ? `
+${stringify(outward)}` : ""}`;
+}
+function unmappedFrom(frame2, sites) {
+  const at = sites.findIndex((site) => site.getLineNumber() === frame2.line && site.getColumnNumber() === frame2.column);
+  return (at < 0 ? [] : sites.slice(at, at + MAX_BUILT_CALLERS)).map((site) => {
+    const { file, absolute } = locate(site.getFileName() ?? "");
+    return { file, line: site.getLineNumber(), column: site.getColumnNumber(), script: builtScript(absolute, site) };
+  });
+}
+function stackHere(depth) {
+  const sites = captureStack(depth, (_, found) => found);
+  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
+  for (const site of sites) {
+    const { inApp, absolute } = locate(site.getFileName() ?? "");
+    if (inApp) builtScript(absolute, site);
+  }
+  const text2 = captureStack(depth);
+  const lines2 = typeof text2 === "string" ? text2.split("\n").slice(1) : [];
+  if (lines2.length !== sites.length) return [];
+  return sites.flatMap((site, index) => parseStack(lines2[index] ?? "").map((frame2) => ({ frame: frame2, site })));
+}
+function captureStack(depth, prepare) {
+  const { stackTraceLimit } = RealError;
+  const before2 = Object.getOwnPropertyDescriptor(RealError, "prepareStackTrace");
+  const holder = {};
+  try {
+    Reflect.set(RealError, "stackTraceLimit", depth);
+    if (prepare) Reflect.defineProperty(RealError, "prepareStackTrace", { value: prepare, configurable: true });
+    RealError.captureStackTrace(holder, captureStack);
+    return holder.stack;
+  } finally {
+    Reflect.set(RealError, "stackTraceLimit", stackTraceLimit);
+    if (before2) Reflect.defineProperty(RealError, "prepareStackTrace", before2);
+    else Reflect.deleteProperty(RealError, "prepareStackTrace");
+  }
+}
+
+// recorder/node/core/variables.ts
+var MAX_VARIABLES = 40;
+var MAX_SOURCE = 2e5;
+var MAX_FILES = 2e3;
+var READ = /\benv(?:\??\.|\[["'`])([A-Z][A-Z\d_]{2,})\b/g;
+var LISTED = /\b([A-Z][A-Z\d]*_[A-Z\d_]+)\b/g;
+var WHOLE = /\bprocess\.env\b(?![.[?])/;
+var PRIVATE = /KEY|SECRET|PASS|PWD|TOKEN|SALT|CREDENTIAL|USER|LOGNAME|(?:^|_)PIN(?:_|$)/;
+var IRRELEVANT = /^(?:PORT$|CRUMBS_)/;
+var PLAIN = /^-?(?:(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,5}|v?\d{1,6})(?:[ _./,:-]|$)){0,4}$/;
+var seen = /* @__PURE__ */ new Set();
+var unread = [];
+var names = /* @__PURE__ */ new Set();
+var values;
+function noteScript(url) {
+  if (!settings.traceCode || seen.size >= MAX_FILES || url.includes("/node_modules/")) return;
+  const { inApp, absolute } = locate(url);
+  if (!inApp || !absolute || seen.has(absolute) || absolute.startsWith(__dirname)) return;
+  seen.add(absolute);
+  unread.push(absolute);
+}
+function namedVariables() {
+  if (!unread.length) return values;
+  for (const file of unread.splice(0)) for (const name of namesIn(file)) names.add(name);
+  const plain = [...names].filter((name) => !PRIVATE.test(name) && !IRRELEVANT.test(name)).map((name) => [name, process.env[name] ?? null]).filter(([, value]) => value === null || value.length < 80 && PLAIN.test(value));
+  values = plain.length ? Object.fromEntries(plain.slice(0, MAX_VARIABLES)) : void 0;
+  return values;
+}
+function namesIn(file) {
+  let source;
+  try {
+    source = readFileSync(file, "utf8");
+  } catch {
+    return [];
+  }
+  if (source.length > MAX_SOURCE) return [];
+  return Array.from(source.matchAll(READ), ([, name = ""]) => name).concat(
+    WHOLE.test(source) ? Array.from(source.matchAll(LISTED), ([, name = ""]) => name) : []
+  );
+}
+
+// recorder/node/core/pauses.ts
 var MAX_BURST = 100;
 var PAUSES_PER_SECOND = 5;
 var REST_MS = 1e3;
@@ -330,7 +517,7 @@ function pauseAtThrows(listener) {
   if (!process.features.inspector) return;
   const inspector = (0, import_node_module2.createRequire)(__filename)("node:inspector");
   if (inspector.url()) return;
-  Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values) => received = values });
+  Object.defineProperty(process, Symbol.for(RECEIVER), { value: (values2) => received = values2 });
   session = new inspector.Session();
   session.connect();
   session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
@@ -341,6 +528,7 @@ function pauseAtThrows(listener) {
     else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
     session?.post("Debugger.resume");
   });
+  session.on("Debugger.scriptParsed", ({ params }) => attempt(() => noteScript(params.url)));
   session.post("Debugger.enable", { maxScriptsCacheSize: 0 });
   session.post("Debugger.setBlackboxPatterns", { patterns: ["^node:internal/modules/"] });
   setPausing("all");
@@ -374,9 +562,9 @@ function objectsOf(ids) {
     arguments: ids.map((objectId) => ({ objectId })),
     silent: true
   });
-  const values = received;
+  const values2 = received;
   received = [];
-  return values;
+  return values2;
 }
 
 // recorder/node/transport/connection.ts
@@ -680,7 +868,7 @@ function takeBatches(begunBefore) {
 var import_node_diagnostics_channel = __toESM(require("node:diagnostics_channel"), 1);
 var import_node_events2 = require("node:events");
 var import_node_module3 = __toESM(require("node:module"), 1);
-var INSTALLED = "/node_modules/";
+var INSTALLED2 = "/node_modules/";
 var hooks = /* @__PURE__ */ new Map();
 var wrappers = /* @__PURE__ */ new WeakSet();
 var channels = [];
@@ -688,9 +876,9 @@ function onLoad(name, hook) {
   hooks.set(name, [...hooks.get(name) ?? [], hook]);
 }
 var loaded = guarded((filename, module2) => {
-  const at = filename.lastIndexOf(INSTALLED);
+  const at = filename.lastIndexOf(INSTALLED2);
   if (at < 0) return;
-  const file = filename.slice(at + INSTALLED.length);
+  const file = filename.slice(at + INSTALLED2.length);
   const name = packageOf(file);
   const ofPackage = hooks.has(name) && mainFile(name, filename) === filename ? hooks.get(name) : void 0;
   for (const hook of [...hooks.get(file) ?? [], ...ofPackage ?? []]) {
@@ -699,7 +887,7 @@ var loaded = guarded((filename, module2) => {
   }
 });
 function hasHooks(filename) {
-  const file = filename.slice(filename.lastIndexOf(INSTALLED) + INSTALLED.length);
+  const file = filename.slice(filename.lastIndexOf(INSTALLED2) + INSTALLED2.length);
   return hooks.has(file) || hooks.has(packageOf(file));
 }
 function packageOf(file) {
@@ -889,172 +1077,28 @@ var Span = class {
 // recorder/node/errors/exceptions.ts
 var import_node_util3 = require("node:util");
 
-// recorder/node/core/frames.ts
-var import_node_path2 = __toESM(require("node:path"), 1);
-var import_node_url = require("node:url");
-var import_node_worker_threads = require("node:worker_threads");
-
-// recorder/node/core/scripts.ts
-var HASH_DIGITS = 16;
-var MAX_REMEMBERED = 1e4;
-var STARTED = { loaded: performance.timeOrigin / 1e3 };
-var scripts = /* @__PURE__ */ new Map();
-function builtScript(file, site) {
-  if (!file) return void 0;
-  if (!scripts.has(file)) {
-    if (scripts.size >= MAX_REMEMBERED) scripts.clear();
-    scripts.set(file, hasMap(file) ? STARTED : void 0);
-  }
-  const hash2 = scripts.get(file) && site?.getScriptHash();
-  if (hash2) scripts.set(file, { sha256: hash2.slice(0, HASH_DIGITS) });
-  return scripts.get(file);
-}
-function hasMap(file) {
-  try {
-    return /\.[cm]?js$/.test(file) && (existsSync(`${file}.map`) || readFileSync(file).includes("sourceMappingURL="));
-  } catch {
-    return false;
-  }
-}
-
-// recorder/node/core/frames.ts
-var OWN_NAMES = [__filename, "node:internal/crumbs/recorder.cjs"];
-var INSTALLED2 = "/node_modules/";
-var FOREIGN = /(?:^|\/)(?:vendor|vendored|vendor-chunks|node_modules_[^/]*|third_party|\.yarn|\.pnp\.c?js)(?:\/|$)/;
-var FRAME = /^\s+at (?:async )?(?:(.*?) \((.*):(\d+):(\d+)\)|(.*):(\d+):(\d+))$/;
-var CALLER_DEPTH = 60;
-var MAX_BUILT_CALLERS = 12;
-var MAX_REMEMBERED2 = 1e4;
-var RealError = Error;
-var places = /* @__PURE__ */ new Map();
-var callers = /* @__PURE__ */ new Map();
-var isOwnProgram = import_node_worker_threads.isMainThread && isOwnScript(process.argv[1]);
-function isOwnScript(script) {
-  if (!script || !import_node_path2.default.isAbsolute(script)) return false;
-  return locate(script).inApp && [settings.root, settings.folder].some((top) => script.startsWith(top));
-}
-function locate(filename) {
-  return remembered(places, filename, () => findPlace(filename));
-}
-function remembered(known, key, find2) {
-  if (!known.has(key)) {
-    if (known.size >= MAX_REMEMBERED2) known.clear();
-    known.set(key, find2());
-  }
-  return known.get(key);
-}
-function findPlace(filename) {
-  const absolute = filename.startsWith("file:///") ? (0, import_node_url.fileURLToPath)(filename) : filename;
-  if (!import_node_path2.default.isAbsolute(absolute)) return { file: filename, inApp: filename === "[eval]" || filename === "[stdin]" };
-  const at = absolute.lastIndexOf(INSTALLED2);
-  const inside = import_node_path2.default.join(settings.root, "/");
-  const file = at >= 0 ? absolute.slice(at + INSTALLED2.length) : absolute.slice(absolute.startsWith(inside) ? inside.length : 0);
-  const isOwn3 = isNamed(file, settings.inAppInclude, at < 0) || at < 0 && !FOREIGN.test(file) && !isPrismaRuntime(absolute);
-  return { file, absolute, inApp: isOwn3 && !isRecorder(absolute) && !isNamed(file, settings.inAppExclude, true) };
-}
-function isPrismaRuntime(file) {
-  return /\/runtime\/(?:client|library)\.m?js$/.test(file) && existsSync(import_node_path2.default.join(file, "../../schema.prisma"));
-}
-function isNamed(file, names, anywhere) {
-  return names.some((name) => {
-    const at = `/${file}/`.indexOf(`/${name.replace(/^\.?\/|\/$/g, "")}/`);
-    return at === 0 || anywhere && at > 0;
-  });
-}
-function isRecorder(filename) {
-  return OWN_NAMES.includes(filename);
-}
-function parseStack(stack) {
-  return stack.split("\n").flatMap((text2) => {
-    const match = text2.length < 2e3 ? FRAME.exec(text2) : null;
-    if (!match) return [];
-    const [place = "", line, column] = match[2] === void 0 ? match.slice(5) : match.slice(2);
-    const filename = place.includes("eval at ") ? "<eval>" : place;
-    if (isRecorder(filename)) return [];
-    return { filename, line: Number(line), column: Number(column), function: match[1] ?? "<anonymous>" };
-  });
-}
-function caller(depth = CALLER_DEPTH, isWrapper2) {
-  const sites = captureStack(depth, (_, found) => found);
-  if (!Array.isArray(sites)) return void 0;
-  let [chosen, passed] = [void 0, 0];
-  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
-  for (const site of own) {
-    const frame2 = remembered(
-      callers,
-      [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
-      () => {
-        const text2 = captureStack(depth + 3);
-        return parseStack(typeof text2 === "string" ? text2 : "").filter((each) => locate(each.filename).inApp)[passed];
-      }
-    );
-    chosen = frame2 ?? chosen;
-    if (!frame2 || !isWrapper2?.(frame2)) break;
-    passed++;
-  }
-  if (!chosen) return void 0;
-  const { file, absolute } = locate(chosen.filename);
-  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
-  return `${file}:${chosen.line}${outward.length ? `
-${stringify(outward)}` : ""}`;
-}
-function unmappedFrom(frame2, sites) {
-  const at = sites.findIndex((site) => site.getLineNumber() === frame2.line && site.getColumnNumber() === frame2.column);
-  return (at < 0 ? [] : sites.slice(at, at + MAX_BUILT_CALLERS)).map((site) => {
-    const { file, absolute } = locate(site.getFileName() ?? "");
-    return { file, line: site.getLineNumber(), column: site.getColumnNumber(), script: builtScript(absolute, site) };
-  });
-}
-function stackHere(depth) {
-  const sites = captureStack(depth, (_, found) => found);
-  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
-  for (const site of sites) {
-    const { inApp, absolute } = locate(site.getFileName() ?? "");
-    if (inApp) builtScript(absolute, site);
-  }
-  const text2 = captureStack(depth);
-  const lines = typeof text2 === "string" ? text2.split("\n").slice(1) : [];
-  if (lines.length !== sites.length) return [];
-  return sites.flatMap((site, index) => parseStack(lines[index] ?? "").map((frame2) => ({ frame: frame2, site })));
-}
-function captureStack(depth, prepare) {
-  const { stackTraceLimit } = RealError;
-  const before2 = Object.getOwnPropertyDescriptor(RealError, "prepareStackTrace");
-  const holder = {};
-  try {
-    Reflect.set(RealError, "stackTraceLimit", depth);
-    if (prepare) Reflect.defineProperty(RealError, "prepareStackTrace", { value: prepare, configurable: true });
-    RealError.captureStackTrace(holder, captureStack);
-    return holder.stack;
-  } finally {
-    Reflect.set(RealError, "stackTraceLimit", stackTraceLimit);
-    if (before2) Reflect.defineProperty(RealError, "prepareStackTrace", before2);
-    else Reflect.deleteProperty(RealError, "prepareStackTrace");
-  }
-}
-
 // recorder/node/errors/source.ts
 var MAX_FILE_BYTES = 32 * 2 ** 20;
 var MAX_KEPT_BYTES = MAX_FILE_BYTES;
-var MAX_SOURCE = 1e3;
+var MAX_SOURCE2 = 1e3;
 var LONG_LINE = 200;
 var MAX_STATEMENT_LINES = 6;
 var files = /* @__PURE__ */ new Map();
 var keptBytes = 0;
 function statementAt(filename, line) {
-  const lines = linesOf(filename).slice(line - 1, line - 1 + MAX_STATEMENT_LINES);
+  const lines2 = linesOf(filename).slice(line - 1, line - 1 + MAX_STATEMENT_LINES);
   if (isMinified(filename, line)) return void 0;
   let text2 = "";
-  for (const next of lines) {
+  for (const next of lines2) {
     text2 = `${text2} ${next.trim()}`.trim();
     const opensBlock = /(?:\)|=>) ?\{$/.test(text2);
     if (opensBlock || text2.split(/[([]/).length <= text2.split(/[)\]]/).length) break;
   }
-  return plainText(text2, MAX_SOURCE) || void 0;
+  return plainText(text2, MAX_SOURCE2) || void 0;
 }
 function isMinified(filename, line) {
   const text2 = linesOf(filename)[line - 1] ?? "";
-  return text2.length > MAX_SOURCE || text2.length > LONG_LINE && text2.split(" ").length < text2.length / 15;
+  return text2.length > MAX_SOURCE2 || text2.length > LONG_LINE && text2.split(" ").length < text2.length / 15;
 }
 function linesOf(filename) {
   try {
@@ -1430,14 +1474,14 @@ function followPool(pool2, connect2, queries) {
   });
 }
 function isWrapper({ filename, line }) {
-  const lines = linesOf(locate(filename).absolute ?? "").slice(Math.max(0, line - 1 - LINES_ABOVE), line);
-  if (lines.some((text2) => text2.length > 500)) return false;
-  const [, name, end] = [...lines.slice(-3).join("\n").matchAll(DRIVER_CALL)].at(-1) ?? [];
+  const lines2 = linesOf(locate(filename).absolute ?? "").slice(Math.max(0, line - 1 - LINES_ABOVE), line);
+  if (lines2.some((text2) => text2.length > 500)) return false;
+  const [, name, end] = [...lines2.slice(-3).join("\n").matchAll(DRIVER_CALL)].at(-1) ?? [];
   if (!name || !end) return false;
   const word = String.raw`(?<![\w$])${name.replaceAll("$", "\\$")}(?![\w$])`;
   const declared = String.raw`(?:const|let|var)\s+${word}`;
   const parameter = String.raw`(?<!\b(?:if|for|while|switch) ?)\([^()]*${word}[^()]*\)(?::[^\n;=]*)? ?(?:=>|\{)`;
-  const bindings = lines.join("\n").matchAll(new RegExp(`${declared}|(${parameter})`, "g"));
+  const bindings = lines2.join("\n").matchAll(new RegExp(`${declared}|(${parameter})`, "g"));
   return Boolean([...bindings].at(-1)?.[1]);
 }
 
@@ -1727,9 +1771,9 @@ var Query = class {
   /** Records a row that this write changed. `key` names the columns that identify it. */
   addImage(table, key, before2, after2) {
     const operation = before2 && after2 ? "UPDATE" : after2 ? "INSERT" : "DELETE";
-    const values = Object.fromEntries(key.map((column) => [column, (after2 ?? before2)?.[column]]));
+    const values2 = Object.fromEntries(key.map((column) => [column, (after2 ?? before2)?.[column]]));
     const { database, schema } = this.data;
-    const data = { table, operation, key: values, database, schema, before: before2, after: after2 };
+    const data = { table, operation, key: values2, database, schema, before: before2, after: after2 };
     emit("db.row", `${operation} ${table}`, data, { within: this.span });
   }
   /** Notes the first rows, already copied. The helper finds their columns, for which it needs the whole statement. */
@@ -1946,10 +1990,10 @@ var Call = class {
     if (stored(error, "errno") === DEADLOCK || stored(error, "fatal")) this.session.inTransaction = false;
     this.session.transaction.followFailure(query, error, this.session.inTransaction);
   }
-  #open(statement, values) {
+  #open(statement, values2) {
     const { session: session3 } = this;
     session3.transaction.database = session3.endpoint(shapeOf(statement, "mysql").schema);
-    return session3.transaction.begin(statement, values, this.origin);
+    return session3.transaction.begin(statement, values2, this.origin);
   }
 };
 var sessions = /* @__PURE__ */ new WeakMap();
@@ -2032,9 +2076,9 @@ var watch = guarded((connection2, command) => {
     return runWithin(call2.origin.within, () => onResult.apply(this, args));
   };
 });
-function fits(statement, values) {
+function fits(statement, values2) {
   const isSingle = (value) => !isObject(value) || value instanceof Date || Buffer.isBuffer(value);
-  return Array.isArray(values) && values.every(isSingle) && !statement.includes("??");
+  return Array.isArray(values2) && values2.every(isSingle) && !statement.includes("??");
 }
 function labelsOf(fields) {
   return Array.isArray(fields) ? fields.map(({ name }) => name) : void 0;
@@ -2044,8 +2088,8 @@ function isHeader(result) {
 }
 
 // recorder/node/databases/postgres/reads.ts
-function* read4(sql, values = []) {
-  return JSON.parse((yield { sql, values }) ?? "null");
+function* read4(sql, values2 = []) {
+  return JSON.parse((yield { sql, values: values2 }) ?? "null");
 }
 function withoutReads(reading) {
   let step = reading.next();
@@ -2389,8 +2433,8 @@ function returnedColumn(item) {
 }
 function assignment(statement, [target, ...rest]) {
   if (isName(target) && rest[0]?.text === "=") return [[identifier(target), expression(statement, rest.slice(1))]];
-  const names = walk([target]).filter(isName);
-  return names.map((name) => [identifier(name), DEFAULT]);
+  const names2 = walk([target]).filter(isName);
+  return names2.map((name) => [identifier(name), DEFAULT]);
 }
 function pinned(condition) {
   if (has(condition, "OR", "SELECT")) return [];
@@ -2404,23 +2448,23 @@ function pinned(condition) {
   });
 }
 function insertion(statement, all) {
-  const names = (list) => split(list.inner).map(([name]) => identifier(name));
-  let columns = listsColumns(all[0]) ? names(all[0]) : void 0;
+  const names2 = (list) => split(list.inner).map(([name]) => identifier(name));
+  let columns = listsColumns(all[0]) ? names2(all[0]) : void 0;
   let tokens = all.slice(columns ? 1 : 0);
   if (tokens[0]?.word === "OVERRIDING") tokens = tokens.slice(3);
   const words = tokens.map(({ word }) => word);
   const on = words.findIndex((word, place) => word === "ON" && words[place + 1] === "CONFLICT");
-  const values = tokens.slice(1, on < 0 ? void 0 : on).filter(({ text: text2 }) => text2 !== ",");
+  const values2 = tokens.slice(1, on < 0 ? void 0 : on).filter(({ text: text2 }) => text2 !== ",");
   let rows;
   if (words[0] === "DEFAULT") [columns, rows] = [[], [[]]];
-  else if (words[0] === "VALUES" && values.every(({ text: text2 }) => text2 === "(")) {
-    rows = values.map((row) => split(row.inner).map((value) => expression(statement, value)));
+  else if (words[0] === "VALUES" && values2.every(({ text: text2 }) => text2 === "(")) {
+    rows = values2.map((row) => split(row.inner).map((value) => expression(statement, value)));
   }
   const [target, , constraint] = on < 0 ? [] : tokens.slice(on + 2);
   if (!target) return { columns, rows, upserts: false };
   let conflict = [];
   if (target.word === "ON" && constraint) conflict = identifier(constraint);
-  else if (split(target.inner).every((item) => item.length === 1)) conflict = names(target);
+  else if (split(target.inner).every((item) => item.length === 1)) conflict = names2(target);
   return { columns, rows, conflict, upserts: words.includes("UPDATE", on) };
 }
 function expression(statement, tokens) {
@@ -2482,8 +2526,8 @@ var Watch = class {
     return value !== DEFAULT && !value.hasQuery && !value.calls.some((name) => name in this.functions);
   }
   /** Returns the condition that a row has the key with these values. */
-  hasKey(values) {
-    const placeholders = values.map((value) => this.rows.parameter(value));
+  hasKey(values2) {
+    const placeholders = values2.map((value) => this.rows.parameter(value));
     return equal(this.table.key, placeholders);
   }
   returnedKeys({ labels, returned }) {
@@ -2498,14 +2542,14 @@ var Watch = class {
     return key.length > 0 && (returning.includes("*") || key.every((column) => returning.includes(column)));
   }
 };
-function holds(alias, values) {
-  const tests3 = values.map(
+function holds(alias, values2) {
+  const tests3 = values2.map(
     ([{ name, exactType }, sql]) => `left(${alias}.${quoteName(name)}::text, ${COMPARED_CHARACTERS}) IS NOT DISTINCT FROM left(CAST((${sql}) AS ${exactType})::text, ${COMPARED_CHARACTERS})`
   );
   return tests3.join(" AND ") || "true";
 }
-function equal(columns, values) {
-  return columns.map((column, place) => `${quoteName(column)} = (${values[place] ?? "NULL"})`).join(" AND ");
+function equal(columns, values2) {
+  return columns.map((column, place) => `${quoteName(column)} = (${values2[place] ?? "NULL"})`).join(" AND ");
 }
 function changed(before2, after2) {
   const version = (row) => `${row.partition} ${row.place} ${row.writer}`;
@@ -2551,7 +2595,7 @@ var ChangeWatch = class extends Watch {
   }
   /** Returns the condition that `_after` is what the statement makes of a row. */
   #isResultOfSet(result) {
-    const values = this.table.columns.flatMap((column) => {
+    const values2 = this.table.columns.flatMap((column) => {
       const value = this.write.assignments.get(column.name);
       const isTime = column.type.startsWith("timestamp");
       if (!value) {
@@ -2562,7 +2606,7 @@ var ChangeWatch = class extends Watch {
       if (result.committed && !isTime) throw new NoImages(AMBIGUOUS);
       return [];
     });
-    return holds("_after", values);
+    return holds("_after", values2);
   }
 };
 
@@ -2649,7 +2693,7 @@ var InsertWatch = class extends Watch {
   #given(columns) {
     const given3 = columns.map((column) => this.#values(column));
     if (given3.flat().some((value) => value === DEFAULT || value.hasQuery || this.isVolatile(value))) return [];
-    const valuesOfRow = (place) => given3.map((values) => values[place]?.sql ?? "NULL");
+    const valuesOfRow = (place) => given3.map((values2) => values2[place]?.sql ?? "NULL");
     return (given3[0] ?? []).map((_, place) => equal(columns, valuesOfRow(place)));
   }
 };
@@ -2777,8 +2821,8 @@ var Statement = class {
     const scope = yield* this.session.scope();
     const { database, endpoint: endpoint2 } = this.session;
     Object.assign(query.data, { database, endpoint: database === endpoint2 ? void 0 : endpoint2 });
-    const names = [this.#shape.schema, this.#shape.table].filter((name) => name !== void 0);
-    const spelt = names.map((name) => quoteName(this.text.includes(quoteName(name)) ? name : name.toLowerCase()));
+    const names2 = [this.#shape.schema, this.#shape.table].filter((name) => name !== void 0);
+    const spelt = names2.map((name) => quoteName(this.text.includes(quoteName(name)) ? name : name.toLowerCase()));
     const table = yield* describeTable(scope, spelt.join("."));
     if (table) {
       Object.assign(query.data, { table: table.name, schema: this.session.schemaOf(table) });
@@ -2897,7 +2941,7 @@ var Wire = class {
     return interlude.ready ? [interlude.ready] : [];
   }
   /** Sends a read that writes nothing, keeps no lock and may safely fail. Its end is sent with it, whatever comes. */
-  #send(interlude, { sql, values }) {
+  #send(interlude, { sql, values: values2 }) {
     const { connection: connection2 } = this;
     const inTransaction = this.#status !== "I";
     Object.assign(interlude, { readiesDue: inTransaction ? 3 : 1, answer: null, error: void 0 });
@@ -2908,7 +2952,7 @@ var Wire = class {
       if (inTransaction) connection2.query("SAVEPOINT _crumbs");
       for (const text2 of [LIMITS, sql]) {
         connection2.parse({ text: text2 });
-        connection2.bind({ values: text2 === sql ? values : [] });
+        connection2.bind({ values: text2 === sql ? values2 : [] });
         connection2.execute({});
       }
       connection2.sync();
@@ -3051,8 +3095,8 @@ var begin = guarded((query, connection2) => {
   wire.session ??= new Session2(endpoint(host, port, database));
   const reason = wire.whyNoReads ?? whyNoReads(call2, query);
   const sql = typeof text2 === "string" ? text2 : "";
-  const values = stored(source, "values") ?? void 0;
-  const statement = new Statement(wire.session, sql, values, call2.origin, reason, Boolean(call2.client.pipeline));
+  const values2 = stored(source, "values") ?? void 0;
+  const statement = new Statement(wire.session, sql, values2, call2.origin, reason, Boolean(call2.client.pipeline));
   wire.submitting(statement);
   return statement;
 });
@@ -3141,7 +3185,7 @@ var RoundTrip = class {
     emit("cache", "", data, { within: within ?? null, ...timing, status: error ? "error" : "ok", redis: entries });
   }
 };
-var seen = /* @__PURE__ */ new WeakSet();
+var seen2 = /* @__PURE__ */ new WeakSet();
 var pipelines = /* @__PURE__ */ new WeakMap();
 var gathered = /* @__PURE__ */ new WeakMap();
 function install6() {
@@ -3164,8 +3208,8 @@ function install6() {
   });
 }
 var watch2 = guarded((client, command, stream) => {
-  if (seen.has(command)) return;
-  seen.add(command);
+  if (seen2.has(command)) return;
+  seen2.add(command);
   if (command.name.startsWith("eval") && Object.keys(client.scriptsSet ?? {}).some((name) => OF_QUEUE.test(name)))
     return;
   const own = gathered.get(command);
@@ -3212,8 +3256,8 @@ function withOwnStack(error, wrapper, _mark) {
       Error.captureStackTrace(error, wrapper);
     }
     let frames = 0;
-    const lines = error.stack.split("\n").filter((line) => !isFrame(line) || !isOwn2(line) && frames++ < limit);
-    Reflect.set(error, "stack", lines.join("\n"));
+    const lines2 = error.stack.split("\n").filter((line) => !isFrame(line) || !isOwn2(line) && frames++ < limit);
+    Reflect.set(error, "stack", lines2.join("\n"));
   });
   Reflect.set(Error, "stackTraceLimit", limit);
   return error;
@@ -3247,7 +3291,7 @@ function describeTable2(reader, schema, wanted) {
   const name = String(found);
   const all = pragma("table_xinfo", name);
   const columns = all.filter((column) => !column[6]);
-  const names = columns.map((column) => lower(column[1]));
+  const names2 = columns.map((column) => lower(column[1]));
   const key = primaryKey(columns);
   let alias = key.map(lower);
   let hasRowid = true;
@@ -3256,7 +3300,7 @@ function describeTable2(reader, schema, wanted) {
     const parts = pragma("index_xinfo", String(index));
     if (origin3 === "pk") [alias, hasRowid] = [[], parts.some((part) => part[1] === -1n)];
     const keyed = parts.filter((part) => part[5]);
-    const isPlain = !partial && keyed.every((part) => part[2] !== null && names.includes(lower(part[2])));
+    const isPlain = !partial && keyed.every((part) => part[2] !== null && names2.includes(lower(part[2])));
     uniqueKeys.push(isPlain ? new Map(keyed.map((part) => [lower(part[2]), String(part[4])])) : null);
   }
   const free = ROWID_NAMES.filter((each) => !all.some((column) => lower(column[1]) === each));
@@ -3565,10 +3609,10 @@ var WatchedRows = class {
   }
   /** Watches the rows that refer to some rows of a parent, and returns those that were not watched yet. */
   addChildren(key, parent, parents) {
-    const [condition, values] = parent.#identified(parents);
+    const [condition, values2] = parent.#identified(parents);
     const referred = (key.parentColumns.length ? key.parentColumns : parent.table.key).map(quoteName).join(", ");
     const keys = `SELECT ${referred} FROM ${parent.table.sql} WHERE ${condition}`;
-    const found = this.#where(`(${key.columns.map(quoteName).join(", ")}) IN (${keys})`, values, MAX_IMAGES + 1);
+    const found = this.#where(`(${key.columns.map(quoteName).join(", ")}) IN (${keys})`, values2, MAX_IMAGES + 1);
     const fresh = [...found].filter(([id]) => !this.before.has(id));
     const kept = fresh.slice(0, Math.max(0, MAX_IMAGES - this.before.size));
     this.isTruncated ||= kept.length < fresh.length;
@@ -3613,17 +3657,17 @@ var WatchedRows = class {
     return changes;
   }
   #uniqueValues(row) {
-    const names = this.table.columns.map(lower);
+    const names2 = this.table.columns.map(lower);
     return this.table.uniqueKeys.flatMap((key, number) => {
-      const values = [...key?.keys() ?? []].map((name) => row[this.#width + names.indexOf(name)] ?? null);
-      return key && !values.includes(null) ? textOf2([number, ...values]) : [];
+      const values2 = [...key?.keys() ?? []].map((name) => row[this.#width + names2.indexOf(name)] ?? null);
+      return key && !values2.includes(null) ? textOf2([number, ...values2]) : [];
     });
   }
   #idOf(row) {
     return textOf2(row.slice(0, this.#width));
   }
-  #where(condition, values, limit) {
-    const found = this.select(`SELECT ${this.#list} FROM ${this.#source} WHERE ${condition}`, values, limit);
+  #where(condition, values2, limit) {
+    const found = this.select(`SELECT ${this.#list} FROM ${this.#source} WHERE ${condition}`, values2, limit);
     return new Map(found.map((row) => [this.#idOf(row), row]));
   }
   #find(rows) {
@@ -3631,22 +3675,22 @@ var WatchedRows = class {
   }
   /** Returns a condition for these rows, with its parameters. */
   #identified(rows) {
-    const values = {};
+    const values2 = {};
     const conditions = rows.map(
       (row, number) => this.table.identity.map((column, place) => {
-        values[`k${number}_${place}`] = row[place] ?? null;
+        values2[`k${number}_${place}`] = row[place] ?? null;
         return `${quoteName(column)} = :k${number}_${place}`;
       })
     );
-    return [conditions.map((parts) => parts.join(" AND ")).join(" OR "), values];
+    return [conditions.map((parts) => parts.join(" AND ")).join(" OR "), values2];
   }
 };
 function isSame(before2, after2) {
   if (!before2 || !after2) return before2 === after2;
   return before2.every((value, place) => value === after2[place] || textOf2([value]) === textOf2([after2[place] ?? null]));
 }
-function textOf2(values) {
-  return values.map((value) => `${typeof value} ${Buffer.isBuffer(value) ? value.toString("hex") : String(value)}`).join("\0");
+function textOf2(values2) {
+  return values2.map((value) => `${typeof value} ${Buffer.isBuffer(value) ? value.toString("hex") : String(value)}`).join("\0");
 }
 function cell2(value) {
   if (typeof value === "string") return imageText(value);
@@ -3690,8 +3734,8 @@ var WriteScope = class {
     const all = [...own, ...this.#reached.flatMap((rows) => rows === this.#own ? [] : rows.changes())];
     const partly = this.#reached.filter((rows) => !rows.isWhole);
     if (partly.length && total2 > all.length) {
-      const names = partly.map((rows) => rows.table.name).join(", ");
-      const missing = `rows that triggers or foreign keys changed in ${names} may be missing`;
+      const names2 = partly.map((rows) => rows.table.name).join(", ");
+      const missing = `rows that triggers or foreign keys changed in ${names2} may be missing`;
       this.gap ??= partly.some((rows) => rows.isTruncated) ? TOO_MANY : missing;
     }
     return all;
@@ -3740,8 +3784,8 @@ var WriteScope = class {
       throw new NoImages("the statement changes keys that may conflict");
     }
     return table.identity.map((column) => {
-      const names = table.rowid.length ? table.rowid : [lower(column)];
-      const [, value] = [...assigned].findLast(([name]) => names.includes(name)) ?? [];
+      const names2 = table.rowid.length ? table.rowid : [lower(column)];
+      const [, value] = [...assigned].findLast(([name]) => names2.includes(name)) ?? [];
       if (value === null) throw new NoImages("the statement takes new keys from a query or a row value");
       return value ?? `${quoteName(alias)}.${quoteName(column)}`;
     });
@@ -3801,7 +3845,7 @@ var Images = class {
       const database = write && catalog.databaseOf(write.schema, write.table);
       if (!write || !database) throw new NoImages(UNWATCHABLE);
       const { schema } = database;
-      const values = valuesOf(write, args);
+      const values2 = valuesOf(write, args);
       reader.requireOwnFunctions();
       const isAlone = this.#lock(database, query.statement);
       const version = () => isAlone || reader.value(`PRAGMA ${quoteName(schema)}.data_version`);
@@ -3810,7 +3854,7 @@ var Images = class {
       const table = catalog.table(schema, write.table);
       const effects = findEffects(reader, catalog, schema, write);
       if (!table && !effects.tables.length) throw new NoImages(UNWATCHABLE);
-      const scope = new WriteScope(write, table, effects, this.#select(write, values));
+      const scope = new WriteScope(write, table, effects, this.#select(write, values2));
       this.#pending = { scope, version, before: before2, total: Number(reader.value("SELECT total_changes()")) };
     });
     if (this.#spentTimeout) this.reader.setTimeout(0);
@@ -3874,11 +3918,11 @@ var Images = class {
   }
   #select(write, given3) {
     return (select, own, limit, quotesWrite) => {
-      const [sql, values] = [write.prefix + select, { ...given3, ...own }];
-      if (quotesWrite && !this.catalog.remember(`pure ${sql}`, () => this.reader.isPure(sql, values))) {
+      const [sql, values2] = [write.prefix + select, { ...given3, ...own }];
+      if (quotesWrite && !this.catalog.remember(`pure ${sql}`, () => this.reader.isPure(sql, values2))) {
         throw new NoImages("finding the rows would call a volatile function or the application's own code");
       }
-      return this.reader.rows(sql, values, limit);
+      return this.reader.rows(sql, values2, limit);
     };
   }
 };
@@ -3891,13 +3935,13 @@ function holdsNamed(argument) {
 function valuesOf({ placeholders }, args) {
   const named = args.filter(holdsNamed);
   const unnamed = args.filter((argument) => !holdsNamed(argument)).flat();
-  const values = placeholders.map(
+  const values2 = placeholders.map(
     (key) => typeof key === "number" ? unnamed[key] ?? null : namedValue(named[0], key)
   );
   const isValue = (value) => value === null || ["number", "string", "bigint"].includes(typeof value) || import_node_util5.types.isUint8Array(value);
   const fits2 = named.length <= 1 && unnamed.length === placeholders.filter((key) => typeof key === "number").length;
-  if (!fits2 || !values.every(isValue)) throw new NoImages("the parameters could not be read");
-  return Object.fromEntries(values.map((value, place) => [`p${place}`, value]));
+  if (!fits2 || !values2.every(isValue)) throw new NoImages("the parameters could not be read");
+  return Object.fromEntries(values2.map((value, place) => [`p${place}`, value]));
 }
 function namedValue(named, key) {
   const descriptor = named && !import_node_util5.types.isProxy(named) ? Object.getOwnPropertyDescriptor(named, key) : void 0;
@@ -3947,11 +3991,11 @@ var Reader = class _Reader {
   setTimeout(milliseconds) {
     this.compile(`PRAGMA busy_timeout = ${milliseconds}`);
   }
-  rows(sql, values = {}, limit) {
+  rows(sql, values2 = {}, limit) {
     const statement = this.#statements.get(sql, () => this.compile(sql).raw().safeIntegers(true));
-    if (limit === void 0) return statement.all(values);
+    if (limit === void 0) return statement.all(values2);
     const rows = [];
-    for (const row of statement.iterate(values)) if (rows.push(row) >= limit) break;
+    for (const row of statement.iterate(values2)) if (rows.push(row) >= limit) break;
     return rows;
   }
   value(sql) {
@@ -3961,8 +4005,8 @@ var Reader = class _Reader {
     return this.prepare.call(this.database, sql, {}, false, false);
   }
   /** Compiles a read without running it, which takes no lock. */
-  explain(sql, values = {}) {
-    return this.compile(`EXPLAIN ${sql}`).raw().safeIntegers(true).all(values);
+  explain(sql, values2 = {}) {
+    return this.compile(`EXPLAIN ${sql}`).raw().safeIntegers(true).all(values2);
   }
   /** Returns the rows of a pragma about the schema. They are constants of its program, so it need not run. */
   pragmaWithoutLock(pragma) {
@@ -3978,9 +4022,9 @@ var Reader = class _Reader {
     }
   }
   /** Tells whether a read runs no code of the application or an extension, and no volatile function. */
-  isPure(sql, values) {
+  isPure(sql, values2) {
     if (!this.functions.size && !this.hasExtensions && !this.hasVirtualTables && !/random/i.test(sql)) return true;
-    return this.explain(sql, values).every(([, opcode, , , , operand]) => {
+    return this.explain(sql, values2).every(([, opcode, , , , operand]) => {
       if (opcode === "VOpen") return !this.hasExtensions && !this.hasVirtualTables;
       if (!/^(?:Function|PureFunc|Agg)/.test(opcode)) return true;
       const name = String(operand).toLowerCase().replace(/\([^(]*$/, "");
@@ -4200,8 +4244,8 @@ var Connection2 = class {
       const isReshaped = shape.isScript && /\b(?:ALTER|DROP)\s+TABLE\b/i.test(statement.slice(offset));
       if (isReshaped || targets.filter((other) => other.table === table).length > 1) return [];
       const database = this.catalog.databaseOf(schema, table);
-      const names = database ? this.catalog.columns(database, table).names : [];
-      return names.length ? [[table, names]] : [];
+      const names2 = database ? this.catalog.columns(database, table).names : [];
+      return names2.length ? [[table, names2]] : [];
     });
     if (shape.isScript && columns.length) data.table_columns = Object.fromEntries(columns);
     if (targets.length === 1) data.columns = columns[0]?.[1];
@@ -4575,6 +4619,7 @@ var ServedRequest = class extends Span {
     this.requestBody.discard();
     this.responseBody.discard();
     this.noteIfFirst();
+    data.variables = attempt(namedVariables);
     if (response.statusCode >= 500) recordLastThrown(this);
     super.finish(response.statusCode >= 500 ? "error" : status);
   }
@@ -4670,7 +4715,7 @@ var OTLP_PATH = /\/v1\/(?:traces|logs|metrics)$/;
 var OPENTELEMETRY = /* @__PURE__ */ Symbol.for("opentelemetry.js.api.1");
 var MAX_UNREAD = 100;
 var RealUrl2 = URL;
-var unread = /* @__PURE__ */ new Set();
+var unread2 = /* @__PURE__ */ new Set();
 function beginCall(method, url, headers) {
   const outer = current();
   if (outer?.coversRequests || !RealUrl2.canParse(url)) return void 0;
@@ -4711,8 +4756,8 @@ var SentRequest = class {
     Object.assign(this.span.data, { status_code: statusCode, response_headers: headers });
     this.span.stopClock();
     this.letGo = this.outer?.root.hold(() => this.ended());
-    unread.add(this);
-    if (unread.size > MAX_UNREAD) unread.values().next().value?.ended();
+    unread2.add(this);
+    if (unread2.size > MAX_UNREAD) unread2.values().next().value?.ended();
   }
   add(chunk2, encoding) {
     if (this.span.finished) return;
@@ -4722,7 +4767,7 @@ var SentRequest = class {
   /** Ends the call. A 4xx reply is an answer, which the application may well expect. */
   ended(error) {
     const { span: span2 } = this;
-    unread.delete(this);
+    unread2.delete(this);
     this.letGo?.();
     if (span2.finished) return;
     this.requestBody.store(span2.event, "request");
@@ -4774,7 +4819,7 @@ function noteEvent2(request, call2, type, value) {
   }
 }
 function install11() {
-  beforeFlush.push(() => unread.forEach((call2) => call2.ended()));
+  beforeFlush.push(() => unread2.forEach((call2) => call2.ended()));
   patch(import_node_http4.default.ClientRequest.prototype, "_storeHeader", (original) => {
     return function(...args) {
       const result = original.apply(this, args);
@@ -4801,6 +4846,7 @@ function install11() {
 // recorder/node/http/express.ts
 var WITH_PARAMETERS = /^\/[^*?+({]*:[^*?+({]*$/;
 var mounts = /* @__PURE__ */ new WeakMap();
+var lines = /* @__PURE__ */ new WeakMap();
 function patternOf(request, base) {
   const mount = mounts.get(request)?.findLast((each) => `${base}/`.startsWith(`${each.base}/`));
   return mount ? mount.pattern + base.slice(mount.base.length) : base;
@@ -4818,6 +4864,13 @@ var noteError = guarded((request, error, handled) => {
   if (error && error !== "route" && error !== "router") servedRequest(request)?.noteError(error, handled);
 });
 function patchRouter(router) {
+  patch(router, "route", (original) => {
+    return function(...args) {
+      const route = original.apply(this, args);
+      attempt(() => lines.set(route, caller()));
+      return route;
+    };
+  });
   patch(router, "use", (original) => {
     return function(...args) {
       const before2 = this.stack?.length;
@@ -4845,6 +4898,7 @@ function patchRoute(Route) {
     return function(...args) {
       const request = servedRequest(args[0]);
       attempt(() => request?.setRoute(routeOf(args[0], this.path)));
+      if (request) request.data.caller = lines.get(this);
       return inRequest(request, () => original.apply(this, args));
     };
   });
@@ -5193,9 +5247,9 @@ var Reply = class {
     }
     if (!this.streamed) return;
     const end = text2.lastIndexOf("\n") + 1;
-    const lines = end ? this.openLine + text2.slice(0, end) : "";
+    const lines2 = end ? this.openLine + text2.slice(0, end) : "";
     this.openLine = (end ? "" : this.openLine) + text2.slice(end);
-    this.streamEnded ||= LAST_EVENT.test(lines) || ERROR_EVENT.test(lines);
+    this.streamEnded ||= LAST_EVENT.test(lines2) || ERROR_EVENT.test(lines2);
   }
   /** Notes the exception in which sending or reading ended. `fetch` has the telling one as its cause. */
   fail(error) {
@@ -5591,9 +5645,9 @@ var import_node_console = require("node:console");
 var MAX_MESSAGE2 = 64e3;
 var COLOUR = /\x1b\[[0-9;]*m/g;
 var nesting = { depth: 0 };
-function recordLog({ logger, level, message, attributes, values, isPrinted }) {
+function recordLog({ logger, level, message, attributes, values: values2, isPrinted }) {
   const span2 = current();
-  const error = values.find(isError);
+  const error = values2.find(isError);
   if (isPrinted && (!span2 || span2.cid === processBundle())) {
     if (error && passedOwnCode(error)) recordException(error, true);
     return;
@@ -5617,10 +5671,10 @@ var LEVELS = {
   error: "error"
 };
 var written;
-var record2 = guarded((level, values) => {
-  const copied = () => values.map((value) => typeof value === "string" ? value : stringify(snapshot(value))).join(" ");
+var record2 = guarded((level, values2) => {
+  const copied = () => values2.map((value) => typeof value === "string" ? value : stringify(snapshot(value))).join(" ");
   const message = typeof written === "string" ? written : copied();
-  if (message.trim()) recordLog({ logger: "console", level, message, values, isPrinted: true });
+  if (message.trim()) recordLog({ logger: "console", level, message, values: values2, isPrinted: true });
 });
 var WRITE = Object.getOwnPropertySymbols(import_node_console.Console.prototype).find((key) => key.description === "kWriteToConsole");
 function patchConsole(owner) {
@@ -5763,7 +5817,7 @@ var integrations4 = [install19, install20, install21];
 // recorder/node/tests/coverage.ts
 var import_node_module6 = require("node:module");
 var import_node_url4 = require("node:url");
-var MAX_SOURCE2 = 1e6;
+var MAX_SOURCE3 = 1e6;
 var MAX_HEAP_GROWTH = 100 * 2 ** 20;
 var TEST_FILE = /(?:^|\/)(?:__tests__|__mocks__)\/|\.(?:test|spec)\.[cm]?[jt]sx?$/;
 var load = (0, import_node_module6.createRequire)(__filename);
@@ -5799,7 +5853,7 @@ var startCounting = guarded(() => {
   session2 = new (load("node:inspector")).Session();
   heapAtStart = heapUsed();
   session2.connect();
-  session2.on("Debugger.scriptParsed", guarded(noteScript));
+  session2.on("Debugger.scriptParsed", guarded(noteScript2));
   post("Debugger.enable");
   post("Debugger.setSkipAllPauses", { skip: true });
   post("Profiler.enable");
@@ -5832,7 +5886,7 @@ function addRun(target, one, { count, bits }) {
   const before2 = target.get(one);
   target.set(one, { count: count + (before2?.count ?? 0), bits: bits | (before2?.bits ?? 0n) });
 }
-function noteScript({ params }) {
+function noteScript2({ params }) {
   if (params.url.startsWith("data:") ? params.sourceMapURL : isRecorded(params.url))
     scripts2.set(params.scriptId, params);
 }
@@ -5866,7 +5920,7 @@ function readSourceMap(reference, scriptUrl) {
 var findSource = (url) => {
   const { file, absolute } = locate(url);
   const text2 = absolute && isRecorded(url) ? read5(absolute) : void 0;
-  return text2 && text2.length <= MAX_SOURCE2 ? { file, text: text2.replace(/^\ufeff/, "") } : void 0;
+  return text2 && text2.length <= MAX_SOURCE3 ? { file, text: text2.replace(/^\ufeff/, "") } : void 0;
 };
 function read5(file) {
   try {
@@ -5952,19 +6006,19 @@ var import_node_util7 = require("node:util");
 // recorder/node/tests/trace.ts
 var MEDIA_TYPE = "application/vnd.crumbs.calls+json";
 function addDigest(span2, executed) {
-  const names = /* @__PURE__ */ new Map();
-  for (const { file, name } of executed.keys()) names.set(file, [...names.get(file) ?? [], name]);
-  span2.data.code = Object.fromEntries(names);
+  const names2 = /* @__PURE__ */ new Map();
+  for (const { file, name } of executed.keys()) names2.set(file, [...names2.get(file) ?? [], name]);
+  span2.data.code = Object.fromEntries(names2);
   span2.event.blocks = Array.from(executed, ([{ id }, { bits }]) => `${id}:${bits.toString(16)}`).join(" ");
 }
 function addTrace(span2, executed, error) {
   const branches = [];
   const functions = Array.from(executed, ([{ id, file, name, line, endLine, blocks }, { count, bits }], place) => ({
     ...{ id, file, function: name, line, end_line: endLine, count: Math.max(count, 1) },
-    blocks: blocks.map(({ kind, line: line2, lines, operators, condition }, block) => {
+    blocks: blocks.map(({ kind, line: line2, lines: lines2, operators, condition }, block) => {
       const ran = Boolean(bits >> BigInt(block) & 1n);
       if (ran && block > 0) branches.push({ function: place, block, at: 0 });
-      return { kind, line: line2, lines, operators: operators || void 0, condition: ran ? condition : void 0 };
+      return { kind, line: line2, lines: lines2, operators: operators || void 0, condition: ran ? condition : void 0 };
     })
   }));
   const content = { functions, calls: [], branches, exceptions: exceptionsOf(error, executed), only_counted: true };
@@ -6340,7 +6394,7 @@ function hidePromiseSymbols() {
 // recorder/node/tests/vitest.ts
 var MAX_CAUSES = 8;
 var states = /* @__PURE__ */ new WeakSet();
-var seen2 = /* @__PURE__ */ new WeakSet();
+var seen3 = /* @__PURE__ */ new WeakSet();
 var tests2 = /* @__PURE__ */ new Map();
 var suites = /* @__PURE__ */ new Set();
 function install26() {
@@ -6366,8 +6420,8 @@ var watchWorker = guarded((global) => {
   onSet(state, "current", (task) => {
     finishEnded();
     if (!task) return handOver();
-    if (seen2.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
-    seen2.add(task);
+    if (seen3.has(task) || task.filepath && !task.tasks?.length && !task.result) return;
+    seen3.add(task);
     if (task.tasks) beginSuite(task, state);
     else watchTest(task);
   });

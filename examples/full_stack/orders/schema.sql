@@ -1,0 +1,11 @@
+DROP TABLE IF EXISTS orders;
+DROP TABLE IF EXISTS lines;
+DROP TABLE IF EXISTS coupons;
+
+CREATE TABLE orders(id INTEGER PRIMARY KEY, discount_percent INTEGER);
+CREATE TABLE lines(id INTEGER PRIMARY KEY, order_id INTEGER, title TEXT, cents INTEGER);
+CREATE TABLE coupons(name TEXT PRIMARY KEY, percent INTEGER, active INTEGER);
+
+INSERT INTO orders VALUES (7, 0);
+INSERT INTO lines VALUES (1, 7, 'Fig tree', 3200), (2, 7, 'Clay pot', 1800);
+INSERT INTO coupons VALUES ('SPRING', 10, 1), ('WINTER', 25, 0);
