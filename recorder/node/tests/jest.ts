@@ -10,6 +10,7 @@ import { copyThrows } from "../errors/throws";
 import { handOver } from "../transport/sender";
 import { freeContexts, startCounting, watchOtherSessions } from "./coverage";
 import { shareWith } from "./jest-sandbox";
+import { hidePromiseSymbols } from "./promises";
 import { failOutsideTests, plainError, RunningTest, type TestName } from "./running";
 import { onGet } from "./watch";
 
@@ -35,7 +36,7 @@ interface State {
 }
 
 interface Environment {
-  global: Record<symbol, unknown> & { process?: object };
+  global: Record<symbol, unknown> & { process?: object; Promise?: PromiseConstructor };
   handleTestEvent?: (event: CircusEvent, state: State) => unknown;
 }
 
@@ -58,12 +59,14 @@ export function install(): void {
   onLoad("jest-circus/build/runner.js", (exports: { default: AnyFunction }) => {
     return { __esModule: true, default: recording(exports.default) };
   });
-  onLoad("jest-circus/runner.js", recording); // up to Jest 29
+  // This is the file up to Jest 29. Jest 30 has an `AsyncLocalStorage` of its own, so its promises have symbols anyway.
+  onLoad("jest-circus/runner.js", (runFile: AnyFunction) => recording(runFile, { hidesSymbols: true }));
 }
 
 /** Wraps the function that runs one test file. An `await` here would show in the stacks that Jest prints. */
-function recording(runFile: AnyFunction): AnyFunction {
+function recording(runFile: AnyFunction, { hidesSymbols = false } = {}): AnyFunction {
   return disguised(function (this: unknown, ...args: unknown[]) {
+    if (hidesSymbols) attempt(() => [globalThis, (args[2] as Environment).global].map(hidePromiseSymbols));
     const file = attempt(() => new TestFile(args[2] as Environment, args[4] as string));
     const running = Promise.resolve(args).then(Reflect.apply.bind(undefined, runFile, this)) as Promise<FileResult>;
     const end = guarded((result: FileResult | undefined, error?: unknown) => {

@@ -60,7 +60,7 @@ const suites = new Set<Task>();
 export function install(): void {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
-  hidePromiseSymbols();
+  hidePromiseSymbols(globalThis);
   // Vitest runs the project's modules through these, the first time before any test begins.
   for (const method of ["runInThisContext", "runInContext"]) {
     patch(vm, method, (original) => {
@@ -75,6 +75,9 @@ export function install(): void {
 const watchWorker = guarded((global: unknown): void => {
   const state = (global as { __vitest_worker__?: WorkerState } | undefined)?.__vitest_worker__;
   if (!state?.current || states.has(state)) return;
+  if (vm.isContext(global as object)) {
+    hidePromiseSymbols(new vm.Script("({ Promise })").runInContext(global as object) as object);
+  }
   states.add(state);
   if (global !== globalThis) freeContexts();
   startCounting();

@@ -5999,6 +5999,25 @@ function watchConsoles({ BufferedConsole, CustomConsole, NullConsole }) {
   Object.setPrototypeOf(CustomConsole.prototype, quiet);
 }
 
+// recorder/node/tests/promises.ts
+var added;
+var hidePromiseSymbols = guarded((global) => {
+  for (const key of added ??= findAdded()) {
+    Reflect.defineProperty(global.Promise?.prototype ?? {}, key, {
+      set(value) {
+        Reflect.defineProperty(this, key, { value, writable: true, configurable: true });
+      },
+      configurable: true
+    });
+  }
+});
+function findAdded() {
+  const symbols = () => Object.getOwnPropertySymbols(Promise.resolve());
+  const before2 = symbols();
+  enter(current());
+  return symbols().filter((key) => !before2.includes(key));
+}
+
 // recorder/node/tests/running.ts
 var import_node_path4 = __toESM(require("node:path"), 1);
 var import_node_util7 = require("node:util");
@@ -6175,10 +6194,11 @@ function install24() {
   onLoad("jest-circus/build/runner.js", (exports2) => {
     return { __esModule: true, default: recording(exports2.default) };
   });
-  onLoad("jest-circus/runner.js", recording);
+  onLoad("jest-circus/runner.js", (runFile) => recording(runFile, { hidesSymbols: true }));
 }
-function recording(runFile) {
+function recording(runFile, { hidesSymbols = false } = {}) {
   return disguised(function(...args) {
+    if (hidesSymbols) attempt(() => [globalThis, args[2].global].map(hidePromiseSymbols));
     const file = attempt(() => new TestFile(args[2], args[4]));
     const running2 = Promise.resolve(args).then(Reflect.apply.bind(void 0, runFile, this));
     const end = guarded((result, error) => {
@@ -6375,23 +6395,6 @@ function loaderOptions() {
 
 // recorder/node/tests/vitest.ts
 var import_node_vm2 = __toESM(require("node:vm"), 1);
-
-// recorder/node/tests/promises.ts
-function hidePromiseSymbols() {
-  const symbols = () => Object.getOwnPropertySymbols(Promise.resolve());
-  const before2 = symbols();
-  enter(current());
-  for (const key of symbols().filter((each) => !before2.includes(each))) {
-    Reflect.defineProperty(Promise.prototype, key, {
-      set(value) {
-        Reflect.defineProperty(this, key, { value, writable: true, configurable: true });
-      },
-      configurable: true
-    });
-  }
-}
-
-// recorder/node/tests/vitest.ts
 var MAX_CAUSES = 8;
 var states = /* @__PURE__ */ new WeakSet();
 var seen3 = /* @__PURE__ */ new WeakSet();
@@ -6400,7 +6403,7 @@ var suites = /* @__PURE__ */ new Set();
 function install26() {
   if (!settings.environment.VITEST) return;
   watchOtherSessions();
-  hidePromiseSymbols();
+  hidePromiseSymbols(globalThis);
   for (const method of ["runInThisContext", "runInContext"]) {
     patch(import_node_vm2.default, method, (original) => {
       return function(...args) {
@@ -6413,6 +6416,9 @@ function install26() {
 var watchWorker = guarded((global) => {
   const state = global?.__vitest_worker__;
   if (!state?.current || states.has(state)) return;
+  if (import_node_vm2.default.isContext(global)) {
+    hidePromiseSymbols(new import_node_vm2.default.Script("({ Promise })").runInContext(global));
+  }
   states.add(state);
   if (global !== globalThis) freeContexts();
   startCounting();
