@@ -18,6 +18,7 @@ from crumbs_mcp._debugging.commits.scripts import (
 _MAX_FILES, _MAX_DEFINITIONS = 60, 1000
 _RENAMED = re.compile(r"(?<![\w$])([\w$]+)(?: as |: )([\w$]+)")
 _PROPERTY = re.compile(r"""["']?([\w$]+)["']?:""")
+_WITH_PATH = re.compile(r"""\(["'`][/*]""")
 _KEYWORDS = frozenset(("import", "export", "from", "as", "type", "const", "let", "var", "require", "await"))
 
 
@@ -40,7 +41,7 @@ class ScriptReach:
                 break
             path, name = pending.popleft()
             self.reached.setdefault(path, {})[name] = definition = script_definitions(read(path))[name]
-            named = dict.fromkeys(self._named(path, definition.uses))
+            named = dict.fromkeys([*self._named(path, definition.uses), *self._alterations(path, name)])
             pending += [one for one in named if one[1] not in self.reached.get(one[0], ()) and one not in pending]
 
     def names(self, word: str) -> bool:
@@ -72,6 +73,12 @@ class ScriptReach:
                 renamed = {old for old, new in _RENAMED.findall(bindings) if new in used}
                 if target := self._resolve(path, specifier):
                     yield from self._named(target, used | renamed, imported=True)
+
+    def _alterations(self, path: str, name: str) -> Iterator[tuple[str, str]]:
+        """Yield the statements such as `app.use(cors())` or `rates.set(...)`. One with a path is another route's."""
+        for other in script_definitions(self._read(path)):
+            if other.startswith(f"{name}.") and not _WITH_PATH.search(other):
+                yield path, other
 
     def _resolve(self, importer: str, specifier: str) -> str | None:
         """An alias such as `@/lib/money` is taken for the one file whose path ends that way."""
