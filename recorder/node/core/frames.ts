@@ -108,8 +108,8 @@ export function caller(depth = CALLER_DEPTH, isWrapper?: (frame: StackFrame) => 
   const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
   if (!Array.isArray(sites)) return undefined;
   let [chosen, passed]: [StackFrame | undefined, number] = [undefined, 0];
-  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
-  for (const site of own) {
+  for (const site of sites) {
+    if (!isOwnSite(site)) continue;
     // Only the text of a stack has passed through the source maps of tsx or a test runner, and it is slow to make.
     const frame = remembered(
       callers,
@@ -125,8 +125,12 @@ export function caller(depth = CALLER_DEPTH, isWrapper?: (frame: StackFrame) => 
   }
   if (!chosen) return undefined;
   const { file, absolute } = locate(chosen.filename);
-  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
+  const outward = builtScript(absolute) ? unmappedFrom(chosen, sites.filter(isOwnSite)) : [];
   return `${file}:${chosen.line}${outward.length ? `\n${stringify(outward)}` : ""}`;
+}
+
+function isOwnSite(site: NodeJS.CallSite): boolean {
+  return locate(site.getFileName() ?? "").inApp;
 }
 
 /** The sites from a frame outward. There are none if the frame has passed through a source map already. */
@@ -141,11 +145,8 @@ function unmappedFrom(frame: StackFrame, sites: NodeJS.CallSite[]): object[] {
 /** The current stack, if the application is on it. Each frame is as a stack's text has it, and as V8 knows it. */
 export function stackHere(depth: number): { frame: StackFrame; site: NodeJS.CallSite }[] {
   const sites = captureStack(depth, (_, found) => found) as NodeJS.CallSite[] | undefined;
-  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
-  for (const site of sites) {
-    const { inApp, absolute } = locate(site.getFileName() ?? "");
-    if (inApp) builtScript(absolute, site);
-  }
+  if (!Array.isArray(sites) || !sites.some(isOwnSite)) return [];
+  for (const site of sites.filter(isOwnSite)) builtScript(locate(site.getFileName() ?? "").absolute, site);
   const text = captureStack(depth);
   const lines = typeof text === "string" ? text.split("\n").slice(1) : [];
   if (lines.length !== sites.length) return [];

@@ -53,7 +53,7 @@ function Thrown({ thrown }: { thrown: Mapping }) {
 }
 
 function Frame({ frame, open }: { frame: Mapping; open: boolean }) {
-  const place = [frame.file, frame.line].filter(Boolean).map(asText).join(":");
+  const place = [frame.file, frame.line, !frame.source && frame.column].filter(Boolean).map(asText).join(":");
   const name = asText(frame.function);
   const source = asText(frame.source).trim();
   const locals = isMapping(frame.locals) ? frame.locals : {};
