@@ -25,7 +25,7 @@ def callers(recording):
     return {
         event["data"].get("message", event["kind"]).partition(":")[0]: event["data"].get("caller")
         for event in recording.events()
-        if event["kind"] in ("log", "http.client")
+        if event["name"] == "console" or event["kind"] == "http.client"
     }
 
 

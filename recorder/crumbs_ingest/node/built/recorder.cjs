@@ -403,8 +403,8 @@ function caller(depth = CALLER_DEPTH, isWrapper2) {
   const sites = captureStack(depth, (_, found) => found);
   if (!Array.isArray(sites)) return void 0;
   let [chosen, passed] = [void 0, 0];
-  const own = sites.filter((site) => locate(site.getFileName() ?? "").inApp);
-  for (const site of own) {
+  for (const site of sites) {
+    if (!isOwnSite(site)) continue;
     const frame2 = remembered(
       callers,
       [site.getFileName(), site.getLineNumber(), site.getColumnNumber()].join(":"),
@@ -419,9 +419,12 @@ function caller(depth = CALLER_DEPTH, isWrapper2) {
   }
   if (!chosen) return void 0;
   const { file, absolute } = locate(chosen.filename);
-  const outward = builtScript(absolute) ? unmappedFrom(chosen, own) : [];
+  const outward = builtScript(absolute) ? unmappedFrom(chosen, sites.filter(isOwnSite)) : [];
   return `${file}:${chosen.line}${outward.length ? `
 ${stringify(outward)}` : ""}`;
+}
+function isOwnSite(site) {
+  return locate(site.getFileName() ?? "").inApp;
 }
 function unmappedFrom(frame2, sites) {
   const at = sites.findIndex((site) => site.getLineNumber() === frame2.line && site.getColumnNumber() === frame2.column);
@@ -432,11 +435,8 @@ function unmappedFrom(frame2, sites) {
 }
 function stackHere(depth) {
   const sites = captureStack(depth, (_, found) => found);
-  if (!Array.isArray(sites) || !sites.some((site) => locate(site.getFileName() ?? "").inApp)) return [];
-  for (const site of sites) {
-    const { inApp, absolute } = locate(site.getFileName() ?? "");
-    if (inApp) builtScript(absolute, site);
-  }
+  if (!Array.isArray(sites) || !sites.some(isOwnSite)) return [];
+  for (const site of sites.filter(isOwnSite)) builtScript(locate(site.getFileName() ?? "").absolute, site);
   const text2 = captureStack(depth);
   const lines2 = typeof text2 === "string" ? text2.split("\n").slice(1) : [];
   if (lines2.length !== sites.length) return [];
