@@ -334,3 +334,11 @@ def test_a_pass_for_another_person_or_on_unknown_code_says_so(store, server, rer
     served_as({"method": "GET"}, user("u18"))
     printed = rerun("one", "--set=header.cookie=sessionid=new", status=0)
     assert "for another person" in printed and "without a commit or release" in printed
+
+
+@pytest.mark.parametrize(("operation", "status"), [("set", 0), ("change", 2), ("delete", 2)])
+def test_a_get_that_changed_redis_is_a_write(store, server, rerun, operation, status):
+    data = {"method": "GET", "url": "/", "status_code": 500, "request_headers": {"host": server.host}}
+    command = event("cache", "jobs", {"operation": operation, "key": "jobs"}, parent="s1")
+    write(store, "one", event("http.server", "GET /", data, status="error"), command)
+    assert ("--yes" in rerun("one", status=status)) == (not server.seen)

@@ -130,3 +130,12 @@ def test_a_rerun_in_a_clone_of_another_name_shows_the_fix(serve, store, library)
     again = event("http.server", "GET /cart", {"url": "/cart", "status_code": 200, "commit": NEW}, status="ok")
     write(store, "again", again, event("note", "rerun", passed), at=T0 + 999, service="my-clone")
     assert library.summary(failure).standing.state == "fixed"
+
+
+def test_a_failure_stays_the_same_one_when_an_edit_moves_its_line(store, library):
+    for n, (commit, source) in enumerate([(OLD, "RATES[a]"), (NEW, "RATES[a]"), (NEW, "RATES[b]")]):
+        frame = {"file": "tax.py", "function": "rate", "line": 7 + n, "source": source, "in_app": True}
+        served = event("http.server", "GET /cart", {"status_code": 500, "commit": commit}, status="error")
+        raised = event("exception", "KeyError", {"type": "KeyError", "frames": [frame]}, status="error", parent="s1")
+        write(store, f"r{n}", served, raised, at=T0 + n)
+    assert [(row.count, row.standing.first_commit) for row in library.list()] == [(1, NEW[:7]), (2, OLD[:7])]

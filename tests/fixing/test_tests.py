@@ -179,3 +179,13 @@ def test_a_test_of_the_same_name_in_another_package_is_another_test(library, rer
     failure = library.summary()
     assert "test_rate" in failure.text.splitlines()[0] and failure.passed_since == []
     assert rerun(failure.id, "--print", status=0).startswith("cd api && ")
+
+
+def test_another_wrong_number_is_another_failure(rerun, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    code = "class Cart:\n    total = {}\n\ndef test_total():\n    assert Cart().total == 20\n"
+    create({"test_a.py": code.format(18)})
+    crumbs("run", "--", sys.executable, "-m", "pytest", status=1)
+    create({"test_a.py": code.format(19)})
+    printed = rerun(status=1, stream="stdout")
+    assert printed.startswith("DIFFERENT") and "assert 19 == 20»" in printed

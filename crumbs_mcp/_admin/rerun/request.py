@@ -11,7 +11,7 @@ from urllib.parse import unquote, unquote_plus
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.event import text_of
-from crumbs_core.model.kinds import DbQuery, Http, HttpClient
+from crumbs_core.model.kinds import Cache, DbQuery, DbRow, Http, HttpClient
 from crumbs_core.model.naming import is_write
 from crumbs_core.model.repeats import READING_METHODS, RERUN_HEADER
 from crumbs_mcp._admin.rerun.address import Address, recorded_origin, split_origin
@@ -82,8 +82,10 @@ def why_it_writes(run: Run) -> str | None:
         return f"is a {name(method)}"
     if "_method=" in unquote(url) or any("-method" in key and "access-control" not in key for key in _recorded(run)):
         return "overrides its method"
-    if any(is_write(query) for query in run.of(DbQuery)):
+    if run.of(DbRow) or any(is_write(query) for query in run.of(DbQuery)):
         return "wrote to the database"
+    if any(one.operation in ("change", "delete", "clear") for one in run.of(Cache)):  # a `set` mostly fills a cache
+        return "changed a cache or a queue"
     calls = [call for call in run.of(HttpClient) if call.method.upper() not in READING_METHODS]
     return f"sent a {name(calls[0].method.upper())} of its own" if calls else None
 

@@ -32,7 +32,8 @@ def outcome_of(run: Run) -> Outcome:
     exceptions = sorted(run.of(ExceptionEvent), key=lambda one: bool(one.handled or one.propagated))
     if not (run.failed and exceptions):
         return Outcome(ending, run.failed, Test.message.of(operation) or operation.error)
-    error = f"{exceptions[0].type or exceptions[0].name}: {exceptions[0].message}".removesuffix(": ")
+    message = exceptions[0].message.partition("\n +  ")[0]  # pytest goes on with objects and their addresses
+    error = f"{exceptions[0].type or exceptions[0].name}: {message}".removesuffix(": ")
     for frame in exceptions[0].own_frames[:1]:
         return Outcome(ending, True, error, frame.file, frame.function, int(frame.line or 0))
     return Outcome(ending, True, error)

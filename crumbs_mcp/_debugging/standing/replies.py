@@ -25,7 +25,7 @@ _RANDOM = r"[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}|(?=[A-Za-z_]{0,40}\d)(?=[\d_]{0,40}[
 _TOKEN = re.compile(
     rf"(?P<mask>{_MASK})|(?P<time>{_TIME})|(?P<random>{_RANDOM})|(?P<duration>\d+(?:\.\d+)? ?ms\b)|\w+|\s+|.", re.S
 )
-_DIGEST = re.compile(r"<[a-z_]+:[0-9a-f]{12}>")
+_DIGEST = re.compile(r"<(?P<kind>[a-z_]+):[0-9a-f]{12}>")
 _CHANGES_EACH_TIME = re.compile(
     r"(?:request|trace|correlation)_?id|token|nonce|cursor|etag|took|elapsed|latency|uptime|_ms$", re.I
 )
@@ -110,7 +110,8 @@ class _Comparer:
         return any(1e9 < old / unit < 1e10 and self._follows_clock(old / unit, new / unit) for unit in units)
 
     def _are_other_values(self, old: Any, new: Any) -> bool:
-        return self._same_key and old != new and all(_DIGEST.fullmatch(str(one)) for one in (old, new))
+        before, after = (_DIGEST.fullmatch(one) if isinstance(one, str) else None for one in (old, new))
+        return bool(self._same_key and before and after and before["kind"] == after["kind"] and old != new)
 
     def _follows_clock(self, old: float, new: float, tolerance: float = _CLOCK_SECONDS) -> bool:
         """Whether a time moved on as the clock did, or is that of something that happened between the replies."""

@@ -324,7 +324,9 @@ def _first_line(text: str) -> str:
 def _exception_error(exception: ExceptionEvent, message: str) -> tuple[str, str]:
     """Return an exception as a bundle's error, and a text that is equal for its repeats."""
     kind, frames = exception.type or exception.name, exception.own_frames
-    origin = f"{frames[0].file} {frames[0].function} {frames[0].line}" if frames else message_shape(message)
+    origin = message_shape(message)
+    for frame in frames[:1]:  # an edit further up changes a line's number, but not its text
+        origin = f"{frame.file} {frame.function} {frame.source.strip() or frame.line}"
     return f"{kind}: {message}".removesuffix(": ")[:_MAX_TEXT], f"{kind} {origin}"[: 2 * _MAX_TEXT]
 
 

@@ -28,7 +28,7 @@ from crumbs_core.storage.interface import (
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-12"
+    NAME = "catalog-13"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
