@@ -97,7 +97,7 @@ def reach_names(case: Case, run: Run, word: str) -> bool:
 
 def _reach_in_checkout(case: Case, run: Run) -> Reach | None:
     repository = Repository.holding(Work.commit.of(run.operation), case.source.store)
-    return repository and _reach(case, run, repository)
+    return _reach(case, run, repository) if repository else None
 
 
 def _reach(case: Case, run: Run, repository: Repository) -> Reach:

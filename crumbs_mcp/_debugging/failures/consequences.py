@@ -22,7 +22,7 @@ def first_exceptions(bundle: Bundle) -> dict[ExceptionEvent, ExceptionEvent]:
             behind[call] = exception
     steps: dict[Event | None, list[Event]] = {}
     for step in bundle.of(HttpClient, DbQuery) if behind else []:
-        if not is_control(step):
+        if not (isinstance(step, DbQuery) and is_control(step)):
             steps.setdefault(owner(bundle, step), []).append(step)
     direct = {}
     for exception in exceptions:

@@ -25,7 +25,9 @@ _MAX_CHANGES_PER_WRITER = 3
 
 def sections(page: Page) -> Iterator[SectionBody]:
     """A request holds the events of those that it called, so what the first has listed is not listed again."""
-    listed, items, related = reported(page.findings), [], {}
+    listed = reported(page.findings)
+    items: list[SectionLine] = []
+    related: dict[str, None] = {}
     for run in page.case.runs:
         writers = ranked_writers(page.case, run, listed)[: page.scaled(_MAX_WRITERS)]
         writers.sort(key=lambda writer: -writer.changes[0].event.ts)

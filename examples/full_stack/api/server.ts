@@ -24,9 +24,9 @@ app.post("/api/orders/:id/coupon", async (request, response) => {
 });
 
 const apologise: ErrorRequestHandler = (error, _request, response, next) => {
-  if (response.headersSent) return next(error);
   console.error(error);
-  response.status(500).json({ error: "Something went wrong" });
+  if (response.headersSent) next(error);
+  else response.status(500).json({ error: "Something went wrong" });
 };
 app.use(apologise);
 
