@@ -1,6 +1,6 @@
 // Stores the page's recording when something fails.
 
-import { lastAction, onAction } from "./causes";
+import { currentAction, lastAction, onAction } from "./causes";
 import { later, listen } from "./guard";
 import { newSpanId } from "./ids";
 import { LIMITS, maskAddress } from "./masking";
@@ -29,6 +29,7 @@ const limitsNoted = new Set<string>();
 
 export function storeOnFailure(): void {
   onRecord(consider);
+  listen("beforeunload", offerForForm);
   listen("beforeunload", store);
   listen("pagehide", store);
 }
@@ -66,6 +67,18 @@ function storeLater(since: number): void {
     if (recorder || whyNoRecorder || Date.now() - since > LONGEST_WAIT_FOR_RECORDER_MS) store();
     else storeLater(since);
   }, AFTER_FAILURE_MS);
+}
+
+/** The reply to a form post replaces the page, so only the server can learn that it failed, and keep the recording. */
+function offerForForm(): void {
+  const action = currentAction();
+  if (action?.verb !== "submit" || waiting.some(({ cid }) => cid === action.cid)) return;
+  const now = Date.now();
+  const taken = recorder?.take(now);
+  if (!taken || "reason" in taken) return;
+  const data = { from_ms: taken.fromMs, until_ms: taken.untilMs, lacks: taken.lacks };
+  const event = { cid: action.cid, parent: action.id, id: newSpanId(), ts: now / 1000, ...fields(data) };
+  void post([event], { recording: taken.json, ifFailed: true });
 }
 
 /** A request that has begun before the page is left usually still ends. */

@@ -115,12 +115,13 @@ async function send(): Promise<void> {
 /** Returns the status of the reply, or 503 if there was none. `recording` is JSON. */
 export async function post(
   events: PageEvent[],
-  { leaving, recording }: { leaving?: boolean; recording?: string },
+  { leaving, recording, ifFailed }: { leaving?: boolean; recording?: string; ifFailed?: boolean },
 ): Promise<number> {
   const { scriptUrl, service, token } = settings;
   const report = JSON.stringify({ service, session, sent: now(), events });
+  const path = `v1/browser${recording ? "/recording" : ""}${ifFailed ? "/if-failed" : ""}`;
   try {
-    const reply = await nativeFetch(new URL(recording ? "v1/browser/recording" : "v1/browser", scriptUrl), {
+    const reply = await nativeFetch(new URL(path, scriptUrl), {
       method: "POST",
       keepalive: recording ? recording.length < MAX_LASTING_RECORDING : leaving,
       credentials: "omit",

@@ -306,5 +306,23 @@ def test_a_failure_just_before_the_page_is_left_keeps_its_recording(visit):
     visit.open(f'<button onclick="{leave}">Go</button>', "data-report")
     wait_until_recorded(visit)
     visit.page.get_by_text("Go", exact=True).click()
+    visit.page.wait_for_url("**/login")  # Chromium can hang if it is closed in the middle of a navigation
     [recording] = visit.events("ui.recording")
     assert "attachment" in recording and recording["cid"] == visit.events("http.client")[0]["cid"]
+
+
+def test_a_form_post_has_a_recording_only_if_its_request_fails(visit):
+    posts = {}
+    for status in (200, 500):
+        form = f'<form method="post" action="/pay?status={status}"><button name="pay">Pay</button></form>'
+        visit.open(form, "data-report")
+        wait_until_recorded(visit)
+        with visit.page.expect_navigation():
+            visit.page.get_by_text("Pay", exact=True).click()
+        _, cid, parent, _ = visit.header("/pay", "cookie").partition("crumbs_traceparent=")[2].split("-")[:4]
+        data = {"method": "POST", "path": "/pay", "status_code": status}
+        request = {"cid": cid, "id": f"r{status}", "parent": parent, "kind": "http.server", "name": "POST /pay"}
+        Pipeline(visit.server.store).write([{**request, "data": data, "status": "ok" if status == 200 else "error"}])
+        posts[status] = cid
+    [recording] = visit.events("ui.recording")
+    assert recording["cid"] == posts[500] and "attachment" in recording

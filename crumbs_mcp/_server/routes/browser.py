@@ -10,4 +10,4 @@ ACCESS = Access.WRITE
 
 
 async def routes(site: Site) -> list[BaseRoute]:
-    return browser_routes(site.sink)
+    return browser_routes(site.store, site.sink)

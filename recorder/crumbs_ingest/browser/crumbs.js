@@ -204,11 +204,12 @@
     sendScheduled = false;
     if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
   }
-  async function post(events, { leaving, recording }) {
+  async function post(events, { leaving, recording, ifFailed }) {
     const { scriptUrl, service, token } = settings;
     const report2 = JSON.stringify({ service, session, sent: now(), events });
+    const path = `v1/browser${recording ? "/recording" : ""}${ifFailed ? "/if-failed" : ""}`;
     try {
-      const reply = await nativeFetch(new URL(recording ? "v1/browser/recording" : "v1/browser", scriptUrl), {
+      const reply = await nativeFetch(new URL(path, scriptUrl), {
         method: "POST",
         keepalive: recording ? recording.length < MAX_LASTING_RECORDING : leaving,
         credentials: "omit",
@@ -660,6 +661,7 @@ at ${filename}:${lineno}:${colno}`;
   var limitsNoted = /* @__PURE__ */ new Set();
   function storeOnFailure() {
     onRecord(consider);
+    listen("beforeunload", offerForForm);
     listen("beforeunload", store);
     listen("pagehide", store);
   }
@@ -689,6 +691,16 @@ at ${filename}:${lineno}:${colno}`;
       if (recorder || whyNoRecorder || Date.now() - since > LONGEST_WAIT_FOR_RECORDER_MS) store();
       else storeLater(since);
     }, AFTER_FAILURE_MS);
+  }
+  function offerForForm() {
+    const action = currentAction();
+    if (action?.verb !== "submit" || waiting.some(({ cid }) => cid === action.cid)) return;
+    const now2 = Date.now();
+    const taken = recorder?.take(now2);
+    if (!taken || "reason" in taken) return;
+    const data = { from_ms: taken.fromMs, until_ms: taken.untilMs, lacks: taken.lacks };
+    const event = { cid: action.cid, parent: action.id, id: newSpanId(), ts: now2 / 1e3, ...fields(data) };
+    void post([event], { recording: taken.json, ifFailed: true });
   }
   function store() {
     const failures = waiting;

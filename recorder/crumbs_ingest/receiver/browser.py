@@ -13,9 +13,11 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import MAX_ATTACHMENT_BYTES
 from crumbs_core.model.draft import DraftAttachment
 from crumbs_core.model.page_recordings import PAGE_MEDIA_TYPE
+from crumbs_core.storage.interface import Store
 from crumbs_ingest.browser.events import MAX_EVENTS, Report
 from crumbs_ingest.pipeline.page_recordings import is_page_recording
 from crumbs_ingest.receiver.bodies import Refusal, read_body, strict_json
+from crumbs_ingest.receiver.held import HeldRecordings
 from crumbs_ingest.receiver.replies import refused
 from crumbs_ingest.receiver.sink import Sink
 
@@ -23,8 +25,9 @@ MAX_BODY = 2**20
 _BUNDLES_PER_RECORDING = 10
 
 
-def browser_routes(sink: Sink) -> list[BaseRoute]:
+def browser_routes(target: Store, sink: Sink) -> list[BaseRoute]:
     """The body is JSON whatever its content type says: plain text spares the page a preflight."""
+    held = HeldRecordings(target, sink)
 
     def store(body: bytes, origin: str, recording: DraftAttachment | None = None) -> int:
         report = Report.model_validate_json(strict_json(body))
@@ -40,7 +43,16 @@ def browser_routes(sink: Sink) -> list[BaseRoute]:
         events, _, recording = body.partition(b"\n")
         return store(events, origin, _attachment(recording))
 
+    def hold_recording(body: bytes, origin: str) -> int:
+        events, _, recording = body.partition(b"\n")
+        report = Report.model_validate_json(strict_json(events))
+        drafts = [draft for draft in report.drafts(origin) if draft["kind"] == "ui.recording"][:1]
+        for draft in drafts:
+            held.hold({**draft, "attachment": _attachment(recording)})
+        return len(report.events) - len(drafts)
+
     return [
+        _route("/v1/browser/recording/if-failed", MAX_ATTACHMENT_BYTES, hold_recording),
         _route("/v1/browser", MAX_BODY, store),
         _route("/v1/browser/recording", MAX_ATTACHMENT_BYTES, store_with_recording),
     ]
