@@ -17,7 +17,7 @@ PAGE = """<input id=pw type=password>
     .then(() => setTimeout(() => null.total))">"""
 
 
-def test_a_trace_that_the_library_records_now_imports_whole(chromium, store, library):  # noqa: F811
+def test_a_trace_that_the_library_records_now_imports_whole(chromium, project, store, library):  # noqa: F811
     context = chromium.new_context()
     context.route("**/", lambda route: route.fulfill(content_type="text/html", body=PAGE))
     context.route("**/cart", lambda route: route.fulfill(status=500, json={"why": "no cart"}))
@@ -29,7 +29,7 @@ def test_a_trace_that_the_library_records_now_imports_whole(chromium, store, lib
         page.click("button")
     with pytest.raises(PlaywrightTimeout):
         page.click("#pay", timeout=100)
-    context.tracing.stop(path="trace.zip")
+    context.tracing.stop(path=project / "trace.zip")
     context.close()
 
     (result,) = Importer(store).run(["trace.zip"])
