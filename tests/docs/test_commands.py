@@ -32,6 +32,7 @@ def scene(project, store, monkeypatch):
         **dict.fromkeys(("settings.py", "app/limits.py"), b"import os\n\n\nRATE_LIMIT_WINDOW = 30\n"),
         # Stand-ins for the programs that the examples record or pipe from.
         **dict.fromkeys(("bin/uvicorn", "bin/pytest", "bin/npm", "bin/gh", ".venv/bin/flask"), b"#!/bin/sh\necho ok\n"),
+        **dict.fromkeys(("bin/node", "bin/npx"), b"#!/bin/sh\necho ok\n"),
     }
     for name, content in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
@@ -58,6 +59,8 @@ def filled(line):
     """With a real value in place of one that only the reader can know."""
     if line == "crumbs import crumbs.zip":
         crumbs("export", "4bf92f35", "-o", "crumbs.zip")
+    if "--serve" in line:
+        return line.replace("--serve", "--serve --port 0")
     if "--head" in line:
         return re.sub(r"[0-9a-f]{64}", re.search(r"Head: (\w+)", crumbs("verify").stdout)[1], line)
     return (
