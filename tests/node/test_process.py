@@ -168,3 +168,9 @@ def test_a_program_under_the_permission_model_runs_on():
     flags = subprocess.check_output(["node", "--help"], text=True).split()
     flag = "--permission" if "--permission" in flags else "--experimental-permission"
     assert run_node(".", "node", flag, "--no-warnings", "-p", "1 + 1").stdout == "2\n"
+
+
+def test_a_script_that_crashes_has_one_finding():
+    recording = run_script("await null;\nfor (const row of [{}]) row.price.amount;", "app.mjs", status=1)
+    [error] = recording.events("exception")
+    assert len(recording.library.summary(error["cid"]).findings) == 1

@@ -13,6 +13,7 @@ from crumbs_core.model.kinds import (
     HttpClient,
     HttpServer,
     Log,
+    Process,
     Thrown,
     UiAction,
 )
@@ -128,12 +129,21 @@ def _count(bundle: Bundle, exception: ExceptionEvent, group: list[ExceptionEvent
 
 
 def _other_signs(bundle: Bundle, exception: ExceptionEvent) -> list[Event]:
-    """Return the log records, queries and calls that report this same exception."""
+    """Return the log records, queries, calls and commands that report this same exception."""
     links: list[Thrown] = [exception, *exception.chain]
     messages = [link.message[:_MAX_MESSAGE] for link in links if len(link.message) >= _MIN_MESSAGE]
-    return [
+    return _commands_ended_by(bundle, exception) + [
         event
         for event in bundle.of(Log, DbQuery, HttpClient)
         if (isinstance(event, Log) and event.exception == exception.name)
         or (event.failed and any(message in (event.error or Log.message.of(event)) for message in messages))
     ]
+
+
+def _commands_ended_by(bundle: Bundle, exception: ExceptionEvent) -> list[Event]:
+    """Return the failed commands whose last lines are the report of an uncaught exception."""
+    first_line = exception.message.partition("\n")[0][:_MAX_MESSAGE]
+    if exception.handled or not first_line:
+        return []
+    outputs = {command: str(command.data.get("output", "")) for command in bundle.of(Process) if command.failed}
+    return [command for command, output in outputs.items() if f": {first_line}" in output]

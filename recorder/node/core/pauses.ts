@@ -5,7 +5,7 @@ import type { Debugger, Session } from "node:inspector";
 import { createRequire } from "node:module";
 
 import { attempt, guarded } from "./guard";
-import { monotonic, setTimeout } from "./real";
+import { cpuUsage, monotonic, setTimeout } from "./real";
 import { settings } from "./settings";
 import { noteScript } from "./variables";
 
@@ -17,6 +17,8 @@ const PAUSES_PER_SECOND = 5;
 const REST_MS = 1000;
 /** A pause counts once more for each so many frames, which the inspector describes one by one. */
 const FRAMES_PER_PAUSE = 50;
+/** And once more for each so many microseconds, which it takes to copy very large values. */
+const CPU_PER_PAUSE = 20_000;
 const RECEIVER = "crumbs.receive";
 
 let session: Session | undefined;
@@ -39,9 +41,10 @@ export function pauseAtThrows(listener: Listener): void {
   session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
     if (reason !== "exception" && reason !== "promiseRejection") return;
     const { objectId, value } = data as { objectId?: string; value?: unknown };
+    const before = cpuUsage();
     attempt(() => listener(objectId ? objectsOf([objectId])[0] : value, callFrames));
     if (inspector.url()) setPausing("none");
-    else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
+    else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE + cpuUsage(before).user / CPU_PER_PAUSE));
     session?.post("Debugger.resume");
   });
   session.on("Debugger.scriptParsed", ({ params }) => attempt(() => noteScript(params.url)));

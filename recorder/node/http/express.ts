@@ -30,6 +30,16 @@ function routeOf(request: Request, path: unknown): string {
   return base && path === "/" ? base : base + String(path);
 }
 
+/** An error that leaves a router resets `baseUrl`, so the mount is what comes before the route's segments in the URL. */
+function routeLeftOn(request: Request, path: string): string {
+  const url = stored(request, "originalUrl");
+  if (request.baseUrl || typeof url !== "string" || /[*?+({]/.test(path)) return routeOf(request, path);
+  const segments = (text: string) => text.split("/").filter(Boolean);
+  const all = segments(url.split("?", 1)[0] ?? "");
+  const mount = all.slice(0, Math.max(0, all.length - segments(path).length));
+  return mount.length ? `/${[...mount, ...segments(path)].join("/")}` : path;
+}
+
 const noteMount = guarded((request: Request, path: string) => {
   const base = request.baseUrl ?? "";
   const above = base
@@ -119,6 +129,6 @@ export function install(): void {
   // An Express that is bundled into the application is never loaded as a package, but leaves its route on the request.
   routeFinders.push((request) => {
     const path = stored(stored(request, "route"), "path");
-    return typeof path === "string" ? routeOf(request, path) : undefined;
+    return typeof path === "string" ? routeLeftOn(request, path) : undefined;
   });
 }

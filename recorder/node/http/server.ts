@@ -8,10 +8,11 @@ import { isOwnProgram } from "../core/frames";
 import { attempt, guarded } from "../core/guard";
 import { newBundleId, parseTraceparent } from "../core/ids";
 import { patch, subscribe } from "../core/patch";
-import { plainText, stored } from "../core/snapshot";
+import { isObject, plainText, stored } from "../core/snapshot";
 import { current, enter, runWithin, Span } from "../core/spans";
 import { namedVariables } from "../core/variables";
 import { recordException, recordLastThrown } from "../errors/exceptions";
+import { refused } from "../logs/record";
 import { startHelper } from "../transport/sender";
 import { Body, type Headers, headersOf, parseHead, type Tap, taps } from "./messages";
 
@@ -50,6 +51,8 @@ export class ServedRequest extends Span {
   protected readonly responseBody = new ServedBody(this);
   isEnding = false;
   private exchange: Exchange | undefined;
+  /** A string that is thrown passes several hooks, and has no identity by which it could be known again. */
+  private thrownValue: unknown;
 
   /** `outer` is the span of a caller in this process, such as a test that injects the request. */
   constructor({ request, response }: Exchange, outer?: Span) {
@@ -85,7 +88,12 @@ export class ServedRequest extends Span {
   /** Notes an error that has reached the framework, unless it only stands for a 4xx reply. */
   noteError(error: unknown, handled?: false): void {
     const status = stored(error, "statusCode") ?? stored(error, "status");
-    if (typeof status !== "number" || status >= 500) recordException(error, handled, this);
+    if (typeof status === "number" && status < 500) {
+      if (handled === false) refused.add(this);
+    } else if (isObject(error) || error !== this.thrownValue) {
+      this.thrownValue = isObject(error) ? undefined : error;
+      recordException(error, handled, this);
+    }
   }
 
   /** Ends the request. A 4xx reply is the client's failure, not ours. */
@@ -135,6 +143,9 @@ export class ServedRequest extends Span {
       ? `the reply was cut off after ${size} bytes`
       : "the connection was closed with no reply";
     Object.assign(this.data, { cut_off: response.headersSent || undefined, error });
+    const cause = response.errored ?? socket?.errored;
+    if (cause) recordException(cause, undefined, this);
+    else recordLastThrown(this);
     this.finish("error");
   }
 

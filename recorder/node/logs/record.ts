@@ -4,7 +4,7 @@ import type { Data } from "../core/event";
 import { caller } from "../core/frames";
 import { processBundle } from "../core/ids";
 import { plainText, snapshot } from "../core/snapshot";
-import { current, emit } from "../core/spans";
+import { current, emit, type Span } from "../core/spans";
 import { errorType, isError, passedOwnCode, recordException } from "../errors/exceptions";
 
 export type Level = "debug" | "info" | "warning" | "error" | "critical";
@@ -27,6 +27,9 @@ const COLOUR = /\x1b\[[0-9;]*m/g;
 /** Above zero while a logger is at work, so that what it writes to the console is no second event. */
 export const nesting = { depth: 0 };
 
+/** Requests that Express itself has answered with a 4xx. It prints the error, which is the client's and in the reply. */
+export const refused = new WeakSet<Span>();
+
 export function recordLog({ logger, level, message, attributes, values, isPrinted }: LogRecord): void {
   const span = current();
   const error = values.find(isError);
@@ -36,6 +39,7 @@ export function recordLog({ logger, level, message, attributes, values, isPrinte
     return;
   }
   const line = caller();
+  if (!line && logger === "console" && level === "error" && span && refused.delete(span.root)) return;
   const data: Data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE), caller: line };
   if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
   const isFailure = level === "error" || level === "critical";

@@ -504,6 +504,7 @@ var MAX_BURST = 100;
 var PAUSES_PER_SECOND = 5;
 var REST_MS = 1e3;
 var FRAMES_PER_PAUSE = 50;
+var CPU_PER_PAUSE = 2e4;
 var RECEIVER = "crumbs.receive";
 var session;
 var hasTried = settings.environment.CRUMBS_NODE_LOCALS === "0";
@@ -523,9 +524,10 @@ function pauseAtThrows(listener) {
   session.on("Debugger.paused", ({ params: { reason, data, callFrames } }) => {
     if (reason !== "exception" && reason !== "promiseRejection") return;
     const { objectId, value } = data;
+    const before2 = cpuUsage();
     attempt(() => listener(objectId ? objectsOf([objectId])[0] : value, callFrames));
     if (inspector.url()) setPausing("none");
-    else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE));
+    else spend(1 + Math.floor(callFrames.length / FRAMES_PER_PAUSE + cpuUsage(before2).user / CPU_PER_PAUSE));
     session?.post("Debugger.resume");
   });
   session.on("Debugger.scriptParsed", ({ params }) => attempt(() => noteScript(params.url)));
@@ -4346,8 +4348,8 @@ function patchStatement(prototype) {
     observe(prototype, method, (statement, args) => {
       const known = statements.get(statement);
       if (!known) return void 0;
-      const refused = method !== "run" && !statement.reader ? "the statement returns no rows" : void 0;
-      const reason = method === "iterate" ? "the statement's rows are read one by one" : refused;
+      const refused2 = method !== "run" && !statement.reader ? "the statement returns no rows" : void 0;
+      const reason = method === "iterate" ? "the statement's rows are read one by one" : refused2;
       const run = known.connection.begin(statement.source, known.bound ?? args, reason);
       const succeed = (result) => {
         if (method === "iterate") followIterator(result, statement, run);
@@ -4547,6 +4549,31 @@ function install9() {
 
 // recorder/node/http/server.ts
 var import_node_http3 = __toESM(require("node:http"), 1);
+
+// recorder/node/logs/record.ts
+var MAX_MESSAGE2 = 64e3;
+var COLOUR = /\x1b\[[0-9;]*m/g;
+var nesting = { depth: 0 };
+var refused = /* @__PURE__ */ new WeakSet();
+function recordLog({ logger, level, message, attributes, values: values2, isPrinted }) {
+  const span2 = current();
+  const error = values2.find(isError);
+  if (isPrinted && (!span2 || span2.cid === processBundle())) {
+    if (error && passedOwnCode(error)) recordException(error, true);
+    return;
+  }
+  const line = caller();
+  if (!line && logger === "console" && level === "error" && span2 && refused.delete(span2.root)) return;
+  const data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE2), caller: line };
+  if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
+  const isFailure = level === "error" || level === "critical";
+  if (error) data.exception = errorType(error);
+  const isOwn3 = line !== void 0 && !line.includes(".next/");
+  if (error && (line || isFailure || level === "warning")) recordException(error, isOwn3 || void 0);
+  emit("log", logger, data, { status: isFailure ? "error" : void 0 });
+}
+
+// recorder/node/http/server.ts
 var OWN_HEADER = "crumbs-traceparent";
 var CAUSE_COOKIE = /(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})/g;
 var MAX_SERVED = 1e3;
@@ -4568,6 +4595,8 @@ var ServedRequest = class extends Span {
   responseBody = new ServedBody(this);
   isEnding = false;
   exchange;
+  /** A string that is thrown passes several hooks, and has no identity by which it could be known again. */
+  thrownValue;
   /** `outer` is the span of a caller in this process, such as a test that injects the request. */
   constructor({ request, response }, outer) {
     const headers = headersOf(request.rawHeaders);
@@ -4599,7 +4628,12 @@ var ServedRequest = class extends Span {
   /** Notes an error that has reached the framework, unless it only stands for a 4xx reply. */
   noteError(error, handled) {
     const status = stored(error, "statusCode") ?? stored(error, "status");
-    if (typeof status !== "number" || status >= 500) recordException(error, handled, this);
+    if (typeof status === "number" && status < 500) {
+      if (handled === false) refused.add(this);
+    } else if (isObject(error) || error !== this.thrownValue) {
+      this.thrownValue = isObject(error) ? void 0 : error;
+      recordException(error, handled, this);
+    }
   }
   /** Ends the request. A 4xx reply is the client's failure, not ours. */
   finish(status) {
@@ -4644,6 +4678,9 @@ var ServedRequest = class extends Span {
     }
     const error = response.headersSent ? `the reply was cut off after ${size} bytes` : "the connection was closed with no reply";
     Object.assign(this.data, { cut_off: response.headersSent || void 0, error });
+    const cause = response.errored ?? socket?.errored;
+    if (cause) recordException(cause, void 0, this);
+    else recordLastThrown(this);
     this.finish("error");
   }
   noteIfFirst() {
@@ -4855,6 +4892,14 @@ function routeOf(request, path5) {
   const base = patternOf(request, request.baseUrl ?? "");
   return base && path5 === "/" ? base : base + String(path5);
 }
+function routeLeftOn(request, path5) {
+  const url = stored(request, "originalUrl");
+  if (request.baseUrl || typeof url !== "string" || /[*?+({]/.test(path5)) return routeOf(request, path5);
+  const segments = (text2) => text2.split("/").filter(Boolean);
+  const all = segments(url.split("?", 1)[0] ?? "");
+  const mount = all.slice(0, Math.max(0, all.length - segments(path5).length));
+  return mount.length ? `/${[...mount, ...segments(path5)].join("/")}` : path5;
+}
 var noteMount = guarded((request, path5) => {
   const base = request.baseUrl ?? "";
   const above = base.split("/").slice(0, 1 - path5.split("/").length).join("/");
@@ -4932,7 +4977,7 @@ function install12() {
   onLoad("finalhandler/index.js", wrapFinalHandler);
   routeFinders.push((request) => {
     const path5 = stored(stored(request, "route"), "path");
-    return typeof path5 === "string" ? routeOf(request, path5) : void 0;
+    return typeof path5 === "string" ? routeLeftOn(request, path5) : void 0;
   });
 }
 
@@ -5640,29 +5685,6 @@ var integrations3 = [turns, install17, install18];
 
 // recorder/node/logs/console.ts
 var import_node_console = require("node:console");
-
-// recorder/node/logs/record.ts
-var MAX_MESSAGE2 = 64e3;
-var COLOUR = /\x1b\[[0-9;]*m/g;
-var nesting = { depth: 0 };
-function recordLog({ logger, level, message, attributes, values: values2, isPrinted }) {
-  const span2 = current();
-  const error = values2.find(isError);
-  if (isPrinted && (!span2 || span2.cid === processBundle())) {
-    if (error && passedOwnCode(error)) recordException(error, true);
-    return;
-  }
-  const line = caller();
-  const data = { level, message: plainText(message.replace(COLOUR, ""), MAX_MESSAGE2), caller: line };
-  if (attributes && Object.keys(attributes).length) data.attributes = snapshot(attributes);
-  const isFailure = level === "error" || level === "critical";
-  if (error) data.exception = errorType(error);
-  const isOwn3 = line !== void 0 && !line.includes(".next/");
-  if (error && (line || isFailure || level === "warning")) recordException(error, isOwn3 || void 0);
-  emit("log", logger, data, { status: isFailure ? "error" : void 0 });
-}
-
-// recorder/node/logs/console.ts
 var LEVELS = {
   debug: "debug",
   log: "info",
