@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.interface import CodePath, Entry, Filter, Occurrences
+from crumbs_core.storage.interface import CodePath, Entry, Filter, Occurrences, microseconds
 from crumbs_core.storage.words import Word, stem
 from crumbs_mcp._queries.leading_findings import LeadingFinding, hidden_findings
 from crumbs_mcp._source import Source
@@ -103,8 +103,8 @@ def unusual_among(source: Source, ids: Iterable[str], query: str, chosen: Filter
     newest_last = sorted(candidates, key=lambda candidate: (candidate.entry.overview.started, candidate.entry.id))
     kinds = {candidate.twins: candidate for candidate in newest_last if candidate.unusual}
     rare = {one.rare_path: one for one in reversed(newest_last) if one.rare_path and not one.unusual}
-    by_rarity = [rare[path] for path in sorted(rare)]
-    return sorted(kinds.values(), key=lambda candidate: -candidate.entry.overview.started) + by_rarity
+    on_rare_paths = [rare[path] for path in sorted(rare, reverse=True)]
+    return sorted(kinds.values(), key=lambda candidate: -candidate.entry.overview.started) + on_rare_paths
 
 
 def _is_field(word: Word) -> bool:
@@ -124,7 +124,7 @@ def _with_rare_paths(source: Source, overviews: dict[str, Overview], chosen: Fil
     """Add the first run of each path that few of these bundles' twins took, however old it is."""
     paths = source.reader.code_paths({seen.twins for seen in overviews.values()}, chosen)
     rare = {key: path for key, path in paths.items() if path.bundles <= _RARE_SHARE * path.twins}
-    firsts = [path.first for path in sorted(rare.values())[:_MAX_RARE_PATHS]]
+    firsts = [path.first for path in sorted(rare.values(), reverse=True)[:_MAX_RARE_PATHS]]
     overviews = overviews | source.reader.overviews(firsts)
     return [Candidate(Entry(one, seen), rare_path=rare.get(seen.code_path or "")) for one, seen in overviews.items()]
 
@@ -173,12 +173,13 @@ def _twins_apart(
 ) -> list[Candidate]:
     """Sort by score, of which a run keeps a share by how many of its twins are before it.
 
-    The newest wins a tie, but on a rare path the oldest, because a busy process keeps only its calls.
+    The newest wins a tie, but of the runs on one rare path the oldest, because a busy process keeps only its calls.
     """
 
-    def order(one: Candidate) -> tuple[float, float, str]:
-        started = one.entry.overview.started
-        return -score(one), started if one.rare_path and not one.unusual else -started, one.entry.id
+    def order(one: Candidate) -> tuple[float, int, int, str]:
+        started = microseconds(one.entry.overview.started)
+        since = one.rare_path.since if one.rare_path and not one.unusual else started
+        return -score(one), -since, started, one.entry.id
 
     before: Counter[Hashable] = Counter()
     ordered = sorted(candidates, key=order)

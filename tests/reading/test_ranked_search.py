@@ -165,7 +165,7 @@ def test_a_passing_run_with_a_finding_stands_out_in_the_plain_list(library):
 def busy(tmp_path_factory):
     """Two old runs took a branch that their twins did not. Nothing in them is a finding."""
     store = FileStore(tmp_path_factory.mktemp("busy") / ".crumbs")
-    for n in range(60):
+    for n in range(75):
         data = {"method": "GET", "route": "/customers/<id>/export.csv", "url": f"/customers/{n + 100}/export.csv"}
         data |= {
             "status_code": 200,

@@ -140,15 +140,15 @@ class Overview:
 
     @property
     def twins(self) -> str:
-        """Equal for the runs of one operation on one version of the code."""
-        return f"{zlib.crc32(ascii([self.service, self.operation, self.version]).encode()):08x}"
+        """Equal for the runs of one operation."""
+        return _digest(self.service, self.operation)
 
     @property
     def code_path(self) -> str | None:
-        """Equal for those twins that passed through the same code or, if that was not traced, in as many events."""
+        """For a run that passed: its twins, its version, and its blocks or else its number of events."""
         if self.status != "ok" or self.rerun_of or self.conversation:
             return None
-        return f"{self.twins} {self.blocks or self.events}"
+        return f"{self.twins} {_digest(self.version)} {self.blocks or self.events}"
 
     def add(self, event: Event) -> None:
         """Take in the next stored event."""
@@ -311,6 +311,10 @@ class Overview:
 
     def _forget_error(self) -> None:
         self.error, self.error_shape, self.error_rank, self.failed_request = "", "", _UNRANKED, None
+
+
+def _digest(*values: object) -> str:
+    return f"{zlib.crc32(ascii(values).encode()):08x}"
 
 
 def _is_uncaught(event: Event) -> bool:

@@ -75,11 +75,13 @@ class Repeats(NamedTuple):
 
 
 class CodePath(NamedTuple):
-    """How many bundles took one `Overview.code_path`, how many twins there are in all, and the oldest that took it."""
+    """The oldest bundle with one `Overview.code_path`, how many have it, and how many twins ran on that version."""
 
+    since: int
+    """In microseconds."""
+    first: str
     bundles: int
     twins: int
-    first: str
 
 
 class KeyQuery(NamedTuple):

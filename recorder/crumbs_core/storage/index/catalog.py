@@ -28,7 +28,7 @@ from crumbs_core.storage.interface import (
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-13"
+    NAME = "catalog-14"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
@@ -122,12 +122,13 @@ class Catalog(Index):
     def code_paths(self, twins: Collection[str], chosen: Filter, among: list[str] | None) -> dict[str, CodePath]:
         where, values = self._condition("b", chosen, among)
         query = (  # SQLite takes `b.id` from the row that has the minimum
-            "SELECT code_path, count(*), sum(count(*)) OVER (PARTITION BY value), b.id, min(started)"
+            "SELECT code_path, min(started), b.id, count(*),"
+            " sum(count(*)) OVER (PARTITION BY rtrim(code_path, '0123456789'))"
             " FROM json_each(:twins) CROSS JOIN bundles b ON code_path > value AND code_path < value || '!'"
             f" WHERE {where} GROUP BY code_path"
         )
         rows = self.db.execute(query, values | {"twins": json_list(set(twins))})
-        return {path: CodePath(count, total, first) for path, count, total, first, _ in rows}
+        return {path: CodePath(*row) for path, *row in rows}
 
     def ids(self, chosen: Filter, among: list[str] | None) -> list[str]:
         where, values = self._condition("bundles", chosen, among)
