@@ -58,3 +58,7 @@ def test_a_wrong_value_that_is_put_right_is_a_change(before, after, place):
 
 def test_a_write_makes_new_ids():
     assert changes({"id": 3, "url": "/orders/3"}, {"id": 4, "url": "/orders/4"}, "POST") == []
+
+
+def test_a_line_that_an_insertion_moved_past_the_cut_is_no_change():
+    assert changes("a\nb\nc\nd<cut: 90000 bytes in all>", "a\nnew\nb\nc<cut: 90004 bytes in all>") == ["body line 2"]

@@ -127,7 +127,7 @@ class _Comparer:
                 self.found.changes.append(ReplyChange(f"the size of {place}", old_size, new_size))
             old, new = _shared_start(old, new)
         old_lines, new_lines = old.split("\n"), new.split("\n")
-        for line, removed, added in _differing_lines(old_lines, new_lines):
+        for line, removed, added in _differing_lines(old_lines, new_lines, are_cut=bool(old_size and new_size)):
             where = place if len(old_lines) == len(new_lines) == 1 else f"{place} line {line}"
             if change := self._first_change(place, removed, added):
                 self.found.changes.append(ReplyChange(where, *change))
@@ -189,11 +189,13 @@ def _shared_start(old: str, new: str) -> tuple[str, str]:
     return separator.join(parts[0][:shared]), separator.join(parts[1][:shared])
 
 
-def _differing_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, str, str]]:
+def _differing_lines(old: list[str], new: list[str], *, are_cut: bool) -> Iterator[tuple[int, str, str]]:
     """Yield the number of a line in the old text, and what each text has from there."""
     for relation, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if relation == "replace" and end - start == new_end - new_start:
             yield from ((start + at + 1, old[start + at], new[new_start + at]) for at in range(end - start))
+        elif are_cut and relation != "replace" and (end, new_end) == (len(old), len(new)):
+            continue  # a change further up has moved these lines across the cut
         elif relation != "equal":
             removed, added = (
                 "".join(f"{line}\n" for line in side) for side in (old[start:end], new[new_start:new_end])
