@@ -11,6 +11,7 @@ _HOLDERS = vocabulary.words("value val v data content valor valeur wert valore Ð
 _CREDENTIAL_TABLES = vocabulary.words("""
     account login auth admin credential cred password secret token key session vault identity identities profile
 """)
+_LOGIN_WORDS = vocabulary.words("user users auth login web http public")
 _FIELD_NAME = re.compile(r"[^\s=@]{1,120}|[^\W\d]{1,20}(?: [^\W\d]{1,20}){1,2}")
 
 
@@ -21,7 +22,10 @@ def column_kinds(names: Sequence[str], fields: FieldNames, table: str = "") -> l
     if about_people or {Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID}.intersection(kinds):
         kinds = [IF_PERSON.get(kind, kind) if kind else None for kind in kinds]
     if table and (held := credential_columns(table, fields)):
-        kinds = [kind or held.get(name.lower()) for name, kind in zip(names, kinds, strict=True)]
+        kinds = [
+            held.get(name.lower(), kind) if kind in (None, Kind.ID) else kind
+            for name, kind in zip(names, kinds, strict=True)
+        ]
     return [kind if kind in SENSITIVE or kind in BY_SHAPE or kind is Kind.EXEMPT else None for kind in kinds]
 
 
@@ -31,7 +35,10 @@ def credential_columns(table: str, fields: FieldNames) -> dict[str, Kind]:
     if kind not in SECRETS and last_word(table) not in ("session", "sessions"):
         return {}
     held = Kind.PASSWORD if kind is Kind.PASSWORD else Kind.OPAQUE
-    return {"key": Kind.OPAQUE, "sid": Kind.OPAQUE, "value": held, "code": held}
+    # The id of a login's session is the cookie. That of a chat's or a conference's session is only an id.
+    words = split_words(table)
+    ids = ("id", "_id") if kind not in SECRETS and _LOGIN_WORDS.issuperset(words[-2:-1]) else ()
+    return dict.fromkeys(("key", "sid", *ids), Kind.OPAQUE) | {"value": held, "code": held}
 
 
 def is_key_column(name: str) -> bool:

@@ -175,6 +175,9 @@ class Walk:
                 copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
             elif credentials and field.key in _ROW_IMAGES:
                 copy[key] = self._value(item, kind, about_person, credentials)
+            elif credentials and field.key == "params" and value.get("system") == "mongodb" and type(item) is dict:
+                parts = {part: self._value(one, kind, about_person, credentials) for part, one in item.items()}
+                copy[key] = self._value(parts, kind, about_person)
             elif field.key in _COLUMN_LISTS and kind is None:
                 copy[key] = self._names(item)
             elif field.key == "locals" and (tokens := self._plain_tokens(value)):
