@@ -26,7 +26,7 @@ def test_all_passing_runs_means_all(passing, without, among, store, library):
 def test_a_list_of_names_that_is_cut_says_so(store, library):
     for number in range(12):
         write(store, f"run-{number}", event("span", "job"), service=f"service-{number}")
-    assert library.list(service="other").text.endswith(" and more.")
+    assert library.list(service="other").text.endswith(" and more. Change or leave out service.")
 
 
 def test_a_comparison_that_stops_counting_says_so(store, library):
