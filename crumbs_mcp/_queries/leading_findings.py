@@ -42,8 +42,9 @@ def leading_finding(source: Source, bundle_id: str) -> LeadingFinding | None:
 
 def hidden_findings(source: Source, entries: Iterable[Entry], events: int) -> dict[str, LeadingFinding]:
     """Return the leading findings of an application's runs that did not fail, as far as so many events reach."""
-    quiet = (entry for entry in entries if _may_hide_a_fault(entry))
-    return {entry.id: found for entry in affordable(quiet, events) if (found := leading_finding(source, entry.id))}
+    chosen = affordable(filter(_may_hide_a_fault, entries), events)
+    loaded = source.others([entry.id for entry in chosen])
+    return {one: found for one in loaded if (found := leading_finding(source, one))}
 
 
 def affordable(entries: Iterable[Entry], events: int) -> Iterator[Entry]:

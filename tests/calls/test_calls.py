@@ -276,7 +276,7 @@ def test_a_bundle_without_calls_says_why(ask, store):
     write(store, "open", event("span", "job", phase="start"))
     record(SHOP, "checkout(['DE'])", cid="odd")
     shutil.rmtree(store.path / "attachments")
-    assert "Python 3.11 or later, with `trace_code` on" in ask(id="off")
+    assert "3.11 or later, or a Node test without coverage of its own, with `trace_code` on" in ask(id="off")
     assert "the calls were not kept" in ask(id="busy")
     assert "imported from a file" in ask(id="file")
     assert "has not finished" in ask(id="open")

@@ -96,9 +96,18 @@ def test_a_summary_makes_no_more_calls_for_more_peers_and_rows(shops):
     ],
     ids=["list", "search", "drift"],
 )
-def test_a_question_across_bundles_makes_no_more_calls_for_more_of_them(shops, ask):
+def test_a_question_across_bundles_makes_no_more_calls_for_more_of_them(shops, ask, monkeypatch):
+    """Apart from the analysis of some runs for their findings, which the next test bounds."""
+    monkeypatch.setattr("crumbs_mcp._queries.leading_findings.leading_finding", lambda source, bundle_id: None)
     for store in shops:
         ask(store)
     small, large = shops
     assert large.calls <= small.calls
     assert 0 < large.calls.total() <= 10, large.calls
+
+
+def test_the_runs_that_a_list_analyses_are_bounded_and_take_a_few_calls_each(shops, monkeypatch):
+    monkeypatch.setattr("crumbs_mcp._queries.listing_pages._EVENTS_ANALYSED", 130)  # ten runs of three events
+    for store in shops:
+        list_bundles(store, limit=200, max_tokens=15_000)
+        assert store.calls["received_excerpts"] == 10 and store.calls.total() <= 10 + 10 * 6, store.calls

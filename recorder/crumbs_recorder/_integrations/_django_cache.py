@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 from typing import Any
 
 from crumbs_recorder._caches import round_trips
@@ -118,7 +117,7 @@ class _Call(Beneath):
         if not self.error and not round_trips.admit(is_read=self._operation == "get"):
             return
         if system == "locmem":
-            store = f"{store} in process {os.getpid()}-{_PROCESS}".strip()
+            store = f"{store} in process {real.posix.getpid()}-{_PROCESS}".strip()
         data: dict[str, Any] = {"system": "redis" if self.store else system, "store": self.store or store}
         keys = self._keys()
         if len(keys) > _MAX_KEYS:

@@ -5,7 +5,6 @@ The link travels as one more field of the job's hash, which RQ ignores. The job'
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from crumbs_recorder._core.spans import Span
@@ -134,7 +133,7 @@ def _killed(original: Any, worker: Any, /, job: Any, retpid: Any, ret_val: Any, 
     with guarded:
         began = _forked[job.id][2] if job.id in _forked else real.now()
         if span := _begin(job, ts=began, duration_ms=(real.now() - began) * 1000):
-            code = os.waitstatus_to_exitcode(ret_val) if ret_val else 0
+            code = real.posix.waitstatus_to_exitcode(ret_val) if ret_val else 0
             how = f"was killed by signal {-code}" if code < 0 else f"exited with {code}" if code else "was killed"
             span.data["error"] = f"the work horse {how} before the job had ended"
             span.finish("error")
