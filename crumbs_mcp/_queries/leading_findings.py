@@ -57,6 +57,13 @@ def affordable(entries: Iterable[Entry], events: int) -> Iterator[Entry]:
 
 
 def _may_hide_a_fault(entry: Entry) -> bool:
-    """Conversations and long logs take too long for a question that did not ask for findings."""
+    """Conversations and long logs take too long for a question that did not ask for findings.
+
+    The findings of a server that is still running only repeat those of its requests.
+    """
     seen = entry.overview
-    return seen.status != "failed" and not seen.conversation and seen.events <= _MOST_EVENTS_IN_PASSING
+    return (
+        seen.status != "failed"
+        and not (seen.conversation or seen.unfinished)
+        and seen.events <= _MOST_EVENTS_IN_PASSING
+    )
