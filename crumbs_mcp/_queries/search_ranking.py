@@ -22,7 +22,7 @@ _SHORT_RUN = 50
 """A bundle with more events than this is likely to have a word by chance."""
 _UNUSUAL, _ON_RARE_PATH = 2.5, 1.25
 _RARE_SHARE = 0.05
-_MAX_RARE_PATHS = 200
+_MAX_RARE_PATHS, _FEW_MATCHES = 200, 5
 _EACH_TWIN = 0.5
 _MAX_ROUTES, _ROUTES_PER_WORD, _BUNDLES_PER_ROUTE = 2000, 10, 200
 _FIELD_NAMES = """
@@ -95,7 +95,9 @@ def ranked_bundles(source: Source, words: list[Word], chosen: Filter) -> tuple[l
 def unusual_among(source: Source, ids: Iterable[str], query: str, chosen: Filter) -> list[Candidate]:
     """Return one of each kind of the runs that failed or have a finding, the newest first, then of the rare paths."""
     overviews = source.reader.overviews(list(ids))
-    candidates = _with_rare_paths(source, overviews, chosen)
+    candidates = [Candidate(Entry(*row)) for row in overviews.items()]
+    if len(candidates) > _FEW_MATCHES:  # a few are all in sight, and finding rare paths counts every twin
+        candidates = _with_rare_paths(source, overviews, chosen)
     added = tuple(one.entry.id for one in candidates if one.entry.id not in overviews)
     matching = {*overviews, *(source.reader.count_hits(query, replace(chosen, ids=added)) if added else ())}
     candidates = [one for one in candidates if one.entry.id in matching]
