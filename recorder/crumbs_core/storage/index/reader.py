@@ -143,7 +143,9 @@ class IndexedReader(Reader):
             newest = min(newest, microseconds(chosen.until))
         labels = replace(chosen, since=None, until=None)
         bundles = None
-        if labels != Filter():
+        if labels.ids is not None and labels == Filter(ids=labels.ids):  # the catalog would read all its rows for these
+            bundles = json_list(labels.ids)
+        elif labels != Filter():
             among = self._among(labels)
             bundles = json_list(self._query(Catalog, lambda catalog: catalog.ids(labels, among)))
         return WordQuery(expression, microseconds(chosen.since or 0), newest, bundles)
