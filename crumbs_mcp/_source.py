@@ -62,8 +62,8 @@ class Source:
 
     @property
     def place(self) -> str:
-        """The store's path, for an answer that found nothing."""
-        return one_line(str(self.store.path), 300)
+        """The store's path or URL, for an answer that found nothing."""
+        return one_line(self.store.place, 300)
 
     def nothing_recorded(self) -> str:
         """Return the answer of an empty store."""
@@ -192,6 +192,10 @@ class Source:
             new = {whole_id, *self.consulted} - self._received_commits.keys()
             self._received_commits |= {one: {} for one in new} | self.reader.received_commits(new)
         return self._received_commits[whole_id]
+
+    def masks(self, terms: list[str]) -> list[list[str]]:
+        """As `Store.masks`."""
+        return self.store.masks(terms)
 
     def masked_here(self, *whole_ids: str) -> bool:
         """Whether this store's key masked all of these bundles, which it did unless one came from another store."""

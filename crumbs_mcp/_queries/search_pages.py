@@ -8,7 +8,7 @@ from itertools import islice
 
 from crumbs_core.model.kinds import HttpServer
 from crumbs_core.storage.interface import Filter, Hit, microseconds
-from crumbs_core.storage.words import Word, masks_by_term, stem, terms
+from crumbs_core.storage.words import Word, stem, terms
 from crumbs_mcp._queries.arguments import MAX_LIMIT, bad_cursor
 from crumbs_mcp._queries.paging import next_cursor, read_cursor
 from crumbs_mcp._queries.search_ranking import Candidate, ranked_bundles, unusual_among
@@ -74,7 +74,7 @@ def _exact(source: Source, text: str, chosen: Filter, limit: int | None, cursor:
         after = next_cursor(start, times, rest[0]) if rest else None
         return after and "-".join([after, *earlier, *map(_mark, leading[:shown])])
 
-    sought = set(wanted).union(*masks_by_term(wanted, source.store.key())) if hits else set()
+    sought = set(wanted).union(*source.masks(wanted)) if hits else set()
     rows = [*leading, *(hits[place] for place in places)][:limit]
     return SearchPage(rows, following, sought, True, len(leading), analysed, counts)
 
@@ -94,7 +94,7 @@ def _unusual_hits(
 
 
 def _ranked(source: Source, query: str, chosen: Filter, limit: int | None, skip: int) -> SearchPage:
-    words = words_of(query, source.store.key())
+    words = words_of(query, source)
     ranked, weights = ranked_bundles(source, words, chosen) if words else ([], {})
     del ranked[MAX_LIMIT:]
     if limit and not skip:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
 from crumbs_core.storage.interface import Filter, Hit
-from crumbs_core.storage.words import Word, bare, masks_by_term, terms
+from crumbs_core.storage.words import Word, bare, terms
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
 
@@ -28,12 +28,12 @@ _STOP_WORDS = """
 """.split()  # noqa: SIM905
 
 
-def words_of(text: str, key: str | None) -> list[Word]:
+def words_of(text: str, source: Source) -> list[Word]:
     """Return the words of a text that are worth looking for, each once. Of a long text they are the last ones."""
     parts = [part for term in terms(_without_library_frames(text.replace("\0", " "))) for part in _parts(term)]
     parts = [part for part in parts if any(map(str.isalnum, part))]
     masks: dict[str, dict[str, None]] = {}
-    for part, possible in zip(parts, masks_by_term(parts, key), strict=True):
+    for part, possible in zip(parts, source.masks(parts), strict=True):
         word = bare(part).removesuffix("'s")
         if word.lower() not in _STOP_WORDS and not _is_contraction(word):
             masks.setdefault(word.lower() if word.istitle() else word, {}).update(dict.fromkeys(possible))

@@ -2,12 +2,12 @@ import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._admin.demo.visit import CUSTOMERS, run_shop
-from crumbs_mcp._cli.options import show, warn, with_store
+from crumbs_mcp._cli.options import show, warn, with_local_store
 from crumbs_mcp._queries.summary import get_summary
 
 
 @click.command()
-@with_store
+@with_local_store
 def command(store: Store) -> None:
     """Run an example shop, record a real failure in it, and print the summary."""
     warn(f"Starting a shop. {CUSTOMERS} customers pay, and then one cannot.\n")

@@ -3,7 +3,7 @@ from contextlib import suppress
 import click
 
 from crumbs_core.storage.interface import Store
-from crumbs_mcp._cli.options import json_option, with_store
+from crumbs_mcp._cli.options import json_option, with_local_store
 
 
 @click.command("import")
@@ -15,7 +15,7 @@ from crumbs_mcp._cli.options import json_option, with_store
 )
 @click.option("--watch", is_flag=True, help="Go on importing transcripts as they appear and grow, until stopped.")
 @json_option
-@with_store
+@with_local_store
 def command(store: Store, paths: tuple[str, ...], agents: bool, watch: bool, as_json: bool) -> None:
     """Import traces, test reports, logs, Sentry events, other stores and coding agents' transcripts.
 

@@ -1,7 +1,7 @@
 import click
 
 from crumbs_core.storage.interface import Store
-from crumbs_mcp._cli.options import show, warn, with_store
+from crumbs_mcp._cli.options import show, warn, with_local_store
 
 
 @click.command()
@@ -11,7 +11,7 @@ from crumbs_mcp._cli.options import show, warn, with_store
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Answer to this name too. It needs tokens.")
 @click.option("--write-token", envvar="CRUMBS_WRITE_TOKEN", show_envvar=True, help="Lets its holder send events.")
 @click.option("--read-token", envvar="CRUMBS_READ_TOKEN", show_envvar=True, help="Lets its holder read them.")
-@with_store
+@with_local_store
 def command(
     store: Store,
     port: int,

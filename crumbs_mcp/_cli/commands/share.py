@@ -24,7 +24,7 @@ _LONGEST = 366 * 86_400
 @click.option("--revoke", metavar="LINK", help="End a link, given whole or by its id.")
 @click.option("--screenshots", is_flag=True, help="Include a browser test's screenshots, which cannot be redacted.")
 @options.json_option
-@options.with_store
+@options.with_local_store
 def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wanted: Any) -> None:
     """Make an expiring link to one bundle's page, served by `crumbs serve`."""
     if [listing, revoke is not None, bool(wanted["id"] or wanted["tag"])].count(True) != 1:

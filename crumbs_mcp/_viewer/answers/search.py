@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from crumbs_core.storage.words import masks_by_term, stem, terms
+from crumbs_core.storage.words import stem, terms
 from crumbs_mcp._queries.filters import read_filters
 from crumbs_mcp._queries.search import search_events
 from crumbs_mcp._queries.search_text import without_own_origins, words_of
@@ -65,9 +65,8 @@ def search(source: Source, query: str = "", cursor: str | None = None, **filters
 
 def _sought_stems(source: Source, query: str, *, exact: bool) -> set[str]:
     """A personal value is stored as a mask, and the digest in that is what gets marked."""
-    key = source.store.key()
-    sought = terms(query) if exact else [word.text for word in words_of(query, key)]
-    digests = [mask.strip("<>").partition(":")[2] for masks in masks_by_term(sought, key) for mask in masks]
+    sought = terms(query) if exact else [word.text for word in words_of(query, source)]
+    digests = [mask.strip("<>").partition(":")[2] for masks in source.masks(sought) for mask in masks]
     return {stem(word) for term in sought for word in re.findall(_WORD, term)} | set(map(stem, digests))
 
 

@@ -21,6 +21,7 @@ from crumbs_core.storage.archive import MAX_BYTES, Archive, BadArchive, unpack
 from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event, placed_lines
 from crumbs_core.storage.index.base import Index, PlacedEvent
 from crumbs_core.storage.index.reader import IndexedReader, IndexT, T
+from crumbs_core.storage.words import masks_by_term
 
 
 class ArchiveStore:
@@ -31,6 +32,7 @@ class ArchiveStore:
     def __init__(self, archive: Archive, path: Path) -> None:
         self.archive = archive
         self.path = path
+        self.place = str(path)
         self.items = {item.id: item for item in archive.manifest.bundles}
         self.whole_ids = sorted(item.id for item in self.items.values() if not item.excerpt)
         self.whole_bundles = {bundle_id: archive.contents[bundle_id] for bundle_id in self.whole_ids}
@@ -52,6 +54,9 @@ class ArchiveStore:
 
     def key(self) -> str | None:
         return os.environ.get("CRUMBS_KEY")  # an export never holds the key
+
+    def masks(self, terms: list[str]) -> list[list[str]]:
+        return masks_by_term(terms, self.key())
 
     def revision(self) -> object:
         return 0

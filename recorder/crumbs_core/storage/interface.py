@@ -282,10 +282,17 @@ class Store(Protocol):
         """The folder or file that the user chose. The project's settings and repository are looked for from there."""
 
     @property
+    def place(self) -> str:
+        """The path or URL by which a message names the store. It holds no password or token."""
+
+    @property
     def read_only(self) -> bool: ...
 
     def key(self) -> str | None:
-        """Return the key of the digests in masks, if it is known."""
+        """Return the key of the digests in masks, if it is known. It is for writers: a reader asks for `masks`."""
+
+    def masks(self, terms: list[str]) -> list[list[str]]:
+        """Return for each term of a query the masks that may stand in its place (see `words.masks_by_term`)."""
 
     def revision(self) -> object:
         """Return a value that changes whenever a bundle does."""

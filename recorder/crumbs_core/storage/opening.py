@@ -4,9 +4,26 @@ import os
 
 from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.remote.store import RemoteStore
+
+
+def team_url() -> str | None:
+    """Return `$CRUMBS_URL`, unchecked, if it is set."""
+    return os.environ.get("CRUMBS_URL", "").strip() or None
 
 
 def open_store(path: str | os.PathLike[str] | None = None) -> Store:
+    """Open the store to read: the path, else `$CRUMBS_URL`, else the local one. Raises `CrumbsError`."""
+    return open_remote(url) if not path and (url := team_url()) else open_local(path)
+
+
+def open_remote(url: str, folder: str | os.PathLike[str] | None = None) -> RemoteStore:
+    """Open a server's store with the tokens in the environment. `folder` is for what stays on this machine."""
+    read_token, write_token = os.environ.get("CRUMBS_READ_TOKEN"), os.environ.get("CRUMBS_WRITE_TOKEN")
+    return RemoteStore(url, FileStore(folder), read_token=read_token, write_token=write_token)
+
+
+def open_local(path: str | os.PathLike[str] | None = None) -> Store:
     """Open a folder, which need not exist yet, or a `.zip` from `crumbs export`. Raises `CrumbsError`."""
     store = FileStore(path)
     if store.path.suffix.lower() != ".zip" or os.path.isdir(store.path):

@@ -32,7 +32,10 @@ def store_path(given: str | os.PathLike[str] | None = None) -> Path:
     named = given or os.environ.get("CRUMBS_DIR")
     if named and (url := _URL.match(os.fspath(named))):
         source = "The store's path" if given else "CRUMBS_DIR"
-        raise StoreError(f"{source} is a URL ({url[1]}://...), but a store is a folder on this machine. Name a folder.")
+        raise StoreError(
+            f"{source} is a URL ({url[1]}://...), but it must name a folder on this machine. "
+            "The URL of a team's server goes in CRUMBS_URL."
+        )
     if named:
         return Path(os.path.abspath(os.path.expanduser(named)))
     return project_store(project_root())

@@ -9,12 +9,20 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.interface import Reader, Writer
+from crumbs_core.storage.words import masks_by_term
 
 
 class FileStore(StoreFolder):
     """The reader and the writer are imported when they are asked for, because most processes need only one."""
 
     read_only = False
+
+    @property
+    def place(self) -> str:
+        return str(self.path)
+
+    def masks(self, terms: list[str]) -> list[list[str]]:
+        return masks_by_term(terms, self.key())
 
     def revision(self) -> object:
         with self.reading():

@@ -1,0 +1,1 @@
+"""A store on a server, which is reached over HTTP."""

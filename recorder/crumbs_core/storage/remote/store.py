@@ -1,0 +1,68 @@
+"""A server's project as a `Store`."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from crumbs_core.errors import StoreError
+from crumbs_core.storage.interface import Reader, Store, Writer
+from crumbs_core.storage.remote.address import server_url
+
+if TYPE_CHECKING:
+    from crumbs_core.storage.remote.connection import Connection
+
+
+class RemoteStore:
+    """Opening it makes no call. `local` is the folder on this machine, which holds the spool and local state."""
+
+    read_only = False
+
+    def __init__(
+        self, url: str, local: Store, *, read_token: str | None = None, write_token: str | None = None
+    ) -> None:
+        self.place = server_url(url)
+        self.local = local
+        self._read_token, self._write_token = read_token, write_token
+
+    @property
+    def path(self) -> Path:
+        return self.local.path
+
+    @cached_property
+    def reading(self) -> "Connection":
+        from crumbs_core.storage.remote.connection import Connection
+
+        return Connection(self.place, self._read_token, "read")
+
+    @cached_property
+    def writing(self) -> "Connection":
+        from crumbs_core.storage.remote.connection import Connection
+
+        return Connection(self.place, self._write_token, "write")
+
+    def key(self) -> str | None:
+        """The server never hands out its own."""
+        return self.local.key()
+
+    def masks(self, terms: list[str]) -> list[list[str]]:
+        raise StoreError(f"{self.place} cannot be read by this release.")
+
+    def revision(self) -> object:
+        raise StoreError(f"{self.place} cannot be read by this release.")
+
+    def reader(self, *, cache: bool = False) -> Reader:
+        raise StoreError(f"{self.place} cannot be read by this release.")
+
+    def exists(self) -> bool:
+        return True
+
+    def writer(self) -> Writer:
+        raise StoreError(f"{self.place} cannot be written by this release.")
+
+    def check_appendable(self, ids: Collection[str]) -> None:
+        """The server decides that when the events arrive."""
+
+    def local_folder(self, purpose: Literal["cache", "deploys"]) -> AbstractContextManager[Path]:
+        return self.local.local_folder(purpose)
