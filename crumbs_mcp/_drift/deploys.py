@@ -29,7 +29,7 @@ def deploys_during(source: Source, runs: list[Profile]) -> list[DriftDeploy]:
     times = [run.started for run in runs if run.started is not None]
     if not times:
         return []
-    keys = map(deploy_key, {scope.service for run in runs for scope in run.scopes})
+    keys = {deploy_key(scope.service, None) for run in runs for scope in run.scopes}
     queries = [KeyQuery(key, before=max(times) + 1, after=min(times), limit=_MAX_DEPLOYS_PER_SERVICE) for key in keys]
     references = [reference for answer in source.lookup(queries) for reference in answer]
     deploys = [

@@ -193,7 +193,7 @@ def test_an_overview_is_that_of_the_loaded_bundle(reader):
 
 
 def test_keys_are_looked_up_together(reader):
-    links, deploys = link_key("passed-1"), deploy_key("shop")
+    links, deploys = link_key("passed-1"), deploy_key("shop", None)
     expected = {
         KeyQuery(links): [("failed-2", 2), ("failed-1", 2)],
         KeyQuery(links, before=T0 + 150): [("failed-1", 2)],

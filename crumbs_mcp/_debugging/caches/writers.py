@@ -51,7 +51,7 @@ def _is_traceable(read: Cache) -> bool:
 
 def _queries(read: Cache) -> list[KeyQuery]:
     limits = ((read.key, _WRITES_PER_KEY), ("", 1))
-    return [KeyQuery(entry_key(read.store, key), before=read.end, limit=limit) for key, limit in limits]
+    return [KeyQuery(entry_key(read, key), before=read.end, limit=limit) for key, limit in limits]
 
 
 def writer_of(case: Case, read: Cache) -> Written | None:

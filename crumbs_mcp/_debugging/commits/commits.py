@@ -81,7 +81,7 @@ def explained(case: Case, commit: Commit) -> ExplainedCommit:
 
 def deploy_of(case: Case, run: Run, version: Version) -> Deployed | None:
     """Return the last deploy of a version before a run."""
-    key = deploy_key(run.operation.service)
+    key = deploy_key(run.operation.service, run.operation.environment)
     references = case.source.references(key, before=run.operation.ts, limit=_DEPLOYS_SEARCHED)
     for bundle, event in case.source.referenced(references):
         if isinstance(event, Deploy) and Version.of(event) == version:

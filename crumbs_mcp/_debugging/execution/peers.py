@@ -78,7 +78,7 @@ def _nearby_runs(case: Case, run: Run, known: set[str]) -> Iterator[Run]:
 
     They are read past the source's cache, so that an export does not take hundreds of runs along.
     """
-    reader, key, ts = case.source.reader, execution_key(run.operation.service), run.operation.ts
+    reader, key, ts = case.source.reader, execution_key(run.operation), run.operation.ts
     earlier, later = reader.lookup(
         [
             KeyQuery(key, before=ts, limit=_MAX_REFERENCES, reruns=False),

@@ -16,14 +16,14 @@ def places(case: Case, query: DbEvent, table: str) -> list[str]:
     Events that name no database are matched within their service. They are matched with events that name one only if
     the service has a single database of that system, and that database outlives its process.
     """
-    schema, unnamed = _schema(query, table), unnamed_place(query.service)
+    schema, unnamed = _schema(query, table), unnamed_place(query)
     if not query.database:
         databases = list(_databases_of_service(case, query))
         if len(databases) == 1 and _is_persistent(databases[0]):
-            return [unnamed, place(databases[0], schema)]
+            return [unnamed, place(databases[0], schema, query.environment)]
         return [unnamed]
     names = [query.database, *_ids_at_address(case, query)]
-    found = [place(name, schema) for name in names]
+    found = [place(name, schema, query.environment) for name in names]
     may_be_unnamed = schema in DEFAULT_SCHEMAS and _is_persistent(query.database) and case.derived(_is_used, unnamed)
     if may_be_unnamed and _databases_of_service(case, query) <= set(names):
         found.append(unnamed)
@@ -32,12 +32,12 @@ def places(case: Case, query: DbEvent, table: str) -> list[str]:
 
 def own_place(query: DbEvent, table: str) -> str:
     """Return the place of a table as the query itself names it."""
-    return place(query.database, _schema(query, table)) if query.database else unnamed_place(query.service)
+    return place(query.database, _schema(query, table), query.environment) if query.database else unnamed_place(query)
 
 
 def recent_query_of_service(case: Case, operation: Event) -> DbEvent | None:
     """Return a recent query of an operation's service, if all of them went to one place."""
-    recent = case.derived(_uses, KeyQuery(service_key(operation.service), before=operation.ts, limit=_RECENT_USES))
+    recent = case.derived(_uses, KeyQuery(service_key(operation), before=operation.ts, limit=_RECENT_USES))
     named_places = {place_of(event) for event in recent if event.database}
     return recent[0] if recent and len(named_places) <= 1 else None
 
@@ -60,12 +60,12 @@ def _ids_at_address(case: Case, query: DbEvent) -> list[str]:
     """For a query that knows only the address of its database, find the id that the server there gave last."""
     if not isinstance(query, DbQuery) or query.endpoint or query.system != "postgresql":
         return []
-    last_use = KeyQuery(endpoint_key(query.database), before=query.end, limit=1)
+    last_use = KeyQuery(endpoint_key(query.database, query.environment), before=query.end, limit=1)
     return [event.database for event in case.derived(_uses, last_use)]
 
 
 def _databases_of_service(case: Case, query: DbEvent) -> set[str]:
-    recent = case.derived(_uses, KeyQuery(service_key(query.service), limit=_RECENT_USES))
+    recent = case.derived(_uses, KeyQuery(service_key(query), limit=_RECENT_USES))
     return {event.database for event in recent if event.database and may_share_system(query, event)}
 
 

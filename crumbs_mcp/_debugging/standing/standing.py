@@ -111,7 +111,7 @@ def _queries(overview: Overview) -> list[KeyQuery]:
     return [
         KeyQuery(passed_key(overview.input), after=overview.started, limit=MAX_PASSES),
         KeyQuery(failed_key(overview.input), after=overview.started, limit=1),
-        KeyQuery(deploy_key(overview.service), after=overview.started, limit=1),
+        KeyQuery(deploy_key(overview.service, overview.head_environment), after=overview.started, limit=1),
     ]
 
 

@@ -29,6 +29,10 @@ class Draft(TypedDict, total=False):
     phase: Literal["start"] | None
     session: str | None
     service: str | None
+    environment: str | None
+    host: str | None
+    container: str | None
+    """`Origin.stamp` fills in these three."""
     status: Status | None
     duration_ms: float | None
     attachment: DraftAttachment | None

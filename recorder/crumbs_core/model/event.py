@@ -79,6 +79,19 @@ class Event(View):
         return text_of(self.record.get("session")) or None
 
     @property
+    def environment(self) -> str | None:
+        return text_of(self.record.get("environment")) or None
+
+    @property
+    def host(self) -> str | None:
+        """A step may leave this and `container` to the work that it is part of."""
+        return text_of(self.record.get("host")) or None
+
+    @property
+    def container(self) -> str | None:
+        return text_of(self.record.get("container")) or None
+
+    @property
     def links(self) -> list[tuple[str, str]]:
         """Further causes, as bundle and event id."""
         return [(text_of(link.get("cid")), text_of(link.get("id"))) for link in mappings_of(self.record.get("links"))]

@@ -1,6 +1,7 @@
 """The keys under which a store indexes an event, so that a question can find it from another bundle.
 
-A *place* is one schema of one database.
+A *place* is one schema of one database in one environment. Only the keys of links and of edited files, which follow
+stated causes, are the same in all environments.
 """
 
 import functools
@@ -10,7 +11,7 @@ from typing import Any
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import Cache, DbEvent, DbQuery, DbRow, Deploy, FileEdit, Note, UiRecording
-from crumbs_core.model.naming import is_operation, is_write, step_name
+from crumbs_core.model.naming import is_operation, is_write, scope, step_name
 from crumbs_core.model.repeats import has_passed, input_digest
 
 _COLUMNS_PER_ROW = 16
@@ -23,8 +24,8 @@ PAGE_LIMIT_KEY = "page limit"
 
 
 def operation_key(event: Event) -> str:
-    """The key of all runs of one route, test or job in one service."""
-    return f"operation|{event.service}|{step_name(event)[:_LONGEST_NAME]}"
+    """The key of all runs of one route, test or job in one service and environment."""
+    return f"operation|{_scope(event)}|{step_name(event)[:_LONGEST_NAME]}"
 
 
 def passed_key(digest: str) -> str:
@@ -37,26 +38,26 @@ def failed_key(digest: str) -> str:
     return f"failed|{digest}"
 
 
-def execution_key(service: str | None) -> str:
-    """The key of a service's operations that have a digest of the code that they ran."""
-    return f"execution|{service}"
+def execution_key(event: Event) -> str:
+    """The key of the operations of an event's service that have a digest of the code that they ran."""
+    return f"execution|{_scope(event)}"
 
 
 @functools.lru_cache(maxsize=1024)
-def place(database: str, schema: str) -> str:
+def place(database: str, schema: str, environment: str | None) -> str:
     """Return a short name for a place. Two rows can be the same only within one place."""
     name = database if schema.lower() in DEFAULT_SCHEMAS else f"{database}\0{schema.lower()}"
-    return blake2b(name.encode("utf-8", "replace"), digest_size=8).hexdigest()
+    return blake2b(f"{environment}\0{name}".encode("utf-8", "replace"), digest_size=8).hexdigest()
 
 
-def unnamed_place(service: str | None) -> str:
-    """Return the place of a service's events that name no database. It is also the key of the queries there."""
-    return place(f"\0{service}", "")
+def unnamed_place(event: Event) -> str:
+    """Return the place of a service's events that name no database, given any of its events. It is also their key."""
+    return place(f"\0{event.service}", "", event.environment)
 
 
 def place_of(event: DbEvent) -> str:
     """Return the place of a query's or a row's table."""
-    return place(event.database, event.schema) if event.database else unnamed_place(event.service)
+    return place(event.database, event.schema, event.environment) if event.database else unnamed_place(event)
 
 
 def row_key(place: str, table: str, column: str, value: Any) -> str:
@@ -79,19 +80,19 @@ def overwrite_key(place: str) -> str:
     return f"overwrite|{place}"
 
 
-def service_key(service: str | None) -> str:
-    """The key of a service's first use of each place in a bundle."""
-    return f"uses|{service}"
+def service_key(event: Event) -> str:
+    """The key of the first use of each place in a bundle by an event's service."""
+    return f"uses|{_scope(event)}"
 
 
-def endpoint_key(endpoint: str) -> str:
+def endpoint_key(endpoint: str, environment: str | None) -> str:
     """The key of the first query in a bundle to each database that gave its id at this address."""
-    return f"endpoint|{endpoint}"
+    return f"endpoint|{scope(endpoint, environment)}"
 
 
-def entry_key(store: str, key: str) -> str:
-    """The key of the writes to one entry of a cache, and of its deletions. An empty `key` stands for all entries."""
-    return f"entry|{place(store, '')}|{key}"
+def entry_key(event: Cache, key: str) -> str:
+    """The key of the writes to one entry of an event's cache, and of its deletions. An empty `key` means all."""
+    return f"entry|{place(event.store, '', event.environment)}|{key}"
 
 
 def link_key(bundle_id: str) -> str:
@@ -104,9 +105,9 @@ def edit_key(path: str, parts: int = 2) -> str:
     return "edit|" + "/".join(path.replace("\\", "/").split("/")[-parts:])
 
 
-def deploy_key(service: str | None) -> str:
+def deploy_key(service: str | None, environment: str | None) -> str:
     """The key of a service's deploys."""
-    return f"deploy|{service}"
+    return f"deploy|{scope(service, environment)}"
 
 
 def keys_of(events: list[Event]) -> Iterator[tuple[str, Event]]:
@@ -116,11 +117,15 @@ def keys_of(events: list[Event]) -> Iterator[tuple[str, Event]]:
         for key in _own_keys(event):
             yield key, event
     for use in _first_uses(finished):
-        yield service_key(use.service), use
+        yield service_key(use), use
         if not use.database:
-            yield unnamed_place(use.service), use
+            yield unnamed_place(use), use
         elif isinstance(use, DbQuery) and use.endpoint:
-            yield endpoint_key(use.endpoint), use
+            yield endpoint_key(use.endpoint, use.environment), use
+
+
+def _scope(event: Event) -> str | None:
+    return scope(event.service, event.environment)
 
 
 def _own_keys(event: Event) -> Iterator[str]:
@@ -131,17 +136,17 @@ def _own_keys(event: Event) -> Iterator[str]:
             yield missed_key(place_of(event), event.table)
     elif isinstance(event, Cache):
         if event.operation in ("set", "change", "delete", "clear") and event.applied is not False and not event.failed:
-            yield entry_key(event.store, "" if event.operation == "clear" else event.key)
+            yield entry_key(event, "" if event.operation == "clear" else event.key)
     elif is_operation(event):
         yield operation_key(event)
         if event.failed or has_passed(event):
             yield (failed_key if event.failed else passed_key)(input_digest(event))
         if "blocks" in event.record:
-            yield execution_key(event.service)
+            yield execution_key(event)
     elif isinstance(event, FileEdit):
         yield from {edit_key(event.path, parts) for parts in (1, 2)}
     elif isinstance(event, Deploy):
-        yield deploy_key(event.service)
+        yield deploy_key(event.service, event.environment)
     elif isinstance(event, Note) and event.passed_input:
         yield passed_key(event.passed_input)
     elif isinstance(event, Note) and event.failed_input:

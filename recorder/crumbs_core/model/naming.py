@@ -48,6 +48,11 @@ def is_control(query: DbQuery) -> bool:
     return query.operation.upper() in _CONTROL
 
 
+def scope(service: str | None, environment: str | None) -> str | None:
+    """Return a name for a service in one environment. Runs are compared only within it."""
+    return f"{service}\t{environment}" if environment else service
+
+
 def step_name(event: Event) -> str:
     """Return an event's name without the ids in it, as in `GET /orders/{id}`."""
     if not isinstance(event, Http) or HttpServer.route.of(event):

@@ -18,7 +18,7 @@ from crumbs_core.model.kinds import (
     UiAction,
     Work,
 )
-from crumbs_core.model.naming import is_operation, message_shape, request_key, served_key, step_name
+from crumbs_core.model.naming import is_operation, message_shape, request_key, scope, served_key, step_name
 from crumbs_core.model.people import UNKNOWN, person_in
 from crumbs_core.model.repeats import input_digest, rerun_of, version_of
 from crumbs_core.model.turns import UNFINISHED, turn_after
@@ -35,6 +35,7 @@ _AGENT_OF_ROOT, _AGENT_OF_SPAN, _AGENT_OF_CALL = range(3)
 _LOOSE_ERROR_SECONDS = 5
 _MAX_FAILED_ATTEMPTS = 50
 _MAX_SERVICES = 200
+_MAX_ENVIRONMENTS = 20
 _MAX_TEXT = 300
 
 
@@ -51,6 +52,13 @@ class Overview:
     operation: str = ""
     service: str | None = None
     services: list[str] = field(default_factory=list)
+    head_environment: str | None = None
+    host: str | None = None
+    container: str | None = None
+    """These three are the head's own."""
+    environments: list[str] = field(default_factory=list)
+    """Those that the bundle's operations name. If they name none, those that its other events do, such as a page's."""
+    environments_of_operations: bool = False
     session: str | None = None
     agent: str | None = None
     project: str | None = None
@@ -71,8 +79,8 @@ class Overview:
     failed_attempts: dict[str, float] = field(default_factory=dict)
     """When each failed turn of an agent began, by the id of its first attempt, and each failed request that another
     service made, by its `served_key`. A retry that succeeds removes it."""
-    head_if_retried: list[Any] = field(default_factory=lambda: [[_UNRANKED], 0, None, "", ""])
-    """The rank, seq, service, name and operation that the head has once those requests have been retried."""
+    head_if_retried: list[Any] = field(default_factory=lambda: [[_UNRANKED], 0, None, "", "", None, None, None])
+    """What `_set_head` takes, for the head that the bundle has once those requests have been retried."""
     last_turn: str | None = None
     """For a coding run, the state from `turn_after`. The run's root span is stored once, and misses later turns."""
     failed_request: str | None = None
@@ -104,6 +112,11 @@ class Overview:
         return self.events > 0 and not self.has_gap and not self.missing
 
     @property
+    def environment(self) -> str | None:
+        """The head's environment or, if its service names none, the first that the bundle has."""
+        return self.head_environment or next(iter(self.environments), None)
+
+    @property
     def status(self) -> str:
         """One of `STATUSES`."""
         if self.first_failure is not None or self.failed_attempts:
@@ -133,15 +146,16 @@ class Overview:
 
     @property
     def signature(self) -> str | None:
-        """Equal for repeats of one failure. Reruns repeat only each other."""
+        """Equal for repeats of one failure in one environment. Reruns repeat only each other."""
         if self.status != "failed":
             return None
-        return f"{self.service}|{self.operation}|{self.error_shape}" + (f"|{self.rerun_of}" if self.rerun_of else "")
+        rerun = f"|{self.rerun_of}" if self.rerun_of else ""
+        return f"{scope(self.service, self.environment)}|{self.operation}|{self.error_shape}{rerun}"
 
     @property
     def twins(self) -> str:
-        """Equal for the runs of one operation."""
-        return _digest(self.service, self.operation)
+        """Equal for the runs of one operation in one environment."""
+        return _digest(scope(self.service, self.environment), self.operation)
 
     @property
     def code_path(self) -> str | None:
@@ -172,6 +186,8 @@ class Overview:
             failed = False
         self._consider_head(event, operation, failed)
         self._consider_origin(event, operation)
+        if "environment" in event.record:
+            self._consider_environment(event, operation)
         if event.seq == self.head and HttpServer.disconnected.of(event):
             self.abandoned = event.seq
         if failed and not ExceptionEvent.in_page.of(event):  # a script's error does not decide a browser test
@@ -225,6 +241,14 @@ class Overview:
             if rank < self.person_rank:
                 self.person_rank, self.person = rank, person
 
+    def _consider_environment(self, event: Event, operation: bool) -> None:
+        if not (name := event.environment) or (self.environments_of_operations and not operation):
+            return
+        if operation and not self.environments_of_operations:
+            self.environments, self.environments_of_operations = [], True
+        if name not in self.environments and len(self.environments) < _MAX_ENVIRONMENTS:
+            self.environments.append(name)
+
     def _consider_test(self, test: Event) -> None:
         """Let a test that passed overrule what failed since it began."""
         self.has_failed_test = self.has_failed_test or test.failed
@@ -246,13 +270,15 @@ class Overview:
         leads_if_retried = rank < self.head_if_retried[0] and not (failed and served_key(event))
         if leads or leads_if_retried:
             head: list[Any] = [rank, event.seq, event.service, *_names(event, kind_rank)]
+            head += event.environment, event.host, event.container
             if leads:
                 self._set_head(head)
             if leads_if_retried:
                 self.head_if_retried = head
 
     def _set_head(self, head: list[Any]) -> None:
-        self.head_rank, self.head, self.service, self.name, self.operation = head
+        self.head_rank, self.head, self.service, self.name, self.operation = head[:5]
+        self.head_environment, self.host, self.container = head[5:]
 
     def _consider_failure(self, event: Event, operation: bool) -> None:
         """Note a failed event as an attempt that a retry may make good, or as a failure of the bundle."""

@@ -24,7 +24,10 @@ _LOGIN = re.compile(
 
 
 def input_digest(operation: Event) -> str:
-    """Return a text that is equal for the runs of one test, and for requests, tasks and commands with one input."""
+    """Return a text that is equal for the runs of one test, and for requests, tasks and commands with one input.
+
+    It differs between services and between environments.
+    """
     given: object = None
     if isinstance(operation, Http):
         path, _, query = operation.url.partition("?")
@@ -39,8 +42,9 @@ def input_digest(operation: Event) -> str:
     name = "" if Http.url.of(operation) else operation.name
     if isinstance(operation, Test) and operation.file and "::" in name:  # two packages may have tests of one name
         name = f"{operation.file}::{name.partition('::')[2]}"
+    environment = [operation.environment] if operation.environment else []  # stored verdicts of reruns hold digests
     try:
-        text = orjson.dumps([operation.service, name, given], option=orjson.OPT_SORT_KEYS)
+        text = orjson.dumps([operation.service, name, given, *environment], option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:  # it reads deeper nesting than it writes
         text = ascii([operation.id, operation.ts]).encode()
     return blake2b(text, digest_size=8).hexdigest()

@@ -18,7 +18,7 @@ from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.words import Word
 
-Facet = Literal["service", "tag", "agent", "session", "project", "release", "route"]
+Facet = Literal["service", "tag", "agent", "session", "project", "release", "route", "environment"]
 """A field of `Filter` whose recorded values can be listed."""
 
 PageStart = tuple[int, int]
@@ -48,6 +48,8 @@ class Filter:
     route: str | None = None
     """A route or a path, with or without its method (see `model.routes`), of any request in the bundle."""
     ids: tuple[str, ...] | None = None
+    environment: str | None = None
+    """One of `Overview.environments`, or `NO_ENVIRONMENT` for the bundles that have none."""
 
 
 class Entry(NamedTuple):

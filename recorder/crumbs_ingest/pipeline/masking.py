@@ -7,6 +7,7 @@ from typing import Any
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft, is_run
 from crumbs_core.model.excerpts import SUSPECTS_KEY
+from crumbs_core.model.origin import Origin
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_ingest.pipeline.cache_entries import finish_entry, mask_entry
@@ -22,7 +23,7 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fu
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
 _LONG_BITS = re.compile(r":([0-9a-f]{12,})")
 _STATUSES = ("ok", "error", "denied", "unknown")
-_LABELS = ("kind", "name", "session", "service")
+_LABELS = ("kind", "name", "session", "service", *Origin._fields)
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
 
 
@@ -120,6 +121,9 @@ class Masker:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))
         if service:
             fields["service"] = service
+        for key in Origin._fields:
+            if name := labels[draft.get(key)]:
+                fields[key] = name
         if status := draft.get("status"):
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):

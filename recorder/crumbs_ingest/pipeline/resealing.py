@@ -13,6 +13,7 @@ from crumbs_core.model.attachments import AttachmentKey, attachment_key, attachm
 from crumbs_core.model.draft import Draft, DraftAttachment
 from crumbs_core.model.excerpts import expected_seq
 from crumbs_core.model.lines import Line, claimed_hash, follows, reseal_record
+from crumbs_core.model.origin import Origin
 from crumbs_ingest.pipeline.attachments import detach
 from crumbs_ingest.pipeline.masking import Masker
 
@@ -97,7 +98,7 @@ def is_event(record: Record) -> bool:
     links = record.get("links") or []
     return (
         all(isinstance(record.get(key), str) for key in ("id", "ts", "kind", "name"))
-        and all(isinstance(record.get(key), str | None) for key in ("parent", "session", "service"))
+        and all(isinstance(record.get(key), str | None) for key in ("parent", "session", "service", *Origin._fields))
         and isinstance(record.get("duration_ms"), int | float | None)
         and isinstance(links, list)
         and all(isinstance(link, dict) and all(isinstance(link.get(k), str) for k in ("cid", "id")) for link in links)

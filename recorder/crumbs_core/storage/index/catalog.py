@@ -7,9 +7,9 @@ from typing import Any
 import orjson
 
 from crumbs_core.model.keys import keys_of
-from crumbs_core.model.kinds import HttpServer
+from crumbs_core.model.labels import LABELLED_FIELDS, label, labels_of
 from crumbs_core.model.overview import Overview
-from crumbs_core.model.routes import matching_routes, route_of
+from crumbs_core.model.routes import matching_routes
 from crumbs_core.storage.index.base import FAR_FUTURE, NO_LIMIT, Index, PlacedEvent, sql_limit
 from crumbs_core.storage.interface import (
     CodePath,
@@ -28,7 +28,7 @@ from crumbs_core.storage.interface import (
 class Catalog(Index):
     """It does not know releases. For a filter that names one, the caller passes that release's bundles as `among`."""
 
-    NAME = "catalog-14"
+    NAME = "catalog-15"
     SCHEMA = """
     CREATE TABLE IF NOT EXISTS bundles(
         number INTEGER PRIMARY KEY, id, started, ended, status, failed_at, signature, agent, session, project, overview,
@@ -48,16 +48,14 @@ class Catalog(Index):
     def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
         row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
         overview = parse_overview(row[0]) if row else Overview()
-        for tag in overview.tags:
-            self.db.execute("DELETE FROM labels WHERE label=? AND bundle=?", (f"tag|{tag}", number))
+        earlier_labels = labels_of(overview) if row else set()
         for _, event in events:
             overview.add(event)
         self.save(number, bundle_id, overview)
-        labels = [f"tag|{tag}" for tag in overview.tags] + [f"service|{service}" for service in overview.services]
-        labels += {
-            f"route|{route_of(event)}" for _, event in events if isinstance(event, HttpServer) and not event.open
-        }
-        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(label, number) for label in labels])
+        labels = labels_of(overview, (event for _, event in events))
+        for gone in earlier_labels - labels:
+            self.db.execute("DELETE FROM labels WHERE label=? AND bundle=?", (gone, number))
+        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(one, number) for one in labels])
         keys = [(key, event.ts, number, event.seq) for key, event in keys_of([event for _, event in events])]
         self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
 
@@ -156,9 +154,9 @@ class Catalog(Index):
         return [Reference(*row) for row in rows]
 
     def facet(self, field: Facet, limit: int) -> list[str]:
-        if field in ("service", "tag", "route"):
+        if field in LABELLED_FIELDS:
             rows = self.db.execute(_DISTINCT_LABELS, {"after": f"{field}|", "before": f"{field}}}", "limit": limit})
-            return [label.partition("|")[2] for (label,) in rows]
+            return [one.partition("|")[2] for (one,) in rows]
         query = f"SELECT DISTINCT {field} FROM bundles WHERE {field} IS NOT NULL ORDER BY 1 LIMIT ?"
         return [value for (value,) in self.db.execute(query, (limit,))]
 
@@ -167,9 +165,10 @@ class Catalog(Index):
         routes = chosen.route and matching_routes(chosen.route, self.facet("route", NO_LIMIT))
         values = {
             "status": chosen.status,
-            "tag": chosen.tag and f"tag|{chosen.tag}",
-            "service": chosen.service and f"service|{chosen.service}",
-            "routes": chosen.route and json_list([f"route|{route}" for route in routes or ()]),
+            "tag": chosen.tag and label("tag", chosen.tag),
+            "service": chosen.service and label("service", chosen.service),
+            "environment": chosen.environment and label("environment", chosen.environment),
+            "routes": chosen.route and json_list([label("route", route) for route in routes or ()]),
             "agent": chosen.agent,
             "session": chosen.session,
             "project": chosen.project and f"/{chosen.project.strip('/')}/",
@@ -208,11 +207,12 @@ _CONDITIONS = {
     "tag": "{0}.number IN (SELECT bundle FROM labels WHERE label = :tag)",
     # The + drops the number's affinity, with which SQLite would go through all the label's rows for each bundle.
     "service": "EXISTS (SELECT 1 FROM labels WHERE label = :service AND bundle = +{0}.number)",
+    "environment": "EXISTS (SELECT 1 FROM labels WHERE label = :environment AND bundle = +{0}.number)",
     "routes": "{0}.number IN (SELECT bundle FROM labels WHERE label IN (SELECT value FROM json_each(:routes)))",
     "agent": "{0}.agent = :agent",
     "session": "{0}.session = :session",
     "project": "instr('/' || {0}.project || '/', :project)",
-    "among": "{0}.id IN (SELECT value FROM json_each(:among))",
+    "among": "{0}.number IN (SELECT number FROM json_each(:among) CROSS JOIN files ON files.id = value)",
     "since": "{0}.ended >= :since",
     "until": "{0}.started <= :until",
 }

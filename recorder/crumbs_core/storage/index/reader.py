@@ -143,9 +143,7 @@ class IndexedReader(Reader):
             newest = min(newest, microseconds(chosen.until))
         labels = replace(chosen, since=None, until=None)
         bundles = None
-        if labels.ids is not None and labels == Filter(ids=labels.ids):  # the catalog would read all its rows for these
-            bundles = json_list(labels.ids)
-        elif labels != Filter():
+        if labels != Filter():
             among = self._among(labels)
             bundles = json_list(self._query(Catalog, lambda catalog: catalog.ids(labels, among)))
         return WordQuery(expression, microseconds(chosen.since or 0), newest, bundles)
