@@ -13,8 +13,7 @@ from crumbs_core.storage import archive
 from crumbs_core.storage.files import attachments as attachment_files
 from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.limits import RetentionLimits
-from crumbs_core.storage.maintenance.erasure import erase
-from crumbs_core.storage.maintenance.pruning import prune, store_size
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.forget import Chosen, choose
 from crumbs_mcp._admin.audit.verify import verify
@@ -270,10 +269,10 @@ def test_prune_counts_attachments_and_removes_them_with_their_bundle(store):
     for number in range(10):
         job = event("span", "job", status="ok")
         write(store, f"run-{number}", job, attached([number] * 100_000, parent="s1"), at=T0 + number)
-    assert store_size(store) > 2_000_000
-    pruned = prune(store, RetentionLimits(1_600_000, None))
+    assert maintenance_of(store).size() > 2_000_000
+    pruned = maintenance_of(store).prune(RetentionLimits(1_600_000, None))
     assert [bundle.id for bundle in pruned.bundles] == ["run-0", "run-1", "run-2"]
-    assert all(bundle.size > 200_000 for bundle in pruned.bundles) and store_size(store) <= 1_600_000
+    assert all(bundle.size > 200_000 for bundle in pruned.bundles) and maintenance_of(store).size() <= 1_600_000
     assert len(files(store)) == 7 and verify(store).ok and not verify(store).notes
 
 
@@ -285,7 +284,7 @@ def test_writing_attachments_starts_the_pruning(store):
                 crumbs.attach("numbers", [number] * 80_000)
             crumbs.flush(60)
     """)
-    wait_for(lambda: store_size(store) <= 2_000_000, seconds=180)
+    wait_for(lambda: maintenance_of(store).size() <= 2_000_000, seconds=180)
 
 
 @pytest.fixture
@@ -300,13 +299,13 @@ def orphan(store):
 
 
 def test_prune_removes_the_attachments_of_a_bundle_that_was_never_written(store, orphan):
-    prune(store, RetentionLimits(None, None))
+    maintenance_of(store).prune(RetentionLimits(None, None))
     assert not orphan.exists() and not verify(store).notes
 
 
 def test_forget_finds_and_removes_an_orphan(store, orphan):
     assert choose(store, [], ["cust-77"]) == choose(store, ["bb"], []) == [Chosen("bb")]
-    erase(store, ["bb"])
+    maintenance_of(store).erase(["bb"])
     assert not orphan.exists() and verify(store).ok
 
 

@@ -8,7 +8,7 @@ import pytest
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.removal import remove_bundles
 from crumbs_core.storage.interface import Filter
-from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.forget import choose
 from crumbs_mcp._admin.audit.verify import verify
@@ -101,7 +101,7 @@ def test_forgetting_twice_does_not_take_a_bundle_with_a_longer_id(store):
     write(store, "run-1", said("one"))
     write(store, "run-10", said("ten"))
     for _ in range(2):
-        erase(store, [bundle.id for bundle in choose(store, ["run-1"], [])])
+        maintenance_of(store).erase([bundle.id for bundle in choose(store, ["run-1"], [])])
     assert [bundle for bundle, _ in store.walk()] == ["run-10"]
     assert len(list(Ledger(store).read())) == 3
 
@@ -109,7 +109,7 @@ def test_forgetting_twice_does_not_take_a_bundle_with_a_longer_id(store):
 def test_a_bundle_that_was_deleted_by_hand_can_be_accounted_for(store):
     write(store, "aa", said("one"))
     Path(store.bundle_path("aa")).unlink()
-    erase(store, [bundle.id for bundle in choose(store, ["aa"], [])])
+    maintenance_of(store).erase([bundle.id for bundle in choose(store, ["aa"], [])])
     assert verify(store).ok
 
 
@@ -128,7 +128,7 @@ def test_the_ledger_keeps_its_tombstones_current(store):
     for name in ("aa", "bb"):
         write(store, name, said("one"))
     assert ledger.tombstones() == set()
-    erase(store, ["aa"])
+    maintenance_of(store).erase(["aa"])
     remove_bundles(store, {"bb": [store.bundle_path("bb")]}, "prune")
     assert (ledger.tombstones(), ledger.forgotten()) == ({"aa", "bb"}, {"aa"})
     shutil.rmtree(store.path)

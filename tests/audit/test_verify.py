@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from crumbs_core.model.lines import seal
 from crumbs_core.storage.files import ledger
-from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.line_files import read_lines
+from crumbs_core.storage.ledgers import LedgerEntry
 from crumbs_core.storage.maintenance.chains import read_chain
-from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.audit.verify import verify
 from tests.support.processes import crumbs
@@ -148,7 +149,7 @@ def test_line_endings_and_a_bom_are_no_edit(store, path):
 def test_a_head_outlives_growth_and_forgetting_but_not_a_rewrite(store, path):
     head = verify(store).head
     write(store, "aa", *steps(7))
-    erase(store, ["bb"])
+    maintenance_of(store).erase(["bb"])
     assert "bb.jsonl: forgotten after the given head" in crumbs("verify", "--head", head.upper()).stdout
     shutil.rmtree(store.path)
     assert not verify(store, head).ok
@@ -170,7 +171,7 @@ def test_it_passes_while_others_write_and_forget(store, path):
             writer.write({"cid": cid, **steps(n + 10)[0]} for cid in ("aa", f"new{n}"))
             write(store, f"new{n}", attached([n]))
             if n % 3 == 0:
-                erase(store, [f"new{n}"])
+                maintenance_of(store).erase([f"new{n}"])
 
     thread = threading.Thread(target=work)
     thread.start()

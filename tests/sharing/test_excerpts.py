@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
-from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.forget import choose
 from crumbs_mcp._admin.audit.verify import verify
@@ -128,9 +128,9 @@ def test_verify_and_forget_reach_excerpts(store, failure, tmp_path):
     path.write_bytes(path.read_bytes().partition(b"\n")[0] + b"\n")
     assert [fault["bundle"] for fault in verify(other).faults] == [CITED]
     assert [chosen.id for chosen in choose(other, [], ["POST /edit"])] == [CITED]
-    erase(other, [CITED])
+    maintenance_of(other).erase([CITED])
     assert not path.exists() and verify(other).ok
-    erase(other, ["run-7"])
+    maintenance_of(other).erase(["run-7"])
     assert not re.search(rb"12\.5(?!\d)", everything_on_disk(other))  # the fee, and not the seconds of a time
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
-from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_mcp import CrumbsError, Library
 from crumbs_mcp._admin.audit.forget import choose
 from crumbs_mcp._admin.audit.verify import verify
@@ -88,7 +88,7 @@ def test_a_later_ticket_with_other_suspects_adds_its_new_events(store, failure, 
     first, other = exported(store, "first.zip", "run-5"), FileStore(tmp_path / "other")
     imported(first, other)
     Path("parse.py").write_text(SHOP.replace("len(remark)", "len(remark) + 1"), encoding="utf-8")
-    erase(store, [f"run-{number}" for number in range(5)])
+    maintenance_of(store).erase([f"run-{number}" for number in range(5)])
     recorded("import parse\nwith crumbs.bundle('checkout', id='old'):\n    parse.tax(1, 1)\ncrumbs.flush()")
     write(store, "run-5", TAG)
     second = exported(store, "second.zip", "run-5")
@@ -109,7 +109,7 @@ def test_forgetting_a_person_removes_the_runs_whose_calls_hold_them(store, failu
     assert [one.id for one in choose(store, [], ["reader2@example.com"])] == ["run-2"]
     assert [one.id for one in choose(store, [], ["quill3code"])] == ["run-3"]
     assert choose(store, [], ["end_line"]) == []
-    erase(store, ["run-3"])
+    maintenance_of(store).erase(["run-3"])
     assert b"quill3code" not in everything_on_disk(store) and verify(store, None).ok
 
 
@@ -130,7 +130,7 @@ crumbs.flush()
     imported(exported(store, "bug.zip", "run-5"), other)
     assert "quillfeather" in Library(other.path).summary("run-5").text
     assert [one.id for one in choose(other, [], ["quillfeather"])] == ["run-5"]
-    erase(other, ["run-5"])
+    maintenance_of(other).erase(["run-5"])
     assert b"quillfeather" not in everything_on_disk(other)
 
 

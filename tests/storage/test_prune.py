@@ -12,7 +12,7 @@ from crumbs_core.storage.files.pruning import plan, prune
 from crumbs_core.storage.files.retirement import retire_segments
 from crumbs_core.storage.files.usage import DiskUsage
 from crumbs_core.storage.limits import RetentionLimits
-from crumbs_core.storage.maintenance.erasure import erase
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_core.storage.maintenance.shares import create_share
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.pipeline.pipeline import Pipeline
@@ -140,7 +140,7 @@ def long_ledger(store, monkeypatch):
     monkeypatch.setattr(ledger, "SEGMENT_BYTES", 2000)
     write(store, "kept", event("note", "tag", {"tag": "keep"}))
     write(store, "forgotten", event("log", "x"))
-    erase(store, ["forgotten"])
+    maintenance_of(store).erase(["forgotten"])
     for batch in range(8):
         requests(store, f"run{batch}", 10, at=T0 + batch * 100)
         prune(store, RetentionLimits(None, 0))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.maintenance.erasure import known_ids, masking_keys, scan
-from crumbs_core.storage.maintenance.folder import was_created
+from crumbs_core.storage.maintenance.interface import Maintenance
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_mcp._admin.audit.person import PersonalValue
 from crumbs_mcp._source import Source
 from crumbs_recorder._shared.ids import bundle_id
@@ -25,35 +25,32 @@ class Chosen:
 
 def choose(store: Store, ids: Sequence[str], values: Sequence[str]) -> list[Chosen]:
     """The bundles that are named, and those that hold any of the values. Changes nothing."""
-    if not was_created(store):
+    maintenance = maintenance_of(store)
+    if not maintenance.was_created():
         with closing(Source(store)) as source:
             raise CrumbsError(source.nothing_recorded())
-    named = {cid: Chosen(cid) for cid in (_resolve(store, given) for given in ids)}
-    holding = _bundles_holding(store, values) if values else {}
+    named = {cid: Chosen(cid) for cid in (_resolve(store, maintenance, given) for given in ids)}
+    holding = _bundles_holding(maintenance, values) if values else {}
     return list((named | holding).values())
 
 
-def _bundles_holding(store: Store, values: Sequence[str]) -> dict[str, Chosen]:
-    keys = masking_keys(store)
+def _bundles_holding(maintenance: Maintenance, values: Sequence[str]) -> dict[str, Chosen]:
+    keys = maintenance.masking_keys()
     if not keys:
-        raise CrumbsError(f"{store.path} has no key, so masked values cannot be found. Set CRUMBS_KEY to its key.")
+        raise CrumbsError("The store has no key, so masked values cannot be found. Set CRUMBS_KEY to its key.")
     wanted = [PersonalValue(value, keys) for value in values]
     found: dict[str, Chosen] = {}
-    for stored in scan(store):
+    for stored in maintenance.scan():
         if stored.bundle not in found and any(value.is_in(stored) for value in wanted):
             found[stored.bundle] = Chosen(stored.bundle, stored.seq)
     return found
 
 
-def _resolve(store: Store, given: str) -> str:
+def _resolve(store: Store, maintenance: Maintenance, given: str) -> str:
     if given.strip() in ("", "latest"):  # an unset shell variable must not cost the newest bundle
         raise CrumbsError("forget needs a bundle's own id, since it cannot be undone. `crumbs list` shows the ids.")
-    exact = bundle_id(given)
     # These include what was forgotten or deleted by hand, whose id must not be taken for another's prefix.
-    known = known_ids(store, exact)
-    if exact in known:
-        return exact
-    matches = sorted(cid for cid in known if cid.startswith(given.strip().lower()))
+    matches = sorted(maintenance.known_ids(bundle_id(given), given.strip().lower()))
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -63,6 +60,6 @@ def _resolve(store: Store, given: str) -> str:
             return source.resolve(given)
     except CrumbsError:  # its message would repeat what may be a person's value
         raise CrumbsError(
-            f"No bundle in {store.path} has that id, and nothing was removed. `crumbs list` shows the ids; "
+            f"No bundle in {maintenance.place} has that id, and nothing was removed. `crumbs list` shows the ids; "
             "a person's value is given with --value."
         ) from None

@@ -10,7 +10,7 @@ import orjson
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.calls import parse_trace
 from crumbs_core.model.trace_parts import recorded_values
-from crumbs_core.storage.maintenance.erasure import StoredText
+from crumbs_core.storage.maintenance.interface import StoredText
 from crumbs_ingest.pipeline.page_recordings import without_structure
 from crumbs_recorder._shared.ids import digest_id
 from crumbs_redaction import Redactor

@@ -6,7 +6,8 @@ from typing import TypedDict
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import is_sha256
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.maintenance.audit import Audit, audit
+from crumbs_core.storage.maintenance.interface import Audit
+from crumbs_core.storage.maintenance.opening import auditor_of
 from crumbs_core.storage.maintenance.problems import Problem
 from crumbs_mcp._admin.audit.wording import PAST_TENSE, describe
 from crumbs_mcp._escaping import one_line
@@ -44,10 +45,11 @@ def verify(store: Store, head: str | None = None) -> Verification:
         head = head.strip().lower()
         if not is_sha256(head):
             raise CrumbsError("--head takes the 64 hexadecimal characters that an earlier `crumbs verify` printed.")
-    found = audit(store, head)
+    auditor = auditor_of(store)
+    found = auditor.audit(head)
     faults = [_remark(problem) for problem in found.problems if problem.is_fault]
     notes = [_remark(problem) for problem in found.problems if not problem.is_fault]
-    lines = [_headline(store, found, len(faults))]
+    lines = [_headline(auditor.place, found, len(faults))]
     lines += _listed("FAULT", faults, _FAULTS_SHOWN) + _listed("Note", notes, _NOTES_SHOWN)
     if found.saved_head_at and not faults:
         position = f"record {found.saved_head_at} of {found.ledger_records}"
@@ -62,8 +64,8 @@ def _remark(problem: Problem) -> Remark:
     return Remark(file=problem.place, line=problem.line, bundle=problem.bundle, problem=describe(problem))
 
 
-def _headline(store: Store, found: Audit, faults: int) -> str:
-    place = one_line(str(store.path), _LONGEST_PATH)
+def _headline(place: str, found: Audit, faults: int) -> str:
+    place = one_line(place, _LONGEST_PATH)
     if not (found.bundles or found.ledger_records or faults):
         return f"Nothing to verify: nothing is recorded in {place}."
     outcome = f"FAILED with {count(faults, 'fault')}" if faults else "Intact"
@@ -71,8 +73,9 @@ def _headline(store: Store, found: Audit, faults: int) -> str:
         count(found.bundles, "bundle"),
         *(f"{number} {PAST_TENSE[op]}" for op, number in sorted(found.removed.items())),
         count(found.events, "event"),
-        count(found.ledger_records, "ledger record"),
     ]
+    if found.ledger_records is not None:
+        sizes.append(count(found.ledger_records, "ledger record"))
     return f"{outcome}: {', '.join(sizes)} in {place}"
 
 

@@ -25,17 +25,18 @@ def command(store: Store, ids: tuple[str, ...], values: tuple[str, ...], dry_run
 
     The ledger records the removal, so `verify` still passes and no import brings them back.
     """
-    from crumbs_core.storage.maintenance.erasure import erase
+    from crumbs_core.storage.maintenance.opening import maintenance_of
     from crumbs_mcp._admin.audit.forget import choose
 
     given = [value for value in values if value != "-"] + (_piped() if "-" in values else [])
     if not ids and not given:
         raise click.UsageError("Name a bundle, or give a person's value with --value.")
+    maintenance = maintenance_of(store)
     chosen = choose(store, ids, given)
     if not dry_run:
-        erase(store, [bundle.id for bundle in chosen])
+        maintenance.erase([bundle.id for bundle in chosen])
     if not chosen:
-        outcome = f"No bundle in {store.path} holds that value, masked or not."
+        outcome = f"No bundle in {maintenance.place} holds that value, masked or not."
     elif dry_run:
         outcome = f"Would forget {count(len(chosen), 'bundle')}. Nothing was removed."
     else:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.limits import INCLUDABLE, RetentionLimits, load_limits, parse_age, parse_size
+from crumbs_core.storage.limits import INCLUDABLE, RetentionLimits, parse_age, parse_size
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 
@@ -33,20 +33,20 @@ def command(
 
     Without --older-than and --max-size it applies the project's limits: 5 GB, unless crumbs.toml says otherwise.
     """
-    from crumbs_core.storage.maintenance.folder import was_created
-    from crumbs_core.storage.maintenance.pruning import prune, store_size
+    from crumbs_core.storage.maintenance.opening import maintenance_of
 
-    limits = load_limits(store.path)
+    maintenance = maintenance_of(store)
+    limits = maintenance.limits()
     size, age = limits.size, limits.age
     if older_than is not None or max_size is not None:
         size = None if max_size is None else parse_size(max_size, "--max-size")
         age = None if older_than is None else parse_age(older_than, "--older-than")
-    if not was_created(store):
-        options.warn(f"Nothing to prune: nothing is recorded in {store.path}.")
+    if not maintenance.was_created():
+        options.warn(f"Nothing to prune: nothing is recorded in {maintenance.place}.")
         return
-    pruned = prune(store, RetentionLimits(size, age, limits.include.union(include)), dry_run=dry_run)
+    pruned = maintenance.prune(RetentionLimits(size, age, limits.include.union(include)), dry_run=dry_run)
     limit = "" if size is None else f"; the limit is {phrases.size(size)}"
-    lines = [_outcome(pruned, dry_run), f"{store.path} takes {phrases.size(store_size(store))}{limit}."]
+    lines = [_outcome(pruned, dry_run), f"{maintenance.place} takes {phrases.size(maintenance.size())}{limit}."]
     if pruned.over_limit:
         lines.append("What is spared, with the latest failures, does not fit that limit.")
     if pruned.spared:

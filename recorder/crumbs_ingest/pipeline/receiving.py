@@ -9,7 +9,8 @@ from crumbs_core.model.lines import Line, claimed_hash, parse_lines
 from crumbs_core.model.trace_parts import names_trace
 from crumbs_core.storage.archive import Archive, BadArchive, ManifestEntry
 from crumbs_core.storage.interface import Reader
-from crumbs_core.storage.maintenance.receipts import Receipt, drop_excerpts, forgotten_ids, has_receipt, keep_receipts
+from crumbs_core.storage.maintenance.interface import Receipt
+from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.pipeline.resealing import Resealed, reseal
 
@@ -28,24 +29,25 @@ def receive(pipeline: Pipeline, archive: Archive) -> Received:
 
     Raises `BadArchive`, before anything is written, if the store has a different bundle with a subject's id.
     """
-    received = Received()
+    received, maintenance = Received(), maintenance_of(pipeline.store)
     with closing(pipeline.store.reader()) as reader:
         new = _new_bundles(pipeline, reader, archive, received)
         excerpts = _new_excerpts(pipeline, reader, archive, new, received)
     needing_receipt = (
         item for item in archive.manifest.bundles if item.id in new or (item.id in excerpts and item.commits)
     )
-    keep_receipts(pipeline.store, [_receipt(pipeline, item, excerpts) for item in needing_receipt])
+    maintenance.keep_receipts([_receipt(pipeline, item, excerpts) for item in needing_receipt])
     chains = {cid: bundle.lines for cid, bundle in new.items()}
     attachments = {key: content for bundle in new.values() for key, content in bundle.attachments.items()}
     received.added.update(pipeline.writer.adopt(chains, attachments))
-    drop_excerpts(pipeline.store, received.added)  # the whole bundles replace them
+    maintenance.drop_excerpts(received.added)  # the whole bundles replace them
     return received
 
 
 def _new_bundles(pipeline: Pipeline, reader: Reader, archive: Archive, received: Received) -> dict[str, Resealed]:
     """The bundles to store, redacted. What becomes of each bundle is noted in `received`."""
     removed, new = reader.removed(), {}
+    with_receipt = reader.received_commits([item.id for item in archive.manifest.bundles])
     for item in archive.manifest.bundles:
         if item.excerpt:
             continue
@@ -55,11 +57,11 @@ def _new_bundles(pipeline: Pipeline, reader: Reader, archive: Archive, received:
         bundle = reseal(item.id, archive.lines(item.id), archive.find_attachments, pipeline.masker)
         stored = [line for line in parse_lines(reader.sealed_lines(item.id)) if not line.torn]
         stored_hashes = list(map(claimed_hash, stored))
-        if stored and has_receipt(pipeline.store, item.id):
+        if stored and item.id in with_receipt:
             bundle = _with_stored_traces(item.id, bundle, stored)
         if {bundle.head, item.head, item.original_head}.intersection(stored_hashes):
             received.added[item.id] = 0
-        elif not stored_hashes or (has_receipt(pipeline.store, item.id) and _continues(bundle, stored_hashes)):
+        elif not stored_hashes or (item.id in with_receipt and _continues(bundle, stored_hashes)):
             received.added[item.id] = 0
             received.remarks += _changes(item.id, bundle)
             new[item.id] = bundle
@@ -79,7 +81,7 @@ def _new_excerpts(
     needed = {cid for item in archive.manifest.bundles if item.id in new for cid in item.excerpts or ()}
     if not needed:
         return {}
-    needed -= {*forgotten_ids(pipeline.store), *received.added, *reader.sizes(needed)}
+    needed -= {*maintenance_of(pipeline.store).forgotten(needed), *received.added, *reader.sizes(needed)}
     return {cid: reseal(cid, archive.lines(cid), lambda keys: {}, pipeline.masker) for cid in needed}
 
 

@@ -2,33 +2,20 @@
 
 import os
 import re
-import time
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crumbs_core.model.lines import FIRST_VERSION, Line, is_newer, newer_format, parse_line, seal
-from crumbs_core.model.times import format_time
+from crumbs_core.model.lines import Line, is_newer, newer_format, parse_line
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
 from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
+from crumbs_core.storage.ledgers import REMOVALS, LedgerEntry, retired_head, seal_entries
 
 SEGMENT_BYTES = 8 * 2**20
 _LOOK_BACK_BYTES = 8192  # many times the longest record
-REMOVALS = ("prune", "forget")
-RETIRE = "retire"
-"""In such a record, `count` is the number of a segment that is deleted, and `head` its last hash."""
 _REMOVAL = re.compile(rb'"op":"(prune|forget)","bundle":"([a-z0-9_-]+)"')
-
-
-class LedgerEntry(NamedTuple):
-    """A change to a bundle. `op` is `append`, `prune` or `forget`. `events` and `head` are the bundle's state then."""
-
-    op: str
-    bundle: str
-    events: int
-    head: str
 
 
 class Position(NamedTuple):
@@ -62,6 +49,13 @@ class Ledger:
     def segment_path(self, number: int) -> Path:
         """Return the file of a segment."""
         return self._folder / f"{number:06}.jsonl"
+
+    def place(self, segment: int) -> str:
+        """Return the file of a segment, from the store's folder."""
+        return f"ledger/{self.segment_path(segment).name}"
+
+    def lines(self, segment: int) -> Iterator[Line]:
+        return read_lines(self.segment_path(segment))
 
     def end(self) -> Position:
         """Return the place after the last whole line."""
@@ -102,11 +96,7 @@ class Ledger:
 
     def head_before(self, segment: int) -> str | None:
         """Return the hash that the oldest segment must follow, or None if earlier ones are gone without a record."""
-        if segment == 1:
-            return ""
-        record = re.compile(rb'"op":"retire","bundle":"","count":%d,"head":"([0-9a-f]{64})"' % (segment - 1))
-        found = (record.search(self.segment_path(number).read_bytes()) for number in reversed(self.segments()))
-        return next((match[1].decode() for match in found if match), None)
+        return retired_head(segment - 1, (self.segment_path(one).read_bytes() for one in reversed(self.segments())))
 
     def tombstones(self) -> set[str]:
         """Return the bundles that were pruned or forgotten, which no import may bring back."""
@@ -123,14 +113,9 @@ class Ledger:
             os.truncate(self.segment_path(segment), offset)
         if offset >= SEGMENT_BYTES:
             segment, offset = segment + 1, 0
-        now = format_time(time.time())
-        lines = []
-        for op, bundle, count, bundle_head in entries:
-            record = {"v": FIRST_VERSION, "ts": now, "op": op, "bundle": bundle, "count": count, "head": bundle_head}
-            line, head = seal(record, head)
-            lines.append(line)
+        lines, _ = seal_entries(entries, head)
         with open(self.segment_path(segment), "ab" if offset else "wb", opener=private_opener) as file:
-            file.write(b"".join(lines))
+            file.write(lines)
         sync([self.segment_path(segment)] if offset else [self.segment_path(segment), self._folder])
 
     def _removals(self) -> dict[str, set[str]]:

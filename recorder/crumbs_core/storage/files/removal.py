@@ -12,9 +12,10 @@ from typing import Literal
 from crumbs_core.model.lines import claimed_hash
 from crumbs_core.storage.files.attachments import delete_attachments
 from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
+from crumbs_core.storage.ledgers import LedgerEntry
 
 _BUNDLES_PER_LOCK = 200
 _PAUSE = 0.005  # writers poll for the lock, and would never find it free without a pause

@@ -9,11 +9,12 @@ from crumbs_core.errors import NewerFormat, StoreError
 from crumbs_core.model.attachments import AttachmentKey, attachment_key
 from crumbs_core.storage.files.attachments import write_attachments
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
-from crumbs_core.storage.files.ledger import Ledger, LedgerEntry
+from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.syncing import sync
 from crumbs_core.storage.files.tail import Tail
 from crumbs_core.storage.files.upkeep import Upkeep
 from crumbs_core.storage.interface import BundleState, EventKey, RedactedEvent, Writer
+from crumbs_core.storage.ledgers import LedgerEntry
 from crumbs_recorder._shared.ids import is_bundle_id
 
 _TAILS_KEPT = 2048

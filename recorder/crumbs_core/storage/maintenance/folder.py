@@ -1,4 +1,4 @@
-"""The folder behind a store. Only a store that has one can be changed."""
+"""The folder behind a store."""
 
 import os
 import shutil
@@ -16,11 +16,6 @@ def folder_of(store: Store) -> StoreFolder:
     if not isinstance(store, StoreFolder):
         raise StoreError(f"{store.path} is an export, which is only read. `crumbs import` takes it into a store.")
     return store
-
-
-def was_created(store: Store) -> bool:
-    """Whether the store has a place for bundles. Unlike `Store.exists`, this holds also if its ledger is lost."""
-    return folder_of(store).bundles.is_dir()
 
 
 def is_own_file(store: Store, path: Path) -> bool:

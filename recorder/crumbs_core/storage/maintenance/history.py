@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 
 from crumbs_core.model.lines import Line, claimed_hash, follows, is_newer, newer_format
-from crumbs_core.storage.files.layout import StoreFolder
-from crumbs_core.storage.files.ledger import REMOVALS, Ledger
-from crumbs_core.storage.files.line_files import read_lines
+from crumbs_core.storage.ledgers import REMOVALS, LedgerEntry, Segments
 from crumbs_core.storage.maintenance.problems import Fault, Notice, Problem
 from crumbs_recorder._shared.ids import is_bundle_id
 
@@ -27,15 +25,14 @@ class BundleHistory:
 class History:
     """The ledger, read once. `saved_head` is a head that an earlier audit gave. Raises `NewerFormat`."""
 
-    def __init__(self, folder: StoreFolder, saved_head: str | None = None) -> None:
-        self._saved_head = saved_head
+    def __init__(self, ledger: Segments, saved_head: str | None = None) -> None:
+        self.saved_head = saved_head
         self.bundles: dict[str, BundleHistory] = {}
         self.problems: list[Problem] = []
         self.records = 0
         self.saved_head_at: int | None = None
         """The number of the record whose hash is the saved head."""
         self.removed_after_saved_head: dict[str, str] = {}
-        ledger = Ledger(folder)
         self.segments = ledger.segments()
         start = ledger.head_before(self.segments[0]) if self.segments else None
         self.head = start or ""
@@ -43,13 +40,13 @@ class History:
         """How many segments pruning has taken from the ledger's start."""
         for previous, number in zip([self.retired, *self.segments], self.segments, strict=False):
             if number != previous + 1:
-                self.problems.append(Problem(Fault.SEGMENT_MISSING, _place(ledger, previous + 1)))
+                self.problems.append(Problem(Fault.SEGMENT_MISSING, ledger.place(previous + 1)))
             self._read_segment(ledger, number)
 
-    def _read_segment(self, ledger: Ledger, segment: int) -> None:
-        place = _place(ledger, segment)
+    def _read_segment(self, ledger: Segments, segment: int) -> None:
+        place = ledger.place(segment)
         try:
-            for number, line in enumerate(read_lines(ledger.segment_path(segment)), 1):
+            for number, line in enumerate(ledger.lines(segment), 1):
                 # The next writer cuts off a record without its line feed, so no head may rest on one.
                 if not line.raw.endswith(b"\n") and segment == self.segments[-1]:
                     self.problems.append(Problem(Notice.TORN_LINE, place, number))
@@ -68,17 +65,17 @@ class History:
         record = line.record or {}
         op, cid, count = record.get("op"), record.get("bundle"), record.get("count")
         if isinstance(cid, str) and is_bundle_id(cid) and type(count) is int:
-            if op in REMOVALS:
-                self.bundles.setdefault(cid, BundleHistory()).removed_by = op
-                if self.saved_head_at:
-                    self.removed_after_saved_head[cid] = op
-            elif op == "append":
-                if cid not in self.bundles or self.bundles[cid].removed_by:
-                    self.bundles[cid] = BundleHistory()
-                self.bundles[cid].states.append((count, str(record.get("head"))))
-        if self.head == self._saved_head:
+            self.note(LedgerEntry(str(op), cid, count, str(record.get("head"))))
+        if self.head == self.saved_head:
             self.saved_head_at = self.records
 
-
-def _place(ledger: Ledger, segment: int) -> str:
-    return f"ledger/{ledger.segment_path(segment).name}"
+    def note(self, entry: LedgerEntry) -> None:
+        """Take in a change to a bundle. One that has not been sealed yet does not move the head."""
+        if entry.op in REMOVALS:
+            self.bundles.setdefault(entry.bundle, BundleHistory()).removed_by = entry.op
+            if self.saved_head_at:
+                self.removed_after_saved_head[entry.bundle] = entry.op
+        elif entry.op == "append":
+            if entry.bundle not in self.bundles or self.bundles[entry.bundle].removed_by:
+                self.bundles[entry.bundle] = BundleHistory()
+            self.bundles[entry.bundle].states.append((entry.events, entry.head))

@@ -2,47 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import orjson
 
-from crumbs_core.storage.archive import ManifestEntry
 from crumbs_core.storage.files.layout import StoreFolder, private_opener
-from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.syncing import sync
-from crumbs_core.storage.interface import Store
-from crumbs_core.storage.maintenance.folder import folder_of
+from crumbs_core.storage.maintenance.interface import Receipt
 
 
-class Receipt(NamedTuple):
-    item: ManifestEntry
-    excerpts: Mapping[str, bytes]
-    """The lines of each excerpt that came with the bundle."""
-
-
-def has_receipt(store: Store, cid: str) -> bool:
-    """Whether a bundle came from an export or from a copy of another store."""
-    return folder_of(store).receipt_path(cid).exists()
-
-
-def forgotten_ids(store: Store) -> Set[str]:
-    """The bundles of which not even an excerpt may come back."""
-    return Ledger(folder_of(store)).forgotten()
-
-
-def keep_receipts(store: Store, receipts: Iterable[Receipt]) -> None:
-    """Store receipts durably, each in place of the bundle's earlier one."""
-    folder = folder_of(store)
+def keep_receipts(folder: StoreFolder, receipts: Iterable[Receipt]) -> None:
     with folder.writing():
         if written := [path for receipt in receipts for path in _write(folder, receipt)]:
             sync({*written, *(path.parent for path in written), folder.path})
 
 
-def drop_excerpts(store: Store, ids: Collection[str]) -> None:
-    """Delete the excerpts of some runs, whichever bundles they came with."""
-    folder = folder_of(store)
+def drop_excerpts(folder: StoreFolder, ids: Collection[str]) -> None:
     with folder.writing():
         for cid, path in folder.walk_excerpts():
             if cid in ids:
