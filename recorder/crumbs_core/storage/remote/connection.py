@@ -25,7 +25,6 @@ MAX_REPLY = 2**30
 _COMPRESSED_FROM = 1000
 _PIECE = 2**16
 _KEPT_CONNECTIONS = 16
-_LONGEST_MESSAGE = 300
 
 
 class Connection:
@@ -130,8 +129,7 @@ class Connection:
 
     def _printable(self, text: str) -> str:
         """A proxy may echo the request's headers."""
-        text = text.replace(self._token, "<token>") if self._token else text
-        return "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_MESSAGE])
+        return errors.printable(text.replace(self._token, "<token>") if self._token else text)
 
 
 def _pool(url: str) -> urllib3.PoolManager:

@@ -2,6 +2,13 @@
 
 from crumbs_core.errors import StoreError
 
+_LONGEST_MESSAGE = 300
+
+
+def printable(message: str) -> str:
+    """Return a server's message as one short line, which cannot control a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in message[:_LONGEST_MESSAGE])
+
 
 class RemoteError(StoreError):
     """A call to a server has failed."""

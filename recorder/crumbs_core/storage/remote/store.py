@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from crumbs_core.errors import StoreError
-from crumbs_core.storage.interface import Reader, Store, Writer
+from crumbs_core.storage.interface import Store, Writer
 from crumbs_core.storage.remote.address import server_url
 
 if TYPE_CHECKING:
     from crumbs_core.storage.remote.connection import Connection
+    from crumbs_core.storage.remote.reader import RemoteReader
 
 
 class RemoteStore:
@@ -47,13 +48,15 @@ class RemoteStore:
         return self.local.key()
 
     def masks(self, terms: list[str]) -> list[list[str]]:
-        raise StoreError(f"{self.place} cannot be read by this release.")
+        return self.reader().masks(terms)
 
     def revision(self) -> object:
-        raise StoreError(f"{self.place} cannot be read by this release.")
+        return self.reader().revision()
 
-    def reader(self, *, cache: bool = False) -> Reader:
-        raise StoreError(f"{self.place} cannot be read by this release.")
+    def reader(self, *, cache: bool = False) -> "RemoteReader":
+        from crumbs_core.storage.remote.reader import RemoteReader
+
+        return RemoteReader(self.reading)
 
     def exists(self) -> bool:
         return True
