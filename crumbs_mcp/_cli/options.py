@@ -34,6 +34,7 @@ def _folder_option(help: str) -> Callable[..., Any]:
 remember_folder = _folder_option(
     "The store, or an exported .zip. Default: $CRUMBS_URL, else $CRUMBS_DIR, else .crumbs at the project's root.",
 )
+local_folder_option = _folder_option("The store. Default: $CRUMBS_DIR, else .crumbs at the project's root.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with whole ids.")
 
 
@@ -44,9 +45,7 @@ def with_store(command: Callable[..., None]) -> Callable[..., None]:
 
 def with_local_store(command: Callable[..., None]) -> Callable[..., None]:
     """As `with_store`, for a command that works on this machine's folder even if `$CRUMBS_URL` is set."""
-    return _opening(
-        open_local, command, _folder_option("The store. Default: $CRUMBS_DIR, else .crumbs at the project's root.")
-    )
+    return _opening(open_local, command, local_folder_option)
 
 
 def _opening(

@@ -24,7 +24,7 @@ from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import history_is_cut
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
-from crumbs_recorder._shared.location import git_root, project_root, start_folder
+from crumbs_recorder._shared.location import git_root, has_project, project_root, start_folder
 
 _PATH_AND_LINE = re.compile(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?")  # a compiler adds the column
 _MAX_FILES = 500
@@ -171,6 +171,10 @@ def _locate(source: Source, path: str | None, revision: str | None) -> tuple[Git
     """Find the commit and the file in the checkout of the working directory, or else in that of the store."""
     if "\0" in f"{path}{revision}":
         raise CrumbsError("A path or commit cannot hold a NUL character. Leave it out.")
+    if not has_project():
+        raise CrumbsError(
+            "Blame needs a checkout, and a team's server has none. Run `crumbs-mcp` in yours, with CRUMBS_URL set."
+        )
     problems = []
     for root in dict.fromkeys(filter(None, (project_root(), git_root(source.store.path)))):
         history = GitHistory(root)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from crumbs_core.errors import CrumbsError
 from crumbs_ingest.receiver.access import Policy, host_name, is_loopback
+from crumbs_ingest.receiver.quotas import Limits
 from crumbs_mcp._render.quoting import quote
 
 _ORIGIN = re.compile(r"(https?)://([^/]+)/?")
@@ -12,7 +13,12 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 def make_policy(
-    host: str, hosts: Sequence[str], origins: Sequence[str], write_token: str | None, read_token: str | None
+    host: str,
+    hosts: Sequence[str],
+    origins: Sequence[str],
+    write_token: str | None,
+    read_token: str | None,
+    limits: Limits | None = None,
 ) -> Policy:
     """Raises `CrumbsError`."""
     write_token, read_token = _token(write_token), _token(read_token)
@@ -24,7 +30,12 @@ def make_policy(
         )
     if write_token and write_token == read_token:
         raise CrumbsError("The write token and the read token must differ: whoever sends events could read them all.")
-    return Policy(names - {""}, frozenset(map(_origin, origins)), write_token, read_token)
+    return Policy(names - {""}, frozenset(map(_origin, origins)), write_token, read_token, limits=limits or Limits())
+
+
+def team_policy(hosts: Sequence[str], origins: Sequence[str], limits: Limits) -> Policy:
+    """Raises `CrumbsError`."""
+    return Policy(frozenset(map(_host, hosts)), frozenset(map(_origin, origins)), team=True, limits=limits)
 
 
 def _token(given: str | None) -> str | None:

@@ -6,19 +6,19 @@ import os
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.plugins import modules
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.maintenance.folder import check_writable
 from crumbs_ingest.receiver.access import Policy
 from crumbs_ingest.receiver.gate import Gate, web_server
 from crumbs_ingest.receiver.listener import open_listener
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._render.quoting import quote
-from crumbs_mcp._server import routes
+from crumbs_mcp._server import metrics
 from crumbs_mcp._server.preload import preloading
-from crumbs_mcp._server.site import Site
+from crumbs_mcp._server.site import Site, route_groups
 from crumbs_recorder._shared.servers import announced
 
 
@@ -43,13 +43,11 @@ def base_url(listener: socket.socket) -> str:
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
-def serve(
-    store: Store, listener: socket.socket, policy: Policy, ready: Callable[[], None], warn: Callable[[str], None]
-) -> None:
+def serve(opening: AbstractAsyncContextManager[Gate], listener: socket.socket, ready: Callable[[], None]) -> None:
     """Returns after SIGINT or SIGTERM, once the requests under way are answered. Raises `CrumbsError` at the start."""
 
     async def run() -> None:
-        async with site_gate(store, listener, policy, warn) as gate:
+        async with opening as gate:
             await until_stopped(gate, listener, ready)
 
     asyncio.run(run())
@@ -61,11 +59,13 @@ async def site_gate(
 ) -> AsyncIterator[Gate]:
     """All the routes, which are announced as served during the block. Raises `CrumbsError` at the start."""
     async with AsyncExitStack() as lifetime:
-        site = Site(store, Sink(store, warn), policy, lifetime)
+        site = Site(
+            store, Sink(store, warn), policy, lifetime, lambda: None if store.read_only else check_writable(store)
+        )
         lifetime.enter_context(preloading(store, site.sink))  # first: a task group would wrap its error
-        groups = [(module.ACCESS, await module.routes(site)) for module in modules(routes)]
+        groups = await route_groups(site)
         lifetime.enter_context(announced(store.path, base_url(listener)))
-        yield Gate(policy, groups)
+        yield Gate(policy, groups, site.sink, observe=metrics.count_request)
 
 
 async def until_stopped(gate: Gate, listener: socket.socket, ready: Callable[[], None]) -> None:

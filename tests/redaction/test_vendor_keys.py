@@ -16,6 +16,7 @@ SHAPES = """
     api_org_{a34} squ_{h40} pat{a14}.{h64} figd_{a40} nvapi-{a64} tvly-{a32} pcsk_{a60} sb_secret_{a32} phx_{a43}
     nfp_{a36} pat-na1-{h8}-{h4}-{h4}-{h4}-{h12} secret_{a43} CCIPAT_{a22}_{h40} bkua_{h40} ghp_{a36} sk_live_{a24}
     sk-ant-api03-{a93} AIza{a35} npm_{a36} hf_{a34} dckr_pat_{a27} SG.{a22}.{a43} hvs.{a90} dapi{h32}
+    crumbs_write_{h14}_{h40} crumbs_read_{h14}_{h40}
 """.split()  # noqa: SIM905
 
 

@@ -7,6 +7,9 @@ gets the same ids as long as its conversation only grows.
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, cast
 
 from crumbs_core.model.draft import Draft
@@ -45,10 +48,27 @@ class _Trace:
         return self._latest
 
 
-_traces: OrderedDict[str, _Trace] = OrderedDict()
-_failed_alone: OrderedDict[str, list[tuple[str, str, float]]] = OrderedDict()
-"""The trace, run and end of the failed calls that had no parent, by a digest of their service and question."""
+class Memory:
+    """What is remembered of the spans that were sent to one store."""
+
+    def __init__(self) -> None:
+        self.traces: OrderedDict[str, _Trace] = OrderedDict()
+        self.failed_alone: OrderedDict[str, list[tuple[str, str, float]]] = OrderedDict()
+        """The trace, run and end of the failed calls that had no parent, by a digest of their service and question."""
+
+
+_memory = ContextVar("memory", default=Memory())  # noqa: B039
 _lock = threading.Lock()
+
+
+@contextmanager
+def remembering(memory: Memory) -> Iterator[None]:
+    """Use this memory, and not the process's, for the spans that become drafts during the block."""
+    before = _memory.set(memory)
+    try:
+        yield
+    finally:
+        _memory.reset(before)
 
 
 def model_call(span: OtlpSpan, draft: Draft, prompt: Prompt, reply: Reply) -> list[Draft]:
@@ -103,18 +123,18 @@ def _exceptions(span: OtlpSpan) -> list[Draft]:
 def _link_attempts(span: OtlpSpan, root: Draft, prompt: Prompt) -> list[Draft]:
     """Each attempt of an application's retry loop can be a trace of its own. Tell the failed ones of the success."""
     question = question_key(prompt.items)
-    key = digest(span.service, question)
+    key, failed_alone = digest(span.service, question), _memory.get().failed_alone
     if not (question and span.start):
         return []
     if root["status"] == "error":
         attempt = span.trace_id, root["id"], span.end or span.start
-        remember(_failed_alone, key, [*_failed_alone.get(key, [])[-_MOST_ATTEMPTS:], attempt])
+        remember(failed_alone, key, [*failed_alone.get(key, [])[-_MOST_ATTEMPTS:], attempt])
         return []
     retry: Fields = {"kind": "span", "name": "retry", "status": "ok", "ts": span.start, "service": span.service}
     retry["links"] = [{"cid": span.trace_id, "id": span.span_id}]
     return [
         cast(Draft, {**retry, "cid": trace_id, "id": digest("retry", run), "parent": run, "data": {"retry_of": run}})
-        for trace_id, run, ended in _failed_alone.pop(key, [])
+        for trace_id, run, ended in failed_alone.pop(key, [])
         if -0.001 <= span.start - ended <= RETRY_SECONDS
     ]
 
@@ -190,10 +210,11 @@ def _as_asked(call: Item, asked: Item) -> str:
 
 
 def _trace(span: OtlpSpan) -> _Trace:
-    trace = _traces.setdefault(span.trace_id, _Trace(span.trace_id))
-    _traces.move_to_end(span.trace_id)
-    if len(_traces) > MAX_REMEMBERED:
-        _traces.popitem(last=False)
+    traces = _memory.get().traces
+    trace = traces.setdefault(span.trace_id, _Trace(span.trace_id))
+    traces.move_to_end(span.trace_id)
+    if len(traces) > MAX_REMEMBERED:
+        traces.popitem(last=False)
     return trace
 
 

@@ -4,12 +4,13 @@ import enum
 import hmac
 import ipaddress
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 
 from crumbs_ingest.receiver.bodies import Refusal
 from crumbs_ingest.receiver.peers import Address, is_own
+from crumbs_ingest.receiver.quotas import Limits
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 
@@ -54,19 +55,30 @@ class Policy:
     """The pages that may write, beside those on loopback."""
     write_token: str | None = None
     read_token: str | None = None
+    team: bool = False
+    """Whether the tokens are those of a database's projects.
+
+    Then nothing is had without one, and no browser sends one by itself. So a foreign name or page gains nothing, and
+    any is accepted unless `hosts` or `origins` lists some.
+    """
+    limits: Limits = field(default_factory=Limits)
 
     @property
     def has_tokens(self) -> bool:
-        return bool(self.write_token or self.read_token)
+        return bool(self.team or self.write_token or self.read_token)
 
     def check_host(self, headers: Headers) -> None:
         """Refuse a name that someone else could have pointed at this server."""
+        if self.team and not self.hosts:
+            return
         name = host_name(headers.get("host", ""))
         if not (is_loopback(name) or name in self.hosts or (self.has_tokens and _address(name))):
             raise Refusal(421, "This server does not answer to that Host. `crumbs serve --allow-host NAME` adds one.")
 
     def check_origin(self, headers: Headers, access: Access) -> None:
         """Refuse a request that a foreign page made a browser send."""
+        if self.team and not self.origins and access is not Access.READ:
+            return
         origin = headers.get("origin")
         if origin is None:
             # A browser names no origin when it loads an image, a script or a frame.
@@ -82,23 +94,22 @@ class Policy:
         if not allowed:
             raise Refusal(403, "That Origin may not send events. `crumbs serve --allow-origin URL` adds one.")
 
-    def check_token(self, headers: Headers, access: Access) -> None:
-        """Refuse a request without the token for what it does."""
-        if access is Access.OPEN or not self.has_tokens:
+    def check_token(self, given: str | None, access: Access) -> None:
+        """Refuse a request to a folder's server without the token for what it does."""
+        if not self.has_tokens:
             return
-        scheme, _, given = headers.get("authorization", "").partition(" ")
         held = {
             level
             for level, token in ((Access.WRITE, self.write_token), (Access.READ, self.read_token))
-            if token and scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())
+            if token and given and hmac.compare_digest(given.encode(errors="replace"), token.encode())
         }
         if access not in held:
             message = f"This needs the server's {access.value} token, as `Authorization: Bearer TOKEN`."
             raise Refusal(403 if held else 401, message)
 
-    def check_user(self, client: Address | None, server: Address | None, access: Access) -> None:
-        """Refuse another user of this machine, who could not read the store's files either."""
-        if access is Access.READ and not self.has_tokens and not (client and server and is_own(client, server)):
+    def check_user(self, client: Address | None, server: Address | None) -> None:
+        """Refuse a reader who is another user of this machine, and so could not read the store's files either."""
+        if not self.has_tokens and not (client and server and is_own(client, server)):
             raise Refusal(
                 403,
                 "Only the user who started this server can read its recordings. "

@@ -9,6 +9,8 @@ import zlib
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
+QUOTA = "crumbs.quota"
+"""The key under which the gate puts the `Quota` of a request's token in its scope."""
 _PIECE = 2**20
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
@@ -16,24 +18,34 @@ _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORE
 class Refusal(Exception):
     """A request is answered with this status and message."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.retry_after = retry_after
+        """In seconds."""
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    """Raises `Refusal`."""
+    """The body counts against its token's quota, as it is after decompression. Raises `Refusal`."""
+    if not (quota := request.scope.get(QUOTA)):
+        return await _read(request, limit)
+    body = await _read(request, min(limit, quota.limits.body or limit))
+    quota.charge(len(body))
+    return body
+
+
+async def _read(request: Request, limit: int) -> bytes:
     encoding = request.headers.get("content-encoding", "").strip().lower()
     if encoding not in ("", "identity", "gzip"):
         raise Refusal(415, "Content-Encoding must be gzip, or absent.")
     if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(limit)
+        raise too_large(limit)
     body = io.BytesIO()
     try:
         async for chunk in request.stream():
             body.write(chunk)
             if body.tell() > limit:
-                raise _too_large(limit)
+                raise too_large(limit)
     except ClientDisconnect as error:
         raise Refusal(400, "The body was cut short.") from error
     return await run_in_threadpool(_inflate, body, limit) if encoding == "gzip" else body.getvalue()
@@ -51,12 +63,13 @@ def _inflate(body: io.BytesIO, limit: int) -> bytes:
         with gzip.GzipFile(fileobj=body) as file:
             while file.read(_PIECE):
                 if file.tell() > limit:
-                    raise _too_large(limit)
+                    raise too_large(limit)
             file.rewind()
             return file.read()
     except (OSError, EOFError, zlib.error) as error:
         raise Refusal(400, "The body is not whole gzip, although Content-Encoding says so.") from error
 
 
-def _too_large(limit: int) -> Refusal:
-    return Refusal(413, f"A body may have {limit // 2**20} MiB, also after decompression. Send smaller batches.")
+def too_large(limit: int) -> Refusal:
+    size = f"{limit:,} bytes" if limit % 2**20 else f"{limit // 2**20} MiB"
+    return Refusal(413, f"A body may have {size}, also after decompression. Send smaller batches.")

@@ -1,7 +1,10 @@
 """The ASGI application through which every request passes on its way to a route."""
 
 import socket
-from collections.abc import Iterable, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 
 import uvicorn
 from starlette.datastructures import Headers, MutableHeaders
@@ -10,53 +13,125 @@ from starlette.routing import BaseRoute, Match, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crumbs_ingest.receiver.access import Access, Policy
-from crumbs_ingest.receiver.bodies import Refusal
+from crumbs_ingest.receiver.bodies import QUOTA, Refusal, too_large
+from crumbs_ingest.receiver.credentials import bearer, sender_token
+from crumbs_ingest.receiver.quotas import Quota, Turns
 from crumbs_ingest.receiver.replies import refused
+from crumbs_ingest.receiver.sink import Sink
 
 _SHUTDOWN_SECONDS = 10
+_AT_ONCE = {Access.WRITE: 32, Access.READ: 8}
+
+
+class Destination:
+    """The routes that write to one store, or those that read it."""
+
+    def __init__(self, access: Access, routes: Sequence[BaseRoute], sink: Sink | None) -> None:
+        self.router = Router(routes, redirect_slashes=False)
+        self.sink = sink
+        self.turns = Turns(_AT_ONCE[access])
+
+
+FindDestination = Callable[[str | None, Access], Awaitable[Destination]]
+"""Says where a token leads. Raises `Refusal`."""
+
+Observer = Callable[[str, int, float], None]
+"""Is told of each request's route, its status and the seconds that it took."""
 
 
 class Gate:
-    """Serves groups of routes, each to those whom the policy gives the group's access."""
+    """Serves groups of routes, each to those whom the policy gives the group's access.
 
-    def __init__(self, policy: Policy, groups: Iterable[tuple[Access, Sequence[BaseRoute]]]) -> None:
-        self._policy = policy
-        self._groups = [(access, Router(routes, redirect_slashes=False)) for access, routes in groups]
+    With `projects`, a token leads to its project's own routes. The groups that need one only say which paths exist.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        groups: Iterable[tuple[Access, Sequence[BaseRoute]]],
+        sink: Sink | None = None,
+        projects: FindDestination | None = None,
+        observe: Observer = lambda route, status, seconds: None,
+    ) -> None:
+        self._policy, self._projects, self._observe = policy, projects, observe
+        self.routes = [(access, route) for access, routes in groups for route in routes]
+        self._open = Router(self._routes_of(Access.OPEN), redirect_slashes=False)
+        self._own = {access: Destination(access, self._routes_of(access), sink) for access in _AT_ONCE}
+        self._quotas: dict[str | None, Quota] = defaultdict(partial(Quota, policy.limits))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         added = {"x-content-type-options": "nosniff", "vary": "origin"}
+        began, status = time.monotonic(), 500
+        access, route = self._match(scope)
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal status
             if message["type"] == "http.response.start":
+                status = message["status"]
                 MutableHeaders(scope=message).update(added)
             await send(message)
 
         try:
-            app = self._admit(scope, headers, added)
-        except Refusal as refusal:
-            app = refused(headers, refusal.status, str(refusal))
-        await app(scope, receive, send_with_headers)
+            try:
+                app = await self._admit(scope, headers, access, added)
+            except Refusal as refusal:
+                app = refused(headers, refusal.status, str(refusal), refusal.retry_after)
+            await app(scope, receive, send_with_headers)
+        finally:
+            self._observe(route, status, time.monotonic() - began)
 
-    def _admit(self, scope: Scope, headers: Headers, added: dict[str, str]) -> ASGIApp:
+    async def sink_for(self, token: str | None, size: int) -> Sink:
+        """Admit a sender that does not come over HTTP, with a message of that size. Raises `Refusal`."""
+        destination, quota = await self._enter(token, Access.WRITE)
+        if quota.limits.body and size > quota.limits.body:
+            raise too_large(quota.limits.body)
+        quota.charge(size)
+        assert destination.sink
+        return destination.sink
+
+    async def _admit(self, scope: Scope, headers: Headers, access: Access | None, added: dict[str, str]) -> ASGIApp:
         self._policy.check_host(headers)
-        access, router = self._group(scope)
+        if access is None:
+            raise Refusal(404, "Crumbs has no such route. OTLP goes to /v1/traces and /v1/logs.")
         self._policy.check_origin(headers, access)
-        if access is Access.WRITE and "origin" in headers:
-            added["access-control-allow-origin"] = headers["origin"]
-            added["access-control-allow-credentials"] = "true"  # `sendBeacon` asks for it; no cookie is ever read
-            if scope["method"] == "OPTIONS":
-                return _preflight(headers)
-        self._policy.check_token(headers, access)
-        self._policy.check_user(scope.get("client"), scope.get("server"), access)
-        return router
+        if access is Access.OPEN:
+            return self._open
+        if access is Access.READ:
+            self._policy.check_user(scope.get("client"), scope.get("server"))
+            token = bearer(headers.get("authorization", ""))
+        else:
+            if "origin" in headers:
+                added["access-control-allow-origin"] = headers["origin"]
+                added["access-control-allow-credentials"] = "true"  # `sendBeacon` asks for it; no cookie is ever read
+                added["access-control-expose-headers"] = "retry-after, x-sentry-rate-limits"
+                if scope["method"] == "OPTIONS":
+                    return _preflight(headers)
+            token = sender_token(headers, scope["query_string"])
+        destination, scope[QUOTA] = await self._enter(token, access)
+        return partial(destination.turns.run, destination.router)
 
-    def _group(self, scope: Scope) -> tuple[Access, Router]:
+    async def _enter(self, token: str | None, access: Access) -> tuple[Destination, Quota]:
+        if self._projects:
+            destination = await self._projects(token, access)
+        else:
+            self._policy.check_token(token, access)
+            destination = self._own[access]
+        destination.turns.check()
+        quota = self._quotas[token if self._policy.has_tokens else access.value]
+        quota.admit()
+        return destination, quota
+
+    def _routes_of(self, wanted: Access) -> list[BaseRoute]:
+        return [route for access, route in self.routes if access is wanted]
+
+    def _match(self, scope: Scope) -> tuple[Access | None, str]:
+        """The access that a request needs, and its route's pattern, which holds nothing of the request."""
         for wanted in (Match.FULL, Match.PARTIAL):
-            for access, router in self._groups:
-                if any(route.matches(scope)[0] is wanted for route in router.routes):
-                    return access, router
-        raise Refusal(404, "Crumbs has no such route. OTLP goes to /v1/traces and /v1/logs.")
+            for access, route in self.routes:
+                if route.matches(scope)[0] is wanted:
+                    return access, getattr(route, "path_format", "other")
+        return None, "other"
 
 
 def _preflight(headers: Headers) -> Response:

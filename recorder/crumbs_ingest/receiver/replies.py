@@ -14,9 +14,13 @@ def media_type(headers: Headers) -> str:
     return PROTOBUF if given == "application/protobuf" else given
 
 
-def refused(headers: Headers, status: int, message: str) -> Response:
+def refused(headers: Headers, status: int, message: str, retry_after: int | None = None) -> Response:
     """A `google.rpc.Status` with its message."""
-    extra = {503: {"retry-after": str(_RETRY_SECONDS)}, 401: {"www-authenticate": "Bearer"}}.get(status)
+    extra = {"www-authenticate": "Bearer"} if status == 401 else {}
+    if status in (429, 503):
+        extra["retry-after"] = str(retry_after or _RETRY_SECONDS)
+    if status == 429:  # for all categories, and for this key
+        extra["x-sentry-rate-limits"] = f"{extra['retry-after']}::key"
     if media_type(headers) != PROTOBUF:
         return JSONResponse({"message": message}, status, extra)
     # Both messages have their text in field 2, which saves a dependency on Google's API types.

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from crumbs_core.errors import CrumbsError, NewerFormat
 from crumbs_core.model.draft import Draft
 from crumbs_core.storage.interface import Store
+from crumbs_ingest.otlp.agents import Memory, remembering
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _Waiting = tuple[list[Draft], Future[None]]
@@ -23,6 +24,7 @@ class Sink:
         self._waiting: deque[_Waiting] = deque()
         self._writer: Pipeline | None = None
         self._trouble = ""
+        self._agents = Memory()
 
     def open(self) -> Pipeline:
         """Make the store and read the settings, if that is still to do. Raises `CrumbsError`."""
@@ -30,12 +32,13 @@ class Sink:
         return self._writer
 
     def write(self, drafts: Iterable[Draft]) -> None:
-        """Returns once the events are synced to the disk. Raises `CrumbsError`.
+        """Returns once the events are synced to the disk, or committed. Raises `CrumbsError`.
 
         Requests that arrive during one write are written together in the next, and share its sync.
         """
         done: Future[None] = Future()
-        self._waiting.append((list(drafts), done))
+        with remembering(self._agents):  # two stores may be sent the same trace id
+            self._waiting.append((list(drafts), done))
         with self._lock:
             if not done.done():
                 self._write_group([self._waiting.popleft() for _ in range(len(self._waiting))])

@@ -9,6 +9,17 @@ from pathlib import Path
 from crumbs_recorder._shared.errors import StoreError
 
 _URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):/")  # one slash, since `Path` joins the two
+_has_project = True
+
+
+def leave_project() -> None:
+    """From now on this process is in no project, as a team's server: no path leads to a file or a repository."""
+    global _has_project
+    _has_project = False
+
+
+def has_project() -> bool:
+    return _has_project
 
 
 def start_folder() -> Path:
@@ -18,11 +29,15 @@ def start_folder() -> Path:
 
 def git_root(folder: Path) -> Path | None:
     """The top of the checkout that holds a folder."""
+    if not _has_project:
+        return None
     return next((place for place in (folder, *folder.parents) if os.path.exists(place / ".git")), None)
 
 
 def project_root(folder: Path | None = None) -> Path:
     """The top of the checkout that holds the folder, else the folder itself."""
+    if not _has_project:
+        return Path(os.devnull)  # nothing can be below it, and no program can start in it
     folder = folder or start_folder()
     return git_root(folder) or folder
 

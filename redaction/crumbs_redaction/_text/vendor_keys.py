@@ -24,6 +24,7 @@ _FORMATS = {
     "Buildkite": r"bk[au]a_[0-9a-f]{40}",
     "CircleCI": r"CCIPAT_\w{40,}",
     "Clojars": r"CLOJARS_[0-9a-f]{40,}",
+    "Crumbs": r"crumbs_(?:read|write)_[0-9a-f_]{16,}",
     "Databricks": r"dapi[0-9a-f]{32}",
     "DigitalOcean": r"do[opr]_v1_[0-9a-f]{40,}",
     "Docker Hub": r"dckr_pat_[\w-]{20,}",
