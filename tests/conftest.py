@@ -18,6 +18,15 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _FOREIGN = ("CRUMBS_", "CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCODE_", "CURSOR_", "OTEL_", "XDG_", "GIT_")
+_FOREIGN += (
+    "GITHUB_SHA",
+    "CI_COMMIT_",
+    "SENTRY_",
+    "DD_",
+    "SOURCE_",
+    "COMMIT_",
+    "KUBERNETES_",
+)  # they name a release or host
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from crumbs_core.model.event import Event
+from crumbs_core.model.origin import NO_ENVIRONMENT
 from crumbs_core.storage.interface import Filter
 from crumbs_mcp._agents.run import AgentRun, agent_run
 from crumbs_mcp._agents.tool_shapes import Part, ShapeChange, Shapes, ToolShape, find_change, shapes_in
@@ -60,7 +61,8 @@ def _earlier_shapes(case: Case) -> tuple[Shapes, int | None]:
     overview = case.bundle.overview
     if not overview.agent:
         return {}, None
-    entries = case.source.entries(Filter(agent=overview.agent, until=overview.started), limit=_MAX_RUNS + 2, wait=False)
+    chosen = Filter(agent=overview.agent, environment=overview.environment or NO_ENVIRONMENT, until=overview.started)
+    entries = case.source.entries(chosen, limit=_MAX_RUNS + 2, wait=False)
     entries = [entry for entry in entries if entry.id != case.bundle.id]
     wanted, room = [], _MAX_EVENTS
     for entry in entries[:_MAX_RUNS]:

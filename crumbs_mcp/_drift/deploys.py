@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from crumbs_core.model.keys import deploy_key
 from crumbs_core.model.kinds import Deploy
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import KeyQuery
@@ -29,7 +28,7 @@ def deploys_during(source: Source, runs: list[Profile]) -> list[DriftDeploy]:
     times = [run.started for run in runs if run.started is not None]
     if not times:
         return []
-    keys = {deploy_key(scope.service, None) for run in runs for scope in run.scopes}
+    keys = {key for run in runs for key in run.deploy_keys}
     queries = [KeyQuery(key, before=max(times) + 1, after=min(times), limit=_MAX_DEPLOYS_PER_SERVICE) for key in keys]
     references = [reference for answer in source.lookup(queries) for reference in answer]
     deploys = [

@@ -36,6 +36,8 @@ class Profile:
     started: float | None
     """None if the source gave no times."""
     scopes: set[Scope] = field(default_factory=set)
+    deploy_keys: set[str] = field(default_factory=set)
+    """The keys of the deploys of its services, each in its own environment."""
     flags: dict[DriftFeature, int] = field(default_factory=dict)
     """What happened, with the seq of an event that shows it."""
     numbers: dict[DriftFeature, list[float]] = field(default_factory=lambda: defaultdict(list))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.keys import deploy_key
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Entry, Filter
 from crumbs_mcp._drift.agent_features import add_agent_features
@@ -198,6 +199,21 @@ class Sampler:
                 self._profiles[bundle_id] = profile
 
 
+def environments_by_runs(source: Source, chosen: Filter, windows: list[Selector]) -> list[str]:
+    """Return the environments that have chosen runs, first the one whose smallest window is the largest.
+
+    It is empty if the store has only one.
+    """
+    known = source.known("environment", _MAX_POPULATIONS)
+    if len(known) < 2:
+        return []
+    sizes = {}
+    for environment in known:
+        filters = (replace(chosen, environment=environment, **asdict(one)) for one in windows or [Selector()])
+        sizes[environment] = sorted(sum(source.reader.totals(one).by_status.values()) for one in filters)
+    return sorted((one for one in known if any(sizes[one])), key=sizes.__getitem__, reverse=True)
+
+
 def profile_of(bundle: Bundle) -> Profile | None:
     """Return None for a bundle that is not a run, such as one of deploys."""
     events = [event for event in bundle.events if not isinstance(event, BOOKKEEPING)]
@@ -206,6 +222,8 @@ def profile_of(bundle: Bundle) -> Profile | None:
     profile = Profile(bundle.id, min((event.ts for event in events if event.timed), default=None))
     add_agent_features(bundle, profile)
     add_service_features(bundle, profile)
+    services = {scope.service for scope in profile.scopes}
+    profile.deploy_keys = {deploy_key(one.service, one.environment) for one in events if one.service in services}
     return profile
 
 

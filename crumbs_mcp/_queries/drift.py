@@ -10,7 +10,7 @@ from crumbs_mcp._drift.changes import DriftChange, report_change
 from crumbs_mcp._drift.deploys import DriftDeploy, deploy_at_onset, deploys_during
 from crumbs_mcp._drift.ranking import RankedChange, concerns_service, rank
 from crumbs_mcp._drift.shifts import find_shifts
-from crumbs_mcp._drift.windows import ENOUGH_RUNS, Sampler, Selector, Window, window_of
+from crumbs_mcp._drift.windows import ENOUGH_RUNS, Sampler, Selector, Window, environments_by_runs, window_of
 from crumbs_mcp._queries.arguments import MaxTokens, text_argument, time_argument
 from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render import phrases
@@ -39,6 +39,8 @@ class Drift:
     deploys: list[DriftDeploy]
     alpha: float
     notes: list[str]
+    environment: str | None = None
+    """The one whose runs were compared, if it was named or the store has several."""
 
     def __str__(self) -> str:
         return self.text
@@ -56,6 +58,7 @@ def get_drift(
     *,
     agent: Annotated[str | None, Argument("Only this agent's runs.")] = None,
     service: Annotated[str | None, Argument("Only this service, and those that it calls.")] = None,
+    environment: Annotated[str | None, Argument("The environment. Default: the one with the most runs.")] = None,
     baseline: Annotated[
         str | None, Argument("The runs to compare with. Default: those before the recent ones.", metavar="WINDOW")
     ] = None,
@@ -77,10 +80,16 @@ def get_drift(
         return Drift(budget.clip(source.nothing_recorded()), "too_few_runs", [], empty, empty, [], alpha, [])
     _require_recorded(source, "agent", Filter(agent=chosen.agent))
     _require_recorded(source, "service", Filter(service=chosen.service))
+    environment = text_argument(environment, "environment")
+    _require_recorded(source, "environment", Filter(environment=environment))
     for selector in filter(None, selectors):
         _require_recorded(source, "tag", Filter(tag=selector.tag))
         _require_recorded(source, "release", Filter(release=selector.release))
 
+    others: list[str] = []
+    if not environment and (found := environments_by_runs(source, chosen, [one for one in selectors if one])):
+        environment, *others = found
+    chosen = replace(chosen, environment=environment)
     sampler = Sampler(source, chosen)
     populations = sampler.populations(*selectors)
     old, new = [each.baseline for each in populations], [each.recent for each in populations]
@@ -92,6 +101,9 @@ def get_drift(
     deploys = deploys_during(source, [run for sample in old + new for run in sample.runs])
     windows = {"baseline": window_of(old), "recent": window_of(new)}
     notes = wording.coverage_notes(windows, populations, shifts.comparable_runs, sampler)
+    if environment and others:
+        unchecked = phrases.some_names(others)
+        notes.insert(0, f"Only environment {name(environment, 40)} was checked. Name another to check it: {unchecked}.")
     if changes:
         verdict, title = "drift", f"DRIFT: {phrases.count(len(ranked), 'change')}"
     elif max(shifts.comparable_runs, default=0) >= ENOUGH_RUNS:
@@ -99,7 +111,7 @@ def get_drift(
     else:
         verdict, title = "too_few_runs", "Too few runs to tell"
         notes.insert(0, wording.too_few_runs_note(windows, source.place, source.reader.totals(chosen)))
-    drift = Drift("", verdict, changes, windows["baseline"], windows["recent"], deploys, alpha, notes)
+    drift = Drift("", verdict, changes, windows["baseline"], windows["recent"], deploys, alpha, notes, environment)
     return replace(drift, text=_text(source, drift, ranked, title, chosen.agent or chosen.service, budget))
 
 

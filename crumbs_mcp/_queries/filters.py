@@ -19,6 +19,7 @@ class Filters(TypedDict, total=False):
     route: Annotated[str | None, Argument("Only requests to this route or path, such as /orders or 'POST /orders/7'.")]
     tag: Annotated[str | None, Argument("Only bundles with this tag.")]
     service: Annotated[str | None, Argument("Only bundles in which this service took part.")]
+    environment: Annotated[str | None, Argument("Only this environment's bundles, such as staging, or none.")]
     agent: Annotated[str | None, Argument("Only this agent's runs.")]
     session: Annotated[str | None, Argument("Only this session's bundles.")]
     project: Annotated[str | None, Argument("Only coding runs in this folder, given by its path or name.")]
@@ -41,6 +42,7 @@ def read_filters(filters: Filters) -> Filter:
         route=text_argument(filters.get("route"), "route"),
         tag=text_argument(filters.get("tag"), "tag"),
         service=text_argument(filters.get("service"), "service"),
+        environment=text_argument(filters.get("environment"), "environment"),
         agent=text_argument(filters.get("agent"), "agent"),
         session=text_argument(filters.get("session"), "session"),
         project=text_argument(filters.get("project"), "project"),
@@ -59,7 +61,7 @@ def nothing_matches(source: Source, chosen: Filter, what: str = "bundle") -> str
     if not source.reader.latest():
         return source.nothing_recorded()
     text = f"No {what} in {source.place} matches."
-    for label in ("route", "tag", "service", "agent", "session", "project"):
+    for label in ("route", "tag", "service", "environment", "agent", "session", "project"):
         if (wanted := getattr(chosen, label)) and not source.reader.entries(Filter(**{label: wanted}), limit=1):
             text += f" Recorded {label}s: {phrases.some_names(source.known(label, phrases.NAMES_SHOWN + 1))}."
     if given := [label for label, value in vars(chosen).items() if value is not None]:

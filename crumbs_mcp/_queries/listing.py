@@ -22,6 +22,7 @@ from crumbs_mcp._queries.listing_pages import bundle_page
 from crumbs_mcp._queries.paging import read_cursor
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
+from crumbs_mcp._render.origins import row_origins
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
@@ -48,6 +49,10 @@ class BundleRow:
     standing: Standing | None
     """Where a failure stands. A list of everything has it for the newest 500."""
     rerun_of: str | None
+    environment: str | None
+    host: str | None
+    container: str | None
+    release: str | None
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,10 @@ def list_bundles(
 
     shorts = source.shorten([entry.id for entry in entries])
     standings = _standings(source, entries)
-    lines = [_line(entry, shorts[entry.id], page.findings.get(entry.id), standings.get(entry.id)) for entry in entries]
+    lines = [
+        _line(entry, shorts[entry.id], page.findings.get(entry.id), standings.get(entry.id), origin)
+        for entry, origin in zip(entries, row_origins([entry.overview for entry in entries]), strict=True)
+    ]
     if not everything:
         lines = [budget.share(0.3).clip(line) for line in lines]
 
@@ -131,13 +139,13 @@ def _is_open(entry: Entry, standings: dict[str, Standing]) -> bool:
     return entry.overview.status == "failed" and not (is_fixed or entry.overview.rerun_of)
 
 
-def _line(entry: Entry, short: str, finding: str | None, standing: Standing | None) -> str:
+def _line(entry: Entry, short: str, finding: str | None, standing: Standing | None, origin: str) -> str:
     overview = entry.overview
     status = phrases.status(overview.status)
     status += f" x{entry.repeats}" if entry.repeats > 1 else ""
     parts = [
         f"{short} {status} {quote(overview.title, 160)}",
-        name(who, 40) if (who := overview.agent or overview.service) else "-",
+        (name(who, 40) if (who := overview.agent or overview.service) else "-") + origin,
         phrases.moment(overview.started),
         phrases.count(overview.events, "event"),
     ]
@@ -171,4 +179,8 @@ def _row(entry: Entry, finding: str | None, standing: Standing | None) -> Bundle
         finding,
         standing,
         seen.rerun_of,
+        seen.environment,
+        seen.host,
+        seen.container,
+        seen.release,
     )

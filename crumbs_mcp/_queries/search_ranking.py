@@ -53,7 +53,7 @@ class Candidate:
         seen = self.entry.overview
         if seen.conversation:
             return self.entry.id
-        return seen.signature or (seen.service, seen.operation, self.finding and self.finding.title)
+        return seen.signature or (seen.twins, self.finding and self.finding.title)
 
     @property
     def remark(self) -> str:

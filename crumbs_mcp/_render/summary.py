@@ -8,6 +8,7 @@ from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, MAX_TOKENS, Budget
 from crumbs_mcp._render.layout import LayoutLine, choose, fitting
 from crumbs_mcp._render.notices import notices
+from crumbs_mcp._render.origins import summary_origin
 from crumbs_mcp._render.page import Page, SectionBody
 from crumbs_mcp._render.priorities import MAX_SHARES, Priority, Section, detail_priority, title_priority
 from crumbs_mcp._render.quoting import name, quote
@@ -69,6 +70,10 @@ def _header(page: Page, short_id: str) -> str:
     parts = [f"{verdict}  {budget.share(_NAME_SHARE).clip(_bundle_name(overview.name))}{took}"]
     if who := overview.agent or overview.service:
         parts.append(budget.share(_SERVICE_SHARE).clip(name(who, 60)))
+    if budget.tokens >= _MIN_TOKENS_FOR_KINDS and (origin := summary_origin(overview)):
+        parts.append(budget.share(_NAME_SHARE).clip(origin))
+    elif overview.environment:
+        parts.append(budget.share(_SERVICE_SHARE).clip(name(overview.environment, 40)))
     if head and head.timed:
         parts.append(phrases.moment(overview.started))
     parts += [f"bundle {short_id}", phrases.count(overview.events, "event")]

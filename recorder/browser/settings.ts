@@ -11,6 +11,7 @@ function list(attribute: string | undefined): string[] {
 export const settings = {
   scriptUrl: tag?.src,
   service: tag?.dataset.service,
+  environment: tag?.dataset.environment?.slice(0, 100),
   token: tag?.dataset.token,
   origins: list(tag?.dataset.origins).map((origin) => attempt(() => new URL(origin).origin)),
   skippedPaths: list(tag?.dataset.skip),

@@ -117,8 +117,8 @@ export async function post(
   events: PageEvent[],
   { leaving, recording, ifFailed }: { leaving?: boolean; recording?: string; ifFailed?: boolean },
 ): Promise<number> {
-  const { scriptUrl, service, token } = settings;
-  const report = JSON.stringify({ service, session, sent: now(), events });
+  const { scriptUrl, service, environment, token } = settings;
+  const report = JSON.stringify({ service, environment, session, sent: now(), events });
   const path = `v1/browser${recording ? "/recording" : ""}${ifFailed ? "/if-failed" : ""}`;
   try {
     const reply = await nativeFetch(new URL(path, scriptUrl), {

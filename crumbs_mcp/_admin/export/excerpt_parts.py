@@ -19,7 +19,7 @@ FieldPath = tuple[str | None, ...]
 
 _ALWAYS_KEPT = (
     *("v", "cid", "seq", "id", "ts", "ts_inferred"),
-    *("kind", "parent", "phase", "service", "status", "duration_ms"),
+    *("kind", "parent", "phase", "service", "environment", "host", "container", "status", "duration_ms"),
 )
 _KEPT_IF_NEEDED = ("session", "links")
 _ABOUT_THE_PROGRAM = {

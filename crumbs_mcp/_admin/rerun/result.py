@@ -61,6 +61,10 @@ def conclude(
     else:
         lines += [f"  before: {verdict.before} [{old_id}]", f"  now:    {verdict.after} [{new_id}]"]
     lines += [*(f"  {line}" for line in verdict.differences), *hints]
+    if (environment := old.bundle.overview.environment) and new.bundle.overview.environment != environment:
+        own_environment = new.bundle.overview.environment
+        where = f"ran in {name(own_environment, 40)}" if own_environment else "names no environment"
+        lines.append(f"The original ran in {name(environment, 40)}, and this rerun {where}.")
     if verdict.word == "fixed" and not version_of(old.operation):
         lines.append("The failure was recorded without a commit or release. If you changed nothing, it is flaky.")
     if verdict.word == "different" and new.operation.kind == old.operation.kind:

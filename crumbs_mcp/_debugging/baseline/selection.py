@@ -3,6 +3,7 @@
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
 from crumbs_core.model.keys import operation_key
 from crumbs_core.model.kinds import HttpServer, Process
+from crumbs_core.model.origin import NO_ENVIRONMENT
 from crumbs_core.storage.interface import Filter, KeyQuery, Reference
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
@@ -29,7 +30,8 @@ def neighbouring_runs(case: Case, run: Run) -> list[Run]:
 
 
 def _neighbouring_runs(case: Case, run: Run) -> list[Run]:
-    chosen = Filter(status="ok", service=run.operation.service, until=run.operation.ts)
+    environment = run.operation.environment or run.bundle.overview.environment or NO_ENVIRONMENT
+    chosen = Filter(status="ok", service=run.operation.service, environment=environment, until=run.operation.ts)
     entries = case.source.entries(chosen, limit=_RUNS_OF_ANY_SIZE, wait=False)
     ids = [entry.id for entry in entries if not entry.overview.rerun_of]
     bundles = case.source.others([one for one in ids if one != run.bundle.id]).values()
@@ -86,7 +88,7 @@ def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: boo
     found = []
     events_read = 0
     for bundle, event in case.source.referenced(_affordable(case, references)):
-        if bundle.overview.whole:
+        if bundle.overview.whole and bundle.overview.shares_environment(run.bundle.overview):
             found.append(Run(bundle, event))
             events_read += len(bundle.stored)
             if events_read > _MAX_EVENTS_READ:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.keys import entry_key
 from crumbs_core.model.kinds import Cache
+from crumbs_core.model.origin import may_share_data
 from crumbs_core.storage.interface import KeyQuery
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._runs.run import Run
@@ -60,7 +61,9 @@ def writer_of(case: Case, read: Cache) -> Written | None:
         return None
     writes, clearings = case.source.lookup(_queries(read))
     for bundle, write in case.source.referenced(writes):
-        if not isinstance(write, Cache):
+        if not isinstance(write, Cache) or not may_share_data(read, write):
+            continue
+        if not bundle.overview.shares_environment(case.bundle.overview):
             continue
         if write.operation == "set" and _is_same_value(read, write):
             if any(cleared.ts > write.ts for cleared in clearings):

@@ -94,7 +94,9 @@ def _nearby_runs(case: Case, run: Run, known: set[str]) -> Iterator[Run]:
     loaded = reader.load([reference.bundle for reference in chosen])
     for reference in chosen:
         bundle = loaded.get(reference.bundle)
-        if isinstance(bundle, Bundle) and (event := bundle.by_seq.get(reference.seq)):
+        if not isinstance(bundle, Bundle) or not bundle.overview.shares_environment(run.bundle.overview):
+            continue
+        if event := bundle.by_seq.get(reference.seq):
             yield Run(bundle, next((above for above in bundle.ancestors(event) if isinstance(above, Test)), event))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.keys import missed_key, row_key, table_key
 from crumbs_core.model.kinds import DbEvent, DbQuery, DbRow
+from crumbs_core.model.origin import may_share_data
 from crumbs_core.storage.interface import KeyQuery
 from crumbs_mcp._debugging.rows.indexed import indexed_events
 from crumbs_mcp._debugging.rows.lookups import Lookup
@@ -130,13 +131,14 @@ def prefetch_changes(case: Case, run: Run, lookups: Iterable[Lookup]) -> None:
 
 
 def changes_under(case: Case, run: Run, query: DbEvent, key_queries: Iterable[KeyQuery]) -> list[RowChange]:
-    """Return other runs' changes under some keys of the index, in the database system of a query, the newest first."""
+    """Return other runs' changes under some keys of the index, in the database of a query, the newest first."""
     changes = (case.derived(_shared_change, *found) for found in indexed_events(case, key_queries))
     return _newest_first(
         change
         for change in changes
         if change.bundle.id != run.bundle.id or change.run.operation.id != run.operation.id
-        if may_share_system(query, change.query)
+        if may_share_system(query, change.query) and may_share_data(query, change.event)
+        if change.bundle.overview.shares_environment(run.bundle.overview)
     )
 
 

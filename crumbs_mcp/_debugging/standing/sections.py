@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from crumbs_core.model.kinds import Test
 from crumbs_core.storage.interface import Reference
 from crumbs_mcp._debugging.standing.standing import FollowUp, follow_up
-from crumbs_mcp._debugging.standing.wording import since_and_people
+from crumbs_mcp._debugging.standing.wording import rerun_in, since_and_people
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
@@ -36,6 +36,7 @@ def _since(page: Page, found: FollowUp) -> str:
         return "The code has changed, but it has not passed since." if standing.state == "changed" else "No pass since."
     later = phrases.duration((passed.ts - bundle.overview.started) * 1000)
     text = f"The same {'test' if isinstance(bundle.head, Test) else 'input'} passed {later} later"
+    text += f" {rerun_in(standing.passed_in)}" if standing.passed_in else ""
     if standing.state == "back" and failed:
         return f"{text}{_cite(page, passed)}, and has failed again since{_cite(page, failed)}."
     return f"{text}{_ON_WHICH_CODE.get(standing.state, '')}{_cite(page, passed)}."

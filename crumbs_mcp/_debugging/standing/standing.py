@@ -7,6 +7,7 @@ from typing import Literal
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.excerpts import HISTORY_KEY
 from crumbs_core.model.keys import deploy_key, failed_key, passed_key
+from crumbs_core.model.origin import NO_ENVIRONMENT
 from crumbs_core.model.overview import Overview
 from crumbs_core.model.people import SESSION
 from crumbs_core.model.times import format_time
@@ -44,6 +45,8 @@ class Standing(History):
     """
 
     state: State
+    passed_in: str | None = None
+    """The environment of the last pass, if that was a rerun outside the failure's."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,8 @@ def _queries(overview: Overview) -> list[KeyQuery]:
 
 def _for_another(failure: Overview, later: Overview) -> bool:
     """Credentials are masked, so two people's requests for their own page look alike. A test makes its people up."""
+    if not later.rerun_of and not later.shares_environment(failure):
+        return True
     if later.rerun_of or " -> " not in failure.name:
         return False
     return failure.person_rank == later.person_rank < SESSION and failure.person != later.person
@@ -143,7 +148,13 @@ def _follow_up(
         # What has passed without a change would pass after one too, so that proves no fix.
         state = "flaky" if changes[0] is False else "fixed" if changes[0] and False not in changes else "passed"
     passed_since = list(dict.fromkeys(one.bundle for one in passes))
-    return FollowUp(Standing(**asdict(history), state=state), passed_since, last_pass, last_failure)
+    last = others[last_pass.bundle] if last_pass else overview
+    passed_in = (
+        last.environment or NO_ENVIRONMENT if last.rerun_of and last.environment != overview.environment else None
+    )
+    return FollowUp(
+        Standing(**asdict(history), state=state, passed_in=passed_in), passed_since, last_pass, last_failure
+    )
 
 
 def _history(source: Source, id: str, overview: Overview, repeats: Mapping[str, Repeats]) -> History:

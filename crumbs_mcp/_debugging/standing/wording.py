@@ -1,5 +1,6 @@
 """The words for a failure's standing, and for how two runs ended."""
 
+from crumbs_core.model.origin import NO_ENVIRONMENT
 from crumbs_mcp._debugging.standing.outcomes import Outcome
 from crumbs_mcp._debugging.standing.replies import ReplyChange
 from crumbs_mcp._debugging.standing.standing import History, Standing, State
@@ -20,7 +21,15 @@ _IN_ROW: dict[State, str] = {
 def row_text(standing: Standing, shown: int | None = None) -> str:
     """Return the standing for a row of a list, which shows the count of repeats that match its filter."""
     in_all = "" if shown in (None, standing.count) else f"{standing.count} in all"
-    return ", ".join(filter(None, [(in_all + since_and_people(standing)).strip(), _IN_ROW[standing.state]]))
+    state = _IN_ROW[standing.state] + (f" (passed {rerun_in(standing.passed_in)})" if standing.passed_in else "")
+    return ", ".join(filter(None, [(in_all + since_and_people(standing)).strip(), state]))
+
+
+def rerun_in(environment: str) -> str:
+    """Say where a rerun took place, for a failure of another environment."""
+    return (
+        "in a rerun with no environment" if environment == NO_ENVIRONMENT else f"in a rerun in {name(environment, 40)}"
+    )
 
 
 def since_and_people(history: History) -> str:

@@ -117,6 +117,10 @@ class Overview:
         return self.head_environment or next(iter(self.environments), None)
 
     @property
+    def release(self) -> str | None:
+        return self.version[2] or None if self.version else None
+
+    @property
     def status(self) -> str:
         """One of `STATUSES`."""
         if self.first_failure is not None or self.failed_attempts:
@@ -163,6 +167,10 @@ class Overview:
         if self.status != "ok" or self.rerun_of or self.conversation:
             return None
         return f"{self.twins} {_digest(self.version)} {self.blocks or self.events}"
+
+    def shares_environment(self, other: "Overview") -> bool:
+        """Keys keep apart the services that name their environment. This does so for one that is called by those."""
+        return not (self.environments and other.environments) or not {*self.environments}.isdisjoint(other.environments)
 
     def add(self, event: Event) -> None:
         """Take in the next stored event."""

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from crumbs_core.model.baseline import ENOUGH_BASELINE_RUNS, MAX_BASELINE_RUNS
-from crumbs_core.model.naming import message_shape
+from crumbs_core.model.naming import message_shape, scope
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.limits import RetentionLimits
 
@@ -117,10 +117,10 @@ class _Priorities:
             self._failures[overview.signature or ""] += 1
             return KeepPriority.NEWEST_FAILURE
         if overview.status != "ok":  # a run that never finished may be a crash, so it counts as a failure
-            signature = overview.signature or f"{overview.service}|{overview.operation}"
+            signature = overview.signature or overview.twins
             self._failures[signature] += 1
             return KeepPriority.FAILURE if self._failures[signature] <= _REPEATS_KEPT else KeepPriority.REPEATED_FAILURE
-        operation = overview.service, _operation(overview)
+        operation = scope(overview.service, overview.environment), _operation(overview)
         if operation not in self._passes and len(self._passes) >= _OPERATIONS_WITH_PEERS:
             return KeepPriority.PASSING
         self._passes[operation] += 1

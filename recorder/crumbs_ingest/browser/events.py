@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from crumbs_core.model.draft import Draft, Status
+from crumbs_core.model.origin import Origin
 from crumbs_core.parsing.stacks import parse_stack
 
 MAX_EVENTS = 500
@@ -117,6 +118,7 @@ class Report(_Checked):
     """One request from a page."""
 
     service: Annotated[str, Field(min_length=1, max_length=100)] = "browser"
+    environment: Word | None = None
     session: TraceId | None = None
     sent: Seconds | None = None
     events: list[Any] = Field(max_length=MAX_EVENTS)
@@ -132,6 +134,7 @@ class Report(_Checked):
                 drafts.append(self._draft(_Event.model_validate(given), origin, skew))
             except ValidationError:
                 continue
+        Origin.named(self.environment).stamp(drafts)
         return drafts
 
     def _draft(self, event: _Event, origin: str, skew: float) -> Draft:

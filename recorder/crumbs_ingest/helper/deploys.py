@@ -1,6 +1,6 @@
-"""Stamps operations with the code that ran them, and records a `deploy` when a service's code has changed.
+"""Stamps events with where they ran and operations with their code, and records a `deploy` when that code has changed.
 
-What was last seen of each service is a small file in the store's `deploys` folder.
+What was last seen of each service in each environment is a small file in the store's `deploys` folder.
 """
 
 import os
@@ -11,9 +11,10 @@ from filelock import FileLock
 
 from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
-from crumbs_core.model.naming import describes_operation
+from crumbs_core.model.naming import describes_operation, scope
 from crumbs_core.model.repeats import RERUN_VARIABLE
 from crumbs_ingest.pipeline.pipeline import Pipeline
+from crumbs_ingest.surroundings import find_commit, find_release, this_origin
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
 from crumbs_recorder._shared.snapshot import plain_text
 
@@ -29,13 +30,15 @@ class Deploys:
     def __init__(self, pipeline: Pipeline, checkout: Checkout) -> None:
         self._pipeline = pipeline
         self._checkout = checkout
-        self._code = _present(commit=checkout.commit, dirty=checkout.dirty)
+        self._origin = this_origin()
+        self._stamps: dict[str | None, dict[str, str]] = {}
         self._mark = _present(rerun_of=os.environ.get(RERUN_VARIABLE))
         self._announced: set[tuple[str, str | None]] = set()
 
     def stamp(self, drafts: list[Draft], release: str | None) -> None:
-        """Add the stamp to the operations among some drafts. Raises `CrumbsError` if a deploy cannot be written."""
-        stamp = self._code | _present(release=release)
+        """Add the origin to drafts, and the stamp to operations. Raises `CrumbsError` if a deploy cannot be written."""
+        self._origin.stamp(drafts)
+        stamp = self._stamp_for(release)
         if not stamp and not self._mark:
             return
         for draft in drafts:
@@ -50,10 +53,17 @@ class Deploys:
                 self._announce(service, stamp, since)
                 self._announced.add((service, release))
 
+    def _stamp_for(self, given: str | None) -> dict[str, str]:
+        if given not in self._stamps:
+            release = given or find_release(os.environ)
+            commit = self._checkout.commit or find_commit(os.environ, release)
+            self._stamps[given] = _present(commit=commit, dirty=self._checkout.dirty, release=release)
+        return self._stamps[given]
+
     def _announce(self, service: str, stamp: dict[str, str], since: float) -> None:
         stamp = self._pipeline.masker.redactor.redact(stamp)
         with self._pipeline.store.local_folder("deploys") as folder:
-            path = folder / f"{digest_id(service)}.json"
+            path = folder / f"{digest_id(scope(service, self._origin.environment) or '')}.json"
             with FileLock(folder / "lock", _LOCK_SECONDS, mode=0o600):
                 try:
                     last = orjson.loads(path.read_bytes())
@@ -78,9 +88,11 @@ class Deploys:
             data |= {"files": list(changes)[:_MAX_FILES], "diff": plain_text("\n".join(diffs), _MAX_DIFF)}
         words = [stamp.get("release"), stamp.get("commit", "")[:7], "with uncommitted changes" if changes else None]
         name = " ".join(["deploy", *filter(None, words)])
-        return Draft(
+        deploy = Draft(
             cid=new_bundle_id(), id=new_event_id(), ts=since, kind="deploy", name=name, service=service, data=data
         )
+        self._origin.stamp([deploy])
+        return deploy
 
 
 def _present(**values: str | None) -> dict[str, str]:

@@ -7,16 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
+from crumbs_core.model.draft import Draft
 from crumbs_ingest.importers.cache import ImportCache
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.file import File, NotForImport
 from crumbs_ingest.importers.formats import transcripts
 from crumbs_ingest.importers.formats.transcripts import vendors
 from crumbs_ingest.importers.result import ImportResult
+from crumbs_ingest.surroundings import this_origin
 
 
 class AgentsImporter(Importer):
     """Takes files, not folders. It reads only transcripts, and only those that changed since they were imported."""
+
+    _is_own = False
+    """Whether the file at hand is in its agent's own folder."""
 
     @cached_property
     def _imported(self) -> ImportCache:
@@ -36,7 +41,14 @@ class AgentsImporter(Importer):
             yield result
         self._imported.save()
 
+    def _add_origin(self, draft: Draft) -> None:
+        """A transcript in its agent's own folder was written on this host. It belongs to no environment."""
+        if draft["kind"] == "span" and not draft.get("parent") and self._is_own:
+            this_origin()._replace(environment=None).stamp([draft])
+
     def _format_of(self, file: File) -> ModuleType:
         if not (file.head.strip() and transcripts.recognise(file)):
             raise NotForImport("it is no transcript")
+        path = file.path.absolute()
+        self._is_own = any(path.is_relative_to(vendor.home()) for vendor in vendors.VENDORS.values())
         return transcripts

@@ -146,11 +146,15 @@ class Importer:
             seen.add(cid)
             if first or (draft["kind"] == "span" and not draft.get("parent")):
                 draft["data"] = {**(draft.get("data") or {}), "imported": result.format}
+            self._add_origin(draft)
             batch.append(draft)
             if len(batch) >= _BATCH_EVENTS or file.consumed >= _BATCH_BYTES:
                 yield batch
                 batch, seen, file.consumed = [], set(), 0
         yield batch
+
+    def _add_origin(self, draft: Draft) -> None:
+        """A file may come from anywhere, so only what it says itself is known."""
 
     def _format_of(self, file: File) -> ModuleType:
         if not file.head.strip():

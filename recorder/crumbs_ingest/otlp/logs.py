@@ -10,7 +10,9 @@ from typing import Any
 import orjson
 
 from crumbs_core.model.draft import Draft
+from crumbs_core.model.naming import scope
 from crumbs_ingest.otlp.attributes import take, take_caller, take_exception
+from crumbs_ingest.otlp.resources import origin_of
 from crumbs_recorder._shared.ids import digest_id
 
 _BY_NUMBER = ("debug", "debug", "info", "warning", "error", "critical")
@@ -47,7 +49,9 @@ def log_drafts(records: Iterable[LogRecord]) -> Iterator[Draft]:
         content = blake2b(orjson.dumps(record), digest_size=16).digest()
         seen[content] += 1
         ids = blake2b(b"%b%d" % (content, seen[content]), digest_size=16).hexdigest()
-        draft = _draft(record, ids[:16])
+        origin = origin_of(record.resource)
+        draft = _draft(record, ids[:16], origin.environment)
+        origin.stamp([draft])
         data, attributes = draft["data"], record.attributes
         if thrown := take_exception(attributes):
             data["exception"] = thrown["type"]
@@ -66,7 +70,7 @@ def log_drafts(records: Iterable[LogRecord]) -> Iterator[Draft]:
         yield draft
 
 
-def _draft(record: LogRecord, event_id: str) -> Draft:
+def _draft(record: LogRecord, event_id: str, environment: str | None) -> Draft:
     seconds = (record.time or record.observed) / 1e9 or None
     known = 1 <= record.severity <= 24
     level = _BY_NUMBER[(record.severity - 1) // 4] if known else _BY_NAME.get(record.severity_text.lower(), "info")
@@ -79,8 +83,9 @@ def _draft(record: LogRecord, event_id: str) -> Draft:
         body = orjson.dumps(body).decode()
     event_name = record.event_name or str(take(attributes, "event.name") or "")
     session = take(attributes, "session.id")
+    hour = (seconds or time.time()) // 3600
     return {
-        "cid": record.trace_id or digest_id(f"logs {record.service} {(seconds or time.time()) // 3600}"),
+        "cid": record.trace_id or digest_id(f"logs {scope(record.service, environment)} {hour}"),
         "id": event_id,
         "ts": seconds,
         "kind": "log",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crumbs_core.model.draft import Draft
+from crumbs_core.model.origin import Origin
 
 _MOVES_REMEMBERED = 10_000
 
@@ -47,7 +48,8 @@ def _convert(copy: Any) -> Iterator[Draft]:
         drafts = [draft for draft in span_drafts(span) if not (recorded and draft["id"] == span.span_id)]
     draft: Any
     for draft in drafts:
-        draft.pop("from_span", None)
+        for key in ("from_span", *Origin._fields):  # all events of a recorded process get the helper's origin
+            draft.pop(key, None)
         if "secrets" in copy:
             draft["secrets"] = copy["secrets"]
         if in_request:

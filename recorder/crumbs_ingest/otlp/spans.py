@@ -10,10 +10,10 @@ from crumbs_core.model.draft import Draft
 from crumbs_core.plugins import modules
 from crumbs_ingest.otlp import conventions
 from crumbs_ingest.otlp.attributes import take, take_caller, take_exception
+from crumbs_ingest.otlp.resources import COMMIT, ORIGIN_ATTRIBUTES, origin_of
 
 SpanKind = Literal["internal", "server", "client", "producer", "consumer"]
 
-_COMMIT = ("vcs.ref.head.revision", "vcs.repository.ref.revision", "vcs.commit.id", "git.commit.sha", "git.sha")
 _ROUTINE_RESOURCE = ("service.name", "telemetry.", "process.", "os.", "host.arch", "host.id")
 
 
@@ -110,6 +110,7 @@ def span_drafts(span: OtlpSpan) -> list[Draft]:
         data["attributes"] = attributes
     for each in drafts:
         each["from_span"] = span.span_id
+    origin_of(span.resource).stamp(drafts)
     return drafts
 
 
@@ -119,10 +120,14 @@ def _conventions() -> list[Callable[[OtlpSpan, Draft], list[Draft] | None]]:
 
 
 def _add_resource(data: dict[str, Any], resource: dict[str, Any]) -> None:
-    rest = {name: value for name, value in resource.items() if not name.startswith(_ROUTINE_RESOURCE)}
+    rest = {
+        name: value
+        for name, value in resource.items()
+        if not name.startswith(_ROUTINE_RESOURCE) and name not in ORIGIN_ATTRIBUTES
+    }
     if not rest:
         return
-    if commit := take(rest, *_COMMIT):
+    if commit := take(rest, *COMMIT):
         data["commit"] = str(commit)
     if release := take(rest, "service.version"):
         data["release"] = str(release)

@@ -11,6 +11,7 @@ from crumbs_core.model.origin import Origin
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_ingest.pipeline.cache_entries import finish_entry, mask_entry
+from crumbs_ingest.pipeline.host_names import mask_host
 from crumbs_ingest.pipeline.known_values import KnownValues
 from crumbs_ingest.pipeline.page_recordings import Redactable
 from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
@@ -122,8 +123,8 @@ class Masker:
         if service:
             fields["service"] = service
         for key in Origin._fields:
-            if name := labels[draft.get(key)]:
-                fields[key] = name
+            if isinstance(name := labels[draft.get(key)], str) and name:
+                fields[key] = mask_host(name, self.redactor) if key == "host" else name
         if status := draft.get("status"):
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):

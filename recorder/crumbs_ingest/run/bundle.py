@@ -21,6 +21,7 @@ from crumbs_ingest.pipeline.known_values import secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.run.output import CommandOutput, PrintedLine
 from crumbs_ingest.run.redaction import OutputRedactor
+from crumbs_ingest.surroundings import this_origin
 from crumbs_recorder._shared.ids import new_bundle_id, new_event_id
 from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._shared.snapshot import plain_text
@@ -119,6 +120,7 @@ class CommandBundle:
 
     def _write(self, drafts: list[Draft]) -> bool:
         gap = [self._gap("the store could not be written", self._lost)] if self._lost else []
+        this_origin().stamp(gap + drafts)
         try:
             self._pipeline.write(gap + drafts)
         except CrumbsError as error:

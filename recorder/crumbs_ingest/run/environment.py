@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import crumbs_recorder
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.node.lending import node_options
+from crumbs_ingest.surroundings import this_origin
 
 _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
 _DRAIN_SECONDS = 3
@@ -42,6 +44,10 @@ def otlp_environment(receiver: str) -> dict[str, str]:
         for setting, value in own.items():
             if (name := f"OTEL_EXPORTER_OTLP_{signal}_{setting}") in os.environ:
                 variables[name] = value
+    if environment := this_origin().environment:  # of two values for one attribute, an SDK takes the last
+        given = os.environ.get("OTEL_RESOURCE_ATTRIBUTES")
+        attribute = f"deployment.environment.name={quote(environment, safe='')}"
+        variables["OTEL_RESOURCE_ATTRIBUTES"] = f"{given},{attribute}" if given else attribute
     return variables
 
 

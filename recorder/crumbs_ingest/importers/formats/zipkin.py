@@ -9,6 +9,7 @@ from crumbs_core.parsing.loose_values import number, one_or_many, text
 from crumbs_ingest.importers.file import File, Refused
 from crumbs_ingest.importers.span_ids import hex_id, make_unique, parent_id
 from crumbs_ingest.otlp.batch import MAX_TEXT
+from crumbs_ingest.otlp.resources import COMMIT, ORIGIN_ATTRIBUTES
 from crumbs_ingest.otlp.spans import OtlpSpan, SpanEvent, SpanKind, span_drafts
 
 ORDER = 30
@@ -68,6 +69,8 @@ def _span(record: dict[str, Any]) -> OtlpSpan:
     }
     if peer := _service(record, "remoteEndpoint"):
         tags.setdefault("peer.service", peer)
+    # Zipkin has no resource, so exporters put its attributes among the tags.
+    resource = {name: tags.pop(name) for name in (*ORIGIN_ATTRIBUTES, *COMMIT, "service.version") if name in tags}
     error, code = tags.pop("error", "false"), tags.pop("otel.status_code", None)
     start, took = number(record.get("timestamp")), number(record.get("duration"))
     kind: Any = text(record.get("kind")).lower()
@@ -83,6 +86,7 @@ def _span(record: dict[str, Any]) -> OtlpSpan:
         "" if error in ("true", "false") else error,
         tags,
         _service(record, "localEndpoint"),
+        resource,
         events=[
             SpanEvent(text(note.get("value")), (number(note.get("timestamp")) or 0) / 1e6 or None, {})
             for note in record.get("annotations") or []
