@@ -25,6 +25,7 @@ from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.labels import label
 from crumbs_mcp._render.layout import LayoutLine, choose
 from crumbs_mcp._render.notices import damage_notices
+from crumbs_mcp._render.origins import in_environment
 from crumbs_mcp._render.quoting import name, quote, shown
 from crumbs_mcp._runs.run import Run
 from crumbs_mcp._source import Source
@@ -151,7 +152,7 @@ def _differs_only_at_end(pair: StepPair) -> bool:
 def _title(side: str, source: Source, bundle: Bundle, budget: Budget) -> str:
     overview = bundle.overview
     when = f" | {phrases.moment(overview.started)}" if bundle.head and bundle.head.timed else ""
-    what = budget.share(_NAME_SHARE).clip(name(overview.name or "no events"))
+    what = budget.share(_NAME_SHARE).clip(name(overview.name or "no events") + in_environment(overview))
     return f"{side}: {overview.status.upper()} {what}{when} | bundle {source.short(bundle.id)[:_LONG_ID]}"
 
 

@@ -27,6 +27,7 @@ from crumbs_mcp._queries.search_snippets import snippet
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe
+from crumbs_mcp._render.origins import in_environment
 from crumbs_mcp._render.quoting import name, quote
 from crumbs_mcp._source import Source
 
@@ -173,11 +174,12 @@ def _counts_by_bundle(counts: Mapping[str, int], shorts: dict[str, str], overvie
 
 def _event_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
     what = f"{name(match.kind, 30)} {name(match.name, 60)}" + (" FAILED" if hit.event.failed else "")
-    line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)}{_agent(seen)} {what}: {quote(match.snippet, 200)}"
+    start = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)}{in_environment(seen)}"
+    line = f"{start}{_agent(seen)} {what}: {quote(match.snippet, 200)}"
     if isinstance(hit.event, Cache) and hit.event.command:
         shown = describe(hit.event, 100)
         has_match = match.snippet.partition(": ")[0] in ("key", "command", "value")
-        line = f"{short}:e{match.seq} {phrases.moment(hit.event.ts)} {shown}" if has_match else line
+        line = f"{start} {shown}" if has_match else line
     if match.status == "failed" and not hit.event.failed:
         return f"{line} | the run FAILED"
     if match.finding:
@@ -188,7 +190,7 @@ def _event_line(hit: Hit, match: Match, short: str, seen: Overview, page: Search
 def _bundle_line(hit: Hit, match: Match, short: str, seen: Overview, page: SearchPage) -> str:
     parts = [f"{short}:e{match.seq} {phrases.status(seen.status)} {quote(seen.title, 160)}"]
     parts += filter(None, [page.analysed[match.id].remark])
-    parts.append(phrases.moment(seen.started) + _agent(seen))
+    parts.append(phrases.moment(seen.started) + _agent(seen) + in_environment(seen))
     parts.append(f"has {quote(phrases.listed(page.words[match.id], _WORDS_NAMED), 120)}")
     if seen.conversation:  # its title says little
         parts.append(quote(match.snippet, 200))

@@ -21,6 +21,11 @@ def summary_origin(overview: Overview) -> str:
     return text.lstrip(", ")
 
 
+def in_environment(overview: Overview) -> str:
+    """Return ` in staging`, or nothing."""
+    return f" in {name(overview.environment, 40)}" if overview.environment else ""
+
+
 def row_origins(overviews: Sequence[Overview]) -> list[str]:
     """Return what follows each row's service: its environment, and a host or release in which such rows differ."""
     hosts, releases = defaultdict(set), defaultdict(set)
@@ -30,7 +35,7 @@ def row_origins(overviews: Sequence[Overview]) -> list[str]:
     texts = []
     for one in overviews:
         alike = one.agent or one.service, one.environment
-        text = f" in {name(one.environment, 40)}" if one.environment else ""
+        text = in_environment(one)
         text += f" on {name(one.host, 40)}" if one.host and len(hosts[alike] - {None}) > 1 else ""
         texts.append(text + (_release(one) if one.environment and len(releases[alike] - {None}) > 1 else ""))
     return texts

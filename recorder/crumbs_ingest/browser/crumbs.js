@@ -114,6 +114,7 @@
   var settings = {
     scriptUrl: tag?.src,
     service: tag?.dataset.service,
+    environment: tag?.dataset.environment?.slice(0, 100),
     token: tag?.dataset.token,
     origins: list(tag?.dataset.origins).map((origin) => attempt(() => new URL(origin).origin)),
     skippedPaths: list(tag?.dataset.skip),
@@ -205,8 +206,8 @@
     if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
   }
   async function post(events, { leaving, recording, ifFailed }) {
-    const { scriptUrl, service, token } = settings;
-    const report2 = JSON.stringify({ service, session, sent: now(), events });
+    const { scriptUrl, service, environment, token } = settings;
+    const report2 = JSON.stringify({ service, environment, session, sent: now(), events });
     const path = `v1/browser${recording ? "/recording" : ""}${ifFailed ? "/if-failed" : ""}`;
     try {
       const reply = await nativeFetch(new URL(path, scriptUrl), {

@@ -9,8 +9,8 @@ from crumbs_redaction import Redactor
 from crumbs_redaction._lexicon import Sense, senses
 
 _DEVICE = re.compile(
-    r"macbook|thinkpad|laptop|notebook|desktop|workstation|latitude|inspiron|elitebook|zenbook|ideapad|iphone|android"
-    r"|(?<![a-z])(?:i?mac|mb[ap]|pc|xps|ipad|surface|devbox)(?![a-z])"
+    r"macbook|thinkpad|laptop|notebook|desktop|workstation|latitude|inspiron|elitebook|zenbook|ideapad"
+    r"|(?<![a-z])(?:i?mac|mb[ap]|pc|xps|surface|devbox)(?![a-z])"
 )
 _SHORTEST_LOGIN = 3
 _SYSTEM_LOGINS = ("ubuntu", "debian", "centos", "fedora", "www", "app", "web", "api", "jenkins", "gitlab", "crumbs")

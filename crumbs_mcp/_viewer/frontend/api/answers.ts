@@ -72,6 +72,10 @@ export interface BundleRow {
   finding: string | null;
   standing: Standing | null;
   rerun_of: string | null;
+  environment: string | null;
+  host: string | null;
+  container: string | null;
+  release: string | null;
 }
 export interface Standing {
   count: number;
@@ -80,6 +84,7 @@ export interface Standing {
   first_commit: string | null;
   first_release: string | null;
   state: "open" | "changed" | "fixed" | "passed" | "flaky" | "back";
+  passed_in: string | null;
 }
 export interface Recorded {
   recorded: string;
@@ -147,6 +152,7 @@ export interface Drift {
   deploys: DriftDeploy[];
   alpha: number;
   notes: string[];
+  environment: string | null;
 }
 export interface DriftChange {
   feature: string;
