@@ -22,7 +22,7 @@ from crumbs_mcp._server.site import Site, route_groups
 from crumbs_recorder._shared.servers import announced
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     """Raises `CrumbsError`."""
     try:
         return open_listener(host, port)
@@ -30,7 +30,7 @@ def listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise CrumbsError(
                 f"Port {port} is in use, perhaps by another `crumbs serve` or an OpenTelemetry Collector. "
-                "Stop that, or choose another with --port."
+                f"Stop that, or choose another with {option}."
             ) from error
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is not known"
         raise CrumbsError(f"Cannot listen on {quote(host, 80)}, port {port}: {reason}.") from error
@@ -51,6 +51,24 @@ def serve(opening: AbstractAsyncContextManager[Gate], listener: socket.socket, r
             await until_stopped(gate, listener, ready)
 
     asyncio.run(run())
+
+
+def free_address(host: str, port: int) -> tuple[str, int, str]:
+    """The address, port and URL at which gRPC can listen. Raises `CrumbsError` with the reason, which gRPC lacks."""
+    with listen(host, port, "--grpc-port") as listener:
+        address, port = listener.getsockname()[:2]
+        return address, port, base_url(listener)
+
+
+@asynccontextmanager
+async def with_grpc(opening: AbstractAsyncContextManager[Gate], address: str, port: int) -> AsyncIterator[Gate]:
+    """The same gate, which also admits OTLP over gRPC during the block."""
+    from crumbs_ingest.receiver.grpc import serving_grpc
+
+    async with AsyncExitStack() as lifetime:
+        gate = await lifetime.enter_async_context(opening)
+        await lifetime.enter_async_context(serving_grpc(gate, address, port))
+        yield gate
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ _TEAM_REQUESTS, _TEAM_BYTES = 60_000, "1GB"
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=4318, help="4318 by default; 0 takes a free one.")
+@click.option("--grpc-port", type=click.IntRange(0, 65535), help="Also take OTLP over gRPC; 4317 is usual.")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Listen here. Any but loopback needs tokens.")
 @click.option("--allow-origin", multiple=True, metavar="URL", help="Take events from pages of this origin too.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Answer to this name too. It needs tokens.")
@@ -37,6 +38,7 @@ _TEAM_REQUESTS, _TEAM_BYTES = 60_000, "1GB"
 @local_folder_option
 def command(
     port: int,
+    grpc_port: int | None,
     host: str,
     allow_origin: tuple[str, ...],
     allow_host: tuple[str, ...],
@@ -45,7 +47,7 @@ def command(
     database: str | None,
     **rates: Any,
 ) -> None:
-    """Receive OpenTelemetry and browser events, and serve the viewer and MCP over HTTP.
+    """Receive OpenTelemetry, Sentry and browser events, and serve the viewer and MCP over HTTP.
 
     Give tokens and the database's URL in the environment: other users of a machine can see a command line.
     """
@@ -61,13 +63,15 @@ def command(
     else:
         policy = team_policy(allow_host, allow_origin, limits)
 
-    from crumbs_mcp._server.server import base_url, listen, serve, site_gate
+    from crumbs_mcp._server.server import base_url, free_address, listen, serve, site_gate, with_grpc
 
     with listen(host, port) as listener:
         url = base_url(listener)
+        key = "WRITE_TOKEN" if policy.has_tokens else "crumbs"
         lines = [
             f"Crumbs is serving {store.path if database is None else 'the projects of a database'} at {url}",
             f"  OpenTelemetry  OTEL_EXPORTER_OTLP_ENDPOINT={url} OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
+            f"  Sentry         SENTRY_DSN={url.replace('//', f'//{key}@')}/1",
             f'  In a page      <script src="{url}/crumbs.js"></script>',
             f"  MCP            {url}/mcp",
             f"  Viewer         {url}/",
@@ -86,6 +90,10 @@ def command(
             from crumbs_mcp._server.team import team_gate
 
             opening = team_gate(database, policy, warn)
+        if grpc_port is not None:
+            address, grpc_port, grpc_url = free_address(host, grpc_port)
+            lines.insert(2, f"  over gRPC      OTEL_EXPORTER_OTLP_ENDPOINT={grpc_url} OTEL_EXPORTER_OTLP_PROTOCOL=grpc")
+            opening = with_grpc(opening, address, grpc_port)
         serve(opening, listener, lambda: show("\n".join(lines)))
 
 

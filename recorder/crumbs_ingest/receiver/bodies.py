@@ -5,9 +5,12 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Sequence
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
+
+from crumbs_core.parsing.compression import decompress
 
 QUOTA = "crumbs.quota"
 """The key under which the gate puts the `Quota` of a request's token in its scope."""
@@ -25,19 +28,19 @@ class Refusal(Exception):
         """In seconds."""
 
 
-async def read_body(request: Request, limit: int) -> bytes:
+async def read_body(request: Request, limit: int, encodings: Sequence[str] = ("gzip",)) -> bytes:
     """The body counts against its token's quota, as it is after decompression. Raises `Refusal`."""
     if not (quota := request.scope.get(QUOTA)):
-        return await _read(request, limit)
-    body = await _read(request, min(limit, quota.limits.body or limit))
+        return await _read(request, limit, encodings)
+    body = await _read(request, min(limit, quota.limits.body or limit), encodings)
     quota.charge(len(body))
     return body
 
 
-async def _read(request: Request, limit: int) -> bytes:
+async def _read(request: Request, limit: int, encodings: Sequence[str]) -> bytes:
     encoding = request.headers.get("content-encoding", "").strip().lower()
-    if encoding not in ("", "identity", "gzip"):
-        raise Refusal(415, "Content-Encoding must be gzip, or absent.")
+    if encoding not in ("", "identity", *encodings):
+        raise Refusal(415, f"Content-Encoding must be {', '.join(encodings)}, or absent.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large(limit)
     body = io.BytesIO()
@@ -48,7 +51,16 @@ async def _read(request: Request, limit: int) -> bytes:
                 raise too_large(limit)
     except ClientDisconnect as error:
         raise Refusal(400, "The body was cut short.") from error
-    return await run_in_threadpool(_inflate, body, limit) if encoding == "gzip" else body.getvalue()
+    if encoding == "gzip":
+        return await run_in_threadpool(_inflate, body, limit)
+    if encoding not in encodings:
+        return body.getvalue()
+    content = await run_in_threadpool(decompress, body.getvalue(), encoding, limit + 1)
+    if content is None:
+        raise Refusal(400, f"The body is not {encoding}, although Content-Encoding says so.")
+    if len(content) > limit:
+        raise too_large(limit)
+    return content
 
 
 def strict_json(body: bytes) -> bytes:

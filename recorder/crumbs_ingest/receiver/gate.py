@@ -13,13 +13,13 @@ from starlette.routing import BaseRoute, Match, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crumbs_ingest.receiver.access import Access, Policy
-from crumbs_ingest.receiver.bodies import QUOTA, Refusal, too_large
-from crumbs_ingest.receiver.credentials import bearer, sender_token
+from crumbs_ingest.receiver.bodies import QUOTA, Refusal
+from crumbs_ingest.receiver.credentials import BodyStart, bearer, sender_token, tunnelled_key
 from crumbs_ingest.receiver.quotas import Quota, Turns
 from crumbs_ingest.receiver.replies import refused
 from crumbs_ingest.receiver.sink import Sink
 
-_SHUTDOWN_SECONDS = 10
+SHUTDOWN_SECONDS = 10
 _AT_ONCE = {Access.WRITE: 32, Access.READ: 8}
 
 
@@ -53,7 +53,7 @@ class Gate:
         projects: FindDestination | None = None,
         observe: Observer = lambda route, status, seconds: None,
     ) -> None:
-        self._policy, self._projects, self._observe = policy, projects, observe
+        self._policy, self._projects, self.observe = policy, projects, observe
         self.routes = [(access, route) for access, routes in groups for route in routes]
         self._open = Router(self._routes_of(Access.OPEN), redirect_slashes=False)
         self._own = {access: Destination(access, self._routes_of(access), sink) for access in _AT_ONCE}
@@ -64,6 +64,7 @@ class Gate:
         added = {"x-content-type-options": "nosniff", "vary": "origin"}
         began, status = time.monotonic(), 500
         access, route = self._match(scope)
+        start = BodyStart(receive)
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -74,23 +75,22 @@ class Gate:
 
         try:
             try:
-                app = await self._admit(scope, headers, access, added)
+                app = await self._admit(scope, headers, access, added, start)
             except Refusal as refusal:
                 app = refused(headers, refusal.status, str(refusal), refusal.retry_after)
-            await app(scope, receive, send_with_headers)
+            await app(scope, start.receive, send_with_headers)
         finally:
-            self._observe(route, status, time.monotonic() - began)
+            self.observe(route, status, time.monotonic() - began)
 
-    async def sink_for(self, token: str | None, size: int) -> Sink:
-        """Admit a sender that does not come over HTTP, with a message of that size. Raises `Refusal`."""
+    async def admit_sender(self, token: str | None) -> tuple[Sink, Quota]:
+        """Admit a sender that does not come over HTTP. The caller charges its message. Raises `Refusal`."""
         destination, quota = await self._enter(token, Access.WRITE)
-        if quota.limits.body and size > quota.limits.body:
-            raise too_large(quota.limits.body)
-        quota.charge(size)
         assert destination.sink
-        return destination.sink
+        return destination.sink, quota
 
-    async def _admit(self, scope: Scope, headers: Headers, access: Access | None, added: dict[str, str]) -> ASGIApp:
+    async def _admit(
+        self, scope: Scope, headers: Headers, access: Access | None, added: dict[str, str], start: BodyStart
+    ) -> ASGIApp:
         self._policy.check_host(headers)
         if access is None:
             raise Refusal(404, "Crumbs has no such route. OTLP goes to /v1/traces and /v1/logs.")
@@ -108,6 +108,8 @@ class Gate:
                 if scope["method"] == "OPTIONS":
                     return _preflight(headers)
             token = sender_token(headers, scope["query_string"])
+            if not token and self._policy.has_tokens and scope["path"].endswith("/envelope/"):
+                token = tunnelled_key(headers, await start.read())
         destination, scope[QUOTA] = await self._enter(token, access)
         return partial(destination.turns.run, destination.router)
 
@@ -156,6 +158,6 @@ def web_server(gate: Gate) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         backlog=socket.SOMAXCONN,
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)

@@ -1,7 +1,6 @@
 """OTLP over HTTP."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
@@ -20,19 +19,13 @@ from crumbs_ingest.receiver.replies import JSON, PROTOBUF, accepted, media_type,
 from crumbs_ingest.receiver.sink import Sink
 
 MAX_BODY = 64 * 2**20
-_SMALL_BODY = 2**17
+SMALL_BODY = 2**17
 _COUNTED = {"traces": "rejectedSpans", "logs": "rejectedLogRecords"}
 
 
-def otlp_routes(sink: Sink, sift: Callable[[OtlpBatch], None] = lambda batch: None) -> list[BaseRoute]:
-    """The routes for traces, logs and metrics. `sift` may take records out of a batch before it is stored."""
+def otlp_routes(sink: Sink) -> list[BaseRoute]:
+    """The routes for traces, logs and metrics."""
     turn = asyncio.Lock()  # a decoded batch is many times the size of its body, so only one large one is held
-
-    def store(body: bytes, encoding: str, signal: Signal) -> OtlpBatch:
-        batch = decode_protobuf(body, signal) if encoding == PROTOBUF else decode_json(_parse(body))
-        sift(batch)
-        sink.write(batch.drafts())
-        return batch
 
     async def export(signal: Signal | None, request: Request) -> Response:
         headers = request.headers
@@ -42,8 +35,8 @@ def otlp_routes(sink: Sink, sift: Callable[[OtlpBatch], None] = lambda batch: No
             body = await read_body(request, MAX_BODY)
             if signal is None or not body:
                 return accepted(headers)
-            async with turn if len(body) > _SMALL_BODY else nullcontext():
-                batch = await run_in_threadpool(store, body, encoding, signal)
+            async with turn if len(body) > SMALL_BODY else nullcontext():
+                batch = await run_in_threadpool(store_export, sink, body, encoding, signal)
         except Refusal as refusal:
             return refused(headers, refusal.status, str(refusal))
         except CrumbsError as error:
@@ -55,6 +48,13 @@ def otlp_routes(sink: Sink, sift: Callable[[OtlpBatch], None] = lambda batch: No
         Route("/v1/logs", partial(export, "logs"), methods=["POST"]),
         Route("/v1/metrics", partial(export, None), methods=["POST"]),
     ]
+
+
+def store_export(sink: Sink, body: bytes, encoding: str, signal: Signal) -> OtlpBatch:
+    """Returns once the records that could be read are stored. Raises `Refusal`, `NotOtlp` or another `CrumbsError`."""
+    batch = decode_protobuf(body, signal) if encoding == PROTOBUF else decode_json(_parse(body))
+    sink.write(batch.drafts())
+    return batch
 
 
 def _parse(body: bytes) -> object:

@@ -5,7 +5,7 @@ from starlette.responses import JSONResponse, Response
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
-_RETRY_SECONDS = 2
+RETRY_SECONDS = 2
 
 
 def media_type(headers: Headers) -> str:
@@ -18,7 +18,7 @@ def refused(headers: Headers, status: int, message: str, retry_after: int | None
     """A `google.rpc.Status` with its message."""
     extra = {"www-authenticate": "Bearer"} if status == 401 else {}
     if status in (429, 503):
-        extra["retry-after"] = str(retry_after or _RETRY_SECONDS)
+        extra["retry-after"] = str(retry_after or RETRY_SECONDS)
     if status == 429:  # for all categories, and for this key
         extra["x-sentry-rate-limits"] = f"{extra['retry-after']}::key"
     if media_type(headers) != PROTOBUF:
@@ -33,11 +33,15 @@ def accepted(headers: Headers, counted: str = "", rejected: int = 0, reason: str
     """An export response. `counted` is the JSON name of the number of rejected records."""
     if media_type(headers) != PROTOBUF:
         return JSONResponse({"partialSuccess": {counted: str(rejected), "errorMessage": reason}} if rejected else {})
+    return Response(export_response(rejected, reason), media_type=PROTOBUF)
+
+
+def export_response(rejected: int, reason: str) -> bytes:
+    """On the wire, the responses for traces and logs are the same."""
     if not rejected:
-        return Response(media_type=PROTOBUF)
-    # On the wire, the responses for traces and logs are the same.
+        return b""
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
     response = ExportTraceServiceResponse()
     response.partial_success.rejected_spans, response.partial_success.error_message = rejected, reason
-    return Response(response.SerializeToString(), media_type=PROTOBUF)
+    return bytes(response.SerializeToString())

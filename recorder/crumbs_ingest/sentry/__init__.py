@@ -1,1 +1,1 @@
-"""Sentry's error events as Crumbs events. Nothing here reads a file or a request."""
+"""What Sentry's SDKs send, as Crumbs events. Nothing here reads a file or a request."""

@@ -66,7 +66,7 @@ def _thrown(exception: dict[str, Any], is_python: bool) -> dict[str, Any]:
 
 def _frame(frame: dict[str, Any], is_python: bool) -> dict[str, Any]:
     path, own = locate(text(frame.get("filename") or frame.get("abs_path") or frame.get("module")))
-    line, in_app = frame.get("lineno"), frame.get("in_app")
+    line, column, in_app = frame.get("lineno"), frame.get("colno"), frame.get("in_app")
     if not isinstance(in_app, bool):
         in_app = own and locate(text(frame.get("abs_path")))[1]
     variables = list(mapping(frame.get("vars")).items())
@@ -75,7 +75,10 @@ def _frame(frame: dict[str, Any], is_python: bool) -> dict[str, Any]:
         {
             "file": path,
             "line": line if isinstance(line, int) else None,
-            "function": text(frame.get("function")),
+            "column": column if isinstance(column, int) else None,
+            "function": text(frame.get("function"))
+            .removesuffix("?")
+            .removesuffix("."),  # `?` means that it has no name
             "source": text(frame.get("context_line"), 1000).strip(),
             "in_app": in_app,
             "locals": {name: snapshot(_from_repr(value) if is_python else value) for name, value in shown},
