@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reference, Store
+from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reader, Reference, Store
 from crumbs_core.storage.overlay import Overlay
 from crumbs_mcp._escaping import one_line
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
@@ -49,7 +49,7 @@ class Source:
         self._bundles: dict[str, Bundle | None] = {}
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}
-        self._received_commits: dict[str, dict[str, Any]] = {}
+        self._received_commits: dict[str, dict[str, Any] | None] = {}
         self._overlay: Overlay | None = None
 
     def close(self) -> None:
@@ -188,18 +188,37 @@ class Source:
 
     def received_commits(self, whole_id: str) -> dict[str, Any]:
         """As `Reader.received_commits`, for one bundle. Those of all bundles in use are fetched with it."""
-        if whole_id not in self._received_commits:
-            new = {whole_id, *self.consulted} - self._received_commits.keys()
-            self._received_commits |= {one: {} for one in new} | self.reader.received_commits(new)
-        return self._received_commits[whole_id]
+        self._fetch_receipts([whole_id])
+        return self._received_commits[whole_id] or {}
+
+    def received_excerpts(self, whole_id: str) -> list[Bundle]:
+        """As `Reader.received_excerpts`, which is asked only about a bundle that came from an export."""
+        return [] if self.masked_here(whole_id) else self.reader.received_excerpts(whole_id)
 
     def masks(self, terms: list[str]) -> list[list[str]]:
         """As `Store.masks`."""
-        return self.store.masks(terms)
+        return self.store.masks(terms) if terms else []
 
     def masked_here(self, *whole_ids: str) -> bool:
         """Whether this store's key masked all of these bundles, which it did unless one came from another store."""
-        return not self.reader.received_commits(whole_ids)
+        self._fetch_receipts(whole_ids)
+        return all(self._received_commits[one] is None for one in whole_ids)
+
+    def for_each(self, analyse: Callable[[str], T], whole_ids: Collection[str]) -> dict[str, T]:
+        """Return an analysis of each bundle. They share their calls to the reader, so many take as few as one."""
+        from crumbs_core.storage.batching import BatchingReader
+
+        self._fetch_receipts(whole_ids)
+        # One that came from an export may be `including` excerpts, which the others must not see.
+        together = [one for one in whole_ids if self.masked_here(one)]
+        reader, batching = self.reader, BatchingReader(self.reader)
+        self.reader = cast(Reader, batching)
+        try:
+            results = batching.run([functools.partial(analyse, one) for one in together])
+        finally:
+            self.reader = reader
+        done = dict(zip(together, results, strict=True))
+        return {one: done[one] if one in done else analyse(one) for one in whole_ids}
 
     def known(self, field: Facet, limit: int = 20) -> list[str]:
         """Return some recorded values of a filter's field."""
@@ -236,6 +255,12 @@ class Source:
             for one in new:
                 bundle = loaded.get(one)
                 self._bundles[one] = bundle if isinstance(bundle, Bundle) else None
+
+    def _fetch_receipts(self, ids: Collection[str]) -> None:
+        if any(one not in self._received_commits for one in ids):
+            new = sorted({*ids, *self.consulted} - self._received_commits.keys())
+            found = self.reader.received_commits(new)
+            self._received_commits |= {one: found.get(one) for one in new}
 
     def _unknown(self, given: str) -> UnknownBundle:
         return UnknownBundle(

@@ -4,7 +4,8 @@ No index holds findings, because they depend on other runs and on the repository
 number of runs. The bound is not a time, so that the same store always gives the same answer.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from crumbs_core.storage.interface import Entry
@@ -33,18 +34,22 @@ def leading_finding(source: Source, bundle_id: str) -> LeadingFinding | None:
     if not bundle or bundle.received_in_part:
         return None
     case = Case(source, bundle, analysers())
-    with source.including(source.reader.received_excerpts(bundle.id)):
+    with source.including(source.received_excerpts(bundle.id)):
         if not (findings := ranked_findings(case)):
             return None
         title, *details = wording(findings[0].facts, Page(case, Budget(DEFAULT_TOKENS), findings))
     return LeadingFinding(title, details)
 
 
+def leading_findings(source: Source, ids: Collection[str]) -> dict[str, LeadingFinding]:
+    """As `leading_finding`, for those of many bundles that have any."""
+    found = source.for_each(partial(leading_finding, source), source.others(ids))
+    return {one: finding for one, finding in found.items() if finding}
+
+
 def hidden_findings(source: Source, entries: Iterable[Entry], events: int) -> dict[str, LeadingFinding]:
     """Return the leading findings of an application's runs that did not fail, as far as so many events reach."""
-    chosen = affordable(filter(_may_hide_a_fault, entries), events)
-    loaded = source.others([entry.id for entry in chosen])
-    return {one: found for one in loaded if (found := leading_finding(source, one))}
+    return leading_findings(source, [entry.id for entry in affordable(filter(_may_hide_a_fault, entries), events)])
 
 
 def affordable(entries: Iterable[Entry], events: int) -> Iterator[Entry]:

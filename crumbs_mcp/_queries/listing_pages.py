@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crumbs_core.storage.interface import Entry, Filter, PageStart, microseconds
-from crumbs_mcp._queries.leading_findings import affordable, hidden_findings, leading_finding
+from crumbs_mcp._queries.leading_findings import affordable, hidden_findings, leading_findings
 from crumbs_mcp._queries.paging import next_cursor
 from crumbs_mcp._source import Source
 
 _EVENTS_ANALYSED = 5000
 _RUNS_SCANNED, _EVENTS_SCANNED = 1000, 25_000
+_LARGEST_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,19 @@ def bundle_page(
 
 def _scan(source: Source, entries: list[Entry], limit: int | None, findings: dict[str, str]) -> tuple[list[int], int]:
     """Return the places of the runs that failed or have a finding, and how many were looked at. Fill in `findings`."""
-    places, end = [], 0
-    for end, entry in enumerate(affordable(entries, _EVENTS_SCANNED) if limit else entries, 1):
-        failed = entry.overview.status == "failed"
-        if not failed and (finding := leading_finding(source, entry.id)):
-            findings[entry.id] = finding.title
-        if failed or entry.id in findings:
-            places.append(end - 1)
-            if len(places) == limit:
-                break
+    entries = list(affordable(entries, _EVENTS_SCANNED)) if limit else entries
+    places: list[int] = []
+    end = 0
+    while end < len(entries):
+        # Batches double, so that a page takes few round trips and analyses at most twice the runs that it needs.
+        batch = entries[end : end + min(max(end, limit or _LARGEST_BATCH), _LARGEST_BATCH)]
+        found = leading_findings(source, [entry.id for entry in batch if entry.overview.status != "failed"])
+        for entry in batch:
+            end += 1
+            if entry.id in found:
+                findings[entry.id] = found[entry.id].title
+            if entry.overview.status == "failed" or entry.id in found:
+                places.append(end - 1)
+                if len(places) == limit:
+                    return places, end
     return places, end

@@ -92,7 +92,7 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     case = Case(source, bundle, analysers())
     page, worded, bodies, later = Page(case, budget), [], [], None
     if not bundle.received_in_part:  # what an excerpt lacks would read as a fault
-        with source.including(source.reader.received_excerpts(bundle.id)):
+        with source.including(source.received_excerpts(bundle.id)):
             page = Page(case, budget, ranked_findings(case))
             worded = [list(wording(finding.facts, page)) for finding in page.findings]
             bodies = [body for write in section_writers() for body in write(page)]

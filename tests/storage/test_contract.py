@@ -2,7 +2,7 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -16,6 +16,7 @@ from crumbs_core.storage.interface import EventKey, Filter, KeyQuery, RedactedEv
 from crumbs_core.storage.opening import open_store
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.pipeline.receiving import receive
+from tests.support.remote import served
 from tests.support.stores import T0, attached, event, write
 
 NEWEST_FIRST = ["deploys", "agent-run", "failed-2", "failed-1", "passed-10", "passed-1"]
@@ -77,8 +78,19 @@ def zip_with(sample, place):
     return open_store(place / "export.zip")
 
 
+def server_with(sample, place):
+    return _SERVERS.enter_context(served(folder_with(sample, place), place))
+
+
+_SERVERS = ExitStack()
 KINDS = [folder_with, zip_with]
 WRITABLE = [folder_with]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _stop_servers():
+    with _SERVERS:
+        yield
 
 
 @pytest.fixture(scope="module", params=KINDS)

@@ -1,14 +1,17 @@
 """Each call to a reader may cross a network, so an answer must not make one for each bundle, row or match."""
 
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
 from crumbs_mcp._queries.drift import get_drift
+from crumbs_mcp._queries.leading_findings import leading_finding, leading_findings
 from crumbs_mcp._queries.listing import list_bundles
 from crumbs_mcp._queries.search import search_events
 from crumbs_mcp._queries.summary import get_summary
+from crumbs_mcp._source import Source
 from tests.support.stores import T0, event, write
 
 
@@ -91,23 +94,40 @@ def test_a_summary_makes_no_more_calls_for_more_peers_and_rows(shops):
     "ask",
     [
         lambda store: list_bundles(store, limit=200, max_tokens=15_000),
+        lambda store: list_bundles(store, findings=True, limit=200, max_tokens=15_000),
         lambda store: search_events(store, "prices", limit=200, max_tokens=15_000),
+        lambda store: search_events(store, "the cart has lost its prices", limit=200, max_tokens=15_000),
         get_drift,
     ],
-    ids=["list", "search", "drift"],
+    ids=["list", "findings", "search", "sentence", "drift"],
 )
-def test_a_question_across_bundles_makes_no_more_calls_for_more_of_them(shops, ask, monkeypatch):
-    """Apart from the analysis of some runs for their findings, which the next test bounds."""
-    monkeypatch.setattr("crumbs_mcp._queries.leading_findings.leading_finding", lambda source, bundle_id: None)
+def test_a_question_across_bundles_makes_no_more_calls_for_more_of_them(shops, ask):
+    """That includes the analysis of runs for their findings."""
     for store in shops:
         ask(store)
     small, large = shops
-    assert large.calls <= small.calls
-    assert 0 < large.calls.total() <= 10, large.calls
+    assert large.calls.total() <= small.calls.total() + 1
+    assert 0 < large.calls.total() <= 22, large.calls
 
 
-def test_the_runs_that_a_list_analyses_are_bounded_and_take_a_few_calls_each(shops, monkeypatch):
-    monkeypatch.setattr("crumbs_mcp._queries.listing_pages._EVENTS_ANALYSED", 130)  # ten runs of three events
-    for store in shops:
-        list_bundles(store, limit=200, max_tokens=15_000)
-        assert store.calls["received_excerpts"] == 10 and store.calls.total() <= 10 + 10 * 6, store.calls
+def test_runs_that_share_their_calls_have_the_findings_that_each_has_alone(shops):
+    store, _ = shops
+    ids = ["failed", *(f"{kind}-{n}" for kind in ("passed", "writer") for n in (0, 5, 31))]
+    with closing(Source(store)) as together, closing(Source(store)) as alone:
+        expected = {one: found for one in ids if (found := leading_finding(alone, one))}
+        assert leading_findings(together, ids) == expected and "failed" in expected
+
+
+def test_an_error_in_one_analysis_ends_the_others_and_leaves_the_source_usable(tmp_path):
+    store, ended = shop(tmp_path, 2), []
+
+    def analyse(bundle_id):
+        try:
+            assert source.other(bundle_id).overview.status == "ok"
+        finally:
+            ended.append(bundle_id)
+
+    with closing(Source(store)) as source:
+        with pytest.raises(AssertionError):
+            source.for_each(analyse, ["failed", "passed-0"])
+        assert ended == ["failed", "passed-0"] and source.other("writer-0")

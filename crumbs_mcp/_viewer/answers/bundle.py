@@ -94,7 +94,7 @@ def bundle(source: Source, id: str) -> BundleAnswer:
 def _standing_line(source: Source, bundle: Bundle) -> str:
     if bundle.received_in_part:
         return ""
-    with source.including(source.reader.received_excerpts(bundle.id)):
+    with source.including(source.received_excerpts(bundle.id)):
         page = Page(Case(source, bundle), Budget(DEFAULT_TOKENS))
         return " ".join(line.text for body in standing_sections(page) for line in body.lines)
 

@@ -60,7 +60,7 @@ class Connection:
         with self._reaching(), closing(self._send(name, body, media_type)) as reply:
             if reply.status != 200 or VERSION_HEADER not in reply.headers:
                 raise self._refusal(reply)
-            yield from reply.stream(_PIECE)
+            yield from reply.stream(_PIECE, decode_content=True)
 
     def _send(self, name: str, body: bytes, media_type: str) -> urllib3.BaseHTTPResponse:
         headers = {"content-type": media_type, "accept-encoding": "gzip", VERSION_HEADER: str(VERSION)}
@@ -123,9 +123,10 @@ class Connection:
 
     def _message(self, reply: urllib3.BaseHTTPResponse) -> str:
         try:
-            return self._printable(text_of(mapping_of(orjson.loads(reply.read(_PIECE))).get("message")))
+            refusal = orjson.loads(reply.read(_PIECE, decode_content=True))
         except orjson.JSONDecodeError:
             return ""
+        return self._printable(text_of(mapping_of(refusal).get("message")))
 
     def _printable(self, text: str) -> str:
         """A proxy may echo the request's headers."""
