@@ -109,7 +109,8 @@ def span(name: str, data: Mapping[str, Any] | None = None) -> RecordedBlock:
 def flush(timeout: float = 10.0) -> bool:
     """Wait until the events so far are stored. Runs by itself at exit.
 
-    Returns False after `timeout` seconds, or if events were lost since the last flush.
+    Returns False after `timeout` seconds, or if events were lost since the last flush. With `CRUMBS_URL`, it returns
+    True only if the server has stored them.
     """
     with guarded:
         return process.flush(timeout)

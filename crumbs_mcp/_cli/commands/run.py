@@ -4,7 +4,7 @@ import click
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.opening import open_folder
-from crumbs_mcp._cli.options import remember_folder, warn
+from crumbs_mcp._cli.options import named_folder, remember_folder, warn
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -19,6 +19,7 @@ def command(words: tuple[str, ...], otlp: bool, serve: bool, port: int | None) -
     Input, output, signals and the exit status are passed on. Nothing needs to be installed in the command's
     environment. Example: crumbs run -- uvicorn shop:app --reload
     """
+    from crumbs_core.storage.remote.sending import open_for_recording
     from crumbs_ingest.run.command import run, run_unrecorded
 
     if not words[0]:
@@ -26,11 +27,13 @@ def command(words: tuple[str, ...], otlp: bool, serve: bool, port: int | None) -
     if port is not None and not serve:
         raise click.UsageError("--port is for --serve. The command's own options go after `--`.")
     try:
-        store = open_folder(click.get_current_context().meta.get("crumbs.dir"))
+        store, complaint = (open_folder(folder), "") if (folder := named_folder()) else open_for_recording()
     except CrumbsError as error:
         _say(f"{error} The command runs unrecorded.")
         os.environ["CRUMBS_OFF"] = "1"
         run_unrecorded(words, _say)
+    if complaint:
+        _say(complaint)
     server = None
     if serve:
         from crumbs_mcp._server.background import serving

@@ -13,7 +13,7 @@ _ALLOCATIONS_PER_GC = 100_000
 
 
 def main() -> None:
-    _detach()
+    run_lock = _detach()
     gc.set_threshold(_ALLOCATIONS_PER_GC)
     socket = FrameSocket(0)  # before anything slow is imported, so that an application that is exiting need not wait
 
@@ -24,19 +24,24 @@ def main() -> None:
     from crumbs_ingest.helper.batch_writer import BatchWriter
     from crumbs_ingest.helper.serving import serve
 
-    serve(socket, BatchWriter(checkout))
+    serve(socket, writer := BatchWriter(checkout))
+    if run_lock is not None:  # all is in the spool, which `crumbs run` can send too
+        os.close(run_lock)
+    writer.confirmations.linger()
     os._exit(0)  # without waiting for a preload
 
 
-def _detach() -> None:
+def _detach() -> int | None:
     """Let go of the application's descriptors, session and signals. Only the end of its input stops the helper."""
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # such as the application's listening socket
     with suppress(OSError):
         os.setsid()
+    run_lock = None
     with suppress(OSError, KeyError):  # `crumbs run` waits for the helpers that hold this lock
-        fcntl.flock(os.open(os.environ["CRUMBS_HELPERS_LOCK"], os.O_RDONLY), fcntl.LOCK_SH)
+        fcntl.flock(run_lock := os.open(os.environ["CRUMBS_HELPERS_LOCK"], os.O_RDONLY), fcntl.LOCK_SH)
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    return run_lock
 
 
 main()

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,11 +10,11 @@ from typing import NamedTuple
 
 from crumbs_core.checkout import Checkout
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.opening import open_folder
+from crumbs_ingest.helper.confirming import Confirmations
 from crumbs_ingest.helper.deploys import Deploys
 from crumbs_ingest.helper.finishing import Finisher
 from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
-from crumbs_ingest.helper.messages import ReceivedBatch
+from crumbs_ingest.helper.messages import Ack, ReceivedBatch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
 from crumbs_ingest.pipeline.env_files import env_file_secrets
 from crumbs_ingest.pipeline.known_values import SECRET, secrets_in
@@ -39,15 +40,18 @@ class BatchWriter:
         self._checkout = checkout
         self._destinations: dict[str | None, _Destination] = {}
         self._acks: deque[PendingAck] = deque()
+        self.confirmations = Confirmations()
         self._finisher = Finisher()
         self._flushing = False
         self._next_write_at = 0.0
 
     def add(self, batch: ReceivedBatch, now: float) -> None:
         """Take in a batch. Even an empty one opens its store."""
-        self._acks.append(ack := PendingAck())
+        self._acks.append(ack := PendingAck(is_flush=batch.flush, wait=batch.wait))
         with _reported_to([ack]):
             destination = self._destination(batch.store)
+            if not batch.events and not batch.flush:
+                self.confirmations.greet()
             drafts = self._finisher.finish(batch.events)
             self._consider_preload({draft["kind"] for draft in drafts}, batch.flush)
             destination.deploys.stamp(drafts, batch.release)
@@ -64,15 +68,19 @@ class BatchWriter:
         self._flushing = True
 
     def due(self) -> float | None:
-        """When `write` next has something to do; None if nothing is held."""
+        """When `write` next has something to do; None if nothing is held or awaited."""
+        times = [self._write_due(), self.confirmations.due(time.monotonic())]
+        return min((one for one in times if one is not None), default=None)
+
+    def _write_due(self) -> float | None:
         if self._flushing:
             return 0.0
-        times = [time for destination in self._destinations.values() if (time := destination.held.due()) is not None]
+        times = [due for destination in self._destinations.values() if (due := destination.held.due()) is not None]
         return max(min(times), self._next_write_at) if times else None
 
-    def write(self, now: float) -> list[str]:
-        """Write what is due. Returns an error for each batch that this completes, which is empty if it is stored."""
-        if (due := self.due()) is not None and due <= now:
+    def write(self, now: float) -> list[Ack]:
+        """Write what is due, and return the replies that are ready."""
+        if (due := self._write_due()) is not None and due <= now:
             for pipeline, _, held in self._destinations.values():
                 groups, preview = held.release(now, everything=self._flushing)
                 with _reported_to([group.ack for group in groups]):
@@ -81,10 +89,9 @@ class BatchWriter:
                 for group in groups:
                     group.ack.held -= len(group.drafts)
             self._flushing, self._next_write_at = False, now + _SECONDS_BETWEEN_WRITES
-        errors = []
         while self._acks and not self._acks[0].held:
-            errors.append(self._acks.popleft().error)
-        return errors
+            self.confirmations.add(self._acks.popleft())
+        return self.confirmations.take()
 
     def preload(self) -> None:
         """Use an idle moment to load Presidio, so that the first email address does not delay its bundle."""
@@ -100,7 +107,7 @@ class BatchWriter:
 
     def _destination(self, store: str | None) -> _Destination:
         if store not in self._destinations:
-            pipeline = Pipeline(open_folder(store))
+            pipeline = Pipeline(self.confirmations.open(store))
             redactor, known = pipeline.masker.redactor, pipeline.known_values
             configured = [*secrets_in(redactor, dict(os.environ)), *env_file_secrets(redactor)]
             known.global_secrets = [*configured, *command_secrets()]

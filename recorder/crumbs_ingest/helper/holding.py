@@ -19,6 +19,8 @@ class PendingAck:
 
     held: int = 0
     error: str = ""
+    is_flush: bool = False
+    wait: float | None = None
 
 
 class HeldEvents(NamedTuple):

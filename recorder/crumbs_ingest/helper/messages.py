@@ -9,6 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_ingest.helper.frames import MAX_FRAME_BYTES
 
 _VERSION = 1
+_LONGEST_WAIT = 600.0
 _ENCODINGS = ["json", "marshal"]
 
 
@@ -21,6 +22,16 @@ class ReceivedBatch(NamedTuple):
     release: str | None
     flush: bool
     events: list[dict[str, Any]]
+    wait: float | None = None
+    """How many seconds a flush may wait for a server."""
+
+
+class Ack(NamedTuple):
+    """The reply to a batch. All is empty if the batch is stored."""
+
+    error: str = ""
+    unconfirmed: bool = False
+    warning: str = ""
 
 
 class Handshake:
@@ -49,9 +60,9 @@ class Handshake:
         return _read_marshal_batch(payload) if self._encoding == "marshal" else _read_json_batch(payload)
 
 
-def ack(error: str) -> bytes:
-    """The reply to a batch. `error` is empty if the batch is stored."""
-    return orjson.dumps({"type": "ack", "error": " ".join(error.split())} if error else {"type": "ack"})
+def encode_ack(ack: Ack) -> bytes:
+    one_line = ack._replace(error=" ".join(ack.error.split()), warning=" ".join(ack.warning.split()))
+    return orjson.dumps({"type": "ack"} | {name: value for name, value in one_line._asdict().items() if value})
 
 
 def _read_hello(payload: bytes) -> str:
@@ -70,9 +81,8 @@ def _read_marshal_batch(payload: bytes) -> ReceivedBatch:
     """Only the Python recorder writes marshal, so its events are not validated one by one."""
     try:
         batch = marshal.loads(payload)
-        return ReceivedBatch(
-            batch["store"], batch["release"], batch["flush"], list(map(marshal.loads, batch["events"]))
-        )
+        events = list(map(marshal.loads, batch["events"]))
+        return ReceivedBatch(batch["store"], batch["release"], batch["flush"], events, _seconds(batch.get("wait")))
     except (ValueError, EOFError, TypeError, LookupError) as error:
         raise ProtocolError("A frame is not a batch in the marshal encoding.") from error
 
@@ -84,9 +94,14 @@ def _read_json_batch(payload: bytes) -> ReceivedBatch:
         case {"type": "batch", "events": list(events), **rest}:
             store, release, flush = rest.get("store"), rest.get("release"), rest.get("flush")
             if isinstance(store, str | None) and isinstance(release, str | None) and isinstance(flush, bool | None):
-                return ReceivedBatch(store, release, bool(flush), list(map(validate_event, events)))
+                wait = _seconds(rest.get("wait"))
+                return ReceivedBatch(store, release, bool(flush), list(map(validate_event, events)), wait)
             raise ProtocolError("In a batch, `store` and `release` must be strings, and `flush` a boolean.")
     raise ProtocolError("Each frame after the `hello` must be a `batch` with a list of `events`.")
+
+
+def _seconds(wait: object) -> float | None:
+    return max(0.0, min(_LONGEST_WAIT, wait)) if isinstance(wait, int | float) else None
 
 
 def _parse_json(payload: bytes) -> Any:

@@ -4,7 +4,7 @@ import time
 
 from crumbs_ingest.helper.batch_writer import BatchWriter
 from crumbs_ingest.helper.frames import FrameSocket
-from crumbs_ingest.helper.messages import Handshake, ProtocolError, ack
+from crumbs_ingest.helper.messages import Handshake, ProtocolError, encode_ack
 
 _IDLE_BEFORE_PRELOAD = 0.2
 
@@ -24,7 +24,7 @@ def serve(socket: FrameSocket, writer: BatchWriter) -> None:
                 writer.reject(str(error))
         if socket.ended:
             writer.flush()
-        socket.send(map(ack, writer.write(time.monotonic())))
+        socket.send(map(encode_ack, writer.write(time.monotonic())))
 
 
 def _receive(socket: FrameSocket, writer: BatchWriter) -> list[bytes]:

@@ -22,7 +22,7 @@ _GZIP = 31
 _BYTES = "application/octet-stream"
 
 
-def store_route(name: str, answer: Answer, max_body: int) -> Route:
+def store_route(name: str, answer: Answer, max_body: int, *, from_pages: bool = True) -> Route:
     """`answer` may raise `Refusal`. A `StoreError` becomes a 503, which a client repeats, and a `CrumbsError` a 400."""
 
     def reply_to(body: bytes, compress: bool) -> Response:
@@ -39,6 +39,8 @@ def store_route(name: str, answer: Answer, max_body: int) -> Route:
     async def respond(request: Request) -> Response:
         headers = request.headers
         try:
+            if not from_pages and "origin" in headers:  # pages hold write tokens, and cannot redact
+                raise Refusal(403, "This route is not for pages, whose events the server must redact.")
             _check_version(headers.get(VERSION_HEADER, str(VERSION)))
             body = await read_body(request, max_body)
             reply = await run_in_threadpool(reply_to, body, "gzip" in headers.get("accept-encoding", ""))

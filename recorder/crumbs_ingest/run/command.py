@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shlex
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.background import receiving
 from crumbs_ingest.run.bundle import CommandBundle, exit_status, signal_name
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
+from crumbs_ingest.run.sending import finish_sending, reads_elsewhere, reporting
 from crumbs_ingest.run.signals import SignalRelay
 from crumbs_ingest.run.streams import open_channels
 from crumbs_recorder._shared.servers import announced
@@ -62,12 +64,15 @@ def run(
                 environment |= otlp_environment(receiver)
         with suppress(OSError):  # no temporary folder
             stack.enter_context(helpers_drained(environment))
+        stack.enter_context(reporting(store, warn))
         code, stopped = _supervise(command, environment, record, warn)
         record.stop_clock()
     # A reader that leaves early, as `head` does, is no failure of the writer.
     failed = code != 0 and not stopped and code not in (-signal.SIGINT, -signal.SIGPIPE)
-    if record.finish(code, failed=failed) and failed:
-        warn(_failure_line(store, record.id, code))
+    is_written = record.finish(code, failed=failed)
+    is_sent = finish_sending(store, warn)
+    if is_written and failed:
+        warn(_failure_line(store, record.id, code, is_sent=is_sent))
     _exit_like(code)
 
 
@@ -102,9 +107,12 @@ def _supervise(
     return code, relay.stopped
 
 
-def _failure_line(store: Store, bundle: str, code: int) -> str:
+def _failure_line(store: Store, bundle: str, code: int, *, is_sent: bool) -> str:
     how = f"exit status {code}" if code > 0 else signal_name(-code)
-    line = f"The command failed ({how}). See `crumbs summary {bundle[:8]}`"
+    folder = f" --dir {shlex.quote(str(store.path))}" if reads_elsewhere(store) else ""
+    line = f"The command failed ({how}). See `crumbs summary {bundle[:8]}{folder}`"
+    if not is_sent:
+        return f"{line} when the server has its events."
     tests = _failed_tests(store, bundle)
     if tests:
         more = f" and {len(tests) - _TESTS_NAMED} more" if len(tests) > _TESTS_NAMED else ""

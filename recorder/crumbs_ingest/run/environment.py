@@ -12,11 +12,14 @@ from urllib.parse import quote
 
 import crumbs_recorder
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.opening import team_url
+from crumbs_core.storage.remote.sending import REPORTED_VARIABLE, SendingStore, settings_digest
 from crumbs_ingest.node.lending import node_options
 from crumbs_ingest.surroundings import this_origin
 
 _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
-_DRAIN_SECONDS = 3
+_DRAIN_SECONDS = 6 if os.getpid() == 1 else 3
+"""When a container's first process ends, its helpers are killed."""
 
 
 def recording_environment(store: Store, command: Sequence[str], bundle: str, options: dict[str, str]) -> dict[str, str]:
@@ -30,6 +33,10 @@ def recording_environment(store: Store, command: Sequence[str], bundle: str, opt
         "CRUMBS_DIR": str(store.path),
         "CRUMBS_BUNDLE": bundle,
     }
+    if team_url():
+        environment[REPORTED_VARIABLE] = settings_digest()
+        if not isinstance(store, SendingStore):
+            del environment["CRUMBS_URL"]  # or the helpers would send what this process stores in a folder
     return environment
 
 

@@ -49,7 +49,7 @@ class HelperConnection:
         """Queue a frame for `exchange`."""
         self._unsent += frame
 
-    def exchange(self) -> list[str | None]:
+    def exchange(self) -> list[dict[str, Any]]:
         """Send what fits, and return what `take_acks` makes of the replies so far. Raises `HelperGone`."""
         if not self._owns_descriptor():
             raise HelperGone

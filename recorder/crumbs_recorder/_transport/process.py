@@ -41,7 +41,7 @@ def event_queue() -> EventQueue:
 def flush(timeout: float) -> bool:
     """See `crumbs_recorder.flush`."""
     _release_held()
-    return _event_queue is None or _event_queue.flush(timeout)
+    return _event_queue is None or _event_queue.flush(timeout, wait=float(timeout))
 
 
 @guarded

@@ -24,25 +24,29 @@ def hello_frame() -> bytes:
     return _frame(HELLO)
 
 
-def batch_frame(events: list[bytes], store: str, release: str | None, *, flush: bool = False) -> bytes:
+def batch_frame(
+    events: list[bytes], store: str, release: str | None, *, flush: bool = False, wait: float | None = None
+) -> bytes:
     """A frame of encoded events. With `flush`, the helper holds back none of the events that it has so far."""
-    batch = {"type": "batch", "store": store, "release": release, "flush": flush, "events": events}
+    batch: dict[str, Any] = {"type": "batch", "store": store, "release": release, "flush": flush, "events": events}
+    if wait is not None:
+        batch["wait"] = wait
     return _frame(real.marshal.dumps(batch, _MARSHAL_FORMAT))
 
 
-def take_acks(received: bytearray) -> list[str | None]:
-    """Remove the whole frames from a buffer. Returns the error of each `ack`, or None if its batch is stored.
+def take_acks(received: bytearray) -> list[dict[str, Any]]:
+    """Remove the whole frames from a buffer, and return each `ack` among them.
 
     The reply to `hello` is skipped: a helper that refuses it repeats the reason in every `ack`.
     """
     # Given bytes, `json.loads` would call `json.detect_encoding`, which a test may have mocked.
     replies = [real.json_loads(payload.decode()) for payload in take_frames(received)]
-    return [reply.get("error") for reply in replies if reply["type"] == "ack"]
+    return [reply for reply in replies if reply["type"] == "ack"]
 
 
-def ack_frame() -> bytes:
+def ack_frame(*, unconfirmed: bool) -> bytes:
     """The reply of a relay to a batch that it has taken."""
-    return _frame(b'{"type":"ack"}')
+    return _frame(b'{"type":"ack","unconfirmed":true}' if unconfirmed else b'{"type":"ack"}')
 
 
 def take_frames(received: bytearray) -> list[bytes]:

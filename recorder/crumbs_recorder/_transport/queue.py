@@ -117,23 +117,26 @@ class EventQueue:
             self._start_thread()
         self._wake()
 
-    def flush(self, timeout: float) -> bool:
-        """Wait until all that is queued now is stored. Returns False at the timeout, or if any event was lost."""
+    def flush(self, timeout: float, wait: float | None = None) -> bool:
+        """Wait until all that is queued now is stored. Returns False at the timeout, or if any event was lost.
+
+        The helper waits for a server's word for `wait` seconds, or else as briefly as suits a process that is ending.
+        """
         deadline = real.monotonic() + timeout
         target, pause = None, _POLL_SECONDS / 2
         while self._send_lock.acquire(True, _seconds_until(deadline)):
             try:
                 if target is None:
                     self._batch_everything()
-                    if self._sender.has_unsettled:
-                        self._add_batch([], {}, flush=True)
+                    if self._sender.confirmed < self._sender.added:
+                        self._add_batch([], {}, flush=True, wait=wait)
                     target = self._sender.added
                 self._exchange()
             finally:
                 self._send_lock.release()
             if self._sender.settled >= target:
                 lost, self._losses.since_flush = self._losses.since_flush, False
-                return not lost
+                return not lost and self._sender.confirmed >= target
             if real.monotonic() >= deadline:
                 break
             real.sleep(pause)
@@ -281,8 +284,11 @@ class EventQueue:
             counts[gap["cid"]] = counts.get(gap["cid"], 0) + count
         self._add_batch(events, counts)
 
-    def _add_batch(self, events: list[bytes], counts: dict[str, int], *, flush: bool = False) -> None:
-        self._sender.add(OutgoingBatch(batch_frame(events, settings.store, settings.release, flush=flush), counts))
+    def _add_batch(
+        self, events: list[bytes], counts: dict[str, int], *, flush: bool = False, wait: float | None = None
+    ) -> None:
+        frame = batch_frame(events, settings.store, settings.release, flush=flush, wait=wait)
+        self._sender.add(OutgoingBatch(frame, counts))
         self._helper_wanted = False
         if not flush:
             self._last_batch_at = real.monotonic()

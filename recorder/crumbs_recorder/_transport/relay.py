@@ -12,6 +12,7 @@ from typing import Any
 
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import real
+from crumbs_recorder._shared.settings import settings
 from crumbs_recorder._transport import connection, process
 from crumbs_recorder._transport.protocol import HELLO, ack_frame, take_frames
 
@@ -38,10 +39,12 @@ class Relay:
                 event_queue = process.event_queue()
                 for encoded in batch["events"]:
                     event_queue.put(real.marshal.loads(encoded)["cid"], encoded, len(encoded))
-                if batch["flush"]:
-                    event_queue.flush(_FLUSH_SECONDS)
+                unconfirmed = bool(settings.environment.get("CRUMBS_URL"))
+                if batch["flush"]:  # a child that is ending need not wait for a server, since this process goes on
+                    wait = batch.get("wait", 0.0)
+                    unconfirmed = not event_queue.flush(max(wait, _FLUSH_SECONDS), wait)
                 with suppress(OSError):  # the child was killed, and what it has sent is still to be read
-                    self._ours.send(ack_frame(), getattr(real.socket, "MSG_NOSIGNAL", 0))
+                    self._ours.send(ack_frame(unconfirmed=unconfirmed), getattr(real.socket, "MSG_NOSIGNAL", 0))
         finally:
             self._ours.close()
 

@@ -28,6 +28,8 @@ class BatchSender:
         self.added = 0
         self.settled = 0
         """How many of the added batches have been acknowledged or given up."""
+        self.confirmed = 0
+        """How many of those no longer wait in a spool for a server."""
         self.unsettled_bytes = 0
         self._connection: HelperConnection | None = None
         self._unsettled: deque[OutgoingBatch] = deque()
@@ -64,10 +66,14 @@ class BatchSender:
             self._note_failure()
             return []
         lost = []
-        for error in acks:
+        for ack in acks:
             self._failures = 0
             batch = self._settle_oldest()
-            if error:
+            if not ack.get("unconfirmed"):
+                self.confirmed = self.settled
+            if warning := ack.get("warning"):
+                warn_once(warning)
+            if error := ack.get("error"):
                 warn_once(error)
                 lost.append((batch, "the store could not be written"))
         return lost
@@ -115,4 +121,6 @@ class BatchSender:
         return batch
 
     def _settle_all(self) -> list[OutgoingBatch]:
+        if self.confirmed == self.settled:  # what is given up is counted as lost, and waits nowhere
+            self.confirmed = self.added
         return [self._settle_oldest() for _ in range(len(self._unsettled))]

@@ -11,6 +11,8 @@ import { settings } from "../core/settings";
 export interface Reply {
   type: string;
   error?: string;
+  warning?: string;
+  unconfirmed?: boolean;
 }
 
 interface Pipe extends Socket {

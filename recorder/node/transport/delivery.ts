@@ -23,20 +23,25 @@ let connection: Connection | undefined;
 let deaths = 0;
 let pausedUntil = 0;
 
-/** What the helper has yet to acknowledge, and how many batches have been made and settled in all. */
-export const backlog = { events: 0, bytes: 0, made: 0, settled: 0 };
+/**
+ * What the helper has yet to acknowledge, how many batches have been made and settled in all, and how many of those no
+ * longer wait in a spool for a server.
+ */
+export const backlog = { events: 0, bytes: 0, made: 0, settled: 0, confirmed: 0 };
 
 /** Whether some bytes have not reached the socket. Those that have are stored even if this process is killed. */
 export function hasUnwritten(): boolean {
   return batches.length > 0 && !connection?.isWritten;
 }
 
-export function addBatch(events: string[], cids: string[], flush: boolean): void {
+/** `wait` is how many seconds a flush may wait for a server. */
+export function addBatch(events: string[], cids: string[], flush: boolean, wait?: number): void {
   const gaps = takeLosses();
   let list = events.concat(gaps.map(encodeGap)).join(",");
   if (list.includes("\\ud")) list = list.replace(UNPAIRED_SURROGATE, (found) => (found === "\\\\" ? found : "\ufffd"));
+  const options = `"flush":${String(flush)},"wait":${stringify(wait ?? null)}`;
   const bytes = frame(
-    `{"type":"batch","flush":${String(flush)},"release":${stringify(settings.release ?? null)},"events":[${list}]}`,
+    `{"type":"batch",${options},"release":${stringify(settings.release ?? null)},"events":[${list}]}`,
   );
   batches.push({ bytes, cids, gaps });
   backlog.made++;
@@ -50,11 +55,13 @@ export function deliver(): void {
   if (batches.length === 0) return;
   if (monotonic() < pausedUntil) return dropAll();
   connection ??= attempt(connect);
-  for (const { type, error } of connection?.exchange() ?? []) {
+  for (const { type, error, warning, unconfirmed } of connection?.exchange() ?? []) {
     if (error) warnOnce(error);
+    if (warning) warnOnce(warning);
     if (type === "hello" && !error) continue;
     deaths = 0;
     settle(error && "the store could not be written");
+    if (!unconfirmed) backlog.confirmed = backlog.settled;
   }
   if (connection && !connection.isClosed) return;
   connection?.close();
@@ -73,6 +80,7 @@ function connect(): Connection {
 }
 
 function dropAll(): void {
+  if (backlog.confirmed === backlog.settled) backlog.confirmed = backlog.made; // they are lost, and wait nowhere
   while (batches.length) settle("the helper process kept ending");
 }
 

@@ -78,7 +78,7 @@ export function startHelper(): void {
 
 /** Waits until the events so far are stored. Resolves to false after the timeout, or if events were lost. */
 export function flush(timeoutMs = FLUSH_MS): Promise<boolean> {
-  const outcome = beginFlush(timeoutMs);
+  const outcome = beginFlush(timeoutMs, Math.min(timeoutMs, Number.MAX_SAFE_INTEGER) / 1000);
   return new Promise((resolve) => {
     const poll = () => {
       const result = attempt(outcome);
@@ -105,18 +105,18 @@ export function handOver(timeoutMs = FLUSH_MS): void {
   for (send(Infinity); hasUnwritten() && monotonic() < deadline; deliver()) sleep(FLUSH_POLL_MS);
 }
 
-function beginFlush(timeoutMs: number): () => boolean | "waiting" {
+function beginFlush(timeoutMs: number, waitSeconds?: number): () => boolean | "waiting" {
   const deadline = monotonic() + timeoutMs;
   for (const release of beforeFlush) attempt(release);
   takeBatches(Infinity);
-  if (backlog.settled < backlog.made || lossCount() > lossesAtFlush) addBatch([], [], true);
+  if (backlog.confirmed < backlog.made || lossCount() > lossesAtFlush) addBatch([], [], true, waitSeconds);
   const last = backlog.made;
   return () => {
     deliver();
     if (backlog.settled < last) return monotonic() < deadline && "waiting";
     const isComplete = lossCount() === lossesAtFlush;
     lossesAtFlush = lossCount();
-    return isComplete;
+    return isComplete && backlog.confirmed >= last;
   };
 }
 

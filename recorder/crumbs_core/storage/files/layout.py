@@ -13,7 +13,7 @@ from crumbs_recorder._shared.location import store_path
 
 LOCK_TIMEOUT = 60
 OWN_FILES = {
-    *("attachments", "bundles", "deploys", "index", "ledger", "received", "serving", "shares"),
+    *("attachments", "bundles", "deploys", "index", "ledger", "received", "serving", "shares", "spool"),
     *(".gitignore", "key", "lock", "pruning", "tally", "writing"),
 }
 
@@ -69,7 +69,7 @@ class StoreFolder:
             return path
         return next((path for found, path in self.walk(bundle_id) if found == bundle_id), None)
 
-    def create(self) -> None:
+    def create(self, *, for_bundles: bool = True) -> None:
         """Make the store if it is not there: private to its user, ignored by git, and with its key."""
         with self.writing():
             existing = next(folder for folder in (self.ledger, *self.ledger.parents) if folder.exists())
@@ -81,7 +81,7 @@ class StoreFolder:
                     self.path.chmod(self.path.stat().st_mode & 0o700)
             self.write_once(".gitignore", "".join(f"/{name}\n" for name in sorted(OWN_FILES)) if shared else "*\n")
             self.write_once("key", os.urandom(32).hex() + "\n")
-            for folder in (self.bundles, self.ledger):
+            for folder in (self.bundles, self.ledger) if for_bundles else ():
                 folder.mkdir(exist_ok=True, mode=0o700)
             for folder in self.ledger.parents:
                 if folder.is_relative_to(existing):  # it has a new entry

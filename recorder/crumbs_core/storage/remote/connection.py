@@ -108,7 +108,7 @@ class Connection:
         if status in (408, 429) or status >= 500:
             wait = reply.headers.get("retry-after", "")
             message = f"{server} cannot answer now ({status}). {said or 'Try again soon.'}"
-            return errors.Busy(message, float(wait) if wait.isascii() and wait.isdigit() else None)
+            return errors.Busy(message, float(wait) if wait.isascii() and wait.isdigit() else None, status)
         has_no_route = status == 404 and said.startswith("Crumbs ")
         if status == CLIENT_IS_NEWER or (has_no_route and not urlsplit(self.url).path):
             return errors.ServerTooOld(f"{server} is of an older release than this Crumbs. Upgrade the server.")

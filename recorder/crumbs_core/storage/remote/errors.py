@@ -21,8 +21,9 @@ class Unreachable(RemoteError):
 class Busy(RemoteError):
     """The server is over a limit or cannot reach its store, and the call may be repeated."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, status: int = 503) -> None:
         super().__init__(message)
+        self.status = status
         self.retry_after = retry_after
         """How many seconds the server asked to wait."""
 

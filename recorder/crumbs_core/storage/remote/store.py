@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from crumbs_core.errors import StoreError
 from crumbs_core.storage.interface import Store, Writer
 from crumbs_core.storage.remote.address import server_url
 
@@ -62,7 +61,9 @@ class RemoteStore:
         return True
 
     def writer(self) -> Writer:
-        raise StoreError(f"{self.place} cannot be written by this release.")
+        from crumbs_core.storage.remote.writer import RemoteWriter
+
+        return RemoteWriter(self.writing)
 
     def check_appendable(self, ids: Collection[str]) -> None:
         """The server decides that when the events arrive."""

@@ -679,16 +679,17 @@ var batches = [];
 var connection;
 var deaths = 0;
 var pausedUntil = 0;
-var backlog = { events: 0, bytes: 0, made: 0, settled: 0 };
+var backlog = { events: 0, bytes: 0, made: 0, settled: 0, confirmed: 0 };
 function hasUnwritten() {
   return batches.length > 0 && !connection?.isWritten;
 }
-function addBatch(events, cids, flush2) {
+function addBatch(events, cids, flush2, wait) {
   const gaps = takeLosses();
   let list = events.concat(gaps.map(encodeGap)).join(",");
   if (list.includes("\\ud")) list = list.replace(UNPAIRED_SURROGATE, (found) => found === "\\\\" ? found : "\uFFFD");
+  const options = `"flush":${String(flush2)},"wait":${stringify(wait ?? null)}`;
   const bytes = frame(
-    `{"type":"batch","flush":${String(flush2)},"release":${stringify(settings.release ?? null)},"events":[${list}]}`
+    `{"type":"batch",${options},"release":${stringify(settings.release ?? null)},"events":[${list}]}`
   );
   batches.push({ bytes, cids, gaps });
   backlog.made++;
@@ -700,11 +701,13 @@ function deliver() {
   if (batches.length === 0) return;
   if (monotonic() < pausedUntil) return dropAll();
   connection ??= attempt(connect);
-  for (const { type, error } of connection?.exchange() ?? []) {
+  for (const { type, error, warning, unconfirmed } of connection?.exchange() ?? []) {
     if (error) warnOnce(error);
+    if (warning) warnOnce(warning);
     if (type === "hello" && !error) continue;
     deaths = 0;
     settle(error && "the store could not be written");
+    if (!unconfirmed) backlog.confirmed = backlog.settled;
   }
   if (connection && !connection.isClosed) return;
   connection?.close();
@@ -721,6 +724,7 @@ function connect() {
   return opened;
 }
 function dropAll() {
+  if (backlog.confirmed === backlog.settled) backlog.confirmed = backlog.made;
   while (batches.length) settle("the helper process kept ending");
 }
 function settle(reason) {
@@ -784,7 +788,7 @@ function startHelper() {
   send(0);
 }
 function flush(timeoutMs = FLUSH_MS) {
-  const outcome = beginFlush(timeoutMs);
+  const outcome = beginFlush(timeoutMs, Math.min(timeoutMs, Number.MAX_SAFE_INTEGER) / 1e3);
   return new Promise((resolve) => {
     const poll = () => {
       const result = attempt(outcome);
@@ -806,18 +810,18 @@ function handOver(timeoutMs = FLUSH_MS) {
   const deadline = monotonic() + timeoutMs;
   for (send(Infinity); hasUnwritten() && monotonic() < deadline; deliver()) sleep(FLUSH_POLL_MS);
 }
-function beginFlush(timeoutMs) {
+function beginFlush(timeoutMs, waitSeconds) {
   const deadline = monotonic() + timeoutMs;
   for (const release of beforeFlush) attempt(release);
   takeBatches(Infinity);
-  if (backlog.settled < backlog.made || lossCount() > lossesAtFlush) addBatch([], [], true);
+  if (backlog.confirmed < backlog.made || lossCount() > lossesAtFlush) addBatch([], [], true, waitSeconds);
   const last = backlog.made;
   return () => {
     deliver();
     if (backlog.settled < last) return monotonic() < deadline && "waiting";
     const isComplete = lossCount() === lossesAtFlush;
     lossesAtFlush = lossCount();
-    return isComplete;
+    return isComplete && backlog.confirmed >= last;
   };
 }
 var tick = guarded(() => {
