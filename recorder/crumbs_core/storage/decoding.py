@@ -47,6 +47,15 @@ def decode_bundle(bundle_id: str, lines: Iterable[Line], keep: huge_bundles.Keep
     return bundle
 
 
+def join_excerpts(bundle_id: str, parts: Iterable[Bundle]) -> Bundle:
+    """Several tickets may each hold a part of one run. Of two copies of an event, the fuller one counts."""
+    events = [event for part in parts for event in part.stored]
+    fullest: dict[int, Event] = {}
+    for event in sorted(events, key=lambda event: str(event.data).count("<dropped: ")):
+        fullest.setdefault(event.seq, event)
+    return Bundle(bundle_id, [fullest[seq] for seq in sorted(fullest)])
+
+
 def _readable_events(bundle: Bundle, lines: Iterable[Line]) -> Iterator[Event]:
     for number, line in enumerate(lines, 1):
         if event := decode_event(bundle.id, line):

@@ -17,7 +17,7 @@ from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mapping_of
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.overview import Overview
-from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event
+from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event, join_excerpts
 from crumbs_core.storage.files.attachments import read_attachment
 from crumbs_core.storage.files.indexes import Indexes
 from crumbs_core.storage.files.layout import StoreFolder
@@ -172,13 +172,8 @@ class FileReader(IndexedReader):
             self._indexes.catalog.recheck(bundle_id)
 
     def _load_excerpt(self, bundle_id: str) -> Bundle | None:
-        """Several tickets may each hold a part of one run. Of two copies of an event, the fuller one counts."""
         parts = [_read(bundle_id, path) for found, path in self._folder.walk_excerpts(bundle_id) if found == bundle_id]
-        events = [event for part in parts for event in part.stored]
-        fullest: dict[int, Event] = {}
-        for event in sorted(events, key=lambda event: str(event.data).count("<dropped: ")):
-            fullest.setdefault(event.seq, event)
-        return Bundle(bundle_id, [fullest[seq] for seq in sorted(fullest)]) if parts else None
+        return join_excerpts(bundle_id, parts) if parts else None
 
 
 def _read(bundle_id: str, path: str, keep: Keep | None = None) -> Bundle:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
+from typing import NamedTuple
 
 from crumbs_core.storage.words import masks_by_term, terms
 
@@ -16,6 +17,13 @@ _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_WORD = 124  # all that `_CAMEL_WORD` can match
 _ASCII = bytes(range(128))
 _WORD_BYTES = re.sub(rb"\W", b" ", bytes(range(256)))
+
+
+class Phrase(NamedTuple):
+    """Words that must follow each other, or the beginning of one word."""
+
+    text: str
+    is_prefix: bool = False
 
 
 def indexed_text(text: str) -> str:
@@ -40,6 +48,15 @@ def term_expression(term: str, alternatives: Iterable[str]) -> str:
     return f"({' OR '.join(choices)})"
 
 
+def phrases_of(term: str) -> list[list[Phrase]]:
+    """Return the parts of a term, which are all needed. Each may have any of some forms."""
+    needed = [[Phrase(_pairs(run) or run, is_prefix=len(run) == 1)] for run in _UNSPACED.findall(term)]
+    for part in _UNSPACED.split(term.replace('"', " ")):
+        if any(map(str.isalnum, part)):
+            needed.append([Phrase(form) for form in dict.fromkeys([part, _HUMP.sub(" ", part)])])
+    return needed
+
+
 @lru_cache(maxsize=50_000)
 def _split_camel_case(word: bytes) -> str:
     """Return a camelCase word's parts and a space, and nothing for any other word."""
@@ -48,12 +65,8 @@ def _split_camel_case(word: bytes) -> str:
 
 
 def _term_expression(term: str) -> str:
-    needed = [f'"{run}"*' if len(run) == 1 else f'"{_pairs(run)}"' for run in _UNSPACED.findall(term)]
-    for part in _UNSPACED.split(term.replace('"', " ")):
-        if any(map(str.isalnum, part)):
-            forms = dict.fromkeys([part, _HUMP.sub(" ", part)])
-            needed.append("(" + " OR ".join(f'"{form}"' for form in forms) + ")")
-    return " AND ".join(needed)
+    choices = (" OR ".join(f'"{text}"{"*" * is_prefix}' for text, is_prefix in forms) for forms in phrases_of(term))
+    return " AND ".join(f"({choice})" for choice in choices)
 
 
 def _pairs(run: str) -> str:

@@ -12,7 +12,7 @@ _MATCHING = (
     "FROM words CROSS JOIN events ON events.rowid = words.rowid CROSS JOIN files ON number = bundle"
     " WHERE words MATCH ?1 AND ts BETWEEN ?2 AND ?3 AND (?4 IS NULL OR id IN (SELECT value FROM json_each(?4)))"
 )
-_MAX_COUNTED = 10_000
+MAX_COUNTED = 10_000
 _SHORTEST_STEM = 3
 
 
@@ -38,7 +38,7 @@ class FullText(Index):
 
     def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
         first = self.db.execute("SELECT coalesce(max(rowid), 0) + 1 FROM events").fetchone()[0]
-        rows = list(enumerate(((offset, event) for offset, event in events if not _only_tags(event)), first))
+        rows = list(enumerate(((offset, event) for offset, event in events if not only_tags(event)), first))
         self.db.executemany(
             "INSERT INTO events VALUES(?, ?, ?, ?, ?)",
             [(rowid, number, event.seq, microseconds(event.ts), offset) for rowid, (offset, event) in rows],
@@ -63,17 +63,15 @@ class FullText(Index):
 
     def count(self, query: WordQuery) -> dict[str, int]:
         """Return the number of matches in each bundle, the newest first. Empty if there are too many to count."""
-        matches = f"SELECT id, ts {_MATCHING} LIMIT {_MAX_COUNTED}"
+        matches = f"SELECT id, ts {_MATCHING} LIMIT {MAX_COUNTED}"
         select = f"SELECT id, count(*) FROM ({matches}) GROUP BY id ORDER BY max(ts) DESC, id"
         counts = dict(self.db.execute(select, query))
-        return counts if sum(counts.values()) < _MAX_COUNTED else {}
+        return counts if sum(counts.values()) < MAX_COUNTED else {}
 
     def expression(self, word: Word) -> str:
         """Return an expression for a word, its masks, and the indexed words that have its stem."""
-        if not word.text.isalpha() or len(start := stem(word.text)) < _SHORTEST_STEM:
+        if not (start := start_of_forms(word.text)):
             return term_expression(word.text, word.masks)
-        if len(start) > _SHORTEST_STEM:
-            start = start[:-1]  # `stories` and `story`, or `rating` and `rate`, part at the stem's last letter
         self.db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, words, row)")
         rows = self.db.execute("SELECT term FROM vocabulary WHERE term BETWEEN ? AND ?", (start, f"{start}{{"))
         forms = [term for (term,) in rows if term.isalpha() and stem(term) == stem(word.text)]
@@ -85,6 +83,14 @@ class FullText(Index):
         return Occurrences([bundle_id for bundle_id, _ in rows], rows[0][1] if rows else 0)
 
 
-def _only_tags(event: Event) -> bool:
+def start_of_forms(word: str) -> str:
+    """Return how the words that count as forms of a word begin, or nothing if only the word itself counts."""
+    if not word.isalpha() or len(start := stem(word)) < _SHORTEST_STEM:
+        return ""
+    # `stories` and `story`, or `rating` and `rate`, part at the stem's last letter.
+    return start[:-1] if len(start) > _SHORTEST_STEM else start
+
+
+def only_tags(event: Event) -> bool:
     """Tags are found by a filter. As a word, a tag would still match after it was taken off."""
     return event.kind == "note" and event.data.keys() <= {"tag", "untag"}
