@@ -174,6 +174,7 @@ class CatalogReader:
             return Totals({}, None, None)
         bundles = f"FROM {scope.source} b WHERE {scope.where}"
         ends = ", ".join(f"(SELECT started {bundles} ORDER BY started {order} LIMIT 1)" for order in ("ASC", "DESC"))
+        rows: list[tuple[Any, ...]]
         if scope.counts is not None:
             [times] = self._database.rows(f"SELECT {ends}", scope.values)
             rows = [(status, count, *times) for status, count in scope.counts.items() if None not in times]

@@ -14,7 +14,7 @@ from psycopg.pq import TransactionStatus
 from crumbs_core.errors import StoreError
 
 _WAIT_SECONDS = 30
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "connect_timeout": 4,
     "application_name": "crumbs",
     # Without these, a host that vanishes would hold a request for hours.

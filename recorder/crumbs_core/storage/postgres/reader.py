@@ -149,7 +149,8 @@ class PostgresReader(SearchReader, Reader):
         found = {}
         for cid, entries in self._for_each(ids, entry).items():
             with suppress(ValueError):
-                found |= {cid: mapping_of(mapping_of(orjson.loads(one)).get("commits")) for one in entries}
+                if entries:
+                    found[cid] = mapping_of(mapping_of(orjson.loads(entries[0])).get("commits"))
         return found
 
     def _for_each(self, ids: Collection[str], array: str) -> dict[str, list[Any]]:
