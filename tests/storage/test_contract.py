@@ -16,6 +16,7 @@ from crumbs_core.storage.interface import EventKey, Filter, KeyQuery, RedactedEv
 from crumbs_core.storage.opening import open_store
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.pipeline.receiving import receive
+from tests.support.projects import new_project
 from tests.support.remote import served
 from tests.support.stores import T0, attached, event, write
 
@@ -78,13 +79,25 @@ def zip_with(sample, place):
     return open_store(place / "export.zip")
 
 
+def database_with(sample, place):
+    store = new_project()
+    whole = {name: sample.contents[name].splitlines(keepends=True) for name in NEWEST_FIRST}
+    store.writer().adopt(whole, {TRACE_KEY: TRACE})
+    with store.database.connection() as connection:
+        entry = sample.manifest.bundles[0].model_dump_json().encode()
+        connection.execute("INSERT INTO crumbs.receipts VALUES (%s, 'failed-2', %s)", (store.number, entry))
+        excerpt = store.number, sample.contents["elsewhere"]
+        connection.execute("INSERT INTO crumbs.excerpts VALUES (%s, 'failed-2', 'elsewhere', %s)", excerpt)
+    return store
+
+
 def server_with(sample, place):
     return _SERVERS.enter_context(served(folder_with(sample, place), place))
 
 
 _SERVERS = ExitStack()
-KINDS = [folder_with, zip_with]
-WRITABLE = [folder_with]
+KINDS = [folder_with, zip_with, database_with]
+WRITABLE = [folder_with, database_with]
 
 
 @pytest.fixture(scope="module", autouse=True)
