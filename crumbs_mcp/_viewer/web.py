@@ -8,14 +8,16 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from crumbs_core.errors import CrumbsError
+from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.access import Access, Policy, is_loopback
 from crumbs_ingest.receiver.gate import Gate
+from crumbs_ingest.receiver.replies import refused
 from crumbs_mcp._render.parts import Part, parts
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
 from crumbs_mcp._viewer.page import PAGE_PLAYER, content_policy, encode, page_player, render_page
+from crumbs_recorder._shared.location import has_project
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
 _UNFRAMED = "frame-ancestors 'none'"
@@ -60,6 +62,8 @@ def answer_routes(store: Store) -> list[BaseRoute]:
                 _require_this_machine(request)
             status, body = 200, _answer(store, request.path_params["name"], dict(request.query_params))
         except CrumbsError as error:
+            if isinstance(error, StoreError) and not has_project():  # a team's database may be back in a moment
+                return refused(request.headers, 503, str(error))
             status, body = 400, ErrorReply(parts(str(error).replace("list_bundles (`crumbs list`)", "The library")))
         return Response(encode(body), status, headers, "application/json")
 

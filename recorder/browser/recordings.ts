@@ -5,7 +5,7 @@ import { later, listen } from "./guard";
 import { newSpanId } from "./ids";
 import { LIMITS, maskAddress } from "./masking";
 import type { Recorder } from "./page/host";
-import { background, onRecord, type PageEvent, post, record } from "./transport";
+import { background, isWorthRetrying, onRecord, type PageEvent, post, record } from "./transport";
 
 /** The recording goes on for so long, to show how the page reacted. */
 const AFTER_FAILURE_MS = 1000;
@@ -104,7 +104,7 @@ function store(): void {
   });
   const send = async ([delay, ...delays]: number[]) => {
     const status = await post(events, { recording: taken.json });
-    if (status >= 500 && delay) later(() => send(delays), delay);
+    if (isWorthRetrying(status) && delay) later(() => send(delays), delay);
     else if (status !== 200) giveUp("the server did not take the recording");
   };
   void send(RETRY_DELAYS_MS);

@@ -100,7 +100,7 @@ function scheduleSend(delayMs: number): void {
 async function send(): Promise<void> {
   const events = queue.slice(0, MAX_PER_POST);
   const status = events.length > 0 ? await post(events, {}) : 200;
-  if (status < 500) {
+  if (!isWorthRetrying(status)) {
     queue = queue.filter((event) => !events.includes(event));
     for (const [cid, lost] of lostByBundle) {
       queue.unshift({ cid, id: newSpanId(), ts: now(), kind: "gap", name: "", data: { lost } });
@@ -110,6 +110,10 @@ async function send(): Promise<void> {
   retryDelay = status === 200 ? 0 : Math.min(Math.max(FIRST_RETRY_MS, 2 * retryDelay), LONGEST_RETRY_MS);
   sendScheduled = false;
   if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
+}
+
+export function isWorthRetrying(status: number): boolean {
+  return status === 429 || status >= 500;
 }
 
 /** Returns the status of the reply, or 503 if there was none. `recording` is JSON. */

@@ -18,7 +18,7 @@ from tests.support.processes import CRUMBS
 
 class Served(NamedTuple):
     url: str
-    store: FileStore
+    store: FileStore | None
     process: subprocess.Popen
 
     def ask(self, tool, token=None, mode="auto", **arguments):
@@ -40,13 +40,19 @@ class Served(NamedTuple):
 def serving(folder, *options, **variables):
     """Serves the store in a folder, with none of the caller's settings, so that a module's tests can share it."""
     environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **variables}
-    command = [CRUMBS, "serve", "--port", "0", "--dir", folder / ".crumbs", *options]
+    with started(folder, ["--dir", folder / ".crumbs", *options], environment) as served:
+        yield served._replace(store=FileStore(folder / ".crumbs"))
+
+
+@contextmanager
+def started(folder, options, environment):
+    command = [CRUMBS, "serve", "--port", "0", *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as process:
         try:
             address = re.search(r"http://\S+", process.stdout.readline())
             assert address, process.stderr.read()
-            yield Served(address[0], FileStore(folder / ".crumbs"), process)
+            yield Served(address[0], None, process)
         finally:
             process.terminate()
             errors = process.communicate(timeout=60)[1]

@@ -194,7 +194,7 @@
   async function send() {
     const events = queue.slice(0, MAX_PER_POST);
     const status = events.length > 0 ? await post(events, {}) : 200;
-    if (status < 500) {
+    if (!isWorthRetrying(status)) {
       queue = queue.filter((event) => !events.includes(event));
       for (const [cid, lost] of lostByBundle) {
         queue.unshift({ cid, id: newSpanId(), ts: now(), kind: "gap", name: "", data: { lost } });
@@ -204,6 +204,9 @@
     retryDelay = status === 200 ? 0 : Math.min(Math.max(FIRST_RETRY_MS, 2 * retryDelay), LONGEST_RETRY_MS);
     sendScheduled = false;
     if (queue.length > 0) scheduleSend(Math.max(retryDelay, BATCH_DELAY_MS));
+  }
+  function isWorthRetrying(status) {
+    return status === 429 || status >= 500;
   }
   async function post(events, { leaving, recording, ifFailed }) {
     const { scriptUrl, service, environment, token } = settings;
@@ -724,7 +727,7 @@ at ${filename}:${lineno}:${colno}`;
     });
     const send2 = async ([delay, ...delays]) => {
       const status = await post(events, { recording: taken.json });
-      if (status >= 500 && delay) later(() => send2(delays), delay);
+      if (isWorthRetrying(status) && delay) later(() => send2(delays), delay);
       else if (status !== 200) giveUp("the server did not take the recording");
     };
     void send2(RETRY_DELAYS_MS);
