@@ -90,6 +90,9 @@ def test_a_rerun_elsewhere_stays_linked_and_says_so(serve, store, library):
         ("localhost:3306/shop", PRODUCTION, PRODUCTION, True),
         ("localhost:3306/shop", PRODUCTION._replace(host="web-4"), PRODUCTION, False),
         ("localhost:3306/shop", PRODUCTION._replace(container="a"), PRODUCTION._replace(container="b"), False),
+        ("localhost:3306/shop", PRODUCTION._replace(host="a"), PRODUCTION._replace(container="a"), True),
+        ("host.docker.internal:3306/shop", LAPTOP._replace(container="a"), LAPTOP._replace(container="b"), True),
+        ("/cloudsql/acme:eu:main:3306/shop", PRODUCTION._replace(host="web-4"), PRODUCTION, True),
         ("/srv/shop.db#1f", PRODUCTION._replace(host="web-4"), PRODUCTION, False),
         ("/srv/shop.db#1f", PRODUCTION._replace(container="a"), PRODUCTION._replace(container="b"), True),
         ("/srv/shop.db#1f", Origin(), LAPTOP, True),  # the row was written by a release that stored no host

@@ -26,17 +26,21 @@ XHR = """const xhr = (url, method = "GET") => new Promise((done) => {
 
 
 def test_a_click_and_the_requests_that_it_causes_share_one_id(visit):
-    visit.open(f"""<button id="pay"><b>Pay</b> now</button><script>{XHR}
+    visit.open(
+        f"""<button id="pay"><b>Pay</b> now</button><script>{XHR}
         pay.onclick = async () => {{
             await fetch("/first");
             await new Promise((done) => setTimeout(done, 50));
             await xhr("/second?status=500", "post");
         }};
-    </script>""")
+    </script>""",
+        'data-environment="staging"',
+    )
     visit.page.click("b")
     first, second = visit.events("http.client", 2)
     opened, click = visit.events("ui.action", 2)
     assert (opened["name"], click["name"], click["data"]["target"]) == ("open /", 'click "Pay now"', "button#pay")
+    assert click["environment"] == first["environment"] == "staging"
     assert opened["cid"] != click["cid"] and opened["session"] == click["session"]
     for path, request in (("/first", first), ("/second", second)):
         assert (request["cid"], request["parent"]) == (click["cid"], click["id"])

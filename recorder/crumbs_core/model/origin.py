@@ -11,7 +11,8 @@ NO_ENVIRONMENT = "none"
 
 _MAX_NAME = 100
 _NAMES_ITS_HOST = ("http.server", "span", "test", "process", "deploy", "exception")
-_LOCAL_ADDRESSES = ("localhost:", "localhost/", "127.", "[::1]", "::1:", "0.0.0.0:", "host.docker.internal:", "/")
+_DOCKERS_HOST, _CLOUD_SQL_SOCKETS = "host.docker.internal:", "/cloudsql/"
+_LOCAL_ADDRESSES = ("localhost:", "localhost/", "127.", "[::1]", "::1:", "0.0.0.0:", _DOCKERS_HOST, "/")
 _LOCAL_SYSTEMS = ("sqlite", "sqlite3", "duckdb", "locmem", "file")
 
 
@@ -46,19 +47,24 @@ class Origin(NamedTuple):
 
 def is_local(data: Any) -> bool:
     """Whether an event's data names a database or a cache by a name that means another one on each host."""
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or (address := _address(data)).startswith(_CLOUD_SQL_SOCKETS):
         return False
-    name = text_of(data.get("database") or data.get("store"))
-    return name.startswith(_LOCAL_ADDRESSES) or data.get("system") in _LOCAL_SYSTEMS
+    return address.startswith(_LOCAL_ADDRESSES) or data.get("system") in _LOCAL_SYSTEMS
 
 
 def may_share_data(one: Event, other: Event) -> bool:
     """Whether two events that give a database or a cache the same name may mean the same one."""
     if not (one.host and other.host and is_local(one.data) and is_local(other.data)):
         return True
+    if one.host == other.container or other.host == one.container:  # OpenTelemetry takes a container for the host
+        return True
     # A file's name has its inode, which two containers agree on only if they share the file.
-    has_inode = "#" in text_of(one.data.get("database"))
-    return one.host == other.host and (has_inode or one.container == other.container)
+    of_whole_host = "#" in _address(one.data) or _address(one.data).startswith(_DOCKERS_HOST)
+    return one.host == other.host and (of_whole_host or one.container == other.container)
+
+
+def _address(data: dict[str, Any]) -> str:
+    return text_of(data.get("database") or data.get("store"))
 
 
 def _name(given: object) -> str | None:
