@@ -81,13 +81,7 @@ def zip_with(sample, place):
 
 def database_with(sample, place):
     store = new_project()
-    whole = {name: sample.contents[name].splitlines(keepends=True) for name in NEWEST_FIRST}
-    store.writer().adopt(whole, {TRACE_KEY: TRACE})
-    with store.database.connection() as connection:
-        entry = sample.manifest.bundles[0].model_dump_json().encode()
-        connection.execute("INSERT INTO crumbs.receipts VALUES (%s, 'failed-2', %s)", (store.number, entry))
-        excerpt = store.number, sample.contents["elsewhere"]
-        connection.execute("INSERT INTO crumbs.excerpts VALUES (%s, 'failed-2', 'elsewhere', %s)", excerpt)
+    receive(Pipeline(store), sample)
     return store
 
 

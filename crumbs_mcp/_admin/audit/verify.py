@@ -15,6 +15,10 @@ from crumbs_mcp._render.phrases import count
 
 _FAULTS_SHOWN, _NOTES_SHOWN = 50, 20
 _LONGEST_PATH = 300
+_WITHOUT_LEDGER = (
+    "A read token cannot check the ledger, so a deleted or rewritten bundle would not show. "
+    "`crumbs verify --database URL` checks that too, and gives the head."
+)
 
 
 class Remark(TypedDict):
@@ -54,6 +58,8 @@ def verify(store: Store, head: str | None = None) -> Verification:
     if found.saved_head_at and not faults:
         position = f"record {found.saved_head_at} of {found.ledger_records}"
         lines.append(f"The given head is {position}: the store continues from it.")
+    if found.ledger_records is None:
+        lines.append(_WITHOUT_LEDGER)
     digest = found.head if found.head and not faults else None
     if digest:
         lines += [f"Head: {digest}", "Keep it elsewhere: `crumbs verify --head DIGEST` then shows a rewritten store."]

@@ -40,7 +40,8 @@ def gather(source: Source, selection: Selection, *, other_runs: OtherRuns = "exc
             bundle = without_screenshots(cid, bundle)
         if ranking := consulted.rankings.get(cid):
             consulted.commits[cid] |= masker.mask_beside(cid, {SUSPECTS_KEY: orjson.loads(orjson.dumps(ranking))})
-        _add_subject(archive, cid, cut_traces(cid, bundle, ranking or Ranking()), consulted)
+        cut = Cut(bundle) if selection.all_calls else cut_traces(cid, bundle, ranking or Ranking())
+        _add_subject(archive, cid, cut, consulted)
     if consulted.runs:
         _add_excerpts(archive, needed_of(consulted, archive, minimise=other_runs == "excerpts"), consulted)
     archive.manifest.masks = count_masks([*archive.contents.values(), *archive.attachments.values()])

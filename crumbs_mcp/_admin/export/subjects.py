@@ -20,6 +20,8 @@ class Selection:
     findings: bool = False
     screenshots: bool = False
     """Whether the bundles keep their screenshots."""
+    all_calls: bool = False
+    """Whether they keep their call traces whole."""
 
 
 def subjects_of(source: Source, selection: Selection) -> list[str]:

@@ -1,5 +1,6 @@
 """What `crumbs rerun` answers, and the note by which the rerun's bundle keeps it."""
 
+import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.repeats import input_digest, version_of
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.opening import open_folder
+from crumbs_core.storage.opening import open_folder, team_url
+from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.verdict import Verdict
 from crumbs_mcp._render.quoting import name
@@ -34,7 +36,12 @@ class Rerun:
 
 
 def store_for_reruns(store: Store) -> Store:
-    """An export cannot be added to, so its reruns go to the store in which the project records."""
+    """An export cannot be added to, so its reruns go to the store in which the project records.
+
+    Without a write token, neither can a team's store, and a recorder on this machine writes to the local folder.
+    """
+    if isinstance(store, RemoteStore) and not store.has_write_token:
+        return store.local
     if not store.read_only:
         return store
     return open_folder(project_root() / ".crumbs" if store_path() == store.path else None)
@@ -69,7 +76,8 @@ def conclude(
         lines.append("The failure was recorded without a commit or release. If you changed nothing, it is flaky.")
     if verdict.word == "different" and new.operation.kind == old.operation.kind:
         step = f"compare {old_id} {new_id}" if own and not new.failed else f"summary {new_id}"
-        lines.append(f"Next: crumbs {step}")
+        is_hidden = team_url() and not isinstance(pipeline.store, RemoteStore)
+        lines.append(f"Next: crumbs {step}" + (f" --dir {shlex.quote(pipeline.store.place)}" if is_hidden else ""))
     return Rerun(
         text="\n".join(lines),
         id=old.bundle.id,

@@ -4,6 +4,7 @@ import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
+from crumbs_mcp._cli.operating import with_operated_store
 from crumbs_mcp._render.phrases import count
 
 
@@ -19,7 +20,7 @@ from crumbs_mcp._render.phrases import count
 )
 @click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
 @options.json_option
-@options.with_store
+@with_operated_store
 def command(store: Store, ids: tuple[str, ...], values: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove bundles for good, by id or by a person's value.
 
@@ -40,13 +41,14 @@ def command(store: Store, ids: tuple[str, ...], values: tuple[str, ...], dry_run
     elif dry_run:
         outcome = f"Would forget {count(len(chosen), 'bundle')}. Nothing was removed."
     else:
-        outcome = f"Forgot {count(len(chosen), 'bundle')}. The ledger records it, and the index will be built anew."
+        outcome = f"Forgot {count(len(chosen), 'bundle')}. The ledger records it."
+    notes = maintenance.erasure_notes(by_value=bool(given), erased=bool(chosen) and not dry_run)
     if as_json:
         options.show_json(chosen)
-        options.warn(outcome)
+        options.warn(outcome, *notes)
     else:
         lines = [bundle.id + (f" (first in e{bundle.seq})" if bundle.seq else "") for bundle in chosen]
-        options.show("\n".join([*lines, outcome]))
+        options.show("\n".join([*lines, outcome, *notes]))
 
 
 def _piped() -> list[str]:

@@ -7,6 +7,7 @@ import click
 from crumbs_core.model.times import age_in_seconds, format_time
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.maintenance.shares import Share, create_share, find_share, list_shares, revoke_share
+from crumbs_core.storage.opening import team_url
 from crumbs_mcp._cli import options
 from crumbs_mcp._render import phrases
 
@@ -29,6 +30,11 @@ def command(store: Store, listing: bool, revoke: str | None, as_json: bool, **wa
     """Make an expiring link to one bundle's page, served by `crumbs serve`."""
     if [listing, revoke is not None, bool(wanted["id"] or wanted["tag"])].count(True) != 1:
         raise click.UsageError("Give one of: a bundle's id (or latest), --tag, --list, --revoke.")
+    if team_url() and not options.named_folder():
+        raise options.BadInput(
+            "A team's server has no shared links. Give a colleague the bundle's id, or send the page from "
+            "`crumbs export ID -o FILE.html`. To share from a local store while CRUMBS_URL is set, give --dir."
+        )
     if listing:
         found = list_shares(store)
         rows, text = list(map(_row, found)), _listing(found) if found else f"No links were made in {store.path}."

@@ -2,12 +2,13 @@ import click
 
 from crumbs_core.storage.interface import Store
 from crumbs_mcp._cli import options
+from crumbs_mcp._cli.operating import with_operated_store
 
 
 @click.command()
 @click.option("--head", metavar="DIGEST", help="A head from an earlier run, which the store must continue.")
 @options.json_option
-@options.with_store
+@with_operated_store
 def command(store: Store, head: str | None, as_json: bool) -> None:
     """Check that nothing recorded was changed or lost.
 

@@ -12,6 +12,8 @@ from crumbs_core.model.naming import message_shape, scope
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.limits import RetentionLimits
 
+SHARE_FOR_LEDGER = 0.25
+"""Beyond this share of the limit, the oldest part of the ledger is retired."""
 _REPEATS_KEPT = 3
 _OPERATIONS_WITH_PEERS = 1000  # where every URL is an operation of its own, peers for them all would fill the store
 _SHARE_FOR_FAILURES = 0.1

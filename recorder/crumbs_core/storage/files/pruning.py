@@ -14,9 +14,8 @@ from crumbs_core.storage.files.retirement import retire_segments
 from crumbs_core.storage.files.shares import Shares
 from crumbs_core.storage.files.usage import DiskUsage, in_blocks
 from crumbs_core.storage.limits import RetentionLimits
-from crumbs_core.storage.retention import Candidate, PruningPlan, StoredBundle, choose, rank
+from crumbs_core.storage.retention import SHARE_FOR_LEDGER, Candidate, PruningPlan, StoredBundle, choose, rank
 
-_SHARE_FOR_LEDGER = 0.25
 _LEDGER_RECORD_BYTES = 280
 
 
@@ -56,7 +55,7 @@ def prune(folder: StoreFolder, limits: RetentionLimits) -> PruningPlan:
         _delete_attachments_without_bundle(folder)
         if limits.size is not None:
             with suppress(OSError):  # on a full disk, removing the bundles makes room for the next time
-                retire_segments(folder, int(limits.size * _SHARE_FOR_LEDGER))
+                retire_segments(folder, int(limits.size * SHARE_FOR_LEDGER))
         planned, lengths = plan(folder, limits)
         files = {cid: [path] for cid in lengths if (path := folder.find(cid))}
         removed = set(remove_bundles(folder, files, "prune", lengths))

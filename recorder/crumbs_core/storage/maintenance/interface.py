@@ -57,6 +57,9 @@ class Auditor(Protocol):
 
 
 class Maintenance(Auditor, Protocol):
+    saves_limits: bool
+    """Whether the store keeps its own limits, and does not take them from the project's settings."""
+
     def was_created(self) -> bool:
         """Whether the store has a place for bundles. Unlike `Store.exists`, this holds also if its ledger is lost."""
 
@@ -75,6 +78,9 @@ class Maintenance(Auditor, Protocol):
     def erase(self, ids: Collection[str]) -> None:
         """Remove bundles with their excerpts, their attachments and all that was derived from them."""
 
+    def erasure_notes(self, *, by_value: bool, erased: bool) -> list[str]:
+        """What a search for values, and `erase`, may have missed in this kind of store, as sentences."""
+
     def limits(self) -> RetentionLimits:
         """The limits to which the store is pruned by itself."""
 
@@ -85,6 +91,9 @@ class Maintenance(Auditor, Protocol):
 
     def prune(self, limits: RetentionLimits, *, dry_run: bool = False) -> PruningPlan:
         """Return what was removed or, with `dry_run`, what would be."""
+
+    def removed(self, ids: Collection[str]) -> Set[str]:
+        """Those of some bundles that were pruned or forgotten."""
 
     def forgotten(self, ids: Collection[str]) -> Set[str]:
         """Those of some bundles of which not even an excerpt may come back."""

@@ -19,6 +19,12 @@ class Fault(Enum):
 
     BUNDLE_MISSING = auto()
     BUNDLE_SHORTENED = auto()
+    SHORTER_THAN_LISTED = auto()
+    BUNDLE_UNRECORDED = auto()
+    CHUNK_DAMAGED = auto()
+    ROW_EDITED = auto()
+    EVENTS_UNRECORDED = auto()
+    REMOVED_BUT_STORED = auto()
     LINE_REPLACED = auto()
     LINES_REPLACED = auto()
 
@@ -35,6 +41,7 @@ class Fault(Enum):
 
     ATTACHMENT_MISSING = auto()
     ATTACHMENT_CHANGED = auto()
+    ATTACHMENT_LOST = auto()
 
 
 class Notice(Enum):
@@ -64,3 +71,12 @@ class Problem:
     @property
     def is_fault(self) -> bool:
         return isinstance(self.kind, Fault)
+
+
+def bundle_place(cid: str) -> str:
+    """A bundle's place in a store that has no files."""
+    return f"bundle {cid}"
+
+
+def attachment_place(cid: str, digest: str) -> str:
+    return f"attachment {digest[:12]} of {bundle_place(cid)}"

@@ -58,6 +58,15 @@ class Database:
             check_version(version, self.name)
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection[Any]]:
+        """Provide a transaction that only reads, and sees nothing that is committed after it has begun."""
+        with self._pool.connection() as connection, connection.transaction():
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            [(version, *_)] = connection.execute(f"SELECT number, {_PLANNING} FROM crumbs.version")
+            check_version(version, self.name)
+            yield connection
+
     def read(self, *statements: Statement) -> list[Rows]:
         """Return the rows of some queries, in one round trip."""
         if not statements:

@@ -25,6 +25,7 @@ class RemoteStore:
         self.place = server_url(url)
         self.local = local
         self._read_token, self._write_token = read_token, write_token
+        self.has_read_token, self.has_write_token = (bool((one or "").strip()) for one in (read_token, write_token))
 
     @property
     def path(self) -> Path:

@@ -19,6 +19,8 @@ from crumbs_core.storage.retention import PruningPlan
 
 
 class FolderMaintenance:
+    saves_limits = False
+
     def __init__(self, store: Store, folder: StoreFolder) -> None:
         self._store = store
         self._folder = folder
@@ -51,6 +53,9 @@ class FolderMaintenance:
     def erase(self, ids: Collection[str]) -> None:
         erasure.erase(self._folder, ids)
 
+    def erasure_notes(self, *, by_value: bool, erased: bool) -> list[str]:
+        return ["The index will be built anew."] if erased else []
+
     def limits(self) -> RetentionLimits:
         return load_limits(self._folder.path)
 
@@ -66,6 +71,10 @@ class FolderMaintenance:
             return pruning.prune(self._folder, limits)
         with self._folder.reading():
             return pruning.plan(self._folder, limits)[0]
+
+    def removed(self, ids: Collection[str]) -> Set[str]:
+        with self._folder.reading():
+            return Ledger(self._folder).tombstones().intersection(ids)
 
     def forgotten(self, ids: Collection[str]) -> Set[str]:
         return Ledger(self._folder).forgotten() & set(ids)

@@ -1,0 +1,1 @@
+"""The maintenance of a project in PostgreSQL."""

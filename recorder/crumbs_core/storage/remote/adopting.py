@@ -1,0 +1,107 @@
+"""Sends chained bundles to a server with the write token, and asks with the read token how far it has them."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
+from typing import NamedTuple
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from crumbs_core.errors import CrumbsError
+from crumbs_core.storage.interface import Store
+from crumbs_core.storage.remote.connection import Connection
+from crumbs_core.storage.remote.errors import Busy, NotCrumbs, Rejected, Unreachable
+from crumbs_core.storage.remote.parts import MAX_REQUEST, USUAL_BYTES, Part, encode, hash_of
+
+ADOPT, HEADS = "adopt", "heads"
+MAX_HEADS = 500
+_WAITS = (0.2, 1.0, 3.0)
+_LONGEST_WAIT = 60.0
+_MEDIA_TYPE = "application/octet-stream"
+
+
+class Head(NamedTuple):
+    """The beginning of a stored bundle, up to a length that was asked about."""
+
+    first: str
+    events: int
+    hash: str
+
+
+_HEADS = TypeAdapter(dict[str, Head | None])
+_LENGTHS = TypeAdapter(dict[str, int])
+
+
+def send_parts(connection: Connection, parts: Iterable[Part]) -> dict[str, str]:
+    """Return the reason for each bundle that the server refuses as it is. The reply says nothing of what it holds."""
+    refused: dict[str, str] = {}
+
+    def send(group: list[tuple[str, bytes]]) -> None:
+        group = [(cid, content) for cid, content in group if cid not in refused]
+        try:
+            if (size := sum(len(content) for _, content in group)) > MAX_REQUEST:
+                raise Rejected(f"One of its events takes {size >> 20} MiB, which is more than a request holds.", 413)
+            if group:
+                _post(connection, ADOPT, b"".join(content for _, content in group))
+        except Rejected as error:
+            if error.status not in (400, 413):
+                raise
+            if len(group) == 1:
+                refused[group[0][0]] = str(error)
+            else:
+                send(group[: len(group) // 2])
+                send(group[len(group) // 2 :])
+
+    waiting, size = [], 0
+    for part in parts:
+        waiting.append((part.bundle, content := encode(part)))
+        if (size := size + len(content)) >= USUAL_BYTES:
+            send(waiting)
+            waiting, size = [], 0
+    send(waiting)
+    return refused
+
+
+def ask_heads(connection: Connection, lengths: Mapping[str, int]) -> dict[str, Head | None]:
+    """Return up to `MAX_HEADS` bundles' heads. One that was removed has None, and an unknown one is left out."""
+    try:
+        return _HEADS.validate_json(_post(connection, HEADS, orjson.dumps(lengths)))
+    except ValidationError:
+        raise NotCrumbs(f"{connection.url} answers, but not as a Crumbs server does. Check CRUMBS_URL.") from None
+
+
+def read_lengths(body: bytes) -> dict[str, int]:
+    """Return what `ask_heads` sent. Raises `CrumbsError`."""
+    try:
+        if len(lengths := _LENGTHS.validate_json(body, strict=True)) <= MAX_HEADS:
+            return lengths
+    except ValidationError:
+        pass
+    raise CrumbsError(f"The body must give the lengths of up to {MAX_HEADS} bundles.")
+
+
+def answer_heads(store: Store, lengths: Mapping[str, int], removed: Collection[str]) -> bytes:
+    heads: dict[str, tuple[str, int, str] | None] = dict.fromkeys(removed)
+    with closing(store.reader()) as reader:
+        for cid in reader.sizes(lengths.keys() - set(removed)):
+            first, events, last = b"", 0, b""
+            for line in reader.sealed_lines(cid):
+                if events >= lengths[cid]:
+                    break
+                first, events, last = first or line, events + 1, line
+            if events:
+                heads[cid] = (hash_of(first), events, hash_of(last))
+    return orjson.dumps(heads)
+
+
+def _post(connection: Connection, name: str, body: bytes) -> bytes:
+    """Try again after as long as a rate limit asks, and for a few seconds if the server is away."""
+    for wait in _WAITS:
+        try:
+            return connection.post(name, body, media_type=_MEDIA_TYPE)
+        except Busy as error:
+            time.sleep(min(max(error.retry_after or 0, wait), _LONGEST_WAIT))
+        except Unreachable:
+            time.sleep(wait)
+    return connection.post(name, body, media_type=_MEDIA_TYPE)
