@@ -16,7 +16,7 @@ _PHRASES = {
         apikey accesskey secretkey privatekey privkey signingkey encryptionkey masterkey authkey licensekey sessionkey
         accountkey subscriptionkey sshkey hmackey appkey applicationkey clientkey consumerkey deploykey adminkey
         servicekey rolekey sharedkey aeskey cryptokey fernetkey jwtkey gpgkey tlskey sslkey webhookkey serverkey
-        stripekey openaikey anthropickey awskey sendgridkey mailgunkey twiliokey
+        stripekey openaikey anthropickey awskey sendgridkey mailgunkey twiliokey crumbskey
         cvv cvc securitycode pincode otp totp otpcode totpcode mfacode facode verificationcode recoverycode backupcode
         resetcode authcode authorizationcode codeverifier securityanswer secretanswer psk
         pinnumber mpin smscode logincode accesscode unlockcode onetimecode twofactorcode otpseed totpseed

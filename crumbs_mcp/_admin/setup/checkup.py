@@ -9,6 +9,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Filter, Store
 from crumbs_core.storage.limits import load_limits
 from crumbs_core.storage.maintenance.folder import check_writable
+from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.pipeline.masking import load_redactor
 from crumbs_mcp._admin.setup.check import Check, passes_trial
 from crumbs_mcp._admin.setup.clients import CLIENTS
@@ -16,6 +17,7 @@ from crumbs_mcp._admin.setup.launch import starts
 from crumbs_mcp._admin.setup.node_checkup import check_node
 from crumbs_mcp._admin.setup.page_checkup import page_limits
 from crumbs_mcp._admin.setup.source_map_checkup import check_source_maps
+from crumbs_mcp._admin.setup.team_checkup import TeamCheckup
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.quoting import name
 from crumbs_mcp._source import Source, with_source
@@ -29,6 +31,10 @@ _PROBE = "import crumbs_recorder as c; c.log('note', 'probe'); raise SystemExit(
 def check_all(store: Store) -> Iterator[Check]:
     """Run every check. One that fails does not keep the others from running."""
     yield Check("Crumbs", f"{version('crumbs-mcp')} on Python {sys.version.split()[0]} ({sys.executable})")
+    skipped: set[str] = set()
+    if isinstance(store, RemoteStore):
+        yield from (team := TeamCheckup(store)).checks()
+        skipped = {"Store", "Retention"} | (set() if team.can_read else {"Bundles", "Pages"})
     for topic, check in (
         ("Store", _place),
         ("Bundles", _contents),
@@ -38,7 +44,7 @@ def check_all(store: Store) -> Iterator[Check]:
         ("Pages", lambda store: (Check("Pages", text) for text in page_limits(store))),
     ):
         try:
-            yield from check(store)
+            yield from () if topic in skipped else check(store)
         except CrumbsError as error:
             yield Check(topic, str(error), problem=True)
     yield from check_node()

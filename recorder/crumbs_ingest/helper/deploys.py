@@ -1,6 +1,7 @@
 """Stamps events with where they ran and operations with their code, and records a `deploy` when that code has changed.
 
 What was last seen of each service in each environment is a small file in the store's `deploys` folder.
+A server decides for itself, because a new container remembers nothing.
 """
 
 import os
@@ -13,6 +14,8 @@ from crumbs_core.checkout import Checkout
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.naming import describes_operation, scope
 from crumbs_core.model.repeats import RERUN_VARIABLE
+from crumbs_core.storage.remote.batches import IF_CHANGED
+from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_ingest.surroundings import find_commit, find_release, this_origin
 from crumbs_recorder._shared.ids import digest_id, new_bundle_id, new_event_id
@@ -62,6 +65,11 @@ class Deploys:
 
     def _announce(self, service: str, stamp: dict[str, str], since: float) -> None:
         stamp = self._pipeline.masker.redactor.redact(stamp)
+        if isinstance(self._pipeline.store, RemoteStore):
+            proposed = self._event(service, stamp, {}, since)
+            proposed["data"][IF_CHANGED] = True
+            self._pipeline.write([proposed])
+            return
         with self._pipeline.store.local_folder("deploys") as folder:
             path = folder / f"{digest_id(scope(service, self._origin.environment) or '')}.json"
             with FileLock(folder / "lock", _LOCK_SECONDS, mode=0o600):

@@ -1,5 +1,6 @@
 """Remembers the values that were masked in a bundle, so that they are also masked where they appear without a key."""
 
+import os
 from collections import OrderedDict
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ from crumbs_redaction import Redactor
 from crumbs_redaction._known import RunValues
 
 SECRET = "<secret>"
+_OWN_VARIABLES = ("CRUMBS_KEY", "CRUMBS_WRITE_TOKEN", "CRUMBS_READ_TOKEN")
 _BUNDLES_REMEMBERED = 1024
 _SHORTEST_GLOBAL_SECRET = 8
 
@@ -17,6 +19,8 @@ class KnownValues:
     def __init__(self) -> None:
         self.global_secrets: list[str] = []
         """Secrets that are masked in every bundle."""
+        given = (os.environ.get(name, "").strip() for name in _OWN_VARIABLES)
+        self._own_secrets = [text for text in given if len(text) >= _SHORTEST_GLOBAL_SECRET]
         self.on_new_values: Callable[[dict[str, str]], None] | None = None
         """Is called with the values that were newly masked in a bundle, each with its mask."""
         # Ended runs are counted apart, so that many short ones do not push out a long and quiet one.
@@ -29,7 +33,7 @@ class KnownValues:
         if known is None:
             known = RunValues({})
         if not known:
-            known.update(dict.fromkeys(self.global_secrets, SECRET))
+            known.update(dict.fromkeys([*self._own_secrets, *self.global_secrets], SECRET))
         latest = self._ended if ending else self._running
         latest[cid] = known
         if len(latest) > _BUNDLES_REMEMBERED:

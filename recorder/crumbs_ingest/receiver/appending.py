@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 
 from crumbs_core.errors import NewerFormat, StoreError
@@ -12,7 +12,11 @@ from crumbs_core.storage.maintenance.interface import Maintenance
 from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_core.storage.remote import batches
 from crumbs_core.storage.remote.batches import BadEvent, SentEvent
+from crumbs_ingest.receiver import deploys
 from crumbs_ingest.receiver.bodies import Refusal
+
+_MAX_DEPLOYS = 20
+"""Each costs the server a few queries."""
 
 
 class Appender:
@@ -25,13 +29,24 @@ class Appender:
     def __call__(self, body: bytes) -> bytes:
         """Store all of a batch, or raise `Refusal` before any of it is stored. Raises `StoreError`."""
         bundles: defaultdict[str, list[SentEvent]] = defaultdict(list)
+        proposed: list[SentEvent] = []
         for sent in _read(body):
-            bundles[sent.bundle].append(sent)
+            (proposed if deploys.is_proposed(sent) else bundles[sent.bundle]).append(sent)
+        if len(proposed) > _MAX_DEPLOYS:
+            raise Refusal(413, f"A batch may have {_MAX_DEPLOYS} deploys.")
         if bundles:
-            with self._writer() as writer:
-                forgotten = self._maintenance.forgotten(bundles)
-                _append(writer, {cid: own for cid, own in bundles.items() if cid not in forgotten})
+            self._store_events(bundles)
+        for sent in proposed:  # last, since the runs of the code before may be in this batch
+            with closing(self._store.reader()) as reader:
+                deploy = deploys.decide(reader, sent.event)
+            if deploy:
+                self._store_events({deploy.bundle: [deploy]})
         return b"{}"
+
+    def _store_events(self, bundles: dict[str, list[SentEvent]]) -> None:
+        with self._writer() as writer:
+            forgotten = self._maintenance.forgotten(bundles)
+            _append(writer, {cid: own for cid, own in bundles.items() if cid not in forgotten})
 
     @cached_property
     def _maintenance(self) -> Maintenance:
@@ -83,7 +98,7 @@ def _append(writer: Writer, bundles: dict[str, list[SentEvent]]) -> None:
 
 def _new_events(events: list[SentEvent], state: BundleState) -> list[RedactedEvent]:
     new: dict[tuple[str, bool], RedactedEvent] = {}
-    recorded_spans = set()
+    recorded_spans: set[str] = set()
     for sent in events:
         key, fields = sent.key, sent.event.fields
         if key in state.keys or (key.from_span and key.from_span in recorded_spans):

@@ -15,6 +15,8 @@ from crumbs_recorder._shared.snapshot import LOGGED, snapshot
 MEDIA_TYPE = "application/x-ndjson"
 MAX_BODY = 64 * 2**20
 MAX_EVENTS = 20_000
+IF_CHANGED = "if_changed"
+"""Marks the `data` of the deploy that a helper proposes whenever it starts. It is not stored."""
 LABELS = ("service", "environment")
 _MAX_ID = 1000
 _MAX_DEPTH = 128
@@ -67,7 +69,7 @@ def decode(line: bytes) -> SentEvent:
     match _parsed(line, "A line"):
         case {"cid": str(bundle), "id": str(event_id), "fields": dict(fields), **rest}:
             seconds, from_span, attachment = rest.get("ts"), rest.get("from_span"), rest.get("attachment")
-            if type(seconds) in (int, float, type(None)) and isinstance(from_span, str | None):
+            if isinstance(seconds, int | float | None) and isinstance(from_span, str | None):
                 content = attachment.encode() if isinstance(attachment, str) else None
                 return SentEvent(bundle, RedactedEvent(event_id, seconds, fields, content), from_span or None)
     raise BadEvent("A line must be an object with `cid`, `id`, `ts` and `fields`.")

@@ -15,6 +15,7 @@ from crumbs_recorder._shared.ids import digest_id
 
 _BAD_EVENT, _TOO_LARGE, _FAULT = 422, 413, 500
 _FAULTS_BEFORE_SPLITTING = 3
+_PATIENCE_SECONDS = 30
 _TURN_SECONDS = 0.02
 _ATTACHMENT_REFUSED = "<dropped: the server does not take an attachment of this size>"
 
@@ -50,6 +51,18 @@ class Delivery:
                 waiting.popleft()
                 self.moved_at = time.monotonic()
         self._report_losses(spool)
+
+    def empty_patiently(self, spool: Spool) -> None:
+        """As `empty`, but a server that is busy gets the pauses that it asks for, as long as batches keep leaving."""
+        began = time.monotonic()
+        while True:
+            try:
+                return self.empty(spool)
+            except Busy as error:
+                pause = error.retry_after or 1.0
+                if time.monotonic() + pause > max(began, self.moved_at) + _PATIENCE_SECONDS:
+                    raise
+                time.sleep(pause)
 
     def _send_oldest(self, spool: Spool, waiting: deque[str]) -> None:
         names: list[str] = []

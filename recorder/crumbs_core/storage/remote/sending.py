@@ -100,16 +100,21 @@ class SendingStore(RemoteStore):
         untagged = names[0].rpartition("-")[0]
         return [
             spool
-            for spool in self.all_spools()
+            for spool in self._all_spools()
             if spool.folder.name in names or (takes_untagged and spool.folder.name.startswith(untagged))
         ]
 
-    def all_spools(self) -> list["Spool"]:
+    def foreign_spools(self) -> list["Spool"]:
+        """Return the spools in which events wait for another server or project."""
+        own = {spool.folder for spool in self.spools(of_any_service=True)}
+        return [spool for spool in self._all_spools() if spool.folder not in own and spool.names()]
+
+    def _all_spools(self) -> list["Spool"]:
         """Return the spools of this folder, whatever they are for. Those under a wrong token come first."""
-        folders = [path for place in self.places() for path in place.glob("spool/*-*")]
+        folders = [path for place in self._places() for path in place.glob("spool/*-*")]
         return [self._spool(path) for path in sorted(folders, key=lambda path: _NO_PROJECT not in path.name)]
 
-    def places(self, *, create: bool = False) -> Iterator[Path]:
+    def _places(self, *, create: bool = False) -> Iterator[Path]:
         """Yield the folders that may hold the key and the spool. A container often cannot write to the first."""
         yield self._named.path
         for shared in dict.fromkeys([os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp", "/dev/shm"]):
@@ -123,7 +128,7 @@ class SendingStore(RemoteStore):
 
     @cached_property
     def _state(self) -> FileStore:
-        for path in self.places(create=True):
+        for path in self._places(create=True):
             with suppress(StoreError, OSError):
                 (folder := FileStore(path)).create(for_bundles=False)
                 tempfile.TemporaryFile(dir=path, prefix=".new").close()

@@ -85,6 +85,18 @@ class Spool:
             names += [name for name in os.listdir(self.folder) if name.endswith(_SUFFIX)]
         return sorted(names)
 
+    @staticmethod
+    def written_at(name: str) -> float:
+        digits = name.partition("-")[0]
+        return int(digits) / 1e9 if digits.isdecimal() else 0.0
+
+    def describe_owner(self, url: str) -> str:
+        """Say for whom the batches are, to someone who uses a URL and may not send them."""
+        with suppress(OSError):
+            if (own := (self.folder / "url").read_text(encoding="utf-8", errors="replace")) != url:
+                return f"another server, {own}"
+        return "another project"
+
     def has(self, name: str) -> bool:
         return name in self._in_memory or os.path.exists(self.folder / name)
 

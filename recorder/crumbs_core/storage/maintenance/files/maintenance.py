@@ -1,5 +1,6 @@
 """A folder's `Maintenance`."""
 
+import threading
 from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import closing, suppress
 
@@ -24,6 +25,8 @@ class FolderMaintenance:
     def __init__(self, store: Store, folder: StoreFolder) -> None:
         self._store = store
         self._folder = folder
+        self._ledger, self._ledger_lock = Ledger(folder), threading.Lock()
+        """A server asks for each batch what is forgotten, and a ledger that is kept reads only its new records."""
         self.place = str(folder.path)
 
     def was_created(self) -> bool:
@@ -77,7 +80,8 @@ class FolderMaintenance:
             return Ledger(self._folder).tombstones().intersection(ids)
 
     def forgotten(self, ids: Collection[str]) -> Set[str]:
-        return Ledger(self._folder).forgotten() & set(ids)
+        with self._ledger_lock, self._folder.reading():
+            return self._ledger.forgotten() & set(ids)
 
     def keep_receipts(self, given: Iterable[Receipt], /) -> None:
         receipts.keep_receipts(self._folder, given)
