@@ -44,8 +44,8 @@ class Library:
     """Asks a store the same questions as the MCP tools, with the same arguments. It never changes a bundle.
 
     Each result has `text`, which is the tool's reply, and the same facts as typed fields. Bad input raises
-    `CrumbsError`. Without a path, the store is `$CRUMBS_DIR` or `.crumbs` in the project. A path may also be
-    that of a .zip from `crumbs export`.
+    `CrumbsError`. Without a path, the store is the server in `$CRUMBS_URL`, else `$CRUMBS_DIR`, else `.crumbs` in the
+    project. A path may also be that of a .zip from `crumbs export`.
     """
 
     @unrecorded()

@@ -1,8 +1,9 @@
 """A store as one question sees it."""
 
 import functools
+import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from crumbs_core.errors import CrumbsError
@@ -11,6 +12,7 @@ from crumbs_core.model.event import Event
 from crumbs_core.model.huge_bundles import Keep, keep_failures
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reader, Reference, Store
+from crumbs_core.storage.opening import is_remote, local_beside
 from crumbs_core.storage.overlay import Overlay
 from crumbs_mcp._escaping import one_line
 from crumbs_recorder._shared.ids import bundle_id, parse_traceparent
@@ -54,6 +56,24 @@ class Source:
 
     def close(self) -> None:
         self.reader.close()
+        for other in vars(self).get("with_local", [])[1:]:
+            other.close()
+
+    @functools.cached_property
+    def with_local(self) -> list["Source"]:
+        """This source and, beside a team's, the developer's own, which has their coding agents' runs."""
+        local = local_beside(self.store)
+        return [self, Source(local)] if local else [self]
+
+    def ask(self, question: Callable[["Source"], T]) -> T:
+        """Put a question to this source or, if it names a bundle that a team's store lacks, to the developer's own."""
+        try:
+            return question(self)
+        except UnknownBundle:
+            for local in self.with_local[1:]:
+                with suppress(UnknownBundle):
+                    return question(local)
+            raise
 
     @property
     def index_incomplete(self) -> bool:
@@ -65,8 +85,18 @@ class Source:
         """The store's path or URL, for an answer that found nothing."""
         return one_line(self.store.place, 300)
 
+    @property
+    def dir_option(self) -> str:
+        """The option with which a command uses the store's folder, whatever the environment names."""
+        return f"--dir {shlex.quote(one_line(str(self.store.path), 300))}"
+
     def nothing_recorded(self) -> str:
         """Return the answer of an empty store."""
+        if is_remote(self.store):
+            return (
+                f"No bundles in {self.place}: nothing has been sent to this token's project yet. Recorders send with "
+                f"CRUMBS_URL and CRUMBS_WRITE_TOKEN. This machine's own runs are read with {self.dir_option}."
+            )
         return (
             f"No bundles in {self.place}: nothing is recorded yet. Start the program with `crumbs run -- COMMAND`, "
             "or try `crumbs demo`. Another store is chosen with --dir or CRUMBS_DIR."
@@ -263,8 +293,9 @@ class Source:
             self._received_commits |= {one: found.get(one) for one in new}
 
     def _unknown(self, given: str) -> UnknownBundle:
+        places = " or ".join(one.place for one in self.with_local)
         return UnknownBundle(
-            f"No bundle has the id «{one_line(given, 40)}» in {self.place}. list_bundles (`crumbs list`) shows the ids."
+            f"No bundle has the id «{one_line(given, 40)}» in {places}. list_bundles (`crumbs list`) shows the ids."
             " For an id from CI or a ticket, first run `crumbs import` on its export."
         )
 
@@ -277,7 +308,7 @@ def with_source(answer: Callable[Concatenate[Source, P], T]) -> Callable[Concate
         if isinstance(store, Source):
             return answer(store, *args, **kwargs)
         with closing(Source(store)) as source:
-            return answer(source, *args, **kwargs)
+            return source.ask(lambda one: answer(one, *args, **kwargs))
 
     return ask
 

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.opening import team_url
 from crumbs_ingest.importers.driver import Importer
 from crumbs_ingest.importers.result import ImportResult
 from crumbs_mcp._cli.options import show, show_json, warn
@@ -127,4 +128,8 @@ def _report(source: Source, stored: list[ImportResult], skipped: int) -> list[st
     if len(bundles) == 1:
         (subject,) = bundles
     step = f"crumbs summary {source.short(subject)}" if subject else "crumbs list"
-    return [*lines, f"{total}{f'; skipped {skipped}' if skipped else ''}. Next: {step}"]
+    total += f"; skipped {skipped}" if skipped else ""
+    if not team_url():
+        return [*lines, f"{total}. Next: {step}"]
+    local = "An import stays on this machine. `crumbs push` sends it to the server in CRUMBS_URL."
+    return [*lines, f"{total}. Next: {step} {source.dir_option}", local]

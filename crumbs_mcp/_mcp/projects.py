@@ -3,6 +3,7 @@
 `crumbs setup` notes each project in the user's own folder, because a file that a team commits cannot name it.
 """
 
+import functools
 import os
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -12,12 +13,11 @@ from typing import Any, NamedTuple
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.event import mapping_of
 from crumbs_core.storage.interface import Filter, Store
-from crumbs_core.storage.opening import open_store
+from crumbs_core.storage.opening import open_folder, open_local, team_url
+from crumbs_core.storage.remote.store import RemoteStore
+from crumbs_mcp._mcp.tokens import USER_FOLDER, kept_token
 from crumbs_mcp._render.quoting import quote
 from crumbs_recorder._shared.location import git_root, project_root, project_store, start_folder
-
-USER_FOLDER = ".local/share/crumbs"
-"""In the home folder. It ignores `XDG_DATA_HOME`, which not every client passes on to a server."""
 
 
 class Chosen(NamedTuple):
@@ -34,14 +34,23 @@ def remember_project(root: Path) -> None:
     _file().write_bytes(b"".join(bytes(project) + b"\n" for project in [root, *others]))
 
 
-def choose_store(folder: str | None, meta: Mapping[str, Any]) -> Chosen:
-    """Return the store for a call with this metadata. `folder` is its path in the project, if that is not the usual."""
+def choose_store(folder: str | None, meta: Mapping[str, Any], url: str | None = None) -> Chosen:
+    """Return the store for a call with this metadata.
+
+    `folder` is its path in the project, if that is not the usual. With `url`, the store is on a team's server.
+    """
 
     def store_of(root: Path) -> Store:
-        return open_store(root / folder if folder else project_store(root))
+        local = root / folder if folder else project_store(root)
+        if not url:
+            return open_local(local)
+        token = given_token or kept_token(url, root)
+        return _remote(url, Path(os.environ.get("CRUMBS_DIR") or local), token)
 
     start = start_folder()
-    if git_root(start) or store_of(start).exists():
+    # The environment's token is not sent to a server other than the one that the environment names.
+    given_token = os.environ.get("CRUMBS_READ_TOKEN") if url and _is_for(url) else None
+    if git_root(start) or (kept_token(url, start) if url else store_of(start).exists()):
         return Chosen(store_of(project_root()))
     for workspace in mapping_of(mapping_of(meta.get("x-codex-turn-metadata")).get("workspaces")):
         if os.path.isabs(workspace) and os.path.isdir(workspace):
@@ -52,6 +61,16 @@ def choose_store(folder: str | None, meta: Mapping[str, Any]) -> Chosen:
         return Chosen(store_of(projects[0]))
     root = max(projects, key=lambda project: _newest_run(store_of(project)))
     return Chosen(store_of(root), f"The client named no project. This is {quote(str(root), 120)}, which ran last.\n")
+
+
+def _is_for(url: str) -> bool:
+    return (team_url() or url).rstrip("/").lower() == url.lower()
+
+
+@functools.lru_cache(maxsize=8)
+def _remote(url: str, folder: Path, token: str | None) -> Store:
+    """It is kept for its open connections."""
+    return RemoteStore(url, open_folder(folder), read_token=token)
 
 
 def _file() -> Path:

@@ -37,15 +37,17 @@ _CALL_META: ContextVar[Mapping[str, Any]] = ContextVar("call_meta")
 class ToolServer(MCPServer[Any]):
     """The tools over one store. Replies are text only: clients show the model structured content in its place."""
 
-    def __init__(self, store: Store | None, dir_in_project: str | None = None, **options: Any) -> None:
-        """Without a store, each call gets that of the client's project."""
+    def __init__(
+        self, store: Store | None, dir_in_project: str | None = None, url: str | None = None, **options: Any
+    ) -> None:
+        """Without a store, each call gets that of the client's project, which with `url` is on a team's server."""
         super().__init__(
             "crumbs", version=version("crumbs-mcp"), instructions=INSTRUCTIONS, log_level="WARNING", **options
         )
-        self._store, self._dir_in_project = store, dir_in_project
+        self._store, self._dir_in_project, self._url = store, dir_in_project, url
 
     def _chosen(self) -> Chosen:
-        return Chosen(self._store) if self._store else choose_store(self._dir_in_project, _CALL_META.get())
+        return Chosen(self._store) if self._store else choose_store(self._dir_in_project, _CALL_META.get(), self._url)
 
     async def _all_tools(self) -> list[Tool]:
         """They are loaded on first use, so that a client's handshake does not wait for the analysis."""

@@ -112,7 +112,8 @@ def blame_line(
     if line is not None and (type(line) is not int or line < 1):
         raise CrumbsError("line must be a whole number, counted from 1.")
     history, revision, file = _locate(source, path, commit)
-    source.reader.catch_up()
+    for one in source.with_local:
+        one.reader.catch_up()
     authors = Authors(source, history)
     if line is None and revision:
         answer = _of_commit(authors, revision, file)
@@ -123,7 +124,9 @@ def blame_line(
             f"Note: of the runs that edited files of that name, only the {MAX_RUNS_PER_FILE} nearest in time were read."
         )
     if not answer.found:
-        hint = f"Searched {source.place}. `crumbs import --agents` adds new runs."
+        hint = (
+            f"Searched {' and '.join(one.place for one in source.with_local)}. `crumbs import --agents` adds new runs."
+        )
         return Blame(budget.clip("\n".join([*answer.heading, hint])), [])
     text = _text(source, answer, budget, _call_for_more(budget, path=path, line=line, commit=commit))
     return Blame(text, [_attribution(authored, answer.commit) for authored in answer.found])
@@ -196,12 +199,8 @@ def _locate(source: Source, path: str | None, revision: str | None) -> tuple[Git
 
 def _find_file(history: GitHistory, commit: GitCommit | None, given: str) -> str | None:
     """Try a path from the working directory and from the root. Of a stack trace's path, try ever shorter ends."""
-    root, path = history.root.resolve(), given.replace("\\", "/")
-    candidates = [folder / each for each in (given, path) for folder in (start_folder(), root)]
-    if path.startswith("/") or path[1:3] == ":/":
-        parts = path.split("/")
-        candidates += [root.joinpath(*parts[start:]) for start in range(1, len(parts))]
-    for candidate in candidates:
+    root = history.root.resolve()
+    for candidate in _candidates(history, root, given):
         real = Path(os.path.realpath(candidate))
         if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
             continue
@@ -211,6 +210,19 @@ def _find_file(history: GitHistory, commit: GitCommit | None, given: str) -> str
         if not commit and os.path.isfile(real):
             return file
     return None
+
+
+def _candidates(history: GitHistory, root: Path, given: str) -> Iterator[Path]:
+    """The last is the only file whose path ends so: a container may have had just one folder of the repository."""
+    path = given.replace("\\", "/")
+    yield from (folder / each for each in (given, path) for folder in (start_folder(), root))
+    parts = path.split("/")
+    is_absolute = path.startswith("/") or path[1:3] == ":/"
+    ends = ["/".join(parts[start:]) for start in range(1, len(parts))] if is_absolute else [path]
+    yield from (root / end for end in ends)
+    for end in ends:
+        if len(found := [tracked for tracked in history.tracked if tracked.endswith(f"/{end}")]) == 1:
+            yield root / found[0]
 
 
 def _call_for_more(budget: Budget, **arguments: object) -> str:

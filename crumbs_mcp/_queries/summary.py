@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from crumbs_mcp._debugging.commits.commits import path_from_root
 from crumbs_mcp._debugging.execution.ranking import ranking
 from crumbs_mcp._debugging.execution.sections import suspect_line
 from crumbs_mcp._debugging.execution.wording import reason
@@ -107,7 +108,7 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
 
 def _named_suspects(page: Page, text: str) -> list[Suspect]:
     return [
-        Suspect(suspect.file, suspect.function, suspect.line, reason(suspect, place))
+        Suspect(path_from_root(page.case, suspect.file), suspect.function, suspect.line, reason(suspect, place))
         for place, suspect in enumerate(ranking(page.case).suspects)
         if suspect_line(page, suspect, place) in text
     ]

@@ -40,6 +40,7 @@ class Section(Enum):
     RELATED_RUNS = auto()
     COMMITS = auto()
     SHALLOW_HISTORY = auto()
+    CHECKOUT = auto()
     RUNNING_VERSION = auto()
     LOG_RECORDS = auto()
     SETTINGS = auto()

@@ -1,6 +1,7 @@
 """Reads the history and the files of the project's git repository."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,17 +25,24 @@ class Revision(NamedTuple):
 class Repository:
     """Commit ids and paths come from recordings, so they are passed in a way that git cannot take for an option."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folder: str = "") -> None:
         self.root = root
+        self.folder = folder
+        """With a final slash. All paths are relative to it, and files outside it are left out."""
         self._files: dict[tuple[str, str], str] = {}
 
     @classmethod
     def holding(cls, commit: str, store: Store) -> "Repository | None":
         """Return the repository of the working directory, or else that of the store, if it has the commit."""
-        for root in dict.fromkeys(filter(None, (git_root(start_folder()), git_root(store.path)))):
+        for root in _roots(store):
             if _COMMIT_ID.fullmatch(commit) and git(root, "cat-file", "-t", commit).strip() == "commit":
                 return cls(root)
         return None
+
+    @classmethod
+    def lacks(cls, commit: str, store: Store) -> bool:
+        """Whether there is a repository to look in, and it does not have the commit."""
+        return bool(_COMMIT_ID.fullmatch(commit) and _roots(store)) and not cls.holding(commit, store)
 
     def is_cut(self, commit: str) -> bool:
         """Whether the history before a commit is hidden, as in a shallow clone or by a graft.
@@ -61,7 +69,7 @@ class Repository:
     def last_to_change(self, commit: str, path: str, line: int) -> list[Revision] | None:
         """Return the commit that wrote a line: an empty list for the root commit, and None if the history is cut."""
         options = ("--porcelain", "--no-textconv", "--no-root", f"-L{line},{line}")
-        if not (blamed := git(self.root, "blame", *options, commit, "--", path)):
+        if not (blamed := git(self.root, "blame", *options, commit, "--", self.folder + path)):
             return []
         if self.is_cut(author := blamed.split()[0]):
             return None
@@ -70,7 +78,7 @@ class Repository:
     def file(self, commit: str, path: str) -> str:
         """Return a file's text at a commit. It is empty if the file is missing, binary or huge."""
         if (commit, path) not in self._files:
-            text = git(self.root, "cat-file", "blob", f"{commit}:{path}") if "\0" not in path else ""
+            text = git(self.root, "cat-file", "blob", f"{commit}:{self.folder}{path}") if "\0" not in path else ""
             self._files[commit, path] = (
                 "" if len(text) > _MAX_FILE_SIZE or "\0" in text else text.removeprefix("\ufeff")
             )
@@ -78,7 +86,12 @@ class Repository:
 
     def paths(self, commit: str) -> list[str]:
         """Return the paths of all files at a commit."""
-        return git(self.root, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit).split("\0")
+        return self._within(
+            git(self.root, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit).split("\0")
+        )
+
+    def _within(self, paths: Iterable[str]) -> list[str]:
+        return [path.removeprefix(self.folder) for path in paths if path and path.startswith(self.folder)]
 
     def _has_cuts(self) -> bool:
         files = git(self.root, "rev-parse", "--git-path", "shallow", "--git-path", "info/grafts").split("\n")
@@ -90,5 +103,9 @@ class Repository:
             head, *files = entry.split("\n")
             commit, _, rest = head.partition(" ")
             time, _, subject = rest.partition(" ")
-            revisions.append(Revision(commit, float(time), subject, [unquoted(file) for file in files if file]))
+            revisions.append(Revision(commit, float(time), subject, self._within(map(unquoted, files))))
         return revisions
+
+
+def _roots(store: Store) -> list[Path]:
+    return list(dict.fromkeys(filter(None, (git_root(start_folder()), git_root(store.path)))))

@@ -83,9 +83,9 @@ def _require_this_machine(request: Request) -> None:
 
 
 def _answer(store: Store, name: str, arguments: dict[str, str]) -> object:
+    try:
+        inspect.signature(ANSWERS[name]).bind(None, **arguments)
+    except (KeyError, TypeError):
+        raise CrumbsError("This server does not know that question. Reload the page.") from None
     with closing(Source(store, cache=True)) as source:  # each click is a question, and a large bundle takes seconds
-        try:
-            call = inspect.signature(ANSWERS[name]).bind(source, **arguments)
-        except (KeyError, TypeError):
-            raise CrumbsError("This server does not know that question. Reload the page.") from None
-        return ANSWERS[name](*call.args, **call.kwargs)
+        return source.ask(lambda one: ANSWERS[name](one, **arguments))

@@ -17,14 +17,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._mcp.projects import USER_FOLDER, remember_project
+from crumbs_mcp._mcp.projects import remember_project
+from crumbs_mcp._mcp.tokens import USER_FOLDER, keep_token
 
 _SHELL = "/bin/sh"
 _UV_SETTINGS = ("UV_CACHE_DIR", "UV_NATIVE_TLS", "UV_OFFLINE", "SSL_CERT_FILE", "XDG_CACHE_HOME")
 _PROJECT_ROOT = '"$(git rev-parse --show-toplevel 2>/dev/null || pwd)"'
 
 
-def server_entry(project: Path | None, store: Path | None, workspace: str | None = None) -> dict[str, Any]:
+def server_entry(
+    project: Path | None, store: Path | None, workspace: str | None = None, url: str | None = None
+) -> dict[str, Any]:
     """Return `command` and `args`. `workspace` is a client's variable for the open folder, if it has one."""
     search = f'"$PATH:$HOME/.local/bin:$HOME/{USER_FOLDER}"'
     installed = Path(sys.executable).parent
@@ -33,7 +36,8 @@ def server_entry(project: Path | None, store: Path | None, workspace: str | None
     script = f'PATH={search} exec crumbs-mcp "$@"'
     if workspace:
         script = f'cd "$0" 2>/dev/null; {script}'
-    return {"command": _SHELL, "args": ["-c", script, workspace or "crumbs", *_store_arguments(project, store)]}
+    arguments = ["--url", url] if url else _store_arguments(project, store)
+    return {"command": _SHELL, "args": ["-c", script, workspace or "crumbs", *arguments]}
 
 
 def note_this_machine(project: Path) -> None:
@@ -45,6 +49,15 @@ def note_this_machine(project: Path) -> None:
         script.chmod(0o755)
     except OSError as error:
         raise CrumbsError(f"{script.parent} cannot be written: {error.strerror}. Check its permissions.") from error
+
+
+def note_token(url: str, project: Path, token: str) -> Path:
+    """Keep a read token outside the project, and return its file."""
+    try:
+        return keep_token(url, project, token)
+    except OSError as error:
+        folder = _launcher().parent
+        raise CrumbsError(f"{folder} cannot be written: {error.strerror}. Check its permissions.") from error
 
 
 def starts(entry: Mapping[str, Any]) -> bool:

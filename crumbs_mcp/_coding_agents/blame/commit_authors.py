@@ -36,8 +36,9 @@ class CommitAuthor:
 def commit_authors(case: Case, commit: str, hunks: Sequence[Hunk]) -> list[CommitAuthor]:
     """Git is not run unless an agent is known to have edited one of the files."""
     paths = list(dict.fromkeys(hunk.path for hunk in hunks))
-    edits = case.source.lookup([KeyQuery(edit_key(path), limit=1) for path in paths])
-    edited = [path for path, references in zip(paths, edits, strict=True) if references]
+    queries = [KeyQuery(edit_key(path), limit=1) for path in paths]
+    edits = [source.lookup(queries) for source in case.source.with_local]
+    edited = [path for path, *references in zip(paths, *edits, strict=True) if any(references)]
     if not edited:
         return []
     repository = Repository.holding(commit, case.source.store)

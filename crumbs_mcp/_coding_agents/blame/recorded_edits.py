@@ -77,21 +77,23 @@ class RecordedEdit:
 
 class EditFinder:
     def __init__(self, source: Source, history: GitHistory) -> None:
-        self._source = source
+        self._sources = source.with_local
         self._history = history
         self._runs: dict[str, AuthorRun] = {}
         self.skipped_runs = False
         """Whether some runs were not read, because too many have edited files of one name."""
 
     def prefetch(self, paths: Iterable[str]) -> None:
-        self._source.prefetch(KeyQuery(edit_key(path)) for path in paths)
+        queries = [KeyQuery(edit_key(path)) for path in paths]
+        for source in self._sources:
+            source.prefetch(queries)
 
     def by_path(self, change: FileChange, paths: Collection[str]) -> list[RecordedEdit]:
         """Return the edits of a file under any of its paths, the oldest first."""
         self.prefetch(paths)
         found: dict[FileEdit, RecordedEdit] = {}
         for path in dict.fromkeys(paths):
-            references = self._source.references(edit_key(path))
+            references = [found for source in self._sources for found in source.references(edit_key(path))]
             references.sort(key=lambda reference: abs(reference.ts - change.commit.time))
             nearest = list(dict.fromkeys(reference.bundle for reference in references))
             self.skipped_runs |= len(nearest) > MAX_RUNS_PER_FILE
@@ -106,7 +108,8 @@ class EditFinder:
         """Search for a new file's longest lines, in case it was written under a name that git never saw."""
         lines = [line.replace('"', " ") for line in change.new.lines if len(line) < _MAX_SEARCHED_LENGTH]
         queries = filter(terms, sorted(lines, key=lambda line: -len(line.strip()))[:_SEARCHED_LINES])
-        hits = [hit for query in queries for hit in self._source.reader.search(query, Filter(), limit=_MAX_HITS)]
+        readers = [source.reader for source in self._sources]
+        hits = [hit for query in queries for one in readers for hit in one.search(query, Filter(), limit=_MAX_HITS)]
         edits = [(hit.bundle, hit.event) for hit in hits if isinstance(hit.event, FileEdit)]
         runs = self._load([bundle_id for bundle_id, _ in edits])
         found: dict[FileEdit, RecordedEdit] = {}
@@ -119,7 +122,9 @@ class EditFinder:
         return sorted((edit for edit in found.values() if edit.in_this_repository), key=lambda edit: edit.order)
 
     def _load(self, ids: list[str]) -> dict[str, AuthorRun]:
-        bundles = self._source.others(ids)
+        bundles: dict[str, Bundle] = {}
+        for source in reversed(self._sources):  # a transcript here may have grown since it was pushed
+            bundles |= source.others([one for one in ids if one not in bundles])
         for bundle in bundles.values():
             if bundle.id not in self._runs:
                 base = next((span.base_commit for span in bundle.of(Span) if span.base_commit), "")

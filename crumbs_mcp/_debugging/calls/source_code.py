@@ -14,6 +14,7 @@ from difflib import SequenceMatcher
 from importlib.util import decode_source
 from pathlib import Path
 
+from crumbs_core.checkout import git
 from crumbs_core.model.calls import TracedFunction
 from crumbs_core.storage.interface import Store
 from crumbs_recorder._shared.location import git_root, project_root
@@ -21,6 +22,7 @@ from crumbs_recorder._shared.location import git_root, project_root
 _MAX_FILE_SIZE = 2_000_000
 _SCRIPT_SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 _MAX_SEARCHED_LINES = 2_000_000
+_MAX_FOLDERS = 50
 _DEMO = Path(__file__).parents[2] / "_admin" / "demo"
 """The demo runs a temporary copy of its shop, which is in no checkout."""
 
@@ -44,7 +46,24 @@ class FunctionSource:
 
 def read_source(store: Store, function: TracedFunction) -> FunctionSource | None:
     """Return a function's redacted source from the working directory's project or the store's, if either has it."""
-    roots = dict.fromkeys(filter(None, (project_root(), git_root(store.path))))
+    roots = list(dict.fromkeys(filter(None, (project_root(), git_root(store.path)))))
+    found = _source_in(store, roots, function)
+    if not found or found.changed:
+        # In a container, a monorepo's service has only its own folder, and names its files from there.
+        folders = [folder for root in roots for folder in _folders_with(root, function.file)]
+        below = _source_in(store, folders, function) if folders else None
+        if below and (not below.changed or (not found and len(folders) == 1)):
+            return below
+    return found
+
+
+def _folders_with(root: Path, file: str) -> list[Path]:
+    tracked = git(root, "ls-files", "-z").split("\0")
+    folders = [root / path.removesuffix(file) for path in tracked if path.endswith(f"/{file}")]
+    return [folder for folder in folders[:_MAX_FOLDERS] if folder.resolve().is_relative_to(root.resolve())]
+
+
+def _source_in(store: Store, roots: list[Path], function: TracedFunction) -> FunctionSource | None:
     if function.file.endswith(_SCRIPT_SUFFIXES):
         return next(filter(None, (_script_source(store, root, function) for root in roots)), None)
     found = [definition for root in roots for definition in _definitions(root, function)]

@@ -14,6 +14,7 @@ from crumbs_mcp._debugging.commits.reach import Reach, crash_places
 from crumbs_mcp._debugging.commits.scripts import is_script
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import Hunk
+from crumbs_mcp._runs.checkout import repository_of
 from crumbs_mcp._runs.repository import Repository, Revision
 from crumbs_mcp._runs.run import Run
 
@@ -32,6 +33,12 @@ class Commit:
     subject: str
     time: float
     hunks: tuple[Hunk, ...]
+    folder: str = ""
+    """Where in the repository the paths of the hunks, which are those of the run, begin."""
+
+    @property
+    def hunks_from_root(self) -> list[Hunk]:
+        return [replace(hunk, path=self.folder + hunk.path) for hunk in self.hunks]
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,24 @@ def commits(case: Case, run: Run) -> Commits:
     return found
 
 
+def checkout(case: Case, run: Run) -> Repository | None:
+    """Return the developer's repository, if it has the commit that a run names."""
+    return case.derived(_checkout, run)
+
+
+def _checkout(case: Case, run: Run) -> Repository | None:
+    return repository_of(run, case.source.store)
+
+
+def path_from_root(case: Case, file: str) -> str:
+    """Return where a file that a run names lies in the repository."""
+    run = next((run for run in case.runs if file in Work.code.of(run.operation)), None)
+    repository = run and checkout(case, run)
+    return repository.folder + file if repository else file
+
+
 def explained(case: Case, commit: Commit) -> ExplainedCommit:
-    return ExplainedCommit(commit, list(case.analysers.commit_authors(case, commit.id, commit.hunks)))
+    return ExplainedCommit(commit, list(case.analysers.commit_authors(case, commit.id, commit.hunks_from_root)))
 
 
 def deploy_of(case: Case, run: Run, version: Version) -> Deployed | None:
@@ -96,7 +119,7 @@ def reach_names(case: Case, run: Run, word: str) -> bool:
 
 
 def _reach_in_checkout(case: Case, run: Run) -> Reach | None:
-    repository = Repository.holding(Work.commit.of(run.operation), case.source.store)
+    repository = checkout(case, run)
     return _reach(case, run, repository) if repository else None
 
 
@@ -133,7 +156,7 @@ def _from_repository(case: Case, run: Run) -> Commits:
     ]
     bases = _bases(case, run, earlier)
     crash = None if earlier else next(crash_places(run), None)
-    repository = Repository.holding(now.commit, case.source.store) if bases or crash else None
+    repository = checkout(case, run) if bases or crash else None
     if not repository:
         return Commits()
     reach = _reach(case, run, repository)
@@ -171,7 +194,7 @@ def _committed(repository: Repository, reach: Reach, revisions: list[Revision]) 
             old, new = repository.file(f"{revision.id}^", path), repository.file(revision.id, path)
             hunks += reached_hunks(reach, path, old, new)
         if hunks:
-            yield Commit(revision.id, revision.subject, revision.time, tuple(hunks))
+            yield Commit(revision.id, revision.subject, revision.time, tuple(hunks), repository.folder)
 
 
 def _uncommitted(case: Case, run: Run, repository: Repository, reach: Reach, base: Version) -> Iterator[Commit]:

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from crumbs_core.model.kinds import (
     Work,
 )
-from crumbs_mcp._debugging.commits.commits import Commits, Version, commits, deploy_of, explained
+from crumbs_mcp._debugging.commits.commits import Commits, Version, checkout, commits, deploy_of, explained
 from crumbs_mcp._debugging.commits.wording import SHORT_COMMIT, commit_lines, since
+from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import reported
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.notices import history_is_cut
 from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 from crumbs_mcp._render.quoting import name, value
+from crumbs_mcp._runs.repository import Repository
 from crumbs_mcp._runs.run import Run
 
 _MAX_SETTINGS = 12
@@ -31,11 +33,34 @@ def sections(page: Page) -> Iterator[SectionBody]:
     if found.history_is_cut and (run.failed or page.findings):
         text = history_is_cut("which commits changed the code that this run uses")
         yield SectionBody(Section.SHALLOW_HISTORY, None, [SectionLine(Priority.CODE_VERSION, text)])
+    if run.failed or page.findings:
+        notes = [SectionLine(Priority.CODE_VERSION, text) for text in _checkout_notes(page.case)]
+        yield SectionBody(Section.CHECKOUT, None, notes)
     if running := _running(page, run):
         yield SectionBody(Section.RUNNING_VERSION, None, [SectionLine(Priority.CODE_VERSION, running)])
     if 0 < len(settings := Work.settings.of(run.operation)) <= _MAX_SETTINGS:
         text = f"Settings that its code names: {value(settings, 300)}"
         yield SectionBody(Section.SETTINGS, None, [SectionLine(Priority.SETTINGS, text)])
+
+
+def _checkout_notes(case: Case) -> Iterator[str]:
+    """A bundle from an export brings its commits with it."""
+    missing: dict[str, None] = {}
+    folders: dict[str, str] = {}
+    for run in case.runs if case.source.masked_here(case.bundle.id) else ():
+        commit = Work.commit.of(run.operation)
+        if repository := checkout(case, run):
+            folders[repository.folder] = name(run.operation.service or "this run", 60)
+        elif Repository.lacks(commit, case.source.store):
+            missing[commit[:SHORT_COMMIT]] = None
+    for folder, service in folders.items():
+        if folder:
+            yield f"The files of {service} are under {name(folder, 120)} in this checkout."
+    if missing:
+        yield (
+            f"This checkout lacks commit {' and '.join(missing)}, so the commits behind that code are not shown. "
+            "Run `git fetch`, or ask from the checkout that has it."
+        )
 
 
 def _other_commits(page: Page, found: Commits) -> Iterator[SectionLine]:

@@ -30,7 +30,7 @@ def commit_lines(facts: ExplainedCommit, page: Page) -> Iterator[str]:
     """Yield a line that names a commit, the agents' runs that wrote it, and then its hunks."""
     commit = facts.commit
     what = f"Commit {commit.id[:SHORT_COMMIT]} {quote(commit.subject, 120)}" if commit.id else "An uncommitted edit"
-    first, *others = commit.hunks
+    first, *others = commit.hunks_from_root
     yield f"{what} changed {_place(first)}"
     for author in facts.authors:
         yield from wording(author, page)

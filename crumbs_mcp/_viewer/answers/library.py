@@ -1,6 +1,5 @@
 """Lists of bundles, and the values that their filters can take."""
 
-import shlex
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -69,7 +68,7 @@ def facets(source: Source) -> Facets:
         **{field: sorted(values) for field, values in known.items()},
         empty=not source.reader.latest(),
         store=source.place,
-        dir_option=f"--dir {shlex.quote(str(source.store.path))}",
+        dir_option=source.dir_option,
     )
 
 

@@ -23,6 +23,16 @@ def open_remote(url: str, folder: str | os.PathLike[str] | None = None) -> Remot
     return RemoteStore(url, FileStore(folder), read_token=read_token, write_token=write_token)
 
 
+def local_beside(store: Store) -> Store | None:
+    """For a server's store, return this machine's own, if there is one. Imports and local runs go there."""
+    return store.local if isinstance(store, RemoteStore) and store.local.exists() else None
+
+
+def is_remote(store: Store) -> bool:
+    """It decides what a message advises, and nothing of an analysis."""
+    return isinstance(store, RemoteStore)
+
+
 def open_local(path: str | os.PathLike[str] | None = None) -> Store:
     """Open a folder, which need not exist yet, or a `.zip` from `crumbs export`. Raises `CrumbsError`."""
     store = FileStore(path)

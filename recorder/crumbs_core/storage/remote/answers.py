@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import AttachmentKey
+from crumbs_core.model.page_recordings import holds_screenshots
 from crumbs_core.storage.interface import KeyQuery, Reader, Reference, Store
 from crumbs_core.storage.remote.calls import IDS_IN_RESULT, MAX_ITEMS, MAX_ROWS, read_arguments, write_result
 from crumbs_core.storage.remote.contents import MAX_CONTENT, Part, bundle_part, pack
@@ -110,13 +111,14 @@ def _load(reader: Reader, ids: list[str]) -> bytes:
 
 
 def _attachments(reader: Reader, keys: list[AttachmentKey]) -> bytes:
+    """Screenshots cannot be redacted, so they stay on the machine that holds them."""
     found: dict[AttachmentKey, bytes] = {}
     done = 0
     while done < len(keys) and sum(map(len, found.values())) <= MAX_CONTENT:
         some = keys[done : done + _ATTACHMENTS_AT_ONCE]
         found |= reader.attachments(some)
         done += len(some)
-    return pack(done, ((Part(key.bundle), content) for key, content in found.items()))
+    return pack(done, ((Part(key.bundle), content) for key, content in found.items() if not holds_screenshots(content)))
 
 
 def _excerpts(reader: Reader, subject: str) -> bytes:
