@@ -53,17 +53,19 @@ class Source:
         self._similar_ids: dict[str, list[str]] = {}
         self._received_commits: dict[str, dict[str, Any] | None] = {}
         self._overlay: Overlay | None = None
+        self._local: Source | None = None
 
     def close(self) -> None:
         self.reader.close()
-        for other in vars(self).get("with_local", [])[1:]:
-            other.close()
+        if self._local:
+            self._local.close()
 
-    @functools.cached_property
+    @property
     def with_local(self) -> list["Source"]:
         """This source and, beside a team's, the developer's own, which has their coding agents' runs."""
-        local = local_beside(self.store)
-        return [self, Source(local)] if local else [self]
+        if not self._local and (local := local_beside(self.store)):
+            self._local = Source(local)
+        return [self, self._local] if self._local else [self]
 
     def ask(self, question: Callable[["Source"], T]) -> T:
         """Put a question to this source or, if it names a bundle that a team's store lacks, to the developer's own."""

@@ -44,12 +44,9 @@ def choose_store(folder: str | None, meta: Mapping[str, Any], url: str | None = 
         local = root / folder if folder else project_store(root)
         if not url:
             return open_local(local)
-        token = given_token or kept_token(url, root)
-        return _remote(url, Path(os.environ.get("CRUMBS_DIR") or local), token)
+        return _remote(url, Path(os.environ.get("CRUMBS_DIR") or local), _token(url, root))
 
     start = start_folder()
-    # The environment's token is not sent to a server other than the one that the environment names.
-    given_token = os.environ.get("CRUMBS_READ_TOKEN") if url and _is_for(url) else None
     if git_root(start) or (kept_token(url, start) if url else store_of(start).exists()):
         return Chosen(store_of(project_root()))
     for workspace in mapping_of(mapping_of(meta.get("x-codex-turn-metadata")).get("workspaces")):
@@ -63,8 +60,10 @@ def choose_store(folder: str | None, meta: Mapping[str, Any], url: str | None = 
     return Chosen(store_of(root), f"The client named no project. This is {quote(str(root), 120)}, which ran last.\n")
 
 
-def _is_for(url: str) -> bool:
-    return (team_url() or url).rstrip("/").lower() == url.lower()
+def _token(url: str, root: Path) -> str | None:
+    """The project's own comes first. The environment's goes to no server but the one that the environment names."""
+    is_for_url = (team_url() or url).rstrip("/").lower() == url.lower()
+    return kept_token(url, root) or (os.environ.get("CRUMBS_READ_TOKEN") if is_for_url else None)
 
 
 @functools.lru_cache(maxsize=8)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.remote.errors import WrongToken
 from crumbs_mcp._mcp.projects import Chosen, choose_store
 from crumbs_mcp._render.budget import MIN_TOKENS, Budget
 from crumbs_mcp._render.quoting import quote
@@ -97,6 +98,8 @@ class ToolServer(MCPServer[Any]):
         except ToolError as error:
             if isinstance(cause := error.__cause__, ValidationError):
                 return _error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in cause.errors()) + ".")
+            if isinstance(cause, WrongToken):
+                return _error(f"{cause} With CRUMBS_URL and that token set, `crumbs setup` hands it to this client.")
             if isinstance(cause, CrumbsError):
                 return _error(str(cause))
             raise

@@ -27,6 +27,8 @@ from crumbs_mcp._source import Source
 from crumbs_recorder._shared.location import git_root, has_project, project_root, start_folder
 
 _PATH_AND_LINE = re.compile(r"(.+?):(-?[0-9]{1,18})(?::[0-9]+)?:?")  # a compiler adds the column
+_MAX_APP_DEPTH = 4
+"""A container has the application in a folder such as /usr/src/app. Libraries lie deeper."""
 _MAX_FILES = 500
 _MAX_EDITS_PER_RUN = 500
 _MAX_REPEATED_ARGUMENTS = 200
@@ -220,7 +222,7 @@ def _candidates(history: GitHistory, root: Path, given: str) -> Iterator[Path]:
     is_absolute = path.startswith("/") or path[1:3] == ":/"
     ends = ["/".join(parts[start:]) for start in range(1, len(parts))] if is_absolute else [path]
     yield from (root / end for end in ends)
-    for end in ends:
+    for end in ends[:_MAX_APP_DEPTH]:
         if len(found := [tracked for tracked in history.tracked if tracked.endswith(f"/{end}")]) == 1:
             yield root / found[0]
 
