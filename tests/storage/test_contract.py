@@ -89,8 +89,12 @@ def server_with(sample, place):
     return _SERVERS.enter_context(served(folder_with(sample, place), place))
 
 
+def team_server_with(sample, place):
+    return _SERVERS.enter_context(served(database_with(sample, place), place))
+
+
 _SERVERS = ExitStack()
-KINDS = [folder_with, zip_with, database_with]
+KINDS = [folder_with, zip_with, database_with, server_with, team_server_with]
 WRITABLE = [folder_with, database_with]
 
 

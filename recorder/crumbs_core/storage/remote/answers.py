@@ -17,7 +17,7 @@ from crumbs_core.storage.remote.contents import MAX_CONTENT, Part, bundle_part, 
 from crumbs_core.storage.words import terms
 
 MAX_REQUEST = 8 * 2**20
-_MAX_WORDS = 200
+_MAX_WORDS = 2000
 _MAX_REFERENCES = 200_000
 _QUERIES_AT_ONCE, _ATTACHMENTS_AT_ONCE = 200, 8
 _PIECE = 2**18

@@ -3,7 +3,7 @@
 import gzip
 import ssl
 import weakref
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -55,7 +55,7 @@ class Connection:
                 raise errors.NotCrumbs(f"The reply from {self.url} has more than {MAX_REPLY >> 20} MiB. Ask for less.")
         return bytes(reply)
 
-    def stream(self, name: str, body: bytes, *, media_type: str = "application/json") -> Iterator[bytes]:
+    def stream(self, name: str, body: bytes, *, media_type: str = "application/json") -> Generator[bytes, None, None]:
         """As `post`, but yield the reply in pieces as they come."""
         with self._reaching(), closing(self._send(name, body, media_type)) as reply:
             if reply.status != 200 or VERSION_HEADER not in reply.headers:

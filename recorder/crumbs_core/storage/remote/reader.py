@@ -2,9 +2,10 @@
 
 import inspect
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import wraps
+from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from crumbs_core.errors import CrumbsError, NewerFormat
@@ -16,7 +17,7 @@ from crumbs_core.model.lines import parse_lines
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import decode_bundle
 from crumbs_core.storage.interface import Entry, Filter, Hit, PageStart, Reader, Store, microseconds
-from crumbs_core.storage.remote import calls
+from crumbs_core.storage.remote.calls import MAX_ITEMS, MAX_ROWS, read_result, write_arguments
 from crumbs_core.storage.remote.connection import Connection
 from crumbs_core.storage.remote.contents import Part, lines_of, part_bundle, unpack
 from crumbs_core.storage.remote.errors import Busy, NotCrumbs, printable
@@ -41,8 +42,8 @@ def _forwarded(
             return self._call(method, **dict(given))
         (name, items), others = given[0], dict(given[1:])
         items, result = list(items), signature.return_annotation()
-        for start in range(0, len(items), calls.MAX_ITEMS):
-            part = self._call(method, **{name: items[start : start + calls.MAX_ITEMS]}, **others)
+        for start in range(0, len(items), MAX_ITEMS):
+            part = self._call(method, **{name: items[start : start + MAX_ITEMS]}, **others)
             result = result + part if isinstance(part, list) else result | part
         if isinstance(result, list) and len(result) != len(items):
             raise self._unreadable()
@@ -105,17 +106,16 @@ class RemoteReader:
             for part, content in self._parts("load", "ids", list(ids))
         }
 
-    def sealed_lines(self, bundle_id: str) -> Iterator[bytes]:
-        body = calls.write_arguments({"bundle_id": bundle_id})
+    def sealed_lines(self, bundle_id: str) -> Generator[bytes, None, None]:
+        body = write_arguments({"bundle_id": bundle_id})
 
-        def begin() -> tuple[bytes, Iterator[bytes]]:
-            lines = lines_of(self._connection.stream("sealed_lines", body))
-            return next(lines, b""), lines
+        def begin() -> tuple[bytes, Generator[bytes, None, None]]:
+            pieces = self._connection.stream("sealed_lines", body)
+            return next(pieces, b""), pieces
 
         first, rest = _patiently(begin)
-        if first:
-            yield first
-            yield from rest
+        with closing(rest):
+            yield from lines_of(chain([first], rest))
 
     def attachments(self, keys: Collection[AttachmentKey]) -> dict[AttachmentKey, bytes]:
         parts = self._parts("attachments", "keys", list(keys))
@@ -128,11 +128,11 @@ class RemoteReader:
         return [excerpt for part in parts if isinstance(excerpt := part_bundle(*part), Bundle)]
 
     def _post(self, name: str, arguments: dict[str, Any]) -> bytes:
-        return _patiently(lambda: self._connection.post(name, calls.write_arguments(arguments)))
+        return _patiently(lambda: self._connection.post(name, write_arguments(arguments)))
 
     def _call(self, method: Callable[..., Any], /, **arguments: Any) -> Any:
         with self._checking():
-            result, incomplete = calls.read_result(method, self._post(method.__name__, arguments))
+            result, incomplete = read_result(method, self._post(method.__name__, arguments))
         self.index_incomplete |= incomplete
         return result
 
@@ -146,10 +146,10 @@ class RemoteReader:
     ) -> list[T]:
         rows: list[T] = []
         while True:
-            wanted = calls.MAX_ROWS if limit is None else min(calls.MAX_ROWS, limit - len(rows))
+            wanted = MAX_ROWS if limit is None else min(MAX_ROWS, limit - len(rows))
             page = self._call(method, **arguments, limit=wanted, start=start)
             rows += page
-            if len(page) < calls.MAX_ROWS or (limit is not None and len(rows) >= limit):
+            if len(page) < MAX_ROWS or (limit is not None and len(rows) >= limit):
                 return rows
             times = [microseconds(time_of(row)) for row in page]
             earlier = start[1] if start and start[0] == times[-1] else 0
@@ -158,7 +158,7 @@ class RemoteReader:
     def _parts(self, name: str, argument: str, wanted: Sequence[object]) -> Iterator[tuple[Part, bytes]]:
         while wanted:
             with self._checking():
-                done, parts = unpack(self._post(name, {argument: wanted[: calls.MAX_ITEMS]}))
+                done, parts = unpack(self._post(name, {argument: wanted[:MAX_ITEMS]}))
             if done < 1:
                 raise self._unreadable()
             yield from parts
@@ -168,7 +168,8 @@ class RemoteReader:
         known = self.overviews([bundle_id]).get(bundle_id, Overview())
         is_huge = self.sizes([bundle_id]).get(bundle_id, 0) > huge_bundles.MAX_BYTES
         try:
-            bundle = decode_bundle(bundle_id, parse_lines(self.sealed_lines(bundle_id)), keep if is_huge else None)
+            with closing(self.sealed_lines(bundle_id)) as lines:
+                bundle = decode_bundle(bundle_id, parse_lines(lines), keep if is_huge else None)
         except NewerFormat as error:
             return error
         bundle.note_losses(known.events + known.missing)
