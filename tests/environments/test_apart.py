@@ -68,16 +68,17 @@ def test_peers_repeats_and_passes_stay_within_an_environment(serve, library):
     assert "B: OK «GET /cart -> 200» in staging" in library.compare(failure, "r1").text
 
 
-def test_a_rerun_elsewhere_stays_linked_and_says_so(serve, store, library):
-    failure = serve(PRODUCTION, status=500)
+@pytest.mark.parametrize(("commit", "words"), [(NEW, "on changed code"), (OLD, "but on the same code")])
+def test_a_rerun_elsewhere_stays_linked_and_says_so(serve, store, library, commit, words):
+    failure = serve(PRODUCTION, status=500, commit=OLD[:7], release="1.4")
     source = Source(store)
     digest = input_digest(source.bundle(failure).head)
     source.close()
     verdict = event("note", "rerun", {"rerun_of": failure, "passed_input": digest})
-    rerun = serve(LAPTOP, commit=NEW, rerun_of=failure, before=[verdict])
+    rerun = serve(LAPTOP, commit=commit, rerun_of=failure, before=[verdict])
     summary = library.summary(failure)
     assert (summary.passed_since, summary.standing.passed_in) == ([rerun], "none")
-    assert "later in a rerun with no environment, on changed code" in summary.text
+    assert f"later in a rerun with no environment, {words}" in summary.text
     assert "(passed in a rerun with no environment)" in library.list().text
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from crumbs_core.model.kinds import Http
 from crumbs_core.model.naming import message_shape
-from crumbs_core.model.repeats import has_passed, version_of
+from crumbs_core.model.repeats import has_passed, version_of, versions_differ
 from crumbs_mcp._debugging.standing.outcomes import Outcome, outcome_of
 from crumbs_mcp._debugging.standing.replies import ReplyChanges, compare_replies
 from crumbs_mcp._debugging.standing.wording import change_text, outcome_text
@@ -68,7 +68,7 @@ def judge(old: Run, new: Run, *, same_code: bool, usual_redirect: bool = False, 
 
 def ran_same_code(old: Run, new: Run) -> bool:
     """Whether both runs are known to have been started on the same code."""
-    return bool(version := version_of(old.operation)) and version == version_of(new.operation)
+    return versions_differ(version_of(old.operation), version_of(new.operation)) is False
 
 
 def _was_hidden_from_client(old: Run) -> bool:

@@ -10,6 +10,7 @@ from crumbs_core.model.keys import deploy_key, failed_key, passed_key
 from crumbs_core.model.origin import NO_ENVIRONMENT
 from crumbs_core.model.overview import Overview
 from crumbs_core.model.people import SESSION
+from crumbs_core.model.repeats import versions_differ
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import KeyQuery, Reference, Repeats
 from crumbs_mcp._findings.case import Case
@@ -106,8 +107,7 @@ def run_after_fix(source: Source, bundle: Bundle) -> Bundle | None:
 def compare_code(run: Overview, other: Overview) -> bool | None:
     """Whether two runs ran different code, or None if that is not known."""
     # A service is named after its folder, and a rerun may take place in another clone.
-    known = run.version and other.version and (run.service == other.service or other.rerun_of)
-    return run.version != other.version if known else None
+    return versions_differ(run.version, other.version) if run.service == other.service or other.rerun_of else None
 
 
 def _queries(overview: Overview) -> list[KeyQuery]:

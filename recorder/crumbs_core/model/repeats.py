@@ -56,6 +56,20 @@ def version_of(event: Event) -> list[str]:
     return version if any(version) else []
 
 
+def versions_differ(one: list[str], other: list[str]) -> bool | None:
+    """Whether two results of `version_of` stand for different code, or None if they do not tell.
+
+    A deployed run often has a release and a short commit, where a run of the same code in a checkout has neither.
+    """
+    if not (one and other):
+        return None
+    (commit, dirty, release), (other_commit, other_dirty, other_release) = one, other
+    signs = [release != other_release] if release and other_release else []
+    if commit and other_commit:
+        signs.append(dirty != other_dirty or not (commit.startswith(other_commit) or other_commit.startswith(commit)))
+    return any(signs) if signs else None
+
+
 def has_passed(operation: Event) -> bool:
     """Whether an operation did its work. A refusal, a skipped test and a redirect that turns a caller away did not."""
     if operation.failed or operation.open or operation.status not in ("ok", None):
