@@ -75,6 +75,7 @@ class Priority(Enum):
     UNFINISHED_TURN = Level(115)
     LAST_TEST_RUN = Level(110)
     CHANGED_FILE = Level(100)
+    SERVICE_PATH = Level(97)
     OTHER_FAILED_TEST = Level(96)
     STANDING = Level(95)
     PATH = Level(95)

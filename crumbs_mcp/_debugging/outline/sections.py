@@ -24,6 +24,7 @@ from crumbs_core.model.naming import is_write
 from crumbs_mcp._debugging.caches.wording import cache_step
 from crumbs_mcp._debugging.outline.folding import folded_steps, notable_steps
 from crumbs_mcp._debugging.outline.path import path_to
+from crumbs_mcp._debugging.outline.services import service_path
 from crumbs_mcp._debugging.outline.steps import (
     ends_transaction,
     fold_repeats,
@@ -32,7 +33,7 @@ from crumbs_mcp._debugging.outline.steps import (
     is_informative,
     relevance,
 )
-from crumbs_mcp._debugging.outline.wording import folded_line, reply_line, step_lines
+from crumbs_mcp._debugging.outline.wording import folded_line, reply_line, service_path_line, step_lines
 from crumbs_mcp._findings.groups import groups
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS
@@ -65,14 +66,24 @@ _STEP_PRIORITIES: dict[type[Event], Priority] = {
 
 def sections(page: Page) -> Iterator[SectionBody]:
     bundle = page.case.bundle
-    yield SectionBody(Section.TRAFFIC, None, [*_services(bundle), *_requests(bundle)])
+    yield SectionBody(Section.TRAFFIC, None, [*_services(page), *_requests(bundle)])
     yield from _page_actions(bundle)
     yield SectionBody(Section.STEPS, "What it did:", list(_steps(page)))
     yield SectionBody(Section.NOTES, None, list(_notes(bundle)))
     yield SectionBody(Section.PATH, None, list(_path(page)))
 
 
-def _services(bundle: Bundle) -> Iterator[SectionLine]:
+def _services(page: Page) -> Iterator[SectionLine]:
+    bundle = page.case.bundle
+    stops = service_path(bundle, page.findings[0].events[0] if page.findings else None)
+    others = set(bundle.overview.services) - {stop.node.name for stop in stops}
+    if stops:
+        yield SectionLine(Priority.SERVICE_PATH, service_path_line(stops))
+    if others or not any(stop.failed for stop in stops):
+        yield from _own_times(bundle)
+
+
+def _own_times(bundle: Bundle) -> Iterator[SectionLine]:
     """List a trace's services: those with failures first, then by the time that they spent themselves."""
     steps = [step for step in bundle.of(HttpServer, HttpClient, DbQuery, Span) if step.service]
     services = groups(steps, lambda step: step.service)

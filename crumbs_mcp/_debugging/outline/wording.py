@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from crumbs_core.model.callees import Node
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import (
     DbQuery,
@@ -17,6 +18,7 @@ from crumbs_core.model.kinds import (
 from crumbs_core.model.naming import is_control, is_write
 from crumbs_mcp._debugging.outline.folding import Fold
 from crumbs_mcp._debugging.outline.pages import is_html, page_text
+from crumbs_mcp._debugging.outline.services import Stop
 from crumbs_mcp._debugging.outline.steps import ends_transaction, is_asset, notable_attributes, notable_headers
 from crumbs_mcp._debugging.rows.statements import parsed
 from crumbs_mcp._findings.groups import groups
@@ -28,6 +30,7 @@ from crumbs_mcp._runs.values import is_volatile
 from crumbs_mcp._runs.writes import changed_values, executions
 
 _NOTABLE_MS = 100
+_FIRST_STOPS, _LAST_STOPS = 2, 4
 _LONGEST_STATEMENT = 260
 _LONGEST_MARKUP = 400
 _MIN_ROW_ROOM = 120
@@ -188,3 +191,17 @@ def _called(call: HttpClient, room: int) -> str:
 def _took(event: Event, at_least_ms: float = 0) -> str:
     took = event.duration_ms
     return f" in {phrases.duration(took)}" if took is not None and took >= at_least_ms and event.timed else ""
+
+
+def service_path_line(stops: list[Stop]) -> str:
+    """Of a long path, the start and the end are named."""
+    parts = [_stop_name(node) + (" (failed)" if failed else "") for node, failed in stops]
+    if len(parts) > _FIRST_STOPS + _LAST_STOPS + 1:
+        parts[_FIRST_STOPS:-_LAST_STOPS] = [f"{len(parts) - _FIRST_STOPS - _LAST_STOPS} more"]
+    return f"Across services: {' -> '.join(parts)}"
+
+
+def _stop_name(node: Node) -> str:
+    text = node.system or node.name if node.kind in ("database", "cache") else node.name or node.system
+    text = name(text, 40) if text else f"unnamed {node.kind}"
+    return f"{text} in {name(node.within, 20)}" if node.kind == "service" and node.within else text
