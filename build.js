@@ -33,6 +33,11 @@ await bundle(`${PAGE_PLAYER}/main.ts`, "crumbs_mcp/_viewer/built/page-player.js"
   target: VIEWER_BROWSERS,
   minify: true,
 });
+await bundle("crumbs_mcp/_viewer/frontend/pages/map/layout/main.ts", "crumbs_mcp/_viewer/built/map-layout.js", {
+  target: VIEWER_BROWSERS,
+  format: "esm",
+  minify: true,
+});
 await bundle("recorder/node/main.ts", "recorder/crumbs_ingest/node/built/recorder.cjs", {
   platform: "node",
   target: "node20",

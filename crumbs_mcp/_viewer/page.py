@@ -9,6 +9,7 @@ from urllib.parse import quote
 import orjson
 
 PAGE_PLAYER = "page-player.js"
+SCRIPTS_ON_DEMAND = (PAGE_PLAYER, "map-layout.js")
 _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#c2620a"><circle cx="2.5" cy="13" r="1.5"/>'
     '<circle cx="6.5" cy="9.5" r="2"/><circle cx="12" cy="4.5" r="3.2"/></svg>'
@@ -21,7 +22,7 @@ def encode(answer: object) -> bytes:
 
 
 def content_policy(*, served: bool, with_player: bool = False) -> str:
-    """A recorded page's frame inherits the policy and brings its own styles. A served page fetches the player."""
+    """A recorded page's frame inherits the policy and brings its own styles. A served page fetches some scripts."""
     player = "'self'" if served else _hash(PAGE_PLAYER) if with_player else ""
     styles = "'unsafe-inline'" if player else _hash("viewer.css")
     directives = [
@@ -45,7 +46,7 @@ def render_page(evidence: object = None, *, with_player: bool = False) -> str:
     served = evidence is None
     held = "" if served else f'<script type="application/json" id="evidence">{encode(evidence).decode()}</script>'
     if with_player:
-        held += f"<script>{_built(PAGE_PLAYER)}</script>"
+        held += f"<script>{built(PAGE_PLAYER)}</script>"
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -54,25 +55,21 @@ def render_page(evidence: object = None, *, with_player: bool = False) -> str:
 <meta name="referrer" content="no-referrer">
 <title>Crumbs</title>
 <link rel="icon" href="data:image/svg+xml,{quote(_ICON)}">
-<style>{_built("viewer.css")}</style>
+<style>{built("viewer.css")}</style>
 <body>
 <noscript>This page needs JavaScript. If you see it in a preview, save it and open it in a browser.</noscript>
 {held}
-<script>{_built("viewer.js")}</script>
+<script>{built("viewer.js")}</script>
 </body>
 </html>
 """
 
 
-def page_player() -> str:
-    return _built(PAGE_PLAYER)
-
-
 @cache
-def _built(name: str) -> str:
+def built(name: str) -> str:
     return (files(__package__) / "built" / name).read_text(encoding="utf-8")
 
 
 def _hash(name: str) -> str:
-    digest = hashlib.sha256(_built(name).encode()).digest()
+    digest = hashlib.sha256(built(name).encode()).digest()
     return f"'sha256-{base64.b64encode(digest).decode()}'"

@@ -16,7 +16,7 @@ from crumbs_ingest.receiver.replies import refused
 from crumbs_mcp._render.parts import Part, parts
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers import ANSWERS
-from crumbs_mcp._viewer.page import PAGE_PLAYER, content_policy, encode, page_player, render_page
+from crumbs_mcp._viewer.page import SCRIPTS_ON_DEMAND, built, content_policy, encode, render_page
 from crumbs_recorder._shared.location import has_project
 
 _PRIVATE = {"cache-control": "no-store", "referrer-policy": "no-referrer"}
@@ -47,10 +47,10 @@ def page_routes() -> list[BaseRoute]:
     async def page(request: Request) -> Response:
         return HTMLResponse(html, headers=headers)
 
-    async def player(request: Request) -> Response:
-        return Response(page_player(), media_type="text/javascript")
+    async def script(request: Request) -> Response:
+        return Response(built(request.url.path.rpartition("/")[2]), media_type="text/javascript")
 
-    return [Route("/", page), Route(f"/{PAGE_PLAYER}", player)]
+    return [Route("/", page), *(Route(f"/{name}", script) for name in SCRIPTS_ON_DEMAND)]
 
 
 def answer_routes(store: Store) -> list[BaseRoute]:

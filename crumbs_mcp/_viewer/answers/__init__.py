@@ -19,6 +19,7 @@ from crumbs_mcp._viewer.answers import (
     page_replay,
     replay,
     search,
+    system_map,
 )
 
 ANSWERS: dict[str, Callable[..., object]] = {
@@ -31,6 +32,8 @@ ANSWERS: dict[str, Callable[..., object]] = {
     "search": search.search,
     "coding_runs": coding_runs.coding_runs,
     "drift": drift.drift,
+    "map": system_map.system_map,
+    "map_bundles": system_map.bundles_on_map,
     "bundle": bundle.bundle,
     "replay": replay.replay,
     "recordings": page_replay.recordings,

@@ -17,6 +17,10 @@ class BundleCard:
     started: float
     ended: float
     service: str | None
+    environment: str | None
+    host: str | None
+    container: str | None
+    release: str | None
     agent: str | None
     session: str | None
     project: str | None
@@ -33,6 +37,10 @@ def card(bundle_id: str, overview: Overview) -> BundleCard:
         started=overview.started * 1000,
         ended=overview.ended * 1000,
         service=overview.service,
+        environment=overview.environment,
+        host=overview.host,
+        container=overview.container,
+        release=overview.release,
         agent=overview.agent,
         session=overview.session,
         project=overview.project,

@@ -17,8 +17,9 @@ def drift(
     source: Source,
     agent: str | None = None,
     service: str | None = None,
+    environment: str | None = None,
     baseline: str | None = None,
     recent: str | None = None,
 ) -> DriftReport:
-    found = get_drift(source, agent=agent, service=service, baseline=baseline, recent=recent)
+    found = get_drift(source, agent=agent, service=service, environment=environment, baseline=baseline, recent=recent)
     return DriftReport(found, [parts(note) for note in found.notes])

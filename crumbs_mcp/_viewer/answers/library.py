@@ -23,6 +23,7 @@ _PROBLEMS_SHOWN = 3
 
 @dataclass
 class Facets:
+    environment: list[str]
     route: list[str]
     service: list[str]
     agent: list[str]
@@ -31,7 +32,7 @@ class Facets:
     empty: bool
     store: str
     dir_option: str
-    """What makes a command use this store, wherever it is run."""
+    """What makes a command use this store, wherever it is run. It is empty for a team's store."""
 
 
 @dataclass
@@ -63,7 +64,7 @@ def known_filters(given: dict[str, str]) -> Filters:
 
 
 def facets(source: Source) -> Facets:
-    known = source.reader.facets(("route", "service", "agent", "project", "tag"), MAX_FACET_VALUES)
+    known = source.reader.facets(("environment", "route", "service", "agent", "project", "tag"), MAX_FACET_VALUES)
     return Facets(
         **{field: sorted(values) for field, values in known.items()},
         empty=not source.reader.latest(),

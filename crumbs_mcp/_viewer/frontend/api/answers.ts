@@ -16,6 +16,8 @@ export interface Answers {
   search: SearchAnswer;
   coding_runs: CodingRuns;
   drift: DriftReport;
+  map: SystemMap;
+  map_bundles: BundlesOnMap;
   bundle: BundleAnswer;
   replay: ReplayAnswer;
   recordings: PageRecording[];
@@ -39,6 +41,7 @@ export interface Extent {
   last_run: number;
 }
 export interface Facets {
+  environment: string[];
   route: string[];
   service: string[];
   agent: string[];
@@ -108,6 +111,10 @@ export interface BundleCard {
   started: number;
   ended: number;
   service: string | null;
+  environment: string | null;
+  host: string | null;
+  container: string | null;
+  release: string | null;
   agent: string | null;
   session: string | null;
   project: string | null;
@@ -202,6 +209,79 @@ export interface DriftDeploy {
   release: string | null;
   commit: string | null;
   id: string;
+  seq: number;
+}
+export interface SystemMap {
+  environment: string;
+  nodes: MapNode[];
+  calls: MapCall[];
+  hosts: MapHost[];
+  host_count: number;
+  coverage: Coverage;
+}
+export interface MapNode {
+  id: string;
+  bundles: number;
+  failed: number;
+  name: string;
+  kind: "service" | "database" | "cache" | "queue" | "api" | "gateway";
+  system: string;
+  within: string;
+  deploy: MapDeploy | null;
+  stands_for: number;
+  folded: string[];
+}
+export interface MapDeploy {
+  version: string;
+  time: number | null;
+  subject: string;
+  bundle: string | null;
+}
+export interface MapCall {
+  id: string;
+  bundles: number;
+  failed: number;
+  caller: string;
+  callee: string;
+}
+export interface MapHost {
+  id: string;
+  bundles: number;
+  failed: number;
+  name: string;
+  services: HostedService[];
+  agents: Named[];
+}
+export interface HostedService {
+  id: string;
+  bundles: number;
+  failed: number;
+  name: string;
+  node: string;
+  containers: Named[];
+  container_count: number;
+}
+export interface Named {
+  id: string;
+  bundles: number;
+  failed: number;
+  name: string;
+}
+export interface Coverage {
+  bundles: number;
+  oldest: number | null;
+  latest: number | null;
+  newest: number | null;
+  unread: number;
+  has_more_coding_runs: boolean;
+}
+export interface BundlesOnMap {
+  bundles: BundleOnMap[];
+  cursor: string | null;
+}
+export interface BundleOnMap {
+  bundle: BundleCard;
+  failed_here: boolean;
   seq: number;
 }
 export interface BundleAnswer {

@@ -9,6 +9,7 @@ import { BundlePage } from "../pages/bundle/BundlePage";
 import { CodingRunsPage } from "../pages/coding-runs/CodingRunsPage";
 import { DriftPage } from "../pages/drift/DriftPage";
 import { ExportedLibraryPage, LibraryPage } from "../pages/library/LibraryPage";
+import { MapPage } from "../pages/map/MapPage";
 import { SearchPage } from "../pages/search/SearchPage";
 import { TopBar } from "./TopBar";
 
@@ -18,6 +19,7 @@ const SERVED_PAGES: Pages = {
   library: LibraryPage,
   bundle: BundlePage,
   search: SearchPage,
+  map: MapPage,
   agents: CodingRunsPage,
   drift: DriftPage,
 };

@@ -11,7 +11,7 @@ import { StoreNews } from "./StoreNews";
 import { toggleTheme } from "./theme";
 
 function menu(): Record<string, string> {
-  if (!evidence) return { library: "Library", agents: "Coding runs", drift: "Drift" };
+  if (!evidence) return { library: "Library", map: "Map", agents: "Coding runs", drift: "Drift" };
   return evidence.chosen.length > 1 ? { library: "Library" } : {};
 }
 

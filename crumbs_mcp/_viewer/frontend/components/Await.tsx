@@ -47,7 +47,7 @@ function TokenPage() {
   return (
     <Page
       title="This server needs its read token"
-      subtitle="It is the value of CRUMBS_READ_TOKEN where the server was started. This tab keeps it until you close it."
+      subtitle="For a team's server, “crumbs token create” makes one. For another, it is the server's CRUMBS_READ_TOKEN. This tab keeps it until you close it."
     >
       <form class="toolbar" onSubmit={submit}>
         <input type="password" aria-label="Read token" placeholder="Read token" autocomplete="off" autofocus />

@@ -1,8 +1,10 @@
 import { shortPaths } from "../lib/paths";
 import { navigate, type Params } from "../lib/route";
 
-export type FilterName = "status" | "route" | "service" | "agent" | "project" | "tag" | "session" | "since";
+export type FilterName =
+  "status" | "environment" | "route" | "service" | "agent" | "project" | "tag" | "session" | "since" | "until";
 
+const NO_ENVIRONMENT = "none";
 const AGES = new Map([
   ["1h", "Last hour"],
   ["1d", "Last day"],
@@ -27,7 +29,7 @@ export function Filters({ page, params, facets, names }: Props) {
         const values = [...new Set([...(name === "since" ? AGES.keys() : (facets[name] ?? [])), chosen])].filter(
           Boolean,
         );
-        if (values.length === 0) return null;
+        if (values.length === 0 || (name === "environment" && !chosen && !hasEnvironments(values))) return null;
         const labels = labelsOf(name, values);
         return (
           <select
@@ -49,7 +51,16 @@ export function Filters({ page, params, facets, names }: Props) {
   );
 }
 
+export function environmentName(name: string): string {
+  return name === NO_ENVIRONMENT ? "No environment" : name;
+}
+
+function hasEnvironments(names: string[]): boolean {
+  return names.some((name) => name !== NO_ENVIRONMENT);
+}
+
 function labelsOf(name: FilterName, values: string[]): Map<string, string> | undefined {
   if (name === "since") return AGES;
+  if (name === "environment") return new Map(values.map((value) => [value, environmentName(value)]));
   return name === "project" ? shortPaths(values) : undefined;
 }

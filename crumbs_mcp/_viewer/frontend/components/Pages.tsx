@@ -7,7 +7,7 @@ import { useKept } from "../lib/visit";
 import { Await } from "./Await";
 import { MoreButton } from "./ShowMore";
 
-type Paged = "list" | "repeats" | "search";
+type Paged = "list" | "repeats" | "search" | "map_bundles";
 
 interface Props<Q extends Paged> {
   question: Q;

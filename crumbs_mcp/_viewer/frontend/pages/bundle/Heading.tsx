@@ -6,6 +6,7 @@ import type { Bundle } from "./bundle";
 
 export function Heading({ bundle }: { bundle: Bundle }) {
   const { id, name, status, agent, service, project, session, tags, started, events } = bundle.card;
+  const { environment, host, container, release } = bundle.card;
   const timed = bundle.events.some((event) => event.at !== null);
   return (
     <header class="title">
@@ -16,6 +17,10 @@ export function Heading({ bundle }: { bundle: Bundle }) {
       <div class="meta">
         {agent && <LibraryLink filters={{ agent }}>{agent}</LibraryLink>}
         {service && !agent && <LibraryLink filters={{ service }}>{service}</LibraryLink>}
+        {environment && <LibraryLink filters={{ environment }}>{environment}</LibraryLink>}
+        {environment && host && <bdi title="Host">{host}</bdi>}
+        {container && <bdi title="Container">{container}</bdi>}
+        {release && <bdi title="Release">{release}</bdi>}
         {project && <span title={project}>{folderName(project)}</span>}
         {timed && <span>{timestamp(started)}</span>}
         {timed && <span>{duration(bundle.duration)}</span>}

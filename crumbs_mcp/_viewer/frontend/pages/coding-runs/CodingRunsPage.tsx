@@ -43,8 +43,14 @@ function Runs({ found: { runs, agents }, facets }: { found: CodingRuns; facets: 
   if (agents.length > 0) return <NothingMatches what="run" clear={href("agents")} />;
   return (
     <Empty title="No coding run is imported yet">
-      <code>crumbs import --agents {facets.dir_option}</code> reads those of Claude Code, Codex, Gemini, Copilot,
-      OpenCode and Cursor.
+      <code>{["crumbs import --agents", facets.dir_option].filter(Boolean).join(" ")}</code> reads those of Claude Code,
+      Codex, Gemini, Copilot, OpenCode and Cursor.
+      {!facets.dir_option && (
+        <>
+          {" "}
+          Then <code>crumbs push</code> sends them here.
+        </>
+      )}
     </Empty>
   );
 }

@@ -14,7 +14,7 @@ import { navigate, type Params, pick } from "../../lib/route";
 import { ChangeCard } from "./ChangeCard";
 import type { Drift } from "./drift";
 
-const FILTERS = ["agent", "service"] as const;
+const FILTERS = ["environment", "agent", "service"] as const;
 const WINDOW_HINTS = { baseline: "Baseline: 7d..1d, tag:NAME", recent: "Recent: 1d, release:NAME" };
 
 export function DriftPage({ params }: { params: Params }) {

@@ -1,6 +1,7 @@
 import type { BundleCard, BundleRow as Listed } from "../../api/answers";
 import { StatusBadge, Tag } from "../../components/Badges";
 import { Card } from "../../components/Card";
+import { Origin } from "../../components/Origin";
 import { LoadedPages } from "../../components/Pages";
 import { Remark } from "../../components/Remark";
 import type { Part } from "../../components/Text";
@@ -22,7 +23,7 @@ export function BundleRow({ bundle, remark = [], filters }: Props) {
   const [expanded = false, setExpanded] = useKept<boolean>(`repeats of ${bundle.id}`);
   const about = (
     <>
-      <span class="line">{bundle.agent ?? bundle.service}</span>
+      <Origin bundle={bundle} />
       <span>{count(bundle.events, "event")}</span>
       <code class="line">{shortId(bundle.id)}</code>
     </>

@@ -16,8 +16,9 @@ import { sum } from "../../lib/numbers";
 import { href, type Params, pick } from "../../lib/route";
 import { currentVisit } from "../../lib/visit";
 import { BundleRow } from "./BundleRow";
+import { NothingRecorded } from "./NothingRecorded";
 
-const FILTERS = ["route", "service", "agent", "tag", "session", "since"] as const;
+const FILTERS = ["environment", "route", "service", "agent", "tag", "session", "since", "until"] as const;
 const TAGS_SHOWN = 8;
 
 type Counts = Answers["counts"];
@@ -136,14 +137,5 @@ function Results({ listing, filters, facets }: { listing: LibraryAnswer; filters
         none
       )}
     </>
-  );
-}
-
-function NothingRecorded({ facets: { dir_option: dir } }: { facets: Facets }) {
-  return (
-    <Empty title="Nothing is recorded yet">
-      Start a program with <code>crumbs run {dir} -- COMMAND</code>, or try <code>crumbs demo {dir}</code>. Its runs
-      will appear here.
-    </Empty>
   );
 }

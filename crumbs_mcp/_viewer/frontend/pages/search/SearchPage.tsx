@@ -7,13 +7,14 @@ import { KindBadge, StatusBadge } from "../../components/Badges";
 import { Card } from "../../components/Card";
 import { Empty } from "../../components/Empty";
 import { Filters } from "../../components/Filters";
+import { Origin } from "../../components/Origin";
 import { Page } from "../../components/Page";
 import { Pages } from "../../components/Pages";
 import { Remark } from "../../components/Remark";
 import { count, shortId, withArrows } from "../../lib/format";
 import { bundleHref, href, type Params, pick } from "../../lib/route";
 
-const FILTERS = ["status", "route", "service", "agent", "project", "tag", "session", "since"] as const;
+const FILTERS = ["status", "environment", "route", "service", "agent", "project", "tag", "session", "since"] as const;
 const STATUSES = ["failed", "ok", "incomplete"];
 const LONGEST_SUBTITLE = 300;
 
@@ -71,7 +72,7 @@ function Match({ match: { bundle, finding, seq, ts, kind, name, snippet } }: { m
   const isRepeated = bundle.name.startsWith(name) || snippet.join("").includes(name);
   const about = (
     <>
-      <span class="line">{bundle.agent ?? bundle.service}</span>
+      <Origin bundle={bundle} />
       <code class="line">{`${shortId(bundle.id)}:e${seq}`}</code>
     </>
   );
