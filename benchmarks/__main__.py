@@ -20,6 +20,7 @@ ON_THEIR_OWN = [
     "sqlite",
     "click_to_summary",
     "crashes",
+    "crashes.team",
     "limits",
     "real_suites",
     "node_suites",

@@ -61,12 +61,17 @@ def application(name: str) -> None:
     import crumbs_recorder as crumbs
 
     crumbs.init("app")
+    waiting = []
     for batch in batches(name):
         for cid, event, data in batch:
             with crumbs.bundle("work", id=cid):
                 crumbs.log("log", event, data)
-        if crumbs.flush(60):
-            acknowledge(batch)
+        waiting += batch
+        if crumbs.flush(60):  # this also vouches for what an earlier call could not
+            acknowledge(waiting)
+            waiting.clear()
+        else:
+            time.sleep(0.1)
         time.sleep(0.005)
 
 

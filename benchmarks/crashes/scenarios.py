@@ -1,15 +1,12 @@
 """Each scenario causes its fault a number of times. Its docstring is its row's title."""
 
-import fcntl
 import http.client
 import itertools
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
-import sys
 import time
 from contextlib import closing, suppress
 from typing import Any
@@ -31,25 +28,25 @@ def writers(trial: Trial, times: int) -> None:
 
 def applications(trial: Trial, times: int) -> None:
     """SIGKILL to one of three recorded applications on one bundle"""
-    _tell_helper_ids(trial)
+    trial.tell_helper_ids()
     _kill_programs(trial, "application", times)
-    _await_helpers(trial)
+    trial.await_helpers()
 
 
 def helpers(trial: Trial, times: int) -> None:
     """SIGKILL to an application's helper, beside another writer"""
-    _tell_helper_ids(trial)
+    trial.tell_helper_ids()
     application, other = trial.program("application"), trial.program("writer")
     for _ in range(times):
         application.progress()
         application.progress()
         trial.pause(0.05)
-        os.kill(_helper_ids(trial)[-1], signal.SIGKILL)
+        os.kill(trial.helper_ids()[-1], signal.SIGKILL)
         trial.faults += 1
     application.progress()
     application.end()
     other.end()
-    _await_helpers(trial)
+    trial.await_helpers()
 
 
 def server(trial: Trial, times: int) -> None:
@@ -174,25 +171,6 @@ def _kill_programs(trial: Trial, name: str, times: int) -> None:
     running[-1].progress()
     for program in running:
         program.end()
-
-
-def _tell_helper_ids(trial: Trial) -> None:
-    """A helper is no child of its application, so each notes its process id as it starts."""
-    launcher = trial.folder / "python"
-    ids, python = shlex.quote(str(trial.folder / "helpers")), shlex.quote(sys.executable)
-    launcher.write_text(f'#!/bin/sh\necho $$ >> {ids}\nexec {python} "$@"\n', encoding="utf-8")
-    launcher.chmod(0o700)
-    (lock := trial.folder / "helpers.lock").touch()
-    trial.environment |= {"CRUMBS_PYTHON": str(launcher), "CRUMBS_HELPERS_LOCK": str(lock)}
-
-
-def _helper_ids(trial: Trial) -> list[int]:
-    return list(map(int, (trial.folder / "helpers").read_text(encoding="utf-8").split()))
-
-
-def _await_helpers(trial: Trial) -> None:
-    with (trial.folder / "helpers.lock").open("rb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 def _write_once_more(trial: Trial) -> None:

@@ -1,8 +1,10 @@
 """A scratch store, the processes that work on it, and the check afterwards."""
 
+import fcntl
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 import threading
@@ -48,6 +50,22 @@ class Trial:
 
     def program(self, name: str, *arguments: object) -> "Program":
         return Program(self, self.start(sys.executable, PROGRAMS, name, f"p{self.dice.getrandbits(40):x}", *arguments))
+
+    def tell_helper_ids(self) -> None:
+        """A helper is no child of its application, so each notes its process id as it starts."""
+        launcher = self.folder / "python"
+        ids, python = shlex.quote(str(self.folder / "helpers")), shlex.quote(sys.executable)
+        launcher.write_text(f'#!/bin/sh\necho $$ >> {ids}\nexec {python} "$@"\n', encoding="utf-8")
+        launcher.chmod(0o700)
+        (lock := self.folder / "helpers.lock").touch()
+        self.environment |= {"CRUMBS_PYTHON": str(launcher), "CRUMBS_HELPERS_LOCK": str(lock)}
+
+    def helper_ids(self) -> list[int]:
+        return list(map(int, (self.folder / "helpers").read_text(encoding="utf-8").split()))
+
+    def await_helpers(self) -> None:
+        with (self.folder / "helpers.lock").open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
 
     def pause(self, longest: float) -> None:
         time.sleep(self.dice.uniform(0, longest))
@@ -99,11 +117,14 @@ class Program:
         self._listener = threading.Thread(target=self._listen)
         self._listener.start()
 
-    def progress(self) -> None:
+    def progress(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Wait for its next acknowledgement."""
         self._spoke.clear()
-        if not self._spoke.wait(120):
-            raise TimeoutError("a writer has stopped making progress")
+        deadline = time.monotonic() + 120
+        while not self._spoke.wait(0.5):
+            meanwhile()
+            if time.monotonic() > deadline:
+                raise TimeoutError("a writer has stopped making progress")
 
     def end(self, *, kill: bool = False) -> None:
         with self.process:

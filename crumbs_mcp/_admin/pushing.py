@@ -10,7 +10,7 @@ from crumbs_core.model.lines import parse_lines
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.interface import Entry
 from crumbs_core.storage.remote.adopting import MAX_HEADS, Head, ask_heads, send_parts
-from crumbs_core.storage.remote.parts import Part, hash_of, split
+from crumbs_core.storage.remote.parts import Part, hash_of, identity_of, split
 from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.pipeline.masking import Masker, load_redactor
 from crumbs_ingest.pipeline.resealing import Resealed, redact_again, reseal
@@ -95,7 +95,7 @@ class Pusher:
                     outcomes[cid] = "refused" if cid in refused else _confirmed(bundle, after[cid])
         for cid, bundle in group.items():
             resealed = bundle.head != bundle.original_head
-            yield Pushed(cid, outcomes[cid] or "sent", refused.get(cid), resealed, bundle.lost_screenshots)
+            yield Pushed(cid, outcomes.get(cid) or "sent", refused.get(cid), resealed, bundle.lost_screenshots)
 
     def _heads(self, group: dict[str, Resealed]) -> dict[str, Head | None]:
         if not (group and self._team.has_read_token):
@@ -128,7 +128,7 @@ def _settled(bundle: Resealed, head: Head | None) -> Outcome | None:
     """Return why a bundle that the server knows need not be sent."""
     if head is None:
         return "removed"
-    if head.first != hash_of(bundle.lines[0]):
+    if head.first != identity_of(bundle.lines[0]):
         return "different"
     return "there" if _lines_in_common(bundle, head) == len(bundle.lines) else None
 

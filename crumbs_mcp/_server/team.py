@@ -8,6 +8,7 @@ from functools import partial
 
 from anyio.to_thread import current_default_thread_limiter
 
+from crumbs_core.storage.maintenance.postgres.upkeep import keep_up
 from crumbs_core.storage.opening import open_folder
 from crumbs_core.storage.postgres.database import Database
 from crumbs_ingest.pipeline.masking import load_redactor
@@ -22,7 +23,7 @@ from crumbs_mcp._server.site import Site, route_groups
 from crumbs_recorder._shared.location import leave_project
 
 _CONNECTIONS = {Access.WRITE: 6, Access.READ: 6}
-_TOKEN_CONNECTIONS = 2
+_TOKEN_CONNECTIONS = _UPKEEP_CONNECTIONS = 2
 _THREADS = 1000
 """Each project has its own limit (see `Turns`), which a small common one would defeat."""
 
@@ -42,6 +43,7 @@ async def team_gate(url: str, policy: Policy, warn: Callable[[str], None]) -> As
 
         for_tokens = connect(_TOKEN_CONNECTIONS)
         databases = {access: connect(size) for access, size in _CONNECTIONS.items()}
+        lifetime.enter_context(keep_up(connect(_UPKEEP_CONNECTIONS), warn))
         projects = Projects(Tokens(for_tokens), databases, policy, log)
         site = Site(nowhere, Sink(nowhere, log), policy, lifetime, partial(_check, for_tokens))
         groups = await route_groups(site)

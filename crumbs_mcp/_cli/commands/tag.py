@@ -15,7 +15,7 @@ from crumbs_mcp._source import Source
 
 @click.command(params=[click_parameter(one) for one in search_events.parameters if one.name in Filters.__annotations__])
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.argument("tag")
+@click.argument("label", metavar="TAG")
 @click.option("--remove", is_flag=True, help="Take the tag off; with no ID or search, off every bundle.")
 @click.option(
     "--search",
@@ -25,7 +25,7 @@ from crumbs_mcp._source import Source
 @options.json_option
 @options.with_store
 def command(
-    store: Store, ids: tuple[str, ...], tag: str, remove: bool, search: str | None, as_json: bool, **filters: Any
+    store: Store, ids: tuple[str, ...], label: str, remove: bool, search: str | None, as_json: bool, **filters: Any
 ) -> None:
     """Put a tag on bundles, or take it off.
 
@@ -45,13 +45,13 @@ def command(
         raise click.UsageError("Filters such as --agent narrow a search. Give --search TEXT too.")
     elif not (ids or remove):
         raise click.UsageError("Name the bundles before the tag, as in `crumbs tag 4f2a9c1e outage`, or give --search.")
-    changed = set_tag(store, tag, chosen or None, remove=remove)
+    changed = set_tag(store, label, chosen or None, remove=remove)
     if as_json:
-        options.show_json({"id": cid, "tag": tag, "changed": change} for cid, change in changed.items())
+        options.show_json({"id": cid, "tag": label, "changed": change} for cid, change in changed.items())
         return
     done, same = sum(changed.values()), len(changed) - sum(changed.values())
     if remove:
-        changes, unchanged = f"Took {name(tag)} off {count(done, 'bundle')}", f"{same} did not have it"
+        changes, unchanged = f"Took {name(label)} off {count(done, 'bundle')}", f"{same} did not have it"
     else:
-        changes, unchanged = f"Put {name(tag)} on {count(done, 'bundle')}", f"{same} had it already"
+        changes, unchanged = f"Put {name(label)} on {count(done, 'bundle')}", f"{same} had it already"
     options.show(f"{changes}; {unchanged}." if same else f"{changes}.")

@@ -16,7 +16,7 @@ from crumbs_core.storage.interface import RedactedEvent, Store, Writer
 from crumbs_core.storage.maintenance.interface import Receipt
 from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_core.storage.remote import batches
-from crumbs_core.storage.remote.parts import Part, hash_of
+from crumbs_core.storage.remote.parts import Part, hash_of, identity_of
 
 _MAX_EVENTS = 100_000
 _ENVELOPE = ("v", "cid", "seq", "id", "ts", "ts_inferred", "hash", "excerpt")
@@ -53,7 +53,7 @@ def adopt_parts(store: Store, parts: list[Part]) -> None:
 
 
 def _belongs(part: Part, stored: list[bytes]) -> bool:
-    return part.start <= len(stored) and (not stored or hash_of(stored[0]) == part.first)
+    return part.start <= len(stored) and (not stored or identity_of(stored[0]) == part.first)
 
 
 def _continued(part: Part, stored: list[bytes]) -> list[bytes] | None:
@@ -95,7 +95,7 @@ def _sent(part: Part, record: dict[str, Any], cid: str | None = None) -> batches
 
 
 def _check(part: Part) -> None:
-    if not part.lines or (part.start == 0 and (part.previous, part.first) != ("", hash_of(part.lines[0]))):
+    if not part.lines or (part.start == 0 and (part.previous, part.first) != ("", identity_of(part.lines[0]))):
         raise CrumbsError("A part has no lines, or does not begin as its header says.")
     named = set()
     for record in _chained(part.bundle, part.lines, part.start, part.previous, excerpt=None):

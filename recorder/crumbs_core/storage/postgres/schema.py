@@ -134,6 +134,13 @@ CREATE TABLE crumbs.excerpts(
     PRIMARY KEY (project, subject, bundle)
 );
 CREATE INDEX excerpts_by_bundle ON crumbs.excerpts(project, bundle);
+
+-- The planner's samples of these would outlive a forgotten bundle.
+ALTER TABLE crumbs.bundles ALTER overview SET STATISTICS 0;
+ALTER TABLE crumbs.chunks ALTER lines SET STATISTICS 0;
+ALTER TABLE crumbs.attachments ALTER content SET STATISTICS 0;
+ALTER TABLE crumbs.receipts ALTER entry SET STATISTICS 0;
+ALTER TABLE crumbs.excerpts ALTER lines SET STATISTICS 0;
 """
 
 MIGRATIONS = [_FIRST]

@@ -12,7 +12,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.remote.connection import Connection
 from crumbs_core.storage.remote.errors import Busy, NotCrumbs, Rejected, Unreachable
-from crumbs_core.storage.remote.parts import MAX_REQUEST, USUAL_BYTES, Part, encode, hash_of
+from crumbs_core.storage.remote.parts import MAX_REQUEST, USUAL_BYTES, Part, encode, hash_of, identity_of
 
 ADOPT, HEADS = "adopt", "heads"
 MAX_HEADS = 500
@@ -25,6 +25,7 @@ class Head(NamedTuple):
     """The beginning of a stored bundle, up to a length that was asked about."""
 
     first: str
+    """The `identity_of` its first line."""
     events: int
     hash: str
 
@@ -91,7 +92,7 @@ def answer_heads(store: Store, lengths: Mapping[str, int], removed: Collection[s
                     break
                 first, events, last = first or line, events + 1, line
             if events:
-                heads[cid] = (hash_of(first), events, hash_of(last))
+                heads[cid] = (identity_of(first), events, hash_of(last))
     return orjson.dumps(heads)
 
 

@@ -29,7 +29,7 @@ class Part:
     previous: str
     """The hash of the last of those."""
     first: str
-    """The hash of the bundle's first line, which tells it from another bundle with the same id."""
+    """The `identity_of` the bundle's first line."""
     lines: list[bytes] = field(default_factory=list)
     attachments: dict[AttachmentKey, bytes] = field(default_factory=dict)
     commits: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -53,12 +53,18 @@ def hash_of(raw: bytes) -> str:
     return "".join(map(claimed_hash, parse_lines([raw])))
 
 
+def identity_of(first_line: bytes) -> str:
+    """Return what tells a bundle from another with the same id. Unlike a hash, it outlasts being sealed anew."""
+    record = parse_line(first_line) or {}
+    return f"{record.get('ts')} {record.get('id')}"
+
+
 def split(
     cid: str, lines: Sequence[bytes], attachments: Mapping[AttachmentKey, bytes], start: int = 0
 ) -> Iterator[Part]:
     """Yield the parts of a chain from `start` on."""
     while start < len(lines):
-        part, size = Part(cid, start, hash_of(lines[start - 1]) if start else "", hash_of(lines[0])), 0
+        part, size = Part(cid, start, hash_of(lines[start - 1]) if start else "", identity_of(lines[0])), 0
         while start < len(lines) and size < USUAL_BYTES:
             part.lines.append(line := lines[start])
             start, size = start + 1, size + len(line)

@@ -95,8 +95,8 @@ class PostgresMaintenance:
         for start in range(0, len(ordered), BUNDLES_AT_ONCE):
             forget_bundles(self._database, self._project, ordered[start : start + BUNDLES_AT_ONCE])
         seal(self._database, self._project)
-        for table in ("bundles", "chunks", "attachments", "tallies", "excerpts", "receipts") if ordered else ():
-            with self._database.connection() as connection:  # the planner's statistics hold samples of the values
+        for table in ("bundles", "chunks", "tallies") if ordered else ():
+            with self._database.connection() as connection:  # the planner's statistics hold samples of words and labels
                 connection.execute(f"ANALYZE crumbs.{table}")
 
     def erasure_notes(self, *, by_value: bool, erased: bool) -> list[str]:

@@ -1,6 +1,5 @@
 """What every server does in the background: it seals the ledgers, and prunes the projects that have limits."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,12 +28,10 @@ _KEEP_TURN = """
 UPDATE crumbs.projects SET pruned_at = clock_timestamp() WHERE number = %s AND pruned_at = %s RETURNING pruned_at
 """
 
-_log = logging.getLogger("crumbs")
-
 
 @contextmanager
-def keep_up(database: Database) -> Iterator[None]:
-    """Run for the length of a block. A failure is logged, and the work is tried again later."""
+def keep_up(database: Database, warn: Callable[[str], None]) -> Iterator[None]:
+    """Run for the length of a block. A failure is reported once, and the work is tried again later."""
     stopping = threading.Event()
 
     def repeat(what: str, work: Callable[[], None], seconds: float) -> None:
@@ -45,7 +42,7 @@ def keep_up(database: Database) -> Iterator[None]:
                 reported = ""
             except Exception as error:
                 if reported != (reported := str(error)):
-                    _log.warning("Crumbs could not %s: %s", what, error, exc_info=not isinstance(error, CrumbsError))
+                    warn(f"Could not {what}: {error if isinstance(error, CrumbsError) else repr(error)}")
 
     jobs = [
         ("seal the ledger", lambda: seal_projects(database), _SEAL_SECONDS),
