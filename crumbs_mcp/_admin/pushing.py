@@ -91,8 +91,12 @@ class Pusher:
             refused = send_parts(self._team.writing, self._parts(unsent, before))
             after = self._heads(unsent)
             for cid, bundle in unsent.items():
-                if cid in refused or cid in after:
-                    outcomes[cid] = "refused" if cid in refused else _confirmed(bundle, after[cid])
+                if cid in refused:
+                    outcomes[cid] = "refused"
+                elif cid in after:
+                    outcomes[cid] = (
+                        "there" if cid in before and after[cid] == before[cid] else _confirmed(bundle, after[cid])
+                    )
         for cid, bundle in group.items():
             resealed = bundle.head != bundle.original_head
             yield Pushed(cid, outcomes.get(cid) or "sent", refused.get(cid), resealed, bundle.lost_screenshots)

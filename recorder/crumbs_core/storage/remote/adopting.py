@@ -28,6 +28,8 @@ class Head(NamedTuple):
     """The `identity_of` its first line."""
     events: int
     hash: str
+    size: int
+    """The bytes of all of its lines."""
 
 
 _HEADS = TypeAdapter(dict[str, Head | None])
@@ -83,16 +85,16 @@ def read_lengths(body: bytes) -> dict[str, int]:
 
 
 def answer_heads(store: Store, lengths: Mapping[str, int], removed: Collection[str]) -> bytes:
-    heads: dict[str, tuple[str, int, str] | None] = dict.fromkeys(removed)
+    heads: dict[str, tuple[str, int, str, int] | None] = dict.fromkeys(removed)
     with closing(store.reader()) as reader:
-        for cid in reader.sizes(lengths.keys() - set(removed)):
+        for cid, size in reader.sizes(lengths.keys() - set(removed)).items():
             first, events, last = b"", 0, b""
             for line in reader.sealed_lines(cid):
                 if events >= lengths[cid]:
                     break
                 first, events, last = first or line, events + 1, line
             if events:
-                heads[cid] = (identity_of(first), events, hash_of(last))
+                heads[cid] = (identity_of(first), events, hash_of(last), size)
     return orjson.dumps(heads)
 
 
