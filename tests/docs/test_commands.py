@@ -14,6 +14,7 @@ from tests.docs.pages import blocks
 from tests.support.processes import crumbs
 from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, as_bytes
 from tests.support.stores import event, write
+from tests.support.team import empty_database
 from tests.support.transcripts import Claude, Codex, imported
 
 COMMAND = re.compile(r"^(?:\$ )?((?:gh .*\| )?crumbs .*|export .*)", re.M)
@@ -59,6 +60,8 @@ def filled(line):
     """With a real value in place of one that only the reader can know."""
     if line == "crumbs import crumbs.zip":
         crumbs("export", "4bf92f35", "-o", "crumbs.zip")
+    if "postgresql://crumbs:PASSWORD@localhost/crumbs" in line:
+        return re.sub(r"postgresql://\S+", empty_database(), line)
     if "--serve" in line:
         return line.replace("--serve", "--serve --port 0")
     if "--head" in line:
