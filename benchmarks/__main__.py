@@ -14,6 +14,7 @@ from pathlib import Path
 
 ON_THEIR_OWN = [
     "speed",
+    "team_speed",
     "overhead",
     "overhead --memory 1000000",
     "node_overhead",

@@ -16,8 +16,8 @@ from tests.support.processes import free_port, need, wait_for
 
 
 @contextmanager
-def postgres_server():
-    """Yields a function that makes an empty database and returns its URL."""
+def postgres_server(stock=False):
+    """Yields a function that makes an empty database and returns its URL. With `stock`, it syncs and vacuums."""
     initdb = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default="initdb")
     programs = Path(need(initdb, "install PostgreSQL, as with `apt install postgresql`")).resolve().parent
     with tempfile.TemporaryDirectory() as folder:
@@ -29,7 +29,7 @@ def postgres_server():
         subprocess.run([programs / "initdb", *setup], check=True, **options)
         port = str(free_port())
         address = ["-h", "127.0.0.1", "-p", port]
-        quiet = ["-c", "autovacuum=off"]  # its transactions would count as other writers
+        quiet = [] if stock else ["-F", "-c", "autovacuum=off"]  # its transactions would count as other writers
 
         def create():
             name = f"test_{uuid.uuid4().hex}"
@@ -37,7 +37,7 @@ def postgres_server():
             return f"postgresql://app@127.0.0.1:{port}/{name}"
 
         with subprocess.Popen(
-            [programs / "postgres", "-D", "data", "-F", "-k", folder, *address, *quiet], **options
+            [programs / "postgres", "-D", "data", "-k", folder, *address, *quiet], **options
         ) as server:
             try:
                 wait_for(lambda: subprocess.run([programs / "pg_isready", "-q", *address]).returncode == 0)
