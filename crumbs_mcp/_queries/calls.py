@@ -17,7 +17,7 @@ from crumbs_mcp._debugging.calls.wording import function_text
 from crumbs_mcp._debugging.calls.wording.tree_text import TreeText
 from crumbs_mcp._queries.arguments import BundleId, Cursor, MaxTokens, bad_cursor, text_argument
 from crumbs_mcp._queries.declaration import Argument, question
-from crumbs_mcp._queries.summary import get_summary
+from crumbs_mcp._queries.summary import summarise
 from crumbs_mcp._render import phrases
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._source import Source
@@ -85,7 +85,7 @@ def get_calls(
     pager = _Pager(budget, source.short(bundle.id), function, cursor)
     if function:
         return _function_calls(bundle, runs, _named(function, bundle, runs), pager)
-    suspects = [FunctionName(one.file, one.function) for one in get_summary(source, bundle.id).suspects]
+    suspects = [FunctionName(one.file, one.function) for one in summarise(source, bundle.id).suspects]
     return _tree(bundle, runs, suspects, pager)
 
 

@@ -10,6 +10,7 @@ from crumbs_core.model.kinds import Cache
 from crumbs_core.model.overview import Overview
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import Filter, Hit
+from crumbs_core.storage.opening import is_remote
 from crumbs_core.storage.words import terms
 from crumbs_mcp._escaping import one_line
 from crumbs_mcp._queries.arguments import (
@@ -143,6 +144,8 @@ def query_argument(query: str) -> str:
 def nothing_found(source: Source, chosen: Filter) -> str:
     """The answer of a search without a match."""
     advice = " Try a word of the route or the error, or see what is recorded with list_bundles (`crumbs list`)."
+    if is_remote(source.store):
+        advice += " A personal value is found only if the server has the CRUMBS_KEY with which it was masked."
     return nothing_matches(source, chosen, "event") + (advice if source.reader.latest() else "")
 
 

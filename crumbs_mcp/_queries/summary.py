@@ -1,6 +1,6 @@
 """The few facts that explain a bundle."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crumbs_mcp._debugging.commits.commits import path_from_root
@@ -83,11 +83,11 @@ class Summary:
 def get_summary(source: Source, id: BundleId = "latest", *, max_tokens: MaxTokens = DEFAULT_TOKENS) -> Summary:
     """Start here for any bug: ranked findings on why a recorded run failed or misbehaved, each citing its events.
     The default is the newest failure. max_tokens: 200 to 15000."""
-    return summarise(source, id, max_tokens)
+    return summarise(source, id, max_tokens, from_root=True)
 
 
-def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
-    """As `get_summary`, for a caller that wants to know afterwards what the source was asked."""
+def summarise(source: Source, id: str | None, max_tokens: int = DEFAULT_TOKENS, *, from_root: bool = False) -> Summary:
+    """As `get_summary`, but without `from_root` the suspects' files are named as the recording names them."""
     budget = Budget.of(max_tokens)
     bundle = source.bundle(id)
     case = Case(source, bundle, analysers())
@@ -101,6 +101,8 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
     text = render_summary(page, worded, bodies)
     findings = [_published(finding, lines) for finding, lines in zip(page.findings, worded, strict=True)]
     suspects = [] if bundle.received_in_part else _named_suspects(page, text)
+    if from_root:
+        suspects = [replace(suspect, file=path_from_root(case, suspect.file)) for suspect in suspects]
     status, citations = bundle.overview.status, sorted(page.citations)
     passed_since, standing = (later.passed_since, later.standing) if later else ([], None)
     return Summary(text, count_tokens(text), bundle.id, status, findings, citations, suspects, passed_since, standing)
@@ -108,7 +110,7 @@ def summarise(source: Source, id: str | None, max_tokens: int) -> Summary:
 
 def _named_suspects(page: Page, text: str) -> list[Suspect]:
     return [
-        Suspect(path_from_root(page.case, suspect.file), suspect.function, suspect.line, reason(suspect, place))
+        Suspect(suspect.file, suspect.function, suspect.line, reason(suspect, place))
         for place, suspect in enumerate(ranking(page.case).suspects)
         if suspect_line(page, suspect, place) in text
     ]

@@ -33,6 +33,8 @@ def _functions_by_file(run: Run) -> dict[str, set[str]]:
             found.setdefault(frame.file, set()).add(frame.function)
     for file, functions in Work.code.of(run.operation).items():
         found.setdefault(file, set()).update(map(str, functions) if isinstance(functions, list) else ())
+    for event in (run.operation, *run.events):
+        found.setdefault(event.caller.rpartition(":")[0], set())
     return {file: functions for file, functions in found.items() if file and not file.startswith("/")}
 
 

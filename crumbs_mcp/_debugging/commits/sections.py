@@ -87,4 +87,8 @@ def _running(page: Page, run: Run) -> str | None:
     if deployed := deploy_of(page.case, run, version):
         age = phrases.duration((run.operation.ts - deployed.event.ts) * 1000)
         text += f", deployed {age} earlier {page.cite(deployed.event, deployed.bundle_id)}"
+    others = {other.operation.service: Work.commit.of(other.operation) for other in page.case.runs[1:]}
+    for service, commit in others.items():
+        if service and commit and commit != version.commit:
+            text += f"; {name(service, 60)} ran commit {name(commit[:SHORT_COMMIT])}"
     return f"{text}."

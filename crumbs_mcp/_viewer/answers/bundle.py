@@ -10,7 +10,7 @@ from crumbs_mcp._debugging.standing.sections import sections as standing_section
 from crumbs_mcp._debugging.standing.standing import State
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.code import CodeLocation
-from crumbs_mcp._queries.summary import SummaryFinding, get_summary
+from crumbs_mcp._queries.summary import SummaryFinding, summarise
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.events import describe
 from crumbs_mcp._render.notices import notices
@@ -72,7 +72,7 @@ class BundleAnswer:
 def bundle(source: Source, id: str) -> BundleAnswer:
     found = source.bundle(id)
     operation = operation_key(found.head) if found.head and found.overview.status == "failed" else None
-    summary = get_summary(source, found.id)
+    summary = summarise(source, found.id)
     starts = [(event, found.by_id[event.id]) for event in found.stored if event.open]
     return BundleAnswer(
         card=card(found.id, found.overview),
