@@ -7,11 +7,15 @@ from contextlib import closing
 import pytest
 
 from crumbs_core.storage.files.store import FileStore
+from crumbs_core.storage.opening import open_store
+from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_mcp._map import sample
 from crumbs_mcp._source import Source
 from crumbs_mcp._viewer.answers.system_map import bundles_on_map, system_map
 from tests.map.traces import calls, checkout, queries, record, requests, serves, step, trace
+from tests.support.processes import crumbs
 from tests.support.stores import T0
+from tests.support.team import shared_team
 from tests.support.transcripts import Claude, imported, run_id
 
 CHECKOUT = {
@@ -58,6 +62,18 @@ def test_each_part_counts_its_bundles_and_leads_to_them_with_the_failures_first(
     (container,) = second.services[0].containers
     assert (container.name, behind(store, container)) == ("payments-1", ["bad", "good"])
     assert (found.coverage.bundles, found.coverage.newest) == (3, None)
+
+
+def test_an_export_a_database_and_a_server_give_the_same_map_as_a_folder(store, tmp_path):
+    team, runs = shared_team(), [trace("bad", checkout(failed=True)), trace("good", checkout(), T0 + 1)]
+    project = team.project()
+    record(store, *runs)
+    record(project.store, *runs)
+    crumbs("export", "--service", "web", "--dir", store.path, "--output", tmp_path / "runs.zip")
+    remote = RemoteStore(team.server.url, store, read_token=project.read)
+    for other in (open_store(str(tmp_path / "runs.zip")), project.store, remote):
+        assert mapped(other) == mapped(store)
+        assert behind(other, named(mapped(other))["payments"]) == ["bad", "good"]
 
 
 def test_the_order_in_which_batches_arrive_plays_no_part(store):

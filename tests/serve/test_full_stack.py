@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -104,3 +105,11 @@ def test_the_viewer_plays_the_page_beside_the_events(shop, page):
     expect(page.locator(".stage")).to_contain_text("discount_percent")
     page.get_by_label("Time in the page").fill("0")
     expect(shown.locator("#apply")).to_be_enabled()
+
+
+def test_the_map_and_the_summary_follow_the_click_through_the_services(shop):
+    found = httpx2.get(f"{shop.viewer}/viewer/map", trust_env=False).json()
+    names = {node["id"]: node["system"] or node["name"] for node in found["nodes"]}
+    calls = {(names[call["caller"]], names[call["callee"]], call["failed"]) for call in found["calls"]}
+    assert calls == {("browser", "api", 2), ("api", "orders", 2), ("orders", "sqlite", 0)}
+    assert "Across services: browser -> api -> orders (failed) -> sqlite\n" in shop.later_failure.text

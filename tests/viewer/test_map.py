@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from crumbs_core.storage.files.store import FileStore
 from tests.map.traces import calls, checkout, record, serves, trace
 from tests.support.stores import T0
+from tests.support.team import shared_team
 from tests.viewer.scenes import opened
 
 HOSTILE = ["<img src=x onerror=alert(1)>", "__proto__", "w" * 300]
@@ -80,3 +81,26 @@ def test_the_library_shows_and_filters_environments(page, address):
     expect(page.locator(".card .environment")).to_have_text(["staging", "staging", "production"])
     page.get_by_label("environment").select_option("production")
     expect(page.locator(".card .environment")).to_have_text(["production"])
+
+
+def test_every_page_works_on_a_teams_server_with_a_read_token_and_names_no_folder(page):
+    project = shared_team().project()
+    page.goto(f"{shared_team().server.url}/#map")
+    page.get_by_label("Read token").fill(project.read)
+    page.keyboard.press("Enter")
+    expect(page.locator(".empty")).to_contain_text("CRUMBS_WRITE_TOKEN")
+    record(project.store, trace("bad", checkout(failed=True)), trace("good", checkout(), T0 + 1))
+    expect(page.locator(".node")).to_have_count(6)
+    pages = {
+        "library": f"project {project.name}",
+        "agents": "crumbs push",
+        "drift?environment=staging": "Drift",
+        "search?query=orders&environment=staging": "2 matches in 2 bundles",
+        "bundle?id=bad&view=summary": "payments (failed)",
+        "bundle?id=gone": "No bundle has the id",
+    }
+    for fragment, text in pages.items():
+        page.goto(f"{shared_team().server.url}/#{fragment}")
+        expect(page.locator("main")).to_contain_text(text)
+        expect(page.locator(".waiting")).to_have_count(0)
+        expect(page.locator("main")).not_to_contain_text(re.compile(r"--dir|CRUMBS_DIR|\.crumbs|/dev/null|/tmp/"))

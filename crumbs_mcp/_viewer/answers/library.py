@@ -69,7 +69,7 @@ def facets(source: Source) -> Facets:
         **{field: sorted(values) for field, values in known.items()},
         empty=not source.reader.latest(),
         store=source.place,
-        dir_option=source.dir_option,
+        dir_option=source.dir_option if source.store.place == str(source.store.path) else "",
     )
 
 

@@ -115,8 +115,8 @@ def system_map(source: Source, environment: str = "", since: str = "", until: st
     deploys = _deploys(source, survey, chosen.until)
     nodes = [_node(survey, node, deploys) for node in sorted(survey.nodes)]
     calls = [MapCall(*_counts(call, survey.calls[call]), *map(_id, call)) for call in sorted(survey.calls)]
-    times = [1000 * overview.started for overview in survey.overviews.values()]
     sample = survey.sample
+    times = [1000 * entry.overview.started for entry in sample.entries]
     coverage = Coverage(
         len(sample.entries),
         min(times, default=None),
@@ -125,7 +125,7 @@ def system_map(source: Source, environment: str = "", since: str = "", until: st
         len(sample.unread),
         survey.has_more_coding_runs,
     )
-    return SystemMap(chosen.environment or "", nodes, calls, _hosts(survey), len(survey.hosts), coverage)
+    return SystemMap(chosen.environment or "", nodes, calls, _hosts(survey), len(survey.hosts.keys() - {""}), coverage)
 
 
 def bundles_on_map(

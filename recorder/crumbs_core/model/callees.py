@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import Cache, DbQuery, HttpClient, HttpServer, LlmCall, Span
+from crumbs_core.model.origin import is_local
 
 NodeKind = Literal["service", "database", "cache", "queue", "api", "gateway"]
 
@@ -83,8 +84,9 @@ def _store(kind: NodeKind, name: str, system: str, event: Event, host: str) -> N
         return Node(kind, "in memory", system, event.service or "")
     if not name:
         return Node(kind, "", system, event.service or "")
-    is_local = system in ("sqlite", "file") or name.startswith(("/", f"{LOCALHOST}:"))
-    return Node(kind, name, system, host if is_local else "")
+    if not is_local({"database": name, "system": system}):
+        return Node(kind, name, system)
+    return Node(kind, name.partition("#")[0], system, host)  # a file that was made anew has another inode
 
 
 def _queue(span: Span) -> Node | None:

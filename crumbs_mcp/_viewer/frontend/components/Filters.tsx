@@ -40,7 +40,7 @@ export function Filters({ page, params, facets, names }: Props) {
             value={chosen}
             onChange={(event) => navigate(page, { ...params, [name]: event.currentTarget.value })}
           >
-            <option value="">Any {name === "since" ? "time" : name}</option>
+            <option value="">Any {name === "since" || name === "until" ? "time" : name}</option>
             {values.map((value) => (
               <option value={value}>{labels?.get(value) ?? value}</option>
             ))}
@@ -61,6 +61,7 @@ function hasEnvironments(names: string[]): boolean {
 
 function labelsOf(name: FilterName, values: string[]): Map<string, string> | undefined {
   if (name === "since") return AGES;
+  if (name === "until") return new Map(values.map((value) => [value, `Until ${value}`]));
   if (name === "environment") return new Map(values.map((value) => [value, environmentName(value)]));
   return name === "project" ? shortPaths(values) : undefined;
 }

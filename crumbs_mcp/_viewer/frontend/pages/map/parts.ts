@@ -30,8 +30,7 @@ export function titleOf(node: MapNode): string {
   if (node.kind === "service") return node.name || "No name";
   if (node.kind !== "database" && node.kind !== "cache") return node.name || node.system || "No name";
   // Of `host:port/name` or a file, the end says the most. A cache's end is only a number.
-  const [place = ""] = node.name.split("#");
-  const parts = place.split(/[\\/]/).filter(Boolean);
+  const parts = node.name.split(/[\\/]/).filter(Boolean);
   return parts.findLast((part) => !/^\d+$/.test(part)) ?? (node.system || "No name");
 }
 
