@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 
 from starlette.concurrency import run_in_threadpool
 
-from crumbs_core.errors import CrumbsError
+from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.storage.postgres.database import Database
 from crumbs_core.storage.postgres.tokens import Token, find_token, is_well_formed
 from crumbs_ingest.receiver.access import Access, Policy
@@ -19,6 +19,8 @@ from crumbs_mcp._server.site import Site, route_groups
 
 TRUSTED_SECONDS = 2
 """How long a token is accepted without asking the database again, and so how long a revoked one may go on working."""
+_PATIENCE_SECONDS = 8
+"""Less than the 10 seconds after which an OpenTelemetry exporter gives up."""
 
 
 class Tokens:
@@ -37,7 +39,11 @@ class Tokens:
             return accepted[1]
         if given not in self._asking:
             self._asking[given] = asyncio.create_task(self._ask(given))
-        return await asyncio.shield(self._asking[given])
+            self._asking[given].add_done_callback(lambda task: task.cancelled() or task.exception())  # if nobody waits
+        done, _ = await asyncio.wait([self._asking[given]], timeout=_PATIENCE_SECONDS)
+        if not done:
+            raise StoreError(f"The database has not answered for {_PATIENCE_SECONDS} seconds.")
+        return done.pop().result()
 
     async def _ask(self, given: str) -> Token | None:
         asked = time.monotonic()

@@ -128,11 +128,28 @@ def test_while_the_database_is_away_senders_are_told_to_wait_and_then_it_works_a
     assert len(stored(ours, cid)) == 2
 
 
+def test_writes_that_wait_for_the_database_leave_room_for_reads(ours, cid):
+    team, [append] = shared_team(), calls(Access.WRITE, "POST", "/v1/store/append", cid)
+    url, blocked = team.server.url, "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    post(url, ours.write, traces(span(1, traceId=cid)))
+    with ThreadPoolExecutor(50) as pool:
+        with team.database.connection() as connection:
+            connection.execute("SELECT FROM crumbs.bundles WHERE project = %s FOR UPDATE", [ours.store.number])
+            writes = [pool.submit(post, url, ours.write, append.body, append.url) for _ in range(50)]
+            wait_for(lambda: team.database.rows(blocked)[0][0] >= 6)
+            assert post(url, ours.read, None, "/viewer/counts").status == send(f"{url}/readyz").status == 200
+            assert not any(write.done() for write in writes)
+        assert {write.result().status for write in writes} == {200}
+    assert len(stored(ours, cid)) == 2
+
+
 def test_limits_answer_as_exporters_and_sentrys_sdks_expect(second, ours, cid):
     url, large = second.served.url, protobuf(traces(*(span(n, "x" * 1000, traceId=cid) for n in range(1, 1100))))
-    for reply in (post(url, ours.write, large), post(url, ours.write, gzip.compress(large), content_encoding="gzip")):
+    bombing = create_token(shared_team().database, ours.name, "write")[1]
+    for reply in (post(url, ours.write, large), post(url, bombing, gzip.compress(large), content_encoding="gzip")):
         assert reply.status == 413
         assert "1,000,000 bytes" in ExportTracePartialSuccess.FromString(reply.body).error_message
+    assert post(url, bombing, {}).status == 429
     within = gzip.compress(b"{}" + b" " * 900_000)
     assert post(url, ours.write, within, content_encoding="gzip", content_type="application/json").status == 200
 

@@ -67,16 +67,17 @@ def command(
 
     with listen(host, port) as listener:
         url = base_url(listener)
-        key = "WRITE_TOKEN" if policy.has_tokens else "crumbs"
+        key, attribute = ("WRITE_TOKEN", ' data-token="WRITE_TOKEN"') if policy.has_tokens else ("crumbs", "")
         lines = [
             f"Crumbs is serving {store.path if database is None else 'the projects of a database'} at {url}",
             f"  OpenTelemetry  OTEL_EXPORTER_OTLP_ENDPOINT={url} OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
             f"  Sentry         SENTRY_DSN={url.replace('//', f'//{key}@')}/1",
-            f'  In a page      <script src="{url}/crumbs.js"></script>',
+            f'  In a page      <script src="{url}/crumbs.js"{attribute}></script>',
             f"  MCP            {url}/mcp",
             f"  Viewer         {url}/",
         ]
         if policy.team:
+            lines.append(f"  Crumbs         CRUMBS_URL={url}")
             lines.append(f"Listening on {host}. Sending and reading need tokens, which `crumbs token create` makes.")
             if write_token or read_token:
                 lines.append("CRUMBS_WRITE_TOKEN and CRUMBS_READ_TOKEN in the server's environment are not used.")

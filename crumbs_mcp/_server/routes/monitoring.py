@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.concurrency import run_in_threadpool
@@ -17,26 +18,36 @@ from crumbs_mcp._server.site import Site
 ACCESS = Access.OPEN
 
 _FRESH_SECONDS = 1
+_PATIENCE_SECONDS = 5
 _UNCACHED = {"cache-control": "no-store"}
 
 
-async def routes(site: Site) -> list[BaseRoute]:
-    turn = asyncio.Lock()
-    checked, is_ready = -float("inf"), False
+class _Readiness:
+    """However many ask, the store is asked by one at a time, and once a second at most."""
 
-    async def check() -> bool:
-        """However many ask, the store is asked once a second at most."""
-        nonlocal checked, is_ready
-        async with turn:
-            if time.monotonic() - checked > _FRESH_SECONDS:
-                try:
-                    await run_in_threadpool(site.check_ready)
-                    is_ready = True
-                except CrumbsError:
-                    is_ready = False
-                checked = time.monotonic()
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+        self._latest: asyncio.Task[bool] | None = None
+        self._began = 0.0
+
+    async def __call__(self) -> bool:
+        if not self._latest or (self._latest.done() and time.monotonic() - self._began > _FRESH_SECONDS):
+            self._latest, self._began = asyncio.create_task(self._ask()), time.monotonic()
+        done, _ = await asyncio.wait([self._latest], timeout=_PATIENCE_SECONDS)
+        is_ready = any(task.result() for task in done)
         metrics.ready.set(is_ready)
         return is_ready
+
+    async def _ask(self) -> bool:
+        try:
+            await run_in_threadpool(self._check)
+        except CrumbsError:
+            return False
+        return True
+
+
+async def routes(site: Site) -> list[BaseRoute]:
+    check = _Readiness(site.check_ready)
 
     async def live(request: Request) -> Response:
         return JSONResponse({"status": "ok"}, headers=_UNCACHED)

@@ -32,7 +32,13 @@ async def read_body(request: Request, limit: int, encodings: Sequence[str] = ("g
     """The body counts against its token's quota, as it is after decompression. Raises `Refusal`."""
     if not (quota := request.scope.get(QUOTA)):
         return await _read(request, limit, encodings)
-    body = await _read(request, min(limit, quota.limits.body or limit), encodings)
+    limit = min(limit, quota.limits.body or limit)
+    try:
+        body = await _read(request, limit, encodings)
+    except Refusal as refusal:
+        if refusal.status == 413 and int(request.headers.get("content-length", 0)) <= limit:
+            quota.charge(limit)  # so much was read or unpacked before it was refused
+        raise
     quota.charge(len(body))
     return body
 

@@ -20,6 +20,8 @@ from crumbs_ingest.receiver.replies import refused
 from crumbs_ingest.receiver.sink import Sink
 
 SHUTDOWN_SECONDS = 10
+_IDLE_SECONDS = 130
+"""Longer than proxies keep an idle connection, or one would be closed just as they send a request on it."""
 _AT_ONCE = {Access.WRITE: 32, Access.READ: 8}
 
 
@@ -158,6 +160,7 @@ def web_server(gate: Gate) -> uvicorn.Server:
         proxy_headers=False,
         server_header=False,
         backlog=socket.SOMAXCONN,
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)
