@@ -43,7 +43,7 @@ async def team_gate(url: str, policy: Policy, warn: Callable[[str], None]) -> As
 
         for_tokens = connect(_TOKEN_CONNECTIONS)
         databases = {access: connect(size) for access, size in _CONNECTIONS.items()}
-        lifetime.enter_context(keep_up(connect(_UPKEEP_CONNECTIONS), warn))
+        lifetime.enter_context(keep_up(connect(_UPKEEP_CONNECTIONS), log))
         projects = Projects(Tokens(for_tokens), databases, policy, log)
         site = Site(nowhere, Sink(nowhere, log), policy, lifetime, partial(_check, for_tokens))
         groups = await route_groups(site)
