@@ -5,6 +5,8 @@ import uuid
 from contextlib import ExitStack, closing
 from functools import cache
 
+import psycopg
+
 from crumbs_core.storage.postgres.database import Database
 from tests.support.postgres import postgres_server
 
@@ -12,9 +14,14 @@ _RUNNING = ExitStack()
 atexit.register(_RUNNING.close)
 
 
-def new_database():
-    """The URL of an empty database."""
-    return _server()()
+def new_database(options=None):
+    """The URL of an empty database, which may have some options of CREATE DATABASE."""
+    url = _server()()
+    if not options:
+        return url
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {connection.info.dbname}_2 TEMPLATE template0 {options}")
+    return f"{url}_2"
 
 
 def new_project():

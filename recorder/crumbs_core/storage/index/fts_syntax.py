@@ -51,7 +51,7 @@ def term_expression(term: str, alternatives: Iterable[str]) -> str:
 def phrases_of(term: str) -> list[list[Phrase]]:
     """Return the parts of a term, which are all needed. Each may have any of some forms."""
     needed = [[Phrase(_pairs(run) or run, is_prefix=len(run) == 1)] for run in _UNSPACED.findall(term)]
-    for part in _UNSPACED.split(term.replace('"', " ")):
+    for part in _UNSPACED.split(term.replace('"', " ").replace("\0", " ")):
         if any(map(str.isalnum, part)):
             needed.append([Phrase(form) for form in dict.fromkeys([part, _HUMP.sub(" ", part)])])
     return needed

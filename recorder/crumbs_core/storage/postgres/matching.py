@@ -30,12 +30,12 @@ AND (c.newest < %(newest)s OR (c.bundle, c.seq) < (%(bundle)s, %(seq)s))
 ORDER BY c.newest DESC, c.bundle DESC, c.seq DESC LIMIT %(most)s
 """
 _CANDIDATES = f"""
-WITH probe AS MATERIALIZED (SELECT ctid FROM crumbs.chunks WHERE terms @@ %(query)s::tsquery LIMIT {_RARE})
+WITH probe AS MATERIALIZED (SELECT ctid FROM crumbs.chunks WHERE terms @@ %(query)s::tsquery LIMIT %(rare)s)
 SELECT id, bundle, seq, newest, times, finished, ts_filter(setweight(terms, 'A', %(terms)b::text[]), '{{{{a}}}}')::text,
     terms @@ '{UNINDEXED.decode()}'::tsquery
 FROM ({{}}) found ORDER BY newest DESC, bundle DESC, seq DESC
 """
-_IS_RARE = f"(SELECT count(*) FROM probe) < {_RARE}"
+_IS_RARE = "(SELECT count(*) FROM probe) < %(rare)s"
 _LINES = """
 SELECT found.* FROM unnest(%b::bigint[], %b::bigint[]) asked(bundle, seq),
 LATERAL (SELECT bundle, seq, lines FROM crumbs.chunks WHERE bundle = asked.bundle AND seq = asked.seq OFFSET 0) found
@@ -71,6 +71,7 @@ class Matches:
             "terms": queries.stored_terms(query),
             "from": self._since,
             "to": self._until,
+            "rare": _RARE,
         }
 
     def statement(self) -> "Statement":
