@@ -175,15 +175,17 @@ def test_words_occur_in_the_same_places(same, stores):
 def test_questions_get_the_same_replies(tmp_path, monkeypatch):
     monkeypatch.setenv("CRUMBS_KEY", KEY)
     both = open_folder(tmp_path / "folder"), new_project()
-    for batch in batches(0, 2050, 1000):
-        for store in both:
-            store.writer().append(batch)
+    batch = next(batches(0, 2050, 2050))
+    for request, *_ in list(batch.values())[-50:]:
+        request.fields["duration_ms"] += 500
+    for store in both:
+        store.writer().append(batch)
     questions = [
         (get_summary, {}, "TypeError"),
         (list_bundles, {"limit": 12}, "TypeError"),
         (search_events, {"query": "quokka"}, "quokka"),
-        (search_events, {"query": "Pricing an invoice fails with no rates"}, "TypeError"),
-        (get_drift, {}, "shop"),
+        (search_events, {"query": "TypeError on checkout"}, "TypeError"),
+        (get_drift, {"baseline": "2026-03-02..2026-03-02T10:15:19Z"}, "/{id}"),
     ]
     for question, arguments, expected in questions:
         local, shared = (question(store, **arguments).text for store in both)
