@@ -16,7 +16,7 @@ from typing import NamedTuple
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.postgres.database import Database
 from crumbs_core.storage.postgres.tokens import create_token
-from tests.support.postgres import postgres_server
+from tests.support.projects import new_database
 from tests.support.serving import started
 
 _session = ExitStack()
@@ -65,14 +65,9 @@ class Team:
         return _session.enter_context(self.serving())
 
 
-@cache
-def _postgres():
-    return _session.enter_context(postgres_server())
-
-
 def empty_database():
     """The URL of a new database, without a schema, in the session's PostgreSQL."""
-    return _postgres()()
+    return new_database()
 
 
 @cache
