@@ -189,5 +189,14 @@ def test_exactly_the_sensitive_parts_are_masked(redact, case):
     assert redact(masked) == masked
 
 
+def test_a_statement_in_a_log_ends_with_its_entry(redact):
+    entries = [
+        "10:15:04 DEBUG SELECT id FROM users WHERE id = 7",
+        "10:15:05 INFO job name = 'Nightly Backup'",
+        "10:15:06 DEBUG INSERT INTO users (id, password)\nVALUES (8, 'first\n10:15:07 INFO half')",
+    ]
+    assert redact("\n".join(entries)).split("\n", 2) == [*entries[:2], entries[2].partition("first")[0] + "<secret>')"]
+
+
 def test_json_stays_valid_when_a_number_is_masked(redact):
     assert redact('{"pin":1234,"n":1}') == '{"pin":"<secret>","n":1}'

@@ -32,6 +32,7 @@ from crumbs_redaction._text import (
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, byte_options
 
 _ROUNDS = 5
+_SHORT = 200
 _LAYERS = 8  # of escapes and base64 around a value
 
 
@@ -62,10 +63,6 @@ class _Gates:
             gates.Add(gate.encode("latin-1"))
         gates.Compile()
         return gates
-
-    def all_closed(self, data: bytes) -> bool:
-        """Tell whether no gate matches."""
-        return len(self._set.Match(data) or ()) == 1
 
     def opened(self, data: bytes) -> list[tuple[TextRule, Hits]]:
         """Return the rules whose gates match, each with the places."""
@@ -106,8 +103,7 @@ class Scanner:
         ]
         self._families = [_Gates(rules) for rules in families]
         # For a short string, though, a call costs more than its bytes do. One set for all would outgrow RE2's cache.
-        self._halves = _Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])
-        self._short = -1 if patterns else 100
+        self._halves = [_Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])]
 
     def with_fields(self, fields: FieldNames) -> "Scanner":
         """Return a scanner that reads keys with `fields`."""
@@ -120,8 +116,6 @@ class Scanner:
         if not self._patterns and _PLAIN.fullmatch(text):
             return text, ()
         data = encode(text)
-        if len(data) <= self._short and self._halves[0].all_closed(data) and self._halves[1].all_closed(data):
-            return text, ()
         spans = self._find(data)
         if not spans:
             return text, ()
@@ -147,7 +141,7 @@ class Scanner:
             return self._find(plain, 1 if inflated else layers - 1)
 
         spans: list[MaskRange] = []
-        for gates in self._families:
+        for gates in self._halves if len(data) <= _SHORT else self._families:
             for rule, hits in gates.opened(data):
                 if rule is _ESCAPES and layers > 0:
                     spans += escaped.find(data, hits, find_decoded)

@@ -23,27 +23,30 @@ _MYSQL_VERB = re.compile(rb"(?i)\s*+(?:insert|replace|update|delete|select|call)
 _LINE = re.compile(rb"[^\n]*+")
 _SHORT_STATEMENT = 1000
 _VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
-_STATEMENT_END = re.compile(rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z""")
+_STATEMENT_END = re.compile(
+    rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z"""
+    rb"|\n[^\n']{0,30}?\d:\d\d:\d\d[^\n']{0,60}?\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|LOG)\b"  # a log's next entry
+)
 
 
 def _statements(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
-    if len(data) > _SHORT_STATEMENT or _has_sensitive_columns(_VARYING.sub(b"000", data), fields):
-        for begin, end, kind in _literals(data, hits, fields):
-            # In `"... = '" + name + "'"` the literal is code.
-            if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
-                yield from literal(data, begin, end, kind)
+    for begin, end, kind in _literals(data, hits, fields):
+        # In `"... = '" + name + "'"` the literal is code.
+        if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
+            yield from literal(data, begin, end, kind)
 
 
 @functools.lru_cache(maxsize=1000)
-def _has_sensitive_columns(form: bytes, fields: FieldNames) -> bool:
+def _is_harmless(form: bytes, fields: FieldNames) -> bool:
     """Most statements differ from an earlier one only in their numbers and ids, and need not be read again."""
-    return any(_literals(form, (match.span() for match in _STATEMENT_START.finditer(form)), fields))
+    statement = read_statement(form, fields, {}, 0, len(form))
+    return statement.end == len(form) and not statement.literals
 
 
 def _literals(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[tuple[int, int, Kind]]:
     done = stop = 0
     tables = defined_tables(data)
-    if data.startswith(MYSQL.encode()):  # it is nothing but SQL
+    if is_mysql := data.startswith(MYSQL.encode()):  # it is nothing but SQL
         done, stop = data.find(DEFINITIONS_END.encode()) + 1, len(data)
         while _MYSQL_VERB.match(data, done):
             statement = read_statement(data, fields, tables, done, stop)
@@ -54,6 +57,10 @@ def _literals(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[tuple[int
             continue
         if start >= stop:
             stop = _statement_end(data, start)
+        is_plain = stop - start <= _SHORT_STATEMENT and not (tables or is_mysql)
+        if is_plain and _is_harmless(_VARYING.sub(b"000", data[start:stop]), fields):
+            done = stop
+            continue
         statement = read_statement(data, fields, tables, start, stop)
         done = statement.end
         yield from statement.literals
