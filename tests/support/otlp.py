@@ -102,7 +102,7 @@ def send(url, body=None, method=None, **headers):
     connection = http.client.HTTPConnection(parts.netloc, timeout=60)
     try:
         content = json.dumps(body).encode() if isinstance(body, dict) else body
-        connection.request(method or ("GET" if body is None else "POST"), parts.path, content, given)
+        connection.request(method or ("GET" if body is None else "POST"), url.removeprefix(f"http://{parts.netloc}"), content, given)
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
     finally:

@@ -41,20 +41,23 @@ def _serve(store: Store, listener: socket.socket, stopped: socket.socket) -> Non
     from crumbs_ingest.receiver.access import Access, Policy
     from crumbs_ingest.receiver.gate import Gate, web_server
     from crumbs_ingest.receiver.otlp import otlp_routes
+    from crumbs_ingest.receiver.relay import relaying_grpc
     from crumbs_ingest.receiver.sink import Sink
 
     sink = Sink(store, lambda trouble: print(f"crumbs: {trouble}", file=sys.stderr))
-    server = web_server(Gate(Policy(), [(Access.WRITE, otlp_routes(sink))]))
+    gate = Gate(Policy(), [(Access.WRITE, otlp_routes(sink))], sink)
 
     async def serve() -> None:
-        serving = asyncio.create_task(server.serve([listener]))
-        stopped.setblocking(False)
-        await asyncio.get_running_loop().sock_recv(stopped, 1)
-        # A sender that left without waiting for its reply may still be in the listener's queue.
-        while not (server.started or serving.done()):
-            await asyncio.sleep(0.01)
-        await asyncio.sleep(0.02)
-        server.should_exit = True
-        await serving
+        async with relaying_grpc(gate) as protocol:
+            server = web_server(gate, protocol)
+            serving = asyncio.create_task(server.serve([listener]))
+            stopped.setblocking(False)
+            await asyncio.get_running_loop().sock_recv(stopped, 1)
+            # A sender that left without waiting for its reply may still be in the listener's queue.
+            while not (server.started or serving.done()):
+                await asyncio.sleep(0.01)
+            await asyncio.sleep(0.02)
+            server.should_exit = True
+            await serving
 
     asyncio.run(serve())

@@ -1,5 +1,6 @@
 """The ASGI application through which every request passes on its way to a route."""
 
+import asyncio
 import socket
 import time
 from collections import defaultdict
@@ -148,10 +149,11 @@ def _preflight(headers: Headers) -> Response:
     return Response(status_code=204, headers=allowed)
 
 
-def web_server(gate: Gate) -> uvicorn.Server:
+def web_server(gate: Gate, protocol: type[asyncio.Protocol] | None = None) -> uvicorn.Server:
     """A server that prints no request, since URLs hold secrets, and that trusts no proxy's headers."""
     config = uvicorn.Config(
         gate,
+        http=protocol or "auto",
         lifespan="off",
         ws="none",
         log_config=None,

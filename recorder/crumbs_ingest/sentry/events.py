@@ -16,6 +16,8 @@ from crumbs_recorder._shared.ids import digest_id
 from crumbs_recorder._shared.snapshot import snapshot
 
 _PLACEHOLDER = re.compile(r"%[\d.]*[sdrf]")
+_LONGEST_REQUEST = 30
+_MAX_NAME = 200
 _ALSO_SPANS = ("http.client", "db.query", "cache")
 
 
@@ -26,6 +28,8 @@ class Placement(NamedTuple):
     """Without it, the event has a bundle of its own."""
     span_id: str | None = None
     """The span in which it happened, if the SDK sends that span too."""
+    work_id: str | None = None
+    """Otherwise the id for the work that the event describes, which other events of that work give it too."""
     link: dict[str, str] | None = None
     """The span of a trace which the event is in, and which also holds unrelated work."""
 
@@ -55,7 +59,7 @@ def event_drafts(event: dict[str, Any], dsn: Dsn, place: Placement) -> list[Draf
     """The drafts of an error or a message. Their ids follow from the event."""
     sender = Sender.named(dsn, event.get("release"), event.get("environment"), event.get("server_name"))
     event_id = plain_id(event.get("event_id")) or digest_id(repr(event))
-    cid, parent = place.trace_id or event_id, place.span_id or short_id(event_id)
+    cid, parent = place.trace_id or event_id, place.span_id or place.work_id or short_id(event_id)
     time = seconds(event.get("timestamp") or event.get("datetime"))
     exception, message = exception_data(event), _message(event)
     level = level_of(event.get("level") or mapping(event.get("tags")).get("level"), "error")
@@ -63,23 +67,26 @@ def event_drafts(event: dict[str, Any], dsn: Dsn, place: Placement) -> list[Draf
     def child(own_id: str, kind: str, name: str, data: dict[str, Any]) -> Draft:
         return {"cid": cid, "id": own_id, "kind": kind, "name": name, "data": data, "parent": parent, "ts": time}
 
-    steps = list(breadcrumb_drafts(event, cid, parent, LineIds()))
+    ids = LineIds()
+    steps = list(breadcrumb_drafts(event, cid, parent, ids))
     if place.span_id:
         drafts = [step for step in steps if step["kind"] not in _ALSO_SPANS]
         if details := _details(event, steps):
             drafts.append(child(short_id(f"{event_id} details"), "state", "sent with the error", details))
     else:
-        kind, name, data = _work(event, exception)
+        kind, name, data = _work(event, exception, message)
         # Where the application caught the exception, the event does not tell how its work ended.
         failed = not exception.get("handled") if exception else level in ("error", "critical")
         if failed and message and not exception:
             data["error"] = message
         root = child(parent, kind, name, data | sender.version)
         root |= {"parent": None, "status": "error" if failed else "unknown"}
+        if kind == "http.server" and time:  # it began before its steps, and the event tells no more
+            root["ts"] = min([time, *(ts for step in steps if time - (ts := step["ts"] or 0) < _LONGEST_REQUEST)])
         drafts = [root | {"links": [place.link]} if place.link else root, *steps]
     if message and (not exception or event.get("logger")):
         record = present({"level": level, "message": message, "exception": exception and exception["type"]})
-        own_id = short_id(f"{event_id} message")
+        own_id = ids.next(cid, message, time) if event.get("logger") else short_id(f"{event_id} message")
         drafts.append(child(own_id, "log", text(event.get("logger")) or "message", record))
     if exception:
         drafts.append(child(short_id(f"{event_id} exception"), "exception", exception["type"], exception))
@@ -97,7 +104,7 @@ def _message(event: dict[str, Any]) -> str:
     return _PLACEHOLDER.sub(lambda place: str(next(params, place[0])), text(entry.get("message")))
 
 
-def _work(event: dict[str, Any], exception: dict[str, Any] | None) -> tuple[str, str, dict[str, Any]]:
+def _work(event: dict[str, Any], exception: dict[str, Any] | None, message: str) -> tuple[str, str, dict[str, Any]]:
     request = request_data(event)
     page = {} if request else {"page": mapping(event.get("request")).get("url")}
     data = present({"attributes": snapshot(present(page) | noted(event))})
@@ -105,16 +112,17 @@ def _work(event: dict[str, Any], exception: dict[str, Any] | None) -> tuple[str,
         return "http.server", request_name(request), request | data
     frames = [frame for frame in (exception or {}).get("frames", []) if frame.get("in_app")]
     function = frames[-1].get("function") or frames[-1].get("file") if frames else None
-    # The SDK for Python keeps the name of the last span, also for what happens after it.
-    is_stale = event.get("platform") == "python" and "span_id" in (trace := trace_context(event)) and "op" not in trace
-    is_stale = is_stale and mapping(event.get("transaction_info")).get("source") == "custom"
-    named = "" if is_stale else text(event.get("transaction"))
-    return "span", named or text(event.get("culprit")) or function or "Sentry event", data
+    named = text(event.get("transaction"))
+    if any(crumb.get("message") == named for crumb in objects(event.get("breadcrumbs"))):
+        named = ""  # after a query outside any span, the SDK for Python goes on giving the query as the name
+    said = text(message.partition("\n")[0], _MAX_NAME)
+    return "span", named or text(event.get("culprit")) or function or said or "Sentry event", data
 
 
 def _details(event: dict[str, Any], steps: list[Draft]) -> dict[str, Any]:
-    """What an error has, and the spans around it may lack."""
+    """What an error has, and the spans around it may lack. They are lost if the error ends the process."""
     queries = [step["data"] for step in steps if step["kind"] == "db.query" and "params" in step["data"]]
     last_query = {name: queries[-1][name] for name in ("statement", "params")} if queries else None
-    details = {"request_body": request_data(event).get("request_body"), "last_query": last_query}
+    request = request_data(event)
+    details = {"url": request.get("url"), "request_body": request.get("request_body"), "last_query": last_query}
     return present(details | snapshot(noted(event)))

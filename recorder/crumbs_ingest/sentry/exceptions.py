@@ -54,6 +54,8 @@ def _thrown(exception: dict[str, Any], is_python: bool) -> dict[str, Any]:
     frames = objects(mapping(exception.get("stacktrace")).get("frames"))
     cut = max(0, len(frames) - _OUTER_FRAMES - _INNER_FRAMES)
     del frames[_OUTER_FRAMES : _OUTER_FRAMES + cut]
+    if any(frame.get("in_app") for frame in frames):  # some SDKs mark only the application's own
+        frames = [{"in_app": False} | frame for frame in frames]
     return present(
         {
             "type": text(exception.get("type")) or "Error",

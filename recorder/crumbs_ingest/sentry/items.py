@@ -14,7 +14,7 @@ from crumbs_ingest.sentry.logs import record_drafts
 from crumbs_ingest.sentry.requests import request_data
 from crumbs_ingest.sentry.sender import Dsn
 from crumbs_ingest.sentry.spans import streamed_drafts, transaction_drafts
-from crumbs_ingest.sentry.values import hex_id, mapping, objects
+from crumbs_ingest.sentry.values import hex_id, mapping, objects, short_id
 
 _READ = ("event", "transaction", "span", "log")
 _JAVASCRIPT = ("node", "javascript")
@@ -60,10 +60,10 @@ def _placement(event: dict[str, Any], sampling: dict[str, Any]) -> Placement:
     has_span = platform in _JAVASCRIPT or bool(trace.get("op") or trace.get("origin"))
     if span_id and is_sampled and has_span and not in_page:
         return Placement(trace_id, span_id)
-    from_page = "sec-fetch-site" in request.get("request_headers", {}) or "referer" in request.get(
-        "request_headers", {}
-    )
+    from_page = not {"sec-fetch-site", "referer"}.isdisjoint(request.get("request_headers", ()))
     if (request or "op" in trace) and (not caller or (sampling.get("transaction") and not from_page)):
-        return Placement(trace_id)
+        # Older SDKs do not say whether they send the span. Under its id, the work is stored once if they do.
+        same_request = short_id(f"{trace_id} {caller} {request.get('method')} {request.get('url')}")
+        return Placement(trace_id, work_id=span_id if trace.get("op") and "sampled" not in sampling else same_request)
     cause = span_id if in_page else caller
     return Placement(link={"cid": trace_id, "id": cause} if is_sampled and cause else None)

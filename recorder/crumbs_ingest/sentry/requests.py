@@ -9,7 +9,8 @@ from crumbs_ingest.sentry.values import mapping, present
 from crumbs_recorder._shared.http import header_dict
 from crumbs_recorder._shared.snapshot import snapshot
 
-_REPEATED_TAGS = ("user", "http.status_code")
+_ADDRESS_HEADERS = ("forwarded", "forwarded-for", "-ip", "-ipv6", "-addr", "-address")
+_REPEATED_TAGS = ("user", "http.status_code", "server_name")
 _STANDARD_CONTEXTS = {
     *("trace", "response", "runtime", "os", "device", "app", "culture", "gpu", "browser", "client_os"),
     *("cloud_resource", "otel", "profile", "replay"),
@@ -29,7 +30,7 @@ def request_data(event: dict[str, Any]) -> dict[str, Any]:
     query = text(given_query).lstrip("?") or urlencode(mapping(given_query)) or address.query
     route = text(event.get("transaction")).removeprefix(f"{method} ")
     is_route = route.startswith("/") and mapping(event.get("transaction_info")).get("source") != "url"
-    headers = header_dict(mapping(request.get("headers")).items())
+    headers = without_addresses(header_dict(mapping(request.get("headers")).items()))
     response = mapping(mapping(event.get("contexts")).get("response"))
     return present(
         {
@@ -41,6 +42,11 @@ def request_data(event: dict[str, Any]) -> dict[str, Any]:
             "request_body": body_of(request.get("data"), headers),
         }
     )
+
+
+def without_addresses(headers: dict[str, str]) -> dict[str, str]:
+    """Redaction keeps IP addresses, but those that proxies put in these headers are a person's."""
+    return {name: held for name, held in headers.items() if not name.endswith(_ADDRESS_HEADERS)}
 
 
 def request_name(data: dict[str, Any]) -> str:
@@ -62,7 +68,7 @@ def noted(event: dict[str, Any]) -> dict[str, Any]:
         {
             "user": present(mapping(event.get("user")) | {"ip_address": None}),
             "tags": {key: tag for key, tag in tags.items() if key not in event and key not in _REPEATED_TAGS},
-            "extra": {key: held for key, held in extra.items() if key != "sys.argv"},
+            "extra": {key: held for key, held in extra.items() if key not in ("sys.argv", "asctime")},
             **{key: held for key, held in mapping(event.get("contexts")).items() if key not in _STANDARD_CONTEXTS},
         }
     )

@@ -1,14 +1,14 @@
 """Which program sent something. Sentry has projects and releases, but no services."""
 
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.origin import Origin
 from crumbs_core.parsing.loose_values import text
+from crumbs_ingest.sentry.values import present
+from crumbs_ingest.surroundings import find_commit
 
-_COMMIT = re.compile(r"(?:^|[@+])((?=\d*[a-f])[0-9a-f]{7,40})$")
 _MAX_NAME = 100
 
 
@@ -34,10 +34,8 @@ class Sender(NamedTuple):
     @property
     def version(self) -> dict[str, str]:
         """The fields by which a run says what code it ran. An SDK that is given no release takes the commit."""
-        commit = _COMMIT.search(self.release)
-        if commit and commit[1] == self.release:
-            return {"commit": self.release}
-        return ({"release": self.release} if self.release else {}) | ({"commit": commit[1]} if commit else {})
+        commit = find_commit({}, self.release)
+        return present({"release": self.release if self.release != commit else None, "commit": commit})
 
     def stamped(self, drafts: Iterable[Draft]) -> list[Draft]:
         stamped = [draft | {"service": self.service} for draft in drafts]

@@ -9,20 +9,23 @@ from crumbs_core.parsing.loose_values import number, text
 from crumbs_ingest.otlp.attributes import take
 from crumbs_ingest.otlp.spans import OtlpSpan, SpanKind, span_drafts
 from crumbs_ingest.sentry.caches import as_cache, cache_data
-from crumbs_ingest.sentry.requests import body_of, noted, request_data, request_name
+from crumbs_ingest.sentry.requests import body_of, noted, request_data, request_name, without_addresses
 from crumbs_ingest.sentry.sender import Dsn, Sender
 from crumbs_ingest.sentry.values import hex_id, mapping, objects, present, seconds, typed_attributes
 from crumbs_recorder._shared.snapshot import MODEL_CONTENT, snapshot
 
 _KINDS: dict[str, SpanKind] = {"http.server": "server", "http.client": "client"}
 _TASKS = ("queue.process", "queue.task", "topic.process", "function.aws", "function.gcp", "console.command", "cron")
+_ROUTINE_SIGNALS = ("sentry_sdk.", "django.db.", "django.core.")
+"""Django's receivers that run in every request, and the SDK's own."""
 _NOT_FAILED = ("", "ok", "unknown", "cancelled")
 _BARE_STATUSES = ("error", "internal_error", "unknown_error")
 _ROUTINE = (
     *("sentry.", "otel.", "thread.", "process.", "device.", "culture.", "os.", "app.", "browser.", "client."),
     *("network.", "net.", "server.", "user_agent.", "user.ip_address", "url.", "express.", "db.driver.", "db.cursor"),
     *("http.fragment", "http.status_text", "http.response.status_text", "http.flavor", "http.host", "http.scheme"),
-    *("http.user_agent", "http.route", "http.request_content", "db.paramstyle", "code.namespace", "code.function"),
+    *("http.user_agent", "http.route", "http.request_content", "db.paramstyle", "code.", "asctime"),
+    *("http.client_ip", "host.name"),
 )
 """Attributes that the SDKs add to everything, or that repeat a field."""
 _RENAMED = {
@@ -55,14 +58,16 @@ def transaction_drafts(event: dict[str, Any], dsn: Dsn) -> list[Draft]:
     trace = mapping(mapping(event.get("contexts")).get("trace"))
     times = {name: event.get(name) for name in ("start_timestamp", "timestamp")}
     root = trace | times | {"description": event.get("transaction")}
-    drafts = _drafts(root, dict(mapping(trace.get("data"))), sender, is_segment=True)
+    # The spans of a task carry the request that started it, too.
+    request = request_data(event) if text(trace.get("op")) in ("", "http.server") else {}
+    attributes = mapping(trace.get("data")) | present({"http.request.method": request.get("method")})
+    drafts = _drafts(root | present({"op": request and "http.server"}), attributes, sender, is_segment=True)
     if not drafts:
         return []
     segment, data = drafts[0], drafts[0]["data"]
-    if text(trace.get("op")) in ("", "http.server") and (request := request_data(event)):
+    if request:
         data |= request | present({"route": data.get("route")})
-        data.pop("span_kind", None)
-        segment |= {"kind": "http.server", "name": request_name(data)}
+        segment["name"] = request_name(data)
     if attributes := data.get("attributes", {}) | snapshot(noted(event)):
         data["attributes"] = attributes
     for span in objects(event.get("spans")):
@@ -80,9 +85,11 @@ def own_attributes(attributes: dict[str, Any], with_user: bool) -> dict[str, Any
 
 def _drafts(given: dict[str, Any], attributes: dict[str, Any], sender: Sender, is_segment: bool) -> list[Draft]:
     trace_id, span_id = hex_id(given.get("trace_id"), 32), hex_id(given.get("span_id"), 16)
-    if not (trace_id and span_id):
-        return []
     op, description = text(given.get("op")), text(given.get("description"))
+    if not (trace_id and span_id) or (op == "event.django" and description.startswith(_ROUTINE_SIGNALS)):
+        return []
+    if op.startswith("resource."):  # a file that a page loads, which is named only by its host
+        description = text(attributes.get("url.full")).partition("?")[0] or description
     cache = cache_data(op, description, attributes)
     attributes = {} if cache else _translated(op, description, mapping(snapshot(attributes, MODEL_CONTENT)))
     code = number(attributes.get("http.response.status_code") or attributes.get("http.status_code")) or 0
@@ -110,6 +117,8 @@ def _drafts(given: dict[str, Any], attributes: dict[str, Any], sender: Sender, i
         return [as_cache(draft, data | cache)]
     if kept := own_attributes(data.pop("attributes", {}), with_user=is_segment):
         data["attributes"] = kept
+    if "request_headers" in data:
+        data["request_headers"] = without_addresses(data["request_headers"])
     if body:
         data["request_body"] = body_of(body, data.get("request_headers", {}))
     if is_segment and draft["kind"] in ("span", "http.server"):
@@ -147,9 +156,13 @@ def _add_reply(attributes: dict[str, Any]) -> None:
     said, calls = take(attributes, "gen_ai.response.text"), take(attributes, "gen_ai.response.tool_calls")
     if not (said or calls):
         return
-    answers = parsed(said)
-    first = answers[0] if isinstance(answers, list) and answers else said
-    reply = mapping(answers) if "role" in mapping(answers) else first if isinstance(first, dict) else {"content": first}
+    first = next(iter(listed(parsed(said))), None)
+    is_text = isinstance(first, str) and isinstance(parsed(said), list)
+    reply = mapping(parsed(first))
+    if "role" in reply:  # a whole message, in which the SDK for Python spells None as text
+        reply = {name: held for name, held in reply.items() if held != "None"}
+    else:
+        reply = {"content": first if is_text else said}
     if calls:
-        reply = reply | {"tool_calls": listed(parsed(calls))}
+        reply["tool_calls"] = listed(parsed(calls))
     attributes.setdefault("gen_ai.output.messages", [reply])
