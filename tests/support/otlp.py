@@ -99,10 +99,11 @@ def send(url, body=None, method=None, **headers):
     given = {"content-type": "application/json" if isinstance(body, dict) else "application/x-protobuf"} if body else {}
     given |= {name.replace("_", "-"): held for name, held in headers.items()}
     parts = urlsplit(url)
+    target = f"{parts.path}?{parts.query}" if parts.query else parts.path
     connection = http.client.HTTPConnection(parts.netloc, timeout=60)
     try:
         content = json.dumps(body).encode() if isinstance(body, dict) else body
-        connection.request(method or ("GET" if body is None else "POST"), url.removeprefix(f"http://{parts.netloc}"), content, given)
+        connection.request(method or ("GET" if body is None else "POST"), target, content, given)
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
     finally:

@@ -43,7 +43,8 @@ def _step(crumb: dict[str, Any], category: str, message: str) -> tuple[str, str,
         return "ui.action", f"{action} {message}", {"action": action, "target": message}
     if category == "navigation" and (target := text(given.get("to"), 4000)):
         return "ui.action", f"navigate to {target}", {"action": "navigate", "url": target}
-    if category in _QUERIES and (found := shape(statement := text(given.get("sql")) or message, "")).operation:
+    if category in _QUERIES and (statement := text(given.get("sql")) or message):
+        found = shape(statement, "")
         params = snapshot(given.get("db.params") or given.get("bindings"))
         data = {"statement": statement, "operation": found.operation, "table": found.table, "params": params}
         return "db.query", f"{found.operation} {found.table or ''}".strip(), present(data)
