@@ -16,6 +16,7 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.receiver.background import receiving
 from crumbs_ingest.run.bundle import CommandBundle, exit_status, signal_name
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
+from crumbs_ingest.run.orphans import collect_orphans
 from crumbs_ingest.run.sending import finish_sending, reads_elsewhere, reporting
 from crumbs_ingest.run.signals import SignalRelay
 from crumbs_ingest.run.streams import open_channels
@@ -94,6 +95,7 @@ def _supervise(
         relay.close()
         _cannot_run(command, error, warn)
     relay.attach(child)
+    collect_orphans(child.pid)
     record.start()
     for channel in channels:
         channel.start(record.output.add)
