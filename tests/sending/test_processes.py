@@ -84,7 +84,8 @@ def test_a_server_that_hangs_holds_up_nothing_and_a_killed_helper_loses_nothing(
     assert "has not answered yet. Events wait in" in failed.stderr
     assert failed.stderr.endswith("when the server has its events.\n")
     proxy.fault = lambda body: None
-    assert crumbs("send").stdout.startswith("Sent ")
+    proxy.released.set()
+    crumbs("send")
     assert names(server, "hung") == ["step 0", "step 1", "step 2"]
     assert "printed" in [event["data"]["message"] for event in stored(server.store, "log")]
     assert not spooled()

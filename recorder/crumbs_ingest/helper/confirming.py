@@ -65,7 +65,7 @@ class Confirmations:
     def linger(self) -> None:
         """After the application has gone, send for as long as the server takes what is sent."""
         for outbox in self._outboxes:
-            outbox.finish(_LINGER_SECONDS, while_moving=True)
+            outbox.finish(_LINGER_SECONDS)
 
     def _warning(self) -> str:
         complaint, self._complaint = self._complaint, ""

@@ -1,8 +1,9 @@
 """Stores the redacted events that helpers send. Anyone with a write token can call this, and learns nothing from it."""
 
+import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property
 
 from crumbs_core.errors import NewerFormat, StoreError
@@ -15,6 +16,8 @@ from crumbs_core.storage.remote.batches import BadEvent, SentEvent
 from crumbs_ingest.receiver import deploys
 from crumbs_ingest.receiver.bodies import Refusal
 
+_LARGE_BODY = 2**22
+"""A parsed batch is many times the size of its body, so only one large one is held."""
 _MAX_DEPLOYS = 20
 """Each costs the server a few queries."""
 
@@ -24,10 +27,16 @@ class Appender:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._turn = threading.Lock()
         self._idle_writers: deque[Writer] = deque()
 
     def __call__(self, body: bytes) -> bytes:
         """Store all of a batch, or raise `Refusal` before any of it is stored. Raises `StoreError`."""
+        with self._turn if len(body) > _LARGE_BODY else nullcontext():
+            self._take(body)
+        return b"{}"
+
+    def _take(self, body: bytes) -> None:
         bundles: defaultdict[str, list[SentEvent]] = defaultdict(list)
         proposed: list[SentEvent] = []
         for sent in _read(body):
@@ -41,7 +50,6 @@ class Appender:
                 deploy = deploys.decide(reader, sent.event)
             if deploy:
                 self._store_events({deploy.bundle: [deploy]})
-        return b"{}"
 
     def _store_events(self, bundles: dict[str, list[SentEvent]]) -> None:
         with self._writer() as writer:

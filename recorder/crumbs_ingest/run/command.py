@@ -13,6 +13,7 @@ import orjson
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.remote.sending import SendingStore
 from crumbs_ingest.receiver.background import receiving
 from crumbs_ingest.run.bundle import CommandBundle, exit_status, signal_name
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
@@ -124,6 +125,8 @@ def _failure_line(store: Store, bundle: str, code: int, *, is_sent: bool) -> str
 
 def _failed_tests(store: Store, bundle: str) -> list[str]:
     """The bundles that a test runner's integration has linked to from the command's."""
+    if isinstance(store, SendingStore) and not os.environ.get("CRUMBS_READ_TOKEN"):
+        return []
     with suppress(CrumbsError, ValueError), closing(store.reader()) as reader:
         events = [orjson.loads(line) for line in reader.sealed_lines(bundle) if b'"links"' in line]
         return [link["cid"] for event in events if event["name"] in _TEST_RUNNERS for link in event.get("links", ())]

@@ -32,6 +32,8 @@ class Wait:
     seconds: float
     patient: bool
     """Whether to wait through a failure that may pass, and for a server that was silent before."""
+    extended_at: float = 0.0
+    """If it is later than `began`, the seconds count from then."""
 
 
 class Outbox:
@@ -81,7 +83,7 @@ class Outbox:
         if self._sent >= wait.ticket:
             return True
         silent_since = math.inf if wait.patient else max(self._try_began, self._delivery.moved_at)
-        deadline, failure = min(wait.began, silent_since) + wait.seconds, self._failure
+        deadline, failure = min(max(wait.began, wait.extended_at), silent_since) + wait.seconds, self._failure
         is_over = time.monotonic() >= deadline or self._not_before >= deadline
         if failure and self._failed_try_began >= wait.began:
             may_pass = isinstance(failure, Unreachable | Busy) and wait.began - self._failing_since < wait.seconds
@@ -97,13 +99,18 @@ class Outbox:
         self._lost_before = lost if forgive else before
         return lost == before
 
-    def finish(self, seconds: float, *, while_moving: bool = False) -> bool:
-        """Wait until the server has all or has failed, and say which. `while_moving` counts from the last progress."""
-        wait = self.begin_wait(seconds, patient=False)
+    @property
+    def has_failed(self) -> bool:
+        """Whether the last try failed."""
+        return self._failure is not None
+
+    def finish(self, silence: float, at_most: float = math.inf) -> bool:
+        """Wait while batches keep leaving, with up to `silence` seconds between them. Return whether all have."""
+        wait = self.begin_wait(silence, patient=False)
+        latest_start = wait.began + at_most - silence
         while not self.is_over(wait):
             time.sleep(POLL_SECONDS)
-            if while_moving:
-                wait.began = max(wait.began, self._delivery.moved_at)
+            wait.extended_at = min(self._delivery.moved_at, latest_start)
         return self._sent >= wait.ticket
 
     def warning(self) -> str:
