@@ -19,6 +19,7 @@ from crumbs_core.storage.remote import errors
 from crumbs_core.storage.remote.answers import answers
 from crumbs_core.storage.remote.connection import Connection
 from crumbs_core.storage.remote.contents import Part, lines_of, pack
+from crumbs_mcp._queries.search import search_events
 from tests.support.processes import free_port, need
 from tests.support.remote import READ_TOKEN, WRITE_TOKEN, in_thread, remote_at, served, store_gate
 from tests.support.stores import T0, attached, event, write
@@ -77,6 +78,11 @@ def test_the_server_works_out_masks_and_the_client_has_no_key(stores):
     assert remote.key() is None and not remote.path.exists()
     assert remote.masks(["ann@example.com"]) == store.masks(["ann@example.com"]) != [[]]
     assert len(remote.reader().search("ann@example.com", Filter())) == len(IDS)
+
+
+def test_a_search_for_a_sentence_ranks_as_it_does_in_a_folder(stores):
+    local, remote = (search_events(store, "no mail has reached the customer") for store in stores)
+    assert remote.text == local.text and len(remote) > 1
 
 
 def test_what_is_too_much_for_one_request_takes_several(stores, monkeypatch):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import wraps
 from itertools import chain
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_origin
 
 from crumbs_core.errors import CrumbsError, NewerFormat
 from crumbs_core.model import huge_bundles
@@ -34,10 +34,12 @@ def _forwarded(
 ) -> Callable[Concatenate["RemoteReader", P], T]:
     """With `in_parts`, the first argument has many items, each of which is answered without regard to the others."""
     signature = inspect.signature(method)
+    collections = [name for name, one in signature.parameters.items() if get_origin(one.annotation) is Collection]
 
     @wraps(method)
     def forward(self: "RemoteReader", /, *args: P.args, **kwargs: P.kwargs) -> Any:
         _, *given = signature.bind(self, *args, **kwargs).arguments.items()
+        given = [(name, list(value) if name in collections else value) for name, value in given]
         if not in_parts:
             return self._call(method, **dict(given))
         (name, items), others = given[0], dict(given[1:])
