@@ -52,8 +52,9 @@ def _scan(source: Source, entries: list[Entry], limit: int | None, findings: dic
     places: list[int] = []
     end = 0
     while end < len(entries):
-        # Batches double, so that a page takes few round trips and analyses at most twice the runs that it needs.
-        batch = entries[end : end + min(max(end, limit or _LARGEST_BATCH), _LARGEST_BATCH)]
+        # Each batch costs round trips, so it has as many runs as would fill the page at the rate so far.
+        expected = (limit - len(places)) * (end + 1) // (len(places) + 1) if limit else _LARGEST_BATCH
+        batch = entries[end : end + min(max(expected, end // 2, 1), _LARGEST_BATCH)]
         found = leading_findings(source, [entry.id for entry in batch if entry.overview.status != "failed"])
         for entry in batch:
             end += 1
