@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.receiver.sink import Sink
 from crumbs_mcp._render.tokens import count_tokens
 from crumbs_mcp._source import Source
@@ -24,7 +25,7 @@ def preloading(store: Store, sink: Sink) -> Iterator[None]:
             writer.masker.redactor.preload()
         count_tokens("")  # loads the vocabulary
         indexed = None
-        while not stop.is_set():
+        while not stop.is_set() and not isinstance(store, RemoteStore):  # its server keeps its index
             # A question meets the same fault, and reports it to someone who can act.
             with suppress(CrumbsError):
                 if (end := store.revision()) != indexed:

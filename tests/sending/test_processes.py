@@ -2,16 +2,19 @@
 
 import gzip
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from crumbs_core.model.attachments import attachment_key
 from crumbs_core.storage.files.store import FileStore
 from crumbs_ingest.node.lending import node_options
 from crumbs_redaction import Redactor
 from tests.sending.conftest import KEY, TOKENS
-from tests.support.processes import FIND_HELPER, crumbs, need, needs_proc, recorded, wait_for
+from tests.support.processes import CRUMBS, FIND_HELPER, crumbs, need, needs_proc, recorded, wait_for
 from tests.support.stores import stored
 
 WRITE = TOKENS["CRUMBS_WRITE_TOKEN"]
@@ -83,9 +86,11 @@ def test_a_server_that_hangs_holds_up_nothing_and_a_killed_helper_loses_nothing(
     failed = crumbs("run", "--", "sh", "-c", "echo printed; exit 3", status=3)
     assert "has not answered yet. Events wait in" in failed.stderr
     assert failed.stderr.endswith("when the server has its events.\n")
-    proxy.fault = lambda body: None
+    proxy.fault = lambda body: (404, {})
     proxy.released.set()
-    crumbs("send")
+    wait_for(lambda: not subprocess.run([sys.executable, "-c", FIND_HELPER + "exit(bool(helper()))"]).returncode)
+    proxy.fault = lambda body: None
+    assert crumbs("send").stdout.startswith("Sent ")
     assert names(server, "hung") == ["step 0", "step 1", "step 2"]
     assert "printed" in [event["data"]["message"] for event in stored(server.store, "log")]
     assert not spooled()
@@ -112,6 +117,20 @@ def test_node_records_where_no_folder_can_be_written_and_its_flush_tells_the_tru
     [message] = result.stderr.splitlines()
     assert f"Upgrade the server. Events wait in {tmp_path}/crumbs-" in message
     wait_for(lambda: names(server, "from-node") == ["refused", "taken", "at exit"])
+
+
+@needs_proc
+def test_as_a_containers_first_process_crumbs_run_outlasts_a_helper_that_is_still_starting(server, proxy):
+    container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*container, "true"], capture_output=True).returncode:
+        pytest.skip("this system allows no namespaces")
+    source = (
+        "import crumbs_recorder as crumbs, os\n"
+        "with crumbs.bundle('last request', id='stopped'): pass\n"
+        "os.execv('/bin/sh', ['sh', '-c', 'kill -TERM 1; exec sleep 60'])"
+    )
+    ended = subprocess.run([*container, CRUMBS, "run", "--", sys.executable, "-c", source], timeout=120)
+    assert (ended.returncode, names(server, "stopped")) == (143, ["last request"])
 
 
 def test_a_developer_with_only_a_read_token_records_locally_and_is_told_how_to_read_it(proxy, project, monkeypatch):

@@ -171,7 +171,7 @@ def test_a_spool_goes_to_its_own_project_only_whatever_became_of_the_token(proje
     def store(token, url="http://127.0.0.1:1", service="web"):
         monkeypatch.setenv("CRUMBS_WRITE_TOKEN", token)
         monkeypatch.setenv("CRUMBS_SERVICE", service)
-        return SendingStore(url, FileStore())
+        return SendingStore(url)
 
     def leave(store, name):
         Spool(project / ".crumbs/spool" / store._spool_names()[-1], store.place, None).add(lines("cid", name))
@@ -201,7 +201,7 @@ def test_a_url_that_is_none_records_locally_and_says_so(monkeypatch):
 def problems(monkeypatch, **variables):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    checks = TeamCheckup(SendingStore(os.environ["CRUMBS_URL"], FileStore())).checks()
+    checks = TeamCheckup(SendingStore(os.environ["CRUMBS_URL"])).checks()
     return {check.topic: check.text for check in checks if check.problem}
 
 

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.project_tags import tag_in
 from crumbs_core.storage.remote.delivery import Delivery
 from crumbs_core.storage.remote.errors import RemoteError, WrongToken
@@ -26,7 +25,7 @@ _LOST = (
 
 class TeamCheckup:
     def __init__(self, store: RemoteStore) -> None:
-        self._store = SendingStore(store.place, FileStore(store.path))
+        self._store = SendingStore(store.place, store.path)
         self._tokens = {scope: os.environ.get(f"CRUMBS_{scope.upper()}_TOKEN", "") for scope in ("read", "write")}
         self.can_read = self._can_send = False
 

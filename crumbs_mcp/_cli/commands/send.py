@@ -1,7 +1,6 @@
 import click
 
 from crumbs_core.errors import CrumbsError
-from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.opening import team_url
 from crumbs_mcp._cli.options import named_folder, remember_folder, show, warn
 from crumbs_mcp._render.phrases import count
@@ -19,7 +18,7 @@ def command() -> None:
 
     if not (url := team_url()):
         raise CrumbsError("Set CRUMBS_URL and CRUMBS_WRITE_TOKEN to what they were when the events were recorded.")
-    store = SendingStore(url, FileStore(named_folder()))
+    store = SendingStore(url, named_folder())
     delivery = Delivery(store.writing)
     try:
         for spool in store.spools(of_any_service=True):

@@ -13,7 +13,7 @@ _WRITES = ("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE")
 _MAY_WRITE = ("COPY", "LOAD", "CALL")
 _CONTROL = ("BEGIN", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "PRAGMA", "SET", "SHOW")
 _ID_SEGMENT = re.compile(r"(?<=/)(?!v\d+(?:/|$))(?:[^/]*\d[^/]*|<[a-z_]+(?::[0-9a-f]{12})?>)(?=/|$)")
-_ORIGIN = re.compile(r"(\w+://[^/]*?)(?::\d+)?(?=/|$)")
+_ORIGIN = re.compile(r"\b(\w+://[^/]*?)(?::\d+)?(?=/|$)")
 _VARYING = re.compile(r"<[a-z_]+:[0-9a-f]{12}>|\b[0-9a-f-]{8,}\b|\d+(?:\.\d+)?")
 _ID_IN_KEY = re.compile(
     r"<[a-z_]+(?::[0-9a-f]{12})?>|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<!^:)(?<![a-zA-Z\d])\d+"

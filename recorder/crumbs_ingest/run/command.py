@@ -16,8 +16,8 @@ from crumbs_core.storage.interface import Store
 from crumbs_core.storage.remote.sending import SendingStore
 from crumbs_ingest.receiver.background import receiving
 from crumbs_ingest.run.bundle import CommandBundle, exit_status, signal_name
+from crumbs_ingest.run.containers import collect_orphans, ends_container, wait_for_helpers
 from crumbs_ingest.run.environment import helpers_drained, otlp_environment, recording_environment
-from crumbs_ingest.run.orphans import collect_orphans
 from crumbs_ingest.run.sending import finish_sending, reads_elsewhere, reporting
 from crumbs_ingest.run.signals import SignalRelay
 from crumbs_ingest.run.streams import open_channels
@@ -64,8 +64,11 @@ def run(
             else:
                 stack.enter_context(announced(store.path, receiver, otlp_only=True))
                 environment |= otlp_environment(receiver)
-        with suppress(OSError):  # no temporary folder
-            stack.enter_context(helpers_drained(environment))
+        if isinstance(store, SendingStore) and ends_container():
+            stack.callback(wait_for_helpers, record.id)
+        else:
+            with suppress(OSError):  # no temporary folder
+                stack.enter_context(helpers_drained(environment))
         stack.enter_context(reporting(store, warn))
         code, stopped = _supervise(command, environment, record, warn)
         record.stop_clock()

@@ -18,8 +18,7 @@ from crumbs_ingest.node.lending import node_options
 from crumbs_ingest.surroundings import this_origin
 
 _SITE = str(Path(crumbs_recorder.__file__).with_name("_site"))
-_DRAIN_SECONDS = 6 if os.getpid() == 1 else 3
-"""When a container's first process ends, its helpers are killed."""
+_DRAIN_SECONDS = 3
 
 
 def recording_environment(store: Store, command: Sequence[str], bundle: str, options: dict[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from crumbs_core.storage.interface import Store
 from crumbs_core.storage.opening import team_url
 from crumbs_core.storage.remote.outbox import EXIT_SECONDS
 from crumbs_core.storage.remote.sending import SendingStore
+from crumbs_ingest.run.containers import ends_container
 
 _REPORT_SECONDS = 0.5
 _LONGER_SECONDS = 5.0
@@ -42,7 +43,7 @@ def finish_sending(store: Store, warn: Callable[[str], None]) -> bool:
     """Return whether nothing is left in the spool. A container's first process tries longer, as no other will."""
     if not isinstance(store, SendingStore):
         return True
-    silence, at_most = (_LONGER_SECONDS, math.inf) if os.getpid() == 1 else (EXIT_SECONDS, _LONGER_SECONDS)
+    silence, at_most = (_LONGER_SECONDS, math.inf) if ends_container() else (EXIT_SECONDS, _LONGER_SECONDS)
     is_sent = store.outbox.finish(silence, at_most)
     if not is_sent and not store.outbox.has_failed:
         _leave_a_helper(store)

@@ -37,7 +37,7 @@ def open_for_recording(folder: str | os.PathLike[str] | None = None) -> tuple[St
     if not (url := team_url()) or only_reads():
         return local, ""
     try:
-        store = SendingStore(url, local)
+        store = SendingStore(url, folder)
     except StoreError as error:
         return local, f"{error} Events are stored in {local.path}, from where `crumbs push` can send them."
     return store, store.complaint
@@ -55,7 +55,8 @@ def settings_digest() -> str:
 class SendingStore(RemoteStore):
     """Its writer returns when the events are in the spool. `outbox` knows whether the server has them."""
 
-    def __init__(self, url: str, local: FileStore) -> None:
+    def __init__(self, url: str, folder: str | os.PathLike[str] | None = None) -> None:
+        local = FileStore(folder)
         super().__init__(url, local, read_token=os.environ.get("CRUMBS_READ_TOKEN"), write_token=_write_token())
         self._named = local
         self._key_in_memory = os.urandom(32).hex()
