@@ -101,6 +101,12 @@ def test_items_end_at_their_length_or_at_the_line_s_end():
     assert list(envelope_items(content)) == [("attachment", b"a\nb"), ("x", b"one"), ("y", b""), ("z", b"last")]
 
 
+@pytest.mark.parametrize("name", [b"K", b"KeyErrorOfShop"])
+def test_a_payload_that_was_edited_is_read_to_its_line_s_end(name):
+    content = envelope(("event", error()), ("log", logs())).replace(b"KeyError", name)
+    assert [json.loads(item.payload).keys() for item in envelope_items(content)] == [error().keys(), logs().keys()]
+
+
 def test_what_cannot_be_read_costs_only_itself():
     loose = json.dumps(error(extra={"ratio": float("nan"), "cut": "\ud83d"})).encode()
     found = drafts(("replay_recording", b"\x78\x9c\n\xff"), ("event", b"{"), ("unheard_of", {}), ("event", loose))

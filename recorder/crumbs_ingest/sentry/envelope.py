@@ -40,10 +40,9 @@ def envelope_items(content: bytes) -> Iterator[Item]:
             header = json_object(line) if len(line) <= _MAX_HEADER else None
             if header is None:
                 return
-            length = header.get("length")
-            end = at + length if type(length) is int and length >= 0 else _line_end(content, at)
+            end = _payload_end(content, at, header.get("length"))
             yield Item(str(header.get("type")), content[at:end])
-            at = end + content.startswith(b"\n", end) if end < len(content) else end
+            at = end + 1
         if at >= len(content):
             return
 
@@ -61,6 +60,15 @@ def json_object(raw: bytes) -> dict[str, Any] | None:
         except (ValueError, RecursionError):
             return None
     return parsed if isinstance(parsed, dict) else None
+
+
+def _payload_end(content: bytes, start: int, length: object) -> int:
+    """A length that does not lead to a line's end is wrong, as after the payload was edited."""
+    if type(length) is int and 0 <= length <= len(content) - start:
+        end = start + length
+        if content[end : end + 1] in (b"", b"\n", b"\r"):
+            return end
+    return _line_end(content, start)
 
 
 def _line_end(content: bytes, start: int) -> int:

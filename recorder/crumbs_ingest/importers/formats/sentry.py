@@ -43,7 +43,9 @@ def read(file: File) -> Iterator[Draft]:
 
 
 def _is_envelope(file: File) -> bool:
-    header, item = ([*map(json_object, file.head.split(b"\n", 2)[:2]), None])[:2]
+    first, _, rest = file.head.partition(b"\n")
+    header = json_object(first) if file.opens_as_json else None
+    item = None if header is None else json_object(rest.lstrip().partition(b"\n")[0])
     if header is None or item is None:
         return False
     return header.keys() <= _ENVELOPE_FIELDS and item.keys() <= _ITEM_FIELDS and item.get("type") in _ITEM_TYPES
