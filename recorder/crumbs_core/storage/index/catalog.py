@@ -94,6 +94,8 @@ class Catalog(Index):
     ) -> list[Entry]:
         where, values = self._condition("b", chosen, among)
         count = "1"
+        if rare := next((name for name in ("service", "environment") if self._is_rare(values[name])), None):
+            where += f" AND b.number IN (SELECT bundle FROM labels WHERE label = :{rare})"
         if chosen.status and chosen.status != "ok":
             where += " AND b.status != 'ok'"  # lets SQLite use the partial index
         if grouped:
@@ -159,6 +161,12 @@ class Catalog(Index):
             return [one.partition("|")[2] for (one,) in rows]
         query = f"SELECT DISTINCT {field} FROM bundles WHERE {field} IS NOT NULL ORDER BY 1 LIMIT ?"
         return [value for (value,) in self.db.execute(query, (limit,))]
+
+    def _is_rare(self, wanted: str | None) -> bool:
+        """Whether it is quicker to sort a label's bundles than to meet them among all, in order of time."""
+        share = "SELECT min(20000, coalesce(max(number), 0) / 20) FROM bundles"
+        query = f"SELECT 1 FROM labels WHERE label = ? LIMIT 1 OFFSET ({share})"
+        return bool(wanted) and not self.db.execute(query, (wanted,)).fetchone()
 
     def _condition(self, table: str, chosen: Filter, among: list[str] | None) -> tuple[str, dict[str, Any]]:
         """Return a filter as a condition on `bundles` under the name `table`, and its parameters."""
