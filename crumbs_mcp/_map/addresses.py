@@ -31,7 +31,9 @@ class Addresses:
         hosts = (callee.within, "") if callee.within else by_host
         services = {service for host in hosts for service in by_host.get(host, ())}
         name = host_name(callee.name)
-        named = self._named.get(name.partition(".")[0]) if internal and name != LOCALHOST else None
+        in_namespace = name.count(".") == 1 and name != callee.name  # as in `payments.prod:8080`
+        may_be_named = (internal or in_namespace) and name != LOCALHOST
+        named = self._named.get(name.partition(".")[0].lower()) if may_be_named else None
         if named and (named in services or not services):
             return service_node(named)
         if len(services) > 1:

@@ -89,7 +89,12 @@ def test_an_unanswered_request_to_a_recorded_service_is_no_outside_api(store):
     answered = requests("http://10.0.0.7:81/a", serves("stock"))
     shared = [requests(f"https://shop.example/{name}", serves(name)) for name in ("users", "orders")]
     unanswered = ["http://10.0.0.7:81/b", "http://mail.prod.svc.cluster.local/", "http://127.0.0.1:9000/"]
-    unanswered += ["https://shop.example/x", "https://mail.example.com/", "https://bank.example/"]
+    unanswered += [
+        "https://shop.example/x",
+        "https://mail.example.com/",
+        "https://bank.example/",
+        "http://mail.prod:81",
+    ]
     record(
         store,
         trace("old", serves("mail"), T0 - 9000),
@@ -154,10 +159,12 @@ def test_imported_spans_give_queues_caches_and_remote_calls(store, tmp_path):
         span("web", 5, 1, 3, rpc_system="grpc", server_address="maps.example", server_port="443"),
         span("web", 6, 1, 4, **topic),
         span("mailer", 7, 6, 5, **topic),
+        span("web", 8, 1, 3, peer_service="mysql"),
+        span("web", 9, 1, 3, peer_service="mailer"),
     ]
     (tmp_path / "spans.json").write_text(json.dumps({"resourceSpans": spans}))
     imported(store, tmp_path / "spans.json")
-    expected = ["cache cache", "stock", "api maps.example", "queue orders"]
+    expected = ["cache cache", "stock", "api maps.example", "queue orders", "database ", "mailer"]
     assert set(lines(mapped(store))) == {"queue orders > mailer", *(f"web > {callee}" for callee in expected)}
 
 

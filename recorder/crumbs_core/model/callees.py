@@ -11,7 +11,8 @@ from crumbs_core.model.origin import is_local
 NodeKind = Literal["service", "database", "cache", "queue", "api", "gateway"]
 
 LOCALHOST = "localhost"
-_CACHES = ("redis", "valkey", "memcached")
+_CACHES = ("redis", "valkey", "memcached", "memcache")
+_DATABASES = ("mysql", "mariadb", "postgres", "postgresql", "mongodb", "cassandra")
 _INTERNAL_ENDINGS = (".local", ".internal", ".svc", ".consul", ".localhost")
 _USUAL_PORTS = (None, 80, 443)
 
@@ -31,17 +32,23 @@ def callee_of(event: Event, host: str) -> Node | None:
     match event:
         case DbQuery():
             kind: NodeKind = "cache" if event.system in _CACHES else "database"
-            return _store(kind, event.endpoint or event.database or _peer(event.attributes), event.system, event, host)
+            name = event.endpoint or event.database or _peer(event.attributes) or _peer_name(event)
+            return _store(kind, name, event.system, event, host)
         case Cache():
             return _store("cache", event.store, event.system, event, host)
         case HttpClient():
-            return api_at(_address(event.url) or _peer(event.attributes), host)
+            return api_at(_address(event.url) or _peer(event.attributes) or _peer_name(event), host)
         case LlmCall():
             return api_at(_peer(event.attributes) or event.provider, host)
         case Span() if _span_kind(event) in ("producer", "client") and (queue := _queue(event)):
             return None if _receives(event) else queue
         case Span() if _span_kind(event) == "client" and "rpc.system" in event.attributes:
-            return api_at(_peer(event.attributes), host)
+            return api_at(_peer(event.attributes) or _peer_name(event), host)
+        case Span() if _span_kind(event) == "client" and not _first(event.attributes, "db.system", "db.system.name"):
+            name = _peer_name(event)
+            if name in _CACHES or name in _DATABASES:
+                return _store("cache" if name in _CACHES else "database", "", name, event, host)
+            return api_at(name, host)
     return None
 
 
@@ -91,7 +98,11 @@ def _store(kind: NodeKind, name: str, system: str, event: Event, host: str) -> N
 
 def _queue(span: Span) -> Node | None:
     attributes = span.attributes
-    if not (system := _first(attributes, "messaging.system")):
+    system = _first(attributes, "messaging.system")
+    if not system and _span_kind(span) in ("producer", "consumer"):  # as Zipkin and OpenTracing name it
+        name = _first(attributes, "kafka.topic", "rabbit.queue", "jms.queue", "message_bus.destination")
+        return Node("queue", name, _peer_name(span)) if name else None
+    if not system:
         return None
     if attributes.get("messaging.destination.temporary") or attributes.get("messaging.destination.anonymous"):
         return Node("queue", "temporary", system)
@@ -106,6 +117,10 @@ def _receives(span: Span) -> bool:
 
 def _span_kind(span: Span) -> object:
     return span.data.get("span_kind")
+
+
+def _peer_name(event: Event) -> str:
+    return _first(event.attributes, "peer.service")
 
 
 def _peer(attributes: dict[str, Any]) -> str:

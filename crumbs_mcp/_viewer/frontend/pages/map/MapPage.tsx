@@ -185,9 +185,9 @@ function coverageText({ bundles, newest, unread, oldest, latest, has_more_coding
   if (oldest === null || latest === null) return "";
   const sentences = [
     newest === null
-      ? `Counts cover all ${count(bundles, "bundle")} from ${timestamp(oldest)} to ${timestamp(latest)}.`
+      ? `Counts cover ${bundles > 1 ? "all" : "the"} ${count(bundles, "bundle")} from ${timestamp(oldest)} to ${timestamp(latest)}.`
       : `Counts cover a sample: the newest ${count(newest, "bundle")}, and ${grouped(bundles - newest)} older ones ` +
-        "from each service and its failures. A shorter time is counted in full.",
+        "from each service and its failures. For exact counts, choose a shorter time.",
     unread > 0 && `${count(unread, "bundle is", "bundles are")} too large to read for calls.`,
     moreRuns && "Older coding runs are left out.",
   ];

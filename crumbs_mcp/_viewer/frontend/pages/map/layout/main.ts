@@ -5,24 +5,43 @@ import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel } from "
 
 import { sum } from "../../../lib/numbers";
 import type { Box, Layout, Plan, Point } from "./plan";
+import { spread } from "./spread";
 
 /** Beyond so many calls, the search for the shortest lines takes seconds. */
 const MANY_CALLS = 400;
 const [COLUMN_GAP, WIDEST_COLUMN_GAP, ROW_GAP] = [54, 160, 7];
 /** The height of a laptop's frame, as a share of its width. */
 const SHAPE = 0.56;
+/** A flat drawing that is wider than this, such as a long chain, is wrapped like text. */
+const [WRAPPED_FROM, BAND_GAP] = [2200, 50];
 
-export function arrange({ boxes, lines }: Plan): Layout {
+/** A node, or the place where a line crosses a column. `top` is that of its band. */
+type Slot = Box & { top: number };
+
+function layered({ boxes, lines }: Plan, columns?: Map<string, number>) {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
   const ranker = lines.length > MANY_CALLS ? "tight-tree" : "network-simplex";
   graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 10, acyclicer: "greedy", ranker });
   for (const { id, width, height } of boxes) graph.setNode(id, { width, height });
-  for (const { caller, callee } of lines) graph.setEdge(caller, callee, {});
+  for (const { caller, callee } of lines) {
+    const distance = Math.abs((columns?.get(callee) ?? 0) - (columns?.get(caller) ?? 0));
+    graph.setEdge(caller, callee, { minlen: Math.max(1, distance) });
+  }
   layout(graph);
+  return graph;
+}
 
-  const columns = new Map<number, Box[]>();
-  function place({ x = 0, y = 0 }: Partial<Point>, width = 0, height = 0): Box {
-    const box = { x, y: y - height / 2, width, height };
+export function arrange(plan: Plan): Layout {
+  const { boxes, lines } = plan;
+  let graph = layered(plan);
+  const xs = [...new Set(boxes.map(({ id }) => graph.node(id).x ?? 0))].sort((a, b) => a - b);
+  const idsAt = (x: number) => boxes.map(({ id }) => id).filter((id) => graph.node(id).x === x);
+  const wider = lines.length > MANY_CALLS ? undefined : spread(xs.map(idsAt), lines);
+  if (wider) graph = layered(plan, wider);
+
+  const columns = new Map<number, Slot[]>();
+  function place({ x = 0, y = 0 }: Partial<Point>, width = 0, height = 0): Slot {
+    const box = { x, y: y - height / 2, width, height, top: 0 };
     columns.set(Math.round(x), [...(columns.get(Math.round(x)) ?? []), box]);
     return box;
   }
@@ -41,15 +60,17 @@ export function arrange({ boxes, lines }: Plan): Layout {
 }
 
 /** Gives all in a column one width, and brings the drawing as near to `SHAPE` as its fullest column allows. */
-function pack(columns: Box[][], looseHeight: number) {
+function pack(columns: Slot[][], looseHeight: number) {
   const widths = columns.map((column) => Math.max(...column.map((box) => box.width)));
   const needed = Math.max(...columns.map((column) => sum(column.map((box) => box.height + ROW_GAP)) - ROW_GAP));
   const gaps = columns.length - 1;
   const gap = Math.max(COLUMN_GAP, Math.min(WIDEST_COLUMN_GAP, (needed / SHAPE - sum(widths)) / gaps));
   const width = sum(widths) + gap * gaps;
-  const height = Math.max(needed, Math.min(looseHeight, width * SHAPE));
-  let x = 0;
+  const bands = width > WRAPPED_FROM ? Math.max(1, Math.floor(Math.sqrt((width * SHAPE) / (needed + BAND_GAP)))) : 1;
+  const height = bands > 1 ? needed : Math.max(needed, Math.min(looseHeight, width * SHAPE));
+  let [x, top, right] = [0, 0, 0];
   for (const [n, column] of columns.entries()) {
+    if (x > width / bands) [x, top] = [0, top + height + BAND_GAP];
     let free = 0;
     for (const box of column) {
       const wanted = ((box.y + box.height / 2) * height) / looseHeight - box.height / 2;
@@ -61,24 +82,32 @@ function pack(columns: Box[][], looseHeight: number) {
       box.y = Math.min(box.y, free - box.height);
       free = box.y - ROW_GAP;
     }
+    for (const box of column) Object.assign(box, { y: box.y + top, top });
+    right = Math.max(right, x + (widths[n] ?? 0));
     x += (widths[n] ?? 0) + gap;
   }
-  return { width, height };
+  return { width: right, height: top + height };
 }
 
 /** A call that goes back is drawn a little lower, so that it does not hide the one that goes forth. */
-function pathOf(from: Box, crossings: Box[], to: Box): string {
-  const forward = to.x > from.x;
+function pathOf(from: Slot, crossings: Slot[], to: Slot): string {
+  const forward = to.top === from.top ? to.x > from.x : to.top > from.top;
   const side = (box: Box, right: boolean) => ({
     x: box.x + (right ? box.width : 0),
     y: box.y + box.height * (forward ? 0.5 : 0.75),
   });
   let last = side(from, forward);
   let path = `M${last.x} ${last.y}`;
+  let band = from.top;
   for (const box of [...crossings, to]) {
     const next = side(box, !forward);
     const middle = (last.x + next.x) / 2;
-    path += `C${middle} ${last.y} ${middle} ${next.y} ${next.x} ${next.y}`;
+    const [out, between] = [forward ? 14 : -14, Math.max(band, box.top) - BAND_GAP / 2];
+    path +=
+      box.top === band
+        ? `C${middle} ${last.y} ${middle} ${next.y} ${next.x} ${next.y}`
+        : `h${out}V${between}H${next.x - out}V${next.y}H${next.x}`;
+    band = box.top;
     last = side(box, forward);
     if (box !== to) path += `H${last.x}`;
   }
