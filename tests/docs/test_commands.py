@@ -6,15 +6,18 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from crumbs_mcp._admin.export.forms import export
+from crumbs_mcp._admin.export.subjects import Selection
 from tests.docs.pages import blocks
 from tests.support.processes import crumbs
 from tests.support.sample_files import CI_LOG, JUNIT, SAMPLES, as_bytes
 from tests.support.stores import event, write
-from tests.support.team import empty_database
+from tests.support.team import empty_database, shared_team
 from tests.support.transcripts import Claude, Codex, imported
 
 COMMAND = re.compile(r"^(?:\$ )?((?:gh .*\| )?crumbs .*|export .*)", re.M)
@@ -56,6 +59,18 @@ def scene(project, store, monkeypatch):
         imported(store, run.say("Done").save())
 
 
+@pytest.fixture
+def team(scene, store, monkeypatch):
+    """The variables of an operator and of a developer, and a project that has one of the bundles."""
+    list(export(store, Selection("4bf92f35"), [Path("bug.zip")]))
+    shop, url = shared_team().project(), shared_team().server.url
+    for name, value in {"CRUMBS_DATABASE_URL": shared_team().url, **shop.sending(url), **shop.reading(url)}.items():
+        monkeypatch.setenv(name, value)
+    with closing(store.reader()) as reader:
+        shop.store.writer().adopt({"9433fb41": list(reader.sealed_lines("9433fb41"))}, {})
+    return shop.name
+
+
 def filled(line):
     """With a real value in place of one that only the reader can know."""
     if line == "crumbs import crumbs.zip":
@@ -72,7 +87,9 @@ def filled(line):
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
-def test_commands(script, scene):
+def test_commands(script, scene, request):
+    if "team-upkeep.md" in request.node.name:
+        script = script.replace("--project shop", f"--project {request.getfixturevalue('team')}")
     exports = ""
     for line in map(filled, COMMAND.findall(script)):
         if line.startswith("export "):

@@ -21,8 +21,9 @@ def tokens(team, monkeypatch):
 
 
 @pytest.fixture
-def cli():
+def cli(monkeypatch):
     """Returns all that a command printed."""
+    monkeypatch.setattr("gc.set_threshold", lambda threshold: None)
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

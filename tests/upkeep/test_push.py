@@ -18,6 +18,7 @@ from crumbs_mcp import Library
 from crumbs_mcp._admin.audit.verify import verify
 from tests.sharing.test_trace_excerpts import PROGRAM, SHOP
 from tests.support.processes import recorded
+from tests.support.serving import serving
 from tests.support.stores import attached, event, write
 from tests.support.team import shared_team
 
@@ -102,6 +103,18 @@ def test_a_large_bundle_goes_in_parts_and_an_interrupted_push_goes_on(store, tea
     assert 0 < len(contents(team.store)["large"]) == starts[2] and verify(team.store).ok
     cli("push")
     assert starts[3] == starts[2] and contents(team.store) == contents(store) and verify(team.store).ok
+
+
+def test_a_folders_server_that_takes_small_requests_gets_all_that_fits(store, cli, tmp_path, monkeypatch):
+    write(store, "long", *(attached({"text": "word " * 2000, "n": number}) for number in range(20)))
+    write(store, "wide", *logs("a"), attached({"text": "word " * 20_000}))
+    (tmp_path / "server").mkdir()
+    with serving(tmp_path / "server", "--max-body", "50kB", CRUMBS_READ_TOKEN="r", CRUMBS_WRITE_TOKEN="w") as served:
+        for name, value in {"URL": served.url, "READ_TOKEN": "r", "WRITE_TOKEN": "w"}.items():
+            monkeypatch.setenv(f"CRUMBS_{name}", value)
+        printed = cli("push", status=1)
+    assert "Pushed 1 bundle" in printed and "Not taken: wide" in printed and "413" in printed
+    assert contents(served.store)["long"] == contents(store)["long"] and verify(served.store).ok
 
 
 def test_transcripts_and_screenshots_stay_unless_asked_for(store, team, tokens, cli):

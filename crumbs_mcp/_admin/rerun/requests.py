@@ -13,7 +13,7 @@ from crumbs_core.model.naming import step_name
 from crumbs_core.model.people import SESSION
 from crumbs_core.model.repeats import leads_to_login
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.remote.store import RemoteStore
+from crumbs_core.storage.opening import is_remote
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.address import Address, split_origin
 from crumbs_mcp._admin.rerun.request import Request
@@ -50,7 +50,7 @@ def rerun_request(
         new,
         same_code=ran_same_code(old, new) and not edited,
         usual_redirect=_is_usual_redirect(source, old, new),
-        same_key=own and not isinstance(source.store, RemoteStore) and source.masked_here(old.bundle.id),
+        same_key=own and not is_remote(source.store) and source.masked_here(old.bundle.id),
     )
     hints = [*_hints_on_code(old, new, verdict, here), *_hints_on_input(old, new, verdict, given=bool(secrets))]
     return conclude(pipeline, old, new, verdict, hints, own=own, edited=edited)

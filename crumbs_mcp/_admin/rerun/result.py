@@ -9,7 +9,7 @@ from typing import Any
 from crumbs_core.model.draft import Draft
 from crumbs_core.model.repeats import input_digest, version_of
 from crumbs_core.storage.interface import Store
-from crumbs_core.storage.opening import open_folder, team_url
+from crumbs_core.storage.opening import is_remote, open_folder, team_url
 from crumbs_core.storage.remote.store import RemoteStore
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.verdict import Verdict
@@ -76,8 +76,9 @@ def conclude(
         lines.append("The failure was recorded without a commit or release. If you changed nothing, it is flaky.")
     if verdict.word == "different" and new.operation.kind == old.operation.kind:
         step = f"compare {old_id} {new_id}" if own and not new.failed else f"summary {new_id}"
-        is_hidden = team_url() and not isinstance(pipeline.store, RemoteStore)
-        lines.append(f"Next: crumbs {step}" + (f" --dir {shlex.quote(pipeline.store.place)}" if is_hidden else ""))
+        lines.append(f"Next: crumbs {step}")
+    if team_url() and not is_remote(pipeline.store):
+        lines.append(f"The new run is local, and is read with --dir {shlex.quote(pipeline.store.place)}.")
     return Rerun(
         text="\n".join(lines),
         id=old.bundle.id,

@@ -12,7 +12,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.model.kinds import Test
 from crumbs_core.model.repeats import RERUN_VARIABLE, has_passed
 from crumbs_core.storage.interface import Filter, Store
-from crumbs_core.storage.remote.store import RemoteStore
+from crumbs_core.storage.opening import is_remote
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles
 from crumbs_mcp._admin.rerun.node_runners import node_command
@@ -64,7 +64,7 @@ def rerun_test(source: Source, old: Run, command: RunnerCommand, seconds: float 
 
 def _run(command: RunnerCommand, store: Store, original: str, seconds: float | None) -> str:
     """Return the last lines that the command printed."""
-    folder = [] if isinstance(store, RemoteStore) else ["--dir", str(store.path)]
+    folder = [] if is_remote(store) else ["--dir", str(store.path)]
     words = [sys.executable, "-P", "-m", "crumbs_mcp", "run", *folder, "--", *command.words]
     environment = os.environ | {RERUN_VARIABLE: original, "PWD": str(command.folder)}
     with (

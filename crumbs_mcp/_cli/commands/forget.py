@@ -37,7 +37,7 @@ def command(store: Store, ids: tuple[str, ...], values: tuple[str, ...], dry_run
     if not dry_run:
         maintenance.erase([bundle.id for bundle in chosen])
     if not chosen:
-        outcome = f"No bundle in {maintenance.place} holds that value, masked or not."
+        outcome = f"No bundle in {maintenance.place} holds that value, in the clear or under a known key's mask."
     elif dry_run:
         outcome = f"Would forget {count(len(chosen), 'bundle')}. Nothing was removed."
     else:

@@ -61,7 +61,8 @@ def command(
         return
     pruned = maintenance.prune(limits, dry_run=dry_run)
     limit = "" if size is None else f"; the limit is {phrases.size(size)}"
-    lines = [_outcome(pruned, dry_run), f"{maintenance.place} takes {phrases.size(maintenance.size())}{limit}."]
+    place = maintenance.place[:1].upper() + maintenance.place[1:]
+    lines = [_outcome(pruned, dry_run), f"{place} takes {phrases.size(maintenance.size())}{limit}."]
     if maintenance.saves_limits:
         lines.append(_saved(maintenance.limits()))
     if pruned.over_limit:

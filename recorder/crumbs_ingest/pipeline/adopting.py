@@ -1,7 +1,6 @@
 """Stores the parts of chained bundles that a write token has sent. They were redacted where they came from."""
 
 import io
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import Any
@@ -40,8 +39,14 @@ def adopt_parts(store: Store, parts: list[Part]) -> None:
     removed = maintenance.removed([part.bundle for part in parts])
     by_id = {part.bundle: part for part in parts if part.bundle not in removed}
     with closing(store.reader()) as reader:
-        stored = {cid: list(reader.sealed_lines(cid)) for cid in reader.sizes(by_id)}
-        taken = {cid: part for cid, part in by_id.items() if _belongs(part, stored.get(cid, []))}
+        stored = {}
+        for cid in reader.sizes(by_id):
+            lines = reader.sealed_lines(cid)
+            if (first := next(lines, None)) and identity_of(first) != by_id[cid].first:
+                del by_id[cid]
+            elif first:
+                stored[cid] = [first, *lines]
+        taken = {cid: part for cid, part in by_id.items() if part.start <= len(stored.get(cid, ()))}
         new = [part for cid, part in taken.items() if not stored.get(cid)]
         excerpts = {cid for part in new for cid in part.excerpts}
         unwanted = {*maintenance.forgotten(excerpts), *reader.sizes(excerpts), *taken}
@@ -50,10 +55,6 @@ def adopt_parts(store: Store, parts: list[Part]) -> None:
     attachments = {key: content for cid in chains for key, content in taken[cid].attachments.items()}
     added = writer.adopt(chains, attachments) if chains else {}
     _append_missing(writer, {cid: part for cid, part in taken.items() if not added.get(cid)})
-
-
-def _belongs(part: Part, stored: list[bytes]) -> bool:
-    return part.start <= len(stored) and (not stored or identity_of(stored[0]) == part.first)
 
 
 def _continued(part: Part, stored: list[bytes]) -> list[bytes] | None:
@@ -66,10 +67,10 @@ def _continued(part: Part, stored: list[bytes]) -> list[bytes] | None:
 
 def _append_missing(writer: Writer, parts: Mapping[str, Part]) -> None:
     given = {cid: [_sent(part, parse_line(line) or {}) for line in part.lines] for cid, part in parts.items()}
-    missing = defaultdict(list)
+    missing: dict[str, list[RedactedEvent]] = {}
     for cid, state in writer.stored({cid: [one.key for one in own] for cid, own in given.items()}).items():
         if not isinstance(state, Exception) and state.events:
-            missing[cid] += [one.event for one in given[cid] if one.key not in state.keys]
+            missing[cid] = [one.event for one in given[cid] if one.key not in state.keys]
     if any(missing.values()):
         writer.append(missing)
 

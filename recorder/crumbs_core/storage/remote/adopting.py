@@ -12,7 +12,7 @@ from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store
 from crumbs_core.storage.remote.connection import Connection
 from crumbs_core.storage.remote.errors import Busy, NotCrumbs, Rejected, Unreachable
-from crumbs_core.storage.remote.parts import MAX_REQUEST, USUAL_BYTES, Part, encode, hash_of, identity_of
+from crumbs_core.storage.remote.parts import MAX_REQUEST, USUAL_BYTES, Part, encode, halves, hash_of, identity_of
 
 ADOPT, HEADS = "adopt", "heads"
 MAX_HEADS = 500
@@ -40,29 +40,33 @@ def send_parts(connection: Connection, parts: Iterable[Part]) -> dict[str, str]:
     """Return the reason for each bundle that the server refuses as it is. The reply says nothing of what it holds."""
     refused: dict[str, str] = {}
 
-    def send(group: list[tuple[str, bytes]]) -> None:
-        group = [(cid, content) for cid, content in group if cid not in refused]
+    def send(group: list[Part]) -> None:
+        if not (group := [part for part in group if part.bundle not in refused]):
+            return
         try:
-            if (size := sum(len(content) for _, content in group)) > MAX_REQUEST:
-                raise Rejected(f"One of its events takes {size >> 20} MiB, which is more than a request holds.", 413)
-            if group:
-                _post(connection, ADOPT, b"".join(content for _, content in group))
+            if len(body := b"".join(map(encode, group))) > MAX_REQUEST:
+                raise Rejected(f"One of its events takes more than the {MAX_REQUEST >> 20} MiB of a request.", 413)
+            _post(connection, ADOPT, body)
         except Rejected as error:
             if error.status not in (400, 413):
                 raise
+            if len(group) == 1 and error.status == 413 and len(group[0].lines) > 1:
+                group = halves(group[0])
             if len(group) == 1:
-                refused[group[0][0]] = str(error)
+                refused[group[0].bundle] = str(error)
             else:
                 send(group[: len(group) // 2])
                 send(group[len(group) // 2 :])
 
-    waiting, size = [], 0
+    waiting: dict[str, Part] = {}
+    size = 0
     for part in parts:
-        waiting.append((part.bundle, content := encode(part)))
-        if (size := size + len(content)) >= USUAL_BYTES:
-            send(waiting)
-            waiting, size = [], 0
-    send(waiting)
+        if size >= USUAL_BYTES or part.bundle in waiting:
+            send([*waiting.values()])
+            waiting, size = {}, 0
+        waiting[part.bundle] = part
+        size += sum(map(len, [*part.lines, *part.attachments.values(), *part.excerpts.values()]))
+    send([*waiting.values()])
     return refused
 
 

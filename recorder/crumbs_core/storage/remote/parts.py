@@ -6,7 +6,7 @@ attachments, and the lines of each excerpt.
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orjson
@@ -72,6 +72,17 @@ def split(
                 part.attachments[key] = attachments[key]
                 size += len(attachments[key])
         yield part
+
+
+def halves(part: Part) -> list[Part]:
+    """Divide a part of several lines, for a server that takes less at once."""
+    middle = len(part.lines) // 2
+    second = Part(part.bundle, part.start + middle, hash_of(part.lines[middle - 1]), part.first, part.lines[middle:])
+    divided = [replace(part, lines=part.lines[:middle]), second]
+    for half in divided:
+        named = {attachment_key(part.bundle, parse_line(line)) for line in half.lines}
+        half.attachments = {key: content for key, content in part.attachments.items() if key in named}
+    return divided
 
 
 def encode(part: Part) -> bytes:

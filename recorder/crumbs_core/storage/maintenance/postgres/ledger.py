@@ -18,8 +18,8 @@ _RECORDS_PER_SEGMENT = 2000
 _SEGMENTS_AT_ONCE = 100
 _RETIRED_AT_ONCE = 64 * 2**20
 _TAKE_UNSEALED = """
-DELETE FROM crumbs.unsealed WHERE project = %(project)s AND id = ANY(ARRAY(
-    SELECT id FROM crumbs.unsealed WHERE project = %(project)s ORDER BY id LIMIT %(limit)s
+DELETE FROM crumbs.unsealed WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM crumbs.unsealed WHERE project = %(project)s ORDER BY id LIMIT %(limit)s
 )) RETURNING id, op, bundle, events, head
 """
 
@@ -119,7 +119,8 @@ def retire_segments(database: Database, project: int, max_bytes: int) -> None:
 
 def _condensed(entries: list[LedgerEntry]) -> list[LedgerEntry]:
     """Of a row of appends to one bundle the last is enough, since its hash covers the lines before it."""
-    kept, next_op = [], {}
+    kept = []
+    next_op: dict[str, str] = {}
     for entry in reversed(entries):
         if (entry.op, next_op.get(entry.bundle)) != ("append", "append"):
             kept.append(entry)
