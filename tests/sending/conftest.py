@@ -3,7 +3,7 @@
 import gzip
 import http.client
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -56,8 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response_only(status)
         for name, value in (headers | {"content-length": len(body)}).items():
             self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):  # the sender has ended
+            self.end_headers()
+            self.wfile.write(body)
 
 
 @pytest.fixture
