@@ -26,7 +26,7 @@ def run_shop(store: Store) -> str:
     with tempfile.TemporaryDirectory(prefix="crumbs-demo-") as folder, tempfile.TemporaryFile("w+") as errors:
         # Outside site-packages, the shop's frames count as an application's own.
         shutil.copytree(Path(__file__).with_name("shop"), Path(folder, "shop"), ignore=shutil.ignore_patterns("*.pyc"))
-        foreign = ("CRUMBS_OFF", "CRUMBS_BUNDLE", "CLAUDE_PROJECT_DIR", "PYTHONSAFEPATH")
+        foreign = ("CRUMBS_OFF", "CRUMBS_URL", "CRUMBS_BUNDLE", "CLAUDE_PROJECT_DIR", "PYTHONSAFEPATH")
         environment = {name: value for name, value in os.environ.items() if name not in foreign}
         with subprocess.Popen(
             [sys.executable, "-m", "shop"],

@@ -41,8 +41,8 @@ def command(store: Store, id: str, event: str | None, only_print: bool, as_json:
     from crumbs_mcp._admin.rerun.tests import command_for, rerun_test
     from crumbs_mcp._cli import rerunning
 
-    with closing(Source(store)) as source:
-        run = chosen_run(source, id, event)
+    with closing(Source(store)) as opened:
+        source, run = opened.ask(lambda source: (source, chosen_run(source, id, event)))
         given = _given(chosen["values"], chosen["omit"], chosen["body"])
         if isinstance(run.operation, Test):
             if given or chosen["url"]:
