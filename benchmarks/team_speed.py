@@ -3,7 +3,7 @@
     python -m benchmarks.team_speed [ingest] [growth] [--events N]
 
 Times are CPU time, of this process and of all processes of a PostgreSQL with stock settings. `growth` writes about
-1 GB to the temporary folder for each million events.
+0.7 GB to the temporary folder for each million events.
 """
 
 import argparse
@@ -33,8 +33,8 @@ from crumbs_mcp._queries.summary import get_summary
 from tests.support.postgres import postgres_server
 from tests.support.remote import served
 
-_INGESTED = 50_000
-_ROUNDS, _CALLS = 10, 10
+_INGESTED = 15_000
+_ROUNDS, _CALLS = 5, 2
 _QUESTIONS: dict[str, Callable[[Store], object]] = {
     "get_summary": get_summary,
     "list_bundles": list_bundles,

@@ -188,6 +188,20 @@ def test_a_deleted_bundle_leaves_no_row_and_no_label():
             assert database.rows(f"SELECT * FROM crumbs.{table}") == []
 
 
+def test_a_deletion_beside_a_writer_hides_no_other_bundle():
+    """The bundle that stays was counted in one slot, the deleted one in a second, and a writer holds that second."""
+    store = new_project()
+    own = f"WHERE substr(label, 1, 4) = int4send({store.number}) AND"
+    for slot, cid in ((100, "stays"), (101, "goes")):
+        store.writer().append({cid: [log("a", ts=T0 + slot, service="shop")]})
+        with store.database.connection() as connection:
+            connection.execute(f"UPDATE crumbs.tallies SET slot = {slot} {own} slot < 100")
+    with store.database.connection() as writing, store.database.connection() as deleting:
+        writing.execute(f"SELECT FROM crumbs.tallies {own} slot = 101 FOR UPDATE")
+        delete_bundles(deleting, store.number, ["goes"])
+    assert [entry.id for entry in store.reader().entries(Filter(service="shop"))] == ["stays"]
+
+
 def rows_read(plan):
     own = plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0) + plan.get("Rows Removed by Index Recheck", 0)
     return ("Relation Name" in plan) * own * plan["Actual Loops"] + sum(map(rows_read, plan.get("Plans", ())))
@@ -203,11 +217,12 @@ def test_no_question_reads_all_rows_of_a_project(monkeypatch):
         administer(url, "VACUUM ANALYZE")
         reader = store.reader()
         [(cid, failure, _), *_] = reader.entries(Filter(status="failed"))
+        [(_, passed, _)] = reader.entries(Filter(status="ok"), limit=1)
         with mock.patch.object(database, "read", wraps=database.read) as read:
             for chosen in (Filter(), Filter(status="failed"), Filter(service="shop"), Filter(since=T0 + 9999)):
                 reader.entries(chosen, grouped=True, limit=10)
                 reader.totals(chosen)
-                reader.code_paths([failure.twins], chosen)
+                reader.code_paths([passed.twins], chosen)
                 reader.search("priced", chosen, limit=10)
                 reader.count_hits("quokka", chosen)
                 reader.occurrences([Word("quokkas")], chosen, 10)

@@ -27,7 +27,7 @@ _PLANNING = (
 )
 _DURABILITY = (
     "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),"
-    " set_config('lock_timeout', '60s', true)"
+    " set_config('lock_timeout', '60s', true), set_config('idle_in_transaction_session_timeout', '5min', true)"
 )
 
 

@@ -73,7 +73,8 @@ def dump_overview(overview: Overview) -> bytes:
 
 
 def load_overview(stored: bytes) -> Overview:
+    """During an upgrade, a server of the next release may have written fields that this one does not know."""
     try:
-        return Overview(**orjson.loads(stored))
-    except (ValueError, TypeError) as error:
+        return Overview(**{field: value for field, value in orjson.loads(stored).items() if field in _BLANK})
+    except (ValueError, AttributeError) as error:
         raise Damaged("A bundle's overview in the database is damaged. Restore it from a backup.") from error

@@ -17,7 +17,7 @@ from crumbs_core.storage.interface import RedactedEvent, microseconds
 from crumbs_core.storage.postgres import encoding, terms
 from crumbs_core.storage.postgres.entries import Digests
 from crumbs_core.storage.postgres.rows import BundleRow
-from crumbs_core.storage.postgres.schema import HOUR
+from crumbs_core.storage.postgres.schema import LONG
 
 NOT_SEARCHED = -1
 """The time of a line that matches no search."""
@@ -143,7 +143,7 @@ def _portions(lines: list[NewLine]) -> Iterator[list[NewLine]]:
         both = times + own
         size, times = size + len(line.raw), both and [min(both), max(both)]
         if portion and (
-            len(portion) == terms.MAX_EVENTS or size > _CHUNK_BYTES or (own and times[1] - times[0] > HOUR)
+            len(portion) == terms.MAX_EVENTS or size > _CHUNK_BYTES or (own and times[1] - times[0] > LONG)
         ):
             yield portion
             portion, size, times = [], len(line.raw), own

@@ -11,7 +11,7 @@ from crumbs_core.storage.decoding import decode_event
 from crumbs_core.storage.postgres import queries
 from crumbs_core.storage.postgres.encoding import decompress
 from crumbs_core.storage.postgres.rows import columns_of
-from crumbs_core.storage.postgres.schema import HOUR
+from crumbs_core.storage.postgres.schema import LONG
 from crumbs_core.storage.postgres.scope import FAR_FUTURE, Scope
 from crumbs_core.storage.postgres.terms import UNINDEXED
 
@@ -64,7 +64,7 @@ class Matches:
         self._query = query
         self._since, self._until = max(0, times[0]), min(times[1], FAR_FUTURE)
         self._most = min(wanted + 1, _MOST_AT_ONCE)
-        self._after = self._until + HOUR, FAR_FUTURE, 0
+        self._after = self._until + LONG, FAR_FUTURE, 0
         self._places: dict[tuple[str, bool], tuple[int, int]] = {}
         self._values = scope.values | {
             "query": queries.tsquery(query, scope.values["project"]),

@@ -10,8 +10,8 @@ from psycopg import Connection
 
 from crumbs_core.errors import StoreError
 
-HOUR = 3_600_000_000
-"""No chunk spans more than this, and the few bundles that do have an index of their own."""
+LONG = 300_000_000
+"""Five minutes. No chunk spans more, and the few bundles that do have an index of their own."""
 
 _LOCK = int.from_bytes(b"crumbs")
 
@@ -68,7 +68,7 @@ CREATE INDEX bundles_by_signature ON crumbs.bundles(signature, started) WHERE si
 CREATE INDEX bundles_by_person ON crumbs.bundles(signature, person) WHERE signature IS NOT NULL AND person IS NOT NULL;
 CREATE INDEX bundles_by_code_path ON crumbs.bundles(code_path, started) WHERE code_path IS NOT NULL;
 CREATE INDEX bundles_by_label ON crumbs.bundles USING gin(labels) WITH (gin_pending_list_limit = 128);
-CREATE INDEX long_bundles ON crumbs.bundles(project, ended) WHERE ended - started > {HOUR};
+CREATE INDEX long_bundles ON crumbs.bundles(project, ended) WHERE ended - started > {LONG};
 CREATE INDEX damaged_bundles ON crumbs.bundles(project) WHERE is_damaged;
 
 CREATE TABLE crumbs.chunks(

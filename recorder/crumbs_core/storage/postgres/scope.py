@@ -9,7 +9,7 @@ from crumbs_core.model.routes import matching_routes
 from crumbs_core.storage.interface import Filter, microseconds
 from crumbs_core.storage.postgres.encoding import label, label_range, value_of
 from crumbs_core.storage.postgres.rows import NAMED
-from crumbs_core.storage.postgres.schema import HOUR
+from crumbs_core.storage.postgres.schema import LONG
 from crumbs_core.storage.postgres.tallies import ALL
 from crumbs_recorder._shared.ids import is_id_prefix
 
@@ -58,8 +58,8 @@ class Scope:
         common = " AND ".join(self.conditions)
         if "since" not in self.values or self.narrow:
             return [common]
-        short = f"b.ended - b.started <= {HOUR} AND b.started >= %(since)s - {HOUR}"
-        return [f"{common} AND {short}", f"{common} AND b.ended - b.started > {HOUR}"]
+        short = f"b.ended - b.started <= {LONG} AND b.started >= %(since)s - {LONG}"
+        return [f"{common} AND {short}", f"{common} AND b.ended - b.started > {LONG}"]
 
     @property
     def where(self) -> str:

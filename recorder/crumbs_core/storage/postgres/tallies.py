@@ -28,10 +28,14 @@ FROM unnest(%b::bytea[], %b::text[], %b::bigint[], %b::bigint[], %b::bigint[]) c
 """
 _DROP_EMPTY = """
 WITH held AS (SELECT * FROM crumbs.tallies WHERE label = ANY(%b) FOR UPDATE SKIP LOCKED),
-empty AS (SELECT *, sum(bundles) OVER (PARTITION BY label, status) AS total FROM held)
-DELETE FROM crumbs.tallies t USING empty e
-WHERE e.total = 0 AND (t.label, t.status, t.slot) = (e.label, e.status, e.slot)
+empty AS (
+    SELECT label, status, array_agg(slot) AS slots FROM held GROUP BY 1, 2
+    HAVING sum(bundles) = 0
+    AND count(*) = (SELECT count(*) FROM crumbs.tallies t WHERE t.label = held.label AND t.status = held.status)
+)
+DELETE FROM crumbs.tallies t USING empty e WHERE t.label = e.label AND t.status = e.status AND t.slot = ANY(e.slots)
 """
+"""A label of which a writer holds a slot stays whole, because the other slots may have the times of its bundles."""
 
 
 class Tallies:
