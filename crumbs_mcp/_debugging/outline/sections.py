@@ -79,7 +79,7 @@ def _services(page: Page) -> Iterator[SectionLine]:
     others = set(bundle.overview.services) - {stop.node.name for stop in stops}
     if stops:
         yield SectionLine(Priority.SERVICE_PATH, service_path_line(stops))
-    if others or not any(stop.failed for stop in stops):
+    if others or bundle.overview.status != "failed":  # else the path has named each service, and the failure
         yield from _own_times(bundle)
 
 
