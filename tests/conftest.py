@@ -29,6 +29,12 @@ _FOREIGN += (
 )  # they name a release or host
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One more than there are cores, because tests often wait for the processes that they start."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     """The working directory. With CRUMBS_DEBUG, an error that the recorder swallows shows on stderr."""
