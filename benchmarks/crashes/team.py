@@ -18,6 +18,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -126,7 +127,7 @@ class Sender:
 
 
 def run(times: int, seed: int, ports: list[int], senders: int = 3) -> Result:
-    """`ports` are for PostgreSQL and two servers."""
+    """`ports` are for PostgreSQL and then for each server."""
     dice = random.Random(seed)
     victims = [VICTIMS[number % len(VICTIMS)] for number in range(times)]
     dice.shuffle(victims)
@@ -135,8 +136,9 @@ def run(times: int, seed: int, ports: list[int], senders: int = 3) -> Result:
             _, token = create_token(database, "crashes", "write")
         with ExitStack() as running:
             servers = [running.enter_context(closing(Server(folder, postgres.url, port))) for port in ports[1:]]
+            turns = cycle(servers)
             team = [
-                running.enter_context(closing(Sender(folder / f"sender-{number}", dice, token, servers[number % 2])))
+                running.enter_context(closing(Sender(folder / f"sender-{number}", dice, token, next(turns))))
                 for number in range(senders)
             ]
             for victim in victims:

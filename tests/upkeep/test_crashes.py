@@ -9,6 +9,6 @@ from tests.support.team import shared_team
 @needs_proc
 def test_nothing_that_a_server_acknowledged_is_lost():
     shared_team()  # it skips the test where PostgreSQL is missing
-    result = run(len(VICTIMS), 1, free_ports(), senders=1)
+    result = run(len(VICTIMS), 1, free_ports()[:2], senders=1)
     assert result.kills.keys() == set(VICTIMS) and result.acknowledged
     assert result.outcome == Outcome([], [], [], [])
