@@ -37,7 +37,7 @@ class Pool:
     """
 
     def __init__(self, url: str, size: int) -> None:
-        self._settings = _DEFAULTS | _parse(url.strip()) | {"client_encoding": "UTF8"}
+        self._settings: dict[str, Any] = _DEFAULTS | _parse(url.strip()) | {"client_encoding": "UTF8"}
         host, port, database = (self._settings.get(part, "") for part in ("host", "port", "dbname"))
         self.name = f"postgresql://{host}{f':{port}' if port else ''}/{database}"
         self._free = threading.BoundedSemaphore(size)
