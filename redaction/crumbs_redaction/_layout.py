@@ -11,6 +11,10 @@ _STATEMENTS = vocabulary.words("statement sql query")
 _TABLES = vocabulary.words("table collection model entity")
 PARAMETERS = vocabulary.words("params parameters args bindings binds values vars variables")
 ROWS = vocabulary.words("rows row result results records data")
+COLUMN_LISTS = ("columns", "primary_key")
+ROW_IMAGES = ("key", "before", "after", "rows")
+_READ_IN_CONTEXT = (*COLUMN_LISTS, *ROW_IMAGES, "locals", "table_columns", "statement")
+_WORDS_IN_CONTEXT = PARAMETERS | ROWS | vocabulary.FORMS
 _PERSONAL = frozenset({Kind.EMAIL, Kind.PHONE, Kind.BIRTH_DATE, Kind.NATIONAL_ID, Kind.NAME, Kind.CARD, Kind.IBAN})
 
 
@@ -34,6 +38,8 @@ class Layout(NamedTuple):
     statement: Any  # the keys that hold SQL, a table's name and a list of columns, or None
     table: Any
     columns: Any
+    plain: list[tuple[Any, Kind | None]]  # the keys that say nothing, or only `ID`, unless the whole is about a person
+    others: list[LayoutField]
 
 
 def as_name(value: object) -> str:
@@ -69,6 +75,15 @@ def read_layout(keys: tuple[Any, ...], fields: FieldNames) -> Layout:
     statement = holding(_STATEMENTS) if words & (PARAMETERS | ROWS) or "columns" in words else None
     table = next((field.key for field in read if field.word in _TABLES), None)
     columns = "columns" if "columns" in keys and words & ROWS else None
+    plain: list[tuple[Any, Kind | None]] = []
+    others = []
+    for field in read:
+        has_role = field.key == statement or field.key in named or (named and field.key in namers)
+        has_role = has_role or field.key in _READ_IN_CONTEXT or field.word in _WORDS_IN_CONTEXT
+        if has_role or field.kind not in (None, Kind.ID, Kind.NAME_IF_PERSON):
+            others.append(field)
+        else:
+            plain.append((field.key, Kind.ID if field.kind is Kind.ID else None))
     return Layout(
         fields=read,
         about_person=bool(kinds & IF_PERSON.keys()) and bool(kinds & _PERSONAL or postal or "password" in words),
@@ -78,4 +93,6 @@ def read_layout(keys: tuple[Any, ...], fields: FieldNames) -> Layout:
         statement=statement,
         table=table,
         columns=columns,
+        plain=plain,
+        others=others,
     )

@@ -15,6 +15,7 @@ from crumbs_redaction._statement import Columns
 
 _FIELD_NAME = re.compile(r"[^\W\d][\w.-]{0,60}")
 _HEADING = re.compile(r"[^\W\d][\w .-]{0,60}")
+_SETS = (dict, list, tuple)
 _SUBCOMMANDS = frozenset({"set", "AUTH", "add_user", "change_password"})
 
 
@@ -72,6 +73,9 @@ def heading_kinds(rows: Sequence[Any], fields: FieldNames) -> Columns:
 
 def is_batch(parameters: Any, slots: int) -> bool:
     """Tell several sets of a statement's parameters from one set that holds only arrays or documents."""
-    if type(parameters) not in (list, tuple) or not all(isinstance(one, dict | list | tuple) for one in parameters):
+    if type(parameters) not in (list, tuple):
         return False
+    for one in parameters:
+        if not isinstance(one, _SETS):
+            return False
     return len(parameters) != slots or all(isinstance(one, dict) or len(one) == slots for one in parameters)

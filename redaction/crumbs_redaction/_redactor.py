@@ -75,6 +75,16 @@ class Redactor:
         except Exception:
             return FAILED
 
+    def redact_each(self, records: list[Any], labels: list[Any], known: dict[str, str]) -> list[list[Any]] | None:
+        """Return masked copies of both lists, or None after a fault. This is for Crumbs' own use.
+
+        No item is read as the key or the flag of its neighbour, but a secret in one is masked in all.
+        """
+        try:
+            return Walk(self._verdicts, known).run_each(records, labels)  # type: ignore[no-any-return]
+        except Exception:
+            return None
+
     def digest(self, text: str) -> str:
         """Return 16 hex digits that are equal for equal texts under this key. This is for Crumbs' own use."""
         return hmac.digest(self._verdicts.key, encode(f"digest:{text}"), "sha256")[:8].hex()

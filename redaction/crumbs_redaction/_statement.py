@@ -90,7 +90,7 @@ class SqlStatement:
         found: Columns = {}
         if self.about_people and self.selects_all:
             found = {"name": Kind.NAME, "display_name": Kind.NAME, "city": Kind.ADDRESS}
-        if holders := self.value_results or (["value"] if self.selects_all else []):
+        if self.lookups and (holders := self.value_results or (["value"] if self.selects_all else [])):
             given = [key.given(parameters) for key in self.lookups]
             keys = [key for one in given for key in (one if isinstance(one, list | tuple) else [one])]
             kinds = {kind_named_by(key, fields) for key in keys} & SENSITIVE

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from crumbs_redaction._columns import credential_columns
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._layout import Layout, read_layout
 from crumbs_redaction._masks import encode
 from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
-from crumbs_redaction._statement import SqlStatement
+from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._text.rule import MaskRange
 from crumbs_redaction._text.scanner import Scanner
 
@@ -26,6 +27,7 @@ class Verdicts:
         self._scanner = scanner
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
         self._statements: dict[str, SqlStatement] = {}
+        self._credentials: dict[str, Columns] = {}
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[MaskRange, str]]]:
         """Scan `text`, and note it if it is short and clean."""
@@ -54,6 +56,18 @@ class Verdicts:
 
     def _is_clean(self, text: str) -> bool:
         return text in self.clean or self.scan(text)[0] == text
+
+    def credentials(self, table: str) -> Columns:
+        """Return the columns that hold credentials only in this table. The result must not be changed."""
+        found = self._credentials.get(table)
+        if found is None:
+            found = {}
+            found.update(credential_columns(table, self.fields).items())
+            if len(self._credentials) >= 1000:
+                self._credentials.clear()
+            if len(table) <= _SHORT:
+                self._credentials[table] = found
+        return found
 
     def statement(self, sql: str) -> SqlStatement:
         """Return what is sensitive in a SQL statement."""

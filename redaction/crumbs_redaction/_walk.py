@@ -8,11 +8,11 @@ from typing import Any
 from crumbs_redaction import _masks as masks
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._calls.names import tokens_of_a_parser
-from crumbs_redaction._columns import column_kinds, credential_columns, kind_named_by
+from crumbs_redaction._columns import column_kinds, kind_named_by
 from crumbs_redaction._fields import is_person
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._known import RunValues, mask_echoes, remember, trim, unused_key
-from crumbs_redaction._layout import PARAMETERS, ROWS, Layout, LayoutField
+from crumbs_redaction._layout import COLUMN_LISTS, PARAMETERS, ROW_IMAGES, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
 from crumbs_redaction._repeats import mask_records
 from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
@@ -23,6 +23,7 @@ from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
 _MANY_RECORDS = 4
+_MANY_EVENTS = 30
 _RECORDS_DEPTH = 2  # to look for repeats in deeper lists too, their items would be encoded at each level
 _CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
@@ -31,10 +32,8 @@ _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
 _COMMAND_PARTS = vocabulary.words("params filter update updates deletes documents pipeline")
-_COLUMN_LISTS = ("columns", "primary_key")
-_READ_APART = (*_COLUMN_LISTS, "locals")
+_READ_APART = (*COLUMN_LISTS, "locals")
 _PRINTED = "\n[parameters: "
-_ROW_IMAGES = ("key", "before", "after", "rows")
 
 
 class Walk:
@@ -50,7 +49,18 @@ class Walk:
 
     def run(self, value: Any) -> Any:
         """Return the masked copy of `value`."""
-        copy = self._value(value)
+        return self._without_echoes(self._value(value))
+
+    def run_each(self, records: list[Any], labels: list[Any]) -> Any:
+        """Return the masked copies of two lists whose items say nothing about their neighbours."""
+        copies = list(mask_records(records, self._value) if len(records) >= _MANY_EVENTS else map(self._value, records))
+        if self._clean.issuperset(labels):
+            self._texts += labels
+        else:
+            labels = list(map(self._value, labels))
+        return self._without_echoes([copies, labels])
+
+    def _without_echoes(self, copy: Any) -> Any:
         if self._known:
             copy = mask_echoes(copy, self._texts, self._known, self._fields, self._text)
             trim(self._known)
@@ -58,18 +68,23 @@ class Walk:
 
     def _value(self, value: Any, kind: Kind | None = None, person: bool = False, columns: Columns | None = None) -> Any:
         try:
-            if value is None or value is True or value is False:
-                return value
-            if type(value) is str:
+            sort = type(value)
+            if sort is str:
                 return self._string(value, kind) if kind else self._text(value)
-            if not isinstance(value, _CONTAINERS):
-                return self._leaf(value, kind)
-            if id(value) in self._open:
+            if sort is not dict and sort is not list:
+                if value is None or sort is bool or (sort is int and kind is None and value < 10**5):
+                    return value
+                if not isinstance(value, _CONTAINERS):
+                    return self._leaf(value, kind)
+            identity, around = id(value), self._open
+            if identity in around:
                 return masks.CYCLE
-            if len(self._open) >= MAX_DEPTH:
+            if len(around) >= MAX_DEPTH:
                 return masks.TOO_DEEP
-            self._open.add(id(value))
+            around.add(identity)
             try:
+                if sort is dict and kind is None:
+                    return self._dict(value, None, person, columns)
                 if isinstance(value, dict):
                     if kind in IF_PERSON and value and str(next(iter(value))).startswith("$"):  # MongoDB's `{$ne: ...}`
                         kind = IF_PERSON[kind]
@@ -77,7 +92,7 @@ class Walk:
                 items = self._list(value, kind, person, columns)
                 return items if isinstance(value, list) else tuple(items)
             finally:
-                self._open.remove(id(value))
+                around.remove(identity)
         except Exception:
             return masks.FAILED
 
@@ -131,6 +146,13 @@ class Walk:
             self._texts.append(key_text)
         person = person or (layout.about_person and not layout.about_thing and not _is_repository(value))
         person = person or (layout.table is not None and self._is_about_people(value, layout))
+        copy: dict[Any, Any] = {}
+        fields, items = layout.fields, value.values()
+        if not (outer or person or columns or key_text is None) and type(value) is dict:
+            copy = self._with_plain_fields(value, layout)
+            if not layout.others:
+                return copy
+            fields, items = layout.others, {field.key: value[field.key] for field in layout.others}.values()
         named = self._named_kind(value, layout) if layout.namers else None
         credentials = self._credential_columns(value, layout) if layout.table else None
         if "system" in value and "statement" in value and _is_mysql(value):
@@ -138,8 +160,7 @@ class Walk:
         simple = not (named or outer or person or columns or credentials or layout.statement or layout.columns)
         prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
         clean, keep = self._clean, self._texts.append
-        copy: dict[Any, Any] = {}
-        for field, item in zip(layout.fields, value.values(), strict=True):
+        for field, item in zip(fields, items):  # noqa: B905 - a keyword makes the call slow
             key, _, _, kind = field
             if key_text is None and (masked := self._value(key)) != key:
                 key = unused_key(masked, copy, value)
@@ -173,12 +194,12 @@ class Walk:
                 copy[key] = self._parameters(item, statement, value[layout.statement])
             elif (statement or layout.columns) and field.word in ROWS:
                 copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
-            elif credentials and field.key in _ROW_IMAGES:
+            elif credentials and field.key in ROW_IMAGES:
                 copy[key] = self._value(item, kind, about_person, credentials)
             elif credentials and field.key == "params" and value.get("system") == "mongodb" and type(item) is dict:
                 parts = {part: self._value(one, kind, about_person, credentials) for part, one in item.items()}
                 copy[key] = self._value(parts, kind, about_person)
-            elif field.key in _COLUMN_LISTS and kind is None:
+            elif field.key in COLUMN_LISTS and kind is None:
                 copy[key] = self._names(item)
             elif field.key == "locals" and (tokens := self._plain_tokens(value)):
                 copy[key] = self._value(item, kind, about_person, tokens)
@@ -186,6 +207,18 @@ class Walk:
                 copy[key] = {self._value(table): self._names(names) for table, names in item.items()}
             else:
                 copy[key] = self._value(item, kind, about_person, _form_kinds(field, item))
+        return copy
+
+    def _with_plain_fields(self, value: dict[Any, Any], layout: Layout) -> dict[Any, Any]:
+        """Return a copy in which only `layout.others` are still to be masked. Most fields pass through here."""
+        copy, clean, texts = value.copy(), self._clean, self._texts
+        for key, kind in layout.plain:
+            item = copy[key]
+            sort = type(item)
+            if sort is str and item in clean:
+                texts.append(item)
+            elif not ((kind or item < 10**5) if sort is int else sort in _NEVER_SENSITIVE):
+                copy[key] = self._value(item, kind)
         return copy
 
     def _is_a_name(self, field: LayoutField, item: Any, named: Kind | None, outer: Kind | None) -> bool:
@@ -218,10 +251,7 @@ class Walk:
 
     def _credential_columns(self, value: dict[Any, Any], layout: Layout) -> Columns:
         table = value.get(layout.table)
-        found: Columns = {}
-        if isinstance(table, str):
-            found.update(credential_columns(table, self._fields).items())
-        return found
+        return self._verdicts.credentials(table) if isinstance(table, str) else {}
 
     def _named_kind(self, value: dict[Any, Any], layout: Layout) -> Kind | None:
         for namer in layout.namers:
@@ -259,6 +289,8 @@ class Walk:
         return type(item)([self._parameter_set(one, statement) for one in item])
 
     def _parameter_set(self, item: Any, statement: SqlStatement) -> Any:
+        if not (statement.parameters or statement.pairs):
+            return self._value(item)
         for literal, kind in statement.keyed_values(item, self._fields):
             self._string(literal.text, kind)  # its key is a parameter, so it is masked as an echo
         kinds = statement.parameter_kinds(item, self._fields)
@@ -268,9 +300,10 @@ class Walk:
 
     def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: SqlStatement | None) -> Columns:
         """Return the kinds of the columns of the rows that a dictionary holds."""
-        parameters = next((value[field.key] for field in layout.fields if field.word in PARAMETERS), None)
-        found = self._credential_columns(value, layout)
-        found |= statement.result_kinds(parameters, self._fields) if statement else {}
+        found = self._credential_columns(value, layout).copy()
+        if statement:
+            given = (value[field.key] for field in layout.fields if field.word in PARAMETERS)
+            found |= statement.result_kinds(next(given, None) if statement.lookups else None, self._fields)
         if layout.columns and isinstance(names := value[layout.columns], list | tuple):
             table = "users" if "name" in found or self._is_about_people(value, layout) else ""
             kinds = column_kinds([name if isinstance(name, str) else "" for name in names], self._fields, table)
@@ -278,6 +311,8 @@ class Walk:
         return found
 
     def _list(self, value: Any, kind: Kind | None, person: bool, columns: Columns | None) -> list[Any]:
+        if len(value) == 1 and not columns:
+            return [self._value(value[0], kind, person, columns)]
         if kind in SENSITIVE or kind is Kind.EXEMPT or len(value) < 2:
             is_row = columns and value and not isinstance(value[0], _CONTAINERS)
             return [
@@ -303,7 +338,7 @@ class Walk:
         """Copy a list of columns, in which no item says anything about the next."""
         if type(names) not in (list, tuple):
             return self._value(names)
-        return type(names)([self._value(name) for name in names])
+        return type(names)(map(self._value, names))
 
 
 def _form_kinds(field: LayoutField, item: Any) -> Columns | None:

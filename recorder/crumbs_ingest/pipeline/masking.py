@@ -1,5 +1,6 @@
 """From drafts to redacted events. Whatever is stored has passed through here."""
 
+import functools
 import math
 import re
 from typing import Any
@@ -14,7 +15,7 @@ from crumbs_ingest.pipeline.cache_entries import finish_entry, mask_entry
 from crumbs_ingest.pipeline.host_names import mask_host
 from crumbs_ingest.pipeline.known_values import KnownValues
 from crumbs_ingest.pipeline.page_recordings import Redactable
-from crumbs_ingest.pipeline.traces import Traces, is_trace, redact_quoted
+from crumbs_ingest.pipeline.traces import Traces, function_names, is_trace, redact_quoted
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
 from crumbs_redaction import RedactionConfigError, Redactor
@@ -48,6 +49,8 @@ class Masker:
     def __init__(self, redactor: Redactor, known_values: KnownValues | None = None) -> None:
         self.redactor = redactor
         self._known_values = known_values or KnownValues()
+        self._calls = redactor.for_calls()
+        self._host = functools.lru_cache(maxsize=256)(functools.partial(mask_host, redactor=redactor))
 
     def event_id(self, text: str) -> str:
         """Return an event's id as it is stored. A mask would make different ids equal, so a sensitive id is hashed."""
@@ -55,14 +58,14 @@ class Masker:
 
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
         """Return the stored fields of each draft from `kind` on, in stored order. An attachment keeps its content."""
-        ending = any(is_run(draft) and not draft.get("phase") for draft in drafts)
+        ending = has_entries = False
+        for draft in drafts:
+            ending = ending or (is_run(draft) and not draft.get("phase"))
+            has_entries = has_entries or "fingerprint" in draft
         known = self._known_values.of(cid, ending=ending)
         listener = self._known_values.on_new_values
-        before = set(known) if listener else set()
-        events = self._mask([mask_entry(one, self.redactor) if "fingerprint" in one else one for one in drafts], known)
-        for event, draft in zip(events, drafts, strict=True):
-            if "fingerprint" in draft and event["kind"] == "cache":
-                finish_entry(event, draft, self.redactor)
+        before = set(known) if listener else ()
+        events = self._mask_with_entries(drafts, known) if has_entries else self._mask(drafts, known)
         if listener and (new := {value: mask for value, mask in known.items() if value not in before}):
             listener(new)
         return events
@@ -75,15 +78,32 @@ class Masker:
             masked[SUSPECTS_KEY] = redact_quoted(about[SUSPECTS_KEY], self.redactor, self._known_values.of(cid))
         return masked
 
+    def _mask_with_entries(self, drafts: list[Draft], known: RunValues) -> list[dict[str, Any]]:
+        events = self._mask([mask_entry(one, self.redactor) if "fingerprint" in one else one for one in drafts], known)
+        for event, draft in zip(events, drafts, strict=True):
+            if "fingerprint" in draft and event["kind"] == "cache":
+                finish_entry(event, draft, self.redactor)
+        return events
+
     def _mask(self, drafts: list[Draft], known: RunValues) -> list[dict[str, Any]]:
         """Data, labels and attachments go to the redactor in one call, so that a secret in one is masked in all."""
+        labels: set[Any] = set()
+        unstored, has_attachments = [], False
         for draft in drafts:
+            labels.update(map(draft.get, _LABELS))
             if secrets := draft.get("secrets"):  # redacting them as passwords makes them known
                 self.redactor.redact([{"password": secret} for secret in secrets], known=known)
-        if unstored := [draft["unstored"] for draft in drafts if "unstored" in draft]:
+            if "unstored" in draft:
+                unstored.append(draft["unstored"])
+            has_attachments = has_attachments or "attachment" in draft
+        if unstored:
             self.redactor.redact(unstored, known=known)
-        # Each label stands alone in its list, or it would be read as the key or the flag of its neighbour.
-        labels = list({draft.get(key): None for draft in drafts for key in _LABELS})
+        labels.discard(None)
+        if has_attachments:
+            return self._mask_with_attachments(drafts, list(labels), known)
+        return self._mask_events(drafts, list(labels), [], known)[0]
+
+    def _mask_with_attachments(self, drafts: list[Draft], labels: list[Any], known: RunValues) -> list[dict[str, Any]]:
         traces = Traces(drafts, self.redactor, known)
         attachments = {
             at: check_attachment(one)
@@ -91,46 +111,62 @@ class Masker:
             if (one := d.get("attachment")) and not is_trace(one)
         }
         parts = {at: Redactable(one) for at, one in attachments.items() if not isinstance(one, str)}
-        contents = {at: part.value for at, part in parts.items()}
-        given = [traces.other_data(), [[label] for label in labels], contents]
-        masked = self.redactor.redact(given, known=known)
-        if not (isinstance(masked, list) and list(map(type, masked)) == [list, list, dict]):
-            return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts]
-        shown = {label: one[0] if isinstance(one, list) else one for label, one in zip(labels, masked[1], strict=True)}
-        events = [self._fields(draft, data, shown, known) for draft, data in zip(drafts, masked[0], strict=True)]
+        events, contents = self._mask_events(drafts, labels, [part.value for part in parts.values()], known)
+        if contents is None:
+            return events
+        masked = dict(zip(parts, contents, strict=True))
         for at, checked in attachments.items():
             events[at]["attachment"] = (
-                checked if isinstance(checked, str) else {**checked, "content": parts[at].content(masked[2][at])}
+                checked if isinstance(checked, str) else {**checked, "content": parts[at].content(masked[at])}
             )
-        for at, code in traces.function_names.items():
-            events[at]["data"]["code"] = code
         for at, trace in traces.redacted().items():
             events[at]["attachment"] = trace
         return events
 
+    def _mask_events(
+        self, drafts: list[Draft], labels: list[Any], contents: list[Any], known: RunValues
+    ) -> tuple[list[dict[str, Any]], list[Any] | None]:
+        """Return the events without their attachments, and the masked `contents`, which are None after a fault."""
+        records, codes = [], {}
+        for draft in drafts:
+            data = draft.get("data") or {}
+            # As data, the name of one function would be read as the key of the next.
+            if "blocks" in draft and (code := function_names(data, self._calls)):
+                codes[len(records)], data = code, data | {"code": None}
+            records.append(data)
+        masked = self.redactor.redact_each(records + contents, labels, known)
+        if masked is None:
+            return [{"kind": "gap", "name": "event dropped", "data": _REDACTION_FAILED} for _ in drafts], None
+        records, shown = masked[0], dict(zip(labels, masked[1]))  # noqa: B905 - a keyword makes the call slow
+        shown[None] = None
+        events = [self._fields(draft, records[at], shown, known) for at, draft in enumerate(drafts)]
+        for at, code in codes.items():
+            events[at]["data"]["code"] = code
+        return events, records[len(drafts) :]
+
     def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any], known: dict[str, str]) -> dict[str, Any]:
-        kind, name = labels[draft["kind"]], labels[draft["name"]]
-        session, service = labels[draft.get("session")], labels[draft.get("service")]
-        fields = {"kind": kind, "name": name, "data": data if isinstance(data, dict) else {"value": data}}
-        if parent := draft.get("parent"):
+        get = draft.get
+        data = data if isinstance(data, dict) else {"value": data}
+        fields = {"kind": labels[draft["kind"]], "name": labels[draft["name"]], "data": data}
+        if parent := get("parent"):
             fields["parent"] = self.event_id(parent)
-        if links := draft.get("links"):
+        if links := get("links"):
             fields["links"] = [{"cid": bundle_id(link["cid"]), "id": self.event_id(link["id"])} for link in links]
-        if draft.get("phase"):
+        if get("phase"):
             fields["phase"] = "start"
-        if session:
+        if session := labels[get("session")]:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))
-        if service:
+        if service := labels[get("service")]:
             fields["service"] = service
         for key in Origin._fields:
-            if isinstance(name := labels[draft.get(key)], str) and name:
-                fields[key] = mask_host(name, self.redactor) if key == "host" else name
-        if status := draft.get("status"):
+            if (name := labels[get(key)]) and isinstance(name, str):
+                fields[key] = self._host(name) if key == "host" else name
+        if status := get("status"):
             fields["status"] = status if status in _STATUSES else "unknown"
-        if (duration := draft.get("duration_ms")) is not None and math.isfinite(duration):
+        if (duration := get("duration_ms")) is not None and math.isfinite(duration):
             fields["duration_ms"] = round(duration, 3)
-        if _IS_BLOCKS_DIGEST(blocks := str(draft.get("blocks"))):
-            fields["blocks"] = self._digest(blocks, known)
+        if "blocks" in draft and _IS_BLOCKS_DIGEST(blocks := str(draft["blocks"])):
+            fields["blocks"] = self._digest(blocks, known) if _LONG_BITS.search(blocks) else blocks
         return fields
 
     def _digest(self, blocks: str, known: dict[str, str]) -> str:

@@ -39,15 +39,17 @@ class RedactStep:
 
     def _new_events(self, bundle: BundleDrafts, keys: list[EventKey], stored: BundleState) -> list[RedactedEvent]:
         self._recall(bundle)
-        new = [(key, draft) for key, draft in zip(keys, bundle.drafts, strict=True) if key not in stored.keys]
-        if not new:
+        drafts = bundle.drafts
+        if stored.keys:
+            drafts = [draft for key, draft in zip(keys, drafts, strict=True) if key not in stored.keys]
+            keys = [key for key in keys if key not in stored.keys]
+        if not drafts:
             return []
-        masked = self._masker.mask(bundle.id, [draft for _, draft in new])
         events = []
-        for (key, draft), fields in zip(new, masked, strict=True):
-            attachment = detach(fields)
+        for at, fields in enumerate(self._masker.mask(bundle.id, drafts)):
+            draft, attachment = drafts[at], detach(fields) if "attachment" in fields else None
             ordered = {"ts_inferred": True, **fields} if draft.get("ts_inferred") else fields
-            events.append(RedactedEvent(key.id, draft.get("ts"), ordered, attachment))
+            events.append(RedactedEvent(keys[at].id, draft.get("ts"), ordered, attachment))
         if bundle.alias is not None and not stored.events:
             events[0].fields["alias"] = self._masker.redactor.redact(bundle.alias)
         return events

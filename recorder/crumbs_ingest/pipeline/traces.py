@@ -1,13 +1,13 @@
 """Redacts the parts of call traces that can hold data. `recorder/spec/calls.md` describes a trace."""
 
 from collections import defaultdict
-from itertools import chain
 from typing import Any
 
 from crumbs_core.model.calls import MEDIA_TYPE
 from crumbs_core.model.draft import Draft, DraftAttachment
 from crumbs_ingest.pipeline.trace_form import check_trace
 from crumbs_redaction import Redactor
+from crumbs_redaction._calls.calls import CallRedaction
 from crumbs_redaction._calls.judging import Judgement
 from crumbs_redaction._calls.names import Purpose, purpose_of
 from crumbs_redaction._known import RunValues
@@ -25,12 +25,25 @@ def is_trace(attachment: DraftAttachment) -> bool:
     return attachment["media_type"] == MEDIA_TYPE
 
 
+def function_names(data: Any, redaction: CallRedaction) -> dict[str, list[str]] | None:
+    """Return the `code` in an operation's data, if that is only harmless names of files and functions."""
+    code = data.get("code") if type(data) is dict else None
+    if type(code) is not dict:
+        return None
+    names = list(code)
+    for functions in code.values():
+        if type(functions) is not list:
+            return None
+        names += functions
+    return code if set(map(type, names)) == {str} and not redaction.mask_names(set(names)) else None
+
+
 class Traces:
     """The traces among some drafts of one bundle. They are large, so they are redacted in place."""
 
     def __init__(self, drafts: list[Draft], redactor: Redactor, known: RunValues) -> None:
         """Add the secrets that the traces give away to `known`."""
-        self._drafts, self._known = drafts, known
+        self._known = known
         self._redaction = redactor.for_calls()
         self._unnamed: list[tuple[list[Record], Record]] = []
         """Values that are redacted under the name of their field, each with the records that hold it."""
@@ -39,13 +52,6 @@ class Traces:
         }
         if self._attachments:
             self._redaction.share_secrets(known)
-        self.function_names = {at: code for at, draft in enumerate(drafts) if (code := self._function_names(draft))}
-        """By the place of its draft, an operation's `code`, if that is only harmless names of files and functions."""
-
-    def other_data(self) -> list[Any]:
-        """Each draft's data, without the `function_names`. As data, one name would be read as the key of the next."""
-        data = [draft.get("data") or {} for draft in self._drafts]
-        return [one | {"code": None} if at in self.function_names else one for at, one in enumerate(data)]
 
     def redacted(self) -> dict[int, DraftAttachment | str]:
         """By the place of its draft, each trace or the marker that refuses it. Call it once `known` is complete."""
@@ -59,14 +65,6 @@ class Traces:
             for record in records:
                 record.update(field)
         return self._attachments
-
-    def _function_names(self, draft: Draft) -> dict[str, list[str]] | None:
-        data = draft.get("data")
-        code = data.get("code") if "blocks" in draft and type(data) is dict else None
-        if type(code) is not dict or set(map(type, code.values())) != {list}:
-            return None
-        names = [*code, *chain.from_iterable(code.values())]
-        return code if set(map(type, names)) == {str} and not self._redaction.mask_names(set(names)) else None
 
     def _add(self, attachment: DraftAttachment) -> DraftAttachment | str:
         trace = attachment["content"]
