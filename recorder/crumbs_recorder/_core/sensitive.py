@@ -27,6 +27,10 @@ _MARKER = re.compile(r"^<\d+ bytes> |^<[^<>]*>$|<cut: [^<>]*>$")
 mark_readers: list[Callable[[FrameType], tuple[str, ...] | None]] = []
 """Each gives the names of the variables that a frame marks for itself and its callees. An empty tuple marks all."""
 
+marking_functions: set[str] = set()
+"""The names of the functions whose frames may mark anything. So may those of all coroutines."""
+IS_COROUTINE = 0x80
+
 _unsent: WeakKeyDictionary[Span, list[str]] = WeakKeyDictionary()
 """For each request or run, the values that no event inside it has carried yet."""
 _fields: WeakKeyDictionary[Span, set[str]] = WeakKeyDictionary()
@@ -93,9 +97,11 @@ def _send_with_events() -> None:
 @guarded
 def _add_secrets(event: dict[str, Any], span: Span | None) -> None:
     """The next event carries new values, because the helper does not wait long for the end of a request."""
-    marks_at(real.getframe(), span)
+    frame = real.getframe(2)
+    if mark_readers and _marking_frames(frame):
+        marks_at(frame, span)
     if span is not None:
-        secrets = _unsent.pop(span.root, None)
+        secrets = _unsent.pop(root, None) if "secrets" in (root := span.root).event else None
     elif event["kind"] in _ROOT_KINDS:  # a password such as "postgres" would be masked wherever the word is used
         secrets = [text for text in list(_outside) if not _may_be_a_word(text)]
     else:
@@ -138,21 +144,39 @@ class Marks:
 
 def marks_at(frame: FrameType | None, within: Span | None) -> Marks:
     """The marks that hold in a frame. The marked values in it and in its callers are declared."""
-    marks, frames, outermost = Marks(), [], 0
-    while frame and mark_readers:
+    marks, frames = Marks(), []
+    marking = _marking_frames(frame) if mark_readers else []
+    while frame and marking:
         frames.append(frame)
-        for read in mark_readers:
-            if read(frame) is not None:
-                outermost = len(frames)
-        frame = frame.f_back
-    for marked in reversed(frames[:outermost]):
+        frame = None if frame is marking[-1] else frame.f_back
+    for marked in reversed(frames):
         marks.enter(marked)
         marks.declare_values(marked, within)
     return marks
 
 
-def read_marks_with(reader: Callable[[FrameType], tuple[str, ...] | None]) -> None:
+def _marking_frames(frame: FrameType | None) -> list[FrameType]:
+    """Those of a frame and its callers that mark anything. This runs for every event, so most are only glanced at."""
+    found = []
+    while frame is not None:
+        code = frame.f_code
+        if (code.co_name in marking_functions or code.co_flags & IS_COROUTINE) and is_marking(frame):
+            found.append(frame)
+        frame = frame.f_back
+    return found
+
+
+def is_marking(frame: FrameType) -> bool:
+    """Whether this very frame marks anything."""
+    for read in mark_readers:  # noqa: SIM110 - a generator is slower
+        if read(frame) is not None:
+            return True
+    return False
+
+
+def read_marks_with(reader: Callable[[FrameType], tuple[str, ...] | None], functions: Iterable[str]) -> None:
     """Look for a framework's marks in each exception, and on the stack whenever any other event is recorded."""
+    marking_functions.update(functions)
     mark_readers.append(reader)
     _send_with_events()
 

@@ -40,7 +40,7 @@ def current() -> Span | None:
         span = inherited.get()
         for fallback in fallbacks:
             span = span or fallback()
-    if span is not None and span.root.finished and _is_stale(span, is_inherited):
+    if span is not None and (span._root or span).finished and _is_stale(span, is_inherited):
         return None
     return span
 
@@ -79,9 +79,9 @@ def emit(kind: str, name: str, data: dict[str, Any], within: Span | None = None,
     return str(event["id"])
 
 
-def _event(kind: str, name: str, span: Span | None) -> dict[str, Any]:
+def _event(kind: str, name: str, span: Span | None, cid: str | None = None) -> dict[str, Any]:
     event = {
-        "cid": span.cid if span else process_bundle(),
+        "cid": span.cid if span else cid or process_bundle(),
         "id": new_event_id(),
         "ts": real.now(),
         "kind": kind,
@@ -103,18 +103,15 @@ class Span:
 
     def __init__(self, kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> None:
         global _newest_bundle
-        self._event_queue = process.event_queue()
+        self._event_queue = event_queue = process.event_queue()
         outer = None if cid else current()
-        self.event = _event(kind, name, outer)
-        self.event["data"] = data
+        self.event = event = _event(kind, name, outer, cid)
+        self.data = event["data"] = data
         if fields:
-            self.event.update(fields)
-        if cid:
-            self.event["cid"] = _newest_bundle = cid
-        self.data = data
-        self.cid: str = self.event["cid"]
-        self.id: str = self.event["id"]
-        self._root = outer.root if outer else None
+            event.update(fields)
+        self.cid: str = event["cid"]
+        self.id: str = event["id"]
+        self._root = outer and (outer._root or outer)
         self.counters: dict[Any, Any] = outer.counters if outer else {}
         """For the probes in the application's code: the functions whose calls this run only counts."""
         self.trace: Any = None
@@ -125,10 +122,14 @@ class Span:
         self.held: set[Any] = set()
         """Objects that hold back an event, and whose `release` is called when this span ends."""
         self._began = real.monotonic()
-        self._reading = pauses.recent_reading() if cid else None
+        self._reading = None
+        if cid:
+            _newest_bundle = cid
+            self._reading = pauses.recent_reading(self._began)
         self._final: bytes | None = None
         self._is_recorded = not process.OFF and not muted.get()
-        self._is_queued = self._is_recorded and self._event_queue.put(self.cid, self, 0)
+        self._is_taken = False
+        self._is_queued = self._is_recorded and event_queue.put(self.cid, self, 0)
 
     @property
     def root(self) -> Span:
@@ -160,24 +161,28 @@ class Span:
         if self.finished or not self._is_recorded or self._event_queue is not process.event_queue():
             return
         self.finished = True
-        self.stop_clock()
-        self.event["status"] = status
-        for held in list(self.held):
-            held.release()
-        self._final = self._event_queue.encode(self.event)
-        if (
-            self._event_queue.put(self.cid, self, len(self._final), already_queued=self._is_queued)
-            and self._root is None
-            and self.event["kind"] != "db.query"
-        ):
-            self._event_queue.send_soon(failed=status == "error")
+        event, event_queue = self.event, self._event_queue
+        if "duration_ms" not in event:
+            self.stop_clock()
+        event["status"] = status
+        if self.held:
+            for held in list(self.held):
+                held.release()
+        self._final = final = event_queue.encode(event)
+        if self._is_queued and not self._is_taken:
+            event_queue.note_finished(len(final))
+        elif not event_queue.put(self.cid, self, len(final)):
+            return
+        if self._root is None and event["kind"] != "db.query":
+            event_queue.send_soon(status == "error")
 
     def take(self, begun_before: float) -> bytes | None:
-        """See `queue.PendingSpan`."""
-        if self._final is not None:
-            final, self._final = self._final, b""
-            return final
-        if self._began >= begun_before:
-            return None
-        self._is_queued = False
-        return encode_event({**self.event, "phase": "start"})
+        """See `queue.PendingSpan`. `finish` sets `_final` and then reads `_is_taken`, so one of the two sends it."""
+        if self._final is None:
+            if self._began >= begun_before:
+                return None
+            self._is_taken = True
+            if self._final is None:
+                return encode_event({**self.event, "phase": "start"})
+        final, self._final = self._final, b""
+        return final

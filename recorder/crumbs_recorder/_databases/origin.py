@@ -36,6 +36,10 @@ _HOUSEKEEPING_BY_PACKAGE = {
 _HOUSEKEEPING_FUNCTIONS = {
     function: package for package, functions in _HOUSEKEEPING_BY_PACKAGE.items() for function in functions.split()
 }
+_NOTABLE = frozenset((*_HOUSEKEEPING_FUNCTIONS, "greenlet_spawn", "run", "_run"))
+_MAX_FILES = 4096
+_foreign_files: set[str] = set()
+"""Files that are not the application's. Most frames above a statement are in those."""
 
 
 def origin() -> str | None:
@@ -79,9 +83,14 @@ def _is_wrapper(code: CodeType) -> bool:
 def _search(frame: FrameType | None) -> str | None:
     while frame:
         code = frame.f_code
+        if code.co_filename in _foreign_files and code.co_name not in _NOTABLE:
+            frame = frame.f_back
+            continue
         path, own = locate(code.co_filename)
         if own:
             return (_is_wrapper(code) and _search(frame.f_back)) or f"{path}:{frame.f_lineno}"
+        if len(_foreign_files) < _MAX_FILES:
+            _foreign_files.add(code.co_filename)
         function = code.co_name
         if function in _HOUSEKEEPING_FUNCTIONS and frame.f_globals.get("__name__", "").startswith(
             _HOUSEKEEPING_FUNCTIONS[function]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
-from weakref import WeakSet
+from weakref import ref
 
 from crumbs_recorder._core.spans import Span, current, emit
 from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
@@ -27,7 +28,10 @@ _READS_AND_SETTINGS = ("SELECT", "PRAGMA", "SHOW", "SET", "SQL")
 _ENDS = ("COMMIT", "END", "ROLLBACK", "ABORT")
 _TAKES_LOCK = re.compile(r"IMMEDIATE|EXCLUSIVE|;\s*\w", re.IGNORECASE)
 
-_reading: WeakSet[Query] = WeakSet()
+_Description = tuple[StatementShape, bool, str, dict[str, Any]]
+"""A statement's shape, whether it writes, its event's name, and the start of that event's data."""
+
+_reading: set[ref[Query]] = set()
 
 
 class NoImages(Exception):
@@ -53,6 +57,21 @@ def watch_sets(query: Query, sets: Iterable[Any]) -> Iterator[Any]:
         yield parameters
 
 
+def _describe(system: str, statement: str, known: StatementShape | None = None) -> _Description:
+    found = known or shape(statement, system)
+    writes, name = found.operation in WRITES, plain_text(found.operation)
+    data = {"system": system, "statement": plain_text(statement, MAX_STATEMENT), "operation": name}
+    if found.table and (writes or known or name in ("SELECT", "COPY")):
+        data["table"] = plain_text(found.table)
+        name = f"{name} {data['table']}"
+    elif found.table and name == "CALL":
+        name = f"CALL {plain_text(found.table)}"
+    return found, writes, name, data
+
+
+_describe_short = functools.lru_cache(maxsize=512)(_describe)
+
+
 class Query:
     """One statement. Begin it before the statement runs, and end it with `fail`, `finish` or `read`."""
 
@@ -61,21 +80,17 @@ class Query:
     ) -> None:
         """`known` is the shape of a statement that is not SQL."""
         self.statement = statement
-        self.shape = known or shape(statement, system)
-        self.writes = self.shape.operation in WRITES
-        self.data: dict[str, Any] = {"system": system, "statement": plain_text(statement, MAX_STATEMENT)}
-        name = self.data["operation"] = plain_text(self.shape.operation)
-        if self.shape.table and (self.writes or known or name in ("SELECT", "COPY")):
-            self.data["table"] = plain_text(self.shape.table)
-            name = f"{name} {self.data['table']}"
-        elif self.shape.table and name == "CALL":
-            name = f"CALL {plain_text(self.shape.table)}"
-        copied = snapshot(params, POSITIONAL)
-        if copied:
-            self.data["params"] = copied
-        self.data["caller"] = caller
+        if known or len(statement) > MAX_STATEMENT:
+            self.shape, self.writes, name, data = _describe(system, statement, known)
+        else:
+            self.shape, self.writes, name, data = _describe_short(system, statement)
+        self.data = data = data.copy()
+        if params is not None and (copied := snapshot(params, POSITIONAL)):
+            data["params"] = copied
+        data["caller"] = caller
         self.within = current()
-        self.span = Span("db.query", name, self.data)
+        self.span = Span("db.query", name, data)
+        self._reference: ref[Query] | None = None
         self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
         self.fetched = 0
@@ -108,21 +123,18 @@ class Query:
         """Keep the event open for the rows that the application fetches, until `release` or the end of its request."""
         self.span.stop_clock()
         self._labels = tuple(labels)
-        _reading.add(self)
-        if self.within and not self.within.root.finished:
-            self.within.root.held.add(self)
-
-    @property
-    def wants_rows(self) -> bool:
-        """Whether further rows would be kept, and not only counted."""
-        return self.fetched < MAX_ROWS
+        self._reference = ref(self, _reading.discard)
+        _reading.add(self._reference)
+        if self.within and not (root := self.within.root).finished:
+            root.held.add(self)
 
     def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
         """Note rows that the application fetched, in whatever form its driver made them."""
         if self.span.finished:
             return
-        if self.wants_rows:
-            self._rows += [snapshot(row, POSITIONAL) for row in rows[: MAX_ROWS - self.fetched]]
+        if rows and self.fetched < MAX_ROWS:
+            for row in rows[: MAX_ROWS - self.fetched]:
+                self._rows.append(snapshot(row, POSITIONAL))
         self.fetched += len(rows)
         self.span.event["duration_ms"] += seconds * 1000
 
@@ -141,8 +153,8 @@ class Query:
 
     def finish(self, status: str = "ok") -> None:
         """Queue the event."""
-        if self._labels:
-            _reading.discard(self)
+        if self._reference:
+            _reading.discard(self._reference)
             if self.within:
                 self.within.root.held.discard(self)
         self.span.finish(status)
@@ -165,8 +177,15 @@ class Transaction:
         self._savepoints: list[tuple[str, int]] = []
         self._tried_to_write = False
 
+    @property
+    def is_followed(self) -> bool:
+        """Whether the open transaction has done more than read."""
+        return bool(self._tried_to_write or self._savepoints or self._writes)
+
     def begin(self, statement: str, params: Any = None) -> Query | None:
         """As `begin`, but with no query for a BEGIN that takes no lock, or the end of a transaction without writes."""
+        if statement[:7] == "SELECT ":
+            return self.begin_anyway(statement, params)
         operation, savepoint, _ = shape(statement, self._system)
         if operation in ("BEGIN", "START") and not _TAKES_LOCK.search(statement):
             return None
@@ -194,6 +213,8 @@ class Transaction:
     def follow(self, query: Query, still_open: bool, failed: bool) -> None:
         """Take note of any statement that has run, before its event is finished."""
         operation, savepoint, _ = query.shape
+        if operation == "SELECT" and not (failed or self.is_followed):
+            return
         self._tried_to_write |= query.writes
         if query.writes and not failed:
             query.data["in_transaction"] = still_open
@@ -263,8 +284,9 @@ def _by_bundle(writes: list[Query]) -> dict[str, list[Query]]:
 
 
 def _release_all() -> None:
-    for query in list(_reading):
-        query.release()
+    for reference in list(_reading):
+        if query := reference():
+            query.release()
 
 
 process.before_flush.append(_release_all)

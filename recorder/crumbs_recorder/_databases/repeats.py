@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from weakref import WeakSet
 
@@ -20,7 +21,7 @@ _MIN_FOLDED = 10
 _MAX_RUNS = 64
 _MAX_STATEMENTS = 2000
 _LONGEST = 100_000
-_LONGEST_CACHED = 2000
+_LONGEST_CACHED = 16_000
 _LITERAL = re.compile(r"""("[^"]*")|'[^']*(?:''[^']*)*'|-?\b\d[\w.]*""")
 
 _open: WeakSet[RepeatCounter] = WeakSet()
@@ -32,7 +33,8 @@ class RepeatCounter:
     def __init__(self, statement: str, transaction: Transaction) -> None:
         operation = shape(statement).operation
         self.writes = operation in WRITES
-        self.foldable = self.writes or operation == "SELECT"
+        self.reads = operation == "SELECT"
+        self.foldable = self.writes or self.reads
         self.recorded = 0
         self.images = 0
         self.query: Query | None = None
@@ -136,14 +138,15 @@ class Repeats:
     def _add_run(self, span: Span | None) -> dict[str | int, RepeatCounter]:
         if len(self._runs) >= _MAX_RUNS:  # the oldest has most likely ended
             for counter in list(self._runs.pop(next(iter(self._runs))).values()):
-                counter.release()
+                if counter.query:
+                    counter.release()
         return self._runs.setdefault(span.root.id if span else None, {})
 
     def _add_statement(self, counters: dict[str | int, RepeatCounter], statement: str) -> RepeatCounter:
         """Statements that differ only in their literals share a counter."""
         if len(statement) > _LONGEST:
             return RepeatCounter(statement, self._transaction)
-        outline = hash(tuple(_LITERAL.split(statement)))
+        outline = _outline(statement) if len(statement) <= _LONGEST_CACHED else _outline.__wrapped__(statement)
         counter = counters.get(outline)
         if counter is None:
             counter = RepeatCounter(statement, self._transaction)
@@ -152,6 +155,11 @@ class Repeats:
                 if len(statement) <= _LONGEST_CACHED:
                     counters[statement] = counter
         return counter
+
+
+@functools.lru_cache(maxsize=512)
+def _outline(statement: str) -> int:
+    return hash(tuple(_LITERAL.split(statement)))
 
 
 def _copy(query: Query) -> Query:

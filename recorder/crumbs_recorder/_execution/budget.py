@@ -5,6 +5,8 @@ The budgets count items: a call or a branch is one. Recording costs the applicat
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from crumbs_recorder._execution.probes import Counter
 from crumbs_recorder._execution.trace import Allowance, Trace
 from crumbs_recorder._shared import real
@@ -30,6 +32,8 @@ _PRICE_IN_A_SERVER = 4
 _ITEMS_IN_A_FUNCTION = 3
 _ITEMS_IN_A_FILE = 100
 """Writing and syncing an attachment takes as long as redacting this many items."""
+_ONE_CALL, _ONLY_COUNTS = Allowance(1, 0, 1, 1), Allowance(0, 0, 1, 1)
+_count_of = attrgetter("count")
 
 
 class _TokenBucket:
@@ -72,19 +76,22 @@ class Budget:
         else:
             is_favoured = self._runs <= _FIRST_RUNS or now - self._ended_at > _IDLE_SECONDS
         self._ended_at = now
-        further, sketches = int(self._recording.tokens) // _SHARE_OF_ONE_RUN, max(1, int(self._sketching.tokens))
+        tokens = self._recording.tokens
+        if not is_favoured and tokens < _MIN_FURTHER_CALLS * _SHARE_OF_ONE_RUN:
+            return _ONE_CALL if tokens > 0 else _ONLY_COUNTS, False
+        further, sketches = int(tokens) // _SHARE_OF_ONE_RUN, max(1, int(self._sketching.tokens))
         if is_favoured:
             return Allowance(_FIRST_CALLS, max(further, _MIN_FURTHER_CALLS), _MOST_CALLS_IF_FAVOURED, sketches), True
-        if further >= _MIN_FURTHER_CALLS:
-            return Allowance(1, further, _MOST_CALLS, sketches), False
-        return Allowance(int(self._recording.tokens > 0), 0, 1, 1), False
+        return Allowance(1, further, _MOST_CALLS, sketches), False
 
     def note_recorded(self, trace: Trace, counters: list[Counter], is_test: bool) -> None:
         self._ended_at = real.monotonic()
-        counted = len(counters) // _FUNCTIONS_IN_AN_ITEM + sum([one.count for one in counters]) // _COUNTED_IN_AN_ITEM
+        counted = len(counters) // _FUNCTIONS_IN_AN_ITEM + sum(map(_count_of, counters)) // _COUNTED_IN_AN_ITEM
         items = len(trace.calls) + len(trace.branches) + counted
-        self._recording.spend(items if is_test else items * _PRICE_IN_A_SERVER)
-        self._sketching.spend(trace.count_sketches())
+        if items:
+            self._recording.spend(items if is_test else items * _PRICE_IN_A_SERVER)
+        if sketches := trace.count_sketches():
+            self._sketching.spend(sketches)
 
     def calls_to_keep(self, name: str | None, is_favoured: bool, is_wanted: bool) -> int:
         """How many of each function's first and of its last calls a finished run keeps. With 0 it keeps no trace.

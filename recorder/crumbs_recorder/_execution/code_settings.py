@@ -33,14 +33,18 @@ _WORD = re.compile(r"(?:(?:[A-Za-z][a-z]{0,15}|[A-Z]{2,5}|v?\d{1,6})(?:[ _./,:-]
 _ABSENT: Any = object()
 _ENVIRONMENT: Any = os.environ
 
-_Setting = tuple[str, Any, tuple[str, ...]]
+Setting = tuple[str, Any, tuple[str, ...]]
 """A label, the environment or a weak reference to a module, and the names that lead from there to the value."""
 
 
-def note(span: Span, ran: Iterable[Function]) -> None:
-    """Put the present values of the settings that some code names in the span's data."""
-    named = (setting for function in ran for setting in _settings_named_by(function))
-    for label, value, path in islice(named, _MAX_SETTINGS):
+def named_by(ran: Iterable[Function]) -> list[Setting]:
+    """The first settings that some code names."""
+    return list(islice((setting for function in ran for setting in _settings_named_by(function)), _MAX_SETTINGS))
+
+
+def note(span: Span, settings: list[Setting]) -> None:
+    """Put the present values of some settings in the span's data."""
+    for label, value, path in settings:
         value = value if value is _ENVIRONMENT else value()
         for name in path:
             value = _variable(name) if value is _ENVIRONMENT else members_of(value).get(name, _ABSENT)
@@ -55,14 +59,14 @@ def _variable(name: str) -> str | None:
 
 
 @functools.lru_cache(maxsize=16384)
-def _settings_named_by(function: Function) -> list[_Setting]:
+def _settings_named_by(function: Function) -> list[Setting]:
     code = function.code
     if code is None:
         return []
     texts = [constant for constant in code.co_consts if type(constant) is str and len(constant) < _MAX_KEY]
     names, module = list(dict.fromkeys([*code.co_names, *texts])), _module(code.co_filename)
     namespace = members_of(module())
-    found: list[_Setting] = []
+    found: list[Setting] = []
     if "environ" in code.co_names or "getenv" in code.co_names:
         found += [(name, _ENVIRONMENT, (name,)) for name in _variables(code)]
     for name in _global_names(code):

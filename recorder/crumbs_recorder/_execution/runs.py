@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from crumbs_recorder._core.spans import Span, current, emit
-from crumbs_recorder._execution import code_settings, error_pages, loading, scripts, stored_trace
+from crumbs_recorder._execution import error_pages, loading, paths, scripts, stored_trace
 from crumbs_recorder._execution.budget import Budget
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.trace import Trace
@@ -47,13 +47,13 @@ def install() -> None:
 def trace(span: Span) -> None:
     """Record what the application's code does in a root span, from now until the span is finished."""
     if is_enabled():
-        if _take_script():
+        if Function.outside_spans and _take_script():
             scripts.note_server()
         loading.instrument_main()
         outer = current()
         around = outer.root if outer and outer.cid == span.cid else span
         test = around if around.event["kind"] == "test" else None
-        allowance, is_favoured = _budget.begin(is_test=test is not None)
+        allowance, is_favoured = _budget.begin(test is not None)
         span.trace = Trace(span, span.counters, allowance)
         span.held.add(_TracedRun(span, test, is_favoured))
 
@@ -130,26 +130,25 @@ class _TracedRun:
         span.held.discard(self)
         ended, span.trace = span.trace, None
         ended.pause()
-        for inner, its_trace in _undecided.pop(span, ()):
+        for inner, its_trace in _undecided.pop(span, ()) if _undecided else ():
             if span.event["status"] != "ok":
                 attachment = _attachment(inner, its_trace, _budget.calls_to_keep(None, False, True))
                 emit("attachment", "calls", {}, inner, blocks=inner.event["blocks"], attachment=attachment)
             its_trace.clear()
         counters = list(ended.counters.values())
-        _budget.note_recorded(ended, counters, is_test=test is not None)
+        _budget.note_recorded(ended, counters, test is not None)
         if counters:
-            _describe_code(span, counters)
-            if calls_at_each_end := self._calls_to_keep(counters):
+            has_news = paths.describe(span, counters)
+            if calls_at_each_end := self._calls_to_keep(has_news):
                 span.event["attachment"] = _attachment(span, ended, calls_at_each_end)
             elif test and not test.finished:
                 _undecided.setdefault(test, deque(maxlen=_MAX_UNDECIDED)).append((span, ended))
                 return
         ended.clear()
 
-    def _calls_to_keep(self, counters: list[Counter]) -> int:
+    def _calls_to_keep(self, has_news: bool) -> int:
         """A test that passed is known to be right. A request that did something new may be wrong even so."""
         event, test = self._span.event, self._test
-        has_news = _learn_blocks(counters, has_passed=event["status"] == "ok")
         if test:
             return _budget.calls_to_keep(
                 None, self._is_favoured, event["status"] != "ok" or test.event.get("status") == "error"
@@ -161,19 +160,3 @@ def _attachment(span: Span, ended: Trace, calls_at_each_end: int) -> dict[str, A
     content = stored_trace.content(ended, span, calls_at_each_end)
     _budget.note_kept(len(content["functions"]), len(content["calls"]) + len(content["branches"]))
     return {"media_type": stored_trace.MEDIA_TYPE, "content": content}
-
-
-def _learn_blocks(counters: list[Counter], has_passed: bool) -> bool:
-    """Return whether the run took a block that no passing run of the process took before it."""
-    news = [counter for counter in counters if counter.bits & ~counter.function.known_blocks]
-    for counter in news if has_passed else ():
-        counter.function.known_blocks |= counter.bits
-    return bool(news)
-
-
-def _describe_code(span: Span, counters: list[Counter]) -> None:
-    span.event["blocks"] = stored_trace.digest(counters)
-    names = span.data["code"] = {}
-    for counter in counters:
-        names.setdefault(counter.function.file, []).append(counter.function.info.name)
-    code_settings.note(span, [counter.function for counter in counters])

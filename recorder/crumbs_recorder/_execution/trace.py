@@ -69,7 +69,9 @@ class Trace:
         self.clock = itertools.count(1).__next__
 
     def count_sketches(self) -> int:
-        counters = list(self.counters.values()) if self._sketches > 1 else ()
+        if self._sketches <= 1:
+            return 0
+        counters = list(self.counters.values())
         return sum(min(counter.count - counter.recorded, self._sketches) for counter in counters)
 
     def pause(self) -> None:
@@ -79,8 +81,10 @@ class Trace:
 
     def clear(self) -> None:
         """Break the reference cycles, so that the application does not pay for their collection."""
-        for held in (self.counters, self.calls, self.branches, self.exceptions, self._open, self._repeats):
-            held.clear()
+        self.counters.clear()
+        if self.calls or self.branches or self._repeats:
+            for held in (self.calls, self.branches, self.exceptions, self._open, self._repeats):
+                held.clear()
 
     def enter(self, function: Function, arguments: tuple[object, ...], frame: FrameType) -> Counter | None:
         """Return the probes of a call. Once a function is only counted, its calls no longer come here."""
@@ -149,8 +153,10 @@ class Trace:
         while frame is not None and (self._open or readers):
             if (call := self._open.get(id(frame))) is not None:
                 return call, frame.f_lineno, is_marked or call.is_marked
-            for read in readers:
-                is_marked = is_marked or read(frame) is not None
+            if readers and not is_marked:
+                code = frame.f_code
+                if code.co_name in sensitive.marking_functions or code.co_flags & sensitive.IS_COROUTINE:
+                    is_marked = sensitive.is_marking(frame)
             frame = frame.f_back
         return None, None, is_marked
 
@@ -192,7 +198,7 @@ class Trace:
     def _declare_marked(self, frame: FrameType) -> None:
         """Only a marked function's own values are secrets elsewhere. Those of its callees may be any text."""
         marked = (frame, frame.f_back) if frame.f_back else (frame,)
-        if any(read(one) is not None for read in sensitive.mark_readers for one in marked):
+        if any(map(sensitive.is_marking, marked)):
             sensitive.marks_at(frame, self._span)
 
     def note_branch(self, probes: Counter, block: int, operands: tuple[object, ...], frame: FrameType) -> None:

@@ -69,7 +69,7 @@ def brief(value: Any, depth: int = _BRIEF.depth) -> Any:
     try:
         return _copy(value, kind, depth)
     except Exception as error:  # such as a dictionary that another thread is changing
-        if not guarded.__exit__(kind, error, error.__traceback__):
+        if not guarded.swallows(error):
             raise
         return f"<unreadable {kind.__name__}>"
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 from crumbs_recorder._execution.exceptions import record_exception
 from crumbs_recorder._http.server import REQUEST_KEY, WEBSOCKET, Body, Request
 from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._patching.proxy import Proxy
+from crumbs_recorder._patching.proxy import Channel, Proxy, channel
 from crumbs_recorder._shared.http import header_dict
 
 AsgiApp = Callable[[Any, Any, Any], Awaitable[Any]]
@@ -56,14 +56,14 @@ async def serve_asgi(app: AsgiApp, scope: Any, receive: Any, send: Any) -> Any:
     span = exchange.request.span
     token = span.enter()
     try:
-        result = await app(scope, _Receive(receive, exchange), _Send(send, exchange))
+        result = await app(scope, channel(_Receive, receive, exchange), channel(_Send, send, exchange))
     except BaseException as error:
         if isinstance(error, Exception):
             record_exception(error, handled=False)
-        guarded(exchange.finish)(error)
+        exchange.finish(error)
         raise
     else:
-        guarded(exchange.finish)(None)
+        exchange.finish(None)
         return result
     finally:
         span.leave(token)
@@ -94,7 +94,8 @@ class _Exchange:
             self.request.read(message.get("body"), last=not message.get("more_body"))
 
     def sending(self, message: Any) -> None:
-        self._check_disconnect()
+        if self._server is not None:
+            self._check_disconnect()
         kind = message["type"]
         if kind.endswith(".response.start"):
             headers = message.get("headers")
@@ -115,8 +116,10 @@ class _Exchange:
         """The server could not send a message."""
         self.request.note_disconnect()
 
+    @guarded
     def finish(self, error: BaseException | None) -> None:
-        self._check_disconnect()
+        if not self._complete:
+            self._check_disconnect()
         if not self._complete and (error is None or isinstance(error, Exception)):
             self.request.note_cut_off()
         elif isinstance(error, Exception) and self.request.span.data.get("status_code", 500) < 500:
@@ -180,14 +183,7 @@ class _WebSocket(_Exchange):
         return body
 
 
-class _Channel(Proxy):
-    __slots__ = ("_self_exchange",)
-
-    def __init__(self, channel: Any, exchange: _Exchange) -> None:
-        self._self_exchange = exchange
-
-
-class _Receive(_Channel):
+class _Receive(Channel):
     __slots__ = ()
 
     async def __call__(self) -> Any:
@@ -197,13 +193,16 @@ class _Receive(_Channel):
         return message
 
 
-class _Send(_Channel):
+class _Send(Channel):
     __slots__ = ()
 
     async def __call__(self, message: Any) -> Any:
         exchange = self._self_exchange
-        with guarded:
+        try:
             exchange.sending(message)
+        except Exception as error:
+            if not guarded.swallows(error):
+                raise
         try:
             return await self.__wrapped__(message)
         except OSError:  # how a server says that the connection is closed

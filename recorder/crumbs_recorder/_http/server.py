@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from crumbs_recorder._core import sensitive, tracing
-from crumbs_recorder._core.spans import active
+from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._execution import runs
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import pauses, real
@@ -24,6 +24,7 @@ WEBSOCKET = "WEBSOCKET"
 skip_http_client: ContextVar[bool] = ContextVar("crumbs_quiet", default=False)
 """Set while an integration records a call itself, so that the request beneath it is no `http.client` as well."""
 _CAUSE_COOKIE = re.compile(r"(?:^|; ?)crumbs_(traceparent|request)=([0-9a-f-]{55})")
+_CAUSE_HEADERS = frozenset((tracing.HEADER, "traceparent", "cookie"))
 _MAX_SERVED = 1000
 _served: set[str] = set()
 """The names of the requests that this process has served."""
@@ -59,7 +60,9 @@ class Body:
 
     def add(self, chunk: Any) -> None:
         """Take note of a chunk. What is not bytes is ignored."""
-        if isinstance(chunk, (bytes, bytearray, memoryview)):
+        if not self.size and type(chunk) is bytes and len(chunk) <= MAX_BODY:
+            self.start, self.size = chunk, len(chunk)
+        elif isinstance(chunk, (bytes, bytearray, memoryview)):
             may_be_json = self.compressed or (self.start[:1] or chunk[:1]) in (b"{", b"[")
             room = (MAX_JSON if may_be_json else MAX_BODY) - self.size
             if room > 0:
@@ -81,13 +84,19 @@ class Request:
         self.response_body = Body()
         method, path = plain_text(method), plain_text(path)
         data = {"method": method, "url": f"{path}?{plain_text(query)}" if query else path, "request_headers": headers}
-        cid, parent = _cause(headers) or (None, None)
-        headers.pop(tracing.HEADER, None)
+        cid = parent = None
+        if not _CAUSE_HEADERS.isdisjoint(headers):
+            cid, parent = _cause(headers) or (None, None)
+            headers.pop(tracing.HEADER, None)
         outer = active.get(None)
         # A test client calls the application directly. But a server may leak one request's context into the next.
         if cid is None and outer and not outer.finished and outer.root.event["kind"] != "http.server":
             cid, parent = outer.cid, outer.id
-        self.span = tracing.begin_span("http.server", f"{method} {path}", data, cid or new_bundle_id(), parent=parent)
+        name, cid = f"{method} {path}", cid or new_bundle_id()
+        if parent or tracing.on_begin:
+            self.span = tracing.begin_span("http.server", name, data, cid, parent=parent)
+        else:
+            self.span = Span("http.server", name, data, cid)
         self.mount = ""
         """The pattern under which the router that is now at work is mounted."""
         self.failed = False
@@ -95,7 +104,8 @@ class Request:
         self._test = outer.root if outer and outer.root.event["kind"] == "test" else None
         if self._test:
             self._test.held.add(self)
-        tracing.announce(self.span)
+        if tracing.on_begin:
+            tracing.announce(self.span)
         runs.trace(self.span)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -117,7 +127,8 @@ class Request:
     def respond(self, status_code: int, headers: Iterable[tuple[Any, Any]]) -> None:
         """Note the start of the reply."""
         named = header_dict(headers)
-        self.span.data.update(status_code=int(status_code), response_headers=named)
+        data = self.span.data
+        data["status_code"], data["response_headers"] = int(status_code), named
         self.response_body.compressed = "content-encoding" in named
 
     def has_sent_all(self) -> bool:
@@ -157,13 +168,12 @@ class Request:
         length = self.span.data.get("response_headers", {}).get("content-length", "")
         return bool(length.isdecimal() and 0 < self.response_body.size < int(length))
 
-    def _note_if_first(self) -> None:
-        name = self.span.event["name"]
-        if name not in _served and len(_served) < _MAX_SERVED:
+    def _note_first(self) -> None:
+        if len(_served) < _MAX_SERVED:
             self.span.stop_clock()
             if self.span.event["duration_ms"] >= pauses.LONG_MS:
                 self.span.data["first_of"] = "route" if _served else "process"
-            _served.add(name)
+            _served.add(self.span.event["name"])
 
     def finish(self, error: BaseException | None = None) -> None:
         """End the request, which an exception may have cut short. A 4xx reply is the client's failure, not ours."""
@@ -176,7 +186,8 @@ class Request:
         self.response_body.store(data, "response")
         if isinstance(error, Exception) and "disconnected" not in data:
             data.setdefault("status_code", 500)  # what the server answers in the application's place
-        self._note_if_first()
+        if self.span.event["name"] not in _served:
+            self._note_first()
         if "disconnected" in data:
             early = "abnormally" if self.is_websocket else "before the reply was complete"
             data.setdefault("error", f"the client disconnected {early}")

@@ -13,7 +13,7 @@ from crumbs_recorder._http.disconnects import ClientSocket
 from crumbs_recorder._http.server import REQUEST_KEY, Request
 from crumbs_recorder._http.wsgi_input import Input
 from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._patching.proxy import Proxy
+from crumbs_recorder._patching.proxy import Channel, Proxy, channel
 from crumbs_recorder._shared.http import header_dict
 
 WsgiApp = Callable[[dict[str, Any], Callable[..., Any]], Iterable[bytes]]
@@ -44,18 +44,14 @@ def serve_wsgi(
     if request is None:
         return app(environ, start_response)
     exchange = _Exchange(request, socket or environ.get("gunicorn.socket") or environ.get("werkzeug.socket"))
-    reply: Iterable[bytes] = exchange.run(app, environ, _StartResponse(start_response, exchange))
+    reply: Iterable[bytes] = exchange.run(app, environ, channel(_StartResponse, start_response, exchange))
     followed: Iterable[bytes] | None = _follow(exchange, reply, environ.get("wsgi.file_wrapper"))
     return reply if followed is None else followed
 
 
 @guarded
 def _begin(environ: dict[str, Any]) -> Request:
-    pairs = [
-        (name.removeprefix("HTTP_").replace("_", "-"), value)
-        for name, value in environ.items()
-        if name.startswith("HTTP_") or (value and name in ("CONTENT_TYPE", "CONTENT_LENGTH"))
-    ]
+    pairs = [(name, environ[key]) for key, name in _header_keys(tuple(environ)) if environ[key] or key[0] == "H"]
     path = (environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")).encode("latin-1", "replace")
     query = environ.get("QUERY_STRING", "")
     request = Request(environ.get("REQUEST_METHOD", "GET"), path.decode("utf-8", "replace"), query, header_dict(pairs))
@@ -63,6 +59,13 @@ def _begin(environ: dict[str, Any]) -> Request:
     if "wsgi.input" in environ and (environ.get("CONTENT_LENGTH") or "HTTP_TRANSFER_ENCODING" in environ):
         environ["wsgi.input"] = Input(environ["wsgi.input"], request)
     return request
+
+
+@functools.lru_cache(maxsize=64)
+def _header_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Those keys of an environ that are headers, each with its name. Some servers put the whole environment in."""
+    found = [key for key in keys if key.startswith("HTTP_") or key in ("CONTENT_TYPE", "CONTENT_LENGTH")]
+    return [(key, key.removeprefix("HTTP_").replace("_", "-")) for key in found]
 
 
 class _Exchange:
@@ -121,11 +124,8 @@ class _Exchange:
         self.request.finish()
 
 
-class _StartResponse(Proxy):
-    __slots__ = ("_self_exchange",)
-
-    def __init__(self, start_response: Any, exchange: _Exchange) -> None:
-        self._self_exchange = exchange
+class _StartResponse(Channel):
+    __slots__ = ()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         exchange = self._self_exchange

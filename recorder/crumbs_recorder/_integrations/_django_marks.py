@@ -12,7 +12,7 @@ from crumbs_recorder._core import sensitive
 from crumbs_recorder._http.server import REQUEST_KEY
 from crumbs_recorder._patching.guard import guarded
 
-_IS_COROUTINE = 0x80
+_VARIABLES, _PARAMETERS = "sensitive_variables_wrapper", "sensitive_post_parameters_wrapper"
 _MAX_WRAPPERS = 200
 
 _view_marks: WeakKeyDictionary[FunctionType, list[tuple[str, ...]]] = WeakKeyDictionary()
@@ -21,7 +21,7 @@ _view_marks: WeakKeyDictionary[FunctionType, list[tuple[str, ...]]] = WeakKeyDic
 def follow_marks(decorators: Any) -> None:
     """Start once the module with the decorators is imported."""
     coroutines = getattr(decorators, "coroutine_functions_to_sensitive_variables", {})
-    sensitive.read_marks_with(functools.partial(_read_frame, coroutines))
+    sensitive.read_marks_with(functools.partial(_read_frame, coroutines), (_VARIABLES, _PARAMETERS))
 
 
 def scope_or_environ(request: Any) -> Any:
@@ -31,11 +31,11 @@ def scope_or_environ(request: Any) -> Any:
 
 def _read_frame(coroutines: dict[int, Any], frame: FrameType) -> tuple[str, ...] | None:
     code = frame.f_code
-    if code.co_name == "sensitive_variables_wrapper":
+    if code.co_name == _VARIABLES:
         return tuple(frame.f_locals.get("variables", ()))
-    if code.co_name == "sensitive_post_parameters_wrapper":
+    if code.co_name == _PARAMETERS:
         mark_after_view(frame.f_locals.get("request"))
-    elif coroutines and code.co_flags & _IS_COROUTINE:  # Django wraps no coroutine function, and keeps a table
+    elif coroutines and code.co_flags & sensitive.IS_COROUTINE:  # Django wraps no coroutine function, and keeps a table
         names = coroutines.get(hash(f"{code.co_filename}:{code.co_firstlineno}"))
         return () if names == "__ALL__" else names
     return None

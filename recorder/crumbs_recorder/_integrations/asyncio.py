@@ -15,7 +15,7 @@ def install(asyncio: Any) -> None:
     def start(original: Any, *args: Any, **kwargs: Any) -> Any:
         task = original(*args, **kwargs)
         with guarded:
-            if (request := request_of(current())) and isinstance(task, asyncio.Task):
+            if (span := current()) and (request := request_of(span)) and isinstance(task, asyncio.Task):
                 task.add_done_callback(functools.partial(_on_done, request))
         return task
 

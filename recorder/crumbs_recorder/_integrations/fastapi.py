@@ -5,28 +5,25 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from crumbs_recorder._http.server import REQUEST_KEY
 from crumbs_recorder._integrations._pydantic_marks import secret_names
 from crumbs_recorder._integrations.starlette import on_match
-from crumbs_recorder._patching.guard import guarded
-from crumbs_recorder._patching.hooks import patch
 
 _secret_names = functools.lru_cache(maxsize=1024)(secret_names)
 
 
 def install(fastapi: Any) -> None:
-    for kind in (fastapi.routing.APIRoute, fastapi.routing.APIWebSocketRoute):
-        if "handle" in vars(kind):  # else it is Starlette's, and the route has its whole path
-            on_match(kind, _note_route)
+    routing = fastapi.routing
+    if "handle" in vars(routing.APIWebSocketRoute):  # else it is Starlette's, and the route has its whole path
+        on_match(routing.APIWebSocketRoute, _note_route)
+    on_match(routing.APIRoute, _note_route_and_body)
 
-    @patch(fastapi.routing.APIRoute, "handle")
-    def handle(original: Any, /, self: Any, scope: Any, receive: Any, send: Any) -> Any:
-        """Mark the body's secret fields now, since one that fails validation never becomes a secret value."""
-        with guarded:
-            body = _effective(self, scope).body_field
-            if body and REQUEST_KEY in scope and (names := _secret_names(body.field_info.annotation)):
-                scope[REQUEST_KEY].mark_parameters(names)
-        return original(self, scope, receive, send)
+
+def _note_route_and_body(request: Any, route: Any, scope: Any) -> None:
+    """Mark the body's secret fields now, since one that fails validation never becomes a secret value."""
+    route = _effective(route, scope)
+    request.set_route(request.mount + route.path)
+    if (body := route.body_field) and (names := _secret_names(body.field_info.annotation)):
+        request.mark_parameters(names)
 
 
 def _note_route(request: Any, route: Any, scope: Any) -> None:

@@ -26,11 +26,12 @@ def install(starlette: Any) -> None:
 def on_match(kind: Any, note: Callable[[Any, Any, Any], None]) -> None:
     """Call `note` with the recorded request, the route and the scope whenever a route of this class is chosen."""
 
+    guarded_note = guarded(note)
+
     @patch(kind, "handle")
     def handle(original: Any, /, self: Any, scope: Any, receive: Any, send: Any) -> Any:
         if REQUEST_KEY in scope:
-            with guarded:
-                note(scope[REQUEST_KEY], self, scope)
+            guarded_note(scope[REQUEST_KEY], self, scope)
         return original(self, scope, receive, send)
 
 

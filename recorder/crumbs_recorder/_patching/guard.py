@@ -36,15 +36,18 @@ def _is_from_signal_handler(error: Exception) -> bool:
 class _Guard:
     """Swallows an `Exception`, as a `with` block or a decorator. With `$CRUMBS_DEBUG` set it is printed."""
 
-    def __enter__(self) -> None:
-        pass
+    __enter__ = staticmethod(tuple)  # does nothing, faster than a method
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        return error is not None and self.swallows(error)
+
+    def swallows(self, error: BaseException) -> bool:
+        """For the code that runs for every request or query, where `except` costs less than the other two forms."""
         if not isinstance(error, Exception) or _is_from_signal_handler(error):
             return False
         if _DEBUG and not isinstance(error, RecursionError):
             print("crumbs: internal error", file=sys.stderr)
-            _print_exception(type(error), error, traceback)
+            _print_exception(type(error), error, error.__traceback__)
         return True
 
     def __call__(self, function: Callable[P, T]) -> Callable[P, T | None]:
@@ -53,7 +56,7 @@ class _Guard:
             try:
                 return function(*args, **kwargs)
             except Exception as error:
-                if not self.__exit__(type(error), error, error.__traceback__):
+                if not self.swallows(error):
                     raise
                 return None
 

@@ -25,7 +25,7 @@ class Proxy:
 
     def __new__(cls, wrapped: Any, *state: Any) -> Any:
         proxy: Proxy = object.__new__(_proxy_class(cls, type(wrapped)))  # type: ignore[arg-type]
-        object.__setattr__(proxy, "__wrapped__", wrapped)
+        _set_wrapped(proxy, wrapped)
         return proxy
 
     @property  # type: ignore[misc]
@@ -62,6 +62,27 @@ class Proxy:
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Copying or pickling a proxy gives a copy of the wrapped object."""
         return self.__wrapped__.__reduce_ex__(protocol)
+
+
+_set_wrapped = vars(Proxy)["__wrapped__"].__set__
+
+
+class Channel(Proxy):
+    """A proxy that reports to the exchange of one request. It is made by `channel`, and has no other state."""
+
+    __slots__ = ("_self_exchange",)
+    _self_exchange: Any
+
+
+_set_exchange = vars(Channel)["_self_exchange"].__set__
+
+
+def channel(kind: type[Channel], wrapped: Any, exchange: Any) -> Any:
+    """Each request needs several, so this does without `__new__`, `__init__` and `__setattr__`."""
+    proxy = object.__new__(_proxy_class(kind, type(wrapped)))  # type: ignore[arg-type, var-annotated]
+    _set_wrapped(proxy, wrapped)
+    _set_exchange(proxy, exchange)
+    return proxy
 
 
 @functools.lru_cache(maxsize=256)

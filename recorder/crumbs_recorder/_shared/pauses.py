@@ -71,10 +71,10 @@ _contention = _Contention()
 _this_thread = real.thread._local()
 
 
-def recent_reading() -> Reading:
+def recent_reading(now: float) -> Reading:
     """A reading for work that begins now."""
     reading: Reading | None = getattr(_this_thread, "reading", None)
-    if reading is None or real.monotonic() - reading.at > _REUSE_SECONDS:
+    if reading is None or now - reading.at > _REUSE_SECONDS:
         reading = _this_thread.reading = _read()
     return reading
 

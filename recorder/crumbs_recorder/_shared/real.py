@@ -12,9 +12,11 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]  # `signal` would spend 100 µs on enums for each thread
 import _socket
 import fcntl as _fcntl
+import functools
 import json
 import marshal as _marshal
 import sys
+from collections.abc import Callable
 from importlib.machinery import BuiltinImporter, ModuleSpec
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -86,6 +88,5 @@ def cpu_time() -> float:
     return _time.process_time()
 
 
-def monotonic() -> float:
-    """Seconds on a clock that never goes back. Some releases of time-machine replace `time.monotonic`, but not this."""
-    return _time.clock_gettime(_time.CLOCK_MONOTONIC)
+monotonic: Callable[[], float] = functools.partial(_time.clock_gettime, _time.CLOCK_MONOTONIC)
+"""Seconds on a clock that never goes back. Some releases of time-machine replace `time.monotonic`, but not this."""

@@ -57,13 +57,13 @@ CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, t
 
 def snapshot(value: object, limits: Limits = VALUES) -> Any:
     """A copy made of dict, list, str, int, float, bool and None. What is cut or cannot be copied is marked `<...>`."""
-    if type(value) is tuple and limits is POSITIONAL and _is_flat(value):
-        return list(value)
+    if limits is POSITIONAL and (type(value) is tuple or type(value) is list) and _is_flat(copied := list(value)):
+        return copied
     return _Copier(limits).copy(value, limits.depth)
 
 
-def _is_flat(row: tuple[Any, ...]) -> bool:
-    """Whether a tuple needs no copying item by item. Most rows and parameters of a query are like that."""
+def _is_flat(row: list[Any]) -> bool:
+    """Whether a row needs no copying item by item. Most rows and parameters of a query are like that."""
     for item in row:
         kind = type(item)
         if kind is str:
@@ -116,6 +116,8 @@ class _Copier:
             return str(value) if value.bit_length() < 2000 else f"<integer of {value.bit_length()} bits>"
         if kind is float:
             return value if value - value == 0 else f"<{value}>"
+        if kind is bytes:
+            return self._bytes(memoryview(value))
         if id(value) in self._inside:
             return "<cycle>"
         self._inside.add(id(value))
@@ -135,6 +137,8 @@ class _Copier:
             return self._mapping(dict.items(value), len(value), depth)
         if kind is list or kind is tuple:
             return self._sequence(value, len(value), depth)
+        if method := _TEXTUAL.get((kind.__module__, kind.__name__)):
+            return self.copy(getattr(kind, method)(value), depth)
         bases: Any = kind.__mro__
         if any(base.__name__ == "Enum" and base.__module__ == "enum" for base in bases):
             return self.copy(stored_attributes(value)["_value_"], depth)

@@ -80,21 +80,30 @@ class EventQueue:
             self._losses.add(event["cid"], "the recorder could not copy them")
             raise
 
-    def put(self, cid: str, item: bytes | PendingSpan, size: int, *, already_queued: bool = False) -> bool:
+    def put(self, cid: str, item: bytes | PendingSpan, size: int) -> bool:
         """Queue an event, or count it as lost if the queue is full. Returns whether it was queued.
 
-        An open span has size 0. A span that was queued when it began is accepted again even if the queue is full.
+        An open span has size 0.
         """
         if not settings.store:
             self._losses.since_flush = True
             return False
-        is_full = len(self._queue) >= MAX_EVENTS or self._queued_bytes + self._sender.unsettled_bytes > MAX_BYTES
-        accepted = already_queued or not is_full
+        accepted = len(self._queue) < MAX_EVENTS and self._queued_bytes + self._sender.unsettled_bytes <= MAX_BYTES
         if accepted:
             self._queued_bytes += size
             self._queue.append((cid, item))
         elif size:  # an open span gets another chance when it ends
             self._losses.add(cid, "the queue was full")
+        self._attend(size)
+        return accepted
+
+    def note_finished(self, size: int) -> None:
+        """A span has ended that is still in the queue."""
+        self._queued_bytes += size
+        self._attend(size)
+
+    def _attend(self, size: int) -> None:
+        """See to it that the queue will be sent."""
         if self._exit_timeout is not None:
             if not self.flush(self._exit_timeout):
                 self._exit_timeout = 0.0
@@ -102,7 +111,6 @@ class EventQueue:
             self._start_thread()
         elif size and self._idle:
             self._wake()
-        return accepted
 
     def send_soon(self, failed: bool) -> None:
         """Send at once after a failure or in light traffic. In heavy traffic the batch is left to grow."""
@@ -251,15 +259,16 @@ class EventQueue:
         events: list[bytes] = []
         counts: dict[str, int] = {}
         size, added_before = 0, self._sender.added
-        for _ in range(len(self._queue)):
-            cid, item = self._queue[0]
+        queue = self._queue
+        for _ in range(len(queue)):
+            cid, item = queue[0]
             try:
                 event = item if isinstance(item, bytes) else item.take(begun_before)
             except ValueError:  # an open span that cannot be encoded gets another chance when it ends
                 event = b""
             if event is None:
                 break
-            self._queue.popleft()
+            queue.popleft()
             if event:
                 events.append(event)
                 counts[cid] = counts.get(cid, 0) + 1

@@ -25,6 +25,7 @@ from crumbs_recorder._shared.muting import muted
 _Cursor = _sqlite3.Cursor
 _Connection = _sqlite3.Connection
 _next_row = _Cursor.__next__
+_fetch_one = functools.partial(_Cursor.fetchmany, size=1)
 _TIMED_ROWS = 1000
 
 
@@ -96,19 +97,25 @@ class Cursor(_Cursor):
         statements.executescript(self, str.__str__(sql_script))
         return self
 
-    @_transparent
     def fetchone(self) -> Any:
-        rows = _fetch(self, 1, _Cursor.fetchmany, 1)  # a row factory may return None
+        try:
+            rows = _fetch(self, 1, _fetch_one)  # a row factory may return None
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
         return rows[0] if rows else None
 
     @_transparent
     def fetchmany(self, *args: Any, **kwargs: Any) -> list[Any]:
         size = args[0] if args else kwargs.get("size", self.arraysize)
-        return _fetch(self, size if type(size) is int else 0, _Cursor.fetchmany, *args, **kwargs)
+        return _fetch(self, size if type(size) is int else 0, lambda cursor: _Cursor.fetchmany(cursor, *args, **kwargs))
 
-    @_transparent
     def fetchall(self) -> list[Any]:
-        return _fetch(self, sys.maxsize, _Cursor.fetchall)
+        try:
+            return _fetch(self, sys.maxsize, _Cursor.fetchall)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
 
     def __next__(self) -> Any:
         try:
@@ -134,10 +141,13 @@ class Cursor(_Cursor):
             query.fetched += 1
         return row
 
-    @_transparent
     def close(self) -> None:
-        _Cursor.close(self)
-        _set_result(self, None)
+        try:
+            _Cursor.close(self)
+            _set_result(self, None)
+        except BaseException as error:
+            drop_our_frames(error)
+            raise
 
     def __reduce_ex__(self, protocol: Any, /) -> Any:
         return _reduce(self, Cursor, protocol)
@@ -227,17 +237,17 @@ def _statements(connection: Any) -> StatementRunner | None:
         return None
 
 
-def _fetch(cursor: Cursor, size: int, method: Callable[..., list[Any]], /, *args: Any, **kwargs: Any) -> list[Any]:
+def _fetch(cursor: Cursor, size: int, method: Callable[[Any], list[Any]]) -> list[Any]:
     """Fetch rows. Fewer than `size` mean that there are no more."""
     try:
         result = _get_result(cursor)
     except AttributeError:
         result = None
     if result is None:
-        return method(cursor, *args, **kwargs)
+        return method(cursor)
     began = real.monotonic()
     try:
-        rows = method(cursor, *args, **kwargs)
+        rows = method(cursor)
     except Exception as error:
         result.fail(cursor, error)
         raise

@@ -44,6 +44,17 @@ def add_details(
         query.data.pop("database", None)
 
 
+def add_known_details(query: Query, catalog: SchemaCache) -> bool:
+    """Fill in a read from the cache alone, if that is enough. Return whether it was."""
+    table, schema = query.data.get("table"), query.shape.schema
+    key = catalog.cached(("key", schema, table))
+    database = catalog.databases.get(catalog.known_schema(schema, table) or "")
+    if key is None or database is None:
+        return False
+    query.data["primary_key"], query.data["database"] = key, database.name
+    return True
+
+
 def _known_key(catalog: SchemaCache, schema: str | None, table: Any) -> Any:
     """The primary key, or None if it takes a read. Libraries ask `sqlite_master` after each change of the schema."""
     return [] if table == "sqlite_master" else catalog.cached(("key", schema, table))

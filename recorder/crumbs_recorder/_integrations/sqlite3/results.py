@@ -22,17 +22,21 @@ class CursorResult:
         self.query = query
         self._unfold = unfold
 
-    @guarded
     def add(self, rows: list[Any], seconds: float, exhausted: bool) -> None:
         """Note rows that were fetched."""
         query = self.query
-        if query:
-            if query.wants_rows and rows and type(rows[0]) is Row:  # a Row hides columns that share a name
+        if query is None:
+            return
+        try:
+            if rows and type(rows[0]) is Row and query.fetched < MAX_ROWS:  # a Row hides columns that share a name
                 rows = [*map(tuple, rows[:MAX_ROWS]), *rows[MAX_ROWS:]]
             query.add_rows(rows, seconds)
             if exhausted:
                 self.query = None
-                query.release(exhausted=True)
+                query.release(True)
+        except Exception as error:
+            if not guarded.swallows(error):
+                raise
 
     @guarded
     def fail(self, cursor: Any, error: BaseException) -> None:

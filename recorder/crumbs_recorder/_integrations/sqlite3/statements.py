@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 from math import nan
+from operator import itemgetter
 from typing import Any
 
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
 from crumbs_recorder._databases.repeats import MAX_RECORDED, RepeatCounter, Repeats
 from crumbs_recorder._execution.exceptions import error_text
 from crumbs_recorder._integrations.sqlite3.caller import binding_may_warn, call_driver
-from crumbs_recorder._integrations.sqlite3.details import add_details
+from crumbs_recorder._integrations.sqlite3.details import add_details, add_known_details
 from crumbs_recorder._integrations.sqlite3.images import SqliteWatch
 from crumbs_recorder._integrations.sqlite3.parameter_sets import LOCK_SECONDS, TimedLock, follow_sets, is_iterable
 from crumbs_recorder._integrations.sqlite3.reader import ConnectionCallbacks, HiddenReader
@@ -29,6 +30,7 @@ _CHANGES_SCHEMA = ("CREATE", "ALTER", "DROP", "ATTACH", "DETACH", "VACUUM")
 _MAX_IMAGES_IN_ALL = 10 * MAX_IMAGES
 _LONGEST = 100_000
 _execute = Cursor.execute
+_label_of = itemgetter(0)
 
 
 class StatementRunner:
@@ -65,6 +67,8 @@ class StatementRunner:
                 counter = None
             if counter and counter.recorded >= MAX_RECORDED:
                 return self._count(cursor, sql, parameters, counter, began)
+            if counter and counter.reads:
+                return self._read(cursor, sql, parameters, counter)
             return self._record(cursor, sql, parameters, counter, locked)
         finally:
             if locked:
@@ -182,6 +186,39 @@ class StatementRunner:
         """Record a folded statement that has failed while its rows were fetched."""
         self._fail(cursor, sql, self._begin(sql, parameters), None, error)
 
+    def _read(self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter) -> CursorResult | None:
+        """As `_record`, without what only other statements than a SELECT need. Most of a request's come here."""
+        try:
+            query = self._transaction.begin_anyway(sql, parameters)
+        except Exception as error:
+            if not guarded.swallows(error):
+                raise
+            query = None
+        try:
+            if binding_may_warn(sql, parameters):
+                call_driver(True, _execute, cursor, sql, parameters)
+            else:
+                _execute(cursor, sql, parameters)
+        except BaseException as error:
+            self._fail(cursor, sql, query, None, error)
+            raise
+        description = cursor.description
+        if query:
+            counter.recorded += 1
+            try:
+                if description and not self._has_changes() and add_known_details(query, self.catalog):
+                    query.read(map(_label_of, description))
+                    return CursorResult(query)
+            except Exception as error:
+                if not guarded.swallows(error):
+                    raise
+        self._finish(cursor, query, None, counter)
+        return CursorResult(query) if description is not None else None
+
+    def _has_changes(self) -> bool:
+        """Whether there is anything of which a transaction's end would have to take note."""
+        return bool(self._changed_schema or self._repeats.uncommitted or self._transaction.is_followed)
+
     def _record(
         self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter | None, alone: bool
     ) -> CursorResult | None:
@@ -269,7 +306,7 @@ class StatementRunner:
         if query.writes and count is not None and not script:
             query.data["row_count"] = count
         if has_rows and keeps_rows:
-            query.read(column[0] for column in cursor.description)
+            query.read(map(_label_of, cursor.description))
         else:
             query.finish()
 
