@@ -9,6 +9,7 @@ from crumbs_redaction._layout import Layout, read_layout
 from crumbs_redaction._masks import encode
 from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
 from crumbs_redaction._statement import Columns, SqlStatement
+from crumbs_redaction._templates import Templates
 from crumbs_redaction._text.rule import MaskRange
 from crumbs_redaction._text.scanner import Scanner
 
@@ -23,6 +24,7 @@ class Verdicts:
         self.key = key
         self.fields = fields
         self.clean: set[str] = set()  # short strings with nothing to mask
+        self.templates = Templates()
         self._clean_characters = 0
         self._scanner = scanner
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}

@@ -18,18 +18,20 @@ from crumbs_redaction._repeats import mask_records
 from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
 from crumbs_redaction._sql import DEFINITIONS_END, MYSQL, definitions
 from crumbs_redaction._statement import Columns, SqlStatement
+from crumbs_redaction._templates import Context, Template
 from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
 _MANY_RECORDS = 4
-_MANY_EVENTS = 30
+_MANY_EVENTS = 100
 _RECORDS_DEPTH = 2  # to look for repeats in deeper lists too, their items would be encoded at each level
 _CONTAINERS = (dict, list, tuple)
 _SCALARS = (int, float, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, uuid.UUID)
 _NOT_FOR_NUMBERS = {None, Kind.OPAQUE, *(set(Kind) - SENSITIVE)}
 _NO_CONTEXT = {None, Kind.ID, Kind.OPAQUE, Kind.NAME_IF_PERSON}
 _NEVER_SENSITIVE = {float, bool, type(None)}
+_OF_A_PERSON = {Kind.PERSON, Kind.POSTAL}
 _OPAQUE = Kind.OPAQUE  # looking up a member of an enum is slow
 _COMMAND_PARTS = vocabulary.words("params filter update updates deletes documents pipeline")
 _READ_APART = (*COLUMN_LISTS, "locals")
@@ -53,7 +55,7 @@ class Walk:
 
     def run_each(self, records: list[Any], labels: list[Any]) -> Any:
         """Return the masked copies of two lists whose items say nothing about their neighbours."""
-        copies = list(mask_records(records, self._value) if len(records) >= _MANY_EVENTS else map(self._value, records))
+        copies = list(mask_records(records, self._event) if len(records) >= _MANY_EVENTS else map(self._event, records))
         if self._clean.issuperset(labels):
             self._texts += labels
         else:
@@ -140,79 +142,56 @@ class Walk:
         if isinstance(self._known, RunValues) and not is_lexeme(kind, value):
             self._known.note(value, mask)
 
+    def _event(self, value: Any) -> Any:
+        """As `_value`, with less work for an event that is like earlier ones."""
+        name = (value.get("statement") or value.get("route")) if type(value) is dict else None
+        if type(name) is not str:
+            return self._value(value)
+        key, templates = (name, *value), self._verdicts.templates
+        template = templates.found.get(key)
+        try:
+            if type(template) is Template and template.read(value) == template.values:
+                self._texts.append(template.text)
+                copy = self._with_plain_fields(value, template.plain)
+                for container in template.containers:
+                    copy[container] = copy[container].copy()
+                for field in template.others:
+                    copy[field.key] = self._field(field, copy[field.key], value, template.context)
+                return copy
+            copy = self._value(value)
+            layout, key_text = self._verdicts.layout(key[1:])
+            if key_text is not None:
+                templates.learn(key, value, copy, lambda: self._context(value, layout, None, False, None))
+            return copy
+        except Exception:
+            return masks.FAILED
+
     def _dict(self, value: dict[Any, Any], outer: Kind | None, person: bool, columns: Columns | None) -> dict[Any, Any]:
         layout, key_text = self._verdicts.layout(tuple(value))
+        is_usual = False
         if key_text is not None:
             self._texts.append(key_text)
-        person = person or (layout.about_person and not layout.about_thing and not _is_repository(value))
-        person = person or (layout.table is not None and self._is_about_people(value, layout))
-        copy: dict[Any, Any] = {}
-        fields, items = layout.fields, value.values()
-        if not (outer or person or columns or key_text is None) and type(value) is dict:
-            copy = self._with_plain_fields(value, layout)
-            if not layout.others:
-                return copy
-            fields, items = layout.others, {field.key: value[field.key] for field in layout.others}.values()
-        named = self._named_kind(value, layout) if layout.namers else None
-        credentials = self._credential_columns(value, layout) if layout.table else None
-        if "system" in value and "statement" in value and _is_mysql(value):
-            layout = layout._replace(statement="statement")
-        simple = not (named or outer or person or columns or credentials or layout.statement or layout.columns)
-        prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
-        clean, keep = self._clean, self._texts.append
-        for field, item in zip(fields, items):  # noqa: B905 - a keyword makes the call slow
-            key, _, _, kind = field
+            is_usual = not (outer or person or columns) and type(value) is dict
+            if is_usual and not (layout.others or layout.table or layout.about_person):
+                return self._with_plain_fields(value, layout.plain)
+        context = self._context(value, layout, outer, person, columns)
+        if is_usual and not context.person:
+            copy = self._with_plain_fields(value, layout.plain)
+            for field in layout.others:
+                copy[field.key] = self._field(field, copy[field.key], value, context)
+            return copy
+        copy = {}
+        for field, item in zip(layout.fields, value.values(), strict=True):
+            key = field.key
             if key_text is None and (masked := self._value(key)) != key:
                 key = unused_key(masked, copy, value)
-            if simple and kind in _NO_CONTEXT:  # most fields, so it pays to skip the calls
-                sort = type(item)
-                if sort is str and item in clean and kind is not _OPAQUE:
-                    keep(item)
-                    copy[key] = item
-                    continue
-                if sort is str and kind is None:
-                    copy[key] = self._text(item)
-                    continue
-                if sort in _NEVER_SENSITIVE or (sort is int and (kind or item < 10**5)):
-                    copy[key] = item
-                    continue
-                if kind is not _OPAQUE and field.word not in vocabulary.FORMS and key not in _READ_APART:
-                    copy[key] = self._value(item, None if kind in IF_PERSON else kind)
-                    continue
-            if named and field.key in layout.named:
-                kind = named
-            elif columns and kind is not Kind.EXEMPT and (column := columns.get(field.name.lstrip(":@$"))):
-                kind = column
-            elif field.key in layout.namers and self._is_a_name(field, item, named, outer):
-                kind = None
-            else:
-                kind = self._kind_of(field, item, outer, person)
-            about_person = kind in (Kind.PERSON, Kind.POSTAL) or (person and _is_wrapper(field))
-            if prefix and field.key == layout.statement and kind is None:
-                copy[key] = self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
-            elif statement and field.word in PARAMETERS and kind is None and _takes_parameters(statement, value):
-                copy[key] = self._parameters(item, statement, value[layout.statement])
-            elif (statement or layout.columns) and field.word in ROWS:
-                copy[key] = self._value(item, kind, about_person, self._row_kinds(value, layout, statement))
-            elif credentials and field.key in ROW_IMAGES:
-                copy[key] = self._value(item, kind, about_person, credentials)
-            elif credentials and field.key == "params" and value.get("system") == "mongodb" and type(item) is dict:
-                parts = {part: self._value(one, kind, about_person, credentials) for part, one in item.items()}
-                copy[key] = self._value(parts, kind, about_person)
-            elif field.key in COLUMN_LISTS and kind is None:
-                copy[key] = self._names(item)
-            elif field.key == "locals" and (tokens := self._plain_tokens(value)):
-                copy[key] = self._value(item, kind, about_person, tokens)
-            elif field.key == "table_columns" and kind is None and type(item) is dict:
-                copy[key] = {self._value(table): self._names(names) for table, names in item.items()}
-            else:
-                copy[key] = self._value(item, kind, about_person, _form_kinds(field, item))
+            copy[key] = self._field(field, item, value, context)
         return copy
 
-    def _with_plain_fields(self, value: dict[Any, Any], layout: Layout) -> dict[Any, Any]:
-        """Return a copy in which only `layout.others` are still to be masked. Most fields pass through here."""
+    def _with_plain_fields(self, value: dict[Any, Any], plain: list[tuple[Any, Kind | None]]) -> dict[Any, Any]:
+        """Return a copy in which only the other fields are still to be masked. Most fields pass through here."""
         copy, clean, texts = value.copy(), self._clean, self._texts
-        for key, kind in layout.plain:
+        for key, kind in plain:
             item = copy[key]
             sort = type(item)
             if sort is str and item in clean:
@@ -220,6 +199,60 @@ class Walk:
             elif not ((kind or item < 10**5) if sort is int else sort in _NEVER_SENSITIVE):
                 copy[key] = self._value(item, kind)
         return copy
+
+    def _context(
+        self, value: dict[Any, Any], layout: Layout, outer: Kind | None, person: bool, columns: Columns | None
+    ) -> Context:
+        person = person or (layout.about_person and not layout.about_thing and not _is_repository(value))
+        person = person or (layout.table is not None and self._is_about_people(value, layout))
+        named = self._named_kind(value, layout) if layout.namers else None
+        credentials = self._credential_columns(value, layout) if layout.table else None
+        if "system" in value and "statement" in value and _is_mysql(value):
+            layout = layout._replace(statement="statement")
+        is_simple = not (named or outer or person or columns or credentials or layout.statement or layout.columns)
+        prefix, statement = self._statement(value, layout) if layout.statement else ("", None)
+        return Context(layout, outer, person, columns, named, credentials, prefix, statement, is_simple)
+
+    def _field(self, field: LayoutField, item: Any, value: dict[Any, Any], context: Context) -> Any:
+        """Return the masked copy of one item of the dictionary `value`."""
+        key, _, word, kind = field
+        layout, outer, person, columns, named, credentials, prefix, statement, is_simple = context
+        if is_simple and kind in _NO_CONTEXT:
+            sort = type(item)
+            if sort is str and (kind is None or (kind is not _OPAQUE and item in self._clean)):
+                return self._text(item)
+            if sort in _NEVER_SENSITIVE or (sort is int and (kind or item < 10**5)):
+                return item
+            if kind is not _OPAQUE and word not in vocabulary.FORMS and key not in _READ_APART:
+                return self._value(item, None if kind in IF_PERSON else kind)
+        if named and key in layout.named:
+            kind = named
+        elif columns and kind is not Kind.EXEMPT and (column := columns.get(field.name.lstrip(":@$"))):
+            kind = column
+        elif key in layout.namers and self._is_a_name(field, item, named, outer):
+            kind = None
+        elif outer or kind:
+            kind = self._kind_of(field, item, outer, person)
+        if kind is None and statement:
+            if prefix and key == layout.statement:
+                return self._text(prefix + item).split(DEFINITIONS_END, 1)[-1]
+            if word in PARAMETERS and _takes_parameters(statement, value):
+                return self._parameters(item, statement, value[layout.statement])
+        about_person = kind in _OF_A_PERSON or (person and _is_wrapper(field))
+        if (statement or layout.columns) and word in ROWS:
+            return self._value(item, kind, about_person, self._row_kinds(value, context))
+        if credentials and key in ROW_IMAGES:
+            return self._value(item, kind, about_person, credentials)
+        if credentials and key == "params" and value.get("system") == "mongodb" and type(item) is dict:
+            parts = {part: self._value(one, kind, about_person, credentials) for part, one in item.items()}
+            return self._value(parts, kind, about_person)
+        if key in COLUMN_LISTS and kind is None:
+            return self._names(item)
+        if key == "locals" and (tokens := self._plain_tokens(value)):
+            return self._value(item, kind, about_person, tokens)
+        if key == "table_columns" and kind is None and type(item) is dict:
+            return {self._value(table): self._names(names) for table, names in item.items()}
+        return self._value(item, kind, about_person, _form_kinds(item) if word in vocabulary.FORMS else None)
 
     def _is_a_name(self, field: LayoutField, item: Any, named: Kind | None, outer: Kind | None) -> bool:
         """Tell whether a field such as `name` or `key` only says what its sibling holds."""
@@ -298,12 +331,13 @@ class Walk:
             return type(item)([self._value(one, kinds.get(position)) for position, one in enumerate(item)])
         return self._value(item, None, False, kinds)
 
-    def _row_kinds(self, value: dict[Any, Any], layout: Layout, statement: SqlStatement | None) -> Columns:
+    def _row_kinds(self, value: dict[Any, Any], context: Context) -> Columns:
         """Return the kinds of the columns of the rows that a dictionary holds."""
-        found = self._credential_columns(value, layout).copy()
+        layout, statement = context.layout, context.statement
+        found = context.credentials.copy() if context.credentials else {}
         if statement:
-            given = (value[field.key] for field in layout.fields if field.word in PARAMETERS)
-            found |= statement.result_kinds(next(given, None) if statement.lookups else None, self._fields)
+            given = [value[one.key] for one in layout.fields if one.word in PARAMETERS] if statement.lookups else ()
+            found |= statement.result_kinds(given[0] if given else None, self._fields)
         if layout.columns and isinstance(names := value[layout.columns], list | tuple):
             table = "users" if "name" in found or self._is_about_people(value, layout) else ""
             kinds = column_kinds([name if isinstance(name, str) else "" for name in names], self._fields, table)
@@ -341,9 +375,9 @@ class Walk:
         return type(names)(map(self._value, names))
 
 
-def _form_kinds(field: LayoutField, item: Any) -> Columns | None:
+def _form_kinds(item: Any) -> Columns | None:
     """Return the parameters of a parsed form or query string that are credentials, though their names do not say so."""
-    if field.word not in vocabulary.FORMS or type(item) is not dict:
+    if type(item) is not dict or vocabulary.FORM_SECRETS.isdisjoint(item):
         return None
     given = {name: item[name] for name in vocabulary.FORM_SECRETS if name in item}
     first = {name: one[0] if type(one) is list and one else one for name, one in given.items()}

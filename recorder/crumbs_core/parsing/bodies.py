@@ -23,6 +23,11 @@ def too_many_values(raw: bytes) -> bool:
 
 def decode_body(raw: bytes, headers: dict[str, str], size: int | None = None) -> Any:
     """The value for a body that starts with `raw` and has `size` bytes in all. Header names are in lower case."""
+    if size == len(raw) <= MAX_BODY and raw[:1] in (b"{", b"["):
+        try:  # most bodies are small JSON
+            return orjson.loads(raw)
+        except orjson.JSONDecodeError:
+            pass
     size = max(size or 0, len(raw))
     whole, extent = size == len(raw), f"{size} bytes"
     codings = headers.get("content-encoding") or ("gzip" if raw.startswith(b"\x1f\x8b") else "")

@@ -13,12 +13,13 @@ def finish_query(event: dict[str, Any]) -> None:
     if not result and event["name"]:
         return
     statement = (result and result.get("statement")) or data.get("statement") or ""
-    statement = standard_form(statement, data.get("system", ""))
+    system = data.get("system", "")
+    statement = standard_form(statement, system)
     if result:
         labels = tuple(result["labels"])
         columns = column_names(statement, labels)
         data["rows"] = [_named_row(row, labels, columns) for row in result["rows"]]
-        if data.get("system") == "mongodb":
+        if system == "mongodb":
             event["unstored"] = renamed_values(data)
     if not event["name"]:
         operation, table, _ = shape(statement)
@@ -32,7 +33,7 @@ def finish_query(event: dict[str, Any]) -> None:
 def _named_row(row: Any, labels: tuple[str, ...], columns: list[str]) -> dict[str, Any]:
     """A row is a list in the order of the labels, a dictionary by label, or one bare value."""
     if not isinstance(row, dict):
-        return dict(zip(columns, row if isinstance(row, list) else [row], strict=False))
+        return dict(zip(columns, row if isinstance(row, list) else [row]))  # noqa: B905 - a keyword makes it slow
     if tuple(row) == labels:
         return dict(zip(columns, row.values(), strict=True))
     # A dictionary keeps only one of several values with the same label, and only the driver knows which.

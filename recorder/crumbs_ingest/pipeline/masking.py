@@ -25,7 +25,8 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fu
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
 _LONG_BITS = re.compile(r":([0-9a-f]{12,})")
 _STATUSES = ("ok", "error", "denied", "unknown")
-_LABELS = ("kind", "name", "session", "service", *Origin._fields)
+_PLACE = ("service", *Origin._fields)
+_LABELS = ("kind", "name", "session", *_PLACE)
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
 
 
@@ -43,6 +44,15 @@ def load_redactor(store: Store) -> Redactor:
         raise CrumbsError(f"{config.path}: {error}") from error
 
 
+def _place(redactor: Redactor, service: Any, *origin: Any) -> dict[str, Any]:
+    """Return the fields that say where an event happened, from their redacted values."""
+    fields = {"service": service} if service else {}
+    for key, name in zip(Origin._fields, origin, strict=True):
+        if name and isinstance(name, str):
+            fields[key] = mask_host(name, redactor) if key == "host" else name
+    return fields
+
+
 class Masker:
     """Redacts drafts, and remembers per bundle which values were masked so that they are masked when they recur."""
 
@@ -50,7 +60,7 @@ class Masker:
         self.redactor = redactor
         self._known_values = known_values or KnownValues()
         self._calls = redactor.for_calls()
-        self._host = functools.lru_cache(maxsize=256)(functools.partial(mask_host, redactor=redactor))
+        self._place = functools.lru_cache(maxsize=256)(functools.partial(_place, redactor))
 
     def event_id(self, text: str) -> str:
         """Return an event's id as it is stored. A mask would make different ids equal, so a sensitive id is hashed."""
@@ -146,8 +156,9 @@ class Masker:
 
     def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any], known: dict[str, str]) -> dict[str, Any]:
         get = draft.get
-        data = data if isinstance(data, dict) else {"value": data}
         fields = {"kind": labels[draft["kind"]], "name": labels[draft["name"]], "data": data}
+        if not isinstance(data, dict):
+            fields["data"] = {"value": data}
         if parent := get("parent"):
             fields["parent"] = self.event_id(parent)
         if links := get("links"):
@@ -156,11 +167,7 @@ class Masker:
             fields["phase"] = "start"
         if session := labels[get("session")]:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))
-        if service := labels[get("service")]:
-            fields["service"] = service
-        for key in Origin._fields:
-            if (name := labels[get(key)]) and isinstance(name, str):
-                fields[key] = self._host(name) if key == "host" else name
+        fields.update(self._place(*map(labels.get, map(get, _PLACE))))
         if status := get("status"):
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := get("duration_ms")) is not None and math.isfinite(duration):

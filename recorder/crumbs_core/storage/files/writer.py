@@ -89,7 +89,7 @@ class FileWriter(Writer):
     def _commit(self, tails: list[Tail], may_be_new: list[Tail]) -> None:
         changed = {tail.cid: tail for tail in tails if tail.count}.values()
         if changed:
-            folders = {os.path.dirname(tail.path) for tail in may_be_new if tail.count}
+            folders = {tail.path.rpartition("/")[0] for tail in may_be_new if tail.count}
             folders |= {os.path.dirname(folder) for folder in folders}
             sync([*(tail.path for tail in changed), *folders])
             self._ledger.append([LedgerEntry("append", tail.cid, tail.count, tail.head) for tail in changed])
