@@ -6,8 +6,10 @@ DIR holds the public data sets, which docs/benchmarks.md lists. Without it, the 
 """
 
 import argparse
+import functools
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +18,8 @@ ON_THEIR_OWN = [
     "speed",
     "team_speed",
     "overhead",
-    "overhead --memory 1000000",
+    "overhead --django",
+    "endurance",
     "node_overhead",
     "sqlite",
     "click_to_summary",
@@ -36,6 +39,24 @@ ON_THEIR_OWN = [
     "faults --set drawn_held_out",
 ]
 ON_DATA = ["transcripts", "redaction", "logs", "replay", "drift", "agent_findings"]
+ON_NEWER_PYTHON = ["overhead", "endurance"]
+ROOT = Path(__file__).parents[1]
+
+
+@functools.cache
+def newer_python() -> str:
+    """Python 3.12 or later with the benchmarks' packages. If this one is older, uv finds or fetches another."""
+    if sys.version_info >= (3, 12):
+        return sys.executable
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path(shutil.which("pyenv") or "/-/-").resolve().parents[1])
+    wanted = max(map(str, pyenv.glob("versions/3.1[2-9].*[0-9]/bin/python")), default=">=3.12")
+    uv, folder = [sys.executable, "-m", "uv", "--quiet"], ROOT / ".venv/bench-requests"
+    packages = ["--editable", str(ROOT), "--requirement", str(ROOT / "benchmarks/requirements.txt")]
+    if subprocess.call([*uv, "venv", "--allow-existing", "--python", wanted, str(folder)]) or subprocess.call(
+        [*uv, "pip", "install", "--python", str(folder / "bin/python"), *packages]
+    ):
+        sys.exit("The request benchmarks need Python 3.12 or later. Name one: make bench PYTHON=python3.13")
+    return str(folder / "bin/python")
 
 
 def main() -> None:
@@ -53,7 +74,8 @@ def main() -> None:
     for name, *arguments in runs:
         if name in options.names or not options.names:
             print(f"\n## {' '.join([name, *arguments])}\n", flush=True)
-            if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *arguments], env=environment):
+            python = newer_python() if name in ON_NEWER_PYTHON else sys.executable
+            if subprocess.call([python, "-m", f"benchmarks.{name}", *arguments], env=environment):
                 failed.append(name)
     sys.exit(f"\nFailed: {', '.join(failed)}" if failed else 0)
 

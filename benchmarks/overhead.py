@@ -1,7 +1,7 @@
 """The CPU that recording adds to a FastAPI request: bare, with Crumbs, with sentry-sdk tracing, with OpenTelemetry.
 
     python -m benchmarks.overhead
-    python -m benchmarks.overhead --memory 1000000
+    python -m benchmarks.overhead --django
 
 Each tool has a process of its own, and they take turns. The application is called as a server calls it, without a
 socket. The time is the whole process's CPU, with background threads, up to the end of a flush. Sentry and
@@ -12,7 +12,6 @@ helper's time, which is read from /proc and so needs Linux.
 import argparse
 import asyncio
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -20,7 +19,13 @@ import tempfile
 import time
 from pathlib import Path
 
-ROUTES = {"no query": "/items/{}", "ten queries": "/orders/{}"}
+ROUTES = {"no query": ("/items/{}", 1), "ten queries": ("/orders/{}", 5)}
+"""Each with the number by which its requests are divided, so that all rounds take about as long."""
+DJANGO_ROUTES = {
+    "Django, no query": ("/items/{}", 2),
+    "Django, ten queries": ("/orders/{}", 10),
+    "Django's admin, a list of 20 users": ("/admin/auth/user/", 100),
+}
 HEADERS = {
     "host": "localhost:8000",
     "user-agent": "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/140.0 Safari/537.36",
@@ -115,32 +120,45 @@ async def request(app, path):
     await app(scope | {"headers": [(name.encode(), value.encode()) for name, value in HEADERS.items()]}, receive, send)
 
 
-async def serve(tool):
-    """For each line of `path count pause`, serve that many requests and print the CPU seconds that they took."""
+async def serve(tool, django):
+    """For each line of `path count pause`, serve that many requests.
+
+    Print the CPU seconds that they took, and the median and the 99th percentile of one's wall time.
+    """
     flush = TOOLS[tool]()
-    app = application(tool)
+    if django:
+        from benchmarks import overhead_django
+
+        app = overhead_django.Client(HEADERS)
+    else:
+        app = application(tool)
     for line in sys.stdin:
         path, count, pause = line.split()
-        began = time.process_time()
+        began, times = time.process_time(), []
         for number in range(int(count)):
-            await asyncio.create_task(request(app, path.format(number)))
+            started = time.perf_counter()
+            if django:
+                app.get(path.format(number))
+            else:
+                await asyncio.create_task(request(app, path.format(number)))
+            times.append(time.perf_counter() - started)
             if float(pause):
                 await asyncio.sleep(float(pause))
         flush()
-        print(time.process_time() - began, flush=True)
+        seconds = time.process_time() - began
+        times.sort()
+        print(seconds, times[len(times) // 2], times[len(times) * 99 // 100], flush=True)
 
 
 def helper_pid(folder):
     return int((folder / "helper.pid").read_text())
 
 
-def resident_megabytes(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
 def helper_seconds(folder):
+    """The helper's own CPU time, and that of the pruning processes that it has started and that have ended."""
     fields = Path(f"/proc/{helper_pid(folder)}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    own, own_system, children, children_system = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15])
+    return own + own_system, children + children_system
 
 
 def noting_launcher(folder):
@@ -151,15 +169,15 @@ def noting_launcher(folder):
     return launcher
 
 
-def start(tool, folder):
-    environment = os.environ | {"CRUMBS_DIR": str(folder / "store"), "CRUMBS_PYTHON": str(noting_launcher(folder))}
-    command = [sys.executable, os.path.abspath(__file__), "--serve", tool]
+def start(tool, folder, *options):
+    environment = os.environ | {"CRUMBS_DIR": str(folder / ".crumbs"), "CRUMBS_PYTHON": str(noting_launcher(folder))}
+    command = [sys.executable, "-m", "benchmarks.overhead", "--serve", tool, *options]
     return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def turn(server, path, count, pause):
     print(path, count, pause, file=server.stdin, flush=True)
-    return float(server.stdout.readline())
+    return [float(word) for word in server.stdout.readline().split()]
 
 
 def measure(servers, folder, path, count, pause, rounds):
@@ -168,60 +186,41 @@ def measure(servers, folder, path, count, pause, rounds):
     helper = None
     for _ in range(rounds + 1):
         for tool, server in servers.items():
-            times[tool].append(turn(server, path, count, pause))
-        before, helper = helper, helper_seconds(folder)
+            times[tool].append(turn(server, path, count, pause)[0])
+        before, helper = helper, sum(helper_seconds(folder))
         times["helper"].append(helper - (before or 0))
     return {name: statistics.median(seconds[1:]) / count * 1e6 for name, seconds in times.items()}
 
 
-def compare(folder, requests, pause, rounds):
+def compare(folder, requests, pause, rounds, django):
     print(f"Python {sys.version.split()[0]}; microseconds of CPU a request\n")
-    print(
-        "| Route | Bare | Crumbs adds | Sentry adds | OpenTelemetry adds | Crumbs / Sentry | Crumbs' helper | With it |"
-    )
-    print("|---" * 8 + "|")
-    servers = {tool: start(tool, folder) for tool in TOOLS}
-    for (route, path), count in zip(ROUTES.items(), (requests, max(1, requests // 5)), strict=True):
-        us = measure(servers, folder, path, count, pause, rounds)
-        ours, theirs, otel = (us[tool] - us["bare"] for tool in ("crumbs", "sentry", "opentelemetry"))
-        cells = [f"{us['bare']:.0f}", f"{ours:.0f}", f"{theirs:.0f}", f"{otel:.0f}", f"{ours / theirs:.2f}"]
-        print(
-            f"| {route} | {' | '.join(cells)} | {us['helper']:.0f} | {(ours + us['helper']) / theirs:.2f} |", flush=True
-        )
+    print("| Route | Bare | Crumbs adds | Its helper | Sentry adds | OpenTelemetry adds | With the helper / Sentry |")
+    print("|---" * 7 + "|")
+    tools = [tool for tool in TOOLS if not (django and tool == "opentelemetry")]
+    servers = {tool: start(tool, folder, *["--django"] * django) for tool in tools}
+    for route, (path, weight) in (DJANGO_ROUTES if django else ROUTES).items():
+        us = measure(servers, folder, path, max(1, requests // weight), pause, rounds)
+        added = {tool: us[tool] - us["bare"] for tool in tools}
+        cells = [us["bare"], added["crumbs"], us["helper"], added["sentry"], added.get("opentelemetry")]
+        shown = " | ".join("" if cell is None else f"{cell:,.0f}" for cell in cells)
+        print(f"| {route} | {shown} | {(added['crumbs'] + us['helper']) / added['sentry']:.2f} |", flush=True)
     for server in servers.values():
         server.communicate()
 
 
-def watch_memory(folder, requests):
-    """One request in fifty has ten queries. The store is emptied after each 10,000, to spare the disk."""
-    print("| Requests | Application, MB | Helper, MB |\n|---|---|---|")
-    server = start("crumbs", folder)
-    for served in range(10_000, requests + 1, 10_000):
-        for path, count in zip(ROUTES.values(), (9800, 200), strict=True):
-            turn(server, path, count, 0)
-        shutil.rmtree(folder / "store")
-        if served == 10_000 or served % 100_000 == 0:
-            sizes = [f"{resident_megabytes(pid):.1f}" for pid in (server.pid, helper_pid(folder))]
-            print(f"| {served:,} | {' | '.join(sizes)} |", flush=True)
-    server.communicate()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--requests", type=int, default=2000, help="in each round; a fifth of it with ten queries")
+    parser.add_argument("--requests", type=int, default=2000, help="in each round; fewer for the routes with queries")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--pause", type=float, default=0, help="seconds between requests, for a server that is idle")
-    parser.add_argument("--memory", type=int, metavar="REQUESTS", help="watch Crumbs' memory instead")
+    parser.add_argument("--django", action="store_true", help="serve a Django site with its admin instead")
     parser.add_argument("--serve", choices=TOOLS, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
-        asyncio.run(serve(options.serve))
+        asyncio.run(serve(options.serve, options.django))
         return
     with tempfile.TemporaryDirectory() as folder:
-        if options.memory:
-            watch_memory(Path(folder), options.memory)
-        else:
-            compare(Path(folder), options.requests, options.pause, options.rounds)
+        compare(Path(folder), options.requests, options.pause, options.rounds, options.django)
 
 
 if __name__ == "__main__":

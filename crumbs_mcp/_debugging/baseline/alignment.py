@@ -21,6 +21,7 @@ _IGNORED_FIELDS = {
     *("stacktrace", "primary_key", "rolled_back", "key", "in_transaction", "input_tokens", "output_tokens"),
     *("cached_tokens", "context", "call_id", "line", "index", "pid", "thread", "retry_of"),
     *("paused_ms", "warm_up_ms", "first_of", "body_from_ms", "body_until_ms", "commit", "dirty", "rerun_of"),
+    "thinned",
 }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crumbs_core.model.kinds import Work
 from crumbs_mcp._debugging.execution import wording
 from crumbs_mcp._debugging.execution.facts import RankedFunction, Ranking
 from crumbs_mcp._debugging.execution.ranking import ranking, traced_run
@@ -10,6 +11,9 @@ from crumbs_mcp._render.page import Page, SectionBody, SectionLine
 from crumbs_mcp._render.priorities import Priority, Section
 
 _LINE_SHARE = 0.1
+_THINNED = (
+    "Thinned: a busy process did not keep this run's function calls, as it took only branches that passed before."
+)
 
 
 def sections(page: Page) -> Iterator[SectionBody]:
@@ -45,8 +49,10 @@ def _heading(found: Ranking) -> str:
 
 def _note_on_calls(page: Page, found: Ranking) -> str | None:
     if not found.calls_made:
-        lacks_trace = found.failed and traced_run(page.case)
-        return "This run's calls were not kept, so no function is ranked." if lacks_trace else None
+        run = traced_run(page.case)
+        if run and found.failed:
+            return "This run's calls were not kept, so no function is ranked."
+        return _THINNED if run and Work.thinned.of(run.operation) else None
     if found.suspects and found.calls_kept < found.calls_made:
         return f"  A limit kept the values of only {found.calls_kept} of {found.calls_made} calls."
     return None

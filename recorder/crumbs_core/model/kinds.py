@@ -23,6 +23,7 @@ class Work(Event):
     release = Text()
     rerun_of = Text("The bundle for which `crumbs rerun` started this work.")
     code = Object("For each of the application's files, the functions that ran.", values=_STRINGS)
+    thinned = Text("What a busy process did not keep of a passing run that was like earlier ones.")
     settings = Object("The constants, configuration values and environment variables that this code names.")
     variables = Object("In Node, the environment variables that any of the process's own code names.")
     paused_ms = Number("In long work, the time in which its thread waited for a core or its process stood still.")

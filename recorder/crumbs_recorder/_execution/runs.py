@@ -144,6 +144,8 @@ class _TracedRun:
             elif test and not test.finished:
                 _undecided.setdefault(test, deque(maxlen=_MAX_UNDECIDED)).append((span, ended))
                 return
+            elif not test:
+                span.data["thinned"] = "its function calls"
         ended.clear()
 
     def _calls_to_keep(self, has_news: bool) -> int:
