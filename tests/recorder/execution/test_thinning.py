@@ -62,30 +62,30 @@ def shop(tmp_path_factory):
 
 def test_a_thinned_run_says_so_and_has_its_input_its_reads_and_its_reply(shop):
     library, ids = shop
-    events = library.get_events(ids["healthy"][-1])
+    events = library.events(ids["healthy"][-1])
     request, query = (event["data"] for event in events)
     assert (request["url"], request["response_body"]) == ("/price/19", {"total": 4380})
     assert (query["params"], query["rows"]) == ([19], [{"cents": 2190}])
     assert '"thinned":"its function calls"' in events.text
-    assert "Thinned: a busy process did not keep" in library.get_summary(ids["healthy"][-1]).text
+    assert "Thinned: a busy process did not keep" in library.summary(ids["healthy"][-1]).text
 
 
 def test_a_wrong_200_after_thousands_of_healthy_ones_has_its_cause(shop):
     library, ids = shop
-    assert "thinned" in library.get_events(ids["wrong"]).events[0]["data"]
-    text = library.get_summary(ids["wrong"]).text
-    assert all(part in text for part in ("-2070", "PUT /price/<int:item>", ids["writer"][:8])), text
+    assert "thinned" in library.events(ids["wrong"]).events[0]["data"]
+    text = library.summary(ids["wrong"]).text
+    assert all(part in text for part in ("as read is -2070", "cents: 2070 -> -2070", ids["writer"][:8])), text
 
 
 def test_a_failure_and_a_new_path_keep_their_calls(shop):
     library, ids = shop
     for story in ("new", "failed", "writer"):
-        request = library.get_events(ids[story], kind="http.server").events[-1]
+        request = library.events(ids[story], kind="http.server").events[-1]
         assert ("thinned" in request["data"], "sha256" in request["attachment"]) == (False, True)
 
 
 def test_thinned_peers_cause_no_finding(shop):
     library, ids = shop
-    assert [library.get_summary(one).findings for one in ids["healthy"]] == [[]] * 25
+    assert [library.summary(one).findings for one in ids["healthy"]] == [[]] * 25
     for story in ("new", "failed"):
-        assert "thinned" not in library.get_summary(ids[story]).text.lower()
+        assert "thinned" not in library.summary(ids[story]).text.lower()
