@@ -33,7 +33,7 @@ from crumbs_mcp._queries.summary import get_summary
 from tests.support.postgres import postgres_server
 from tests.support.remote import served
 
-_INGESTED = 15_000
+_INGESTED = 40_000
 _ROUNDS, _CALLS = 5, 2
 _QUESTIONS: dict[str, Callable[[Store], object]] = {
     "get_summary": get_summary,
