@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Callable
 
 from crumbs_core.errors import CrumbsError
-from crumbs_mcp._render.tokens import count_tokens
+from crumbs_mcp._render.tokens import has_at_most
 
 DEFAULT_TOKENS = 2000
 MIN_TOKENS = 200
@@ -34,7 +34,7 @@ class Budget:
     def holds(self, text: str) -> bool:
         """Whether the text fits. A token is at least a byte, so a short text needs no counting."""
         size = len(text) if len(text) > self.bytes else len(text.encode("utf-8", "replace"))
-        return size <= self.bytes and (size <= self.tokens or count_tokens(text) <= self.tokens)
+        return size <= self.bytes and (size <= self.tokens or has_at_most(text, self.tokens))
 
     def most(self, count: int, render: Callable[[int], str]) -> int:
         """Return the largest number up to `count` for which the rendered text fits, or 0."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password
 
 # The short options that take a password, by program or subcommand.
@@ -33,9 +34,9 @@ PROGRAMS = (
     | {"rabbitmqctl", "smbclient"}
 ) | {f"{program} login" for program in _WITH_LOGIN}
 
-_USER = re.compile(r"(?!\d+:\d|root:root$)[\w.@+\\-]{0,100}[:%](?=[^/])")
-_ATTACHED_USER = re.compile(r"-u|--user=")
-_OPTION = re.compile(r"--?[A-Za-z][\w.-]{1,60}")
+_USER = regex(r"(?!\d+:\d|root:root$)[\w.@+\\-]{0,100}[:%](?=[^/])")
+_ATTACHED_USER = regex(r"-u|--user=")
+_OPTION = regex(r"--?[A-Za-z][\w.-]{1,60}")
 
 
 class SensitiveArgument(NamedTuple):

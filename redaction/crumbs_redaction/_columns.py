@@ -1,18 +1,18 @@
 """Reads the names of a table's columns together, whether they come from SQL, CSV or a list of rows."""
 
-import re
 from collections.abc import Sequence
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import FieldNames, is_person, last_word, split_words
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 
 _HOLDERS = vocabulary.words("value val v data content valor valeur wert valore значение")
 _CREDENTIAL_TABLES = vocabulary.words("""
     account login auth admin credential cred password secret token key session vault identity identities profile
 """)
 _LOGIN_WORDS = vocabulary.words("user users auth login web http public")
-_FIELD_NAME = re.compile(r"[^\s=@]{1,120}|[^\W\d]{1,20}(?: [^\W\d]{1,20}){1,2}")
+_FIELD_NAME = regex(r"[^\s=@]{1,120}|[^\W\d]{1,20}(?: [^\W\d]{1,20}){1,2}")
 
 
 def column_kinds(names: Sequence[str], fields: FieldNames, table: str = "") -> list[Kind | None]:

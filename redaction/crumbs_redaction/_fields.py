@@ -8,21 +8,22 @@ from functools import lru_cache
 from crumbs_redaction import _languages as languages
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, Kind
+from crumbs_redaction._patterns import regex
 
 _UPPER, _LOWER = "A-ZΑ-ΩЀ-Я", "a-zß-ɏά-ώа-џ"
 _UNSPACED = "\u0e00-\u0e7f\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese and Korean
-_WORD = re.compile(rf"[{_UPPER}]+(?![{_LOWER}])|[{_UPPER}]?[{_LOWER}]+|[{_UNSPACED}]+|[\u0460-\u0dff\u0e80-\u1fff]+")
-_WORD_OR_NUMBER = re.compile(_WORD.pattern + r"|\d+")
-_NOT_A_NAME = re.compile(r"[/=]|\w@|<secret>|<\w+:|\.(?:py|js|ts|go|rs|rb|md|txt|json|ya?ml)$")
+_WORD = regex(rf"[{_UPPER}]+(?![{_LOWER}])|[{_UPPER}]?[{_LOWER}]+|[{_UNSPACED}]+|[\u0460-\u0dff\u0e80-\u1fff]+")
+_WORD_OR_NUMBER = regex(_WORD.pattern + r"|\d+")
+_NOT_A_NAME = regex(r"[/=]|\w@|<secret>|<\w+:|\.(?:py|js|ts|go|rs|rb|md|txt|json|ya?ml)$")
 _LONGEST_KEY = 120
 _IDS = vocabulary.words("id ids uuid ns nanos nano us micros timestamp time amount seq")
 
 
-_ADDRESS_LINE = re.compile(r"(?i)(?:^|[._\[])line_?[123]\]?$")
+_ADDRESS_LINE = regex(r"(?i)(?:^|[._\[])line_?[123]\]?$")
 _FOREIGN = frozenset({*languages.PHRASES, *languages.AMBIGUOUS, *languages.PEOPLE, *languages.SAME_VALUE})
 _HALVES = _FOREIGN | vocabulary.PHRASES.keys()
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
-_UNSPACED_WORD = re.compile(f"({'|'.join(sorted(filter(_IS_UNSPACED, _FOREIGN), key=len, reverse=True))})")
+_UNSPACED_WORD = regex(f"({'|'.join(sorted(filter(_IS_UNSPACED, _FOREIGN), key=len, reverse=True))})")
 
 
 def split_words(key: str) -> list[str]:

@@ -9,10 +9,11 @@ from urllib.parse import quote, quote_plus
 
 from crumbs_redaction._base64 import COMPRESSED, decode_base64, fragments, inflate
 from crumbs_redaction._masks import SECRET, encode
+from crumbs_redaction._patterns import regex
 
-_ALPHANUMERIC = re.compile(r"[A-Za-z0-9]+")
-_BASE64 = re.compile(r"(?:[A-Za-z0-9+/_-]|%2[BF]){6,}+(?:=|%3D){0,2}")
-_COMPRESSED = re.compile(rf"(?:{COMPRESSED})[A-Za-z0-9+/_-]{{9,}}+")
+_ALPHANUMERIC = regex(r"[A-Za-z0-9]+")
+_BASE64 = regex(r"(?:[A-Za-z0-9+/_-]|%2[BF]){6,}+(?:=|%3D){0,2}")
+_COMPRESSED = regex(rf"(?:{COMPRESSED})[A-Za-z0-9+/_-]{{9,}}+")
 _BACKSLASHES = r"(?:\\|%(?:25){0,4}5[Cc]){1,16}"
 _CONTROLS = {"\n": "n", "\r": "r", "\t": "t"}
 _LONGEST_CLUE = 24

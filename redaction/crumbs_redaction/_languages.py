@@ -4,12 +4,12 @@ Each list has a line for each language or group of languages. An underscore stan
 written apart. Accents and case do not count: see `fold`.
 """
 
-import re
 import unicodedata
 
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 
-_ACCENT = re.compile("[\u0300-\u036f\u064b-\u065f\u0640\u093c]")
+_ACCENT = regex("[\u0300-\u036f\u064b-\u065f\u0640\u093c]")
 _PLAIN_LETTERS = str.maketrans({"ß": "ss", "ı": "i", "ł": "l", "Ł": "L", "đ": "d", "Đ": "D", "ø": "o", "ة": "ه"})
 
 

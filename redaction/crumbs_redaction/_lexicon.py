@@ -1,24 +1,11 @@
-"""What a word is known as: a given name, a surname, a common word or a place.
+"""What a word is known as: a given name, a surname, a common word or a place. The lists are read on first need."""
 
-The lists come with three packages and are read on first need. mimesis has the names and places of about 25 languages,
-zxcvbn the names of the US census and the words of Wikipedia, and pyspellchecker an English dictionary with counts.
-Their data files are read directly, because importing the packages would cost more time and memory than the lists do.
-"""
-
-import gzip
-import importlib.util
-import json
-import runpy
 import threading
-from array import array
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
 from enum import Flag, auto
 from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any, Self
 
 from crumbs_redaction._vocabulary import words
+from crumbs_redaction._word_lists import Dictionary, WordLists
 
 
 class Sense(Flag):
@@ -78,55 +65,11 @@ _FREQUENT = 4_000
 _NEVER_A_NAME = 100_000  # "the" and "are" are names somewhere
 _RAREST = 50
 
-_POPULAR = 200
-_NUMBER_BITS = 20
-_LARGEST = (1 << _NUMBER_BITS) - 1
-
-
-class _Table:
-    """A number for each of many words, kept as a sorted array of hashes. A dict takes ten times the memory."""
-
-    def __init__(self, numbers: Iterable[tuple[str, int]]) -> None:
-        entries = (hash(word) & ~_LARGEST | min(number, _LARGEST) for word, number in numbers)
-        self._entries = array("q", sorted(entries))
-
-    @classmethod
-    def ranking(cls, *lists: Iterable[str]) -> Self:
-        """Return a table of each word's best place in the lists, counted from 1."""
-        return cls((word.lower(), rank) for listed in lists for rank, word in enumerate(listed, 1))
-
-    def get(self, word: str) -> int:
-        """Return a word's smallest number, or 0 if it has none."""
-        key = hash(word) & ~_LARGEST
-        index = bisect_left(self._entries, key)
-        entry = self._entries[min(index, len(self._entries) - 1)]
-        return entry & _LARGEST if entry & ~_LARGEST == key else 0
-
-
-class _Lists:
-    """The packages' lists."""
-
-    def __init__(self) -> None:
-        dictionary = _folder("spellchecker") / "resources" / "en.json.gz"
-        self.counts = _Table(json.loads(gzip.decompress(dictionary.read_bytes())).items())
-
-        ranked = runpy.run_path(str(_folder("zxcvbn") / "frequency_lists.py"))["FREQUENCY_LISTS"]
-        self.census_given = _Table.ranking(ranked["female_names"], ranked["male_names"])
-        self.census_surnames = _Table.ranking(ranked["surnames"])
-        self.wikipedia = _Table.ranking(ranked["english_wikipedia"])
-        del ranked
-
-        self.given = _Table.ranking(_in_every_language("person.json", "names"))
-        self.surnames = _Table.ranking(_in_every_language("person.json", "surnames"))
-        places = _in_every_language("address.json", "city", "state", "country")
-        self.places = _Table.ranking(place for place in places if " " in place)
-
-
 _loading = threading.Lock()
-_read = cache(_Lists)
+_read = cache(WordLists)
 
 
-def load() -> _Lists:
+def load() -> WordLists:
     """Return the lists, reading them if no thread has yet."""
     with _loading:
         return _read()
@@ -140,28 +83,28 @@ def senses(word: str) -> Sense:
         return Sense.WORD | Sense.FREQUENT
     lists = load()
     if " " in word:
-        return Sense.PLACE if lists.places.get(word) else Sense(0)
-    count = lists.counts.get(word)
+        return Sense.PLACE if word in lists.places else Sense(0)
+    count = lists.dictionary.count(word)
     sense = _as_name(word, count, lists)
     if word in _TECHNICAL:
         return sense | Sense.WORD | Sense.FREQUENT
     if sense:
         return sense
     if count:
-        return Sense.PROPER if _is_proper(word, count, lists.counts) else _as_word(count)
-    return Sense.PROPER if lists.wikipedia.get(word) else Sense(0)
+        return Sense.PROPER if _is_proper(word, count, lists.dictionary) else _as_word(count)
+    return Sense.PROPER if word in lists.wikipedia else Sense(0)
 
 
-def _as_name(word: str, count: int, lists: _Lists) -> Sense:
+def _as_name(word: str, count: int, lists: WordLists) -> Sense:
     """Return the senses of a word that is listed as a name, and none for any other."""
-    given, surname = lists.census_given.get(word), lists.census_surnames.get(word)
+    given, surname = word in lists.census_given, word in lists.census_surnames
     may_be_name = count < _NEVER_A_NAME or word == "will"
     sense = Sense(0)
-    if given or (may_be_name and lists.given.get(word)):
+    if given or (may_be_name and word in lists.given):
         sense |= Sense.GIVEN
-    if surname or word in _SURNAMES or (may_be_name and lists.surnames.get(word)):
+    if surname or word in _SURNAMES or (may_be_name and word in lists.surnames):
         sense |= Sense.SURNAME
-    if 0 < given <= _POPULAR or 0 < surname <= _POPULAR:
+    if word in lists.popular:
         sense |= Sense.POPULAR
     if not sense or word in _SURNAMES:
         return sense
@@ -174,32 +117,8 @@ def _as_word(count: int) -> Sense:
     return Sense.WORD | Sense.FREQUENT if count >= _FREQUENT else Sense.WORD
 
 
-def _is_proper(word: str, count: int, counts: _Table) -> bool:
+def _is_proper(word: str, count: int, dictionary: Dictionary) -> bool:
     """Tell a proper noun in the dictionary, which is all in small letters, by its being rare and having no plural."""
-    if count >= 1000 or word.endswith(_INFLECTIONS) or counts.get(f"{word}s"):
+    if count >= 1000 or word.endswith(_INFLECTIONS) or dictionary.count(f"{word}s"):
         return False
-    return count <= _RAREST or bool(counts.get(f"{word}'s"))
-
-
-def _in_every_language(file: str, *parts: str) -> Iterator[str]:
-    """Yield the words under these keys of one of mimesis's files."""
-    for path in (_folder("mimesis") / "datasets").glob(f"*/{file}"):
-        content = json.loads(path.read_bytes())
-        yield from _flatten([content.get(part, []) for part in parts])
-
-
-def _folder(package: str) -> Path:
-    spec = importlib.util.find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(f"No module named {package!r}", name=package)
-    return Path(spec.origin).parent
-
-
-def _flatten(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _flatten(list(value.values()))
-    else:
-        for item in value:
-            yield from _flatten(item)
+    return count <= _RAREST or bool(dictionary.count(f"{word}'s"))

@@ -10,11 +10,12 @@ from crumbs_redaction._columns import column_kinds
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 from crumbs_redaction._layout import as_name
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._statement import Columns
 
-_FIELD_NAME = re.compile(r"[^\W\d][\w.-]{0,60}")
-_HEADING = re.compile(r"[^\W\d][\w .-]{0,60}")
+_FIELD_NAME = regex(r"[^\W\d][\w.-]{0,60}")
+_HEADING = regex(r"[^\W\d][\w .-]{0,60}")
 _SETS = (dict, list, tuple)
 _SUBCOMMANDS = frozenset({"set", "AUTH", "add_user", "change_password"})
 

@@ -4,43 +4,44 @@ import re
 
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._masks import MASK
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._vocabulary import words
 
-_ALREADY_HIDDEN = re.compile(r"(?i)\*{3,}|\.{3}|…|[\[<(](?:redacted|filtered|secure|masked|hidden|not set)[\]>)]")
+_ALREADY_HIDDEN = regex(r"(?i)\*{3,}|\.{3}|…|[\[<(](?:redacted|filtered|secure|masked|hidden|not set)[\]>)]")
 # Validation errors are keyed by the field that they are about: {"password": ["This field is required."]}.
-_COMPLAINT = re.compile(
+_COMPLAINT = regex(
     r"(?i)^(?:required|invalid|missing|expired)$|^(?:[a-z']+ ){0,5}(?:"
     r"(?:is|are|field) (?:required|invalid|missing|incorrect|expired)|(?:must|should) (?:be|contain|have|match|not)"
     r"|too (?:short|long|weak|common)|already (?:been )?(?:taken|exists|in use|registered)|not (?:a )?valid"
     r"|(?:can't|cannot|may not) be|a valid|(?:do|does) not match|invalid (?:email|password|phone|format|token)"
     r"|has expired)\b[a-z ,.'-]*(?:\d{1,3} [a-z ,.'-]*)?$"
 )
-_FOREIGN_COMPLAINT = re.compile(
+_FOREIGN_COMPLAINT = regex(
     r"(?i)\b(?:obrigat[oó]ri|obligatori|obbligatori|obligatoire|requerid|requis\b|erforderlich|verplicht|zorunlu|wajib"
     r"|wymagan|inv[aá]lid[aoe]\b|incorre[ct]t?[aoe]\b|ungültig|обязательн|неверн)"
     r"|必填|不能为空|不正确|错误|必須|ください|필수|bắt buộc|مطلوب|आवश्यक"
 )
 _SCHEMES = words("basic bearer digest oauth oauth2 none include omit same-origin")
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_FILE = re.compile(r"\.[a-z]{2,4}$")
-_RANDOM = re.compile(r"[\w+/=.~%!@#$^&*-]+")
-_LETTER_BY_DIGIT = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
-_CASE_CHANGE = re.compile(r"[a-z][A-Z]")
-_NUMBER = re.compile(r"(?i)[\d\s()+./*•_-]+(?:(?:x|ext\.?) ?\d+)?")
-_NOT_POSTAL = re.compile(r"(?i)\S*[.:/@_]\S*|0x[0-9a-f]+|localhost|\('.*")
-_NOT_A_NAME = re.compile(r"[/@]|^\S*[a-z]{2}\.\w\S*$|^\W*$")  # a path, an address or a dotted identifier
+_UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FILE = regex(r"\.[a-z]{2,4}$")
+_RANDOM = regex(r"[\w+/=.~%!@#$^&*-]+")
+_LETTER_BY_DIGIT = regex(r"[A-Za-z]\d|\d[A-Za-z]")
+_CASE_CHANGE = regex(r"[a-z][A-Z]")
+_NUMBER = regex(r"(?i)[\d\s()+./*•_-]+(?:(?:x|ext\.?) ?\d+)?")
+_NOT_POSTAL = regex(r"(?i)\S*[.:/@_]\S*|0x[0-9a-f]+|localhost|\('.*")
+_NOT_A_NAME = regex(r"[/@]|^\S*[a-z]{2}\.\w\S*$|^\W*$")  # a path, an address or a dotted identifier
 _MARKS = r"\u0300-\u036f\u064b-\u065f\u0900-\u0dff\u0e31-\u0e4e"  # the vowel signs that `\w` leaves out
-_NAME = re.compile(rf"(?:[^\W\d_]|[ .,'’・·\u3000{_MARKS}-]){{1,80}}")
+_NAME = regex(rf"(?:[^\W\d_]|[ .,'’・·\u3000{_MARKS}-]){{1,80}}")
 _PARTICLES = words("de del la las los da das do dos di du van von der den ter bin binti al el y e")
-_UNSPACED_NAME = re.compile(r"[\u3400-\u9fff]{2,4}|[\uac00-\ud7af]{3}")
-_HOUSE_NUMBER = re.compile(r"^\d{1,5}\w?,? (?:[^\W\d]\S* )+[^\W\d]|[^\W\d]\.?,? \d{1,4}\w?, \w|[市区區路街町]\w*\d")
+_UNSPACED_NAME = regex(r"[\u3400-\u9fff]{2,4}|[\uac00-\ud7af]{3}")
+_HOUSE_NUMBER = regex(r"^\d{1,5}\w?,? (?:[^\W\d]\S* )+[^\W\d]|[^\W\d]\.?,? \d{1,4}\w?, \w|[市区區路街町]\w*\d")
 # An email is left to its own detector.
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     rf".{{0,3}}|{_UUID.pattern[4:]}|\d{{4}}-\d\d-\d\d[\dT :.Z+-]*|-?\d+\.\d+|[a-z]{{2,8}}_\d+|[\w.+-]+@[\w.-]+\.[a-z]+"
     r"|(?i:true|false|null|(?:in)?active|pending|enabled|disabled|user|member|free)"
 )
-_PASSWORD_SYMBOL = re.compile(r"[!#$%^&*?~+=@]")
-_NOT_A_PASSWORD = re.compile(
+_PASSWORD_SYMBOL = regex(r"[!#$%^&*?~+=@]")
+_NOT_A_PASSWORD = regex(
     r"(?:[A-Za-z]+[_:-])+\w*\d\w*|[0-9a-f-]{7,}|v?\d[\d.:T+-]*[a-zA-Z]{0,3}|.*\.[A-Za-z]{2,5}|[a-z]+://.*|[/{\[<].*"
     r"|[A-Za-z]+[!?]+"
 )

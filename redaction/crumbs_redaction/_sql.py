@@ -10,10 +10,11 @@ from itertools import pairwise
 from crumbs_redaction._columns import column_kinds, is_key_column, is_value_column, unnamed_kind
 from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._statement import SqlStatement, SqlValue
 from crumbs_redaction._vocabulary import words
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     rb"""--[^\n]*+|/\*(?:[^*]|\*(?!/))*+|::\w++|<secret>|<\w{3,12}:[0-9a-f]{12}>
     |(?P<string>[EeNnXx]?'(?:[^'\\]|''|\\'(?![,)\s;])|\\)*+'?)
     |(?P<dollars>\$\$[^$\n]{1,200}\$\$)
@@ -23,7 +24,7 @@ _TOKEN = re.compile(
     |(?P<mark>[(),;.*=<>])""",
     re.VERBOSE,
 )
-_MYSQL_TOKEN = re.compile(
+_MYSQL_TOKEN = regex(
     rb"""(?:--\s|\#)[^\n]*+|/\*(?:[^*]|\*(?!/))*+|<secret>|<\w{3,12}:[0-9a-f]{12}>
     |(?P<string>(?:_\w++\ ?|[NnXx])?(?:'(?:[^'\\]|''|\\.)*+'?|"(?:[^"\\]|""|\\.)*+"?))
     |(?P<slot>\?|%s|%\(\w++\)s|:\w++)
@@ -32,7 +33,7 @@ _MYSQL_TOKEN = re.compile(
     |(?P<mark>[(),;.*=<>])""",
     re.VERBOSE | re.DOTALL,
 )
-_QUOTES_NAMES = re.compile(rb'(?i)\b(?:from|into|update|set|where)\s+"[\w ]+"')  # in the mode ANSI_QUOTES
+_QUOTES_NAMES = regex(rb'(?i)\b(?:from|into|update|set|where)\s+"[\w ]+"')  # in the mode ANSI_QUOTES
 MYSQL = "MySQL\x1e"
 """Put before a statement and its definitions, this says that it is in MySQL's dialect."""
 _CLAUSES = words("select from where and or set on when having group order limit offset returning union join by")
@@ -49,13 +50,13 @@ _SECRET_ARGUMENTS = {
     ),
     "hmac": 1,
 }
-_TAKES_CREDENTIALS = re.compile(r"_password$|^login$|^authenticate")
-_DEFINITION = re.compile(
+_TAKES_CREDENTIALS = regex(r"_password$|^login$|^authenticate")
+_DEFINITION = regex(
     rb"""(?i)create (?:temp\w* )?table (?:if not exists )?(?:[\w"`]+\.)?["`\[]?([\w\x80-\xff]+)["`\]]?\s*\("""
     rb"""((?:[^();]|\((?:[^();]|\([^();]*+\))*+\))*+)\)"""
 )
-_CONSTRAINT = re.compile(r"(?i)(?:constraint|primary key|foreign key|unique|check)\b(?! x$)")
-_FILLED_TABLE = re.compile(r"""(?i)\binto\s+(?:[\w"`]+\.)?["`\[]?(\w+)["`\]]?\s*(?:as \w+ )?(?:values|select)\b""")
+_CONSTRAINT = regex(r"(?i)(?:constraint|primary key|foreign key|unique|check)\b(?! x$)")
+_FILLED_TABLE = regex(r"""(?i)\binto\s+(?:[\w"`]+\.)?["`\[]?(\w+)["`\]]?\s*(?:as \w+ )?(?:values|select)\b""")
 DEFINITIONS_END = "\x1f"
 _MOST_KEYS = 50
 _Column = tuple[str, Kind | None]  # its name, and what it holds

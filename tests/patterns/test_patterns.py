@@ -48,7 +48,7 @@ def test_each_alternative_is_needed_by_an_example(module, name):
 def modules_with_patterns():
     for package in PACKAGES:
         for path in sorted(package.rglob("*.py")):
-            if re.search(r"^import re$|\bre\.compile\b", path.read_text(encoding="utf-8"), re.MULTILINE):
+            if re.search(r"^import re$|\bre\.compile\b|\bregex\(", path.read_text(encoding="utf-8"), re.MULTILINE):
                 yield ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
 
 

@@ -131,3 +131,8 @@ def test_the_encoding_is_tiktokens_own(monkeypatch):
     vocabulary = gzip.decompress(tokens.VOCABULARY.read_bytes())
     assert hashlib.sha256(vocabulary).hexdigest() == asked["digest"]
     assert tokens.count_tokens("hello world") == 2
+
+
+@given(hard_text | st.text())
+def test_a_count_with_the_commonest_tokens_is_never_too_low(text):
+    assert len(tokens._small_encoding().encode_ordinary(text)) >= tokens.count_tokens(text)

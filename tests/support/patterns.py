@@ -3,6 +3,8 @@
 import re
 from types import BuiltinMethodType
 
+from crumbs_redaction._patterns import LazyPattern
+
 _TOKEN = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?(?:P<\w+>|<?[=!]|>|[a-zA-Z-]*:|\(\w+\)))?|[|)]"
 
 
@@ -13,6 +15,8 @@ def patterns_in(value):
     if isinstance(value, (tuple, list)):
         return [pattern for item in value for pattern in patterns_in(item)]
     pattern = value.__self__ if isinstance(value, BuiltinMethodType) else value
+    if isinstance(pattern, LazyPattern):
+        pattern = pattern.search.__self__
     if not isinstance(pattern, re.Pattern):
         return []
     if isinstance(pattern.pattern, bytes):  # in its examples, a character stands for a byte

@@ -1,10 +1,11 @@
 """Reads the marks that a recorder leaves in its copy of a value."""
 
-import re
 from typing import Any
 
-_PLACEHOLDER = re.compile(r"<(?:_*[A-Z]\w*|[a-z_]+|\d+ bytes|cut: [^<>]*|unreadable \w+)>|\d+ keys in all|more keys")
-_MARKED = re.compile(r"(?s)(?:<\d+ bytes> )?(.*?)(?:<cut: [^<>]*>)?")
+from crumbs_redaction._patterns import regex
+
+_PLACEHOLDER = regex(r"<(?:_*[A-Z]\w*|[a-z_]+|\d+ bytes|cut: [^<>]*|unreadable \w+)>|\d+ keys in all|more keys")
+_MARKED = regex(r"(?s)(?:<\d+ bytes> )?(.*?)(?:<cut: [^<>]*>)?")
 _PRINTABLE = range(32, 127)
 CLASS = "__type__"
 """The copy of an object has its class under this key, and its fields under the others."""

@@ -9,6 +9,7 @@ from crumbs_redaction._kinds import SENSITIVE, Kind
 from crumbs_redaction._known import Echoes, is_distinctive, is_ordinary
 from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._masks import MASK, SECRET, make_mask
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.code import is_common
 from crumbs_redaction._verdicts import Verdicts
 
@@ -19,8 +20,8 @@ _SHORTEST_RANDOM_PART = 6
 _PARTS = 5  # a word that is at least a fifth of a secret is masked
 _NATIONAL_NUMBER = 10  # the digits of a phone number without its country
 _SPELLED_OUT = 5  # characters in a row, by which a loop over a secret is recognised
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+[ ._-]?)++")
-_WORD = re.compile(r"[^\W\d_]+")
+_WORDS = regex(r"(?:[A-Z]?[a-z]{2,}+[ ._-]?)++")
+_WORD = regex(r"[^\W\d_]+")
 
 
 class Derived:

@@ -1,6 +1,5 @@
 """Copies the variables of a call as `Walk` copies data, with allowances for what programs hold besides data."""
 
-import re
 from typing import Any, NamedTuple
 
 import orjson
@@ -9,13 +8,14 @@ from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._calls.copies import CLASS, content_of, is_placeholder, texts_in
 from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
 from crumbs_redaction._layout import LayoutField
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_lexeme, looks_like_password, looks_random
 from crumbs_redaction._statement import Columns
 from crumbs_redaction._verdicts import Verdicts
 from crumbs_redaction._walk import Walk
 
-_IDENTIFIER = re.compile(r'"?[a-z]*(?:_[a-z]+)+\d?"?')
-_DOTTED_PATH = re.compile(r"(?:[a-z_]+\.){2,}\w+")
+_IDENTIFIER = regex(r'"?[a-z]*(?:_[a-z]+)+\d?"?')
+_DOTTED_PATH = regex(r"(?:[a-z_]+\.){2,}\w+")
 _HOLDS_THE_VALUE = vocabulary.SAME_VALUE | {"key", "code"}
 
 

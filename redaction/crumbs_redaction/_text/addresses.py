@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule
 from crumbs_redaction._vocabulary import words
@@ -56,38 +57,36 @@ _POSTCODE = (
 _TOWN = rf"{_WORD}(?: (?:{_LINK} )?{_WORD}){{0,2}}"
 
 _OPENING = rf"{_START}(?:{_UNIT},? )?"
-_CERTAIN = re.compile(
+_CERTAIN = regex(
     rf"{_OPENING}(?:{_NUMBER},? (?:{_PART} ){{1,4}}(?={UPPER})(?i:{_ENGLISH})\b{_DIRECTION}"
     rf"|(?i:p\.? ?o\.? box|post office box|postfach|postbus|postboks|postbox|apartado) \d{{1,6}}\b"
     rf"|(?:PSC|CMR|Unit) \d{{1,5}},? Box \d{{1,5}}\b|[ADF]PO,? A[AEP] \d{{5}}\b)"
 )
-_ENGLISH_FORM = re.compile(
-    rf"{_OPENING}{_NUMBER},? (?P<name>(?:{_PART} ){{1,3}})(?P<kind>{_ENGLISH_WORDS})\b{_DIRECTION}"
-)
-_SMALL_FORM = re.compile(
+_ENGLISH_FORM = regex(rf"{_OPENING}{_NUMBER},? (?P<name>(?:{_PART} ){{1,3}})(?P<kind>{_ENGLISH_WORDS})\b{_DIRECTION}")
+_SMALL_FORM = regex(
     rf"{_OPENING}{_NUMBER} (?P<name>(?:[a-z]{{1,20}} |\d{{1,3}}[a-z]{{2}} ){{1,3}})"
     rf"(?!ln|ct){_ENGLISH}\b(?![.-]\w|[=(])"
 )
-_KIND_FIRST = re.compile(
+_KIND_FIRST = regex(
     rf"{_START}(?:(?P<number>{_NUMBER})(?: bis)?,? )?(?P<kind>(?i:{_BEFORE_NAME})) (?P<name>{_STREET})"
     rf"(?(number)(?: \d{{1,3}}\b)?|,? (?:n[º°o]\.? ?|д\. ?)?{_NUMBER})"
 )
-_KIND_LAST = re.compile(
+_KIND_LAST = regex(
     rf"{_START}(?P<name>(?:{_WORD}[ -]){{0,2}}{LETTER}(?:{LETTER}|-){{1,30}}? ?)"
     r"(?!(?<! )(?:u\.|sk\.|cad\.|út|tee) )"  # these say nothing as the ending of a word
     rf"(?P<kind>(?i:{_AFTER_NAME})) (?:No[:.] ?)?{_NUMBER}"
 )
-_BARE = re.compile(
+_BARE = regex(
     rf"{_START}(?:{_NUMBER},? (?P<after>{_STREET})(?: {_NUMBER})?|(?P<name>{_STREET})\.? {_NUMBER})"
     r"(?! (?:times|[a-z]+s ago)\b)"
 )
-_LEAD = re.compile(_LEADS + r":?\s{1,4}$")
-_UNIT_NEXT = re.compile(rf"\.?{_BREAK}{_UNIT}")
-_TOWN_AND_POSTCODE = re.compile(
+_LEAD = regex(_LEADS + r":?\s{1,4}$")
+_UNIT_NEXT = regex(rf"\.?{_BREAK}{_UNIT}")
+_TOWN_AND_POSTCODE = regex(
     rf"\.?(?:{_BREAK}{_TOWN}){{1,3}}{_BREAK}{_POSTCODE}(?![\w:/-]|\.\d)|\.?{_BREAK}{_POSTCODE} {_TOWN}(?![\w:=])"
 )
-_TOWN_ALONE = re.compile(rf"\.?, (?:{_TOWN},? [A-Z]{{2}}|(?>{_TOWN})(?! [a-z]{{3}}))(?![\w:=(])")
-_LINE = re.compile(r"[^\s,>](?:[^\r\n]*[^\s,])?")  # each line gets its own mask, so that the lines stay as many
+_TOWN_ALONE = regex(rf"\.?, (?:{_TOWN},? [A-Z]{{2}}|(?>{_TOWN})(?! [a-z]{{3}}))(?![\w:=(])")
+_LINE = regex(r"[^\s,>](?:[^\r\n]*[^\s,])?")  # each line gets its own mask, so that the lines stay as many
 
 
 def _addresses(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

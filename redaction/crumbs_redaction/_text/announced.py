@@ -6,22 +6,21 @@ from collections.abc import Iterator
 from crumbs_redaction import _languages as languages
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_hidden, looks_like_password, looks_random
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _ENGLISH = r"pass(?:word|phrase|code|wd)|pwd|api key|secret(?: key)?|token"
-_ANNOUNCED = re.compile(
+_ANNOUNCED = regex(
     rf"(?i)(?P<noun>{_ENGLISH})(?P<owner> (?:for|of) (?:(?:the|user) )?[\w@.-]{{1,60}})?"
     r"(?P<verb> (?:(?:is|was) )?(?:(?:set|changed|reset|updated) to|now)| is| was| to| provided|)(?P<colon>:?)"
     r"(?: ->? | [\[(]|(?<=:)\r?\n {0,8}| )"
     r"""(?:(?P<quote>["'`])(?P<quoted>[^"'`\n]{1,200})(?P=quote)|(?P<word>[^\s"'`,;<\\]{0,200}[^\s"'`,;<\\.:)\]]))""".encode()
 )
-_INTRODUCED = re.compile(
-    rb"(?i)\b(?:with|using|and|tried|trying|entered|wrong|bad|invalid|temporary|user \w+)(?: the)? $"
-)
-_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|from|on|at|and|failed)\b""")
-_CODE_OR_PATH = re.compile(r"[=(\[]|^[~.]*/|/.*/|\.[a-z]{2,4}$|^(?:reset|hash|field|sha|md|utf|v|base|argon|pbkdf)-?\d")
+_INTRODUCED = regex(rb"(?i)\b(?:with|using|and|tried|trying|entered|wrong|bad|invalid|temporary|user \w+)(?: the)? $")
+_CLAUSE_END = regex(rb"""[ \t]*(?:\Z|[\r\n,;)"']|\\n|[.!](?!\S))| (?:for|from|on|at|and|failed)\b""")
+_CODE_OR_PATH = regex(r"[=(\[]|^[~.]*/|/.*/|\.[a-z]{2,4}$|^(?:reset|hash|field|sha|md|utf|v|base|argon|pbkdf)-?\d")
 
 
 def _in_english(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -49,7 +48,7 @@ def _in_english(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRan
                 yield MaskRange(*match.span(group), Kind.PASSWORD, value, group == "quoted")
 
 
-_USER_AND_PASS = re.compile(rb"(?i)user(?:name)? [\w@.-]{1,60},? (?:and |with )?pass ([^\s\"'`,;<\\]{6,200})")
+_USER_AND_PASS = regex(rb"(?i)user(?:name)? [\w@.-]{1,60},? (?:and |with )?pass ([^\s\"'`,;<\\]{6,200})")
 
 
 def _after_a_user(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -67,7 +66,7 @@ def _is_mixed(value: str) -> bool:
 
 _VERBS = languages.fold("es era e est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误").split()
 _NOUNS = ("clave", "parola", *(word.replace("_", "") for word in languages.PASSWORDS))
-_AFTER_A_NOUN = re.compile(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
+_AFTER_A_NOUN = regex(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
 
 
 def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

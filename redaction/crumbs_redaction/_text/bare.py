@@ -8,6 +8,7 @@ from urllib.parse import unquote_plus
 from crumbs_redaction._fields import FieldNames, last_word
 from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._masks import MASK_BYTES
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_worth_remembering, looks_random
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import MaskRange, before, text_of
@@ -15,30 +16,30 @@ from crumbs_redaction._text.values import SCHEME, Key, literal, match_end
 from crumbs_redaction._vocabulary import words
 
 _SAMPLE = 300  # bytes that a verdict rests on; only a value that is masked is read to its end
-_WORD = re.compile(
+_WORD = regex(
     rb"""(?:[^\s"'`\\<\x1b,;&]|[,;&<](?![\w.\[\]%-]{1,40}=|amp;|/|[a-z]+[ />])(?=[^\s"'])|\\[^\snrt"'\\])*+"""
 )
-_FORM_VALUE = re.compile(rb"""(?:[^\s"'`\\<>&\x1b]|'(?=[\w!(*%]))*+""")
-_LINE = re.compile(rb"""(?:[^\r\n"'\\\x1b]|(?<==)"[^"\r\n]{0,400}"|(?<=\w)'(?=\w))*+""")
-_PHRASE = re.compile(rb"""(?:(?! [\w-]{1,30}[=:]| [-|#(] ?)[^\r\n\t"\\\x1b;<>)}\]&|]){0,120}""")
-_DIGIT_GROUPS = re.compile(rb"[+(]{0,2}\d[\d ().-]{3,30}\d(?![\w:])")
-_LINE_START = re.compile(rb"(?:^|\n|\\n)[ \t+>-]*(?:\d+(?:\t|\xe2\x86\x92) *)?(?:export |ENV |set )?$")
-_LINE_END = re.compile(rb"[ \t]*(?:\Z|[\r\n#\x1b]|\\[nr])")
-_TYPE_OR_VARIABLE = re.compile(r"[.:]|^[a-z]+[A-Z]|(?:Str|String|Bytes|Type|Field|Key)$|^.{1,2}$")
-_FAILED_TO = re.compile(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} $")
-_DATE = re.compile(
+_FORM_VALUE = regex(rb"""(?:[^\s"'`\\<>&\x1b]|'(?=[\w!(*%]))*+""")
+_LINE = regex(rb"""(?:[^\r\n"'\\\x1b]|(?<==)"[^"\r\n]{0,400}"|(?<=\w)'(?=\w))*+""")
+_PHRASE = regex(rb"""(?:(?! [\w-]{1,30}[=:]| [-|#(] ?)[^\r\n\t"\\\x1b;<>)}\]&|]){0,120}""")
+_DIGIT_GROUPS = regex(rb"[+(]{0,2}\d[\d ().-]{3,30}\d(?![\w:])")
+_LINE_START = regex(rb"(?:^|\n|\\n)[ \t+>-]*(?:\d+(?:\t|\xe2\x86\x92) *)?(?:export |ENV |set )?$")
+_LINE_END = regex(rb"[ \t]*(?:\Z|[\r\n#\x1b]|\\[nr])")
+_TYPE_OR_VARIABLE = regex(r"[.:]|^[a-z]+[A-Z]|(?:Str|String|Bytes|Type|Field|Key)$|^.{1,2}$")
+_FAILED_TO = regex(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} $")
+_DATE = regex(
     rb"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|(?:\d\d?\.? (?:de )?[\w\x80-\xff]{3,18}(?: de)?|\w{3,9} \d\d?),? \d{4}"
     rb"|\d{4}(?:[\x80-\xff]{3} ?\d\d?){2}[\x80-\xff]{3}"
 )
-_STREET = re.compile(rb"^\d+\w?,? [A-Za-z]|[a-z.] \d+\w?(?:,|$)")
-_STREET_FIRST = re.compile(r"(?:ul\.|ул\.|rue|rua|calle|via|avenue) ".encode())
+_STREET = regex(rb"^\d+\w?,? [A-Za-z]|[a-z.] \d+\w?(?:,|$)")
+_STREET_FIRST = regex(r"(?:ul\.|ул\.|rue|rua|calle|via|avenue) ".encode())
 _SPACED_KINDS = (Kind.NAME, Kind.NAME_IF_PERSON, Kind.ADDRESS, Kind.ADDRESS_IF_PERSON, *BY_SHAPE)
-_HEADER = re.compile(rb"[^\r\n']*+")
-_MORE_WORDS = re.compile(rb"""(?: [^\s"'`\\=:<>|&;,(\x1b#-][^\s"'`\\=:<>|;,\x1b]{0,40}+(?![=:])){1,11}""")
-_CLAUSE_END = re.compile(rb"""[ \t]*(?:\Z|[\r\n#\x1b,;)"']|\\[nr]|\.(?!\S))| \w+=| (?:for|from|on|at) """)
-_OF_A_PARSER = re.compile(rb"(?i)\b(?:unexpected|expected|unknown|illegal|unrecognized|next|current|last) $")
+_HEADER = regex(rb"[^\r\n']*+")
+_MORE_WORDS = regex(rb"""(?: [^\s"'`\\=:<>|&;,(\x1b#-][^\s"'`\\=:<>|;,\x1b]{0,40}+(?![=:])){1,11}""")
+_CLAUSE_END = regex(rb"""[ \t]*(?:\Z|[\r\n#\x1b,;)"']|\\[nr]|\.(?!\S))| \w+=| (?:for|from|on|at) """)
+_OF_A_PARSER = regex(rb"(?i)\b(?:unexpected|expected|unknown|illegal|unrecognized|next|current|last) $")
 _COMMANDS = words("make npm npx yarn node python python3 pytest psql mysql docker bundle rails go cargo java sh bash")
-_FORM_GOES_ON = re.compile(rb"&[\w.%\[\]-]{1,60}=")
+_FORM_GOES_ON = regex(rb"&[\w.%\[\]-]{1,60}=")
 
 
 def find(data: bytes, start: int, key: Key, fields: FieldNames) -> Iterator[MaskRange]:
@@ -201,11 +202,9 @@ def _json_quote(word: str, key: Key) -> bytes:
     return key.quote if word.isdigit() and b":" in key.operator else b""
 
 
-_CODE_LITERAL = re.compile(
-    rb"""(?P<lead>, ?(?:default=)?|\bor |\|\| ?|\?\? ?)?b?(?P<q>["'])(?P<value>[^"'\n]*)(?P=q)"""
-)
-_STATEMENT = re.compile(rb"""(?:[^\n,;()\\]|\((?:[^()\n]|\([^()\n]*\))*\))*""")
-_TAKES_SECRET = re.compile(rb"(?i)(?:secret\w*|some|from|string|hash\w*|make_password|byte)\($")
+_CODE_LITERAL = regex(rb"""(?P<lead>, ?(?:default=)?|\bor |\|\| ?|\?\? ?)?b?(?P<q>["'])(?P<value>[^"'\n]*)(?P=q)""")
+_STATEMENT = regex(rb"""(?:[^\n,;()\\]|\((?:[^()\n]|\([^()\n]*\))*\))*""")
+_TAKES_SECRET = regex(rb"(?i)(?:secret\w*|some|from|string|hash\w*|make_password|byte)\($")
 
 
 def _literals_in_code(data: bytes, start: int, key: Key, fields: FieldNames) -> Iterator[MaskRange]:

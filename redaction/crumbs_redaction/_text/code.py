@@ -4,15 +4,16 @@ import re
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SENSITIVE
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._vocabulary import words
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"""\$\{.*|\$\(.*|\$[A-Z_][A-Z0-9_]*|\$[a-z_][A-Za-z_.:]*|\$\d{1,3}(?:::\w+)?|%[A-Z_]+%|\#\{.*|\{\{.*|<%.*
     |\{[\w.!:\[\]'"()]*\}?|(?:%[srdv]|%\(\w+\)?s?|\?\d*)(?:::\w+)?
     |[:@][a-z_]+(?:_\d+)?|[:@]p?\d{1,3}|<[\w -]+>?|[xX]{4,}""",
     re.VERBOSE | re.DOTALL,
 )
-_EXPRESSION = re.compile(
+_EXPRESSION = regex(
     r"[&*!$@(]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?P<call>!?\(|\[|<[A-Za-z(&])?",
 )
 NOTHING = words("none null nil undefined true false nan yes no on off")
@@ -42,7 +43,7 @@ _SAID_OF_SECRETS = words("""
     name type identifier keyword operator literal comma newline whitespace comment symbol indent dedent integer
     chosen stolen broken forgotten written
 """)
-_ENDING = re.compile(r"(?:ed|ing|[ai]ble|ly|ive|ous|[ae]nt|ary|ory|al|ful|less|[st]ion|ity|ness|ance|ence|ure)s?$")
+_ENDING = regex(r"(?:ed|ing|[ai]ble|ly|ive|ous|[ae]nt|ary|ory|al|ful|less|[st]ion|ity|ness|ance|ence|ure)s?$")
 
 
 def is_placeholder(value: str) -> bool:

@@ -1,20 +1,20 @@
 """Secrets among the arguments of a command, on a command line or in the repr of a list."""
 
-import re
 from collections.abc import Iterator
 
 from crumbs_redaction._arguments import PROGRAMS, sensitive_arguments
 from crumbs_redaction._fields import FieldNames
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import QUOTE, Hits, MaskRange, TextRule, text_of
 from crumbs_redaction._text.values import literal, string_end
 
-_SHELL_WORD = re.compile(
+_SHELL_WORD = regex(
     rb"""(?:[ \t]|\\\r?\n)*+(?:'([^'\n]*+)'|"([^"\n]*+)"|\\"([^"\\\n]*+)\\"|((?:-p(?:'[^'\n]++'|"[^"\n]++"))"""
     rb"""|[^\s"'\\;|&<>`\x1b]++))"""
 )
-_ITEM_OPENS = re.compile(rf"(?:,\s{{0,40}})?b?({QUOTE})".encode())
-_OTHER_ITEM = re.compile(rb""",\s{0,40}[\w.]{1,60}(?=,)""")
+_ITEM_OPENS = regex(rf"(?:,\s{{0,40}})?b?({QUOTE})".encode())
+_OTHER_ITEM = regex(rb""",\s{0,40}[\w.]{1,60}(?=,)""")
 
 
 def _command_lines(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

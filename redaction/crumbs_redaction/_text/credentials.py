@@ -6,18 +6,19 @@ from urllib.parse import unquote
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_hidden, looks_random
 from crumbs_redaction._text.code import is_placeholder
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import match_end
 
 # Lines of base64, which a size cap may have cut, and which a log, a diff or a string literal may have prefixed.
-_PEM_BODY = re.compile(
+_PEM_BODY = regex(
     rb"""(?:(?:[\s"'+,>#*|-]|\\+[nr"]|\d{1,6}(?:\t|\xe2\x86\x92)){1,80}+
     (?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,80}|[A-Za-z0-9+/=]{16,}+|[A-Za-z0-9+/=]++\Z))*+""",
     re.VERBOSE,
 )
-_PEM_END = re.compile(rb"-----(END|BEGIN) [A-Z0-9 ]{0,40}-----")
+_PEM_END = regex(rb"-----(END|BEGIN) [A-Z0-9 ]{0,40}-----")
 
 
 def _private_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -35,10 +36,8 @@ def _private_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskR
         yield MaskRange(start, done, Kind.TOKEN, "")
 
 
-_USERINFO = re.compile(
-    rb"""://(?P<user>[^\s/:?#"'<>\\]{0,200})(?::(?P<password>[^\s"'<>\\]{1,400}))?@(?=[\w\[$({%/])"""
-)
-_PORT = re.compile(rb"(?:\d{1,5}|\$?\{\w+\})[/?#,]")
+_USERINFO = regex(rb"""://(?P<user>[^\s/:?#"'<>\\]{0,200})(?::(?P<password>[^\s"'<>\\]{1,400}))?@(?=[\w\[$({%/])""")
+_PORT = regex(rb"(?:\d{1,5}|\$?\{\w+\})[/?#,]")
 
 
 def _userinfo(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -56,9 +55,9 @@ def _userinfo(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange
             yield MaskRange(*match.span("user"), Kind.TOKEN, user, True)
 
 
-_WORD_BACKWARDS = re.compile(rb"[\w!#$%&*@^?+-]{0,40}+")
-_WORD_ENDS = re.compile(rb"""\Z|[\s"',;)]|\.(?!\w)""")
-_CELL_OR_MACRO = re.compile(rb"\w+!\$?[A-Z]{1,3}\$?\d+|!+\w+|.*%[0-9A-F]{2}.*")
+_WORD_BACKWARDS = regex(rb"[\w!#$%&*@^?+-]{0,40}+")
+_WORD_ENDS = regex(rb"""\Z|[\s"',;)]|\.(?!\w)""")
+_CELL_OR_MACRO = regex(rb"\w+!\$?[A-Z]{1,3}\$?\d+|!+\w+|.*%[0-9A-F]{2}.*")
 
 
 def _strong_passwords(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -79,7 +78,7 @@ def _strong_passwords(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
 
 def _after(gate: str, lead: str, value: str, *, shortest_random: int = 0) -> TextRule:
     """Make a rule for a secret that matches `value` and follows `lead`, which starts where `gate` does."""
-    pattern = re.compile(f"{lead}(?P<value>{value})".encode())
+    pattern = regex(f"{lead}(?P<value>{value})".encode())
 
     def find(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
         done = 0

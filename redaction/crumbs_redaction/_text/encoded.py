@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from crumbs_redaction._base64 import COMPRESSED, decode_base64, inflate
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password, looks_random
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import match_end
@@ -18,16 +19,14 @@ _TEXT_GROUP = r"[CDI-Za-f][AC-HQS-Xgi-nwy-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589
 _JSON_PICKLE_OR_MARSHAL = r"eyJ|W3si|gA[JNSW]|BAh7"
 GATE = rf"(?:{_TEXT_GROUP}){{3}}|\b(?:{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL})[A-Za-z0-9+/_-]{{9}}"
 
-_DIGITS = re.compile(rb"[\w+/-]*+")
-_RUN = re.compile(
-    rb"[\w+/-]*+(?:(?<=[\w+/]{60})(?:\r?\n|(?:\\r)?\\n) {0,12}(?=[\w+/]++=*+(?:[\r\n\\\"']|\Z))[\w+/]++)*+=*+"
-)
-_HEADER = re.compile(f"{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL}".encode())
+_DIGITS = regex(rb"[\w+/-]*+")
+_RUN = regex(rb"[\w+/-]*+(?:(?<=[\w+/]{60})(?:\r?\n|(?:\\r)?\\n) {0,12}(?=[\w+/]++=*+(?:[\r\n\\\"']|\Z))[\w+/]++)*+=*+")
+_HEADER = regex(f"{COMPRESSED}|{_JSON_PICKLE_OR_MARSHAL}".encode())
 _PICKLE_OR_MARSHAL = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"\x04\x08")
 _LONGEST_PREFIX = 48  # bytes that a path before the base64 may decode to
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_LOGIN = re.compile(rb"\0?[a-z][\w.@+-]{0,63}([:\0])([!-9;-~]{6,200})")
-_WORD = re.compile(rb"[A-Za-z_][\w-]{4,60}")
+_CONTROL = regex(rb"[\x00-\x08\x0e-\x1a]")
+_LOGIN = regex(rb"\0?[a-z][\w.@+-]{0,63}([:\0])([!-9;-~]{6,200})")
+_WORD = regex(rb"[A-Za-z_][\w-]{4,60}")
 
 
 def find(data: bytes, hits: Hits, fields: FieldNames, search: Search) -> Iterator[MaskRange]:
@@ -82,16 +81,16 @@ def _names_a_secret(serialized: bytes, fields: FieldNames) -> bool:
 
 
 _SIGNATURE = r"(?:[\w-]{27}|[\w-]{43}|[\w-]{86})(?![\w-])"
-_SIGNED = re.compile(
+_SIGNED = regex(
     rf"""[.:][\w-]{{6}}[.:](?P<timed>{_SIGNATURE})  # Django's and itsdangerous' timestamp and signature
     |[.:](?P<plain>{_SIGNATURE})
     |--(?P<rails>[0-9a-f]{{40}}(?:[0-9a-f]{{24}})?\b|[\w+/]{{16}}--[\w+/]{{22}}==)
     |\|(?P<tornado>[0-9a-f]{{64}}\b)""".encode(),
     re.VERBOSE,
 )
-_PAYLOAD_BACKWARDS = re.compile(rb"(?:={0,2}[\w+/-]++\.?)?")
-_JSON = re.compile(rb'(?s)\{.*\}|\[.*\]|"[ -~]*"')
-_TORNADO_BACKWARDS = re.compile(rb"[\w+/=:|-]{1,4000}?01\|.:1\|2")
+_PAYLOAD_BACKWARDS = regex(rb"(?:={0,2}[\w+/-]++\.?)?")
+_JSON = regex(rb'(?s)\{.*\}|\[.*\]|"[ -~]*"')
+_TORNADO_BACKWARDS = regex(rb"[\w+/=:|-]{1,4000}?01\|.:1\|2")
 
 
 def _signed_values(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -131,7 +130,7 @@ def _is_signature(digits: bytes) -> bool:
     return min(upper, lower) * 9 >= len(digits) and in_words * 10 < len(digits) * 7
 
 
-_EXPRESS = re.compile(rb"s(?::|%3A)[\w%-]{1,400}\.(?:[\w+/]|%2[BF]){43}(?![\w+/%])")
+_EXPRESS = regex(rb"s(?::|%3A)[\w%-]{1,400}\.(?:[\w+/]|%2[BF]){43}(?![\w+/%])")
 
 
 def _express_cookies(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from crumbs_redaction._masks import encode
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.rule import Hits, MaskRange
 from crumbs_redaction._text.values import match_end
 
@@ -64,17 +65,17 @@ def _in_bytes(pattern: str) -> str:
     return pattern.encode().decode("latin-1")
 
 
-_LINE = re.compile(rb"[^\n]*+")
-_URL_PART = re.compile(rb"""[^\s"<>]*+""")
+_LINE = regex(rb"[^\n]*+")
+_URL_PART = regex(rb"""[^\s"<>]*+""")
 _PERCENT = rb"(?i:%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%[0-9a-f]{2}|\+)"
 # The names of a form's fields are decoded before their values, in which a decoded `&` would look like the end.
-_ESCAPED_NAME = re.compile(rb"%[0-9A-Fa-f]{2}[\w.-]{0,40}=[^=&]")
-_FIELD_NAMES = _Scheme("", _URL_PART, re.compile(_PERCENT + rb"(?=[\w%+.-]{0,200}+=[^=&])"), _from_url)
+_ESCAPED_NAME = regex(rb"%[0-9A-Fa-f]{2}[\w.-]{0,40}=[^=&]")
+_FIELD_NAMES = _Scheme("", _URL_PART, regex(_PERCENT + rb"(?=[\w%+.-]{0,200}+=[^=&])"), _from_url)
 _SCHEMES = [
     _Scheme(
         r"%[02-7C-Fc-f][0-9A-Fa-f]",
         _URL_PART,
-        re.compile(_PERCENT),
+        regex(_PERCENT),
         _from_url,
     ),
     _Scheme(
@@ -82,7 +83,7 @@ _SCHEMES = [
         r"|\\u[0-9a-fA-F]{4}|\\x[2-9a-fA-F][0-9a-fA-F]"
         + _in_bytes("|：|＝|[:=] ?(?:“|„|«|「|『|‘)|(?:”|»|」|』|’|\u00a0|\u202f) ?[:=]|[:=](?:\u00a0|\u3000)"),
         _LINE,
-        re.compile(
+        regex(
             rb"&(?:\w{2,8}|#\d{2,6}|#[xX][0-9a-fA-F]{2,5});|\\{1,16}+u[0-9a-fA-F]{4}"
             rb"|\\{1,16}+x[c-fC-F][0-9a-fA-F](?:\\{1,16}+x[89abAB][0-9a-fA-F]){1,3}|\\{1,16}+x[0-9a-fA-F]{2}|"
             + "|".join(_PUNCTUATION).encode()
@@ -90,16 +91,16 @@ _SCHEMES = [
         _from_text,
     ),
     # JSON in a cell of CSV, or a repr in a literal of SQL.
-    _Scheme(r"""\w(?:""|'') ?[:=]""", _LINE, re.compile(rb"""""|''"""), lambda escape: escape[:1]),
+    _Scheme(r"""\w(?:""|'') ?[:=]""", _LINE, regex(rb"""""|''"""), lambda escape: escape[:1]),
     # Inside a repr, the heading of a table or a string with a quote in it.
     _Scheme(
         r"""(?:[,;]|\\t)(?:\\*")?[A-Za-z][\w -]*(?:\\*")?(?:\\+r)?\\+n|\w(?:\\\\)+"\w""",
         _LINE,
-        re.compile(rb"""\\[\\nrt"']"""),
+        regex(rb"""\\[\\nrt"']"""),
         lambda escape: _LETTERS.get(escape[1:], escape[1:]),
     ),
 ]
-_SIGNS = [(re.compile(scheme.sign.encode("latin-1")), scheme) for scheme in _SCHEMES]
+_SIGNS = [(regex(scheme.sign.encode("latin-1")), scheme) for scheme in _SCHEMES]
 GATE = "|".join(scheme.sign for scheme in _SCHEMES)
 
 

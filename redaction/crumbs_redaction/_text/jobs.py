@@ -1,16 +1,16 @@
 """The arguments of a job in the log of an RQ worker. They stand without their names, so any text may be a password."""
 
-import re
 from collections.abc import Iterator
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.rule import COLOUR, Hits, MaskRange, TextRule, before, text_of
 
 _LONGEST_CALL = 2000
-_CALL = re.compile(rb"\w\.\w+\(")
+_CALL = regex(rb"\w\.\w+\(")
 # RQ cuts a long argument, and leaves its quotation open.
-_TEXT = re.compile(rb"""([=:] ?)?b?(['"])((?:\\.|(?!\2).)*?)(?:\2(?=(:)?)|\.\.\.(?=, |$))""")
+_TEXT = regex(rb"""([=:] ?)?b?(['"])((?:\\.|(?!\2).)*?)(?:\2(?=(:)?)|\.\.\.(?=, |$))""")
 
 
 def _arguments(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._lists import is_value_among_many
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text import bare, code, keys, values
 from crumbs_redaction._text.keys import Keys
 from crumbs_redaction._text.rule import COLOUR, QUOTE, Find, Hits, MaskRange, TextRule, before, text_of
 from crumbs_redaction._text.values import OPENING_QUOTE, literal
 
-_ASSIGNS = re.compile(
+_ASSIGNS = regex(
     rf"(?P<quote>{QUOTE})?(?:\]|\*\*|{COLOUR}){{0,2}}(?P<late>{QUOTE})?"
     rf"(?:: ?[\w.\[\]|&<> ]{{1,30}}?(?= = [bfr]?[\"'])|: ?str(?==[\"']))?"  # a type annotation
     rf"(?P<operator>[ \t]{{0,40}}(?:[=!]==?|:=|=>|=|:(?![:/]))(?:\*\* |{COLOUR}|[ \t]){{0,40}})"
     rf"(?:\r?\n[ \t]{{0,40}}(?=[\"'][^\s:\"']{{1,200}}[\"'],?(?:\r?\n|\Z)))?".encode()
 )
 _AFTER_A_BARE_COLON = SENSITIVE - {Kind.OPAQUE, Kind.ADDRESS}
-_BLOCK = re.compile(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
+_BLOCK = regex(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
 
 
 def _assignments(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
@@ -57,7 +58,7 @@ def _assignments(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskR
         done = max([done, *(span.end for span in spans)])
 
 
-_TO_VALUE = re.compile(
+_TO_VALUE = regex(
     rf"""{QUOTE}?,?(?:\s|\\n){{1,40}}+{QUOTE}?[vV]alue{QUOTE}?(?P<operator>\ ?[:=]\ ?)(?:\{{\s*"stringValue":\ ?)?
     |{QUOTE},{QUOTE}[vV]alue{QUOTE}:(?:\{{{QUOTE}stringValue{QUOTE}:)?
     |{QUOTE}(?:\s+[\w-]+(?:={QUOTE}[^"'<>]{{0,100}}{QUOTE})?){{0,6}}?\s+(?:value|content)=
@@ -65,10 +66,10 @@ _TO_VALUE = re.compile(
     |(?P<pair>{QUOTE}\)\.(?:fill|type|send_keys)\(|{QUOTE},\ ?(?=b?{QUOTE}[^"'\n]{{1,2000}}{QUOTE}[)\]]))""".encode(),
     re.VERBOSE,
 )
-_OPENS_PAIR = re.compile(rb"""[(\[]b?\\*["']#?$""")
-_CONTENT = re.compile(rb"""["'][^<>]{0,200}>([^<]*+)</(?:property|textarea|entry|string|param\w*|field|value)>""")
-_NEXT_ELEMENT = re.compile(rb"</(?:name|key)>(?:(?:\s|\\n){0,40}<(?:value|string)>){1,2}+([^<]++)</")
-_VALUE_FIRST = re.compile(rb"""<input\s[^<>]*?\bvalue=(["'])([^"'<>]*)\1[^<>]*$""")
+_OPENS_PAIR = regex(rb"""[(\[]b?\\*["']#?$""")
+_CONTENT = regex(rb"""["'][^<>]{0,200}>([^<]*+)</(?:property|textarea|entry|string|param\w*|field|value)>""")
+_NEXT_ELEMENT = regex(rb"</(?:name|key)>(?:(?:\s|\\n){0,40}<(?:value|string)>){1,2}+([^<]++)</")
+_VALUE_FIRST = regex(rb"""<input\s[^<>]*?\bvalue=(["'])([^"'<>]*)\1[^<>]*$""")
 
 
 def _pairs(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
@@ -106,7 +107,7 @@ def _pairs(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
                 yield span
 
 
-_NEXT_ITEM = re.compile(rb"""',\s{1,40}+'((?:[^'\\\n]|\\.){1,4000}+)'(\s{1,40}+\])?""")
+_NEXT_ITEM = regex(rb"""',\s{1,40}+'((?:[^'\\\n]|\\.){1,4000}+)'(\s{1,40}+\])?""")
 
 
 def _printed_items(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
@@ -123,7 +124,7 @@ def _printed_items(data: bytes, found: Keys, fields: FieldNames) -> Iterator[Mas
                 yield from literal(data, *item.span(1), key.kind)
 
 
-_ELEMENT = re.compile(rb"(?:\s[^<>]{0,200})?>\s{0,40}(?:<!\[CDATA\[(.{0,2000}?)\]\]>|([^<]*+))\s{0,40}(?:</|\Z)")
+_ELEMENT = regex(rb"(?:\s[^<>]{0,200})?>\s{0,40}(?:<!\[CDATA\[(.{0,2000}?)\]\]>|([^<]*+))\s{0,40}(?:</|\Z)")
 
 
 def _elements(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRange]:
@@ -142,7 +143,7 @@ def _elements(data: bytes, found: Keys, fields: FieldNames) -> Iterator[MaskRang
                 yield from literal(data, start, start + len(body), key.kind, html.unescape(text_of(body)))
 
 
-_PART = re.compile(
+_PART = regex(
     rb"""\\?"(?:\r?\n[\w-]{1,40}:[^\r\n]{0,100}){0,3}\r?\n\r?\n((?:(?!\r?\n--)[\s\S])*+)"""
     rb"""|\\?"\\r\\n\\r\\n((?:(?!\\r\\n--|").)*+)"""
 )
@@ -186,8 +187,8 @@ def _options(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]
             yield span
 
 
-_LONG_OPTION = re.compile(rb"--|(?<= )-(?:password|storepass|keypass) ")
-_SETS = re.compile(rb"(?:\bENV|\bsetenv|#define|config(?:ure)? set|config --global|\bconfig) $")
+_LONG_OPTION = regex(rb"--|(?<= )-(?:password|storepass|keypass) ")
+_SETS = regex(rb"(?:\bENV|\bsetenv|#define|config(?:ure)? set|config --global|\bconfig) $")
 
 
 _OPTION_ENDINGS = r"pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth|cookie|otp|pin|ssn|phone|name|senha|passwort"

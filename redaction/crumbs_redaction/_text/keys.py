@@ -7,6 +7,7 @@ from crumbs_redaction import _languages as languages
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_form_secret
 from crumbs_redaction._text.rule import Hits, before, text_of
 from crumbs_redaction._text.values import Key, match_end
@@ -23,22 +24,22 @@ _LAST_WORDS = r"""
     street zip dob birth(?:[_-]?da(?:te|y))? born[_-]?on header city town customer patient recipient user[_-]?hash
     (?:ship|bill|deliver|sold)(?:p?ed)?[_-]?to line_?[123] addressee consignee passenger buyer guest payer payee
 """
-_ASCII_KEY = re.compile(rb"[\w.-]{0,120}")
-_KEY = re.compile(rb"[\w.\x80-\xff-]{0,120}")
-_SUBSCRIPTS = re.compile(rb"\]?(?:\[\w{0,40}\]){0,4}(?==)")
-_SUBSCRIPTED_BACKWARDS = re.compile(rb"[\w.\[\]-]*")
-_COLOUR_END = re.compile(rb"\d{0,3}[mK](?<!;[mK])")
-_LABEL = re.compile(rb"\b[A-Za-z]+ (?:of )?$")
-_PHRASE = re.compile(rb"(?:[\w. \x80-\xff-]|'(?=[a-z])){0,150}")
+_ASCII_KEY = regex(rb"[\w.-]{0,120}")
+_KEY = regex(rb"[\w.\x80-\xff-]{0,120}")
+_SUBSCRIPTS = regex(rb"\]?(?:\[\w{0,40}\]){0,4}(?==)")
+_SUBSCRIPTED_BACKWARDS = regex(rb"[\w.\[\]-]*")
+_COLOUR_END = regex(rb"\d{0,3}[mK](?<!;[mK])")
+_LABEL = regex(rb"\b[A-Za-z]+ (?:of )?$")
+_PHRASE = regex(rb"(?:[\w. \x80-\xff-]|'(?=[a-z])){0,150}")
 _LETTER = r"[\w.\u0300-\u036f\u064b-\u065f\u0900-\u0dff\u0e31-\u0e4e-]"
-_WORDS_BACKWARDS = re.compile(rf"{_LETTER}+(?:[ '’]{_LETTER}+){{0,4}}")
-_PERSONAL_SIBLING = re.compile(
+_WORDS_BACKWARDS = regex(rf"{_LETTER}+(?:[ '’]{_LETTER}+){{0,4}}")
+_PERSONAL_SIBLING = regex(
     rb"(?i)(?:e-?mail|phone|mobile|lname|birth\w*|\bdob|\bssn|telefon\w*|apellidos?|prenom|cognome|\bcpf)"
     rb"\\*[\"']?\s?[:=>]"
 )
-_THING_SIBLING = re.compile(rb"(?i)\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
-_PARENT = re.compile(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
-_IN_A_FORM = re.compile(rb"=([^\s&]*+)(&[\w.%\[\]-]{1,60}=)?")
+_THING_SIBLING = regex(rb"(?i)\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
+_PARENT = regex(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
+_IN_A_FORM = regex(rb"=([^\s&]*+)(&[\w.%\[\]-]{1,60}=)?")
 
 
 def english_gate(fields: FieldNames) -> str:

@@ -1,12 +1,12 @@
 """URLs whose path is a credential: webhooks, and links that reset a password or sign someone in."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from crumbs_redaction import _languages as languages
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_random
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, text_of
 
@@ -14,7 +14,7 @@ _WEBHOOK_HOSTS = (
     r"hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/(?:v\d+/)?webhooks/"
     r"|\.office\.com/webhook(?:b2)?/|hooks\.zapier\.com/hooks/catch/|/bot/v2/hook/|hook\.\w+\.make\.com/"
 )
-_WEBHOOK_PATH = re.compile(rb"[\w/@-]{12,}+")
+_WEBHOOK_PATH = regex(rb"[\w/@-]{12,}+")
 
 
 def _webhooks(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -32,9 +32,9 @@ _SIGNS_IN = rf"password|reset|recover|magic|(?:verify|confirm)[_-]email|email[_-
 # After these, a UUID or the like is as often the id of an order or a webhook.
 _MAY_SIGN_IN = r"(?:verify|verification|confirm|confirmation|activate|activation|invites?|invitations?|accept[_-]invite"
 _MAY_SIGN_IN += r"|unsubscribe|unlock|login|token|key|(?:web)?hooks?)/"
-_TOKEN = re.compile(rb"/[\w-]{1,60}/(?:[\w-]{1,15}/){0,2}?(?P<token>[\w:=-]{16,400}+)(?!\.\w)")
-_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24}|[0-9A-Z]{26}|[a-z]{1,8}_[A-Za-z0-9]+")
-_SLUG = re.compile(r"(?:[a-z]{3,}[_-]){2}")
+_TOKEN = regex(rb"/[\w-]{1,60}/(?:[\w-]{1,15}/){0,2}?(?P<token>[\w:=-]{16,400}+)(?!\.\w)")
+_ID = regex(r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{24}|[0-9A-Z]{26}|[a-z]{1,8}_[A-Za-z0-9]+")
+_SLUG = regex(r"(?:[a-z]{3,}[_-]){2}")
 
 
 def _one_time_links(data: bytes, hits: Hits, fields: FieldNames, *, certain: bool) -> Iterator[MaskRange]:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
 from crumbs_redaction._lexicon import Sense, senses
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.prose import GATE_LETTER, GATE_UPPER, LETTER, UPPER, windows
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule
 from crumbs_redaction._vocabulary import PEOPLE, words
@@ -46,38 +47,36 @@ _LABELS = _ROLES | words("""
 
 _WORD = rf"{UPPER}(?:{LETTER}|['’](?!s\b)(?={LETTER})|-(?={LETTER})){{1,30}}+"
 _INITIAL = rf"{UPPER}\b\.?"
-_RUN = re.compile(
+_RUN = regex(
     rf"(?<![\w@$%&\\.-])(?:{_WORD}|{_INITIAL})(?:(?: |(?<=\.))(?:(?:{'|'.join(sorted(_PARTICLES))})[ -]){{0,2}}"
     rf"(?:{_WORD}|{_INITIAL})){{0,11}}"
 )
-_TOKEN = re.compile(r"[^ .]+\.?")
-_NAME_CASE = re.compile(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’]|[ae]l-)?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
-_JOINED_TO_CODE = re.compile(r"[\w=\\]|\.\w*[a-z]|::|\((?! )|[-/]\w")
-_MORE_CAPITALIZED = re.compile(r"(?: [A-Z][a-z]{2,20}\b(?!:)){1,3}")
-_LAST_WORD = re.compile(r"""([\w'/]{1,20})[.:,=]?["']?[\s:=]{0,3}["'(]?$""")
-_NEXT_WORD = re.compile(r",? ([a-z]+)\b")
-_CONTACT = re.compile(r" ?[<(,] ?(?:[\w.+-]{1,64}@|<?(?:email|phone|address):)")
+_TOKEN = regex(r"[^ .]+\.?")
+_NAME_CASE = regex(rf"(?:Ma?c|D[aeiu]|L[ae]|Van|[OD]['’]|[ae]l-)?{UPPER}(?:[^\W\dA-Z_]|['’]|-{LETTER})+")
+_JOINED_TO_CODE = regex(r"[\w=\\]|\.\w*[a-z]|::|\((?! )|[-/]\w")
+_MORE_CAPITALIZED = regex(r"(?: [A-Z][a-z]{2,20}\b(?!:)){1,3}")
+_LAST_WORD = regex(r"""([\w'/]{1,20})[.:,=]?["']?[\s:=]{0,3}["'(]?$""")
+_NEXT_WORD = regex(r",? ([a-z]+)\b")
+_CONTACT = regex(r" ?[<(,] ?(?:[\w.+-]{1,64}@|<?(?:email|phone|address):)")
 _INTRODUCTION = r"(?i:\b(?:my|his|her) (?:full |last |first |maiden )?name(?: is|'s))"
-_ANNOUNCEMENT = re.compile(
-    rf"(?:{_INTRODUCTION}:?|\b(?:{'|'.join(sorted(map(str.title, _TITLES)))})\.?|\b(?:mrs?|dr)\.) $"
-)
-_NAME_LABEL = re.compile(r"""(?i)\b(?:name|by)["']?:? ["']?$""")
+_ANNOUNCEMENT = regex(rf"(?:{_INTRODUCTION}:?|\b(?:{'|'.join(sorted(map(str.title, _TITLES)))})\.?|\b(?:mrs?|dr)\.) $")
+_NAME_LABEL = regex(r"""(?i)\b(?:name|by)["']?:? ["']?$""")
 # Programs print their authors' names in their banners and release notes. Those are published, and in many logs.
-_CREDIT = re.compile(
+_CREDIT = regex(
     r"(?:(?i:copyright|\(c\)|©),? (?:\d{4}[-, ]{1,2}){0,6}(?:by )?"
     r"|(?<![\d.])\d{1,2}\.\d{1,2}\.\d{1,2}(?:-[a-z]+)? (?:\(\w+\) )?by "
     r"|(?i:pull\s+request)\s+#\d+\s+by\s+|(?m:^)Written by |maintained by )"
     rf"(?:{UPPER}[\w.-]*+,? |and )*+$"
 )
-_KOREAN_GIVEN_NAME = re.compile(r"(?i)(?=.*-)(?!.*-[io]n$)(?:[bcdghjkmnstwy]?[hy]?[aeiou]{1,2}(?:ng|[nmklh])?-?\b){2}")
-_SURNAME_ENDING = re.compile(
+_KOREAN_GIVEN_NAME = regex(r"(?i)(?=.*-)(?!.*-[io]n$)(?:[bcdghjkmnstwy]?[hy]?[aeiou]{1,2}(?:ng|[nmklh])?-?\b){2}")
+_SURNAME_ENDING = regex(
     r"(?:[eo]v[aá]?|[sc]k[iaáý]|[iy][cć]h?z?|enko|[cz]h?[uy]k|sson|sen|dóttir|escu|(?<!io)nen|poulos|shvili|yan)$"
 )
 _SMALL_LEAD = (
     rf"(?:{_INTRODUCTION}|(?i:\b(?:mrs?|dr)\.?|\b(?:customer|patient|i am|i'm|dear|(?:up|spoke|speak|talk|talked)"
     r" (?:with|to))|\bname:)) "
 )
-_AFTER_SMALL_LEAD = re.compile(rf"{_SMALL_LEAD}(({LETTER}{{2,20}}) (?:[a-z]\.? )?({LETTER}{{2,20}}))\b")
+_AFTER_SMALL_LEAD = regex(rf"{_SMALL_LEAD}(({LETTER}{{2,20}}) (?:[a-z]\.? )?({LETTER}{{2,20}}))\b")
 
 _NAMES = Sense.GIVEN | Sense.SURNAME
 _CERTAIN = 4  # a name's score and its context must add up to this

@@ -6,22 +6,21 @@ from collections.abc import Iterator
 from crumbs_redaction._domains import is_domain
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._phones import AMERICAN, NATIONAL, has_phone
 from crumbs_redaction._presidio import recognizes, validates
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
-_ESCAPE = re.compile(r"(?:\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]*[mK])")
-_ESCAPE_AT_END = re.compile(_ESCAPE.pattern.encode() + b"$")
+_ESCAPE = regex(r"(?:\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]*[mK])")
+_ESCAPE_AT_END = regex(_ESCAPE.pattern.encode() + b"$")
 # Scripts that are written without spaces are left out, or a whole sentence would be the local part.
 _LETTER = r"A-Za-z0-9\u00c0-\u024f\u0370-\u052f"
-_LOCAL_BACKWARDS = re.compile(rf"(?:[{_LETTER}_.+-]|(?<=[a-z])'(?=[a-zA-Z]\b))+")
-_DOMAIN = re.compile(rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[{_LETTER}-]*[{_LETTER}]")
-_NOT_A_MAILBOX = re.compile(
-    r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)$"
-)
-_NOT_A_DOMAIN = re.compile(r"^(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:zip|java|target)")
+_LOCAL_BACKWARDS = regex(rf"(?:[{_LETTER}_.+-]|(?<=[a-z])'(?=[a-zA-Z]\b))+")
+_DOMAIN = regex(rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[{_LETTER}-]*[{_LETTER}]")
+_NOT_A_MAILBOX = regex(r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)$")
+_NOT_A_DOMAIN = regex(r"^(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:zip|java|target)")
 # Some endings of file names are also countries' domains, which a label such as "com" before them gives away.
-_MAYBE_A_FILE = re.compile(r"^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so)")
+_MAYBE_A_FILE = regex(r"^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so)")
 
 
 def _emails(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -60,14 +59,14 @@ def _stands_alone(data: bytes, start: int, end: int) -> bool:
     return not re.match(rb"\w|[.:]\d|-(?![A-Z][a-z]+\b)\w", data[end : end + 12])
 
 
-_CARD_WORDS = re.compile(rb"(?i)card|\b(?:cc|visa|amex|maestro|pan|credit|debit|discover|jcb)\b")
-_ID_LABEL = re.compile(
+_CARD_WORDS = regex(rb"(?i)card|\b(?:cc|visa|amex|maestro|pan|credit|debit|discover|jcb)\b")
+_ID_LABEL = regex(
     rb"(?i)(?:(?:\b|_)(?:id|order|invoice|trace|span|ref|tracking|job|run|build|txn|seq|ts|time|timestamp|ns|size"
     rb"|bytes|offset|seed|imei|sku|inode|amount|total|duration|version)s?|(?-i:[a-z]Id))(?: (?:no|number))?\W{1,6}$"
 )
-_CARD_BRANDS = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
+_CARD_BRANDS = regex(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 _CARD_FORMS = [
-    re.compile(form)
+    regex(form)
     for form in (
         rb"\d{4}([ .-])\d{4}\1\d{4}\1\d{4}\1\d{3}(?!\d)",
         rb"\d{4}([ .-])\d{4}\1\d{4}\1\d{1,4}(?!\d)",
@@ -103,7 +102,7 @@ def _has_checksum(digits: str) -> bool:
 
 
 # Of the countries whose codes are hexadecimal, only Andorra has letters in its account numbers.
-_HASH = re.compile(r"(?!AD.{22}$)[A-F]{2}\d+[A-F][0-9A-F]*")
+_HASH = regex(r"(?!AD.{22}$)[A-F]{2}\d+[A-F][0-9A-F]*")
 
 
 def _ibans(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
@@ -121,12 +120,12 @@ def _passes_mod_97(number: str) -> bool:
     return int("".join(str(int(character, 36)) for character in number[4:] + number[:4])) % 97 == 1
 
 
-_PHONE = re.compile(rb"(?:\+ ?)?(?:\(\+?\d{1,4}\)[ .-]?|\d{1,15}(?:[ .-](?=[\d(]))?){1,8}+(?: ?(?:x|ext\.? ?)\d{1,6})?")
-_NORTH_AMERICAN = re.compile(
+_PHONE = regex(rb"(?:\+ ?)?(?:\(\+?\d{1,4}\)[ .-]?|\d{1,15}(?:[ .-](?=[\d(]))?){1,8}+(?: ?(?:x|ext\.? ?)\d{1,6})?")
+_NORTH_AMERICAN = regex(
     r"(?:(?:00)?1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([.-])\d{3}\1)\d{4}(?: ?(?:x|ext\.? ?)\d+)?"
 )
-_NATIONAL = re.compile(r"\(0?[1-9]\d{0,3}\) ?\d{3,5}[ -]\d{3,4}|0[1-9]\d{0,3}([ .-])\d{2,8}(?:\1\d{2,4}){0,3}")
-_NOT_A_PHONE = re.compile(
+_NATIONAL = regex(r"\(0?[1-9]\d{0,3}\) ?\d{3,5}[ -]\d{3,4}|0[1-9]\d{0,3}([ .-])\d{2,8}(?:\1\d{2,4}){0,3}")
+_NOT_A_PHONE = regex(
     r"(?:19|20)\d\d([-. ])[01]?\d\1[0-3]?\d(?!\d).*|[0-3]?\d([-. ])[0-3]?\d\2(?:19|20)\d\d(?!\d).*"
     r"|\d{1,3}(?:\.\d{1,3}){3}|\+?\d+\.\d+|1[5-9]\d{8}(?:\d{3})?"
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.rule import Hits, MaskRange
 
 # For gates, which match bytes: Latin, Greek and Cyrillic letters as UTF-8 or as JSON's escapes.
@@ -16,7 +17,7 @@ UPPER = r"[^\W\d_a-zß-ÿά-ώа-џ]"
 LETTER = r"[^\W\d_]"
 
 _BEHIND, _STEP, _AHEAD = 160, 200, 240
-_ESCAPE = re.compile(r"(?:\x1b|\\{1,4}u001b)\[[\d;]{0,12}m|\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt\x22'])")
+_ESCAPE = regex(r"(?:\x1b|\\{1,4}u001b)\[[\d;]{0,12}m|\\{1,4}(?:u[01][0-9a-fA-F]{3}|u2019|[nrt\x22'])")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'"}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from crumbs_redaction._columns import unnamed_kind
 from crumbs_redaction._fields import FieldNames, is_person
 from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._sql import DEFINITIONS_END, MYSQL, defined_tables, read_statement
 from crumbs_redaction._statement import SqlStatement
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
@@ -18,12 +19,12 @@ _STATEMENT = (
     r"|select\s+(?:pgp_sym_|aes_)?(?:en|de)?crypt\(|(?:create|alter) (?:user|role|login)\s|set password\s"
     r"|attach (?:database )?'))"
 )
-_STATEMENT_START = re.compile(_STATEMENT.encode())
-_MYSQL_VERB = re.compile(rb"(?i)\s*+(?:insert|replace|update|delete|select|call)\b")
-_LINE = re.compile(rb"[^\n]*+")
+_STATEMENT_START = regex(_STATEMENT.encode())
+_MYSQL_VERB = regex(rb"(?i)\s*+(?:insert|replace|update|delete|select|call)\b")
+_LINE = regex(rb"[^\n]*+")
 _SHORT_STATEMENT = 1000
-_VARYING = re.compile(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
-_STATEMENT_END = re.compile(
+_VARYING = regex(rb"\b(?:\d++|[0-9a-f]{8}-[0-9a-f-]{27})\b")
+_STATEMENT_END = regex(
     rb"""\n\n|;(?:\s|\Z)|\]\n\[|\"\"\"|["`](?:\s*\)|, ?[(\[{]|\}|,\s*"\w+":|;)|\Z"""
     rb"|\n[^\n']{0,30}?\d:\d\d:\d\d[^\n']{0,60}?\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|LOG)\b"  # a log's next entry
 )
@@ -126,11 +127,11 @@ def _parameter_sets(data: bytes, start: int, limit: int) -> list[dict[int | str,
     return rows
 
 
-_KEY_DETAIL = re.compile(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
-_FAILING_ROW = re.compile(rb"Failing row contains \((.{1,2000}?)\)\.")
-_DUPLICATE = re.compile(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})'")
-_COPIED_LINE = re.compile(rb'COPY (\w{1,100}), line \d{1,12}(?:, column (\w{1,100}))?: \\?"([^\n]{1,400})"')
-_REJECTED_INPUT = re.compile(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
+_KEY_DETAIL = regex(rb"Key \((.{1,200}?)\)=\((.{1,500}?)\)(?= already| is | conflicts|\.|\s*$)")
+_FAILING_ROW = regex(rb"Failing row contains \((.{1,2000}?)\)\.")
+_DUPLICATE = regex(rb"Duplicate entry '(.{1,300}?)' for key '([\w.]{1,100})'")
+_COPIED_LINE = regex(rb'COPY (\w{1,100}), line \d{1,12}(?:, column (\w{1,100}))?: \\?"([^\n]{1,400})"')
+_REJECTED_INPUT = regex(rb"([\w.]{1,100})\n  [^\n]{1,300}\[type=\w+, input_value=$")
 
 
 def _sensitive(name: bytes, fields: FieldNames, person: bool = False) -> Kind | None:
@@ -182,7 +183,7 @@ def _copied_values(data: bytes, match: re.Match[bytes], fields: FieldNames) -> I
             yield from literal(data, start + cell.start(), start + cell.end(), kind)
 
 
-_BARE_PARAMETERS = re.compile(rb"""(?<![\w'])'((?:[^'\\\n]|\\.|'')*+)'""")
+_BARE_PARAMETERS = regex(rb"""(?<![\w'])'((?:[^'\\\n]|\\.|'')*+)'""")
 
 
 def _parameters_alone(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

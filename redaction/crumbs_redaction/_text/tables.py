@@ -6,24 +6,25 @@ from collections.abc import Iterator
 from crumbs_redaction._columns import column_kinds, key_value_columns, kind_named_by
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, text_of
 from crumbs_redaction._text.values import literal
 
-_NAME = re.compile(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
-_BEFORE_FIRST_NAME = re.compile(r""".*(?:["'>(\ufeff]|: |^\w+=)""")
+_NAME = regex(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
+_BEFORE_FIRST_NAME = regex(r""".*(?:["'>(\ufeff]|: |^\w+=)""")
 _CELLS = {
-    separator: re.compile(
+    separator: regex(
         rb' *+(?:"((?:[^"]|""){0,20000}+)" *+(?=[%s\r\n]|\Z)|([^%s\r\n]*+))' % ((re.escape(separator),) * 2)
     )
     for separator in (b"|", b"\t", b",", b";")
 }
-_RULE = re.compile(rb"[-+|:= ]+\r?\n")
-_UPRIGHT = re.compile(rb"\xe2\x94[\x82\x83]")
-_LINE_SIGN = re.compile(rb"\xe2[\x94\x95][\x80-\xbf]")
-_LINE = re.compile(rb"[^\n]++\n?")
-_UNSPACED = re.compile(rb"\S+")
+_RULE = regex(rb"[-+|:= ]+\r?\n")
+_UPRIGHT = regex(rb"\xe2\x94[\x82\x83]")
+_LINE_SIGN = regex(rb"\xe2[\x94\x95][\x80-\xbf]")
+_LINE = regex(rb"[^\n]++\n?")
+_UNSPACED = regex(rb"\S+")
 _NO_VALUE = (b"", b"null", b"none", b"\\n", b"nan")
 _LONGEST_HEADING = 4000
 Cell = tuple[int, int]

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import FieldNames, last_word
 from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_certain, is_worth_remembering, settle
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import MaskRange, text_of
 
-OPENING_QUOTE = re.compile(rb"""(?:[bfruBFRUN@]{1,2})?(\"\"\"|'''|\\{0,63}["'`])""")
-SCHEME = re.compile(rb"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +")
+OPENING_QUOTE = regex(rb"""(?:[bfruBFRUN@]{1,2})?(\"\"\"|'''|\\{0,63}["'`])""")
+SCHEME = regex(rb"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|apikey|bot|aws4-hmac-sha256) +")
 
 
 class Key(NamedTuple):
@@ -94,7 +95,7 @@ def quoted(data: bytes, opening: re.Match[bytes], key: Key) -> Iterator[MaskRang
         yield MaskRange(start, end, key.kind, unescape(text_of(data[start:end])))
 
 
-_NEXT_LINE = re.compile(rb"""\\n["'`] \+\r?\n *(["'`])""")
+_NEXT_LINE = regex(rb"""\\n["'`] \+\r?\n *(["'`])""")
 """Node prints a string of several lines as their sum."""
 
 
@@ -103,9 +104,9 @@ def _is_markdown(content: bytes, key: Key) -> bool:
     return b":" in key.operator and not key.quote and not (b"'" in content and b'"' in content)
 
 
-_ITEM = re.compile(rb"""(?P<quote>\\{0,63}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
+_ITEM = regex(rb"""(?P<quote>\\{0,63}["'])|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<word><[\w:]{1,30}>|[\w.+-]++)""")
 DEPTH_CHANGE = {"open": 1, "close": -1}
-_NAMES_NEXT = re.compile(rb" ?[:=]")
+_NAMES_NEXT = regex(rb" ?[:=]")
 
 
 def items(data: bytes, start: int, limit: int) -> Iterator[tuple[str, int, int]]:

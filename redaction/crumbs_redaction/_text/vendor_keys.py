@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import Kind
+from crumbs_redaction._patterns import regex
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _FORMATS = {
@@ -84,7 +85,7 @@ _FORMATS = {
     "crypt and PHC hashes": r"\$(?:argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])\$[\w$=,+/.]{20,}",
     "Django's and Werkzeug's hashes": r"pbkdf2[_:]sha\d+[$:][\w$+/=]{16,}|scrypt:\d+:\d+:\d+\$[\w$]{16,}",
 }
-_ESCAPE_OR_COLOUR = re.compile(rb"(?:\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2}|/bot)$")
+_ESCAPE_OR_COLOUR = regex(rb"(?:\\[nrt]|\[[\d;]*[mK]|%[0-9A-F]{2}|/bot)$")
 
 
 def _vendor_keys(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
