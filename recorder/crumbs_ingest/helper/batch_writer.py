@@ -22,6 +22,8 @@ from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _SECONDS_BETWEEN_WRITES = 0.1
 """Each write is synced, which costs as much for one request as for dozens."""
+_SECONDS_IN_HEAVY_TRAFFIC, _MANY_BUNDLES = 0.4, 20
+"""After a write to so many bundles, the next waits this long, unless something fails."""
 
 
 class _Destination(NamedTuple):
@@ -43,7 +45,7 @@ class BatchWriter:
         self.confirmations = Confirmations()
         self._finisher = Finisher()
         self._flushing = False
-        self._next_write_at = 0.0
+        self._last_write_at = self._pause = 0.0
 
     def add(self, batch: ReceivedBatch, now: float) -> None:
         """Take in a batch. Even an empty one opens its store."""
@@ -56,6 +58,8 @@ class BatchWriter:
             self._consider_preload({draft["kind"] for draft in drafts}, batch.flush)
             destination.deploys.stamp(drafts, batch.release)
             destination.held.add(drafts, ack, now)
+            if self._pause > _SECONDS_BETWEEN_WRITES and any(draft.get("status") == "error" for draft in drafts):
+                self._pause = _SECONDS_BETWEEN_WRITES
         if batch.flush:
             self.flush()
 
@@ -76,11 +80,12 @@ class BatchWriter:
         if self._flushing:
             return 0.0
         times = [due for destination in self._destinations.values() if (due := destination.held.due()) is not None]
-        return max(min(times), self._next_write_at) if times else None
+        return max(min(times), self._last_write_at + self._pause) if times else None
 
     def write(self, now: float) -> list[Ack]:
         """Write what is due, and return the replies that are ready."""
         if (due := self._write_due()) is not None and due <= now:
+            written = 0
             for pipeline, _, held in self._destinations.values():
                 groups, preview = held.release(now, everything=self._flushing)
                 with _reported_to([group.ack for group in groups]):
@@ -88,7 +93,9 @@ class BatchWriter:
                     pipeline.write([draft for group in groups for draft in group.drafts])
                 for group in groups:
                     group.ack.held -= len(group.drafts)
-            self._flushing, self._next_write_at = False, now + _SECONDS_BETWEEN_WRITES
+                written += len(groups)
+            self._flushing, self._last_write_at = False, now
+            self._pause = _SECONDS_IN_HEAVY_TRAFFIC if written >= _MANY_BUNDLES else _SECONDS_BETWEEN_WRITES
         while self._acks and not self._acks[0].held:
             self.confirmations.add(self._acks.popleft())
         return self.confirmations.take()

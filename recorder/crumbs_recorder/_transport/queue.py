@@ -114,7 +114,7 @@ class EventQueue:
 
     def send_soon(self, failed: bool) -> None:
         """Send at once after a failure or in light traffic. In heavy traffic the batch is left to grow."""
-        if failed or real.monotonic() - self._last_batch_at > _BATCH_SECONDS:
+        if failed or (real.monotonic() - self._last_batch_at > _BATCH_SECONDS and not self._send_now):
             self._send_now = True
             self._wake()
 

@@ -34,10 +34,11 @@ class _FileSizes(NamedTuple):
 
 def plan(folder: StoreFolder, limits: RetentionLimits) -> tuple[PruningPlan, dict[str, int]]:
     """What `prune` would remove, and the length of each such bundle's file."""
-    if limits.age is None and not DiskUsage.of(folder).excess(limits.size):
+    usage = DiskUsage.of(folder)
+    if limits.age is None and not usage.excess(limits.size):
         return PruningPlan(), {}
     bundles, sizes = _stored_bundles(folder)
-    usage = DiskUsage.of(folder)  # with the index, which may be new
+    usage = usage.with_index_of(folder)  # which may be new
 
     def freed_by(bundle: Candidate) -> int:
         return sizes[bundle.id].freed(usage.block)

@@ -68,14 +68,16 @@ def _size(path: str) -> int | None:
 def _delete(folder: StoreFolder, files: Mapping[str, Sequence[str]]) -> set[str]:
     """Delete bundles with their attachments, receipts and excerpts. Returns the folders that this changed."""
     changed = {str(folder.received)}
+    has_received = folder.received.is_dir()
     for cid, paths in files.items():
         if parent := delete_attachments(folder, cid):
             changed.add(parent)
-        for path in (str(folder.receipt_path(cid)), *paths):
+        for path in (str(folder.receipt_path(cid)), *paths) if has_received else paths:
             with suppress(FileNotFoundError):
                 os.unlink(path)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(folder.received / cid)
+        if has_received:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder.received / cid)
         changed.update(map(os.path.dirname, paths))
     return changed
 

@@ -13,6 +13,8 @@ from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.limits import RetentionLimits, load_limits
 
 _SHARE_BETWEEN_PRUNES = 0.05
+_SHARE_LEFT_FREE = 2 * _SHARE_BETWEEN_PRUNES
+"""Room for what is written until the next pruning, and as much again for its index."""
 _DAY = 86_400
 _TALLY = struct.Struct("<Qd")  # the bytes written since the last pruning, and its time
 _MAX_TALLY = 2**62
@@ -25,6 +27,7 @@ class Upkeep:
     def __init__(self, folder: StoreFolder) -> None:
         self._folder = folder
         self._pruner_pid = 0
+        self._is_urgent = False
         try:
             self._limits = load_limits(folder.path)
         except CrumbsError:  # recording goes on, and nothing is removed on a guess. `crumbs doctor` reports it
@@ -33,8 +36,15 @@ class Upkeep:
     def wrote(self, size: int) -> None:
         """Needs the store's lock. Never raises."""
         with suppress(OSError):
-            if _add_to_tally(self._folder, self._limits, size, may_prune=not self._pruner_is_running()):
-                self._start_pruner()
+            is_running = self._pruner_is_running()
+            is_due, share = _add_to_tally(self._folder, self._limits, size, may_prune=not is_running)
+            if is_due:
+                self._start_pruner(is_urgent=False)
+            elif is_running and not self._is_urgent and share > _SHARE_LEFT_FREE:
+                # On a busy machine its low priority would let the store grow without bound, and none can be raised.
+                os.kill(self._pruner_pid, signal.SIGKILL)  # it changes the store only under the lock that we hold
+                os.waitpid(self._pruner_pid, 0)
+                self._start_pruner(is_urgent=True)
 
     def _pruner_is_running(self) -> bool:
         with suppress(ChildProcessError):
@@ -43,11 +53,12 @@ class Upkeep:
         self._pruner_pid = 0
         return False
 
-    def _start_pruner(self) -> None:
+    def _start_pruner(self, *, is_urgent: bool) -> None:
         """Run this module as a program."""
+        self._is_urgent = is_urgent
         self._pruner_pid = os.posix_spawn(
             sys.executable,
-            [sys.executable, "-P", "-m", __name__, str(self._folder.path)],
+            [sys.executable, "-P", "-m", __name__, str(self._folder.path), str(0 if is_urgent else _NICENESS)],
             {**os.environ, "CRUMBS_OFF": "1"},
             file_actions=[(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)],
             setpgroup=0,
@@ -55,8 +66,11 @@ class Upkeep:
         )
 
 
-def _add_to_tally(folder: StoreFolder, limits: RetentionLimits, size: int, *, may_prune: bool) -> bool:
-    """Returns whether the caller should prune now, in which case the tally starts again. Needs the store's lock."""
+def _add_to_tally(folder: StoreFolder, limits: RetentionLimits, size: int, *, may_prune: bool) -> tuple[bool, float]:
+    """Returns whether the caller should prune now, in which case the tally starts again. Needs the store's lock.
+
+    With that comes the share of the size limit that has been written since the last pruning began.
+    """
     file = os.open(folder.path / "tally", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         stored, now = os.pread(file, _TALLY.size, 0), time.time()
@@ -66,23 +80,22 @@ def _add_to_tally(folder: StoreFolder, limits: RetentionLimits, size: int, *, ma
         due_by_age = limits.age is not None and now - since > min(_DAY, limits.age)
         due = may_prune and (due_by_size or due_by_age)
         os.pwrite(file, _TALLY.pack(0, now) if due else _TALLY.pack(written, since), 0)
-        return due
+        return due, written / limits.size if limits.size else 0.0
     finally:
         os.close(file)
 
 
-def _prune_while_due(folder: StoreFolder) -> None:
+def _prune_while_due(folder: StoreFolder, niceness: int) -> None:
     from crumbs_core.storage.files.pruning import prune  # it loads the index, which a writer does not need
 
-    os.nice(_NICENESS)
+    os.nice(niceness)
     due = True
     while due:
         limits = load_limits(folder.path)
-        # Leave room for what is written until the next pruning, and as much again for its index.
-        prune(folder, replace(limits, size=limits.size and int(limits.size * (1 - 2 * _SHARE_BETWEEN_PRUNES))))
+        prune(folder, replace(limits, size=limits.size and int(limits.size * (1 - _SHARE_LEFT_FREE))))
         with folder.locked():
-            due = _add_to_tally(folder, limits, 0, may_prune=True)
+            due, _ = _add_to_tally(folder, limits, 0, may_prune=True)
 
 
 if __name__ == "__main__":
-    _prune_while_due(StoreFolder(sys.argv[1]))
+    _prune_while_due(StoreFolder(sys.argv[1]), int(sys.argv[2]))

@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crumbs_core.storage.files.indexes import STALE_SHARE
@@ -27,6 +27,10 @@ class DiskUsage:
         bundles = _tree_size(folder.bundles, block) + _tree_size(folder.attachments, block, with_folders=True)
         other = sum(_tree_size(top, block) for top in (folder.ledger, folder.received, folder.shares))
         return cls(bundles, _tree_size(folder.index, block), other, block)
+
+    def with_index_of(self, folder: StoreFolder) -> "DiskUsage":
+        """Measure only the index again. Measuring the bundles takes a system call for each."""
+        return replace(self, index=_tree_size(folder.index, self.block))
 
     @property
     def total(self) -> int:
