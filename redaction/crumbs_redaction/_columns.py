@@ -34,11 +34,11 @@ def credential_columns(table: str, fields: FieldNames) -> dict[str, Kind]:
     kind = fields.kind(table)
     if kind not in SECRETS and last_word(table) not in ("session", "sessions"):
         return {}
-    held = Kind.PASSWORD if kind is Kind.PASSWORD else Kind.OPAQUE
+    held = Kind.PASSWORD if kind is Kind.PASSWORD else Kind.CREDENTIAL_ID
     # The id of a login's session is the cookie. That of a chat's or a conference's session is only an id.
     words = split_words(table)
     ids = ("id", "_id") if kind not in SECRETS and _LOGIN_WORDS.issuperset(words[-2:-1]) else ()
-    return dict.fromkeys(("key", "sid", *ids), Kind.OPAQUE) | {"value": held, "code": held}
+    return dict.fromkeys(("key", "sid", *ids), Kind.CREDENTIAL_ID) | {"value": held, "code": held}
 
 
 def is_key_column(name: str) -> bool:

@@ -202,7 +202,7 @@ def _qualify(kind: Kind, phrase: str, before: list[str], plural: bool) -> Kind |
     if phrase == "token":
         if previous in vocabulary.PLAIN_TOKENS:
             return None
-        return Kind.OPAQUE if plural and previous not in ("access", "refresh", "auth", "api") else kind
+        return Kind.CREDENTIAL_ID if plural and previous not in ("access", "refresh", "auth", "api") else kind
     if phrase == "key":
         return kind if before and not plural and previous not in vocabulary.PLAIN_KEYS else None
     if phrase == "pass" and before:

@@ -11,6 +11,8 @@ class Kind(StrEnum):
     TOKEN_OR_WORD = "token?"  # a variable named `token`: a secret unless it is short, or a plain word
     OPAQUE = "opaque"  # a secret only if it looks random: `signature`, `widget_key`
 
+    CREDENTIAL_ID = "credential"  # as OPAQUE, but a UUID counts too, and gets a digest, since it may be a row's key
+
     EMAIL = "email"
     PHONE = "phone"
     CARD = "card"
@@ -33,5 +35,6 @@ class Kind(StrEnum):
 
 SECRETS = frozenset({Kind.PASSWORD, Kind.TOKEN, Kind.TOKEN_OR_WORD, Kind.OPAQUE})
 IF_PERSON = {Kind.NAME_IF_PERSON: Kind.NAME, Kind.ADDRESS_IF_PERSON: Kind.ADDRESS}
+IF_RANDOM = frozenset({Kind.OPAQUE, Kind.CREDENTIAL_ID})
 BY_SHAPE = frozenset({Kind.PERSON, Kind.POSTAL, Kind.UNNAMED, Kind.UNNAMED_PRIVATE})
 SENSITIVE = frozenset(Kind) - {*IF_PERSON, *BY_SHAPE, Kind.ID, Kind.EXEMPT}

@@ -196,7 +196,7 @@ class Echoes:
         in_identifier = value.isalpha() and "_" in lead[-1:] + rest[:1]
         if len(value) < 9 and (value.isdigit() or (value.islower() and value.isalpha() and len(value) < 8)):
             joins = "[.-]" if value.isdigit() and self._masks[value] == SECRET else "[./-]"  # a code in a URL is masked
-            in_identifier |= bool(re.search(rf"\w(?::|{joins})$", lead) or re.match(rf"{joins}\w", rest))  # time, path
+            in_identifier |= bool(re.search(rf"\w(?::|{joins})\Z", lead) or re.match(rf"{joins}\w", rest))  # time, path
         return not (joined_before or _is_ascii_alphanumeric(rest[:1]) or in_identifier)
 
 

@@ -8,7 +8,7 @@ from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._arguments import sensitive_arguments
 from crumbs_redaction._columns import column_kinds
 from crumbs_redaction._fields import FieldNames
-from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import IF_RANDOM, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._layout import as_name
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password
@@ -22,6 +22,8 @@ _SUBCOMMANDS = frozenset({"set", "AUTH", "add_user", "change_password"})
 
 def item_kinds(items: Sequence[Any], fields: FieldNames) -> tuple[dict[int, Kind], dict[int, int]]:
     """Return the kinds of the items that others give away, and where the value begins in an item such as `-pX`."""
+    if len(items) == 2 and (compared := _compared_with_field(items, fields)):
+        return compared, {}
     kinds: dict[int, Kind] = {}
     is_command = False
     for at, item in enumerate(items):
@@ -41,6 +43,22 @@ def item_kinds(items: Sequence[Any], fields: FieldNames) -> tuple[dict[int, Kind
     return kinds | {at: kind for at, _, kind in arguments}, {at: start for at, start, _ in arguments}
 
 
+def _compared_with_field(pair: Sequence[Any], fields: FieldNames) -> dict[int, Kind]:
+    """In an expression of MongoDB, such as `{"$eq": ["$password", "x"]}`, one operand names the other."""
+    first, second = map(_field_path, pair)
+    kind = fields.kind(first or second) if bool(first) != bool(second) else None
+    return {1 if first else 0: kind} if kind and kind in SENSITIVE else {}
+
+
+def _field_path(operand: Any) -> str:
+    """Return the field that an operand reads, also through an operator such as `$toLower`, or else nothing."""
+    if type(operand) is dict and len(operand) == 1 and str(next(iter(operand))).startswith("$"):
+        [operand] = operand.values()
+        operand = operand[0] if type(operand) is list and len(operand) == 1 else operand
+    is_path = type(operand) is str and operand.startswith("$") and not operand.isupper()  # unlike a shell's variable
+    return operand.lstrip("$") if is_path and _FIELD_NAME.fullmatch(operand.lstrip("$")) else ""
+
+
 def _is_value_of_pair(name: str, kind: Kind, item: Any, fields: FieldNames) -> bool:
     """Tell a header and its value from a list of two columns."""
     if isinstance(item, str) and re.fullmatch("[a-z_]+", item) and "-" not in name:
@@ -54,7 +72,7 @@ def is_value_among_many(name: str, kind: Kind, item: Any, fields: FieldNames) ->
     if kind not in SECRETS or not isinstance(item, str):
         return False
     is_header = name.lower() in ("authorization", "cookie", "set-cookie") and bool(re.search("[ =]", item))
-    return is_header or (looks_like_password(item) and fields.kind(item) not in SENSITIVE - {Kind.OPAQUE})
+    return is_header or (looks_like_password(item) and fields.kind(item) not in SENSITIVE - IF_RANDOM)
 
 
 def heading_kinds(rows: Sequence[Any], fields: FieldNames) -> Columns:

@@ -152,6 +152,8 @@ def settle(kind: Kind, value: str) -> Kind | None:
             fits = len(value) >= 8 and len(value.split()) == 1 and any(map(str.isalnum, value)) and not is_word
         case Kind.OPAQUE:
             fits = looks_random(value, 12) and not _UUID.fullmatch(value) and not _FILE.search(value[-6:])
+        case Kind.CREDENTIAL_ID:
+            return kind if _UUID.fullmatch(value) else settle(Kind.OPAQUE, value)
         case Kind.EMAIL:
             # Several addresses, or one with a display name, are left to the detector, which masks each.
             fits = not MASK.search(value) and value.count("@") < 2 and not ("@" in value and " " in value)

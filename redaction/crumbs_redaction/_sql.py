@@ -104,11 +104,15 @@ def read_statement(
             break
         if match.lastgroup:
             tokens.append((match.lastgroup, match[0].decode("utf-8", "replace"), match.start(), match.end()))
-    return _Reader(tokens, fields, tables).read(stop)
+    return _Reader(tokens, fields, tables, is_recorded=sql.startswith(MYSQL.encode())).read(stop)
 
 
 class _Reader:
-    def __init__(self, tokens: list[tuple[str, str, int, int]], fields: FieldNames, definitions: Tables) -> None:
+    def __init__(
+        self, tokens: list[tuple[str, str, int, int]], fields: FieldNames, definitions: Tables, *, is_recorded: bool
+    ) -> None:
+        """`is_recorded` says that MySQL ran the statement, so that its values are real data and no example."""
+        self._is_recorded = is_recorded
         self._tokens = tokens
         self._fields = fields
         self._definitions = definitions
@@ -215,10 +219,13 @@ class _Reader:
                     column = self._column(index)
             elif token_type != "mark":
                 if listed is not None and 0 <= row_depth <= len(outer):
-                    own = listed[cell] if cell < len(listed) else (_UNNAMED, unnamed_kind(table, cell))
+                    own = listed[cell] if cell < len(listed) else (_UNNAMED, self._unnamed_kind(table, cell))
                 else:
                     own = self._compared_column(index, column)
                 self._note(index, row, own[0], self._in_call(own[1], calls))
+
+    def _unnamed_kind(self, table: str, cell: int) -> Kind:
+        return Kind.UNNAMED_PRIVATE if self._is_recorded and cell else unnamed_kind(table, cell)
 
     def _is_row(self, opening: list[int]) -> bool:
         """Tell a row of VALUES from the brackets around a subquery."""

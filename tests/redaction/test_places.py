@@ -70,6 +70,10 @@ CREDENTIAL_TABLES = [
     query("select * from api_token", table="api_token", rows=[{"id": 7, "key": Hide(TOKEN), "label": "nightly"}]),
     {"table": "sessions", "key": {"sid": Hide(TOKEN)}, "before": None, "after": {"sid": Hide(TOKEN), "plan": "gold"}},
     query("select * from user_session where id = ?", [Hide(TOKEN)]),
+    {"$expr": {"$and": [{"$eq": ["$password", Hide("walnut")]}, {"$eq": ["$plan", "gold"]}]}},
+    {"$expr": {"$or": [{"$eq": [Hide("ann"), {"$toLower": "$first_name"}]}, {"$in": ["$pin", [Hide(1234)]]}]}},
+    [{"$ne": ["$password", "$old_password"]}, ["echo", "$PASSWORD"]],
+    query("INSERT INTO hooks VALUES (?, ?, ?, ?)", ["h1", Hide("walnutbread"), "active", 7], system="mysql"),
     query("select * from chat_sessions where id = ?", [TOKEN]),
     {"table": "sessions", "key": {"id": Hide(TOKEN)}, "before": None, "after": {"id": Hide(TOKEN), "user_id": 7}},
     {"system": "mongodb", "table": "sessions", "params": {"filter": {"_id": Hide(TOKEN)}, "limit": 1}},
@@ -211,3 +215,18 @@ STATEMENTS = [*WITHOUT_COLUMNS, *MISTAKES, *OTHER_PARAMETERS, *CREDENTIAL_TABLES
 @pytest.mark.parametrize("case", [*STATEMENTS, *TABLES, *COMMANDS, *SENTENCES, *LINKS], ids=str)
 def test_exactly_the_sensitive_parts_are_masked(redact, case):
     assert_masks_the_marks(redact, case)
+
+
+@pytest.mark.parametrize("number", ["4111111111111111", "+1 415 555 2671", "(415) 555-2671", "020 7946 0958"])
+@pytest.mark.parametrize("above", ["hello", "order", "Total:", "row 17", "----"])
+def test_the_line_above_does_not_hide_a_number(redact, above, number):
+    assert redact(f"{above}\n{number}\nthanks") == f"{above}\n{redact(number)}\nthanks" != f"{above}\n{number}\nthanks"
+
+
+def test_a_session_id_that_is_a_uuid_is_masked_and_stays_the_key_of_its_row(redact):
+    one, other = (f"550e8400-e29b-41d4-a716-44665544000{end}" for end in "ab")
+    read = redact(query("select * from sessions where id in (?, ?)", [one, other]))["params"]
+    assert read[0].startswith("<credential:") and read[0] != read[1]
+    assert redact({"table": "sessions", "key": {"id": one}})["key"] == {"id": read[0]}
+    assert redact(f"tokens: ['{one}', 'whitespace'], n: 2") == f"tokens: ['{read[0]}', 'whitespace'], n: 2"
+    assert redact({"table": "chat_sessions", "key": {"id": one}, "tokens": 12345678})["key"] == {"id": one}

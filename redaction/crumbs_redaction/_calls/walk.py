@@ -6,7 +6,7 @@ import orjson
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._calls.copies import CLASS, content_of, is_placeholder, texts_in
-from crumbs_redaction._kinds import SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import IF_RANDOM, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._layout import LayoutField
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_lexeme, looks_like_password, looks_random
@@ -102,7 +102,7 @@ class VariableWalk(Walk):
 
 def _is_code(text: str, kind: Kind) -> bool:
     """Tell whether a text is the name of something in the program, where its key would allow that."""
-    if kind is Kind.OPAQUE:
+    if kind in IF_RANDOM:
         return bool(_DOTTED_PATH.fullmatch(text))
     if kind is Kind.NAME_IF_PERSON and text.isalpha() and text.islower():
         return True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from crumbs_redaction._fields import FieldNames, last_word
-from crumbs_redaction._kinds import BY_SHAPE, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, IF_RANDOM, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._masks import MASK_BYTES
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_worth_remembering, looks_random
@@ -26,7 +26,7 @@ _DIGIT_GROUPS = regex(rb"[+(]{0,2}\d[\d ().-]{3,30}\d(?![\w:])")
 _LINE_START = regex(rb"(?:^|\n|\\n)[ \t+>-]*(?:\d+(?:\t|\xe2\x86\x92) *)?(?:export |ENV |set )?$")
 _LINE_END = regex(rb"[ \t]*(?:\Z|[\r\n#\x1b]|\\[nr])")
 _TYPE_OR_VARIABLE = regex(r"[.:]|^[a-z]+[A-Z]|(?:Str|String|Bytes|Type|Field|Key)$|^.{1,2}$")
-_FAILED_TO = regex(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} $")
+_FAILED_TO = regex(rb"(?i)(?:error|fail(?:ed)?|cannot|could not|unable)(?: [a-z]+){1,4} \Z")
 _DATE = regex(
     rb"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}|(?:\d\d?\.? (?:de )?[\w\x80-\xff]{3,18}(?: de)?|\w{3,9} \d\d?),? \d{4}"
     rb"|\d{4}(?:[\x80-\xff]{3} ?\d\d?){2}[\x80-\xff]{3}"
@@ -37,7 +37,7 @@ _SPACED_KINDS = (Kind.NAME, Kind.NAME_IF_PERSON, Kind.ADDRESS, Kind.ADDRESS_IF_P
 _HEADER = regex(rb"[^\r\n']*+")
 _MORE_WORDS = regex(rb"""(?: [^\s"'`\\=:<>|&;,(\x1b#-][^\s"'`\\=:<>|;,\x1b]{0,40}+(?![=:])){1,11}""")
 _CLAUSE_END = regex(rb"""[ \t]*(?:\Z|[\r\n#\x1b,;)"']|\\[nr]|\.(?!\S))| \w+=| (?:for|from|on|at) """)
-_OF_A_PARSER = regex(rb"(?i)\b(?:unexpected|expected|unknown|illegal|unrecognized|next|current|last) $")
+_OF_A_PARSER = regex(rb"(?i)\b(?:unexpected|expected|unknown|illegal|unrecognized|next|current|last) \Z")
 _COMMANDS = words("make npm npx yarn node python python3 pytest psql mysql docker bundle rails go cargo java sh bash")
 _FORM_GOES_ON = regex(rb"&[\w.%\[\]-]{1,60}=")
 
@@ -193,7 +193,7 @@ def _is_secret_word(data: bytes, word: str, end: int, phrase_end: int, key: Key,
         if phrase_end > end:
             is_english = "password" in key.name.lower() and data.count(b" ", end, phrase_end) > 1
             return place.starts_line and (is_english or (key.name.isascii() and key.name.islower()))
-    elif key.kind is Kind.OPAQUE or b":" not in key.operator or _OF_A_PARSER.search(place.lead) or not word.islower():
+    elif key.kind in IF_RANDOM or b":" not in key.operator or _OF_A_PARSER.search(place.lead) or not word.islower():
         return False
     return word.isalpha() and code.could_be_secret(word) and bool(_CLAUSE_END.match(data, end))
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from crumbs_redaction._fields import FieldNames
-from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import BY_SHAPE, IF_PERSON, IF_RANDOM, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._lists import is_value_among_many
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._text import bare, code, keys, values
@@ -19,7 +19,7 @@ _ASSIGNS = regex(
     rf"(?P<operator>[ \t]{{0,40}}(?:[=!]==?|:=|=>|=|:(?![:/]))(?:\*\* |{COLOUR}|[ \t]){{0,40}})"
     rf"(?:\r?\n[ \t]{{0,40}}(?=[\"'][^\s:\"']{{1,200}}[\"'],?(?:\r?\n|\Z)))?".encode()
 )
-_AFTER_A_BARE_COLON = SENSITIVE - {Kind.OPAQUE, Kind.ADDRESS}
+_AFTER_A_BARE_COLON = SENSITIVE - {*IF_RANDOM, Kind.ADDRESS}
 _BLOCK = regex(rb"[|>][+-]?\r?\n( +)(?P<value>[^\n]*+(?:\n\1[^\n]*+)*+)")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crumbs_redaction import _languages as languages
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import FieldNames, is_person
-from crumbs_redaction._kinds import IF_PERSON, SENSITIVE, Kind
+from crumbs_redaction._kinds import IF_PERSON, IF_RANDOM, SENSITIVE, Kind
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_form_secret
 from crumbs_redaction._text.rule import Hits, before, text_of
@@ -89,7 +89,7 @@ def key_at(data: bytes, hit: int, fields: FieldNames) -> tuple[Key, int] | None:
     kind = fields.kind(name)
     if kind in (None, Kind.NAME_IF_PERSON) and (label := _LABEL.search(before(data, start, 24))):
         spaced = text_of(label[0]) + name  # "API key", "Date of birth"
-        if (longer := fields.kind(spaced)) in SENSITIVE - {Kind.OPAQUE} and longer and name.isalpha():
+        if (longer := fields.kind(spaced)) in SENSITIVE - IF_RANDOM and longer and name.isalpha():
             return Key(spaced, longer, start - len(label[0])), end
     if name in vocabulary.FORM_SECRETS and (field := _IN_A_FORM.match(data, end, end + 4000)):
         in_form = field[2] or data[start - 1 : start] in (b"?", b"&")

@@ -12,12 +12,12 @@ from crumbs_redaction._presidio import recognizes, validates
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, before, text_of
 
 _ESCAPE = regex(r"(?:\\[nrt]|(?:\x1b|\\u001b|\\x1b|\\033)\[[\d;]*[mK])")
-_ESCAPE_AT_END = regex(_ESCAPE.pattern.encode() + b"$")
+_ESCAPE_AT_END = regex(_ESCAPE.pattern.encode() + rb"\Z")
 # Scripts that are written without spaces are left out, or a whole sentence would be the local part.
 _LETTER = r"A-Za-z0-9\u00c0-\u024f\u0370-\u052f"
 _LOCAL_BACKWARDS = regex(rf"(?:[{_LETTER}_.+-]|(?<=[a-z])'(?=[a-zA-Z]\b))+")
 _DOMAIN = regex(rf"(?:[{_LETTER}-]{{1,63}}\.){{1,8}}[{_LETTER}-]*[{_LETTER}]")
-_NOT_A_MAILBOX = regex(r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)$")
+_NOT_A_MAILBOX = regex(r"(?:://(?:[^\s/@:]*:(?!\d+[/?]|[/?])[^\s@]*)?|\b(?:ssh|scp|sftp|rsync) (?:-\w+ (?:\S+ )?)*)\Z")
 _NOT_A_DOMAIN = regex(r"^(?:\d+x\.|\d+\.\d|\d\.).*|.*\.(?:zip|java|target)")
 # Some endings of file names are also countries' domains, which a label such as "com" before them gives away.
 _MAYBE_A_FILE = regex(r"^(?!.*\.(?:com?|org|net|edu|gov|ac)\.\w+$).*\.(?:py|rs|md|sh|so)")
@@ -54,7 +54,7 @@ def _is_place_in_code(mailbox: str, host: str, rest: str) -> bool:
 def _stands_alone(data: bytes, start: int, end: int) -> bool:
     """Tell whether a number is whole, and not a part of an id, a decimal or a version."""
     lead = before(data, start, 16)
-    if re.search(rb"(?:\w|\w[.-])$", lead) and not _ESCAPE_AT_END.search(lead):
+    if re.search(rb"(?:\w|\w[.-])\Z", lead) and not _ESCAPE_AT_END.search(lead):
         return False
     return not re.match(rb"\w|[.:]\d|-(?![A-Z][a-z]+\b)\w", data[end : end + 12])
 
@@ -62,7 +62,8 @@ def _stands_alone(data: bytes, start: int, end: int) -> bool:
 _CARD_WORDS = regex(rb"(?i)card|\b(?:cc|visa|amex|maestro|pan|credit|debit|discover|jcb)\b")
 _ID_LABEL = regex(
     rb"(?i)(?:(?:\b|_)(?:id|order|invoice|trace|span|ref|tracking|job|run|build|txn|seq|ts|time|timestamp|ns|size"
-    rb"|bytes|offset|seed|imei|sku|inode|amount|total|duration|version)s?|(?-i:[a-z]Id))(?: (?:no|number))?\W{1,6}$"
+    rb"|bytes|offset|seed|imei|sku|inode|amount|total|duration|version)s?|(?-i:[a-z]Id))(?: (?:no|number))?"
+    rb"[^\w\n]{1,6}\Z"
 )
 _CARD_BRANDS = regex(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 _CARD_FORMS = [
@@ -162,7 +163,7 @@ def _phones(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
             quantity = re.match(rb" ?(?:bytes|[nm]?s)\b", data[end : end + 7])
             is_phone = len(number) > 10 and not quantity and has_phone(number.removeprefix("00"), AMERICAN, valid=False)
         else:
-            in_table = re.search(rb"\d[ :,]$|[+-]$", lead) or re.match(rb" \d", data[end : end + 2])
+            in_table = re.search(rb"(?:\d[ :,]|[+-])\Z", lead) or re.match(rb" \d", data[end : end + 2])
             regions = NATIONAL if _NATIONAL.fullmatch(number) else AMERICAN
             is_phone = len(number) > 10 and not in_table and has_phone(number, regions)
         if is_phone:

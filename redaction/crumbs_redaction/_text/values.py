@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crumbs_redaction import _vocabulary as vocabulary
 from crumbs_redaction._fields import FieldNames, last_word
-from crumbs_redaction._kinds import IF_PERSON, SECRETS, SENSITIVE, Kind
+from crumbs_redaction._kinds import IF_PERSON, IF_RANDOM, SECRETS, SENSITIVE, Kind
 from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import is_certain, is_worth_remembering, settle
 from crumbs_redaction._text import code
@@ -146,7 +146,7 @@ def container(data: bytes, start: int, key: Key, fields: FieldNames) -> tuple[li
             kind = kinds[-1] if kinds else None
         elif token_type == "key":
             kind = leaf_kind(text_of(data[begin:end]), kinds[-1], fields)
-        elif token_type != "word" and kind and (token_type == "string" or (key.quote and kind is not Kind.OPAQUE)):
+        elif token_type != "word" and kind and (token_type == "string" or (key.quote and kind not in IF_RANDOM)):
             quote = key.quote if token_type == "number" else b""
             spans += [
                 span._replace(quote=quote, remember=span.remember and is_worth_remembering(span.value))
@@ -160,7 +160,7 @@ def leaf_kind(name: str, inherited: Kind | None, fields: FieldNames) -> Kind | N
     own = fields.kind(name)
     if name == "$in" and inherited is not Kind.EMAIL:  # MongoDB's operator lists values of the field itself
         return inherited
-    if own is Kind.EXEMPT or (own in SENSITIVE and own is not Kind.OPAQUE):
+    if own is Kind.EXEMPT or (own in SENSITIVE and own not in IF_RANDOM):
         return own
     if inherited in (None, Kind.EMAIL) or last_word(name) in vocabulary.EVIDENCE or name.lower() == "country_code":
         return None
