@@ -80,16 +80,16 @@ class Event(View):
 
     @property
     def environment(self) -> str | None:
-        return text_of(self.record.get("environment")) or None
+        return (text_of(self.record["environment"]) or None) if "environment" in self.record else None
 
     @property
     def host(self) -> str | None:
         """A step may leave this and `container` to the work that it is part of."""
-        return text_of(self.record.get("host")) or None
+        return (text_of(self.record["host"]) or None) if "host" in self.record else None
 
     @property
     def container(self) -> str | None:
-        return text_of(self.record.get("container")) or None
+        return (text_of(self.record["container"]) or None) if "container" in self.record else None
 
     @property
     def links(self) -> list[tuple[str, str]]:

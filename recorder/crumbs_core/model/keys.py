@@ -5,7 +5,7 @@ stated causes, are the same in all environments.
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
@@ -110,18 +110,28 @@ def deploy_key(service: str | None, environment: str | None) -> str:
     return f"deploy|{scope(service, environment)}"
 
 
-def keys_of(events: list[Event]) -> Iterator[tuple[str, Event]]:
-    """Yield the keys of some events of one bundle, each with its event."""
-    finished = [event for event in events if not event.open]
-    for event in finished:
+def keys_of(events: list[Event]) -> list[tuple[str, Event]]:
+    """Return the keys of some events of one bundle, each with its event."""
+    keys = []
+    # Each service's first use of each place. A query is preferred to a row, since it says more.
+    uses: dict[tuple[str | None, str], DbEvent] = {}
+    for event in events:
+        if event.open:
+            continue
         for key in _own_keys(event):
-            yield key, event
-    for use in _first_uses(finished):
-        yield service_key(use), use
+            keys.append((key, event))
+        if isinstance(event, DbEvent) and event.table:
+            user_and_place = event.service, place_of(event)
+            first = uses.get(user_and_place)
+            if not first or (isinstance(first, DbRow) and isinstance(event, DbQuery)):
+                uses[user_and_place] = event
+    for (_, where), use in uses.items():
+        keys.append((service_key(use), use))
         if not use.database:
-            yield unnamed_place(use), use
+            keys.append((where, use))
         elif isinstance(use, DbQuery) and use.endpoint:
-            yield endpoint_key(use.endpoint, use.environment), use
+            keys.append((endpoint_key(use.endpoint, use.environment), use))
+    return keys
 
 
 def _scope(event: Event) -> str | None:
@@ -132,15 +142,15 @@ def _own_keys(event: Event) -> Iterator[str]:
     if isinstance(event, DbRow):
         yield from _row_keys(event)
     elif isinstance(event, DbQuery):
-        if is_write(event) and (event.failed or event.row_count == 0):
+        if (event.failed or event.row_count == 0) and is_write(event):
             yield missed_key(place_of(event), event.table)
     elif isinstance(event, Cache):
         if event.operation in ("set", "change", "delete", "clear") and event.applied is not False and not event.failed:
             yield entry_key(event, "" if event.operation == "clear" else event.key)
     elif is_operation(event):
         yield operation_key(event)
-        if event.failed or has_passed(event):
-            yield (failed_key if event.failed else passed_key)(input_digest(event))
+        if (failed := event.failed) or has_passed(event):
+            yield (failed_key if failed else passed_key)(input_digest(event))
         if "blocks" in event.record:
             yield execution_key(event)
     elif isinstance(event, FileEdit):
@@ -175,15 +185,3 @@ def _identifying_values(row: dict[str, Any]) -> list[tuple[str, Any]]:
         if type(value) is int or (isinstance(value, str) and 0 < len(value) <= _LONGEST_VALUE)
     ]
     return found[:_COLUMNS_PER_ROW]
-
-
-def _first_uses(events: list[Event]) -> Iterable[DbEvent]:
-    """Return each service's first use of each place. A query is preferred to a row, since it says more."""
-    uses: dict[tuple[str | None, str], DbEvent] = {}
-    for event in events:
-        if isinstance(event, DbEvent) and event.table:
-            user_and_place = event.service, place_of(event)
-            first = uses.get(user_and_place)
-            if not first or (isinstance(first, DbRow) and isinstance(event, DbQuery)):
-                uses[user_and_place] = event
-    return uses.values()

@@ -1,5 +1,6 @@
 """The labels by which a store finds the bundles that a filter names. A label is `field|value`."""
 
+import functools
 from collections.abc import Iterable
 
 from crumbs_core.model.event import Event
@@ -20,10 +21,14 @@ def labels_of(overview: Overview, new_events: Iterable[Event] = ()) -> set[str]:
 
     A route's label comes from those events, and stays. Any other is gone once the overview no longer gives it.
     """
-    values = {
-        "tag": overview.tags,
-        "service": overview.services,
-        "environment": overview.environments or [NO_ENVIRONMENT],
-        "route": [route_of(event) for event in new_events if isinstance(event, HttpServer) and not event.open],
-    }
-    return {label(field, value) for field in values for value in values[field]}
+    labels = set(_labels(tuple(overview.tags), tuple(overview.services), tuple(overview.environments)))
+    for event in new_events:
+        if isinstance(event, HttpServer) and not event.open:
+            labels.add(label("route", route_of(event)))
+    return labels
+
+
+@functools.lru_cache(maxsize=256)
+def _labels(tags: tuple[str, ...], services: tuple[str, ...], environments: tuple[str, ...]) -> frozenset[str]:
+    values = {"tag": tags, "service": services, "environment": environments or (NO_ENVIRONMENT,)}
+    return frozenset(label(field, value) for field in values for value in values[field])

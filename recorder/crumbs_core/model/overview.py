@@ -1,5 +1,6 @@
 """A bundle's title and status, as lists show them. They are built event by event, so that the index can resume."""
 
+import functools
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +20,7 @@ from crumbs_core.model.kinds import (
     Work,
 )
 from crumbs_core.model.naming import is_operation, message_shape, request_key, scope, served_key, step_name
-from crumbs_core.model.people import UNKNOWN, person_in
+from crumbs_core.model.people import DECLARED, UNKNOWN, person_in
 from crumbs_core.model.repeats import input_digest, rerun_of, version_of
 from crumbs_core.model.turns import UNFINISHED, turn_after
 
@@ -159,14 +160,14 @@ class Overview:
     @property
     def twins(self) -> str:
         """Equal for the runs of one operation in one environment."""
-        return _digest(scope(self.service, self.environment), self.operation)
+        return _twins(self.service, self.environment, self.operation)
 
     @property
     def code_path(self) -> str | None:
         """For a run that passed: its twins, its version, and its blocks or else its number of events."""
         if self.status != "ok" or self.rerun_of or self.conversation:
             return None
-        return f"{self.twins} {_digest(self.version)} {self.blocks or self.events}"
+        return f"{self.twins} {_version_digest(*self.version)} {self.blocks or self.events}"
 
     def shares_environment(self, other: "Overview") -> bool:
         """Keys keep apart the services that name their environment. This does so for one that is called by those."""
@@ -192,8 +193,15 @@ class Overview:
             self._consider_test(event)
         elif self.passed_test:
             failed = False
-        self._consider_head(event, operation, failed)
-        self._consider_origin(event, operation)
+        kind_rank = _TITLE_OF_OPERATION if operation else _TITLE_RANKS.get(event.kind, _TITLE_OF_OTHER)
+        if kind_rank <= self.head_rank[0] or kind_rank <= self.head_if_retried[0][0]:
+            self._consider_head(event, kind_rank, failed)
+        if operation or event.seq == self.head:
+            self._consider_origin(event, operation)
+        if self.person_rank != DECLARED and (operation or event.kind in ("db.query", "exception")):
+            rank, person = person_in(event)
+            if rank < self.person_rank:
+                self.person_rank, self.person = rank, person
         if "environment" in event.record:
             self._consider_environment(event, operation)
         if event.seq == self.head and HttpServer.disconnected.of(event):
@@ -203,19 +211,23 @@ class Overview:
             self._consider_error(event, operation)
         elif event.status == "ok":
             self.operation_passed = self.operation_passed or operation
-            self._consider_retry(event)
+            if self.failed_attempts or self.failed_request:
+                self._consider_retry(event)
         if self.last_turn is not None:
             self._consider_turn(event, self.last_turn)
-        elif isinstance(event, Span) and event.has(Span.transcript):
+        elif Span.transcript.key in event.data and isinstance(event, Span):
             self.last_turn = ""
 
     def _add_labels(self, event: Event) -> None:
         """Note the times, names and flags by which bundles are filtered."""
-        self.started = min(self.started, event.ts) if self.events > 1 else event.ts
-        self.ended = max(self.ended, event.end)
+        if event.ts < self.started or self.events == 1:
+            self.started = event.ts
+        if (end := event.end) > self.ended:
+            self.ended = end
         if event.service and event.service not in self.services and len(self.services) < _MAX_SERVICES:
             self.services.append(event.service)
-        self.session = self.session or event.session
+        if not self.session and "session" in event.record:
+            self.session = event.session
         self.imported = self.imported or "imported" in event.data
         match event.kind:  # this runs for every event, and comparing strings is faster than `isinstance`
             case "gap":
@@ -233,7 +245,7 @@ class Overview:
                 self.project = self.project or Work.project.of(event) or None
 
     def _consider_origin(self, event: Event, operation: bool) -> None:
-        """Note on which input and code, and for whom, the run took place."""
+        """Note on which input and code the run took place."""
         if operation:
             self.rerun_of = self.rerun_of or rerun_of(event)
         if event.seq == self.head and isinstance(event, Work):
@@ -244,10 +256,6 @@ class Overview:
         if event.kind == "test" and event.failed:
             self.failed_tests += 1
             self.input = input_digest(event) if self.failed_tests == 1 else ""
-        if operation or event.kind in ("db.query", "exception"):
-            rank, person = person_in(event)
-            if rank < self.person_rank:
-                self.person_rank, self.person = rank, person
 
     def _consider_environment(self, event: Event, operation: bool) -> None:
         if not (name := event.environment) or (self.environments_of_operations and not operation):
@@ -271,9 +279,8 @@ class Overview:
         if rank < self.agent_rank and (agent := Work.agent.of(event)):
             self.agent, self.agent_rank = agent, rank
 
-    def _consider_head(self, event: Event, operation: bool, failed: bool) -> None:
-        kind_rank = _TITLE_OF_OPERATION if operation else _TITLE_RANKS.get(event.kind, _TITLE_OF_OTHER)
-        rank = [kind_rank, not (failed and operation), event.ts, event.open, bool(event.parent)]
+    def _consider_head(self, event: Event, kind_rank: int, failed: bool) -> None:
+        rank = [kind_rank, not (failed and kind_rank == _TITLE_OF_OPERATION), event.ts, event.open, bool(event.parent)]
         leads = rank < self.head_rank
         leads_if_retried = rank < self.head_if_retried[0] and not (failed and served_key(event))
         if leads or leads_if_retried:
@@ -317,8 +324,6 @@ class Overview:
 
     def _consider_retry(self, event: Event) -> None:
         """Forget the failure of an earlier attempt at the work that this event completed."""
-        if not self.failed_attempts and not self.failed_request:
-            return
         retried_turn = self.failed_attempts.pop(Span.retry_of.of(event), None) is not None
         retried_call = bool(self.failed_request) and self.failed_request == request_key(event)
         served = served_key(event) if (HttpServer.status_code.of(event) or 0) < 400 else ""
@@ -345,6 +350,16 @@ class Overview:
 
     def _forget_error(self) -> None:
         self.error, self.error_shape, self.error_rank, self.failed_request = "", "", _UNRANKED, None
+
+
+@functools.lru_cache(maxsize=64)
+def _version_digest(*version: str) -> str:
+    return _digest(list(version))
+
+
+@functools.lru_cache(maxsize=1024)
+def _twins(service: str | None, environment: str | None, operation: str) -> str:
+    return _digest(scope(service, environment), operation)
 
 
 def _digest(*values: object) -> str:
@@ -375,10 +390,9 @@ def _names(head: Event, kind_rank: int) -> tuple[str, str]:
     name, operation = head.name[:_MAX_TEXT], step_name(head)[:_MAX_TEXT]
     if isinstance(head, HttpServer) and head.disconnected:
         return f"{name} -> client disconnected", f"{operation} -> client disconnected"
-    if isinstance(head, HttpServer) and head.status_code and head.cut_off:
-        return f"{name} -> {head.status_code:.0f}, cut off", f"{operation} -> {head.status_code:.0f}, cut off"
-    if isinstance(head, HttpServer) and head.status_code:
-        return f"{name} -> {head.status_code:.0f}", f"{operation} -> {head.status_code:.0f}"
+    if isinstance(head, HttpServer) and (code := head.status_code):
+        outcome = f" -> {code:.0f}, cut off" if head.cut_off else f" -> {code:.0f}"
+        return name + outcome, operation + outcome
     if isinstance(head, Process) and head.exit_code:
         return f"{name} -> exit {head.exit_code:.0f}", operation
     return name, operation

@@ -1,7 +1,6 @@
 """Whom a run was for, as far as its events show. The people who met a failure are counted by this."""
 
 import re
-from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
 
@@ -12,6 +11,7 @@ from crumbs_core.model.kinds import DbQuery, HttpServer
 DECLARED, IN_REQUEST, IN_ROW, SESSION, UNKNOWN = range(5)
 
 _ATTRIBUTES = ("enduser.id", "user.id", "user.email")
+_DECLARING = frozenset(("user", *_ATTRIBUTES))
 _HEADERS = ("user-id", "-user", "username")
 _ID_FIELDS = ("userid", "customerid", "accountid", "username")
 _EMAIL_MASK = re.compile(r"<email:[0-9a-f]{12}>")
@@ -26,21 +26,30 @@ def person_in(event: Event) -> tuple[int, str]:
     return UNKNOWN, ""
 
 
-def _signs(event: Event) -> Iterator[tuple[int, Any]]:
-    if "attributes" in event.data:
-        attributes, user = event.attributes, mapping_of(event.attributes.get("user"))
-        yield from ((DECLARED, user.get(name)) for name in ("id", "email", "username"))
-        yield from ((DECLARED, attributes.get(name)) for name in _ATTRIBUTES)
+def _signs(event: Event) -> list[tuple[int, Any]]:
+    """Most events have no sign, so this first asks whether each of the places is there."""
+    data = event.data
+    signs: list[tuple[int, Any]] = []
+    if "attributes" in data and not _DECLARING.isdisjoint(attributes := event.attributes):
+        user = mapping_of(attributes.get("user"))
+        signs += [(DECLARED, user.get(name)) for name in ("id", "email", "username")]
+        signs += [(DECLARED, attributes.get(name)) for name in _ATTRIBUTES]
     if isinstance(event, HttpServer):
-        yield from ((DECLARED, value) for name, value in event.request_headers.items() if name.endswith(_HEADERS))
-        query = dict(pair.partition("=")[::2] for pair in event.url.partition("?")[2].split("&")[:_MAX_FIELDS])
-        yield from ((IN_REQUEST, sign) for sign in _in_fields(query | mapping_of(event.request_body)))
-    elif isinstance(event, DbQuery) and event.row_count == 1 and event.rows:
-        yield from ((IN_ROW, sign) for sign in _in_fields(event.rows[0]))
-    yield SESSION, event.session
+        if "request_headers" in data:
+            signs += [(DECLARED, value) for name, value in event.request_headers.items() if name.endswith(_HEADERS)]
+        if (query := event.url.partition("?")[2]) or "request_body" in data:
+            fields = dict(pair.partition("=")[::2] for pair in query.split("&")[:_MAX_FIELDS])
+            signs += _in_fields(IN_REQUEST, fields | mapping_of(event.request_body))
+    elif "rows" in data and isinstance(event, DbQuery) and event.row_count == 1 and event.rows:
+        signs += _in_fields(IN_ROW, event.rows[0])
+    if "session" in event.record:
+        signs.append((SESSION, event.session))
+    return signs
 
 
-def _in_fields(fields: dict[str, Any]) -> Iterator[Any]:
-    for name, value in list(fields.items())[:_MAX_FIELDS]:
-        if name.replace("_", "").lower() in _ID_FIELDS or (type(value) is str and _EMAIL_MASK.fullmatch(value)):
-            yield value
+def _in_fields(rank: int, fields: dict[str, Any]) -> list[tuple[int, Any]]:
+    return [
+        (rank, value)
+        for name, value in list(fields.items())[:_MAX_FIELDS]
+        if name.replace("_", "").lower() in _ID_FIELDS or (type(value) is str and _EMAIL_MASK.fullmatch(value))
+    ]

@@ -1,12 +1,13 @@
 """What tells that a run repeats another: its input and code, whether it passed, and the mark of a rerun."""
 
+import functools
 import re
 from hashlib import blake2b
 
 import orjson
 
 from crumbs_core.model.event import Event, text_of
-from crumbs_core.model.kinds import Http, HttpServer, Note, Process, Span, Test, Work
+from crumbs_core.model.kinds import Http, HttpServer, Process, Span, Test, Work
 from crumbs_recorder._shared.ids import is_bundle_id
 
 RERUN_HEADER = "crumbs-rerun"
@@ -23,6 +24,7 @@ _LOGIN = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=1)  # an index asks twice: for a bundle's overview, and for its keys
 def input_digest(operation: Event) -> str:
     """Return a text that is equal for the runs of one test, and for requests, tasks and commands with one input.
 
@@ -32,7 +34,7 @@ def input_digest(operation: Event) -> str:
     if isinstance(operation, Http):
         path, _, query = operation.url.partition("?")
         headers = operation.request_headers
-        caller = {name: value for name, value in headers.items() if name.endswith(_CALLER_HEADERS)}
+        caller = headers and {name: value for name, value in headers.items() if name.endswith(_CALLER_HEADERS)}
         given = [operation.method, path, sorted(query.split("&")), operation.request_body, caller]
     elif isinstance(operation, Span):
         given = operation.arguments
@@ -52,8 +54,8 @@ def input_digest(operation: Event) -> str:
 
 def version_of(event: Event) -> list[str]:
     """Return the commit, the digest of uncommitted changes and the release that ran. It is empty if none is known."""
-    version = [field.of(event)[:_MAX_LABEL] for field in (Work.commit, Work.dirty, Work.release)]
-    return version if any(version) else []
+    commit, dirty, release = Work.commit.of(event), Work.dirty.of(event), Work.release.of(event)
+    return [commit[:_MAX_LABEL], dirty[:_MAX_LABEL], release[:_MAX_LABEL]] if commit or dirty or release else []
 
 
 def versions_differ(one: list[str], other: list[str]) -> bool | None:
@@ -89,7 +91,7 @@ def leads_to_login(reply: Http) -> bool:
 
 def rerun_of(event: Event) -> str | None:
     """Return the id of the bundle that an event says it is a rerun of."""
-    marked = Work.rerun_of.of(event) or Note.rerun_of.of(event)
-    if not marked and isinstance(event, HttpServer):
+    marked = Work.rerun_of.of(event)  # a note has it under the same key
+    if not marked and "request_headers" in event.data and isinstance(event, HttpServer):
         marked = text_of(event.request_headers.get(RERUN_HEADER))
     return marked if marked and is_bundle_id(marked) else None

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.files import recorded
-from crumbs_core.storage.files.follower import Follower
+from crumbs_core.storage.files.follower import Follower, Reading
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
-from crumbs_core.storage.index.catalog import Catalog, parse_overview
+from crumbs_core.storage.index.catalog import Catalog, json_list, parse_overview
 
 _VACUUM_FROM_FREE_SHARE = 0.2
 
@@ -47,14 +47,16 @@ class CatalogFollower(Follower[Catalog]):
         super()._drop(number)
         self.db.execute("DELETE FROM bundles WHERE number=?", (number,))
 
-    def _reached_end(self, number: int, bundle_id: str, damaged: bool) -> None:
+    def _take(self, readings: list[Reading]) -> None:
+        super()._take(readings)
         query = (
-            "SELECT overview, events, missing, modified / 1e9 FROM files LEFT JOIN bundles USING(number) WHERE number=?"
+            "SELECT number, files.id, overview, modified / 1e9, problem, coalesce(missing, 0) AS was_missing,"
+            " max(iif(typeof(r.events) = 'integer', r.events, 0) - coalesce(b.events, 0), problem NOTNULL) AS lost"
+            " FROM json_each(?) CROSS JOIN files ON number = value LEFT JOIN bundles b USING(number)"
+            " LEFT JOIN recorded r ON r.id = +files.id WHERE size NOTNULL AND lost != was_missing"
         )
-        stored, events, was_missing, modified = self.db.execute(query, (number,)).fetchone()
-        if damaged and not stored:  # it is in a newer format, or may not be read, which `problems` reports
-            return
-        missing = max(self._recorded.followed(bundle_id) - (events or 0), 1 if damaged else 0)
-        if missing != (was_missing or 0):
-            overview = parse_overview(stored) if stored else Overview(started=modified, ended=modified)
-            self.index.save(number, bundle_id, replace(overview, missing=missing))
+        changed = self.db.execute(query, (json_list([reading.number for reading in readings]),)).fetchall()
+        for number, bundle_id, stored, modified, problem, _, missing in changed:
+            if stored or not problem:  # else it is in a newer format, or may not be read, which `problems` reports
+                overview = parse_overview(stored) if stored else Overview(started=modified, ended=modified)
+                self.index.save(number, bundle_id, replace(overview, missing=missing))

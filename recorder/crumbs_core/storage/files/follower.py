@@ -7,26 +7,23 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from crumbs_core.errors import NewerFormat
-from crumbs_core.model.event import Event
-from crumbs_core.model.lines import Line
-from crumbs_core.storage.decoding import decode_event
 from crumbs_core.storage.files.index_files import LOCK_WAIT_SECONDS, connect
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger, Position
-from crumbs_core.storage.files.line_files import read_placed_lines
-from crumbs_core.storage.index.base import FAR_FUTURE, Index
+from crumbs_core.storage.files.progress import Progress, read_on
+from crumbs_core.storage.index.base import FAR_FUTURE, Index, PlacedEvent
 from crumbs_recorder._shared.ids import is_bundle_id
 
 _SMALL_STORE = 1000
 _LARGE_BACKLOG = 5000
-_LINES_AT_ONCE = 10_000
+_BUNDLES_AT_ONCE = 250
+_BYTES_AT_ONCE = 2**19
 _SECONDS_PER_TRANSACTION = 0.25
 _SECONDS_WITHOUT_WAIT = 4.0
 _SHORT_LOCK_WAIT_SECONDS = 1
-_ENDING_BYTES = 80  # they hold the last line's hash
+_UNREAD = Progress()
 
 IndexT = TypeVar("IndexT", bound=Index)
 
@@ -34,20 +31,13 @@ _ChangedBundle = tuple[int, str, str | None]
 """A rank, of which the highest is read first; a bundle's id; and its path, if that is known."""
 
 
-class _Progress(NamedTuple):
-    """How far a bundle's file has been read. The defaults are for one that has not been read at all."""
+class Reading(NamedTuple):
+    """What was read of one bundle."""
 
-    number: int | None = None
-    offset: int = 0
-    ending: bytes = b""
-    """The bytes before `offset`. They tell a file that has grown from one that was replaced."""
-    size: int | None = None
-    modified: int | None = None
-    problem: str | None = None
-
-    def still_holds(self, path: str, status: os.stat_result) -> bool:
-        edited = status.st_size == self.size and status.st_mtime_ns != self.modified
-        return not edited and _bytes_before(path, self.offset) == self.ending
+    number: int
+    id: str
+    events: list[PlacedEvent]
+    progress: Progress
 
 
 class Follower(Generic[IndexT]):
@@ -84,21 +74,22 @@ class Follower(Generic[IndexT]):
         try:
             self._queue_changes()
             deadline = math.inf if wait else time.monotonic() + self._seconds_allowed()
-            while self._next() and began < deadline:
+            while self._has_backlog() and began < deadline:
                 with self._transaction():
-                    while (task := self._next()) and time.monotonic() - began < _SECONDS_PER_TRANSACTION:
-                        self._read(*task)
+                    while self._has_backlog() and time.monotonic() - began < _SECONDS_PER_TRANSACTION:
+                        self._read_next(_BUNDLES_AT_ONCE)
                 began = time.monotonic()
         except sqlite3.OperationalError as error:
             if wait or error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
         else:
-            self.current = not self._next()
+            self.current = not self._has_backlog()
 
     def recheck(self, bundle_id: str) -> None:
         """Look again at a bundle that changed without a record in the ledger."""
         with self._transaction():
-            self._read(bundle_id, None)
+            self.db.execute("INSERT OR REPLACE INTO todo VALUES(?, NULL)", (bundle_id,))
+            self._read_next(1)
 
     def neighbours(self, bundle_id: str) -> list[str]:
         """Return the ids just before and after one in sort order."""
@@ -144,59 +135,69 @@ class Follower(Generic[IndexT]):
             proper = self._folder.bundle_path(bundle_id)
             if path != proper and os.path.exists(proper):
                 continue  # a stray copy
-            with suppress(FileNotFoundError):
+            try:
                 status = os.stat(path)
-                if known.pop(bundle_id, None) != (status.st_size, status.st_mtime_ns):
-                    yield status.st_mtime_ns, bundle_id, path
+            except FileNotFoundError:
+                continue
+            if known.pop(bundle_id, None) != (status.st_size, status.st_mtime_ns):
+                yield status.st_mtime_ns, bundle_id, None if path == proper else path
         yield from ((FAR_FUTURE, deleted, None) for deleted in known)
 
-    def _read(self, bundle_id: str, path: str | None) -> None:
-        """Index the next lines of one bundle, and take it off `todo` if they were its last."""
-        query = "SELECT number, offset, ending, size, modified, problem FROM files WHERE id=?"
-        progress = _Progress(*self.db.execute(query, (bundle_id,)).fetchone() or ())
-        path = path or self._folder.find(bundle_id)
-        status = _stat(path) if path else None
-        if progress.number and not (path and status and progress.still_holds(path, status)):
-            self._drop(progress.number)
-            progress = _Progress()
-        finished = self._read_on(bundle_id, path, status, progress) if path and status else True
-        if finished:
-            self.db.execute("DELETE FROM todo WHERE id=?", (bundle_id,))
-        else:
-            self.db.execute("INSERT OR IGNORE INTO todo VALUES(?, ?)", (bundle_id, path))
-
-    def _read_on(self, bundle_id: str, path: str, status: os.stat_result, progress: _Progress) -> bool:
-        """Index some lines from where the last reading stopped. Return whether they reach the file's end."""
-        lines, problem = _next_lines(bundle_id, path, progress.offset)
-        problem = problem or progress.problem
-        finished = len(lines) < _LINES_AT_ONCE
-        offset, ending = progress.offset, progress.ending
-        if lines:
-            start, last, _ = lines[-1]
-            offset = start + len(last.raw)
-            ending = last.raw[-_ENDING_BYTES:] if len(last.raw) >= _ENDING_BYTES else _bytes_before(path, offset)
-        size = status.st_size if finished else None
-        added = self.db.execute(
-            "INSERT OR REPLACE INTO files VALUES(?, ?, ?, ?, ?, ?, ?)",
-            (progress.number, bundle_id, offset, ending, size, status.st_mtime_ns, problem),
+    def _read_next(self, bundles: int) -> None:
+        """Index the next lines of the bundles at the top of `todo`, and take off those that have no more."""
+        query = (
+            "SELECT todo.rowid, id, path, number, offset, ending, size, modified, problem"
+            " FROM todo LEFT JOIN files USING(id) ORDER BY todo.rowid DESC LIMIT ?"
         )
-        number = int(added.lastrowid or 0)
-        if events := [(start, event) for start, _, event in lines if event]:
-            self.index.add(number, bundle_id, events)
-        if finished:
-            self._reached_end(number, bundle_id, damaged=problem is not None)
-        return finished
+        (last_number,) = self.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'files'").fetchone() or (0,)
+        readings, size, done_from = [], 0, FAR_FUTURE
+        for task in self.db.execute(query, (bundles,)).fetchall():
+            place, bundle_id, path, number = task[:4]
+            if number and not (path := self._path_if_only_grown(number, bundle_id, path, task[4:])):
+                number = None
+            before = Progress(*task[4:]) if number else _UNREAD
+            if found := self._read_file(bundle_id, path, before):
+                events, progress = found
+                last_number += not number
+                readings.append(Reading(number or last_number, bundle_id, events, progress))
+                size += progress.offset - before.offset
+                if progress.size is None:
+                    break
+            elif number:
+                self._drop(number)
+            done_from = place
+            if size >= _BYTES_AT_ONCE:
+                break
+        rows = [(number, bundle_id, *progress) for number, bundle_id, _, progress in readings]
+        self.db.executemany("INSERT OR REPLACE INTO files VALUES(?, ?, ?, ?, ?, ?, ?)", rows)
+        self._take(readings)
+        self.db.execute("DELETE FROM todo WHERE rowid >= ?", (done_from,))
+
+    def _path_if_only_grown(self, number: int, bundle_id: str, path: str | None, stored: tuple[Any, ...]) -> str | None:
+        """Return the path of a bundle that was read before. If it is gone or was replaced, forget what was read."""
+        path = path or self._folder.find(bundle_id)
+        if path and Progress(*stored).still_holds(path):
+            return path
+        self._drop(number)
+        return None
+
+    def _read_file(
+        self, bundle_id: str, path: str | None, before: Progress
+    ) -> tuple[list[PlacedEvent], Progress] | None:
+        if found := read_on(bundle_id, path or self._folder.bundle_path(bundle_id), before):
+            return found
+        elsewhere = self._folder.find(bundle_id)
+        return read_on(bundle_id, elsewhere, before) if elsewhere else None
+
+    def _take(self, readings: list[Reading]) -> None:
+        self.index.add_many([(number, bundle_id, events) for number, bundle_id, events, _ in readings if events])
 
     def _drop(self, number: int) -> None:
         """Forget a bundle that is gone, or that will be read again from the start."""
         self.db.execute("DELETE FROM files WHERE number=?", (number,))
 
-    def _reached_end(self, number: int, bundle_id: str, damaged: bool) -> None:
-        """A hook for when a bundle has been read to its end."""
-
-    def _next(self) -> tuple[str, str | None] | None:
-        row = self.db.execute("SELECT id, path FROM todo ORDER BY rowid DESC LIMIT 1").fetchone()
-        return (row[0], row[1]) if row else None
+    def _has_backlog(self) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM todo LIMIT 1").fetchone())
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -208,31 +209,3 @@ class Follower(Generic[IndexT]):
 def _changes_in_ledger(ledger: Ledger, after: Position) -> Iterator[_ChangedBundle]:
     named = (str(line.record.get("bundle")) for _, line in ledger.read(after) if line.record)
     return ((order, bundle_id, None) for order, bundle_id in enumerate(filter(is_bundle_id, named)))
-
-
-def _next_lines(bundle_id: str, path: str, offset: int) -> tuple[list[tuple[int, Line, Event | None]], str | None]:
-    """Return some whole lines with their offsets and events, and a message if any could not be read."""
-    try:
-        placed = islice(read_placed_lines(path, offset), _LINES_AT_ONCE)
-        lines = [(start, line, decode_event(bundle_id, line)) for start, line in placed if not line.torn]
-    except NewerFormat as error:
-        return [], str(error)
-    except OSError as error:
-        return [], f"Bundle {bundle_id} cannot be read: {error.strerror}. Check the file's permissions."
-    if all(event for _, _, event in lines):
-        return lines, None
-    return lines, f"Bundle {bundle_id} has damaged lines, which are skipped. Its summary says which."
-
-
-def _stat(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except OSError:
-        return None
-
-
-def _bytes_before(path: str, offset: int) -> bytes:
-    with suppress(OSError), open(path, "rb") as file:
-        file.seek(max(0, offset - _ENDING_BYTES))
-        return file.read(min(offset, _ENDING_BYTES))
-    return b""

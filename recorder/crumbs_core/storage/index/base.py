@@ -9,9 +9,12 @@ from crumbs_core.model.event import Event
 
 NO_LIMIT = -1
 FAR_FUTURE = 2**62
+_ROWS_PER_STATEMENT = 50
 
 PlacedEvent = tuple[int, Event]
 """The byte offset of an event's line in its bundle, and the event."""
+NextEvents = tuple[int, str, list[PlacedEvent]]
+"""A bundle's number and id, and its next events."""
 
 
 class Index(ABC):
@@ -32,6 +35,11 @@ class Index(ABC):
     def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
         """Index a bundle's next events."""
 
+    def add_many(self, bundles: list[NextEvents]) -> None:
+        """As `add`, for different bundles."""
+        for number, bundle_id, events in bundles:
+            self.add(number, bundle_id, events)
+
     def fill(self, bundles: Iterable[tuple[str, list[PlacedEvent]]]) -> None:
         """Create the tables in an empty database in memory, and index bundles that will never change."""
         self.db.executescript(
@@ -43,6 +51,16 @@ class Index(ABC):
                 self.db.execute("INSERT INTO files VALUES(?, ?)", (number, bundle_id))
                 if events:
                     self.add(number, bundle_id, events)
+
+
+def insert_many(db: sqlite3.Connection, insert: str, columns: int, values: list[object]) -> None:
+    """Insert rows whose values follow each other in one list. Many to a statement take half the time of one to each."""
+    row, at_once = f"({','.join('?' * columns)})", columns * _ROWS_PER_STATEMENT
+    whole = len(values) - len(values) % at_once
+    many = (values[start : start + at_once] for start in range(0, whole, at_once))
+    db.executemany(f"{insert} VALUES {','.join([row] * _ROWS_PER_STATEMENT)}", many)
+    rest = (values[start : start + columns] for start in range(whole, len(values), columns))
+    db.executemany(f"{insert} VALUES {row}", rest)
 
 
 def sql_limit(limit: int | None) -> int:

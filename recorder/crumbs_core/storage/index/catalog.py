@@ -10,7 +10,7 @@ from crumbs_core.model.keys import keys_of
 from crumbs_core.model.labels import LABELLED_FIELDS, label, labels_of
 from crumbs_core.model.overview import Overview
 from crumbs_core.model.routes import matching_routes
-from crumbs_core.storage.index.base import FAR_FUTURE, NO_LIMIT, Index, PlacedEvent, sql_limit
+from crumbs_core.storage.index.base import FAR_FUTURE, NO_LIMIT, Index, NextEvents, PlacedEvent, insert_many, sql_limit
 from crumbs_core.storage.interface import (
     CodePath,
     Entry,
@@ -46,28 +46,35 @@ class Catalog(Index):
     """
 
     def add(self, number: int, bundle_id: str, events: list[PlacedEvent]) -> None:
-        row = self.db.execute("SELECT overview FROM bundles WHERE number=?", (number,)).fetchone()
-        overview = parse_overview(row[0]) if row else Overview()
-        earlier_labels = labels_of(overview) if row else set()
-        for _, event in events:
-            overview.add(event)
-        self.save(number, bundle_id, overview)
-        labels = labels_of(overview, (event for _, event in events))
-        for gone in earlier_labels - labels:
-            self.db.execute("DELETE FROM labels WHERE label=? AND bundle=?", (gone, number))
-        self.db.executemany("INSERT OR IGNORE INTO labels VALUES(?, ?)", [(one, number) for one in labels])
-        keys = [(key, event.ts, number, event.seq) for key, event in keys_of([event for _, event in events])]
-        self.db.executemany("INSERT OR IGNORE INTO keys VALUES(?, ?, ?, ?)", keys)
+        self.add_many([(number, bundle_id, events)])
+
+    def add_many(self, bundles: list[NextEvents]) -> None:
+        query = "SELECT number, overview FROM json_each(?) CROSS JOIN bundles ON number = value"
+        stored = dict(self.db.execute(query, (json_list([bundle[0] for bundle in bundles]),)))
+        rows, gone = [], []
+        labels: list[object] = []
+        keys: list[object] = []
+        for number, bundle_id, placed in bundles:
+            events = [event for _, event in placed]
+            overview = parse_overview(stored[number]) if number in stored else Overview()
+            earlier_labels = labels_of(overview) if number in stored else None
+            for event in events:
+                overview.add(event)
+            rows.append(_row(number, bundle_id, overview))
+            own_labels = labels_of(overview, events)
+            for one in own_labels:
+                labels += one, number
+            if earlier_labels:
+                gone += [(one, number) for one in earlier_labels - own_labels]
+            for key, event in keys_of(events):
+                keys += key, event.ts, number, event.seq
+        self.db.executemany(_SAVE, rows)
+        self.db.executemany("DELETE FROM labels WHERE label=? AND bundle=?", gone)
+        insert_many(self.db, "INSERT OR IGNORE INTO labels", 2, labels)
+        insert_many(self.db, "INSERT OR IGNORE INTO keys", 4, keys)
 
     def save(self, number: int, bundle_id: str, overview: Overview) -> None:
-        times = microseconds(overview.started), microseconds(overview.ended)
-        outcome = overview.status, overview.failed_at, overview.signature
-        owner = overview.agent, overview.session, overview.project
-        counts, origin = (overview.events, overview.missing), (overview.person or None, overview.rerun_of)
-        self.db.execute(
-            "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, bundle_id, *times, *outcome, *owner, orjson.dumps(overview), *counts, *origin, overview.code_path),
-        )
+        self.db.execute(_SAVE, _row(number, bundle_id, overview))
 
     def latest(self) -> str | None:
         """Return the newest failure, or else the newest bundle."""
@@ -188,6 +195,28 @@ class Catalog(Index):
         return " AND ".join(used) or "true", values
 
 
+def _row(number: int, bundle_id: str, overview: Overview) -> tuple[Any, ...]:
+    failed = (status := overview.status) == "failed"
+    return (
+        number,
+        bundle_id,
+        microseconds(overview.started),
+        microseconds(overview.ended),
+        status,
+        overview.failed_at if failed else None,
+        overview.signature if failed else None,
+        overview.agent,
+        overview.session,
+        overview.project,
+        orjson.dumps(overview),
+        overview.events,
+        overview.missing,
+        overview.person or None,
+        overview.rerun_of,
+        overview.code_path,
+    )
+
+
 def parse_overview(stored: bytes) -> Overview:
     try:
         return Overview(**orjson.loads(stored))
@@ -195,10 +224,12 @@ def parse_overview(stored: bytes) -> Overview:
         raise sqlite3.DatabaseError("a row is damaged") from error
 
 
-def json_list(ids: Collection[str]) -> str:
+def json_list(ids: Collection[str] | Collection[int]) -> str:
     """Return any number of ids as one SQL parameter, for `json_each`."""
     return orjson.dumps(list(ids)).decode()
 
+
+_SAVE = "INSERT OR REPLACE INTO bundles VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 _DISTINCT_LABELS = """
 WITH RECURSIVE found(label) AS (
