@@ -8,6 +8,7 @@ from pathlib import Path
 
 import orjson
 import pytest
+from click.testing import CliRunner
 
 from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.interface import RedactedEvent
@@ -19,6 +20,7 @@ from crumbs_core.storage.remote.sending import SendingStore, open_for_recording
 from crumbs_core.storage.remote.spool import Spool
 from crumbs_ingest.pipeline.pipeline import Pipeline
 from crumbs_mcp._admin.setup.team_checkup import TeamCheckup
+from crumbs_mcp._cli.commands.send import command as send
 from tests.sending.conftest import KEY, TOKENS
 from tests.support.stores import T0, attached, event, stored, write
 
@@ -58,13 +60,13 @@ def test_a_batch_whose_reply_was_lost_arrives_once(server, proxy, spool, deliver
 
 
 def test_many_senders_share_a_spool_and_each_keeps_its_order(server, proxy):
-    def send(number):
+    def work(number):
         outbox = sender().outbox
         for step in range(15):
             outbox.add(lines(f"worker-{number}", str(step)))
         assert outbox.finish(60)
 
-    threads = [threading.Thread(target=send, args=(number,)) for number in range(4)]
+    threads = [threading.Thread(target=work, args=(number,)) for number in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -174,7 +176,7 @@ def test_a_spool_goes_to_its_own_project_only_whatever_became_of_the_token(proje
         return SendingStore(url)
 
     def leave(store, name):
-        Spool(project / ".crumbs/spool" / store._spool_names()[-1], store.place, None).add(lines("cid", name))
+        store._spool(project / ".crumbs/spool" / store._spool_names()[-1]).add(lines("cid", name))
 
     def takes(store, **options):
         batches = [spool.read(name)[0] for spool in store.spools(**options) for name in spool.names()]
@@ -187,8 +189,23 @@ def test_a_spool_goes_to_its_own_project_only_whatever_became_of_the_token(proje
     assert takes(store(bank + "other", service="ledger")) == []
     assert takes(store(bank + "other", service="ledger"), of_any_service=True) == ["unknown"]
     assert takes(store("a-folder's", service="worker")) == ["unknown"]
-    assert takes(store(shop + "old", url="http://127.0.0.1:2"), of_any_service=True) == []
+    elsewhere = "http://127.0.0.1:2"
+    assert takes(store(shop + "of-that-server", elsewhere), of_any_service=True) == []
+    assert takes(store("mistyped", elsewhere), of_any_service=True) == []
+    assert takes(store(shop + "old", elsewhere)) == ["shop's"]
+    leave(store(shop + "of-that-server"), "misdirected")
+    assert takes(store(shop + "of-that-server", elsewhere)) == []
     assert tag_in(shop[:12] + "x" + shop[13:]) is None
+
+
+def test_send_takes_the_spool_of_another_url_only_when_it_is_named(server, proxy, project):
+    mistyped = Spool(project / ".crumbs/spool/another-url", "http://127.0.0.1:1", None)
+    mistyped.add(lines("mistyped-url", "a"))
+    advice = CliRunner().invoke(send).stderr
+    assert f"`crumbs send --also {mistyped.folder}`" in advice and mistyped.names()
+    assert "is no spool" in str(CliRunner().invoke(send, ["--also", str(project)]).exception)
+    assert CliRunner().invoke(send, ["--also", str(mistyped.folder)]).stdout.startswith("Sent 1 event")
+    assert (names(server, "mistyped-url"), mistyped.names()) == (["a"], [])
 
 
 def test_a_url_that_is_none_records_locally_and_says_so(monkeypatch):

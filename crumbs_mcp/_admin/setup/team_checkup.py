@@ -103,7 +103,8 @@ class TeamCheckup:
             yield Check("Spool", f"nothing waits; {limit}")
         for spool in store.foreign_spools():
             text = f"The events in {spool.folder} were recorded for {spool.describe_owner(store.place)}."
-            yield Check("Spool", f"{text} Run `crumbs send` with those settings, or delete that folder.", problem=True)
+            advice = "Run `crumbs send` with those settings, give that folder to `crumbs send --also`, or delete it."
+            yield Check("Spool", f"{text} {advice}", problem=True)
 
 
 def _is_writable(store: RemoteStore) -> bool:

@@ -95,6 +95,7 @@ class SendingStore(RemoteStore):
 
         A token without a tag is either a folder's server's, which has one project, or a wrong one. What was spooled
         under such a token goes to a team's project only from the same service, or when a person asks for it.
+        A token with a tag is valid in one database only, so its events follow it to another URL.
         """
         names = self._spool_names()
         takes_untagged = of_any_service or len(names) == 1
@@ -102,7 +103,9 @@ class SendingStore(RemoteStore):
         return [
             spool
             for spool in self._all_spools()
-            if spool.folder.name in names or (takes_untagged and spool.folder.name.startswith(untagged))
+            if spool.folder.name in names
+            or (takes_untagged and spool.folder.name.startswith(untagged))
+            or (len(names) > 1 and spool.has_only_this_token())
         ]
 
     def foreign_spools(self) -> list["Spool"]:
@@ -146,7 +149,8 @@ class SendingStore(RemoteStore):
     def _spool(self, folder: Path) -> "Spool":
         from crumbs_core.storage.remote.spool import Spool
 
-        return Spool(folder, self.place, self.spool_size)
+        token = self._write_token or ""
+        return Spool(folder, self.place, self.spool_size, digest_id(token)[:12] if tag_in(token) else _NO_PROJECT)
 
 
 def _write_token() -> str | None:

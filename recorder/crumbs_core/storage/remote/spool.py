@@ -46,8 +46,9 @@ class Losses(NamedTuple):
 class Spool:
     """One thread may add while another takes. A batch that no disk takes waits in this process's memory."""
 
-    def __init__(self, folder: Path, url: str, limit: int | None) -> None:
+    def __init__(self, folder: Path, url: str, limit: int | None, token_digest: str = "") -> None:
         self.folder, self.url, self.limit = folder, url, limit
+        self._token_file = f"token-{token_digest}"
         self._in_memory: dict[str, bytes] = {}
         self._last_time = 0
         self._allowance = 0.0
@@ -96,6 +97,10 @@ class Spool:
             if (own := (self.folder / "url").read_text(encoding="utf-8", errors="replace")) != url:
                 return f"another server, {own}"
         return "another project"
+
+    def has_only_this_token(self) -> bool:
+        """Whether every process that has added to the spool had the token that this one has."""
+        return [path.name for path in self.folder.glob("token-*")] == [self._token_file]
 
     def has(self, name: str) -> bool:
         return name in self._in_memory or os.path.exists(self.folder / name)
@@ -182,11 +187,12 @@ class Spool:
                     path.unlink()
 
     def _create(self) -> None:
-        if not os.path.exists(self.folder / "url"):
+        if not os.path.exists(self.folder / self._token_file):
             for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
                 folder.mkdir(exist_ok=True, mode=0o700)
             self._write("../.gitignore", b"*\n")
             self._write("url", self.url.encode())
+            self._write(self._token_file, b"")
             sync([self.folder.parent, self.folder.parent.parent])
 
     def _write(self, name: str, content: bytes) -> None:
