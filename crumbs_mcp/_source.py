@@ -2,6 +2,7 @@
 
 import functools
 import shlex
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -23,6 +24,7 @@ BATCH_BUNDLES, BATCH_EVENTS = 100, 30_000
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_CLOCK_TOLERANCE_SECONDS = 3600
 
 
 class UnknownBundle(CrumbsError):
@@ -108,7 +110,7 @@ class Source:
         """Return the id for an id, a unique prefix, an alias, a `traceparent`, or `latest`, which is the default."""
         if given is None or given.strip() in ("", "latest"):
             if latest := self.reader.latest():
-                return latest
+                return self._unless_ahead(latest)
             raise CrumbsError(next(iter(self.reader.problems()), None) or self.nothing_recorded())
         text = given.strip().lower()
         if trace := parse_traceparent(text):
@@ -135,6 +137,15 @@ class Source:
                 f"{self.place} has only an excerpt of «{one_line(given, 40)}». It came with a ticket and is only read."
             )
         raise self._unknown(given)
+
+    def _unless_ahead(self, latest: str) -> str:
+        """One sender with a wrong clock would otherwise have the latest failure until its date comes."""
+        until = time.time() + _CLOCK_TOLERANCE_SECONDS
+        overview = self.reader.overviews([latest]).get(latest)
+        if overview and overview.started > until:
+            for entry in self.reader.entries(Filter(status=overview.status, until=until), limit=1):
+                return entry.id
+        return latest
 
     def bundle(self, given: str | None, *, keep: Keep | None = keep_failures) -> Bundle:
         """Return the bundle or excerpt that a user means (see `resolve`). `keep` is as in `Reader.load`."""

@@ -3,12 +3,14 @@
 import base64
 import gzip
 import json
+import time
 import zlib
 
 import brotli
 import pytest
 import zstandard
 
+from crumbs_core.model.times import format_time, parse_time
 from tests.intake.conftest import READ, WRITE
 from tests.intake.envelopes import envelope, error
 from tests.support.otlp import send
@@ -59,6 +61,15 @@ def test_each_place_of_the_key(server, cid, way, key, status):
 def test_the_older_route(server, cid, pack):
     reply = post(server, pack(json.dumps(error(cid, cid)).encode()), "/api/1/store/", **AUTH)
     assert reply.json() == {"id": cid} and is_stored(server, cid)
+
+
+@pytest.mark.parametrize(("ahead", "stored_ahead"), [(10**8, 0), (-(10**6), -(10**6))])
+def test_a_clock_that_is_ahead_is_corrected(server, cid, ahead, stored_ahead):
+    now = time.time()
+    event = error(cid, cid, timestamp=now + ahead, breadcrumbs=[])
+    post(server, envelope(("event", event), header={"sent_at": format_time(now + ahead)}), **AUTH)
+    [thrown] = stored(server.store, "exception", cid)
+    assert parse_time(thrown["ts"]) == pytest.approx(now + stored_ahead, abs=600)
 
 
 def test_a_page_may_send_and_read_the_reply(server, cid):

@@ -1,6 +1,7 @@
 """What the `append` route takes from whoever has a write token."""
 
 import gzip
+import time
 from hashlib import sha256
 
 import httpx2
@@ -11,6 +12,7 @@ from crumbs_core.storage.files.store import FileStore
 from crumbs_core.storage.maintenance.opening import maintenance_of
 from crumbs_ingest.receiver.appending import Appender
 from crumbs_ingest.receiver.bodies import Refusal
+from crumbs_mcp import Library
 from tests.sending.conftest import TOKENS
 from tests.support.stores import T0, stored
 
@@ -116,6 +118,19 @@ def test_a_release_is_one_deploy_however_many_containers_run_it(store, append):
     assert deploys(store) == [{"release": "2", "previous_release": "1"}]
     start(append, "1", 70)
     assert deploys(store)[1:] == [{"release": "1", "previous_release": "2"}]
+
+
+def test_a_clock_that_is_years_ahead_hides_neither_the_next_deploy_nor_the_next_failure(store, append):
+    ahead, now = int(time.time()) + 10**8, int(time.time())
+    start(append, "1", 0)
+    append(line("wrong", ts=ahead, kind="deploy", data={"release": "0"}, service="web", environment="staging"))
+    start(append, "2", int(ahead - T0))
+    start(append, "3", int(now + 50 - T0))
+    assert {(one["release"], one.get("previous_release")) for one in deploys(store)} >= {("3", "2")}
+    append(line("early", ts=ahead, kind="http.server", status="error"))
+    assert Library(store.path).summary().id == "early"
+    append(line("today", ts=now, kind="http.server", status="error"))
+    assert Library(store.path).summary().id == "today"
 
 
 def test_an_old_container_that_restarts_during_a_rolling_deploy_is_no_rollback(store, append):

@@ -1,5 +1,6 @@
 """Decides whether a process that has started is a deploy. Only the server sees all the hosts that run a service."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ _VERSION_FIELDS = ("commit", "dirty", "release")
 _RUNS_READ = 10
 _STILL_RUNNING_SECONDS = 300
 _LATEST_TIME = 2**37
+_CLOCK_TOLERANCE_SECONDS = 60
 
 
 def is_proposed(sent: SentEvent) -> bool:
@@ -28,6 +30,7 @@ def decide(reader: Reader, proposed: RedactedEvent) -> SentEvent | None:
     fields, began = proposed.fields, proposed.ts
     if began is None or not 0 < began < _LATEST_TIME:
         return None
+    began = began if began < _soon() else time.time()
     data = {name: value for name, value in fields["data"].items() if name != IF_CHANGED}
     version = version_of(Deploy({"seq": 1, "ts": "1970-01-01T00:00:00Z", "kind": "deploy", "data": data}))
     history = _History(reader, fields.get("service") or None, fields.get("environment") or None)
@@ -40,6 +43,11 @@ def decide(reader: Reader, proposed: RedactedEvent) -> SentEvent | None:
     data |= {f"previous_{name}": value for name in _VERSION_FIELDS if (value := text_of(previous.data.get(name)))}
     bundle = digest_id(repr([history.key, version, latest_id]))
     return SentEvent(bundle, RedactedEvent(bundle[:16], began, fields | {"data": data}, proposed.attachment))
+
+
+def _soon() -> float:
+    """A later time comes from a wrong clock. As that of the last deploy, it would keep all others out until then."""
+    return time.time() + _CLOCK_TOLERANCE_SECONDS
 
 
 def _is_replaced_version(latest: Event, data: dict[str, Any]) -> bool:
@@ -55,7 +63,7 @@ class _History:
 
     def latest_deploy(self) -> tuple[str, Event | None]:
         self._reader.catch_up()
-        for found in self._reader.lookup([KeyQuery(self.key, limit=1)])[0]:
+        for found in self._reader.lookup([KeyQuery(self.key, before=_soon(), limit=1)])[0]:
             return found.bundle, next((event for event in self._events(found.bundle) if event.seq == found.seq), None)
         return "", None
 

@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import binascii
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
 
@@ -22,11 +23,12 @@ from crumbs_ingest.receiver.sink import Sink
 from crumbs_ingest.sentry.envelope import NotSentry, envelope_header, json_object
 from crumbs_ingest.sentry.items import envelope_drafts, sent_drafts
 from crumbs_ingest.sentry.sender import Dsn
-from crumbs_ingest.sentry.values import hex_id
+from crumbs_ingest.sentry.values import hex_id, seconds
 
 _ENCODINGS = ("gzip", "deflate", "br", "zstd")
 _MAX_PACKED_EVENT = 2**20
 _RETRY_SECONDS = 0.5
+_CLOCK_TOLERANCE_SECONDS = 60
 
 _Read = Callable[[bytes, Dsn], tuple[object, Iterable[Draft]]]
 """Gives the id of a body's event, and its drafts."""
@@ -67,7 +69,17 @@ def sentry_routes(sink: Sink) -> list[BaseRoute]:
 
 
 def _envelope(body: bytes, dsn: Dsn) -> tuple[object, Iterable[Draft]]:
-    return envelope_header(body).get("event_id"), envelope_drafts(body, dsn)
+    header = envelope_header(body)
+    drafts, ahead = envelope_drafts(body, dsn), (seconds(header.get("sent_at")) or 0.0) - time.time()
+    return header.get("event_id"), _set_back(drafts, ahead) if ahead > _CLOCK_TOLERANCE_SECONDS else drafts
+
+
+def _set_back(drafts: Iterable[Draft], by: float) -> Iterator[Draft]:
+    """A visitor's clock may be years ahead. One that seems behind is left alone, as a tunnel may have been slow."""
+    for draft in drafts:
+        if given := draft.get("ts"):
+            draft["ts"] = given - by
+        yield draft
 
 
 def _event(body: bytes, dsn: Dsn) -> tuple[object, Iterable[Draft]]:
