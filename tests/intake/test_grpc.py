@@ -10,7 +10,9 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from crumbs_core.storage.postgres.tokens import create_token, revoke_token
 from crumbs_ingest.receiver.background import receiving
+from crumbs_ingest.receiver.grpc import _SERVICES
 from tests.intake.conftest import READ, WRITE, greeting_of
 from tests.intake.envelopes import envelope, error
 from tests.support.otlp import TRACE, protobuf, send, span, traces
@@ -39,9 +41,9 @@ SDK = """
 """
 
 
-def export(url, body, token=WRITE, **options):
+def export(url, body, token=WRITE, service="opentelemetry.proto.collector.trace.v1.TraceService", **options):
     with grpc.insecure_channel(url.removeprefix("http://")) as channel:
-        call = channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")
+        call = channel.unary_unary(f"/{service}/Export")
         reply = call(body, metadata=[("authorization", f"Bearer {token}")] if token else [], timeout=60, **options)
     return ExportTraceServiceResponse.FromString(reply)
 
@@ -117,8 +119,13 @@ def test_on_a_team_s_server_a_token_leads_to_its_project_and_has_its_own_rate(ci
         export(url, body, ours.write)
         with refused("RESOURCE_EXHAUSTED") as raised:
             export(url, body, ours.write)
-        with refused("PERMISSION_DENIED"):
-            export(url, body, ours.read)
+        revoked = create_token(team.database, ours.name, "write")[1]
+        revoke_token(team.database, revoked)
+        unknown = (None, "nonsense", ours.write[:-8] + "0" * 8, revoked)
+        for service in _SERVICES:
+            for token, code in (dict.fromkeys(unknown, "UNAUTHENTICATED") | {ours.read: "PERMISSION_DENIED"}).items():
+                with refused(code):
+                    export(url, protobuf(traces(span(2, traceId=cid))), token, service)
         export(url, protobuf(traces(span(1, traceId=cid))), theirs.write)
         tunnelled = envelope(("event", error(cid)), header={"dsn": f"https://{theirs.write}@crumbs.test/1"})
         assert send(f"{server.url}/api/1/envelope/", tunnelled, content_type="text/plain").status == 200

@@ -101,7 +101,7 @@ def test_a_plain_user_needs_only_a_schema_and_commits_durably_whatever_the_defau
     url, user = new_database(), f"user_{uuid.uuid4().hex}"
     defaults = ("synchronous_commit = off", "default_transaction_isolation = serializable", "search_path = ''")
     administer(url, f"CREATE USER {user}", *(f"ALTER DATABASE THIS SET {default}" for default in defaults))
-    with pytest.raises(StoreError, match="permission denied"):
+    with pytest.raises(StoreError, match="CREATE SCHEMA crumbs AUTHORIZATION"):
         Database(url.replace("app@", f"{user}@"))
     administer(url, f"CREATE SCHEMA crumbs AUTHORIZATION {user}")
     with closing(Database(url.replace("app@", f"{user}@"))) as database:

@@ -95,7 +95,7 @@ def test_behind_a_balancer_each_event_is_stored_once_and_either_server_shows_it(
 
 def test_a_recording_that_one_server_holds_is_stored_when_the_other_hears_of_the_failure(second, ours, cid):
     [held] = calls(Access.WRITE, "POST", "/v1/browser/recording/if-failed", cid)
-    assert post(second.served.url, ours.write, held.body, held.url, content_type="text/plain").status == 200
+    assert post(second.served.url, ours.write, held.body, held.url, content_type="text/plain").status == 202
     post(shared_team().server.url, ours.write, traces(span(1, traceId=cid, status=FAILED)))
     wait_for(lambda: "ui.recording" in [event["kind"] for event in stored(ours, cid)])
 

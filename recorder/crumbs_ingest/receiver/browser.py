@@ -1,6 +1,7 @@
 """The routes to which the browser script sends."""
 
 from collections.abc import Callable
+from http import HTTPStatus
 
 import orjson
 from pydantic import ValidationError
@@ -52,13 +53,13 @@ def browser_routes(target: Store, sink: Sink) -> list[BaseRoute]:
         return len(report.events) - len(drafts)
 
     return [
-        _route("/v1/browser/recording/if-failed", MAX_ATTACHMENT_BYTES, hold_recording),
+        _route("/v1/browser/recording/if-failed", MAX_ATTACHMENT_BYTES, hold_recording, HTTPStatus.ACCEPTED),
         _route("/v1/browser", MAX_BODY, store),
         _route("/v1/browser/recording", MAX_ATTACHMENT_BYTES, store_with_recording),
     ]
 
 
-def _route(path: str, limit: int, store: Callable[[bytes, str], int]) -> Route:
+def _route(path: str, limit: int, store: Callable[[bytes, str], int], status: int = HTTPStatus.OK) -> Route:
     async def receive(request: Request) -> Response:
         try:
             body = await read_body(request, limit)
@@ -71,7 +72,7 @@ def _route(path: str, limit: int, store: Callable[[bytes, str], int]) -> Route:
             )
         except CrumbsError as error:
             return refused(request.headers, 503, str(error))
-        return JSONResponse({"rejected": rejected})
+        return JSONResponse({"rejected": rejected}, status)
 
     return Route(path, receive, methods=["POST"])
 

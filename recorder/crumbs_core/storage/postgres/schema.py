@@ -7,6 +7,7 @@ The tables that grow with the events have no foreign keys, whose checks would co
 from typing import Any
 
 from psycopg import Connection
+from psycopg.errors import InsufficientPrivilege
 
 from crumbs_core.errors import StoreError
 
@@ -156,7 +157,13 @@ def migrate(connection: Connection[Any], name: str) -> None:
     connection.execute("SELECT pg_advisory_xact_lock(%s)", (_LOCK,))
     # IF NOT EXISTS would need the right to create a schema even where an administrator has made it.
     if not connection.execute("SELECT 1 FROM pg_namespace WHERE nspname = 'crumbs'").fetchall():
-        connection.execute("CREATE SCHEMA crumbs")
+        try:
+            connection.execute("CREATE SCHEMA crumbs")
+        except InsufficientPrivilege:
+            raise StoreError(
+                f"The user may not create the schema `crumbs` in the database {name}. "
+                "Have its owner run `CREATE SCHEMA crumbs AUTHORIZATION name_of_the_user` there."
+            ) from None
     for migration in MIGRATIONS[_version(connection, name) :]:
         connection.execute(migration)
     connection.execute("UPDATE crumbs.version SET number = %s", (len(MIGRATIONS),))
