@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -53,14 +54,18 @@ class RunValues(dict[str, str]):
 def remember(known: dict[str, str], value: str, kind: Kind, mask: str) -> None:
     """Add `value` to `known`, and the secrets that are part of it."""
     if kind in SECRETS:
-        parts = [match[1] or match[2] for match in _CREDENTIAL.finditer(value, 0, _LONGEST)]
-        for part in (*parts, value.strip()):
-            for form in {part, unquote(part), _basic_password(part)}:
-                _add(known, form, mask)
+        for form in _forms_of(value) if len(value) <= _LONGEST else _forms_of.__wrapped__(value):
+            _add(known, form, mask)
     elif kind is Kind.EMAIL and "@" in value:
         return  # the detector finds it anywhere
     elif kind not in (Kind.ADDRESS, Kind.BIRTH_DATE) or " " in value:  # a city or a date alone identifies nobody
         _add(known, value.strip(), mask)
+
+
+@lru_cache(maxsize=1024)
+def _forms_of(secret: str) -> list[str]:
+    parts = [match[1] or match[2] for match in _CREDENTIAL.finditer(secret, 0, _LONGEST)]
+    return [form for part in (*parts, secret.strip()) for form in {part, unquote(part), _basic_password(part)} if form]
 
 
 def _basic_password(credentials: str) -> str:

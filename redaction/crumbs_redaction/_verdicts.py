@@ -5,15 +5,17 @@ from typing import Any
 
 from crumbs_redaction._columns import credential_columns
 from crumbs_redaction._fields import FieldNames
+from crumbs_redaction._kinds import Kind
 from crumbs_redaction._layout import Layout, read_layout
-from crumbs_redaction._masks import encode
+from crumbs_redaction._masks import encode, make_mask
+from crumbs_redaction._shapes import is_certain, settle
 from crumbs_redaction._sql import DEFINITIONS_END, defined_tables, read_statement
 from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._templates import Templates
 from crumbs_redaction._text.rule import MaskRange
 from crumbs_redaction._text.scanner import Scanner
 
-_SHORT = 4000
+_SHORT, _SHORT_VALUE = 4000, 500
 _MAX_CLEAN_CHARACTERS = 4_000_000
 
 
@@ -29,6 +31,7 @@ class Verdicts:
         self._scanner = scanner
         self._layouts: dict[tuple[Any, ...], tuple[Layout, str | None]] = {}
         self._statements: dict[str, SqlStatement] = {}
+        self._under_keys: dict[tuple[Kind, str], Any] = {}
         self._credentials: dict[str, Columns] = {}
 
     def scan(self, text: str) -> tuple[str, Sequence[tuple[MaskRange, str]]]:
@@ -41,6 +44,21 @@ class Verdicts:
             self.clean.add(text)
             self._clean_characters += len(text)
         return result
+
+    def under_key(self, kind: Kind, text: str) -> tuple[Kind, str, bool] | None:
+        """Return what a text under a key of this kind is, its mask, and whether that is certain; or None for no mask.
+
+        A session's cookie and its user's row come with request after request.
+        """
+        found = self._under_keys.get((kind, text), False)
+        if found is False:
+            settled = settle(kind, text)
+            found = settled and (settled, make_mask(self.key, settled, text), is_certain(kind, settled, text))
+            if len(self._under_keys) >= 5000:
+                self._under_keys.clear()
+            if len(text) <= _SHORT_VALUE:
+                self._under_keys[kind, text] = found
+        return found  # type: ignore[no-any-return]
 
     def layout(self, keys: tuple[Any, ...]) -> tuple[Layout, str | None]:
         """Return the layout of these keys and, if they are all short and clean strings, their joined text."""

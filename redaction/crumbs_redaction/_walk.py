@@ -15,7 +15,7 @@ from crumbs_redaction._known import RunValues, mask_echoes, remember, trim, unus
 from crumbs_redaction._layout import COLUMN_LISTS, PARAMETERS, ROW_IMAGES, ROWS, Layout, LayoutField
 from crumbs_redaction._lists import heading_kinds, is_batch, item_kinds
 from crumbs_redaction._repeats import mask_records
-from crumbs_redaction._shapes import is_certain, is_form_secret, is_lexeme, looks_random, settle
+from crumbs_redaction._shapes import is_form_secret, is_lexeme, looks_random
 from crumbs_redaction._sql import DEFINITIONS_END, MYSQL, definitions
 from crumbs_redaction._statement import Columns, SqlStatement
 from crumbs_redaction._templates import Context, Template
@@ -78,6 +78,8 @@ class Walk:
                     return value
                 if not isinstance(value, _CONTAINERS):
                     return self._leaf(value, kind)
+            elif sort is list and kind is None and not columns and _are_small_numbers(value):
+                return value.copy()
             identity, around = id(value), self._open
             if identity in around:
                 return masks.CYCLE
@@ -116,10 +118,10 @@ class Walk:
             return self._text(text)
         if kind is Kind.EXEMPT or (kind is Kind.ID and text.isdigit()):
             return text
-        if kind is Kind.ID or not (settled := settle(kind, text)):
+        if kind is Kind.ID or not (verdict := self._verdicts.under_key(kind, text)):
             return self._text(text)
-        mask = masks.make_mask(self._verdicts.key, settled, text)
-        self._remember(text, settled, mask, is_certain(kind, settled, text))
+        settled, mask, recurs = verdict
+        self._remember(text, settled, mask, recurs)
         if settled in SECRETS:
             return mask
         return text.replace(text.strip(), mask, 1)  # stray blanks around a value are often the bug
@@ -373,6 +375,14 @@ class Walk:
         if type(names) not in (list, tuple):
             return self._value(names)
         return type(names)(map(self._value, names))
+
+
+def _are_small_numbers(items: list[Any]) -> bool:
+    """Tell whether no rule could mask any item, as with most parameters of queries."""
+    for item in items:  # noqa: SIM110 - a generator is slower
+        if type(item) is not int or item >= 10**5:
+            return False
+    return True
 
 
 def _form_kinds(item: Any) -> Columns | None:

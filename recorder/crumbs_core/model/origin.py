@@ -47,9 +47,11 @@ class Origin(NamedTuple):
 
 def is_local(data: Any) -> bool:
     """Whether an event's data names a database or a cache by a name that means another one on each host."""
-    if not isinstance(data, dict) or (address := _address(data)).startswith(_CLOUD_SQL_SOCKETS):
+    if not isinstance(data, dict):
         return False
-    return address.startswith(_LOCAL_ADDRESSES) or data.get("system") in _LOCAL_SYSTEMS
+    if data.get("system") in _LOCAL_SYSTEMS:
+        return True
+    return (address := _address(data)).startswith(_LOCAL_ADDRESSES) and not address.startswith(_CLOUD_SQL_SOCKETS)
 
 
 def may_share_data(one: Event, other: Event) -> bool:

@@ -32,6 +32,7 @@ class Finisher:
     def _finish(self, event: dict[str, Any]) -> list[Draft]:
         if event["kind"] == "db.query":
             finish_query(event)
+            return self._model_calls.expand(self._joiner.join(event)[0])
         drafts = []
         for joined in self._joiner.join(event):
             if joined["kind"] == "cache" and ("redis" in joined or "entries" in joined):

@@ -101,10 +101,19 @@ class Span:
     With `cid` it is the root of its work in that bundle; without, it lies inside the current span.
     """
 
-    def __init__(self, kind: str, name: str, data: dict[str, Any], cid: str | None = None, **fields: Any) -> None:
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        data: dict[str, Any],
+        cid: str | None = None,
+        outer: Span | None = None,
+        **fields: Any,
+    ) -> None:
+        """`outer` is the current span, for a caller that has looked it up."""
         global _newest_bundle
         self._event_queue = event_queue = process.event_queue()
-        outer = None if cid else current()
+        outer = None if cid else outer or current()
         self.event = event = _event(kind, name, outer, cid)
         self.data = event["data"] = data
         if fields:

@@ -42,9 +42,9 @@ _foreign_files: set[str] = set()
 """Files that are not the application's. Most frames above a statement are in those."""
 
 
-def origin() -> str | None:
-    """The application's innermost line as `path:line`, or `HOUSEKEEPING`."""
-    return _search(real.getframe(1)) or inherited_origin.get()
+def origin(own_frames: int = 1) -> str | None:
+    """The application's innermost line as `path:line`, or `HOUSEKEEPING`. It skips so many frames, with its own."""
+    return _search(real.getframe(own_frames)) or inherited_origin.get()
 
 
 @contextmanager

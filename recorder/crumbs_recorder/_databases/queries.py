@@ -89,7 +89,7 @@ class Query:
             data["params"] = copied
         data["caller"] = caller
         self.within = current()
-        self.span = Span("db.query", name, data)
+        self.span = Span("db.query", name, data, None, self.within)
         self._reference: ref[Query] | None = None
         self._labels: tuple[str, ...] = ()
         self._rows: list[Any] = []
@@ -125,7 +125,7 @@ class Query:
         self._labels = tuple(labels)
         self._reference = ref(self, _reading.discard)
         _reading.add(self._reference)
-        if self.within and not (root := self.within.root).finished:
+        if self.within and not (root := self.span.root).finished:
             root.held.add(self)
 
     def add_rows(self, rows: Sequence[Any], seconds: float = 0.0) -> None:
@@ -148,7 +148,8 @@ class Query:
         """No more rows will be fetched. A result that was never looked at gets no count, as it may not be empty."""
         if (self.fetched or exhausted) and not self.span.finished:
             self._set_result(self._labels, self._rows)
-            self.data["row_count"] = max(self.fetched, self.data.get("row_count", 0))
+            if self.fetched >= self.data.get("row_count", 0):
+                self.data["row_count"] = self.fetched
         self.finish()
 
     def finish(self, status: str = "ok") -> None:

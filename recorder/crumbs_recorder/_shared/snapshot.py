@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import types
+from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ _TEXTUAL = {
     ("builtins", "range"): "__repr__",
     ("builtins", "complex"): "__repr__",
 }
+_textual_classes: dict[int, tuple[type, Callable[[Any], str]]] = {}
+"""Those of `_TEXTUAL` that were met, with their methods. They are found by id, as a hash could run a metaclass."""
 _SEQUENCES = {("builtins", name) for name in ("list", "tuple", "set", "frozenset")} | {("collections", "deque")}
 _OTHER_VALUES = {("enum", "Enum"), ("sqlite3", "Row")}
 _COPIED_BY_VALUE = (dict, str, int, float, bytes, bytearray, memoryview, BaseException)
@@ -57,24 +60,35 @@ CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, t
 
 def snapshot(value: object, limits: Limits = VALUES) -> Any:
     """A copy made of dict, list, str, int, float, bool and None. What is cut or cannot be copied is marked `<...>`."""
-    if limits is POSITIONAL and (type(value) is tuple or type(value) is list) and _is_flat(copied := list(value)):
-        return copied
+    if limits is POSITIONAL and (type(value) is tuple or type(value) is list) and len(value) <= VALUES.items:
+        try:
+            if (copied := _copy_flat(value)) is not None:
+                return copied
+        except Exception:  # as from a date's time zone. The copier marks that item
+            pass
     return _Copier(limits).copy(value, limits.depth)
 
 
-def _is_flat(row: list[Any]) -> bool:
-    """Whether a row needs no copying item by item. Most rows and parameters of a query are like that."""
+def _copy_flat(row: Any) -> list[Any] | None:
+    """Copy a row that holds only short and simple values, as most rows and parameters of a query do."""
+    copied = []
     for item in row:
         kind = type(item)
-        if kind is str:
-            if len(item) > 256 or not item.isascii():
-                return False
-        elif kind is int or kind is float:
+        if kind is int or kind is float:
             if not -(2**63) <= item < 2**64:  # nor is NaN
-                return False
+                return None
         elif item is not None and kind is not bool:
-            return False
-    return len(row) <= VALUES.items
+            if kind is not str:
+                known = _textual_classes.get(id(kind))
+                if known is None:
+                    return None
+                item = known[1](item)
+            if len(item) > 256:
+                return None
+            if not item.isascii():
+                item = plain_text(item)
+        copied.append(item)
+    return copied
 
 
 def cut_text(start: str, size: str) -> str:
@@ -138,6 +152,7 @@ class _Copier:
         if kind is list or kind is tuple:
             return self._sequence(value, len(value), depth)
         if method := _TEXTUAL.get((kind.__module__, kind.__name__)):
+            _textual_classes[id(kind)] = kind, getattr(kind, method)
             return self.copy(getattr(kind, method)(value), depth)
         bases: Any = kind.__mro__
         if any(base.__name__ == "Enum" and base.__module__ == "enum" for base in bases):

@@ -10,6 +10,7 @@ from math import nan
 from operator import itemgetter
 from typing import Any
 
+from crumbs_recorder._databases.origin import HOUSEKEEPING, origin
 from crumbs_recorder._databases.queries import MAX_IMAGES, Query, Transaction
 from crumbs_recorder._databases.repeats import MAX_RECORDED, RepeatCounter, Repeats
 from crumbs_recorder._execution.exceptions import error_text
@@ -189,11 +190,14 @@ class StatementRunner:
     def _read(self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter) -> CursorResult | None:
         """As `_record`, without what only other statements than a SELECT need. Most of a request's come here."""
         try:
-            query = self._transaction.begin_anyway(sql, parameters)
+            caller = origin(3)
+            query = None if caller == HOUSEKEEPING else Query("sqlite", sql, parameters, caller)
         except Exception as error:
             if not guarded.swallows(error):
                 raise
             query = None
+        if query and self._transaction.database:
+            query.data["database"] = self._transaction.database
         try:
             if binding_may_warn(sql, parameters):
                 call_driver(True, _execute, cursor, sql, parameters)
@@ -206,7 +210,8 @@ class StatementRunner:
         if query:
             counter.recorded += 1
             try:
-                if description and not self._has_changes() and add_known_details(query, self.catalog):
+                has_changes = self._changed_schema or self._repeats.uncommitted or self._transaction.is_followed
+                if description and not has_changes and add_known_details(query, self.catalog):
                     query.read(map(_label_of, description))
                     return CursorResult(query)
             except Exception as error:
@@ -214,10 +219,6 @@ class StatementRunner:
                     raise
         self._finish(cursor, query, None, counter)
         return CursorResult(query) if description is not None else None
-
-    def _has_changes(self) -> bool:
-        """Whether there is anything of which a transaction's end would have to take note."""
-        return bool(self._changed_schema or self._repeats.uncommitted or self._transaction.is_followed)
 
     def _record(
         self, cursor: Any, sql: str, parameters: Any, counter: RepeatCounter | None, alone: bool
