@@ -21,6 +21,7 @@ import tldextract
 from presidio_analyzer import RecognizerRegistry
 
 from crumbs_redaction import Redactor
+from crumbs_redaction._text.gates import compiled_set
 
 ENTITIES = ("EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN")
 HOSTILE = [
@@ -51,6 +52,7 @@ def cpu(work: Callable[[], object]) -> float:
 
 
 def fresh(**settings: Any) -> Redactor:
+    compiled_set.cache_clear()
     redactor = Redactor("benchmark", **settings)
     redactor.preload()
     redactor.redact("compile the gates")

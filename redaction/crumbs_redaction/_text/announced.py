@@ -66,6 +66,7 @@ def _is_mixed(value: str) -> bool:
 
 _VERBS = languages.fold("es era e est ist lautet is adalah to la jest это هي هو 是 为 為 は が 는 은 가 错误").split()
 _NOUNS = ("clave", "parola", *(word.replace("_", "") for word in languages.PASSWORDS))
+_VISIBLE = bytes(range(ord("!"), ord("~") + 1))
 _AFTER_A_NOUN = regex(rb"[!#-&*+./-9=?-Z^-z~-]{4,200}+")
 
 
@@ -73,7 +74,7 @@ def _in_other_languages(data: bytes, hits: Hits, fields: FieldNames) -> Iterator
     """Look back from each word that mixes letters with digits or symbols, for a noun that means password."""
     done = 0
     for start, end in hits:
-        begin = start + len(re.sub(rb"[!-~]*\Z", b"", data[start:end]))
+        begin = start + len(data[start:end].rstrip(_VISIBLE))
         begin += len(data[begin:end]) - len(data[begin:end].lstrip(b"\"':"))
         if begin < done or not (match := _AFTER_A_NOUN.match(data, begin)):
             continue

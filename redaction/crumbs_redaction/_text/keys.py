@@ -24,6 +24,8 @@ _LAST_WORDS = r"""
     street zip dob birth(?:[_-]?da(?:te|y))? born[_-]?on header city town customer patient recipient user[_-]?hash
     (?:ship|bill|deliver|sold)(?:p?ed)?[_-]?to line_?[123] addressee consignee passenger buyer guest payer payee
 """
+_UNDECIDED = (None, Kind.NAME_IF_PERSON)
+_CERTAIN = SENSITIVE - IF_RANDOM
 _ASCII_KEY = regex(rb"[\w.-]{0,120}")
 _KEY = regex(rb"[\w.\x80-\xff-]{0,120}")
 _SUBSCRIPTS = regex(rb"\]?(?:\[\w{0,40}\]){0,4}(?==)")
@@ -33,12 +35,14 @@ _LABEL = regex(rb"\b[A-Za-z]+ (?:of )?$")
 _PHRASE = regex(rb"(?:[\w. \x80-\xff-]|'(?=[a-z])){0,150}")
 _LETTER = r"[\w.\u0300-\u036f\u064b-\u065f\u0900-\u0dff\u0e31-\u0e4e-]"
 _WORDS_BACKWARDS = regex(rf"{_LETTER}+(?:[ '’]{_LETTER}+){{0,4}}")
+# A search is much quicker if each alternative begins with a letter, in one case.
 _PERSONAL_SIBLING = regex(
-    rb"(?i)(?:e-?mail|phone|mobile|lname|birth\w*|\bdob|\bssn|telefon\w*|apellidos?|prenom|cognome|\bcpf)"
+    rb"(?:e-?mail|phone|mobile|lname|birth\w*|dob(?<!\w...)|ssn(?<!\w...)|telefon\w*|apellidos?|prenom|cognome"
+    rb"|cpf(?<!\w...))"
     rb"\\*[\"']?\s?[:=>]"
 )
-_THING_SIBLING = regex(rb"(?i)\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
-_PARENT = regex(rb"(\w{1,40})[\\\"':= \[]{0,8}$")
+_THING_SIBLING = regex(rb"\b(?:sku|price|quantity|version|kind)\\*[\"']?\s?[:=>]")
+_PARENT_BACKWARDS = regex(rb"\n?[\\\"':= \[]{0,8}+(\w{1,40})")
 _IN_A_FORM = regex(rb"=([^\s&]*+)(&[\w.%\[\]-]{1,60}=)?")
 
 
@@ -87,14 +91,15 @@ def key_at(data: bytes, hit: int, fields: FieldNames) -> tuple[Key, int] | None:
         if (kind := fields.kind(whole)) in SENSITIVE and kind:
             return Key(whole, kind, first), subscripts.end()
     kind = fields.kind(name)
-    if kind in (None, Kind.NAME_IF_PERSON) and (label := _LABEL.search(before(data, start, 24))):
+    may_end_label = kind in _UNDECIDED and data[start - 1 : start].isspace() and name.isalpha()
+    if may_end_label and (label := _LABEL.search(before(data, start, 24))):
         spaced = text_of(label[0]) + name  # "API key", "Date of birth"
-        if (longer := fields.kind(spaced)) in SENSITIVE - IF_RANDOM and longer and name.isalpha():
+        if (longer := fields.kind(spaced)) in _CERTAIN and longer:
             return Key(spaced, longer, start - len(label[0])), end
     if name in vocabulary.FORM_SECRETS and (field := _IN_A_FORM.match(data, end, end + 4000)):
         in_form = field[2] or data[start - 1 : start] in (b"?", b"&")
         kind = Kind.TOKEN if in_form and is_form_secret(text_of(field[1][:40].rstrip(b"\"'\\),"))) else kind
-    if kind is Kind.OPAQUE and name.isupper() and name.endswith("_KEY"):  # an environment variable
+    if name.endswith("_KEY") and kind is Kind.OPAQUE and name.isupper():  # an environment variable
         kind = Kind.TOKEN if re.match(rb"""=["']?[\w-]{0,40}\d""", data[end : end + 50]) else kind
     return _confirmed(data, name.lstrip("-"), kind, start, end)
 
@@ -119,7 +124,7 @@ def _endings(phrase: str) -> list[str]:
 
 
 def _confirmed(data: bytes, name: str, kind: Kind | None, start: int, end: int) -> tuple[Key, int] | None:
-    if kind is Kind.ID or kind is None or (kind in IF_PERSON and not _about_person(data, start, end)):
+    if kind is None or kind is Kind.ID or (kind in IF_PERSON and not _about_person(data, start, end)):
         return None
     return Key(name, kind, start), end
 
@@ -128,17 +133,23 @@ def _about_person(data: bytes, start: int, end: int) -> bool:
     """Tell from its siblings or its parent whether a bare `name` is a person's."""
     lead, rest = before(data, start, 200), data[end : end + 200]
     opening = max(lead.rfind(b"{"), lead.rfind(b"("))
-    if opening >= 0 and (parent := _PARENT.search(lead[max(0, opening - 48) : opening])):
-        if is_person(text_of(parent[1])):
+    if opening >= 0 and (parent := _last_name(before(lead, opening, 48))):
+        if is_person(parent):
             return True
     elif lead.endswith(b"<") and (tags := _open_tags(lead)) and is_person(text_of(tags[-1])):
         return True
-    elif lead.endswith(b"[") and (parent := _PARENT.search(lead[-48:])):  # user[name]=
-        return is_person(text_of(parent[1]))
+    elif lead.endswith(b"[") and (parent := _last_name(lead[-48:])):  # user[name]=
+        return is_person(parent)
     siblings = lead[opening + 1 :] + b" " + rest.partition(b"}")[0].partition(b"{")[0]
     if lead.endswith(b" ") and re.search(rb"<\w+ [^<>]*$", lead) and re.match(rb"=\\?[\"'][a-z]", rest):
         return False  # the name of a form's field
+    siblings = siblings.lower()
     return bool(_PERSONAL_SIBLING.search(siblings)) and not _THING_SIBLING.search(siblings)
+
+
+def _last_name(lead: bytes) -> str:
+    """Return the name of a key or a call whose value begins after `lead`, if there is one."""
+    return match[1][::-1].decode() if (match := _PARENT_BACKWARDS.match(lead[::-1])) else ""
 
 
 def _open_tags(markup: bytes) -> list[bytes]:

@@ -4,11 +4,7 @@ import copy
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import chain
-from typing import Any
-
-import re2
+from functools import partial
 
 from crumbs_redaction._fields import FieldNames
 from crumbs_redaction._kinds import SECRETS, Kind
@@ -29,10 +25,10 @@ from crumbs_redaction._text import (
     tables,
     vendor_keys,
 )
-from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, byte_options
+from crumbs_redaction._text.gates import Gates
+from crumbs_redaction._text.rule import MaskRange, TextRule
 
 _ROUNDS = 5
-_SHORT = 200
 _LAYERS = 8  # of escapes and base64 around a value
 
 
@@ -48,35 +44,6 @@ _ESCAPES = TextRule(escaped.GATE, lambda data, hits, fields: iter(()))
 _BASE64 = TextRule(encoded.GATE, lambda data, hits, fields: iter(()))
 
 
-class _Gates:
-    """Rules whose gates are all tried in one pass."""
-
-    def __init__(self, rules: list[TextRule]) -> None:
-        self._rules = rules
-        self._compiled: dict[int, Any] = {}
-
-    @cached_property
-    def _set(self) -> Any:
-        gates = re2.Set.SearchSet(byte_options())
-        # RE2 reports its own failure as "no match", so the last gate is one that always matches.
-        for gate in (*(rule.gate for rule in self._rules), "^"):
-            gates.Add(gate.encode("latin-1"))
-        gates.Compile()
-        return gates
-
-    def opened(self, data: bytes) -> list[tuple[TextRule, Hits]]:
-        """Return the rules whose gates match, each with the places."""
-        indexes = self._set.Match(data) or range(len(self._rules) + 1)
-        if len(indexes) == 1:
-            return []
-        return [(self._rules[index], self._hits(index, data)) for index in sorted(indexes)[:-1]]
-
-    def _hits(self, index: int, data: bytes) -> Hits:
-        if index not in self._compiled:
-            self._compiled[index] = re2.compile(self._rules[index].gate.encode("latin-1"), byte_options())
-        return (match.span() for match in self._compiled[index].finditer(data))
-
-
 class Scanner:
     """Masks what is sensitive inside text."""
 
@@ -84,7 +51,6 @@ class Scanner:
         self._key = key
         self._fields = fields
         self._patterns = [custom.compile_pattern(pattern) for pattern in patterns]
-        # In a single set, the states of these families would multiply, and building them would take most of the time.
         families = [
             [
                 vendor_keys.RULE,
@@ -101,9 +67,7 @@ class Scanner:
             personal.RULES,
             extra,
         ]
-        self._families = [_Gates(rules) for rules in families]
-        # For a short string, though, a call costs more than its bytes do. One set for all would outgrow RE2's cache.
-        self._halves = [_Gates([*chain(*families[:3])]), _Gates([*chain(*families[3:])])]
+        self._gates = Gates(families)
 
     def with_fields(self, fields: FieldNames) -> "Scanner":
         """Return a scanner that reads keys with `fields`."""
@@ -136,22 +100,20 @@ class Scanner:
 
     def _find(self, data: bytes, layers: int = _LAYERS) -> list[MaskRange]:
         """Return the spans in `data`, also those behind as many `layers` of encoding."""
-
-        def find_decoded(plain: bytes, inflated: bool = False) -> list[MaskRange]:
-            return self._find(plain, 1 if inflated else layers - 1)
-
         spans: list[MaskRange] = []
-        for gates in self._halves if len(data) <= _SHORT else self._families:
-            for rule, hits in gates.opened(data):
-                if rule is _ESCAPES and layers > 0:
-                    spans += escaped.find(data, hits, find_decoded)
-                elif rule is _BASE64 and layers > 1:
-                    spans += encoded.find(data, hits, self._fields, find_decoded)
-                else:
-                    spans += rule.find(data, hits, self._fields)
+        for rule, hits in self._gates.opened(data):
+            if rule is _ESCAPES and layers > 0:
+                spans += escaped.find(data, hits, partial(self._find_decoded, layers))
+            elif rule is _BASE64 and layers > 1:
+                spans += encoded.find(data, hits, self._fields, partial(self._find_decoded, layers))
+            else:
+                spans += rule.find(data, hits, self._fields)
         for pattern in self._patterns:
             spans += custom.find_pattern(data, pattern)
         return spans
+
+    def _find_decoded(self, layers: int, plain: bytes, inflated: bool = False) -> list[MaskRange]:
+        return self._find(plain, 1 if inflated else layers - 1)
 
 
 def _resolve(spans: list[MaskRange], data: bytes) -> Iterator[tuple[MaskRange, list[MaskRange]]]:

@@ -10,7 +10,7 @@ from crumbs_redaction._patterns import regex
 from crumbs_redaction._shapes import looks_like_password
 from crumbs_redaction._text import code
 from crumbs_redaction._text.rule import Hits, MaskRange, TextRule, text_of
-from crumbs_redaction._text.values import literal
+from crumbs_redaction._text.values import literal, match_end
 
 _NAME = regex(r"[\w#][^\x00-\x1f=:{}<>\[\];,]{0,60}")
 _BEFORE_FIRST_NAME = regex(r""".*(?:["'>(\ufeff]|: |^\w+=)""")
@@ -20,6 +20,8 @@ _CELLS = {
     )
     for separator in (b"|", b"\t", b",", b";")
 }
+_BAR, _TAB, _COMMA = b"|\t,"
+_IN_NO_NAME = {separator: regex(rb"[^\r%s]*+[^\r]" % rb"=:{}<>\[\];,".replace(separator, b"")) for separator in _CELLS}
 _RULE = regex(rb"[-+|:= ]+\r?\n")
 _UPRIGHT = regex(rb"\xe2\x94[\x82\x83]")
 _LINE_SIGN = regex(rb"\xe2[\x94\x95][\x80-\xbf]")
@@ -53,16 +55,25 @@ def _tables(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
         if start < done:
             continue
         heading = data[start:end]
-        separator = next(separator for separator in _CELLS if separator in heading)
+        separator = b"|" if _BAR in heading else b"\t" if _TAB in heading else b"," if _COMMA in heading else b";"
+        if _is_code(heading, separator):
+            continue
         names = [text_of(data[slice(*cell)]).strip("'") for cell in _row(data, start, separator, end)[0]]
         prefix = _BEFORE_FIRST_NAME.match(names[0].rstrip('"'))  # a table may begin in the middle of a line
         names[0] = names[0][prefix.end() if prefix else 0 :].strip('" ')
         is_spaced = separator + b" " in heading and bool(prefix or " " in "".join(names))
-        in_code = separator in b",;" and (heading.startswith(b" ") or is_spaced)
+        in_code = separator in b",;" and is_spaced
         in_code = in_code or (separator == b"|" and bool(prefix))  # a union of types
         if not in_code and all(not name or _NAME.fullmatch(name) for name in names):
             spans, done = _rows(data, end, separator, names, fields)
             yield from spans
+
+
+def _is_code(line: bytes, separator: bytes) -> bool:
+    """Tell at a glance that a line is no heading, as holds for most lines of code that pass the gate."""
+    if separator in b",;" and line.startswith(b" "):
+        return True
+    return bool(_IN_NO_NAME[separator].match(line, match_end(_CELLS[separator], line, 0)))
 
 
 def _boxed(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:

@@ -1,0 +1,72 @@
+"""Finds out which rules a text needs, and where."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from itertools import chain, count
+from typing import Any
+
+import re2
+
+from crumbs_redaction._text.rule import Hits, TextRule, byte_options
+
+_SHORT = 80
+_MANY_TEXTS = 5000
+_UNANCHORED = re2._re2.RE2.Anchor.UNANCHORED
+
+
+class Gates:
+    """The gates of all rules. Those of one family are tried in one pass.
+
+    RE2 builds its states as it meets them, which takes most of a short run. In one set for all, they would multiply.
+    """
+
+    def __init__(self, families: list[list[TextRule]]) -> None:
+        self._families = [_Family(rules) for rules in families]
+        # For a short text a call costs more than its bytes do, so after many of them larger sets repay their states.
+        middle = len(families) // 2
+        self._halves = [_Family([*chain(*half)]) for half in (families[:middle], families[middle:])]
+        self._short_texts = count()
+
+    def opened(self, data: bytes) -> list[tuple[TextRule, Hits]]:
+        """Return the rules whose gates match, each with the places."""
+        opened: list[tuple[TextRule, Hits]] = []
+        for family in self._halves if len(data) <= _SHORT and next(self._short_texts) > _MANY_TEXTS else self._families:
+            indexes = family.match(data) or range(len(family.rules) + 1)
+            if len(indexes) > 1:
+                for index in sorted(indexes)[:-1]:
+                    rule = family.rules[index]
+                    opened.append((rule, _hits(rule.gate, data)))
+        return opened
+
+
+class _Family:
+    def __init__(self, rules: list[TextRule]) -> None:
+        self.rules = rules
+
+    @cached_property
+    def match(self) -> Callable[[bytes], list[int] | None]:
+        # RE2 reports its own failure as "no match", so the last gate is one that always matches.
+        return compiled_set(*(rule.gate for rule in self.rules), "^").Match  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=16)
+def compiled_set(*gates: str) -> Any:
+    """Return a set that the redactors of a process share, with the states that it has built."""
+    compiled = re2.Set.SearchSet(byte_options())
+    for gate in gates:
+        compiled.Add(gate.encode("latin-1"))
+    compiled.Compile()
+    return compiled
+
+
+@lru_cache(maxsize=128)
+def _search(gate: str) -> Any:
+    """Return RE2's own function, since the package's match objects cost three times as much as a search."""
+    return re2.compile(gate.encode("latin-1"), byte_options())._regexp.Match
+
+
+def _hits(gate: str, data: bytes) -> Iterator[tuple[int, int]]:
+    search, position, size = _search(gate), 0, len(data)
+    while position < size and (hit := search(_UNANCHORED, data, position, size)[0])[0] >= 0:
+        yield hit
+        position = hit[1] if hit[1] > position else position + 1
