@@ -61,7 +61,8 @@ class Templates:
             self.found[key] = None
             self._characters += len(key[0])
         elif earlier is not False:
-            template = self.found[key] = _template(value, masked, context(), earlier) or False
+            template = _template(value, masked, context(), earlier)
+            self.found[key] = template or False
             self._characters += len(template.text) if template else 0
 
 

@@ -14,6 +14,7 @@ from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger, Position
 from crumbs_core.storage.files.progress import Progress, read_on
 from crumbs_core.storage.index.base import FAR_FUTURE, Index, PlacedEvent
+from crumbs_core.storage.ledgers import REMOVALS
 from crumbs_recorder._shared.ids import is_bundle_id
 
 _SMALL_STORE = 1000
@@ -24,6 +25,8 @@ _SECONDS_PER_TRANSACTION = 0.25
 _SECONDS_WITHOUT_WAIT = 4.0
 _SHORT_LOCK_WAIT_SECONDS = 1
 _UNREAD = Progress()
+_REMOVED = ""
+"""The path of a bundle that the ledger says is removed. A search for it would list a folder of thousands."""
 
 IndexT = TypeVar("IndexT", bound=Index)
 
@@ -153,6 +156,11 @@ class Follower(Generic[IndexT]):
         readings, size, done_from = [], 0, FAR_FUTURE
         for task in self.db.execute(query, (bundles,)).fetchall():
             place, bundle_id, path, number = task[:4]
+            if path == _REMOVED and not os.path.exists(self._folder.bundle_path(bundle_id)):
+                if number:
+                    self._drop(number)
+                done_from = place
+                continue
             if number and not (path := self._path_if_only_grown(number, bundle_id, path, task[4:])):
                 number = None
             before = Progress(*task[4:]) if number else _UNREAD
@@ -207,5 +215,6 @@ class Follower(Generic[IndexT]):
 
 
 def _changes_in_ledger(ledger: Ledger, after: Position) -> Iterator[_ChangedBundle]:
-    named = (str(line.record.get("bundle")) for _, line in ledger.read(after) if line.record)
-    return ((order, bundle_id, None) for order, bundle_id in enumerate(filter(is_bundle_id, named)))
+    for order, (_, line) in enumerate(ledger.read(after)):
+        if line.record and is_bundle_id(bundle_id := str(line.record.get("bundle"))):
+            yield order, bundle_id, _REMOVED if line.record.get("op") in REMOVALS else None

@@ -17,7 +17,7 @@ from crumbs_core.storage.files.line_files import read_lines
 from crumbs_core.storage.files.syncing import sync
 from crumbs_core.storage.ledgers import LedgerEntry
 
-_BUNDLES_PER_LOCK = 200
+_BUNDLES_PER_LOCK = 500
 _PAUSE = 0.005  # writers poll for the lock, and would never find it free without a pause
 _HASH_LENGTH = 64
 
@@ -37,12 +37,15 @@ def remove_bundles(
     removed: list[str] = []
     pending = iter(files.items())
     while batch := dict(islice(pending, _BUNDLES_PER_LOCK)):
+        # A file that still has its size under the lock is unchanged, so it can be read while others write.
+        states = {} if expected_sizes is None else {cid: _last_state(paths[0]) for cid, paths in batch.items()}
         with folder.locked():
             folder.ledger.mkdir(exist_ok=True, mode=0o700)
             if expected_sizes is not None:
                 batch = {cid: paths for cid, paths in batch.items() if _size(paths[0]) == expected_sizes[cid]}
-            states = {cid: _last_state(paths[0]) if paths else (0, "") for cid, paths in batch.items()}
-            records = [LedgerEntry(op, cid, *state) for cid, state in states.items()]
+            else:
+                states = {cid: _last_state(paths[0]) if paths else (0, "") for cid, paths in batch.items()}
+            records = [LedgerEntry(op, cid, *states[cid]) for cid in batch]
             changed_folders: set[str] = set()
             try:
                 ledger.append(records)
