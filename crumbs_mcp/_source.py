@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.interface import Entry, Facet, Filter, KeyQuery, Reader, Reference, Store
 from crumbs_core.storage.opening import is_remote, local_beside
@@ -54,6 +54,8 @@ class Source:
         self._references: dict[KeyQuery, list[Reference]] = {}
         self._similar_ids: dict[str, list[str]] = {}
         self._received_commits: dict[str, dict[str, Any] | None] = {}
+        self._abridge: Abridge = "huge"
+        """Once a question makes do with a part of its own bundle, it does so with those around it."""
         self._overlay: Overlay | None = None
         self._local: Source | None = None
 
@@ -147,18 +149,24 @@ class Source:
                 return entry.id
         return latest
 
-    def bundle(self, given: str | None, *, keep: Keep | None = keep_failures) -> Bundle:
-        """Return the bundle or excerpt that a user means (see `resolve`). `keep` is as in `Reader.load`."""
+    def bundle(self, given: str | None, *, abridge: Abridge = "huge", selection: Selection | None = None) -> Bundle:
+        """Return the bundle or excerpt that a user means (see `resolve`). The options are those of `Reader.load`."""
         wanted = self.resolve(given, excerpts=True)
-        bundle = self._bundles.get(wanted) or self.reader.load([wanted], keep=keep).get(wanted)
+        bundle: Bundle | CrumbsError | None = self._bundles.get(wanted)
+        if not isinstance(bundle, Bundle) or (bundle.abridged and (selection or abridge != "large")):
+            bundle = self.reader.load([wanted], abridge=abridge, selection=selection).get(wanted)
         if not isinstance(bundle, Bundle):
             raise bundle or self._unknown(wanted)
+        if bundle.abridged and selection:
+            return bundle
         self._bundles[wanted] = self.consulted[wanted] = bundle
+        if bundle.abridged:
+            self._abridge = abridge
         return bundle
 
-    def others(self, ids: Collection[str]) -> dict[str, Bundle]:
+    def others(self, ids: Collection[str], abridge: Abridge | None = None) -> dict[str, Bundle]:
         """Return the bundles that an index or an event names, except those that cannot be read."""
-        self._load(ids)
+        self._load(ids, abridge)
         found = {one: bundle for one in ids if (bundle := self._bundles[one])}
         self.consulted |= found
         return found
@@ -292,9 +300,9 @@ class Source:
             finally:
                 self._overlay = None
 
-    def _load(self, ids: Collection[str]) -> None:
+    def _load(self, ids: Collection[str], abridge: Abridge | None = None) -> None:
         if new := [one for one in dict.fromkeys(ids) if one not in self._bundles]:
-            loaded = self.reader.load(new)
+            loaded = self.reader.load(new, abridge=abridge or self._abridge)
             for one in new:
                 bundle = loaded.get(one)
                 self._bundles[one] = bundle if isinstance(bundle, Bundle) else None

@@ -43,4 +43,4 @@ def bundles_in(folder: Path) -> list[Bundle]:
     """Every bundle of a recording's store."""
     ids = [path.stem for path in (folder / STORE).glob("bundles/**/*.jsonl")]
     with contextlib.closing(open_store(folder / STORE).reader()) as reader:
-        return [bundle for bundle in reader.load(ids, keep=None).values() if isinstance(bundle, Bundle)]
+        return [bundle for bundle in reader.load(ids, abridge="never").values() if isinstance(bundle, Bundle)]

@@ -113,7 +113,7 @@ class AgentRun:
 
 def agent_run(case: Case) -> AgentRun:
     """Use it through `case.derived`. A coding agent's run counts as empty, since failing commands are normal there."""
-    bundle = case.bundle
+    bundle = case.bundle.unbroken
     is_coding = any(span.project and span.agent for span in bundle.of(Span))
     has_agent = bool(bundle.of(Message, LlmCall, ToolCall, ToolResult, Retrieval))
     return AgentRun(bundle, bundle.events if has_agent and not is_coding else [])

@@ -99,7 +99,9 @@ def _decisions(run: AgentRun) -> Iterator[SectionLine]:
 
 def _retries(case: Case) -> Iterator[SectionLine]:
     retries = case.derived(successful_retries)
-    attempts = [(call, how) for call in case.bundle.of(LlmCall) if call in retries and (how := shortfall(call))]
+    attempts = [
+        (call, how) for call in case.bundle.unbroken.of(LlmCall) if call in retries and (how := shortfall(call))
+    ]
     for group in groups(attempts, lambda pair: (pair[0].name, pair[1], retries[pair[0]].name))[:_MAX_RETRIES]:
         first, how = group[0]
         got = f"got {quote(first.error, 120)}" if first.error else describe_shortfall(how)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+from crumbs_mcp._findings.abridged import holds_in_part
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.retries import superseded
@@ -25,6 +26,8 @@ def excused_findings(case: Case) -> list[Finding]:
 def _detected(case: Case) -> list[Finding]:
     found = [finding for detect in case.analysers.detectors for finding in detect(case)]
     found = [finding for finding in found if not case.derived(superseded).issuperset(finding.events)]
+    if abridged := case.bundle.abridged:
+        found = [finding for finding in found if holds_in_part(finding, abridged)]
     found.sort(key=_order)
     for finding in found[:MAX_FINDINGS]:
         finding.excuse = finding.excuse or case.analysers.excuse(case, finding)

@@ -57,7 +57,7 @@ def event_argument(bundle: Bundle, given: int | str, argument: str) -> Event:
     if not number:
         raise CrumbsError(f"{argument} must name an event, as e7 or 7; not {quote(str(given), 40)}.")
     if int(number[1]) not in bundle.by_seq:
-        last = max(bundle.by_seq, default=0)
+        last = bundle.abridged.last if bundle.abridged else max(bundle.by_seq, default=0)
         raise CrumbsError(f"This bundle has no event e{number[1]} that can be read. Its events go from e1 to e{last}.")
     return bundle.by_seq[int(number[1])]
 

@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
+from crumbs_core.model.huge_bundles import Selection
 from crumbs_core.model.kinds import Cache
-from crumbs_core.storage.words import event_text, terms
+from crumbs_core.storage.words import is_selected, terms
 from crumbs_mcp._debugging.caches.wording import provenance
 from crumbs_mcp._debugging.caches.writers import writer_of
 from crumbs_mcp._escaping import to_json
@@ -85,10 +86,8 @@ def get_events(
     place = _CURSOR.fullmatch(cursor.strip()) if cursor else None
     if cursor and not place:
         raise bad_cursor(cursor)
-    matches = _matcher(kind, query)
-    near = re.search(r"[0-9]{1,18}", place[1] if place else str(around or ""))
-    start = int(near[0]) - MAX_LIMIT if near else 0
-    bundle = source.bundle(id, keep=None if everything else lambda event: event.seq >= start and matches(event))
+    selection = _selection(kind, query, place[1] if place else around)
+    bundle = source.bundle(id, abridge="never" if everything else "large", selection=selection)
     cap = f", at most {MAX_LIMIT} a call" if limit > capped else ""
     page = _EventPage(bundle, source.short(bundle.id), budget, kind, query, cap, partial(_origin, source, bundle))
     if place and place[2]:
@@ -108,7 +107,7 @@ def get_events(
 def _origin(source: Source, bundle: Bundle, event: Event) -> str | None:
     """For a hit of a cache, the age and the writer of its value, which only the rest of the store knows."""
     page = Page(Case(source, bundle), Budget.of(DEFAULT_TOKENS))
-    written = writer_of(page.case, event) if isinstance(event, Cache) else None
+    written = writer_of(page.case, event) if isinstance(event, Cache) and not bundle.abridged else None
     return f"The value of e{event.seq} was {provenance(page, written)}" if written else None
 
 
@@ -127,11 +126,14 @@ class _EventPage:
         self._bundle, self._short, self._budget, self._cap = bundle, short, budget, cap
         self._filters = {"kind": kind, "query": query}
         self._problems = damage_notices(bundle)
-        self.matches = list(filter(_matcher(kind, query), bundle.stored))
+        selection = _selection(kind, query, None)
+        self.matches = [event for event in bundle.stored if is_selected(event, selection)]
 
     def empty(self) -> Events:
-        kinds = ", ".join(name(kind, 30) for kind in dict.fromkeys(event.kind for event in self._bundle.stored))
-        text = f"No event matches. Bundle {self._short} has {phrases.count(len(self._bundle.stored), 'event')}"
+        bundle = self._bundle
+        present = bundle.abridged.kinds if bundle.abridged else dict.fromkeys(event.kind for event in bundle.stored)
+        kinds = ", ".join(name(kind, 30) for kind in present)
+        text = f"No event matches. Bundle {self._short} has {phrases.count(bundle.overview.events, 'event')}"
         return self._result(
             self._budget.clip("\n".join([f"{text}, of the kinds {kinds or 'none'}.", *self._problems])), []
         )
@@ -186,7 +188,7 @@ class _EventPage:
 
     def _render(self, seqs: list[int], lines: dict[int, tuple[str, bool]]) -> str:
         matching = " matching" if any(self._filters.values()) else ""
-        parts = [f"Bundle {self._short}: {len(seqs)} of {len(self.matches)}{matching} events{self._cap}"]
+        parts = [f"Bundle {self._short}: {len(seqs)} of {self._total()}{matching} events{self._cap}"]
         parts += [lines[seq][0] for seq in seqs]
         parts += [*filter(None, (self._origin(self._bundle.by_seq[seq]) for seq in seqs)), *self._problems]
         if cut := [seq for seq in seqs if lines[seq][1]]:
@@ -196,6 +198,11 @@ class _EventPage:
             parts.append(f"More: {phrases.call('get_events', id=self._short, **self._filters, cursor=following)}")
         return "\n".join(parts)
 
+    def _total(self) -> str:
+        if abridged := self._bundle.abridged:
+            return f"at least {abridged.matches}" if abridged.may_match_more else str(abridged.matches)
+        return str(len(self.matches))
+
     def _following(self, last: int) -> str | None:
         return next((f"e{event.seq}" for event in self.matches if event.seq > last), None)
 
@@ -203,18 +210,11 @@ class _EventPage:
         return Events(text, self._bundle.id, [event.record for event in events], cursor, self._problems)
 
 
-def _matcher(kind: str | None, query: str | None) -> Callable[[Event], bool]:
+def _selection(kind: str | None, query: str | None, near: object) -> Selection:
     kinds = [part.strip() for part in kind.split(",")] if kind else []
     words = [term.casefold() for term in terms(query) or [query]] if query else []
-    return lambda event: (
-        (not kinds or event.kind in kinds or event.kind.partition(".")[0] in kinds)
-        and (not words or _holds_all(event, words))
-    )
-
-
-def _holds_all(event: Event, words: list[str]) -> bool:
-    text = event_text(event).casefold()
-    return all(word in text for word in words)
+    seq = re.search(r"[0-9]{1,18}", str(near or ""))
+    return Selection(tuple(kinds), tuple(words), int(seq[0]) if seq else 0)
 
 
 def _shown(event: Event) -> dict[str, Any]:

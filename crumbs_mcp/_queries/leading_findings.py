@@ -43,7 +43,7 @@ def leading_finding(source: Source, bundle_id: str) -> LeadingFinding | None:
 
 def leading_findings(source: Source, ids: Collection[str]) -> dict[str, LeadingFinding]:
     """As `leading_finding`, for those of many bundles that have any."""
-    found = source.for_each(partial(leading_finding, source), source.others(ids))
+    found = source.for_each(partial(leading_finding, source), source.others(ids, "large"))
     return {one: finding for one, finding in found.items() if finding}
 
 

@@ -1,8 +1,9 @@
 """The few facts that explain a bundle."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
 
+from crumbs_core.model.huge_bundles import Abridge
 from crumbs_mcp._debugging.commits.commits import path_from_root
 from crumbs_mcp._debugging.execution.ranking import ranking
 from crumbs_mcp._debugging.execution.sections import suspect_line
@@ -15,7 +16,7 @@ from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.ranking import ranked_findings
 from crumbs_mcp._queries.analysers import analysers, section_writers
 from crumbs_mcp._queries.arguments import BundleId, MaxTokens
-from crumbs_mcp._queries.declaration import question
+from crumbs_mcp._queries.declaration import Argument, question
 from crumbs_mcp._render.budget import DEFAULT_TOKENS, Budget
 from crumbs_mcp._render.page import Citation, Page, wording
 from crumbs_mcp._render.summary import render_summary
@@ -80,16 +81,29 @@ class Summary:
     ID is a bundle's id, a unique prefix of it, a traceparent, or `latest`.
     """
 )
-def get_summary(source: Source, id: BundleId = "latest", *, max_tokens: MaxTokens = DEFAULT_TOKENS) -> Summary:
+def get_summary(
+    source: Source,
+    id: BundleId = "latest",
+    *,
+    max_tokens: MaxTokens = DEFAULT_TOKENS,
+    whole: Annotated[bool, Argument("Analyse every event, also of a large bundle.", in_tool=False)] = False,
+) -> Summary:
     """Start here for any bug: ranked findings on why a recorded run failed or misbehaved, each citing its events.
     The default is the newest failure. max_tokens: 200 to 15000."""
-    return summarise(source, id, max_tokens, from_root=True)
+    return summarise(source, id, max_tokens, from_root=True, abridge="never" if whole else "large")
 
 
-def summarise(source: Source, id: str | None, max_tokens: int = DEFAULT_TOKENS, *, from_root: bool = False) -> Summary:
+def summarise(
+    source: Source,
+    id: str | None,
+    max_tokens: int = DEFAULT_TOKENS,
+    *,
+    from_root: bool = False,
+    abridge: Abridge = "huge",
+) -> Summary:
     """As `get_summary`, but without `from_root` the suspects' files are named as the recording names them."""
     budget = Budget.of(max_tokens)
-    bundle = source.bundle(id)
+    bundle = source.bundle(id, abridge=abridge)
     case = Case(source, bundle, analysers())
     page, worded, bodies, later = Page(case, budget), [], [], None
     if not bundle.received_in_part:  # what an excerpt lacks would read as a fault

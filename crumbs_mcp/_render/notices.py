@@ -1,7 +1,7 @@
 """What a reader must know before trusting a bundle: that it is unfinished, has gaps, or is damaged."""
 
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.huge_bundles import MAX_BYTES
+from crumbs_core.model.huge_bundles import Abridgement
 from crumbs_core.model.kinds import Gap, Span
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._render import phrases
@@ -43,11 +43,8 @@ def damage_notices(bundle: Bundle) -> list[str]:
             "Excerpt: this is only the part of a run that a ticket's findings rest on. The other events and values "
             "stayed in the store that it came from, and importing the whole bundle replaces this."
         )
-    if bundle.abridged:
-        found.append(
-            f"Excerpt: {len(bundle.stored)} of {bundle.overview.events} events were considered, as the bundle is over "
-            f"{MAX_BYTES >> 20} MB. search_events and the filters of get_events reach them all."
-        )
+    if bundle.abridged and bundle.abridged.unbroken_from:
+        found += _abridged_notices(bundle, bundle.abridged)
     if lost := bundle.lost:
         found.append(
             f"Lost: {phrases.count(lost, 'event is', 'events are')} missing from this bundle's file, which is shorter "
@@ -60,6 +57,19 @@ def damage_notices(bundle: Bundle) -> list[str]:
         found.append(f"Damaged: line {numbers} cannot be read and is skipped. Restore the file from a copy to see it.")
     if bundle.torn:
         found.append("Incomplete: the last line is torn and is skipped. It is still being written, or its writer died.")
+    return found
+
+
+def _abridged_notices(bundle: Bundle, abridged: Abridgement) -> list[str]:
+    end = f"from e{abridged.unbroken_from} on"
+    found = [
+        f"Excerpt: of this large bundle, {len(bundle.stored)} events were analysed: the first, all {end}, and "
+        "examples with their context. get_events and search_events reach them all."
+    ]
+    if bundle.overview.conversation:
+        found.append(f"A summary tells and counts the agent's messages, calls and edits only {end}.")
+    if unseen := abridged.errors_without_example:
+        found.append(f"The errors are too varied: {unseen} of them have no example here, and are in no count.")
     return found
 
 

@@ -143,6 +143,8 @@ def _events_left_out(page: Page, shown: list[LayoutLine]) -> str | None:
     cited = {seq for line in shown for seq in line.events}
     head = bundle.head
     kinds = Counter(event.kind for event in bundle.events if event.seq not in cited and event is not head)
+    if bundle.abridged:
+        kinds += Counter(bundle.abridged.kinds) - Counter(event.kind for event in bundle.events)
     if not kinds:
         return None
     total = phrases.count(kinds.total(), "event")

@@ -134,5 +134,7 @@ def _last_test_run(trail: Trail) -> SectionLine:
 def _totals(trail: Trail, page: Page) -> SectionLine:
     calls = phrases.count(len(trail.actions), "tool call")
     edits = f"{phrases.count(len(trail.files), 'file')} edited" if trail.files else "no edits"
+    if abridged := page.case.bundle.abridged:
+        calls, edits = f"{calls} of {abridged.kinds.get('tool.call', 0)} in all", f"{edits} in those"
     replay = phrases.call("get_replay", id=page.case.source.short(trail.bundle.id))
     return SectionLine(Priority.CODING_TOTALS, f"{calls}, {edits}. Step by step: {replay}")

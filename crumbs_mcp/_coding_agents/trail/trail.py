@@ -17,7 +17,7 @@ _DOCUMENTS = (".md", ".rst", ".txt", ".adoc", ".gitignore", "LICENSE")
 
 def trail_of(case: Case) -> "Trail | None":
     """Return the trail of a case's bundle if that is a coding run. Call it through `Case.derived`."""
-    return Trail(case.bundle) if is_coding_run(case.bundle) else None
+    return Trail(case.bundle.unbroken) if is_coding_run(case.bundle) else None
 
 
 def project_of(bundle: Bundle) -> str:

@@ -79,7 +79,7 @@ def _affordable(case: Case, references: list[Reference]) -> list[Reference]:
 def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: bool = False) -> list[Run]:
     """Return the runs of the same operation just before this one, or just after it, the nearest first."""
     operation = run.operation
-    if isinstance(operation, Process):
+    if isinstance(operation, Process) or run.bundle.abridged:
         return []
     key = operation_key(operation)
     query = KeyQuery(key, limit=_MAX_CANDIDATES, status=status, reruns=False)
@@ -88,7 +88,7 @@ def _nearest_runs(case: Case, run: Run, *, status: str | None = None, later: boo
     found = []
     events_read = 0
     for bundle, event in case.source.referenced(_affordable(case, references)):
-        if bundle.overview.whole and bundle.overview.shares_environment(run.bundle.overview):
+        if bundle.overview.whole and not bundle.abridged and bundle.overview.shares_environment(run.bundle.overview):
             found.append(Run(bundle, event))
             events_read += len(bundle.stored)
             if events_read > _MAX_EVENTS_READ:

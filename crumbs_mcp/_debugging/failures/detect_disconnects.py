@@ -29,7 +29,7 @@ def detect(case: Case) -> Iterator[Finding]:
         if request.disconnected and not _is_endless(request) and not _was_cancelled(case, request)
     ]
     for group in groups(disconnected, lambda request: (request.service, step_name(request))):
-        facts = Disconnect(group[0], group[0].status_code == HTTPStatus.SWITCHING_PROTOCOLS, len(group))
+        facts = Disconnect(group[0], group[0].status_code == HTTPStatus.SWITCHING_PROTOCOLS, case.bundle.count(group))
         yield Finding(Rule.CLIENT_DISCONNECTED, facts, group)
 
 

@@ -67,7 +67,7 @@ def detect(case: Case) -> Iterator[Finding]:
             exception.type or exception.name,
             exception.message,
             _fate(bundle, exception, rule),
-            _count(bundle, exception, group),
+            _count(bundle, exception, group) + bundle.left_out_like(group),
             next((sign for sign in signs[0] if isinstance(sign, DbQuery)), None),
             [Consequence(one, isinstance(owner(bundle, one), UiAction)) for one in consequences],
         )

@@ -75,7 +75,7 @@ def _failed_steps(case: Case) -> Iterator[Finding]:
         else:
             rule = Rule.TOLERATED_FAILURE
         error = step.error or Test.message.of(step)
-        facts = FailedStep(step, error, Http.status_code.of(step), bundle.overview.status == "ok", len(group))
+        facts = FailedStep(step, error, Http.status_code.of(step), bundle.overview.status == "ok", bundle.count(group))
         yield Finding(rule, facts, group, explains=failed_work)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from crumbs_core.model.kinds import (
     Log,
 )
-from crumbs_core.parsing.log_signs import Sign
+from crumbs_core.parsing.log_signs import Sign, line_shape
 from crumbs_mcp._debugging.logs.output import LogOutput, outputs
-from crumbs_mcp._debugging.logs.weights import OutputLine, shape
+from crumbs_mcp._debugging.logs.weights import OutputLine
 from crumbs_mcp._findings.case import Case
 from crumbs_mcp._findings.finding import Finding
 from crumbs_mcp._findings.rules import Rule
@@ -43,7 +43,7 @@ def detect(case: Case) -> Iterator[Finding]:
             continue
         for place, (line, strength) in enumerate(zip(_main_errors(output), _STRENGTHS, strict=False)):
             records = _records_like(output, line)
-            facts = ErrorLine(line.record.line, line.text, place == 0, len(records))
+            facts = ErrorLine(line.record.line, line.text, place == 0, case.bundle.count(records))
             explains = [output.owner] if output.owner and facts.is_first else []
             yield Finding(Rule.ERROR_LINE, facts, records, strength=strength, explains=explains)
 
@@ -58,7 +58,7 @@ def _main_errors(output: LogOutput) -> list[OutputLine]:
         return min(severity[index], 1) * _specificity(lines[index])
 
     def is_like(one: int, other: int) -> bool:
-        return abs(one - other) <= _NEIGHBOURS or shape(lines[one].text) == shape(lines[other].text)
+        return abs(one - other) <= _NEIGHBOURS or line_shape(lines[one].text) == line_shape(lines[other].text)
 
     errors = [index for index, line in enumerate(lines) if line.sign == Sign.ERROR and severity[index] >= _MIN_SEVERITY]
     chosen: list[int] = []
@@ -76,6 +76,6 @@ def _specificity(line: OutputLine) -> float:
 
 def _records_like(output: LogOutput, line: OutputLine) -> list[Log]:
     """Return the line's record, and then the others that have a line of the same shape."""
-    wanted = shape(line.text)
-    alike = (other.record for other in output.lines if other.sign == line.sign and shape(other.text) == wanted)
+    wanted = line_shape(line.text)
+    alike = (other.record for other in output.lines if other.sign == line.sign and line_shape(other.text) == wanted)
     return list(dict.fromkeys([line.record, *alike]))

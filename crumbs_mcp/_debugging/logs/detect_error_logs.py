@@ -28,7 +28,8 @@ def detect(case: Case) -> Iterator[Finding]:
     errors = [record for record in case.bundle.of(Log) if record.failed and not record.has(Log.line)]
     for group in groups(errors, lambda record: (record.service, message_shape(_message(record)))):
         first = group[0]
-        yield Finding(Rule.ERROR_LOGGED, LoggedError(first, _message(first), first.attributes, len(group)), group)
+        facts = LoggedError(first, _message(first), first.attributes, case.bundle.count(group))
+        yield Finding(Rule.ERROR_LOGGED, facts, group)
 
 
 def _message(record: Log) -> str:

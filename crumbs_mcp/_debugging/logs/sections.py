@@ -47,19 +47,19 @@ def _log_records(page: Page) -> SectionBody:
     alike = groups(records, lambda record: message_shape(record.message))
     chosen = sorted(alike, key=lambda group: (_is_warning(group[-1]), group[-1].ts))[-_MAX_RECORDS:]
     chosen.sort(key=lambda group: group[-1].ts)
-    return SectionBody(Section.LOG_RECORDS, "Logged:", [_record(group) for group in chosen])
+    return SectionBody(Section.LOG_RECORDS, "Logged:", [_record(group, bundle.count(group)) for group in chosen])
 
 
 def _is_warning(record: Log) -> bool:
     return record.level == "warning"
 
 
-def _record(group: list[Log]) -> SectionLine:
+def _record(group: list[Log], count: int) -> SectionLine:
     last = group[-1]
     message = last.message.strip()
     if "\n" in message and len(message) > _RECORD_LENGTH:  # captured output, which ends with what matters
         message = f"…{message[-_RECORD_LENGTH:]}"
-    text = f"  {name(last.level or last.name, 30)} {quote(message, _RECORD_LENGTH + 30)}{times(len(group))}"
+    text = f"  {name(last.level or last.name, 30)} {quote(message, _RECORD_LENGTH + 30)}{times(count)}"
     return SectionLine.citing(Priority.WARNING_RECORD if _is_warning(last) else Priority.LOG_RECORD, text, group[::-1])
 
 

@@ -4,14 +4,13 @@ The rules are those of a person with a long log: find the step that failed, read
 and skip what repeats or is routine. The constants were fitted on the LogChunks data set.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from crumbs_core.model.kinds import Log
-from crumbs_core.parsing.log_signs import Sign
+from crumbs_core.parsing.log_signs import Sign, line_shape
 
 _SEVERITY = {Sign.ERROR: 1.0, Sign.FALLOUT: 0.45, Sign.HINT: 0.25}
 _RED_BONUS = 0.3
@@ -27,7 +26,6 @@ _FIRST_ERRORS, _LAST_LINES, _ALWAYS_SHOWN = 3, 3, 1.5
 _FORWARD_SHARES = {Sign.ROUTINE: 0.3, Sign.FRAME: 0.65}
 _FORWARD_SHARE, _BACKWARD_SHARE = 0.88, 0.5
 _LONGEST_QUOTED, _CHARACTERS_PER_TOKEN, _GUTTER_TOKENS = 135, 4, 4
-_VARYING = re.compile(r"\b[0-9a-f]{7,}\b|\d+")
 
 
 class OutputLine(NamedTuple):
@@ -47,11 +45,6 @@ class Weights(NamedTuple):
     """How strongly each line itself signals the failure. The first error of its shape in the failed step has 1."""
     relevance: list[float]
     """The severity, plus what a line gets from the lines around it and from being near the end."""
-
-
-def shape(text: str) -> str:
-    """Return a text that is equal for lines that differ only in numbers."""
-    return _VARYING.sub("", text[:200])
 
 
 def weigh(lines: Sequence[OutputLine]) -> Weights:
@@ -97,7 +90,7 @@ def _severity(lines: Sequence[OutputLine], steps: list[range]) -> list[float]:
         if line.record.red and line.sign < Sign.COMMAND:
             own += _RED_BONUS
         if own:
-            key = shape(line.text), index in failed
+            key = line_shape(line.text), index in failed
             seen[key] += 1
             severity[index] = own * (1 if index in failed else _OTHER_STEP_FACTOR) / seen[key] ** _REPEAT_POWER
     return severity

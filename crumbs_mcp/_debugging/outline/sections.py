@@ -87,7 +87,7 @@ def _own_times(bundle: Bundle) -> Iterator[SectionLine]:
     """List a trace's services: those with failures first, then by the time that they spent themselves."""
     steps = [step for step in bundle.of(HttpServer, HttpClient, DbQuery, Span) if step.service]
     services = groups(steps, lambda step: step.service)
-    if len(services) < 2 or bundle.overview.agent or bundle.of(UiAction):
+    if len(services) < 2 or bundle.overview.agent or bundle.of(UiAction) or bundle.abridged:
         return
     totals = [(len([step for step in own if step.failed]), sum(map(bundle.own_time, own)), own) for own in services]
     parts = []
@@ -101,7 +101,7 @@ def _own_times(bundle: Bundle) -> Iterator[SectionLine]:
 def _requests(bundle: Bundle) -> Iterator[SectionLine]:
     """Count the requests of a page."""
     requests = bundle.of(HttpClient)
-    if len(requests) < _MIN_REQUESTS or bundle.of(HttpServer):
+    if len(requests) < _MIN_REQUESTS or bundle.of(HttpServer) or bundle.abridged:
         return
     outcomes = Counter(f"{request.status_code:.0f}" if request.status_code else "no reply" for request in requests)
     counts = ", ".join(f"{number} with {status}" for status, number in sorted(outcomes.items()))
@@ -145,7 +145,7 @@ def _steps(page: Page) -> Iterator[SectionLine]:
     notable = notable_steps(page.case, page.findings)
     folded = folded_steps(page.case, steps, notable, page.scaled(1))
     steps = [step for step in steps if step not in folded]
-    repeats = fold_repeats(steps)
+    repeats = fold_repeats(bundle, steps)
     given = {text for run in page.case.runs for text in run.input_values}
     # Among equals the later step wins, because a request begins with routing and permissions.
     weights = {

@@ -58,16 +58,17 @@ def is_informative(bundle: Bundle, event: Event) -> bool:
     return isinstance(event, (HttpServer, State, Decision, Deploy))
 
 
-def fold_repeats(events: list[Event]) -> dict[Event, int | None]:
+def fold_repeats(bundle: Bundle, events: list[Event]) -> dict[Event, int | None]:
     """Return the events to show. One that stands for many like it maps to their number."""
     shown: dict[Event, int | None] = {}
     for group in groups(events, lambda event: (event.service, _likeness(event))):
+        count = executions(group) + bundle.left_out_like(group)
         if len(group) > 1 and all(_is_same_read(group[0], event) for event in group):
-            shown[group[0]] = executions(group)
-        elif executions(group) <= _MAX_REPEATS or ends_transaction(group[0]):
+            shown[group[0]] = count
+        elif count <= _MAX_REPEATS or ends_transaction(group[0]):
             shown |= dict.fromkeys(group[:_MAX_REPEATS])
         else:
-            shown[next((event for event in group if event.failed), group[0])] = executions(group)
+            shown[next((event for event in group if event.failed), group[0])] = count
     return shown
 
 

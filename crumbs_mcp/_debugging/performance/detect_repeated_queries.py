@@ -50,6 +50,8 @@ def detect(case: Case) -> Iterator[Finding]:
         # Requests that share a bundle, each with a query of its own, repeat nothing.
         group = max(groups(alike, lambda query: _operation(bundle, query)), key=executions)
         count, first = executions(group), group[0]
+        if len(group) == len(alike):  # else it is not known in which operation the others ran
+            count += bundle.left_out_like(group)
         if count >= _MIN_REPEATS:
             total_ms = sum(query.duration_ms or 0 for query in group)
             facts = RepeatedQuery(first, count, is_whole(bundle), _parameters(group), total_ms)

@@ -34,12 +34,14 @@ def detect(case: Case) -> Iterator[Finding]:
     bundle = case.bundle
     if bundle.overview.agent:  # an agent's steps take as long as its model does
         return
+    own_time_unknown = set(bundle.abridged.lacks_children if bundle.abridged else ())
     slow = [
         event
         for event in bundle.of(*_SLOW_MS)
         if event.timed
         and Http.status_code.of(event) != HTTPStatus.SWITCHING_PROTOCOLS  # a WebSocket lasts until its client leaves
         and (event.duration_ms or 0) >= _SLOW_MS[type(event)]
+        and event.id not in own_time_unknown
         and bundle.own_time(event) >= _SLOW_MS[type(event)]
     ]
     slow.sort(key=lambda event: -(event.duration_ms or 0))

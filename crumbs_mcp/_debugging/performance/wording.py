@@ -26,7 +26,7 @@ def _slow_step(facts: SlowStep, page: Page) -> Iterator[str]:
     elif facts.duration_ms < _WHOLE_RUN * facts.run_ms:
         title += f", {facts.duration_ms / facts.run_ms:.0%} of the run"
     if facts.count > 1:
-        title += f"; {facts.count - 1} more like it"
+        title += f"; {_at_least(page)}{facts.count - 1} more like it"
     yield title
     if DbQuery.statement.of(facts.step):
         yield statement(facts.step)
@@ -36,5 +36,9 @@ def _slow_step(facts: SlowStep, page: Page) -> Iterator[str]:
 def _repeated_query(facts: RepeatedQuery, page: Page) -> Iterator[str]:
     times = f"{facts.count} times" if facts.count_is_exact else f"at least {facts.count} times"
     what = f"{label(facts.query)} ran {times}{at(facts.query)}{_PARAMETERS[facts.parameters]}"
-    yield f"Repeated query: {what}; {duration(facts.total_ms)} in all"
+    yield f"Repeated query: {what}; {_at_least(page)}{duration(facts.total_ms)} in all"
     yield statement(facts.query)
+
+
+def _at_least(page: Page) -> str:
+    return "at least " if page.case.bundle.abridged else ""

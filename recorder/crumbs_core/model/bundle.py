@@ -1,11 +1,13 @@
 """One bundle in memory."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar, cast, overload
 
 from crumbs_core.model.event import Event
+from crumbs_core.model.huge_bundles import Abridgement
+from crumbs_core.model.kinds import Message
 from crumbs_core.model.overview import Overview
 
 A = TypeVar("A", bound=Event)
@@ -24,8 +26,8 @@ class Bundle:
         """The numbers of the lines that could not be read."""
         self.torn = False
         """Whether the last line was cut short."""
-        self.abridged = False
-        """Whether `stored` has only a part of a huge bundle. `overview` still counts all events."""
+        self.abridged: Abridgement | None = None
+        """Set if `stored` has only a part of a large bundle. `overview` still counts all events."""
         self._derived: dict[Hashable, Any] = {}
 
     def derived(self, derive: Callable[..., T], *arguments: Hashable) -> T:
@@ -43,6 +45,14 @@ class Bundle:
     def lost(self) -> int:
         """How many recorded events are gone, not counting the damaged lines."""
         return max(0, self.overview.missing - len(self.damaged))
+
+    def left_out_like(self, events: Iterable[Event]) -> int:
+        """Return for how many events that were not loaded some events stand. Add it to a count of a whole group."""
+        return sum(self.abridged.stands_for.get(event.id, 0) for event in events) if self.abridged else 0
+
+    def count(self, group: Collection[Event]) -> int:
+        """Return how many events like those of a group the bundle has, also if it is abridged."""
+        return len(group) + self.left_out_like(group)
 
     def note_losses(self, recorded: int) -> bool:
         """Compare with the number of events that the store had recorded before reading. Return whether any is lost."""
@@ -67,6 +77,17 @@ class Bundle:
         for event in self.stored:
             overview.add(event)
         return overview
+
+    @cached_property
+    def unbroken(self) -> "Bundle":
+        """The bundle itself or, if it is abridged, its unbroken end, with its spans and the user's first message."""
+        if not self.abridged:
+            return self
+        question = next((one for one in self.of(Message) if (one.role or one.name) == "user"), None)
+        start = self.abridged.unbroken_from
+        end = Bundle(self.id, (one for one in self.stored if one.seq >= start or one.kind == "span" or one is question))
+        end.overview = self.overview
+        return end
 
     @cached_property
     def by_id(self) -> dict[str, Event]:

@@ -217,6 +217,7 @@ RULES = (
 _NEGATIVE_LOOKAROUND = re.compile(r"\(\?<?!(?:\\.|[^()\\]|\([^()]*\))*\)")
 _LINE_RULES = [rule for rule in RULES if rule.sign != Sign.NONE]
 _MAX_LINE = 400
+_VARYING = re.compile(r"\b[0-9a-f]{7,}\b|\d+")
 
 
 def sign_of(line: str) -> Sign:
@@ -228,6 +229,11 @@ def sign_of(line: str) -> Sign:
         elif rule.pattern.search(line):
             return rule.sign
     return Sign.NONE
+
+
+def line_shape(text: str) -> str:
+    """Return a text that is equal for lines that differ only in numbers."""
+    return _VARYING.sub("", text[:200])
 
 
 def shows(output: str, verdict: Verdict) -> bool:

@@ -15,7 +15,7 @@ from crumbs_core.errors import CrumbsError, StoreError
 from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.archive import MAX_BYTES, Archive, BadArchive, unpack
 from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event, placed_lines
@@ -123,8 +123,10 @@ class ArchiveReader(IndexedReader):
             similar[bundle_id] = [other for other in around if other != bundle_id]
         return similar
 
-    def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
-        """An export is too small to hold a huge bundle, so `keep` has no effect."""
+    def load(
+        self, ids: Collection[str], *, abridge: Abridge = "huge", selection: Selection | None = None
+    ) -> dict[str, Bundle | CrumbsError]:
+        """An export is in memory already, so no bundle is abridged."""
         return {bundle_id: self._load(bundle_id) for bundle_id in ids if bundle_id in self._store.archive.contents}
 
     def sealed_lines(self, bundle_id: str) -> Iterator[bytes]:

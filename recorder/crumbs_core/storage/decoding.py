@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from crumbs_core.model import huge_bundles
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
 from crumbs_core.model.kinds import parse_event
@@ -35,15 +34,16 @@ def decode_event(bundle_id: str, line: Line) -> Event | None:
         return None
 
 
-def decode_bundle(bundle_id: str, lines: Iterable[Line], keep: huge_bundles.Keep | None = None) -> Bundle:
-    """Return a bundle that notes which lines were unreadable. With `keep` it is abridged. Raises `NewerFormat`."""
+def decode_bundle(bundle_id: str, lines: Iterable[Line]) -> Bundle:
+    """Return a bundle that notes which lines were unreadable. Raises `NewerFormat`."""
     bundle = Bundle(bundle_id, [])
-    events = _readable_events(bundle, lines)
-    if keep:
-        bundle.stored = huge_bundles.abridge(events, keep, bundle.overview)
-        bundle.abridged = True
-    else:
-        bundle.stored = list(events)
+    for number, line in enumerate(lines, 1):
+        if event := decode_event(bundle_id, line):
+            bundle.stored.append(event)
+        elif line.torn:
+            bundle.torn = True
+        else:
+            bundle.damaged.append(number)
     return bundle
 
 
@@ -54,13 +54,3 @@ def join_excerpts(bundle_id: str, parts: Iterable[Bundle]) -> Bundle:
     for event in sorted(events, key=lambda event: str(event.data).count("<dropped: ")):
         fullest.setdefault(event.seq, event)
     return Bundle(bundle_id, [fullest[seq] for seq in sorted(fullest)])
-
-
-def _readable_events(bundle: Bundle, lines: Iterable[Line]) -> Iterator[Event]:
-    for number, line in enumerate(lines, 1):
-        if event := decode_event(bundle.id, line):
-            yield event
-        elif line.torn:
-            bundle.torn = True
-        else:
-            bundle.damaged.append(number)

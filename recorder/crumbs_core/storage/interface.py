@@ -14,7 +14,7 @@ from crumbs_core.errors import CrumbsError, NewerFormat
 from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.words import Word
 
@@ -176,10 +176,13 @@ class Reader(Protocol):
         Ids that share fewer than `prefix_length` characters may be left out.
         """
 
-    def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
+    def load(
+        self, ids: Collection[str], *, abridge: Abridge = "huge", selection: Selection | None = None
+    ) -> dict[str, Bundle | CrumbsError]:
         """Return each bundle, or the reason why it cannot be read. An excerpt stands in for a missing bundle.
 
-        Of a huge bundle, only its beginning, its end and the events that `keep` chooses are loaded. None loads all.
+        A bundle of the size that `abridge` names may come in part (see `Bundle.abridged`): its beginning, its end and
+        examples of what lies between, or with a selection the matches nearest to its place and the event there.
         """
 
     def first_events(self, ids: Collection[str]) -> dict[str, Event]:

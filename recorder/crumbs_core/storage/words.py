@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from crumbs_core.model.event import Event
+from crumbs_core.model.huge_bundles import Selection
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
@@ -91,6 +92,14 @@ def event_text(event: Event) -> str:
     text = _flatten(event.data) if b"\\" in data else data.decode()  # a JSON escape would join the word after it
     text = f"{event.name} {event.record.get('alias', '')} {text}"
     return _COLOUR.sub(" ", text) if "\x1b" in text else text
+
+
+def is_selected(event: Event, selection: Selection) -> bool:
+    """Whether an event is of a selection's kinds, and has its words anywhere in its text."""
+    if not selection.allows(event.kind):
+        return False
+    text = event_text(event).casefold() if selection.words else ""
+    return all(word in text for word in selection.words)
 
 
 def _flatten(data: dict[str, Any]) -> str:

@@ -43,6 +43,10 @@ class StoreFolder:
         """Return the file that keeps the manifest's entry for a bundle that came from an export."""
         return self.received / f"{bundle_id}.json"
 
+    def survey_path(self, bundle_id: str) -> Path:
+        """Return the file that keeps the survey of a large bundle, which has some of its events."""
+        return self.index / f"{bundle_id}.survey"
+
     def walk_excerpts(self, prefix: str = "", subject: str | None = None) -> Iterator[tuple[str, str]]:
         """Yield the id and path of each excerpt that came with the bundle `subject`, or with any bundle."""
         if (not prefix or is_id_prefix(prefix)) and (subject is None or is_bundle_id(subject)):

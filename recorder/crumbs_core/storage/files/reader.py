@@ -11,11 +11,10 @@ from typing import Any
 import orjson
 
 from crumbs_core.errors import CrumbsError, StoreError
-from crumbs_core.model import huge_bundles
 from crumbs_core.model.attachments import AttachmentKey
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mapping_of
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection, is_abridged
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import CACHED_BUNDLES, CACHED_FROM_BYTES, decode_bundle, decode_event, join_excerpts
 from crumbs_core.storage.files.attachments import read_attachment
@@ -23,6 +22,7 @@ from crumbs_core.storage.files.indexes import Indexes
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.ledger import Ledger
 from crumbs_core.storage.files.line_files import open_lines, read_lines
+from crumbs_core.storage.files.surveys import load_abridged
 from crumbs_core.storage.index.catalog import Catalog
 from crumbs_core.storage.index.reader import IndexedReader, IndexT, T
 from crumbs_recorder._shared.ids import is_id_prefix
@@ -52,11 +52,13 @@ class FileReader(IndexedReader):
     def similar_ids(self, ids: Collection[str], prefix_length: int) -> dict[str, list[str]]:
         return self._indexes.recovering(lambda: {one: self._similar(one, prefix_length) for one in ids})
 
-    def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
+    def load(
+        self, ids: Collection[str], *, abridge: Abridge = "huge", selection: Selection | None = None
+    ) -> dict[str, Bundle | CrumbsError]:
         loaded: dict[str, Bundle | CrumbsError] = {}
         for bundle_id in filter(is_id_prefix, ids):
             try:
-                if bundle := self._load_whole(bundle_id, keep) or self._load_excerpt(bundle_id):
+                if bundle := self._load_own(bundle_id, abridge, selection) or self._load_excerpt(bundle_id):
                     loaded[bundle_id] = bundle
             except CrumbsError as error:
                 loaded[bundle_id] = error
@@ -149,18 +151,19 @@ class FileReader(IndexedReader):
             return follower.neighbours(bundle_id)
         return [other for other, _ in self._folder.walk(bundle_id[:prefix_length]) if other != bundle_id]
 
-    def _load_whole(self, bundle_id: str, keep: Keep | None) -> Bundle | None:
+    def _load_own(self, bundle_id: str, abridge: Abridge, selection: Selection | None) -> Bundle | None:
         path = self._folder.find(bundle_id)
         if not path:
             return None
         # The count comes first, because the file may grow meanwhile.
         recorded = self._indexes.recovering(lambda: self._indexes.catalog.recorded_count(bundle_id))
         status = os.stat(path)
-        keep = keep if status.st_size > huge_bundles.MAX_BYTES else None
-        if self._cache and status.st_size >= CACHED_FROM_BYTES:
-            bundle = _read_cached(bundle_id, path, keep, (status.st_size, status.st_mtime_ns))
+        if is_abridged(status.st_size, abridge):
+            bundle = load_abridged(self._folder, bundle_id, path, selection)
+        elif self._cache and status.st_size >= CACHED_FROM_BYTES:
+            bundle = _read_cached(bundle_id, path, (status.st_size, status.st_mtime_ns))
         else:
-            bundle = _read(bundle_id, path, keep)
+            bundle = _read(bundle_id, path)
         if bundle.note_losses(recorded):
             self._indexes.recovering(lambda: self._report_loss(bundle_id))
         return bundle
@@ -176,10 +179,10 @@ class FileReader(IndexedReader):
         return join_excerpts(bundle_id, parts) if parts else None
 
 
-def _read(bundle_id: str, path: str, keep: Keep | None = None) -> Bundle:
-    return decode_bundle(bundle_id, read_lines(path), keep)
+def _read(bundle_id: str, path: str) -> Bundle:
+    return decode_bundle(bundle_id, read_lines(path))
 
 
 @lru_cache(CACHED_BUNDLES)
-def _read_cached(bundle_id: str, path: str, keep: Keep | None, size_and_time: tuple[int, int]) -> Bundle:
-    return _read(bundle_id, path, keep)
+def _read_cached(bundle_id: str, path: str, size_and_time: tuple[int, int]) -> Bundle:
+    return _read(bundle_id, path)

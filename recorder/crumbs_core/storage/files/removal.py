@@ -69,13 +69,14 @@ def _size(path: str) -> int | None:
 
 
 def _delete(folder: StoreFolder, files: Mapping[str, Sequence[str]]) -> set[str]:
-    """Delete bundles with their attachments, receipts and excerpts. Returns the folders that this changed."""
+    """Delete bundles with their attachments, receipts, excerpts and surveys. Returns the folders that this changed."""
     changed = {str(folder.received)}
     has_received = folder.received.is_dir()
     for cid, paths in files.items():
         if parent := delete_attachments(folder, cid):
             changed.add(parent)
-        for path in (str(folder.receipt_path(cid)), *paths) if has_received else paths:
+        receipts = [str(folder.receipt_path(cid))] if has_received else []
+        for path in (*receipts, *paths, str(folder.survey_path(cid))):
             with suppress(FileNotFoundError):
                 os.unlink(path)
         if has_received:

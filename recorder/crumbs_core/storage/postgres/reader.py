@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from crumbs_core.errors import CrumbsError, NewerFormat, StoreError
-from crumbs_core.model import huge_bundles
 from crumbs_core.model.attachments import AttachmentKey, digest_of, is_sha256
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event, mapping_of
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection, is_abridged
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.storage.decoding import (
     CACHED_BUNDLES,
@@ -27,6 +26,7 @@ from crumbs_core.storage.interface import Reader
 from crumbs_core.storage.postgres.encoding import Damaged, decompress
 from crumbs_core.storage.postgres.rows import NAMED
 from crumbs_core.storage.postgres.search import SearchReader
+from crumbs_core.storage.postgres.surveys import ChunkBlocks, load_abridged
 from crumbs_recorder._shared.ids import is_id_prefix
 
 if TYPE_CHECKING:
@@ -70,7 +70,9 @@ class PostgresReader(SearchReader, Reader):
         after = f"{_IDS} AND id > given AND id < {start} || '~' ORDER BY id LIMIT 1"
         return self._for_each(ids, f"ARRAY({before}) || ARRAY({after})")
 
-    def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
+    def load(
+        self, ids: Collection[str], *, abridge: Abridge = "huge", selection: Selection | None = None
+    ) -> dict[str, Bundle | CrumbsError]:
         if not (wanted := list(dict.fromkeys(filter(is_id_prefix, ids)))):
             return {}
         values = {"ids": wanted, "project": self._project}
@@ -85,11 +87,10 @@ class PostgresReader(SearchReader, Reader):
         loaded: dict[str, Bundle | CrumbsError] = {cid: join_excerpts(cid, some) for cid, some in excerpts.items()}
         for cid, number, events, size, chunks in whole:
             try:
-                if chunks is None:
-                    read = _read_cached if self._cache else _read
-                    loaded[cid] = read(
-                        self._database, cid, number, events, keep if size > huge_bundles.MAX_BYTES else None
-                    )
+                if is_abridged(size, abridge):
+                    loaded[cid] = load_abridged(ChunkBlocks(self._database, number, events, size), cid, selection)
+                elif chunks is None:
+                    loaded[cid] = (_read_cached if self._cache else _read)(self._database, cid, number, events)
                 else:
                     loaded[cid] = _decode(cid, _lines_in(chunks), events)
             except Damaged:
@@ -176,14 +177,14 @@ def _lines_in(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield from io.BytesIO(decompress(chunk))
 
 
-def _decode(cid: str, lines: Iterable[bytes], events: int, keep: Keep | None = None) -> Bundle:
-    bundle = decode_bundle(cid, parse_lines(lines), keep)
+def _decode(cid: str, lines: Iterable[bytes], events: int) -> Bundle:
+    bundle = decode_bundle(cid, parse_lines(lines))
     bundle.note_losses(events)
     return bundle
 
 
-def _read(database: "Database", cid: str, number: int, events: int, keep: Keep | None) -> Bundle:
-    return _decode(cid, _lines_in(_chunks(database, number, events)), events, keep)
+def _read(database: "Database", cid: str, number: int, events: int) -> Bundle:
+    return _decode(cid, _lines_in(_chunks(database, number, events)), events)
 
 
 _read_cached = lru_cache(CACHED_BUNDLES)(_read)

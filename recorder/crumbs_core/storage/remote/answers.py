@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.attachments import AttachmentKey
+from crumbs_core.model.huge_bundles import Abridge, Selection, is_abridged
 from crumbs_core.model.page_recordings import holds_screenshots
 from crumbs_core.storage.interface import KeyQuery, Reader, Reference, Store
 from crumbs_core.storage.remote.calls import IDS_IN_RESULT, MAX_ITEMS, MAX_ROWS, read_arguments, write_result
@@ -96,17 +97,19 @@ def _content_call(store: Store, answer: Callable[..., bytes], body: bytes) -> by
         return answer(reader, **arguments)
 
 
-def _load(reader: Reader, ids: list[str]) -> bytes:
+def _load(reader: Reader, ids: list[str], abridge: Abridge = "huge", selection: Selection | None = None) -> bytes:
+    if selection and len(selection.kinds) + len(selection.words) > _MAX_WORDS:
+        raise BadCall(f"A selection may have {_MAX_WORDS} kinds and words.")
     sizes, chosen, large, total = reader.sizes(ids), [], [], 0
     for one in ids:
         if total > MAX_CONTENT:
             break
-        if sizes.get(one, 0) > MAX_CONTENT:
+        if (size := sizes.get(one, 0)) > MAX_CONTENT and not is_abridged(size, abridge):
             large.append((Part(one, is_large=True), b""))
         else:
             chosen.append(one)
-            total += sizes.get(one, 0)
-    loaded = reader.load(chosen)
+            total += size
+    loaded = reader.load(chosen, abridge=abridge, selection=selection)
     return pack(len(chosen) + len(large), [*map(bundle_part, loaded, loaded.values()), *large])
 
 

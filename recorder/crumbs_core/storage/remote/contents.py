@@ -9,7 +9,9 @@ from pydantic import TypeAdapter
 
 from crumbs_core.errors import CrumbsError, NewerFormat, StoreError
 from crumbs_core.model.bundle import Bundle
+from crumbs_core.model.huge_bundles import Abridgement
 from crumbs_core.model.lines import parse_lines
+from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import decode_bundle
 from crumbs_core.storage.remote.calls import check_ids
 from crumbs_core.storage.remote.errors import printable
@@ -31,6 +33,7 @@ class Part(NamedTuple):
     is_newer: bool = False
     is_large: bool = False
     """The bundle is not in the reply, and must be streamed by itself."""
+    abridged: tuple[Overview, Abridgement] | None = None
 
 
 _HEADER = TypeAdapter(tuple[int, list[Part]])
@@ -57,7 +60,8 @@ def bundle_part(bundle_id: str, bundle: Bundle | CrumbsError) -> tuple[Part, byt
     if isinstance(bundle, CrumbsError):
         return Part(bundle_id, error=str(bundle), is_newer=isinstance(bundle, NewerFormat)), b""
     lines = b"".join(orjson.dumps(event.record, option=orjson.OPT_APPEND_NEWLINE) for event in bundle.stored)
-    return Part(bundle_id, 0, tuple(bundle.damaged), bundle.torn, bundle.overview.missing), lines
+    abridged = (bundle.overview, bundle.abridged) if bundle.abridged else None
+    return Part(bundle_id, 0, tuple(bundle.damaged), bundle.torn, bundle.overview.missing, abridged=abridged), lines
 
 
 def part_bundle(part: Part, content: bytes) -> Bundle | CrumbsError:
@@ -69,6 +73,8 @@ def part_bundle(part: Part, content: bytes) -> Bundle | CrumbsError:
         return error
     bundle.damaged += part.damaged
     bundle.torn = part.torn
+    if part.abridged:
+        bundle.overview, bundle.abridged = part.abridged
     if part.missing:
         bundle.overview.missing = part.missing
     return bundle

@@ -9,10 +9,9 @@ from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_origin
 
 from crumbs_core.errors import CrumbsError, NewerFormat
-from crumbs_core.model import huge_bundles
 from crumbs_core.model.attachments import AttachmentKey, digest_of
 from crumbs_core.model.bundle import Bundle
-from crumbs_core.model.huge_bundles import Keep, keep_failures
+from crumbs_core.model.huge_bundles import Abridge, Selection
 from crumbs_core.model.lines import parse_lines
 from crumbs_core.model.overview import Overview
 from crumbs_core.storage.decoding import decode_bundle
@@ -102,10 +101,12 @@ class RemoteReader:
     ) -> list[Hit]:
         return self._paged(Reader.search, {"query": query, "chosen": chosen}, limit, start, lambda hit: hit.event.ts)
 
-    def load(self, ids: Collection[str], *, keep: Keep | None = keep_failures) -> dict[str, Bundle | CrumbsError]:
+    def load(
+        self, ids: Collection[str], *, abridge: Abridge = "huge", selection: Selection | None = None
+    ) -> dict[str, Bundle | CrumbsError]:
         return {
-            part.bundle: self._streamed(part.bundle, keep) if part.is_large else part_bundle(part, content)
-            for part, content in self._parts("load", "ids", list(ids))
+            part.bundle: self._streamed(part.bundle) if part.is_large else part_bundle(part, content)
+            for part, content in self._parts("load", "ids", list(ids), abridge=abridge, selection=selection)
         }
 
     def sealed_lines(self, bundle_id: str) -> Generator[bytes, None, None]:
@@ -157,21 +158,22 @@ class RemoteReader:
             earlier = start[1] if start and start[0] == times[-1] else 0
             start = (times[-1], earlier + times.count(times[-1]))
 
-    def _parts(self, name: str, argument: str, wanted: Sequence[object]) -> Iterator[tuple[Part, bytes]]:
+    def _parts(
+        self, name: str, argument: str, wanted: Sequence[object], **others: object
+    ) -> Iterator[tuple[Part, bytes]]:
         while wanted:
             with self._checking():
-                done, parts = unpack(self._post(name, {argument: wanted[:MAX_ITEMS]}))
+                done, parts = unpack(self._post(name, {argument: wanted[:MAX_ITEMS], **others}))
             if done < 1:
                 raise self._unreadable()
             yield from parts
             wanted = wanted[done:]
 
-    def _streamed(self, bundle_id: str, keep: Keep | None) -> Bundle | CrumbsError:
+    def _streamed(self, bundle_id: str) -> Bundle | CrumbsError:
         known = self.overviews([bundle_id]).get(bundle_id, Overview())
-        is_huge = self.sizes([bundle_id]).get(bundle_id, 0) > huge_bundles.MAX_BYTES
         try:
             with closing(self.sealed_lines(bundle_id)) as lines:
-                bundle = decode_bundle(bundle_id, parse_lines(lines), keep if is_huge else None)
+                bundle = decode_bundle(bundle_id, parse_lines(lines))
         except NewerFormat as error:
             return error
         bundle.note_losses(known.events + known.missing)
