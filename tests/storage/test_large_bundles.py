@@ -156,7 +156,7 @@ def test_the_survey_goes_with_its_bundle(store, how):
     get_summary(write_failed_log(store), "log")
     assert b"opening the valve" in store.survey_path("log").read_bytes()
     if how == "forget":
-        crumbs("forget", "log", "--yes")
+        crumbs("forget", "log")
     else:
         remove_bundles(store, {"log": [store.find("log")]}, "prune")
     assert b"opening the valve" not in everything_on_disk(store)
