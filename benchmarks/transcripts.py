@@ -122,6 +122,7 @@ def speed(samples: Path, home: Path, copies: int, agentsview: str | None) -> Non
     steps = {
         "import": (CRUMBS, "import", "--agents"),
         "first search": (CRUMBS, "search", "session"),
+        "first list": (CRUMBS, "list"),
         "import, nothing changed": (CRUMBS, "import", "--agents"),
     }
     if agentsview:
@@ -131,8 +132,10 @@ def speed(samples: Path, home: Path, copies: int, agentsview: str | None) -> Non
         seconds[name], megabytes = run(home, *command)
         print(f"{name:30} {seconds[name]:6.1f} s {megabytes:5} MB")
     if agentsview:
-        ratio = (seconds["import"] + seconds["first search"]) / seconds["agentsview's first sync"]
-        print(f"Import and first search take {ratio:.2f} times the CPU of agentsview's first sync")
+        ratio = (seconds["import"] + seconds["first search"] + seconds["first list"]) / seconds[
+            "agentsview's first sync"
+        ]
+        print(f"Import, first search and first list take {ratio:.2f} times the CPU of agentsview's first sync")
 
 
 def main() -> None:

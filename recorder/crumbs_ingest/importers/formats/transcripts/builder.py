@@ -103,8 +103,8 @@ class RunBuilder:
     def set_metadata(self, **facts: Any) -> None:
         """Add fields to the root. The first value of each stays."""
         for key, value in facts.items():
-            if value and isinstance(value, str):
-                self.metadata.setdefault(key, truncate(value, 4000))
+            if value and key not in self.metadata and isinstance(value, str):
+                self.metadata[key] = truncate(value, 4000)
 
     def set_folder(self, folder: Any) -> None:
         if folder and isinstance(folder, str):

@@ -41,6 +41,9 @@ def without_parent_records(path: Path, lines: Iterator[Record]) -> Iterator[Reco
             theirs = _message_digests(parent, parent.stat().st_size)
     copied_calls: set[str] = set()
     for record in lines:
+        if not (theirs or copied_calls):
+            yield record
+            continue
         message = mapping_of(record.get("message"))
         blocks = mappings_of(message.get("content"))
         if theirs and message and _digest(record) in theirs:

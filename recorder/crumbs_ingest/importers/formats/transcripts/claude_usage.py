@@ -16,8 +16,9 @@ def count_tokens(run: RunBuilder, message: Record) -> None:
     if not (usage := mapping_of(message.get("usage"))):
         return
     run.set_tokens(*_counts([usage]))
+    if not (iterations := mappings_of(usage.get("iterations"))):
+        return
     passes: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    iterations = mappings_of(usage.get("iterations"))
     answering = "fallback_message" if any(each.get("type") == "fallback_message" for each in iterations) else "message"
     for each in iterations:
         passes[text_of(each.get("type")) or "message", text_of(each.get("model") or message.get("model"))].append(each)
@@ -31,6 +32,10 @@ def count_tokens(run: RunBuilder, message: Record) -> None:
 
 
 def _counts(usages: list[Record]) -> list[int]:
-    fields = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    fresh, output, cached, written = (sum(integer_of(usage.get(field)) or 0 for usage in usages) for field in fields)
+    fresh = output = cached = written = 0
+    for usage in usages:
+        fresh += integer_of(usage.get("input_tokens")) or 0
+        output += integer_of(usage.get("output_tokens")) or 0
+        cached += integer_of(usage.get("cache_read_input_tokens")) or 0
+        written += integer_of(usage.get("cache_creation_input_tokens")) or 0
     return [fresh + cached + written, output, cached, written]

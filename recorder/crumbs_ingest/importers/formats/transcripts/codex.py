@@ -24,7 +24,6 @@ from crumbs_ingest.importers.formats.transcripts.records import (
 from crumbs_ingest.importers.formats.transcripts.values import (
     Record,
     content_text,
-    event_id,
     parse_timestamp,
     without_none,
 )
@@ -267,6 +266,6 @@ class _Reader:
 
     def _key(self, kind: str, content: Any = "") -> object:
         key = (self._scope, kind, str(content))
-        digest = event_id(key)
+        digest = hash(key)  # the texts are too large to keep
         self._repeats[digest] += 1
         return key, self._repeats[digest]

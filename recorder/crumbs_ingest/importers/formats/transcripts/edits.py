@@ -3,6 +3,7 @@
 import ntpath
 import posixpath
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
@@ -30,6 +31,7 @@ class Edit(NamedTuple):
     """The transcript lacks some or all of the changed lines."""
 
 
+@lru_cache(maxsize=1024)
 def absolute(path: str, folder: str | None) -> str:
     """Resolve a path from a folder, by the rules of the machine that the agent ran on."""
     if not folder or path.startswith(("/", "~")) or _WINDOWS.match(path):

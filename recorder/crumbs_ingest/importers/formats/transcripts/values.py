@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import islice
 from typing import Any
 
 from crumbs_core.model.event import text_of
@@ -21,14 +22,18 @@ _ARMOUR_END = re.compile(r"-----END [A-Z ]+-----")
 
 
 def integer_of(value: Any) -> int | None:
-    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and _INTEGER.fullmatch(value)):
-        value = int(value)
-    return value if type(value) is int and abs(value) < 2**53 else None
+    if type(value) is int:
+        return value if abs(value) < 2**53 else None
+    is_whole = value.is_integer() if isinstance(value, float) else isinstance(value, str) and _INTEGER.fullmatch(value)
+    return integer_of(int(value)) if is_whole else None
 
 
 def first_text(record: Record, *keys: str) -> str | None:
     """Return the first of these fields that is a string."""
-    return next((record[key] for key in keys if isinstance(record.get(key), str)), None)
+    for key in keys:
+        if isinstance(value := record.get(key), str):
+            return value
+    return None
 
 
 def parse_timestamp(value: Any) -> float | None:
@@ -85,14 +90,14 @@ def truncate(value: Any, limit: int = MAX_TEXT, depth: int = _MAX_DEPTH) -> Any:
         if ";base64," in value:
             value = _DATA_URL.sub(r"<\1 dropped>", value)
         return value if len(value) <= limit else cut_text(value[:limit], f"{len(value)} characters")
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         return value
     if not depth:
         return "<cut: nested too deeply>"
     if isinstance(value, list):
         items = [truncate(item, limit, depth - 1) for item in value[:_MAX_ITEMS]]
         return [*items, f"<cut: {len(value)} items in all>"] if len(value) > _MAX_ITEMS else items
-    copy = {key: truncate(item, limit, depth - 1) for key, item in list(value.items())[:_MAX_ITEMS]}
+    copy = {key: truncate(item, limit, depth - 1) for key, item in islice(value.items(), _MAX_ITEMS)}
     return copy | {"<cut>": f"{len(value)} keys in all"} if len(value) > _MAX_ITEMS else copy
 
 
