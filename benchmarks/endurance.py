@@ -15,7 +15,7 @@ from benchmarks.overhead import ROUTES, helper_pid, helper_seconds, start, turn
 from crumbs_core.storage.files.layout import StoreFolder
 from crumbs_core.storage.files.usage import DiskUsage
 
-_AT_ONCE, _ROWS = 5000, 10
+_AT_ONCE, _ROWS = 5000, 20
 _COLUMNS = [
     *("Requests", "Application, MB", "Helper, MB", "Open files", "Median, µs", "99th percentile, µs"),
     *("CPU of the application, µs", "of the helper", "of pruning", "Store, MB"),

@@ -120,7 +120,7 @@ class Span:
             event.update(fields)
         self.cid: str = event["cid"]
         self.id: str = event["id"]
-        self._root = outer and (outer._root or outer)
+        self._root: Span | None = outer and (outer._root or outer)
         self.counters: dict[Any, Any] = outer.counters if outer else {}
         """For the probes in the application's code: the functions whose calls this run only counts."""
         self.trace: Any = None

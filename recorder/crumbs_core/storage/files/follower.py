@@ -26,7 +26,7 @@ _SECONDS_WITHOUT_WAIT = 4.0
 _SHORT_LOCK_WAIT_SECONDS = 1
 _UNREAD = Progress()
 _REMOVED = ""
-"""The path of a bundle that the ledger says is removed. A search for it would list a folder of thousands."""
+"""The path of a bundle that is known to be removed. A search for it would list a folder of thousands."""
 
 IndexT = TypeVar("IndexT", bound=Index)
 
@@ -144,7 +144,7 @@ class Follower(Generic[IndexT]):
                 continue
             if known.pop(bundle_id, None) != (status.st_size, status.st_mtime_ns):
                 yield status.st_mtime_ns, bundle_id, None if path == proper else path
-        yield from ((FAR_FUTURE, deleted, None) for deleted in known)
+        yield from ((FAR_FUTURE, deleted, _REMOVED) for deleted in known)
 
     def _read_next(self, bundles: int) -> None:
         """Index the next lines of the bundles at the top of `todo`, and take off those that have no more."""
