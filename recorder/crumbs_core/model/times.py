@@ -11,7 +11,7 @@ _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 def format_time(seconds: float) -> str:
     """Return a time such as `2026-03-02T10:15:04.123456Z`. The width is fixed, so these strings sort by time."""
     whole, fraction = divmod(round(seconds * 1e6), 10**6)
-    return f"{_second(whole)}.{fraction:06}Z"
+    return f"{_second(whole)}.{str(fraction).zfill(6)}Z"
 
 
 @functools.lru_cache(maxsize=64)

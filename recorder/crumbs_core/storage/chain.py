@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
-from crumbs_core.model.lines import is_newer, newer_format, seal, version_for
+from crumbs_core.model.lines import FIRST_VERSION, is_newer, newer_format, seal, version_for
 from crumbs_core.model.times import format_time
 from crumbs_core.storage.interface import EventKey, RedactedEvent
 from crumbs_recorder._shared.snapshot import LOGGED, snapshot
@@ -44,7 +44,7 @@ class Chain:
                 self.count = max(self.count, record["seq"])
             self.head = str(record.get("hash", ""))
             self.last_time = str(record.get("ts", ""))
-            self._note(record)
+            self._note(str(record.get("id")), record)
 
     def rest_of(self, lines: Sequence[bytes]) -> Sequence[bytes]:
         """Return what a longer chain adds to this one, or nothing if it begins differently."""
@@ -53,30 +53,30 @@ class Chain:
 
     def seal_new(self, events: Iterable[RedactedEvent]) -> Iterator[bytes]:
         """Yield the line of each event that is not stored yet."""
-        for event in events:
-            if entry_of(event) not in self._stored:
-                yield self.seal(event.id, event.ts, event.fields)
+        for event_id, seconds, fields, _ in events:
+            if not self.count or _event_entry(event_id, "phase" in fields) not in self._stored:
+                yield self.seal(event_id, seconds, fields)
 
     def seal(self, event_id: str, seconds: float | None, fields: dict[str, Any]) -> bytes:
         """Return the next line."""
         self.count += 1
-        record: dict[str, Any] = {"v": version_for(fields), "cid": self.cid, "seq": self.count, "id": event_id}
-        if seconds is not None and 0 <= seconds < _LATEST_TIME:
-            record["ts"] = self.last_time = format_time(seconds)
-        else:
-            record |= {"ts": self.last_time or format_time(time.time()), "ts_inferred": True}
-            self.last_time = record["ts"]
+        timed = seconds is not None and 0 <= seconds < _LATEST_TIME
+        ts = self.last_time = format_time(seconds or 0) if timed else self.last_time or format_time(time.time())
+        version = version_for(fields) if "attachment" in fields else FIRST_VERSION
+        record: dict[str, Any] = {"v": version, "cid": self.cid, "seq": self.count, "id": event_id, "ts": ts}
+        if not timed:
+            record["ts_inferred"] = True
         record |= fields
         try:
             line, self.head = seal(record, self.head)
         except TypeError:  # a value that JSON cannot hold, such as a lone surrogate or a huge integer
             line, self.head = seal(snapshot(record, LOGGED), self.head)
-        self._note(record)
+        self._note(event_id, fields)
         return line
 
-    def _note(self, record: dict[str, Any]) -> None:
-        self._stored.add(_event_entry(str(record.get("id")), record.get("phase") == "start"))
-        if record.get("kind") == "http.server" and isinstance(data := record.get("data"), dict):
+    def _note(self, event_id: str, fields: dict[str, Any]) -> None:
+        self._stored.add(_event_entry(event_id, fields.get("phase") == "start"))
+        if fields.get("kind") == "http.server" and isinstance(data := fields.get("data"), dict):
             spans = data.get("span_ids")
             if isinstance(spans, list):
                 for span in spans:

@@ -142,7 +142,7 @@ class Importer:
             if self._tombstones and bundle_id(cid) in self._tombstones:
                 result.removed.add(bundle_id(cid))
                 continue
-            first = cid not in seen and bundle_id(cid) not in result.bundles
+            first = cid not in seen and not (result.bundles and bundle_id(cid) in result.bundles)
             seen.add(cid)
             if first or (draft["kind"] == "span" and not draft.get("parent")):
                 draft["data"] = {**(draft.get("data") or {}), "imported": result.format}

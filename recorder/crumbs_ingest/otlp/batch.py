@@ -8,6 +8,7 @@ from typing import Any, Literal
 from crumbs_core.errors import CrumbsError
 from crumbs_core.model.draft import Draft
 from crumbs_ingest.otlp.logs import LogRecord, log_drafts
+from crumbs_ingest.otlp.resources import read_resource
 from crumbs_ingest.otlp.spans import OtlpSpan, SpanKind, span_drafts
 from crumbs_recorder._shared.snapshot import cut_text
 
@@ -38,8 +39,11 @@ class OtlpBatch:
 
     def drafts(self) -> Iterator[Draft]:
         """The events of all records. This uses the records up, so call it once."""
+        attributes, resource = None, None
         for span in self.spans:
-            yield from span_drafts(span)
+            if span.resource is not attributes:
+                attributes, resource = span.resource, read_resource(span.resource)
+            yield from span_drafts(span, resource)
         for draft in log_drafts(self.logs):
             draft["from_span"] = draft["parent"]
             yield draft

@@ -113,6 +113,8 @@ def _groups(
 def _id(text: Any, digits: int) -> str | None:
     if not isinstance(text, str):
         return None
+    if len(text) == digits and _IS_HEX_ID(text):
+        return text
     if len(text) != digits and text.endswith("="):
         try:
             text = base64.b64decode(text, validate=True).hex()
@@ -142,9 +144,11 @@ def _links(links: list[Any]) -> list[tuple[str, str]]:
 def _attributes(pairs: list[Any] | None, depth: int = 0) -> dict[str, Any]:
     found = {}
     for pair in pairs or ():
-        value = pair.get("value") or _EMPTY
+        key, value = pair.get("key", ""), pair.get("value") or _EMPTY
         text = value.get("stringValue")
-        found[str(pair.get("key", ""))] = text if type(text) is str and len(text) <= MAX_TEXT else _value(value, depth)
+        if type(key) is not str:
+            key = str(key)
+        found[key] = text if type(text) is str and len(text) <= MAX_TEXT else _value(value, depth)
     return found
 
 

@@ -10,11 +10,9 @@ from crumbs_core.model.draft import Draft
 from crumbs_core.plugins import modules
 from crumbs_ingest.otlp import conventions
 from crumbs_ingest.otlp.attributes import take, take_caller, take_exception
-from crumbs_ingest.otlp.resources import COMMIT, ORIGIN_ATTRIBUTES, origin_of
+from crumbs_ingest.otlp.resources import Resource, read_resource
 
 SpanKind = Literal["internal", "server", "client", "producer", "consumer"]
-
-_ROUTINE_RESOURCE = ("service.name", "telemetry.", "process.", "os.", "host.arch", "host.id")
 
 
 class SpanEvent(NamedTuple):
@@ -61,8 +59,12 @@ class OtlpSpan:
         }
 
 
-def span_drafts(span: OtlpSpan) -> list[Draft]:
-    """The span's own event, then those inside it. The span is used up: its attributes move into the drafts."""
+def span_drafts(span: OtlpSpan, resource: Resource | None = None) -> list[Draft]:
+    """The span's own event, then those inside it. The span is used up: its attributes move into the drafts.
+
+    A caller with many spans of one resource passes what `read_resource` makes of that.
+    """
+    origin, shared = resource or read_resource(span.resource)
     attributes = span.attributes
     data: dict[str, Any] = {}
     draft: Draft = {
@@ -89,7 +91,9 @@ def span_drafts(span: OtlpSpan) -> list[Draft]:
             data["error"] = error
 
     drafts = [draft]
-    for convert in _conventions():
+    for convert, signs in _conventions():
+        if signs and signs.isdisjoint(attributes):
+            continue
         if converted := convert(span, draft):
             drafts = converted
             break
@@ -98,8 +102,8 @@ def span_drafts(span: OtlpSpan) -> list[Draft]:
             data["span_kind"] = span.kind
 
     entry = span.parent is None or span.kind in ("server", "consumer")
-    if entry and span.resource:
-        _add_resource(data, span.resource)
+    if entry:
+        data.update(shared)
     if "exception.type" in attributes or "exception.message" in attributes:
         span.events.append(SpanEvent("exception", span.end, attributes))
     for number, event in enumerate(span.events):
@@ -110,29 +114,15 @@ def span_drafts(span: OtlpSpan) -> list[Draft]:
         data["attributes"] = attributes
     for each in drafts:
         each["from_span"] = span.span_id
-    origin_of(span.resource).stamp(drafts)
+    if origin:
+        origin.stamp(drafts)
     return drafts
 
 
 @functools.cache
-def _conventions() -> list[Callable[[OtlpSpan, Draft], list[Draft] | None]]:
-    return [module.convert for module in sorted(modules(conventions), key=lambda module: getattr(module, "RANK", 0))]
-
-
-def _add_resource(data: dict[str, Any], resource: dict[str, Any]) -> None:
-    rest = {
-        name: value
-        for name, value in resource.items()
-        if not name.startswith(_ROUTINE_RESOURCE) and name not in ORIGIN_ATTRIBUTES
-    }
-    if not rest:
-        return
-    if commit := take(rest, *COMMIT):
-        data["commit"] = str(commit)
-    if release := take(rest, "service.version"):
-        data["release"] = str(release)
-    if rest:
-        data["resource"] = rest
+def _conventions() -> list[tuple[Callable[[OtlpSpan, Draft], list[Draft] | None], frozenset[str] | None]]:
+    ranked = sorted(modules(conventions), key=lambda module: getattr(module, "RANK", 0))
+    return [(module.convert, getattr(module, "SIGNS", None)) for module in ranked]
 
 
 def _event_draft(span: OtlpSpan, label: str, event: SpanEvent, failed: bool, entry: bool) -> Draft:

@@ -24,5 +24,8 @@ def enrich(drafts: Iterable[Draft]) -> list[BundleDrafts]:
     bundles: dict[str, BundleDrafts] = {}
     for given, group in by_correlation_id.items():
         valid = bundle_id(given)
-        bundles.setdefault(valid, BundleDrafts(valid, None if given == valid else given, [])).drafts.extend(group)
+        if valid in bundles:
+            bundles[valid].drafts.extend(group)
+        else:
+            bundles[valid] = BundleDrafts(valid, None if given == valid else given, group)
     return list(bundles.values())

@@ -24,7 +24,7 @@ def is_id_prefix(text: str) -> bool:
 
 def is_bundle_id(text: str) -> bool:
     """Whether this text can be a bundle's file name as it stands."""
-    return is_id_prefix(text) and _WINDOWS_DEVICE.fullmatch(text) is None
+    return _VALID.fullmatch(text) is not None and (len(text) > 4 or _WINDOWS_DEVICE.fullmatch(text) is None)
 
 
 def digest_id(text: str) -> str:

@@ -16,7 +16,7 @@ MAX_STATEMENT = 16_000
 MAX_PARSED = 50_000
 """How much of a statement is read to find the columns of its result."""
 
-_VALUE = re.compile(r"(?:(?<=[=<>,(])|(?<=[=<>,] ))(?:\d+|'[\w-]{1,64}')(?=[ ,)]|$)")
+_VALUE = re.compile(r"(?=[\d'])(?:(?<=[=<>,(])|(?<=[=<>,] ))(?:\d+|'[\w-]{1,64}')(?=[ ,)]|$)")
 _BEFORE_TABLE = {"OR", "REPLACE", "IGNORE", "ABORT", "FAIL", "ROLLBACK", "INTO", "FROM", "ONLY"}
 _BEFORE_TABLE |= {"LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK"}
 _MYSQL_TEXT = re.compile(

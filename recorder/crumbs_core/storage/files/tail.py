@@ -34,6 +34,8 @@ class Tail(Chain):
 
     def refresh(self) -> None:
         """Catch up with the file."""
+        if not (self._inode or os.access(self.path, os.F_OK)):  # most bundles are new, and an exception is slow
+            return
         try:
             status = os.stat(self.path)
         except FileNotFoundError:
@@ -91,9 +93,9 @@ class Tail(Chain):
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             file = private_opener(self.path, _APPEND)
         try:  # a file object would triple the system calls, and most bundles are a single small write
-            rest = memoryview(content)
-            while rest:
-                rest = rest[os.write(file, rest) :]
+            written = os.write(file, content)
+            while written < len(content):
+                written += os.write(file, memoryview(content)[written:])
             status = os.fstat(file)
         finally:
             os.close(file)

@@ -18,6 +18,7 @@ from crumbs_core.storage.ledgers import LedgerEntry
 from crumbs_recorder._shared.ids import is_bundle_id
 
 _TAILS_KEPT = 2048
+_NEW = BundleState(0, frozenset())
 
 
 class FileWriter(Writer):
@@ -37,7 +38,7 @@ class FileWriter(Writer):
                 except NewerFormat as error:
                     found[bundle_id] = error
                 else:
-                    found[bundle_id] = BundleState(tail.count, set(filter(tail.has, asked)) if tail.count else set())
+                    found[bundle_id] = BundleState(tail.count, set(filter(tail.has, asked))) if tail.count else _NEW
         return found
 
     def append(self, events: Mapping[str, Sequence[RedactedEvent]]) -> dict[str, int]:

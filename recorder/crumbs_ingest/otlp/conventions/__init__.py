@@ -8,4 +8,5 @@ It removes what it has used from `span.attributes` and `span.events`: the rest i
 have any JSON type.
 
 The first module that returns drafts wins. They are tried by `RANK`, which is 0 unless a module sets it, then by name.
+A module that sets `SIGNS` is tried only for a span with an attribute of one of those names.
 """

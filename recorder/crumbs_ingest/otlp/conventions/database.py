@@ -9,15 +9,12 @@ from crumbs_recorder._shared.endpoints import endpoint
 from crumbs_recorder._shared.sql import shape
 
 RANK = 20
-
-_SIGNS = frozenset(("db.system", "db.system.name", "db.statement", "db.query.text"))
+SIGNS = frozenset(("db.system", "db.system.name", "db.statement", "db.query.text"))
 _ROW_COUNTS = ("db.response.returned_rows", "db.response.affected_rows", "db.rows_affected", "db.row_count")
 
 
 def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
-    if _SIGNS.isdisjoint(attributes):
-        return None
     data = draft["data"]
     statement = take(attributes, "db.query.text", "db.statement")
     operation = take(attributes, "db.operation.name", "db.operation")
@@ -26,7 +23,8 @@ def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
         return None  # such as opening a connection
     if system := take(attributes, "db.system.name", "db.system"):
         data["system"] = str(system)
-    data.update(_place(span, data.get("system", "")))
+    if attributes:
+        data.update(_place(span, data.get("system", "")))
     if statement:
         data["statement"] = statement = str(statement)
         if not (operation and table) and not statement.startswith(("{", "[")):
@@ -55,9 +53,9 @@ def _place(span: OtlpSpan, system: str) -> dict[str, str]:
     """Return `database`, and `schema` where the span gives it. The attributes stay, for a reader to see."""
     attributes = span.attributes
     name, schema = str(_first(attributes, "db.namespace", "db.name") or ""), ""
-    host = _first(attributes, "server.address", "net.peer.name", "network.peer.address", "net.peer.ip")
     if not name:
         return {}
+    host = _first(attributes, "server.address", "net.peer.name", "network.peer.address", "net.peer.ip")
     if system == "postgresql":
         name, _, schema = name.partition("|")
     if host and system != "sqlite":
@@ -71,4 +69,4 @@ def _place(span: OtlpSpan, system: str) -> dict[str, str]:
 
 
 def _first(attributes: dict[str, Any], *names: str) -> Any:
-    return next((attributes[name] for name in names if attributes.get(name)), None)
+    return next(filter(None, map(attributes.get, names)), None)

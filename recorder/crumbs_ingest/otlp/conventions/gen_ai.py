@@ -13,6 +13,7 @@ RANK = -10
 
 _CALLS = ("chat", "text_completion", "generate_content")
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+SIGNS = frozenset(("gen_ai.operation.name", "gen_ai.request.model"))
 
 
 def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:

@@ -9,6 +9,7 @@ from crumbs_ingest.otlp.spans import OtlpSpan
 
 RANK = 30
 """Calls to models and databases often carry HTTP attributes too."""
+SIGNS = frozenset(("http.request.method", "http.method"))
 
 _ORIGIN = re.compile(r"\w+://[^/?#]*")
 _USER = re.compile(r"(?<=://)[^/]*@")
@@ -21,8 +22,6 @@ _SIZES = {
 
 def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
-    if "http.request.method" not in attributes and "http.method" not in attributes:
-        return None
     # A framework's inner spans repeat the request's attributes.
     if span.kind not in ("server", "client") and span.parent:
         return None

@@ -13,6 +13,7 @@ RANK = -20
 
 _LONGEST_INNER_VALUE = 2000
 """Each link of a chain is given the whole conversation, which the model calls hold once."""
+SIGNS = frozenset(("openinference.span.kind",))
 
 
 def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:

@@ -15,12 +15,13 @@ RANK = -15
 _RUNS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject")
 _CALLS = tuple(f"{run}.{step}" for run in _RUNS for step in ("doGenerate", "doStream"))
 _ANSWER = ("ai.response.text", "ai.response.object")
+_OPERATIONS = (*_RUNS, *_CALLS, "ai.toolCall")
 
 
 def convert(span: OtlpSpan, draft: Draft) -> list[Draft] | None:
     attributes = span.attributes
     operation = attributes.get("ai.operationId") or span.name
-    if operation not in (*_RUNS, *_CALLS, "ai.toolCall"):
+    if operation not in _OPERATIONS:
         return None
     take(attributes, "ai.operationId", "operation.name", "resource.name")
     agent = take(attributes, "ai.telemetry.functionId")
