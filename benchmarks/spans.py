@@ -14,7 +14,7 @@ _TABLES = ("orders", "carts", "products", "reviews", "invoices")
 _STACK = 'Traceback (most recent call last):\n  File "/app/shop/pricing.py", line 41, in price\n    return a * b\n'
 
 
-def _attributes(values: dict[str, Any]) -> list[dict[str, Any]]:
+def attributes(values: dict[str, Any]) -> list[dict[str, Any]]:
     return [
         {"key": key, "value": {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}}
         for key, value in values.items()
@@ -25,7 +25,7 @@ def _request(chance: random.Random, number: int, trace: str, fails: bool) -> Ite
     table, key, began = chance.choice(_TABLES), chance.randrange(10**6), START + number * 10**7
     own, query = (f"{chance.getrandbits(64):016x}" for _ in range(2))
     common = {"traceId": trace, "startTimeUnixNano": str(began)}
-    attributes = {
+    values = {
         "http.request.method": "GET",
         "http.route": f"/{table}/{{id}}",
         "url.path": f"/{table}/{key}",
@@ -34,13 +34,13 @@ def _request(chance: random.Random, number: int, trace: str, fails: bool) -> Ite
         "order.id": f"ORD-{key}",
     }
     if number % 50 == 0:
-        attributes["user.email"] = f"customer{key}@example.com"
-    request = common | {"spanId": own, "name": f"GET /{table}/{{id}}", "kind": 2, "attributes": _attributes(attributes)}
+        values["user.email"] = f"customer{key}@example.com"
+    request = common | {"spanId": own, "name": f"GET /{table}/{{id}}", "kind": 2, "attributes": attributes(values)}
     request["endTimeUnixNano"] = str(began + chance.randrange(3 * 10**6, 9 * 10**6))
     if fails:
         thrown = {"type": "TypeError", "message": f"no rate for {RARE_WORD}", "stacktrace": _STACK}
         event = {"name": "exception", "timeUnixNano": str(began + 2 * 10**6)}
-        event["attributes"] = _attributes({f"exception.{name}": text for name, text in thrown.items()})
+        event["attributes"] = attributes({f"exception.{name}": text for name, text in thrown.items()})
         request |= {"status": {"code": 2}, "events": [event]}
     yield request
     statement = {"db.system.name": "postgresql", "db.query.text": f"SELECT * FROM {table} WHERE id = {key}"}
@@ -48,7 +48,7 @@ def _request(chance: random.Random, number: int, trace: str, fails: bool) -> Ite
     yield (
         common
         | times
-        | {"spanId": query, "parentSpanId": own, "name": "SELECT", "kind": 3, "attributes": _attributes(statement)}
+        | {"spanId": query, "parentSpanId": own, "name": "SELECT", "kind": 3, "attributes": attributes(statement)}
     )
 
 
@@ -62,7 +62,7 @@ def write_spans(path: Path, count: int, *, one_trace: bool = False) -> Path:
             chance, number, "f" * 32 if one_trace else f"{chance.getrandbits(128):032x}", number % (requests // 5) == 99
         )
     )
-    resource = {"attributes": _attributes({"service.name": "shop", "service.version": "1.4.2"})}
+    resource = {"attributes": attributes({"service.name": "shop", "service.version": "1.4.2"})}
     with path.open("w", encoding="utf-8") as file:
         while batch := list(islice(spans, _SPANS_PER_LINE)):
             print(json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": batch}]}]}), file=file)

@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.service_spans import write_service_spans
 from benchmarks.spans import RARE_WORD, write_spans
 
 CRUMBS = str(Path(sys.executable).with_name("crumbs"))
@@ -25,8 +26,9 @@ REFERENCE = """
 import json, sys
 with open(sys.argv[1]) as source, open(sys.argv[2], "w") as target:
     for line in source:
-        for span in json.loads(line)["resourceSpans"][0]["scopeSpans"][0]["spans"]:
-            target.write(json.dumps(span) + "\\n")
+        for resource in json.loads(line)["resourceSpans"]:
+            for span in resource["scopeSpans"][0]["spans"]:
+                target.write(json.dumps(span) + "\\n")
 """
 EMPTY_SERVER = "from mcp.server import MCPServer; MCPServer('empty').run()"
 
@@ -51,11 +53,14 @@ def to_first_summary(file: Path) -> float:
 
 
 def importing(folder: Path) -> Iterator[Row]:
-    file = write_spans(folder / "spans.jsonl", 100_000)
-    reference = statistics.median(run(sys.executable, "-c", REFERENCE, file, folder / "copy")[0] for _ in range(3))
-    ours = to_first_summary(file)
-    work = "100,000 spans in 50,000 traces, from the file to the first summary"
-    yield work, f"{ours / reference:.1f} times stdlib `json` ({ours:.1f} s, {reference:.2f} s)"
+    for kind, write in (("in 50,000 traces", write_spans), ("of eight services", write_service_spans)):
+        file = write(folder / "spans.jsonl", 100_000)
+        command = (sys.executable, "-c", REFERENCE, file, folder / "copy")
+        before = [run(*command)[0] for _ in range(2)]
+        ours = to_first_summary(file)
+        reference = statistics.median([*before, *(run(*command)[0] for _ in range(2))])
+        work = f"100,000 spans {kind}, from the file to the first summary"
+        yield work, f"{ours / reference:.1f} times stdlib `json` ({ours:.1f} s, {reference:.2f} s)"
 
 
 def growth(folder: Path) -> Iterator[Row]:

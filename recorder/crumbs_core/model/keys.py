@@ -118,8 +118,9 @@ def keys_of(events: list[Event]) -> list[tuple[str, Event]]:
     for event in events:
         if event.open:
             continue
-        for key in _own_keys(event):
-            keys.append((key, event))
+        if event.kind != "log" or "links" in event.record:  # a log has very many lines, and they have no keys
+            for key in _own_keys(event):
+                keys.append((key, event))
         if isinstance(event, DbEvent) and event.table:
             user_and_place = event.service, place_of(event)
             first = uses.get(user_and_place)

@@ -57,8 +57,13 @@ def step_name(event: Event) -> str:
     """Return an event's name without the ids in it, as in `GET /orders/{id}`."""
     if not isinstance(event, Http) or HttpServer.route.of(event):
         return event.name
-    origin = _ORIGIN.search(event.name)
-    start, path = (event.name[: origin.end(1)], event.name[origin.end() :]) if origin else ("", event.name)
+    return _without_ids(event.name)
+
+
+@functools.lru_cache(maxsize=64)  # a request's title, key and label each need it
+def _without_ids(name: str) -> str:
+    origin = _ORIGIN.search(name)
+    start, path = (name[: origin.end(1)], name[origin.end() :]) if origin else ("", name)
     return start + _ID_SEGMENT.sub("{id}", path.partition("?")[0][:_MAX_PATH])
 
 

@@ -32,7 +32,7 @@ class KnownValues:
         known = self._running.pop(cid, None) if cid in self._running else self._ended.pop(cid, None)
         if known is None:
             known = RunValues({})
-        if not known:
+        if not known and (self._own_secrets or self.global_secrets):
             known.update(dict.fromkeys([*self._own_secrets, *self.global_secrets], SECRET))
         latest = self._ended if ending else self._running
         latest[cid] = known

@@ -25,8 +25,7 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fu
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
 _LONG_BITS = re.compile(r":([0-9a-f]{12,})")
 _STATUSES = ("ok", "error", "denied", "unknown")
-_PLACE = ("service", *Origin._fields)
-_LABELS = ("kind", "name", "session", *_PLACE)
+_LABELS = ("kind", "name", "session", "service", *Origin._fields)
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
 
 
@@ -167,7 +166,9 @@ class Masker:
             fields["phase"] = "start"
         if session := labels[get("session")]:
             fields["session"] = session if session == draft["session"] else digest_id(str(draft["session"]))
-        fields.update(self._place(*map(labels.get, map(get, _PLACE))))
+        fields |= self._place(
+            labels[get("service")], labels[get("environment")], labels[get("host")], labels[get("container")]
+        )
         if status := get("status"):
             fields["status"] = status if status in _STATUSES else "unknown"
         if (duration := get("duration_ms")) is not None and math.isfinite(duration):

@@ -23,7 +23,7 @@ class RedactStep:
 
     def __call__(self, bundles: list[BundleDrafts]) -> tuple[dict[str, list[RedactedEvent]], list[NewerFormat]]:
         """Return the new events of each bundle, and an error for each bundle that this release must not add to."""
-        keys = {bundle.id: [self._key(draft) for draft in bundle.drafts] for bundle in bundles}
+        keys = {bundle.id: list(map(self._key, bundle.drafts)) for bundle in bundles}
         states = self._writer.stored(keys)
         events, refused = {}, []
         for bundle in bundles:

@@ -31,6 +31,8 @@ _STATEMENT_END = regex(
 
 
 def _statements(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRange]:
+    if len(data) <= _SHORT_STATEMENT and b"\n" not in data and _is_harmless_line(_VARYING.sub(b"000", data), fields):
+        return
     for begin, end, kind in _literals(data, hits, fields):
         # In `"... = '" + name + "'"` the literal is code.
         if not re.match(rb'" ?[+.%]', data[begin : begin + 3]):
@@ -42,6 +44,15 @@ def _is_harmless(form: bytes, fields: FieldNames) -> bool:
     """Most statements differ from an earlier one only in their numbers and ids, and need not be read again."""
     statement = read_statement(form, fields, {}, 0, len(form))
     return statement.end == len(form) and not statement.literals
+
+
+@functools.lru_cache(maxsize=1000)
+def _is_harmless_line(form: bytes, fields: FieldNames) -> bool:
+    """Whether the first statement on a line is harmless, and reaches its end. Then it need not even be looked for."""
+    opening = _STATEMENT_START.search(form)
+    if not opening or defined_tables(form) or form.startswith(MYSQL.encode()):
+        return False
+    return _statement_end(form, opening.start()) == len(form) and _is_harmless(form[opening.start() :], fields)
 
 
 def _literals(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[tuple[int, int, Kind]]:
