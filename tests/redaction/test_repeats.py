@@ -64,3 +64,12 @@ def test_a_known_secret_is_masked_in_the_fields_that_never_change():
     assert [redactor.redact_each([event], [], {}) for _ in range(3)] == [[[event], []]] * 3
     [masked, _], labels = redactor.redact_each([event, {"password": "tr0ub4dor&3"}], ["tr0ub4dor&3"], {})
     assert (masked["request_headers"], labels) == ({"x-note": "<secret>"}, ["<secret>"])
+
+
+def test_a_line_like_a_harmless_statement_is_still_read_where_it_differs():
+    redactor = Redactor("key")
+    for number in (17, 4711):
+        line = f"SELECT * FROM orders WHERE id = {number}"
+        assert redactor.redact(line) == line
+        assert "hunter" not in redactor.redact(f"{line}; UPDATE users SET password = 'hunter{number}'")
+        assert f"83{number}" not in redactor.redact(f"SELECT * FROM users WHERE password = 83{number}")
