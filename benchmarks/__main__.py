@@ -16,6 +16,7 @@ from pathlib import Path
 
 ON_THEIR_OWN = [
     "speed",
+    "large",
     "team_speed",
     "overhead",
     "overhead --django",

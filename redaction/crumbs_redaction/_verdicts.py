@@ -1,6 +1,6 @@
 """Bounded caches of what a `Redactor` has decided. Keys, short values and statements repeat from event to event."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from crumbs_redaction._columns import credential_columns
@@ -38,11 +38,7 @@ class Verdicts:
         """Scan `text`, and note it if it is short and clean."""
         result = self._scanner.scan(text)
         if len(text) <= _SHORT and result[0] == text:
-            if len(self.clean) >= 20_000 or self._clean_characters > _MAX_CLEAN_CHARACTERS:
-                self.clean.clear()
-                self._clean_characters = 0
-            self.clean.add(text)
-            self._clean_characters += len(text)
+            self._add_clean([text])
         return result
 
     def under_key(self, kind: Kind, text: str) -> tuple[Kind, str, bool] | None:
@@ -59,6 +55,18 @@ class Verdicts:
             if len(text) <= _SHORT_VALUE:
                 self._under_keys[kind, text] = found
         return found  # type: ignore[no-any-return]
+
+    def note_clean(self, texts: Iterable[Any]) -> None:
+        """Note which of many texts are clean lines. That costs far less than scanning them one by one."""
+        lines = [text for text in texts if type(text) is str and len(text) <= _SHORT and "\n" not in text]
+        self._add_clean(self._scanner.surely_clean(lines))
+
+    def _add_clean(self, texts: list[str]) -> None:
+        if len(self.clean) >= 20_000 or self._clean_characters > _MAX_CLEAN_CHARACTERS:
+            self.clean.clear()
+            self._clean_characters = 0
+        self.clean.update(texts)
+        self._clean_characters += sum(map(len, texts))
 
     def layout(self, keys: tuple[Any, ...]) -> tuple[Layout, str | None]:
         """Return the layout of these keys and, if they are all short and clean strings, their joined text."""

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 from crumbs_redaction import _masks as masks
@@ -23,6 +24,7 @@ from crumbs_redaction._text.values import leaf_kind
 from crumbs_redaction._verdicts import Verdicts
 
 MAX_DEPTH = 100
+_MANY_LINES = 1000
 _MANY_RECORDS = 4
 _MANY_EVENTS = 100
 _RECORDS_DEPTH = 2  # to look for repeats in deeper lists too, their items would be encoded at each level
@@ -55,12 +57,24 @@ class Walk:
 
     def run_each(self, records: list[Any], labels: list[Any]) -> Any:
         """Return the masked copies of two lists whose items say nothing about their neighbours."""
-        copies = list(mask_records(records, self._event) if len(records) >= _MANY_EVENTS else map(self._event, records))
+        if len(records) >= _MANY_LINES and type(records[0]) is dict and "line" in records[0]:
+            copies = list(self._lines(records))
+        elif len(records) >= _MANY_EVENTS:
+            copies = list(mask_records(records, self._event))
+        else:
+            copies = list(map(self._event, records))
         if self._clean.issuperset(labels):
             self._texts += labels
         else:
             labels = list(map(self._value, labels))
         return self._without_echoes([copies, labels])
+
+    def _lines(self, records: list[Any]) -> Iterator[Any]:
+        """Mask the records of a long log. Their numbers differ, so none repeats."""
+        for start in range(0, len(records), _MANY_LINES):
+            some = records[start : start + _MANY_LINES]
+            self._verdicts.note_clean(record.get("message") for record in some if type(record) is dict)
+            yield from map(self._event, some)
 
     def _without_echoes(self, copy: Any) -> Any:
         if self._known:

@@ -38,6 +38,19 @@ class Gates:
                     opened.append((rule, _hits(rule.gate, data)))
         return opened
 
+    def opening_lines(self, data: bytes) -> set[int]:
+        """Return the indexes of the lines for which `opened` returns anything, without a call for each line."""
+        found = set()
+        for family in self._families:
+            position = line = 0
+            while (start := family.search_lines(_UNANCHORED, data, position, len(data))[0][0]) >= 0:
+                line += data.count(b"\n", position, start)
+                found.add(line)
+                if not (position := data.find(b"\n", start) + 1):
+                    break
+                line += 1
+        return found
+
 
 class _Family:
     def __init__(self, rules: list[TextRule]) -> None:
@@ -47,6 +60,14 @@ class _Family:
     def match(self) -> Callable[[bytes], list[int] | None]:
         # RE2 reports its own failure as "no match", so the last gate is one that always matches.
         return compiled_set(*(rule.gate for rule in self.rules), "^").Match  # type: ignore[no-any-return]
+
+    @cached_property
+    def search_lines(self) -> Any:
+        """RE2's own function for any of the gates, which treats each line as a text by itself."""
+        options = byte_options()
+        options.never_nl = True
+        gates = "|".join(f"(?m:{rule.gate})" for rule in self.rules)
+        return re2.compile(gates.encode("latin-1"), options)._regexp.Match
 
 
 @lru_cache(maxsize=16)

@@ -269,9 +269,11 @@ def _in_small_letters(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
 
 
 _GATE_WORD = rf"{GATE_UPPER}(?:[-']?{GATE_LETTER})*"
+# The `Z` that ends a time is no initial. It stands before the level on every line of many logs.
+_FIRST_GATE_WORD = rf"(?:{GATE_UPPER}(?:[-']?{GATE_LETTER})+|(?:^|\D|\\u\w{{4}}){GATE_UPPER})"
 RULES = [
     TextRule(
-        rf"{_GATE_WORD}\.? (?:(?:{'|'.join(sorted(_PARTICLES))})[ -])*{_GATE_WORD}"
+        rf"{_FIRST_GATE_WORD}\.? (?:(?:{'|'.join(sorted(_PARTICLES))})[ -])*{_GATE_WORD}"
         rf"|(?:{_INTRODUCTION}:?|\b(?:mrs?|dr)\.) {_GATE_WORD}",
         _capitalized,
     ),

@@ -98,6 +98,13 @@ class Scanner:
             spans = self._find(data)
         return decode(data), masked
 
+    def surely_clean(self, lines: list[str]) -> list[str]:
+        """Return those of many texts, each of one line, that no rule would look at."""
+        if self._patterns or not lines:
+            return []
+        opening = self._gates.opening_lines(encode("\n".join(lines)))
+        return [line for index, line in enumerate(lines) if index not in opening]
+
     def _find(self, data: bytes, layers: int = _LAYERS) -> list[MaskRange]:
         """Return the spans in `data`, also those behind as many `layers` of encoding."""
         spans: list[MaskRange] = []
