@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from crumbs_core.errors import CrumbsError
@@ -136,7 +137,8 @@ class Masker:
         self, drafts: list[Draft], labels: list[Any], contents: list[Any], known: RunValues
     ) -> tuple[list[dict[str, Any]], list[Any] | None]:
         """Return the events without their attachments, and the masked `contents`, which are None after a fault."""
-        records, codes = [], {}
+        records: list[Any] = []
+        codes = {}
         for draft in drafts:
             data = draft.get("data") or {}
             # As data, the name of one function would be read as the key of the next.
@@ -154,7 +156,7 @@ class Masker:
         return events, records[len(drafts) :]
 
     def _fields(self, draft: Draft, data: Any, labels: dict[Any, Any], known: dict[str, str]) -> dict[str, Any]:
-        get = draft.get
+        get: Callable[[str], Any] = draft.get
         fields = {"kind": labels[draft["kind"]], "name": labels[draft["name"]], "data": data}
         if not isinstance(data, dict):
             fields["data"] = {"value": data}
