@@ -21,6 +21,7 @@ from tests.support.team import empty_database, shared_team
 from tests.support.transcripts import Claude, Codex, imported
 
 COMMAND = re.compile(r"^(?:\$ )?((?:gh .*\| )?crumbs .*|export .*)", re.M)
+SERVER = "https://crumbs.example.com"
 SCRIPTS = [block for block in blocks("sh", "text", "console") if "crumbs " in "".join(COMMAND.findall(block.values[0]))]
 
 
@@ -50,7 +51,8 @@ def scene(project, store, monkeypatch):
 
     steps = [event("message", "user", {"text": f"ann@example.org, {n}"}, parent=f"s{n}") for n in range(1, 14)]
     for cid in ("4bf92f35", "9433fb41"):
-        write(store, cid, event("span", "refund", {"agent": "support-agent"}, status="error"), *steps)
+        run = event("span", "refund", {"agent": "support-agent"}, status="error", environment="staging")
+        write(store, cid, run, *steps)
     for run in (Claude(0x4F2A9C1E, project), Codex(0x019D6F34, project), Codex(0x4861D608, project)):
         for _ in range(3):
             run.prompt("Halve RATE_LIMIT_WINDOW").edit(
@@ -88,8 +90,9 @@ def filled(line):
 
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_commands(script, scene, request):
-    if "team-upkeep.md" in request.node.name:
+    if "team-upkeep.md" in request.node.name or SERVER in script:
         script = script.replace("--project shop", f"--project {request.getfixturevalue('team')}")
+        script = script.replace(SERVER, "$CRUMBS_URL").replace("READ_TOKEN=...", "READ_TOKEN=$CRUMBS_READ_TOKEN")
     exports = ""
     for line in map(filled, COMMAND.findall(script)):
         if line.startswith("export "):
