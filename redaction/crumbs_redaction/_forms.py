@@ -123,7 +123,8 @@ class Candidates:
 
     def within(self, text: str) -> set[str]:
         """Return the values that `text` may hold."""
-        text += inflated(text)
+        if _COMPRESSED.search(text):
+            text += inflated(text)
         found = {value for clue, value in self._clues if clue in text}
         if self._index:
             for width in (3, 6):

@@ -144,13 +144,15 @@ class Echoes:
 
     def mask(self, value: Any, key: Any = None) -> Any:
         """Return `value`, found under `key`, without the known values."""
+        if type(value) is str and self._done.get(value) == value and value not in self._masks:
+            return value
         if isinstance(value, dict):
             copy: dict[Any, Any] = {}
             for name, item in value.items():
                 masked = self._text(name) if isinstance(name, str) else name
                 copy[name if masked == name else unused_key(masked, copy, value)] = self.mask(item, name)
             return copy
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return type(value)([self.mask(item, key) for item in value])
         if isinstance(key, str) and self._fields.kind(key) is Kind.EXEMPT:
             return value
@@ -167,7 +169,7 @@ class Echoes:
 
     def _text(self, text: str) -> str:
         if text not in self._done:
-            masked = self._replace(text, self._candidates.within(text))
+            masked = self._replace(text, values) if (values := self._candidates.within(text)) else text
             self._done[text] = text if masked == text else self._rescan(masked)
         return self._done[text]
 

@@ -10,7 +10,7 @@ import re2
 from crumbs_redaction._text.rule import Hits, TextRule, byte_options
 
 _SHORT = 80
-_MANY_TEXTS = 5000
+_MANY_TEXTS = 20_000
 _UNANCHORED = re2._re2.RE2.Anchor.UNANCHORED
 
 

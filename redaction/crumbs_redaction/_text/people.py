@@ -88,7 +88,7 @@ def _capitalized(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[MaskRa
         for run in _RUN.finditer(text, max(0, window.first - 80)):
             if run.start() > window.last:
                 break
-            if run.end() > window.first and (" " in run[0] or _context(text, *run.span()) is _Context.ANNOUNCED):
+            if run.end() > window.first and (" " in run[0] or _is_announced(text, run.start())):
                 for start, end in _names_in(text, list(_TOKEN.finditer(text, *run.span()))):
                     yield window.span(start, end, Kind.NAME)
 
@@ -123,6 +123,7 @@ def _names_in(text: str, tokens: list[re.Match[str]]) -> Iterator[tuple[int, int
         first += 1
 
 
+@lru_cache(maxsize=8192)
 def _may_be_part(part: str) -> bool:
     if part in _PARTICLES or _is_initial(part):
         return True
@@ -157,7 +158,7 @@ def _is_name(parts: list[str], text: str, start: int, end: int) -> bool:
         return False
     if "der" in parts and not {"van", "von", "Van"}.intersection(parts):  # German for "of the"
         return False
-    needed = _context_needed(parts)
+    needed = _context_needed(*parts)
     if needed is None or _JOINED_TO_CODE.match(text, end):
         return False
     context = _context(text, start, end)
@@ -166,7 +167,8 @@ def _is_name(parts: list[str], text: str, start: int, end: int) -> bool:
     return context >= _Context.PERSON or not _names_a_thing(text, start, end)
 
 
-def _context_needed(parts: list[str]) -> _Context | None:
+@lru_cache(maxsize=4096)
+def _context_needed(*parts: str) -> _Context | None:
     """Return the weakest context in which these words are a name, or None if they never are."""
     full = [part for part in parts if part not in _PARTICLES and not _is_initial(part)]
     found = [_sense(part) for part in full]
@@ -221,12 +223,16 @@ def _last_score(word: str, sense: Sense) -> int:
     return 1
 
 
+def _is_announced(text: str, start: int) -> bool:
+    return text[start - 1 : start].isspace() and bool(_ANNOUNCEMENT.search(text[max(0, start - 30) : start]))
+
+
 def _context(text: str, start: int, end: int) -> _Context:
+    if _is_announced(text, start):
+        return _Context.ANNOUNCED
     lead = text[max(0, start - 30) : start]
     previous = match[1] if (match := _LAST_WORD.search(lead)) else ""
     following = match[1] if (match := _NEXT_WORD.match(text, end)) else ""
-    if _ANNOUNCEMENT.search(lead):
-        return _Context.ANNOUNCED
     if previous.lower() in _ROLES or following in _PERSON_VERBS or _CONTACT.match(text, end):
         return _Context.PERSON
     if _NAME_LABEL.search(lead) or text.startswith(("'s", "’s"), end):
@@ -262,7 +268,7 @@ def _in_small_letters(data: bytes, hits: Hits, fields: FieldNames) -> Iterator[M
                 is_name = Sense.WORD not in surname or (Sense.SURNAME in surname and Sense.FREQUENT not in surname)
             else:
                 is_name = not (given | surname) & Sense.WORD and (
-                    Sense.SURNAME in surname or _context(window.text, *match.span(1)) is _Context.ANNOUNCED
+                    Sense.SURNAME in surname or _is_announced(window.text, match.start(1))
                 )
             if is_name:
                 yield window.span(*match.span(1), Kind.NAME)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import filterfalse
 from typing import NamedTuple
 
 from crumbs_core.storage.words import masks_by_term, terms
@@ -16,7 +15,9 @@ _CAMEL_WORD = re.compile(r"\b[A-Za-z_]{0,40}?(?:[a-z][A-Z]|[A-Z]{2}[a-z]{2})\w{0
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_WORD = 124  # all that `_CAMEL_WORD` can match
 _ASCII = bytes(range(128))
-_WORD_BYTES = re.sub(rb"\W", b" ", bytes(range(256)))
+# Each capital becomes `A`, each small letter `a`, and what is no part of a word a space.
+_CLASSES = re.sub(rb"\W", b" ", re.sub(b"[a-z]", b"a", re.sub(b"[A-Z]", b"A", bytes(range(256)))))
+_FROM_HUMP = re.compile(rb"A(?:(?<=aA)|Aaa)[^ ]*+")
 
 
 class Phrase(NamedTuple):
@@ -29,7 +30,8 @@ class Phrase(NamedTuple):
 def indexed_text(text: str) -> str:
     """Return the text with unspaced scripts as pairs of characters, followed by the parts of its camelCase words."""
     raw = text.encode("utf-8", "replace")  # the patterns are slow, so they first see only what could match
-    mixed = filterfalse(bytes.isdigit, set(filterfalse(bytes.islower, raw.translate(_WORD_BYTES).split())))
+    classes = raw.translate(_CLASSES)
+    mixed = {raw[classes.rfind(b" ", 0, rest.start()) + 1 : rest.end()] for rest in _FROM_HUMP.finditer(classes)}
     parts = "".join(_split_camel_case(word[:_LONGEST_WORD]) for word in mixed)
     if not text.isascii() and _UNSPACED.search(raw.translate(None, _ASCII).decode()):
         text = _UNSPACED.sub(lambda run: f" {_pairs(run[0])} {run[0][-1]} ", text)
