@@ -56,6 +56,7 @@ class Pusher:
 
     def push(self, entries: Sequence[Entry], *, dry_run: bool = False) -> Iterator[Pushed]:
         """Yield what became of each bundle. Raises `CrumbsError` if the server is lost; pushing again then goes on."""
+        self._team.check_appendable([entry.id for entry in entries])
         group: dict[str, Resealed] = {}
         size = 0
         for cid, overview, _ in entries:

@@ -47,6 +47,16 @@ def test_a_push_keeps_hashes_and_attachments_and_only_adds_what_is_new(store, te
     assert json.loads(cli("attachment", "one")) == {"rows": [1, 2]}
 
 
+def test_nothing_that_is_read_from_one_project_is_written_to_another(store, team, tokens, cli, monkeypatch):
+    write(store, "one", *logs("a"))
+    cli("push")
+    other = shared_team().project()
+    monkeypatch.setenv("CRUMBS_WRITE_TOKEN", other.write)
+    for command in (["push"], ["tag", "one", "seen"], ["note", "one", "private"], ["rerun", "one", "--yes"]):
+        assert "are for different projects" in cli(*command, status=2)
+    assert not contents(other.store)
+
+
 def test_ids_and_filters_choose_what_is_pushed(store, team, tokens, cli):
     for cid, status in (("good", "ok"), ("bad", "error"), ("other", "ok")):
         write(store, cid, event("span", "work", status=status))

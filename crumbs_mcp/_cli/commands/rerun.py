@@ -7,6 +7,7 @@ import orjson
 
 from crumbs_core.model.kinds import Test
 from crumbs_core.storage.interface import Store
+from crumbs_core.storage.opening import is_remote
 from crumbs_mcp._cli import options
 from crumbs_mcp._source import Source
 
@@ -41,6 +42,8 @@ def command(store: Store, id: str, event: str | None, only_print: bool, as_json:
     from crumbs_mcp._admin.rerun.tests import command_for, rerun_test
     from crumbs_mcp._cli import rerunning
 
+    if is_remote(store) and not only_print:
+        store.check_appendable([])
     with closing(Source(store)) as opened:
         source, run = opened.ask(lambda source: (source, chosen_run(source, id, event)))
         given = _given(chosen["values"], chosen["omit"], chosen["body"])

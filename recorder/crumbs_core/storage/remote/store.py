@@ -6,7 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from crumbs_core.errors import CrumbsError
 from crumbs_core.storage.interface import Store, Writer
+from crumbs_core.storage.project_tags import tag_in
 from crumbs_core.storage.remote.address import server_url
 
 if TYPE_CHECKING:
@@ -67,7 +69,9 @@ class RemoteStore:
         return RemoteWriter(self.writing)
 
     def check_appendable(self, ids: Collection[str]) -> None:
-        """The server decides that when the events arrive."""
+        """Raise if what is written would go to another project than is read. The server decides the rest."""
+        if len({tag for token in (self._read_token, self._write_token) if (tag := tag_in(token or ""))}) > 1:
+            raise CrumbsError("CRUMBS_READ_TOKEN and CRUMBS_WRITE_TOKEN are for different projects. Use those of one.")
 
     def local_folder(self, purpose: Literal["cache", "deploys"]) -> AbstractContextManager[Path]:
         return self.local.local_folder(purpose)
