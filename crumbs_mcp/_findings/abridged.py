@@ -18,5 +18,7 @@ def holds_in_part(finding: Finding, abridged: Abridgement) -> bool:
     """Most rules rest on what happened next, which is known only at the bundle's end."""
     if finding.rule in _SHOWN_BY_THEIR_EVENTS:
         return True
+    if finding.rule is Rule.FALSE_CLAIM and not any(event.failed for event in finding.events):
+        return False  # what was claimed may have been done earlier
     at_end = all(event.seq >= abridged.unbroken_from for event in finding.events)
     return at_end and finding.rule not in _REST_ON_ALL_BEFORE

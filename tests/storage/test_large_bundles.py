@@ -202,3 +202,15 @@ def test_an_agent_is_not_blamed_for_what_was_left_out(store):
     assert (
         not summary.findings and "Which parts are late?" in summary.text and "calls and edits only from" in summary.text
     )
+
+
+def test_a_coding_run_says_which_part_its_totals_are_of(store):
+    events = [event("span", "fix", {"agent": "claude", "project": "/src/shop", "transcript": "t"}, status="ok")]
+    for number in range(500):
+        data = {"category": "shell", "arguments": {}, "command": "ls" if number else "pytest"}
+        call = event("tool.call", "Bash", data, id=f"c{number}", parent="s1")
+        events += [call, event("tool.result", "Bash", {"output": "done"}, parent=f"c{number}", status="ok")]
+    write(store, "coding", *events, event("message", "assistant", {"role": "assistant", "text": "All tests pass."}))
+    text = get_summary(store, "coding").text
+    assert "No findings" in text
+    assert "tool calls of 500 in all" in text and "No test run is recorded from e" in text

@@ -37,12 +37,20 @@ def sections(page: Page) -> Iterator[SectionBody]:
     if not trail:
         return
     yield SectionBody(Section.PROMPTS, "Asked:", list(_prompts(trail)))
-    yield SectionBody(Section.NET_CHANGE, "Net change, by the recorded edits:", list(_changed_files(trail)))
+    yield SectionBody(
+        Section.NET_CHANGE, f"Net change{_since(page)}, by the recorded edits:", list(_changed_files(trail))
+    )
     yield SectionBody(Section.UNDONE_EDITS, "Undone:", list(islice(_undone_edits(trail), _MAX_ITEMS)))
     failures = [_failure(trail, failure) for failure in last_failures(trail, _MAX_ITEMS)]
     yield SectionBody(Section.FAILED_CALLS, "Failed, and what came next:", failures)
     yield SectionBody(Section.DENIED_CALLS, "Denied:", list(_denials(trail)))
-    yield SectionBody(Section.CODING_TOTALS, None, [_last_test_run(trail), _totals(trail, page)])
+    yield SectionBody(Section.CODING_TOTALS, None, [_last_test_run(trail, page), _totals(trail, page)])
+
+
+def _since(page: Page) -> str:
+    """Of an abridged bundle, the trail has only the end."""
+    abridged = page.case.bundle.abridged
+    return f" from e{abridged.unbroken_from} on" if abridged else ""
 
 
 def _prompts(trail: Trail) -> Iterator[SectionLine]:
@@ -118,12 +126,11 @@ def _denials(trail: Trail) -> Iterator[SectionLine]:
         yield SectionLine.citing(Priority.DENIED_CALL, text, [action.event for action in denied])
 
 
-def _last_test_run(trail: Trail) -> SectionLine:
+def _last_test_run(trail: Trail, page: Page) -> SectionLine:
     tests = trail.last_test_run
     if not tests:
-        return SectionLine(
-            Priority.LAST_TEST_RUN if trail.files else Priority.NO_TESTS_NEEDED, "No test run is recorded."
-        )
+        priority = Priority.LAST_TEST_RUN if trail.files else Priority.NO_TESTS_NEEDED
+        return SectionLine(priority, f"No test run is recorded{_since(page)}.")
     cited = phrases.cite(event.seq for event in tests.events)
     text = f"Last test run: {describe_action(trail, tests, 120)} {_TEST_OUTCOMES[tests.passed]} {cited}"
     if edits := trail.code_edits(tests.event):

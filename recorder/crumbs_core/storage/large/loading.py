@@ -14,7 +14,7 @@ from crumbs_core.storage.decoding import decode_bundle
 from crumbs_core.storage.large.survey import Block, Blocks, Survey
 from crumbs_core.storage.words import is_selected
 
-MAX_COUNTED = 10_000
+MAX_COUNTED = 2000
 _VERBATIM = re.compile(r"[\w.-]+")
 """The parts of a word that stand in a stored line as they are."""
 
@@ -51,18 +51,28 @@ def abridged_bundle(bundle_id: str, survey: Survey, source: Blocks, selection: S
 
 def _matches(bundle_id: str, source: Blocks, blocks: Iterable[Block], selection: Selection) -> Iterator[list[Event]]:
     """Yield the matches in each block. Only the lines that have every part of the words are decoded."""
-    parts = [part for word in selection.words for part in _VERBATIM.findall(word)]
+    parts = [part.encode() for word in selection.words for part in _VERBATIM.findall(word)]
     for block in blocks:
         content = source.read(block.start, block.stop)
         if needed := [part for part in parts if part.isascii() or b"\\u" not in content]:
-            text = content.decode("utf-8", "replace").casefold()
+            text = _folded(content)
             if not all(part in text for part in needed):
                 continue
-            lines = list(zip(content.split(b"\n"), text.split("\n"), strict=True))
+            lines = list(zip(content.split(b"\n"), text.split(b"\n"), strict=True))
             for part in needed:
                 lines = [line for line in lines if part in line[1]]
             content = b"\n".join(raw for raw, _ in lines)
         yield [event for event in _events(bundle_id, content) if is_selected(event, selection)]
+
+
+def _folded(content: bytes) -> bytes:
+    """ASCII is folded many times faster than other text."""
+    if content.isascii():
+        return content.lower()
+    lines = content.split(b"\n")
+    return b"\n".join(
+        raw.lower() if raw.isascii() else raw.decode("utf-8", "replace").casefold().encode() for raw in lines
+    )
 
 
 def _events(bundle_id: str, content: bytes) -> list[Event]:
