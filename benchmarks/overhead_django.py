@@ -1,11 +1,13 @@
 """The Django site of `overhead --django`: the middleware of a new project, its admin, and a user who is logged in."""
 
 import io
+import os
 import sys
 
 import django
 from django.conf import settings
 
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"  # the loop of `overhead` runs nothing beside a request
 settings.configure(
     SECRET_KEY="only for this benchmark",
     ALLOWED_HOSTS=["localhost"],
