@@ -90,6 +90,8 @@ def test_a_wrong_200_is_the_same_or_different_and_never_fixed(store, server, rer
     different = rerun("one", status=0)
     assert different.startswith("DIFFERENT") and "«body.total: 120 -> 102»" in different
     assert "fixed" not in (same + different).lower()
+    server.reply = (500, {}, b"sorry")
+    assert "it FAILS now" in rerun("one", status=1)
 
 
 def test_masks_are_asked_for_and_the_answers_are_not_stored(store, server, rerun):

@@ -116,6 +116,16 @@ def test_a_pass_on_unchanged_code_is_no_fix(library, rerun, monkeypatch):
     assert library.summary().standing.state == "flaky"
 
 
+def test_without_git_the_files_tell_a_flaky_pass_from_a_fix(library, rerun, monkeypatch):
+    create({"test_a.py": "import os\n" + CASE.replace("19", "int(os.environ['RATE'])")})
+    crumbs("run", "--", sys.executable, "-m", "unittest", status=1, env=os.environ | {"RATE": "19"})
+    test = library.summary().id
+    monkeypatch.setenv("RATE", "20")
+    assert "no source file has changed since: it is flaky" in rerun(test, status=0)
+    create({"test_a.py": CASE.replace("19", "20")})
+    assert "FIXED" in rerun(test, status=0)
+
+
 def test_the_one_failure_of_an_imported_report_is_rerun(library, rerun):
     cases = '<testcase classname="test_a.Tax" name="test_rate"><failure message="no"/></testcase><testcase name="b"/>'
     create({"report.xml": f"<testsuite>{cases}</testsuite>", "test_a.py": CASE.replace("19", "20")})

@@ -16,6 +16,7 @@ from crumbs_recorder._shared.location import project_root, start_folder
 _GIT_SECONDS = 20
 _MAX_FILES = 200_000
 _INSTALLED = ("node_modules", "site-packages", "__pycache__")
+_SOURCES = (".py", ".js", ".cjs", ".mjs", ".jsx", ".ts", ".mts", ".tsx", ".vue", ".sql", ".html", ".jinja", ".ejs")
 
 
 class CheckoutFiles:
@@ -39,6 +40,16 @@ class CheckoutFiles:
         """The files that the recorded test ran, from the root of the project in which it did."""
         frames = [frame for exception in self.test.of(ExceptionEvent) for frame in exception.frames]
         return {*Work.code.of(self.test.operation), *(frame.file for frame in frames)}
+
+    def are_older_than(self, moment: float) -> bool:
+        """Whether the run's code is here, and no source file or template has been written since a moment."""
+        sources = [path for path in self.paths if path.endswith(_SOURCES)]
+        try:
+            return not self.ran.isdisjoint(sources) and all(
+                (self.root / path).stat().st_ctime < moment for path in sources
+            )
+        except OSError:
+            return False
 
     def ending_in(self, ending: str) -> list[str]:
         """Return the files whose paths end in these parts."""

@@ -7,6 +7,7 @@ from typing import Literal
 from crumbs_core.model.kinds import Http
 from crumbs_core.model.naming import message_shape
 from crumbs_core.model.repeats import has_passed, version_of, versions_differ
+from crumbs_mcp._admin.rerun.checkout_files import CheckoutFiles
 from crumbs_mcp._debugging.standing.outcomes import Outcome, outcome_of
 from crumbs_mcp._debugging.standing.replies import ReplyChanges, compare_replies
 from crumbs_mcp._debugging.standing.wording import change_text, outcome_text
@@ -47,6 +48,9 @@ def judge(old: Run, new: Run, *, same_code: bool, usual_redirect: bool = False, 
         if same_code:
             reason = "it passes now, but on the same code: it is flaky, or its data, settings or packages changed"
             return verdict("different", reason, 0)
+        if _has_same_files(old, new):
+            reason = "it passes now, but no source file has changed since: it is flaky, unless older code was running"
+            return verdict("different", reason, 0)
         return verdict("fixed", "it passes now", 0)
     if old.failed and new.failed:
         if _fail_alike(before, after) and not replies.changes:
@@ -56,10 +60,10 @@ def judge(old: Run, new: Run, *, same_code: bool, usual_redirect: bool = False, 
         return verdict("different", f"it does not fail, but {_why_no_pass(new, after)}, which is no pass", 1)
     if (before.ending, before.failed) == (after.ending, after.failed) and not replies.changes:
         return verdict("same", _as_before(old, replies), 1)
+    if new.failed:
+        return verdict("different", "it FAILS now, which it did not", 1)
     was_success = 200 <= (Http.status_code.of(old.operation) or 0) < 300
     status = 0 if was_success or (passed and isinstance(new.operation, Http)) else 1
-    if new.failed:
-        return verdict("different", "it FAILS now, which it did not", status)
     if not passed and has_passed(old.operation):
         return verdict("different", f"now {_why_no_pass(new, after)}", status)
     what = "reply" if isinstance(new.operation, Http) else "outcome"
@@ -69,6 +73,14 @@ def judge(old: Run, new: Run, *, same_code: bool, usual_redirect: bool = False, 
 def ran_same_code(old: Run, new: Run) -> bool:
     """Whether both runs are known to have been started on the same code."""
     return versions_differ(version_of(old.operation), version_of(new.operation)) is False
+
+
+def _has_same_files(old: Run, new: Run) -> bool:
+    """Without git or a release, only the times of the files tell whether anything was edited."""
+    before, after = old.operation, new.operation
+    if version_of(before) or (before.kind, before.host) != (after.kind, after.host):
+        return False
+    return CheckoutFiles(old).are_older_than(old.bundle.overview.started)
 
 
 def _was_hidden_from_client(old: Run) -> bool:
