@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote
 
 from crumbs_core.model.bundle import Bundle
 from crumbs_core.model.event import Event
-from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, HttpServer, Span
+from crumbs_core.model.kinds import DbQuery, ExceptionEvent, Http, HttpServer, Process, Span
 from crumbs_core.model.naming import is_control, is_operation, step_name
 from crumbs_mcp._runs.values import normalize, scalars
 
@@ -56,6 +56,9 @@ class Run:
 
     @property
     def failed(self) -> bool:
+        """A script that exited with an error has failed if its command has."""
+        if self.operation.status == "unknown" and Process.exit_code.of(self.operation):
+            return self.bundle.overview.status == "failed"
         return self.operation.failed
 
     @property

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from crumbs_recorder._core.spans import Span, current, emit
-from crumbs_recorder._execution import error_pages, loading, paths, scripts, stored_trace
+from crumbs_recorder._execution import error_pages, exit_status, loading, paths, scripts, stored_trace
 from crumbs_recorder._execution.budget import Budget
 from crumbs_recorder._execution.probes import Counter, Function
 from crumbs_recorder._execution.trace import Trace
@@ -40,6 +40,7 @@ def install() -> None:
         if scripts.may_trace():
             Function.outside_spans = _Script()
             atexit.register(_finish_script)
+            guarded(exit_status.watch)()
             real.posix.register_at_fork(after_in_child=_take_script)
 
 
@@ -111,8 +112,11 @@ def end_script() -> Span | None:
 
 @guarded
 def _finish_script() -> None:
+    """An exit status may be an answer that the caller expects, so the command's own says whether it is a failure."""
     if span := end_script():
-        span.finish("unknown" if hasattr(sys, "last_value") else "ok")
+        if exit_status.exit_code:
+            span.data["exit_code"] = exit_status.exit_code
+        span.finish("unknown" if exit_status.exit_code or hasattr(sys, "last_value") else "ok")
 
 
 class _TracedRun:

@@ -12,7 +12,12 @@ from crumbs_recorder._patching.wrappers import wrap
 
 def patch_builtin(owner: type, name: str, replacement: Callable[..., Any]) -> None:
     """Replace a method with a function that gets the original as its first argument."""
+    method = wrap(getattr(owner, name), replacement)
+    method.__module__ = owner.__module__  # where pickle looks for it
+    set_builtin(owner, name, method)
+
+
+def set_builtin(owner: type, name: str, value: object) -> None:
     (attributes,) = gc.get_referents(vars(owner))
-    attributes[name] = wrap(getattr(owner, name), replacement)
-    attributes[name].__module__ = owner.__module__  # where pickle looks for it
+    attributes[name] = value
     ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))(owner)

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import crumbs
 
 SHOP = """
@@ -154,6 +156,17 @@ def test_a_script_is_traced_from_its_first_function_on(each_python, write, trace
     [main], [price] = script.calls("main"), script.calls("price")
     assert (script.event["status"], main.raised.type) == ("error", "ZeroDivisionError")
     assert (script.trace.calls[price.parent], price.result) == (main, {"price": 0})
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("raise SystemExit(3)", 3), ("try: sys.exit(1)\n    except SystemExit as error: sys.exit(error.code - 1)", 0)],
+)
+def test_a_script_that_exits_with_an_error_has_not_passed(write, traced, ending, status):
+    write("job.py", f"{SHOP}    import sys\n    price(1)\n    {ending}")
+    crumbs("run", "--", sys.executable, "job.py", status=status)
+    script = traced()["script job.py"].event
+    assert (script["status"], script["data"].get("exit_code")) == (("unknown", 3) if status else ("ok", None))
 
 
 def test_scripts_that_a_run_starts_are_not_traced(write, traced):
