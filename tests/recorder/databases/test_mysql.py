@@ -165,6 +165,21 @@ for cursor.first, sql in [
     assert "`before` may be out of date" in beside["no_images"]
 
 
+def test_a_value_that_another_transaction_took_back_is_no_earlier_value(store, mysql):
+    run("pymysql", mysql, STOCK + """
+db.autocommit(True)
+other = connect()
+other.begin(), other.query("UPDATE stock SET units = 50 WHERE id = 1")
+class Waiting(driver.cursors.Cursor):
+    def _query(self, text):
+        other.rollback()
+        return super()._query(text)
+db.cursor(Waiting).execute("UPDATE stock SET units = 3 WHERE id = 1")
+""")  # fmt: skip
+    [write] = [one for one in after_setup(store) if "units = 3" in one.get("statement", "")]
+    assert images(store, write) == [] and "other writers" in write["no_images"]
+
+
 def test_no_secret_reaches_the_disk(store, mysql):
     run("pymysql", mysql, r'''
 cursor = connect(autocommit=True).cursor()

@@ -13,7 +13,8 @@ from crumbs_recorder._shared.snapshot import VALUES, cut_text, snapshot
 
 SMALL_TABLE = 200
 _LONG_TYPES = ("text", "blob", "json")
-_CHANGES = ("Handler_update", "Handler_delete", "Handler_rollback", "Handler_savepoint_rollback")
+_ROLLBACKS = ("Handler_rollback", "Handler_savepoint_rollback")
+_CHANGES = ("Handler_update", "Handler_delete", *_ROLLBACKS)
 
 Row = tuple[Any, ...]
 """The values of a table's columns, in their order, and then a checksum of each column that may be long."""
@@ -61,11 +62,11 @@ class RowReader:
             queries.append(f"EXISTS (SELECT 1 FROM (SELECT {cells}) AS {self._alias} WHERE {condition})")
         return not tests or bool(self._read(f"SELECT {' AND '.join(queries)}", 1)[0][0])
 
-    def changes_on_server(self) -> int | None:
-        """Count the rows that all clients have ever updated or deleted, and their rollbacks."""
+    def changes_on_server(self) -> tuple[int, int] | None:
+        """Count all clients' updated or deleted rows plus their rollbacks, and their rollbacks alone."""
         try:
             counters = dict(self._reader.read("SHOW GLOBAL STATUS LIKE 'Handler%'"))
-            return sum(int(counters[name]) for name in _CHANGES)
+            return sum(int(counters[name]) for name in _CHANGES), sum(int(counters[name]) for name in _ROLLBACKS)
         except (KeyError, NoImages):
             return None
 

@@ -46,7 +46,7 @@ class Watch:
         self.caveat: str | None = None
         """What is doubtful about the rows that were found."""
         self.before: Sequence[Row] = ()
-        self._changes: int | None = None
+        self._changes: tuple[int, int] | None = None
 
     def prepare(self) -> None:
         """Read what will be gone after the write."""
@@ -61,8 +61,13 @@ class Watch:
         return all(can_resend(shift(sql, by), self.rows.parameters) for by in self.shifts)
 
     def _was_alone(self, own_changes: int) -> bool:
+        """After a rollback, `before` may hold what another transaction had written and never committed."""
         now = self.rows.changes_on_server()
-        return now is not None and self._changes is not None and now - self._changes <= own_changes
+        if now is None or self._changes is None:
+            return False
+        if self.before and now[1] != self._changes[1]:
+            raise NoImages(AMBIGUOUS)
+        return now[0] - self._changes[0] <= own_changes
 
     def _pair(self, after: Sequence[Row]) -> list[Pair]:
         """Pair the rows before with those after, by their keys."""
