@@ -10,6 +10,7 @@ from typing import Any
 from crumbs_recorder._core import sensitive, tracing
 from crumbs_recorder._core.spans import Span, active
 from crumbs_recorder._execution import runs
+from crumbs_recorder._http.disconnects import ClientSocket
 from crumbs_recorder._patching.guard import guarded
 from crumbs_recorder._shared import pauses, real
 from crumbs_recorder._shared.http import MAX_BODY, MAX_JSON, header_dict
@@ -78,6 +79,11 @@ class Body:
 
 class Request:
     """A request that is being served."""
+
+    client: ClientSocket | None = None
+    """The connection of a WSGI server, if that gives it."""
+    has_whole_reply = False
+    """Whether a WSGI application has given all of its body."""
 
     def __init__(self, method: str, path: str, query: str, headers: dict[str, str]) -> None:
         self.request_body = Body(headers)

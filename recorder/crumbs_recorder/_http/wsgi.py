@@ -73,7 +73,7 @@ class _Exchange:
 
     def __init__(self, request: Request, socket: Any) -> None:
         self.request = request
-        self.connection = None if socket is None else ClientSocket(socket)
+        self.connection = request.client = None if socket is None else ClientSocket(socket)
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
         """Run some of the application's code as part of the request, which ends if that code raises."""
@@ -92,6 +92,7 @@ class _Exchange:
     @guarded
     def check_length(self) -> None:
         """The application has given its whole body."""
+        self.request.has_whole_reply = True
         if self.request.lacks_promised_bytes():
             self.request.note_cut_off()
 

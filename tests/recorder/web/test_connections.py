@@ -1,6 +1,7 @@
 """WebSockets, and clients that leave, on real servers."""
 
 import socket
+import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -64,10 +65,19 @@ if __name__ == "__main__":
     from wsgiref.simple_server import make_server
     make_server("127.0.0.1", int(sys.argv[1]), app).serve_forever()
 """
+WERKZEUG = (
+    WSGI.partition("if __name__")[0]
+    + """
+import crumbs_recorder, gc, werkzeug.serving
+gc.disable()  # a collection would end the request too, at some time
+werkzeug.serving.run_simple("127.0.0.1", int(sys.argv[1]), crumbs_recorder.wsgi(app))
+"""
+)
 SERVERS = {
     "uvicorn": (ASGI, "-m uvicorn shop:app --port {port}"),
     "gunicorn": (WSGI, "-m gunicorn -b 127.0.0.1:{port} shop:app"),
     "wsgiref": (WSGI, "shop.py {port}"),
+    "werkzeug": (WERKZEUG, "shop.py {port}"),
 }
 
 
@@ -107,6 +117,15 @@ def test_a_client_that_left_is_stated_and_one_that_stayed_is_not(store, name):
     if name == "uvicorn":
         summary = crumbs("summary", served["/feed"]["cid"]).stdout
         assert "-> 200" not in summary and "disconnected before the reply was complete" in summary
+
+
+def test_a_request_ends_although_werkzeug_meets_a_reset_before_it_closes_the_reply(store):
+    with shop("werkzeug") as server:
+        with request(server, "/feed") as client:
+            client.recv(1)
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        wait_for(lambda: stored(store, "http.server"))
+    assert stored(store, "http.server")[0]["data"]["disconnected"]
 
 
 def test_a_websocket_is_one_bundle_and_a_crash_in_its_handler_fails_it(store):
