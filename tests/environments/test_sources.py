@@ -1,6 +1,7 @@
 """Each source says where its runs took place."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -150,3 +151,12 @@ def test_only_a_persons_own_computer_is_masked(store, monkeypatch, login, host, 
     shown = host_names.mask_host(host, redactor)
     assert shown.startswith("<name:") if masked else shown == host
     assert host_names.mask_host(shown, redactor) == shown
+
+
+def test_each_package_of_a_repository_is_a_service_of_its_own():
+    subprocess.run(["git", "init", "-q"], check=True)
+    (folder := Path("apps/web/src")).mkdir(parents=True)
+    (folder.parent / "package.json").write_text("{}", encoding="utf-8")
+    events = run_script("throw new Error('no');", folder=folder, status=1).events()
+    services = {one["kind"]: one["service"] for one in events}
+    assert services["process"] == services["exception"] == f"{Path.cwd().name}/apps/web"

@@ -9,6 +9,7 @@ from pathlib import Path
 from crumbs_recorder._shared.errors import StoreError
 
 _URL = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]+):/")  # one slash, since `Path` joins the two
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "manage.py")
 _has_project = True
 
 
@@ -40,6 +41,13 @@ def project_root(folder: Path | None = None) -> Path:
         return Path(os.devnull)  # nothing can be below it, and no program can start in it
     folder = folder or start_folder()
     return git_root(folder) or folder
+
+
+def default_service(root: Path, folder: Path) -> str:
+    """The checkout's name, and in a repository of several packages also the path of the one that holds the folder."""
+    below = [place for place in (folder, *folder.parents) if root in place.parents]
+    package = next((place for place in below if any(os.path.exists(place / name) for name in _MANIFESTS)), root)
+    return "/".join((root.name or "app", *package.relative_to(root).parts))
 
 
 def store_path(given: str | os.PathLike[str] | None = None) -> Path:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from crumbs_recorder._shared.errors import CrumbsError
-from crumbs_recorder._shared.location import project_root, start_folder, store_path
+from crumbs_recorder._shared.location import default_service, project_root, start_folder, store_path
 from crumbs_recorder._shared.warn import warn_once
 
 
@@ -44,7 +44,7 @@ class Settings:
             self.store = _store_folder(store)
             self.environment = dict(os.environ)
             named = os.environ.get("CRUMBS_SERVICE") or os.environ.get("OTEL_SERVICE_NAME")
-            self.service = named or os.path.basename(self.root) or "app"
+            self.service = named or default_service(Path(self.root), Path(self.folder))
             self.release = os.environ.get("CRUMBS_RELEASE")
             self.resolved = True
             self._read_options()
