@@ -84,6 +84,8 @@ r.set("session:" + "k3J9xQ2mZp7Lw4Rt" * 2, json.dumps({"user": 7, "note": "in" +
 r.get("sess:" + "qwertyuiop" * 3)
 r.set("otp:ana@" + "example.org", 481000 + 516)
 r.set("reset:" + "9f8e7d6c-1a2b-4c3d-8e9f" + "-0a1b2c3d4e5f", 7)
+r.set("invite:" + "walnut" + "bread", 7), r.sadd("token:blacklist", 7)
+r.eval("return {ARGV[1], 3, 'OK'}", 1, "x:7", "script" + "words")
 r.set("token:user:7", "plain" + "words")
 r.hset("api_keys", "7", "other" + "words")
 r.sadd("user:7:tokens", "more" + "words")
@@ -103,10 +105,11 @@ def test_no_credential_and_no_pickle_reaches_the_disk(store, redis_url):
     assert recorded(CONNECT + SECRETS).stdout == ""
     disk = everything_on_disk(store).decode("latin-1")
     hidden = "tr0ub4dor replicaphrase k3J9xQ2m insession qwertyuiop ana@ 481516 9f8e7d6c plainwords otherwords"
-    hidden += " morewords hunter22 hunter23 bo@ unpickled gASV"
+    hidden += " morewords hunter22 hunter23 bo@ unpickled gASV walnutbread scriptwords"
     assert [word for word in hidden.split() if word in disk] == []
     events = {event["name"]: event["data"] for event in stored(store, "cache")}
     assert events["HSET user:{id}"]["value"] == {"password": "<secret>", "plan": "gold"}
+    assert events["EVAL x:{id}"]["result"] == ["<11 bytes>", 3, "OK"] and "SADD token:blacklist" in events
     assert events["GET object:{id}"]["value"].endswith(" bytes>")
     assert [name for name in ("SET otp:{id}", "SET profile:{id}", "HGET user:{id}") if "digest" in events[name]] == []
 

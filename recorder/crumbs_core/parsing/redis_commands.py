@@ -25,7 +25,7 @@ _CHANGES = _words("""
     ZPOPMIN ZPOPMAX BZPOPMIN BZPOPMAX ZREMRANGEBYSCORE ZREMRANGEBYRANK XADD XDEL XTRIM XACK PFADD GEOADD RENAME RENAMENX
     JSON.SET JSON.DEL JSON.MERGE
 """)
-_SCRIPTS = _words("EVAL EVALSHA EVAL_RO EVALSHA_RO FCALL FCALL_RO")
+SCRIPTS = _words("EVAL EVALSHA EVAL_RO EVALSHA_RO FCALL FCALL_RO")
 _HOLD_CREDENTIALS = _words("AUTH HELLO ACL CONFIG MIGRATE SENTINEL SCRIPT FUNCTION CLIENT")
 _POPS_OF_MANY = _words("BLPOP BRPOP BZPOPMIN BZPOPMAX")
 _STREAM_OPTIONS = {"MAXLEN": True, "MINID": True, "LIMIT": True}
@@ -86,7 +86,7 @@ def _other_effects(command: str, args: list[Any], reply: Any, now: float) -> Ite
     if command in _EXPIRIES:
         ttl = _ttl([_EXPIRIES[command], args[1]], now)
         yield {"operation": "other", "key": args[0], "ttl": ttl, "applied": UNKNOWN if reply else False}
-    elif command in _SCRIPTS:  # nothing says what its other arguments hold
+    elif command in SCRIPTS:  # nothing says what its other arguments hold
         keys = args[2 : 2 + int(args[1])] or [UNKNOWN]
         yield from ({"operation": "other", "key": key, "result": reply} for key in keys)
     elif command in _POPS_OF_MANY and isinstance(reply, list) and reply:  # the reply says which key it was

@@ -17,7 +17,7 @@ from crumbs_ingest.helper.holding import HoldBuffer, PendingAck
 from crumbs_ingest.helper.messages import Ack, ReceivedBatch
 from crumbs_ingest.helper.secret_pipe import command_secrets, secret_sender
 from crumbs_ingest.pipeline.env_files import env_file_secrets
-from crumbs_ingest.pipeline.known_values import SECRET, secrets_in
+from crumbs_ingest.pipeline.known_values import SECRET, fetched_secrets, secrets_in
 from crumbs_ingest.pipeline.pipeline import Pipeline
 
 _SECONDS_BETWEEN_WRITES = 0.1
@@ -55,7 +55,12 @@ class BatchWriter:
             if not batch.events and not batch.flush:
                 self.confirmations.greet()
             drafts = self._finisher.finish(batch.events)
-            self._consider_preload({draft["kind"] for draft in drafts}, batch.flush)
+            kinds = {draft["kind"] for draft in drafts}
+            self._consider_preload(kinds, batch.flush)
+            if "http.client" in kinds:  # now, since a later run may be written before the call is
+                pipeline = destination.pipeline
+                for call in (draft for draft in drafts if draft["kind"] == "http.client"):
+                    pipeline.known_values.add_fetched(fetched_secrets(pipeline.masker.redactor, call))
             destination.deploys.stamp(drafts, batch.release)
             destination.held.add(drafts, ack, now)
             if self._pause > _SECONDS_BETWEEN_WRITES and any(draft.get("status") == "error" for draft in drafts):

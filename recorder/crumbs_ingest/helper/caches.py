@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from crumbs_core.parsing.redis_commands import UNKNOWN, read_command
+from crumbs_core.parsing.redis_commands import SCRIPTS, UNKNOWN, read_command
 from crumbs_recorder._shared.snapshot import Limits, snapshot
 
 _MAX_KEYS = 100
@@ -14,6 +14,7 @@ _CONTENT = {"value", "arguments", "result"}
 _LIMITS = Limits(depth=8, items=100, text=2_000, total=12_000)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]|\np[01]\n|^gA[I-V][A-Za-z0-9+/]{6,}=*$")
 """Text that has control characters, or is a pickle in its oldest form or in base64. No rule could find its secrets."""
+_HARMLESS_RESULT = re.compile(r"^(?:-?\d{0,5}(?:\.\d+)?|[A-Z_]{2,12}|<\d+ bytes>)\Z")
 _QUOTED_COMMAND = re.compile(
     r"Command # (\d+) \(.*\) of pipeline caused error: |, with args beginning with.*", re.DOTALL
 )
@@ -73,7 +74,19 @@ def _from_bytes(effect: dict[str, Any]) -> dict[str, Any]:
     elif value is not None:
         encoded = str(value).encode()
         effect |= {"size": len(encoded), "sha1": _sha1(encoded)}
-    return effect | {name: snapshot(_decoded(effect[name]), _LIMITS) for name in effect.keys() & _CONTENT}
+    contents = {name: _decoded(effect[name]) for name in effect.keys() & _CONTENT}
+    if effect["command"] in SCRIPTS and "result" in contents:
+        contents["result"] = _without_nameless_texts(contents["result"])
+    return effect | {name: snapshot(content, _LIMITS) for name, content in contents.items()}
+
+
+def _without_nameless_texts(result: Any) -> Any:
+    """A script may return the value of any key. Only numbers, a status such as `OK`, and named fields are kept."""
+    if isinstance(result, list):
+        return [_without_nameless_texts(item) for item in result]
+    if not isinstance(result, str) or _HARMLESS_RESULT.match(result):
+        return result
+    return f"<{len(result.encode())} bytes>"
 
 
 def _from_objects(entry: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from crumbs_core.model.naming import cache_step_name, is_session_key
 from crumbs_ingest.pipeline.known_values import SECRET
 from crumbs_recorder._shared.snapshot import plain_text
 from crumbs_redaction import Redactor
+from crumbs_redaction._lexicon import Sense, senses
 from crumbs_redaction._shapes import looks_random
 
 _LONGEST_KEY = 400
@@ -109,6 +110,14 @@ class _EntryMasker:
         is_named = field.replace("_", "").isalpha() and field.lower() not in ("code", "value", "key")
         return not is_named or looks_random(str(value), _SHORTEST_TOKEN)
 
+    def _stands_for_credential(self, part: re.Match[str]) -> bool:
+        """Whatever its form, the end of `reset:X` is the credential, unless it is a common word such as `blacklist`."""
+        if part.string is not self._key or part.end() < len(self._key) or _CREDENTIAL.search(part[0].lower()):
+            return False
+        before = _WORD_START.sub("_", self._key[: part.start()]).lower().rstrip(":./")
+        follows = any(word.end() == len(before) for word in _CREDENTIAL.finditer(before))
+        return follows and Sense.WORD not in senses(part[0])
+
     def _part(self, match: re.Match[str]) -> str:
         part = match[0]
         if not self._names_credential:
@@ -118,6 +127,7 @@ class _EntryMasker:
         else:
             longest = max(map(len, part.replace("-", "_").split("_")))
             is_token = longest >= _LONGEST_WORD or looks_random(part, _SHORTEST_TOKEN) or bool(_UUID.search(part))
+            is_token = is_token or self._stands_for_credential(match)
         if not is_token:
             return part
         if is_session_key(self._key):

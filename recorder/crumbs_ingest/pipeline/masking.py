@@ -14,8 +14,9 @@ from crumbs_core.storage.interface import Store
 from crumbs_ingest.pipeline.attachments import check_attachment
 from crumbs_ingest.pipeline.cache_entries import finish_entry, mask_entry
 from crumbs_ingest.pipeline.host_names import mask_host
-from crumbs_ingest.pipeline.known_values import KnownValues
+from crumbs_ingest.pipeline.known_values import SECRET, KnownValues
 from crumbs_ingest.pipeline.page_recordings import Redactable
+from crumbs_ingest.pipeline.streamed_bodies import is_stream, mask_across_events
 from crumbs_ingest.pipeline.traces import Traces, function_names, is_trace, redact_quoted
 from crumbs_recorder._shared.config import load_config
 from crumbs_recorder._shared.ids import bundle_id, digest_id
@@ -25,6 +26,7 @@ from crumbs_redaction._known import RunValues
 _GENERATED_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}|[a-z]{0,8}[0-9]{1,9}").fullmatch
 _IS_BLOCKS_DIGEST = re.compile(r"(?:[0-9a-f]{8}:[0-9a-f]++ ?)++").fullmatch
 _LONG_BITS = re.compile(r":([0-9a-f]{12,})")
+_HTTP = ("http.server", "http.client")
 _STATUSES = ("ok", "error", "denied", "unknown")
 _LABELS = ("kind", "name", "session", "service", *Origin._fields)
 _REDACTION_FAILED = {"reason": "redaction failed", "lost": 1}
@@ -69,13 +71,18 @@ class Masker:
     def mask(self, cid: str, drafts: list[Draft]) -> list[dict[str, Any]]:
         """Return the stored fields of each draft from `kind` on, in stored order. An attachment keeps its content."""
         ending = has_entries = False
-        for draft in drafts:
+        streams = []
+        for at, draft in enumerate(drafts):
+            if draft["kind"] in _HTTP and is_stream(draft["data"].get("response_body")):
+                streams.append(at)
             ending = ending or (is_run(draft) and not draft.get("phase"))
             has_entries = has_entries or "fingerprint" in draft
         known = self._known_values.of(cid, ending=ending)
         listener = self._known_values.on_new_values
         before = set(known) if listener else ()
         events = self._mask_with_entries(drafts, known) if has_entries else self._mask(drafts, known)
+        for at in streams:
+            self._mask_stream(drafts[at]["data"]["response_body"], events[at]["data"], known)
         if listener and (new := {value: mask for value, mask in known.items() if value not in before}):
             listener(new)
         return events
@@ -87,6 +94,11 @@ class Masker:
         if SUSPECTS_KEY in about:
             masked[SUSPECTS_KEY] = redact_quoted(about[SUSPECTS_KEY], self.redactor, self._known_values.of(cid))
         return masked
+
+    def _mask_stream(self, body: str, masked: dict[str, Any], known: RunValues) -> None:
+        redact = functools.partial(self.redactor.redact, known=known)
+        if masked.get("response_body", SECRET) != SECRET and (joined := mask_across_events(body, redact)):
+            masked["response_body"] = redact(joined)
 
     def _mask_with_entries(self, drafts: list[Draft], known: RunValues) -> list[dict[str, Any]]:
         events = self._mask([mask_entry(one, self.redactor) if "fingerprint" in one else one for one in drafts], known)

@@ -85,6 +85,8 @@ def _masked(value: Any, shape: Any, name: str, secrets: list[str]) -> Any:
             secrets += [value, *_parts_of_secret(value)]
         return MASK
     kind = shape and shape.type_name
+    if kind == "blob" and type(value) is str and not value.startswith(("{", "[")):  # a file, whose values have no names
+        return "<content>"
     if type(value) is dict:
         members = shape.members if kind == "structure" else {}
         return {

@@ -34,6 +34,12 @@ with crumbs.bundle("export"):
 with crumbs.bundle("more"):
     vault.create_secret(Name="db", SecretString='{"engine": "mariadb-ish", "pw2": "battery' + 'staple"}')
     crumbs.log("log", "connect", {"message": "mariadb-ish with battery" + "staple"})
+    s3.put_object(Bucket="reports", Key="key.txt", Body=b"file" + b"words")
+with crumbs.bundle("start"):
+    vault.create_secret(Name="pay", SecretString="walnut" + "-bread")
+crumbs.flush()
+with crumbs.bundle("later"):
+    crumbs.log("log", "pay", {"message": "refused walnut" + "-bread"})
     values = {":a": {"S": "gold"}, ":b": {"S": "open" + "sesame"}}
     update = {"TableName": "users", "Key": {"id": {"S": "1"}}, "UpdateExpression": "SET tier = :a, #f = :b"}
     update.update(ExpressionAttributeNames={"#f": "password"}, ExpressionAttributeValues=values)
@@ -59,7 +65,7 @@ def endpoint(monkeypatch):
 
 def test_a_call_has_its_parameters_and_its_result_or_error_and_no_credential(store, library, endpoint):
     *credentials, _ = recorded(PROGRAM, endpoint, f"http://127.0.0.1:{free_port()}").stdout.splitlines()
-    *calls, _, write = stored(store, "http.client")
+    *calls, _, _, _, write = stored(store, "http.client")
     values = write["data"]["request_body"]["TransactItems"][0]["Update"]["ExpressionAttributeValues"]
     assert values == {":a for tier": {"S": "gold"}, ":b for password": {"S": "<secret>"}}
     assert "mariadb-ish with <secret>" in [event["data"].get("message") for event in stored(store, "log")]
@@ -75,5 +81,6 @@ def test_a_call_has_its_parameters_and_its_result_or_error_and_no_credential(sto
     assert "NoSuchKey" in missing["error"]
     disk = everything_on_disk(store).decode("latin-1")
     assert [word for word in ("dummy-id", "dummy-key", "correcthorse", "AWS4-HMAC", *credentials) if word in disk] == []
+    assert "filewords" not in disk and "walnut-bread" not in disk
     text = library.summary(calls[0]["cid"]).text
     assert "Called s3.GetObject with" in text
