@@ -93,14 +93,16 @@ var import_node_module = require("node:module");
 var import_node_path = __toESM(require("node:path"), 1);
 var environment = { ...process.env };
 var folder = process.cwd();
-var root = projectRoot(import_node_path.default.resolve(environment.CLAUDE_PROJECT_DIR || folder));
+var start = import_node_path.default.resolve(environment.CLAUDE_PROJECT_DIR || folder);
+var root = projectRoot();
+var MANIFESTS = ["package.json", "pyproject.toml", "setup.py", "requirements.txt", "manage.py"];
 var settings = {
   /** The environment and the working directory as they were when the process began. */
   environment,
   folder,
   /** The top of the project, to which the paths of source files are relative. */
   root,
-  service: environment.CRUMBS_SERVICE || environment.OTEL_SERVICE_NAME || import_node_path.default.basename(root) || "app",
+  service: environment.CRUMBS_SERVICE || environment.OTEL_SERVICE_NAME || defaultService(),
   release: environment.CRUMBS_RELEASE,
   rowImages: environment.CRUMBS_ROW_IMAGES !== "0",
   traceCode: environment.CRUMBS_TRACE_CODE !== "0",
@@ -112,7 +114,12 @@ var settings = {
 function items(listed = "") {
   return listed.split(/[,\s]+/).filter(Boolean);
 }
-function projectRoot(start) {
+function defaultService() {
+  let place = start;
+  while (place !== root && !MANIFESTS.some((name) => existsSync(import_node_path.default.join(place, name)))) place = import_node_path.default.dirname(place);
+  return import_node_path.default.posix.join(import_node_path.default.basename(root) || "app", import_node_path.default.relative(root, place));
+}
+function projectRoot() {
   for (let place = start; ; place = import_node_path.default.dirname(place)) {
     if (existsSync(import_node_path.default.join(place, ".git"))) return place;
     if (place === import_node_path.default.dirname(place)) return start;
@@ -953,13 +960,13 @@ function recentReading(at) {
   if (!recent || at - recent.at > REUSE_MS || recent.modules !== loading.count) recent = read(at);
   return recent;
 }
-function delaysSince(start, at) {
+function delaysSince(start2, at) {
   const end = read(at);
-  const [cpu, ran, queued] = [end.cpu - start.cpu, end.ran - start.ran, end.queued - start.queued];
-  const ofOthers = ran > 0 && 2 * ran < cpu ? Math.min(cpu * queued / ran, at - start.at - cpu) : 0;
+  const [cpu, ran, queued] = [end.cpu - start2.cpu, end.ran - start2.ran, end.queued - start2.queued];
+  const ofOthers = ran > 0 && 2 * ran < cpu ? Math.min(cpu * queued / ran, at - start2.at - cpu) : 0;
   return {
     paused_ms: Math.round(Math.max(queued, ofOthers)) || void 0,
-    warm_up_ms: end.modules > start.modules && Math.round(cpu) || void 0
+    warm_up_ms: end.modules > start2.modules && Math.round(cpu) || void 0
   };
 }
 function read(at) {
@@ -1554,9 +1561,9 @@ function followDrizzle() {
   }
 }
 function folderOf(name, from) {
-  for (const start of [process.argv[1], import_node_path3.default.join(process.cwd(), "/"), from]) {
+  for (const start2 of [process.argv[1], import_node_path3.default.join(process.cwd(), "/"), from]) {
     try {
-      return import_node_path3.default.dirname((0, import_node_module4.createRequire)(start ?? from).resolve(name));
+      return import_node_path3.default.dirname((0, import_node_module4.createRequire)(start2 ?? from).resolve(name));
     } catch {
     }
   }
@@ -1624,14 +1631,14 @@ var LONGEST_WORD = 64;
 function parse(statement, system) {
   const outermost = [];
   const open3 = [];
-  for (const { 1: text2, index: start } of statement.matchAll(TOKENS[system])) {
+  for (const { 1: text2, index: start2 } of statement.matchAll(TOKENS[system])) {
     if (!text2) continue;
     const closed = text2 === ")" || text2 === "]" ? open3.pop() : void 0;
     if (closed) {
-      closed.end = start + 1;
+      closed.end = start2 + 1;
       continue;
     }
-    const token = { text: text2, word: text2.slice(0, LONGEST_WORD).toUpperCase(), start, end: start + text2.length, inner: [] };
+    const token = { text: text2, word: text2.slice(0, LONGEST_WORD).toUpperCase(), start: start2, end: start2 + text2.length, inner: [] };
     (open3.at(-1)?.inner ?? outermost).push(token);
     if (text2 === "(" || text2 === "[") open3.push(token);
   }
@@ -1707,8 +1714,8 @@ function read3(all) {
     return { operation, savepoint: unquote(tokens.at(-1)?.text ?? "").toLowerCase() };
   }
   if (!WRITES.includes(operation) && operation !== "COPY") return { operation };
-  const start = tokens.findIndex((token, place) => place > 0 && !BEFORE_TABLE.test(token.word));
-  const [path5, rest] = dotted(tokens.slice(start));
+  const start2 = tokens.findIndex((token, place) => place > 0 && !BEFORE_TABLE.test(token.word));
+  const [path5, rest] = dotted(tokens.slice(start2));
   const next = rest[rest[0]?.word === "AS" ? 2 : 0];
   const inserts = operation === "INSERT" || operation === "REPLACE";
   return { operation, ...tableAndSchema(path5), lacksColumns: inserts && next?.word !== "SET" && !listsColumns(next) };
@@ -1870,13 +1877,13 @@ var Transaction = class {
     if (operation === "SAVEPOINT") this.#savepoints.push({ name: savepoint ?? "", writes: this.#writes.length });
     else if (operation === "RELEASE" && place >= 0) this.#savepoints.length = place;
     else if (operation === "ROLLBACK" || operation === "ABORT") {
-      const start = savepoint === void 0 ? 0 : this.#savepoints[place]?.writes ?? this.#writes.length;
+      const start2 = savepoint === void 0 ? 0 : this.#savepoints[place]?.writes ?? this.#writes.length;
       if (place >= 0) this.#savepoints.length = place + 1;
-      this.#undo(start, query, "other work shared the connection");
+      this.#undo(start2, query, "other work shared the connection");
     }
   }
-  #undo(start, rollback, reason) {
-    for (const writes of byBundle(this.#writes.splice(start))) {
+  #undo(start2, rollback, reason) {
+    for (const writes of byBundle(this.#writes.splice(start2))) {
       const ids = writes.map((write) => write.span.id);
       if (rollback?.span.cid === writes[0].span.cid) rollback.data.rolled_back = ids;
       else this.#emitOutcome(writes[0], "ROLLBACK", { rolled_back: ids, reason });
@@ -2390,9 +2397,9 @@ var parseWrite = cached((statement) => {
   const tokens = parse(statement, "postgresql");
   const operation = tokens[0]?.word;
   if (operation !== "INSERT" && operation !== "UPDATE" && operation !== "DELETE") throw new NoImages(NOT_SINGLE);
-  const start = operation === "UPDATE" ? 1 : 2;
-  const only = tokens[start]?.word === "ONLY";
-  const [path5, all] = dotted(tokens.slice(only ? start + 1 : start));
+  const start2 = operation === "UPDATE" ? 1 : 2;
+  const only = tokens[start2]?.word === "ONLY";
+  const [path5, all] = dotted(tokens.slice(only ? start2 + 1 : start2));
   if (!path5.length || has(tokens, ";")) throw new NoImages(NOT_SINGLE);
   const table = textOf(statement, path5);
   const unqualified = withoutSchema(statement, path5, walk(all));
@@ -2423,10 +2430,10 @@ var parseExpression = cached((sql) => expression(sql, parse(sql, "postgresql")))
 function withoutSchema(statement, path5, tokens) {
   const qualifier = `${path5.map(identifier).join(" . ")} .`;
   let text2 = statement;
-  tokens.forEach(({ start }, place) => {
+  tokens.forEach(({ start: start2 }, place) => {
     const run = path5.length === 2 && tokens[place + 3]?.text === "." ? tokens.slice(place, place + 4) : [];
-    const end = run.map(identifier).join(" ") === qualifier ? run[2]?.start ?? start : start;
-    if (end > start) text2 = text2.slice(0, start) + " ".repeat(end - start) + text2.slice(end);
+    const end = run.map(identifier).join(" ") === qualifier ? run[2]?.start ?? start2 : start2;
+    if (end > start2) text2 = text2.slice(0, start2) + " ".repeat(end - start2) + text2.slice(end);
   });
   return text2;
 }
@@ -3409,10 +3416,10 @@ var parseWrite2 = cached((statement) => {
     return ` :p${placeholders.push(text2 === "?" ? unnamed++ : text2.slice(1)) - 1} `;
   });
   const tokens = parse(sql, "sqlite");
-  const start = find(tokens, "INSERT", "REPLACE", "UPDATE", "DELETE");
-  let place = start + 1;
+  const start2 = find(tokens, "INSERT", "REPLACE", "UPDATE", "DELETE");
+  let place = start2 + 1;
   while (["OR", "INTO", "FROM"].includes(tokens[place]?.word ?? "")) place += tokens[place]?.word === "OR" ? 2 : 1;
-  const verb = tokens[start];
+  const verb = tokens[start2];
   if (!verb || place >= tokens.length) return void 0;
   const { rest, ...target } = targetOf(tokens.slice(place));
   const write = {
@@ -3420,19 +3427,19 @@ var parseWrite2 = cached((statement) => {
     operation: verb.word === "REPLACE" ? "INSERT" : verb.word,
     ...target,
     prefix: sql.slice(0, verb.start),
-    resolution: tokens.slice(start, place).find(({ word }) => RESOLUTIONS.includes(word))?.word ?? ""
+    resolution: tokens.slice(start2, place).find(({ word }) => RESOLUTIONS.includes(word))?.word ?? ""
   };
   return { ...write, ...write.operation === "INSERT" ? insertion2(sql, rest) : change(sql, rest) };
 });
 function insertsWithoutColumns(script) {
   const tokens = parse(script, "sqlite");
   const found = /* @__PURE__ */ new Map();
-  tokens.forEach(({ word, start }, place) => {
+  tokens.forEach(({ word, start: start2 }, place) => {
     if (word !== "INTO") return;
     const { schema, table, rest } = targetOf(tokens.slice(place + 1, place + 7));
     const name = `${schema ?? ""}.${table}`;
     if (["VALUES", "SELECT", "WITH"].includes(rest[0]?.word ?? "") && !found.has(name)) {
-      found.set(name, { schema, table, offset: start });
+      found.set(name, { schema, table, offset: start2 });
     }
   });
   return [...found.values()];
@@ -4304,10 +4311,10 @@ function deafToRecorder(logger) {
   return disguised((sql) => Reader.isReading || logger(sql), logger);
 }
 function observe(owner, method, begin6) {
-  const start = guarded(begin6);
+  const start2 = guarded(begin6);
   patch(owner, method, (original) => {
     return function observed(...args) {
-      const observer = Reader.isReading ? void 0 : start(this, args);
+      const observer = Reader.isReading ? void 0 : start2(this, args);
       let result;
       try {
         result = original.apply(this, args);
@@ -4474,9 +4481,9 @@ function headersOf(list) {
 }
 function parseHead(head) {
   const headers = {};
-  for (let start = head.indexOf("\r\n") + 2, end; (end = head.indexOf("\r\n", start)) > start; start = end + 2) {
-    const colon = head.indexOf(":", start);
-    addHeader(headers, head.slice(start, colon), head.slice(colon + 2, end));
+  for (let start2 = head.indexOf("\r\n") + 2, end; (end = head.indexOf("\r\n", start2)) > start2; start2 = end + 2) {
+    const colon = head.indexOf(":", start2);
+    addHeader(headers, head.slice(start2, colon), head.slice(colon + 2, end));
   }
   return headers;
 }
@@ -5314,8 +5321,8 @@ var Reply = class {
   /** The reply's own fields, such as `id` and `status`. A stream has them in its first or last event. */
   topLevel() {
     if (!this.streamed) return jsonObject(this.body);
-    const [first, last] = [this.body.indexOf("data:"), this.body.lastIndexOf("\ndata:") + 1].map((start) => {
-      const event = jsonObject(this.body.slice(start + "data:".length, this.body.indexOf("\n", start)));
+    const [first, last] = [this.body.indexOf("data:"), this.body.lastIndexOf("\ndata:") + 1].map((start2) => {
+      const event = jsonObject(this.body.slice(start2 + "data:".length, this.body.indexOf("\n", start2)));
       return mapping(event.response ?? event);
     });
     return { ...first, ...last };
