@@ -108,7 +108,7 @@ class _Trace:
 
 
 def write_service_spans(path: Path, total: int) -> Path:
-    """JSON Lines, as a Collector writes them. About eleven spans make a trace, and one trace in 200 fails."""
+    """JSON Lines, as a Collector writes them. About twelve spans make a trace, and one trace in 200 fails."""
     chance = random.Random(total)
     spans = islice((span for number in count() for span in _Trace(chance, number).spans()), total)
     with path.open("w", encoding="utf-8") as file:
