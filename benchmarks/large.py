@@ -77,7 +77,7 @@ def reading(folder: Path, what: str, write: Callable[[Path, float], Path], megab
     stored = sum(path.stat().st_size for path in stores[0].rglob("bundles/*/*.jsonl")) / 1e6
     seconds, peak = run(CRUMBS, "summary", "--dir", stores[0])
     run(CRUMBS, "summary", "--dir", stores[1])
-    yield f"the first summary of a {megabytes:g} MB {what} ({stored:.0f} MB stored)", f"{seconds:.1f} s, {peak} MB"
+    yield f"the first summary of a {what}, {stored:.0f} MB stored", f"{seconds:.1f} s, {peak} MB"
     for work, command in {
         "a second summary": ["summary"],
         "a page of its events": ["events", "--around", "e9000"],
