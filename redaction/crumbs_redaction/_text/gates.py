@@ -11,7 +11,6 @@ from crumbs_redaction._text.rule import Hits, TextRule, byte_options
 
 _SHORT = 80
 _MANY_TEXTS = 20_000
-_UNANCHORED = re2._re2.RE2.Anchor.UNANCHORED
 
 
 class Gates:
@@ -43,7 +42,8 @@ class Gates:
         found = set()
         for family in self._families:
             position = line = 0
-            while (start := family.search_lines(_UNANCHORED, data, position, len(data))[0][0]) >= 0:
+            while hit := family.in_lines.search(data, position):
+                start = hit.start()
                 line += data.count(b"\n", position, start)
                 found.add(line)
                 if not (position := data.find(b"\n", start) + 1):
@@ -62,12 +62,12 @@ class _Family:
         return compiled_set(*(rule.gate for rule in self.rules), "^").Match  # type: ignore[no-any-return]
 
     @cached_property
-    def search_lines(self) -> Any:
-        """RE2's own function for any of the gates, which treats each line as a text by itself."""
+    def in_lines(self) -> Any:
+        """A pattern for any of the gates, which treats each line as a text by itself."""
         options = byte_options()
         options.never_nl = True
         gates = "|".join(f"(?m:{rule.gate})" for rule in self.rules)
-        return re2.compile(gates.encode("latin-1"), options)._regexp.Match
+        return re2.compile(gates.encode("latin-1"), options)
 
 
 @lru_cache(maxsize=16)
@@ -81,13 +81,10 @@ def compiled_set(*gates: str) -> Any:
 
 
 @lru_cache(maxsize=128)
-def _search(gate: str) -> Any:
-    """Return RE2's own function, since the package's match objects cost three times as much as a search."""
-    return re2.compile(gate.encode("latin-1"), byte_options())._regexp.Match
+def _compiled(gate: str) -> Any:
+    return re2.compile(gate.encode("latin-1"), byte_options())
 
 
 def _hits(gate: str, data: bytes) -> Iterator[tuple[int, int]]:
-    search, position, size = _search(gate), 0, len(data)
-    while position < size and (hit := search(_UNANCHORED, data, position, size)[0])[0] >= 0:
-        yield hit
-        position = hit[1] if hit[1] > position else position + 1
+    for hit in _compiled(gate).finditer(data):
+        yield hit.span()
