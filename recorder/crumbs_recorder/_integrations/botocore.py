@@ -85,8 +85,10 @@ def _masked(value: Any, shape: Any, name: str, secrets: list[str]) -> Any:
             secrets += [value, *_parts_of_secret(value)]
         return MASK
     kind = shape and shape.type_name
-    if kind == "blob" and type(value) is str and not value.startswith(("{", "[")):  # a file, whose values have no names
-        return "<content>"
+    if kind == "blob" and type(value) is str:  # a file, whose values have names only if it is JSON
+        size, _, content = value.partition("> ") if value.startswith("<") else ("", "", value)
+        if not content.startswith(("{", "[")):
+            return f"{size.rstrip('>')}>" if size.rstrip(">")[1:].removesuffix(" bytes").isdigit() else "<content>"
     if type(value) is dict:
         members = shape.members if kind == "structure" else {}
         return {

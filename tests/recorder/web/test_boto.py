@@ -81,6 +81,6 @@ def test_a_call_has_its_parameters_and_its_result_or_error_and_no_credential(sto
     assert "NoSuchKey" in missing["error"]
     disk = everything_on_disk(store).decode("latin-1")
     assert [word for word in ("dummy-id", "dummy-key", "correcthorse", "AWS4-HMAC", *credentials) if word in disk] == []
-    assert "filewords" not in disk and "walnut-bread" not in disk
+    assert "filewords" not in disk and '"Body":"<9 bytes>"' in disk and "walnut-bread" not in disk
     text = library.summary(calls[0]["cid"]).text
     assert "Called s3.GetObject with" in text

@@ -69,8 +69,16 @@ WERKZEUG = (
     WSGI.partition("if __name__")[0]
     + """
 import crumbs_recorder, gc, werkzeug.serving
+def waiting(environ, start_response):
+    start_response("200 OK", [("content-length", "4")])
+    open("begun", "w").close()
+    yield b"done"
+    while os.path.exists("begun"):
+        time.sleep(0.01)
+def either(environ, start_response):
+    return (waiting if environ["PATH_INFO"] == "/wait" else app)(environ, start_response)
 gc.disable()  # a collection would end the request too, at some time
-werkzeug.serving.run_simple("127.0.0.1", int(sys.argv[1]), crumbs_recorder.wsgi(app))
+werkzeug.serving.run_simple("127.0.0.1", int(sys.argv[1]), crumbs_recorder.wsgi(either))
 """
 )
 SERVERS = {
@@ -121,11 +129,13 @@ def test_a_client_that_left_is_stated_and_one_that_stayed_is_not(store, name):
 
 def test_a_request_ends_although_werkzeug_meets_a_reset_before_it_closes_the_reply(store):
     with shop("werkzeug") as server:
-        with request(server, "/feed") as client:
-            client.recv(1)
+        with request(server, "/wait") as client:
+            while not client.recv(999).endswith(b"done"):
+                pass
             client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        wait_for(lambda: stored(store, "http.server"))
-    assert stored(store, "http.server")[0]["data"]["disconnected"]
+        Path("begun").unlink()
+        [served] = wait_for(lambda: stored(store, "http.server"))
+    assert (served["status"], served["data"]["response_body"]) == ("ok", "done")
 
 
 def test_a_websocket_is_one_bundle_and_a_crash_in_its_handler_fails_it(store):
