@@ -64,7 +64,7 @@ def _abridged_notices(bundle: Bundle, abridged: Abridgement) -> list[str]:
     end = f"from e{abridged.unbroken_from} on"
     found = [
         f"Excerpt: of this large bundle, {len(bundle.stored)} events were analysed: the first, all {end}, and "
-        "examples with their context. get_events and search_events reach them all."
+        "examples with their context, and no passing run was compared. get_events and search_events reach them all."
     ]
     if bundle.overview.conversation:
         found.append(f"A summary tells and counts the agent's messages, calls and edits only {end}.")
