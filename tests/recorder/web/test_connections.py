@@ -76,6 +76,7 @@ def waiting(environ, start_response):
     while os.path.exists("begun"):
         time.sleep(0.01)
 def either(environ, start_response):
+    environ["caller"] = sys._getframe().f_back  # as a kept traceback does, this makes a cycle with the reply
     return (waiting if environ["PATH_INFO"] == "/wait" else app)(environ, start_response)
 gc.disable()  # a collection would end the request too, at some time
 werkzeug.serving.run_simple("127.0.0.1", int(sys.argv[1]), crumbs_recorder.wsgi(either))
