@@ -5,6 +5,7 @@ import json
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from crumbs_core.storage.files import ledger, pruning
@@ -125,6 +126,21 @@ def test_the_limit_keeps_itself_and_a_new_failure_is_recorded(store, library):
     """)
     wait_for(lambda: DiskUsage.of(store).total <= 1_000_000, seconds=180)
     assert "ZeroDivisionError" in library.summary().text and len(ids(store)) > 50
+    assert verify(store).ok
+
+
+def test_a_pruner_that_gets_no_time_is_replaced(store):
+    Path("crumbs.toml").write_text('[retention]\nmax_size = "1MB"\n')
+    pipeline, pruners = Pipeline(store), []
+    for number in range(100):
+        request = event("http.server", "GET /pay", {"note": "x " * 8000}, status="ok", id="s1")
+        pipeline.write([request | {"cid": f"ok-{number:03}", "ts": T0 + number}])
+        if not pruners:
+            pruners = [one for one in psutil.Process().children() if str(store.path) in one.cmdline()]
+            for pruner in pruners:
+                pruner.suspend()
+    assert pruners and not pruners[0].is_running()
+    wait_for(lambda: DiskUsage.of(store).total <= 1_000_000, seconds=180)
     assert verify(store).ok
 
 
