@@ -111,7 +111,8 @@ def test_pruning_frees_a_full_disk(store, monkeypatch):
 
 
 def test_the_limit_keeps_itself_and_a_new_failure_is_recorded(store, library):
-    Path("crumbs.toml").write_text('[retention]\nmax_size = "1MB"\n')
+    """Bundles may always take half of the limit, so the other half must have room for the ledger and the index."""
+    Path("crumbs.toml").write_text('[retention]\nmax_size = "1500kB"\n')
     recorded("""
         for number in range(600):
             with crumbs.bundle("job"):
@@ -124,7 +125,7 @@ def test_the_limit_keeps_itself_and_a_new_failure_is_recorded(store, library):
         except ZeroDivisionError:
             assert crumbs.flush(60)
     """)
-    wait_for(lambda: DiskUsage.of(store).total <= 1_000_000, seconds=180)
+    wait_for(lambda: DiskUsage.of(store).total <= 1_500_000, seconds=180)
     assert "ZeroDivisionError" in library.summary().text and len(ids(store)) > 50
     assert verify(store).ok
 

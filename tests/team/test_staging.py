@@ -193,8 +193,11 @@ def test_paths_from_a_container_lead_to_the_checkout(developer, monkeypatch):
     library = Library()
     assert library.summary().suspects[0].file == "services/api/app.py"
     assert "services/web/server.js:4" in library.blame("/app/server.js:4").text
-    assert "The files of api are under services/api/" in (text := library.summary().text)
-    assert f"api ran commit {developer.culprit}" in text
+    text = library.summary().text
+    assert "The files of api are under services/api/" in text
+    # The two services' clocks decide whose request gives the title.
+    own = "Running" if " | api | " in text.partition("\n")[0] else "api ran"
+    assert f"{own} commit {developer.culprit}" in text
 
 
 def test_a_checkout_without_the_commit_is_told_to_fetch_and_gets_no_store(developer, monkeypatch):
