@@ -12,6 +12,11 @@ BY_ID = """(
 )"""
 """One probe for each id, in their order. `+ 0` keeps the planner from reading all of a project that it thinks small."""
 NAMED = BY_ID.format("OFFSET 0")
+REMOVED = """
+SELECT bundle FROM unnest(%b::text[]) wanted,
+LATERAL (SELECT * FROM crumbs.removed WHERE project = %s AND bundle = wanted OFFSET 0) found WHERE op = ANY(%s)
+"""
+"""Of some ids, those that a project has removed by one of some operations."""
 
 
 class BundleRow(NamedTuple):

@@ -18,6 +18,7 @@ from crumbs_core.storage.postgres.growth import Growth
 from crumbs_core.storage.postgres.rows import (
     BUNDLE_COLUMNS,
     NAMED,
+    REMOVED,
     BundleRow,
     columns_of,
     copy_rows,
@@ -32,10 +33,6 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 50
 _CHUNK_COLUMNS = "bundle int8, seq int8, oldest int8, newest int8, project int4, times bytea, terms bytea, lines bytea"
-_REMOVED = """
-SELECT bundle FROM unnest(%b::text[]) wanted,
-LATERAL (SELECT * FROM crumbs.removed WHERE project = %s AND bundle = wanted OFFSET 0) found WHERE op = ANY(%s)
-"""
 _FINISH_STARTS = """
 WITH ended AS (
     DELETE FROM crumbs.starts WHERE ctid = ANY(ARRAY(
@@ -139,7 +136,7 @@ class PostgresWriter(Writer):
     def _lock(self, connection: Connection[Any], ids: set[str], refused: list[str]) -> list[Growth]:
         """Return the bundles in the order of their ids, which is also the order in which new rows are inserted."""
         rows = lock_bundles(connection, self._project, ids)
-        ids = ids - {cid for (cid,) in connection.execute(_REMOVED, (list(ids), self._project, refused))}
+        ids = ids - {cid for (cid,) in connection.execute(REMOVED, (list(ids), self._project, refused))}
         if new := sorted(ids - rows.keys()):
             numbers = connection.execute(
                 "SELECT nextval('crumbs.bundle_numbers') FROM generate_series(1, %s::integer)", (len(new),)

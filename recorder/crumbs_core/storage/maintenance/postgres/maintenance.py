@@ -17,7 +17,7 @@ from crumbs_core.storage.maintenance.postgres.ledger import PostgresLedger, lock
 from crumbs_core.storage.maintenance.postgres.removal import BUNDLES_AT_ONCE, forget_bundles
 from crumbs_core.storage.maintenance.scanning import bundle_texts, suspect_texts
 from crumbs_core.storage.postgres.encoding import Damaged, decompress
-from crumbs_core.storage.postgres.rows import copy_rows
+from crumbs_core.storage.postgres.rows import REMOVED, copy_rows
 from crumbs_core.storage.postgres.store import PostgresStore
 from crumbs_core.storage.retention import PruningPlan
 from crumbs_recorder._shared.ids import is_id_prefix
@@ -27,10 +27,6 @@ SELECT id FROM (
     SELECT project, id FROM crumbs.bundles UNION ALL SELECT project, bundle FROM crumbs.removed
     UNION ALL SELECT project, bundle FROM crumbs.excerpts UNION ALL SELECT project, bundle FROM crumbs.unsealed
 ) known WHERE project = %s AND id >= %s AND id <= %s
-"""
-_REMOVED = """
-SELECT bundle FROM unnest(%b::text[]) wanted,
-LATERAL (SELECT * FROM crumbs.removed WHERE project = %s AND bundle = wanted OFFSET 0) found WHERE op = ANY(%s)
 """
 _OTHER_KEYS = (
     "Masks were looked for under {}. A recorder without CRUMBS_KEY masks under its own folder's key, and a pushed "
@@ -129,7 +125,7 @@ class PostgresMaintenance:
         project, named = self._project, {*receipts, *(cid for one in receipts.values() for cid in one.excerpts)}
         with self._database.connection() as connection:
             lock_ledger(connection, project)  # so that nothing is forgotten meanwhile
-            gone = {cid for (cid,) in connection.execute(_REMOVED, (list(named), project, ["forget"]))}
+            gone = {cid for (cid,) in connection.execute(REMOVED, (list(named), project, ["forget"]))}
             for table, column in (("receipts", "bundle"), ("excerpts", "subject")):
                 delete = f"DELETE FROM crumbs.{table} WHERE project = %s AND {column} = ANY(%b::text[])"
                 connection.execute(delete, (project, list(receipts)))
@@ -148,6 +144,4 @@ class PostgresMaintenance:
 
     def _removed_by(self, ops: Collection[str], ids: Collection[str]) -> set[str]:
         wanted = list(filter(is_id_prefix, ids))
-        return (
-            {cid for (cid,) in self._database.rows(_REMOVED, (wanted, self._project, list(ops)))} if wanted else set()
-        )
+        return {cid for (cid,) in self._database.rows(REMOVED, (wanted, self._project, list(ops)))} if wanted else set()
